@@ -1,0 +1,1 @@
+"""The `arena` command: one small module for each subcommand."""

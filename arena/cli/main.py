@@ -1,0 +1,110 @@
+"""Find the subcommand, run it, and turn its errors into messages and exit statuses.
+
+A subcommand is the module of its name in this package, with `configure(parser)` and
+`main(args) -> int`. Only the one that was asked for is imported, which keeps `--help` quick.
+"""
+
+import argparse
+import difflib
+import importlib
+import io
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+import powergrid
+from arena.errors import ArenaError, InputError
+
+COMMANDS = {
+    "run": "play a league's missing games, with live standings",
+    "standings": "show a league's table",
+    "games": "list a league's games",
+    "replay": "show one game, move by move",
+    "verify": "play every stored game's moves again and compare the results",
+    "watch": "follow live standings from a results file or a server",
+    "web": "show live standings and replays in a browser",
+    "rate": "rate any results from a CSV file",
+    "new": "write a starter bot and a league for it",
+    "bots": "list the installed bots",
+    "play": "play one game in this process; 'human' takes a seat",
+    "check": "try a bot as a league would",
+    "duel": "play until it is known whether one bot is stronger than another",
+    "host": "serve a Python bot over gRPC",
+    "serve": "run a league that is open to submissions",
+    "token": "issue, revoke or list the tokens of a league's entrants",
+    "submit": "enter a bot in a running league",
+    "withdraw": "take a bot out of a running league",
+}
+INTERRUPTED = 130
+_BROKEN_PIPE = 141
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+        return status
+    except ArenaError as error:
+        return _refuse(error, error.exit_status)
+    except powergrid.SetupError as error:
+        return _refuse(error, InputError.exit_status)
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader has gone, as after `| head`. Python would flush again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except OSError as error:
+        return _refuse(error, ArenaError.exit_status)
+
+
+def _dispatch(argv: list[str]) -> int:
+    name = argv[0] if argv else "--help"
+    if name == "--version":
+        print(_version())
+        return 0
+    if name in ("-h", "--help", "help"):
+        print(_overview())
+        return 0 if argv else InputError.exit_status
+    if name not in COMMANDS:
+        close = difflib.get_close_matches(name, COMMANDS, n=1)
+        hint = f"Did you mean 'arena {close[0]}'?" if close else "'arena --help' lists them."
+        raise InputError(f"there is no command {name!r}. {hint}")
+    command = importlib.import_module(f"arena.cli.{name}")
+    summary = COMMANDS[name]
+    parser = argparse.ArgumentParser(
+        prog=f"arena {name}",
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        allow_abbrev=False,  # or a new flag would break a script that shortens an old one
+    )
+    command.configure(parser)
+    status: int = command.main(parser.parse_args(argv[1:]))
+    return status
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: arena COMMAND [options]\n\n"
+        "Tournaments for bots that play Power Grid Deluxe.\n\n"
+        f"commands:\n{commands}\n\n"
+        "'arena COMMAND --help' explains one. 'arena --version' shows the version and the build."
+    )
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    build = "compiled" if powergrid.COMPILED else "plain Python"
+    return f"arena {version('powergrid-arena')} ({build} engine)"
+
+
+def _refuse(error: Exception, status: int) -> int:
+    message = _CONTROLS.sub(lambda match: repr(match[0])[1:-1], str(error))
+    print(f"error: {message}", file=sys.stderr)
+    return status

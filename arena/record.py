@@ -1,0 +1,99 @@
+"""A finished game: its setup, every move, the time each took, and the faults."""
+
+import json
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+import powergrid
+from arena.errors import ArenaError
+from powergrid import Board, Move, Rules, State
+
+_TICKS_PER_SECOND = 10_000
+_LARGEST_TRANSCRIPT = 64 * 2**20
+
+
+class FaultKind(StrEnum):
+    ILLEGAL = "illegal"
+    TIMEOUT = "timeout"
+    CRASH = "crash"
+    STARTUP = "startup"
+    MEMORY = "memory"
+    UNREACHABLE = "unreachable"
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Why a bot lost its seat. From move number `move`, counted from 0, a stand-in played it."""
+
+    kind: FaultKind
+    message: str
+    move: int = 0
+    round: int = 1
+    phase: str = ""
+
+
+@dataclass(frozen=True)
+class SeatRecord:
+    """How one seat did. Seats that faulted share the last place."""
+
+    bot: str
+    version: str
+    place: int
+    powered: int
+    money: int
+    start: int  # position in the first player order, from 1
+    fault: Fault | None = None
+    decisions: int = 0
+    think_time: float = 0.0  # seconds charged over the whole game
+    longest_think: float = 0.0
+    cpu_time: float | None = None  # None for a bot on another machine
+
+
+class Turn(NamedTuple):
+    """One move, who made it, and the seconds that they were charged."""
+
+    seat: int
+    move: Move
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Record:
+    """A finished game. Playing `moves` on `opening()` gives it again, on any machine."""
+
+    key: int
+    deal: int
+    seed: int
+    board: Board
+    rules: Rules
+    rounds: int
+    truncated: bool
+    seats: tuple[SeatRecord, ...]
+    transcript: bytes = field(repr=False)  # packed where the game was played; see `pack`
+
+    @property
+    def moves(self) -> list[Turn]:
+        """Every move of the game, in order."""
+        try:
+            text = zlib.decompressobj().decompress(self.transcript, _LARGEST_TRANSCRIPT)
+            seats, moves, ticks = json.loads(text)
+            return [
+                Turn(int(seat), powergrid.parse_move(move), tick / _TICKS_PER_SECOND)
+                for seat, move, tick in zip(seats, moves, ticks, strict=True)
+            ]
+        except (zlib.error, ValueError, TypeError, OverflowError, RecursionError) as error:
+            raise ArenaError(f"the game's stored moves are damaged: {error}") from error
+
+    def opening(self) -> State:
+        """The position before the first move."""
+        return powergrid.new_game(len(self.seats), self.board, self.seed, **self.rules.to_dict())
+
+
+def pack(seats: Sequence[int], moves: Sequence[Move], seconds: Sequence[float]) -> bytes:
+    """Make a record's transcript: deflated JSON of seats, moves and tenths of a millisecond."""
+    ticks = [round(time * _TICKS_PER_SECOND) for time in seconds]
+    columns = (seats, list(map(str, moves)), ticks)
+    return zlib.compress(json.dumps(columns, separators=(",", ":")).encode())

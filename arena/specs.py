@@ -1,0 +1,83 @@
+"""What the referee needs to play a game: plain values that can be sent to any worker."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from powergrid import Board, Rules
+
+
+@dataclass(frozen=True)
+class Clocks:
+    """Time limits in seconds. `math.inf` turns one off."""
+
+    move: float = 1.0
+    bank: float = 10.0
+    start: float = 30.0
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A bot that an installed package offers."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class File:
+    """A bot in a Python file. The class may go unnamed when the file defines only one."""
+
+    path: Path
+    class_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program that serves `BotService` on `$ARENA_LISTEN`."""
+
+    argv: tuple[str, ...]
+    folder: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Address:
+    """A running `BotService`. `token_env` names the variable that holds its bearer token."""
+
+    target: str
+    tls: bool = False
+    ca: Path | None = None
+    token_env: str | None = None
+
+
+Source = Plugin | File | Command | Address
+
+
+@dataclass(frozen=True)
+class BotSpec:
+    """One version of one bot, and how to reach it."""
+
+    name: str
+    source: Source
+    version: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    isolate: bool = True
+    include: tuple[Path, ...] = ()
+    memory: int | None = None  # resident bytes
+    cpus: float | None = None
+    gpus: float = 0
+
+
+@dataclass(frozen=True)
+class GameSpec:
+    """One game to play. `bots` and `bot_seeds` are by seat."""
+
+    key: int  # 63 bits that come from what the game is, never from its place in a schedule
+    deal: int  # 63 bits, equal for games that share a deal; it reveals nothing about the seed
+    seed: int
+    board: Board
+    rules: Rules
+    clocks: Clocks
+    bots: tuple[BotSpec, ...]
+    bot_seeds: tuple[int, ...]

@@ -1,0 +1,78 @@
+"""Reading the files that people type: boards here, league and CSV files in `arena`."""
+
+import codecs
+import re
+import tomllib
+import unicodedata
+from pathlib import Path
+from typing import Any
+
+from powergrid.errors import SetupError
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read a file of at most `limit` bytes, however an editor or a spreadsheet encoded it."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise SetupError(f"cannot read {path}: {reason}") from error
+    if len(data) > limit:
+        raise SetupError(f"{path} is larger than the limit of {limit / 2**20:g} MB")
+    try:
+        text = _decode(data)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SetupError(f"{path}, line {line}: this is not text. Save it as UTF-8") from error
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_toml(path: Path, limit: int) -> dict[str, Any]:
+    """Read a TOML file. A syntax error quotes its line."""
+    text = read_text(path, limit).rstrip("\x1a")
+    try:
+        return tomllib.loads(text)
+    except RecursionError as error:
+        raise SetupError(f"{path} is nested too deeply") from error
+    except ValueError as error:
+        raise SetupError(f"{path} is not valid TOML: {error}{_quote(text, error)}") from error
+
+
+def identifier(name: str) -> str:
+    """The spelling-free form of a name: "North America" and "north-america" are `north_america`."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def _decode(data: bytes) -> str:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return data.decode(encoding)
+    if b"\0" in data[:2]:
+        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data.decode("cp1252")
+
+
+def _quote(text: str, error: ValueError) -> str:
+    where = re.search(r"at line (\d+)", str(error))
+    if not where:
+        return ""
+    line = text.split("\n")[int(where[1]) - 1].strip()[:200]
+    hint = ""
+    if re.search("[\u2018\u2019\u201c\u201d]", line):
+        hint = '\nUse straight quotes (") in place of the curly ones.'
+    elif "\\" in line:
+        hint = "\nWrite a path with / or put it in 'single quotes'."
+    elif "\xa0" in line:
+        hint = "\nThe line holds a no-break space: type an ordinary one."
+    return f"\n    {line}{hint}"
