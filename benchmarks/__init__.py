@@ -1,0 +1,1 @@
+"""Speed targets. `python -m benchmarks` measures them all."""
