@@ -1,0 +1,1 @@
+"""Places in, Elo out. Nothing here knows which game was played."""

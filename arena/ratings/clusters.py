@@ -1,0 +1,65 @@
+"""How much the bots' scores vary from deal to deal.
+
+The pairs of one game are not independent, and neither are the games of one deal. So the deal is
+the unit of evidence: these are the middle of the cluster-robust "sandwich" covariance.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from arena.ratings.strengths import chances
+from arena.ratings.tally import Block, Floats, Ints, Tally
+
+_DEALS_AT_ONCE = 2**14
+
+
+class Scatter(NamedTuple):
+    covariance: Floats  # of the bots' total scores
+    deals: Ints  # how many each bot has played against another bot
+
+
+def scatter(tally: Tally, strengths: Floats) -> Scatter:
+    """Sum `g gᵀ` over the D deals, times D/(D-1), where `g` is a deal's score less the expected."""
+    size = len(strengths)
+    edges = (chances(strengths) - 0.5).ravel()
+    total, deals, count = np.zeros((size, size)), np.zeros(size, np.int64), 0
+    for blocks in _whole_deals(tally.blocks):
+        surprise = np.concatenate([_surprises(block, edges, size).ravel() for block in blocks])
+        rows = np.concatenate([block.deals.repeat(block.bots.shape[1]) for block in blocks])
+        columns = np.concatenate([block.bots.ravel() for block in blocks])
+        # Entries of one deal and bot are summed, and a sum of zero still counts as an entry.
+        by_deal = sparse.csr_array(
+            (surprise, (rows % _DEALS_AT_ONCE, columns)), shape=(_DEALS_AT_ONCE, size)
+        )
+        total += (by_deal.T @ by_deal).toarray()
+        entries = np.diff(by_deal.indptr)
+        deals += np.bincount(by_deal.indices[(entries > 1).repeat(entries)], minlength=size)
+        count += int((entries > 1).sum())
+    return Scatter(total * count / max(count - 1, 1), deals)
+
+
+def _surprises(block: Block, edges: Floats, size: int) -> Floats:
+    """Each seat's score less its expected score. Terms between copies cancel in a bot's sum."""
+    bots = block.bots.T.astype(np.intp)
+    expected = np.zeros(bots.shape)
+    for rival in bots:
+        expected += edges.take(bots * size + rival)
+    return block.leads / 2 - expected.T
+
+
+def _whole_deals(blocks: list[Block]) -> Iterator[list[Block]]:
+    """Cut the games into parts of bounded size, without cutting through a deal."""
+    spans = [(block.deals.min(), block.deals.max(), block) for block in blocks]
+    for first in range(0, max((high for _, high, _ in spans), default=-1) + 1, _DEALS_AT_ONCE):
+        last = first + _DEALS_AT_ONCE
+        near = [block for low, high, block in spans if low < last and high >= first]
+        if near:
+            yield [_select(block, first, last) for block in near]
+
+
+def _select(block: Block, first: int, last: int) -> Block:
+    rows = np.flatnonzero((block.deals >= first) & (block.deals < last))
+    return Block(*(column.take(rows, axis=0) for column in block))

@@ -1,0 +1,69 @@
+"""Who finished above whom, kept in the few bytes a game that ratings need."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer[Any]]
+Flags = NDArray[np.bool_]
+
+_BLOCK_PAIRS = 2**18  # games are handled in blocks of about this size, to keep memory level
+
+
+class Block(NamedTuple):
+    """Games with one number of seats: a row for each game, a column for each seat."""
+
+    deals: Ints
+    bots: Ints
+    leads: Ints  # how many seats finished below this one, less how many finished above
+
+    def points(self, size: int) -> Floats:
+        """`[a, b]` is how often bot `a` finished above bot `b`, a tie counting a half."""
+        bots = self.bots.astype(np.intp)
+        pairs = bots[:, :, None] * size + bots[:, None, :]
+        won = np.sign(self.leads[:, :, None] - self.leads[:, None, :]) + 1
+        points = np.bincount(pairs.ravel(), won.ravel(), size * size).reshape(size, size) / 2
+        np.fill_diagonal(points, 0)  # copies of one bot say nothing about its strength
+        return points
+
+
+class Tally:
+    """Finishing orders so far. Bots and deals are numbered from 0 up, with few gaps."""
+
+    def __init__(self) -> None:
+        self.points: Floats = np.zeros((0, 0))
+        self.blocks: list[Block] = []
+        self.games = 0
+
+    def add(self, deals: Ints, bots: Ints, places: Ints) -> None:
+        """Count games of one size. `bots` and `places` are by game and seat; low places win."""
+        seats = bots.shape[1]
+        step = max(1, _BLOCK_PAIRS // seats**2)
+        for first in range(0, len(deals), step):
+            rows = slice(first, first + step)
+            order = places[rows].astype(np.int64)
+            leads = np.sign(order[:, None, :] - order[:, :, None]).sum(axis=2)
+            block = Block(
+                deals[rows].astype(np.int32), bots[rows].astype(np.uint16), leads.astype(np.int16)
+            )
+            size = max(len(self.points), int(block.bots.max()) + 1)
+            self.points = np.pad(self.points, (0, size - len(self.points))) + block.points(size)
+            self._keep(block, step)
+        self.games += len(deals)
+
+    def between(self, first: int, last: int) -> Iterator[Block]:
+        """The games from number `first` up to `last`, in the order in which they were added."""
+        for block in self.blocks:
+            if first < len(block.deals) and last > 0:
+                yield Block(*(column[max(first, 0) : last] for column in block))
+            first, last = first - len(block.deals), last - len(block.deals)
+
+    def _keep(self, block: Block, room: int) -> None:
+        if self.blocks:
+            last = self.blocks[-1]
+            if last.bots.shape[1] == block.bots.shape[1] and len(last.deals) < room:
+                block = Block(*map(np.concatenate, zip(self.blocks.pop(), block, strict=True)))
+        self.blocks.append(block)

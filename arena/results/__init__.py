@@ -1,0 +1,1 @@
+"""The results file, and the standings that follow from it. docs/results.md gives the format."""

@@ -1,0 +1,227 @@
+"""The connection to a results file, with SQLite's errors put into plain words.
+
+Never `open()` the file itself: on POSIX, closing it would drop SQLite's locks in this process.
+"""
+
+import json
+import os
+import sqlite3
+import struct
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from arena.errors import ArenaError, InputError
+from arena.results.schema import APPLICATION_ID, FORMAT, TABLES
+
+_PATIENCE = 30  # seconds to wait for another process's lock
+_PAGE_SIZE = 8192  # a game's moves fill most of a 4 KB page's half, and would waste the rest
+_NONSENSE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+
+
+class NoResults(InputError):
+    """The results file does not exist yet."""
+
+
+class Unusable(InputError):
+    """The file is damaged, or is not a results file that this version can read."""
+
+
+class Database:
+    """One connection, which threads may share. Only a `writable` one creates or changes a file."""
+
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
+        self.path = path
+        self.lock = threading.RLock()
+        self._writable = writable
+        self._connect()
+
+    def close(self) -> None:
+        with self.lock:
+            self.connection.close()
+
+    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        """Fetch a whole answer, so that no reader keeps the write-ahead log from shrinking."""
+        with self.lock, self.explaining():
+            return self.connection.execute(sql, values).fetchall()
+
+    def get(self, key: str) -> Any:
+        """A value of the `league` table, or None."""
+        found = self.rows("SELECT value FROM league WHERE key = ?", [key])
+        with self.decoding(f"the league's {key}"):
+            return json.loads(found[0][0]) if found else None
+
+    def put(self, key: str, value: object) -> None:
+        self.rows("INSERT OR REPLACE INTO league VALUES (?, ?)", [key, json.dumps(value)])
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """All or nothing for a writer, and one moment's view for a reader. They may nest."""
+        with self.lock, self.explaining():
+            if self.connection.in_transaction:
+                yield self.connection
+                return
+            try:
+                self.connection.execute("BEGIN IMMEDIATE" if self._writable else "BEGIN")
+                yield self.connection
+                self.connection.commit()
+            except BaseException:
+                self.connection.rollback()
+                raise
+
+    def is_blank(self) -> bool:
+        return not self.rows("SELECT 1 FROM sqlite_master LIMIT 1")
+
+    def create(self) -> None:
+        """Make the tables, inside the transaction that gives them their first contents."""
+        for statement in TABLES:
+            self.rows(statement)
+        self.rows(f"PRAGMA application_id = {APPLICATION_ID}")
+        self.rows(f"PRAGMA user_version = {FORMAT}")
+
+    def follow(self) -> bool:
+        """Connect anew if the path now leads to other contents. Returns whether it did."""
+        with self.lock:
+            if self._fingerprint() in (self._connected_to, None):
+                return False
+            old = self.connection
+            try:
+                self._connect()
+            except NoResults:  # a run is still making the new file
+                self.connection = old
+                return False
+            old.close()
+            return True
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.ProgrammingError:
+            raise
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+        except UnicodeDecodeError as error:  # SQLite's own message quoted a damaged schema
+            raise self.damaged("its list of tables cannot be read") from error
+
+    @contextmanager
+    def decoding(self, what: str) -> Iterator[None]:
+        """SQLite keeps no checksums, so any stored value may turn out to be nonsense."""
+        try:
+            yield
+        except (*_NONSENSE, struct.error) as error:
+            raise self.damaged(f"{what} cannot be read: {error}") from error
+
+    def damaged(self, cause: str) -> Unusable:
+        return Unusable(
+            f"{self.path} is damaged ({cause}). Restore a copy, or start again with "
+            "'arena run --restart', which keeps this file as a backup"
+        )
+
+    def _connect(self) -> None:
+        if self.path.is_dir():
+            raise InputError(f"{self.path} is a folder, not a results file")
+        if not self._writable and not self.path.exists():
+            raise self._no_results()
+        # Without leave to make the -wal and -shm files, SQLite reads only an "immutable" file.
+        place = self.path.resolve()
+        self._frozen = not (self._writable or _can_write(place) or _log_of(place).exists())
+        # A reader asks for "rw" so that, when it is the last to leave, it folds the log away.
+        mode = "mode=rwc" if self._writable else "immutable=1" if self._frozen else "mode=rw"
+        with self.explaining():
+            self.connection = sqlite3.connect(
+                f"{place.as_uri()}?{mode}",
+                uri=True,
+                timeout=_PATIENCE,
+                isolation_level=None,
+                check_same_thread=False,
+            )
+        try:
+            self._check_format()
+            self._configure()
+        except BaseException:
+            self.connection.close()
+            raise
+        self._connected_to = self._fingerprint()
+
+    def _check_format(self) -> None:
+        if self.is_blank():
+            if not self._writable:
+                raise self._no_results()
+            return
+        if self.rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
+            raise self._foreign()
+        [(found,)] = self.rows("PRAGMA user_version")
+        if found > FORMAT:
+            raise Unusable(
+                f"{self.path} was written by a newer Power Grid Arena, in format {found}; "
+                f"this one reads format {FORMAT}. Upgrade to use it"
+            )
+
+    def _configure(self) -> None:
+        if not self._writable:
+            self.rows("PRAGMA query_only = ON")
+            return
+        self.rows(f"PRAGMA page_size = {_PAGE_SIZE}")
+        self.rows("PRAGMA journal_mode = WAL")
+        # A killed process loses nothing. A power cut may lose the last games, but never the file.
+        self.rows("PRAGMA synchronous = NORMAL")
+        self.rows("PRAGMA wal_autocheckpoint = 4000")
+        self.rows(f"PRAGMA journal_size_limit = {64 * 2**20}")
+
+    def _fingerprint(self) -> tuple[object, ...] | None:
+        try:
+            stat = self.path.stat()
+        except OSError:
+            return None
+        if self._frozen:  # someone who may write to the folder can still change the file
+            return stat.st_ino, stat.st_mtime_ns, _log_of(self.path.resolve()).exists()
+        return (stat.st_ino,)
+
+    def _no_results(self) -> NoResults:
+        return NoResults(f"there are no results in {self.path} yet. 'arena run' plays the games")
+
+    def _foreign(self) -> Unusable:
+        return Unusable(
+            f"{self.path} is not a results file of Power Grid Arena, or its start is damaged. "
+            "Name another with --results"
+        )
+
+    def _explain(self, error: sqlite3.DatabaseError) -> ArenaError:
+        kept = "The games stored so far are whole, and running again plays the rest"
+        match getattr(error, "sqlite_errorcode", 0) & 0xFF:
+            case sqlite3.SQLITE_NOTADB:
+                return self._foreign()
+            case sqlite3.SQLITE_FULL:
+                return ArenaError(f"the disk that holds {self.path} is full. Make room. {kept}")
+            case sqlite3.SQLITE_IOERR:
+                return ArenaError(
+                    f"cannot use {self.path}: {error}. Is the disk full, or a quota reached? {kept}"
+                )
+            case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
+                return ArenaError(f"another program has locked {self.path}. Close it, then retry")
+            case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
+                if self._writable:
+                    return read_only(self.path)
+                return ArenaError(
+                    f"cannot read {self.path}: {error}. Check its permissions, or copy it, with "
+                    "any -wal file beside it, to a folder of your own"
+                )
+        return self.damaged(str(error))
+
+
+def read_only(path: Path) -> ArenaError:
+    return ArenaError(
+        f"cannot write {path}: the file or its folder is read-only. "
+        "Change the permissions, or put the results elsewhere with --results FILE"
+    )
+
+
+def _can_write(path: Path) -> bool:
+    return os.access(path.parent, os.W_OK) and os.access(path, os.W_OK)
+
+
+def _log_of(path: Path) -> Path:
+    return Path(f"{path}-wal")

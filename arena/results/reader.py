@@ -1,0 +1,286 @@
+"""Reading a results file, even while another process writes to it."""
+
+import json
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+from arena.errors import InputError
+from arena.record import Fault, FaultKind, Record
+from arena.results.database import Database
+from arena.results.schema import MOST_BOTS, SEAT, unpack_seats
+from arena.results.values import Entrant, Game, Played, Progress, Settings
+from powergrid import Board, Rules
+
+SILENCE = 15  # seconds without a report, after which a run is taken to have been killed
+
+_PAGE = 2000
+_LAST_ID = 2**63 - 1
+_LAST_SECOND = 2**35
+_GAME = "games.id, deal, board, rounds, truncated, finished, counts, seats"
+
+
+class NoSuchGame(InputError):
+    """No stored game has that number."""
+
+
+class Results:
+    """A results file. Threads may share one. Long lists are streamed, in level memory."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.database = self._connect()
+        self._boards: dict[str, Board] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __contains__(self, key: int) -> bool:
+        return bool(self.database.rows("SELECT 1 FROM games WHERE key = ?", [key]))
+
+    def close(self) -> None:
+        self.database.close()
+
+    @property
+    def settings(self) -> Settings:
+        """The league as it was last run."""
+        stored = self.database.get("settings")
+        with self.database.decoding("the league's settings"):
+            settings = Settings(**stored | {"rules": Rules(**stored["rules"])})
+            _expect(str, settings.name, settings.anchor or "")
+            _expect(int, settings.seats, settings.seed or 0)
+            if settings.seats < 2:
+                raise ValueError(f"{settings.seats} seats")
+            return settings
+
+    @property
+    def seed(self) -> int:
+        """The league's seed, or the random one that was drawn for it."""
+        with self.database.decoding("the league's seed"):
+            return int(self.database.get("seed"))
+
+    def check(self, settings: Settings) -> None:
+        """Refuse settings whose games could not be mixed with the stored ones."""
+        if not self.database.rows("SELECT 1 FROM games LIMIT 1"):
+            return
+        old = self.settings
+        before = {"seats": old.seats, **old.rules.to_dict()}
+        now = {"seats": settings.seats, **settings.rules.to_dict()}
+        changes = [
+            f"{key} was {json.dumps(before[key])} and is now {json.dumps(value)}"
+            for key, value in now.items()
+            if value != before[key]
+        ]
+        if not settings.served and settings.seed not in (old.seed, self.seed):
+            was, new = ("not set" if seed is None else seed for seed in (old.seed, settings.seed))
+            changes.append(f"seed was {was} and is now {new}")
+        if changes:
+            raise InputError(
+                f"the games in {self.path} were played under other settings: "
+                f"{'; '.join(changes)}. Change that back, or start again with --restart, "
+                "which keeps the old results as a backup"
+            )
+
+    def progress(self) -> Progress:
+        """What the run or server that writes this file last reported."""
+        stored = self.database.get("progress")
+        if stored is None:
+            return Progress(running=False)
+        with self.database.decoding("the run's progress"):
+            fresh = time.time() - stored.pop("time") < SILENCE
+            progress = Progress(**stored)
+            if progress.running and fresh:
+                return progress
+            return Progress(progress.done, progress.total, running=False)
+
+    def entrants(self) -> list[Entrant]:
+        """Every version of every bot, oldest first."""
+        rows = self.database.rows(
+            "SELECT id, name, version, owner, submitted, current, counts, online, address, details "
+            "FROM bots ORDER BY id"
+        )
+        with self.database.decoding("the list of bots"):
+            return [_entrant(*row) for row in rows]
+
+    def board_names(self) -> dict[int, str]:
+        return {id: str(name) for id, name in self.database.rows("SELECT id, name FROM boards")}
+
+    def count(self, *, everything: bool = False) -> int:
+        """How many games count towards the ratings, or how many are stored."""
+        where = "" if everything else "WHERE counts"
+        return int(self.database.rows(f"SELECT count(*) FROM games {where}")[0][0])
+
+    def keys(self) -> Iterator[int]:
+        """The key of every stored game, in rising order."""
+        return (key for (key,) in self._stream("key", "key"))
+
+    def ids(self) -> Iterator[int]:
+        """The number of every stored game, in rising order."""
+        return (id for (id,) in self._stream("id", "id"))
+
+    def played(self) -> Iterator[Played]:
+        """Every stored game, whether it counts or not."""
+        return self._played(self._stream("id", "id, key, board, seats"))
+
+    def find(self, key: int) -> Played | None:
+        rows = self.database.rows("SELECT id, key, board, seats FROM games WHERE key = ?", [key])
+        return next(self._played(iter(rows)), None) if rows else None
+
+    def game(self, id: int) -> Game:
+        with self.database.transaction():
+            return self._games([self._row(id, _GAME)])[0]
+
+    def record(self, id: int) -> Record:
+        """A game with all that it takes to play it again."""
+        with self.database.transaction():
+            game = self.game(id)
+            key, deal, board, seed, transcript = self._row(
+                id,
+                "games.key, deals.key, boards.data, seed, transcript",
+                "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
+                "LEFT JOIN moves ON game = games.id",
+            )
+            rules = self.settings.rules
+        with self.database.decoding(f"game {id}"):
+            _expect(int, key, deal)
+            _expect(bytes, transcript)
+            if board not in self._boards:
+                self._boards[board] = Board.from_dict(json.loads(board))
+            setup = key, deal, int(seed, 16), self._boards[board], rules
+            return Record(*setup, game.rounds, game.truncated, game.seats, transcript)
+
+    def games(
+        self,
+        *,
+        bot: str | None = None,
+        owner: str | None = None,
+        faults: bool = False,
+        everything: bool = False,
+        after: int = 0,
+        before: int | None = None,
+        newest_first: bool = False,
+        limit: int | None = None,
+    ) -> Iterator[Game]:
+        """The games that count, or with `everything` all, numbered between `after` and `before`.
+
+        `bot` and `owner` keep the games of those bots, and with `faults` only those in which one
+        of them faulted. A page is quick at any size.
+        """
+        source, number, where = "games", "id", ["1" if everything else "counts"]
+        if faults or bot is not None or owner is not None:
+            source = f"{'faults' if faults else 'appearances'} CROSS JOIN games ON id = game"
+            number = "game"
+        if bot is not None or owner is not None:
+            chosen = [
+                str(entrant.id)
+                for entrant in self.entrants()
+                if bot in (None, entrant.name)
+                and owner in (None, entrant.owner)
+                and (everything or entrant.counts)
+            ]
+            where.append(f"bot IN ({', '.join(chosen)})")
+        sql = (
+            f"SELECT {_GAME} FROM {source} WHERE {' AND '.join(where)} AND {number} > ? "
+            f"AND {number} < ? ORDER BY {number} {'DESC' if newest_first else ''} LIMIT ?"
+        )
+        left = _LAST_ID if limit is None else limit
+        after, before = _clamp(after), _LAST_ID if before is None else _clamp(before)
+        while left > 0:
+            with self.database.transaction():
+                rows = self.database.rows(sql, [after, before, min(left, _PAGE)])
+                # A game comes once for each of its seats that matched.
+                page = self._games(list({row[0]: row for row in rows}.values()))
+            if not page:
+                return
+            yield from page
+            left -= len(page)
+            after, before = (after, page[-1].id) if newest_first else (page[-1].id, before)
+
+    def _connect(self) -> Database:
+        return Database(self.path)
+
+    def _row(self, id: int, columns: str, joins: str = "") -> Any:
+        sql = f"SELECT {columns} FROM games {joins} WHERE games.id = ?"
+        if rows := self.database.rows(sql, [_clamp(id)]):
+            return rows[0]
+        [(last,)] = self.database.rows("SELECT max(id) FROM games")
+        known = f"The last is game {last}; 'arena games' lists them" if last else "It has none yet"
+        raise NoSuchGame(f"there is no game {id} in {self.path.name}. {known}")
+
+    def _stream(self, order: str, columns: str) -> Iterator[Any]:
+        sql = f"SELECT {columns} FROM games WHERE {order} > ? ORDER BY {order} LIMIT {_PAGE}"
+        last = -_LAST_ID - 1
+        while rows := self.database.rows(sql, [last]):
+            if not (isinstance(rows[-1][0], int) and rows[-1][0] > last):
+                raise self.database.damaged("its games are out of order")
+            yield from rows
+            last = rows[-1][0]
+
+    def _played(self, rows: Iterator[Any]) -> Iterator[Played]:
+        stored = self.database.rows("SELECT id, name, version FROM bots")
+        bots = {id: (name, version) for id, name, version in stored}
+        digests = dict(self.database.rows("SELECT id, digest FROM boards"))
+        with self.database.decoding("a game"):
+            for _, key, board, seats in rows:
+                ids, places, _, faulted, *_ = zip(*SEAT.iter_unpack(seats), strict=False)
+                names = tuple(map(bots.__getitem__, ids))
+                yield Played(key, digests[board], names, places, tuple(map(bool, faulted)))
+
+    def _games(self, rows: Sequence[Any]) -> list[Game]:
+        if not rows:
+            return []
+        entrants, boards, size = self.entrants(), self.board_names(), self.settings.seats
+        bots = {entrant.id: (entrant.name, entrant.version) for entrant in entrants}
+        owners = {(entrant.name, entrant.version): entrant.owner for entrant in entrants}
+        faults = self._faults([row[0] for row in rows])
+        games = []
+        for id, deal, board, rounds, truncated, finished, counts, packed in rows:
+            with self.database.decoding(f"game {id}"):
+                _expect(int, id, deal, rounds, finished)
+                seats = tuple(unpack_seats(packed, bots, faults.get(id, {})))
+                if len(seats) != size or not 0 <= finished < _LAST_SECOND:
+                    raise ValueError("its seats or its date are wrong")
+                owned = tuple(owners[seat.bot, seat.version] for seat in seats)
+                summary = id, deal, boards[board], rounds, bool(truncated)
+                games.append(Game(*summary, seats, owned, finished, bool(counts)))
+        return games
+
+    def _faults(self, games: list[int]) -> dict[int, dict[int, Fault]]:
+        found: dict[int, dict[int, Fault]] = defaultdict(dict)
+        for game, seat, kind, message, move, round, phase in self.database.rows(
+            "SELECT game, seat, kind, message, move, round, phase FROM faults "
+            "WHERE game IN (SELECT value FROM json_each(?))",
+            [json.dumps(games)],
+        ):
+            with self.database.decoding(f"a fault of game {game}"):
+                _expect(str, message, phase)
+                _expect(int, move, round)
+                found[game][seat] = Fault(FaultKind(kind), message, move, round, phase)
+        return found
+
+
+def _entrant(id: int, name: str, version: str, owner: str | None, *state: Any) -> Entrant:
+    *flags, online, address, details = state
+    _expect(str, name, version, owner or "")
+    if not 0 < id <= MOST_BOTS:
+        raise ValueError(f"no bot can have the number {id}")
+    entrant = Entrant(id, name, version, owner, *map(bool, flags))
+    online = None if online is None else bool(online)
+    return replace(entrant, online=online, address=address, details=json.loads(details))
+
+
+def _expect(kind: type, *values: object) -> None:
+    for value in values:
+        if not isinstance(value, kind):
+            raise TypeError(f"found {type(value).__name__} in place of {kind.__name__}")
+
+
+def _clamp(id: int) -> int:
+    """SQLite refuses numbers beyond 64 bits, and users may type any."""
+    return max(0, min(id, _LAST_ID))

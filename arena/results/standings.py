@@ -1,0 +1,95 @@
+"""The table of a league: the one value that the terminal, the web page, gRPC and exports show."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Split:
+    """A bot's results on one board, or from one place in the starting order."""
+
+    games: int
+    win_rate: float
+    mean_place: float
+
+
+@dataclass(frozen=True)
+class Times:
+    """A bot's use of time, in seconds. A figure is None when nothing was measured."""
+
+    decisions: int = 0
+    mean_think: float | None = None  # for a decision
+    longest_think: float | None = None
+    think_per_game: float | None = None  # for one seat
+    cpu_per_game: float | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """One bot. `low` and `high` bound the 95% interval, and a figure not yet known is None."""
+
+    name: str
+    elo: float | None = None
+    low: float | None = None
+    high: float | None = None
+    games: int = 0
+    win_rate: float | None = None
+    mean_place: float | None = None
+    faults: int = 0
+    version: str = ""
+    owner: str | None = None
+    online: bool | None = None  # None where nobody keeps track
+    provisional: bool = False
+    # A perfect score says only that the rating is above `low`, or below `high`.
+    bound: Literal["lower", "upper"] | None = None
+    group: int | None = None  # from 1. Bots of different groups cannot be compared
+    close_to_next: bool = False  # it cannot yet be told apart from the next row
+    by_board: Mapping[str, Split] = field(default_factory=dict)
+    by_start: Mapping[int, Split] = field(default_factory=dict)
+    times: Times = Times()
+
+
+@dataclass(frozen=True)
+class Matchup:
+    """One bot against another. `gap` is in Elo, from all games, with its 95% interval."""
+
+    bot: str
+    other: str
+    meetings: int  # pairs of seats, so copies meet more than once in a game
+    score: float | None  # the share of them in which `bot` finished above, a tie counting a half
+    gap: float | None  # None, like what follows, when they cannot be compared
+    low: float | None
+    high: float | None
+    stronger: float | None  # the chance that `bot` is the stronger
+
+
+@dataclass(frozen=True)
+class Moment:
+    """The Elo of each current bot, by name, when `games` games had been played."""
+
+    games: int
+    elo: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Standings:
+    """`bots` is best first, group by group, with those that have no rating yet at the end."""
+
+    games: int = 0
+    bots: tuple[Row, ...] = ()
+    name: str = ""
+    anchor: str | None = None
+    retired: tuple[Row, ...] = ()  # out of the table, though their games count
+
+    @property
+    def groups(self) -> int:
+        return len({row.group for row in self.bots} - {None})
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of `arena standings`."""
+        result = asdict(self)
+        result["bots"], result["retired"] = list(result["bots"]), list(result["retired"])
+        for row in result["bots"] + result["retired"]:
+            row["by_start"] = {str(start): split for start, split in row["by_start"].items()}
+        return result

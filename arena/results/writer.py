@@ -1,0 +1,239 @@
+"""Writing a results file. One process does so at a time."""
+
+import json
+import os
+import secrets
+import threading
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any, Self
+
+import filelock
+
+from arena.errors import ArenaError, InputError
+from arena.record import Record
+from arena.results import roster
+from arena.results.backup import set_aside
+from arena.results.database import Database, read_only
+from arena.results.reader import SILENCE, Results
+from arena.results.schema import pack_seat
+from arena.results.values import Entrant, Progress, Settings
+from arena.specs import BotSpec
+from powergrid import Board
+
+_LONGEST_MESSAGE = 2000
+_REPORT_EVERY = 0.5
+
+
+class Writer(Results):
+    """A results file, open for writing: make one with `open`. Threads may share it.
+
+    `changes` holds sentences for the user about what opening it changed.
+    """
+
+    def __init__(self, path: Path, lock: filelock.BaseFileLock) -> None:
+        super().__init__(path)
+        self.changes: list[str] = []
+        self._lock = lock
+        self._progress = Progress()
+        self._closing = threading.Event()
+        self._reporter = threading.Thread(target=self._keep_reporting, daemon=True)
+
+    @classmethod
+    def open(
+        cls,
+        path: Path,
+        settings: Settings,
+        bots: Sequence[BotSpec],
+        boards: Sequence[Board],
+        *,
+        restart: bool = False,
+    ) -> Self:
+        """Create or resume the file for a league as it is now."""
+        with ExitStack() as undo:
+            lock = _take_lock(path)
+            undo.callback(lock.release)
+            backup = set_aside(path) if restart else None
+            writer = cls(path, lock)
+            undo.callback(writer.database.close)
+            if backup:
+                writer.changes.append(f"The old results are kept in {backup}.")
+            writer._adopt(settings, bots, boards)
+            writer._reporter.start()
+            undo.pop_all()
+        return writer
+
+    def close(self) -> None:
+        if self._closing.is_set():
+            return
+        self._closing.set()
+        try:
+            self._reporter.join()
+            # On a full disk these fail, but the log still holds every game.
+            with suppress(ArenaError):
+                self._write(replace(self._progress, running=False))
+                # People copy the one file, so leave nothing in the log, even if a watcher stays.
+                self.database.rows("PRAGMA busy_timeout = 2000")
+                self.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
+        finally:
+            super().close()
+            self._lock.release()
+
+    def store(self, records: Iterable[Record]) -> int:
+        """Store games in one transaction, and return how many of them were new."""
+        with self.database.transaction():
+            return sum(map(self._insert, records))
+
+    def forget_faulted(self, name: str) -> int:
+        """Drop the games in which a bot's current version faulted, and return how many."""
+        with self.database.transaction() as connection:
+            ids = self.database.rows(
+                "SELECT DISTINCT game FROM faults JOIN games ON games.id = game "
+                "WHERE counts AND bot IN (SELECT id FROM bots WHERE name = ? AND current)",
+                [name],
+            )
+            connection.executemany("DELETE FROM faults WHERE game = ?", ids)
+            connection.executemany("DELETE FROM moves WHERE game = ?", ids)
+            connection.executemany("DELETE FROM games WHERE id = ?", ids)
+            connection.executemany(
+                "DELETE FROM appearances WHERE bot IN (SELECT id FROM bots) AND game = ?", ids
+            )
+            roster.revise(self.database)
+        return len(ids)
+
+    def report(self, progress: Progress) -> None:
+        """Let watchers in other processes know, within a second. Calling it costs nothing."""
+        self._progress = progress
+
+    def enter(
+        self,
+        name: str,
+        version: str,
+        *,
+        owner: str | None = None,
+        address: str | None = None,
+        details: Mapping[str, Any] | None = None,
+    ) -> Entrant:
+        """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
+        with self.database.transaction():
+            shelved = roster.shelved(self.database)
+            id = roster.make_current(self.database, name, version)
+            self.database.rows(
+                "UPDATE bots SET submitted = 1, owner = ?, address = ?, details = ? WHERE id = ?",
+                [owner, address, json.dumps(dict(details or {})), id],
+            )
+            self._settle(shelved)
+            return next(entrant for entrant in self.entrants() if entrant.id == id)
+
+    def retire(self, name: str) -> None:
+        """Take a bot out of the table. Its games still count for its opponents."""
+        self.database.rows("UPDATE bots SET current = 0, online = NULL WHERE name = ?", [name])
+
+    def set_online(self, name: str, online: bool) -> None:
+        self.database.rows("UPDATE bots SET online = ? WHERE name = ? AND current", [online, name])
+
+    def _connect(self) -> Database:
+        return Database(self.path, writable=True)
+
+    def _adopt(self, settings: Settings, bots: Sequence[BotSpec], boards: Sequence[Board]) -> None:
+        database = self.database
+        with database.transaction():
+            if database.is_blank():
+                database.create()
+                roster.revise(database)
+            self.check(settings)
+            self._keep(settings)
+            before, shelved = self.entrants(), roster.shelved(database)
+            roster.list_bots(database, bots, served=settings.served)
+            roster.list_boards(database, boards)
+            self.changes += roster.news(database, before, self.entrants())
+            self.changes += [
+                f"The board {name} has changed or left, and its games stay out of the table."
+                for id, name in self.board_names().items()
+                if ("board", id) in set(roster.shelved(database)) - set(shelved)
+            ]
+            self._settle(shelved)
+            self._write(self._progress)
+
+    def _keep(self, settings: Settings) -> None:
+        known = self.database.get("settings") is not None
+        if settings.served:  # a server has no use for the seed, but a later run has
+            settings = replace(settings, seed=self.settings.seed if known else None)
+        if settings.seed is not None:
+            self.database.put("seed", settings.seed)
+        elif not known or self.settings.seed is not None:
+            self.database.put("seed", secrets.randbits(256))
+        self.database.put("settings", vars(settings) | {"rules": settings.rules.to_dict()})
+
+    def _settle(self, shelved: list[tuple[str, int]]) -> None:
+        """Follow a change of bots or boards."""
+        if roster.shelved(self.database) != shelved:
+            roster.recount(self.database)
+        rows = self.database.rows
+        self._bot_ids = {(bot.name, bot.version): bot.id for bot in self.entrants()}
+        self._board_ids = dict(rows("SELECT digest, id FROM boards"))
+        self._shelved = set(roster.shelved(self.database))
+
+    def _insert(self, record: Record) -> bool:
+        execute = self.database.connection.execute
+        if execute("SELECT 1 FROM games WHERE key = ?", [record.key]).fetchone():
+            return False
+        bots = [self._bot_ids[seat.bot, seat.version] for seat in record.seats]
+        board = self._board_ids[record.board.digest]
+        counts = self._shelved.isdisjoint([("board", board), *(("bot", bot) for bot in bots)])
+        seats = b"".join(map(pack_seat, bots, record.seats))
+        execute("INSERT OR IGNORE INTO deals (key) VALUES (?)", [record.deal])
+        outcome = record.rounds, record.truncated, int(time.time()), seats
+        game = execute(
+            "INSERT INTO games (key, deal, board, counts, rounds, truncated, finished, seats) "
+            "VALUES (?, (SELECT id FROM deals WHERE key = ?), ?, ?, ?, ?, ?, ?)",
+            [record.key, record.deal, board, counts, *outcome],
+        ).lastrowid
+        execute("INSERT INTO moves VALUES (?, ?, ?)", [game, f"{record.seed:x}", record.transcript])
+        for bot in set(bots):
+            execute("INSERT INTO appearances VALUES (?, ?)", [bot, game])
+        for seat, bot in enumerate(bots):
+            if fault := record.seats[seat].fault:
+                # A bot's exception may hold half a surrogate pair, which SQLite refuses.
+                message = fault.message[:_LONGEST_MESSAGE].encode(errors="backslashreplace")
+                when = fault.move, fault.round, str(fault.phase)
+                execute(
+                    "INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    [game, seat, bot, str(fault.kind), message.decode(), *when],
+                )
+        return True
+
+    def _keep_reporting(self) -> None:
+        """Write even when nothing changes, so that watchers can tell a slow run from a dead one."""
+        written, due = None, 0.0
+        while not self._closing.wait(_REPORT_EVERY):
+            if self._progress != written or time.monotonic() > due:
+                written, due = self._progress, time.monotonic() + SILENCE / 3
+                with suppress(ArenaError):  # storing the next game will say what is wrong
+                    self._write(written)
+
+    def _write(self, progress: Progress) -> None:
+        self.database.put("progress", asdict(progress) | {"time": time.time()})
+
+
+def _take_lock(path: Path) -> filelock.BaseFileLock:
+    """The system drops this lock when its process dies, so a killed run never blocks the next."""
+    place = path.resolve()
+    if not place.parent.is_dir():
+        raise InputError(f"cannot write {path}: there is no folder {place.parent}")
+    if not all(os.access(part, os.W_OK) for part in (place.parent, place) if part.exists()):
+        raise read_only(path)
+    lock = filelock.FileLock(place.with_name(f".{place.name}.lock"), thread_local=False)
+    try:
+        lock.acquire(timeout=1)
+    except filelock.Timeout:
+        raise ArenaError(
+            f"another run or server is already writing {path}. Follow it with 'arena watch', "
+            "stop it, or give this one a file of its own with --results FILE"
+        ) from None
+    except OSError as error:
+        raise ArenaError(f"cannot write beside {path}: {error.strerror}") from error
+    return lock
