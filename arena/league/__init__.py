@@ -1,0 +1,1 @@
+"""From a league file to a checked `League`, and from that to a schedule of games."""
