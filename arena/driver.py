@@ -1,0 +1,190 @@
+"""Taking a Python bot through one game. In the referee's process or its own, it is this code."""
+
+import contextvars
+import copy
+import inspect
+import reprlib
+import threading
+import traceback
+import weakref
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+from time import perf_counter
+from typing import Any
+
+from arena import botfile, plugins
+from arena.bot import Bot, Clock, seat_clock, seat_rng
+from arena.faults import Faulted, describe
+from arena.record import FaultKind
+from arena.specs import BotSpec, Clocks, File, Plugin
+from powergrid import Board, Move, Result, Rules, View
+
+History = Sequence[tuple[int, Move]]  # every move of the game so far, and the seat that made it
+
+_loading = threading.RLock()
+# For each class, and each set of options, the attributes that its `load` has set.
+_loaded: weakref.WeakKeyDictionary[type, dict[str, dict[str, Any]]] = weakref.WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Seating:
+    """All that a bot is told before a game. `seed` is the bot's own, of 64 bits at most."""
+
+    board: Board
+    rules: Rules
+    seats: int
+    seat: int
+    seed: int
+    clocks: Clocks
+
+
+class Driver:
+    """Makes a bot and calls its methods. Whatever goes wrong in them is raised as `Faulted`."""
+
+    def __init__(self, bot: BotSpec | Callable[[], Bot] | Bot) -> None:
+        self._source = bot
+        file = bot.source if isinstance(bot, BotSpec) and isinstance(bot.source, File) else None
+        self._file: Path | None = file.path.absolute() if file else None
+        self._folder = botfile.Folder.of(file) if file else None
+        self._context = contextvars.copy_context()
+        self._observed = 0
+
+    def load(self) -> None:
+        """Import the bot and run its `load`, unless this process has. `start` does this too."""
+        self._call(FaultKind.STARTUP, self._make, 0, Clock())
+
+    def start(self, seating: Seating) -> None:
+        self._free = seating.clocks.move
+        self._clock = Clock(self._free, seating.clocks.bank)
+        self._bot: Bot = self._call(FaultKind.STARTUP, self._make, seating.seed, self._clock)
+        self._observes = getattr(self._bot.observe, "__func__", None) is not Bot.observe
+        self._act = self._observe_and_act if self._observes else self._bot.act
+
+    def decide(
+        self, view: View, history: History, bank: float, free: float | None = None
+    ) -> tuple[Move, float]:
+        """The bot's move and the seconds that it took. `free` is what is left of the move time."""
+        # The referee's hottest path: it spells out what `_call` does, and sets the clock directly.
+        if self._folder:
+            self._folder.enter()
+        self._history = history
+        clock = self._clock
+        clock._move = self._free if free is None else free
+        clock._bank = bank
+        clock._started = started = perf_counter()
+        try:
+            move = self._context.run(self._act, view)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            raise self._fault(FaultKind.CRASH, error, perf_counter() - started) from error
+        seconds = perf_counter() - started
+        if not isinstance(move, Move):
+            raise Faulted(FaultKind.ILLEGAL, _not_a_move(move), seconds)
+        return move, seconds
+
+    def finish(self, result: Result, history: History) -> None:
+        self._history = history
+        self._clock._started = None
+        if self._observes:
+            self._call(FaultKind.CRASH, self._observe)
+        self._call(FaultKind.CRASH, self._bot.game_over, result)
+
+    def _make(self, seed: int, clock: Clock) -> Bot:
+        seat_clock.set(clock)
+        source, rng = self._source, Random(seed)
+        if isinstance(source, Bot):
+            seat_rng.set(rng)
+            _load_instance(source)
+            return source
+        # Loading draws from another generator, or a process's first game would differ from the rest.
+        seat_rng.set(_LOADING_RNG)
+        make = _maker(source) if isinstance(source, BotSpec) else source
+        options = source.options if isinstance(source, BotSpec) else {}
+        shared = _load(make, options)
+        seat_rng.set(rng)
+        bot = _construct(make, options)
+        # Plain attributes are quicker than the seat's, and the bot's other threads see them too.
+        for name, value in {"rng": bot.rng, "clock": bot.clock, **shared}.items():
+            if not isinstance(getattr(type(bot), name, None), property):
+                setattr(bot, name, value)
+        return bot
+
+    def _observe(self) -> None:
+        for seat, move in self._history[self._observed :]:
+            self._bot.observe(seat, move)
+        self._observed = len(self._history)
+
+    def _observe_and_act(self, view: View) -> Move:
+        self._observe()
+        return self._bot.act(view)
+
+    def _call(self, kind: FaultKind, function: Callable[..., Any], *args: object) -> Any:
+        if self._folder:
+            self._folder.enter()
+        try:
+            return self._context.run(function, *args)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
+            raise self._fault(kind, error) from error
+
+    def _fault(self, kind: FaultKind, error: BaseException, seconds: float = 0.0) -> Faulted:
+        """Print the traceback where the bot's output goes, and sum it up in a line."""
+        self._context.run(traceback.print_exception, error)
+        kind = FaultKind.MEMORY if isinstance(error, MemoryError) else kind
+        return Faulted(kind, describe(error, self._file), seconds)
+
+
+_LOADING_RNG = Random(0)
+
+
+def _maker(spec: BotSpec) -> Callable[..., Bot]:
+    if isinstance(spec.source, File):
+        return botfile.bot_class(spec.source)
+    assert isinstance(spec.source, Plugin), "only Python bots have a driver"
+    return plugins.find(spec.source.name).make
+
+
+def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:
+    # A copy, or one game's changes to a list in the options would reach the next.
+    bot = make(**copy.deepcopy(dict(options))) if options else make()
+    if not isinstance(bot, Bot):
+        raise TypeError(f"{type(bot).__name__} is not a subclass of arena.Bot")
+    return bot
+
+
+def _load(make: Callable[..., Bot], options: Mapping[str, Any]) -> dict[str, Any]:
+    """Run a bot's `load` unless this process has. Returns the attributes that it set."""
+    if getattr(make, "load", None) is Bot.load:
+        return {}
+    with _loading:
+        done = _loaded.setdefault(make, {})
+        if isinstance(inspect.getattr_static(make, "load", None), classmethod | staticmethod):
+            if not done:
+                make.load()  # type: ignore[attr-defined]
+                done[""] = {}
+            return {}
+        if repr(options) not in done:
+            bot = _construct(make, options)
+            before = dict(vars(bot))
+            bot.load()
+            done[repr(options)] = {
+                name: value
+                for name, value in vars(bot).items()
+                if name not in before or before[name] is not value
+            }
+        return done[repr(options)]
+
+
+def _load_instance(bot: Bot) -> None:
+    if not getattr(bot, "_arena_loaded", False):
+        bot.load()
+        bot._arena_loaded = True  # type: ignore[attr-defined]
+
+
+def _not_a_move(value: object) -> str:
+    hint = ". powergrid.parse_move turns text into one" if isinstance(value, str) else ""
+    return f"act returned {reprlib.repr(value)}, which is not a move{hint}"
