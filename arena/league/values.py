@@ -50,6 +50,7 @@ class League:
     rules: Rules = field(default_factory=Rules)
     clocks: Clocks = field(default_factory=Clocks)
     server: Server = field(default_factory=Server)
+    notes: tuple[str, ...] = ()  # sentences about the file that whoever runs it should see
 
     def find(self, name: str) -> BotSpec | None:
         """The bot of this name, in whatever letter case."""

@@ -1,0 +1,67 @@
+"""Paths as people type them. Each function that can refuse one raises `InputError` with the fix."""
+
+# `Path`'s methods raise on a name that is too long, and `resolve` would follow links.
+# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113, PTH207
+import difflib
+import glob
+import os
+from pathlib import Path
+
+from arena.errors import InputError
+
+
+def is_file(path: Path | str) -> bool:
+    """Safe for any text, such as a command's argument."""
+    return os.path.isfile(path)
+
+
+def tidy(path: Path | str) -> Path:
+    """Absolute, and without any `..`."""
+    return Path(os.path.abspath(path))
+
+
+def typed_path(text: str) -> Path:
+    """A path as it was typed, on whatever system."""
+    if "\0" in text or not text.strip():
+        raise InputError("this is not a path")
+    return Path(os.path.expanduser(text.strip().replace("\\", "/")))
+
+
+def locate(text: str, folder: Path) -> Path:
+    """The absolute form of a path that was written in `folder`."""
+    return tidy(folder / typed_path(text))
+
+
+def existing_file(text: str, folder: Path) -> Path:
+    path = locate(text, folder)
+    try:
+        if path.is_file():
+            return path
+        if path.exists():
+            raise InputError(f"{path} is {'a folder' if path.is_dir() else 'not a plain file'}")
+        names = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    lowered = {name.lower(): name for name in names}
+    close = difflib.get_close_matches(path.name.lower(), lowered, n=1, cutoff=0.8)
+    hint = f". Did you mean {lowered[close[0]]}?" if close else ""
+    raise InputError(f"there is no file {path}{hint}")
+
+
+def league_file(path: Path) -> Path:
+    """`path`, if there is such a file. Otherwise say where to find one, or how to make one."""
+    if os.path.exists(path) and not os.path.isdir(path):
+        return path
+    folders = [path] if os.path.isdir(path) else [path.parent, path.parent / "tournaments"]
+    near = [
+        str(folder / name)
+        for folder in folders
+        for name in sorted(glob.glob("*.toml", root_dir=folder))
+        if name not in ("pyproject.toml", "Cargo.toml")
+    ]
+    close = sorted(near, key=lambda other: Path(other).stem.lower() != path.stem.lower())[:3]
+    raise InputError(
+        (f"{path} is a folder. " if os.path.isdir(path) else f"there is no league file {path}. ")
+        + (f"Did you mean {' or '.join(close)}? " if close else "")
+        + "'arena new NAME' writes a starter bot and a league file for it."
+    )

@@ -1,0 +1,50 @@
+"""Counting how evenly games fall on bots, seats, boards and pairs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.league.dealer import Table
+from arena.league.plan import Balance, Spread
+
+
+class Tally:
+    def __init__(self, bots: int, seats: int, boards: int) -> None:
+        self.total = 0
+        self.games = np.zeros(bots)
+        self.meetings = np.zeros((bots, bots))
+        np.fill_diagonal(self.meetings, np.inf)  # so that a bot is never its own best opponent
+        self.seats = [[0] * seats for _ in range(bots)]
+        self.boards = [[0] * boards for _ in range(bots)]
+
+    def add_game(self, seating: Sequence[int], board: int) -> None:
+        for seat, bot in enumerate(seating):
+            self.seats[bot][seat] += 1
+        self._add(set(seating), [board], 1)
+
+    def add_sittings(self, table: Table, boards: Sequence[int]) -> None:
+        """Count every rotation of a table on each of these boards."""
+        for bot in table:
+            self.seats[bot] = [games + len(boards) for games in self.seats[bot]]
+        self._add(set(table), boards, len(table))
+
+    def balance(self) -> Balance:
+        pairs = self.meetings[np.isfinite(self.meetings)]
+        return Balance(*map(_spread, (self.games, self.seats, self.boards, pairs)))
+
+    def _add(self, bots: set[int], boards: Sequence[int], each: int) -> None:
+        count = each * len(boards)
+        self.total += count
+        # NumPy's own indexing is several times slower for single numbers.
+        games, meetings = self.games.data, self.meetings.data
+        for bot in bots:
+            games[bot] += count
+            for board in boards:
+                self.boards[bot][board] += each
+            for other in bots:
+                meetings[bot, other] += count
+
+
+def _spread(counts: NDArray[np.float64] | list[list[int]]) -> Spread:
+    return Spread(int(np.min(counts)), int(np.max(counts))) if len(counts) else Spread(0, 0)
