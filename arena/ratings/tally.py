@@ -38,14 +38,14 @@ class Tally:
         self.blocks: list[Block] = []
         self.games = 0
 
-    def add(self, deals: Ints, bots: Ints, places: Ints) -> None:
+    def add(self, deals: Ints, bots: Ints, places: Ints | Floats) -> None:
         """Count games of one size. `bots` and `places` are by game and seat; low places win."""
         seats = bots.shape[1]
         step = max(1, _BLOCK_PAIRS // seats**2)
         for first in range(0, len(deals), step):
             rows = slice(first, first + step)
-            order = places[rows].astype(np.int64)
-            leads = np.sign(order[:, None, :] - order[:, :, None]).sum(axis=2)
+            above = places[rows, :, None] < places[rows, None, :]
+            leads = above.sum(axis=2) - above.sum(axis=1)
             block = Block(
                 deals[rows].astype(np.int32), bots[rows].astype(np.uint16), leads.astype(np.int16)
             )

@@ -29,6 +29,15 @@ class Unusable(InputError):
     """The file is damaged, or is not a results file that this version can read."""
 
 
+class Damaged(Unusable):
+    def __init__(self, path: Path, cause: str) -> None:
+        super().__init__(
+            f"{path} is damaged ({cause}). Restore a copy, or start again with "
+            "'arena run --restart', which keeps this file as a backup"
+        )
+        self.cause = cause
+
+
 class Database:
     """One connection, which threads may share. Only a `writable` one creates or changes a file."""
 
@@ -70,6 +79,10 @@ class Database:
             except BaseException:
                 self.connection.rollback()
                 raise
+
+    def edition(self) -> object:
+        """A value that changes whenever anyone changes the file."""
+        return self.connection, self.connection.total_changes, self.rows("PRAGMA data_version")
 
     def is_blank(self) -> bool:
         return not self.rows("SELECT 1 FROM sqlite_master LIMIT 1")
@@ -114,11 +127,8 @@ class Database:
         except (*_NONSENSE, struct.error) as error:
             raise self.damaged(f"{what} cannot be read: {error}") from error
 
-    def damaged(self, cause: str) -> Unusable:
-        return Unusable(
-            f"{self.path} is damaged ({cause}). Restore a copy, or start again with "
-            "'arena run --restart', which keeps this file as a backup"
-        )
+    def damaged(self, cause: str) -> Damaged:
+        return Damaged(self.path, cause)
 
     def _connect(self) -> None:
         if self.path.is_dir():

@@ -5,8 +5,9 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from arena.errors import InputError
 from arena.record import Fault, FaultKind, Record
@@ -27,6 +28,13 @@ class NoSuchGame(InputError):
     """No stored game has that number."""
 
 
+class _Legend(NamedTuple):
+    settings: Settings
+    boards: dict[int, str]
+    bots: dict[int, tuple[str, str]]  # name and version
+    owners: dict[tuple[str, str], str | None]
+
+
 class Results:
     """A results file. Threads may share one. Long lists are streamed, in level memory."""
 
@@ -34,6 +42,7 @@ class Results:
         self.path = path
         self.database = self._connect()
         self._boards: dict[str, Board] = {}
+        self._legend_edition: object = None
 
     def __enter__(self) -> Self:
         return self
@@ -77,7 +86,8 @@ class Results:
             for key, value in now.items()
             if value != before[key]
         ]
-        if not settings.served and settings.seed not in (old.seed, self.seed):
+        seeded = not settings.served and self.database.get("seed_in_use")
+        if seeded and settings.seed not in (old.seed, self.seed):
             was, new = ("not set" if seed is None else seed for seed in (old.seed, settings.seed))
             changes.append(f"seed was {was} and is now {new}")
         if changes:
@@ -116,6 +126,10 @@ class Results:
         where = "" if everything else "WHERE counts"
         return int(self.database.rows(f"SELECT count(*) FROM games {where}")[0][0])
 
+    def last_id(self) -> int:
+        """The number of the newest game, or 0."""
+        return int(self.database.rows("SELECT max(id) FROM games")[0][0] or 0)
+
     def keys(self) -> Iterator[int]:
         """The key of every stored game, in rising order."""
         return (key for (key,) in self._stream("key", "key"))
@@ -127,6 +141,15 @@ class Results:
     def played(self) -> Iterator[Played]:
         """Every stored game, whether it counts or not."""
         return self._played(self._stream("id", "id, key, board, seats"))
+
+    def earlier(self, lineup: str) -> Iterator[Played]:
+        """The games that were stored before the league took this line-up, read when asked for.
+
+        A sampled schedule extends these alone, so that stopping and resuming does not change it.
+        """
+        kept, last = self._lineup()
+        rows = self._stream("id", "id, key, board, seats")
+        return self._played(takewhile(lambda row: kept != lineup or row[0] <= last, rows))
 
     def find(self, key: int) -> Played | None:
         rows = self.database.rows("SELECT id, key, board, seats FROM games WHERE key = ?", [key])
@@ -146,7 +169,7 @@ class Results:
                 "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
                 "LEFT JOIN moves ON game = games.id",
             )
-            rules = self.settings.rules
+            rules = self._legend().settings.rules
         with self.database.decoding(f"game {id}"):
             _expect(int, key, deal)
             _expect(bytes, transcript)
@@ -205,11 +228,17 @@ class Results:
     def _connect(self) -> Database:
         return Database(self.path)
 
+    def _lineup(self) -> tuple[str | None, int]:
+        """The last line-up, and the number of the last game before it."""
+        with self.database.decoding("the league's line-up"):
+            lineup, last = self.database.get("lineup") or (None, 0)
+            return lineup, int(last)
+
     def _row(self, id: int, columns: str, joins: str = "") -> Any:
         sql = f"SELECT {columns} FROM games {joins} WHERE games.id = ?"
         if rows := self.database.rows(sql, [_clamp(id)]):
             return rows[0]
-        [(last,)] = self.database.rows("SELECT max(id) FROM games")
+        last = self.last_id()
         known = f"The last is game {last}; 'arena games' lists them" if last else "It has none yet"
         raise NoSuchGame(f"there is no game {id} in {self.path.name}. {known}")
 
@@ -235,21 +264,29 @@ class Results:
     def _games(self, rows: Sequence[Any]) -> list[Game]:
         if not rows:
             return []
-        entrants, boards, size = self.entrants(), self.board_names(), self.settings.seats
-        bots = {entrant.id: (entrant.name, entrant.version) for entrant in entrants}
-        owners = {(entrant.name, entrant.version): entrant.owner for entrant in entrants}
+        settings, boards, bots, owners = self._legend()
         faults = self._faults([row[0] for row in rows])
         games = []
         for id, deal, board, rounds, truncated, finished, counts, packed in rows:
             with self.database.decoding(f"game {id}"):
                 _expect(int, id, deal, rounds, finished)
                 seats = tuple(unpack_seats(packed, bots, faults.get(id, {})))
-                if len(seats) != size or not 0 <= finished < _LAST_SECOND:
+                if len(seats) != settings.seats or not 0 <= finished < _LAST_SECOND:
                     raise ValueError("its seats or its date are wrong")
                 owned = tuple(owners[seat.bot, seat.version] for seat in seats)
                 summary = id, deal, boards[board], rounds, bool(truncated)
                 games.append(Game(*summary, seats, owned, finished, bool(counts)))
         return games
+
+    def _legend(self) -> _Legend:
+        """What the numbers in a game's row stand for. It is read again only after a change."""
+        if (edition := self.database.edition()) != self._legend_edition:
+            entrants = self.entrants()
+            bots = {entrant.id: (entrant.name, entrant.version) for entrant in entrants}
+            owners = {bots[entrant.id]: entrant.owner for entrant in entrants}
+            self._known = _Legend(self.settings, self.board_names(), bots, owners)
+            self._legend_edition = edition
+        return self._known
 
     def _faults(self, games: list[int]) -> dict[int, dict[int, Fault]]:
         found: dict[int, dict[int, Fault]] = defaultdict(dict)

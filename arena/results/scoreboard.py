@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.ratings.tally import Ints
 from arena.results.reader import Results
 from arena.results.schema import MOST_BOTS, SEAT_FIELDS
 from arena.results.standings import Matchup, Moment, Row, Standings, Times
@@ -47,12 +48,13 @@ class Scoreboard:
             if self._latest and self.results.database.is_blank():  # in the middle of --restart
                 return self._latest
             with self.results.database.transaction():
-                self._catch_up()
-                settings, entrants = self.results.settings, self.results.entrants()
-                self._boards = self.results.board_names()
+                settings, self._boards = self.results.settings, self.results.board_names()
+                counted = [bot for bot in self.results.entrants() if bot.counts]
+                self._catch_up(settings.seats, [bot.id for bot in counted])
                 watched = settings.served and self.results.progress().running
             entrants = [
-                bot if watched else replace(bot, online=None) for bot in entrants if bot.counts
+                replace(bot, id=number, online=bot.online if watched else None)
+                for number, bot in enumerate(counted)
             ]
             table = self._summary.standings(entrants, self._anchor or settings.anchor, self._detail)
             self._latest = replace(table, name=settings.name)
@@ -87,8 +89,12 @@ class Scoreboard:
         self._by_board, self._by_start, self._times = Placings(), Placings(), Sums()
         self._longest = np.zeros(MOST_BOTS + 1, np.float32)
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, size: int, counted: list[int]) -> None:
         database = self.results.database
+        # Bots are numbered without the shelved versions, which an author leaves by the hundred.
+        # The numbers hold until the next revision, since new bots come last.
+        numbers = np.full(2**16, -1, np.int16)
+        numbers[counted] = range(len(counted))
         if (revision := database.get("revision")) != self._revision:
             self._forget(revision)
         [(last, deals)] = database.rows(
@@ -101,36 +107,36 @@ class Scoreboard:
             [self._last_game, _PAGE],
         ):
             with database.decoding(f"one of the games {rows[0][0]} to {rows[-1][0]}"):
-                self._count(rows, deals)
+                self._count(rows, size, numbers, deals)
         self._revision, self._last_game = revision, last or 0
 
-    def _count(self, rows: list[Any], last_deal: int) -> None:
+    def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
         ids, deal_ids, board_ids, packed = zip(*rows, strict=True)
         seats = np.frombuffer(b"".join(packed), _SEAT).reshape(len(ids), -1)
         deals, boards = np.array(deal_ids, np.int32), np.array(board_ids, np.uint16)[:, None]
-        bots, places, faulted = seats["bot"], seats["place"], seats["faulted"] > 0
+        bots, places, faulted = numbers[seats["bot"]], seats["place"], seats["faulted"] > 0
         if not (
             ids[-1] > self._last_game
-            and seats.shape[1] == self.results.settings.seats
+            and seats.shape[1] == size
             and 0 < deals.min() <= deals.max() <= last_deal
-            and np.isin(boards, list(self.results.board_names())).all()
-            and np.isin(bots, [bot.id for bot in self.results.entrants()]).all()
+            and np.isin(boards, list(self._boards)).all()
+            and bots.min() >= 0
         ):
             raise ValueError("it names a seat, bot, board or deal that is not there")
         self._summary.add(deals, bots, places, faulted)
         self._by_board.count(bots, boards, places, faulted)
         self._by_start.count(bots, seats["start"], places, faulted)
-        self._count_times(seats)
+        self._count_times(bots, seats)
         self._last_game = ids[-1]
 
-    def _count_times(self, seats: NDArray[Any]) -> None:
+    def _count_times(self, bots: Ints, seats: NDArray[Any]) -> None:
         think, longest, cpu = seats["think_time"], seats["longest_think"], seats["cpu_time"]
         if not (np.isfinite(think).all() and np.isfinite(longest).all()) or np.isinf(cpu).any():
             raise ValueError("its times are not numbers")
         local = ~np.isnan(cpu)
         figures = np.ones(seats.shape), seats["decisions"], think, local, np.where(local, cpu, 0)
-        self._times.add(seats["bot"], 0, *figures)
-        np.maximum.at(self._longest, seats["bot"].ravel(), longest.ravel())
+        self._times.add(bots, 0, *figures)
+        np.maximum.at(self._longest, bots.ravel(), longest.ravel())
 
     def _detail(self, id: int, row: Row) -> Row:
         if not row.games:

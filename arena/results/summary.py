@@ -34,7 +34,7 @@ class Sums:
 class Placings(Sums):
     """Games, wins and places, by bot and label."""
 
-    def count(self, bots: Ints, labels: Ints | int, places: Ints, faulted: Flags) -> None:
+    def count(self, bots: Ints, labels: Ints | int, places: Ints | Floats, faulted: Flags) -> None:
         # Seats that tie for first share the win, and copies count once towards `games`.
         first = (places == places.min(axis=1, keepdims=True)) & ~faulted
         wins = first / np.maximum(first.sum(axis=1, keepdims=True), 1)
@@ -65,7 +65,7 @@ class Summary:
         self._rated: tuple[int, int | None] = (0, None)  # the games and the anchor of `_ratings`
         self._table: list[Entrant] = []
 
-    def add(self, deals: Ints, bots: Ints, places: Ints, faulted: Flags) -> None:
+    def add(self, deals: Ints, bots: Ints, places: Ints | Floats, faulted: Flags) -> None:
         """Count games of one size. All but `deals` are by game and seat; `bots` holds ids."""
         self._tally.add(deals, bots, places)
         self._placings.count(bots, 0, places, faulted)

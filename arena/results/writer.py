@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -20,7 +20,7 @@ from arena.results.backup import set_aside
 from arena.results.database import Database, read_only
 from arena.results.reader import SILENCE, Results
 from arena.results.schema import pack_seat
-from arena.results.values import Entrant, Progress, Settings
+from arena.results.values import Entrant, Played, Progress, Settings
 from arena.specs import BotSpec
 from powergrid import Board
 
@@ -87,6 +87,12 @@ class Writer(Results):
         with self.database.transaction():
             return sum(map(self._insert, records))
 
+    def earlier(self, lineup: str) -> Iterator[Played]:
+        with self.database.transaction():
+            if self._lineup()[0] != lineup:
+                self.database.put("lineup", [lineup, self.last_id()])
+        return super().earlier(lineup)
+
     def forget_faulted(self, name: str) -> int:
         """Drop the games in which a bot's current version faulted, and return how many."""
         with self.database.transaction() as connection:
@@ -101,6 +107,8 @@ class Writer(Results):
             connection.executemany(
                 "DELETE FROM appearances WHERE bot IN (SELECT id FROM bots) AND game = ?", ids
             )
+            if ids and min(ids)[0] <= self._lineup()[1]:
+                self.database.put("lineup", None)
             roster.revise(self.database)
         return len(ids)
 
@@ -162,6 +170,8 @@ class Writer(Results):
         known = self.database.get("settings") is not None
         if settings.served:  # a server has no use for the seed, but a later run has
             settings = replace(settings, seed=self.settings.seed if known else None)
+        else:
+            self.database.put("seed_in_use", True)
         if settings.seed is not None:
             self.database.put("seed", settings.seed)
         elif not known or self.settings.seed is not None:

@@ -1,0 +1,117 @@
+"""`arena standings`"""
+
+import argparse
+import io
+import itertools
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from arena.cli import arguments
+from arena.errors import InputError
+from arena.results import export
+from arena.results.scoreboard import Scoreboard
+from arena.results.standings import Matchup, Standings
+from arena.terminal import details
+from arena.terminal.screen import show
+from arena.terminal.table import StandingsTable
+from arena.terminal.text import suggestion
+
+_DETAILS = {
+    "head_to_head": "each pair of bots, with the chance that one is the stronger",
+    "close": "neighbours in the table that cannot yet be told apart",
+    "by_board": "wins and mean place on each board",
+    "by_start": "wins and mean place from each position in the starting order",
+    "times": "think times and CPU times",
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league(parser, reads_only=True)
+    add_table_options(parser)
+    more = parser.add_argument_group("more tables")
+    for name, text in _DETAILS.items():
+        more.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
+    more.add_argument("--bot", metavar="NAME", help="only this bot; alone, it shows them all")
+
+
+def main(args: argparse.Namespace) -> int:
+    with Scoreboard(arguments.results_path(args), args.anchor) as scoreboard:
+        standings = scoreboard.standings()
+        for name in (args.anchor, args.bot):
+            require_bot(name, (row.name for row in standings.bots))
+        asked = [name for name in _DETAILS if getattr(args, name)]
+        if args.bot and not asked and not args.csv:
+            asked = [name for name in _DETAILS if name != "close"]
+        matchups = scoreboard.matchups(args.bot) if "head_to_head" in asked else []
+        close = [
+            pair
+            for row, below in itertools.pairwise(standings.bots if "close" in asked else ())
+            if row.close_to_next and args.bot in (None, row.name, below.name)
+            for pair in scoreboard.matchups(row.name)
+            if pair.other == below.name
+        ]
+    pairs = {"head_to_head": matchups, "close": close}
+    if args.json:
+        print_json(standings, **{name: pairs[name] for name in asked if name in pairs})
+    elif args.csv:
+        print_csv(_rows(standings, asked, args.bot, pairs))
+    else:
+        _print_tables(standings, asked, args.bot, pairs)
+    return 0
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--csv", action="store_true", help="print CSV")
+    parser.add_argument("--anchor", metavar="NAME", help="put this bot at 1500")
+
+
+def require_bot(name: str | None, known: Iterable[str]) -> None:
+    if name is not None and name not in (names := set(known)):
+        raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
+
+
+def print_json(standings: Standings, **pairs: Sequence[Matchup]) -> None:
+    more = {name: list(map(asdict, matchups)) for name, matchups in pairs.items()}
+    print(json.dumps(standings.to_dict() | more, allow_nan=False))
+
+
+def print_csv(rows: export.Rows) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    export.write_csv(sys.stdout, rows)
+
+
+def _rows(
+    standings: Standings, asked: list[str], bot: str | None, pairs: dict[str, list[Matchup]]
+) -> export.Rows:
+    rows = [row for row in standings.bots if bot in (None, row.name)]
+    match [name for name in asked if name != "times"]:  # the main table has the times
+        case []:
+            return export.standings_rows(rows)
+        case ["by_board"]:
+            return export.split_rows("board", {row.name: row.by_board for row in rows})
+        case ["by_start"]:
+            return export.split_rows("start", {row.name: row.by_start for row in rows})
+        case [name]:
+            return export.matchup_rows(pairs[name])
+    raise InputError("a CSV file holds one table: ask for one at a time, or use --json")
+
+
+def _print_tables(
+    standings: Standings, asked: list[str], bot: str | None, pairs: dict[str, list[Matchup]]
+) -> None:
+    rows = [row for row in standings.bots if bot in (None, row.name)]
+    rank = {row.name: number for number, row in enumerate(standings.bots)}
+    once = [pair for pair in pairs["head_to_head"] if bot or rank[pair.bot] < rank[pair.other]]
+    tables = {
+        "head_to_head": details.head_to_head(once),
+        "close": details.close_neighbours(pairs["close"]),
+        "by_board": details.by_board(rows),
+        "by_start": details.by_start(rows),
+        "times": details.times(rows),
+    }
+    show(StandingsTable(standings), *(tables[name] for name in asked))

@@ -1,0 +1,74 @@
+"""Checking that a results file is whole, and that each game's moves lead to its result."""
+
+from collections.abc import Iterator
+
+from arena.errors import ArenaError
+from arena.record import Record
+from arena.referee.game import final_places
+from arena.results.database import Damaged
+from arena.results.reader import NoSuchGame, Results
+from powergrid import IllegalMove, SetupError, State
+
+_MOST_FLAWS = 10
+
+
+def file_flaws(results: Results) -> Iterator[str]:
+    """What SQLite finds wrong with the file's pages, indexes and references."""
+    rows = results.database.rows
+    for (message,) in rows(f"PRAGMA integrity_check({_MOST_FLAWS})"):
+        if message != "ok":
+            yield " ".join(str(message).split())
+    orphans = 'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'
+    for table, parent, count in rows(orphans):
+        yield f"the table {table} names rows of {parent} that are not there ({count:,})"
+
+
+def game_flaw(results: Results, id: int) -> str | None:
+    """Play a stored game again, and say how it differs from what was stored, if it does."""
+    try:
+        record = results.record(id)
+        return _replay(record, record.opening())
+    except NoSuchGame:  # a run has dropped it meanwhile, to play it again
+        return None
+    except Damaged as error:
+        return error.cause
+    except (ArenaError, SetupError) as error:
+        return str(error)
+
+
+def _replay(record: Record, state: State) -> str | None:
+    order = list(state.order)
+    for number, (seat, move, _) in enumerate(record.moves, 1):
+        if state.is_over:
+            return f"it is over before move {number}"
+        if seat != state.to_move:
+            return (
+                f"move {number} is stored as seat {seat}'s, but it is seat {state.to_move}'s turn"
+            )
+        try:
+            state.play(move)
+        except IllegalMove as error:
+            return f"move {number}, '{move}', is illegal: {error}"
+    if not state.is_over:
+        return "its moves stop before the end"
+    result, seats = state.result(), record.seats
+    figures = {
+        "places": (
+            [seat.place for seat in seats],
+            final_places(result.places, [seat.fault is not None for seat in seats]),
+        ),
+        "cities powered": ([seat.powered for seat in seats], list(result.powered)),
+        "money": ([seat.money for seat in seats], list(result.money)),
+        "starting order": (
+            [seat.start for seat in seats],
+            [order.index(seat) + 1 for seat in range(len(seats))],
+        ),
+        "rounds": (record.rounds, state.round),
+        "truncated": (record.truncated, result.truncated),
+    }
+    differences = [
+        f"{name}: stored {stored}, replayed {replayed}"
+        for name, (stored, replayed) in figures.items()
+        if stored != replayed
+    ]
+    return "; ".join(differences) or None

@@ -1,0 +1,187 @@
+"""The display of a league while it is played."""
+
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.text import Text
+
+from arena.results.standings import Standings
+from arena.results.values import Game, Progress
+from arena.terminal.games import FINISHERS, finishers
+from arena.terminal.progress import bar, sentence
+from arena.terminal.screen import Lines, console, grid, show
+from arena.terminal.table import StandingsTable
+from arena.terminal.text import plain
+
+LATEST_GAMES = 5  # the most that are shown
+
+_FRAME = 0.2  # seconds
+_SHARE_OF_A_CORE = 0.01
+_FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0  # seconds between plain lines
+_TABLE_PAUSE = 5.0
+_SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧"
+
+
+@dataclass
+class _Scene:
+    standings: Standings | None = None
+    progress: Progress | None = None
+    games: Sequence[Game] = ()
+
+
+class LiveDisplay:
+    """Redraws itself in a terminal and prints plain lines in a pipe. Threads may share it.
+
+    It leaves the last standings on the screen, in full. With `tables`, a pipe also gets them as
+    they change, for commands that do not end by themselves.
+    """
+
+    def __init__(self, *, stderr: bool = False, tables: bool = False) -> None:
+        self._console = screen = console(stderr=stderr)
+        self._output = _Terminal(screen) if screen.is_interactive else _Pipe(screen, tables)
+        self._scene = _Scene()
+        self._failure: OSError | None = None
+        self._closing = threading.Event()
+        self._painter = threading.Thread(target=self._keep_drawing, daemon=True)
+
+    def __enter__(self) -> Self:
+        self._painter.start()
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        self._closing.set()
+        self._painter.join()
+        try:
+            self._output.close(self._scene)
+        except OSError:
+            if kind is None:  # a reader that has gone must not hide the error that ended the run
+                raise
+
+    def update(
+        self,
+        *,
+        standings: Standings | None = None,
+        progress: Progress | None = None,
+        games: Sequence[Game] | None = None,
+    ) -> None:
+        """Give what is new, at no cost. `games` are the latest, newest first.
+
+        Raises `BrokenPipeError` once the reader has gone, as printing would.
+        """
+        if self._failure:
+            failure, self._failure = self._failure, None
+            raise failure
+        if standings is not None:
+            self._scene.standings = standings
+        if progress is not None:
+            self._scene.progress = progress
+        if games is not None:
+            self._scene.games = games
+
+    def notice(self, text: str) -> None:
+        """Print a message above the display, where it stays."""
+        self._console.print("\n".join(map(plain, text.split("\n"))), soft_wrap=True)
+
+    def _keep_drawing(self) -> None:
+        rest = _FRAME / 4
+        while not self._closing.wait(rest):
+            started = time.thread_time()
+            try:
+                self._output.draw(self._scene)
+            except OSError as error:
+                self._failure = error
+                return
+            rest = max(_FRAME, (time.thread_time() - started) / _SHARE_OF_A_CORE)
+
+
+class _Terminal:
+    def __init__(self, screen: Console) -> None:
+        self._console = screen
+        # Left to itself, Live would send what is printed under --json to the wrong stream.
+        self._live = Live(
+            console=screen, auto_refresh=False, transient=True, redirect_stdout=not screen.stderr
+        )
+        self._table, self._table_of = Lines([]), object()
+        self._drawn: object = None
+        self._frames = 0
+
+    def draw(self, scene: _Scene) -> None:
+        width, height = self._console.size
+        foot = self._progress(scene.progress, width)
+        spare = height - 1 - len(foot)
+        if scene.games and (room := min(LATEST_GAMES, (spare - 10) // 2)) > 0:
+            foot = [Text(), *_latest(scene.games[:room]), *foot]
+        table_of = (scene.standings, width, max(height - 1 - len(foot), 0))
+        if scene.standings and table_of != self._table_of:
+            self._table = Lines(StandingsTable(scene.standings).lines(*table_of[1:]))
+            self._table_of = table_of
+        for line in (*self._table.lines, *foot):
+            line.truncate(width, overflow="ellipsis")
+        if (frame := (self._table, foot)) != self._drawn:
+            self._drawn = frame
+            self._live.update(Group(self._table, Lines(foot)))
+            self._live.start()
+            self._live.refresh()
+
+    def close(self, scene: _Scene) -> None:
+        self._live.stop()
+        if scene.standings and scene.standings.games:
+            show(StandingsTable(scene.standings), on=self._console)
+
+    def _progress(self, progress: Progress | None, width: int) -> list[Text]:
+        if progress is None:
+            return []
+        lines = [Text(), bar(progress, width)]
+        if progress.waiting:
+            self._frames += progress.running
+            spinner = _SPINNER[self._frames % len(_SPINNER)] if progress.running else "·"
+            lines.append(Text.assemble((spinner, "cyan"), " ", plain(progress.waiting)))
+        return lines
+
+
+class _Pipe:
+    """A line when what the run waits for changes, and ever fewer in between."""
+
+    def __init__(self, screen: Console, tables: bool) -> None:
+        self._console, self._tables = screen, tables
+        self._said: Progress | None = None
+        self._shown: Standings | None = None
+        self._pause, self._line_due, self._table_due = _FIRST_PAUSE, 0.0, 0.0
+
+    def draw(self, scene: _Scene) -> None:
+        now, progress, said = time.monotonic(), scene.progress, self._said
+        if progress and (
+            said is None
+            or (progress.waiting and progress.waiting != said.waiting)
+            or (progress.done != said.done and now >= self._line_due)
+        ):
+            self._say(progress)
+            self._line_due = now + self._pause
+            self._pause = min(self._pause * 1.25, _LONGEST_PAUSE)
+        if self._tables and now >= self._table_due and self._show(scene.standings):
+            self._table_due = now + _TABLE_PAUSE
+
+    def close(self, scene: _Scene) -> None:
+        if scene.standings and scene.standings.games:
+            self._show(scene.standings)
+
+    def _say(self, progress: Progress) -> None:
+        self._said = progress
+        self._console.print(sentence(progress), soft_wrap=True)
+
+    def _show(self, standings: Standings | None) -> bool:
+        if standings is None or standings == self._shown:
+            return False
+        self._shown = standings
+        show(Group(Text(), StandingsTable(standings)), on=self._console)
+        return True
+
+
+def _latest(games: Sequence[Game]) -> list[Text]:
+    rows = ([Text(str(game.id), "dim"), finishers(game)] for game in games)
+    return grid("><", ["Game", FINISHERS], rows)

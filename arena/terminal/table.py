@@ -1,0 +1,147 @@
+"""The standings table."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+from rich.cells import cell_len
+from rich.console import Console, ConsoleOptions, RenderResult
+from rich.text import Text
+
+from arena.results.standings import Row, Standings
+from arena.terminal.scale import Scale, shown_elo
+from arena.terminal.screen import GAP, Cell, Lines, grid, shorten
+from arena.terminal.text import percent, plain, plural
+
+_SHORTEST_BAR, _LONGEST_BAR = 12, 48
+_SHORTEST_NAME = 10
+_WIDE = 100  # columns, from which owners are shown
+_UNKNOWN = Text("-", "dim")
+
+
+class StandingsTable:
+    """A renderable. In a terminal it fits the width; in a pipe it never cuts a name."""
+
+    def __init__(self, standings: Standings) -> None:
+        self.standings = standings
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield Lines(self.lines(options.max_width, cut=console.is_terminal))
+
+    def lines(self, width: int, height: int | None = None, *, cut: bool = True) -> list[Text]:
+        """With a `height`, the notes go first, and then the lowest bots."""
+        rows, notes = self.standings.bots, [Text(), *self._notes()]
+        heading = [self._title(), Text()]
+        if not rows:
+            return [*heading, Text("No bots yet.", "dim")][:height]
+        room = len(rows) + len(notes) + self.standings.groups
+        if height is not None:
+            room = height - len(heading) - 1 - max(self.standings.groups - 1, 0)
+        if len(rows) > room:
+            shown = rows[: max(room - 1, 1)]
+            hidden = f"and {len(rows) - len(shown):,} more: 'arena standings' shows them all"
+            return [*heading, *_body(shown, width, cut), Text(hidden, "dim")][:height]
+        fits = 1 < len(notes) <= room - len(rows)
+        return [*heading, *_body(rows, width, cut), *(notes if fits else [])]
+
+    def _title(self) -> Text:
+        table = self.standings
+        facts = [plural(table.games, "game")]
+        if tracked := [row.online for row in table.bots if row.online is not None]:
+            facts.append(f"{sum(tracked)} of {len(tracked)} online")
+        if table.anchor:
+            facts.append(f"{shorten(table.anchor, 16)} = 1500")
+        name = (shorten(table.name, 36) or "Standings", "bold")
+        return Text.assemble(name, *((f" · {fact}", "dim") for fact in facts))
+
+    def _notes(self) -> Iterator[Text]:
+        table = self.standings
+        notes = {
+            "?  Provisional: too few games, or results too one-sided, to fix the rating.": any(
+                row.provisional and not row.bound for row in table.bots
+            ),
+            ">  Has finished above every rival, so only a lower bound is known.": any(
+                row.bound == "lower" for row in table.bots
+            ),
+            "<  Has finished below every rival, so only an upper bound is known.": any(
+                row.bound == "upper" for row in table.bots
+            ),
+            "-  Not enough games for a rating.": any(row.elo is None for row in table.bots),
+            f"These are {table.groups} groups that never met: compare ratings only within one.": (
+                table.groups > 1
+            ),
+        }
+        return (Text(note, "dim") for note, applies in notes.items() if applies)
+
+
+def rating(row: Row) -> tuple[str, str]:
+    """The Elo and its margin, in words: `1712` and `18`, or `>1650` and nothing."""
+    elo = shown_elo(row)
+    if elo is None or row.high is None:
+        return "-", ""
+    if row.bound:
+        return f"{'>' if row.bound == 'lower' else '<'}{elo:.0f}", ""
+    return f"{elo:.0f}", margin(row.high - elo)
+
+
+def margin(elo: float) -> str:
+    """A margin is never rounded down to zero."""
+    return f"{elo:.0f}" if elo >= 0.95 else f"{max(elo, 0.1):.1f}"
+
+
+def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
+    doubts = any(row.provisional and not row.bound for row in rows)
+    owners = width >= _WIDE and any(row.owner for row in rows)
+    columns: dict[str, Sequence[Cell]] = {
+        "#": [Text(rank, "dim") for rank in _ranks(rows)],
+        "Bot": [_name(row, None) for row in rows],
+        "Owner" if owners else "": [
+            Text(shorten(row.owner or "", 14) if owners else "", "dim") for row in rows
+        ],
+        "Elo" + " " * doubts: [_elo(row, doubts) for row in rows],
+        "±": [Text(rating(row)[1], "dim") for row in rows],
+        "Games": [f"{row.games:,}" for row in rows],
+        "Wins": [_UNKNOWN if row.win_rate is None else percent(row.win_rate) for row in rows],
+        "Place": [_UNKNOWN if row.mean_place is None else f"{row.mean_place:.2f}" for row in rows],
+        "Faults": [Text(f"{row.faults:,}", "bold red" if row.faults else "dim") for row in rows],
+    }
+    sizes = {
+        title: max(cell_len(str(cell)) for cell in [title, *cells])
+        for title, cells in columns.items()
+    }
+    name = sizes.pop("Bot")
+    room = width - sum(size + GAP for size in sizes.values() if size)
+    if cut:
+        beside_bar = room - GAP - _SHORTEST_BAR
+        name = min(name, beside_bar if beside_bar >= _SHORTEST_NAME else max(room, _SHORTEST_NAME))
+        columns["Bot"] = [_name(row, name) for row in rows]
+    header: list[Cell] = list(columns)
+    cells, align = list(columns.values()), "><<>>>>>>"
+    if (bar := min(room - name - GAP, _LONGEST_BAR)) >= _SHORTEST_BAR:
+        scale = Scale(rows, bar)
+        header.insert(5, scale.labels())
+        cells.insert(5, [scale.bar(row) for row in rows])
+        align += ">"
+    top, *lines = grid(align, header, zip(*cells, strict=True))
+    for index in range(len(rows) - 1, 0, -1):
+        if rows[index].group not in (None, rows[index - 1].group):
+            lines.insert(index, Text())
+    return [top, *lines]
+
+
+def _ranks(rows: Sequence[Row]) -> Iterator[str]:
+    """Each group counts from 1, and equal ratings share a rank."""
+    for group, members in itertools.groupby(rows, lambda row: row.group):
+        firsts: dict[float | None, int] = {}
+        for rank, row in enumerate(members, 1):
+            yield "" if group is None else str(firsts.setdefault(row.elo, rank))
+
+
+def _name(row: Row, width: int | None) -> Text:
+    light = {None: ("", ""), True: (" ●", "green"), False: (" ○", "dim")}[row.online]
+    name = plain(row.name) if width is None else shorten(row.name, width - len(light[0]))
+    return Text.assemble((name, "dim" if row.online is False else ""), light)
+
+
+def _elo(row: Row, doubts: bool) -> Text:
+    mark = "?" if row.provisional and not row.bound else " " * doubts
+    return Text.assemble((rating(row)[0], "dim" if row.elo is None else "bold"), (mark, "yellow"))

@@ -1,0 +1,50 @@
+"""Numbers and other people's words, as they are shown."""
+
+import difflib
+from collections.abc import Iterable
+
+_JOINERS = "\u200c\u200d"  # not printable, but Persian words and emoji need them
+
+
+def plain(text: str) -> str:
+    """Spell out whatever a terminal would obey in place of showing it."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Only all is 100%, and only none is 0%."""
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def duration(seconds: float) -> str:
+    """A span of time to about two digits: `0.04 ms`, `12 ms`, `1.5 s`, `3 min 20 s`."""
+    if seconds < 0.9995:
+        milliseconds = seconds * 1000
+        digits = 0 if milliseconds >= 9.95 or not seconds else 1 if milliseconds >= 0.995 else 2
+        return f"{milliseconds:.{digits}f} ms"
+    if seconds < 9.95:
+        return f"{seconds:.1f}".removesuffix(".0") + " s"
+    if round(seconds) < 60:
+        return f"{seconds:.0f} s"
+    for large, small, unit, ratio in (("min", "s", 1, 60), ("h", "min", 60, 60)):
+        whole, part = divmod(round(seconds / unit), ratio)
+        if whole < (60 if large == "min" else 48):
+            return f"{whole} {large}" + (f" {part} {small}" if part else "")
+    return plural(round(seconds / 86_400), "day")
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """What to say after "there is no such name": the nearest one, or the first few."""
+    names = sorted(set(known))
+    if close := difflib.get_close_matches(name, names, n=1):
+        return f"Did you mean {close[0]!r}?"
+    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+    return f"There are: {', '.join(names[:8])}{more}" if names else "There are none"
