@@ -23,6 +23,10 @@ from arena.league.tally import Tally
 ONE_BY_ONE = 20_000
 _CAREFUL = 2000  # so many games get the best of several tables
 _CANDIDATES = 4
+# What a bot's turn at a table weighs against a meeting. While the bots' games are level, they stay
+# so. While newcomers catch up, that would have them play only each other.
+_WHILE_LEVEL = 1000
+_WHILE_CATCHING_UP = 0.05
 _SLOTS = 2**23
 _NOISE = 2**13 - 1
 
@@ -63,11 +67,11 @@ class Sample:
     def sittings(self, games_per_bot: int) -> Iterator[Sitting]:
         games = self.tally.games
         few = RoundRobin(len(games), self._seats, len(self._boards))
-        turns = itertools.cycle(few.tables()) if few.bots <= self._seats else None
+        tables = itertools.cycle(few.tables()) if few.bots <= self._seats else None
         while games[games.argmin()] < games_per_bot:
             # A table with nothing left to play is drawn again, with ever more left to chance.
             for attempt in itertools.count():
-                table = next(turns) if turns else self._best_table(chance=1.2**attempt)
+                table = next(tables) if tables else self._best_table(chance=1.2**attempt)
                 if sittings := self._take(table):
                     yield from sittings
                     break
@@ -93,18 +97,16 @@ class Sample:
 
     def _table(self, chance: float) -> tuple[float, Table]:
         """Seat the bot with the fewest games, then those who have met the seated least."""
-        games, meetings = self.tally.games, self.tally.meetings
+        turns = np.floor(self.tally.games / self._step())
         self._draws += 1
         start = self._draws * 2_654_435_761 % _NOISE
-        noise = self._noise[start : start + len(games)]
-        bot = int((games + noise).argmin())
-        # While games are level they come first, which keeps them so. While newcomers catch up
-        # that would have them play only each other.
-        level = games[games.argmax()] - games[bot] <= 2 * self._step()
-        cost = games * (_W if level else _M) + noise * chance
+        noise = self._noise[start : start + len(turns)]
+        bot = int((turns + noise).argmin())
+        level = turns[turns.argmax()] - turns[bot] <= 2
+        cost = turns * (_WHILE_LEVEL if level else _WHILE_CATCHING_UP) + noise * chance
         table, total = [bot], 0.0
         for _ in range(self._seats - 1):
-            cost += meetings[bot]
+            cost += self.tally.meetings[bot]
             bot = int(cost.argmin())
             table.append(bot)
             total += cost[bot]
@@ -162,7 +164,3 @@ class Sample:
 
 def _numbers(label: bytes, count: int) -> tuple[int, ...]:
     return struct.unpack(f">{count}I", hashlib.shake_128(label).digest(4 * count))
-
-
-_W = 1000
-_M = 0.5
