@@ -3,7 +3,9 @@
 import contextvars
 import copy
 import inspect
+import os
 import reprlib
+import sys
 import threading
 import traceback
 import weakref
@@ -16,6 +18,7 @@ from typing import Any
 
 from arena import botfile, plugins
 from arena.bot import Bot, Clock, seat_clock, seat_rng
+from arena.errors import ArenaError
 from arena.faults import Faulted, describe
 from arena.record import FaultKind
 from arena.specs import BotSpec, Clocks, File, Plugin
@@ -23,6 +26,7 @@ from powergrid import Board, Move, Result, Rules, View
 
 History = Sequence[tuple[int, Move]]  # every move of the game so far, and the seat that made it
 
+_LOADING_RNG = Random(0)
 _loading = threading.RLock()
 # For each class, and each set of options, the attributes that its `load` has set.
 _loaded: weakref.WeakKeyDictionary[type, dict[str, dict[str, Any]]] = weakref.WeakKeyDictionary()
@@ -38,6 +42,7 @@ class Seating:
     seat: int
     seed: int
     clocks: Clocks
+    rehearsal: bool = False  # no game follows: this only shows that the bot can start
 
 
 class Driver:
@@ -59,8 +64,8 @@ class Driver:
         self._free = seating.clocks.move
         self._clock = Clock(self._free, seating.clocks.bank)
         self._bot: Bot = self._call(FaultKind.STARTUP, self._make, seating.seed, self._clock)
-        self._observes = getattr(self._bot.observe, "__func__", None) is not Bot.observe
-        self._act = self._observe_and_act if self._observes else self._bot.act
+        self.observes = getattr(self._bot.observe, "__func__", None) is not Bot.observe
+        self._act = self._observe_and_act if self.observes else self._bot.act
 
     def decide(
         self, view: View, history: History, bank: float, free: float | None = None
@@ -76,8 +81,6 @@ class Driver:
         clock._started = started = perf_counter()
         try:
             move = self._context.run(self._act, view)
-        except KeyboardInterrupt:
-            raise
         except BaseException as error:
             raise self._fault(FaultKind.CRASH, error, perf_counter() - started) from error
         seconds = perf_counter() - started
@@ -88,7 +91,7 @@ class Driver:
     def finish(self, result: Result, history: History) -> None:
         self._history = history
         self._clock._started = None
-        if self._observes:
+        if self.observes:
             self._call(FaultKind.CRASH, self._observe)
         self._call(FaultKind.CRASH, self._bot.game_over, result)
 
@@ -99,7 +102,7 @@ class Driver:
             seat_rng.set(rng)
             _load_instance(source)
             return source
-        # Loading draws from another generator, or a process's first game would differ from the rest.
+        # Loading draws from another generator, or a process's first game would be unlike the rest.
         seat_rng.set(_LOADING_RNG)
         make = _maker(source) if isinstance(source, BotSpec) else source
         options = source.options if isinstance(source, BotSpec) else {}
@@ -126,26 +129,37 @@ class Driver:
             self._folder.enter()
         try:
             return self._context.run(function, *args)
-        except KeyboardInterrupt:
-            raise
         except BaseException as error:
             raise self._fault(kind, error) from error
 
     def _fault(self, kind: FaultKind, error: BaseException, seconds: float = 0.0) -> Faulted:
         """Print the traceback where the bot's output goes, and sum it up in a line."""
-        self._context.run(traceback.print_exception, error)
+        if _is_the_users_doing(error):
+            raise KeyboardInterrupt from None
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename == __file__:
+            frames = frames.tb_next
+        if not isinstance(error, ArenaError):
+            self._report("".join(traceback.format_exception(type(error), error, frames)))
         kind = FaultKind.MEMORY if isinstance(error, MemoryError) else kind
         return Faulted(kind, describe(error, self._file), seconds)
 
+    def _report(self, text: str) -> None:
+        sys.stderr.write(text)
 
-_LOADING_RNG = Random(0)
+
+def _is_the_users_doing(error: BaseException) -> bool:
+    """Whether they pressed Ctrl-C, which only the main thread hears, or quit the debugger."""
+    if isinstance(error, KeyboardInterrupt):
+        return threading.current_thread() is threading.main_thread()
+    return type(error).__name__ == "BdbQuit" and os.isatty(0)
 
 
 def _maker(spec: BotSpec) -> Callable[..., Bot]:
     if isinstance(spec.source, File):
         return botfile.bot_class(spec.source)
     assert isinstance(spec.source, Plugin), "only Python bots have a driver"
-    return plugins.find(spec.source.name).make
+    return plugins.built_in().get(spec.source.name) or plugins.find(spec.source.name).make
 
 
 def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:

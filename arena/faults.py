@@ -1,13 +1,14 @@
 """The two ways in which a game goes wrong: by a bot's fault, or by ours."""
 
+import os
 import traceback
 from pathlib import Path
 
 from arena.errors import ArenaError
-from arena.record import FaultKind
+from arena.record import Fault, FaultKind
 
 _LONGEST_MESSAGE = 500
-_OUR_CODE = str(Path(__file__).parent)
+_OUR_CODE = f"{Path(__file__).parent}{os.sep}"
 
 
 class Faulted(Exception):
@@ -24,6 +25,12 @@ class Voided(ArenaError):
     """The game failed for a reason of ours. Nobody is blamed, and it can be played again."""
 
 
+def summary(bot: str, fault: Fault) -> str:
+    """Who failed, how, when and why, in a line."""
+    when = f" in round {fault.round}, {fault.phase}" if fault.phase else ""
+    return f"{bot}: {fault.kind}{when}: {fault.message}"
+
+
 def one_line(text: str) -> str:
     """Make a bot's words fit to be stored, sent and shown: short, printable and on one line."""
     words = " ".join(text[: 4 * _LONGEST_MESSAGE].split())
@@ -38,9 +45,9 @@ def describe(error: BaseException, file: Path | None = None) -> str:
     if isinstance(error, SyntaxError) and error.filename:
         return f"{type(error).__name__}: {error.msg} {_place(error.filename, error.lineno)}"
     # This survives an exception whose __str__ raises.
-    summary = traceback.TracebackException.from_exception(error, lookup_lines=False)
-    text = f"{type(error).__name__}: {str(summary)[:400]}".removesuffix(": ")
-    frames = [frame for frame in summary.stack if not frame.filename.startswith((_OUR_CODE, "<"))]
+    raised = traceback.TracebackException.from_exception(error, lookup_lines=False)
+    text = f"{type(error).__name__}: {str(raised)[:400]}".removesuffix(": ")
+    frames = [frame for frame in raised.stack if not frame.filename.startswith((_OUR_CODE, "<"))]
     own = [frame for frame in frames if file and Path(frame.filename).parent == file.parent]
     if not frames:
         return text

@@ -3,6 +3,7 @@
 import contextlib
 import difflib
 import functools
+import importlib
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -45,7 +46,7 @@ class Installed:
 
 @dataclass(frozen=True)
 class Catalogue:
-    """Every usable bot, a line for each broken plugin, and one for each name that is taken twice."""
+    """Every usable bot, and a line for each broken plugin and each name that is taken twice."""
 
     bots: dict[str, Installed] = field(default_factory=dict)
     broken: list[str] = field(default_factory=list)
@@ -94,31 +95,31 @@ def find(name: str) -> Installed:
 
 
 @functools.cache
-def stand_in() -> Callable[..., Bot]:
-    """The built-in `greedy`, whatever other plugins are installed."""
-    from importlib.metadata import EntryPoint
-
-    bots = _bots_of(EntryPoint("builtin", _BUILT_IN, _GROUP))
-    return next(bot.make for bot in bots if bot.name == "greedy")
+def built_in() -> Mapping[str, Callable[..., Bot]]:
+    """The bots that come with the arena, found without importing anybody else's plugin."""
+    return _offered(importlib.import_module(_BUILT_IN))
 
 
 def _bots_of(entry: "EntryPoint") -> list[Installed]:
+    with contextlib.redirect_stdout(sys.stderr):  # which may be reserved for JSON
+        bots = _offered(entry.load())
+    return [Installed(name, make, entry.module, _package(entry)) for name, make in bots.items()]
+
+
+def _offered(plugin: object) -> Mapping[str, Callable[..., Bot]]:
     # A manager for each plugin: pluggy's own loader stops at the first that fails to import, and
     # silently skips one whose entry point has the name of an earlier one.
     manager = pluggy.PluginManager(_GROUP)
     manager.add_hookspecs(_Hooks)
-    with contextlib.redirect_stdout(sys.stderr):  # which may be reserved for JSON
-        manager.register(entry.load(), entry.value)
-        manager.check_pending()
-        answers = manager.hook.arena_bots()
+    manager.register(plugin)
+    manager.check_pending()
+    answers = manager.hook.arena_bots()
     if not answers or not isinstance(answers[0], Mapping):
         raise TypeError("it needs a function arena_bots(), under @arena.hookimpl, returning a dict")
     for name, make in answers[0].items():
         if not isinstance(name, str) or not callable(make):
             raise TypeError(f"arena_bots() must map names to Bot classes, not {name!r} to {make!r}")
-    return [
-        Installed(name, make, entry.module, _package(entry)) for name, make in answers[0].items()
-    ]
+    return answers[0]
 
 
 def _package(entry: "EntryPoint") -> str:

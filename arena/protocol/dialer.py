@@ -1,0 +1,146 @@
+"""Calling a `BotService` over gRPC."""
+
+import os
+import queue
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import grpc
+from google.protobuf.message import DecodeError
+
+from arena.faults import Faulted, Voided
+from arena.protocol.stream import LARGEST_REPLY, Aborted, Dropped
+from arena.record import FaultKind
+from arena.specs import Address
+from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+
+_PLAY = "/arena.v1.BotService/Play"
+_OPTIONS: Sequence[tuple[str, Any]] = (
+    ("grpc.max_receive_message_length", LARGEST_REPLY),
+    # gRPC would wait up to two minutes between attempts, on the bot's clock.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 250),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # Otherwise channels to one port share their failures, though another process now listens.
+    ("grpc.use_local_subchannel_pool", 1),
+    # Finds a vanished machine when clocks are off. By default, servers refuse more frequent pings.
+    ("grpc.keepalive_time_ms", 310_000),
+    ("grpc.enable_retries", 0),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.service_config_disable_resolution", 1),
+)
+_Code = grpc.StatusCode
+_PASSING = {_Code.UNAVAILABLE, _Code.CANCELLED, _Code.DEADLINE_EXCEEDED, _Code.RESOURCE_EXHAUSTED}
+_REFUSALS = {
+    _Code.UNAUTHENTICATED: "wants another token",
+    _Code.PERMISSION_DENIED: "refuses us",
+    _Code.UNIMPLEMENTED: "does not serve arena.v1.BotService",
+}
+
+
+class Dialer:
+    """A connection to one bot, which carries any number of games.
+
+    `token` overrides the address's `token_env`. With `resolved`, an "ip:port", that is dialled
+    and the address's own name is only what the certificate must show.
+    """
+
+    def __init__(
+        self, address: Address, token: str | None = None, resolved: str | None = None
+    ) -> None:
+        self._target = address.target
+        self._metadata = _authorization(token or _token_of(address))
+        options = [*_OPTIONS, ("grpc.default_authority", address.target)] if resolved else _OPTIONS
+        # Without a scheme, a host named "unix" would be taken for one.
+        target = f"dns:///{resolved or address.target}"
+        if address.tls:
+            self._channel = grpc.secure_channel(target, _credentials(address), options)
+        else:
+            self._channel = grpc.insecure_channel(target, options)
+        self._play: Any = self._channel.stream_stream(_PLAY)
+        self._closed = False
+
+    def open(self) -> "Call":
+        requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        try:
+            replies = self._play(iter(requests.get, None), metadata=self._metadata)
+        except ValueError as error:  # the channel has been closed
+            raise Voided("the arena is shutting down") from error
+        return Call(self, requests, replies)
+
+    def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+    def _explain(self, error: grpc.RpcError) -> Exception:
+        code, details = error.code(), error.details() or ""
+        if self._closed:
+            return Voided("the arena is shutting down")
+        if code is _Code.RESOURCE_EXHAUSTED and f"vs. {LARGEST_REPLY}" in details:
+            return Faulted(FaultKind.ILLEGAL, f"its reply is over {LARGEST_REPLY:,} bytes long")
+        if code in _REFUSALS:
+            return Faulted(FaultKind.UNREACHABLE, f"{self._target} {_REFUSALS[code]}: {details}")
+        if code in _PASSING:
+            cause = re.sub(r"^.*last error: (\w+: )?(ipv[46]:\S+ )?", "", details[:1000])
+            return Dropped(f"{self._target}: {cause or code.name}")
+        return Aborted(f"it ended its stream with the status {code.name}: {details}")
+
+
+class Call:
+    """A `Stream` that is one call of `BotService.Play`."""
+
+    def __init__(
+        self, dialer: Dialer, requests: "queue.SimpleQueue[bytes | None]", replies: Any
+    ) -> None:
+        self._dialer = dialer
+        self._requests = requests
+        self._replies = replies
+        self._closed = False
+
+    def send(self, request: PlayRequest) -> None:
+        self._requests.put(request.SerializeToString())
+        if request.HasField("game_over"):
+            self._requests.put(None)
+
+    def receive(self) -> PlayResponse | None:
+        try:
+            return PlayResponse.FromString(next(self._replies))
+        except StopIteration:
+            return None
+        except DecodeError:
+            raise Faulted(FaultKind.ILLEGAL, "its reply is not a PlayResponse message") from None
+        except grpc.RpcError as error:
+            if self._closed:
+                return None
+            raise self._dialer._explain(error) from None
+
+    def close(self) -> None:
+        self._closed = True
+        self._replies.cancel()
+        self._requests.put(None)
+
+
+def _token_of(address: Address) -> str | None:
+    if address.token_env is None:
+        return None
+    if token := os.environ.get(address.token_env, "").strip():
+        return token
+    cause = f"the variable {address.token_env}, which should hold its token, is not set"
+    raise Faulted(FaultKind.UNREACHABLE, cause)
+
+
+def _authorization(token: str | None) -> tuple[tuple[str, str], ...]:
+    if token is None:
+        return ()
+    if not (token.isascii() and token.isprintable()):
+        raise Faulted(FaultKind.UNREACHABLE, "its token must be printable ASCII on one line")
+    return (("authorization", f"Bearer {token}"),)
+
+
+def _credentials(address: Address) -> grpc.ChannelCredentials:
+    try:
+        return grpc.ssl_channel_credentials(address.ca.read_bytes() if address.ca else None)
+    except OSError as error:
+        cause = f"cannot read its certificate authority {address.ca}: {error.strerror}"
+        raise Faulted(FaultKind.UNREACHABLE, cause) from error

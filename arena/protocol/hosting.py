@@ -1,0 +1,80 @@
+"""The bot's end of the stream: serving `BotService` for a Python bot."""
+
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Executor
+from typing import Any, cast
+
+import grpc
+
+from arena.driver import Driver, Seating
+from arena.faults import Faulted
+from arena.protocol import messages
+from arena.protocol.serving import SERVER_OPTIONS
+from arena.protocol.values import Malformed
+from arena.specs import BotSpec
+from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+from powergrid import Move
+
+SERVICE = "arena.v1.BotService"
+
+Play = Callable[[Iterator[PlayRequest], grpc.ServicerContext], Iterator[PlayResponse]]
+
+
+def bot_server(play: Play, threads: Executor, most_calls: int | None = None) -> grpc.Server:
+    """A server whose `BotService.Play` is `play`. It has yet to listen and start."""
+    handler: Any = grpc.stream_stream_rpc_method_handler(
+        play, PlayRequest.FromString, PlayResponse.SerializeToString
+    )
+    handlers = [grpc.method_handlers_generic_handler(SERVICE, {"Play": handler})]
+    return grpc.server(
+        cast(Any, threads), handlers, options=SERVER_OPTIONS, maximum_concurrent_rpcs=most_calls
+    )
+
+
+def play_here(
+    bot: BotSpec, requests: Iterator[PlayRequest], context: grpc.ServicerContext
+) -> Iterator[PlayResponse]:
+    """Play one game with a bot that runs on the calling thread."""
+    game: _Game | None = None
+    try:
+        for request in requests:
+            kind = request.WhichOneof("request")
+            if kind is None:
+                continue
+            if (game is None) != (kind == "start"):
+                raise Malformed("a stream has one start, and that comes first")
+            if game is None:
+                game = _Game(bot, messages.seating_in(request.start))
+                yield messages.READY
+            elif kind == "decision":
+                yield game.decide(request.decision)
+            else:
+                game.finish(request.game_over)
+                return
+    except Faulted as fault:
+        yield messages.failure(fault)
+    except Malformed as error:
+        context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
+
+
+class _Game:
+    def __init__(self, bot: BotSpec, seating: Seating) -> None:
+        self._seating = seating
+        self._history: list[tuple[int, Move]] = []
+        self._driver = Driver(bot)
+        self._driver.start(seating)
+
+    def decide(self, decision: Decision) -> PlayResponse:
+        self._hear(decision.moves)
+        view, clock = view_from(decision.view, self._seating), decision.clock
+        move, _ = self._driver.decide(view, self._history, clock.bank_seconds, clock.move_seconds)
+        return messages.answer(move)
+
+    def finish(self, game_over: GameOver) -> None:
+        self._hear(game_over.moves)
+        with contextlib.suppress(Faulted):  # its traceback is in the bot's log
+            self._driver.finish(result_from(game_over.result), self._history)
+
+    def _hear(self, moves: Sequence[PlayedMove]) -> None:
+        if self._driver.observes:
+            self._history += [(played.seat, move_from(played.move)) for played in moves]

@@ -1,0 +1,1 @@
+"""One game: its clocks, its faults and its record."""

@@ -1,0 +1,89 @@
+"""`arena.play`: one game outside any league."""
+
+import hashlib
+import math
+import operator
+import os
+import secrets
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import powergrid
+from arena import plugins
+from arena.bot import Bot
+from arena.errors import InputError
+from arena.record import Record
+from arena.referee.game import play_game
+from arena.seats.inprocess import InProcessSeat
+from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
+from powergrid import Board
+
+Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
+
+_NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
+
+
+def play(
+    bots: Iterable[Player],
+    seed: int | None = None,
+    *,
+    board: str | Path | Board = "europe",
+    **rules: Any,
+) -> Record:
+    """Play one game in this process, without clocks, and return its record.
+
+    Each seat's bot is an installed bot's name, the path of a `.py` file, a `Bot` class or an
+    instance. `rules` are the options of `powergrid.new_game`. One seed always gives one game.
+
+        record = arena.play([MyBot, "greedy", "greedy"], seed=1)
+        print([seat.place for seat in record.seats], record.moves[0])
+
+    A bot that raises or moves illegally is placed last, as in a league, and its seat in the
+    record has a `fault`. Its traceback goes to standard error.
+    """
+    if isinstance(bots, str):
+        raise InputError(f"give a list with a bot for each seat, such as {[bots] * 4}")
+    players = [_resolve(bot) for bot in bots]
+    seed = secrets.randbits(63) if seed is None else operator.index(seed)
+    if "areas" in rules:
+        raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
+    opening = powergrid.new_game(len(players), board, seed, **rules)
+    game = GameSpec(
+        key=0,
+        deal=0,
+        seed=seed,
+        board=opening.board,
+        rules=opening.rules,
+        clocks=_NO_CLOCKS,
+        bots=tuple(map(_spec, players)),
+        bot_seeds=tuple(_bot_seed(seed, seat) for seat in range(len(players))),
+    )
+    return play_game(game, [InProcessSeat(player) for player in players])
+
+
+def _resolve(bot: Player) -> BotSpec | Callable[[], Bot] | Bot:
+    if isinstance(bot, Bot) or callable(bot):
+        return bot
+    if not isinstance(bot, str | os.PathLike):
+        raise InputError(f"{bot!r} is not a bot's name, file, class or instance")
+    text = os.fspath(bot)
+    if not text.lower().endswith(".py"):
+        if text not in plugins.built_in():
+            plugins.find(text)
+        return BotSpec(text, Plugin(text))
+    path = Path(text).absolute()
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    return BotSpec(path.stem, File(path))
+
+
+def _spec(bot: BotSpec | Callable[[], Bot] | Bot) -> BotSpec:
+    if isinstance(bot, BotSpec):
+        return bot
+    name = getattr(bot, "__name__", type(bot).__name__)
+    return BotSpec(name, Plugin(name))
+
+
+def _bot_seed(seed: int, seat: int) -> int:
+    return int.from_bytes(hashlib.sha256(f"{seed:x} {seat}".encode()).digest()[:8])

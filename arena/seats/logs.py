@@ -1,0 +1,36 @@
+"""What bots print, kept in a capped file for each."""
+
+import contextlib
+import re
+import zlib
+from pathlib import Path
+
+LOG_BYTES = 2**20
+_LONGEST_STEM = 48  # characters, of up to four bytes each
+
+
+class LogFolder:
+    """A full `NAME.log` replaces `NAME.log.old`, so the latest output is always there.
+
+    Any number of processes may append at once.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def path(self, bot: str) -> Path:
+        stem = re.sub(r"[^\w.-]|^[.-]", "_", bot)[:_LONGEST_STEM]
+        if stem != bot:
+            stem += f"~{zlib.crc32(bot.encode(errors='replace')):08x}"
+        return self.folder / f"{stem}.log"
+
+    def append(self, bot: str, data: bytes) -> None:
+        """Add to a bot's log. A full disk loses the output, and no game."""
+        path, data = self.path(bot), data[-LOG_BYTES:]
+        with contextlib.suppress(OSError):
+            if path.stat().st_size + len(data) > LOG_BYTES:
+                path.replace(f"{path}.old")
+        with contextlib.suppress(OSError):
+            self.folder.mkdir(parents=True, exist_ok=True)
+            with path.open("ab") as log:
+                log.write(data)

@@ -1,0 +1,136 @@
+"""Seats for games, and the processes and connections that are kept between them."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, Self
+
+from arena.faults import Voided
+from arena.seats.inprocess import InProcessSeat
+from arena.seats.seat import Seat
+from arena.specs import Address, BotSpec, Clocks, Command
+
+# The modules that use gRPC are imported when needed: a league of built-in bots never waits for it.
+if TYPE_CHECKING:
+    from arena.protocol.dialer import Dialer
+    from arena.protocol.stream import Stream
+    from arena.seats.child import Child
+
+IDLE_CHILDREN = 12
+
+
+class Pool:
+    """Hands out seats, to any number of threads.
+
+    `logs(name, data)` is given whatever a bot prints. Children do not inherit the `hidden`
+    environment variables. Of those that are not playing, the `idle` most recently used are kept.
+    """
+
+    def __init__(
+        self,
+        logs: Callable[[str, bytes], None] | None = None,
+        hidden: Collection[str] = (),
+        idle: int = IDLE_CHILDREN,
+    ) -> None:
+        self._logs = logs or (lambda name, data: None)
+        self._hidden = frozenset(hidden)
+        self._most_idle = idle
+        self._lock = threading.Lock()
+        self._idle: list[Child] = []  # the longest idle first
+        self._busy: set[Child] = set()
+        self._dialers: dict[Address, Dialer] = {}
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def seat(self, bot: BotSpec) -> Seat:
+        """A seat for one game. Nothing is loaded, started or dialled before its `start`."""
+        if isinstance(bot.source, Address):
+            from arena.seats.remote import RemoteSeat
+
+            return RemoteSeat(functools.partial(self._dial, bot.source))
+        if bot.isolate or isinstance(bot.source, Command):
+            from arena.seats.child import ChildSeat
+
+            return ChildSeat(functools.partial(self._take, bot), self._give_back)
+        return InProcessSeat(bot, functools.partial(self._logs, bot.name))
+
+    def stream(self, bot: BotSpec, clocks: Clocks) -> "Stream":
+        """A bare stream to a bot, for relaying one game that is timed elsewhere.
+
+        A local bot gets a child, which is waited for. Closing the stream gives the child back, or
+        stops it if it owes a reply.
+        """
+        if isinstance(bot.source, Address):
+            return self._dial(bot.source)
+        from arena.seats.stopwatch import Stopwatch
+
+        child = self._take(bot)
+        try:
+            with contextlib.closing(Stopwatch(lambda: None)) as watch:
+                watch.start(clocks.start)
+                stream = child.open(lambda: watch.expired)
+        except BaseException:
+            self._give_back(child)
+            raise
+        stream.on_close = functools.partial(self._give_back, child)
+        return stream
+
+    def close(self) -> None:
+        """Stop every child and hang up. Games that are under way raise `Voided`."""
+        with self._lock:
+            self._closed = True
+            children, dialers = [*self._idle, *self._busy], list(self._dialers.values())
+            self._idle, self._busy, self._dialers = [], set(), {}
+        for dialer in dialers:
+            dialer.close()
+        for child in children:
+            child.stop()
+
+    def _dial(self, address: Address) -> "Stream":
+        from arena.protocol.dialer import Dialer
+
+        with self._lock:
+            self._check_open()
+            if address not in self._dialers:
+                self._dialers[address] = Dialer(address)
+            return self._dialers[address].open()
+
+    def _take(self, bot: BotSpec) -> "Child":
+        from arena.seats.child import Child
+
+        while True:
+            with self._lock:
+                self._check_open()
+                child = next((idle for idle in reversed(self._idle) if idle.bot == bot), None)
+                if child is None:
+                    child = Child(bot, self._hidden, functools.partial(self._logs, bot.name))
+                    self._busy.add(child)
+                    return child
+                self._idle.remove(child)
+                self._busy.add(child)
+            if child.reusable:
+                return child
+            self._give_back(child)  # it died between games, which costs it nothing
+
+    def _give_back(self, child: "Child") -> None:
+        reusable = child.reusable
+        with self._lock:
+            if child not in self._busy:
+                return
+            self._busy.remove(child)
+            if reusable:
+                self._idle.append(child)
+                if len(self._idle) <= self._most_idle:
+                    return
+                child = self._idle.pop(0)
+        child.stop()
+
+    def _check_open(self) -> None:
+        if self._closed:
+            raise Voided("the arena is shutting down")

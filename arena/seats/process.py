@@ -1,0 +1,138 @@
+"""A bot's process: its output, its memory, its CPU time and its end."""
+
+import contextlib
+import re
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import psutil
+
+from arena.faults import Faulted
+from arena.record import FaultKind
+from arena.seats import system
+
+_GLANCE = 0.05  # seconds between looks at its memory
+_CENSUS = 1.0  # between searches for its descendants, which read the whole process table
+_LAST_WORDS = 4096  # bytes
+
+
+class Process:
+    """Runs `argv` with `stdin` as all its input. Past `memory` resident bytes, it is killed."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        folder: Path | None,
+        env: Mapping[str, str],
+        stdin: bytes,
+        memory: int | None,
+        output: Callable[[bytes], None],
+    ) -> None:
+        self._group = system.Group(argv, folder, env)
+        self._leader = self._group.leader
+        self._root = psutil.Process(self._leader.pid)
+        self._memory = memory
+        self._output = output
+        self._tail = b""
+        self._descendants: list[psutil.Process] = []
+        self._counted = -_CENSUS
+        self._cpu_time = 0.0
+        self._stopping = threading.Lock()
+        self._stopped = threading.Event()
+        self._excess: int | None = None
+        self._reader = _thread(self._read)
+        _thread(self._attend, stdin)
+        if memory:
+            _thread(self._guard_memory)
+
+    def wait(self, seconds: float) -> None:
+        """Give the process this long to end."""
+        self._stopped.wait(seconds)
+
+    def fault(self) -> Faulted | None:
+        """Why the process is gone, if it is."""
+        if self._excess is None and self._leader.returncode is None:
+            return None
+        self.stop()
+        if self._excess and self._memory:
+            used, cap = self._excess / 2**20, self._memory / 2**20
+            return Faulted(FaultKind.MEMORY, f"it used {used:,.0f} MB; its cap is {cap:,.0f} MB")
+        ending = f"its process {system.ending(self._leader.returncode)}"
+        return Faulted(FaultKind.CRASH, f"{ending}. {self.last_words()}".removesuffix(". "))
+
+    def last_words(self) -> str:
+        """The line of its latest output that best explains a failure, as a sentence, or nothing."""
+        lines = [line for line in self._tail.decode(errors="replace").splitlines() if line.strip()]
+        errors = [line for line in lines if re.match(r"\S*(error|exception|panic)", line, re.I)]
+        return f"It printed: {(errors or lines)[-1][:300]}" if lines else ""
+
+    def check_memory(self) -> None:
+        if not self._memory:
+            return
+        resident = 0
+        for process in self._family():
+            with contextlib.suppress(psutil.Error):
+                resident += process.memory_info().rss
+        used = max(resident, system.peak_memory(self._root.pid))
+        if used > self._memory and not self._stopped.is_set():
+            self._excess = used
+            self.stop()
+
+    def cpu_time(self) -> float:
+        """The seconds used so far, by all its threads and descendants."""
+        total = 0.0
+        for process in [] if self._stopped.is_set() else self._family():
+            with contextlib.suppress(psutil.Error):
+                times = process.cpu_times()
+                total += times.user + times.system + times.children_user + times.children_system
+        self._cpu_time = max(self._cpu_time, total)
+        return self._cpu_time
+
+    def stop(self) -> None:
+        """Kill it and its descendants, and take in the last of its output."""
+        with self._stopping:
+            if self._stopped.is_set():
+                return
+            self._counted = -_CENSUS
+            self.cpu_time()
+            self._group.kill()
+            for process in self._descendants:  # some may have left the group
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            self._leader.wait()
+            self._reader.join(0.5)  # one that has escaped altogether may hold the pipe open
+            self._stopped.set()
+
+    def _family(self) -> list[psutil.Process]:
+        if time.monotonic() - self._counted >= _CENSUS:
+            self._counted = time.monotonic()
+            with contextlib.suppress(psutil.Error):
+                self._descendants = self._root.children(recursive=True)
+        return [self._root, *self._descendants]
+
+    def _attend(self, stdin: bytes) -> None:
+        assert self._leader.stdin
+        with contextlib.suppress(OSError), self._leader.stdin as pipe:
+            while stdin:
+                stdin = stdin[pipe.write(stdin) :]
+        self._leader.wait()
+        self.stop()  # or a descendant could keep its sockets open, and hide its death
+
+    def _read(self) -> None:
+        assert self._leader.stdout
+        with self._leader.stdout as pipe:
+            while data := pipe.read(2**16):
+                self._tail = (self._tail + data[-_LAST_WORDS:])[-_LAST_WORDS:]
+                self._output(data)
+
+    def _guard_memory(self) -> None:
+        while not self._stopped.wait(_GLANCE):
+            self.check_memory()
+
+
+def _thread(target: Callable[..., None], *args: object) -> threading.Thread:
+    thread = threading.Thread(target=target, args=args, daemon=True)
+    thread.start()
+    return thread

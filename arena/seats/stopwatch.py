@@ -1,0 +1,99 @@
+"""Timing a bot without charging it for our own delays.
+
+A thread beats a hundred times a second. A late beat means that this process was not running (it
+was starved, stopped or asleep) and could not have read an answer, so that time does not count.
+"""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+
+_BEAT = 0.01
+_LATE = 0.025
+_PAUSE = 2.0  # a gap this long may have broken connections, too
+
+
+class _Pulse:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._watches: set[Stopwatch] = set()
+        self._beating = False
+        self._pauses = 0
+        # Counted seconds and both clocks, as of the last beat. Only the wall clock sees a sleep.
+        self._last = (0.0, 0.0, 0.0)
+
+    def now(self) -> float:
+        counted, ticked, _ = self._last
+        gap = time.perf_counter() - ticked
+        return counted + (gap if gap <= _LATE else _BEAT)
+
+    def pauses(self) -> int:
+        with self._lock:
+            return self._pauses + (time.time() - self._last[2] > _PAUSE)
+
+    def add(self, watch: "Stopwatch") -> None:
+        with self._lock:
+            self._watches.add(watch)
+            if not self._beating:
+                self._last = (self._last[0], time.perf_counter(), time.time())
+                threading.Thread(target=self._beat, name="pulse", daemon=True).start()
+                self._beating = True
+
+    def remove(self, watch: "Stopwatch") -> None:
+        with self._lock:
+            self._watches.discard(watch)
+
+    def _beat(self) -> None:
+        while True:
+            time.sleep(_BEAT)
+            with self._lock:
+                self._pauses += time.time() - self._last[2] > _PAUSE
+                now = self.now()
+                self._last = (now, time.perf_counter(), time.time())
+                if not self._watches:
+                    self._beating = False
+                    return
+                due = [watch for watch in self._watches if now > watch.deadline]
+            for watch in due:
+                # On a thread of its own, so that a slow alarm stops nobody else's clock.
+                watch.deadline = math.inf
+                threading.Thread(target=watch.alarm, name="alarm", daemon=True).start()
+
+
+_pulse = _Pulse()
+
+
+class Stopwatch:
+    """Times one wait after another. Another thread calls `alarm` when one outlasts its limit."""
+
+    def __init__(self, alarm: Callable[[], None]) -> None:
+        self.alarm = alarm
+        self.deadline = math.inf
+        self._started = 0.0
+        self._limit = math.inf
+        _pulse.add(self)
+        self._pauses = _pulse.pauses()
+
+    def start(self, limit: float) -> None:
+        self._started, self._limit = _pulse.now(), limit
+        self.deadline = self._started + limit
+
+    def stop(self) -> None:
+        self.deadline = math.inf
+
+    @property
+    def elapsed(self) -> float:
+        return max(0.0, _pulse.now() - self._started)
+
+    @property
+    def expired(self) -> bool:
+        return self.elapsed > self._limit
+
+    @property
+    def paused(self) -> bool:
+        """Whether this process has stood still for seconds since the stopwatch was made."""
+        return _pulse.pauses() > self._pauses
+
+    def close(self) -> None:
+        _pulse.remove(self)

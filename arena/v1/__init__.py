@@ -1,0 +1,1 @@
+"""Code that `proto/generate` makes from proto/arena/v1. Do not edit it."""
