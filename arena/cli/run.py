@@ -1,0 +1,144 @@
+"""`arena run`"""
+
+import argparse
+import json
+import shlex
+import sys
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from arena.cli import arguments
+from arena.cli.standings import print_json
+from arena.league.values import MOST_GAMES, League
+from arena.results.scoreboard import Scoreboard
+from arena.results.standings import Standings
+from arena.results.values import Progress
+from arena.runner.coordinator import Options, Unfinished, coordinate
+from arena.runner.needs import cores
+from arena.runner.resuming import Resumption, open_results
+from arena.terminal.live import LATEST_GAMES, LiveDisplay
+from arena.terminal.plan import plan_lines
+from arena.terminal.screen import show
+from arena.terminal.text import plain, plural
+
+_MOST_WORKERS = 10_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league(parser)
+    add_worker_options(parser)
+    add = parser.add_argument
+    games = arguments.whole_number(1, MOST_GAMES)
+    add("--games-per-bot", metavar="N", type=games, help="in place of the league's own number")
+    add("--dry-run", action="store_true", help="show the plan, and play nothing")
+    add("--restart", action="store_true", help="start again; the old results become a backup")
+    add("--strict", action="store_true", help="stop at the first fault")
+    add("--skip-broken", action="store_true", help="play without bots that cannot be loaded")
+    add(
+        "--replay-faults",
+        metavar="BOT",
+        action="append",
+        default=[],
+        help="play again the games in which this bot faulted (may be repeated)",
+    )
+    add("--json", action="store_true", help="print the standings, or the plan, as JSON")
+
+
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    """Add --workers and --ray, which `Options` takes as `workers` and `cluster`."""
+    parser.add_argument(
+        "--workers",
+        metavar="N",
+        type=arguments.whole_number(1, _MOST_WORKERS),
+        help="games at once (default: one for each core); 1 plays in this process, without Ray",
+    )
+    parser.add_argument(
+        "--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or 'auto'"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    league = arguments.league(args)
+    if args.games_per_bot:
+        league = replace(league, games_per_bot=args.games_per_bot)
+    path = arguments.results_path(args)
+    if args.dry_run:
+        _print_plan(league, path, args)
+        return 0
+    try:
+        _run(league, path, args)
+    except KeyboardInterrupt:
+        print(f"Stopped. Every finished game is kept. To go on: {_again(args)}", file=sys.stderr)
+        raise
+    return 0
+
+
+def _print_plan(league: League, path: Path, args: argparse.Namespace) -> None:
+    plan = Resumption(league, path, args.restart, args.replay_faults).schedule.plan
+    workers = args.workers or cores()
+    for note in league.notes:
+        print(plain(note), file=sys.stderr)
+    if args.json:
+        print(json.dumps(plan.to_dict(workers)))
+    else:
+        show(*plan_lines(plan, workers))
+
+
+def _run(league: League, path: Path, args: argparse.Namespace) -> None:
+    options = Options(args.workers, args.ray, args.strict, args.skip_broken)
+    with ExitStack() as stack:
+        final: list[Standings] = []
+        if args.json:  # last of all, and after an interruption too
+            stack.callback(lambda: [print_json(standings) for standings in final])
+        display = stack.enter_context(LiveDisplay(stderr=args.json))
+        coordinator = stack.enter_context(coordinate(options, path.with_suffix(".logs"), display))
+        for note in league.notes:
+            display.notice(note)
+        display.update(progress=Progress(waiting="planning"))
+        resumption = Resumption(league, path, args.restart, args.replay_faults)
+        if resumption.schedule.plan.missing:
+            league = coordinator.load(league)
+        results = stack.enter_context(open_results(league, path, restart=args.restart))
+        for sentence in resumption.begin(league, results):
+            display.notice(sentence)
+        args.restart, args.replay_faults = False, []  # done, and not to be done again on resuming
+        plan = resumption.schedule.plan
+        done = plan.games - plan.missing
+        display.notice(_opening(plan.missing, done, path))
+        scoreboard = stack.enter_context(Scoreboard(path))
+        shown = None
+        try:
+            for _ in coordinator.play(
+                league, results, resumption.schedule.games, plan.missing, done
+            ):
+                if (standings := scoreboard.live()) is not shown:
+                    shown = standings
+                    latest = list(results.games(newest_first=True, limit=LATEST_GAMES))
+                    display.update(standings=standings, games=latest)
+        except (KeyboardInterrupt, Unfinished):
+            final.append(scoreboard.standings())
+            raise
+        else:
+            final.append(scoreboard.standings())
+        finally:
+            for standings in final:
+                display.update(standings=standings)
+
+
+def _opening(missing: int, done: int, path: Path) -> str:
+    if not missing:
+        return f"Nothing to play: {path} has all {plural(done, 'game')}."
+    earlier = f", which has the other {done:,}" if done else ""
+    return f"Playing {plural(missing, 'game')} into {path}{earlier}."
+
+
+def _again(args: argparse.Namespace) -> str:
+    """The command that resumes this run."""
+    words = ["arena", "run", str(args.league)]
+    for name in ("results", "games_per_bot", "workers", "ray", "restart", "strict", "skip_broken"):
+        if value := getattr(args, name):
+            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    for bot in args.replay_faults:
+        words += ["--replay-faults", bot]
+    return plain(shlex.join(words))

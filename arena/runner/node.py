@@ -1,0 +1,59 @@
+"""What runs on a node of the user's cluster, to see that it can play a league and to set it up."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
+
+import arena
+import powergrid
+from arena.errors import ArenaError
+from arena.league.values import League
+from arena.league.versions import versioned
+from arena.record import Fault, FaultKind
+from arena.runner.shipping import unpacked
+from arena.runner.venue import Venue
+from arena.specs import BotSpec, Plugin
+
+
+def release() -> str:
+    """Our version, with a digest of the code, which differs between installs from two commits."""
+    digest = hashlib.sha256()
+    for package in (arena, powergrid):
+        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+    return f"{metadata.version('powergrid-arena')} ({digest.hexdigest()[:8]})"
+
+
+def plugin_versions(league: League) -> dict[str, str]:
+    """The version of each plugin that the league uses, among those that are installed here."""
+    versions = {}
+    for bot in league.bots:
+        if isinstance(bot.source, Plugin):
+            try:
+                versions[bot.name] = versioned(BotSpec(bot.name, bot.source)).version
+            except ArenaError:
+                continue  # loading it gives the cause
+    return versions
+
+
+def open_venue(league: League, tokens: Mapping[str, str]) -> Venue:
+    """Ray starts a worker in the folder of files that the run has uploaded."""
+    os.environ.update(tokens)
+    bots = tuple(unpacked(bot, Path.cwd()) for bot in league.bots)
+    return Venue(replace(league, bots=bots), logs=None)
+
+
+def inspect(
+    league: League, tokens: Mapping[str, str], plugins: Mapping[str, str], cpus: int
+) -> tuple[dict[str, Fault], dict[str, bytes]]:
+    """Load every bot here. Returns their faults and what they printed."""
+    with closing(open_venue(league, tokens)) as venue:
+        faults = venue.load(at_once=cpus)
+    for name, version in plugin_versions(league).items():
+        if version != plugins.get(name):
+            faults[name] = Fault(FaultKind.STARTUP, "another version of the plugin is installed")
+    return faults, venue.take_output()
