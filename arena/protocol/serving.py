@@ -1,11 +1,12 @@
 """What all our gRPC servers share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import grpc
 
-from arena.errors import ArenaError
+from arena.errors import ArenaError, InputError
 
 # Without it, a second server binds an occupied port in silence and takes half of the calls.
 SERVER_OPTIONS: Sequence[tuple[str, Any]] = (("grpc.so_reuseport", 0),)
@@ -20,11 +21,26 @@ def listen(
             return server.add_secure_port(target, credentials)
         return server.add_insecure_port(target)
     except RuntimeError as error:
-        also = ", or the certificate and key are not a PEM pair" if credentials else ""
         raise ArenaError(
             f"cannot listen on {target}: the port is taken, or the address is not this "
-            f"machine's{also}. Choose another with --listen"
+            "machine's. Choose another with --listen"
         ) from error
+
+
+def tls_credentials(cert: Path, key: Path) -> grpc.ServerCredentials:
+    """Read a PEM certificate chain and its key. gRPC would only say that it cannot bind."""
+    import ssl
+
+    try:
+        pair = key.read_bytes(), cert.read_bytes()
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(cert, key, password="")
+    except ssl.SSLError as error:
+        raise InputError(
+            f"{cert} and {key} are not a PEM certificate and its key, without a passphrase"
+        ) from error
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    return grpc.ssl_server_credentials([pair])
 
 
 def add_health_and_reflection(server: grpc.Server, *services: str) -> None:

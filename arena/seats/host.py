@@ -47,7 +47,7 @@ class Host:
         self._server.start()
         return port
 
-    def stop(self) -> None:
+    def close(self) -> None:
         self._server.stop(grace=None)
 
     def _play(

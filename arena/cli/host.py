@@ -1,0 +1,106 @@
+"""arena host: serve a bot over gRPC."""
+
+import argparse
+import contextlib
+import os
+import signal
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from arena.cli import arguments
+from arena.driver import Driver
+from arena.errors import ArenaError, InputError
+from arena.faults import Faulted
+from arena.league.values import League
+from arena.protocol.serving import tls_credentials
+from arena.referee.game import preflight
+from arena.seats.host import Host
+from arena.seats.pool import Pool
+from arena.specs import Address, BotSpec, Command
+from arena.terminal.text import plain
+
+_DEFAULT_ADDRESS = "127.0.0.1:50051"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("bot", metavar="BOT", help="an installed bot's name, or a .py file")
+    parser.add_argument(
+        "--listen",
+        metavar="HOST:PORT",
+        type=arguments.endpoint,
+        default=os.environ.get("ARENA_LISTEN", _DEFAULT_ADDRESS),
+        help=f"port 0 takes any free one (default: $ARENA_LISTEN, or {_DEFAULT_ADDRESS})",
+    )
+    parser.add_argument(
+        "--games",
+        metavar="N",
+        type=arguments.whole_number(1, 1024),
+        default=32,
+        help="the most seats to play at once; others wait, on their clocks (default: 32)",
+    )
+    parser.add_argument(
+        "--threads",
+        action="store_true",
+        help="play every game in this process, sharing what the bot loads, in place of one each",
+    )
+    parser.add_argument("--cert", metavar="FILE", type=Path, help="serve TLS with this PEM chain")
+    parser.add_argument("--key", metavar="FILE", type=Path, help="the certificate's private key")
+    parser.add_argument(
+        "--token-env", metavar="NAME", help="require the bearer token that this variable holds"
+    )
+    arguments.add_league_option(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    league = arguments.optional_league(args)
+    bot = _bot(args, league)
+    if bool(args.cert) != bool(args.key) or (args.listen.tls and not args.cert):
+        raise InputError("TLS needs both --cert and --key")
+    credentials = tls_credentials(args.cert, args.key) if args.cert else None
+    token = _token(args.token_env)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Pool(_show, [args.token_env] if token else [], idle=args.games) as pool:
+        _load(bot, pool, league)
+        with contextlib.closing(Host(bot, pool, league.clocks, args.games, token)) as host:
+            where = args.listen._replace(port=host.start(args.listen.target, credentials))
+            address = f"{'grpcs' if credentials else 'grpc'}://{where.target}"
+            print(f"Serving {plain(bot.name)} at {address}", flush=True)
+            while True:  # on Windows, only a sleep can be interrupted
+                time.sleep(60)
+
+
+def _bot(args: argparse.Namespace, league: League) -> BotSpec:
+    bot = arguments.bot(args.bot, league, versioned=False)
+    if isinstance(bot.source, Address):
+        raise InputError(f"{args.bot} is served already. Give an installed bot or a .py file")
+    if args.threads and isinstance(bot.source, Command):
+        raise InputError("--threads is for Python bots. A command needs a process of its own")
+    return replace(bot, isolate=False) if args.threads else bot
+
+
+def _token(variable: str | None) -> str | None:
+    token = os.environ.get(variable, "").strip() if variable else None
+    if token is not None and not (token and token.isascii() and token.isprintable()):
+        raise InputError("--token-env must name a variable that holds a token in printable ASCII")
+    return token
+
+
+def _load(bot: BotSpec, pool: Pool, league: League) -> None:
+    """Refuse a broken bot now, and have a sound one ready for its first game."""
+    try:
+        if not bot.isolate:
+            Driver(bot).load()
+        elif fault := preflight(
+            pool.seat(bot), league.boards[0], league.rules, league.seats, league.clocks
+        ):
+            raise Faulted(fault.kind, fault.message)
+    except Faulted as error:
+        raise ArenaError(f"{bot.name} cannot start: {error}") from error
+
+
+def _show(bot: str, output: bytes) -> None:
+    with contextlib.suppress(OSError):
+        sys.stderr.buffer.write(output)
+        sys.stderr.flush()
