@@ -4,17 +4,17 @@ import argparse
 import json
 import shlex
 import sys
-from contextlib import ExitStack
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.cli.standings import print_json
+from arena.cli.output import print_json
 from arena.league.values import MOST_GAMES, League
 from arena.results.scoreboard import Scoreboard
 from arena.results.standings import Standings
 from arena.results.values import Progress
-from arena.runner.coordinator import Options, Unfinished, coordinate
+from arena.runner.coordinator import Options, coordinate
 from arena.runner.needs import cores
 from arena.runner.resuming import Resumption, open_results
 from arena.terminal.live import LATEST_GAMES, LiveDisplay
@@ -66,11 +66,15 @@ def main(args: argparse.Namespace) -> int:
     if args.dry_run:
         _print_plan(league, path, args)
         return 0
+    tables: list[Standings] = []
     try:
-        _run(league, path, args)
+        _run(league, path, args, tables)
     except KeyboardInterrupt:
         print(f"Stopped. Every finished game is kept. To go on: {_again(args)}", file=sys.stderr)
         raise
+    finally:
+        if args.json and tables:
+            print_json(tables[-1])
     return 0
 
 
@@ -85,45 +89,42 @@ def _print_plan(league: League, path: Path, args: argparse.Namespace) -> None:
         show(*plan_lines(plan, workers))
 
 
-def _run(league: League, path: Path, args: argparse.Namespace) -> None:
+def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Standings]) -> None:
+    """Adds the last standings to `tables`, even if the run ends early."""
     options = Options(args.workers, args.ray, args.strict, args.skip_broken)
-    with ExitStack() as stack:
-        final: list[Standings] = []
-        if args.json:  # last of all, and after an interruption too
-            stack.callback(lambda: [print_json(standings) for standings in final])
-        display = stack.enter_context(LiveDisplay(stderr=args.json))
-        coordinator = stack.enter_context(coordinate(options, path.with_suffix(".logs"), display))
+    with (
+        LiveDisplay(stderr=args.json) as display,
+        coordinate(options, path.with_suffix(".logs"), display) as coordinator,
+    ):
         for note in league.notes:
             display.notice(note)
         display.update(progress=Progress(waiting="planning"))
         resumption = Resumption(league, path, args.restart, args.replay_faults)
         if resumption.schedule.plan.missing:
             league = coordinator.load(league)
-        results = stack.enter_context(open_results(league, path, restart=args.restart))
-        for sentence in resumption.begin(league, results):
-            display.notice(sentence)
-        args.restart, args.replay_faults = False, []  # done, and not to be done again on resuming
-        plan = resumption.schedule.plan
-        done = plan.games - plan.missing
-        display.notice(_opening(plan.missing, done, path))
-        scoreboard = stack.enter_context(Scoreboard(path))
-        shown = None
-        try:
-            for _ in coordinator.play(
-                league, results, resumption.schedule.games, plan.missing, done
-            ):
-                if (standings := scoreboard.live()) is not shown:
-                    shown = standings
-                    latest = list(results.games(newest_first=True, limit=LATEST_GAMES))
-                    display.update(standings=standings, games=latest)
-        except (KeyboardInterrupt, Unfinished):
-            final.append(scoreboard.standings())
-            raise
-        else:
-            final.append(scoreboard.standings())
-        finally:
-            for standings in final:
-                display.update(standings=standings)
+        with open_results(league, path, restart=args.restart) as results, Scoreboard(path) as board:
+            for sentence in resumption.begin(league, results):
+                display.notice(sentence)
+            args.restart, args.replay_faults = False, []  # not to be done again on resuming
+            games, plan = resumption.schedule.games, resumption.schedule.plan
+            done = plan.games - plan.missing
+            display.notice(_opening(plan.missing, done, path))
+            try:
+                _follow(
+                    coordinator.play(league, results, games, plan.missing, done), board, display
+                )
+            finally:
+                tables.append(board.standings())
+                display.update(standings=tables[-1])
+
+
+def _follow(run: Iterable[object], board: Scoreboard, display: LiveDisplay) -> None:
+    shown = None
+    for _ in run:
+        if (standings := board.live()) is not shown:
+            shown = standings
+            latest = list(board.results.games(newest_first=True, limit=LATEST_GAMES))
+            display.update(standings=standings, games=latest)
 
 
 def _opening(missing: int, done: int, path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from arena.errors import ArenaError
 from arena.record import Record
@@ -24,13 +24,13 @@ class Backlog:
         self,
         games: Callable[[], Iterable[GameSpec]],
         count: int,
-        stored: Container[int],
+        is_stored: Callable[[int], bool],
         absences: Absences,
     ) -> None:
         self.unfinished = count
         self.under_way: dict[int, GameSpec] = {}
         self._games = games
-        self._stored = stored
+        self._is_stored = is_stored
         self._first_pass = True
         self._absences = absences
         self._schedule: Iterator[GameSpec] | None = iter(games())
@@ -92,8 +92,8 @@ class Backlog:
     def settle(self) -> bool:
         """Call back absent bots and go over the schedule again, when due. False ends the run."""
         now = time.monotonic()
-        for name in self._postponed.keys() - self._absences.away.keys():
-            del self._postponed[name]
+        for back in self._postponed.keys() - self._absences.away.keys():
+            del self._postponed[back]
             self._stale = True
         others_done = not (self.drawing or self.under_way)
         if others_done and self._stale:
@@ -132,7 +132,7 @@ class Backlog:
                 if (drawn := next(self._schedule, None)) is None:
                     self._schedule = None
                     return None
-                if not self._first_pass and drawn.key in self._stored:
+                if not self._first_pass and self._is_stored(drawn.key):
                     continue
                 game = drawn
             else:

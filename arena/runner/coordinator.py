@@ -33,7 +33,7 @@ class Options:
     workers: int | None = None  # games at once; None fills the machine or the cluster
     cluster: str | None = None
     strict: bool = False
-    skip_broken: bool = False
+    skip_broken: bool | None = None  # None where the command does not offer it
 
 
 class Screen(Protocol):
@@ -87,7 +87,11 @@ class Coordinator:
         if self._options.skip_broken and others:
             self._screen.notice(f"Playing without the bots that cannot be loaded:{lines}")
             return league.without(broken)
-        advice = "\n--skip-broken plays the rest." if others else ""
+        advice = (
+            "\n--skip-broken plays the rest."
+            if others and self._options.skip_broken is False
+            else ""
+        )
         raise ArenaError(f"no game was played, since not every bot can be loaded:{lines}{advice}")
 
     def play(
@@ -113,7 +117,7 @@ class Coordinator:
         with self._stop.interruptible():
             self._workers.start(league, count)
         absences = Absences(patience=league.clocks.start)
-        self._backlog = backlog = Backlog(games, count, results, absences)
+        self._backlog = backlog = Backlog(games, count, results.__contains__, absences)
         fault_lines = FaultLines(results, self._logs)
         pace, last_news = Pace(time.monotonic()), time.monotonic()
         self._report(results, replace(progress, waiting=self._workers.waiting))
@@ -218,5 +222,5 @@ def _has_fault(record: Record) -> bool:
 
 def _under_way(backlog: Backlog) -> str:
     first, *others = backlog.under_way.values()
-    more = f" and {len(others)} more" if others else ""
+    more = f" and {len(others)} more" if others and self._options.skip_broken is False else ""
     return f"the game of {', '.join(bot.name for bot in first.bots)}{more}"

@@ -83,7 +83,7 @@ class Fleet:
     def collect(self, *, wait: bool) -> list[Report]:
         asked = {member.reply: member for member in self._members if member.reply is not None}
         seconds = REPORT_EVERY if wait else 0
-        replies = []
+        replies: list[Any] = []
         if not asked:
             time.sleep(seconds)
         elif ray.wait(list(asked), timeout=seconds)[0]:

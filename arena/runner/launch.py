@@ -11,7 +11,6 @@ import os
 import secrets
 import signal
 import socket
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +18,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from arena.errors import ArenaError, InputError
+from arena.runner import sweeper
 
 _ANY_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -33,13 +33,13 @@ _OWN_RAY = {
     "RAY_AUTH_MODE": "token",
     "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray would write one into the user's home
     "RAY_worker_niceness": "0",  # bots are on a clock, and would inherit a low priority
+    "SPT_NOENV": "1",  # naming a process must not overwrite the environment that marks it as ours
     "RAY_enable_metrics_collection": "false",
     "RAY_task_events_report_interval_ms": "0",
 }
 # The dashboard must not run. The autoscaler and the log monitor only slow the start down.
 _UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
 _OBJECT_STORE_BYTES = 200 * 2**20
-_LONGEST_TEMP_PATH = 16  # Ray adds 85 characters, and a socket's path holds 103
 _CONNECT_SECONDS = 10
 
 
@@ -95,13 +95,7 @@ def loopback_cluster() -> Iterator[Any]:
 
 @contextmanager
 def _private_settings() -> Iterator[Any]:
-    short = len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH or os.name != "posix"
-    with (
-        tempfile.TemporaryDirectory(
-            prefix="arena-", dir=None if short else "/tmp", ignore_cleanup_errors=True
-        ) as folder,
-        _environment({**_OWN_RAY, "RAY_TMPDIR": folder}),
-    ):
+    with sweeper.swept_folder() as folder, _environment({**_OWN_RAY, sweeper.MARK: folder}):
         ray = _import_ray()
         if getattr(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", True):
             raise ArenaError(
