@@ -1,5 +1,6 @@
 """The bot's end of the stream: serving `BotService` for a Python bot."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from typing import Any, cast
@@ -9,11 +10,12 @@ import grpc
 from arena.driver import Driver, Seating
 from arena.faults import Faulted
 from arena.protocol import messages
+from arena.protocol.moves import move_from
 from arena.protocol.serving import SERVER_OPTIONS
-from arena.protocol.values import Malformed
+from arena.protocol.views import view_from
 from arena.specs import BotSpec
-from arena.v1.bot_pb2 import PlayRequest, PlayResponse
-from powergrid import Move
+from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayResponse
+from powergrid import InvalidMove, Move, SetupError
 
 SERVICE = "arena.v1.BotService"
 
@@ -42,7 +44,7 @@ def play_here(
             if kind is None:
                 continue
             if (game is None) != (kind == "start"):
-                raise Malformed("a stream has one start, and that comes first")
+                raise SetupError("a stream has one start, and that comes first")
             if game is None:
                 game = _Game(bot, messages.seating_in(request.start))
                 yield messages.READY
@@ -53,7 +55,7 @@ def play_here(
                 return
     except Faulted as fault:
         yield messages.failure(fault)
-    except Malformed as error:
+    except (SetupError, InvalidMove) as error:
         context.abort(grpc.StatusCode.INVALID_ARGUMENT, str(error))
 
 
@@ -66,14 +68,15 @@ class _Game:
 
     def decide(self, decision: Decision) -> PlayResponse:
         self._hear(decision.moves)
-        view, clock = view_from(decision.view, self._seating), decision.clock
+        view = view_from(decision.view, self._seating.board, self._seating.rules)
+        clock = decision.clock
         move, _ = self._driver.decide(view, self._history, clock.bank_seconds, clock.move_seconds)
         return messages.answer(move)
 
     def finish(self, game_over: GameOver) -> None:
         self._hear(game_over.moves)
         with contextlib.suppress(Faulted):  # its traceback is in the bot's log
-            self._driver.finish(result_from(game_over.result), self._history)
+            self._driver.finish(messages.result_in(game_over), self._history)
 
     def _hear(self, moves: Sequence[PlayedMove]) -> None:
         if self._driver.observes:

@@ -160,7 +160,8 @@ class ChildSeat(RemoteSeat):
 
     def _open_stream(self) -> Stream:
         watch = self._watch
-        assert self._child and watch
+        assert self._child
+        assert watch
         return self._child.open(lambda: watch.expired)
 
     def _check_memory(self, seconds: float) -> None:

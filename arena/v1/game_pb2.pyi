@@ -361,6 +361,8 @@ class View(_message.Message):
     TRACKS_FIELD_NUMBER: _builtins.int
     SUPPLY_FIELD_NUMBER: _builtins.int
     DECK_FIELD_NUMBER: _builtins.int
+    SHARED_CITIES_FIELD_NUMBER: _builtins.int
+    SOLD_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     """Whose view it is."""
     round: _builtins.int
@@ -376,6 +378,8 @@ class View(_message.Message):
     """The number of the plant whose minimum bid the discount token makes 1."""
     scrapping: _builtins.int
     """Set while the player to move must scrap a plant: the number of the one just bought."""
+    sold: _builtins.bool
+    """A player has bought a plant in this auction phase. See Board.remove_unsold."""
     @_builtins.property
     def order(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The seats in player order, first to last. Resources and building go in reverse."""
@@ -418,6 +422,10 @@ class View(_message.Message):
 
     @_builtins.property
     def deck(self) -> Global___Deck: ...
+    @_builtins.property
+    def shared_cities(self) -> _containers.RepeatedCompositeFieldContainer[Global___SharedCity]:
+        """Who holds which slot, for each city with more than one generator."""
+
     def __init__(
         self,
         *,
@@ -440,10 +448,12 @@ class View(_message.Message):
         tracks: Global___Fuels | None = ...,
         supply: Global___Fuels | None = ...,
         deck: Global___Deck | None = ...,
+        shared_cities: _abc.Iterable[Global___SharedCity] | None = ...,
+        sold: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_discount", b"_discount", "_scrapping", b"_scrapping", "_to_move", b"_to_move", "auction", b"auction", "deck", b"deck", "discount", b"discount", "scrapping", b"scrapping", "supply", b"supply", "to_move", b"to_move", "tracks", b"tracks", "trust", b"trust"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_discount", b"_discount", "_scrapping", b"_scrapping", "_to_move", b"_to_move", "active", b"active", "areas", b"areas", "auction", b"auction", "current_market", b"current_market", "deck", b"deck", "discount", b"discount", "future_market", b"future_market", "order", b"order", "phase", b"phase", "players", b"players", "round", b"round", "scrapping", b"scrapping", "seat", b"seat", "step", b"step", "step3_in_market", b"step3_in_market", "supply", b"supply", "to_move", b"to_move", "tracks", b"tracks", "trust", b"trust"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_discount", b"_discount", "_scrapping", b"_scrapping", "_to_move", b"_to_move", "active", b"active", "areas", b"areas", "auction", b"auction", "current_market", b"current_market", "deck", b"deck", "discount", b"discount", "future_market", b"future_market", "order", b"order", "phase", b"phase", "players", b"players", "round", b"round", "scrapping", b"scrapping", "seat", b"seat", "shared_cities", b"shared_cities", "sold", b"sold", "step", b"step", "step3_in_market", b"step3_in_market", "supply", b"supply", "to_move", b"to_move", "tracks", b"tracks", "trust", b"trust"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__discount: _TypeAlias = _typing.Literal["discount"]  # noqa: Y015
     _WhichOneofArgType__discount: _TypeAlias = _typing.Literal["_discount", b"_discount"]  # noqa: Y015
@@ -461,6 +471,33 @@ class View(_message.Message):
 Global___View: _TypeAlias = View  # noqa: Y015
 
 @_typing.final
+class SharedCity(_message.Message):
+    """A city in which several slots are taken."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CITY_FIELD_NUMBER: _builtins.int
+    OWNERS_FIELD_NUMBER: _builtins.int
+    city: _builtins.str
+    @_builtins.property
+    def owners(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Seats, cheapest slot first. -1 is the Trust."""
+
+    def __init__(
+        self,
+        *,
+        city: _builtins.str = ...,
+        owners: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["city", b"city", "owners", b"owners"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SharedCity: _TypeAlias = SharedCity  # noqa: Y015
+
+@_typing.final
 class Player(_message.Message):
     """What one seat holds."""
 
@@ -476,7 +513,7 @@ class Player(_message.Message):
     """How many cities the player could power now, with this fuel and this network."""
     @_builtins.property
     def plants(self) -> _containers.RepeatedCompositeFieldContainer[Global___Plant]:
-        """Lowest first."""
+        """Lowest first. At most three, or four until one is scrapped."""
 
     @_builtins.property
     def fuel(self) -> Global___Fuels:
@@ -586,19 +623,22 @@ class Deck(_message.Message):
     UNSEEN_FIELD_NUMBER: _builtins.int
     BURIED_FIELD_NUMBER: _builtins.int
     STEP3_FIELD_NUMBER: _builtins.int
+    DARK_FIELD_NUMBER: _builtins.int
     size: _builtins.int
-    """How many cards it has."""
+    """How many cards it has, with the Step 3 card and the plants under it."""
     top: Global___Back.ValueType
     """The back of the top card. Unspecified when the deck is empty."""
     step3: _builtins.bool
     """Whether the Step 3 card is in it."""
+    dark: _builtins.int
+    """How many of the unseen plants in it have a dark back."""
     @_builtins.property
     def unseen(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The numbers of the plants that nobody has seen: in the deck, or removed at setup."""
 
     @_builtins.property
     def buried(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """The numbers of the plants that were put under the deck, and are still in it."""
+        """The numbers of the plants that lie under the Step 3 card. They are shuffled when it is drawn."""
 
     def __init__(
         self,
@@ -608,10 +648,11 @@ class Deck(_message.Message):
         unseen: _abc.Iterable[_builtins.int] | None = ...,
         buried: _abc.Iterable[_builtins.int] | None = ...,
         step3: _builtins.bool = ...,
+        dark: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["buried", b"buried", "size", b"size", "step3", b"step3", "top", b"top", "unseen", b"unseen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["buried", b"buried", "dark", b"dark", "size", b"size", "step3", b"step3", "top", b"top", "unseen", b"unseen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -783,9 +824,28 @@ class Board(_message.Message):
     PLANTS_FIELD_NUMBER: _builtins.int
     PAYOUT_FIELD_NUMBER: _builtins.int
     SLOT_COSTS_FIELD_NUMBER: _builtins.int
+    TRACKS_FIELD_NUMBER: _builtins.int
+    SETUPS_FIELD_NUMBER: _builtins.int
+    STARTING_MONEY_FIELD_NUMBER: _builtins.int
+    MAX_CITIES_FIELD_NUMBER: _builtins.int
+    PLANT_MARKET_SIZE_FIELD_NUMBER: _builtins.int
+    DARK_ON_TOP_FIELD_NUMBER: _builtins.int
+    REMOVE_UNSOLD_FIELD_NUMBER: _builtins.int
+    STEP2_DRAWS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Such as "europe" or "north_america"."""
     name: _builtins.str
+    starting_money: _builtins.int
+    max_cities: _builtins.int
+    """The most cities that one network may have."""
+    plant_market_size: _builtins.int
+    """How many plants are face up at the start."""
+    dark_on_top: _builtins.bool
+    """The deck starts with a dark plant on top."""
+    remove_unsold: _builtins.bool
+    """An auction phase in which no player buys a plant removes the lowest one."""
+    step2_draws: _builtins.bool
+    """The plant that leaves the market when Step 2 begins is replaced."""
     @_builtins.property
     def areas(self) -> _containers.RepeatedCompositeFieldContainer[Global___Area]: ...
     @_builtins.property
@@ -800,11 +860,19 @@ class Board(_message.Message):
 
     @_builtins.property
     def payout(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
-        """Income, by the number of cities powered, from 0."""
+        """Income, by the number of cities powered, from 0. The last entry holds for any more."""
 
     @_builtins.property
     def slot_costs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The price of a city's first, second and third slot."""
+
+    @_builtins.property
+    def tracks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Track]:
+        """One for each fuel."""
+
+    @_builtins.property
+    def setups(self) -> _containers.RepeatedCompositeFieldContainer[Global___Setup]:
+        """One for each number of players, from 2 to 6."""
 
     def __init__(
         self,
@@ -818,14 +886,103 @@ class Board(_message.Message):
         plants: _abc.Iterable[Global___Plant] | None = ...,
         payout: _abc.Iterable[_builtins.int] | None = ...,
         slot_costs: _abc.Iterable[_builtins.int] | None = ...,
+        tracks: _abc.Iterable[Global___Track] | None = ...,
+        setups: _abc.Iterable[Global___Setup] | None = ...,
+        starting_money: _builtins.int = ...,
+        max_cities: _builtins.int = ...,
+        plant_market_size: _builtins.int = ...,
+        dark_on_top: _builtins.bool = ...,
+        remove_unsold: _builtins.bool = ...,
+        step2_draws: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "cities", b"cities", "connections", b"connections", "id", b"id", "metropolises", b"metropolises", "name", b"name", "payout", b"payout", "plants", b"plants", "slot_costs", b"slot_costs"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "cities", b"cities", "connections", b"connections", "dark_on_top", b"dark_on_top", "id", b"id", "max_cities", b"max_cities", "metropolises", b"metropolises", "name", b"name", "payout", b"payout", "plant_market_size", b"plant_market_size", "plants", b"plants", "remove_unsold", b"remove_unsold", "setups", b"setups", "slot_costs", b"slot_costs", "starting_money", b"starting_money", "step2_draws", b"step2_draws", "tracks", b"tracks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Board: _TypeAlias = Board  # noqa: Y015
+
+@_typing.final
+class Track(_message.Message):
+    """Where one fuel is sold."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FUEL_FIELD_NUMBER: _builtins.int
+    SPACES_FIELD_NUMBER: _builtins.int
+    START_PRICE_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
+    fuel: Global___Fuel.ValueType
+    start_price: _builtins.int
+    """Spaces at this price or dearer start full."""
+    tokens: _builtins.int
+    """How many tokens the game has in all."""
+    @_builtins.property
+    def spaces(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """How many spaces there are at the price of 1, of 2, and so on."""
+
+    def __init__(
+        self,
+        *,
+        fuel: Global___Fuel.ValueType = ...,
+        spaces: _abc.Iterable[_builtins.int] | None = ...,
+        start_price: _builtins.int = ...,
+        tokens: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fuel", b"fuel", "spaces", b"spaces", "start_price", b"start_price", "tokens", b"tokens"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Track: _TypeAlias = Track  # noqa: Y015
+
+@_typing.final
+class Setup(_message.Message):
+    """What depends on the number of players."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEATS_FIELD_NUMBER: _builtins.int
+    AREAS_FIELD_NUMBER: _builtins.int
+    REMOVE_DARK_FIELD_NUMBER: _builtins.int
+    REMOVE_LIGHT_FIELD_NUMBER: _builtins.int
+    STEP2_CITIES_FIELD_NUMBER: _builtins.int
+    END_CITIES_FIELD_NUMBER: _builtins.int
+    REFILLS_FIELD_NUMBER: _builtins.int
+    seats: _builtins.int
+    areas: _builtins.int
+    """How many areas are in play."""
+    remove_dark: _builtins.int
+    """How many plants of each back are removed unseen."""
+    remove_light: _builtins.int
+    step2_cities: _builtins.int
+    """The size of network that starts Step 2."""
+    end_cities: _builtins.int
+    """The size of network that ends the game, once everybody has built."""
+    @_builtins.property
+    def refills(self) -> _containers.RepeatedCompositeFieldContainer[Global___Fuels]:
+        """The tokens added to the tracks after each round of Step 1, 2 and 3."""
+
+    def __init__(
+        self,
+        *,
+        seats: _builtins.int = ...,
+        areas: _builtins.int = ...,
+        remove_dark: _builtins.int = ...,
+        remove_light: _builtins.int = ...,
+        step2_cities: _builtins.int = ...,
+        end_cities: _builtins.int = ...,
+        refills: _abc.Iterable[Global___Fuels] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "end_cities", b"end_cities", "refills", b"refills", "remove_dark", b"remove_dark", "remove_light", b"remove_light", "seats", b"seats", "step2_cities", b"step2_cities"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Setup: _TypeAlias = Setup  # noqa: Y015
 
 @_typing.final
 class Area(_message.Message):
@@ -844,13 +1001,15 @@ class Area(_message.Message):
         *,
         id: _builtins.str = ...,
         name: _builtins.str = ...,
-        colour: _builtins.str = ...,
+        colour: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_colour", b"_colour", "colour", b"colour"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["colour", b"colour", "id", b"id", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_colour", b"_colour", "colour", b"colour", "id", b"id", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__colour: _TypeAlias = _typing.Literal["colour"]  # noqa: Y015
+    _WhichOneofArgType__colour: _TypeAlias = _typing.Literal["_colour", b"_colour"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__colour) -> _WhichOneofReturnType__colour | None: ...
 
 Global___Area: _TypeAlias = Area  # noqa: Y015
 
@@ -877,14 +1036,21 @@ class City(_message.Message):
         id: _builtins.str = ...,
         name: _builtins.str = ...,
         area: _builtins.str = ...,
-        lat: _builtins.float = ...,
-        lon: _builtins.float = ...,
+        lat: _builtins.float | None = ...,
+        lon: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_lat", b"_lat", "_lon", b"_lon", "lat", b"lat", "lon", b"lon"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["area", b"area", "id", b"id", "lat", b"lat", "lon", b"lon", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_lat", b"_lat", "_lon", b"_lon", "area", b"area", "id", b"id", "lat", b"lat", "lon", b"lon", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__lat: _TypeAlias = _typing.Literal["lat"]  # noqa: Y015
+    _WhichOneofArgType__lat: _TypeAlias = _typing.Literal["_lat", b"_lat"]  # noqa: Y015
+    _WhichOneofReturnType__lon: _TypeAlias = _typing.Literal["lon"]  # noqa: Y015
+    _WhichOneofArgType__lon: _TypeAlias = _typing.Literal["_lon", b"_lon"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lat) -> _WhichOneofReturnType__lat | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__lon) -> _WhichOneofReturnType__lon | None: ...
 
 Global___City: _TypeAlias = City  # noqa: Y015
 

@@ -1,0 +1,114 @@
+"""The requests and replies of `BotService.Play`: writing each, and reading it at the other end."""
+
+import math
+from functools import lru_cache
+
+from arena.driver import History, Seating
+from arena.faults import Faulted
+from arena.protocol.boards import board_from, board_message
+from arena.protocol.moves import move_from, move_message
+from arena.protocol.views import view_message
+from arena.record import FaultKind
+from arena.specs import Clocks
+from arena.v1 import bot_pb2 as pb
+from arena.v1 import game_pb2
+from powergrid import InvalidMove, Move, Result, Rules, View
+
+FAULT_CODES = {kind: pb.FaultKind.Value(f"FAULT_KIND_{kind.name}") for kind in FaultKind}
+READY = pb.PlayResponse(ready=pb.Ready())
+
+_CONFESSIONS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, FaultKind.MEMORY)}
+_LONGEST_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
+
+
+def start(seating: Seating) -> pb.PlayRequest:
+    return pb.PlayRequest(
+        start=pb.Start(
+            board=board_message(seating.board),
+            rules=game_pb2.Rules(**seating.rules.to_dict()),
+            seats=seating.seats,
+            seat=seating.seat,
+            seed=seating.seed,
+            clock=pb.Clock(move_seconds=seating.clocks.move, bank_seconds=seating.clocks.bank),
+        )
+    )
+
+
+def seating_in(message: pb.Start) -> Seating:
+    given, clock = message.rules, message.clock
+    rules = Rules(
+        discount_token=given.discount_token,
+        uranium_start=given.uranium_start if given.HasField("uranium_start") else None,
+        remove_small_plants=given.remove_small_plants,
+        max_rounds=given.max_rounds,
+    )
+    clocks = Clocks(clock.move_seconds, clock.bank_seconds, math.inf)
+    board = board_from(message.board)
+    return Seating(board, rules, message.seats, message.seat, message.seed, clocks)
+
+
+def decision(view: View, moves: History, free: float, bank: float) -> pb.PlayRequest:
+    return pb.PlayRequest(
+        decision=pb.Decision(
+            view=view_message(view),
+            legal_moves=[_legal(move, view.cost(move)) for move in view.legal_moves()],
+            moves=[_played(*move) for move in moves],
+            clock=pb.Clock(move_seconds=free, bank_seconds=bank),
+        )
+    )
+
+
+def game_over(result: Result, moves: History) -> pb.PlayRequest:
+    played = [pb.PlayedMove(seat=seat, move=move_message(move)) for seat, move in moves]
+    outcome = game_pb2.Result(**vars(result))
+    return pb.PlayRequest(game_over=pb.GameOver(result=outcome, moves=played))
+
+
+def result_in(message: pb.GameOver) -> Result:
+    result = message.result
+    return Result(
+        tuple(result.places), tuple(result.powered), tuple(result.money), result.truncated
+    )
+
+
+def answer(move: Move) -> pb.PlayResponse:
+    """Raises `Faulted` for a move so wrong that the protocol cannot carry it."""
+    try:
+        if len(str(move)) > _LONGEST_MOVE:
+            raise InvalidMove("no move is that long")
+        return pb.PlayResponse(move=move_message(move))
+    except InvalidMove as error:
+        raise Faulted(FaultKind.ILLEGAL, f"{str(move)[:100]}: {error}") from error
+
+
+def failure(fault: Faulted) -> pb.PlayResponse:
+    return pb.PlayResponse(failure=pb.Failure(kind=FAULT_CODES[fault.kind], message=fault.message))
+
+
+def expect(reply: pb.PlayResponse, wanted: str) -> pb.PlayResponse:
+    """The reply, if it is of the `wanted` kind. Any other raises `Faulted`."""
+    kind = reply.WhichOneof("response")
+    if kind == wanted:
+        return reply
+    if kind == "failure":
+        cause = _CONFESSIONS.get(reply.failure.kind, FaultKind.CRASH)
+        raise Faulted(cause, reply.failure.message or "it gave up")
+    raise Faulted(FaultKind.ILLEGAL, f"its reply holds {kind or 'nothing'} in place of {wanted}")
+
+
+def move_in(reply: pb.PlayResponse, seconds: float) -> Move:
+    """The move that a bot took `seconds` to choose. Raises `Faulted` if it is not one."""
+    try:
+        return move_from(reply.move)
+    except InvalidMove as error:
+        raise Faulted(FaultKind.ILLEGAL, str(error), seconds) from error
+
+
+@lru_cache(maxsize=8192)
+def _legal(move: Move, cost: int) -> pb.LegalMove:
+    return pb.LegalMove(move=move_message(move), cost=cost)
+
+
+@lru_cache(maxsize=8192)
+def _played(seat: int, move: Move) -> pb.PlayedMove:
+    return pb.PlayedMove(seat=seat, move=move_message(move))
