@@ -61,10 +61,7 @@ class Dealer:
         table, board, repetition, rotations = sitting
         key = self.key(table, board, repetition)
         bots = tuple(self.bots[bot] for bot in self.seating(table, board, repetition))
-        # A league that names its seed wants the same deals after an edit to a bot. In any other,
-        # a new version must not meet a deck that its author has seen in a replay.
-        who = self._versions if self.league.seed is None else self._names
-        what = _describe(who, table, self._board_names[board], repetition)
+        what = self.label(table, board, repetition)
         return [
             self.deal(
                 key + rotation,
@@ -75,6 +72,15 @@ class Dealer:
             for rotation in range(len(table))
             if rotations >> rotation & 1
         ]
+
+    def label(self, table: Table, board: int, repetition: int) -> bytes:
+        """What a sitting's deals are drawn from.
+
+        A league that names its seed wants the same deals after an edit to a bot. In any other, a
+        new version must not meet a deck that its author has seen in a replay.
+        """
+        who = self._versions if self.league.seed is None else self._names
+        return _describe(who, table, self._board_names[board], repetition)
 
     def deal(self, key: int, label: bytes, board: int, bots: tuple[BotSpec, ...]) -> GameSpec:
         """Games with one label have one deck, and the same bot seed in each seat."""
@@ -107,11 +113,16 @@ def _circles(seats: int) -> list[tuple[int, ...]]:
     def neighbours(circle: tuple[int, ...]) -> list[tuple[int, int]]:
         return list(itertools.pairwise(circle + circle[:1]))
 
+    def familiarity(circle: tuple[int, ...]) -> tuple[int, int]:
+        pairs = neighbours(circle)
+        this_way = sum(followed[left, right] for left, right in pairs)
+        return this_way + sum(followed[right, left] for left, right in pairs), this_way
+
     waiting = [order for order in _shuffles(seats) if order[0] == 0]
     followed: Counter[tuple[int, int]] = Counter()
     circles = []
     while waiting:
-        circle = min(waiting, key=lambda order: sum(followed[pair] for pair in neighbours(order)))
+        circle = min(waiting, key=familiarity)
         waiting.remove(circle)
         followed.update(neighbours(circle))
         circles.append(circle)

@@ -74,19 +74,15 @@ def _boards(form: LeagueForm, folder: Path, problems: Problems) -> tuple[Board, 
 
 
 def _board(text: str, folder: Path) -> Board:
-    if identifier(text) in powergrid.BOARDS:
-        return powergrid.load_board(identifier(text))
-    if not set(text) & set("./\\") and not paths.is_file(paths.locate(text, folder)):
-        close = difflib.get_close_matches(identifier(text), powergrid.BOARDS, n=1)
-        choices = " or ".join(map(repr, powergrid.BOARDS))
-        hint = f"Did you mean {close[0]!r}?" if close else f"Write {choices}, or a file's path"
-        raise InputError(f"there is no board {text[:80]!r}. {hint}")
-    return powergrid.load_board(paths.existing_file(text, folder))
+    named = identifier(text) in powergrid.BOARDS or not (
+        set(text) & set("./\\") or paths.is_file(folder / text)
+    )
+    return powergrid.load_board(text if named else paths.existing_file(text, folder))
 
 
 def _rules(table: Mapping[str, Any], problems: Problems) -> Rules:
     """The engine checks its own options, here one at a time so that each gets its line."""
-    accepted = {}
+    accepted: dict[str, Any] = {}
     for key, written in problems.known(table, Rules().to_dict(), "rules.").items():
         with problems.at(f"rules.{key}"):
             option = {key: _unquoted(written)}
@@ -120,7 +116,8 @@ def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
 def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Server:
     """The TLS files are not opened: whoever only runs the league may not have them."""
     form = problems.read(ServerForm, table, "server.")
-    settings = dict(form) | {"allow": tuple(target.strip() for target in form.allow)}
+    settings: dict[str, Any] = dict(form)
+    settings["allow"] = tuple(target.strip() for target in form.allow)
     for key in ("tls_cert", "tls_key"):
         with problems.at(f"server.{key}"):
             if settings[key] is not None:

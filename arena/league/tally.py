@@ -31,7 +31,9 @@ class Tally:
 
     def balance(self) -> Balance:
         pairs = self.meetings[np.isfinite(self.meetings)]
-        return Balance(*map(_spread, (self.games, self.seats, self.boards, pairs)))
+        return Balance(
+            _spread(self.games), _spread(self.seats), _spread(self.boards), _spread(pairs)
+        )
 
     def _add(self, bots: set[int], boards: Sequence[int], each: int) -> None:
         count = each * len(boards)
