@@ -1,0 +1,1 @@
+"""Positions as plain JSON. docs/engine.md describes the format."""
