@@ -107,7 +107,7 @@ class Pieces:
         game.unseen = self.plants(values.get("removed_unseen", []), "removed_unseen")
         rest = self.catalogue.listed(self.catalogue.everything & ~self.plants_placed)
         numbers = items(values.get("deck", rest), "deck", 0, 60)
-        pile = vec[i64]([self._place(number, "deck") for number in reversed(numbers)])
+        pile = vec[i64]([self._place(number, "deck") for number in numbers[::-1]])
         for plant in pile:
             game.unseen |= bits.only(plant)
         deck.stack(game, pile)
