@@ -109,21 +109,21 @@ def _shuffles(seats: int) -> list[tuple[int, ...]]:
 @functools.cache
 def _circles(seats: int) -> list[tuple[int, ...]]:
     """Every order round a table. Next is always the one whose neighbours have met least."""
+    waiting = [order for order in _shuffles(seats) if order[0] == 0]
+    followed: Counter[tuple[int, int]] = Counter()
+    circles: list[tuple[int, ...]] = []
 
     def neighbours(circle: tuple[int, ...]) -> list[tuple[int, int]]:
         return list(itertools.pairwise(circle + circle[:1]))
 
-    def familiarity(circle: tuple[int, ...]) -> tuple[int, int]:
-        pairs = neighbours(circle)
-        this_way = sum(followed[left, right] for left, right in pairs)
-        return this_way + sum(followed[right, left] for left, right in pairs), this_way
+    def familiarity(circle: tuple[int, ...]) -> tuple[bool, int, int]:
+        this_way = sum(followed[left, right] for left, right in neighbours(circle))
+        other_way = sum(followed[right, left] for left, right in neighbours(circle))
+        mirrors_the_last = circles[-1:] == [(0, *circle[:0:-1])]
+        return mirrors_the_last, this_way + other_way, this_way
 
-    waiting = [order for order in _shuffles(seats) if order[0] == 0]
-    followed: Counter[tuple[int, int]] = Counter()
-    circles = []
     while waiting:
-        circle = min(waiting, key=familiarity)
-        waiting.remove(circle)
-        followed.update(neighbours(circle))
-        circles.append(circle)
+        circles.append(min(waiting, key=familiarity))
+        waiting.remove(circles[-1])
+        followed.update(neighbours(circles[-1]))
     return circles

@@ -1,6 +1,5 @@
 """Reading a league file."""
 
-import difflib
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,6 +15,7 @@ from arena.league.problems import Problems
 from arena.league.values import League, Server
 from arena.specs import Clocks
 from powergrid import Board, Rules, SetupError
+from powergrid.fields import suggestion
 from powergrid.textfile import identifier, read_toml
 
 LARGEST_FILE = 2**20
@@ -133,7 +133,6 @@ def _anchor(
     if written is None:
         return None
     if name_key(written) not in names and not open_field:
-        close = difflib.get_close_matches(name_key(written), names, n=1)
-        hint = f"Did you mean {names[close[0]]!r}?" if close else "Name one of the league's bots"
+        hint = suggestion(written, list(names.values()))
         problems.add("anchor", f"no bot is named {written[:80]!r}. {hint}")
     return names.get(name_key(written), written)

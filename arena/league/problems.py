@@ -1,6 +1,5 @@
 """Collecting all that is wrong with a league file, so that one message can list it."""
 
-import difflib
 import json
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from pydantic import ValidationError
 from arena.errors import InputError
 from arena.league.form import BotForm, ClockForm, Form, LeagueForm, ServerForm
 from powergrid import Rules, SetupError
+from powergrid.fields import suggestion
 from powergrid.textfile import identifier
 
 _F = TypeVar("_F", bound=Form)
@@ -107,7 +107,4 @@ def _unknown(key: str, keys: Collection[str]) -> str:
     for home, others in homes.items():
         if key in others:
             return f"this key belongs {home}"
-    close = difflib.get_close_matches(_SYNONYMS.get(key, key), keys, n=1, cutoff=0.65)
-    if close:
-        return f"there is no such key. Did you mean {close[0]!r}?"
-    return f"there is no such key. The keys here are {', '.join(keys)}"
+    return f"there is no such key. {suggestion(_SYNONYMS.get(key, key), keys)}"

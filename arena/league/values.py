@@ -1,6 +1,5 @@
 """A checked league, as plain values. The defaults are those of the league file."""
 
-import difflib
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -11,6 +10,7 @@ from arena.errors import InputError
 from arena.league.names import name_key
 from arena.specs import BotSpec, Clocks
 from powergrid import Board, Rules
+from powergrid.fields import suggestion
 
 MOST_BOTS = 1000
 MOST_GAMES = 10_000_000
@@ -61,8 +61,7 @@ class League:
         """As `find`, but a name that is not there is an `InputError`."""
         if bot := self.find(name):
             return bot
-        close = difflib.get_close_matches(name, [bot.name for bot in self.bots], n=1)
-        hint = f"Did you mean {close[0]!r}?" if close else "Name one of its bots."
+        hint = suggestion(name, [bot.name for bot in self.bots])
         raise InputError(f"the league has no bot named {name!r}. {hint}")
 
     def without(self, names: Collection[str]) -> "League":

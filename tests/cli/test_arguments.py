@@ -1,0 +1,113 @@
+import argparse
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from arena.cli import arguments
+from arena.errors import InputError
+from arena.specs import Address, Command, File, Plugin
+from support.leagues import BOT, load, write
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    write(tmp_path, {"my_bot.py": BOT, "v1/bot.py": BOT, "v2/my_bot.py": BOT + "#", "bot.js": ""})
+    write(tmp_path, {"cup.toml": 'bots = ["greedy"]'})
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def parse(*argv):
+    parser = argparse.ArgumentParser()
+    arguments.add_league(parser, reads_only=True)
+    return parser.parse_args(argv)
+
+
+def test_where_the_results_are(folder):
+    (folder / "copy.sqlite").write_bytes(b"SQLite format 3\0")
+    (folder / "gone.db").touch()
+    for argv, expected in [
+        (["cup.toml"], "cup.db"),
+        (["cup.toml", "--results", "x/y.db"], "x/y.db"),
+        (["cup.db"], "cup.db"),
+        (["copy.sqlite"], "copy.sqlite"),
+        (["gone.toml"], "gone.db"),
+    ]:
+        assert arguments.results_path(parse(*argv)) == Path(expected)
+    for missing in ("cup", "league.toml", "."):
+        with pytest.raises(InputError, match=r"Did you mean cup\.toml\?"):
+            arguments.results_path(parse(missing))
+
+
+def test_results_cannot_be_run():
+    with pytest.raises(InputError, match=r"is a results file.*cup\.toml"):
+        arguments.league(parse("cup.db"))
+
+
+def test_each_kind_of_bot(folder):
+    for text, name, source in [
+        ("Greedy", "greedy", Plugin("greedy")),
+        ("my_bot.py", "my_bot", File(folder / "my_bot.py")),
+        ("v1/bot.py", "v1", File(folder / "v1/bot.py")),
+        ("my_bot.py:Mine", "Mine", File(folder / "my_bot.py", "Mine")),
+        ("grpcs://localhost:5", "localhost:5", Address("localhost:5", tls=True)),
+        ("cmd:sh bot.js", "bot", Command(("sh", "bot.js"), folder)),
+    ]:
+        bot = arguments.bot(text)
+        assert (bot.name, bot.source, bot.isolate) == (name, source, name != "greedy")
+
+
+def test_a_leagues_bot_comes_first_and_has_the_same_version(folder):
+    league = load(folder, 'bots = [{ name = "greedy", file = "my_bot.py" }]')
+    assert arguments.bot("GREEDY", league) == league.bots[0]
+    assert arguments.bot("my_bot.py").version == league.bots[0].version
+    with pytest.raises(InputError, match="The league's bots are greedy"):
+        arguments.bot("nobody", league)
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("gredy", "Did you mean 'greedy'"),
+        ("my_bot", "Write my_bot.py"),
+        ("mybot.py", "Did you mean my_bot.py"),
+        ("bot.js", "Write cmd:"),
+        ("localhost:5", "grpc://localhost:5"),
+        ("https://localhost:5", "grpcs://"),
+        ("cmd:", "empty"),
+    ],
+)
+def test_a_mistaken_bot_gets_its_fix(text, fix):
+    with pytest.raises(InputError, match=fix):
+        arguments.bot(text)
+
+
+def test_different_bots_get_different_names():
+    bots = arguments.bots(["my_bot.py", "v2/my_bot.py", "greedy", "greedy", "v2/my_bot.py"])
+    assert [bot.name for bot in bots] == ["my_bot", "my_bot-2", "greedy", "greedy", "my_bot-2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "target"),
+    [
+        ("127.0.0.1:0", ("127.0.0.1", 0, None), "127.0.0.1:0"),
+        ("GRPC://Localhost:80/", ("localhost", 80, False), "localhost:80"),
+        ("grpcs://[::1]:443", ("::1", 443, True), "[::1]:443"),
+    ],
+)
+def test_endpoints(text, expected, target):
+    assert (arguments.endpoint(text), arguments.endpoint(text).target) == (expected, target)
+
+
+@pytest.mark.parametrize("text", ["", "host", ":80", "80", "a:65536", "::1:80", "[x]:1", "unix:80"])
+def test_not_endpoints(text):
+    with pytest.raises(InputError, match="HOST:PORT"):
+        arguments.endpoint(text)
+
+
+def test_nothing_heavy_is_imported():
+    code = "import sys, arena.cli.arguments as a; a.bot('my_bot.py'); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"pydantic", "numpy", "grpc", "rich", "ray"}.isdisjoint(loaded)
