@@ -31,11 +31,11 @@ _ONLY_FOR = {
 class Entries:
     """Reads entries one by one, and notes what is wrong with them."""
 
-    def __init__(self, folder: Path, problems: Problems) -> None:
+    def __init__(self, league: Path, problems: Problems) -> None:
         self.bots: list[BotSpec] = []
         self.names: dict[str, str] = {}  # by `name_key`; those of refused bots too
         self.notes: list[str] = []
-        self._folder = folder
+        self._league, self._folder = league, league.parent
         self._problems = problems
 
     def read(self, number: int, entry: object) -> None:
@@ -89,7 +89,7 @@ class Entries:
         include: set[Path] = set()
         for pattern in form.include:
             with self._problems.at(f"{where}, include"):
-                include.update(patterns.included(pattern, self._folder))
+                include.update(patterns.included(pattern, self._league))
         return BotSpec(
             name="",
             source=File(self._folder),

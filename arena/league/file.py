@@ -37,7 +37,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
     rules = _rules(form.rules, problems)
     clocks = _clocks(form.clock, problems)
     server = _server(form.server, folder, problems)
-    entries = Entries(folder, problems)
+    entries = Entries(paths.tidy(path), problems)
     for number, entry in enumerate(form.bots, start=1):
         entries.read(number, entry)
     refused = "bots" in map(identifier, table) and "bots" not in form.model_fields_set

@@ -39,8 +39,14 @@ def submissions(text: str, folder: Path) -> tuple[list[tuple[str, File]], list[P
     return bots, [path for path in candidates if path.is_dir() and path not in homes]
 
 
-def included(text: str, folder: Path) -> list[Path]:
-    """The files that a path, a folder or a pattern stands for."""
+def included(text: str, league: Path) -> list[Path]:
+    """The files that a path, a folder or a pattern in a league file stands for.
+
+    The league's own files never match, or every run would make the bot a new version.
+    """
+    folder = league.parent
+    stem = re.escape(league.with_suffix("").as_posix())
+    own = re.compile(rf"{stem}([.-][^/]*)?\.(toml|db|db-wal|db-shm|secrets|logs/.*)")
     path = paths.locate(text, folder)
     if path.is_dir():
         found = _matches(("**", "*"), path, MOST_FILES)
@@ -48,7 +54,9 @@ def included(text: str, folder: Path) -> list[Path]:
         found = _matches(_parts(text), folder, MOST_FILES)
     else:
         return [paths.existing_file(text, folder)]
-    if files := [match for match in found if paths.is_file(match)]:
+    if files := [
+        match for match in found if match.is_file() and not own.fullmatch(match.as_posix())
+    ]:
         return files
     raise InputError(f"there are no files at {path}")
 

@@ -27,6 +27,7 @@ _CANDIDATES = 4
 # so. While newcomers catch up, that would have them play only each other.
 _WHILE_LEVEL = 1000
 _WHILE_CATCHING_UP = 0.05
+_CHUNK = 10_000
 _SLOTS = 2**23
 _NOISE = 2**13 - 1
 
@@ -81,6 +82,13 @@ class Sample:
         return self.tally.total - self._earlier
 
     def _count_in(self, earlier: Iterable[Played]) -> None:
+        rows = self._still_valid(earlier)
+        while chunk := list(itertools.islice(rows, _CHUNK)):
+            array = np.array(chunk)
+            self.tally.add_games(array[:, :-1], array[:, -1])
+
+    def _still_valid(self, earlier: Iterable[Played]) -> Iterator[tuple[int, ...]]:
+        """The seating and board of each game that still counts, which is marked as taken."""
         bots = {(bot.name, bot.version): place for place, bot in enumerate(self._dealer.bots)}
         boards = {board.digest: place for place, board in enumerate(self._dealer.boards)}
         for game in earlier:
@@ -88,8 +96,8 @@ class Sample:
                 seating, board = [bots[bot] for bot in game.bots], boards[game.board_digest]
             except KeyError:  # one of them has changed or left
                 continue
-            self.tally.add_game(seating, board)
             self._taken[self._slot(seating, board)] |= 1 << (game.key & ROTATION_BITS)
+            yield *seating, board
 
     def _best_table(self, chance: float) -> Table:
         tries = _CANDIDATES if self._made < _CAREFUL and chance == 1 else 1

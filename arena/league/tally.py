@@ -23,6 +23,19 @@ class Tally:
             self.seats[bot][seat] += 1
         self._add(set(seating), [board], 1)
 
+    def add_games(self, seatings: NDArray[np.int64], boards: NDArray[np.int64]) -> None:
+        """As `add_game` for each row, and several times quicker."""
+        seats, by_board = np.array(self.seats), np.array(self.boards)
+        np.add.at(seats, (seatings, np.arange(seatings.shape[1])), 1)
+        bots = np.sort(seatings)
+        counted = (np.diff(bots, prepend=-1) > 0).astype(int)  # a copy is not
+        np.add.at(self.games, bots, counted)
+        np.add.at(by_board, (bots, boards[:, None]), counted)
+        pairs = (counted[:, :, None] * counted[:, None, :]).astype(float)
+        np.add.at(self.meetings, (bots[:, :, None], bots[:, None, :]), pairs)
+        self.seats, self.boards = seats.tolist(), by_board.tolist()
+        self.total += len(boards)
+
     def add_sittings(self, table: Table, boards: Sequence[int]) -> None:
         """Count every rotation of a table on each of these boards."""
         for bot in table:

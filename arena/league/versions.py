@@ -7,6 +7,7 @@ import functools
 import hashlib
 import json
 import os
+import re
 import sys
 from collections.abc import Iterable
 from dataclasses import replace
@@ -22,6 +23,7 @@ from arena.specs import Address, BotSpec, Command, File, Plugin
 # A command's other arguments may name files that the bot writes, such as its log.
 _SCRIPTS = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".lua", ".pl", ".php"}
 _CODE = _SCRIPTS | {".jl", ".r", ".go", ".java", ".jar", ".dll", ".exe", ".wasm", ".pyz"}
+_PYTHON = re.compile(r"python[0-9.]*(exe)?")
 _LARGEST_SCRIPT = 64 * 2**20
 
 
@@ -94,7 +96,7 @@ def _command(command: Command) -> object:
         elif path.suffix.lower() in _CODE and paths.is_file(path):
             files |= Imports(path.parent).reached_from([path])
     program = Path(words[0])
-    if program.name.startswith("python") or (program.is_absolute() and files):
+    if _PYTHON.fullmatch(program.name) or (program.is_absolute() and files):
         words[0] = program.name.rstrip("0123456789.")  # an interpreter, wherever it is installed
     elif program.name != command.argv[0]:
         files.add(paths.tidy(folder / program))

@@ -81,6 +81,13 @@ def test_an_interrupted_sample_ends_as_an_uninterrupted_one(earlier_bots):
     assert sorted(stored[len(earlier) :], key=expected.index) == expected
 
 
+def test_earlier_games_are_counted_as_they_were_planned():
+    for league in (league_of(3, 5, 9), league_of(13, 4, 30)):
+        games = games_of(league)
+        again = Schedule(league, 1, [game.key for game in games], played(games))
+        assert again.plan == replace(Schedule(league, 1).plan, missing=0)
+
+
 def test_a_newcomer_plays_only_its_own_games_against_everyone():
     earlier = games_of(league_of(13, 4, 100))
     new = games_of(league_of(14, 4, 100), earlier, earlier)

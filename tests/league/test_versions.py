@@ -81,6 +81,13 @@ def test_which_files_count(folder, keys, expected):
     assert files_that_count(folder, keys) == expected
 
 
+def test_a_leagues_own_files_never_count(folder):
+    keys = 'file = "my/bot.py", include = ["."]'
+    before = version(folder, keys)
+    write(folder, dict.fromkeys(["league.db", "league.db-wal", "league.logs/mine.log"], "new"))
+    assert version(folder, keys + ", cpus = 2") == before
+
+
 def test_the_bot_is_not_run(folder, monkeypatch):
     monkeypatch.chdir(folder)
     assert version(folder, FILE)
