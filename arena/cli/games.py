@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Iterator
 
 from arena.cli import arguments
-from arena.cli.standings import print_csv, require_bot
+from arena.cli.output import print_csv, require_bot
 from arena.results.export import game_rows
 from arena.results.reader import Results
 from arena.results.values import Game

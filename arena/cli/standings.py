@@ -1,14 +1,10 @@
 """`arena standings`"""
 
 import argparse
-import io
 import itertools
-import json
-import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
 
 from arena.cli import arguments
+from arena.cli.output import add_table_options, print_csv, print_json, require_bot
 from arena.errors import InputError
 from arena.results import export
 from arena.results.scoreboard import Scoreboard
@@ -16,7 +12,6 @@ from arena.results.standings import Matchup, Standings
 from arena.terminal import details
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
-from arena.terminal.text import suggestion
 
 _DETAILS = {
     "head_to_head": "each pair of bots, with the chance that one is the stronger",
@@ -60,29 +55,6 @@ def main(args: argparse.Namespace) -> int:
     else:
         _print_tables(standings, asked, args.bot, pairs)
     return 0
-
-
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print JSON")
-    form.add_argument("--csv", action="store_true", help="print CSV")
-    parser.add_argument("--anchor", metavar="NAME", help="put this bot at 1500")
-
-
-def require_bot(name: str | None, known: Iterable[str]) -> None:
-    if name is not None and name not in (names := set(known)):
-        raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
-
-
-def print_json(standings: Standings, **pairs: Sequence[Matchup]) -> None:
-    more = {name: list(map(asdict, matchups)) for name, matchups in pairs.items()}
-    print(json.dumps(standings.to_dict() | more, allow_nan=False))
-
-
-def print_csv(rows: export.Rows) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
-    export.write_csv(sys.stdout, rows)
 
 
 def _rows(

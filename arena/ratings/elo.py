@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+from scipy.special import expit, stdtr, stdtrit
+from threadpoolctl import ThreadpoolController
 
 from arena.ratings.clusters import Scatter, scatter
 from arena.ratings.field import Field
@@ -18,6 +19,9 @@ FEW_DEALS = 10
 _QUANTILE = 0.975
 _UNSEEN_DEALS = 3  # the rule of three: what has not happened in n tries may yet, 3 times in n
 _FEWEST_DEGREES = 4  # below this the t quantile explodes, and `_doubt` has widened things already
+
+# From about 90 bots, BLAS would start threads that spin for ten times as long as the fit takes.
+_POOLS = ThreadpoolController()
 
 
 class Gap(NamedTuple):
@@ -39,6 +43,10 @@ class Ratings:
     """
 
     def __init__(self, tally: Tally, anchor: int | None = None) -> None:
+        with _POOLS.limit(limits=1):
+            self._rate(tally, anchor)
+
+    def _rate(self, tally: Tally, anchor: int | None) -> None:
         self.points = points = tally.points
         self.field = field = Field(points)
         strengths = fit(points)
@@ -47,11 +55,16 @@ class Ratings:
         seen = scatter(tally, strengths)
         self.provisional: Flags = field.rated & ((seen.deals < FEW_DEALS) | ~field.grounded)
         spread = seen.covariance + _doubt(points, strengths, seen, field, self.provisional)
-        response = field.centring() @ np.linalg.inv(curvature(points, strengths)) * ELO_PER_UNIT
+        centring = field.centring()
+        response = centring @ np.linalg.inv(curvature(points, strengths)) * ELO_PER_UNIT
         self._covariance = response @ spread @ response.T
         self._degrees = np.maximum(seen.deals - 1, _FEWEST_DEGREES)
         self._quantile = stdtrit(self._degrees, _QUANTILE)
         self.margin: Floats = self._quantile * np.sqrt(self._covariance.diagonal().clip(0))
+        for bot in np.flatnonzero(field.unbeaten | field.winless):
+            leads = (strengths[bot] - strengths) * (1 if field.unbeaten[bot] else -1)
+            slack = _slack(leads, points[bot] + points[:, bot], seen.deals[bot])
+            self.margin[bot] = slack * centring[bot, bot] * ELO_PER_UNIT
 
     def gap(self, bot: int, other: int) -> Gap | None:
         """Compare two different bots, unless they have never met, even through others."""
@@ -70,7 +83,8 @@ class Ratings:
 def estimates(points: Floats, anchor: int | None = None) -> dict[int, float]:
     """The Elo of each bot that has met another, without the cost of intervals."""
     field = Field(points)
-    elo = _to_elo(fit(points), field, anchor)
+    with _POOLS.limit(limits=1):
+        elo = _to_elo(fit(points), field, anchor)
     return {int(bot): float(elo[bot]) for bot in np.flatnonzero(field.rated)}
 
 
@@ -79,6 +93,19 @@ def _to_elo(strengths: Floats, field: Field, anchor: int | None) -> Floats:
     if anchor is not None and anchor < len(elo):
         elo[field.groups == field.groups[anchor]] -= elo[anchor]
     return elo + MIDDLE
+
+
+def _slack(leads: Floats, meetings: Floats, deals: int) -> float:
+    """How much smaller a bot's leads could be before its perfect score became a 2.5% chance.
+
+    Sweeping a deal is no likelier than winning one of its pairs, so this errs on the safe side.
+    """
+    needed = (1 - _QUANTILE) ** (1 / deals) * meetings.sum()
+    low, high = 0.0, float(leads.max()) + 10
+    while high - low > 1e-7:
+        middle = (low + high) / 2
+        low, high = (middle, high) if meetings @ expit(leads - middle) > needed else (low, middle)
+    return high
 
 
 def _doubt(

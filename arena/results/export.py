@@ -1,6 +1,7 @@
 """Games and standings as CSV that is safe to open in a spreadsheet."""
 
 import csv
+import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
@@ -13,8 +14,9 @@ Rows = Iterator[Sequence[object]]  # the header first
 
 # A spreadsheet set to semicolons starts a new cell at each one, whatever the quotes say.
 _FORMULA = r"""'*[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]"""
-_DANGER = re.compile(rf"(^|[;\t\r\n])(?={_FORMULA})")
-_DEFUSED = re.compile(rf"(^|[;\t\r\n])'(?={_FORMULA})")
+_DANGER = re.compile(rf"(^|;)(?={_FORMULA})")
+_DEFUSED = re.compile(rf"(^|;)'(?={_FORMULA})")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 _GAME = ("deal", "board", "rounds", "truncated", "finished", "counts")
 _SEAT = ("bot", "version", "owner", "place", "powered", "money", "start")
@@ -26,13 +28,14 @@ def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
     csv.writer(file, lineterminator="\n").writerows(map(_cell, row) for row in rows)
 
 
+@functools.lru_cache(4096)
 def defuse(text: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
-    return _DANGER.sub(r"\1'", text)
+    """Spell out control characters, and put an apostrophe before what could run as a formula."""
+    return _DANGER.sub(r"\1'", _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text))
 
 
 def restore(text: str) -> str:
-    """Undo `defuse`."""
+    """Take away the apostrophes that `defuse` added."""
     return _DEFUSED.sub(r"\1", text)
 
 
@@ -76,5 +79,5 @@ def _pick(data: Mapping[str, Any], keys: Sequence[str]) -> list[Any]:
 
 def _cell(value: object) -> object:
     if isinstance(value, str):
-        return value if value.isalnum() else defuse(value)
+        return defuse(value)
     return str(value).lower() if isinstance(value, bool) else value

@@ -75,7 +75,7 @@ def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
     found = [(_name(sheet, row), restore(versions(row))) for row in firsts.tolist()]
     spellings: dict[tuple[str, str], str] = {}
     for row, (name, version) in zip(firsts.tolist(), found, strict=True):
-        if (other := spellings.setdefault((name.casefold(), version), name)) != name:
+        if (other := spellings.setdefault((_outline(name), version), name)) != name:
             raise sheet.refuse(row, f"is {name!r} the same bot as {other!r}? Spell it one way")
     ids = {bot: id for id, bot in enumerate(sorted(set(found)))}
     editions = Counter(name for name, _ in ids)
@@ -95,6 +95,12 @@ def _name(sheet: Sheet, row: int) -> str:
     if len(name) > _LONGEST_NAME:
         raise sheet.refuse(row, f"a name is longer than the limit of {_LONGEST_NAME} characters")
     return " ".join(unicodedata.normalize("NFC", restore(name)).split())
+
+
+def _outline(name: str) -> str:
+    """What is left of a name without the differences that are more often a slip than meant."""
+    letters = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return "".join(filter(str.isprintable, letters))
 
 
 def _faults(sheet: Sheet) -> Flags:

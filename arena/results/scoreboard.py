@@ -149,7 +149,8 @@ class Scoreboard:
             think_per_game=_mean(think, seats),
             cpu_per_game=_mean(cpu, local),
         )
-        by_board = {self._boards[board]: split for board, split in self._by_board.splits(id)}
+        boards = {self._boards[board]: split for board, split in self._by_board.splits(id)}
+        by_board = {name: boards[name] for name in sorted(boards)}
         by_start = dict(self._by_start.splits(id))
         return replace(row, by_board=by_board, by_start=by_start, times=times)
 

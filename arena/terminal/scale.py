@@ -15,12 +15,9 @@ class Scale:
 
     def __init__(self, rows: Sequence[Row], width: int) -> None:
         self.width = width
-        settled = any(row.elo is not None and not row.provisional for row in rows)
-        marks = [shown_elo(row) for row in rows]
-        marks += [end for row in rows if row.provisional != settled for end in (row.low, row.high)]
-        known = [mark for mark in marks if mark is not None] or [1500]
-        self._span = max(max(known) - min(known), _NARROWEST)
-        self._left = (max(known) + min(known) - self._span) / 2
+        left, right = _extent(rows)
+        self._span = max(right - left, _NARROWEST)
+        self._left = (left + right - self._span) / 2
         self._ticks = self._choose_ticks()
 
     def labels(self) -> Text:
@@ -69,3 +66,16 @@ class Scale:
 def shown_elo(row: Row) -> float | None:
     """A perfect score's rating comes from the prior, so only its bound is worth showing."""
     return {"lower": row.low, "upper": row.high, None: row.elo}[row.bound]
+
+
+def _extent(rows: Sequence[Row]) -> tuple[float, float]:
+    estimated = [row for row in rows if not row.bound]
+    settled = [row for row in estimated if not row.provisional] or estimated
+    marks = [row.elo for row in estimated] + [end for r in settled for end in (r.low, r.high)]
+    known = [mark for mark in marks if mark is not None] or [1400, 1600]
+    # A bound gets room only on its own side: "below 3000" says nothing worth drawing.
+    below = [row.high or 0 for row in rows if row.bound == "upper"]
+    above = [row.low or 0 for row in rows if row.bound == "lower"]
+    left, right = min(known + below), max(known + above)
+    room = (right - left) / 12  # for the arrow
+    return left - room * bool(below), right + room * bool(above)

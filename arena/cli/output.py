@@ -1,0 +1,36 @@
+"""What the commands that show results share: their options, and printing JSON and CSV."""
+
+import argparse
+import io
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+
+from arena.errors import InputError
+from arena.results import export
+from arena.results.standings import Matchup, Standings
+from arena.terminal.text import suggestion
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--csv", action="store_true", help="print CSV")
+    parser.add_argument("--anchor", metavar="NAME", help="put this bot at 1500")
+
+
+def require_bot(name: str | None, known: Iterable[str]) -> None:
+    if name is not None and name not in (names := set(known)):
+        raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
+
+
+def print_json(standings: Standings, **pairs: Sequence[Matchup]) -> None:
+    more = {name: list(map(asdict, matchups)) for name, matchups in pairs.items()}
+    print(json.dumps(standings.to_dict() | more, allow_nan=False))
+
+
+def print_csv(rows: export.Rows) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    export.write_csv(sys.stdout, rows)

@@ -1,0 +1,179 @@
+"""A duel as people see it: the evidence between its bounds, and the verdict."""
+
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
+
+from rich.text import Text
+
+from arena.league.values import League
+from arena.ratings.sequential import Estimate, Evidence, Question, Verdict
+from arena.results.values import Progress
+from arena.terminal.live import LiveDisplay
+from arena.terminal.screen import Lines, console, shorten
+from arena.terminal.text import percent, plain, plural
+
+_WIDEST = 80
+_PIPE_PAUSE = 10.0  # seconds
+_LEFT, _RIGHT = "not stronger", "stronger"
+
+
+@dataclass(frozen=True)
+class DuelView:
+    """One moment of a duel. It does not change, so another thread may draw it."""
+
+    new: str
+    old: str
+    question: Question
+    verdict: Verdict
+    log_ratio: float
+    counts: tuple[int, ...]
+    score: float
+    estimate: Estimate | None
+
+    @classmethod
+    def of(cls, league: League, evidence: Evidence) -> Self:
+        new, old = (bot.name for bot in league.bots[:2])
+        seen = evidence.log_ratio, evidence.counts, evidence.score, evidence.estimate()
+        return cls(new, old, evidence.question, evidence.verdict, *seen)
+
+    @property
+    def games(self) -> int:
+        return 2 * sum(self.counts)
+
+    def to_dict(self) -> dict[str, Any]:
+        estimate = self.estimate._asdict() if self.estimate else dict.fromkeys(Estimate._fields)
+        return {
+            "verdict": self.verdict.value,
+            "new": self.new,
+            "old": self.old,
+            "games": self.games,
+            "score": round(self.score, 4),
+            **{key: value and round(value, 1) for key, value in estimate.items()},
+            "deals": self.counts,
+            "llr": round(self.log_ratio, 3),
+            "bounds": [round(bound, 3) for bound in self.question.bounds],
+            **asdict(self.question),
+        }
+
+    def show(self, faults: Mapping[str, int]) -> None:
+        """Print the end of a duel. The verdict is the last line."""
+        screen = console()
+        if screen.is_terminal:
+            screen.print(Lines([*self.lines(screen.width), Text()]))
+        for name, count in faults.items():
+            line = f"{plain(name)} faulted in {plural(count, 'game')}, which placed it last."
+            screen.print(line, soft_wrap=True)
+        screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
+
+    def lines(self, width: int) -> list[Text]:
+        width = min(width, _WIDEST)
+        lines = [Text(), *self._gauge(width), Text()]
+        if self.games:
+            new, old = (shorten(name, max(8, (width - 42) // 2)) for name in (self.new, self.old))
+            lost, behind, level, ahead, won = self.counts
+            rows = {
+                "Above": f"{new} over {old} in {percent(self.score)} of {self.games:,} games",
+                "Deals": f"{won + ahead:,} won, {level:,} level, {lost + behind:,} lost",
+                "Elo": self._gap(),
+            }
+            lines += [Text.assemble((f"{title:<7}", "dim"), text) for title, text in rows.items()]
+        return lines
+
+    def line(self) -> str:
+        """For a pipe."""
+        lower, upper = self.question.bounds
+        return (
+            f"Evidence {self.log_ratio:+.2f} (stops at {lower:+.2f} or {upper:+.2f}) "
+            f"after {plural(self.games, 'game')}. Elo {self._gap()}"
+        )
+
+    def sentence(self) -> str:
+        """The verdict. It claims what the test has rejected, which depends on the question."""
+        new, old, question = self.new, self.old, self.question
+        basis = f"Elo {self._gap()} after {plural(self.games, 'game')}"
+        match self.verdict:
+            case Verdict.STRONGER if question.elo0 < 0:
+                claim = f"{new} is less than {-question.elo0:g} Elo below {old}, if at all"
+            case Verdict.STRONGER if question.elo0 > 0:
+                claim = f"{new} is over {question.elo0:g} Elo stronger than {old}"
+            case Verdict.STRONGER:
+                claim = f"{new} is stronger than {old}"
+            case Verdict.NOT_STRONGER if question.elo1 > 0:
+                claim = f"{new} is not stronger than {old} by {question.elo1:g} Elo or more"
+            case Verdict.NOT_STRONGER:
+                by = f" by over {-question.elo1:g} Elo" if question.elo1 else ""
+                claim = f"{new} is weaker than {old}{by}"
+            case _:
+                claim = f"It is undecided whether {new} is stronger than {old}"
+                basis += ", and a higher --max-games goes on from there"
+        return f"{claim}: {basis}."
+
+    def _gap(self) -> str:
+        match self.estimate:
+            case None:
+                return "unknown"
+            case (_, float(low), None):
+                return f"at least {round(low):+}"
+            case (_, None, float(high)):
+                return f"at most {round(high):+}"
+            case (elo, low, high):
+                return f"{round(elo):+} (95%: {round(low or 0):+} to {round(high or 0):+})"
+
+    def _gauge(self, width: int) -> list[Text]:
+        lower, upper = self.question.bounds
+        length = max(11, width - len(_LEFT) - len(_RIGHT) - 6)
+
+        def column(value: float) -> int:
+            return round((min(max(value, lower), upper) - lower) / (upper - lower) * (length - 1))
+
+        zero, here = column(0), column(self.log_ratio)
+        colour = "green" if self.log_ratio > 0 else "red" if self.log_ratio < 0 else ""
+        track = Text()
+        for place in range(length):
+            if place == here:
+                track.append("●", colour)
+            elif min(zero, here) < place < max(zero, here):
+                track.append("━", colour)
+            else:
+                track.append("┊" if place == zero else "─", "dim")
+        value = f"{self.log_ratio:+.2f}"
+        before = min(max(0, here - len(value) // 2), max(0, length - len(value)))
+        return [
+            Text.assemble((_LEFT, "red"), " ◀ ", track, " ▶ ", (_RIGHT, "green")),
+            Text.assemble(
+                (f"{lower:+.2f}".rjust(len(_LEFT)), "dim"),
+                f"   {' ' * before + value:<{length}}   ",
+                (f"{upper:+.2f}", "dim"),
+            ),
+        ]
+
+
+class DuelDisplay:
+    """The live view. A pipe gets the evidence as a line now and then."""
+
+    def __init__(self, *, stderr: bool) -> None:
+        self._live = LiveDisplay(stderr=stderr)
+        self._piped = not console(stderr=stderr).is_interactive
+        self._due = time.monotonic() + _PIPE_PAUSE
+
+    def __enter__(self) -> Self:
+        self._live.__enter__()
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        self._live.__exit__(*exception)
+
+    def update(self, *, progress: Progress) -> None:
+        # The cap is seldom reached, so the share done and the time left would mislead.
+        self._live.update(progress=replace(progress, total=None))
+
+    def notice(self, text: str) -> None:
+        self._live.notice(text)
+
+    def weigh(self, view: DuelView) -> None:
+        self._live.update(panel=view.lines)
+        if self._piped and time.monotonic() >= self._due:
+            self._due = time.monotonic() + _PIPE_PAUSE
+            self.notice(view.line())
