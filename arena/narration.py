@@ -1,0 +1,198 @@
+"""Moves in plain words, with what came of them. It compares positions, and holds no rules.
+
+Names are passed through as they are: whoever shows the words must escape them.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from arena.errors import ArenaError
+from arena.record import Record, Turn
+from powergrid import (
+    Bid,
+    Board,
+    Build,
+    Buy,
+    IllegalMove,
+    Move,
+    Offer,
+    Phase,
+    PlaceTrust,
+    Position,
+    Run,
+    Scrap,
+    State,
+)
+
+
+class Narration(NamedTuple):
+    """Whole sentences: what a player did, and all that followed before the next decision."""
+
+    action: str
+    consequences: tuple[str, ...]
+
+
+class Scene(NamedTuple):
+    """One move of a stored game."""
+
+    turn: Turn
+    before: State
+    after: State
+    narration: Narration
+
+
+def seat_names(bots: Sequence[str]) -> list[str]:
+    """What to call each seat. Copies of a bot are told apart by their seats: "greedy#2"."""
+    if len(set(bots)) == len(bots):
+        return list(bots)
+    names = [f"{bot}#{seat}" if bots.count(bot) > 1 else bot for seat, bot in enumerate(bots)]
+    if len(set(names)) == len(names):
+        return names
+    return [f"{bot}#{seat}" for seat, bot in enumerate(bots)]
+
+
+def scenes(record: Record) -> Iterator[Scene]:
+    """Play a stored game again. Raises `ArenaError` at a move that does not fit."""
+    names, after = seat_names([seat.bot for seat in record.seats]), record.opening()
+    for number, turn in enumerate(record.moves, 1):
+        before, after = after, after.copy()
+        try:
+            if turn.seat != before.to_move:
+                raise IllegalMove(f"it is not seat {turn.seat}'s turn")
+            after.play(turn.move)
+        except IllegalMove as error:
+            raise ArenaError(f"the game's stored move {number} is damaged: {error}") from error
+        yield Scene(turn, before, after, narrate(before, turn.move, after, names))
+
+
+def narrate(before: Position, move: Move, after: Position, names: Sequence[str]) -> Narration:
+    """Tell of the move that led from `before` to `after`. `names` are by seat."""
+    assert before.to_move is not None
+    action = f"{names[before.to_move]} {_action(before, move, after)}."
+    consequences = (
+        *_sale(before, after, names),
+        *_trust(before, move, after),
+        *_refill(before, after),
+        *_market(before, after),
+        *_milestones(before, after, names),
+    )
+    return Narration(action, consequences)
+
+
+def city_name(board: Board, city: str) -> str:
+    return next(each.name for each in board.cities if each.id == city)
+
+
+def tokens(fuel: Mapping[str, int]) -> str:
+    """Such as "2 coal and 1 oil". Empty if there are none."""
+    return listed(f"{count} {kind}" for kind, count in fuel.items() if count)
+
+
+def listed(items: Iterable[object]) -> str:
+    words = list(map(str, items))
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def cities(count: int) -> str:
+    return "1 city" if count == 1 else f"{count or 'no'} cities"
+
+
+def _action(before: Position, move: Move, after: Position) -> str:
+    was, now = before.player(before.to_move), after.player(before.to_move)
+    paid, lost = was.money - now.money, tokens(_gain(now.fuel, was.fuel))
+    match move:
+        case Offer(plant, _) if len(before.active) == 1:
+            return f"takes plant {plant} unopposed, for {paid}"
+        case Offer(plant, bid):
+            return f"offers plant {plant} for {bid}"
+        case Bid(amount) if before.auction:
+            return f"bids {amount} for plant {before.auction.plant}"
+        case Scrap(plant):
+            return f"scraps plant {plant}" + (f", losing {lost}" if lost else "")
+        case Buy(fuel, count):
+            return f"buys {count} {fuel} for {paid}"
+        case Build(city):
+            return f"builds in {city_name(before.board, city)} for {paid}: city {now.city_count}"
+        case PlaceTrust(city):
+            return f"places the Trust in {city_name(before.board, city)}"
+        case Run(plants):
+            powered = min(was.city_count, sum(before.plant(plant).powers for plant in plants))
+            running = _plants(plants) + (f" on {lost}" if lost else "")
+            return f"runs {running}, powers {cities(powered)} and earns {-paid}"
+    if before.auction:
+        return "drops out"
+    return {
+        Phase.AUCTION: "buys no plant this round",
+        Phase.RESOURCES: "is done buying fuel",
+        Phase.BUILDING: "is done building",
+        Phase.BUREAUCRACY: f"runs no plant and earns {-paid}",
+    }[before.phase]
+
+
+def _sale(before: Position, after: Position, names: Sequence[str]) -> Iterator[str]:
+    if (auction := before.auction) and not after.auction:
+        yield f"{names[auction.leader]} wins plant {auction.plant} for {auction.bid}."
+
+
+def _trust(before: Position, move: Move, after: Position) -> Iterator[str]:
+    was, now = before.trust, after.trust
+    if not (was and now):
+        return
+    if taken := _missing(now.plants, was.plants):
+        dropped = _missing(was.plants, now.plants)
+        instead = f" in place of {_plants(dropped)}" if dropped else ""
+        yield f"The Trust takes {_plants(taken)}{instead}."
+    if fuel := tokens(_gain(was.fuel, now.fuel)):
+        yield f"The Trust takes {fuel}."
+    if isinstance(move, Build) and len(now.cities) > len(was.cities):
+        yield f"The Trust follows into {city_name(before.board, move.city)}."
+
+
+def _refill(before: Position, after: Position) -> Iterator[str]:
+    if fuel := tokens(_gain(before.tracks, after.tracks)):
+        yield f"The tracks get {fuel}."
+
+
+def _market(before: Position, after: Position) -> Iterator[str]:
+    if before.market != after.market:
+        owned = [plant for player in after.players for plant in player.plants]
+        owned += after.trust.plants if after.trust else ()
+        gone = _missing(before.market, [*after.market, *owned])
+        changes = [
+            (_missing(gone, after.deck.buried), "leaves the market", "leave the market"),
+            ([p for p in gone if p in after.deck.buried], "goes under the deck", "go under it"),
+            (_missing(after.market, before.market), "is drawn", "are drawn"),
+        ]
+        for plants, one, several in changes:
+            if plants:
+                yield f"{_plants(plants).capitalize()} {one if len(plants) == 1 else several}."
+    if before.deck.step3 and not after.deck.step3:
+        yield "The Step 3 card is drawn."
+    if after.discount is not None and (
+        after.discount != before.discount or after.round != before.round
+    ):
+        yield f"The discount token goes on plant {after.discount}."
+
+
+def _milestones(before: Position, after: Position, names: Sequence[str]) -> Iterator[str]:
+    if after.step != before.step:
+        yield f"Step {after.step} begins."
+    if after.order != before.order:
+        yield f"The order is now {', '.join(names[seat] for seat in after.order)}."
+    if after.is_over:
+        # Not who has won: a fault, which no position shows, changes the places.
+        ended = [player for player in after.players if player.city_count >= after.end_cities]
+        sizes = listed(f"{names[each.seat]} has {cities(each.city_count)}" for each in ended)
+        yield f"The game ends: {sizes or f'round {after.round} is the last that is allowed'}."
+
+
+def _plants(plants: Sequence[int]) -> str:
+    return f"plant{'s' * (len(plants) > 1)} {listed(plants)}"
+
+
+def _missing(plants: Sequence[int], others: Sequence[int]) -> list[int]:
+    return [plant for plant in plants if plant not in others]
+
+
+def _gain(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
+    return {fuel: max(new[fuel] - count, 0) for fuel, count in old.items()}
