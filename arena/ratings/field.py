@@ -9,7 +9,7 @@ class Field:
     """What follows from who has scored against whom. Every array is by bot."""
 
     def __init__(self, points: Floats) -> None:
-        scored, conceded = points.any(axis=1), points.any(axis=0)
+        scored, conceded = points.sum(axis=1) > 0, points.sum(axis=0) > 0
         self.rated: Flags = scored | conceded
         self.unbeaten: Flags = scored & ~conceded
         self.winless: Flags = conceded & ~scored
@@ -18,7 +18,7 @@ class Field:
         # Bots of different tiers have met, but only one side has ever scored.
         self.tiers = _circles(points > 0)
         # The bots whose mean is the middle of their group's scale.
-        self.reference: Flags = np.asarray(scored & conceded)
+        self.reference: Flags = scored & conceded
         # The bots of each group's largest tier: their results alone fix their ratings.
         self.grounded: Flags = np.zeros(len(points), bool)
         for group in np.unique(self.groups[self.rated]):
@@ -50,7 +50,8 @@ def _circles(arrows: Flags) -> Ints:
 
 def _reached(arrows: Flags, start: int, among: Flags) -> Flags:
     # scipy.sparse.csgraph would do this, but takes longer to import than a league takes to rate.
-    reached = new = np.arange(len(arrows)) == start
+    reached: Flags = np.arange(len(arrows)) == start
+    new = reached
     while new.any():
         new = arrows[new].any(axis=0) & among & ~reached
         reached = reached | new

@@ -46,7 +46,8 @@ def information(points: Floats, strengths: Floats) -> Floats:
     """The covariance of the bots' scores, if every pair were an independent game."""
     chance = chances(strengths)
     variance: Floats = (points + points.T) * chance * chance.T
-    return np.diag(variance.sum(axis=1)) - variance
+    covariance: Floats = np.diag(variance.sum(axis=1)) - variance
+    return covariance
 
 
 def _loss(points: Floats, strengths: Floats) -> float:

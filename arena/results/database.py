@@ -41,6 +41,9 @@ class Damaged(Unusable):
 class Database:
     """One connection, which threads may share. Only a `writable` one creates or changes a file."""
 
+    connection: sqlite3.Connection
+    _connected_to: tuple[object, ...] | None
+
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self.path = path
         self.lock = threading.RLock()
@@ -102,9 +105,11 @@ class Database:
             old = self.connection
             try:
                 self._connect()
-            except NoResults:  # a run is still making the new file
+            except BaseException as error:
                 self.connection = old
-                return False
+                if isinstance(error, NoResults):  # a run is still making the new file
+                    return False
+                raise
             old.close()
             return True
 
@@ -135,6 +140,10 @@ class Database:
             raise InputError(f"{self.path} is a folder, not a results file")
         if not self._writable and not self.path.exists():
             raise self._no_results()
+        if self._writable and not self.path.exists():
+            # A watcher of a deleted file keeps these alive, and their index would be believed.
+            for ending in ("-wal", "-shm"):
+                Path(f"{self.path.resolve()}{ending}").unlink(missing_ok=True)
         # Without leave to make the -wal and -shm files, SQLite reads only an "immutable" file.
         place = self.path.resolve()
         self._frozen = not (self._writable or _can_write(place) or _log_of(place).exists())

@@ -2,17 +2,16 @@
 
 import json
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from arena.errors import InputError
-from arena.record import Fault, FaultKind, Record
+from arena.record import Record
 from arena.results.database import Database
-from arena.results.schema import MOST_BOTS, SEAT, unpack_seats
+from arena.results.rows import GAME_COLUMNS, Legend, expect, read_entrant
+from arena.results.schema import SEAT
 from arena.results.values import Entrant, Game, Played, Progress, Settings
 from powergrid import Board, Rules
 
@@ -20,19 +19,10 @@ SILENCE = 15  # seconds without a report, after which a run is taken to have bee
 
 _PAGE = 2000
 _LAST_ID = 2**63 - 1
-_LAST_SECOND = 2**35
-_GAME = "games.id, deal, board, rounds, truncated, finished, counts, seats"
 
 
 class NoSuchGame(InputError):
     """No stored game has that number."""
-
-
-class _Legend(NamedTuple):
-    settings: Settings
-    boards: dict[int, str]
-    bots: dict[int, tuple[str, str]]  # name and version
-    owners: dict[tuple[str, str], str | None]
 
 
 class Results:
@@ -42,7 +32,7 @@ class Results:
         self.path = path
         self.database = self._connect()
         self._boards: dict[str, Board] = {}
-        self._legend_edition: object = None
+        self._known: tuple[object, Legend] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -62,8 +52,8 @@ class Results:
         stored = self.database.get("settings")
         with self.database.decoding("the league's settings"):
             settings = Settings(**stored | {"rules": Rules(**stored["rules"])})
-            _expect(str, settings.name, settings.anchor or "")
-            _expect(int, settings.seats, settings.seed or 0)
+            expect(str, settings.name, settings.anchor or "")
+            expect(int, settings.seats, settings.seed or 0)
             if settings.seats < 2:
                 raise ValueError(f"{settings.seats} seats")
             return settings
@@ -116,7 +106,7 @@ class Results:
             "FROM bots ORDER BY id"
         )
         with self.database.decoding("the list of bots"):
-            return [_entrant(*row) for row in rows]
+            return [read_entrant(*row) for row in rows]
 
     def board_names(self) -> dict[int, str]:
         return {id: str(name) for id, name in self.database.rows("SELECT id, name FROM boards")}
@@ -157,7 +147,7 @@ class Results:
 
     def game(self, id: int) -> Game:
         with self.database.transaction():
-            return self._games([self._row(id, _GAME)])[0]
+            return self._games([self._row(id, GAME_COLUMNS)])[0]
 
     def record(self, id: int) -> Record:
         """A game with all that it takes to play it again."""
@@ -171,8 +161,8 @@ class Results:
             )
             rules = self._legend().settings.rules
         with self.database.decoding(f"game {id}"):
-            _expect(int, key, deal)
-            _expect(bytes, transcript)
+            expect(int, key, deal)
+            expect(bytes, transcript)
             if board not in self._boards:
                 self._boards[board] = Board.from_dict(json.loads(board))
             setup = key, deal, int(seed, 16), self._boards[board], rules
@@ -209,7 +199,7 @@ class Results:
             ]
             where.append(f"bot IN ({', '.join(chosen)})")
         sql = (
-            f"SELECT {_GAME} FROM {source} WHERE {' AND '.join(where)} AND {number} > ? "
+            f"SELECT {GAME_COLUMNS} FROM {source} WHERE {' AND '.join(where)} AND {number} > ? "
             f"AND {number} < ? ORDER BY {number} {'DESC' if newest_first else ''} LIMIT ?"
         )
         left = _LAST_ID if limit is None else limit
@@ -262,60 +252,15 @@ class Results:
                 yield Played(key, digests[board], names, places, tuple(map(bool, faulted)))
 
     def _games(self, rows: Sequence[Any]) -> list[Game]:
-        if not rows:
-            return []
-        settings, boards, bots, owners = self._legend()
-        faults = self._faults([row[0] for row in rows])
-        games = []
-        for id, deal, board, rounds, truncated, finished, counts, packed in rows:
-            with self.database.decoding(f"game {id}"):
-                _expect(int, id, deal, rounds, finished)
-                seats = tuple(unpack_seats(packed, bots, faults.get(id, {})))
-                if len(seats) != settings.seats or not 0 <= finished < _LAST_SECOND:
-                    raise ValueError("its seats or its date are wrong")
-                owned = tuple(owners[seat.bot, seat.version] for seat in seats)
-                summary = id, deal, boards[board], rounds, bool(truncated)
-                games.append(Game(*summary, seats, owned, finished, bool(counts)))
-        return games
+        return self._legend().games(rows) if rows else []
 
-    def _legend(self) -> _Legend:
-        """What the numbers in a game's row stand for. It is read again only after a change."""
-        if (edition := self.database.edition()) != self._legend_edition:
-            entrants = self.entrants()
-            bots = {entrant.id: (entrant.name, entrant.version) for entrant in entrants}
-            owners = {bots[entrant.id]: entrant.owner for entrant in entrants}
-            self._known = _Legend(self.settings, self.board_names(), bots, owners)
-            self._legend_edition = edition
-        return self._known
-
-    def _faults(self, games: list[int]) -> dict[int, dict[int, Fault]]:
-        found: dict[int, dict[int, Fault]] = defaultdict(dict)
-        for game, seat, kind, message, move, round, phase in self.database.rows(
-            "SELECT game, seat, kind, message, move, round, phase FROM faults "
-            "WHERE game IN (SELECT value FROM json_each(?))",
-            [json.dumps(games)],
-        ):
-            with self.database.decoding(f"a fault of game {game}"):
-                _expect(str, message, phase)
-                _expect(int, move, round)
-                found[game][seat] = Fault(FaultKind(kind), message, move, round, phase)
-        return found
-
-
-def _entrant(id: int, name: str, version: str, owner: str | None, *state: Any) -> Entrant:
-    *flags, online, address, details = state
-    _expect(str, name, version, owner or "")
-    if not 0 < id <= MOST_BOTS:
-        raise ValueError(f"no bot can have the number {id}")
-    entrant = Entrant(id, name, version, owner, *map(bool, flags))
-    online = None if online is None else bool(online)
-    return replace(entrant, online=online, address=address, details=json.loads(details))
-
-
-def _expect(kind: type, *values: object) -> None:
-    for value in values:
-        if not isinstance(value, kind):
-            raise TypeError(f"found {type(value).__name__} in place of {kind.__name__}")
+    def _legend(self) -> Legend:
+        """It is read again only after a change to the file."""
+        edition = self.database.edition()
+        if self._known is None or self._known[0] != edition:
+            legend = Legend(self.database, self.settings, self.entrants(), self.board_names())
+            self._known = edition, legend
+        return self._known[1]
 
 
 def _clamp(id: int) -> int:

@@ -112,7 +112,8 @@ def unpack_seats(
             raise ValueError(f"the fault of seat {seat} is only half there")
         if not math.isfinite(think + longest) or math.isinf(cpu):
             raise ValueError(f"the times of seat {seat} are not numbers")
+        name, version = bots[bot]
         times = round(think, 6), round(longest, 6), None if math.isnan(cpu) else round(cpu, 6)
         yield SeatRecord(
-            *bots[bot], place, powered, money, start, faults.get(seat), decisions, *times
+            name, version, place, powered, money, start, faults.get(seat), decisions, *times
         )

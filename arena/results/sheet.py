@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from arena.errors import InputError
 from arena.ratings.tally import Flags, Ints
 from powergrid import SetupError
 from powergrid.textfile import identifier, read_text
+
+if TYPE_CHECKING:
+    from _csv import Reader
 
 LARGEST_FILE = 2**30
 MOST_ROWS = 10_000_000
@@ -38,7 +41,7 @@ class Column(NamedTuple):
         return np.isin(self.codes, chosen)
 
     def __call__(self, row: int) -> str:
-        return self.values[self.codes[row]]
+        return self.values[int(self.codes[row])]
 
 
 class Sheet:
@@ -119,7 +122,7 @@ class Sheet:
             )
         return row + [""] * (width - len(row))
 
-    def _reader(self) -> "csv.Reader":
+    def _reader(self) -> "Reader":
         lines = itertools.islice(self._lines(), self._start, None)
         return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
 

@@ -1,7 +1,6 @@
 """The tables that `arena standings` adds on request."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from rich.text import Text
 
@@ -42,7 +41,9 @@ def by_start(rows: Sequence[Row]) -> Lines:
     starts = sorted({start for row in rows for start in row.by_start})
     ordinals = {1: "First", 2: "Second", 3: "Third", 4: "Fourth", 5: "Fifth", 6: "Sixth"}
     header = ["Bot", *(ordinals.get(start, str(start)) for start in starts)]
-    lines = ([shorten(row.name, 14), *(_pair(row.by_start, s) for s in starts)] for row in rows)
+    lines: list[list[Cell]] = [
+        [shorten(row.name, 14), *(_pair(row.by_start, s) for s in starts)] for row in rows
+    ]
     return _section(
         "By starting order",
         grid("<" + ">" * len(starts), header, lines),
@@ -92,7 +93,7 @@ def _figures(split: Split) -> tuple[str, str]:
     return percent(split.win_rate), f"{split.mean_place:.2f}"
 
 
-def _pair(splits: Mapping[Any, Split], key: object) -> Text:
+def _pair(splits: Mapping[int, Split], key: int) -> Text:
     if key not in splits:
         return Text("-", "dim")
     wins, place = _figures(splits[key])

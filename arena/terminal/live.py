@@ -2,9 +2,9 @@
 
 import threading
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -18,6 +18,8 @@ from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.table import StandingsTable
 from arena.terminal.text import plain
 
+Panel = Callable[[int], list[Text]]  # lines for a given width
+
 LATEST_GAMES = 5  # the most that are shown
 
 _FRAME = 0.2  # seconds
@@ -27,11 +29,12 @@ _TABLE_PAUSE = 5.0
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧"
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Scene:
     standings: Standings | None = None
     progress: Progress | None = None
     games: Sequence[Game] = ()
+    panel: Panel | None = None
 
 
 class LiveDisplay:
@@ -45,6 +48,7 @@ class LiveDisplay:
         self._console = screen = console(stderr=stderr)
         self._output = _Terminal(screen) if screen.is_interactive else _Pipe(screen, tables)
         self._scene = _Scene()
+        self._updating = threading.Lock()
         self._failure: OSError | None = None
         self._closing = threading.Event()
         self._painter = threading.Thread(target=self._keep_drawing, daemon=True)
@@ -68,20 +72,20 @@ class LiveDisplay:
         standings: Standings | None = None,
         progress: Progress | None = None,
         games: Sequence[Game] | None = None,
+        panel: Panel | None = None,
     ) -> None:
         """Give what is new, at no cost. `games` are the latest, newest first.
 
+        A `panel` is drawn above the progress, in a terminal only.
         Raises `BrokenPipeError` once the reader has gone, as printing would.
         """
         if self._failure:
             failure, self._failure = self._failure, None
             raise failure
-        if standings is not None:
-            self._scene.standings = standings
-        if progress is not None:
-            self._scene.progress = progress
-        if games is not None:
-            self._scene.games = games
+        parts = {"standings": standings, "progress": progress, "games": games, "panel": panel}
+        with self._updating:
+            given: dict[str, Any] = {name: new for name, new in parts.items() if new is not None}
+            self._scene = replace(self._scene, **given)
 
     def notice(self, text: str) -> None:
         """Print a message above the display, where it stays."""
@@ -112,7 +116,10 @@ class _Terminal:
 
     def draw(self, scene: _Scene) -> None:
         width, height = self._console.size
-        foot = self._progress(scene.progress, width)
+        foot = [
+            *(scene.panel(width) if scene.panel else ()),
+            *self._progress(scene.progress, width),
+        ]
         spare = height - 1 - len(foot)
         if scene.games and (room := min(LATEST_GAMES, (spare - 10) // 2)) > 0:
             foot = [Text(), *_latest(scene.games[:room]), *foot]
@@ -183,5 +190,5 @@ class _Pipe:
 
 
 def _latest(games: Sequence[Game]) -> list[Text]:
-    rows = ([Text(str(game.id), "dim"), finishers(game)] for game in games)
+    rows = ((Text(str(game.id), "dim"), finishers(game)) for game in games)
     return grid("><", ["Game", FINISHERS], rows)

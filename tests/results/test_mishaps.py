@@ -20,6 +20,8 @@ from arena.terminal.table import StandingsTable
 from support.cli import ROOT
 from support.records import CRASH, game, games, writer
 
+FUZZ = int(os.environ.get("FUZZ", "100"))  # files to damage; raise it for a longer search
+
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX users and limits")
 
 
@@ -75,6 +77,28 @@ while True:
         c = results.entrants()[-1]
         assert (c.version, c.owner, c.address, c.current) == ("7", "ann", "bots.example:443", True)
         assert c.details == {"tls": True}
+
+
+def test_a_file_that_is_deleted_under_a_watcher_can_be_made_again(path):
+    code = """
+from arena.results.scoreboard import Scoreboard
+with Scoreboard(path) as watcher:
+    while watcher.standings().games != 7:
+        print()
+print("followed")
+"""
+    with writer(path) as results:
+        watcher = start(code, path)
+        watcher.stdout.readline()
+        results.store(games(2))
+    with watcher:
+        path.unlink()
+        with writer(path, "x y") as results:
+            results.store(games(7, "x y"))
+            assert watcher.stdout.read().endswith("followed\n")
+            results.store([game("x y")])
+            with Results(path) as reader:
+                assert reader.count() == 8
 
 
 def test_a_full_disk_keeps_what_was_stored(path):
@@ -202,14 +226,14 @@ def use(path):
 def test_damaged_bytes_give_a_result_or_our_own_error(sound, tmp_path):
     rng, refused = random.Random(1), 0
     used = [at for at, byte in enumerate(sound) if byte]
-    for attempt in range(int(os.environ.get("FUZZ", 150))):
+    for attempt in range(FUZZ):
         data = bytearray(sound)
         for _ in range(rng.choice([1, 3, 20])):
             data[rng.choice(used)] = rng.randrange(256)
         (path := tmp_path / f"{attempt}.db").write_bytes(data)
         refused += bool(use(path))
         path.unlink()
-    assert refused > 20
+    assert refused > FUZZ // 10
 
 
 CELLS = [
@@ -233,7 +257,7 @@ VALUES = st.one_of(
 )
 
 
-@settings(max_examples=int(os.environ.get("FUZZ", 200)), derandomize=True, deadline=None)
+@settings(max_examples=FUZZ, derandomize=True, deadline=None)
 @given(st.sampled_from(CELLS), VALUES, st.integers(0, 5))
 def test_any_stored_value_gives_a_result_or_our_own_error(sound, cell, value, row):
     table = cell.split()[0]

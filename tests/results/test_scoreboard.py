@@ -166,16 +166,3 @@ def test_a_watcher_follows_a_restart_and_forgotten_games(path):
             assert played(watcher.standings()) == {"x": 2, "y": 2}
             results.forget_faulted("y")
             assert played(watcher.standings()) == {"x": 1, "y": 1}
-
-
-def test_a_watcher_follows_a_file_that_was_deleted_and_made_again(path):
-    with writer(path) as results:
-        results.store(games(5))
-    with Scoreboard(path) as watcher:
-        assert watcher.standings().games == 5
-        path.unlink()
-        with writer(path, "x y") as results:
-            results.store([game("x y")])
-            assert played(watcher.standings()) == {"x": 1, "y": 1}
-            results.store([game("x y")])
-            assert table(path).games == 2

@@ -2,6 +2,7 @@ import io
 import re
 
 import pytest
+from rich.text import Text
 
 from arena.results.standings import Row, Standings
 from arena.results.values import Game, Progress
@@ -61,8 +62,13 @@ def test_a_terminal_gets_what_fits_and_at_the_end_everything(screen):
         Game(id, 1, "europe", 11, False, game().seats, (None, None)) for id in range(9, 0, -1)
     ]
     with LiveDisplay() as display:
-        display.update(standings=TABLE, progress=Progress(400, 800, 20.0), games=latest)
-        frame = wait_until(lambda: "left" in out.getvalue() and out.getvalue())
+        display.update(
+            standings=TABLE,
+            progress=Progress(400, 800, 20.0),
+            games=latest,
+            panel=lambda width: [Text(f"a panel of {width}")],
+        )
+        frame = wait_until(lambda: "panel of 80" in out.getvalue() and out.getvalue())
     lines = re.sub(r"\x1b\[[0-9;?]*[a-zA-Z]|\r", "", frame).rstrip("\n").split("\n")
     assert len(lines) <= 24
     assert max(map(len, lines)) <= 80
