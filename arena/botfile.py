@@ -109,7 +109,7 @@ def bot_class(file: File) -> type[Bot]:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     module = Folder.of(file).module(path)
-    bots = {name: value for name, value in vars(module).items() if _is_bot(value)}
+    bots: dict[str, type[Bot]] = {n: value for n, value in vars(module).items() if _is_bot(value)}
     if file.class_name is None:
         return _only(module, set(bots.values()), path)
     if file.class_name not in bots:

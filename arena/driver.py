@@ -29,7 +29,7 @@ History = Sequence[tuple[int, Move]]  # every move of the game so far, and the s
 _LOADING_RNG = Random(0)
 _loading = threading.RLock()
 # For each class, and each set of options, the attributes that its `load` has set.
-_loaded: weakref.WeakKeyDictionary[type, dict[str, dict[str, Any]]] = weakref.WeakKeyDictionary()
+_loaded: weakref.WeakKeyDictionary[object, dict[str, dict[str, Any]]] = weakref.WeakKeyDictionary()
 
 
 @dataclass(frozen=True)

@@ -250,8 +250,8 @@ class Decision(_message.Message):
     @_builtins.property
     def legal_moves(self) -> _containers.RepeatedCompositeFieldContainer[Global___LegalMove]:
         """What the bot may do, in a fixed order. Pass, where it is allowed, is last. An offer or a bid
-        is listed once, at its minimum. Any higher amount that the bot can pay is legal too, except
-        that the last player left in `view.active` pays exactly the minimum.
+        is listed once, at its minimum. Any higher amount that the bot can pay is legal too,
+        though the last player left in `view.active` pays the minimum whatever it offers.
         """
 
     @_builtins.property

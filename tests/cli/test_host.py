@@ -1,0 +1,89 @@
+import socket
+
+import grpc
+import pytest
+from grpc_health.v1 import health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
+    ProtoReflectionDescriptorDatabase,
+)
+
+from arena.specs import Address, BotSpec, Clocks
+from arena.v1.bot_pb2 import PlayRequest
+from arena.v1.bot_pb2_grpc import BotServiceStub
+from support.certificates import self_signed
+from support.cli import arena, wait_until
+from support.tables import BOTS, Venue, hosted, is_running, pids_in
+
+
+def test_health_reflection_and_a_refusal_of_nonsense():
+    with hosted("greedy") as host, grpc.insecure_channel(host.target) as channel:
+        asked = health_pb2.HealthCheckRequest(service="arena.v1.BotService")
+        health = health_pb2_grpc.HealthStub(channel).Check(asked)
+        assert health.status == health_pb2.HealthCheckResponse.SERVING
+        reflected = ProtoReflectionDescriptorDatabase(channel)
+        assert "arena.v1.BotService" in reflected.get_services()
+        assert reflected.FindFileContainingSymbol("arena.v1.View").name == "arena/v1/game.proto"
+        for request in (PlayRequest(decision={}), PlayRequest(start={})):
+            with pytest.raises(grpc.RpcError) as raised:
+                next(BotServiceStub(channel).Play(iter([request])))
+            assert raised.value.code() is grpc.StatusCode.INVALID_ARGUMENT
+        host.terminate()
+        assert host.wait() == 130
+
+
+def test_tls_and_a_token(tmp_path, monkeypatch):
+    cert, key = self_signed(tmp_path)
+    monkeypatch.setenv("RIGHT", "s3cret")
+    monkeypatch.setenv("WRONG", "guess")
+    options = ["--cert", cert, "--key", key, "--token-env", "RIGHT"]
+    with hosted("greedy", *options) as host, Venue() as venue:
+
+        def refusal(clocks=Clocks(), **address):  # noqa: B008
+            fault = venue.preflight(BotSpec("far", Address(host.target, **address)), clocks)
+            assert fault.kind == "unreachable"
+            return fault.message
+
+        trusted = Address(host.target, tls=True, ca=cert, token_env="RIGHT")
+        assert venue.play(BotSpec("far", trusted), max_rounds=1).seats[0].fault is None
+        assert "wants another token" in refusal(tls=True, ca=cert, token_env="WRONG")
+        assert "wants another token" in refusal(tls=True, ca=cert)
+        assert "UNSET, which should hold its token" in refusal(tls=True, token_env="UNSET")
+        assert "CERTIFICATE_VERIFY_FAILED" in refusal(tls=True, token_env="RIGHT")
+
+
+def test_a_hung_game_is_stopped_and_the_host_goes_on(tmp_path):
+    log = tmp_path / "log"
+    with (
+        log.open("w") as errors,
+        hosted(BOTS / "faulty.py:StuckInC", stderr=errors) as host,
+        Venue() as venue,
+    ):
+        far = BotSpec("far", Address(host.target))
+        assert venue.play(far, clocks=Clocks(0.5, 0.5)).seats[0].fault.kind == "timeout"
+        [pid] = wait_until(lambda: pids_in(log.read_text()))
+        wait_until(lambda: not is_running(pid), 10)
+        assert venue.play(far, max_rounds=1).seats[0].fault is None
+
+
+def test_a_full_host_says_so():
+    with hosted("greedy", "--games", 1) as host, Venue() as venue:
+        far = BotSpec("far", Address(host.target))
+        first, second, _ = venue.play(far, far, clocks=Clocks(start=1), max_rounds=1).seats
+    assert (first.fault, second.fault.kind) == (None, "unreachable")
+    assert "which is its limit" in second.fault.message
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "message"),
+    [
+        ([BOTS / "missing_import.py"], 1, "cannot start: ModuleNotFoundError"),
+        (["greedy", "--cert", BOTS / "steady.py"], 2, "both --cert and --key"),
+        (["greedy", "--cert", BOTS / "steady.py", "--key", BOTS / "steady.py"], 2, "not a PEM"),
+        (["greedy", "--token-env", "UNSET"], 2, "must name a variable"),
+        (["greedy"], 1, "the port is taken"),
+    ],
+)
+def test_refusals(args, status, message):
+    with socket.create_server(("127.0.0.1", 0), reuse_port=True) as taken:
+        listen = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert message in arena("host", *args, "--listen", listen, status=status).stderr

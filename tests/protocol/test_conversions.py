@@ -1,0 +1,133 @@
+import contextlib
+import math
+import random
+
+import pytest
+from google.protobuf.message import DecodeError
+
+import powergrid
+from arena.driver import Seating
+from arena.faults import Faulted
+from arena.protocol import messages
+from arena.protocol.boards import board_from, board_message
+from arena.protocol.moves import move_from
+from arena.protocol.views import view_from
+from arena.specs import Clocks
+from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+from powergrid import BOARDS, Bid, Board, Build, Buy, Move, Rules, SetupError, load_board
+
+
+def positions(seats, board, **rules):
+    state, rng = powergrid.new_game(seats, board, seats, max_rounds=16, **rules), random.Random(1)
+    while not state.is_over:
+        yield state
+        state.play(rng.choice(state.legal_moves()))
+
+
+def decision_at(state):
+    request = messages.decision(state.view(state.to_move), [], 1.0, 2.0)
+    return PlayRequest.FromString(request.SerializeToString()).decision
+
+
+def odd_board():
+    data = load_board("europe").to_dict()
+    data |= {"id": "odd", "starting_money": 80, "generators_per_player": 9, "step2_draws": True}
+    data["areas"][0]["colour"] = None
+    data["cities"][0] |= {"lat": None, "lon": 0.0}
+    data["plants"][0] |= {"fuel": "uranium", "burns": 1, "powers": 6}
+    data["market"]["spaces"]["oil"] = [0, 5, 0, 0, 9, 0]
+    return Board.from_dict(data)
+
+
+@pytest.mark.parametrize("board", [*map(load_board, BOARDS), odd_board()], ids=repr)
+def test_a_board_survives(board):
+    assert board_from(board_message(board)) == board
+
+
+@pytest.mark.parametrize(
+    ("seats", "board"), [(2, "europe"), (3, odd_board()), (6, "north_america")], ids=str
+)
+def test_every_decision_says_all_that_its_view_does(seats, board):
+    for state in positions(seats, board, discount_token=True):
+        view, decision = state.view(state.to_move), decision_at(state)
+        assert view_from(decision.view, state.board, state.rules) == view
+        listed = [(move_from(legal.move), legal.cost) for legal in decision.legal_moves]
+        assert listed == [(move, view.cost(move)) for move in view.legal_moves()]
+        # What a Python bot works out for itself, and others are told.
+        told = decision.view
+        assert [(p.number, p.powers) for p in told.current_market] == [
+            (plant.number, plant.powers) for plant in view.current_market
+        ]
+        assert [p.can_power for p in told.players] == [p.can_power for p in view.players]
+        assert told.supply.oil == view.supply["oil"]
+
+
+def test_a_decision_does_not_depend_on_the_secrets():
+    for number, state in enumerate(positions(4, "europe")):
+        if number % 10 == 0:
+            redealt = state.view(state.to_move).sample(number)
+            assert decision_at(redealt) == decision_at(state)
+
+
+@pytest.mark.parametrize("rules", [Rules(), Rules(True, 9, False, 7)])
+def test_a_start_survives(rules):
+    seating = Seating(load_board("europe"), rules, 5, 4, 2**64 - 1, Clocks(math.inf, 0, math.inf))
+    assert messages.seating_in(messages.start(seating).start) == seating
+
+
+@pytest.mark.parametrize(
+    "move", [Bid(2**31), Buy("wood", 1), Build("\ud800"), Build("x" * 99_999), Move("cheat")]
+)
+def test_a_move_that_cannot_be_sent_is_illegal(move):
+    with pytest.raises(Faulted) as raised:
+        messages.answer(move)
+    assert raised.value.kind == "illegal"
+
+
+def mutants(message, rng, count):
+    """Copies of a message with a few bytes changed or cut, those that still parse."""
+    whole = message.SerializeToString()
+    for _ in range(count):
+        data = bytearray(whole)
+        for _ in range(rng.randint(1, 3)):
+            at = rng.randrange(len(data) + 1)
+            data[at : at + rng.choice([1, 1, 1, 2])] = [rng.choice([0, 1, 3, rng.randrange(256)])]
+        with contextlib.suppress(DecodeError):
+            yield type(message).FromString(bytes(data))
+
+
+def test_a_damaged_view_is_read_or_refused():
+    rng, outcomes = random.Random(1), set()
+    for number, state in enumerate(positions(2, "europe")):
+        for mutant in mutants(decision_at(state).view, rng, 0 if number % 4 else 60):
+            try:
+                view_from(mutant, state.board, state.rules).legal_moves()
+                outcomes.add("read")
+            except SetupError:
+                outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
+
+
+def test_a_damaged_start_is_read_or_refused():
+    start = messages.start(Seating(odd_board(), Rules(), 4, 0, 1, Clocks())).start
+    outcomes = set()
+    for mutant in mutants(start, random.Random(1), 600):
+        try:
+            messages.seating_in(mutant)
+            outcomes.add("read")
+        except SetupError:
+            outcomes.add("refused")
+    assert outcomes == {"read", "refused"}
+
+
+def test_a_damaged_reply_is_a_move_or_a_fault():
+    rng, outcomes = random.Random(1), set()
+    for state in positions(3, "europe"):
+        reply = PlayResponse(move=rng.choice(decision_at(state).legal_moves).move)
+        for mutant in mutants(reply, rng, 20):
+            try:
+                state.copy().play(messages.move_in(messages.expect(mutant, "move"), 0))
+                outcomes.add("played")
+            except (Faulted, powergrid.IllegalMove) as error:
+                outcomes.add(type(error).__name__)
+    assert outcomes == {"played", "Faulted", "IllegalMove"}

@@ -1,0 +1,184 @@
+from dataclasses import replace
+
+import pytest
+
+import arena
+import powergrid
+from arena.errors import InputError
+from arena.faults import summary
+from arena.referee.game import final_places, is_forced, play_game
+from arena.seats.inprocess import InProcessSeat
+from arena.specs import Clocks
+from powergrid import Offer, Pass, State
+from support.tables import GREEDY, Venue, faulty, game, moves
+
+
+class First(arena.Bot):
+    def act(self, view):
+        return view.legal_moves()[0]
+
+
+def replayed(record):
+    state = record.opening()
+    for turn in record.moves:
+        assert state.to_move == turn.seat
+        state.play(turn.move)
+    return state
+
+
+@pytest.mark.parametrize("seats", [2, 6])
+def test_a_record_replays_to_its_result(seats):
+    record = arena.play(["greedy"] * seats, seed=3, board="north_america")
+    state = replayed(record)
+    result = state.result()
+    assert [(s.place, s.powered, s.money) for s in record.seats] == list(
+        zip(result.places, result.powered, result.money, strict=True)
+    )
+    assert (record.rounds, record.truncated) == (state.round, False)
+    assert [record.seats[seat].start for seat in record.opening().order] == [*range(1, seats + 1)]
+    assert not any(seat.fault for seat in record.seats)
+
+
+def test_one_seed_is_one_game():
+    def play(seed):
+        return moves(arena.play(["random", First, First()], seed=seed, max_rounds=3))
+
+    assert play(2**200) == play(2**200) != play(-1)
+
+
+def test_forced_moves_are_recorded_but_not_asked():
+    asked, heard = [], []
+
+    class Listener(First):
+        def observe(self, seat, move):
+            heard.append((seat, move))
+
+        def act(self, view):
+            asked.append(len(view.legal_moves()))
+            return super().act(view)
+
+    record = arena.play([Listener, First, First], seed=1, max_rounds=5)
+    assert min(asked) > 1
+    assert record.seats[0].decisions == len(asked) < sum(turn.seat == 0 for turn in record.moves)
+    assert heard == moves(record)
+
+
+@pytest.mark.parametrize(
+    ("money", "active", "forced"), [(4, [0, 1, 2], False), (3, [0, 1, 2], True), (4, [0], True)]
+)
+def test_a_lone_offer_is_a_choice_if_it_can_be_raised(money, active, forced):
+    position = powergrid.new_game(3, "europe", seed=1).to_dict()
+    position |= {"order": [0, 1, 2], "to_move": 0, "active": active, "removed_unseen": []}
+    position |= {"market": [3, 7, 8, 9, 10, 11, 12, 13, 14], "deck": None}
+    position["players"][0]["money"] = money
+    state = State.from_dict(position)
+    assert state.legal_moves() == [Offer(3, 3)]
+    assert is_forced(state, state.legal_moves()) is forced
+
+
+@pytest.mark.parametrize(
+    ("places", "faulted", "final"),
+    [
+        ([1, 2, 3, 4], "x...", [4, 1, 2, 3]),
+        ([1, 4, 3, 2], "x..x", [3, 2, 1, 3]),
+        ([2, 1, 2, 4], ".x..", [1, 4, 1, 3]),
+        ([1, 2, 3], "xxx", [3, 3, 3]),
+    ],
+)
+def test_faulted_seats_share_last_place_and_the_others_close_up(places, faulted, final):
+    assert final_places(places, [mark == "x" for mark in faulted]) == final
+
+
+def test_greedy_finishes_a_faulted_seat():
+    with Venue() as venue:
+        bot = faulty("Crashes", isolate=False, round=3)
+        record = venue.play(bot, max_rounds=100)
+        quiet = venue.play(GREEDY, max_rounds=100)
+    seat = record.seats[0]
+    assert moves(record) == moves(quiet)
+    assert seat.place == 3
+    assert sorted(other.place for other in record.seats) == [1, 2, 3]
+    assert record.moves[seat.fault.move].seat == 0
+    assert 0 < seat.decisions < quiet.seats[0].decisions
+    assert not any(turn.seconds for turn in record.moves[seat.fault.move + 1 :] if turn.seat == 0)
+    assert summary(seat.bot, seat.fault).startswith(
+        r"Crashes: crash in round 3, auction: ValueError: no plan for this \x1b[2J (faulty.py, line"
+    )
+    assert "Traceback" in venue.log(bot)
+
+
+def test_bots_hear_the_final_places():
+    heard = []
+
+    class Curious(First):
+        def game_over(self, result):
+            heard.append(result.places)
+
+    record = arena.play([arena.Bot, Curious], seed=1, max_rounds=2)
+    assert "needs a method act" in record.seats[0].fault.message
+    assert heard == [(2, 1)]
+
+
+def test_ctrl_c_is_nobodys_fault():
+    with Venue() as venue, pytest.raises(KeyboardInterrupt):
+        venue.play(faulty("Interrupts", isolate=False))
+
+
+def test_a_bot_in_process_is_timed_but_never_timed_out():
+    with Venue() as venue:
+        record = venue.play(faulty("Dawdles", isolate=False), clocks=Clocks(0.01, 0.01))
+    assert record.seats[0].fault is None
+    assert record.seats[0].longest_think >= 0.1
+
+
+def test_tampering_with_a_view_or_searching_from_it_leaves_the_game_alone():
+    decks = set()
+
+    class Meddler(First):
+        def act(self, view):
+            move = super().act(view)
+            view.legal_moves().clear()
+            view.tracks["coal"] = 0
+            view.me.fuel["coal"] = 99
+            with pytest.raises(AttributeError):
+                view.me.money = 999
+            future = view.sample(self.rng.getrandbits(32))
+            decks.add(tuple(future.to_dict()["deck"]))
+            powergrid.playout(future, 1)
+            return move
+
+    record = arena.play([Meddler, First, First], seed=1, max_rounds=2)
+    assert record.seats[0].fault is None
+    assert moves(record) == moves(arena.play([First] * 3, seed=1, max_rounds=2))
+    assert len(decks) == record.seats[0].decisions
+
+
+def test_a_bots_seed_does_not_follow_the_deal():
+    drawn = []
+
+    class Drawer(arena.Bot):
+        def __init__(self):
+            drawn.append(self.rng.random())
+
+        def act(self, view):
+            return Pass()
+
+    for seed in (1, 2):
+        spec = replace(game(seats=2, max_rounds=1), seed=seed)
+        play_game(spec, [InProcessSeat(Drawer), InProcessSeat(Drawer)])
+    assert drawn[:2] == drawn[2:]
+    assert drawn[0] != drawn[1]
+
+
+@pytest.mark.parametrize(
+    ("bots", "message"),
+    [
+        ("greedy", "give a list"),
+        (["greedy", "gredy"], "Did you mean 'greedy'"),
+        (["greedy", "absent.py"], "there is no file .*absent.py"),
+        (["greedy", 7], "7 is not a bot"),
+    ],
+)
+def test_play_refuses_what_is_not_a_bot(bots, message):
+    with pytest.raises(InputError, match=message):
+        arena.play(bots)

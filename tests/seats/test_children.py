@@ -1,0 +1,206 @@
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import psutil
+import pytest
+
+from arena.faults import Voided
+from arena.seats.logs import LOG_BYTES, LogFolder
+from arena.specs import BotSpec, Clocks, Command
+from support.cli import ROOT, wait_until
+from support.tables import BOTS, PATIENT, Venue, faulty, file_bot, is_running, pids_in
+
+NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
+
+
+@pytest.fixture
+def venue():
+    with Venue(hidden=["FAR_AWAY"], idle=2) as venue:
+        yield venue
+
+
+def test_a_slow_start_is_not_on_the_move_clock(venue):
+    bot = file_bot("slow_to_load.py")
+    for _ in range(2):
+        assert venue.play(bot, clocks=Clocks(0.1, 1.3, 120)).seats[0].fault is None
+    assert venue.log(bot) == "loaded\n"
+
+
+def test_a_bot_that_never_loads_is_stopped(venue):
+    fault = venue.preflight(file_bot("never_loads.py"), Clocks(start=1))
+    assert fault.kind == "startup"
+    assert "start-up time" in fault.message
+
+
+@pytest.mark.parametrize("name", ["Spins", "HangsWithChildren"])
+def test_a_hung_bot_is_stopped_with_its_children(venue, name):
+    bot = faulty(name, round=3)
+    record = venue.play(bot, clocks=Clocks(0.5, 0.5, 120), max_rounds=4)
+    seat = record.seats[0]
+    assert (seat.fault.kind, seat.fault.round, seat.place) == ("timeout", 3, 3)
+    assert 0.5 < record.moves[seat.fault.move].seconds < 2
+    assert any(turn.seconds for turn in record.moves[: seat.fault.move] if turn.seat == 0)
+    assert len(venue.pids(bot)) == (1 if name == "Spins" else 3)
+    wait_until(lambda: not any(map(is_running, venue.pids(bot))), 5)
+
+
+def test_the_bank_pays_for_overruns_until_it_is_empty(venue):
+    clocks = Clocks(0.1, 1.0, 120)
+    once = venue.play(faulty("Dawdles", seconds=0.3), clocks=clocks).seats[0]
+    assert once.fault is None
+    assert once.longest_think > 0.1
+    often = venue.play(faulty("Dawdles", seconds=0.3, times=99), clocks=clocks).seats[0]
+    assert often.fault.kind == "timeout"
+    assert often.decisions > 2
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "cause"),
+    [
+        ("Dies", "crash", "its process exited with status 1"),
+        ("DiesLeavingAFork", "crash", "its process exited with status 1"),
+        ("Segfaults", "crash", "was killed by SIGSEGV"),
+        ("Interrupts", "crash", "KeyboardInterrupt"),
+        ("BidsTheMoon", "illegal", f"bid {2**40}: "),
+    ],
+)
+def test_a_failure_is_noticed_without_a_clock(venue, name, kind, cause):
+    record = venue.play(faulty(name), clocks=NO_CLOCKS)
+    fault = record.seats[0].fault
+    assert (fault.kind, fault.round) == (kind, 2)
+    assert cause in fault.message
+    assert record.moves[fault.move].seconds < 1
+
+
+def test_only_the_bot_over_its_memory_cap_fails(venue):
+    cap = 256 * 2**20
+    record = venue.play(faulty("Hoards", memory=cap), faulty("UsesSignals", memory=cap))
+    hoarder, other, _ = record.seats
+    assert (hoarder.fault.kind, hoarder.fault.round, other.fault) == ("memory", 2, None)
+    assert "its cap is 256 MB" in hoarder.fault.message
+
+
+def test_cpu_time_shows_who_takes_the_machine(venue):
+    for _ in range(2):
+        record = venue.play(faulty("BurnsInTheBackground"), faulty("Dawdles"), max_rounds=1)
+        burner, sleeper, _ = record.seats
+        assert sleeper.cpu_time < 0.25 < burner.cpu_time < 0.55
+
+
+def test_a_process_outlives_a_game_and_copies_get_one_each(venue):
+    bot = faulty("Reports")
+    for _ in range(2):
+        venue.play(bot, bot, max_rounds=1)
+    wait_until(lambda: venue.log(bot).count("games 2") == 2)
+    assert len(set(venue.pids(bot))) == 2
+    venue.close()
+    assert not any(map(is_running, venue.pids(bot)))
+
+
+def test_idle_children_are_capped_and_a_dead_one_is_replaced(venue):
+    bots = [replace(faulty("Reports"), name=name) for name in "abc"]
+    venue.play(*bots, max_rounds=1)
+    pids = [wait_until(lambda bot=bot: venue.pids(bot))[0] for bot in bots]
+    assert list(map(is_running, pids)) == [False, True, True]
+    os.kill(pids[1], signal.SIGKILL)
+    wait_until(lambda: not psutil.pid_exists(pids[1]))
+    assert venue.play(bots[1], max_rounds=1).seats[0].fault is None
+
+
+def test_a_child_inherits_no_tokens(venue, monkeypatch):
+    secrets = {"ARENA_TOKEN", "RAY_AUTH_TOKEN", "RAY_ADDRESS", "FAR_AWAY"}
+    for name in [*secrets, "HARMLESS"]:
+        monkeypatch.setenv(name, "1")
+    bot = faulty("Reports")
+    venue.play(bot, max_rounds=1)
+    venue.close()
+    inherited = set(venue.log(bot).split())
+    assert "HARMLESS" in inherited
+    assert not secrets & inherited
+
+
+@pytest.mark.parametrize(
+    ("argv", "cause"),
+    [
+        (["no-such-program"], "there is no executable program 'no-such-program' on the PATH"),
+        (["./steady.py"], f"there is no executable program {BOTS / 'steady.py'}"),
+        ([sys.executable, "missing_import.py"], "status 1. It printed: ModuleNotFoundError"),
+        ([sys.executable, "-c", "import os; print(os.environ['MOOD'])"], "It printed: glum"),
+        ([sys.executable, "never_loads.py"], "before it listened on $ARENA_LISTEN"),
+    ],
+)
+def test_a_command_that_does_not_serve_says_why(venue, argv, cause):
+    bot = BotSpec("command", Command(tuple(argv), BOTS, {"MOOD": "glum"}))
+    fault = venue.preflight(bot, Clocks(start=0.3) if "never_loads.py" in argv else PATIENT)
+    assert fault.kind == "startup"
+    assert cause in fault.message
+
+
+def test_closing_the_pool_voids_the_game(venue):
+    bot = faulty("Spins")
+    with ThreadPoolExecutor() as threads:
+        playing = threads.submit(venue.play, bot, clocks=NO_CLOCKS)
+        [pid] = wait_until(lambda: venue.pids(bot))
+        venue.close()
+        with pytest.raises(Voided):
+            playing.result()
+    assert not is_running(pid)
+
+
+def referee(code):
+    """Run a referee in a process of its own, with its bots' output on its standard output."""
+    prelude = (
+        "import os; from support.tables import *\n"
+        "venue = Venue(); venue._logs = lambda name, data: os.write(1, data)\n"
+    )
+    argv = [sys.executable, "-c", prelude + code]
+    return subprocess.Popen(argv, cwd=ROOT / "tests", stdout=subprocess.PIPE, text=True)
+
+
+def test_children_go_when_the_referee_is_killed():
+    with referee("venue.play(faulty('HangsWithChild'))") as process:
+        pids = pids_in(process.stdout.readline() + process.stdout.readline())
+        process.kill()
+    assert len(pids) == 2
+    wait_until(lambda: not any(map(is_running, pids)), 10)
+
+
+@pytest.mark.parametrize(("name", "outcome"), [("Announces", "None"), ("Spins", "void")])
+def test_a_pause_of_ours_is_not_charged(name, outcome):
+    code = f"""
+from arena.faults import Voided
+try:
+    print(venue.play(faulty({name!r}), clocks=Clocks(0.5, 1, 120)).seats[0].fault)
+except Voided:
+    print("void")
+"""
+    with referee(code) as process:
+        process.stdout.readline()
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(2.2)
+        process.send_signal(signal.SIGCONT)
+        assert process.stdout.read().strip() == outcome
+
+
+def test_a_log_is_capped_and_keeps_the_latest(tmp_path):
+    logs = LogFolder(tmp_path / "league.logs")
+    for _ in range(50):
+        logs.append("noisy", b"x" * 100_000)
+    logs.append("noisy", b"y" * 3 * LOG_BYTES)
+    logs.append("noisy", b"last words")
+    assert logs.path("noisy").read_bytes().endswith(b"last words")
+    assert sum(path.stat().st_size for path in logs.folder.iterdir()) <= 2 * LOG_BYTES
+
+
+def test_any_name_gets_a_log_of_its_own_in_the_folder(tmp_path):
+    names = ["../up", ".._up", "a/b", "a b", "a_b", "..", "名前", "😀" * 64, "名" * 64, "名" * 63]
+    logs = LogFolder(tmp_path)
+    for name in names:
+        logs.append(name, name.encode())
+    assert sorted(path.read_text("utf-8") for path in tmp_path.iterdir()) == sorted(names)

@@ -1,0 +1,83 @@
+"""Setting one bot at a table of built-in ones, and watching what becomes of its process."""
+
+import contextlib
+import re
+import subprocess
+from collections import defaultdict
+from pathlib import Path
+
+import psutil
+
+from arena.referee.game import play_game, preflight
+from arena.seats.pool import Pool
+from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
+from powergrid import Rules, load_board
+from support.cli import ARENA
+
+BOTS = Path(__file__).parents[1] / "fixtures" / "bots"
+GREEDY = BotSpec("greedy", Plugin("greedy"), isolate=False)
+PATIENT = Clocks(move=30, bank=30, start=120)
+
+
+def file_bot(file, class_name=None, *, isolate=True, memory=None, **options):
+    source = File(BOTS / file, class_name)
+    return BotSpec(class_name or str(file), source, options=options, isolate=isolate, memory=memory)
+
+
+def faulty(class_name, **settings):
+    return file_bot("faulty.py", class_name, **settings)
+
+
+def game(*bots, seats=3, seed=1, board="europe", clocks=PATIENT, max_rounds=3, **rules):
+    bots = (*bots, *[GREEDY] * (seats - len(bots)))
+    rules = Rules(max_rounds=max_rounds, **rules)
+    seeds = tuple(2**64 - 1 - seat for seat in range(len(bots)))
+    return GameSpec(7, 8, seed, load_board(board), rules, clocks, bots, seeds)
+
+
+def moves(record):
+    return [(turn.seat, turn.move) for turn in record.moves]
+
+
+class Venue(Pool):
+    """A pool that keeps its bots' output at hand."""
+
+    def __init__(self, **settings):
+        self._printed = defaultdict(bytearray)
+        super().__init__(lambda name, data: self._printed[name].extend(data), **settings)
+
+    def play(self, *bots, **settings):
+        spec = game(*bots, **settings)
+        return play_game(spec, [self.seat(bot) for bot in spec.bots])
+
+    def preflight(self, bot, clocks=PATIENT):
+        return preflight(self.seat(bot), load_board("europe"), Rules(), 4, clocks)
+
+    def log(self, bot):
+        return self._printed[bot.name].decode(errors="replace")
+
+    def pids(self, bot):
+        return pids_in(self.log(bot))
+
+
+def pids_in(text):
+    return [int(pid) for pid in re.findall(r"pid (\d+)\s", text)]
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@contextlib.contextmanager
+def hosted(bot, *options, listen="127.0.0.1:0", **popen):
+    """Run `arena host`. Gives its process, with the HOST:PORT that it serves as `.target`."""
+    argv = [*ARENA, "host", str(bot), "--listen", listen, *map(str, options)]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True, **popen) as process:
+        try:
+            process.target = process.stdout.readline().split("://")[1].strip()
+            yield process
+        finally:
+            process.kill()

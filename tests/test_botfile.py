@@ -1,0 +1,49 @@
+import sys
+
+import pytest
+
+from arena import botfile
+from arena.errors import InputError
+from arena.specs import File
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(source, class_name=None, name="bot.py"):
+        (tmp_path / name).write_text(f"import arena\n{source}\n")
+        return botfile.bot_class(File(tmp_path / name, class_name))
+
+    yield load
+    botfile.leave()
+
+
+def test_the_files_own_last_subclass_is_the_bot(load, tmp_path):
+    (tmp_path / "rival.py").write_text("import arena\nclass Rival(arena.Bot): pass")
+    source = "from rival import Rival\nclass Base(arena.Bot): pass\nclass Mine(Base): pass"
+    assert load(source).__name__ == "Mine"
+    assert load(source, "Base").__name__ == "Base"
+
+
+@pytest.mark.parametrize(
+    ("source", "class_name", "message"),
+    [
+        ("", None, "has no bot"),
+        ("class A(arena.Bot): pass\nclass B(arena.Bot): pass", None, "as in bot.py:A"),
+        ("class A(arena.Bot): pass", "B", "named B. It has A"),
+    ],
+)
+def test_an_unclear_file_is_refused(load, source, class_name, message):
+    with pytest.raises(InputError, match=message):
+        load(source, class_name)
+
+
+def test_an_edit_within_the_second_is_seen(load):
+    assert [load(f"class A(arena.Bot): v = {v}").v for v in (1, 2)] == [1, 2]
+
+
+@pytest.mark.parametrize("name", ["random.py", "arena.py", "my bot-2.0.py"])
+def test_a_file_may_have_any_name(load, name):
+    before = dict(sys.modules)
+    assert load("import random\nclass A(arena.Bot): v = random.Random", name=name).v
+    botfile.leave()
+    assert all(sys.modules[module] is before[module] for module in ("random", "arena"))
