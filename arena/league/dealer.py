@@ -7,11 +7,11 @@ import functools
 import hashlib
 import hmac
 import itertools
-import struct
 from collections import Counter
 from typing import NamedTuple
 
 from arena.league.values import League
+from arena.seeds import bot_seeds
 from arena.specs import BotSpec, GameSpec
 
 ROTATION_BITS = 0b111  # of a key; the rest is the same for a whole sitting
@@ -84,12 +84,10 @@ class Dealer:
 
     def deal(self, key: int, label: bytes, board: int, bots: tuple[BotSpec, ...]) -> GameSpec:
         """Games with one label have one deck, and the same bot seed in each seat."""
-        seed = int.from_bytes(hmac.digest(self._secret, b"deck" + label, "sha256"))
-        deal, *seeds = struct.unpack(">8Q", hmac.digest(self._secret, b"seats" + label, "sha512"))
-        # 53 bits, which every language's numbers can hold.
-        bot_seeds = tuple([number >> 11 for number in seeds[: len(bots)]])
-        rules, clocks = self.league.rules, self.league.clocks
-        return GameSpec(key, deal >> 1, seed, self.boards[board], rules, clocks, bots, bot_seeds)
+        digest = hmac.digest(self._secret, b"deal" + label, "sha512")
+        seed, deal = int.from_bytes(digest[:32]), int.from_bytes(digest[32:40]) >> 1
+        rules, clocks, seeds = self.league.rules, self.league.clocks, bot_seeds(seed, len(bots))
+        return GameSpec(key, deal, seed, self.boards[board], rules, clocks, bots, seeds)
 
 
 def _word(*parts: str) -> bytes:

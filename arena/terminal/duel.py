@@ -71,10 +71,10 @@ class DuelView:
         width = min(width, _WIDEST)
         lines = [Text(), *self._gauge(width), Text()]
         if self.games:
-            new, old = (shorten(name, max(8, (width - 42) // 2)) for name in (self.new, self.old))
+            new, old = (shorten(name, max(8, (width - 44) // 2)) for name in (self.new, self.old))
             lost, behind, level, ahead, won = self.counts
             rows = {
-                "Above": f"{new} over {old} in {percent(self.score)} of {self.games:,} games",
+                "Score": f"{new} above {old} in {percent(self.score)} of {self.games:,} games",
                 "Deals": f"{won + ahead:,} won, {level:,} level, {lost + behind:,} lost",
                 "Elo": self._gap(),
             }

@@ -220,8 +220,8 @@ def test_keys_and_seeds_are_the_same_in_every_release():
     assert names(game) == ("bot001", "bot000", "bot003", "bot002")
     assert (game.key, game.seed % 10**6, game.bot_seeds[0]) == (
         7163746800132335352,
-        651303,
-        3267334738522351,
+        59518,
+        6493074737492439,
     )
 
 

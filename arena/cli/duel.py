@@ -1,0 +1,164 @@
+"""`arena duel`"""
+
+import argparse
+import itertools
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from arena.cli import arguments
+from arena.cli.run import add_worker_options
+from arena.errors import InputError
+from arena.league.duel import MOST_GAMES, Duel, duel_league
+from arena.league.values import League
+from arena.ratings.sequential import Evidence, Question, Verdict
+from arena.results.database import NoResults
+from arena.results.reader import Results
+from arena.runner.coordinator import Options, coordinate
+from arena.runner.resuming import open_results
+from arena.terminal.duel import DuelDisplay, DuelView
+from arena.terminal.text import plural
+
+_STATUS = {Verdict.STRONGER: 0, Verdict.NOT_STRONGER: 1, Verdict.UNDECIDED: 3}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 NEW is stronger, 1 it is not, 3 undecided at --max-games."
+    add, elo, rate = parser.add_argument, _number(-800, 800), _number(0.0001, 0.4)
+    add("new", metavar="NEW", help=arguments.BOT_HELP)
+    add("old", metavar="OLD", help="the bot to compare it with")
+    for flag, metavar, kind, meaning in (
+        ("elo0", "ELO", elo, "a gain of this or less should be called not stronger"),
+        ("elo1", "ELO", elo, "a gain of this or more should be called stronger"),
+        ("alpha", "P", rate, "the chance of a wrong 'stronger' at --elo0"),
+        ("beta", "P", rate, "the chance of a wrong 'not stronger' at --elo1"),
+    ):
+        default, meaning = getattr(Question, flag), f"{meaning} (default: %(default)g)"
+        add(f"--{flag}", metavar=metavar, type=kind, default=default, help=meaning)
+    add(
+        "--max-games",
+        metavar="N",
+        type=arguments.whole_number(2, MOST_GAMES),
+        default=10_000,
+        help="stop undecided after this many games (default: %(default)s)",
+    )
+    add("--seats", metavar="N", type=arguments.whole_number(2, 6), help="2 to 6 (default: 4)")
+    add(
+        "--filler",
+        metavar="BOT",
+        action="append",
+        help="who holds the other seats (default: greedy; may be repeated)",
+    )
+    add("--seed", metavar="N", type=arguments.whole_number(0, 2**64), help="for repeatable deals")
+    arguments.add_league_option(parser)
+    add_worker_options(parser)
+    add("--results", metavar="FILE", type=Path, help="(default: duel-NEW-OLD-4p.db, here)")
+    add("--restart", action="store_true", help="start again; the old results become a backup")
+    add("--json", action="store_true", help="print the verdict as JSON")
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.elo0 >= args.elo1:
+        raise InputError(f"--elo1 ({args.elo1:g}) must be above --elo0 ({args.elo0:g})")
+    league = _league(args)
+    path = args.results or _default_path(league)
+    evidence = Evidence(Question(args.elo0, args.elo1, args.alpha, args.beta))
+    try:
+        faults = _play(league, path, evidence, args)
+    except KeyboardInterrupt:
+        again = "The same command without --restart" if args.restart else "The same command"
+        print(f"Stopped. Every finished game is kept. {again} goes on.", file=sys.stderr)
+        raise
+    view = DuelView.of(league, evidence)
+    if args.json:
+        print(json.dumps(view.to_dict() | {"faults": faults, "results": str(path)}))
+    else:
+        view.show(faults)
+    return _STATUS[evidence.verdict]
+
+
+def _league(args: argparse.Namespace) -> League:
+    settings = arguments.optional_league(args)
+    settings = replace(
+        settings,
+        seats=args.seats or settings.seats,
+        seed=settings.seed if args.seed is None else args.seed,
+    )
+    if args.filler and len(args.filler) > settings.seats - 2:
+        raise InputError(
+            f"{settings.seats} seats leave room for {plural(settings.seats - 2, 'filler')}. "
+            "Name fewer, or raise --seats"
+        )
+    new, old = (arguments.bot(text, settings) for text in (args.new, args.old))
+    fillers = [arguments.bot(text, settings) for text in args.filler or []]
+    return duel_league(settings, new, old, fillers or [arguments.bot("greedy")])
+
+
+def _default_path(league: League) -> Path:
+    new, old = (re.sub(r"\W+", "_", bot.name).strip("_")[:25] for bot in league.bots[:2])
+    return Path(f"duel-{new}-{old}-{league.seats}p.db")
+
+
+def _play(
+    league: League, path: Path, evidence: Evidence, args: argparse.Namespace
+) -> dict[str, int]:
+    """Play until there is a verdict, or no game is left. Returns the bots' faults."""
+    options = Options(args.workers, args.ray, skip_broken=None)
+    with (
+        DuelDisplay(stderr=args.json) as display,
+        coordinate(options, path.with_suffix(".logs"), display) as coordinator,
+    ):
+        if not args.restart:
+            with suppress(NoResults), Results(path) as earlier:
+                _weigh(Duel(league, earlier.seed, args.max_games), earlier, evidence)
+        unsettled = evidence.verdict is Verdict.UNDECIDED and evidence.deals < args.max_games // 2
+        if unsettled:
+            coordinator.load(league)
+        with open_results(league, path, restart=args.restart) as results:
+            for sentence in results.changes:
+                display.notice(sentence)
+            duel = Duel(league, results.seed, args.max_games)
+            if unsettled:
+                display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {path}.")
+                stored = set(results.keys())
+                done = len(stored.intersection(duel.keys())) if stored else 0
+                left = 2 * duel.deals - done
+                display.weigh(DuelView.of(league, evidence))
+                for _ in coordinator.play(league, results, lambda: duel.games(stored), left, done):
+                    if _weigh(duel, results, evidence):
+                        display.weigh(DuelView.of(league, evidence))
+                    if evidence.verdict is not Verdict.UNDECIDED:
+                        break
+            return _faults(duel, results, evidence)
+
+
+def _weigh(duel: Duel, results: Results, evidence: Evidence) -> bool:
+    """Add the deals that are next in order and stored. Returns whether there were any."""
+    scores = duel.scores(evidence.deals, lambda key: (game := results.find(key)) and game.places)
+    evidence.add(scores)
+    return bool(scores)
+
+
+def _faults(duel: Duel, results: Results, evidence: Evidence) -> dict[str, int]:
+    games = map(results.find, itertools.islice(duel.keys(), 2 * evidence.deals))
+    return Counter(
+        name
+        for game in filter(None, games)
+        for (name, _), faulted in zip(game.bots, game.faulted, strict=True)
+        if faulted
+    )
+
+
+def _number(least: float, most: float) -> Callable[[str], float]:
+    def read(text: str) -> float:
+        with suppress(ValueError):
+            if least <= (number := float(text)) <= most:
+                return number
+        raise argparse.ArgumentTypeError(f"write a number from {least:g} to {most:g}")
+
+    return read
