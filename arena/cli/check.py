@@ -1,0 +1,129 @@
+"""`arena check`"""
+
+import argparse
+import math
+import shlex
+import signal
+import statistics
+import sys
+import time
+
+from rich.text import Text
+
+from arena.cli import arguments
+from arena.errors import ArenaError
+from arena.faults import summary
+from arena.league.values import League
+from arena.referee.checkup import Checkup, Decision, Drill
+from arena.referee.game import preflight
+from arena.runner.venue import token_names
+from arena.seats.pool import Pool
+from arena.specs import BotSpec, Clocks, GameSpec
+from arena.terminal.commentary import heading
+from arena.terminal.position import move_lines, position_lines
+from arena.terminal.screen import Lines, console, grid, show
+from arena.terminal.text import duration, plain, plural
+
+_KEPT_BYTES, _SHOWN_LINES = 2**14, 20  # of the bot's output
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 it passed, 1 it faulted. The check stops at the first fault."
+    parser.add_argument("bot", metavar="BOT", help=arguments.BOT_HELP)
+    parser.add_argument(
+        "--seed",
+        metavar="N",
+        type=arguments.whole_number(0, 2**63),
+        default=1,
+        help="the first game's; the others count on from it (default: 1)",
+    )
+    arguments.add_league_option(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    league = arguments.optional_league(args)
+    bot = arguments.bot(args.bot, league, versioned=False)
+    output = bytearray()
+
+    def keep(name: str, data: bytes) -> None:
+        output[:] = (output + data)[-_KEPT_BYTES:]
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with Pool(keep, token_names([bot, *league.bots])) as pool:
+        checkup = Checkup(bot, pool, league.boards, league.rules, league.clocks)
+        failure = _start(bot, pool, league) or _games(checkup, args) or _drills(checkup, bot, args)
+    _show_times(checkup, league.clocks)
+    if failure:  # closing the pool has brought in the last of the output
+        if lines := output.decode(errors="replace").splitlines()[-_SHOWN_LINES:]:
+            indented = (f"  {plain(line.expandtabs()[:500])}" for line in lines)
+            print("\nThe end of its output:", *indented, "", sep="\n", file=sys.stderr)
+        raise ArenaError(failure)
+    decisions = plural(sum(map(len, checkup.times.values())), "decision")
+    show(Text(), Text(plain(f"{bot.name} passed: {decisions} and no fault."), "green"))
+    return 0
+
+
+def _start(bot: BotSpec, pool: Pool, league: League) -> str | None:
+    started = time.perf_counter()
+    if fault := preflight(
+        pool.seat(bot), league.boards[0], league.rules, league.seats, league.clocks
+    ):
+        return summary(bot.name, fault)
+    where = "" if bot.isolate else " It runs in the referee's process, where no clock can stop it."
+    print(plain(f"{bot.name} was ready in {duration(time.perf_counter() - started)}.{where}"))
+    return None
+
+
+def _games(checkup: Checkup, args: argparse.Namespace) -> str | None:
+    games = list(checkup.games(args.seed))
+    width = max(len(plain(game.board.name)) for game, _ in games)
+    print()
+    for game, index in games:
+        print(f"{plain(game.board.name):<{width}}  {len(game.bots)} seats  ", end="", flush=True)
+        seat = checkup.play(game, index).seats[index]
+        if seat.fault:
+            print(seat.fault.kind)
+            again = _play_command(game, index, args)
+            return f"{summary(seat.bot, seat.fault)}\nTo play that game here: {again}"
+        print(f"place {seat.place}, powering {seat.powered}", flush=True)
+    return None
+
+
+def _drills(checkup: Checkup, bot: BotSpec, args: argparse.Namespace) -> str | None:
+    for drill in checkup.drills(args.seed):
+        if fault := checkup.drill(drill):
+            _show_position(drill, bot)
+            return (
+                f"{summary(bot.name, fault)}\nIts own games did not call for '{drill.kind}', "
+                "so it was given the position above"
+            )
+    return None
+
+
+def _play_command(game: GameSpec, seat: int, args: argparse.Namespace) -> str:
+    bots = [args.bot if index == seat else bot.name for index, bot in enumerate(game.bots)]
+    words = ["arena", "play", *bots, "--board", game.board.id, "--seed", str(game.seed)]
+    return shlex.join(words + (["--league", str(args.league)] if args.league else []))
+
+
+def _show_position(drill: Drill, bot: BotSpec) -> None:
+    position, width = drill.position, console().width
+    names = [bot.name if n == position.to_move else f"seat {n}" for n in range(position.seats)]
+    lines = [*position_lines(position, names, width), *move_lines(position, width)]
+    show(Lines([Text(), Text(heading(position), "bold"), *lines]))
+
+
+def _show_times(checkup: Checkup, clocks: Clocks) -> None:
+    if not checkup.times:
+        return
+    rows = [
+        [kind, f"{len(times):,}", duration(statistics.fmean(times)), duration(max(times))]
+        if (times := checkup.times.get(kind))
+        else [kind, "0", "", ""]
+        for kind in Decision
+    ]
+    show(Lines([Text(), *grid("<>>>", ["Decision", "Asked", "Mean", "Longest"], rows)]))
+    if not math.isinf(clocks.move):
+        over = sum(seconds > clocks.move for times in checkup.times.values() for seconds in times)
+        drew = f"{plural(over, 'decision')} drew" if over else "No decision drew"
+        print(f"A move has {duration(clocks.move)} free. {drew} on the bank.", flush=True)

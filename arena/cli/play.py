@@ -1,0 +1,73 @@
+"""`arena play`"""
+
+import argparse
+import secrets
+
+import powergrid
+from arena.cli import arguments
+from arena.errors import InputError
+from arena.league.values import League
+from arena.referee.game import STAND_IN
+from arena.seeds import bot_seeds
+from arena.specs import BotSpec, GameSpec, Plugin
+from arena.terminal.commentary import show_result
+from arena.terminal.exhibition import play_here
+from arena.terminal.human import Quit
+from powergrid import Board
+
+_HUMAN = BotSpec("human", Plugin("human"))
+_MOST_SEATS = 6
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = f"A BOT on its own plays against copies of {STAND_IN}."
+    parser.add_argument(
+        "bots", metavar="BOT", nargs="+", help=f"one for each seat: human, {arguments.BOT_HELP}"
+    )
+    parser.add_argument("--board", help="europe (the default), north_america, or a board file")
+    parser.add_argument(
+        "--seed",
+        metavar="N",
+        type=arguments.whole_number(0, 2**64),
+        help="for the deal and the bots' own dice (default: a random one, which is shown)",
+    )
+    parser.add_argument("--quiet", action="store_true", help="show the result, and not the moves")
+    arguments.add_league_option(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    if len(args.bots) > _MOST_SEATS:
+        raise InputError(f"a game has at most {_MOST_SEATS} seats, and you named {len(args.bots)}")
+    league = arguments.optional_league(args)
+    texts = args.bots if len(args.bots) > 1 else args.bots + [STAND_IN] * (league.seats - 1)
+    humans = [seat for seat, text in enumerate(texts) if _is_human(text, league)]
+    bots = arguments.bots([text for seat, text in enumerate(texts) if seat not in humans], league)
+    for seat in humans:
+        bots.insert(seat, _HUMAN)
+    seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
+    game = GameSpec(
+        key=0,
+        deal=0,
+        seed=seed,
+        board=_board(args, league),
+        rules=league.rules,
+        clocks=league.clocks,
+        bots=tuple(bots),
+        bot_seeds=bot_seeds(seed, len(bots)),
+    )
+    try:
+        show_result(play_here(game, humans, quiet=args.quiet))
+    except Quit:
+        print(f"You left the game. --seed {seed} deals it again.")
+    return 0
+
+
+def _is_human(text: str, league: League) -> bool:
+    return text.lower() == _HUMAN.name and not league.find(text)
+
+
+def _board(args: argparse.Namespace, league: League) -> Board:
+    if args.board is None:
+        return league.boards[0] if args.league else powergrid.load_board("europe")
+    listed = (board for board in league.boards if board.id == args.board)
+    return next(listed, None) or powergrid.load_board(args.board)

@@ -1,0 +1,100 @@
+"""A game in the terminal, move by move: as it is played, or from its record."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from arena.driver import History
+from arena.faults import summary
+from arena.narration import Narration, listed, narrate, scenes, seat_names
+from arena.record import Record
+from arena.referee.game import STAND_IN
+from arena.terminal.screen import Lines, console, grid, show
+from arena.terminal.text import duration, plain, plural
+from powergrid import Position, State
+
+_NOTABLE_TIME = 0.01  # seconds
+_INDENT = 6  # columns, for the move's number
+
+
+class Commentary:
+    """Follows a game from its opening, and prints the moves that it has not yet."""
+
+    def __init__(self, opening: State, names: Sequence[str]) -> None:
+        self._state = opening
+        self._names = names
+        self._told = 0
+        self._heading = ""
+        self._console = console()
+
+    def catch_up(self, history: History) -> None:
+        for _, move in history[self._told :]:
+            before = self._state.copy()
+            self._state.play(move)
+            self.tell(before, narrate(before, move, self._state, self._names))
+
+    def announce(self, position: Position) -> None:
+        """Print the round and the phase, if they are new."""
+        if (title := heading(position)) != self._heading:
+            self._heading = title
+            self._print(Text(), Text(title, "bold"))
+
+    def tell(self, before: Position, narration: Narration, seconds: float = 0.0) -> None:
+        self.announce(before)
+        self._told += 1
+        number = f"{self._told:>{_INDENT - 2}}  "
+        time = f"  {duration(seconds)}" if seconds >= _NOTABLE_TIME else ""
+        self._print(Text.assemble((number, "dim"), plain(narration.action), (time, "dim")))
+        if narration.consequences:
+            words = Text(plain(" ".join(narration.consequences)), "cyan")
+            for line in words.wrap(self._console, max(self._console.width - _INDENT, 20)):
+                line.rstrip()
+                self._print(Text(" " * _INDENT) + line)
+
+    def _print(self, *lines: Text) -> None:
+        show(Lines(lines), on=self._console)
+
+
+def heading(position: Position) -> str:
+    return f"Round {position.round}, Step {position.step}: {position.phase}"
+
+
+def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
+    areas = listed(area.name for area in opening.board.areas if area.id in opening.areas)
+    order = ", ".join(names[seat] for seat in opening.order)
+    screen = console()
+    screen.print(plain(f"{title} on {opening.board.name}"), style="bold")
+    screen.print(plain(f"The areas in play are {areas}. The order is {order}."))
+
+
+def show_game(title: str, record: Record) -> None:
+    """A whole stored game, with each fault where it happened."""
+    names, opening = seat_names([seat.bot for seat in record.seats]), record.opening()
+    show_setting(title, opening, names)
+    commentary = Commentary(opening, names)
+    for number, scene in enumerate(scenes(record)):
+        commentary.announce(scene.before)
+        for name, seat in zip(names, record.seats, strict=True):
+            if seat.fault and seat.fault.move == number:
+                words = f"{summary(name, seat.fault)}. From here, {STAND_IN} plays for it."
+                show(Lines([Text(" " * _INDENT + plain(words), "red")]))
+        commentary.tell(scene.before, scene.narration, scene.turn.seconds)
+    show_result(record)
+
+
+def show_result(record: Record) -> None:
+    names = seat_names([seat.bot for seat in record.seats])
+    ranked = sorted(enumerate(record.seats), key=lambda pair: pair[1].place)
+    rows = [
+        [str(seat.place), names[index], *map(str, (index, seat.powered, seat.money))]
+        for index, seat in ranked
+    ]
+    ending = "Stopped" if record.truncated else "Result"
+    lines = [Text(), Text(f"{ending} after {plural(record.rounds, 'round')}", "bold")]
+    lines += grid("><>>>", ["Place", "Player", "Seat", "Powered", "Money"], rows)
+    lines += [
+        Text(plain(summary(names[index], seat.fault)), "red")
+        for index, seat in ranked
+        if seat.fault
+    ]
+    show(Lines(lines))
