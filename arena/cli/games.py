@@ -27,7 +27,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     with Results(arguments.results_path(args)) as results:
-        names = [bot.name for bot in results.entrants() if bot.counts or args.all]
         require_bot(args.bot, (bot.name for bot in results.entrants()))
         games = results.games(bot=args.bot, faults=args.faults, everything=args.all)
         if args.json:
@@ -35,19 +34,17 @@ def main(args: argparse.Namespace) -> int:
         elif args.csv:
             print_csv(game_rows(games))
         else:
-            lines = _lines(args, results, games, names)
+            lines = _lines(args, results, games)
             header, first = next(lines), next(lines, None)
             print(_nothing(args, results) if first is None else f"{header}\n{first}")
             sys.stdout.writelines(line + "\n" for line in lines)
     return 0
 
 
-def _lines(
-    args: argparse.Namespace, results: Results, games: Iterable[Game], names: list[str]
-) -> Iterator[str]:
+def _lines(args: argparse.Namespace, results: Results, games: Iterable[Game]) -> Iterator[str]:
     last = results.last_id()
     if args.faults:
-        return fault_lines(games, last, [args.bot] if args.bot else names)
+        return fault_lines(games, last, [args.bot] if args.bot else results.faulty_bots())
     return game_lines(games, last, results.board_names().values())
 
 

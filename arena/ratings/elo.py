@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit, stdtr, stdtrit
 from threadpoolctl import ThreadpoolController
 
-from arena.ratings.clusters import Scatter, scatter
+from arena.ratings.clusters import scatter
 from arena.ratings.field import Field
 from arena.ratings.strengths import curvature, fit, information
-from arena.ratings.tally import Flags, Floats, Tally
+from arena.ratings.tally import Flags, Floats, Ints, Tally
 
 MIDDLE = 1500.0
 ELO_PER_UNIT = 400 / math.log(10)
@@ -18,7 +18,7 @@ FEW_DEALS = 10
 
 _QUANTILE = 0.975
 _UNSEEN_DEALS = 3  # the rule of three: what has not happened in n tries may yet, 3 times in n
-_FEWEST_DEGREES = 4  # below this the t quantile explodes, and `_doubt` has widened things already
+_FEWEST_DEGREES = 4  # below this the t quantile explodes, and the bot is provisional anyway
 
 # From about 90 bots, BLAS would start threads that spin for ten times as long as the fit takes.
 _POOLS = ThreadpoolController()
@@ -54,13 +54,20 @@ class Ratings:
 
         seen = scatter(tally, strengths)
         self.provisional: Flags = field.rated & ((seen.deals < FEW_DEALS) | ~field.grounded)
-        spread = seen.covariance + _doubt(points, strengths, seen, field, self.provisional)
+        # Seen variance is nil after one deal, all wins or all ties, though the doubt is not.
+        by_lot = _variance_by_lot(points, strengths, seen.deals) * field.rated
+        one_sided = information(points * (field.tiers[:, None] != field.tiers), strengths)
+        spread = seen.covariance + np.diag(by_lot * self.provisional) + one_sided
+        unseen = by_lot * _UNSEEN_DEALS / np.maximum(seen.deals, _UNSEEN_DEALS)
+
         centring = field.centring()
         response = centring @ np.linalg.inv(curvature(points, strengths)) * ELO_PER_UNIT
-        self._covariance = response @ spread @ response.T
+        # Any figure's variance is the larger of what these two give.
+        self._covariances = response @ spread @ response.T, response * unseen @ response.T
         self._degrees = np.maximum(seen.deals - 1, _FEWEST_DEGREES)
         self._quantile = stdtrit(self._degrees, _QUANTILE)
-        self.margin: Floats = self._quantile * np.sqrt(self._covariance.diagonal().clip(0))
+        variances = np.maximum(*(covariance.diagonal() for covariance in self._covariances))
+        self.margin: Floats = self._quantile * np.sqrt(variances)
         for bot in np.flatnonzero(field.unbeaten | field.winless):
             leads = (strengths[bot] - strengths) * (1 if field.unbeaten[bot] else -1)
             slack = _slack(leads, points[bot] + points[:, bot], seen.deals[bot])
@@ -68,14 +75,20 @@ class Ratings:
 
     def gap(self, bot: int, other: int) -> Gap | None:
         """Compare two different bots, unless they have never met, even through others."""
-        groups, covariance = self.field.groups, self._covariance
+        groups = self.field.groups
         if max(bot, other) >= len(groups) or groups[bot] != groups[other]:
             return None
         elo = float(self.elo[bot] - self.elo[other])
         error = math.sqrt(
-            covariance[bot, bot] + covariance[other, other] - 2 * covariance[bot, other]
+            max(c[bot, bot] + c[other, other] - 2 * c[bot, other] for c in self._covariances)
         )
         newer = bot if self._degrees[bot] < self._degrees[other] else other
+        unbeaten, winless = self.field.unbeaten, self.field.winless
+        high, low = (bot, other) if elo > 0 else (other, bot)
+        if unbeaten[bot] or unbeaten[other] or winless[bot] or winless[other]:
+            # Only a bound is known, and on its open side the bot could be anywhere.
+            open_side = abs(elo) * (unbeaten[low] or winless[high])
+            error = (self.margin[bot] + self.margin[other] + open_side) / self._quantile[newer]
         stronger = stdtr(self._degrees[newer], elo / error)
         return Gap(elo, float(self._quantile[newer] * error), float(stronger))
 
@@ -108,18 +121,9 @@ def _slack(leads: Floats, meetings: Floats, deals: int) -> float:
     return high
 
 
-def _doubt(
-    points: Floats, strengths: Floats, seen: Scatter, field: Field, provisional: Flags
-) -> Floats:
-    """The variance to add where the deals so far cannot have shown how results vary.
-
-    Seen variance is nil after one deal, all wins or all ties, though the doubt is not.
-    """
-    deals = np.maximum(seen.deals, 1)
-    rivals = (points + points.T).sum(axis=1) / deals
+def _variance_by_lot(points: Floats, strengths: Floats, deals: Ints) -> Floats:
+    """How much each bot's total score would vary if each deal's places were drawn by lot."""
+    rivals = (points + points.T).sum(axis=1) / np.maximum(deals, 1)
     # Against m rivals, a place drawn by lot varies (m + 2) / 3 times as much as m coin tosses.
-    by_lot = curvature(points, strengths).diagonal() * (rivals + 2) / 3
-    shortfall = (by_lot * _UNSEEN_DEALS / deals - seen.covariance.diagonal()).clip(0)
-    one_sided = information(points * (field.tiers[:, None] != field.tiers), strengths)
-    doubt: Floats = np.diag(np.where(provisional, by_lot, shortfall) * field.rated) + one_sided
-    return doubt
+    variance: Floats = curvature(points, strengths).diagonal() * (rivals + 2) / 3
+    return variance

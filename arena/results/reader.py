@@ -111,6 +111,11 @@ class Results:
     def board_names(self) -> dict[int, str]:
         return {id: str(name) for id, name in self.database.rows("SELECT id, name FROM boards")}
 
+    def faulty_bots(self) -> set[str]:
+        """The names of the bots that have ever faulted."""
+        sql = "SELECT name FROM bots WHERE EXISTS (SELECT 1 FROM faults WHERE bot = bots.id)"
+        return {str(name) for (name,) in self.database.rows(sql)}
+
     def count(self, *, everything: bool = False) -> int:
         """How many games count towards the ratings, or how many are stored."""
         where = "" if everything else "WHERE counts"

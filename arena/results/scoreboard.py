@@ -17,7 +17,7 @@ from arena.results.summary import Placings, Summary, Sums
 
 _SEAT = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
 _PAGE = 16_384
-_SHARE_OF_A_CORE = 0.025
+_SHARE_OF_A_CORE = 0.02
 _SHORTEST_REST = 0.2
 
 
@@ -61,7 +61,7 @@ class Scoreboard:
             return self._latest
 
     def live(self) -> Standings:
-        """Recent standings. However often it is called, it takes a fortieth of a core at most."""
+        """Recent standings. However often it is called, it takes a fiftieth of a core at most."""
         with self._lock:
             if self._latest is None:
                 return self.standings()

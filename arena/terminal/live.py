@@ -13,7 +13,7 @@ from rich.text import Text
 from arena.results.standings import Standings
 from arena.results.values import Game, Progress
 from arena.terminal.games import FINISHERS, finishers
-from arena.terminal.progress import bar, sentence
+from arena.terminal.progress import bar, figures, sentence
 from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.table import StandingsTable
 from arena.terminal.text import plain
@@ -143,7 +143,7 @@ class _Terminal:
     def _progress(self, progress: Progress | None, width: int) -> list[Text]:
         if progress is None:
             return []
-        lines = [Text(), bar(progress, width)]
+        lines = [Text(), bar(progress, width)] if figures(progress) else [Text()]
         if progress.waiting:
             self._frames += progress.running
             spinner = _SPINNER[self._frames % len(_SPINNER)] if progress.running else "·"

@@ -13,6 +13,8 @@ _WIDEST = 100
 
 def figures(progress: Progress) -> list[str]:
     done, total, rate = progress.done, progress.total, progress.rate
+    if progress.waiting and not done and total is None:  # it has not counted its games yet
+        return []
     facts = [f"{done:,} of {plural(total, 'game')}" if total else plural(done, "game")]
     if progress.running and rate:
         facts.append(_speed(rate))
@@ -22,8 +24,7 @@ def figures(progress: Progress) -> list[str]:
 
 
 def sentence(progress: Progress) -> str:
-    waiting = f"; {plain(progress.waiting)}" if progress.waiting else ""
-    return ", ".join(figures(progress)) + waiting
+    return "; ".join(filter(None, [", ".join(figures(progress)), plain(progress.waiting)]))
 
 
 def bar(progress: Progress, width: int) -> Text:

@@ -15,7 +15,7 @@ class Scale:
 
     def __init__(self, rows: Sequence[Row], width: int) -> None:
         self.width = width
-        left, right = _extent(rows)
+        left, right = extent(rows)
         self._span = max(right - left, _NARROWEST)
         self._left = (left + right - self._span) / 2
         self._ticks = self._choose_ticks()
@@ -55,7 +55,7 @@ class Scale:
 
     def _choose_ticks(self) -> dict[int, str]:
         """Round numbers, as many as have room for their labels, by cell."""
-        steps = (digit * 10**power for power in itertools.count(1) for digit in (1, 2, 5))
+        steps = (digit * 10**power for power in itertools.count(1) for digit in (1, 2, 3, 4, 5))
         step = next(step for step in steps if step / self._span * self.width >= 6)
         first = int(self._left - 1500) // step * step + 1500
         ticks = range(first, int(self._left + self._span) + 1, step)
@@ -68,7 +68,8 @@ def shown_elo(row: Row) -> float | None:
     return {"lower": row.low, "upper": row.high, None: row.elo}[row.bound]
 
 
-def _extent(rows: Sequence[Row]) -> tuple[float, float]:
+def extent(rows: Sequence[Row]) -> tuple[float, float]:
+    """The lowest and the highest Elo that a drawing of these rows needs."""
     estimated = [row for row in rows if not row.bound]
     settled = [row for row in estimated if not row.provisional] or estimated
     marks = [row.elo for row in estimated] + [end for r in settled for end in (r.low, r.high)]

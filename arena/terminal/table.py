@@ -29,19 +29,20 @@ class StandingsTable:
 
     def lines(self, width: int, height: int | None = None, *, cut: bool = True) -> list[Text]:
         """With a `height`, the notes go first, and then the lowest bots."""
-        rows, notes = self.standings.bots, [Text(), *self._notes()]
+        rows = self.standings.bots
+        foot = [Text(), *(Text(note, "dim") for note in notes(self.standings))]
         heading = [self._title(), Text()]
         if not rows:
             return [*heading, Text("No bots yet.", "dim")][:height]
-        room = len(rows) + len(notes) + self.standings.groups
+        room = len(rows) + len(foot) + self.standings.groups
         if height is not None:
             room = height - len(heading) - 1 - max(self.standings.groups - 1, 0)
         if len(rows) > room:
             shown = rows[: max(room - 1, 1)]
             hidden = f"and {len(rows) - len(shown):,} more: 'arena standings' shows them all"
             return [*heading, *_body(shown, width, cut), Text(hidden, "dim")][:height]
-        fits = 1 < len(notes) <= room - len(rows)
-        return [*heading, *_body(rows, width, cut), *(notes if fits else [])]
+        fits = 1 < len(foot) <= room - len(rows)
+        return [*heading, *_body(rows, width, cut), *(foot if fits else [])]
 
     def _title(self) -> Text:
         table = self.standings
@@ -53,24 +54,20 @@ class StandingsTable:
         name = (shorten(table.name, 36) or "Standings", "bold")
         return Text.assemble(name, *((f" · {fact}", "dim") for fact in facts))
 
-    def _notes(self) -> Iterator[Text]:
-        table = self.standings
-        notes = {
-            "?  Provisional: too few games, or results too one-sided, to fix the rating.": any(
-                row.provisional and not row.bound for row in table.bots
-            ),
-            ">  Has finished above every rival, so only a lower bound is known.": any(
-                row.bound == "lower" for row in table.bots
-            ),
-            "<  Has finished below every rival, so only an upper bound is known.": any(
-                row.bound == "upper" for row in table.bots
-            ),
-            "-  Not enough games for a rating.": any(row.elo is None for row in table.bots),
-            f"These are {table.groups} groups that never met: compare ratings only within one.": (
-                table.groups > 1
-            ),
-        }
-        return (Text(note, "dim") for note, applies in notes.items() if applies)
+
+def notes(standings: Standings) -> Iterator[str]:
+    """A sentence for each mark that the table uses."""
+    rows = standings.bots
+    if any(row.provisional and not row.bound for row in rows):
+        yield "?  Provisional: too few games, or results too one-sided, to fix the rating."
+    if any(row.bound == "lower" for row in rows):
+        yield ">  Has finished above every rival, so only a lower bound is known."
+    if any(row.bound == "upper" for row in rows):
+        yield "<  Has finished below every rival, so only an upper bound is known."
+    if any(row.elo is None for row in rows):
+        yield "-  Not enough games for a rating."
+    if standings.groups > 1:
+        yield f"These {standings.groups} groups never met: compare ratings only within one."
 
 
 def rating(row: Row) -> tuple[str, str]:
@@ -90,10 +87,11 @@ def margin(elo: float) -> str:
 
 def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
     doubts = any(row.provisional and not row.bound for row in rows)
+    tracked = any(row.online is not None for row in rows)
     owners = width >= _WIDE and any(row.owner for row in rows)
     columns: dict[str, Sequence[Cell]] = {
-        "#": [Text(rank, "dim") for rank in _ranks(rows)],
-        "Bot": [_name(row, None) for row in rows],
+        "#": [Text(rank, "dim") for rank in ranks(rows)],
+        "Bot": [_name(row, tracked, None) for row in rows],
         "Owner" if owners else "": [
             Text(shorten(row.owner or "", 14) if owners else "", "dim") for row in rows
         ],
@@ -111,9 +109,8 @@ def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
     name = sizes.pop("Bot")
     room = width - sum(size + GAP for size in sizes.values() if size)
     if cut:
-        beside_bar = room - GAP - _SHORTEST_BAR
-        name = min(name, beside_bar if beside_bar >= _SHORTEST_NAME else max(room, _SHORTEST_NAME))
-        columns["Bot"] = [_name(row, name) for row in rows]
+        name = min(name, _room_for_names(room))
+        columns["Bot"] = [_name(row, tracked, name) for row in rows]
     header: list[Cell] = list(columns)
     cells, align = list(columns.values()), "><<>>>>>>"
     if (bar := min(room - name - GAP, _LONGEST_BAR)) >= _SHORTEST_BAR:
@@ -128,7 +125,13 @@ def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
     return [top, *lines]
 
 
-def _ranks(rows: Sequence[Row]) -> Iterator[str]:
+def _room_for_names(room: int) -> int:
+    """Long names take a little more than the bars do, and all the room if bars cannot fit."""
+    beside_bar = min(room - GAP - _SHORTEST_BAR, room * 5 // 9)
+    return beside_bar if beside_bar >= _SHORTEST_NAME else max(room, _SHORTEST_NAME)
+
+
+def ranks(rows: Sequence[Row]) -> Iterator[str]:
     """Each group counts from 1, and equal ratings share a rank."""
     for group, members in itertools.groupby(rows, lambda row: row.group):
         firsts: dict[float | None, int] = {}
@@ -136,10 +139,11 @@ def _ranks(rows: Sequence[Row]) -> Iterator[str]:
             yield "" if group is None else str(firsts.setdefault(row.elo, rank))
 
 
-def _name(row: Row, width: int | None) -> Text:
-    light = {None: ("", ""), True: (" ●", "green"), False: (" ○", "dim")}[row.online]
+def _name(row: Row, tracked: bool, width: int | None) -> Text:
+    lights = {True: ("● ", "green"), False: ("○ ", "dim"), None: ("  " * tracked, "")}
+    light = lights[row.online]
     name = plain(row.name) if width is None else shorten(row.name, width - len(light[0]))
-    return Text.assemble((name, "dim" if row.online is False else ""), light)
+    return Text.assemble(light, (name, "dim" if row.online is False else ""))
 
 
 def _elo(row: Row, doubts: bool) -> Text:

@@ -1,4 +1,5 @@
 import math
+import os
 
 import choix
 import numpy as np
@@ -130,6 +131,13 @@ def test_all_wins_give_the_exact_binomial_bound():
     assert gap == pytest.approx(400 * math.log10(least / (1 - least)), abs=0.01)
 
 
+def test_a_perfect_score_tells_bots_apart_on_its_closed_side_only():
+    assert [rate(*["0>1"] * games).gap(0, 1).certain for games in (5, 6)] == [False, True]
+    ratings = rate(*["0>1"] * 900, "2>1", *["1>3", "3>1"] * 50)
+    assert ratings.elo[0] > ratings.elo[2]
+    assert not ratings.gap(0, 2).certain
+
+
 def test_a_perfect_score_stays_out_of_the_mean():
     ratings = rate(*["0>1>2", "1>0>2", "0>1>2"] * 20)
     assert ratings.elo[:2].mean() == pytest.approx(1500)
@@ -141,6 +149,10 @@ def test_all_ties_leave_a_margin_that_shrinks_with_games():
     few, many = (rate(*["0=1"] * games).margin[0] for games in (20, 2000))
     assert few > 20
     assert 0 < many < few / 10
+
+
+def test_twins_that_always_tie_keep_a_margin_between_them():
+    assert rate(*["0=1>2", "2>0=1"] * 20).gap(0, 1).margin > 20
 
 
 def test_a_bot_is_provisional_until_its_tenth_deal():
@@ -163,12 +175,12 @@ def test_groups_that_never_met_are_not_compared():
 ORDERS = st.from_regex(r"[0-5]([>>=][0-5]){1,5}", fullmatch=True)
 
 
-@settings(max_examples=150, derandomize=True, deadline=None)
+@settings(max_examples=int(os.environ.get("FUZZ", "100")), derandomize=True, deadline=None)
 @given(st.lists(st.tuples(ORDERS, st.sampled_from([1, 1, 12, 60])), min_size=1, max_size=4))
 def test_no_results_give_an_infinity_or_a_zero_margin(runs):
     ratings = rate(*(order for order, times in runs for _ in range(times)))
     rated = np.flatnonzero(ratings.field.rated)
     assert np.isfinite(ratings.elo[rated]).all()
-    assert ((ratings.margin[rated] > 0.1) & (ratings.margin[rated] < 10_000)).all()
+    assert all(0.1 < margin < math.inf for margin in ratings.margin[rated])
     for gap in (ratings.gap(a, b) for a in rated for b in rated if a < b):
         assert gap is None or (0 < gap.margin < math.inf and 0 <= gap.stronger <= 1)

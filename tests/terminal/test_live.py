@@ -32,14 +32,14 @@ def screen(monkeypatch):
 def test_a_pipe_gets_plain_lines_and_then_the_table(screen):
     out = screen()
     with LiveDisplay() as display:
-        display.update(progress=Progress(0, 800, waiting="starting Ray"))
+        display.update(progress=Progress(waiting="starting Ray"))
         wait_until(out.getvalue)
         display.notice("[red]bot\x1b[2J crashed")
         display.update(standings=TABLE, progress=Progress(400, 800, 20.0))
         wait_until(lambda: "left" in out.getvalue())
     lines = out.getvalue().splitlines()
     assert lines[:5] == [
-        "0 of 800 games; starting Ray",
+        "starting Ray",
         r"[red]bot\x1b[2J crashed",
         "400 of 800 games, 20 a second, 20 s left",
         "",
