@@ -42,6 +42,7 @@ class Seating:
     seat: int
     seed: int
     clocks: Clocks
+    areas: tuple[str, ...] = ()  # in play; only a bot on a stream is told before its first view
     rehearsal: bool = False  # no game follows: this only shows that the bot can start
 
 
@@ -108,12 +109,7 @@ class Driver:
         options = source.options if isinstance(source, BotSpec) else {}
         shared = _load(make, options)
         seat_rng.set(rng)
-        bot = _construct(make, options)
-        # Plain attributes are quicker than the seat's, and the bot's other threads see them too.
-        for name, value in {"rng": bot.rng, "clock": bot.clock, **shared}.items():
-            if not isinstance(getattr(type(bot), name, None), property):
-                setattr(bot, name, value)
-        return bot
+        return _equip(_construct(make, options), shared)
 
     def _observe(self) -> None:
         for seat, move in self._history[self._observed :]:
@@ -170,6 +166,14 @@ def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:
     return bot
 
 
+def _equip(bot: Bot, loaded: Mapping[str, Any]) -> Bot:
+    # Plain attributes are quicker than the seat's, and the bot's other threads see them too.
+    for name, value in {"rng": bot.rng, "clock": bot.clock, **loaded}.items():
+        if not isinstance(getattr(type(bot), name, None), property):
+            setattr(bot, name, value)
+    return bot
+
+
 def _load(make: Callable[..., Bot], options: Mapping[str, Any]) -> dict[str, Any]:
     """Run a bot's `load` unless this process has. Returns the attributes that it set."""
     if getattr(make, "load", None) is Bot.load:
@@ -182,7 +186,8 @@ def _load(make: Callable[..., Bot], options: Mapping[str, Any]) -> dict[str, Any
                 done[""] = {}
             return {}
         if repr(options) not in done:
-            bot = _construct(make, options)
+            # A compiled bot has no __dict__ until it is given an attribute.
+            bot = _equip(_construct(make, options), {})
             before = dict(vars(bot))
             bot.load()
             done[repr(options)] = {

@@ -24,13 +24,14 @@ _MARKERS = 2  # generators that mark the score and the order, and never reach th
 
 
 def plant_message(plant: Plant) -> pb.Plant:
-    return pb.Plant(
-        number=plant.number,
-        fuels=_BURNT_BY[plant.fuel],
-        burns=plant.burns,
-        powers=plant.powers,
-        back=pb.BACK_DARK if plant.dark else pb.BACK_LIGHT,
-    )
+    """The message is shared: do not change it."""
+    return _plant_message(plant.number, plant.fuel, plant.burns, plant.powers, plant.dark)
+
+
+@lru_cache(maxsize=1024)
+def _plant_message(number: int, fuel: str, burns: int, powers: int, dark: bool) -> pb.Plant:
+    back = pb.BACK_DARK if dark else pb.BACK_LIGHT
+    return pb.Plant(number=number, fuels=_BURNT_BY[fuel], burns=burns, powers=powers, back=back)
 
 
 def fuels_from(fuels: pb.Fuels) -> dict[str, int]:

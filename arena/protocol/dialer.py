@@ -42,20 +42,27 @@ _REFUSALS = {
 class Dialer:
     """A connection to one bot, which carries any number of games.
 
-    `token` overrides the address's `token_env`. With `resolved`, an "ip:port", that is dialled
-    and the address's own name is only what the certificate must show.
+    `token` and `roots` (PEM) override the address's `token_env` and `ca`. With `resolved`, an
+    "ip:port" or "unix:path", that is dialled, and the address only names what to expect there.
     """
 
     def __init__(
-        self, address: Address, token: str | None = None, resolved: str | None = None
+        self,
+        address: Address,
+        token: str | None = None,
+        resolved: str | None = None,
+        roots: bytes | None = None,
     ) -> None:
         self._target = address.target
         self._metadata = _authorization(token or _token_of(address))
-        options = [*_OPTIONS, ("grpc.default_authority", address.target)] if resolved else _OPTIONS
         # Without a scheme, a host named "unix" would be taken for one.
-        target = f"dns:///{resolved or address.target}"
+        target, authority = f"dns:///{resolved or address.target}", address.target
+        if resolved and resolved.startswith("unix:"):
+            target, authority = resolved, "localhost"
+        options = [*_OPTIONS, ("grpc.default_authority", authority)]
         if address.tls:
-            self._channel = grpc.secure_channel(target, _credentials(address), options)
+            credentials = grpc.ssl_channel_credentials(roots or _roots_of(address))
+            self._channel = grpc.secure_channel(target, credentials, options)
         else:
             self._channel = grpc.insecure_channel(target, options)
         self._play: Any = self._channel.stream_stream(_PLAY)
@@ -138,9 +145,9 @@ def _authorization(token: str | None) -> tuple[tuple[str, str], ...]:
     return (("authorization", f"Bearer {token}"),)
 
 
-def _credentials(address: Address) -> grpc.ChannelCredentials:
+def _roots_of(address: Address) -> bytes | None:
     try:
-        return grpc.ssl_channel_credentials(address.ca.read_bytes() if address.ca else None)
+        return address.ca.read_bytes() if address.ca else None
     except OSError as error:
         cause = f"cannot read its certificate authority {address.ca}: {error.strerror}"
         raise Faulted(FaultKind.UNREACHABLE, cause) from error

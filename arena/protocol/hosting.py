@@ -15,7 +15,7 @@ from arena.protocol.serving import SERVER_OPTIONS
 from arena.protocol.views import view_from
 from arena.specs import BotSpec
 from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayResponse
-from powergrid import InvalidMove, Move, SetupError
+from powergrid import InvalidMove, Move, SetupError, new_game
 
 SERVICE = "arena.v1.BotService"
 
@@ -61,6 +61,8 @@ def play_here(
 
 class _Game:
     def __init__(self, bot: BotSpec, seating: Seating) -> None:
+        # The engine works out the zone's tables now, and not on the bot's clock.
+        new_game(seating.seats, seating.board, 0, seating.areas or None, **seating.rules.to_dict())
         self._seating = seating
         self._history: list[tuple[int, Move]] = []
         self._driver = Driver(bot)

@@ -2,12 +2,13 @@
 
 import math
 from functools import lru_cache
+from itertools import starmap
 
 from arena.driver import History, Seating
 from arena.faults import Faulted
 from arena.protocol.boards import board_from, board_message
 from arena.protocol.moves import move_from, move_message
-from arena.protocol.views import view_message
+from arena.protocol.views import write_view
 from arena.record import FaultKind
 from arena.specs import Clocks
 from arena.v1 import bot_pb2 as pb
@@ -29,6 +30,7 @@ def start(seating: Seating) -> pb.PlayRequest:
             seats=seating.seats,
             seat=seating.seat,
             seed=seating.seed,
+            areas=seating.areas,
             clock=pb.Clock(move_seconds=seating.clocks.move, bank_seconds=seating.clocks.bank),
         )
     )
@@ -43,19 +45,20 @@ def seating_in(message: pb.Start) -> Seating:
         max_rounds=given.max_rounds,
     )
     clocks = Clocks(clock.move_seconds, clock.bank_seconds, math.inf)
-    board = board_from(message.board)
-    return Seating(board, rules, message.seats, message.seat, message.seed, clocks)
+    board, areas = board_from(message.board), tuple(message.areas)
+    return Seating(board, rules, message.seats, message.seat, message.seed, clocks, areas)
 
 
 def decision(view: View, moves: History, free: float, bank: float) -> pb.PlayRequest:
-    return pb.PlayRequest(
-        decision=pb.Decision(
-            view=view_message(view),
-            legal_moves=[_legal(move, view.cost(move)) for move in view.legal_moves()],
-            moves=[_played(*move) for move in moves],
-            clock=pb.Clock(move_seconds=free, bank_seconds=bank),
-        )
-    )
+    request = pb.PlayRequest()
+    message, legal = request.decision, view.legal_moves()
+    # Joined from remembered parts, as the view is.
+    parts = [*map(_legal, legal, map(view.cost, legal)), *starmap(_played, moves)]
+    message.MergeFromString(b"".join(parts))
+    write_view(view, message.view)
+    clock = message.clock
+    clock.move_seconds, clock.bank_seconds = free, bank
+    return request
 
 
 def game_over(result: Result, moves: History) -> pb.PlayRequest:
@@ -105,10 +108,12 @@ def move_in(reply: pb.PlayResponse, seconds: float) -> Move:
 
 
 @lru_cache(maxsize=8192)
-def _legal(move: Move, cost: int) -> pb.LegalMove:
-    return pb.LegalMove(move=move_message(move), cost=cost)
+def _legal(move: Move, cost: int) -> bytes:
+    legal = pb.LegalMove(move=move_message(move), cost=cost)
+    return pb.Decision(legal_moves=[legal]).SerializeToString()
 
 
 @lru_cache(maxsize=8192)
-def _played(seat: int, move: Move) -> pb.PlayedMove:
-    return pb.PlayedMove(seat=seat, move=move_message(move))
+def _played(seat: int, move: Move) -> bytes:
+    played = pb.PlayedMove(seat=seat, move=move_message(move))
+    return pb.Decision(moves=[played]).SerializeToString()

@@ -1,6 +1,5 @@
 """`arena.play`: one game outside any league."""
 
-import hashlib
 import math
 import operator
 import os
@@ -16,6 +15,7 @@ from arena.errors import InputError
 from arena.record import Record
 from arena.referee.game import play_game
 from arena.seats.inprocess import InProcessSeat
+from arena.seeds import bot_seeds
 from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from powergrid import Board
 
@@ -57,7 +57,7 @@ def play(
         rules=opening.rules,
         clocks=_NO_CLOCKS,
         bots=tuple(map(_spec, players)),
-        bot_seeds=tuple(_bot_seed(seed, seat) for seat in range(len(players))),
+        bot_seeds=bot_seeds(seed, len(players)),
     )
     return play_game(game, [InProcessSeat(player) for player in players])
 
@@ -83,7 +83,3 @@ def _spec(bot: BotSpec | Callable[[], Bot] | Bot) -> BotSpec:
         return bot
     name = getattr(bot, "__name__", type(bot).__name__)
     return BotSpec(name, Plugin(name))
-
-
-def _bot_seed(seed: int, seat: int) -> int:
-    return int.from_bytes(hashlib.sha256(f"{seed:x} {seat}".encode()).digest()[:8])

@@ -28,17 +28,18 @@ def play_game(game: GameSpec, seats: Sequence[Seat]) -> Record:
 
 def preflight(seat: Seat, board: Board, rules: Rules, seats: int, clocks: Clocks) -> Fault | None:
     """Have a bot get ready for a game that is never played. Returns what stopped it."""
+    areas = board.zones(seats)[0]
     with contextlib.closing(seat):
         try:
-            seat.start(Seating(board, rules, seats, 0, 0, clocks, rehearsal=True))
+            seat.start(Seating(board, rules, seats, 0, 0, clocks, areas, rehearsal=True))
         except Faulted as fault:
             return Fault(fault.kind, fault.message)
     return None
 
 
-def seating(game: GameSpec, seat: int) -> Seating:
+def seating(game: GameSpec, seat: int, areas: tuple[str, ...] = ()) -> Seating:
     seed = game.bot_seeds[seat] % 2**64
-    return Seating(game.board, game.rules, len(game.bots), seat, seed, game.clocks)
+    return Seating(game.board, game.rules, len(game.bots), seat, seed, game.clocks, areas)
 
 
 def is_forced(state: State, legal: Sequence[Move]) -> bool:
@@ -79,7 +80,7 @@ class _Table:
         first_order = list(self._state.order)
         for index, seat in enumerate(self._seats):
             try:
-                seat.start(seating(self._game, index))
+                seat.start(seating(self._game, index, self._state.areas))
             except Faulted as fault:
                 self._replace(index, Fault(fault.kind, fault.message))
         self._play_moves()

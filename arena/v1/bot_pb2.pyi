@@ -155,6 +155,7 @@ class Start(_message.Message):
     SEAT_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
+    AREAS_FIELD_NUMBER: _builtins.int
     seats: _builtins.int
     """How many players there are, from 2 to 6. Two play against the Trust, which has no seat."""
     seat: _builtins.int
@@ -169,6 +170,10 @@ class Start(_message.Message):
     def clock(self) -> Global___Clock:
         """The free time for each decision, and the bank that the game begins with."""
 
+    @_builtins.property
+    def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The areas in play. Each view repeats them; here they let you work out paths before ready."""
+
     def __init__(
         self,
         *,
@@ -178,10 +183,11 @@ class Start(_message.Message):
         seat: _builtins.int = ...,
         seed: _builtins.int = ...,
         clock: Global___Clock | None = ...,
+        areas: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "clock", b"clock", "rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "clock", b"clock", "rules", b"rules", "seat", b"seat", "seats", b"seats", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "board", b"board", "clock", b"clock", "rules", b"rules", "seat", b"seat", "seats", b"seats", "seed", b"seed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -71,7 +71,8 @@ def test_a_decision_does_not_depend_on_the_secrets():
 
 @pytest.mark.parametrize("rules", [Rules(), Rules(True, 9, False, 7)])
 def test_a_start_survives(rules):
-    seating = Seating(load_board("europe"), rules, 5, 4, 2**64 - 1, Clocks(math.inf, 0, math.inf))
+    board, clocks = load_board("europe"), Clocks(math.inf, 0, math.inf)
+    seating = Seating(board, rules, 5, 4, 2**64 - 1, clocks, board.zones(5)[0])
     assert messages.seating_in(messages.start(seating).start) == seating
 
 
