@@ -1,0 +1,37 @@
+"""The options of the commands that call a server."""
+
+import argparse
+import os
+from pathlib import Path
+
+from arena.cli import arguments
+from arena.league.sources import Endpoint
+from arena.server.client import Client
+from arena.server.limits import DEFAULT_ADDRESS
+
+
+def add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
+    parser.add_argument(
+        *flags,
+        dest="server",
+        metavar="ADDRESS",
+        type=arguments.endpoint,
+        default=DEFAULT_ADDRESS,
+        help="the server's HOST:PORT. Beyond loopback that means TLS, unless grpc:// comes before "
+        f"it (default: {DEFAULT_ADDRESS})",
+    )
+    add_credentials(parser)
+
+
+def add_credentials(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--token", help="yours, from the organiser (default: $ARENA_TOKEN)")
+    parser.add_argument(
+        "--ca",
+        metavar="FILE",
+        type=Path,
+        help="trust the server by this PEM certificate, in place of the public authorities",
+    )
+
+
+def client(where: Endpoint, args: argparse.Namespace) -> Client:
+    return Client(where, args.token or os.environ.get("ARENA_TOKEN"), args.ca)

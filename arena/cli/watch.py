@@ -1,0 +1,103 @@
+"""`arena watch`"""
+
+import argparse
+import re
+import signal
+import time
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arena.cli import arguments, connecting
+from arena.cli.output import print_json
+from arena.league import paths
+from arena.results.database import NoResults
+from arena.results.standings import Standings
+from arena.results.values import Progress
+from arena.server.client import Away, Client
+from arena.terminal.live import LATEST_GAMES, LiveDisplay
+from arena.terminal.screen import show
+from arena.terminal.table import StandingsTable
+
+if TYPE_CHECKING:
+    from arena.results.scoreboard import Scoreboard
+
+_GLANCE = 0.25  # seconds between looks at a file
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "source",
+        metavar="LEAGUE_OR_ADDRESS",
+        help="a league file, its results file, or a server's HOST:PORT",
+    )
+    parser.add_argument("--results", metavar="FILE", type=Path, help="the league's results file")
+    parser.add_argument("--once", action="store_true", help="print the table, and end")
+    parser.add_argument("--json", action="store_true", help="print the table as JSON, and end")
+    connecting.add_credentials(parser)
+
+
+def main(args: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    once = args.once or args.json
+    if re.search(r"://|:\d+/?$", args.source) and not paths.is_file(args.source):
+        with connecting.client(arguments.endpoint(args.source), args) as client:
+            if once:
+                _print(client.standings(), args)
+            else:
+                _follow_server(client)
+        return 0
+    args.league = Path(args.source)
+    path = arguments.results_path(args)
+    if once:
+        with _scoreboard(path) as board:
+            _print(board.standings(), args)
+    else:
+        _follow_file(path)
+    return 0
+
+
+def _print(standings: Standings, args: argparse.Namespace) -> None:
+    if args.json:
+        print_json(standings)
+    else:
+        show(StandingsTable(standings))
+
+
+def _follow_server(client: Client) -> None:
+    with LiveDisplay(tables=True) as display:
+        done = 0
+        for scene in client.watch():
+            if isinstance(scene, Away):
+                display.update(progress=Progress(done, waiting="the server is away; trying again"))
+            else:
+                done = scene.progress.done
+                display.update(**scene._asdict())
+
+
+def _follow_file(path: Path) -> None:
+    with LiveDisplay(tables=True) as display, _await_results(path, display) as board:
+        while True:
+            standings = board.live()
+            if not board.results.database.is_blank():  # as in the middle of --restart
+                progress = board.results.progress()
+                if not progress.running:
+                    progress = replace(progress, waiting="no run or server is playing now")
+                games = list(board.results.games(newest_first=True, limit=LATEST_GAMES))
+                display.update(standings=standings, progress=progress, games=games)
+            time.sleep(_GLANCE)
+
+
+def _await_results(path: Path, display: LiveDisplay) -> "Scoreboard":
+    while True:
+        try:
+            return _scoreboard(path)
+        except NoResults:
+            display.update(progress=Progress(waiting=f"waiting for a run to create {path}"))
+            time.sleep(_GLANCE)
+
+
+def _scoreboard(path: Path) -> "Scoreboard":
+    from arena.results.scoreboard import Scoreboard  # watching a server needs no NumPy
+
+    return Scoreboard(path)

@@ -1,0 +1,1 @@
+"""A league that stays open: both ends of `ArenaService`."""

@@ -1,0 +1,252 @@
+"""`ArenaService`: who is calling, and what each call does. Every method runs on the event loop."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+from grpc import StatusCode, aio
+
+from arena.errors import ArenaError, InputError
+from arena.results.reader import NoSuchGame, Results
+from arena.server import messages
+from arena.server.admission import Admission, hosted_line
+from arena.server.contest import Contest
+from arena.server.feed import Feed
+from arena.server.limits import LONGEST_PAGE, USUAL_PAGE
+from arena.server.link import Link
+from arena.server.refusals import Refusal
+from arena.v1 import arena_pb2 as pb
+
+T = TypeVar("T")
+Context = aio.ServicerContext[Any, Any]
+
+_ENTRY_WITHIN = 10  # seconds
+_TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
+_MOST_READS = 100  # waiting for the one thread that lists games and makes replays
+
+
+class Service:
+    """`results` is a connection of its own, so that reading never holds up a game's storing."""
+
+    def __init__(self, contest: Contest, feed: Feed, results: Results) -> None:
+        self._contest = contest
+        self._feed = feed
+        self._results = results
+        self._rules = contest.league.server
+        self._admission = Admission(contest)
+        self._reader = ThreadPoolExecutor(1, "reader")
+        self._reads = 0
+        self._watchers = 0
+
+    def close(self) -> None:
+        self._reader.shutdown(cancel_futures=True)
+
+    async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
+        async with _refusing(context):
+            owner, line = self._owner(context), hosted_line(request)
+            try:
+                submission = self._admission.submit(owner, request.entry, line)
+                return pb.SubmitResponse(accepted=await _first(submission, self._guard(context)))
+            except BaseException:
+                if not any(bot.line is line for bot in self._contest.current.values()):
+                    line.up = False
+                    line.close()
+                raise
+
+    async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
+        async with _refusing(context):
+            owner, link = self._owner(context), Link()
+            first = await _entry(requests)
+            try:
+                await _first(
+                    self._enter(owner, first, link),
+                    self._listen(requests, link),
+                    _speak(link, context),
+                    self._guard(context),
+                )
+            finally:
+                link.close()
+                self._contest.wake()
+
+    async def Withdraw(self, request: pb.WithdrawRequest, context: Context) -> pb.WithdrawResponse:
+        async with _refusing(context):
+            self._admission.withdraw(self._owner(context), request.name)
+            return pb.WithdrawResponse()
+
+    async def GetStandings(
+        self, request: pb.GetStandingsRequest, context: Context
+    ) -> pb.GetStandingsResponse:
+        async with _refusing(context):
+            self._watcher(context)
+            table = (await self._feed.current()).standings
+            whole = await self._read(lambda: messages.standings_message(table, whole=True))
+            return pb.GetStandingsResponse(standings=whole)
+
+    async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
+        async with _refusing(context):
+            self._watcher(context)
+            if self._watchers >= (most := self._rules.max_watchers):
+                cause = f"max_watchers is {most:,}, and that many are watching. Try again later"
+                raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
+            self._watchers += 1
+            try:
+                guards = [self._guard(context)] if self._rules.watch_needs_token else []
+                await _first(self._stream(context), *guards)
+            finally:
+                self._watchers -= 1
+
+    async def ListGames(
+        self, request: pb.ListGamesRequest, context: Context
+    ) -> pb.ListGamesResponse:
+        async with _refusing(context):
+            return pb.ListGamesResponse(games=await self._page(request, self._watcher(context)))
+
+    async def ListFaults(
+        self, request: pb.ListFaultsRequest, context: Context
+    ) -> pb.ListFaultsResponse:
+        async with _refusing(context):
+            owner = self._owner(context)
+            games = await self._page(request, owner, owner=owner, faults=True)
+            return pb.ListFaultsResponse(games=games)
+
+    async def GetReplay(
+        self, request: pb.GetReplayRequest, context: Context
+    ) -> pb.GetReplayResponse:
+        def replay() -> pb.GetReplayResponse:
+            game = messages.game_message(self._results.game(request.game), reader)
+            record = self._results.record(request.game)
+            return messages.replay_message(game, record, views=request.views)
+
+        async with _refusing(context):
+            reader = self._watcher(context)
+            return await self._read(replay)
+
+    async def _enter(self, owner: str, request: pb.DialInRequest, link: Link) -> None:
+        league = self._contest.league
+        welcome = pb.Welcome(
+            league=league.name,
+            games_per_bot=self._contest.wanted,
+            start_seconds=league.clocks.start,
+        )
+        link.tell(pb.DialInResponse(welcome=welcome))
+        if request.resume:
+            accepted = self._admission.resume(owner, request.entry, link)
+        else:
+            accepted = await self._admission.submit(owner, request.entry, link)
+        link.tell(pb.DialInResponse(accepted=accepted))
+        await asyncio.Future()  # the call goes on
+
+    async def _listen(self, requests: AsyncIterator[pb.DialInRequest], link: Link) -> None:
+        async for request in requests:
+            match request.WhichOneof("request"):
+                case "reply":
+                    link.deliver(request.reply)
+                case "leave":
+                    link.leaving = True
+                    self._contest.wake()
+                case "entry":
+                    raise InputError("a call enters one bot. Make another call for the next")
+
+    async def _stream(self, context: Context) -> None:
+        snapshot = await self._feed.current()
+        while True:
+            await context.write(snapshot.message)
+            snapshot = await self._feed.after(snapshot.edition)
+
+    async def _page(
+        self, request: pb.ListGamesRequest | pb.ListFaultsRequest, reader: str | None, **only: Any
+    ) -> list[pb.Game]:
+        if not 0 <= request.limit <= LONGEST_PAGE or request.before < 0:
+            raise InputError(f"limit is from 1 to {LONGEST_PAGE}, and before is a game's id")
+        games = self._results.games(
+            bot=self._admission.spelling(request.bot) if request.bot else None,
+            before=request.before or None,
+            limit=request.limit or USUAL_PAGE,
+            newest_first=True,
+            **only,
+        )
+        return await self._read(lambda: [messages.game_message(game, reader) for game in games])
+
+    async def _read(self, work: Callable[[], T]) -> T:
+        if self._reads >= _MOST_READS:
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, "the server is busy. Try again soon")
+        self._reads += 1
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._reader, work)
+        except NoSuchGame:  # these two errors name the organiser's file
+            raise Refusal(StatusCode.NOT_FOUND, "there is no game with that id") from None
+        except ArenaError as error:
+            self._contest.notice(f"A caller's request failed: {error}")
+            raise Refusal(StatusCode.INTERNAL, "the server cannot read its results") from None
+        finally:
+            self._reads -= 1
+
+    def _caller(self, context: Context) -> str | None:
+        self._contest.refresh_tokens()
+        return self._contest.tokens.owner(_token(context))
+
+    def _owner(self, context: Context) -> str:
+        if owner := self._caller(context):
+            return owner
+        cause = "the token is wrong or was revoked" if _token(context) else "this needs a token"
+        raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
+
+    def _watcher(self, context: Context) -> str | None:
+        return self._owner(context) if self._rules.watch_needs_token else self._caller(context)
+
+    async def _guard(self, context: Context) -> Any:
+        """Raises once the call's token is no longer good."""
+        token, tokens = _token(context), self._contest.tokens
+        owner = tokens.owner(token)
+        while tokens.owner(token) == owner:
+            await asyncio.sleep(_TOKEN_CHECK)
+        cause = "the token has been revoked" if token else "the league now needs tokens"
+        raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
+
+
+@contextlib.asynccontextmanager
+async def _refusing(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        await context.abort(refusal.code, str(refusal))
+    except InputError as error:
+        await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+
+
+async def _first(*works: Coroutine[Any, Any, T]) -> T:
+    """The outcome of whichever ends first. The others are cancelled."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _entry(requests: AsyncIterator[pb.DialInRequest]) -> pb.DialInRequest:
+    with contextlib.suppress(TimeoutError, StopAsyncIteration):
+        async with asyncio.timeout(_ENTRY_WITHIN):
+            if (first := await anext(requests)).HasField("entry"):
+                return first
+    raise InputError(f"the first message must be an entry, within {_ENTRY_WITHIN} seconds")
+
+
+async def _speak(link: Link, context: Context) -> None:
+    while (response := await link.outbox.get()) is not None:
+        await context.write(response)
+        if response.HasField("farewell"):
+            return
+    raise Refusal(StatusCode.UNAVAILABLE, "the server has ended the call. Dial again")
+
+
+def _token(context: Context) -> str | None:
+    given = next(
+        (value for key, value in context.invocation_metadata() or () if key == "authorization"), ""
+    )
+    scheme, _, token = str(given).partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None

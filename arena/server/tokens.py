@@ -1,0 +1,170 @@
+"""`<stem>.secrets`: hashes of the entrants' tokens, and the tokens that hosted bots ask of us.
+
+It is apart from the results, which people share. `arena token` and a server may use it at once.
+"""
+
+import hashlib
+import json
+import os
+import secrets
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+import filelock
+
+from arena.errors import ArenaError, InputError
+from arena.league.names import name_key
+from powergrid.fields import suggestion
+
+LOCAL_OWNER = "local"
+MOST_OWNERS = 10_000
+
+_FORMAT = 1
+_PATIENCE = 10  # seconds to wait for another writer
+
+
+@dataclass(frozen=True)
+class Holder:
+    """An owner and their one token. Times are in ISO 8601."""
+
+    owner: str
+    digest: str  # a token is 192 random bits, so a slow or salted hash would add nothing
+    issued: str
+    revoked: str | None = None
+
+
+class Tokens:
+    """The file as it was at the last `refresh`.
+
+    Tokens are `required` once any has been issued. Neither revoking them all nor deleting the
+    file throws a running server open.
+    """
+
+    def __init__(self, results: Path) -> None:
+        self.path = results.with_suffix(".secrets")
+        self.required = False
+        self.holders: dict[str, Holder] = {}  # by the key of the owner's name
+        self._bot_tokens: dict[str, str] = {}  # by the bot's name
+        self._owners: dict[str, str] = {}  # by digest
+        self._seen: object = None
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read the file if it has changed. If it is damaged, raise once and keep what is known."""
+        try:
+            facts = self.path.stat()
+            edition: object = facts.st_ino, facts.st_mtime_ns, facts.st_size
+        except FileNotFoundError:
+            edition = None
+        if edition != self._seen:
+            self._seen = edition
+            self._read()
+
+    def owner(self, token: str | None) -> str | None:
+        """Whose token this is, if it is good."""
+        if not self.required:
+            return LOCAL_OWNER
+        return self._owners.get(_digest(token)) if token else None
+
+    def admits(self, owner: str) -> bool:
+        if not self.required:
+            return owner == LOCAL_OWNER
+        holder = self.holders.get(name_key(owner))
+        return holder is not None and not holder.revoked
+
+    def issue(self, owners: Sequence[str]) -> dict[str, str]:
+        """A new token for each owner who has none, or whose token was revoked."""
+        issued = {}
+        with self._editing():
+            for owner in owners:
+                known = self.holders.get(name_key(owner))
+                if known is None or known.revoked:
+                    name = known.owner if known else owner  # their bots are stored under it
+                    issued[name] = token = f"pga_{secrets.token_hex(24)}"
+                    self.holders[name_key(name)] = Holder(name, _digest(token), _now())
+            if len(self.holders) > MOST_OWNERS:
+                raise InputError(f"a league may have {MOST_OWNERS:,} owners")
+        return issued
+
+    def revoke(self, owners: Sequence[str]) -> list[str]:
+        """All of them, or none if one is unknown. Returns their names as they are stored."""
+        for owner in owners:
+            if name_key(owner) not in self.holders:
+                known = [holder.owner for holder in self.holders.values()]
+                hint = suggestion(owner, known) if known else "None has been issued"
+                raise InputError(f"{owner!r} has no token. {hint}")
+        keys = list(dict.fromkeys(map(name_key, owners)))
+        with self._editing():
+            for key in keys:
+                holder = self.holders[key]
+                self.holders[key] = replace(holder, revoked=holder.revoked or _now())
+        return [self.holders[key].owner for key in keys]
+
+    def bot_token(self, name: str) -> str | None:
+        return self._bot_tokens.get(name)
+
+    def keep_bot_token(self, name: str, token: str | None) -> None:
+        if token != self.bot_token(name):
+            with self._editing():
+                self._bot_tokens.pop(name, None)
+                self._bot_tokens |= {name: token} if token else {}
+
+    def _read(self) -> None:
+        try:
+            data = json.loads(self.path.read_bytes())
+            if data["format"] != _FORMAT:
+                raise ValueError(f"its format is {data['format']}, not {_FORMAT}")
+            holders = [Holder(**holder) for holder in data["holders"]]
+            owners = {holder.digest: holder.owner for holder in holders if not holder.revoked}
+            read = {name_key(holder.owner): holder for holder in holders}, dict(data["bots"])
+        except FileNotFoundError:
+            owners, read = {}, ({}, {})
+        except OSError as error:
+            raise ArenaError(f"cannot read {self.path}: {error.strerror}") from error
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
+            raise InputError(
+                f"{self.path} is damaged ({error}). Restore a copy, or delete it and issue the "
+                "tokens again"
+            ) from error
+        self._owners, (self.holders, self._bot_tokens) = owners, read
+        self.required |= bool(self.holders)
+
+    @contextmanager
+    def _editing(self) -> Iterator[None]:
+        lock = self.path.with_name(f".{self.path.name}.lock")
+        try:
+            with filelock.FileLock(lock, timeout=_PATIENCE):
+                self._read()
+                try:
+                    yield
+                    self._write()
+                finally:
+                    self._read()
+        except OSError as error:
+            raise ArenaError(f"cannot write {self.path}: {error.strerror or error}") from error
+
+    def _write(self) -> None:
+        holders = list(map(asdict, self.holders.values()))
+        text = json.dumps({"format": _FORMAT, "holders": holders, "bots": self._bot_tokens})
+        # mkstemp gives mode 0600 from the first moment.
+        descriptor, name = tempfile.mkstemp(dir=self.path.parent, prefix=f".{self.path.name}.")
+        try:
+            with os.fdopen(descriptor, "w", encoding="ascii") as file:
+                file.write(text)
+                file.flush()
+                os.fsync(descriptor)
+            Path(name).replace(self.path)
+        finally:
+            Path(name).unlink(missing_ok=True)
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _now() -> str:
+    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -1,0 +1,95 @@
+"""What an author sees while their bot is dialled in: the live table, and how theirs is doing."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from arena.faults import summary
+from arena.results.standings import Standings
+from arena.results.values import Game, Progress
+from arena.terminal.live import LATEST_GAMES, LiveDisplay
+from arena.terminal.table import rating
+from arena.terminal.text import plain, plural
+
+_FAULT_LINES = 3
+
+
+def verdict(name: str, version: str, trial: Game, games: int, outlook: str) -> str:
+    seat = trial.seats[0]
+    known = f" It picks up where it left off, after {plural(games, 'game')}." if games else ""
+    return (
+        f"Accepted: {name}{f', version {version}' if version else ''}, took place {seat.place} of "
+        f"{len(trial.seats)} in its trial game.{known} {outlook}"
+    )
+
+
+class EntryDisplay:
+    """The latest games are this bot's own, once it has some."""
+
+    def __init__(self, live: LiveDisplay, name: str, log: Path) -> None:
+        self.notice = live.notice
+        self.log = log
+        self.accepted = False
+        self._live = live
+        self._name = name
+        self._wanted = 0
+        self._done = 0
+        self._games: list[Game] = []
+        self._faults = 0
+        self._away = False
+
+    def welcome(self, league: str, games_per_bot: int) -> None:
+        self._wanted = games_per_bot
+        if not self.accepted:
+            self._live.update(progress=Progress(waiting=f"playing a trial game for {league}"))
+
+    def accept(self, verdict: str | None) -> None:
+        """None when the bot has only come back."""
+        self.notice(verdict or f"{self._name} is back online.")
+        if not self.accepted:
+            self.notice("It plays on this machine, so leave this running. Ctrl-C takes it offline.")
+            self._live.update(progress=Progress())
+        self.accepted, self._away = True, False
+
+    def away(self, cause: str) -> None:
+        if not self._away:
+            self.notice(f"The connection is lost: {cause}.")
+            self._live.update(progress=Progress(self._done, waiting="dialling again"))
+        self._away = True
+
+    def game(self, game: Game) -> None:
+        if not self._games:
+            self.notice(f"Its first rated game is in: game {game.id}.")
+        self._games = [game, *self._games][:LATEST_GAMES]
+        self._live.update(games=self._games)
+        faults = [seat.fault for seat in game.seats if seat.fault and seat.bot == self._name]
+        self._faults += bool(faults)
+        if faults and self._faults <= _FAULT_LINES:
+            log = f" [log: {self.log}]" if self.log.exists() else ""
+            self.notice(f"Game {game.id}: {summary(self._name, faults[0])}{log}")
+        elif faults and self._faults == _FAULT_LINES + 1:
+            self.notice(f"{self._name} goes on faulting. The table counts the rest.")
+
+    def show(self, standings: Standings, progress: Progress, games: Sequence[Game]) -> None:
+        self._done, lines = progress.done, self._own_lines(standings)
+        self._live.update(
+            standings=standings,
+            progress=progress,
+            games=None if self._games else games,
+            panel=lambda width: lines,
+        )
+
+    def _own_lines(self, standings: Standings) -> list[Text]:
+        """The table may be too long for the screen, with this bot in the part that is cut."""
+        for rank, row in enumerate(standings.bots, 1):
+            if row.name == self._name:
+                elo, margin = rating(row)
+                facts = [f"rank {rank} of {len(standings.bots)}", f"Elo {elo}"]
+                facts[1] += f" ± {margin}" if margin else ""
+                games = plural(row.games, "game")
+                if row.games < self._wanted:
+                    games = f"{row.games:,} of its {plural(self._wanted, 'game')}"
+                words = " · ".join(["", *(facts if row.elo is not None else []), games])
+                return [Text(), Text.assemble((plain(row.name), "bold cyan"), words)]
+        return []
