@@ -1,12 +1,21 @@
 """The built-in bots: a plugin like anyone's."""
 
 import arena
+from powergrid_bots.builder import Builder
 from powergrid_bots.greedy import Greedy
+from powergrid_bots.miser import Miser
+from powergrid_bots.planner import Planner
 from powergrid_bots.uniform import Random
 
-__all__ = ["Greedy", "Random"]
+__all__ = ["Builder", "Greedy", "Miser", "Planner", "Random"]
 
 
 @arena.hookimpl
 def arena_bots() -> dict[str, type[arena.Bot]]:
-    return {"random": Random, "greedy": Greedy}
+    return {
+        "random": Random,
+        "greedy": Greedy,
+        "builder": Builder,
+        "miser": Miser,
+        "planner": Planner,
+    }
