@@ -1,0 +1,77 @@
+"""`arena web`, and the --web option of other commands."""
+
+import argparse
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from arena.cli import arguments
+from arena.errors import InputError
+from arena.league.sources import Endpoint
+from arena.results.database import NoResults
+from arena.results.reader import Results
+from arena.terminal.text import plain
+from arena.web.background import serving
+from arena.web.listening import USUAL, listen, serve, url
+
+_WHERE = f"default: {USUAL.target}, or a free port; 0.0.0.0:PORT lets other machines see it"
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league(parser, reads_only=True)
+    parser.add_argument(
+        "--listen", metavar="HOST:PORT", type=_address, help=f"where to serve it ({_WHERE})"
+    )
+
+
+def main(args: argparse.Namespace) -> int:
+    path = arguments.results_path(args)
+    try:
+        Results(path).close()
+    except NoResults:
+        print(plain(f"There are no results in {path} yet: the page waits."), file=sys.stderr)
+    with listen(args.listen) as listener:
+        line = f"The page is at {url(*listener.getsockname()[:2])} (Ctrl-C stops it)"
+        serve(path, listener, ready=lambda: print(line, flush=True))
+    return 0
+
+
+def add_option(parser: argparse.ArgumentParser) -> None:
+    """Add --web, for `on_request`."""
+    parser.add_argument(
+        "--web",
+        metavar="HOST:PORT",
+        nargs="?",
+        type=_address,
+        default=False,
+        help=f"also show the league in a browser ({_WHERE})",
+    )
+
+
+@contextmanager
+def on_request(
+    args: argparse.Namespace, results: Path, notice: Callable[[str], object]
+) -> Iterator[None]:
+    """Serve the page meanwhile if --web was given, and tell `notice` where."""
+    if args.web is False:
+        yield
+        return
+    with serving(results, args.web) as address:
+        notice(f"The page is at {address}")
+        yield
+
+
+def _address(text: str) -> Endpoint:
+    try:
+        where = arguments.endpoint(text.strip().removeprefix("http://"))
+        if where.tls is None:
+            return where
+    except InputError:
+        pass
+    # An option whose value may be left out takes the next word, even when that is LEAGUE.
+    order = ", or put the league before this option" if text.lower().endswith(".toml") else ""
+    raise InputError(
+        f"{text[:300]!r} is not an address for the page. Write HOST:PORT, as in "
+        f"{USUAL.target}{order}"
+    )

@@ -1,0 +1,1 @@
+"""The page: live standings and replays in a browser."""

@@ -1,0 +1,123 @@
+"""The routes. All of them only read, and those under data/ are for the page's own scripts."""
+
+import ipaddress
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.datastructures import QueryParams
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from arena.errors import ArenaError
+from arena.league.sources import Endpoint
+from arena.results.database import NoResults
+from arena.results.reader import NoSuchGame
+from arena.web import tables
+from arena.web.assets import MEDIA, POLICY, assets
+from arena.web.games import game_list
+from arena.web.replay import replay
+from arena.web.watcher import NotReady, Watcher
+from powergrid import SetupError
+
+_LATEST_GAMES = 8
+_LONGEST_NUMBER = 18  # digits
+_HEADERS = {
+    "Content-Security-Policy": f"{POLICY}; script-src 'self'; connect-src 'self'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+
+_Page = Callable[[Watcher, QueryParams], dict[str, Any]]
+
+
+def create_app(watcher: Watcher, host: str) -> Starlette:
+    """`host` is the IP address that it listens on."""
+    pages = {"league": _league, "bot": _bot, "games": _games, "replay": _replay}
+    routes = [Route(f"/data/{name}", _answer(page, watcher)) for name, page in pages.items()]
+    return Starlette(
+        routes=[*routes, Route("/", _file), Route("/static/{name}", _file)],
+        middleware=[
+            Middleware(TrustedHostMiddleware, allowed_hosts=host_names(host), www_redirect=False),
+            Middleware(GZipMiddleware, compresslevel=3),
+        ],
+    )
+
+
+def host_names(host: str) -> list[str]:
+    """On loopback, only local names: any site could point a name of its own at 127.0.0.1."""
+    if not ipaddress.ip_address(host).is_loopback:
+        return ["*"]
+    return ["localhost", "127.0.0.1", "[::1]", Endpoint(host, 0, None).target.removesuffix(":0")]
+
+
+def _league(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
+    snapshot, results = watcher.snapshot(), watcher.results()
+    table = tables.league(snapshot, results.progress(), _number(query, "page") or 1)
+    return table | {"latest": game_list(results, size=_LATEST_GAMES)["games"]}
+
+
+def _bot(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
+    name, snapshot, results = query.get("name", ""), watcher.snapshot(), watcher.results()
+    page = tables.bot(snapshot, name, watcher.matchups(name), _number(query, "page") or 1)
+    if page is None:
+        raise HTTPException(404, "This league has no such bot.")
+    return page | {
+        "latest": game_list(results, name, size=_LATEST_GAMES)["games"],
+        "faults": game_list(results, name, faults=True, size=_LATEST_GAMES)["games"],
+    }
+
+
+def _games(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
+    results = watcher.results()
+    bounds = _number(query, "before"), _number(query, "after")
+    page = game_list(results, query.get("bot"), "faults" in query, *bounds)
+    return page | {"name": results.settings.name}
+
+
+def _replay(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
+    return replay(watcher.results(), _number(query, "game") or 0)
+
+
+def _number(query: QueryParams, key: str) -> int | None:
+    if (text := query.get(key)) is None:
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) <= _LONGEST_NUMBER):
+        raise HTTPException(400, f"In this address, '{key}' must be a whole number.")
+    return int(text)
+
+
+def _answer(page: _Page, watcher: Watcher) -> Callable[[Request], Response]:
+    """Our errors name files, so a visitor gets other words. Waiting is no error: it gets 200."""
+
+    def respond(request: Request) -> Response:
+        status = 200
+        try:
+            body = page(watcher, request.query_params)
+        except NoResults:
+            body = {"message": "No games yet. They will appear here once the league runs."}
+        except NotReady:
+            body = {"message": "Reading the results…"}
+        except NoSuchGame:
+            status, body = 404, {"message": "This league has no such game."}
+        except HTTPException as error:
+            status, body = error.status_code, {"message": error.detail}
+        except (ArenaError, SetupError):
+            status, body = 500, {"message": "The results cannot be read. 'arena verify' says why."}
+        return JSONResponse(body, status, _HEADERS)
+
+    return respond
+
+
+async def _file(request: Request) -> Response:
+    name = request.path_params.get("name", "index.html")
+    if name not in assets():
+        raise HTTPException(404)
+    return Response(assets()[name], headers=_HEADERS, media_type=MEDIA[Path(name).suffix])

@@ -1,0 +1,57 @@
+"""Taking a port for the page, and serving it there."""
+
+import contextlib
+import ipaddress
+import os
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+from arena.errors import ArenaError
+from arena.league.sources import Endpoint
+
+USUAL = Endpoint("127.0.0.1", 8050, None)
+
+
+def listen(where: Endpoint | None) -> socket.socket:
+    """With no address, the usual port on loopback, or any free one when that is taken."""
+    if where is None:
+        with contextlib.suppress(ArenaError):
+            return listen(USUAL)
+        where = USUAL._replace(port=0)
+    family = socket.AF_INET6 if ":" in where.host else socket.AF_INET
+    try:
+        return socket.create_server((where.host, where.port), family=family)
+    except OSError as error:
+        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+        raise ArenaError(
+            f"cannot serve the page on {where.target}: {cause}. Choose another address or port"
+        ) from error
+
+
+def url(host: str, port: int) -> str:
+    """Where others find a socket that is bound to this address."""
+    name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
+    return f"http://{Endpoint(name, port, None).target}/"
+
+
+def serve(results: Path, listener: socket.socket, ready: Callable[[], object]) -> None:
+    """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
+    import uvicorn
+
+    from arena.web.app import create_app
+    from arena.web.watcher import Watcher
+
+    with Watcher(results) as watcher:
+        config = uvicorn.Config(
+            create_app(watcher, listener.getsockname()[0]),
+            # Lines on the terminal would tear the live table of a run.
+            log_level="critical",
+            server_header=False,
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=2,
+        )
+        watcher.refresh()
+        ready()
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,38 @@
+"""What of a fault's message may be shown to anyone."""
+
+import re
+
+from arena.record import Fault, FaultKind
+
+# These are about the machines, and the cause may be a bare host name, which no pattern can spot.
+_FIXED = {
+    FaultKind.UNREACHABLE: "it could not be reached",
+    FaultKind.STARTUP: "it could not be started",
+}
+_PRINTED = re.compile(r"\.? ?It printed: .*")
+_SECRET = re.compile(
+    r"""
+      \b[a-z][a-z0-9+.-]{1,15}://[^\s'"<>)]+                       # a URL
+    | (?<=['"])(?:[a-z]:|~|\.\.?)?[/\\][^'"]+(?=['"])               # a quoted path
+    | (?<![\w<])(?:[a-z]:|~\w*|\.\.?)?[/\\]+[^\s/\\'"<>]+            # a path, and any more of it
+      (?:(?:\ [^\s/\\'"<>]+){0,3}[/\\][^\s/\\'"<>]*)*
+    | \b[\w.-]+(?:[/\\][\w.-]+)+\.[a-z]\w{0,7}\b                    # a file in a folder
+    | \b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?                          # IPv4
+    | \[?(?<!\w)(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b(?:\]:\d+|\])?  # IPv6
+    | \b[a-z][\w.-]*(?<!\.py)(?<!\.js):\d{2,5}\b                    # a host and a port
+    | (?<=bearer\ )\S+
+    | (?<=token=)\S+ | (?<=secret=)\S+ | (?<=password=)\S+ | (?<=key=)\S+ | (?<=seed=)\S+
+    | \b(?=[\w-]*\d)[\w-]{18,}                                      # a token or a seed
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def masked(text: str) -> str:
+    """Without what looks like a path, an address, a token, a seed or a line of a log."""
+    return _SECRET.sub("[hidden]", _PRINTED.sub("", text))
+
+
+def public_message(fault: Fault, served: bool) -> str:
+    """In a contest, a message is for the bot's owner alone."""
+    return "" if served else _FIXED.get(fault.kind) or masked(fault.message)
