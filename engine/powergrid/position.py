@@ -139,6 +139,11 @@ class Position:
         return tuple(bits.listed(self._game.active))
 
     @property
+    def sold(self) -> bool:
+        """Whether a player has bought a plant in this auction phase."""
+        return self._game.sold
+
+    @property
     def scrapping(self) -> Plant | None:
         """The fourth plant, while its buyer chooses an older one to scrap."""
         game = self._game
@@ -235,6 +240,12 @@ class Position:
         turn = "" if self.is_over else f", seat {self.to_move} to move"
         where = f"round {self.round}, Step {self.step}, {self.phase}{turn}"
         return f"<{type(self).__name__} on {self.board.id}: {where}>"
+
+    def _repr_svg_(self) -> str:
+        """The map, for notebooks."""
+        from powergrid import drawing
+
+        return drawing.svg(self)
 
     def _own_seat(self) -> i64:
         return max(self._game.to_move, i64(0))
