@@ -37,7 +37,7 @@ def write_view(view: View, message: pb.View) -> None:
     ]
     if phase is Phase.AUCTION:
         sale = (view.auction, view.discount, view.scrapping)
-        parts.append(_auction_phase(board, *sale, view.to_dict()["sold"], view.step3_in_market))
+        parts.append(_auction_phase(board, *sale, view.sold, view.step3_in_market))
     if trust := view.trust:
         fuel = tuple(trust.fuel.values())
         parts.append(_trust(board, trust.plants, fuel, trust.cities, trust.reserve))

@@ -44,7 +44,7 @@ def play(
     """
     if isinstance(bots, str):
         raise InputError(f"give a list with a bot for each seat, such as {[bots] * 4}")
-    players = [_resolve(bot) for bot in bots]
+    players = [resolve(bot) for bot in bots]
     seed = secrets.randbits(63) if seed is None else operator.index(seed)
     if "areas" in rules:
         raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
@@ -62,7 +62,7 @@ def play(
     return play_game(game, [InProcessSeat(player) for player in players])
 
 
-def _resolve(bot: Player) -> BotSpec | Callable[[], Bot] | Bot:
+def resolve(bot: Player) -> BotSpec | Callable[[], Bot] | Bot:
     if isinstance(bot, Bot) or callable(bot):
         return bot
     if not isinstance(bot, str | os.PathLike):

@@ -15,7 +15,8 @@ from arena.seats import system
 
 _GLANCE = 0.05  # seconds between looks at its memory
 _CENSUS = 1.0  # between searches for its descendants, which read the whole process table
-_LAST_WORDS = 4096  # bytes
+_LAST_WORDS = 8192  # bytes
+_ERROR = re.compile(r"\S*(error|exception|fatal|panic)", re.IGNORECASE)
 
 
 class Process:
@@ -65,7 +66,7 @@ class Process:
     def last_words(self) -> str:
         """The line of its latest output that best explains a failure, as a sentence, or nothing."""
         lines = [line for line in self._tail.decode(errors="replace").splitlines() if line.strip()]
-        errors = [line for line in lines if re.match(r"\S*(error|exception|panic)", line, re.I)]
+        errors = [line for line in lines if _ERROR.match(line)]
         return f"It printed: {(errors or lines)[-1][:300]}" if lines else ""
 
     def check_memory(self) -> None:

@@ -65,7 +65,7 @@ def test_the_bank_pays_for_overruns_until_it_is_empty(venue):
     [
         ("Dies", "crash", "its process exited with status 1"),
         ("DiesLeavingAFork", "crash", "its process exited with status 1"),
-        ("Segfaults", "crash", "was killed by SIGSEGV"),
+        ("Segfaults", "crash", "was killed by SIGSEGV. It printed: Fatal Python error"),
         ("Interrupts", "crash", "KeyboardInterrupt"),
         ("BidsTheMoon", "illegal", f"bid {2**40}: "),
     ],
