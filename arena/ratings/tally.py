@@ -22,10 +22,13 @@ class Block(NamedTuple):
 
     def points(self, size: int) -> Floats:
         """`[a, b]` is how often bot `a` finished above bot `b`, a tie counting a half."""
-        bots = self.bots.astype(np.intp)
-        pairs = bots[:, :, None] * size + bots[:, None, :]
-        won = np.sign(self.leads[:, :, None] - self.leads[:, None, :]) + 1
-        points = np.bincount(pairs.ravel(), won.ravel(), size * size).reshape(size, size) / 2
+        bots, leads = self.bots.T.astype(np.intp), self.leads.T
+        one, other = np.triu_indices(len(bots), 1)
+        pairs = (bots[one] * size + bots[other]).ravel()
+        met = np.bincount(pairs, minlength=size * size).reshape(size, size)
+        lead = np.bincount(pairs, np.sign(leads[one] - leads[other]).ravel(), size * size)
+        net = lead.reshape(size, size)
+        points: Floats = (met + met.T + net - net.T) / 2
         np.fill_diagonal(points, 0)  # copies of one bot say nothing about its strength
         return points
 
@@ -44,8 +47,9 @@ class Tally:
         step = max(1, _BLOCK_PAIRS // seats**2)
         for first in range(0, len(deals), step):
             rows = slice(first, first + step)
-            above = places[rows, :, None] < places[rows, None, :]
-            leads = above.sum(axis=2) - above.sum(axis=1)
+            by_seat = places[rows].T.copy()  # NumPy is slow along a short last axis
+            above = by_seat[:, None] < by_seat
+            leads = (above.sum(axis=1, dtype=np.int16) - above.sum(axis=0, dtype=np.int16)).T
             block = Block(
                 deals[rows].astype(np.int32), bots[rows].astype(np.uint16), leads.astype(np.int16)
             )

@@ -30,7 +30,7 @@ def read_results(path: Path) -> tuple[Summary, list[Entrant]]:
     if not len(games):
         return summary, []
     for name in ("game", "bot", "place"):
-        _refuse_any(sheet, sheet.columns[name].among(""), lambda _, n=name: f"it has no {n}")
+        _refuse_any(sheet, sheet.columns[name].blanks(), lambda _, n=name: f"it has no {n}")
     places, (bots, entrants), faulted = _places(sheet), _bots(sheet), _faults(sheet)
     sizes = np.bincount(games)[games]
     _check_games(sheet, sizes)
@@ -69,7 +69,10 @@ def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
     names = sheet.columns["bot"]
     versions = sheet.columns.get("version", Column([""], np.zeros_like(names.codes)))
     pairs = names.codes.astype(np.int64) * len(versions.values) + versions.codes
-    _, firsts, codes = np.unique(pairs, return_index=True, return_inverse=True)
+    different = np.unique(pairs)
+    codes = different.searchsorted(pairs)
+    firsts = np.full(len(different), len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
     if len(firsts) > MOST_BOTS:
         raise InputError(f"{sheet.path} has {len(firsts):,} bots, and the limit is {MOST_BOTS:,}")
     found = [(_name(sheet, row), restore(versions(row))) for row in firsts.tolist()]
@@ -121,7 +124,7 @@ def _check_games(sheet: Sheet, sizes: Ints) -> None:
     )
     if seat := sheet.columns.get("seat"):  # two exports in one file would both have a game 1
         seats = game.codes.astype(np.int64) * len(seat.values) + seat.codes
-        again = ~seat.among("")
+        again = ~seat.blanks()
         again[np.unique(seats, return_index=True)[1]] = False
         _refuse_any(
             sheet,
@@ -138,7 +141,7 @@ def _deals(sheet: Sheet) -> Ints:
     game, deal = sheet.columns["game"], sheet.columns.get("deal")
     if deal is None:
         return game.codes
-    named = ~deal.among("")
+    named = ~deal.blanks()
     by_game = np.arange(len(game.values)) + len(deal.values)
     by_game[game.codes[named][::-1]] = deal.codes[named][::-1]
     deals: Ints = by_game[game.codes]

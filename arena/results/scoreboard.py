@@ -3,6 +3,7 @@
 import threading
 import time
 from dataclasses import replace
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, Self
 
@@ -111,7 +112,8 @@ class Scoreboard:
         self._revision, self._last_game = revision, last or 0
 
     def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
-        ids, deal_ids, board_ids, packed = zip(*rows, strict=True)
+        # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.
+        ids, deal_ids, board_ids, packed = (list(map(itemgetter(n), rows)) for n in range(4))
         seats = np.frombuffer(b"".join(packed), _SEAT).reshape(len(ids), -1)
         deals, boards = np.array(deal_ids, np.int32), np.array(board_ids, np.uint16)[:, None]
         bots, places, faulted = numbers[seats["bot"]], seats["place"], seats["faulted"] > 0

@@ -35,10 +35,10 @@ class Column(NamedTuple):
     values: list[str]
     codes: Ints
 
-    def among(self, *values: str) -> Flags:
-        """Which rows have one of these values."""
-        chosen = [code for code, value in enumerate(self.values) if value in values]
-        return np.isin(self.codes, chosen)
+    def blanks(self) -> Flags:
+        """Which rows have nothing in this column."""
+        blank: Flags = self.codes == (self.values.index("") if "" in self.values else -1)
+        return blank
 
     def __call__(self, row: int) -> str:
         return self.values[int(self.codes[row])]
@@ -56,7 +56,7 @@ class Sheet:
             if self._header.count(name) > 1:
                 raise InputError(f"{path}, line {self._start}: two columns are called {name}")
         columns = self._read_columns(wanted)
-        blank = np.logical_and.reduce([columns[name].among("") for name in required])
+        blank = np.logical_and.reduce([columns[name].blanks() for name in required])
         self._kept = np.flatnonzero(~blank)
         self.columns = {name: Column(c.values, c.codes[self._kept]) for name, c in columns.items()}
 
@@ -104,7 +104,7 @@ class Sheet:
                 if set(map(len, rows)) != {width}:
                     rows = [self._square(row, at) for at, row in enumerate(rows, len(codes[0]))]
                 for getter, known, column in zip(getters, seen, codes, strict=True):
-                    column.extend(map(known.__getitem__, map(getter, rows)))
+                    column.fromlist(list(map(known.__getitem__, map(getter, rows))))
         except csv.Error as error:
             raise InputError(
                 f"{self.path}, line {self._start + reader.line_num}: {error}. "

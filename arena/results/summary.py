@@ -36,12 +36,15 @@ class Placings(Sums):
 
     def count(self, bots: Ints, labels: Ints | int, places: Ints | Floats, faulted: Flags) -> None:
         # Seats that tie for first share the win, and copies count once towards `games`.
-        first = (places == places.min(axis=1, keepdims=True)) & ~faulted
-        wins = first / np.maximum(first.sum(axis=1, keepdims=True), 1)
-        keys = bots.astype(np.intp) * (int(np.max(labels)) + 1) + labels
+        # Arrays are turned to be by seat and game, since NumPy is slow along a short last axis.
+        bots, places, faulted = bots.T.copy(), places.T.copy(), faulted.T.copy()
+        labels = np.transpose(labels).copy()
+        first = (places == places.min(axis=0)) & ~faulted
+        wins = first / np.maximum(first.sum(axis=0), 1)
+        keys = bots.astype(np.intp) * (int(labels.max()) + 1) + labels
         once = np.ones(bots.shape, bool)
-        for seat in range(1, bots.shape[1]):
-            once[:, seat:] &= keys[:, seat:] != keys[:, seat - 1 : seat]
+        for seat in range(1, len(bots)):
+            once[seat:] &= keys[seat:] != keys[seat - 1]
         self.add(bots, labels, once, wins, places, np.ones(bots.shape), faulted)
 
     def splits(self, bot: int) -> Iterator[tuple[int, Split]]:

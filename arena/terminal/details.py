@@ -66,6 +66,11 @@ def times(rows: Sequence[Row]) -> Lines:
     )
 
 
+def chance(stronger: float) -> str:
+    """Games never make it certain that a bot is the stronger."""
+    return percent(min(max(stronger, 0.001), 0.999))
+
+
 def _section(title: str, body: Iterable[Text], *notes: str) -> Lines:
     foot = [Text(), *(Text(note, "dim") for note in notes)] if notes else []
     return Lines([Text(), Text(title, "bold"), Text(), *body, *foot])
@@ -85,8 +90,11 @@ def _gap(pair: Matchup) -> list[Cell]:
     if pair.gap is None or pair.low is None or pair.high is None or pair.stronger is None:
         return ["-", "", "-"]
     style = "green" if pair.low > 0 else "red" if pair.high < 0 else "yellow"
-    chance = percent(min(max(pair.stronger, 0.001), 0.999))  # games never make it certain
-    return [f"{round(pair.gap):+d}", Text(margin(pair.high - pair.gap), "dim"), Text(chance, style)]
+    return [
+        f"{round(pair.gap):+d}",
+        Text(margin(pair.high - pair.gap), "dim"),
+        Text(chance(pair.stronger), style),
+    ]
 
 
 def _figures(split: Split) -> tuple[str, str]:

@@ -48,7 +48,9 @@ class LiveDisplay:
         self._console = screen = console(stderr=stderr)
         self._output = _Terminal(screen) if screen.is_interactive else _Pipe(screen, tables)
         self._scene = _Scene()
-        self._updating = threading.Lock()
+        self._updating = threading.RLock()  # re-entrant, for signal handlers
+        # rich works out which lines to erase outside its own lock.
+        self._printing = threading.RLock()
         self._failure: OSError | None = None
         self._closing = threading.Event()
         self._painter = threading.Thread(target=self._keep_drawing, daemon=True)
@@ -61,7 +63,8 @@ class LiveDisplay:
         self._closing.set()
         self._painter.join()
         try:
-            self._output.close(self._scene)
+            with self._printing:
+                self._output.close(self._scene)
         except OSError:
             if kind is None:  # a reader that has gone must not hide the error that ended the run
                 raise
@@ -89,14 +92,16 @@ class LiveDisplay:
 
     def notice(self, text: str) -> None:
         """Print a message above the display, where it stays."""
-        self._console.print("\n".join(map(plain, text.split("\n"))), soft_wrap=True)
+        with self._printing:
+            self._console.print("\n".join(map(plain, text.split("\n"))), soft_wrap=True)
 
     def _keep_drawing(self) -> None:
         rest = _FRAME / 4
         while not self._closing.wait(rest):
             started = time.thread_time()
             try:
-                self._output.draw(self._scene)
+                with self._printing:
+                    self._output.draw(self._scene)
             except OSError as error:
                 self._failure = error
                 return
