@@ -25,16 +25,22 @@ COMPILED = (
     "powergrid/parts.py",
     "powergrid/position.py",
     "powergrid/state.py",
+    "powergrid/rl/actions.py",
     "powergrid/rl/features.py",
+    "powergrid/rl/limits.py",
     "powergrid_bots/**/*.py",
 )
 # One group, so that the bots call the engine as C calls C. What the modules import from outside it
 # is read for its types only: the build's environment lacks the libraries that `arena` needs.
 COMPILE = """
+import sys
 from mypyc.build import mypycify
 from setuptools import setup
 flags = ["--ignore-missing-imports", "--follow-imports=silent", "--no-site-packages"]
 modules = mypycify([*flags, *{sources}], group_name="powergrid._native", debug_level="0")
+if sys.platform != "win32":  # a fused multiply-add rounds unlike Python, and bots would differ
+    for module in modules:
+        module.extra_compile_args.append("-ffp-contract=off")
 setup(name="native", packages=[], ext_modules=modules)
 """
 PROBE = """

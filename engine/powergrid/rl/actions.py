@@ -1,0 +1,81 @@
+"""A number for each listed move. docs/rl.md has the table."""
+
+from typing import Final, SupportsIndex
+
+from mypy_extensions import i64
+
+from powergrid.core import bits
+from powergrid.core.catalogue import MOST_OWNED
+from powergrid.core.game import Game
+from powergrid.core.stock import KINDS
+from powergrid.errors import IllegalMove, SetupError
+from powergrid.moves import Bid, Build, Buy, Move, Offer, PlaceTrust, Run, Scrap, bounded, integer
+from powergrid.rl.limits import BURNS, CITIES, MARKET, board_ranks
+from powergrid.state import View
+
+_MIXES: Final = BURNS * MOST_OWNED + 1  # ways to split gas and oil
+_COUNTS: Final = 2 * BURNS * MOST_OWNED
+
+_OFFER: Final = 1  # 0 is Pass
+_BID: Final = _OFFER + MARKET
+_SCRAP: Final = _BID + 1
+_BUY: Final = _SCRAP + MOST_OWNED * _MIXES
+_CITY: Final = _BUY + KINDS * _COUNTS
+_RUN: Final = _CITY + CITIES
+ACTIONS: Final = _RUN + (2**MOST_OWNED - 1) * _MIXES
+
+
+def mask(view: View) -> bytearray:
+    allowed = bytearray(ACTIONS)
+    for action in _numbered(view._game, view.legal_moves()):
+        allowed[action] = 1
+    return allowed
+
+
+def decode(view: View, action: SupportsIndex) -> Move:
+    """The move that an action stands for. Raises `IllegalMove` if the mask forbids it."""
+    moves = view.legal_moves()
+    actions = _numbered(view._game, moves)
+    wanted = integer(action)
+    if wanted not in actions:
+        raise IllegalMove(f"action {wanted} is not legal here. The mask allows {actions}")
+    return moves[actions.index(wanted)]
+
+
+def _numbered(game: Game, moves: list[Move]) -> list[int]:
+    ranks = board_ranks(game.layout.zone)
+    actions: list[int] = []
+    for move in moves:
+        action = _number(game, move, ranks)
+        if isinstance(move, Scrap) and actions and actions[-1] >= action:
+            action = actions[-1] + 1  # the same plant, keeping one more gas
+        actions.append(action)
+    return actions
+
+
+def _number(game: Game, move: Move, ranks: list[int]) -> i64:
+    if isinstance(move, Build | PlaceTrust):
+        return _CITY + ranks[game.layout.zone.find(move.city)]
+    if isinstance(move, Buy):
+        return _BUY + move._track * _COUNTS + move.count - 1
+    if isinstance(move, Bid):
+        return _BID
+    if isinstance(move, Offer):
+        slot = _place(game, move.plant, game.market)
+        if slot >= MARKET:
+            raise SetupError(f"a market of over {MARKET} plants is too large to encode")
+        return _OFFER + slot
+    owned = game.mover().portfolio.members
+    if isinstance(move, Scrap):
+        return _SCRAP + _place(game, move.plant, owned) * _MIXES
+    if isinstance(move, Run):
+        chosen: i64 = 0
+        for number in move.plants:
+            chosen |= bits.only(_place(game, number, owned))
+        return _RUN + (chosen - 1) * _MIXES + (move.gas or 0)
+    return 0
+
+
+def _place(game: Game, number: int, among: i64) -> i64:
+    """How many of these plants are lower than the one with this number."""
+    return bits.count(among & bits.first(game.layout.catalogue.find(bounded(number), among)))
