@@ -1,6 +1,7 @@
 """`arena run`"""
 
 import argparse
+import itertools
 import json
 import shlex
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from arena.cli import arguments
+from arena.cli import arguments, web
 from arena.cli.output import print_json
 from arena.league.values import MOST_GAMES, League
 from arena.results.scoreboard import Scoreboard
@@ -42,6 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="play again the games in which this bot faulted (may be repeated)",
     )
+    web.add_option(parser)
     add("--json", action="store_true", help="print the standings, or the plan, as JSON")
 
 
@@ -95,6 +97,7 @@ def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Stan
     with (
         LiveDisplay(stderr=args.json) as display,
         coordinate(options, path.with_suffix(".logs"), display) as coordinator,
+        web.on_request(args, path, display.notice),
     ):
         for note in league.notes:
             display.notice(note)
@@ -120,7 +123,7 @@ def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Stan
 
 def _follow(run: Iterable[object], board: Scoreboard, display: LiveDisplay) -> None:
     shown = None
-    for _ in run:
+    for _ in itertools.chain([None], run):  # earlier runs' table shows while Ray starts
         if (standings := board.live()) is not shown:
             shown = standings
             latest = list(board.results.games(newest_first=True, limit=LATEST_GAMES))

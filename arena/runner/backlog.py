@@ -94,12 +94,12 @@ class Backlog:
         now = time.monotonic()
         for back in self._postponed.keys() - self._absences.away.keys():
             del self._postponed[back]
-            self._stale = True
+            self._stale, self._idle_since = True, None
         others_done = not (self.drawing or self.under_way)
         if others_done and self._stale:
             self._postponed.clear()
             self._schedule, self._first_pass = iter(self._games()), False
-            self._stale, self._idle_since = False, None
+            self._stale = False
             return True
         if not self._postponed:
             return not others_done
@@ -118,6 +118,11 @@ class Backlog:
     def drawing(self) -> bool:
         """Whether there may be games to take."""
         return self._schedule is not None or any(self._ready.values())
+
+    @property
+    def only_waiting(self) -> bool:
+        """Whether nothing is left but postponed games."""
+        return bool(self._postponed) and self._idle_since is not None
 
     @property
     def awaited(self) -> list[str]:

@@ -3,9 +3,8 @@
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
 
 from arena.errors import ArenaError, InputError
 from arena.league.values import League
@@ -17,7 +16,7 @@ from arena.runner.backlog import Backlog
 from arena.runner.fault_lines import FaultLines, listed
 from arena.runner.needs import cores
 from arena.runner.on_ray import Cluster, ThisMachine
-from arena.runner.pace import Pace
+from arena.runner.status import Screen, Status
 from arena.runner.stopping import Stop
 from arena.runner.worker import REPORT_EVERY, Report
 from arena.runner.workers import ThisProcess, Workers
@@ -25,7 +24,6 @@ from arena.specs import GameSpec
 
 _MOST_WORKERS_PER_CORE = 32
 _LAST_REPORTS = 4 * REPORT_EVERY  # time for games that had ended before a stop to come in
-_LONG_SILENCE = 5.0
 
 
 @dataclass(frozen=True)
@@ -34,16 +32,6 @@ class Options:
     cluster: str | None = None
     strict: bool = False
     skip_broken: bool | None = None  # None where the command does not offer it
-
-
-class Screen(Protocol):
-    def update(self, *, progress: Progress) -> None: ...
-
-    def notice(self, text: str) -> None: ...
-
-
-class Unfinished(ArenaError):
-    """The run has ended early. What it stored is sound, and a later run plays the rest."""
 
 
 @contextmanager
@@ -60,38 +48,36 @@ class Coordinator:
     """Call `load`, and then `play` once. Both raise `KeyboardInterrupt` after a signal."""
 
     def __init__(self, options: Options, logs: Path, screen: Screen, cleanup: ExitStack) -> None:
-        self._options, self._logs, self._screen = options, logs, screen
-        self._stop = Stop(self._say_stopping)
-        cleanup.enter_context(self._stop.listening())
+        self._options, self._logs = options, logs
+        self._stop = stop = Stop(self._say_stopping)
+        self._status = Status(screen, stop.at_once)
         self._backlog: Backlog | None = None
+        cleanup.enter_context(stop.listening())
         self._workers: Workers
         if options.cluster is not None:
-            self._workers = Cluster(
-                options.cluster, screen.notice, options.workers, logs, self._stop, cleanup
-            )
-        elif _checked(options.workers or cores(), screen) == 1:
-            self._workers = ThisProcess(logs, self._stop, cleanup)
+            notice = self._status.notice
+            self._workers = Cluster(options.cluster, notice, options.workers, logs, stop, cleanup)
+        elif _checked(options.workers or cores(), self._status) == 1:
+            self._workers = ThisProcess(logs, stop, cleanup)
         else:
-            self._workers = ThisMachine(options.workers, logs, self._stop, cleanup)
+            self._workers = ThisMachine(options.workers, logs, stop, cleanup)
 
     def load(self, league: League) -> League:
         """Load every bot. Returns the league, less the broken bots if those are to be skipped."""
         where = "" if self._options.cluster is None else " on the cluster"
-        self._screen.update(progress=Progress(waiting=f"loading the bots{where}"))
-        with self._stop.interruptible():
+        self._status.update(waiting=f"loading the bots{where}")
+        with self._preparing():
             broken = self._workers.load(league)
         if not broken:
             return league
         lines = listed(broken, self._logs)
-        others = len(league.bots) - len(broken) >= 2
-        if self._options.skip_broken and others:
-            self._screen.notice(f"Playing without the bots that cannot be loaded:{lines}")
+        if self._options.skip_broken is None or len(league.bots) - len(broken) < 2:
+            advice = ""
+        elif self._options.skip_broken:
+            self._status.notice(f"Playing without the bots that cannot be loaded:{lines}")
             return league.without(broken)
-        advice = (
-            "\n--skip-broken plays the rest."
-            if others and self._options.skip_broken is False
-            else ""
-        )
+        else:
+            advice = "\n--skip-broken plays the rest."
         raise ArenaError(f"no game was played, since not every bot can be loaded:{lines}{advice}")
 
     def play(
@@ -106,49 +92,52 @@ class Coordinator:
 
         Yields those that it has just stored, in no particular order, or an empty list when there
         is no news. Leave the loop to stop early. `games` is called again when a postponed bot has
-        come back, and may then give the same games.
+        come back, and may then give the same games. One that stays away is an `ArenaError`.
         """
-        progress = Progress(done, done + count)
-        if not count:
-            self._report(results, progress)
-            return
-        if isinstance(self._workers, ThisMachine):
-            self._report(results, replace(progress, waiting="starting Ray"))
-        with self._stop.interruptible():
-            self._workers.start(league, count)
         absences = Absences(patience=league.clocks.start)
         self._backlog = backlog = Backlog(games, count, results.__contains__, absences)
+        with self._status.following(Progress(done, done + count), results.report, self._overdue):
+            self._status.update(waiting=self._workers.waiting if count else "")
+            if count:
+                with self._preparing():
+                    self._workers.start(league, count)
+                yield from self._play(backlog, absences, results)
+        if self._status.failure:
+            raise self._status.failure
+        if self._stop.asked and backlog.unfinished:
+            raise KeyboardInterrupt
+        if backlog.awaited:
+            faults = {name: absences.away[name].fault for name in backlog.awaited}
+            raise ArenaError(
+                f"{backlog.unfinished:,} of {done + count:,} games are postponed, and a later run "
+                f"will play them. Still not answering:{listed(faults, self._logs)}"
+            )
+
+    @contextmanager
+    def _preparing(self) -> Iterator[None]:
+        if self._status.failure:
+            raise self._status.failure
+        with self._stop.interruptible():
+            yield
+
+    def _play(
+        self, backlog: Backlog, absences: Absences, results: Writer
+    ) -> Iterator[list[Record]]:
         fault_lines = FaultLines(results, self._logs)
-        pace, last_news = Pace(time.monotonic()), time.monotonic()
-        self._report(results, replace(progress, waiting=self._workers.waiting))
+        self._status.update(waiting=self._workers.waiting)
         for reports in self._rounds(backlog):
-            now, stored = time.monotonic(), count - backlog.unfinished
             records, news = self._sort_out(reports, backlog, absences)
             if records:
                 results.store(records)
             if faulted := any(map(_has_fault, records)):
                 news = [*fault_lines.new(), *news]
             for sentence in news:
-                self._screen.notice(sentence)
-            if self._workers.waiting and not stored:
-                pace = Pace(now)  # the workers' start is no part of it
-            pace.add(len(records), now)
-            last_news = now if records or self._workers.waiting else last_news
-            waiting = self._waiting(backlog, now - last_news)
-            progress = Progress(progress.done + len(records), progress.total, pace.rate, waiting)
-            self._report(results, progress)
-            yield records
+                self._status.notice(sentence)
             if faulted and self._options.strict:
-                raise Unfinished("--strict stops at the first fault.")
+                raise ArenaError("--strict stops at the first fault.")
             self._replay_lost(reports, backlog)
-        if self._stop.asked and backlog.unfinished:
-            raise KeyboardInterrupt
-        if backlog.awaited:
-            faults = {name: absences.away[name].fault for name in backlog.awaited}
-            raise Unfinished(
-                f"{backlog.unfinished:,} of {done + count:,} games are postponed, and a later run "
-                f"will play them. Still not answering:{listed(faults, self._logs)}"
-            )
+            self._status.update(len(records), self._waiting(backlog))
+            yield records
 
     def _rounds(self, backlog: Backlog) -> Iterator[list[Report]]:
         while not self._stop.asked and backlog.settle():
@@ -171,7 +160,7 @@ class Coordinator:
             for record in report.records:
                 if self._options.strict and _has_fault(record):
                     if faulted:
-                        continue
+                        continue  # only the first is kept
                     faulted = True
                 if backlog.finish(record):
                     records.append(record)
@@ -184,32 +173,33 @@ class Coordinator:
                 backlog.lose(key, cause)
             if report.lost and not self._stop.asked:
                 games = "A game is" if len(report.lost) == 1 else f"{len(report.lost)} games are"
-                self._screen.notice(f"{games} played again, and no bot is blamed: {cause}.")
+                self._status.notice(f"{games} played again, and no bot is blamed: {cause}.")
 
-    def _waiting(self, backlog: Backlog, silence: float) -> str:
+    def _waiting(self, backlog: Backlog) -> str:
         if self._stop.asked:
-            return ""
-        if backlog.awaited and not backlog.drawing and len(backlog.under_way) <= 1:
+            return "stopping"
+        if backlog.only_waiting:
             return f"waiting for {', '.join(backlog.awaited)} to answer"
-        if silence > _LONG_SILENCE and backlog.under_way:
-            return f"waiting for {_under_way(backlog)}"
         return self._workers.waiting
 
-    def _report(self, results: Writer, progress: Progress) -> None:
-        results.report(progress)
-        self._screen.update(progress=progress)
+    def _overdue(self) -> str:
+        games = list(self._backlog.under_way.values()) if self._backlog else []
+        if not games:
+            return ""
+        more = f" and {len(games) - 1} more" if games[1:] else ""
+        return f"waiting for the game of {', '.join(bot.name for bot in games[0].bots)}{more}"
 
     def _say_stopping(self) -> None:
-        if self._backlog and self._backlog.under_way:
-            self._screen.notice("Waiting for the games under way. Ctrl-C again stops now.")
+        if overdue := self._overdue():
+            self._status.notice(f"Stopping: {overdue}. Ctrl-C again stops now.")
 
 
-def _checked(workers: int, screen: Screen) -> int:
+def _checked(workers: int, status: Status) -> int:
     most = _MOST_WORKERS_PER_CORE * cores()
     if workers > most:
         raise InputError(f"--workers may be {most} at most on this machine, not {workers}")
     if workers > cores():
-        screen.notice(
+        status.notice(
             f"Warning: {workers} workers share {cores()} core{'s' * (cores() > 1)}. A bot that "
             "waits for a core is on its clock, so it may time out."
         )
@@ -218,9 +208,3 @@ def _checked(workers: int, screen: Screen) -> int:
 
 def _has_fault(record: Record) -> bool:
     return any(seat.fault for seat in record.seats)
-
-
-def _under_way(backlog: Backlog) -> str:
-    first, *others = backlog.under_way.values()
-    more = f" and {len(others)} more" if others and self._options.skip_broken is False else ""
-    return f"the game of {', '.join(bot.name for bot in first.bots)}{more}"

@@ -30,21 +30,21 @@ _SURVEY_EVERY = 1.0
 
 
 class _OnRay:
-    _fleet: "Fleet"
-
     def __init__(self, workers: int | None, logs: Path, stop: Stop, cleanup: ExitStack) -> None:
         self._workers, self._logs, self._stop, self._cleanup = workers, logs, stop, cleanup
+        self._fleet: Fleet | None = None
         self._survey_due = 0.0
 
     def play(self, backlog: Backlog) -> list[Report]:
+        assert self._fleet
         if not self._stop.asked and time.monotonic() >= self._survey_due:
-            self._fleet.staff(self._usable_nodes())
+            self._fleet.staff(self._usable_nodes(self._fleet))
             self._survey_due = time.monotonic() + _SURVEY_EVERY
         self._fleet.deal(backlog, recall=self._stop.asked)
         passing_over = backlog.drawing and self._fleet.has_idlers and not self._stop.asked
         return self._fleet.collect(wait=not passing_over)
 
-    def _usable_nodes(self) -> list["Node"]:
+    def _usable_nodes(self, fleet: "Fleet") -> list["Node"]:
         raise NotImplementedError
 
 
@@ -53,6 +53,8 @@ class ThisMachine(_OnRay):
 
     @property
     def waiting(self) -> str:
+        if self._fleet is None:
+            return "starting Ray"
         return "" if self._fleet.sizes else "starting the workers"
 
     def load(self, league: League) -> dict[str, Fault]:
@@ -71,10 +73,10 @@ class ThisMachine(_OnRay):
         self._fleet = Fleet(league, make_venue, min(self._workers or cpus, games))
         self._cleanup.callback(self._fleet.close)
 
-    def _usable_nodes(self) -> list["Node"]:
+    def _usable_nodes(self, fleet: "Fleet") -> list["Node"]:
         from arena.runner.nodes import alive
 
-        for cause in self._fleet.given_up.values():
+        for cause in fleet.given_up.values():
             raise ArenaError(f"Ray's workers do not start: {cause}. --workers 1 needs no Ray.")
         if not (nodes := alive()):
             raise ArenaError("Ray has stopped. No bot is blamed; run again to go on.")
@@ -102,7 +104,7 @@ class Cluster(_OnRay):
 
     @property
     def waiting(self) -> str:
-        if self._largest in self._fleet.sizes:
+        if self._fleet is None or self._largest in self._fleet.sizes:
             return ""
         if any(self._largest.fits(node.room) for node in self._in_use):
             return "waiting for the cluster to start a worker"
@@ -150,7 +152,7 @@ class Cluster(_OnRay):
                 self._log_folder.append(name, data)
         return reports
 
-    def _usable_nodes(self) -> list["Node"]:
+    def _usable_nodes(self, fleet: "Fleet") -> list["Node"]:
         from arena.runner.nodes import alive
 
         nodes = alive()
@@ -163,7 +165,7 @@ class Cluster(_OnRay):
         for node in list(self._in_use):
             if node not in nodes:
                 self._notice(f"Node {node.name} has left.")
-            elif cause := self._fleet.given_up.get(node):
+            elif cause := fleet.given_up.get(node):
                 self._notice(f"Node {node.name} is left out, since no worker starts there: {cause}")
             else:
                 continue

@@ -20,6 +20,9 @@ class Stop:
         self._raising = False
         self._gently = False
 
+    def at_once(self) -> None:
+        self.asked = self.now = True
+
     @contextmanager
     def listening(self) -> Iterator[None]:
         numbers = [signal.SIGINT, signal.SIGTERM]

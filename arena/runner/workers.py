@@ -57,7 +57,7 @@ class ThisProcess:
         except Voided as error:
             report.lost[games[0].key] = str(error)
         except KeyboardInterrupt:
-            self._stop.asked = self._stop.now = True
+            self._stop.at_once()
         return [report]
 
     def _open(self, league: League) -> Venue:

@@ -1,0 +1,36 @@
+"""`arena`, with workers that take no time over a game: a load for the coordinator alone.
+
+Each worker plays a few real games, and from then on answers with one of those under the key, deal
+and bots of the game that was asked for. The schedule, Ray, storing and rating are all real.
+"""
+
+import sys
+from dataclasses import replace
+
+from arena.cli.main import main
+from arena.record import Record
+from arena.runner import on_ray
+from arena.runner.venue import Venue
+from arena.specs import GameSpec
+
+_REAL_GAMES = 50
+
+
+class InstantVenue(Venue):
+    played: tuple[Record, ...] = ()
+
+    def play(self, game: GameSpec) -> Record:
+        if len(self.played) < _REAL_GAMES:
+            self.played += (super().play(game),)
+            return self.played[-1]
+        model = self.played[game.seed % _REAL_GAMES]
+        seats = tuple(
+            replace(seat, bot=bot.name, version=bot.version)
+            for seat, bot in zip(model.seats, game.bots, strict=True)
+        )
+        return replace(model, key=game.key, deal=game.deal, seats=seats)
+
+
+if __name__ == "__main__":
+    setattr(on_ray, "Venue", InstantVenue)  # noqa: B010
+    sys.exit(main())

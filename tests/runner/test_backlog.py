@@ -1,0 +1,134 @@
+import time
+from collections import Counter
+
+import pytest
+
+from arena.errors import ArenaError
+from arena.league.schedule import Schedule
+from arena.league.values import League
+from arena.record import Fault, FaultKind, Record, SeatRecord
+from arena.runner.absences import Absences
+from arena.runner.backlog import Backlog
+from arena.runner.needs import ONE_CORE, Needs, needs, workers_for
+from arena.specs import BotSpec, Plugin
+
+
+def league(games=40, **needs_of_a):
+    bots = [BotSpec(n, Plugin("greedy"), **(needs_of_a if n == "a" else {})) for n in "abcd"]
+    return League(bots=tuple(bots), seats=2, games_per_bot=games)
+
+
+def record(game, failing=(), kind=FaultKind.TIMEOUT):
+    seats = tuple(
+        SeatRecord(bot.name, "", 1, 0, 0, 1, Fault(kind, "") if bot.name in failing else None)
+        for bot in game.bots
+    )
+    return Record(game.key, game.deal, game.seed, game.board, game.rules, 1, False, seats, b"")
+
+
+class Run:
+    """A backlog played by one worker, on a clock of its own: a step takes a second."""
+
+    def __init__(self, monkeypatch, league, patience=30):
+        self.now, self.stored, self.tries = 1.0, {}, []
+        monkeypatch.setattr(time, "monotonic", lambda: self.now)
+        schedule = Schedule(league, 1)
+        self.total, self.absences = schedule.plan.games, Absences(patience)
+        self.backlog = Backlog(schedule.games, self.total, self.stored.__contains__, self.absences)
+
+    def play(self, failing, kind=FaultKind.TIMEOUT):
+        while self.backlog.settle():
+            self.now += 1
+            assert self.now < 10_000
+            for game in self.backlog.take(1):
+                played = record(game, failing(self.now), kind)
+                if self.backlog.finish(played):
+                    assert game.key not in self.stored
+                    self.stored[game.key] = played
+                else:
+                    self.tries.append(self.now)
+                self.absences.observe(played, self.now)
+        return Counter(s.bot for r in self.stored.values() for s in r.seats if s.fault)
+
+
+@pytest.mark.parametrize("kind", ["timeout", "startup", "unreachable"])
+def test_a_bot_that_stays_away_forfeits_three_games(monkeypatch, kind):
+    run = Run(monkeypatch, league(600))
+    assert run.play(lambda now: "a", FaultKind(kind)) == {"a": 3}
+    assert (run.backlog.awaited, run.backlog.unfinished) == (["a"], 597)
+    assert len(run.stored) == 603
+    assert 3 < len(run.tries) < 12
+
+
+@pytest.mark.parametrize("kind", ["crash", "illegal", "memory"])
+def test_other_faults_postpone_nothing(monkeypatch, kind):
+    run = Run(monkeypatch, league(48))
+    assert run.play(lambda now: "a", FaultKind(kind)) == {"a": 48}
+
+
+def test_faults_that_are_not_in_a_row_postpone_nothing(monkeypatch):
+    absences, game = Absences(30), next(Schedule(league(), 1).games())
+    name = game.bots[0].name
+    for failing in [name, name, "", name, name]:
+        assert absences.observe(record(game, failing), 0) == []
+    assert "postponed" in absences.observe(record(game, name), 0)[0]
+
+
+@pytest.mark.parametrize("away", ["a", "ab", "abcd"])
+@pytest.mark.parametrize("back", [25, 70, 150])
+def test_every_game_is_played_once_when_bots_come_back(monkeypatch, away, back):
+    run = Run(monkeypatch, league(48), patience=200)
+    faults = run.play(lambda now: away if now < back else "")
+    assert len(run.stored) == run.total
+    assert (run.backlog.awaited, run.backlog.unfinished) == ([], 0)
+    assert 0 < max(faults.values()) <= 3
+
+
+def test_one_bot_comes_back_and_another_does_not(monkeypatch):
+    run = Run(monkeypatch, league(48), patience=100)
+    run.play(lambda now: "ab" if now < 60 else "b")
+    assert (run.backlog.awaited, run.backlog.unfinished) == (["b"], 45)
+
+
+def test_with_nothing_else_to_play_it_waits_out_its_patience(monkeypatch):
+    run = Run(monkeypatch, league(12), patience=100)
+    run.play(lambda now: "a")
+    assert run.tries[-1] - run.absences.away["a"].since == pytest.approx(100, abs=2)
+
+
+def test_a_lost_game_is_played_alone_and_its_third_loss_stops_the_run(monkeypatch):
+    backlog = Run(monkeypatch, league()).backlog
+    batch = backlog.take(3)
+    for game in batch:
+        backlog.lose(game.key, "its worker died")
+    assert backlog.take(5, held=[123]) == []
+    [suspect] = backlog.take(5)
+    assert backlog.take(5, held=[suspect.key]) == []
+    backlog.lose(suspect.key, "its worker died")
+    assert backlog.take(5) == [suspect]
+    names = ", ".join(bot.name for bot in suspect.bots)
+    with pytest.raises(ArenaError, match=f"game of {names} on {suspect.board.id} was lost 3 times"):
+        backlog.lose(suspect.key, "its worker died")
+
+
+def test_small_workers_leave_games_with_needs_to_large_ones(monkeypatch):
+    backlog = Run(monkeypatch, league(48, gpus=1)).backlog
+    small, large = backlog.take(1000, large=False), backlog.take(1000)
+    assert {needs(game.bots) for game in small} == {ONE_CORE}
+    assert {needs(game.bots) for game in large} == {Needs(1, 1)}
+    assert len(small) == len(large) == 48
+
+
+@pytest.mark.parametrize(
+    ("asks", "room", "workers"),
+    [
+        ({}, Needs(3), [ONE_CORE] * 3),
+        ({"cpus": 0.1}, Needs(2), [ONE_CORE] * 2),
+        ({"cpus": 2}, Needs(5), [Needs(2), Needs(2), ONE_CORE]),
+        ({"gpus": 0.5}, Needs(3, 1), [Needs(1, 0.5), Needs(1, 0.5), ONE_CORE]),
+        ({"gpus": 1.5}, Needs(2, 2), [Needs(1, 2), ONE_CORE]),
+        ({"gpus": 1}, Needs(2), [ONE_CORE] * 2),
+    ],
+)
+def test_workers_fill_a_node(asks, room, workers):
+    assert workers_for(league(**asks), room) == workers

@@ -1,0 +1,104 @@
+"""`--ray`, on a real cluster of several nodes on loopback."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from arena.runner.launch import loopback_cluster
+from support import runs
+from support.cli import ROOT, arena
+
+PLUGIN = """
+import arena, powergrid_bots
+
+@arena.hookimpl
+def arena_bots():
+    return {"guest": powergrid_bots.arena_bots()["greedy"]}
+"""
+
+
+@pytest.fixture
+def cluster():
+    with loopback_cluster() as cluster:
+        cluster.add_node(num_cpus=0)
+        yield cluster
+
+
+def add_node(cluster, pythonpath):
+    """A node on which this folder comes first on Python's path."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(pythonpath), prepend=os.pathsep)
+        return cluster.add_node()
+
+
+def test_nodes_come_and_go(cluster, tmp_path):
+    league = runs.league(tmp_path, runs.puppet(tmp_path) + "gpus = 1", games=80_000)
+    assert "gpus = 1" in arena("run", league, "--ray", cluster.address, status=1).stderr
+    first = cluster.add_node(num_gpus=1)
+    with runs.Background(tmp_path, "run", league, "--ray", cluster.address) as run:
+        bot, held = runs.hold(tmp_path)
+        assert bot.environ()["CUDA_VISIBLE_DEVICES"] == "0"
+        cluster.add_node(num_gpus=1)
+        run.says("has joined.")
+        before = runs.stored(league)
+        run.until(lambda: runs.stored(league) > before)
+        cluster.remove_node(first, allow_graceful=False)
+        run.says("played again, and no bot is blamed")
+        held.unlink()
+        before = runs.stored(league)
+        run.until(lambda: runs.stored(league) > before + 8)
+        run.press_ctrl_c()
+        assert run.status() == 130
+    assert runs.faults(league) == []
+    flags = "--dry-run", "--json", "--games-per-bot", before + 1
+    assert '"missing": 0' in arena("run", league, *flags).stdout
+    log = (tmp_path / "league.logs/puppet.log").read_text()
+    assert not Path(re.search("a game begins in (.*)", log)[1]).is_relative_to(tmp_path)
+
+
+def test_what_a_node_lacks_is_named(cluster, tmp_path):
+    cluster.add_node()
+    here = tmp_path / "only_here"
+    (info := here / "guest-1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: guest\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[arena]\nguest = guest\n")
+    (here / "guest.py").write_text(PLUGIN)
+    (here / "rare-program").touch(0o755)
+    (tmp_path / "league").mkdir()
+    bots = '[[bots]]\nname = "guest"\n[[bots]]\nname = "rare"\ncommand = "rare-program"'
+    league = runs.league(tmp_path / "league", bots)
+    env = {
+        "PYTHONPATH": os.pathsep.join([str(here), os.environ.get("PYTHONPATH", str(here))]),
+        "PATH": os.pathsep.join([str(here), os.environ["PATH"]]),
+    }
+    run = "run", league, "--ray", cluster.address
+    error = arena(*run, env=env, status=1).stderr
+    assert re.search(r"guest: startup: on node 127\.0\.0\.1 .*guest", error)
+    assert re.search(r"rare: startup: on node 127\.0\.0\.1 .*rare-program", error)
+
+    (info := tmp_path / "old/powergrid_arena-0.0.1.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: powergrid-arena\nVersion: 0.0.1\n")
+    add_node(cluster, tmp_path / "old")
+    (tmp_path / "bare").mkdir()
+    (tmp_path / "bare/arena.py").write_text("raise ImportError('No module named arena')")
+    add_node(cluster, tmp_path / "bare")
+    error = arena(*run, env=env, status=1).stderr
+    assert "it has powergrid-arena 0.0.1" in error
+    assert "it lacks powergrid-arena" in error
+    assert not league.with_suffix(".db").exists()
+
+
+def test_a_short_chaos_run():
+    # The checkout goes last on the path, so that `arena` is the installed one here too.
+    script = f"""import runpy, sys
+sys.path.append({str(ROOT)!r})
+runpy.run_module("benchmarks.chaos", run_name="__main__")"""
+    done = subprocess.run([sys.executable, "-P", "-c", script, "6"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert all(
+        f"kills of a {victim}" in done.stdout for victim in ["coordinator", "node", "worker", "bot"]
+    )

@@ -1,0 +1,63 @@
+"""The guards around Ray. Here none is started: test_on_ray.py looks at a running one."""
+
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from support import runs
+from support.cli import ROOT, arena
+
+
+def refusal(preparation):
+    """What `own_ray` says. Should its guard fail, the stub keeps Ray from starting."""
+    script = f"""
+import os, sys
+os.environ.pop("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", None)
+import ray
+ray.init = lambda **options: sys.exit("it would have started")
+{preparation}
+from arena.runner.launch import own_ray
+with own_ray(1): pass
+"""
+    return subprocess.run(
+        [sys.executable, "-P", "-c", script], capture_output=True, text=True
+    ).stderr
+
+
+def test_a_ray_that_cannot_be_guarded_is_not_started():
+    assert "has no Node.start_api_server" in refusal("del ray._private.node.Node.start_api_server")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere Ray's own default is loopback")
+def test_a_ray_that_was_imported_too_early_is_not_started():
+    assert "would listen beyond this machine" in refusal("")
+
+
+def test_only_one_module_starts_ray():
+    sources = [
+        *ROOT.glob("arena/**/*.py"),
+        *ROOT.glob("benchmarks/*.py"),
+        *ROOT.glob("tests/**/*.py"),
+    ]
+    starts = re.compile(r"\bray\.init\(|\bcluster_utils\b")
+    assert {path.name for path in sources if starts.search(path.read_text("utf-8"))} == {
+        "launch.py"
+    }
+
+
+@pytest.mark.parametrize("address", ["local", "", "ray://127.0.0.1:1", "127.0.0.1", "127.0.0.1:x"])
+def test_what_is_no_address_starts_no_ray(tmp_path, address):
+    done = arena("run", runs.league(tmp_path), "--ray", address, status=2)
+    assert "HOST:PORT" in done.stderr
+
+
+def test_a_closed_port_is_refused_at_once(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{closed.getsockname()[1]}"
+        done = arena("run", runs.league(tmp_path), "--ray", address, status=1)
+    assert f"no Ray cluster answers at {address}" in done.stderr
+    assert not (tmp_path / "league.db").exists()

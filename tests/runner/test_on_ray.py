@@ -1,0 +1,106 @@
+"""Runs on a Ray of their own. Starting one is slow, so each test follows a run a long way."""
+
+import contextlib
+import ipaddress
+import json
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support import runs
+from support.cli import arena
+
+
+def running(league, workers=2):
+    return runs.Background(league.parent, "run", league.name, "--workers", workers)
+
+
+def test_one_seed_gives_the_same_games_on_any_number_of_workers(tmp_path):
+    league = runs.league(tmp_path, runs.puppet(tmp_path), games=48)
+    # A worker must not import this from the working folder.
+    (tmp_path / "pluggy.py").write_text("raise SystemExit")
+    flags = "run", league, "--json", "--workers"
+    four = arena(*flags, 4, cwd=tmp_path)
+    one = arena(*flags, 1, "--results", tmp_path / "one.db")
+    assert runs.moves(league) == runs.moves(tmp_path / "one.db")
+    assert runs.table(json.loads(four.stdout)) == runs.table(json.loads(one.stdout))
+    assert "starting Ray" in four.stderr
+    assert "played again" not in four.stderr
+
+
+def test_a_run_stays_on_loopback_blames_exactly_and_stops_gently(tmp_path):
+    league = runs.league(tmp_path, runs.puppet(tmp_path), games=80_000)
+    with running(league) as run:
+        bot, held = runs.hold(tmp_path)
+        assert_private(run.processes())
+        folder = Path(bot.parent().environ()["RAY_TMPDIR"])
+        bot.kill()
+        run.says("puppet: crash")
+        held.unlink()
+
+        bot, held = runs.hold(tmp_path)
+        bot.parent().kill()
+        run.says("played again, and no bot is blamed: its worker died")
+        held.unlink()
+
+        _, held = runs.hold(tmp_path)
+        run.press_ctrl_c()
+        run.says("Ctrl-C again stops now")
+        before = runs.stored(league)
+        held.unlink()
+        assert run.status() == 130
+    assert runs.stored(league) > before
+    assert runs.faults(league) == [("puppet", "crash")]
+    assert "Traceback" not in run.output
+    assert not folder.exists()
+
+
+def assert_private(processes):
+    commands, addresses = [], []
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            commands.append(" ".join(process.cmdline()))
+            for connection in process.net_connections():
+                addresses += [end.ip for end in (connection.laddr, connection.raddr) if end]
+    assert any("raylet" in command for command in commands)
+    assert not any("dashboard/dashboard.py" in command for command in commands)
+    assert addresses
+    for address in addresses:
+        assert ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_games_that_pass_a_slow_one_are_kept_when_the_run_is_killed(tmp_path, how):
+    league = runs.league(tmp_path, runs.puppet(tmp_path), games=16)
+    with running(league) as run:
+        runs.hold(tmp_path)
+        run.until(lambda: runs.stored(league) == 15)
+        run.process.send_signal(how)
+        assert run.status() == (130 if how == signal.SIGTERM else -9)
+    assert "Playing 1 game " in arena("run", league, "--workers", 1).stdout
+    assert (runs.stored(league), runs.faults(league)) == (16, [])
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_while_ray_starts_leaves_no_process(tmp_path, how):
+    with running(runs.league(tmp_path, games=80_000)) as run:
+
+        def agent_started():
+            with contextlib.suppress(psutil.Error):
+                return any(p.parent().name() == "raylet" for p in run.processes())
+
+        run.until(agent_started)
+        run.process.send_signal(how)
+        assert run.status() == (130 if how == signal.SIGINT else -9)
+    assert "Traceback" not in run.output
+
+
+def test_a_game_that_kills_three_workers_stops_the_run(tmp_path):
+    league = runs.league(tmp_path, runs.puppet(tmp_path) + "isolate = false")
+    (tmp_path / "exit").touch()
+    error = arena("run", league, "--workers", 2, status=1).stderr
+    assert "puppet" in error
+    assert "was lost 3 times, last because its worker died" in error
+    assert runs.stored(league) == 0

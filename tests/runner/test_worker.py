@@ -1,0 +1,53 @@
+import pickle
+from dataclasses import replace
+from functools import partial
+
+import pytest
+
+from arena.league.file import load_league
+from arena.league.schedule import Schedule
+from arena.runner.venue import Venue
+from arena.runner.worker import Worker
+from support import runs
+from support.cli import wait_until
+
+
+@pytest.fixture
+def start(tmp_path):
+    workers = []
+
+    def start(**clock):
+        league = load_league(runs.league(tmp_path, runs.puppet(tmp_path), **clock))
+        workers.append(worker := Worker(partial(Venue, league, None)))
+
+        def exchange(games=(), recall=False):
+            return pickle.loads(worker.exchange(pickle.dumps(list(games)), recall))
+
+        return exchange, list(Schedule(league, 1).games())
+
+    yield start
+    for worker in workers:
+        worker.close()
+
+
+def test_games_behind_a_slow_one_are_given_back_while_it_goes_on(start, tmp_path):
+    exchange, games = start()
+    (tmp_path / "hold").touch()
+    report = exchange(games[:3])
+    assert (report.records, report.not_begun) == ([], [games[1].key, games[2].key])
+    wait_until(lambda: next(tmp_path.glob("held-*"), None)).unlink()
+    last = exchange()
+    assert [record.key for record in last.records] == [games[0].key]
+    assert b"a game begins" in report.output.get("puppet", b"") + last.output.get("puppet", b"")
+
+
+def test_a_recall_begins_no_game(start):
+    exchange, games = start()
+    assert exchange(games, recall=True).not_begun == [game.key for game in games]
+
+
+def test_a_game_that_the_worker_cannot_play_is_lost_and_the_next_is_played(start):
+    exchange, games = start()
+    stranger = replace(games[0], bots=(replace(games[0].bots[0], name="who"),))
+    assert "who" in exchange([stranger]).lost[stranger.key]
+    assert len(exchange(games[1:2]).records) == 1

@@ -1,0 +1,173 @@
+"""`arena run` in the background, and a bot whose strings a test can pull."""
+
+import contextlib
+import json
+import os
+import subprocess
+import uuid
+
+import psutil
+
+from arena.errors import ArenaError
+from arena.results.reader import Results
+from support.cli import ARENA, wait_until
+
+PUPPET = '''
+import os, subprocess, sys, time
+from pathlib import Path
+
+import arena
+from powergrid_bots import arena_bots
+
+
+class Puppet(arena.Bot):
+    """Plays as greedy does. At the start of a game it obeys the files in its `strings` folder."""
+
+    def __init__(self, strings, seconds=0):
+        self.strings, self.seconds = Path(strings), seconds
+        self.greedy, self.begun = arena_bots()["greedy"](), False
+
+    def act(self, view):
+        if not self.begun:
+            self.begun = True
+            self.obey()
+        return self.greedy.act(view)
+
+    def obey(self):
+        print("a game begins in", Path(__file__).parent)
+        time.sleep(self.seconds)
+        if (self.strings / "crash").exists():
+            raise ValueError("no plan")
+        if (self.strings / "hang").exists():
+            time.sleep(600)
+        if (self.strings / "exit").exists():
+            os._exit(1)
+        try:  # one game takes it, and goes on when the new file is deleted
+            held = (self.strings / "hold").rename(self.strings / f"held-{os.getpid()}")
+        except FileNotFoundError:
+            return
+        subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
+        while held.exists():
+            time.sleep(0.02)
+'''
+_SHORT_GAMES = "seed = 1\nrules = { max_rounds = 2 }"
+BUILT_IN = """
+[[bots]]
+name = "greedy"
+[[bots]]
+name = "random"
+[[bots]]
+name = "twin"
+plugin = "greedy"
+"""
+
+
+def league(folder, bots="", games=8, move="60s", start="120s"):
+    """Three built-in bots and yours. With one of yours, a round-robin is eight games."""
+    path = folder / "league.toml"
+    clock = f'clock = {{ move = "{move}", bank = 0, start = "{start}" }}'
+    path.write_text(f"{_SHORT_GAMES}\ngames_per_bot = {games}\n{clock}\n{BUILT_IN}\n{bots}\n")
+    return path
+
+
+def puppet(folder, seconds=0):
+    """Its entry in a league file."""
+    (folder / "puppet.py").write_text(PUPPET)
+    options = f"{{ strings = {json.dumps(str(folder))}, seconds = {seconds} }}"
+    return f'[[bots]]\nname = "puppet"\nfile = "puppet.py"\noptions = {options}\n'
+
+
+def hold(folder):
+    """Have the puppet's next game stand still. Returns its process, and a file that holds it."""
+    (folder / "hold").touch()
+    held = wait_until(lambda: next(folder.glob("held-*"), None), 120)
+    return psutil.Process(int(held.name.removeprefix("held-"))), held
+
+
+def stored(path):
+    try:
+        with Results(path.with_suffix(".db")) as results:
+            return results.count(everything=True)
+    except ArenaError:
+        return 0
+
+
+def faults(path):
+    with Results(path.with_suffix(".db")) as results:
+        games = list(results.games(faults=True))
+    return [(seat.bot, seat.fault.kind) for game in games for seat in game.seats if seat.fault]
+
+
+def moves(path):
+    """Every stored game's moves, by its key."""
+    with Results(path.with_suffix(".db")) as results:
+        records = [results.record(id) for id in list(results.ids())]
+    return {record.key: [turn.move for turn in record.moves] for record in records}
+
+
+class Background:
+    """A command in a session of its own. Whatever it starts inherits a mark, and can be found."""
+
+    def __init__(self, folder, *args, stdout=None):
+        self._mark = uuid.uuid4().hex
+        self._output = folder / f"{self._mark}.out"
+        with self._output.open("w") as output:
+            self.process = subprocess.Popen(
+                [*ARENA, *map(str, args)],
+                cwd=folder,
+                env={**os.environ, "TEST_MARK": self._mark},
+                stdin=subprocess.DEVNULL,
+                stdout=stdout or output,
+                stderr=output,
+                start_new_session=True,
+            )
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        for process in self.processes():
+            with contextlib.suppress(psutil.Error):
+                if "sweeper.py" not in " ".join(process.cmdline()):
+                    process.kill()
+        self.process.wait()
+        print(self.output)  # pytest shows it if the test fails
+
+    @property
+    def output(self):
+        return self._output.read_text(encoding="utf-8")
+
+    def until(self, condition, seconds=120):
+        def met():
+            ended = self.process.poll() is not None
+            value = condition()
+            assert value or not ended, "the command has ended"
+            return value
+
+        return wait_until(met, seconds)
+
+    def says(self, text):
+        self.until(lambda: text in self.output)
+
+    def press_ctrl_c(self):
+        os.killpg(self.process.pid, 2)
+
+    def status(self):
+        """Wait for the command, and for all that it started, to end."""
+        status = self.process.wait(180)
+        wait_until(lambda: not self.processes(), 20)
+        return status
+
+    def processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error):
+                if process.environ().get("TEST_MARK") == self._mark:
+                    found.append(process)
+        return found
+
+
+def table(standings):
+    """The JSON of standings, less the think times."""
+    keys = "elo", "low", "high", "games", "win_rate", "mean_place", "faults"
+    return {bot["name"]: [round(bot[key], 4) for key in keys] for bot in standings["bots"]}
