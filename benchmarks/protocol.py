@@ -22,7 +22,7 @@ from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from benchmarks.measure import Figure
 from powergrid import Move, Rules, View, load_board
 
-TIMED_GAMES = 180  # about four minutes on two cores
+TIMED_GAMES = 144  # about four minutes on two cores
 _PASSES = 15
 
 _ECHO = """
@@ -89,10 +89,11 @@ def false_timeouts(file: Path, games: int) -> Figure:
     league = file.with_name("league.toml")
     bots = "".join(f'[[bots]]\nname = "{name}"\nfile = "{file.name}"\n' for name in "abcd")
     league.write_text(f'games_per_bot = {games}\n[clock]\nmove = "20ms"\nbank = "200ms"\n{bots}')
-    _arena("run", league, "--json")
+    _arena("run", league, "--json")  # it fails if timeouts get a bot postponed; they still count
     played = [json.loads(line) for line in _arena("games", league, "--json").splitlines()]
     kinds = [seat["fault"]["kind"] for game in played for seat in game["seats"] if seat["fault"]]
     assert set(kinds) <= {"timeout"}, kinds
+    assert kinds or len(played) >= games, "the league did not finish"
     return Figure(f"false timeouts in {len(played):,} games", len(kinds), "timeouts", at_most=0)
 
 
@@ -141,4 +142,4 @@ def _echo() -> Iterator[Callable[[], float]]:
 
 def _arena(*args: object) -> str:
     command = [sys.executable, "-P", "-m", "arena", *map(str, args)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout

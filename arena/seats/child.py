@@ -164,6 +164,10 @@ class ChildSeat(RemoteSeat):
         assert watch
         return self._child.open(lambda: watch.expired)
 
+    def _queued(self) -> float:
+        child = self._child
+        return child.process.queueing_time() if child else 0.0
+
     def _check_memory(self, seconds: float) -> None:
         """Look now, so that the move which broke the cap is the one that is blamed."""
         assert self._child

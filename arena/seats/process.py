@@ -91,6 +91,9 @@ class Process:
         self._cpu_time = max(self._cpu_time, total)
         return self._cpu_time
 
+    def queueing_time(self) -> float:
+        return system.queueing_time(self._root.pid)
+
     def stop(self) -> None:
         """Kill it and its descendants, and take in the last of its output."""
         with self._stopping:

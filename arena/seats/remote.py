@@ -35,7 +35,7 @@ class RemoteSeat:
     def start(self, seating: Seating) -> None:
         self._seating = seating
         self._start = messages.start(seating)
-        self._watch = Stopwatch(self._alarm)
+        self._watch = Stopwatch(self._alarm, self._queued)
         limit = seating.clocks.start
         try:
             self._exchange(None, limit, f"it was not ready within the start-up time of {limit:g} s")
@@ -149,7 +149,11 @@ class RemoteSeat:
 
     def _lateness(self, limit: float) -> str:
         free = self._seating.clocks.move
-        return f"no answer within {free:g} s and the {limit - free:.3g} s left in its bank"
+        return f"no answer within {free:g} s and the {round(limit - free, 3):g} s left in its bank"
+
+    def _queued(self) -> float:
+        """How long the bot has waited for a core of ours, in all."""
+        return 0.0
 
     def _alarm(self) -> None:
         if stream := self._stream:

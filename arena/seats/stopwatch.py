@@ -2,6 +2,7 @@
 
 A thread beats a hundred times a second. A late beat means that this process was not running (it
 was starved, stopped or asleep) and could not have read an answer, so that time does not count.
+Nor does time that a local bot spends queueing for a core, where the system tells us of it.
 """
 
 import math
@@ -12,6 +13,8 @@ from collections.abc import Callable
 _BEAT = 0.01
 _LATE = 0.025
 _PAUSE = 2.0  # a gap this long may have broken connections, too
+_MOMENT = 0.002  # a wait so short that asking about queueing would cost more than it could excuse
+_MOST_EXCUSED = 0.5  # of one wait's queueing, so that a hung bot is still stopped within a second
 
 
 class _Pulse:
@@ -58,37 +61,58 @@ class _Pulse:
             for watch in due:
                 # On a thread of its own, so that a slow alarm stops nobody else's clock.
                 watch.deadline = math.inf
-                threading.Thread(target=watch.alarm, name="alarm", daemon=True).start()
+                threading.Thread(target=watch.ring, name="alarm", daemon=True).start()
 
 
 _pulse = _Pulse()
 
 
 class Stopwatch:
-    """Times one wait after another. Another thread calls `alarm` when one outlasts its limit."""
+    """Times one wait after another. Another thread calls `alarm` when one outlasts its limit.
 
-    def __init__(self, alarm: Callable[[], None]) -> None:
-        self.alarm = alarm
+    `queued` gives all the seconds that the bot has so far been ready to run but kept waiting.
+    """
+
+    def __init__(self, alarm: Callable[[], None], queued: Callable[[], float] = float) -> None:
         self.deadline = math.inf
-        self._started = 0.0
+        self._alarm = alarm
+        self._queued = queued
+        self._queued_before = queued()
+        self._started = self._really_started = 0.0
         self._limit = math.inf
+        self._rung = False
         _pulse.add(self)
         self._pauses = _pulse.pauses()
 
     def start(self, limit: float) -> None:
-        self._started, self._limit = _pulse.now(), limit
+        self._started, self._really_started = _pulse.now(), time.perf_counter()
+        self._limit, self._rung = limit, False
         self.deadline = self._started + limit
 
     def stop(self) -> None:
-        self.deadline = math.inf
+        self.deadline = self._limit = math.inf
+        if time.perf_counter() - self._really_started > _MOMENT:
+            self._queued_before = self._queued()
+
+    def ring(self) -> None:
+        if self.expired:
+            self._rung = True
+            self._alarm()
+        elif self._limit < math.inf:
+            self.deadline = _pulse.now()  # it has been excused some time: look at the next beat
 
     @property
     def elapsed(self) -> float:
-        return max(0.0, _pulse.now() - self._started)
+        seconds = _pulse.now() - self._started
+        if seconds > _MOMENT:
+            # Our delays and the bot's overlap, so it is let off the greater and not their sum.
+            excused = min(max(0.0, self._queued() - self._queued_before), _MOST_EXCUSED)
+            seconds = min(seconds, time.perf_counter() - self._really_started - excused)
+        return max(0.0, seconds)
 
     @property
     def expired(self) -> bool:
-        return self.elapsed > self._limit
+        return self._rung or self.elapsed > self._limit
 
     @property
     def paused(self) -> bool:

@@ -86,6 +86,14 @@ def peak_memory(pid: int) -> int:
     return int(mark[1]) * 1024 if mark else 0
 
 
+def queueing_time(pid: int) -> float:
+    """The seconds that a process's main thread has waited for a core. 0 where nobody counts."""
+    try:
+        return int(Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]) / 1e9
+    except (OSError, IndexError):
+        return 0.0
+
+
 def ending(status: int) -> str:
     """How a process ended, in words."""
     if status >= 0:

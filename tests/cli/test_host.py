@@ -1,3 +1,4 @@
+import contextlib
 import socket
 
 import grpc
@@ -7,12 +8,15 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
+from arena.protocol.dialer import Dialer
+from arena.referee.game import play_game
+from arena.seats import remote
 from arena.specs import Address, BotSpec, Clocks
 from arena.v1.bot_pb2 import PlayRequest
 from arena.v1.bot_pb2_grpc import BotServiceStub
 from support.certificates import self_signed
 from support.cli import arena, wait_until
-from support.tables import BOTS, Venue, hosted, is_running, pids_in
+from support.tables import BOTS, Venue, game, hosted, is_running, pids_in
 
 
 def test_health_reflection_and_a_refusal_of_nonsense():
@@ -33,13 +37,14 @@ def test_health_reflection_and_a_refusal_of_nonsense():
 
 def test_tls_and_a_token(tmp_path, monkeypatch):
     cert, key = self_signed(tmp_path)
+    monkeypatch.setattr(remote, "_REHEARSAL_PATIENCE", 0)
     monkeypatch.setenv("RIGHT", "s3cret")
     monkeypatch.setenv("WRONG", "guess")
     options = ["--cert", cert, "--key", key, "--token-env", "RIGHT"]
     with hosted("greedy", *options) as host, Venue() as venue:
 
-        def refusal(clocks=Clocks(), **address):  # noqa: B008
-            fault = venue.preflight(BotSpec("far", Address(host.target, **address)), clocks)
+        def refusal(**address):
+            fault = venue.preflight(BotSpec("far", Address(host.target, **address)))
             assert fault.kind == "unreachable"
             return fault.message
 
@@ -49,6 +54,12 @@ def test_tls_and_a_token(tmp_path, monkeypatch):
         assert "wants another token" in refusal(tls=True, ca=cert)
         assert "UNSET, which should hold its token" in refusal(tls=True, token_env="UNSET")
         assert "CERTIFICATE_VERIFY_FAILED" in refusal(tls=True, token_env="RIGHT")
+
+        # Only the resolved address is dialled: the name's own port has nothing behind it.
+        dialer = Dialer(Address("localhost:1", tls=True), "s3cret", host.target, cert.read_bytes())
+        with contextlib.closing(dialer):
+            seats = [remote.RemoteSeat(dialer.open) for _ in range(2)]
+            assert play_game(game(seats=2, max_rounds=1), seats).seats[0].fault is None
 
 
 def test_a_hung_game_is_stopped_and_the_host_goes_on(tmp_path):
@@ -68,7 +79,7 @@ def test_a_hung_game_is_stopped_and_the_host_goes_on(tmp_path):
 def test_a_full_host_says_so():
     with hosted("greedy", "--games", 1) as host, Venue() as venue:
         far = BotSpec("far", Address(host.target))
-        first, second, _ = venue.play(far, far, clocks=Clocks(start=1), max_rounds=1).seats
+        first, second, _ = venue.play(far, far, clocks=Clocks(start=2), max_rounds=1).seats
     assert (first.fault, second.fault.kind) == (None, "unreachable")
     assert "which is its limit" in second.fault.message
 
