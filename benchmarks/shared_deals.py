@@ -1,13 +1,11 @@
-"""How many games shared deals save over independent ones, for intervals of the same width.
+"""How many games shared deals need, for each 100 independent ones, to be as precise.
 
 Games needed go by the variance of a bot's score over one deal's games. With independent deals that
 would be the sum of those games' own variances, so one run of shared deals measures both.
 """
 
-import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -15,45 +13,65 @@ from arena.league.duel import Duel, duel_league
 from arena.league.schedule import Schedule
 from arena.league.values import League
 from arena.referee.game import play_game
-from arena.seats.pool import Pool
+from arena.seats.inprocess import InProcessSeat
 from arena.specs import BotSpec, GameSpec, Plugin
 from benchmarks.measure import Figure
+from powergrid import Plant, View
+from powergrid_bots.greedy import Greedy
 
-GAMES = 4000  # for each figure
+GAMES = 4800  # for each figure
 
-_BOTS = {
-    name: BotSpec(name, Plugin(name), isolate=False)
-    for name in ("greedy", "builder", "miser", "planner")
-}
+_FIELD = ("greedy", "builder", "miser", "planner")
+_UNIT = "games per 100"
+
+
+class Keener(Greedy):
+    """A small change, of the kind that duels are for: it pays a little more for large plants."""
+
+    def limit(self, view: View, plant: Plant) -> int:
+        limit = super().limit(view, plant)
+        return limit + 2 if limit and plant.powers >= 5 else limit
 
 
 def figures() -> Iterator[Figure]:
-    for seats in (2, 4):
-        league = League(bots=tuple(_BOTS.values()), seats=seats, shared_deals=True)
-        games = Schedule(replace(league, games_per_bot=GAMES * seats // 4), seed=1).games()
-        yield Figure(f"shared deals save, league at {seats} seats", saving(games), "% of games")
-    for seats in (2, 4, 6):
-        league = duel_league(
-            League(seats=seats), _BOTS["builder"], _BOTS["miser"], [_BOTS["greedy"]]
+    # Independent deals are the control, and should come to about 100.
+    for seats, deals in ((4, "independent"), (2, "shared"), (4, "shared")):
+        league = League(
+            bots=tuple(map(_bot, _FIELD)),
+            seats=seats,
+            games_per_bot=GAMES * seats // len(_FIELD),
+            shared_deals=deals == "shared",
         )
-        games = Duel(league, 1, GAMES).games()
-        saved = saving(games, ("builder", "miser"))
-        yield Figure(f"shared deals save, duel at {seats} seats", saved, "% of games")
+        needed = _needed(Schedule(league, seed=1).games(), seats, _FIELD)
+        yield Figure(f"{deals} deals, league at {seats} seats", needed, _UNIT)
+    for kind, rivals in (
+        ("small change", ("keener", "greedy")),
+        ("unlike bots", ("builder", "miser")),
+    ):
+        for seats in (2, 4, 6):
+            new, old = map(_bot, rivals)
+            league = duel_league(League(seats=seats), new, old, [_bot("greedy")])
+            needed = _needed(Duel(league, 1, GAMES).games(), 2, rivals)
+            yield Figure(f"shared deals, duel at {seats} seats, {kind}", needed, _UNIT)
 
 
-def saving(games: Iterable[GameSpec], rated: Iterable[str] = _BOTS) -> float:
-    """The percentage saved in comparing the `rated` bots."""
+def _bot(name: str) -> BotSpec:
+    return BotSpec(name, Plugin(name))
+
+
+def _needed(games: Iterator[GameSpec], per_deal: int, rated: Collection[str]) -> float:
     # For each bot at each table and board, a row for each deal: its score in each of the games.
     scores: dict[object, list[list[float]]] = defaultdict(list)
-    with Pool() as pool:
-        for _, deal in itertools.groupby(games, key=lambda game: game.deal):
-            records = [play_game(game, list(map(pool.seat, game.bots))) for game in deal]
-            places = [{s.bot: s.place for s in r.seats if s.bot in rated} for r in records]
-            for bot in places[0]:
-                row = [
-                    sum(np.sign(other - game[bot]) for other in game.values()) for game in places
-                ]
-                scores[bot, frozenset(places[0]), records[0].board.id].append(row)
+    for deal in zip(*[games] * per_deal, strict=True):
+        places = [_places(game, rated) for game in deal]
+        for bot in places[0]:
+            row = [sum(np.sign(other - game[bot]) for other in game.values()) for game in places]
+            scores[bot, frozenset(places[0]), deal[0].board.id].append(row)
     shared = sum(np.sum(rows, axis=1).var(ddof=1) for rows in scores.values())
     independent = sum(np.var(rows, axis=0, ddof=1).sum() for rows in scores.values())
-    return float(100 * (1 - shared / independent))
+    return float(100 * shared / independent)
+
+
+def _places(game: GameSpec, rated: Collection[str]) -> dict[str, int]:
+    seats = [InProcessSeat(Keener if bot.name == "keener" else bot) for bot in game.bots]
+    return {seat.bot: seat.place for seat in play_game(game, seats).seats if seat.bot in rated}

@@ -19,7 +19,7 @@ _LEAGUE = """\
 
 name = {title}
 seed = 1                # the same deals after each edit
-games_per_bot = 200
+games_per_bot = 160
 anchor = "greedy"       # rated 1500
 
 [[bots]]
