@@ -52,7 +52,7 @@ def main(args: argparse.Namespace) -> int:
     with Pool(keep, token_names([bot, *league.bots])) as pool:
         checkup = Checkup(bot, pool, league.boards, league.rules, league.clocks)
         failure = _start(bot, pool, league) or _games(checkup, args) or _drills(checkup, bot, args)
-    _show_times(checkup, league.clocks)
+    _show_times(checkup, league.clocks, finished=not failure)
     if failure:  # closing the pool has brought in the last of the output
         if lines := output.decode(errors="replace").splitlines()[-_SHOWN_LINES:]:
             indented = (f"  {plain(line.expandtabs()[:500])}" for line in lines)
@@ -113,14 +113,15 @@ def _show_position(drill: Drill, bot: BotSpec) -> None:
     show(Lines([Text(), Text(heading(position), "bold"), *lines]))
 
 
-def _show_times(checkup: Checkup, clocks: Clocks) -> None:
+def _show_times(checkup: Checkup, clocks: Clocks, *, finished: bool) -> None:
     if not checkup.times:
         return
     rows = [
         [kind, f"{len(times):,}", duration(statistics.fmean(times)), duration(max(times))]
         if (times := checkup.times.get(kind))
-        else [kind, "0", "", ""]
+        else [kind, "did not arise", "", ""]
         for kind in Decision
+        if finished or kind in checkup.times
     ]
     show(Lines([Text(), *grid("<>>>", ["Decision", "Asked", "Mean", "Longest"], rows)]))
     if not math.isinf(clocks.move):

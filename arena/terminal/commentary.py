@@ -6,7 +6,7 @@ from rich.text import Text
 
 from arena.driver import History
 from arena.faults import summary
-from arena.narration import Narration, listed, narrate, scenes, seat_names
+from arena.narration import Narration, narrate, scenes, seat_names
 from arena.record import Record
 from arena.referee.game import STAND_IN
 from arena.terminal.screen import Lines, console, grid, show
@@ -44,12 +44,16 @@ class Commentary:
         self._told += 1
         number = f"{self._told:>{_INDENT - 2}}  "
         time = f"  {duration(seconds)}" if seconds >= _NOTABLE_TIME else ""
-        self._print(Text.assemble((number, "dim"), plain(narration.action), (time, "dim")))
+        self.note(Text.assemble(plain(narration.action), (time, "dim")), number)
         if narration.consequences:
-            words = Text(plain(" ".join(narration.consequences)), "cyan")
-            for line in words.wrap(self._console, max(self._console.width - _INDENT, 20)):
-                line.rstrip()
-                self._print(Text(" " * _INDENT) + line)
+            self.note(Text(plain(" ".join(narration.consequences)), "cyan"))
+
+    def note(self, words: Text, margin: str = "") -> None:
+        """Print under the moves' words, wrapped."""
+        for line in words.wrap(self._console, max(self._console.width - _INDENT, 20)):
+            line.rstrip()
+            self._print(Text.assemble((margin.ljust(_INDENT), "dim"), line))
+            margin = ""
 
     def _print(self, *lines: Text) -> None:
         show(Lines(lines), on=self._console)
@@ -60,11 +64,11 @@ def heading(position: Position) -> str:
 
 
 def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
-    areas = listed(area.name for area in opening.board.areas if area.id in opening.areas)
+    areas = "; ".join(area.name for area in opening.board.areas if area.id in opening.areas)
     order = ", ".join(names[seat] for seat in opening.order)
     screen = console()
     screen.print(plain(f"{title} on {opening.board.name}"), style="bold")
-    screen.print(plain(f"The areas in play are {areas}. The order is {order}."))
+    screen.print(plain(f"Areas: {areas}"), plain(f"Order: {order}"), sep="\n")
 
 
 def show_game(title: str, record: Record) -> None:
@@ -77,7 +81,7 @@ def show_game(title: str, record: Record) -> None:
         for name, seat in zip(names, record.seats, strict=True):
             if seat.fault and seat.fault.move == number:
                 words = f"{summary(name, seat.fault)}. From here, {STAND_IN} plays for it."
-                show(Lines([Text(" " * _INDENT + plain(words), "red")]))
+                commentary.note(Text(plain(words), "red"))
         commentary.tell(scene.before, scene.narration, scene.turn.seconds)
     show_result(record)
 

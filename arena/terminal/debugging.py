@@ -21,7 +21,7 @@ from arena.seeds import bot_seeds
 from arena.specs import BotSpec, Clocks
 from arena.terminal.commentary import heading
 from arena.terminal.exhibition import in_its_folder
-from arena.terminal.position import position_lines
+from arena.terminal.position import move_lines, position_lines
 from arena.terminal.screen import Lines, console, show
 from arena.terminal.text import plain, plural
 from powergrid import IllegalMove, Move, Result, View
@@ -121,7 +121,9 @@ class _Session:
     def _show(self, number: int, scene: Scene) -> None:
         names = seat_names([seat.bot for seat in self._record.seats])
         title = Text(f"Move {number}. {heading(scene.before)}", "bold")
-        show(Lines([Text(), title, *position_lines(scene.before, names, console().width), Text()]))
+        width = console().width
+        lines = [*position_lines(scene.before, names, width), *move_lines(scene.before, width)]
+        show(Lines([Text(), title, *lines, Text()]))
 
 
 class _Stoppable(Driver):

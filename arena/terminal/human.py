@@ -19,7 +19,7 @@ from arena.terminal.text import plain
 from powergrid import IllegalMove, InvalidMove, Move, Phase, Result, View
 
 _HELP = f"""\
-Type a move as it is listed. The first word may be left out, and a city cut short:
+Type a move as it is listed. You may leave out its first word, or a city's end:
 
   offer 13 for 15   or  13 for 15, or 13 for its minimum
   bid 16            or  16, or bid for one more
@@ -66,8 +66,8 @@ class HumanSeat:
                     view.sample(0).play(move)
                     return move, 0.0
             except (InvalidMove, IllegalMove) as error:
-                reason = plain(str(error)).rstrip(".")
-                self._console.print(f"No: {reason}{'.' * (reason[-1] != '?')}", style="red")
+                reason = plain(str(error))
+                self._console.print(f"No: {reason}{'.' * (reason[-1] not in '.?')}", style="red")
                 self._console.print("'show' lists your moves, and 'help' explains.", style="dim")
 
     def finish(self, result: Result, history: History) -> None:
@@ -88,7 +88,7 @@ class HumanSeat:
             case "show" | "moves":
                 self._ask(view, with_position=True)
             case "map":
-                show(Lines(map_lines(view, self._names)))
+                show(Lines(map_lines(view, self._names, self._console.width)))
             case "hint":
                 advice = plugins.built_in()[STAND_IN]().act(view)
                 self._console.print(f"{STAND_IN} would play: {advice}")
@@ -103,8 +103,9 @@ class HumanSeat:
         if with_position:
             show(Lines([Text(), *position_lines(view, self._names, width)]))
         show(Lines([Text(), *move_lines(view, width)]))
-        first = "" if self._shown else " ('help' explains.)"
-        self._console.print(question(view, self._names) + first)
+        self._console.print(question(view, self._names))
+        if not self._shown:
+            self._console.print("Type a move, or 'help'.", style="dim")
 
     def _read(self, view: View) -> str:
         try:

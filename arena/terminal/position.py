@@ -1,15 +1,30 @@
 """A position as text: the players, the markets, the map, and the moves on offer."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from arena.narration import cities, city_name, listed, tokens
-from arena.terminal.screen import Cell, grid, shorten
+from arena.terminal.screen import GAP, Cell, grid, shorten
 from arena.terminal.text import plain
-from powergrid import FUELS, Build, Buy, Move, Offer, Phase, Plant, Position, Run, Scrap
+from powergrid import (
+    FUELS,
+    Build,
+    Buy,
+    Move,
+    Offer,
+    Phase,
+    Plant,
+    Player,
+    Position,
+    Run,
+    Scrap,
+    Trust,
+)
+
+_Row = tuple[Sequence[Cell], Sequence[Text]]
 
 _LABEL = 8  # columns
 _LONGEST_NAME = 14
@@ -27,10 +42,14 @@ _COLOURS = {
 
 def position_lines(position: Position, names: Sequence[str], width: int) -> list[Text]:
     """All but the map. `names` are by seat."""
-    lines = [*_players(position, names), Text()]
+    lines = [*_players(position, names, width), Text()]
     future = [*map(_plant, position.future_market), *[Text("Step 3")] * position.step3_in_market]
     lines += _flow("Market", map(_plant, position.current_market), width)
     lines += _flow("Future", future, width)
+    if auction := position.auction:
+        bidders = listed(_short(names[seat]) for seat in auction.bidders)
+        lead = f"{_short(names[auction.leader])} leads with {auction.bid}."
+        lines += _flow("Auction", [_plant(auction.plant), lead, f"Still in: {bidders}."], width)
     lines += _flow("Prices", (_track(position, fuel) for fuel in FUELS), width)
     goal = f"The game ends at {position.end_cities} cities."
     if position.step == 1:
@@ -69,7 +88,7 @@ def move_lines(position: Position, width: int) -> list[Text]:
         *builds, passing = moves
         builds.sort(key=position.cost)
         if hidden := len(builds[_CITIES_SHOWN:]):
-            more = _flow("", [Text(f"and {hidden} more, no cheaper: see 'map'", "dim")], width)
+            more = _flow("", [Text(f"and {hidden} more, none of them cheaper", "dim")], width)
         moves = [*builds[:_CITIES_SHOWN], passing]
     cells = [Text.assemble((str(move), "bold"), _terms(position, move)) for move in moves]
     widest = max(cell.cell_len for cell in cells)
@@ -82,40 +101,49 @@ def move_lines(position: Position, width: int) -> list[Text]:
     return lines + more
 
 
-def map_lines(position: Position, names: Sequence[str]) -> list[Text]:
+def map_lines(position: Position, names: Sequence[str], width: int) -> list[Text]:
     """Each city in play: what the player to move would pay, who is there, and its connections."""
     board, costs = position.board, position.city_costs()
-    rows: list[list[Cell]] = []
     links: dict[str, list[tuple[int, str]]] = {city: [] for city in position.cities}
     for a, b, cost in board.connections:
         if a in links and b in links:
             links[a].append((cost, b))
             links[b].append((cost, a))
+    rows: list[_Row] = []
     for city in position.cities:
         owners = ("Trust" if isinstance(o, str) else _short(names[o]) for o in position.slots(city))
-        near = ", ".join(f"{other} {cost}" for cost, other in sorted(links[city]))
-        price = str(costs.get(city, "-"))
-        rows.append([Text(city, "bold"), price, ", ".join(owners), Text(near, "dim")])
-    return grid("<><<", ["City", "Cost", "Held by", "Connections"], rows)
+        near = [Text(f"{other} {cost}", "dim") for cost, other in sorted(links[city])]
+        rows.append(([Text(city, "bold"), str(costs.get(city, "-")), ", ".join(owners)], near))
+    return _table("<><", ["City", "Cost", "Held by", "Connections"], rows, width)
 
 
-def _players(position: Position, names: Sequence[str]) -> list[Text]:
-    rows: list[Sequence[Cell]] = []
+def _players(position: Position, names: Sequence[str], width: int) -> list[Text]:
+    rows: list[_Row] = []
     for seat in position.order:
         player, moving = position.player(seat), seat == position.to_move
         name = Text(f"{'▶' if moving else ' '} {_short(names[seat])}", "bold" if moving else "")
-        rows += _holdings(name, str(player.money), player.city_count, player.plants, player.fuel)
+        rows.append(([name, str(player.money), str(player.city_count)], _holdings(player)))
         if (trust := position.trust) and seat == position.order[0]:
-            rows += _holdings(Text("  Trust"), "", len(trust.cities), trust.plants, trust.fuel)
-    return grid("<>><", ["  In order", "Money", "Cities", "Plants (burns->powers) and fuel"], rows)
+            rows.append((["  Trust", "", str(len(trust.cities))], _holdings(trust)))
+    header = ["  In order", "Money", "Cities", "Plants (burns->powers) and fuel"]
+    return _table("<>>", header, rows, width)
 
 
-def _holdings(
-    name: Text, money: str, size: int, plants: Sequence[Plant], fuel: dict[str, int]
-) -> Iterator[Sequence[Cell]]:
-    yield name, money, str(size), Text("  ").join(map(_plant, plants))
-    if held := tokens(fuel):
-        yield "", "", "", Text(f"holds {held}", "dim")
+def _holdings(owner: Player | Trust) -> list[Text]:
+    held = tokens(owner.fuel)
+    return [*map(_plant, owner.plants), *[Text(f"holds {held}", "dim")] * bool(held)]
+
+
+def _table(align: str, header: Sequence[str], rows: Sequence[_Row], width: int) -> list[Text]:
+    """Columns, of which the last is a list that may take several lines."""
+    starts = grid(align, header[:-1], (cells for cells, _ in rows))
+    lists = [[Text(header[-1], "dim")], *(items for _, items in rows)]
+    indent = max(start.cell_len for start in starts) + GAP
+    return [
+        line
+        for start, items in zip(starts, lists, strict=True)
+        for line in _flow(start, items, width, indent) or [start]
+    ]
 
 
 def _plant(plant: Plant) -> Text:
@@ -154,12 +182,14 @@ def _short(name: str) -> str:
     return shorten(name, _LONGEST_NAME)
 
 
-def _flow(label: str, items: Iterable[Cell], width: int) -> list[Text]:
+def _flow(label: Cell, items: Iterable[Cell], width: int, indent: int = _LABEL) -> list[Text]:
     """Set items after a label, on as many lines as they need."""
     lines: list[Text] = []
     for item in items:
         if not lines or lines[-1].cell_len + cell_len(str(item).rstrip()) > width:
-            lines.append(Text.assemble((("" if lines else label).ljust(_LABEL), "dim")))
+            start = "" if lines else label
+            lines.append(Text.assemble((start, "dim") if isinstance(start, str) else start))
+            lines[-1].pad_right(indent - lines[-1].cell_len)
         lines[-1].append(item).append("  ")
     for line in lines:
         line.rstrip()

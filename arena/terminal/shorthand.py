@@ -4,7 +4,7 @@ import re
 import unicodedata
 
 from arena.narration import listed
-from powergrid import Bid, InvalidMove, Move, Offer, Phase, View, parse_move
+from powergrid import Bid, InvalidMove, Move, Offer, View, parse_move
 from powergrid.textfile import identifier
 
 _VERBS = ("offer", "bid", "scrap", "buy", "build", "trust", "run")
@@ -18,9 +18,8 @@ def read_move(text: str, view: View) -> Move:
         return parse_move("pass")
     if verb not in _VERBS:
         verb, rest = str(view.legal_moves()[0]).split()[0], f"{verb} {rest}".strip()
-        fits = _cities(rest, view) if verb in ("build", "trust") else rest[:1].isdigit()
-        if not fits and view.phase != Phase.BUILDING:
-            return parse_move(text)
+        if not (_cities(rest, view) if verb in ("build", "trust") else rest[:1].isdigit()):
+            return parse_move(text)  # for its error
     if verb in ("build", "trust") and rest:
         return parse_move(f"{verb} {_city(rest, view)}")
     if verb == "offer" and re.fullmatch("[0-9]{1,9}", rest):
