@@ -18,13 +18,17 @@ from arena.runner.shipping import unpacked
 from arena.runner.venue import Venue
 from arena.specs import BotSpec, Plugin
 
+_NOT_ON_NODES = {"cli", "ratings", "results", "server", "starters", "terminal", "web"}
+
 
 def release() -> str:
-    """Our version, with a digest of the code, which differs between installs from two commits."""
+    """Our version, and a digest of the code that plays, which tells two commits apart."""
     digest = hashlib.sha256()
     for package in (arena, powergrid):
-        for path in sorted(Path(package.__path__[0]).rglob("*.py")):
-            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
+        root = Path(package.__path__[0])
+        for path in sorted(root.rglob("*.py")):
+            if path.relative_to(root).parts[0] not in _NOT_ON_NODES:
+                digest.update(path.read_bytes().replace(b"\r\n", b"\n"))
     return f"{metadata.version('powergrid-arena')} ({digest.hexdigest()[:8]})"
 
 

@@ -149,7 +149,7 @@ def test_a_bot_server_that_stops_and_comes_back(tmp_path):
         bot = f'[[bots]]\nname = "far"\naddress = "grpc://{address}"'
         league = runs.league(tmp_path, bot, games=16, move="2s", start="4s")
         with runs.Background(tmp_path, "run", league, "--workers", 1) as playing:
-            runs.hold(tmp_path)
+            playing.hold()
             server.process.kill()
             playing.says("postponed")
             playing.process.send_signal(signal.SIGSTOP)  # however long the server takes to start

@@ -40,7 +40,7 @@ def test_nodes_come_and_go(cluster, tmp_path):
     assert "gpus = 1" in arena("run", league, "--ray", cluster.address, status=1).stderr
     first = cluster.add_node(num_gpus=1)
     with runs.Background(tmp_path, "run", league, "--ray", cluster.address) as run:
-        bot, held = runs.hold(tmp_path)
+        bot, held = run.hold()
         assert bot.environ()["CUDA_VISIBLE_DEVICES"] == "0"
         cluster.add_node(num_gpus=1)
         run.says("has joined.")

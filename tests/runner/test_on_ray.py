@@ -33,19 +33,19 @@ def test_one_seed_gives_the_same_games_on_any_number_of_workers(tmp_path):
 def test_a_run_stays_on_loopback_blames_exactly_and_stops_gently(tmp_path):
     league = runs.league(tmp_path, runs.puppet(tmp_path), games=80_000)
     with running(league) as run:
-        bot, held = runs.hold(tmp_path)
+        bot, held = run.hold()
         assert_private(run.processes())
         folder = Path(bot.parent().environ()["RAY_TMPDIR"])
         bot.kill()
         run.says("puppet: crash")
         held.unlink()
 
-        bot, held = runs.hold(tmp_path)
+        bot, held = run.hold()
         bot.parent().kill()
         run.says("played again, and no bot is blamed: its worker died")
         held.unlink()
 
-        _, held = runs.hold(tmp_path)
+        _, held = run.hold()
         run.press_ctrl_c()
         run.says("Ctrl-C again stops now")
         before = runs.stored(league)
@@ -75,7 +75,7 @@ def assert_private(processes):
 def test_games_that_pass_a_slow_one_are_kept_when_the_run_is_killed(tmp_path, how):
     league = runs.league(tmp_path, runs.puppet(tmp_path), games=16)
     with running(league) as run:
-        runs.hold(tmp_path)
+        run.hold()
         run.until(lambda: runs.stored(league) == 15)
         run.process.send_signal(how)
         assert run.status() == (130 if how == signal.SIGTERM else -9)

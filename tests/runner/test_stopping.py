@@ -23,7 +23,7 @@ def running(league, *flags, **options):
 
 def test_one_ctrl_c_lets_the_game_under_way_end(league):
     with running(league, "--restart") as run:
-        _, held = runs.hold(league.parent)
+        _, held = run.hold()
         before = runs.stored(league)
         run.press_ctrl_c()
         run.says("Ctrl-C again stops now")
@@ -37,7 +37,7 @@ def test_one_ctrl_c_lets_the_game_under_way_end(league):
 def test_stopping_now_leaves_no_process_and_blames_nobody(league, how):
     with running(league) as run:
         run.until(lambda: runs.stored(league))
-        bot, _ = runs.hold(league.parent)
+        bot, _ = run.hold()
         run.until(bot.children)
         before = runs.stored(league)
         if how == "twice":
@@ -61,7 +61,7 @@ def test_a_reader_that_leaves_ends_the_run(league):
 
 def test_a_stalled_run_says_why_and_keeps_a_second_one_out(league):
     with running(league) as run:
-        runs.hold(league.parent)
+        run.hold()
         run.says("waiting for the game of ")
         assert "already writing" in arena("run", league, "--workers", 1, status=1).stderr
         assert run.process.poll() is None

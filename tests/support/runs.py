@@ -77,13 +77,6 @@ def puppet(folder, seconds=0):
     return f'[[bots]]\nname = "puppet"\nfile = "puppet.py"\noptions = {options}\n'
 
 
-def hold(folder):
-    """Have the puppet's next game stand still. Returns its process, and a file that holds it."""
-    (folder / "hold").touch()
-    held = wait_until(lambda: next(folder.glob("held-*"), None), 120)
-    return psutil.Process(int(held.name.removeprefix("held-"))), held
-
-
 def stored(path):
     try:
         with Results(path.with_suffix(".db")) as results:
@@ -148,6 +141,13 @@ class Background:
 
     def says(self, text):
         self.until(lambda: text in self.output)
+
+    def hold(self):
+        """Have the puppet's next game stand still. Returns its process, and what holds it."""
+        folder = self._output.parent
+        (folder / "hold").touch()
+        held = self.until(lambda: next(folder.glob("held-*"), None))
+        return psutil.Process(int(held.name.removeprefix("held-"))), held
 
     def press_ctrl_c(self):
         os.killpg(self.process.pid, 2)
