@@ -41,7 +41,7 @@ sys.exit(status)"""
 def figures(games: int = GAMES) -> Iterator[Figure]:
     models = [arena.play(["greedy"] * 4, seed=seed, board="europe") for seed in range(20)]
     settings = Settings("Benchmark", 4, models[0].rules)
-    records = _records(models)
+    records = invented_games(models)
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "league.db")
         with Writer.open(path, settings, BOTS, [models[0].board]) as writer:
@@ -66,7 +66,7 @@ def figures(games: int = GAMES) -> Iterator[Figure]:
         yield Figure("resuming, with a bot removed", _seconds(resume), "s", at_most=10)
 
 
-def _records(models: list[Record]) -> Iterator[Record]:
+def invented_games(models: list[Record]) -> Iterator[Record]:
     """Real moves under invented names and places, with a fault in one game of a hundred."""
     rng, keys = np.random.default_rng(1), random.Random(1)
     elo, crash = rng.normal(0, 150, len(BOTS)), Fault(FaultKind.CRASH, "ValueError: no fuel")
