@@ -22,10 +22,11 @@ def worth(legal, view, plants):
     capacity = sum(plant.powers for plant in me.plants)
     match move.WhichOneof("kind"):
         case "offer" if capacity <= len(me.cities) + 1:
-            weakest = min(plant.powers for plant in me.plants) if len(me.plants) == 3 else 0
-            return plants[move.offer.plant].powers - weakest - 1
-        case "bid" if capacity <= len(me.cities) + 1:
-            return view.auction.plant.number + 3 - legal.cost
+            plant = plants[move.offer.plant]
+            weakest = min(old.powers for old in me.plants) if len(me.plants) == 3 else 0
+            return 3 * (plant.powers - weakest) - plant.burns - 2
+        case "bid" if capacity <= len(me.cities) + 1 and view.auction.plant.powers > capacity / 2:
+            return view.auction.plant.number + 5 - legal.cost
         case "scrap":
             return -plants[move.scrap.plant].powers
         case "buy":
