@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +16,7 @@ from arena.terminal.text import plain
 from arena.web.background import serving
 from arena.web.listening import USUAL, listen, serve, url
 
+_LAST_CALL = 1.5  # seconds after a run, in which an open page fetches the final table
 _WHERE = f"default: {USUAL.target}, or a free port; 0.0.0.0:PORT lets other machines see it"
 
 
@@ -60,6 +62,7 @@ def on_request(
     with serving(results, args.web) as address:
         notice(f"The page is at {address}")
         yield
+        time.sleep(_LAST_CALL)
 
 
 def _address(text: str) -> Endpoint:

@@ -22,7 +22,7 @@ from arena.results.reader import NoSuchGame
 from arena.web import tables
 from arena.web.assets import MEDIA, POLICY, assets
 from arena.web.games import game_list
-from arena.web.replay import replay
+from arena.web.replay import TooLong, replay
 from arena.web.watcher import NotReady, Watcher
 from powergrid import SetupError
 
@@ -107,6 +107,8 @@ def _answer(page: _Page, watcher: Watcher) -> Callable[[Request], Response]:
             body = {"message": "Reading the results…"}
         except NoSuchGame:
             status, body = 404, {"message": "This league has no such game."}
+        except TooLong as error:
+            status, body = 422, {"message": str(error)}
         except HTTPException as error:
             status, body = error.status_code, {"message": error.detail}
         except (ArenaError, SetupError):

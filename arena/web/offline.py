@@ -16,7 +16,7 @@ _STYLES = ("base.css", "chart.css", "replay.css", "pieces.css")
 
 
 def replay_page(results: Results, game: int) -> str:
-    """Raises `NoSuchGame`, or `ArenaError` if its moves are damaged."""
+    """Raises `NoSuchGame`, `TooLong`, or `ArenaError` if its moves are damaged."""
     # Only "<" can end a script element, and JSON can do without it.
     data = json.dumps(replay(results, game), separators=(",", ":")).replace("<", "\\u003c")
     modules = _modules("offline.js")

@@ -5,6 +5,7 @@ Only what all players could see goes in, so neither the seed nor the order of th
 
 from typing import Any
 
+from arena.errors import InputError
 from arena.narration import Scene, scenes, seat_names
 from arena.record import Record
 from arena.results.reader import Results
@@ -13,10 +14,22 @@ from arena.web.games import outcome
 from powergrid import Build, PlaceTrust, Position
 from powergrid.drawing import LETTERS, board_svg
 
+_MOST_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
+_NOTABLE = 0.001  # seconds of thought
+
+
+class TooLong(InputError):
+    """Its message names no file, so anyone may see it."""
+
 
 def replay(results: Results, game: int) -> dict[str, Any]:
     """Each of `moves` holds only what it changed in the position, starting from `opening`."""
     record, settings = results.record(game), results.settings
+    if record.rounds > _MOST_ROUNDS:
+        raise TooLong(
+            f"Game {game} has {record.rounds:,} rounds, and the viewer takes {_MOST_ROUNDS} at "
+            "most. 'arena replay' prints a game of any length."
+        )
     start, board = record.opening(), record.board
     opening = last = _frame(start, _slots(start))
     moves = []
@@ -60,7 +73,7 @@ def _move(scene: Scene) -> dict[str, Any]:
         "seat": seat,
         "action": scene.narration.action,
         "consequences": scene.narration.consequences,
-        "time": duration(seconds) if seconds else "",
+        "time": duration(seconds) if seconds >= _NOTABLE else "",
         "city": move.city if isinstance(move, Build | PlaceTrust) else None,
     }
 

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from arena.results.standings import Matchup, Row, Split, Standings
 from arena.results.values import Progress
+from arena.terminal.details import chance
 from arena.terminal.progress import figures
 from arena.terminal.scale import extent
 from arena.terminal.table import margin, notes, ranks, rating
@@ -133,7 +134,7 @@ def _matchup(pair: Matchup) -> dict[str, Any]:
     if pair.gap is None or pair.high is None or pair.stronger is None:
         return shown | {"gap": "-", "margin": "", "stronger": "-"}
     gap = {"gap": f"{round(pair.gap):+d}", "margin": margin(pair.high - pair.gap)}
-    return shown | gap | {"stronger": percent(min(max(pair.stronger, 0.001), 0.999))}
+    return shown | gap | {"stronger": chance(pair.stronger)}
 
 
 def _splits(splits: Mapping[str, Split]) -> list[list[str]]:

@@ -17,7 +17,7 @@ _PATIENCE = 0.3  # seconds that a visitor waits for newer ratings
 
 
 class NotReady(ArenaError):
-    """The file is being read for the first time."""
+    """The file is being read for the first time, or made anew."""
 
 
 class Snapshot(NamedTuple):
@@ -54,6 +54,8 @@ class Watcher:
         with self._lock:
             self._results = self._results or Results(self._path)
         self._results.database.follow()
+        if self._results.database.is_blank():  # in the middle of --restart
+            raise NotReady
         return self._results
 
     def refresh(self) -> None:

@@ -25,7 +25,7 @@ export function chart({ xs, lines, range, cursor, title }) {
   const ends = apart(lines.map(({ ys }) => down(ys.findLast((y) => y !== null))));
   return h("div.chart", { role: "img", "aria-label": title },
     h("div.plot",
-      ticks(low, high, 5).map((y) => h("span.level", { style: `top:${percent(down(y))}` }, h("span", y))),
+      ticks(low, high, 7).map((y) => h("span.level", { style: `top:${percent(down(y))}` }, h("span", y))),
       ticks(left, right, 6).map((x) => h("span.mark", { style: `left:${percent(across(x))}` }, short(x))),
       cursor !== undefined && h("span.cursor", { style: `left:${percent(across(cursor))}` }),
       h("svg", { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" },

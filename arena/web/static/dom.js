@@ -2,7 +2,7 @@
 
 const SVG_TAGS = new Set(["svg", "path"]);
 
-/** h("td.number", {title}, ...children). The attributes are optional, and nothing is skipped but null and false. */
+/** h("td.number", {title}, ...children). Attributes are optional; null and false are left out. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const element = SVG_TAGS.has(tag)

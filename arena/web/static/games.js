@@ -45,7 +45,8 @@ export function faultTable(games, bot) {
       h("td", words(name)),
       h("td.bad", fault.kind),
       h("td.rest.cause",
-        h("span.faint", [`Round ${fault.round}`, fault.phase].filter(Boolean).join(", ")), " ",
+        h("span.faint", [`Round ${fault.round}`, fault.phase].filter(Boolean).join(", ")),
+        fault.message && " · ",
         words(fault.message)));
   const lines = games.flatMap((game) =>
     game.seats.filter((seat) => seat.fault && (!bot || seat.bot === bot)).map((seat) => line(game, seat)));

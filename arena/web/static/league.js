@@ -43,7 +43,7 @@ function headToHead(grid) {
       pair.ahead.replace("%", ""));
   };
   return [
-    h("div.scrolls", h("table.grid", { class: grid.length > 9 && "dense" },
+    h("div.scrolls", h("table.grid", { class: grid.length > 9 && "dense", style: `--bots:${grid.length}` },
       h("thead", h("tr", h("td"), grid.map(({ bot }, n) => h("th", { title: bot }, n + 1)))),
       h("tbody", grid.map((row, n) => h("tr",
         h("th", { scope: "row" }, h("span.faint", n + 1), botLink(row.bot)),

@@ -22,6 +22,7 @@ export function showReplay(main, data, signal) {
     h("section.panel", { "aria-label": name }));
   const [list, charts] = [h("ol.moves", { "aria-label": "Moves" }), h("div.growth")];
   let pending = null;
+  let known = null;
 
   function show(n) {
     map.show(n);
@@ -39,10 +40,15 @@ export function showReplay(main, data, signal) {
 
   function writeAddress() {
     pending = null;
-    if (!signal.aborted) history.replaceState(null, "", `#/games/${game.id}?move=${transport.at()}`);
+    if (signal.aborted || location.hash !== known) return; // the visitor has gone elsewhere
+    known = `#/games/${game.id}?move=${transport.at()}`;
+    history.replaceState(null, "", known);
   }
 
-  const readAddress = () => transport.go(Number.parseInt(address().query.get("move")) || 0);
+  function readAddress() {
+    known = location.hash;
+    transport.go(Number.parseInt(address().query.get("move")) || 0);
+  }
 
   setTitles(game.name, `Game ${game.id}`);
   const viewer = h("div.replay",

@@ -19,6 +19,7 @@ const ICONS = {
 export function createTransport(game, show, signal) {
   let at = 0;
   let timer = null;
+  let tabbed = false;
   const starts = game.rounds.map(({ start }) => start);
   const actions = [
     { icon: "start", name: "Start", key: "Home", act: () => go(0) },
@@ -72,7 +73,6 @@ export function createTransport(game, show, signal) {
     action.act();
   }
 
-  let tabbed = false;
   addEventListener("keydown", press, { signal });
   addEventListener("pointerdown", () => (tabbed = false), { signal });
   signal.addEventListener("abort", () => setPlaying(false));

@@ -1,5 +1,6 @@
 """A board laid out on paper: its cards, the roads between them, their costs, and its areas."""
 
+from collections.abc import Collection
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -41,7 +42,16 @@ class Layout(NamedTuple):
     roads: list[Road]  # by link
     costs: list[Box]  # by link
     lands: dict[str, list[list[Point]]]  # the polygons of each area
-    paper: Box
+
+    def frame(self, areas: Collection[str]) -> Box:
+        """A box around these areas, with their cities and the roads between those."""
+        inside = {number for number, site in enumerate(self.sites) if site.area in areas}
+        points = [corner for number in inside for corner in self.cards[number].corners()]
+        points += [p for area in areas for polygon in self.lands.get(area, ()) for p in polygon]
+        for link, road, cost in zip(self.links, self.roads, self.costs, strict=True):
+            if {link.a, link.b} <= inside:
+                points += [road.at(0.5), *cost.corners()]
+        return bounds(points).grown(SHORE + 6)
 
 
 @lru_cache(maxsize=16)
@@ -57,11 +67,7 @@ def lay_out(board: Board) -> Layout:
         costs, fitted = _costs(links, roads, cards, tidy)
         if fitted:
             break
-    lands = _lands(sites, cards)
-    corners = [corner for box in cards + costs for corner in box.corners()]
-    corners += [point for land in lands.values() for polygon in land for point in polygon]
-    corners += [road.at(0.5) for road in roads]
-    return Layout(sites, cards, links, roads, costs, lands, bounds(corners).grown(SHORE + 4))
+    return Layout(sites, cards, links, roads, costs, _lands(sites, cards))
 
 
 def _road(link: Link, cards: list[Box], crowd: Crowd, bends: tuple[int, ...]) -> Road:

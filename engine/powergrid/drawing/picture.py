@@ -44,25 +44,31 @@ def svg(position: "Position") -> str:
     """The map with everyone's cities, and under it the round and what each player has."""
     layout = lay_out(position.board)
     slots = {city: position.slots(city) for city in position.cities}
-    below = layout.paper.corner + Point(16, layout.paper.height + _LINE / 2)
+    whole = layout.frame(layout.lands)
+    below = whole.corner + Point(16, whole.height + _LINE / 2)
     caption = list(_caption(position, below))
-    size = max(layout.paper.width, _CAPTION_WIDTH), layout.paper.height + _LINE * len(caption) + 12
-    paper = Box(layout.paper.corner + Point(*size) / 2, *size)
+    size = max(whole.width, _CAPTION_WIDTH), whole.height + _LINE * len(caption) + 12
+    paper = Box(whole.corner + Point(*size) / 2, *size)
     parts = [*_map(position.board, layout, position.areas, slots), *caption]
     return _document(position.board, paper, parts)
 
 
 def board_svg(board: Board, areas: Collection[str]) -> str:
-    """The empty map, with all but these areas faded."""
+    """The empty map, framed around these areas. The others are faded."""
     layout = lay_out(board)
-    return _document(board, layout.paper, list(_map(board, layout, areas, {})))
+    frame, whole = layout.frame(areas), layout.frame(layout.lands)
+    # Where a window has room to spare, it should show the rest of the board, not blank paper.
+    off = frame.centre - whole.centre
+    across, down = ("Min" if n < -40 else "Max" if n > 40 else "Mid" for n in (off.real, off.imag))
+    return _document(board, frame, list(_map(board, layout, areas, {})), f"x{across}Y{down}")
 
 
-def _document(board: Board, paper: Box, parts: list[str]) -> str:
+def _document(board: Board, paper: Box, parts: list[str], align: str = "xMidYMid") -> str:
     view = f"{_xy(paper.corner)} {paper.width:.0f} {paper.height:.0f}"
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" class="pg-map" viewBox="{view}" '
-        f'width="{paper.width:.0f}" role="img" aria-label="The map of {escape(board.name)}">'
+        f'width="{paper.width:.0f}" preserveAspectRatio="{align}" '
+        f'role="img" aria-label="The map of {escape(board.name)}">'
         f"<style>{_style()}</style>{''.join(parts)}</svg>"
     )
 

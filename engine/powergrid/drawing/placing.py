@@ -21,7 +21,8 @@ _GOLDEN_ANGLE = 2.4
 
 def place(board: Board, sites: list[Site], links: list[Link]) -> list[Box]:
     """A box for each site. The same board always gets the same ones."""
-    if chosen := _chosen_places(board):
+    chosen = _chosen_places(board)
+    if all(site.id in chosen for site in sites):
         return [Box(Point(*chosen[site.id]), *site.size) for site in sites]
     points = _from_coordinates(sites, links) or _from_links(sites, links)
     # A nudge in a different direction for each, so that cities in one place come apart.
@@ -29,15 +30,17 @@ def place(board: Board, sites: list[Site], links: list[Link]) -> list[Box]:
     return _spread([Box(p, *site.size) for p, site in zip(points, sites, strict=True)], links)
 
 
-def _chosen_places(board: Board) -> dict[str, list[int]] | None:
+def _chosen_places(board: Board) -> dict[str, list[int]]:
     """The places of a built-in map, for any board that has left that map as it is."""
+
+    def outline(board: Board) -> object:
+        return board.cities, [(a, b) for a, b, _ in board.connections]
+
     for known in map(load_board, BOARDS):
-        if (board.cities, board.metropolises) == (known.cities, known.metropolises) and [
-            link[:2] for link in board.connections
-        ] == [link[:2] for link in known.connections]:
+        if outline(board) == outline(known):
             hints = Path(__file__).with_name("places.toml").read_text("utf-8")
             return dict(tomllib.loads(hints)[known.id])
-    return None
+    return {}
 
 
 def _from_coordinates(sites: list[Site], links: list[Link]) -> list[Point] | None:

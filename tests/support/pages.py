@@ -1,0 +1,53 @@
+"""Results files with real games, and the page that serves them."""
+
+import itertools
+import json
+import urllib.error
+import urllib.request
+from dataclasses import replace
+
+import arena
+from arena.record import Fault, FaultKind
+from support import records
+
+MARKUP = "<img src=x onerror=alert(1)></script><!--$&"
+FAULT = Fault(FaultKind.CRASH, f"ValueError: {MARKUP}", 120, 4, "auction")
+
+_keys = itertools.count(1)
+_direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def played(names, board="europe", seed=1, faults=None):
+    """A real game of `greedy` bots, under other names. `faults` is by seat."""
+    record = arena.play(["greedy"] * len(names), seed=seed, board=board)
+    seats = tuple(
+        replace(seat, bot=name, version="", fault=(faults or {}).get(number))
+        for number, (seat, name) in enumerate(zip(record.seats, names, strict=True))
+    )
+    return replace(record, key=next(_keys), deal=next(_keys), seats=seats)
+
+
+def store(path, games, **settings):
+    names = sorted({seat.bot for game in games for seat in game.seats})
+    boards = list(dict.fromkeys(game.board for game in games))
+    with records.writer(
+        path, names, boards=boards, seats=len(games[0].seats), **settings
+    ) as writer:
+        writer.store(games)
+    return path
+
+
+def fetch(url, status=200, **request):
+    """The text of an answer, which must have this status."""
+    try:
+        answer = _direct.open(urllib.request.Request(url, **request), timeout=60)
+    except urllib.error.HTTPError as error:
+        answer = error
+    with answer:
+        text = answer.read().decode()
+    assert answer.status == status, text
+    return text
+
+
+def data(url, what, status=200):
+    return json.loads(fetch(f"{url}data/{what}", status))
