@@ -7,7 +7,7 @@ import inspect
 import json
 import sys
 from collections.abc import Callable
-from pathlib import Path
+from importlib import resources
 
 from arena import plugins
 from arena.terminal.screen import Lines, grid, show
@@ -43,18 +43,17 @@ def _summary(make: Callable[..., object]) -> str:
     """The first line of a bot's docstring."""
     while isinstance(make, functools.partial):
         make = make.func
-    docstring = _from_source(make) or make.__doc__
+    docstring = make.__doc__ or _from_source(make)
     return inspect.cleandoc(docstring).partition("\n")[0] if isinstance(docstring, str) else ""
 
 
 def _from_source(make: Callable[..., object]) -> str | None:
     """A compiled class has lost its docstring, but its source is installed beside it."""
-    file = getattr(inspect.getmodule(make), "__file__", None)
-    if not file or file.endswith(".py"):
-        return None
+    # By its package, since mypyc can get a module's own `__file__` wrong.
+    package, _, module = str(getattr(make, "__module__", "")).rpartition(".")
     try:
-        tree = ast.parse(Path(file).with_name(Path(file).name.split(".")[0] + ".py").read_bytes())
-    except (OSError, SyntaxError):
+        tree = ast.parse((resources.files(package) / f"{module}.py").read_bytes())
+    except (ImportError, OSError, SyntaxError, ValueError):
         return None
     classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
     found = classes.get(getattr(make, "__name__", ""))

@@ -98,7 +98,7 @@ class _Session:
             if _can_stop() and (self._asked_to_stop or kind != FaultKind.CRASH):
                 _say("This is the start of act. 'n' steps, 'c' goes on (then Ctrl-C stops it).")
                 self._driver.stop_in_next_act()
-            elif kind == FaultKind.TIMEOUT:
+            elif kind == FaultKind.TIMEOUT and not self._asked_to_stop:
                 patience = scene.turn.seconds + 1
         with _watchdog(patience):
             move, _ = self._driver.decide(scene.before.view(self._seat), history, bank)

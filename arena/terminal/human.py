@@ -112,6 +112,9 @@ class HumanSeat:
             if sys.stdin is None:
                 raise EOFError
             typed = input(f"{plain(self._names[view.seat])}> ").strip()
+        except KeyboardInterrupt:
+            self._console.print()
+            raise
         except EOFError:
             self._console.print()
             if _at_keyboard():

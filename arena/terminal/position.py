@@ -186,7 +186,7 @@ def _flow(label: Cell, items: Iterable[Cell], width: int, indent: int = _LABEL) 
     """Set items after a label, on as many lines as they need."""
     lines: list[Text] = []
     for item in items:
-        if not lines or lines[-1].cell_len + cell_len(str(item).rstrip()) > width:
+        if not lines or lines[-1].cell_len + cell_len(str(item)) > width:
             start = "" if lines else label
             lines.append(Text.assemble((start, "dim") if isinstance(start, str) else start))
             lines[-1].pad_right(indent - lines[-1].cell_len)
