@@ -10,8 +10,8 @@ from arena.cli import arguments, web
 from arena.league.sources import Endpoint
 from arena.league.values import League
 from arena.server.exposure import check_exposure
-from arena.server.feed import Snapshot
 from arena.server.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
+from arena.server.messages import Scene
 from arena.server.serving import Hooks, serve
 from arena.server.tokens import Tokens
 from arena.terminal.live import LiveDisplay
@@ -50,8 +50,8 @@ def main(args: argparse.Namespace) -> int:
         def started(where: Endpoint) -> None:
             display.notice("\n".join(_opening(league, where, tokens)))
 
-        def show(now: Snapshot) -> None:
-            display.update(standings=now.standings, progress=now.progress, games=now.latest)
+        def show(scene: Scene) -> None:
+            display.update(**scene._asdict())
 
         hooks = Hooks(started, show, display.notice)
         serve(league, path, tokens, args.listen, hooks, restart=args.restart)

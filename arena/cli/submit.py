@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from arena.cli import arguments, connecting
 from arena.errors import ArenaError, InputError
@@ -17,7 +18,7 @@ from arena.runner.needs import cores
 from arena.seats.logs import LogFolder
 from arena.seats.pool import Pool
 from arena.server import messages
-from arena.server.client import Away, Client, Scene, read_certificate
+from arena.server.client import Away, Client, read_certificate
 from arena.server.limits import MOST_SEATS, USUAL_SEATS
 from arena.server.relay import Relay
 from arena.server.targets import UNIX, read_target, written
@@ -32,6 +33,10 @@ Events = queue.SimpleQueue[object]
 _LOGS = Path("submit.logs")
 _INTERRUPT, _END = object(), object()
 _GLANCE = 0.2  # seconds; on Windows, a signal does not end a wait
+
+
+class _Failure(NamedTuple):
+    error: Exception
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -140,9 +145,9 @@ def _attend(events: Events, relay: Relay, client: Client, display: EntryDisplay)
             case pb.Farewell():
                 display.notice(event.reason)
             case Away():
-                display.away(str(event))
-            case Exception():
-                raise event
+                display.away()
+            case _Failure(error):
+                raise error
             case _ if event is _INTERRUPT:
                 if leaving or not display.accepted:
                     raise KeyboardInterrupt
@@ -165,12 +170,11 @@ def _relay(relay: Relay, events: Events) -> None:
 
 def _watch(client: Client, display: EntryDisplay) -> None:
     try:
-        for scene in client.watch():
-            if isinstance(scene, Scene):
+        for scene in client.watch(reached=True):
+            if not isinstance(scene, Away):
                 display.show(*scene)
     except ArenaError as error:
-        if not client.closed:
-            display.notice(f"There is no live table: {error}")
+        display.notice(f"There is no live table: {error}")
 
 
 def _in_background(events: Events, work: Callable[..., None], *args: object) -> None:
@@ -178,7 +182,7 @@ def _in_background(events: Events, work: Callable[..., None], *args: object) -> 
         try:
             work(*args)
         except Exception as error:
-            events.put(error)
+            events.put(_Failure(error))
 
     threading.Thread(target=run, daemon=True).start()
 

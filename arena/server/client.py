@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import grpc
 from grpc import StatusCode
@@ -14,9 +14,9 @@ from grpc import StatusCode
 from arena.errors import ArenaError, InputError
 from arena.league.sources import Endpoint
 from arena.results.standings import Standings
-from arena.results.values import Game, Progress
 from arena.server import messages
 from arena.server.limits import KEEPALIVE
+from arena.server.messages import Scene
 from arena.server.refusals import Refusal
 from arena.server.targets import is_loopback, written
 from arena.specs import Address
@@ -45,12 +45,6 @@ _PASSING = {
 
 class Away(ArenaError):
     """The server cannot be reached. It may be there at the next try."""
-
-
-class Scene(NamedTuple):
-    standings: Standings
-    progress: Progress
-    games: list[Game]
 
 
 def uses_tls(where: Endpoint, ca: Path | None) -> bool:
@@ -88,7 +82,7 @@ class Client:
         else:
             self._channel = grpc.insecure_channel(f"dns:///{where.target}", options)
         self.stub: Any = ArenaServiceStub(self._channel)
-        self.closed = False
+        self._closed = False
 
     @property
     def address(self) -> str:
@@ -98,7 +92,7 @@ class Client:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.closed = True
+        self._closed = True
         self._channel.close()
 
     def submit(self, request: pb.SubmitRequest) -> pb.Accepted:
@@ -115,20 +109,18 @@ class Client:
             response = self.stub.GetStandings(pb.GetStandingsRequest(), _PATIENCE, self.metadata)
         return messages.standings_from(response.standings)
 
-    def watch(self) -> Iterator[Scene | Away]:
-        """Every change, through the server's restarts. Only a first failure is raised."""
-        reached = False
-        while not self.closed:
+    def watch(self, *, reached: bool = False) -> Iterator[Scene | Away]:
+        """Every change, through the server's restarts.
+
+        Until the server has been `reached`, a failure is raised: the address may be wrong.
+        """
+        while not self._closed:
             try:
                 with self.explaining():
                     request = pb.WatchStandingsRequest()
                     for update in self.stub.WatchStandings(request, metadata=self.metadata):
                         reached = True
-                        yield Scene(
-                            messages.standings_from(update.standings),
-                            messages.progress_from(update.progress),
-                            list(map(messages.game_from, update.latest)),
-                        )
+                        yield messages.scene_from(update)
             except Away as away:
                 if not reached:
                     raise
@@ -142,7 +134,7 @@ class Client:
         except grpc.RpcError as error:
             raise self._explain(error.code(), error.details() or "") from None
         except ValueError:
-            if self.closed:  # by another thread, since the last call
+            if self._closed:  # by another thread, since the last call
                 raise Away("the connection has been closed") from None
             raise
 

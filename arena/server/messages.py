@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
@@ -27,6 +27,27 @@ _PHASE_CODES = {phase.value: game_pb2.Phase.Value(f"PHASE_{phase.name}") for pha
 _PHASES = {code: phase for phase, code in _PHASE_CODES.items()}
 
 
+class Scene(NamedTuple):
+    """What a live display shows."""
+
+    standings: Standings
+    progress: Progress
+    games: list[Game]  # the latest, newest first
+
+
+def scene_message(scene: Scene) -> pb.WatchStandingsResponse:
+    return pb.WatchStandingsResponse(
+        standings=standings_message(scene.standings, whole=False),
+        progress=pb.Progress(**_pick(scene.progress, *_PROGRESS)),
+        latest=map(game_message, scene.games),
+    )
+
+
+def scene_from(message: pb.WatchStandingsResponse) -> Scene:
+    progress = Progress(**_read(message.progress, *_PROGRESS))
+    return Scene(standings_from(message.standings), progress, list(map(game_from, message.latest)))
+
+
 def standings_message(table: Standings, *, whole: bool) -> pb.Standings:
     """Unless it is `whole`, it holds only what a live table shows."""
     return pb.Standings(
@@ -41,14 +62,6 @@ def standings_message(table: Standings, *, whole: bool) -> pb.Standings:
 def standings_from(message: pb.Standings) -> Standings:
     bots, retired = (tuple(map(_row_from, rows)) for rows in (message.bots, message.retired))
     return Standings(bots=bots, retired=retired, **_read(message, "name", "games", "anchor"))
-
-
-def progress_message(progress: Progress) -> pb.Progress:
-    return pb.Progress(**_pick(progress, *_PROGRESS))
-
-
-def progress_from(message: pb.Progress) -> Progress:
-    return Progress(**_read(message, *_PROGRESS))
 
 
 def game_message(game: Game, reader: str | None = None) -> pb.Game:

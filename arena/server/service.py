@@ -59,6 +59,7 @@ class Service:
         async with _refusing(context):
             owner, link = self._owner(context), Link()
             first = await _entry(requests)
+            await _open_stream(context)
             try:
                 await _first(
                     self._enter(owner, first, link),
@@ -92,6 +93,7 @@ class Service:
                 raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
             self._watchers += 1
             try:
+                await _open_stream(context)
                 guards = [self._guard(context)] if self._rules.watch_needs_token else []
                 await _first(self._stream(context), *guards)
             finally:
@@ -150,10 +152,10 @@ class Service:
                     raise InputError("a call enters one bot. Make another call for the next")
 
     async def _stream(self, context: Context) -> None:
-        snapshot = await self._feed.current()
+        issue = await self._feed.current()
         while True:
-            await context.write(snapshot.message)
-            snapshot = await self._feed.after(snapshot.edition)
+            await context.write(issue.message)
+            issue = await self._feed.after(issue.edition)
 
     async def _page(
         self, request: pb.ListGamesRequest | pb.ListFaultsRequest, reader: str | None, **only: Any
@@ -226,6 +228,11 @@ async def _first(*works: Coroutine[Any, Any, T]) -> T:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _open_stream(context: Context) -> None:
+    """If a first write does this and is cancelled, gRPC never delivers the status that follows."""
+    await context.send_initial_metadata(())
 
 
 async def _entry(requests: AsyncIterator[pb.DialInRequest]) -> pb.DialInRequest:

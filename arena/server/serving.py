@@ -18,15 +18,15 @@ from arena.league.sources import Endpoint
 from arena.league.values import League
 from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
 from arena.results.reader import Results
-from arena.results.scoreboard import Scoreboard
 from arena.results.values import Settings
 from arena.results.writer import Writer
-from arena.runner.fault_lines import FaultLines
 from arena.server.contest import Contest
-from arena.server.feed import Feed, Snapshot
+from arena.server.feed import Feed
 from arena.server.house import House
 from arena.server.limits import KEEPALIVE, LARGEST_MESSAGE
+from arena.server.messages import Scene
 from arena.server.service import Service
+from arena.server.snapshots import snapshots
 from arena.server.targets import allowances
 from arena.server.tokens import Tokens
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
@@ -46,10 +46,10 @@ _SWITCH_INTERVAL = 0.001
 
 @dataclass(frozen=True)
 class Hooks:
-    """What the organiser is shown. None of them is called on the event loop."""
+    """What the organiser is shown. Only `show` is called on the event loop."""
 
     started: Callable[[Endpoint], None]
-    show: Callable[[Snapshot], None]
+    show: Callable[[Scene], None]
     notice: Callable[[str], None]
 
 
@@ -88,30 +88,26 @@ async def _serve(
             voice.submit(hooks.notice, text)
 
         contest = Contest(league, results, tokens, house, notice)
-        scoreboard = stack.enter_context(Scoreboard(path))
-        faults = FaultLines(scoreboard.results, path.with_suffix(".logs"))
-
-        def show(snapshot: Snapshot) -> None:
-            hooks.show(snapshot)
-            for line in faults.new():
-                notice(line)
-
-        feed = Feed(contest, scoreboard, show)
+        feed = Feed(contest, await stack.enter_async_context(snapshots(path)), hooks.show)
         service = Service(contest, feed, stack.enter_context(Results(path)))
         stack.callback(service.close)
-        stack.callback(feed.take)
         stack.push_async_callback(contest.games.close)
         stack.push_async_callback(server.stop, None)
         await _start(server, service)
         stopped = _signalled()
-        await asyncio.to_thread(hooks.started, where)
-        for change in results.changes:
-            notice(change)
         async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(contest.run()), group.create_task(feed.run())]
+            group.create_task(feed.run())
+            await feed.current()
+            await asyncio.to_thread(hooks.started, where)
+            for change in results.changes:
+                notice(change)
+            playing = group.create_task(contest.run())
             await stopped.wait()
-            for task in tasks:
-                task.cancel()
+            playing.cancel()
+            await asyncio.wait([playing])
+            await server.stop(None)
+            await contest.games.close()
+            feed.end()
 
 
 def _bind(league: League, where: Endpoint) -> tuple[grpc.aio.Server, Endpoint]:

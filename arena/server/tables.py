@@ -2,11 +2,14 @@
 
 import math
 import random
+import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from arena.server.tokens import LOCAL_OWNER
+
+_SPARE_MEETINGS = 3  # with one rival, beyond the usual number
 
 
 @dataclass(eq=False)
@@ -86,15 +89,18 @@ class Matchmaker:
         return max([*gaps, math.ceil(sum(gaps) / self._seats)])
 
     def _around(self, leader: Player, online: Sequence[Player]) -> list[Player] | None:
-        """None if it is better to wait for a busy bot than to seat an owner twice."""
-        table = [leader]
+        """None if it is better to wait for a busy bot than to make do with a free one."""
+        table, enough = [leader], {}
         while len(table) < self._seats:
+            enough[table[-1]] = _enough_meetings(table[-1], online)
             able = (player for player in online if table.count(player) < player.seats)
-            table.append(min(able, key=lambda player: self._objections(player, table)))
+            table.append(min(able, key=lambda player: self._objections(player, table, enough)))
         free = all(player.taken + table.count(player) <= player.seats for player in table)
         return table if free else None
 
-    def _objections(self, player: Player, table: list[Player]) -> tuple[float, ...]:
+    def _objections(
+        self, player: Player, table: list[Player], enough: dict[Player, int]
+    ) -> tuple[float, ...]:
         """The weightiest first."""
         copies = table.count(player)
         entrants = [other for other in table if other.owner and player.owner]
@@ -102,6 +108,8 @@ class Matchmaker:
             len(table) == copies,  # alone with its copies, a bot would not be rated
             copies if player.owner else 0,
             sum(other.party == player.party for other in entrants),
+            # With every seat in use, those that come free together would play each other for ever.
+            any(other.met[player] > enough[other] for other in entrants),
             player.taken + copies >= player.seats,
             # Half of a bot's seats stay free of any one rival, which may be a slow one.
             any(2 * player.beside[other] >= min(player.seats, other.seats) for other in entrants),
@@ -110,3 +118,9 @@ class Matchmaker:
             player.games >= self._wanted,
             self._rng.random(),
         )
+
+
+def _enough_meetings(player: Player, online: Sequence[Player]) -> int:
+    """By the median, which one slow rival cannot hold down."""
+    rivals = (other for other in online if other.owner and other.party != player.party)
+    return statistics.median_high([player.met[rival] for rival in rivals] or [0]) + _SPARE_MEETINGS

@@ -52,9 +52,11 @@ class EntryDisplay:
             self._live.update(progress=Progress())
         self.accepted, self._away = True, False
 
-    def away(self, cause: str) -> None:
+    def away(self) -> None:
         if not self._away:
-            self.notice(f"The connection is lost: {cause}.")
+            self.notice(
+                "The connection is lost. Games under way wait for as long as their clocks run."
+            )
             self._live.update(progress=Progress(self._done, waiting="dialling again"))
         self._away = True
 

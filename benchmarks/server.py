@@ -1,0 +1,153 @@
+"""How soon a submitted bot is rated, and how a server bears a crowd of bots and watchers.
+
+The crowd speaks the protocol from this one process, each member over a connection of its own.
+`python -m benchmarks.server SECONDS` tries it for less than the full ten minutes.
+"""
+
+import asyncio
+import contextlib
+import random
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import grpc
+import psutil
+
+from arena.protocol.messages import READY
+from arena.v1 import arena_pb2 as pb
+from arena.v1.arena_pb2_grpc import ArenaServiceStub
+from arena.v1.bot_pb2 import PlayResponse
+from benchmarks.measure import Figure, report
+
+BOTS, WATCHERS, SECONDS = 50, 100, 600
+
+_ARENA = [sys.executable, "-P", "-m", "arena"]
+_STARTER = Path(__file__).parents[1] / "examples/file/bot.py"
+_SUBMISSIONS = 5
+_LEAGUE = """
+games_per_bot = {games}
+bots = [{{ name = "greedy" }}, {{ name = "random" }}]
+server = {{ bots_per_owner = 100, submissions_per_minute = 100 }}
+"""
+
+
+def figures(seconds: float = SECONDS) -> Iterator[Figure]:
+    with _serving(games=20) as (address, _, folder):
+        times = [_first_rated_game(address, folder, f"bot{n}") for n in range(_SUBMISSIONS)]
+    yield Figure(
+        f"arena submit to a rated game, slowest of {len(times)}", max(times), "s", at_most=5
+    )
+    with _serving(games=1_000_000) as (address, server, _):
+        yield from asyncio.run(_Crowd(address, server).measure(seconds))
+
+
+@contextlib.contextmanager
+def _serving(games: int) -> Iterator[tuple[str, psutil.Process, Path]]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "league.toml").write_text(_LEAGUE.format(games=games))
+        with _running(folder, "serve", "league.toml", "--listen", "127.0.0.1:0") as server:
+            address = _await(folder / "serve.out", r"Serving .* at grpc://(\S+)\n", server)[1]
+            yield address, psutil.Process(server.pid), folder
+
+
+def _first_rated_game(address: str, folder: Path, name: str) -> float:
+    start = time.perf_counter()
+    with _running(folder, "submit", str(_STARTER), "--to", address, "--name", name) as submit:
+        _await(folder / "submit.out", "first rated game", submit)
+        return time.perf_counter() - start
+
+
+@contextlib.contextmanager
+def _running(folder: Path, *args: str) -> Iterator["subprocess.Popen[bytes]"]:
+    with (
+        (folder / f"{args[0]}.out").open("wb") as out,
+        subprocess.Popen([*_ARENA, *args], cwd=folder, stdout=out, stderr=out) as process,
+    ):
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def _await(output: Path, pattern: str, process: "subprocess.Popen[bytes]") -> re.Match[str]:
+    while not (found := re.search(pattern, output.read_text("utf-8", "replace"))):
+        if process.poll() is not None:
+            raise RuntimeError(output.read_text("utf-8", "replace"))
+        time.sleep(0.01)
+    return found
+
+
+class _Crowd:
+    def __init__(self, address: str, server: psutil.Process) -> None:
+        self._address, self._server = address, server
+        self._accepted = 0
+        self._table = pb.Standings()
+        self._shown = [0.0] * WATCHERS  # for each watcher, the time that its table is from
+        self._oldest = 0.0
+
+    async def measure(self, seconds: float) -> list[Figure]:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(self._play(f"bot{n}")) for n in range(BOTS)]
+            tasks += [group.create_task(self._watch(n)) for n in range(WATCHERS)]
+            while self._accepted < BOTS or not all(self._shown):
+                await asyncio.sleep(0.1)
+            self._oldest, before, memory = 0.0, self._table.games, []
+            for _ in range(100):
+                await asyncio.sleep(seconds / 100)
+                memory.append(self._server.memory_info().rss / 2**20)
+            oldest = max(self._oldest, time.time() - min(self._shown))
+            for task in tasks:
+                task.cancel()
+        early, late = statistics.median(memory[15:25]), statistics.median(memory[-10:])
+        bots = self._table.bots
+        return [
+            Figure(f"oldest table, {BOTS} bots and {WATCHERS} watchers", oldest, "s", at_most=1),
+            Figure("games meanwhile", (self._table.games - before) / seconds, "a second"),
+            Figure("faults", sum(bot.faults for bot in bots), "", at_most=0),
+            Figure("bots online", sum(bot.online for bot in bots), "", at_least=BOTS),
+            Figure(f"the server's memory after {seconds:g} s", late, "MB"),
+            Figure("its growth after the first fifth", 100 * (late / early - 1), "%", at_most=5),
+        ]
+
+    def _connect(self) -> grpc.aio.Channel:
+        options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+        return grpc.aio.insecure_channel(self._address, options)
+
+    async def _play(self, name: str) -> None:
+        async with self._connect() as channel:
+            call: Any = ArenaServiceStub(channel).DialIn()  # type: ignore[call-arg]
+            await call.write(pb.DialInRequest(entry=pb.Entry(name=name)))
+            async for response in call:
+                self._accepted += response.HasField("accepted")
+                request = response.play.request
+                if request.HasField("start"):
+                    answer = READY
+                elif request.HasField("decision"):
+                    answer = PlayResponse(move=random.choice(request.decision.legal_moves).move)
+                else:
+                    continue
+                reply = pb.Reply(stream=response.play.stream, response=answer)
+                await call.write(pb.DialInRequest(reply=reply))
+
+    async def _watch(self, number: int) -> None:
+        """A table is at its oldest just before the next one comes."""
+        async with self._connect() as channel:
+            async for update in ArenaServiceStub(channel).WatchStandings(
+                pb.WatchStandingsRequest()
+            ):
+                if self._shown[number]:
+                    self._oldest = max(self._oldest, time.time() - self._shown[number])
+                self._shown[number] = update.time.ToNanoseconds() / 1e9
+                self._table = update.standings
+
+
+if __name__ == "__main__":
+    sys.exit(not report(figures(float(sys.argv[1]))))

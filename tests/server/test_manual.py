@@ -1,0 +1,48 @@
+"""The league files and the program that the two pages show."""
+
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pytest
+
+from arena.league.file import load_league
+from arena.server.targets import allowances
+from support.cli import ROOT
+from support.contests import HOUSE, Served
+
+
+def blocks(page, language):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    with Served(tmp_path_factory.mktemp("manual"), HOUSE, 'allow = ["127.0.0.1"]') as served:
+        yield served
+
+
+@pytest.mark.parametrize("text", blocks("contest.md", "toml"), ids=lambda text: text[:24])
+def test_the_league_files_load(tmp_path, text):
+    (tmp_path / "submissions/ann").mkdir(parents=True)
+    shutil.copy(ROOT / "examples/file/bot.py", tmp_path / "submissions/ann")
+    (tmp_path / "league.toml").write_text(text)
+    league = load_league(tmp_path / "league.toml", served=True)
+    assert len(league.bots) == len(tomllib.loads(text).get("bots", []))
+    assert len(allowances(league.server.allow)) == len(league.server.allow)
+
+
+def test_the_smallest_entrant_is_rated(served):
+    [program] = blocks("entering.md", "python")
+    argv = [sys.executable, "-P", "-c", program, served.target]
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as entrant:
+        try:
+            assert entrant.stdout.readline().startswith("Rated games begin")
+            served.has_games("first", 4)
+            served.call("Withdraw", name="first")
+            assert entrant.wait(60) == 0
+        finally:
+            entrant.kill()

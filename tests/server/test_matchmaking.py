@@ -1,0 +1,104 @@
+import itertools
+import random
+from collections import Counter
+
+import pytest
+
+from arena.server.tables import Matchmaker, Player
+
+
+def field(*owners, seats=4):
+    return [Player(f"bot{n}", owner=owner, seats=seats) for n, owner in enumerate(owners)]
+
+
+def play_out(players, wanted=40, seats=4, seed=0, stuck=None):
+    """Start all that can start, end one game at random, and so on. `stuck` never ends its games."""
+    rng = random.Random(seed)
+    matchmaker, under_way, played = Matchmaker(seats, 2, wanted, rng), [], []
+    while True:
+        while table := matchmaker.next(players, house_alone=not under_way):
+            table.count()
+            table.hold()
+            under_way.append(table)
+            assert all(0 <= player.taken <= player.seats for player in players)
+        if not (ending := [table for table in under_way if stuck not in table.players]):
+            return played
+        played.append(rng.choice(ending))
+        under_way.remove(played[-1])
+        played[-1].hold(-1)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_whatever_the_limits_every_bot_gets_its_games(seed):
+    rng = random.Random(seed)
+    seats = rng.randint(2, 6)
+    owners = [rng.choice([None, "local", "ann", "ben", "cy"]) for _ in range(rng.randint(2, 9))]
+    players = field(*owners)
+    for player in players:
+        player.seats = rng.randint(1, 4)
+    players[0].seats = max(players[0].seats, seats - 1)
+    tables = play_out(players, 12, seats, seed)
+    assert all(len(set(table.players)) > 1 and len(table.players) == seats for table in tables)
+    assert all(sum(player in table.players for table in tables) >= 12 for player in players)
+    assert not any(player.taken for player in players)
+
+
+def test_games_opponents_seats_and_boards_are_spread():
+    players = field(*"abcdefgh")
+    tables = play_out(players, wanted=280)
+    assert len(tables) <= 1.05 * 8 * 280 / 4
+    met = [one.met[other] for one, other in itertools.combinations(players, 2)]
+    assert max(met) < 1.25 * min(met)
+    for player in players:
+        seats = Counter(t.players.index(player) for t in tables if player in t.players)
+        assert min(seats[seat] for seat in range(4)) > 45
+        assert abs(player.boards[0] - player.boards[1]) < 20
+
+
+def test_a_newcomer_sits_at_every_table_until_it_has_caught_up():
+    players = field(None, None, "ann", "ben", "cy")
+    play_out(players)
+    assert play_out(players) == []
+    newcomer = Player("new", owner="di", seats=4)
+    tables = play_out([*players, newcomer])
+    assert len(tables) == 40
+    assert all(newcomer in table.players for table in tables)
+    assert all(newcomer.met[player] >= 15 for player in players)
+
+
+def test_whoever_has_the_fewest_games_goes_first():
+    players = field(*"abcdefghij")
+    for player in players:
+        player.games = 10 if player.owner == "g" else 20
+    table = Matchmaker(2, 1, 40, random.Random(0)).next(players, house_alone=True)
+    assert "g" in [player.owner for player in table.players]
+
+
+@pytest.mark.parametrize("others", [("ben", "cy", "di"), (None,)])
+def test_one_owners_bots_do_not_meet_while_others_can_fill_the_table(others):
+    players = field("ann", "ann", "ann", *others)
+    tables = play_out(players)
+    assert {sum(player.owner == "ann" for player in table.players) for table in tables} == {1}
+
+
+@pytest.mark.parametrize("owners", [("ann", "ann", "ben"), ("local", "local", None, None, None)])
+def test_they_meet_if_nobody_else_can_or_if_there_are_no_tokens(owners):
+    players = field(*owners)
+    play_out(players)
+    assert players[0].met[players[1]] > 0
+
+
+def test_copies_fill_a_table_evenly():
+    tables = play_out(field("ann", "ben"))
+    assert {tuple(Counter(table.players).values()) for table in tables} == {(2, 2)}
+
+
+@pytest.mark.parametrize("players", [field("ann"), field("ann", "ben", seats=1)])
+def test_too_few_bots_or_seats_make_no_table(players):
+    assert play_out(players) == []
+
+
+def test_a_slow_bot_cannot_take_all_the_seats_of_another():
+    slow, quick, house = field("ann", "ben", None)
+    slow.seats, house.seats = 16, 256
+    assert len(play_out([slow, quick, house], stuck=slow)) >= 38
