@@ -6,6 +6,7 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import arena
@@ -22,7 +23,7 @@ _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def figures(games: int = GAMES) -> Iterator[Figure]:
     models = [arena.play(["greedy"] * 4, seed=seed, board="europe") for seed in range(20)]
     records = invented_games(models)
-    middle = games // 2
+    real, middle = models[0], games // 2
     pages = {
         "the standings": "league",
         "the last page of the standings": "league?page=4",
@@ -32,11 +33,13 @@ def figures(games: int = GAMES) -> Iterator[Figure]:
         "a bot's games from the middle": f"games?bot=bot7&after={middle}",
         "faults from the middle": f"games?faults&before={middle}",
         "a bot's faults": "games?faults&bot=bot7",
-        "a replay": f"replay?game={middle}",
+        "a replay": "replay?game=1",
     }
     with tempfile.TemporaryDirectory() as folder:
-        path, settings = Path(folder, "league.db"), Settings("Benchmark", 4, models[0].rules)
-        with Writer.open(path, settings, BOTS, [models[0].board]) as writer:
+        path, settings = Path(folder, "league.db"), Settings("Benchmark", 4, real.rules)
+        with Writer.open(path, settings, BOTS, [real.board]) as writer:
+            # The moves of the others do not fit their invented seeds.
+            writer.store([replace(next(records), seed=real.seed, transcript=real.transcript)])
             while missing := min(games - writer.last_id(), 20_000):
                 writer.store(itertools.islice(records, missing))
             start = time.perf_counter()

@@ -23,7 +23,7 @@ def listen(where: Endpoint | None) -> socket.socket:
     try:
         return socket.create_server((where.host, where.port), family=family)
     except OSError as error:
-        cause = os.strerror(error.errno) if (error.errno or 0) > 0 else "No such host"
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
         raise ArenaError(
             f"cannot serve the page on {where.target}: {cause}. Choose another address or port"
         ) from error

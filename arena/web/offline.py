@@ -12,7 +12,7 @@ from arena.web.assets import MEDIA, POLICY, assets
 from arena.web.replay import replay
 
 _IMPORT = re.compile(r'(?<= from ")\./([\w-]+\.js)(?=")')
-_STYLES = ("base.css", "chart.css", "replay.css", "pieces.css")
+_STYLE = re.compile(r'(?<=href="static/)[\w-]+\.css')
 
 
 def replay_page(results: Results, game: int) -> str:
@@ -25,7 +25,7 @@ def replay_page(results: Results, game: int) -> str:
     return Template(assets()["offline.html"]).substitute(
         policy=f"{POLICY}; script-src data: 'sha256-{digest}'",
         icon=_data_url("icon.svg", assets()["icon.svg"]),
-        styles="\n".join(assets()[name] for name in _STYLES),
+        styles="\n".join(assets()[name] for name in _STYLE.findall(assets()["index.html"])),
         imports=imports,
         main=modules["offline.js"],
         game=data,

@@ -173,7 +173,7 @@ def test_the_table_follows_a_run_without_a_reload(page, tmp_path):
                 assert run.wait(120) == 0, output.read_text()
             finally:
                 run.send_signal(signal.SIGKILL)
-        expect(page.locator(".standings .games")).to_have_text(["20", "20"])
+        expect(page.locator(".standings td.games")).to_have_text(["20", "20"])
         expect(page.locator("a.game").first).to_have_text("20")
         expect(page.locator(".progress")).to_have_count(0)
         page.locator("a.game").first.click()

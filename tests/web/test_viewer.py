@@ -15,13 +15,16 @@ SHOWN = """() => {
     const all = (selector, within = document) => [...within.querySelectorAll(selector)];
     const numbers = (selector, within) => all(selector, within).map((e) => Number(e.textContent));
     const owners = (city) => all("[data-pg-owner]", city).map((slot) => slot.dataset.pgOwner);
+    const by = (key, read, inside = "") =>
+        Object.fromEntries(all(`${inside} [data-${key}]`).map((e) => [e.dataset[key], read(e)]));
     return {
         stage: all(".status strong").map((e) => e.textContent),
-        slots: Object.fromEntries(all(":not(.pg-out) > [data-city]").map((c) => [c.dataset.city, owners(c)])),
-        players: Object.fromEntries(all("[data-seat]").map((row) => [row.dataset.seat, [
-            numbers(".money, .cities, .plant b", row), all(".stock > span", row).map((e) => e.title)]])),
+        slots: by("city", owners, ":not(.pg-out) >"),
+        players: by("seat", (row) => [
+            numbers(".money, .cities, .plant b", row),
+            all(".stock > span", row).map((e) => e.title)]),
         market: numbers(".cards [data-fuel] > b"),
-        tracks: Object.fromEntries(all("[data-track]").map((t) => [t.dataset.track, all("[data-fuel]", t).length])),
+        tracks: by("track", (row) => all("[data-fuel]", row).length),
     };
 }"""
 
@@ -73,7 +76,7 @@ def walk(page, record):
     shown = page.evaluate(
         f"""(count) => Array.from({{ length: count }}, () => {{
             const position = ({SHOWN})();
-            document.body.dispatchEvent(new KeyboardEvent("keydown", {{ key: "ArrowRight", bubbles: true }}));
+            dispatchEvent(new KeyboardEvent("keydown", {{ key: "ArrowRight" }}));
             return position;
         }})""",
         len(states),
@@ -138,6 +141,17 @@ def test_the_keyboard_and_the_mouse_reach_the_same_moves(page, url, games):
     arrives(page, FAULT.move)
     page.get_by_label("Move", exact=True).fill("33")
     arrives(page, 33)
+
+
+def test_the_market_shows_the_discount_and_the_standing_bid(page, url, games):
+    states = list(enumerate(positions(games[1])))
+    move, state = next((n, s) for n, s in states if s.discount and not s.auction)
+    page.goto(f"{url}#/games/2?move={move}")
+    expect(page.locator(".plant:has(.sticker) > b")).to_have_text(str(state.discount))
+    move, state = next((n, s) for n, s in states if s.auction and s.auction.bid > s.auction.plant)
+    page.goto(f"{url}#/games/2?move={move}")
+    expect(page.locator(".plant:has(.bid) > b")).to_have_text(str(state.auction.plant))
+    expect(page.locator(".bid")).to_have_text(f"{'ABCD'[state.auction.leader]}{state.auction.bid}")
 
 
 def test_play_goes_on_until_it_is_paused_or_left(page, url):

@@ -23,15 +23,31 @@ export function chart({ xs, lines, range, cursor, title }) {
   const across = (x) => (x - left) / (right - left);
   const down = (y) => (high - y) / (high - low);
   const ends = apart(lines.map(({ ys }) => down(ys.findLast((y) => y !== null))));
-  return h("div.chart", { role: "img", "aria-label": title },
-    h("div.plot",
-      ticks(low, high, 7).map((y) => h("span.level", { style: `top:${percent(down(y))}` }, h("span", y))),
-      ticks(left, right, 6).map((x) => h("span.mark", { style: `left:${percent(across(x))}` }, short(x))),
+  return h(
+    "div.chart",
+    { role: "img", "aria-label": title },
+    h(
+      "div.plot",
+      ticks(low, high, 7).map((y) =>
+        h("span.level", { style: `top:${percent(down(y))}` }, h("span", y)),
+      ),
+      ticks(left, right, 6).map((x) =>
+        h("span.mark", { style: `left:${percent(across(x))}` }, short(x)),
+      ),
       cursor !== undefined && h("span.cursor", { style: `left:${percent(across(cursor))}` }),
-      h("svg", { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" },
-        lines.map(({ ys, look }) => h("path", { ...look, d: trace(xs, ys, across, down) })))),
-    h("div.ends", lines.map(({ label, look }, n) =>
-      h("span", { ...look, style: `top:${percent(ends[n])}` }, label))));
+      h(
+        "svg",
+        { viewBox: "0 0 1000 1000", preserveAspectRatio: "none" },
+        lines.map(({ ys, look }) => h("path", { ...look, d: trace(xs, ys, across, down) })),
+      ),
+    ),
+    h(
+      "div.ends",
+      lines.map(({ label, look }, n) =>
+        h("span", { ...look, style: `top:${percent(ends[n])}` }, label),
+      ),
+    ),
+  );
 }
 
 function trace(xs, ys, across, down) {

@@ -11,14 +11,20 @@ export function gamesView({ name, games, newer, older }, query) {
   setTitles(name, title);
   return [
     h("div.title", h("h1", title, bot && [" of ", botLink(bot)]), finder()),
-    h("section.panel",
+    h(
+      "section.panel",
       faults ? faultTable(games, bot) : gameTable(games, bot),
-      pager(["Newer", from("after", newer)], "", ["Older", from("before", older)])),
+      pager(["Newer", from("after", newer)], "", ["Older", from("before", older)]),
+    ),
   ];
 }
 
 export function gamesAddress(bot, faults, more = {}) {
-  const query = new URLSearchParams({ ...(bot && { bot }), ...(faults && { faults: "" }), ...more });
+  const query = new URLSearchParams({
+    ...(bot && { bot }),
+    ...(faults && { faults: "" }),
+    ...more,
+  });
   return `#/games?${query}`;
 }
 
@@ -26,40 +32,80 @@ export function gamesAddress(bot, faults, more = {}) {
 export function gameTable(games, bot) {
   if (!games.length) return nothing("No games yet.");
   const finisher = (seat) =>
-    h("li", { class: seat.bot === bot && "chosen" },
-      h("span.faint", `${seat.place}.`), words(seat.bot),
-      seat.fault ? h("span.bad", seat.fault.kind) : h("span.powered", seat.powered));
-  return h("table.games",
+    h(
+      "li",
+      { class: seat.bot === bot && "chosen" },
+      h("span.faint", `${seat.place}.`),
+      words(seat.bot),
+      seat.fault ? h("span.bad", seat.fault.kind) : h("span.powered", seat.powered),
+    );
+  return h(
+    "table.games",
     header("Game", "Board", "Rounds", "Finishing order, with the cities powered"),
-    h("tbody", games.map((game) => h("tr",
-      h("td", h("a.game", { href: `#/games/${game.id}` }, game.id)),
-      h("td", words(game.board)),
-      h("td", { "data-label": "rounds" }, game.rounds, game.truncated && h("span.faint", " (cut short)")),
-      h("td.rest", h("ol.finishers", game.seats.map(finisher)))))));
+    h(
+      "tbody",
+      games.map((game) =>
+        h(
+          "tr",
+          h("td", h("a.game", { href: `#/games/${game.id}` }, game.id)),
+          h("td", words(game.board)),
+          h(
+            "td",
+            { "data-label": "rounds" },
+            game.rounds,
+            game.truncated && h("span.faint", " (cut short)"),
+          ),
+          h("td.rest", h("ol.finishers", game.seats.map(finisher))),
+        ),
+      ),
+    ),
+  );
 }
 
 export function faultTable(games, bot) {
   const line = (game, { bot: name, fault }) =>
-    h("tr",
+    h(
+      "tr",
       h("td", h("a.game", { href: `#/games/${game.id}?move=${fault.move}` }, game.id)),
-      h("td", words(name)),
+      h("td", botLink(name)),
       h("td.bad", fault.kind),
-      h("td.rest.cause",
+      h(
+        "td.rest.cause",
         h("span.faint", [`Round ${fault.round}`, fault.phase].filter(Boolean).join(", ")),
         fault.message && " · ",
-        words(fault.message)));
+        words(fault.message),
+      ),
+    );
   const lines = games.flatMap((game) =>
-    game.seats.filter((seat) => seat.fault && (!bot || seat.bot === bot)).map((seat) => line(game, seat)));
+    game.seats
+      .filter((seat) => seat.fault && (!bot || seat.bot === bot))
+      .map((seat) => line(game, seat)),
+  );
   if (!lines.length) return nothing("No faults.");
   return h("table.games", header("Game", "Bot", "Fault", "Cause"), h("tbody", lines));
 }
 
-const header = (...titles) => h("thead", h("tr", titles.map((title) => h("th", title))));
+const header = (...titles) =>
+  h(
+    "thead",
+    h(
+      "tr",
+      titles.map((title) => h("th", title)),
+    ),
+  );
 
 function finder() {
-  const form = h("form.finder",
-    h("input", { type: "number", min: 1, required: true, placeholder: "Number", "aria-label": "Game number" }),
-    h("button", "Watch"));
+  const form = h(
+    "form.finder",
+    h("input", {
+      type: "number",
+      min: 1,
+      required: true,
+      placeholder: "Game no.",
+      "aria-label": "Game number",
+    }),
+    h("button", "Watch"),
+  );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     location.hash = `/games/${form.elements[0].valueAsNumber}`;

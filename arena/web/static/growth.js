@@ -9,7 +9,10 @@ const FIGURES = { cities: "Cities", capacity: "Capacity", money: "Money" };
 export function growthCharts(game, n) {
   // Round 0 is the opening, and a round ends where the next starts.
   const stops = [...game.rounds.map(({ start }) => start), game.last];
-  const round = Math.min(stops.findLastIndex((stop) => stop <= n), stops.length - 2);
+  const round = Math.min(
+    stops.findLastIndex((stop) => stop <= n),
+    stops.length - 2,
+  );
   const cursor = round + (n - stops[round]) / (stops[round + 1] - stops[round] || 1);
   return Object.entries(FIGURES).map(([figure, name]) => {
     const lines = game.seats.map((_, seat) => ({
@@ -19,7 +22,10 @@ export function growthCharts(game, n) {
     }));
     const range = [0, Math.max(...lines.flatMap(({ ys }) => ys), 1) * 1.05];
     const title = `${name} after each round`;
-    return h("section.panel",
-      h("div.heading", h("h2", title)), chart({ title, xs: [...stops.keys()], lines, range, cursor }));
+    return h(
+      "section.panel",
+      h("div.heading", h("h2", title)),
+      chart({ title, xs: [...stops.keys()], lines, range, cursor }),
+    );
   });
 }

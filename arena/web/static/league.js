@@ -10,26 +10,42 @@ export function leagueView(league) {
   setTitles(league.name, "Standings");
   const some = (count) => count > 0 && count < league.bots && `${count} of ${league.bots} bots`;
   return [
-    h("div.title",
+    h(
+      "div.title",
       h("div", h("h1", "Standings"), h("p.faint.facts", words(league.facts.join(" · ")))),
-      league.progress && progress(league.progress)),
-    h("div.columns",
-      h("div.column",
-        h("section.panel",
+      league.progress && progress(league.progress),
+    ),
+    h(
+      "div.columns",
+      h(
+        "div.column",
+        h(
+          "section.panel",
           league.rows.length ? standings(league) : nothing("No bots yet."),
           league.notes.map((note) => h("p.note", note)),
-          numberedPager("#/", league.paging)),
-        panel("Latest games", h("a", { href: "#/games" }, "All games"), gameTable(league.latest))),
-      h("div.column",
+          numberedPager("#/", league.paging),
+        ),
+        panel("Latest games", h("a", { href: "#/games" }, "All games"), gameTable(league.latest)),
+      ),
+      h(
+        "div.column",
         panel("Elo by games played", some(league.history.lines.length), eloChart(league.history)),
-        panel("Head to head", some(league.grid.length), headToHead(league.grid)))),
+        panel("Head to head", some(league.grid.length), headToHead(league.grid)),
+      ),
+    ),
   ];
 }
 
 function progress({ words: facts, share }) {
-  return h("div.progress",
-    h("p", h("span.live", "Live"), facts.join(" · ")),
-    share !== null && h("div.bar", h("div", { style: `width:${percent(share)}` })));
+  return h(
+    "div.progress",
+    h(
+      "p",
+      h("span.live", "Live"),
+      facts.map((fact, n) => h("span", n ? ` · ${fact}` : fact)),
+    ),
+    share !== null && h("div.bar", h("div", { style: `width:${percent(share)}` })),
+  );
 }
 
 function headToHead(grid) {
@@ -39,15 +55,38 @@ function headToHead(grid) {
     if (!pair || pair.score === null) return h("td.faint", pair && "-");
     const title = `${row.bot} finished above ${other.bot} in ${pair.ahead} of ${pair.met} meetings`;
     const style = `--lean:${percent(Math.abs(pair.score - 0.5))}`;
-    return h("td", { class: pair.score > 0.5 ? "ahead" : "behind", title, style },
-      pair.ahead.replace("%", ""));
+    return h(
+      "td",
+      { class: pair.score > 0.5 ? "ahead" : "behind", title, style },
+      pair.ahead.replace("%", ""),
+    );
   };
   return [
-    h("div.scrolls", h("table.grid", { class: grid.length > 9 && "dense", style: `--bots:${grid.length}` },
-      h("thead", h("tr", h("td"), grid.map(({ bot }, n) => h("th", { title: bot }, n + 1)))),
-      h("tbody", grid.map((row, n) => h("tr",
-        h("th", { scope: "row" }, h("span.faint", n + 1), botLink(row.bot)),
-        grid.map((other) => cell(row, other))))))),
+    h(
+      "div.scrolls",
+      h(
+        "table.grid",
+        { class: grid.length > 9 && "dense", style: `--bots:${grid.length}` },
+        h(
+          "thead",
+          h(
+            "tr",
+            h("td"),
+            grid.map(({ bot }, n) => h("th", { title: bot }, n + 1)),
+          ),
+        ),
+        h(
+          "tbody",
+          grid.map((row, n) =>
+            h(
+              "tr",
+              h("th", { scope: "row" }, h("span.faint", n + 1), botLink(row.bot)),
+              grid.map((other) => cell(row, other)),
+            ),
+          ),
+        ),
+      ),
+    ),
     h("p.note", "How often, in percent, the row's bot finished above the column's."),
   ];
 }

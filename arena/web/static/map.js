@@ -10,7 +10,7 @@ export function createMap(game) {
   const { width, height } = svg.viewBox.baseVal;
   const pane = h("div.pane", svg);
   const zoom = h("button.zoom", { type: "button" });
-  const element = h("section.panel.map", { style: `--width:${width};--height:${height}` }, pane, zoom);
+  const element = h("section.panel.map", { style: `--width:${width};--height:${height}` }, pane);
   let focus = cities.get(game.moves.find((move) => move.city)?.city);
   let shown = null;
 
@@ -35,7 +35,7 @@ export function createMap(game) {
   }
 
   zoom.addEventListener("click", () => setZoom(!element.classList.contains("close")));
-  return { element, show };
+  return { element, zoom, show };
 }
 
 function fill(game, city, owners) {
@@ -50,9 +50,15 @@ function fill(game, city, owners) {
 /** Scrolls the pane alone, and only if it must. */
 function reveal(pane, city) {
   const [frame, box] = [pane.getBoundingClientRect(), city.parentNode.getBoundingClientRect()];
-  if (box.left < frame.left || box.right > frame.right || box.top < frame.top || box.bottom > frame.bottom) {
+  if (
+    box.left < frame.left ||
+    box.right > frame.right ||
+    box.top < frame.top ||
+    box.bottom > frame.bottom
+  ) {
     pane.scrollBy(
       box.x + box.width / 2 - (frame.x + frame.width / 2),
-      box.y + box.height / 2 - (frame.y + frame.height / 2));
+      box.y + box.height / 2 - (frame.y + frame.height / 2),
+    );
   }
 }

@@ -4,10 +4,19 @@ import { h } from "./dom.js";
 import { fuelIcon, plantCard, token } from "./pieces.js";
 
 export function market(game, { current, future, discount, auction, deck, step3_in_market }) {
-  const card = (number) => plantCard(game, number,
-    number === auction?.plant
-      ? h("span.sticker.bid", { title: "The standing bid" }, token(game, auction.leader), auction.bid)
-      : number === discount && h("span.sticker", { title: "The discount token" }, "from 1"));
+  const card = (number) =>
+    plantCard(
+      game,
+      number,
+      number === auction?.plant
+        ? h(
+            "span.sticker.bid",
+            { title: "The standing bid" },
+            token(game, auction.leader),
+            auction.bid,
+          )
+        : number === discount && h("span.sticker", { title: "The discount token" }, "from 1"),
+    );
   const aside = auction
     ? ["Bidding", auction.bidders.map((seat) => token(game, seat))]
     : `${deck.size} in the deck${deck.top ? `, ${deck.top} on top` : ""}`;
@@ -23,12 +32,36 @@ export function fuelTracks(game, { tracks, refill }) {
   const track = ([fuel, spaces]) => {
     const empty = spaces.length - tracks[fuel];
     const space = (n) => (n < empty ? h("span.fuel.gone") : fuelIcon(fuel));
-    return h("tr", { "data-track": fuel },
+    return h(
+      "tr",
+      { "data-track": fuel },
       h("th", { scope: "row", title: `${tracks[fuel]} on sale` }, fuel),
-      prices.map((price) => h("td", h("span.spaces", spaces.map((each, n) => each === price && space(n))))),
-      h("td.faint", `+${refill[fuel]}`));
+      prices.map((price) =>
+        h(
+          "td",
+          h(
+            "span.spaces",
+            spaces.map((each, n) => each === price && space(n)),
+          ),
+        ),
+      ),
+      h("td.faint", `+${refill[fuel]}`),
+    );
   };
-  return h("div.scrolls", h("table.tracks",
-    h("thead", h("tr", h("th", h("h2", "Fuel")), prices.map((price) => h("th", price)), h("th", "Refill"))),
-    h("tbody", Object.entries(game.prices).map(track))));
+  return h(
+    "div.scrolls",
+    h(
+      "table.tracks",
+      h(
+        "thead",
+        h(
+          "tr",
+          h("th", h("h2", "Fuel")),
+          prices.map((price) => h("th", price)),
+          h("th", "Refill"),
+        ),
+      ),
+      h("tbody", Object.entries(game.prices).map(track)),
+    ),
+  );
 }

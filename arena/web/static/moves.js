@@ -17,9 +17,25 @@ export function caption(game, n) {
   const faults = game.faults.filter((fault) => fault.move === n);
   if (faults.length) return faults.map((fault) => h("p.fault", faultWords(game, fault)));
   const move = game.moves[n - 1];
-  if (!move) return h("p", h("span", h("strong", "The opening position. "), h("span.faint", "Press play, or step with the arrow keys.")));
-  return h("p", token(game, move.seat),
-    h("span", h("strong", words(move.action)), " ", h("span.faint", words(move.consequences.join(" ")))));
+  if (!move)
+    return h(
+      "p",
+      h(
+        "span",
+        h("strong", "The opening position. "),
+        h("span.faint", "Press play, or step with the arrow keys."),
+      ),
+    );
+  return h(
+    "p",
+    token(game, move.seat),
+    h(
+      "span",
+      h("strong", words(move.action)),
+      " ",
+      h("span.faint", words(move.consequences.join(" "))),
+    ),
+  );
 }
 
 /** The round of position n, after the move that led to it. A round is one page of the list. */
@@ -32,17 +48,31 @@ export function moveList(game, n) {
     const [{ round, phase }, before] = [game.positions[from], game.positions[from - 1]];
     return [
       (offset === 0 || phase !== before.phase) && h("li.part", `Round ${round} · ${PHASES[phase]}`),
-      game.faults.filter((fault) => fault.move === from).map((fault) =>
-        h("li.fault", { "data-move": from }, faultWords(game, fault))),
-      h("li", { "data-move": from + 1, class: from + 1 === n ? "current" : from >= n && "later" },
+      game.faults
+        .filter((fault) => fault.move === from)
+        .map((fault) => h("li.fault", { "data-move": from }, faultWords(game, fault))),
+      h(
+        "li",
+        { "data-move": from + 1, class: from + 1 === n ? "current" : from >= n && "later" },
         token(game, move.seat),
-        h("span", words(move.action), move.consequences.map((text) => h("span.then", words(text)))),
-        h("span.time", move.time)),
+        h(
+          "span",
+          words(move.action),
+          move.consequences.map((text) => h("span.then", words(text))),
+        ),
+        h("span.time", move.time),
+      ),
     ];
   });
 }
 
 function faultWords(game, { seat, name, kind, message }) {
-  return [token(game, seat), h("span",
-    h("strong", words(name), ` faults here (${kind}), and a stand-in takes over. `), words(message))];
+  return [
+    token(game, seat),
+    h(
+      "span",
+      h("strong", words(name), ` faults here (${kind}), and a stand-in takes over. `),
+      words(message),
+    ),
+  ];
 }

@@ -8,22 +8,41 @@ export const botAddress = (name) => `#/bots/${encodeURIComponent(name)}`;
 export const botLink = (name) => h("a.bot", { href: botAddress(name), title: name }, words(name));
 
 export function panel(title, aside, ...body) {
-  return h("section.panel", h("div.heading", h("h2", title), aside && h("span.faint", aside)), body);
+  return h(
+    "section.panel",
+    h("div.heading", h("h2", title), aside && h("span.faint", aside)),
+    body,
+  );
 }
 
 export const nothing = (text) => h("p.nothing", text);
 
 /** The first column is a label, and the others are figures. */
 export function figures(header, rows) {
-  const line = (cells, tag) => h("tr", cells.map((cell, n) => h(tag, { class: n > 0 && "number" }, cell)));
-  return h("div.scrolls",
-    h("table", header && h("thead", line(header, "th")), h("tbody", rows.map((row) => line(row, "td")))));
+  const line = (cells, tag) =>
+    h(
+      "tr",
+      cells.map((cell, n) => h(tag, { class: n > 0 && "number" }, cell)),
+    );
+  return h(
+    "div.scrolls",
+    h(
+      "table",
+      header && h("thead", line(header, "th")),
+      h(
+        "tbody",
+        rows.map((row) => line(row, "td")),
+      ),
+    ),
+  );
 }
 
 /** Each side is a label and an address, or no address at that end of the list. */
 export function pager(back, middle, on) {
   const link = ([label, href]) => h("a.button", { href, "aria-disabled": !href && "true" }, label);
-  return (back[1] || on[1] || null) && h("nav.pager", link(back), h("span.faint", middle), link(on));
+  return (
+    (back[1] || on[1] || null) && h("nav.pager", link(back), h("span.faint", middle), link(on))
+  );
 }
 
 export function numberedPager(base, { page, pages }) {

@@ -14,9 +14,13 @@ export function players(game, n) {
   if (position.trust) rows.splice(over ? rows.length : 1, 0, trust(game, position.trust));
   const goals = `Step 2 comes at ${game.step2_cities} cities, and the end at ${game.end_cities}`;
   return [
-    h("div.player.legend",
+    h(
+      "div.player.legend",
       h("h2", over ? "Result" : "Player order"),
-      h("span", "Elektro"), h("span", { title: goals }, "Cities"), h("span", over ? "Powered" : "Capacity")),
+      h("span", "Elektro"),
+      h("span", { title: goals }, "Cities"),
+      h("span", over ? "Powered" : "Capacity"),
+    ),
     rows,
   ];
 }
@@ -27,23 +31,42 @@ function player(game, n, seat) {
   const { money, cities, capacity } = players[seat];
   const fault = game.faults.find((each) => each.seat === seat && each.move <= n);
   const over = n === game.last;
-  return h("div.player", { "data-seat": seat, "data-pg-owner": seat, "aria-current": seat === to_move && "true" },
-    h("span.name", token(game, seat), words(name),
+  return h(
+    "div.player",
+    { "data-seat": seat, "data-pg-owner": seat, "aria-current": seat === to_move && "true" },
+    h(
+      "span.name",
+      token(game, seat),
+      words(name),
       over && h("span.tag", { class: place === 1 && !fault && "won" }, PLACES[place - 1]),
-      fault && h("span.tag.bad", { title: "A stand-in plays this seat" }, fault.kind)),
-    h("b.money", money), h("b.cities", cities), h("b", over ? powered : capacity),
-    holdings(game, players[seat]));
+      fault && h("span.tag.bad", { title: "A stand-in plays this seat" }, fault.kind),
+    ),
+    h("b.money", money),
+    h("b.cities", cities),
+    h("b", over ? powered : capacity),
+    holdings(game, players[seat]),
+  );
 }
 
 function trust(game, owned) {
-  return h("div.player",
-    h("span.name", token(game, "trust"), "The Trust"), h("b"), h("b.cities", owned.cities), h("b"),
-    holdings(game, owned));
+  return h(
+    "div.player",
+    h("span.name", token(game, "trust"), "The Trust"),
+    h("b"),
+    h("b.cities", owned.cities),
+    h("b"),
+    holdings(game, owned),
+  );
 }
 
 function holdings(game, { plants, fuel }) {
   const held = Object.entries(fuel).filter(([, count]) => count);
-  return h("div.holdings",
+  return h(
+    "div.holdings",
     plants.map((number) => plantCard(game, number)),
-    h("span.stock", held.map(([kind, count]) => h("span", { title: `${count} ${kind}` }, count, fuelIcon(kind)))));
+    h(
+      "span.stock",
+      held.map(([kind, count]) => h("span", { title: `${count} ${kind}` }, count, fuelIcon(kind))),
+    ),
+  );
 }

@@ -19,7 +19,8 @@ export function showReplay(main, data, signal) {
   const transport = createTransport(game, show, signal);
   const [status, said] = [h("div.status"), h("div.caption")];
   const [table, plants, fuel] = ["Players", "Plant market", "Fuel"].map((name) =>
-    h("section.panel", { "aria-label": name }));
+    h("section.panel", { "aria-label": name }),
+  );
   const [list, charts] = [h("ol.moves", { "aria-label": "Moves" }), h("div.growth")];
   let pending = null;
   let known = null;
@@ -34,7 +35,9 @@ export function showReplay(main, data, signal) {
     patch(list, moveList(game, n));
     patch(charts, growthCharts(game, n));
     const current = list.querySelector(".current");
-    list.scrollTop = current ? current.offsetTop - (list.clientHeight - current.offsetHeight) / 2 : 0;
+    list.scrollTop = current
+      ? current.offsetTop - (list.clientHeight - current.offsetHeight) / 2
+      : 0;
     pending ??= setTimeout(writeAddress, ADDRESS_DELAY);
   }
 
@@ -51,14 +54,23 @@ export function showReplay(main, data, signal) {
   }
 
   setTitles(game.name, `Game ${game.id}`);
-  const viewer = h("div.replay",
-    h("div.stage",
-      h("div.headline", h("h1", `Game ${game.id} `, h("span.faint", words(game.board))), status),
+  const viewer = h(
+    "div.replay",
+    h(
+      "div.stage",
+      h(
+        "div.headline",
+        h("h1", `Game ${game.id} `, h("span.faint", words(game.board))),
+        map.zoom,
+        status,
+      ),
       map.element,
-      h("section.panel.deck", said, transport.element)),
+      h("section.panel.deck", said, transport.element),
+    ),
     h("div.side", table, plants, fuel, h("section.panel.log", list)),
     charts,
-    transport.help);
+    transport.help,
+  );
   viewer.addEventListener("click", ({ target }) => {
     const move = target.closest("[data-move]")?.dataset.move;
     if (move) transport.go(Number(move));
@@ -74,6 +86,9 @@ function stage({ round, step, phase }) {
   return [
     h("strong.round", `Round ${round}`),
     h("strong.step", `Step ${step}`),
-    h("ol.phases", shown.map((each) => h("li", { "aria-current": each === phase && "step" }, PHASES[each]))),
+    h(
+      "ol.phases",
+      shown.map((each) => h("li", { "aria-current": each === phase && "step" }, PHASES[each])),
+    ),
   ];
 }

@@ -13,25 +13,63 @@ export function standings({ rows, extent }) {
   const marks = ticks(middle - span * 0.46, middle + span * 0.46, 5);
   const at = (elo) => ({ style: `left:${percent(share(elo))}` });
   const line = (row, n) =>
-    h("tr", { class: n > 0 && row.group !== rows[n - 1].group && "new-group" },
+    h(
+      "tr",
+      { class: n > 0 && row.group !== rows[n - 1].group && "new-group" },
       h("td.rank", row.rank),
-      h("td.who", h("div", light(row.online), botLink(row.name), row.owner && h("span.owner", words(row.owner)))),
+      h(
+        "td.who",
+        h(
+          "div",
+          light(row.online),
+          botLink(row.name),
+          row.owner && h("span.owner", words(row.owner)),
+        ),
+      ),
       h("td.number.elo", elo(row)),
       h("td.number.faint.margin", row.margin),
-      h("td.scale", h("div", marks.map((mark) => h("span.rule", at(mark))), interval(row, share))),
+      h(
+        "td.scale",
+        h(
+          "div",
+          marks.map((mark) => h("span.rule", at(mark))),
+          interval(row, share),
+        ),
+      ),
       h("td.number.games", { "data-label": "games" }, row.games),
       h("td.number.wins", { "data-label": "wins" }, row.wins),
       h("td.number.place", { "data-label": "place" }, row.place),
-      h("td.number.faults", { "data-label": "faults" }, faults(row)));
-  return h("table.standings",
-    h("thead", h("tr",
-      h("th.rank", "#"), h("th", "Bot"), h("th.number", "Elo"), h("th.number", "±"),
-      h("th.scale", { "aria-label": "95% interval" }, h("div", marks.map((mark) => h("span", at(mark), mark)))),
-      ["Games", "Wins", "Place", "Faults"].map((title) => h("th.number", title)))),
-    h("tbody", rows.map(line)));
+      h("td.number.faults", { "data-label": "faults" }, faults(row)),
+    );
+  return h(
+    "table.standings",
+    h(
+      "thead",
+      h(
+        "tr",
+        h("th.rank", "#"),
+        h("th", "Bot"),
+        h("th.number", "Elo"),
+        h("th.number", "±"),
+        h(
+          "th.scale",
+          { "aria-label": "95% interval" },
+          h(
+            "div",
+            marks.map((mark) => h("span", at(mark), mark)),
+          ),
+        ),
+        ["Games", "Wins", "Place", "Faults"].map((title) => h("th.number", title)),
+      ),
+    ),
+    h("tbody", rows.map(line)),
+  );
 }
 
-export const elo = (row) => [row.elo, row.provisional && h("span.doubt", { title: "Provisional" }, "?")];
+export const elo = (row) => [
+  row.elo,
+  row.provisional && h("span.doubt", { title: "Provisional" }, "?"),
+];
 
 export function faults(row) {
   const href = `#/games?${new URLSearchParams({ bot: row.name, faults: "" })}`;
@@ -47,7 +85,9 @@ function interval({ interval, bound, provisional }, share) {
   if (!interval) return null;
   const [low, middle, high] = interval;
   const [from, to] = [bound === "upper" ? 0 : share(low), bound === "lower" ? 1 : share(high)];
-  const title = bound ? "Only one bound is known" : `95% interval: ${Math.round(low)} to ${Math.round(high)}`;
+  const title = bound
+    ? "Only one bound is known"
+    : `95% interval: ${Math.round(low)} to ${Math.round(high)}`;
   const style = `left:${percent(from)};width:${percent(to - from)}`;
   return [
     h("span.interval", { class: (provisional || bound !== null) && "unsure", title, style }),

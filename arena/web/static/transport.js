@@ -23,22 +23,42 @@ export function createTransport(game, show, signal) {
   const starts = game.rounds.map(({ start }) => start);
   const actions = [
     { icon: "start", name: "Start", key: "Home", act: () => go(0) },
-    { icon: "roundBack", name: "Previous round", key: "Shift+ArrowLeft", act: () => go(starts.findLast((n) => n < at) ?? 0) },
+    {
+      icon: "roundBack",
+      name: "Previous round",
+      key: "Shift+ArrowLeft",
+      act: () => go(starts.findLast((n) => n < at) ?? 0),
+    },
     { icon: "back", name: "Previous move", key: "ArrowLeft", act: () => go(at - 1) },
     { icon: "play", name: "Play", key: "Space", act: () => setPlaying(timer === null) },
     { icon: "on", name: "Next move", key: "ArrowRight", act: () => go(at + 1) },
-    { icon: "roundOn", name: "Next round", key: "Shift+ArrowRight", act: () => go(starts.find((n) => n > at) ?? game.last) },
+    {
+      icon: "roundOn",
+      name: "Next round",
+      key: "Shift+ArrowRight",
+      act: () => go(starts.find((n) => n > at) ?? game.last),
+    },
     { icon: "end", name: "End", key: "End", act: () => go(game.last) },
-    game.faults.length > 0 && { name: "Next fault", key: "F", act: () => go((game.faults.find(({ move }) => move > at) ?? game.faults[0]).move) },
+    game.faults.length > 0 && {
+      name: "Next fault",
+      key: "F",
+      act: () => go((game.faults.find(({ move }) => move > at) ?? game.faults[0]).move),
+    },
   ].filter(Boolean);
   const buttons = actions.map(button);
   const play = buttons[actions.findIndex(({ icon }) => icon === "play")];
   const slider = h("input", { type: "range", max: game.last, "aria-label": "Move" });
   const counter = h("span.counter.faint");
-  const rounds = h("select", { "aria-label": "Round" },
-    game.rounds.map(({ round, start }) => h("option", { value: start }, `Round ${round}`)));
-  const speed = h("select", { "aria-label": "Speed" },
-    SPEEDS.map((rate) => h("option", { value: rate, selected: rate === 4 }, `${rate} a second`)));
+  const rounds = h(
+    "select",
+    { "aria-label": "Round" },
+    game.rounds.map(({ round, start }) => h("option", { value: start }, `Round ${round}`)),
+  );
+  const speed = h(
+    "select",
+    { "aria-label": "Speed" },
+    SPEEDS.map((rate) => h("option", { value: rate, selected: rate === 4 }, `${rate} a second`)),
+  );
 
   function arrive(n) {
     at = Math.min(Math.max(n, 0), game.last);
@@ -63,7 +83,8 @@ export function createTransport(game, show, signal) {
   }
 
   function press(event) {
-    const name = event.key === " " ? "Space" : event.key.length === 1 ? event.key.toUpperCase() : event.key;
+    const name =
+      event.key === " " ? "Space" : event.key.length === 1 ? event.key.toUpperCase() : event.key;
     const action = actions.find(({ key }) => key === (event.shiftKey ? `Shift+${name}` : name));
     // Someone who has tabbed to a control expects the space bar to work that control.
     const taken = name === "Space" && event.target.matches("button, select") && tabbed;
@@ -79,15 +100,25 @@ export function createTransport(game, show, signal) {
   slider.addEventListener("input", () => go(slider.valueAsNumber));
   rounds.addEventListener("change", () => go(Number(rounds.value)));
   speed.addEventListener("change", () => setPlaying(timer !== null));
-  const element = h("div.transport",
+  const element = h(
+    "div.transport",
     h("div.timeline", slider, marks(game)),
-    h("div.controls", h("div.buttons", buttons), counter, rounds, speed));
+    h("div.controls", h("div.buttons", buttons), counter, rounds, speed),
+  );
   return { element, help: help(actions), go, at: () => at };
 }
 
 function button({ icon, name, key, act }) {
-  const element = h("button", { type: "button", class: icon ?? "bad", "aria-label": name, title: `${name} (${keyName(key)})` },
-    icon ? h("svg", { viewBox: "0 0 24 24" }, h("path", { d: ICONS[icon] })) : "Fault");
+  const element = h(
+    "button",
+    {
+      type: "button",
+      class: icon ?? "bad",
+      "aria-label": name,
+      title: `${name} (${keyName(key)})`,
+    },
+    icon ? h("svg", { viewBox: "0 0 24 24" }, h("path", { d: ICONS[icon] })) : "Fault",
+  );
   element.addEventListener("click", act);
   return element;
 }
@@ -95,12 +126,31 @@ function button({ icon, name, key, act }) {
 function marks({ rounds, faults, last }) {
   const every = Math.ceil(rounds.length / MOST_MARKS);
   const mark = (kind, move, title, label) =>
-    h("button", { type: "button", class: kind, tabindex: -1, title, "data-move": move, style: `left:${percent(move / last)}` }, label);
-  return h("div.marks",
-    rounds.filter((_, n) => n % every === 0).map(({ round, start }) => mark("round", start, `Round ${round}`, round)),
-    faults.map(({ move, name, kind }) => mark("fault", move, `${name}: ${kind}`, "!")));
+    h(
+      "button",
+      {
+        type: "button",
+        class: kind,
+        tabindex: -1,
+        title,
+        "data-move": move,
+        style: `left:${percent(move / last)}`,
+      },
+      label,
+    );
+  return h(
+    "div.marks",
+    rounds
+      .filter((_, n) => n % every === 0)
+      .map(({ round, start }) => mark("round", start, `Round ${round}`, round)),
+    faults.map(({ move, name, kind }) => mark("fault", move, `${name}: ${kind}`, "!")),
+  );
 }
 
 const keyName = (key) => key.replace("ArrowLeft", "←").replace("ArrowRight", "→").replace("+", " ");
 
-const help = (actions) => h("p.keys.faint", actions.map(({ key, name }) => h("span", h("kbd", keyName(key)), name)));
+const help = (actions) =>
+  h(
+    "p.keys.faint",
+    actions.map(({ key, name }) => h("span", h("kbd", keyName(key)), name)),
+  );
