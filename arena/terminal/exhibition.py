@@ -10,12 +10,12 @@ from arena.errors import ArenaError
 from arena.faults import Faulted
 from arena.narration import seat_names
 from arena.record import Record
-from arena.referee.game import play_game
+from arena.referee.game import play_game, preflight
 from arena.runner.venue import token_names
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
-from arena.specs import BotSpec, File, GameSpec, Plugin
+from arena.specs import Address, BotSpec, File, GameSpec, Plugin
 from arena.terminal.commentary import Commentary, show_setting
 from arena.terminal.human import HumanSeat
 from powergrid import Move, Result, View
@@ -28,6 +28,10 @@ def play_here(game: GameSpec, humans: Collection[int], *, quiet: bool) -> Record
     show_setting(f"Seed {game.seed}", opening, names)
     commentary = None if quiet else Commentary(opening, names)
     with Pool(pass_on, token_names(game.bots)) as pool:
+        # A game would wait all the start-up allowance for an address where nothing listens.
+        for bot in (bot for bot in game.bots if isinstance(bot.source, Address)):
+            if fault := preflight(pool.seat(bot), game.board, game.rules, len(names), game.clocks):
+                raise ArenaError(f"{bot.name} cannot start: {fault.message}")
 
         def seat(index: int, bot: BotSpec) -> Seat:
             if index in humans:

@@ -1,5 +1,6 @@
 import re
 import shlex
+import socket
 
 import pytest
 
@@ -90,6 +91,15 @@ def test_what_cannot_be_played_is_refused_before_a_move(args, status, cause):
     done = arena("play", *args, status=status)
     assert cause in done.stderr
     assert not numbered(done.stdout)
+
+
+def test_an_address_where_nothing_listens_is_refused_without_the_start_up_wait(tmp_path):
+    write(tmp_path, {"patient.toml": 'bots = ["greedy"]\nclock.start = "1h"'})
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"grpc://127.0.0.1:{unused.getsockname()[1]}"
+        done = arena("play", address, "--league", "patient.toml", cwd=tmp_path, status=1)
+    assert "cannot start" in done.stderr
 
 
 def test_a_person_can_type_a_whole_game():

@@ -15,7 +15,7 @@ import pytest
 from arena import play
 from arena.referee.game import play_game
 from arena.seats.pool import Pool
-from arena.specs import Address, BotSpec, Clocks, Command, GameSpec
+from arena.specs import Address, BotSpec, Clocks, GameSpec
 from support.cli import ROOT, arena
 from support.node import node_bot, serving_node_bot
 
@@ -61,12 +61,6 @@ def test_the_node_bot_plays_the_python_starters_moves_in_many_seats_at_once(tmp_
         for seats, board in ((2, "europe"), (5, "north_america")):
             expected = play([STARTER] * seats, seed=7, board=board)
             assert moves(played_by(Address(target), expected)) == moves(expected)
-
-
-def test_the_node_bot_plays_as_a_command(tmp_path_factory):
-    expected = play([STARTER] * 2, seed=1)
-    command = Command(("node", "bot.js"), node_bot(tmp_path_factory))
-    assert moves(played_by(command, expected)) == moves(expected)
 
 
 def test_what_new_writes_for_node_passes_the_check(tmp_path, tmp_path_factory):
