@@ -17,9 +17,9 @@ _keys = itertools.count(1)
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def played(names, board="europe", seed=1, faults=None):
+def played(names, board="europe", seed=1, faults=None, **rules):
     """A real game of `greedy` bots, under other names. `faults` is by seat."""
-    record = arena.play(["greedy"] * len(names), seed=seed, board=board)
+    record = arena.play(["greedy"] * len(names), seed=seed, board=board, **rules)
     seats = tuple(
         replace(seat, bot=name, version="", fault=(faults or {}).get(number))
         for number, (seat, name) in enumerate(zip(record.seats, names, strict=True))
@@ -29,10 +29,9 @@ def played(names, board="europe", seed=1, faults=None):
 
 def store(path, games, **settings):
     names = sorted({seat.bot for game in games for seat in game.seats})
+    settings |= {"seats": len(games[0].seats), "rules": games[0].rules}
     boards = list(dict.fromkeys(game.board for game in games))
-    with records.writer(
-        path, names, boards=boards, seats=len(games[0].seats), **settings
-    ) as writer:
+    with records.writer(path, names, boards=boards, **settings) as writer:
         writer.store(games)
     return path
 

@@ -31,7 +31,10 @@ SHOWN = """() => {
 
 @pytest.fixture(scope="module")
 def games():
-    return [played(NAMES, faults={1: FAULT}), played(NAMES, "north_america", seed=2)]
+    return [
+        played(NAMES, faults={1: FAULT}, discount_token=True),
+        played(NAMES, "north_america", seed=2, discount_token=True),
+    ]
 
 
 @pytest.fixture(scope="module")
