@@ -100,17 +100,21 @@ class _Crowd:
             while self._accepted < BOTS or not all(self._shown):
                 await asyncio.sleep(0.1)
             self._oldest, before, memory = 0.0, self._table.games, []
+            cpu = sum(self._server.cpu_times()[:2])
             for _ in range(100):
                 await asyncio.sleep(seconds / 100)
-                memory.append(self._server.memory_info().rss / 2**20)
+                family = [self._server, *self._server.children()]
+                memory.append(sum(process.memory_info().rss for process in family) / 2**20)
             oldest = max(self._oldest, time.time() - min(self._shown))
+            games, cpu = self._table.games - before, sum(self._server.cpu_times()[:2]) - cpu
             for task in tasks:
                 task.cancel()
         early, late = statistics.median(memory[15:25]), statistics.median(memory[-10:])
         bots = self._table.bots
         return [
             Figure(f"oldest table, {BOTS} bots and {WATCHERS} watchers", oldest, "s", at_most=1),
-            Figure("games meanwhile", (self._table.games - before) / seconds, "a second"),
+            Figure("games meanwhile", games / seconds, "a second"),
+            Figure("the server's CPU time for each", 1000 * cpu / max(games, 1), "ms"),
             Figure("faults", sum(bot.faults for bot in bots), "", at_most=0),
             Figure("bots online", sum(bot.online for bot in bots), "", at_least=BOTS),
             Figure(f"the server's memory after {seconds:g} s", late, "MB"),
@@ -123,7 +127,7 @@ class _Crowd:
 
     async def _play(self, name: str) -> None:
         async with self._connect() as channel:
-            call: Any = ArenaServiceStub(channel).DialIn()  # type: ignore[call-arg]
+            call: Any = ArenaServiceStub(channel).DialIn()
             await call.write(pb.DialInRequest(entry=pb.Entry(name=name)))
             async for response in call:
                 self._accepted += response.HasField("accepted")

@@ -9,6 +9,7 @@ from datetime import UTC
 from arena.cli import arguments, web
 from arena.league.sources import Endpoint
 from arena.league.values import League
+from arena.results.values import Progress
 from arena.server.exposure import check_exposure
 from arena.server.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
 from arena.server.messages import Scene
@@ -53,6 +54,7 @@ def main(args: argparse.Namespace) -> int:
         def show(scene: Scene) -> None:
             display.update(**scene._asdict())
 
+        display.update(progress=Progress(waiting="loading the league's bots"))
         hooks = Hooks(started, show, display.notice)
         serve(league, path, tokens, args.listen, hooks, restart=args.restart)
     print(f"Stopped. {path} keeps every bot and every finished game.", file=sys.stderr)

@@ -11,6 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from grpc import StatusCode
+
 from arena.cli import arguments, connecting
 from arena.errors import ArenaError, InputError
 from arena.league.names import clean_name
@@ -20,6 +22,7 @@ from arena.seats.pool import Pool
 from arena.server import messages
 from arena.server.client import Away, Client, read_certificate
 from arena.server.limits import MOST_SEATS, USUAL_SEATS
+from arena.server.refusals import Refusal
 from arena.server.relay import Relay
 from arena.server.targets import UNIX, read_target, written
 from arena.specs import Address, BotSpec
@@ -124,9 +127,9 @@ def _dial_in(client: Client, entry: pb.Entry, bot: BotSpec) -> None:
         _in_background(events, _relay, relay, events)
         try:
             _attend(events, relay, client, display)
-        except ArenaError as error:
-            if not display.accepted and display.log.exists():
-                error.args = (f"{error}\nWhat it printed is in {display.log}",)
+        except Refusal as refusal:
+            if refusal.code is StatusCode.FAILED_PRECONDITION and display.log.exists():
+                refusal.args = (f"{refusal}\nThe bot's output is in {display.log}",)
             raise
 
 
@@ -158,6 +161,8 @@ def _attend(events: Events, relay: Relay, client: Client, display: EntryDisplay)
                         f"Finishing {plural(relay.playing, 'game')} first. "
                         "Ctrl-C again stops now, and makes them faults."
                     )
+    with contextlib.suppress(ArenaError):  # the stream may not have brought the last game yet
+        display.conclude(client.standings())
     if leaving:
         raise KeyboardInterrupt
 

@@ -4,6 +4,8 @@ import math
 import ssl
 import time
 from collections import defaultdict, deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC
 
 from grpc import StatusCode
@@ -50,7 +52,7 @@ class Admission:
         try:
             trial = await self._try(name, version, line)
         except Refusal as refusal:
-            self._contest.notice(f"{name} of {owner} was refused: {refusal}")
+            self._contest.notice(f"A submission by {owner} is refused: {refusal}")
             raise
         finally:
             del self._on_trial[name_key(name)]
@@ -82,7 +84,8 @@ class Admission:
             own = [bot.name for bot in contest.current.values() if bot.owner == owner]
             hint = suggestion(name, own) if own else "You have none in it"
             raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {name!r}. {hint}")
-        contest.withdraw(contest.current[name])
+        with self._storing(name):
+            contest.withdraw(contest.current[name])
         contest.notice(f"{name} has been withdrawn.")
 
     def spelling(self, text: str) -> str:
@@ -93,29 +96,34 @@ class Admission:
         raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
 
     def _admit(self, owner: str, name: str, version: str, line: Line, seats: int) -> pb.Accepted:
-        try:
+        with self._storing(name):
             member = self._contest.admit(name, version, owner, line, seats)
-        except ArenaError as error:  # its message has the organiser's paths
-            self._contest.notice(f"{name} could not be stored: {error}")
-            raise Refusal(StatusCode.UNAVAILABLE, "the server cannot store it now") from error
         self._names[name_key(name)] = name, owner
         self._versions.add((name, version))
         games, outlook = member.games - member.under_way, self._contest.outlook(member)
         return pb.Accepted(name=name, version=version, owner=owner, games=games, outlook=outlook)
+
+    @contextmanager
+    def _storing(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except ArenaError as error:  # its message has the organiser's paths
+            self._contest.notice(f"A change to {name} could not be stored: {error}")
+            raise Refusal(StatusCode.UNAVAILABLE, "the server cannot store that now") from error
 
     async def _try(self, name: str, version: str, line: Line) -> Record:
         games = self._contest.games
         try:
             if isinstance(line, Hosted):
                 if fault := await games.call(line):
-                    cause = f"the server could not start a game with {summary(name, fault)}"
+                    cause = summary(f"{name} could not begin its trial game", fault)
                     raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
                 line.up = True
             record = await games.trial(name, version, line)
         except Voided as error:
-            raise Refusal(StatusCode.UNAVAILABLE, f"the trial is void: {error}") from error
+            raise Refusal(StatusCode.UNAVAILABLE, f"the trial is void: {error}") from None
         if fault := record.seats[0].fault:
-            cause = f"the trial game was failed by {summary(name, fault)}"
+            cause = summary(f"{name} failed its trial game", fault)
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
         return record
 

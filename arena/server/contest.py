@@ -117,8 +117,8 @@ class Contest:
         return member
 
     def withdraw(self, member: Member) -> None:
-        self.results.retire(member.name)
         self.tokens.keep_bot_token(member.name, None)
+        self.results.retire(member.name)
         self._retire(member, f"{member.name} has been withdrawn.")
         self.edition += 1
         self.wake()

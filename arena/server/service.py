@@ -48,7 +48,9 @@ class Service:
             owner, line = self._owner(context), hosted_line(request)
             try:
                 submission = self._admission.submit(owner, request.entry, line)
-                return pb.SubmitResponse(accepted=await _first(submission, self._guard(context)))
+                return pb.SubmitResponse(
+                    accepted=await _first(submission, self._guard(owner, context))
+                )
             except BaseException:
                 if not any(bot.line is line for bot in self._contest.current.values()):
                     line.up = False
@@ -65,7 +67,7 @@ class Service:
                     self._enter(owner, first, link),
                     self._listen(requests, link),
                     _speak(link, context),
-                    self._guard(context),
+                    self._guard(owner, context),
                 )
             finally:
                 link.close()
@@ -87,14 +89,14 @@ class Service:
 
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
         async with _refusing(context):
-            self._watcher(context)
+            reader = self._watcher(context)
             if self._watchers >= (most := self._rules.max_watchers):
                 cause = f"max_watchers is {most:,}, and that many are watching. Try again later"
                 raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
             self._watchers += 1
             try:
                 await _open_stream(context)
-                guards = [self._guard(context)] if self._rules.watch_needs_token else []
+                guards = [self._guard(reader, context)] if self._rules.watch_needs_token else []
                 await _first(self._stream(context), *guards)
             finally:
                 self._watchers -= 1
@@ -198,10 +200,9 @@ class Service:
     def _watcher(self, context: Context) -> str | None:
         return self._owner(context) if self._rules.watch_needs_token else self._caller(context)
 
-    async def _guard(self, context: Context) -> Any:
+    async def _guard(self, owner: str | None, context: Context) -> Any:
         """Raises once the call's token is no longer good."""
         token, tokens = _token(context), self._contest.tokens
-        owner = tokens.owner(token)
         while tokens.owner(token) == owner:
             await asyncio.sleep(_TOKEN_CHECK)
         cause = "the token has been revoked" if token else "the league now needs tokens"
@@ -216,6 +217,9 @@ async def _refusing(context: Context) -> AsyncIterator[None]:
         await context.abort(refusal.code, str(refusal))
     except InputError as error:
         await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+    except aio.InternalError:  # the caller went away during a read or a write
+        with contextlib.suppress(aio.InternalError):
+            await context.abort(StatusCode.UNAVAILABLE, "the call broke")
 
 
 async def _first(*works: Coroutine[Any, Any, T]) -> T:

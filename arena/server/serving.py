@@ -76,7 +76,7 @@ async def _serve(
         server, where = _bind(league, where)
         stack.push_async_callback(server.stop, None)
         house = stack.enter_context(contextlib.closing(House(league, path.with_suffix(".logs"))))
-        house.load()
+        await asyncio.to_thread(house.load)
         settings = Settings(league.name, league.seats, league.rules, None, league.anchor, True)
         results = stack.enter_context(
             Writer.open(path, settings, league.bots, league.boards, restart=restart)
@@ -120,6 +120,7 @@ def _bind(league: League, where: Endpoint) -> tuple[grpc.aio.Server, Endpoint]:
 
 async def _start(server: grpc.aio.Server, service: Service) -> None:
     add_ArenaServiceServicer_to_server(cast(Any, service), server)
+    # The servicers of `add_health_and_reflection` would each hold a thread for as long as a call.
     checks = health.aio.HealthServicer()
     await checks.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)

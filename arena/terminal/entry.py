@@ -54,9 +54,7 @@ class EntryDisplay:
 
     def away(self) -> None:
         if not self._away:
-            self.notice(
-                "The connection is lost. Games under way wait for as long as their clocks run."
-            )
+            self.notice("The connection is lost. Games under way wait while their clocks run.")
             self._live.update(progress=Progress(self._done, waiting="dialling again"))
         self._away = True
 
@@ -81,6 +79,9 @@ class EntryDisplay:
             games=None if self._games else games,
             panel=lambda width: lines,
         )
+
+    def conclude(self, standings: Standings) -> None:
+        self._live.update(standings=standings)
 
     def _own_lines(self, standings: Standings) -> list[Text]:
         """The table may be too long for the screen, with this bot in the part that is cut."""

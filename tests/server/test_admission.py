@@ -84,7 +84,7 @@ def test_a_name_in_any_script_belongs_to_its_first_owner_for_good(served):
 def test_a_failed_trial_says_why_and_changes_nothing(served):
     served.enter("cheat", "cy", version="1")
     overbid = PlayResponse(move=Move(bid=Bid(amount=999)))
-    with refused("FAILED_PRECONDITION", "cheat: illegal in round 1, auction: bid 999"):
+    with refused("FAILED_PRECONDITION", "its trial game: illegal in round 1, auction: bid 999"):
         served.enter("cheat", "cy", version="2", play=lambda decision: overbid)
     assert (served.row("cheat").version, served.row("cheat").online) == ("1", True)
 

@@ -5,6 +5,7 @@ import itertools
 import os
 import queue
 import re
+import socket
 import subprocess
 import threading
 
@@ -69,6 +70,11 @@ class Served(contextlib.ExitStack):
 
     def __init__(self, folder, top=HOUSE, server="", *, games=4, owners=(), ca=None, options=()):
         super().__init__()
+        # Whoever obeyed a proxy variable would be turned away from this port, which is ours.
+        proxy = self.enter_context(socket.socket())
+        proxy.bind(("127.0.0.1", 0))
+        self._env = {"grpc_proxy": f"http://127.0.0.1:{proxy.getsockname()[1]}"}
+        self._env |= {"no_grpc_proxy": "", "no_proxy": ""}
         self.folder, self.path, self._options = folder, folder / "league.db", options
         (folder / "league.toml").write_text(
             f"games_per_bot = {games}\nrules.max_rounds = 3\n{top}\n[server]\n{server}", "utf-8"
@@ -103,7 +109,8 @@ class Served(contextlib.ExitStack):
         return self.enter_context(grpc.insecure_channel(self.target, [*_OPTIONS, *options]))
 
     def run(self, *args, env=None):
-        return self.enter_context(contextlib.closing(Command(self.folder, *args, env=env)))
+        command = Command(self.folder, *args, env=self._env | (env or {}))
+        return self.enter_context(contextlib.closing(command))
 
     def submit(self, bot, name, *options, owner=None):
         env = {"ARENA_TOKEN": self.tokens.get(owner, "")}
