@@ -1,0 +1,73 @@
+"""The manual's links lead somewhere, and the README's and the engine's examples work."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+import powergrid
+from arena import play
+from support.cli import ROOT, arena
+from support.manual import blocks, page
+
+PAGES = ["README.md", "CONTRIBUTING.md", *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize("name", sorted(PAGES))
+def test_every_link_leads_somewhere(name):
+    for link, anchor in re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page(name)):
+        target = (ROOT / name).parent / link if link else ROOT / name
+        assert target.exists(), link
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", page(target), re.MULTILINE)
+            slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert anchor in slugs, link
+
+
+def test_the_readme_leads_to_every_page():
+    assert [name for name in PAGES[1:] if f"({name})" not in page("README.md")] == []
+
+
+def test_the_readmes_bot_plays(tmp_path):
+    [code] = blocks("README.md", "python")
+    (tmp_path / "simple.py").write_text(code)
+    seats = [
+        play([tmp_path / "simple.py", "random", "random"], seed).seats[0] for seed in range(20)
+    ]
+    assert not any(seat.fault for seat in seats)
+    assert sum(seat.place == 1 for seat in seats) > 10
+
+
+def test_the_readmes_commands_work(tmp_path):
+    new, run, duel = (
+        shlex.split(line, comments=True)[1:] for line in blocks("README.md", "sh")[1].splitlines()
+    )
+    arena(*new, cwd=tmp_path)
+    assert "mine" in arena(*run, "--workers", 1, "--games-per-bot", 4, cwd=tmp_path).stdout
+    arena(*duel, "--workers", 1, "--max-games", 8, cwd=tmp_path, status=3)
+
+
+def test_the_house_league_plays_without_a_fault(tmp_path):
+    league, results = ROOT / "tournaments/league.toml", tmp_path / "house.db"
+    table = json.loads(arena("run", league, "--results", results, "--workers", 1, "--json").stdout)
+    names = [bot["name"] for bot in table["bots"]]
+    assert (names[0], names[-1]) == ("planner", "random")
+    assert not any(bot["faults"] for bot in table["bots"])
+
+
+@pytest.mark.parametrize(
+    "code", blocks("docs/engine.md", "python") + blocks("docs/rl.md", "python"), ids=len
+)
+def test_the_engines_examples_run(code):
+    names = {}
+    exec(code, names)
+    assert {"state", "env"} & set(names)
+
+
+def test_the_example_board_plays(tmp_path):
+    [text] = blocks("docs/engine.md", "toml")
+    (tmp_path / "lowlands.toml").write_text(text)
+    record = play(["greedy"] * 3, seed=1, board=tmp_path / "lowlands.toml")
+    assert not record.truncated
+    assert record.board == powergrid.load_board(tmp_path / "lowlands.toml")
