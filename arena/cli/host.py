@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import os
 import signal
-import sys
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from arena.league.values import League
 from arena.protocol.serving import tls_credentials
 from arena.referee.game import preflight
 from arena.seats.host import Host
+from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.specs import Address, BotSpec, Command
 from arena.terminal.text import plain
@@ -61,7 +61,7 @@ def main(args: argparse.Namespace) -> int:
     credentials = tls_credentials(args.cert, args.key) if args.cert else None
     token = _token(args.token_env)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with Pool(_show, [args.token_env] if token else [], idle=args.games) as pool:
+    with Pool(pass_on, [args.token_env] if token else [], idle=args.games) as pool:
         _load(bot, pool, league)
         with contextlib.closing(Host(bot, pool, league.clocks, args.games, token)) as host:
             where = args.listen._replace(port=host.start(args.listen.target, credentials))
@@ -98,9 +98,3 @@ def _load(bot: BotSpec, pool: Pool, league: League) -> None:
             raise Faulted(fault.kind, fault.message)
     except Faulted as error:
         raise ArenaError(f"{bot.name} cannot start: {error}") from error
-
-
-def _show(bot: str, output: bytes) -> None:
-    with contextlib.suppress(OSError):
-        sys.stderr.buffer.write(output)
-        sys.stderr.flush()

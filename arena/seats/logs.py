@@ -2,11 +2,19 @@
 
 import contextlib
 import re
+import sys
 import zlib
 from pathlib import Path
 
 LOG_BYTES = 2**20
 _LONGEST_STEM = 48  # characters, of up to four bytes each
+
+
+def pass_on(bot: str, output: bytes) -> None:
+    """Show what a bot's own process prints, in place of keeping it."""
+    with contextlib.suppress(OSError):
+        sys.stderr.buffer.write(output)
+        sys.stderr.flush()
 
 
 class LogFolder:

@@ -1,7 +1,6 @@
 """One game in this terminal, told as it goes, between any kinds of bot and people."""
 
 import contextlib
-import sys
 from collections.abc import Collection
 
 import powergrid
@@ -13,6 +12,7 @@ from arena.record import Record
 from arena.referee.game import play_game, preflight
 from arena.runner.venue import token_names
 from arena.seats.inprocess import InProcessSeat
+from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
 from arena.specs import Address, BotSpec, File, GameSpec, Plugin
@@ -45,13 +45,6 @@ def play_here(game: GameSpec, humans: Collection[int], *, quiet: bool) -> Record
     if commentary:
         commentary.catch_up([(turn.seat, turn.move) for turn in record.moves])
     return record
-
-
-def pass_on(bot: str, output: bytes) -> None:
-    """Show what a bot's own process prints."""
-    with contextlib.suppress(OSError):
-        sys.stderr.buffer.write(output)
-        sys.stderr.flush()
 
 
 def in_its_folder(bot: BotSpec) -> contextlib.AbstractContextManager[None]:
