@@ -21,6 +21,7 @@ import grpc
 import psutil
 
 from arena.protocol.messages import READY
+from arena.results.reader import Results
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 from arena.v1.bot_pb2 import PlayResponse
@@ -44,8 +45,8 @@ def figures(seconds: float = SECONDS) -> Iterator[Figure]:
     yield Figure(
         f"arena submit to a rated game, slowest of {len(times)}", max(times), "s", at_most=5
     )
-    with _serving(games=1_000_000) as (address, server, _):
-        yield from asyncio.run(_Crowd(address, server).measure(seconds))
+    with _serving(games=1_000_000) as (address, server, folder):
+        yield from asyncio.run(_Crowd(address, server, folder / "league.db").measure(seconds))
 
 
 @contextlib.contextmanager
@@ -86,17 +87,20 @@ def _await(output: Path, pattern: str, process: "subprocess.Popen[bytes]") -> re
 
 
 class _Crowd:
-    def __init__(self, address: str, server: psutil.Process) -> None:
-        self._address, self._server = address, server
+    def __init__(self, address: str, server: psutil.Process, path: Path) -> None:
+        self._address, self._server, self._path = address, server, path
         self._accepted = 0
         self._table = pb.Standings()
-        self._shown = [0.0] * WATCHERS  # for each watcher, the time that its table is from
+        self._shown = [0] * WATCHERS  # the games in each watcher's table
+        self._stored: list[float] = []  # for each game, the last look that did not find it stored
+        self._looked = time.monotonic()
         self._oldest = 0.0
 
     async def measure(self, seconds: float) -> list[Figure]:
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._play(f"bot{n}")) for n in range(BOTS)]
             tasks += [group.create_task(self._watch(n)) for n in range(WATCHERS)]
+            tasks.append(group.create_task(self._follow_file()))
             while self._accepted < BOTS or not all(self._shown):
                 await asyncio.sleep(0.1)
             self._oldest, before, memory = 0.0, self._table.games, []
@@ -105,14 +109,14 @@ class _Crowd:
                 await asyncio.sleep(seconds / 100)
                 family = [self._server, *self._server.children()]
                 memory.append(sum(process.memory_info().rss for process in family) / 2**20)
-            oldest = max(self._oldest, time.time() - min(self._shown))
+            oldest = max(self._oldest, self._age(min(self._shown)))
             games, cpu = self._table.games - before, sum(self._server.cpu_times()[:2]) - cpu
             for task in tasks:
                 task.cancel()
         early, late = statistics.median(memory[15:25]), statistics.median(memory[-10:])
         bots = self._table.bots
         return [
-            Figure(f"oldest table, {BOTS} bots and {WATCHERS} watchers", oldest, "s", at_most=1),
+            Figure(f"stalest table, {BOTS} bots and {WATCHERS} watchers", oldest, "s", at_most=1),
             Figure("games meanwhile", games / seconds, "a second"),
             Figure("the server's CPU time for each", 1000 * cpu / max(games, 1), "ms"),
             Figure("faults", sum(bot.faults for bot in bots), "", at_most=0),
@@ -142,15 +146,25 @@ class _Crowd:
                 await call.write(pb.DialInRequest(reply=reply))
 
     async def _watch(self, number: int) -> None:
-        """A table is at its oldest just before the next one comes."""
         async with self._connect() as channel:
-            async for update in ArenaServiceStub(channel).WatchStandings(
-                pb.WatchStandingsRequest()
-            ):
-                if self._shown[number]:
-                    self._oldest = max(self._oldest, time.time() - self._shown[number])
-                self._shown[number] = update.time.ToNanoseconds() / 1e9
+            request = pb.WatchStandingsRequest()
+            async for update in ArenaServiceStub(channel).WatchStandings(request):
+                self._oldest = max(self._oldest, self._age(self._shown[number]))
+                self._shown[number] = update.standings.games
                 self._table = update.standings
+
+    async def _follow_file(self) -> None:
+        with Results(self._path) as results:
+            while True:
+                looked = time.monotonic()
+                self._stored += [self._looked] * (results.last_id() - len(self._stored))
+                self._looked = looked
+                await asyncio.sleep(0.01)
+
+    def _age(self, shown: int) -> float:
+        """For how long, at most, a table of this many games has been out of date."""
+        since = self._stored[shown] if shown < len(self._stored) else self._looked
+        return time.monotonic() - since
 
 
 if __name__ == "__main__":

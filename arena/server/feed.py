@@ -68,13 +68,11 @@ class Feed:
         return self._issue
 
     async def _publish(self) -> float:
-        contest, now = self._contest, time.time_ns()
+        contest = self._contest
         edition, progress = contest.edition, contest.progress
         snapshot = await self._take()
         scene = Scene(snapshot.standings, progress, snapshot.latest)
-        message = messages.scene_message(scene)
-        message.time.FromNanoseconds(now)
-        self._issue = Issue(edition, snapshot.standings, message)
+        self._issue = Issue(edition, snapshot.standings, messages.scene_message(scene))
         self._published.set()
         self._published = asyncio.Event()
         self._show(scene)

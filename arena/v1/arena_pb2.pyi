@@ -514,7 +514,6 @@ class WatchStandingsResponse(_message.Message):
     STANDINGS_FIELD_NUMBER: _builtins.int
     PROGRESS_FIELD_NUMBER: _builtins.int
     LATEST_FIELD_NUMBER: _builtins.int
-    TIME_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def standings(self) -> Global___Standings:
         """Without the retired bots, and without by_board, by_start and times."""
@@ -525,21 +524,16 @@ class WatchStandingsResponse(_message.Message):
     def latest(self) -> _containers.RepeatedCompositeFieldContainer[Global___Game]:
         """The last five games, newest first."""
 
-    @_builtins.property
-    def time(self) -> _timestamp_pb2.Timestamp:
-        """Every game that was stored by this time is in the standings."""
-
     def __init__(
         self,
         *,
         standings: Global___Standings | None = ...,
         progress: Global___Progress | None = ...,
         latest: _abc.Iterable[Global___Game] | None = ...,
-        time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "standings", b"standings", "time", b"time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["progress", b"progress", "standings", b"standings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["latest", b"latest", "progress", b"progress", "standings", b"standings", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["latest", b"latest", "progress", b"progress", "standings", b"standings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
