@@ -11,6 +11,7 @@ from pathlib import Path
 
 from arena.cli import arguments, web
 from arena.cli.output import print_json
+from arena.errors import InputError
 from arena.league.values import MOST_GAMES, League
 from arena.results.scoreboard import Scoreboard
 from arena.results.standings import Standings
@@ -119,6 +120,12 @@ def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Stan
             finally:
                 tables.append(board.standings())
                 display.update(standings=tables[-1])
+        if plan.missing and args.ray is None:  # a cluster plays a copy
+            for name in _edited(league, args):
+                display.notice(
+                    f"Warning: {name} changed during this run, so some of its games may have been "
+                    "played by the new code. Run again to rate it as a new version."
+                )
 
 
 def _follow(run: Iterable[object], board: Scoreboard, display: LiveDisplay) -> None:
@@ -128,6 +135,14 @@ def _follow(run: Iterable[object], board: Scoreboard, display: LiveDisplay) -> N
             shown = standings
             latest = list(board.results.games(newest_first=True, limit=LATEST_GAMES))
             display.update(standings=standings, games=latest)
+
+
+def _edited(league: League, args: argparse.Namespace) -> list[str]:
+    try:
+        now = arguments.league(args)
+    except InputError:  # it is in the middle of an edit
+        return []
+    return [b.name for b in league.bots if (new := now.find(b.name)) and new.version != b.version]
 
 
 def _opening(missing: int, done: int, path: Path) -> str:

@@ -2,8 +2,8 @@
 
 import math
 
-_SECONDS_IN_HAND = 0.3  # three reports' worth, so that a pause of the coordinator idles nobody
-_MOST_IN_HAND = 1000
+_SECONDS_IN_HAND = 0.5  # over two reports' worth, so that a pause of the coordinator idles nobody
+_MOST_IN_HAND = 2000
 _GROWTH = 4
 _WEIGHT_OF_NEWS = 0.5
 

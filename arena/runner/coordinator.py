@@ -23,7 +23,7 @@ from arena.runner.workers import ThisProcess, Workers
 from arena.specs import GameSpec
 
 _MOST_WORKERS_PER_CORE = 32
-_LAST_REPORTS = 4 * REPORT_EVERY  # time for games that had ended before a stop to come in
+_LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop to come in
 
 
 @dataclass(frozen=True)

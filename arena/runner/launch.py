@@ -41,6 +41,8 @@ _OWN_RAY = {
 _UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
 _OBJECT_STORE_BYTES = 200 * 2**20
 _CONNECT_SECONDS = 10
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_HTTP2_SETTINGS = b"\x04"  # the type of the frame with which a gRPC server begins
 
 
 @contextmanager
@@ -116,6 +118,8 @@ def _import_ray() -> Any:
                 "Install arena again to get the Ray that it was tested with, or use --workers 1."
             )
         setattr(Node, method, lambda *args, **kwargs: None)
+    # Despite `log_to_driver`, a lost worker or node would put a page of log on standard output.
+    ray._private.worker._worker_logs_enabled = False
     return ray
 
 
@@ -152,7 +156,11 @@ def _knock(address: str) -> None:
             "Run arena on one of the cluster's machines."
         )
     try:
-        socket.create_connection((host, port), _CONNECT_SECONDS).close()
+        with socket.create_connection((host, port), _CONNECT_SECONDS) as head:
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                head.sendall(_HTTP2_GREETING)
+                if head.recv(4)[3:] != _HTTP2_SETTINGS:
+                    raise OSError("something else listens there, such as the dashboard")
     except (OSError, UnicodeError) as error:
         raise ArenaError(
             f"no Ray cluster answers at {address}: {error}. "

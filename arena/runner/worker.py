@@ -13,8 +13,8 @@ from arena.runner.absences import no_shows
 from arena.runner.venue import Venue
 from arena.specs import GameSpec
 
-REPORT_EVERY = 0.1
-_LONGEST_IN_HAND = 0.6  # a game that has waited this long may find an idle worker elsewhere
+REPORT_EVERY = 0.2  # seconds; a call through Ray costs about as much CPU as one fast game
+_LONGEST_IN_HAND = 1.0  # a game that has waited this long may find an idle worker elsewhere
 
 
 @dataclass

@@ -11,7 +11,7 @@ import pytest
 
 from arena.runner.needs import cores
 from support import runs
-from support.cli import ROOT, arena
+from support.cli import ARENA, ROOT, arena
 
 BOTS = ROOT / "tests/fixtures/bots"
 
@@ -60,6 +60,28 @@ def test_an_edited_bot_and_a_new_one_play_only_their_own_games(tmp_path):
     assert (json.loads(edited.stdout)["games"], runs.stored(league)) == (40, 72)
     league.write_text(league.read_text() + '[[bots]]\nname = "sixth"\nplugin = "random"\n')
     assert "Playing 80 games" in run(league, "--games-per-bot", 80).stdout
+
+
+def test_an_edit_during_a_run_is_announced(tmp_path):
+    league = runs.league(tmp_path, runs.puppet(tmp_path))
+    with runs.Background(tmp_path, "run", league, "--workers", 1) as playing:
+        _, held = playing.hold()
+        (tmp_path / "puppet.py").write_text(runs.PUPPET + "# edited\n")
+        held.unlink()
+        assert playing.status() == 0
+    assert re.findall(r"(\w+) changed during this run", playing.output) == ["puppet"]
+
+
+def test_a_full_disk_ends_the_run_with_a_message_and_whole_results(tmp_path):
+    league = runs.league(tmp_path, games=100_000)
+    limited = ["sh", "-c", 'ulimit -f 1000; exec "$@"', "sh", *ARENA]
+    done = subprocess.run(
+        [*limited, "run", league, "--workers", "1"], capture_output=True, text=True
+    )
+    assert done.returncode == 1
+    assert re.fullmatch(r"error: .*league\.db.*\n", done.stderr)
+    assert runs.stored(league) > 0
+    arena("verify", league)
 
 
 def test_changed_settings_need_a_restart(tmp_path):

@@ -12,8 +12,8 @@ def sizes(game_seconds, reports):
     return batch, seen
 
 
-def test_fast_games_grow_to_a_third_of_a_second():
-    assert sizes(1 / 512, 6)[1] == [1, 4, 16, 64, 153, 153]
+def test_fast_games_grow_to_half_a_second():
+    assert sizes(1 / 512, 6)[1] == [1, 4, 16, 64, 256, 256]
 
 
 def test_slow_games_go_one_at_a_time():
@@ -32,7 +32,7 @@ def test_the_last_games_are_shared_out():
 
 
 def test_a_clock_too_coarse_to_time_a_game():
-    assert sizes(0, 8)[1][-1] == 1000
+    assert sizes(0, 8)[1][-1] == 2000
 
 
 def test_pace_follows_the_recent_past():

@@ -1,12 +1,16 @@
 """The guards around Ray. Here none is started: test_on_ray.py looks at a running one."""
 
+import http.server
 import re
 import socket
 import subprocess
 import sys
+import threading
 
 import pytest
 
+from arena.errors import ArenaError, InputError
+from arena.runner import launch
 from support import runs
 from support.cli import ROOT, arena
 
@@ -49,9 +53,16 @@ def test_only_one_module_starts_ray():
 
 
 @pytest.mark.parametrize("address", ["local", "", "ray://127.0.0.1:1", "127.0.0.1", "127.0.0.1:x"])
-def test_what_is_no_address_starts_no_ray(tmp_path, address):
-    done = arena("run", runs.league(tmp_path), "--ray", address, status=2)
-    assert "HOST:PORT" in done.stderr
+def test_what_is_no_address_is_refused(address):
+    with pytest.raises(InputError, match="HOST:PORT"):
+        launch._knock(address)
+
+
+def test_a_port_that_is_not_rays_is_refused_at_once():
+    with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as page:
+        threading.Thread(target=page.handle_request, daemon=True).start()
+        with pytest.raises(ArenaError, match="no Ray cluster answers"):
+            launch._knock(f"127.0.0.1:{page.server_port}")
 
 
 def test_a_closed_port_is_refused_at_once(tmp_path):

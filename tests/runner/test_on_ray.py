@@ -54,6 +54,7 @@ def test_a_run_stays_on_loopback_blames_exactly_and_stops_gently(tmp_path):
     assert runs.stored(league) > before
     assert runs.faults(league) == [("puppet", "crash")]
     assert "Traceback" not in run.output
+    assert "raylet" not in run.output
     assert not folder.exists()
 
 
