@@ -158,6 +158,8 @@ def _again(args: argparse.Namespace) -> str:
     for name in ("results", "games_per_bot", "workers", "ray", "restart", "strict", "skip_broken"):
         if value := getattr(args, name):
             words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+    if args.web is not False:
+        words += ["--web", *([args.web.target] if args.web else [])]
     for bot in args.replay_faults:
         words += ["--replay-faults", bot]
     return plain(shlex.join(words))
