@@ -241,12 +241,6 @@ class Position:
         where = f"round {self.round}, Step {self.step}, {self.phase}{turn}"
         return f"<{type(self).__name__} on {self.board.id}: {where}>"
 
-    def _repr_svg_(self) -> str:
-        """The map, for notebooks."""
-        from powergrid import drawing
-
-        return drawing.svg(self)
-
     def _own_seat(self) -> i64:
         return max(self._game.to_move, i64(0))
 

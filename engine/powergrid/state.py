@@ -65,6 +65,9 @@ class State(Position):
     def __reduce__(self) -> tuple[Any, ...]:
         return _state_from, (self.to_dict(),)
 
+    def _repr_svg_(self) -> str:
+        return _drawn(self)
+
 
 @final
 @mypyc_attr(acyclic=True)
@@ -120,6 +123,9 @@ class View(Position):
     def __reduce__(self) -> tuple[Any, ...]:
         return _view_from, (self.to_dict(),)
 
+    def _repr_svg_(self) -> str:
+        return _drawn(self)
+
     def _own_seat(self) -> i64:
         return self._seat
 
@@ -152,6 +158,13 @@ def playout(state: State, seed: SupportsIndex | None = None) -> int:
         turns.play(game, moves[chance.below(len(moves))])
         played += 1
     return played
+
+
+def _drawn(position: Position) -> str:
+    """The map, for notebooks. Nobody else should wait for its import."""
+    from powergrid.drawing import svg
+
+    return svg(position)
 
 
 # Pickle cannot name a compiled class's static methods.
