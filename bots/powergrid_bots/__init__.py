@@ -5,9 +5,10 @@ from powergrid_bots.builder import Builder
 from powergrid_bots.greedy import Greedy
 from powergrid_bots.miser import Miser
 from powergrid_bots.planner import Planner
+from powergrid_bots.search import Search
 from powergrid_bots.uniform import Random
 
-__all__ = ["Builder", "Greedy", "Miser", "Planner", "Random"]
+__all__ = ["Builder", "Greedy", "Miser", "Planner", "Random", "Search"]
 
 
 @arena.hookimpl
@@ -18,4 +19,5 @@ def arena_bots() -> dict[str, type[arena.Bot]]:
         "builder": Builder,
         "miser": Miser,
         "planner": Planner,
+        "search": Search,
     }

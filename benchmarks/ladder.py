@@ -1,0 +1,115 @@
+"""The built-in bots' strength and speed. It takes about a quarter of an hour of one core.
+
+In each match one bot meets copies of a weaker one, and takes each seat and board in turn. The
+seeds count from 0, and the bots were trained on seeds from 2**32.
+"""
+
+import functools
+import math
+import statistics
+import time
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+import arena
+import powergrid
+from arena.bot import Clock
+from arena.ratings.elo import Ratings
+from arena.ratings.tally import Tally
+from arena.record import Record
+from benchmarks.measure import Figure
+from powergrid import Move, View
+from powergrid_bots import Builder, Greedy, Miser, Planner, Random, Search
+
+Maker = Callable[[], arena.Bot]
+
+OTHER_SEATS = (2, 3, 5, 6)
+CURVE = {2: 400, 5: 320, 15: 240, 50: 200}  # games, by milliseconds a decision
+
+
+class CpuClock(Clock):
+    """Runs only while this thread does, so that a busy machine does not weaken the bot."""
+
+    def __init__(self, move: float) -> None:
+        super().__init__(move, math.inf)
+        self._started = time.thread_time()
+
+    def _elapsed(self) -> float:
+        return time.thread_time() - (self._started or 0.0)
+
+
+class Timed(Search):
+    def __init__(self, milliseconds: int, thinks: list[float]) -> None:
+        super().__init__()
+        self.seconds, self.thinks = milliseconds / 1000, thinks
+
+    def act(self, view: View) -> Move:
+        self.clock = clock = CpuClock(self.seconds)
+        move = super().act(view)
+        self.thinks.append(clock._elapsed())
+        return move
+
+
+def figures() -> Iterator[Figure]:
+    yield from heuristics()
+    yield from time_curve()
+    for seats in OTHER_SEATS:
+        yield gap("search at 5 ms over planner", lambda: Timed(5, []), Planner, seats, 120)
+
+
+def heuristics() -> Iterator[Figure]:
+    games = match(Greedy, Random, 4, 2000)
+    firsts = statistics.mean(game.seats[n % 4].place == 1 for n, game in enumerate(games))
+    yield Figure("greedy first against three random", 100 * firsts, "%", at_least=99)
+    for name, bot, most_rounds in (("greedy", Greedy, 12), ("planner", Planner, 11)):
+        start = time.process_time()
+        games = match(bot, bot, 4, 1000)
+        speed = len(games) / (time.process_time() - start)
+        rounds = statistics.mean(game.rounds for game in games)
+        powered = statistics.mean(max(seat.powered for seat in game.seats) for game in games)
+        yield Figure(f"four {name}: length", rounds, "rounds", at_most=most_rounds)
+        yield Figure(f"four {name}: the winner powers", powered, "cities", at_least=16.5)
+        yield Figure(f"four {name}: speed, refereed", speed, "games/s", at_least=100)
+    for seats in (4, *OTHER_SEATS):
+        yield gap("greedy over random", Greedy, Random, seats, 600)
+        yield gap("miser over greedy", Miser, Greedy, seats, 600, at_least=None)
+        yield gap("builder over greedy", Builder, Greedy, seats, 600, at_least=None)
+        yield gap("planner over greedy", Planner, Greedy, seats, 600, 200 if seats == 4 else 0)
+        yield gap("planner over builder", Planner, Builder, seats, 600)
+
+
+def time_curve() -> Iterator[Figure]:
+    for milliseconds, games in CURVE.items():
+        thinks: list[float] = []
+        make = functools.partial(Timed, milliseconds, thinks)
+        target = 150 if milliseconds == 50 else None
+        yield gap(f"search at {milliseconds} ms over planner", make, Planner, 4, games, target)
+        if target:
+            yield Figure("  its longest decision", 1000 * max(thinks), "ms", at_most=milliseconds)
+
+
+def match(one: Maker, others: Maker, seats: int, games: int) -> list[Record]:
+    """In game n, the one bot has seat n % seats."""
+    records = []
+    for n in range(games):
+        table = [one if seat == n % seats else others for seat in range(seats)]
+        record = arena.play(table, seed=n, board=powergrid.BOARDS[n // seats % 2])
+        if any(seat.fault for seat in record.seats):
+            raise AssertionError(f"a bot faulted with seed {n}: {record.seats}")
+        records.append(record)
+    return records
+
+
+def gap(
+    name: str, one: Maker, others: Maker, seats: int, games: int, at_least: float | None = 0
+) -> Figure:
+    """The lower end of the 95% interval of the gap, as a league would rate it."""
+    places = np.array([[s.place for s in game.seats] for game in match(one, others, seats, games)])
+    bots = (np.arange(seats) != np.arange(games)[:, None] % seats).astype(int)
+    tally = Tally()
+    tally.add(np.arange(games), bots, places)
+    found = Ratings(tally).gap(0, 1)
+    assert found is not None
+    name = f"{name}, {seats} seats: {found.elo:+.0f} ± {found.margin:.0f}"
+    return Figure(name, found.elo - found.margin, "Elo or more", at_least=at_least)

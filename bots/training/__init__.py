@@ -1,0 +1,1 @@
+"""Scripts that make the numbers behind `planner` and `search`. They are not installed."""

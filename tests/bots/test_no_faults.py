@@ -1,0 +1,92 @@
+"""No built-in bot crashes or moves illegally, whatever the table."""
+
+import functools
+import itertools
+import random
+
+import pytest
+
+import powergrid
+from powergrid_bots import Builder, Greedy, Miser, Planner, Random, Search
+from powergrid_bots.planning.choices import choices
+from powergrid_bots.planning.survey import Survey
+from powergrid_bots.planning.weights import NAMES, Weights
+from support.matches import finished, play_on
+from support.positions import TABLES, position, random_states, small_board
+
+QUICK_SEARCH = functools.partial(Search, playouts=2)
+BOTS = (Planner, Builder, Miser, Greedy, Random, Planner)
+RULES = (
+    {},
+    {"discount_token": True},
+    {"uranium_start": 1, "remove_small_plants": False},
+    {"discount_token": True, "uranium_start": 9, "max_rounds": 3},
+)
+FUELS = powergrid.FUELS
+ODD_BOARDS = {
+    "small": {},
+    "penniless": {"starting_money": 0, "payout": [0]},
+    "rich": {"starting_money": 9999, "payout": [9999]},
+    "free cities": {"city_slot_costs": [0, 0, 0]},
+    "one generator": {"generators_per_player": 3},
+    "no fuel": {"pieces": {}, "market": {"spaces": {fuel: [0] for fuel in FUELS}}},
+    "one city ends it": {"players": {str(n): {"areas": 1, "end_cities": 1} for n in range(2, 7)}},
+    "giant plants": {
+        "plants": [
+            {"number": 10 * n, "fuel": fuel, "burns": 9, "powers": 60 - n, "back": back}
+            for n, (back, fuel) in enumerate(
+                itertools.product(["dark"] * 3 + ["light"] * 2, [*FUELS, "hybrid"]), 1
+            )
+        ],
+        "starting_money": 400,
+    },
+}
+
+
+@pytest.mark.parametrize(("board", "seats"), TABLES)
+def test_every_table_and_rule(board, seats):
+    for seed, rules in enumerate(RULES):
+        table = [BOTS[(seat + seed) % len(BOTS)] for seat in range(seats)]
+        state = finished(table, board, seed, **rules)
+        assert not state.result().truncated or state.round == 3
+
+
+@pytest.mark.parametrize("name", ODD_BOARDS)
+def test_a_users_odd_board(name):
+    board = powergrid.Board.from_dict(small_board().to_dict() | ODD_BOARDS[name])
+    for table in ([QUICK_SEARCH, Planner], [Greedy, Builder, Miser, Planner, Random]):
+        assert finished(table, board, 1, max_rounds=5).is_over
+
+
+def test_an_empty_market():
+    players = [
+        {"plants": plants, "cities": 14} for plants in ([30, 31, 32], [36, 39], [44], [], [])
+    ]
+    state = position("", *players, seats=5, step=3, round=12, rules={"max_rounds": 16})
+    assert not state.market
+    play_on(state, [QUICK_SEARCH(), Planner(), Greedy(), Builder(), Miser()])
+    assert state.is_over
+
+
+@pytest.mark.parametrize(("board", "seats"), TABLES[::3])
+def test_whatever_random_play_has_left(board, seats):
+    """Every turn that search might pick is played, since it picks only one in a game."""
+    bots = [Greedy(), Builder(), Miser(), Planner()]
+    for state in random_states(board, seats, seed=seats, discount_token=seats % 2 == 0):
+        survey = Survey(state, [Weights()] * seats)
+        turns = [c.moves for c in choices(survey, survey.firms[state.to_move], state.legal_moves())]
+        for turn in turns + [[bot.act(state.view())] for bot in bots]:
+            after = state.copy()
+            for move in turn:
+                assert after.to_move == state.to_move
+                after.play(move)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_planner_with_absurd_weights(seed):
+    rng = random.Random(seed)
+    makers = [
+        functools.partial(Planner, **{name: rng.choice([-1000, 0, 1000]) for name in NAMES})
+        for _ in range(3)
+    ]
+    assert finished([*makers, Greedy], "europe", seed, max_rounds=14).is_over
