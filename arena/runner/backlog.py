@@ -84,8 +84,8 @@ class Backlog:
         if self._losses[key] == MOST_LOSSES:
             raise ArenaError(
                 f"the game of {', '.join(bot.name for bot in game.bots)} on {game.board.id} "
-                f"was lost {MOST_LOSSES} times, last because {cause}. No bot is blamed. A bot with "
-                "isolate = false can take its worker down: isolate it to see its fault."
+                f"was lost {MOST_LOSSES} times, last because {cause}. No bot is blamed. If one "
+                "of them has isolate = false, isolating it may show a fault of its own."
             )
         self.give_back(key)
 

@@ -62,6 +62,11 @@ class Fleet:
         )
         places -= Counter((member.node, member.size) for member in self._members)
         large_first = sorted(places.elements(), key=lambda place: place[1] != self._largest)
+        no_large = all(member.size != self._largest for member in self._members)
+        if no_large and large_first and large_first[0][1] == self._largest:
+            # After a large node has left, small workers may have filled every place.
+            for member in self._members[self._most - 1 :]:
+                self._dismiss(member, "its worker made way for a larger one")
         for node, size in large_first[: self._most - len(self._members)]:
             actor = self._actor.options(**node.placement(size)).remote(self._make_venue)
             hello = actor.exchange.remote(pickle.dumps([]), False)

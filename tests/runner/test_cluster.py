@@ -54,6 +54,7 @@ def test_nodes_come_and_go(cluster, tmp_path):
         run.press_ctrl_c()
         assert run.status() == 130
     assert runs.faults(league) == []
+    assert "raylet" not in run.output
     flags = "--dry-run", "--json", "--games-per-bot", before + 1
     assert '"missing": 0' in arena("run", league, *flags).stdout
     log = (tmp_path / "league.logs/puppet.log").read_text()
