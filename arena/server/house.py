@@ -18,12 +18,13 @@ from arena.runner.venue import token_names
 from arena.seats.logs import LogFolder
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
-from arena.specs import Address, BotSpec
+from arena.specs import Address, BotSpec, Clocks
 from powergrid import Move, Result, View
 
 _CHILDREN = 8  # for each bot that needs processes
 _SAMPLE = 100  # decisions
 _QUICK = 0.002  # seconds of CPU for each of them, on average
+_BRIEF = Clocks(move=0.5, bank=0.0)  # for the sample: a bot may use all the time that it has
 
 
 class House:
@@ -72,7 +73,7 @@ class House:
         league, seat = self._league, self._pool.seat(bot)
         state = powergrid.new_game(league.seats, league.boards[0], 0, **league.rules.to_dict())
         try:
-            seat.start(Seating(state.board, state.rules, league.seats, 0, 0, league.clocks))
+            seat.start(Seating(state.board, state.rules, league.seats, 0, 0, _BRIEF))
             allowance = time.thread_time() + _SAMPLE * _QUICK
             for _ in range(_SAMPLE):
                 if state.to_move is not None:

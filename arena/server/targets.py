@@ -1,6 +1,7 @@
 """Which addresses the server dials for a stranger, who must not reach its network through it."""
 
 import json
+import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -55,7 +56,10 @@ def read_target(text: str) -> Address:
     """A submitted address. Of gRPC's own schemes, only a socket's path gets through."""
     path = text.strip().removeprefix("grpc://")
     if not path.startswith(UNIX):
-        return sources.address(text)
+        address = sources.address(text)
+        if not re.fullmatch(r"[\w.:%\[\]-]+", address.target, re.ASCII):  # it goes into a header
+            raise InputError("write the bot's host in ASCII: a name in another script as xn--...")
+        return address
     path = "/" + path.removeprefix(UNIX).lstrip("/") if path.startswith(f"{UNIX}/") else ""
     # gRPC reads a target as a URI, in which these would make it another path than the one judged.
     if not (path and path.isprintable()) or set(path) & set("%?#") or ".." in path.split("/"):

@@ -84,6 +84,7 @@ def test_a_socket_is_dialled_only_if_it_is_listed():
     "address",
     [
         *("unix:bot.sock", "unix:/a/../b", "unix:/a%2fb", "unix:/a\0", "unix:/" + "a" * 200),
+        *("grpc://bücher.example:5", "grpc://[2606:4700::1%a b]:5"),
         *("unix:80", "unix-abstract:bot", "vsock:2:80", "dns:///host:5", "dns://8.8.8.8/host:5"),
         *("ipv4:127.0.0.1:5", "ipv6:[::1]:5", "xds:///host", "http://host:5", "grpc://a@host:5"),
         *("grpc://8.8.8.8:5,127.0.0.1:5", "grpc://host:5/x", "grpc://host", "grpc://host:0", ""),
