@@ -11,7 +11,7 @@ from typing import Any
 
 from arena.protocol.boards import BACK_CODES, BACK_NAMES, fuels_from, plant_message
 from arena.v1 import game_pb2 as pb
-from powergrid import FUELS, Auction, Board, Deck, Phase, Plant, Player, Rules, View
+from powergrid import Auction, Board, Deck, Phase, Plant, Player, Rules, View
 
 _PHASE_CODES = {phase: pb.Phase.Value(f"PHASE_{phase.name}") for phase in Phase}
 _PHASE_NAMES = {code: phase.value for phase, code in _PHASE_CODES.items()}
@@ -98,14 +98,27 @@ def _round(number: int, step: int, order: tuple[int, ...], areas: tuple[str, ...
 
 @_remembered
 def _player(board: Board, player: Player) -> bytes:
-    message = pb.Player(
-        money=min(player.money, _MOST_MONEY),
-        plants=map(plant_message, player.plants),
-        fuel=pb.Fuels(**player.fuel),
-        cities=player.cities,
-        can_power=player.can_power,
+    view = pb.View()
+    message = view.players.add(money=min(player.money, _MOST_MONEY), can_power=player.can_power)
+    message.MergeFromString(
+        _plants(board, player.plants) + _stock(*player.fuel.values()) + _network(player.cities)
     )
-    return _part(players=[message])
+    return view.SerializeToString()
+
+
+@_remembered
+def _plants(board: Board, plants: Plants) -> bytes:
+    return pb.Player(plants=map(plant_message, plants)).SerializeToString()
+
+
+@_remembered
+def _stock(*counts: int) -> bytes:
+    return pb.Player(fuel=_fuels(counts)).SerializeToString()
+
+
+@_remembered
+def _network(cities: tuple[str, ...]) -> bytes:
+    return pb.Player(cities=cities).SerializeToString()
 
 
 @_remembered
@@ -118,9 +131,15 @@ def _trust(
 
 @_remembered
 def _market(board: Board, current: Plants, future: Plants) -> bytes:
-    return _part(
-        current_market=map(plant_message, current), future_market=map(plant_message, future)
-    )
+    cards = _cards(board)
+    return b"".join([*(cards[p][0] for p in current), *(cards[p][1] for p in future)])
+
+
+@_remembered
+def _cards(board: Board) -> dict[Plant, tuple[bytes, bytes]]:
+    """Each plant as a part of the current market, and of the future one."""
+    cards = {plant: [plant_message(plant)] for plant in board.plants}
+    return {p: (_part(current_market=c), _part(future_market=c)) for p, c in cards.items()}
 
 
 @_remembered
@@ -165,7 +184,8 @@ def _part(**fields: Any) -> bytes:
 
 
 def _fuels(counts: tuple[int, ...]) -> pb.Fuels:
-    return pb.Fuels(**dict(zip(FUELS, counts, strict=True)))
+    coal, gas, oil, uranium = counts
+    return pb.Fuels(coal=coal, gas=gas, oil=oil, uranium=uranium)
 
 
 @_remembered

@@ -70,11 +70,14 @@ def table(value: object, where: str, keys: Collection[str]) -> dict[str, Any]:
     """A mapping with no other keys than these. A key whose value is null counts as left out."""
     if not isinstance(value, dict) and not isinstance(value, Mapping):
         raise SetupError(f"{where} must be a table of keys and values, not {shown(value)}")
+    given: dict[Any, Any] = value if isinstance(value, dict) else dict(value)
     found: dict[str, Any] = {}
-    for key, entry in value.items():
-        name = key if key in keys else identifier(key if isinstance(key, str) else shown(key))
-        if name not in keys:
-            raise SetupError(f"{where} has no key {shown(key)}. {suggestion(name, keys)}")
+    for key, entry in given.items():
+        name = key
+        if key not in keys:
+            name = identifier(key if isinstance(key, str) else shown(key))
+            if name not in keys:
+                raise SetupError(f"{where} has no key {shown(key)}. {suggestion(name, keys)}")
         if name in found:
             raise SetupError(f"{where} has the key {name!r} twice, spelt in two ways")
         if entry is not None:

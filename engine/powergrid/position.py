@@ -230,7 +230,7 @@ class Position:
 
     def slots(self, city: str) -> tuple[int | str, ...]:
         """Who holds each taken slot of a city in play, cheapest first: a seat, or "trust"."""
-        return tuple(network.owners(self._game, self._site(city)))
+        return network.owners(self._game, self._site(city))
 
     def income(self, cities: SupportsIndex) -> int:
         """What supplying this many cities pays."""

@@ -65,11 +65,13 @@ def layout_of(board: Board, seats: int, areas: tuple[str, ...], rules: Rules) ->
 
 def checked_areas(board: Board, seats: int, areas: object) -> tuple[str, ...]:
     """A caller's choice of areas, in the board's own order."""
+    zones = board.zones(seats)
+    if isinstance(areas, list | tuple) and tuple(areas) in zones:
+        return zones[zones.index(tuple(areas))]
     known = [area.id for area in board.areas]
     given = list(areas) if isinstance(areas, set | frozenset) else areas
     chosen = [fields.choice(area, "an area", known) for area in fields.items(given, "areas", 0, 99)]
     ordered = tuple([area for area in known if area in chosen])
-    zones = board.zones(seats)
     if len(chosen) != len(zones[0]) or len(ordered) != len(chosen):
         problem = f"{seats} players need {len(zones[0])} different areas, not {chosen}"
     elif ordered not in zones:

@@ -48,18 +48,23 @@ def settle(game: Game, company: Company, city: i64) -> None:
     company.size += 1
 
 
-def owners(game: Game, city: i64) -> list[int | str]:
+def owners(game: Game, city: i64) -> tuple[int | str, ...]:
     """Who holds each taken slot, cheapest first: a seat, or "trust"."""
-    found: list[int | str] = ["trust"] * game.generators_in(city)
+    first: int | str = "trust"
+    second: int | str = "trust"
+    third: int | str = "trust"
     for seat in range(len(game.players)):
         player = game.players[seat]
         if bits.has(player.first_slots, city):
-            found[0] = seat
+            first = seat
         elif bits.has(player.second_slots, city):
-            found[1] = seat
+            second = seat
         elif bits.has(player.cities, city):
-            found[2] = seat
-    return found
+            third = seat
+    taken = game.generators_in(city)
+    if taken < 2:
+        return (first,) if taken else ()
+    return (first, second) if taken == 2 else (first, second, third)
 
 
 def _cheaper(known: vec[i64], paths: vec[i64]) -> vec[i64]:

@@ -29,7 +29,7 @@ class Pieces:
         self.catalogue = game.layout.catalogue
         self.plants_placed: i64 = 0
         self.tokens_held: i64 = 0
-        self.owners: dict[str, list[Any]] = {}
+        self.networks: list[tuple[object, Company, i64]] = []  # each owner, and their cities
 
     def plant(self, number: object, where: str, among: i64) -> i64:
         plant = self.catalogue.find(whole(number, where, 1, 999), among)
@@ -39,8 +39,9 @@ class Pieces:
 
     def plants(self, numbers: object, where: str, most: int = 60) -> i64:
         members: i64 = 0
+        each = f"a plant in {where}"
         for number in items(numbers, where, 0, most):
-            members |= bits.only(self._place(number, where))
+            members |= bits.only(self._place(number, where, each))
         return members
 
     def player(self, seat: int, entry: object, most_plants: int) -> None:
@@ -64,21 +65,24 @@ class Pieces:
 
     def slots(self, entry: object) -> None:
         """Shared cities are filled in the order given, or else by seat with the Trust last."""
-        game = self.game
-        given = table(entry, "slots", game.layout.zone.ranks)
-        for city in given:
-            self.owners.setdefault(city, [])
-        for city, holders in self.owners.items():
-            ordered = items(given.get(city, holders), f"the generators in {city}", 0, 3)
+        game, zone = self.game, self.game.layout.zone
+        for name, listed in table(entry, "slots", zone.ranks).items():
+            city = zone.find(name)
+            holders = [owner for owner, _, held in self.networks if bits.has(held, city)]
+            ordered = items(listed, "each of slots", 0, 3)
             if len(ordered) != len(holders) or any(owner not in ordered for owner in holders):
                 raise SetupError(
-                    f"slots.{city} must list {holders} in some order, not {shown(ordered)}"
+                    f"slots.{name} must list {holders} in some order, not {shown(listed)}"
                 )
-            for owner in ordered:
-                known = holders[holders.index(owner)]
-                company = game.trust if known == "trust" else game.players[known]
-                if company is not None:
-                    network.settle(game, company, game.layout.zone.find(city))
+            for wanted in ordered:
+                for owner, company, _ in self.networks:
+                    if owner == wanted:
+                        network.settle(game, company, city)
+        for _, company, held in self.networks:
+            for city in bits.listed(held & ~company.cities):
+                if game.generators_in(city) == 3:
+                    raise SetupError(f"{zone.cities[city]} has more than three generators")
+                network.settle(game, company, city)
 
     def tracks(self, entry: object) -> None:
         layout = self.game.layout
@@ -107,7 +111,9 @@ class Pieces:
         game.unseen = self.plants(values.get("removed_unseen", []), "removed_unseen")
         rest = self.catalogue.listed(self.catalogue.everything & ~self.plants_placed)
         numbers = items(values.get("deck", rest), "deck", 0, 60)
-        pile = vec[i64]([self._place(number, "deck") for number in numbers[::-1]])
+        pile = vec[i64](
+            [self._place(number, "deck", "a plant in deck") for number in numbers[::-1]]
+        )
         for plant in pile:
             game.unseen |= bits.only(plant)
         deck.stack(game, pile)
@@ -130,8 +136,8 @@ class Pieces:
             backs.append("light")
         game.top_dark = choice(values.get("top", "light"), "deck.top", backs) == "dark"
 
-    def _place(self, number: object, where: str) -> i64:
-        plant = self.plant(number, f"a plant in {where}", self.catalogue.everything)
+    def _place(self, number: object, where: str, each: str) -> i64:
+        plant = self.plant(number, each, self.catalogue.everything)
         if bits.has(self.plants_placed, plant):
             raise SetupError(f"plant {number} is in {where}, and somewhere else too")
         self.plants_placed |= bits.only(plant)
@@ -146,17 +152,22 @@ class Pieces:
         company.portfolio = self.catalogue.portfolio(members)
         given = table(values.get("fuel", {}), f"{where}.fuel", FUELS)
         for fuel, name in enumerate(FUELS):
+            count = given.get(name, 0)
+            if type(count) is int and count == 0:
+                continue
             left = amount(layout.tokens - self.tokens_held, fuel)
             most = min(left, storage.room(company.portfolio, company.stock, fuel))
-            count = whole(given.get(name, 0), f"{where}.fuel.{name}, to fit the plants,", 0, most)
+            count = whole(count, f"{where}.fuel.{name}, to fit the plants,", 0, most)
             company.stock += tokens(fuel, count)
             self.tokens_held += tokens(fuel, count)
         most_cities = trust.GENERATORS if owner == "trust" else int(layout.max_cities)
         cities = items(values.get("cities", []), f"{where}.cities", 0, most_cities)
+        each = f"a city in play in {where}.cities"
+        held: i64 = 0
         for entry in cities:
-            city = choice(entry, f"a city in play in {where}.cities", layout.zone.ranks)
-            holders = self.owners.setdefault(city, [])
-            if owner in holders:
-                raise SetupError(f"{where}.cities has {city} twice")
-            holders.append(owner)
+            city = layout.zone.find(choice(entry, each, layout.zone.ranks))
+            if bits.has(held, city):
+                raise SetupError(f"{where}.cities has {layout.zone.cities[city]} twice")
+            held |= bits.only(city)
+        self.networks.append((owner, company, held))
         return len(cities)

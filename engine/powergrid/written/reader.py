@@ -71,7 +71,9 @@ def _read_public(values: dict[str, Any]) -> Pieces:
 def _bare_table(values: dict[str, Any], seats: int) -> Game:
     named = values.get("board", "europe")
     board = Board.from_dict(named) if isinstance(named, Mapping) else load_board(named)
-    areas = checked_areas(board, seats, values.get("areas", board.zones(seats)[0]))
+    areas = (
+        checked_areas(board, seats, values["areas"]) if "areas" in values else board.zones(seats)[0]
+    )
     return setup.bare_table(layout_of(board, seats, areas, read_rules(values.get("rules", {}))))
 
 

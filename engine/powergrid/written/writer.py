@@ -56,7 +56,7 @@ def _public(game: Game) -> dict[str, Any]:
         "players": players,
         "trust": None if trust is None else _holdings(game, trust) | {"reserve": game.reserve},
         "slots": {
-            layout.zone.cities[city]: network.owners(game, city)
+            layout.zone.cities[city]: list(network.owners(game, city))
             for city in bits.listed(game.two_taken)
         },
         "tracks": stock.by_name(game.tracks),
