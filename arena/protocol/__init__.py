@@ -4,3 +4,6 @@ import os
 
 # gRPC's core logs each failed handshake straight to the screen. We report failures ourselves.
 os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+# Its fork handlers restart its threads in the copy, where they serve the parent's connections or
+# crash. No fork of ours calls gRPC, and a bot's `multiprocessing` must be left in peace.
+os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
