@@ -17,6 +17,7 @@ from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 from powergrid import Move, View
 
 _DYING = 0.25  # seconds from a broken stream until the system reports the process's end
+_KNOCK = 0.05  # Windows takes two seconds to say that nothing listens on a port
 _TIME_TO_GROW = 0.002  # a quicker decision cannot have taken much memory
 
 
@@ -52,6 +53,7 @@ class Child:
                 cause = "its start-up time ran out before it listened on $ARENA_LISTEN."
                 raise Faulted(FaultKind.STARTUP, f"{cause} {self.process.last_words()}")
             with socket.socket() as probe:
+                probe.settimeout(_KNOCK)
                 self._listening = probe.connect_ex(("127.0.0.1", self._port)) == 0
             if not self._listening:
                 self.process.wait(0.005)

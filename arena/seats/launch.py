@@ -62,7 +62,8 @@ def _environment(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
 
 
 def _is_secret(name: str, hidden: Collection[str]) -> bool:
-    return name in hidden or name.startswith("RAY_") or "TOKEN" in name.upper()
+    name = name.upper()  # as Windows spells it, however the league file does
+    return name in map(str.upper, hidden) or name.startswith("RAY_") or "TOKEN" in name
 
 
 def _program(command: Command, env: dict[str, str]) -> str:

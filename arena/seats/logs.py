@@ -8,6 +8,8 @@ from pathlib import Path
 
 LOG_BYTES = 2**20
 _LONGEST_STEM = 48  # characters, of up to four bytes each
+# On Windows, `con.log` is the console and `nul.log` is nowhere.
+_UNFIT = re.compile(r"[^\w.-]|^[.-]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.IGNORECASE)
 
 
 def pass_on(bot: str, output: bytes) -> None:
@@ -27,7 +29,7 @@ class LogFolder:
         self.folder = folder
 
     def path(self, bot: str) -> Path:
-        stem = re.sub(r"[^\w.-]|^[.-]", "_", bot)[:_LONGEST_STEM]
+        stem = _UNFIT.sub("_", bot)[:_LONGEST_STEM]
         if stem != bot:
             stem += f"~{zlib.crc32(bot.encode(errors='replace')):08x}"
         return self.folder / f"{stem}.log"

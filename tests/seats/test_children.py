@@ -1,5 +1,6 @@
 import math
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -34,9 +35,11 @@ def test_a_slow_start_is_not_on_the_move_clock(venue):
 
 
 def test_a_bot_that_never_loads_is_stopped(venue):
+    before = set(psutil.Process().children())
     fault = venue.preflight(file_bot("never_loads.py"), Clocks(start=1))
     assert fault.kind == "startup"
     assert "start-up time" in fault.message
+    assert set(psutil.Process().children()) <= before
 
 
 @pytest.mark.parametrize("name", ["Spins", "HangsWithChildren"])
@@ -79,6 +82,13 @@ def test_a_failure_is_noticed_without_a_clock(venue, name, kind, cause):
     assert record.moves[fault.move].seconds < 1
 
 
+def test_a_bot_may_fork_and_grpc_stays_out_of_the_copy(venue):
+    bot = faulty("Forks", round=1)
+    assert venue.play(bot, clocks=Clocks(10, 10, 120)).seats[0].fault is None
+    venue.close()
+    assert set(re.findall(r"threads (\d+)", venue.log(bot))) == {"1"}
+
+
 def test_only_the_bot_over_its_memory_cap_fails(venue):
     cap = 256 * 2**20
     record = venue.play(faulty("Hoards", memory=cap), faulty("UsesSignals", memory=cap))
@@ -115,7 +125,7 @@ def test_idle_children_are_capped_and_a_dead_one_is_replaced(venue):
 
 
 def test_a_child_inherits_no_tokens(venue, monkeypatch):
-    secrets = {"ARENA_TOKEN", "RAY_AUTH_TOKEN", "RAY_ADDRESS", "FAR_AWAY"}
+    secrets = {"ARENA_TOKEN", "RAY_AUTH_TOKEN", "RAY_ADDRESS", "FAR_AWAY", "Far_Away"}
     for name in [*secrets, "HARMLESS"]:
         monkeypatch.setenv(name, "1")
     bot = faulty("Reports")
@@ -205,6 +215,12 @@ def test_a_log_is_capped_and_keeps_the_latest(tmp_path):
     logs.append("noisy", b"last words")
     assert logs.path("noisy").read_bytes().endswith(b"last words")
     assert sum(path.stat().st_size for path in logs.folder.iterdir()) <= 2 * LOG_BYTES
+
+
+def test_no_log_is_named_like_a_device_of_windows(tmp_path):
+    for name in ["con", "NUL", "aux.v2", "com1", "Lpt9"]:
+        assert not re.match(r"(?i)(con|nul|aux|com1|lpt9)\.", LogFolder(tmp_path).path(name).name)
+    assert LogFolder(tmp_path).path("connie").name == "connie.log"
 
 
 def test_any_name_gets_a_log_of_its_own_in_the_folder(tmp_path):
