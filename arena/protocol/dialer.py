@@ -2,7 +2,6 @@
 
 import os
 import queue
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from arena.faults import Faulted, Voided
+from arena.protocol.connections import cause_in, keepalive
 from arena.protocol.stream import LARGEST_REPLY, Aborted, Dropped
 from arena.record import FaultKind
 from arena.specs import Address
@@ -24,8 +24,7 @@ _OPTIONS: Sequence[tuple[str, Any]] = (
     ("grpc.dns_min_time_between_resolutions_ms", 1000),
     # Otherwise channels to one port share their failures, though another process now listens.
     ("grpc.use_local_subchannel_pool", 1),
-    # Finds a vanished machine when clocks are off. By default, servers refuse more frequent pings.
-    ("grpc.keepalive_time_ms", 310_000),
+    *keepalive(310),  # finds a vanished machine when clocks are off
     ("grpc.enable_retries", 0),
     ("grpc.enable_http_proxy", 0),
     ("grpc.service_config_disable_resolution", 1),
@@ -89,8 +88,7 @@ class Dialer:
         if code in _REFUSALS:
             return Faulted(FaultKind.UNREACHABLE, f"{self._target} {_REFUSALS[code]}: {details}")
         if code in _PASSING:
-            cause = re.sub(r"^.*last error: (\w+: )?(ipv[46]:\S+ )?", "", details[:1000])
-            return Dropped(f"{self._target}: {cause or code.name}")
+            return Dropped(f"{self._target}: {cause_in(details) or code.name}")
         return Aborted(f"it ended its stream with the status {code.name}: {details}")
 
 

@@ -22,14 +22,20 @@ SERVICE = "arena.v1.BotService"
 Play = Callable[[Iterator[PlayRequest], grpc.ServicerContext], Iterator[PlayResponse]]
 
 
-def bot_server(play: Play, threads: Executor, most_calls: int | None = None) -> grpc.Server:
+def bot_server(
+    play: Play,
+    threads: Executor,
+    most_calls: int | None = None,
+    options: Sequence[tuple[str, Any]] = (),
+) -> grpc.Server:
     """A server whose `BotService.Play` is `play`. It has yet to listen and start."""
     handler: Any = grpc.stream_stream_rpc_method_handler(
         play, PlayRequest.FromString, PlayResponse.SerializeToString
     )
     handlers = [grpc.method_handlers_generic_handler(SERVICE, {"Play": handler})]
+    options = [*SERVER_OPTIONS, *options]
     return grpc.server(
-        cast(Any, threads), handlers, options=SERVER_OPTIONS, maximum_concurrent_rpcs=most_calls
+        cast(Any, threads), handlers, options=options, maximum_concurrent_rpcs=most_calls
     )
 
 

@@ -11,6 +11,7 @@ import grpc
 
 from arena.faults import Faulted, Voided
 from arena.protocol import messages
+from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.hosting import SERVICE, bot_server, play_here
 from arena.protocol.serving import add_health_and_reflection, listen
 from arena.protocol.stream import Aborted, Dropped
@@ -38,7 +39,8 @@ class Host:
         self._vacancies = threading.Semaphore(games)
         self._authorization = f"Bearer {token}".encode() if token else None
         calls = games + _SPARE_THREADS
-        self._server = bot_server(self._play, ThreadPoolExecutor(calls), calls)
+        # Without pings, the games of a referee that has vanished would keep their seats for hours.
+        self._server = bot_server(self._play, ThreadPoolExecutor(calls), calls, keepalive(QUIET))
         add_health_and_reflection(self._server, SERVICE)
 
     def start(self, target: str, credentials: grpc.ServerCredentials | None = None) -> int:

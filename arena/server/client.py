@@ -13,9 +13,9 @@ from grpc import StatusCode
 
 from arena.errors import ArenaError, InputError
 from arena.league.sources import Endpoint
+from arena.protocol.connections import QUIET, cause_in, keepalive
 from arena.results.standings import Standings
 from arena.server import messages
-from arena.server.limits import KEEPALIVE
 from arena.server.messages import Scene
 from arena.server.refusals import Refusal
 from arena.server.targets import is_loopback, written
@@ -27,7 +27,7 @@ REDIAL = 0.5  # seconds between attempts to reach a server that has gone
 
 _PATIENCE = 30  # seconds for a call that waits for no bot
 _OPTIONS = (
-    *KEEPALIVE,
+    *keepalive(QUIET),
     ("grpc.max_receive_message_length", 64 * 2**20),
     # gRPC would wait up to two minutes between attempts, while a bot's clocks run.
     ("grpc.initial_reconnect_backoff_ms", 200),
@@ -146,8 +146,7 @@ class Client:
             details += ", and give it with --token or in $ARENA_TOKEN"
         if code not in _PASSING:
             return Refusal(code, details)
-        cause = re.sub(r"^.*last error: (\w+: )?(ipv[46]:\S+ )?", "", details[:1000], flags=re.S)
-        return Away(f"cannot reach a server at {target}: {self._advice(cause)}")
+        return Away(f"cannot reach a server at {target}: {self._advice(cause_in(details))}")
 
     def _advice(self, cause: str) -> str:
         target, words = self.where.target, cause.lower()

@@ -7,11 +7,3 @@ LONGEST_VERSION = 64
 LONGEST_BOT_TOKEN = 1024
 USUAL_SEATS, MOST_SEATS = 4, 16  # that one bot plays at once
 USUAL_PAGE, LONGEST_PAGE = 50, 200  # games
-
-# Each end pings a quiet connection, and gives it up if no answer comes.
-KEEPALIVE = (
-    ("grpc.keepalive_time_ms", 15_000),
-    ("grpc.keepalive_timeout_ms", 15_000),
-    ("grpc.http2.ping_timeout_ms", 15_000),
-    ("grpc.http2.max_pings_without_data", 0),
-)

@@ -16,6 +16,7 @@ from grpc_reflection.v1alpha import reflection
 
 from arena.league.sources import Endpoint
 from arena.league.values import League
+from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
 from arena.results.reader import Results
 from arena.results.values import Settings
@@ -23,7 +24,7 @@ from arena.results.writer import Writer
 from arena.server.contest import Contest
 from arena.server.feed import Feed
 from arena.server.house import House
-from arena.server.limits import KEEPALIVE, LARGEST_MESSAGE
+from arena.server.limits import LARGEST_MESSAGE
 from arena.server.messages import Scene
 from arena.server.service import Service
 from arena.server.snapshots import snapshots
@@ -35,7 +36,7 @@ SERVICE = "arena.v1.ArenaService"
 
 _OPTIONS = (
     *SERVER_OPTIONS,
-    *KEEPALIVE,
+    *keepalive(QUIET),
     ("grpc.max_receive_message_length", LARGEST_MESSAGE),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
