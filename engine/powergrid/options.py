@@ -5,7 +5,7 @@ from typing import Any
 
 from powergrid import fields
 
-MOST_ROUNDS = 1_000_000
+MOST_ROUNDS = 10_000  # on any board, money then fits the 32 bits of messages and results
 
 
 @dataclass(frozen=True)
