@@ -9,12 +9,12 @@ import difflib
 import importlib
 import io
 import os
-import re
 import sys
 from collections.abc import Sequence
 
 import powergrid
 from arena.errors import ArenaError, InputError
+from arena.terminal.text import plain
 
 COMMANDS = {
     "run": "play a league's missing games, with live standings",
@@ -38,7 +38,6 @@ COMMANDS = {
 }
 INTERRUPTED = 130
 _BROKEN_PIPE = 141
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -105,6 +104,6 @@ def _version() -> str:
 
 
 def _refuse(error: Exception, status: int) -> int:
-    message = _CONTROLS.sub(lambda match: repr(match[0])[1:-1], str(error))
+    message = "\n".join(map(plain, str(error).split("\n")))
     print(f"error: {message}", file=sys.stderr)
     return status
