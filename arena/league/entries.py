@@ -11,7 +11,7 @@ from arena.league.names import clean_name, name_key
 from arena.league.problems import Problems
 from arena.league.values import MOST_BOTS
 from arena.league.versions import versioned
-from arena.specs import BotSpec, File, Source
+from arena.specs import BotSpec, File, Plugin, Source
 from powergrid.textfile import identifier
 
 _KINDS = ("plugin", "file", "files", "command", "address")
@@ -106,9 +106,11 @@ class Entries:
         folder, text = self._folder, getattr(form, kind) or ""
         if kind == "files":
             found, passed_over = patterns.submissions(text, folder)
-            self.notes += [f"{path} has nothing that matches {text}." for path in passed_over]
+            self.notes += [_left_out(path, text) for path in passed_over]
             yield from found
         elif kind == "file":
+            if "*" in text and not paths.is_file(folder / text):
+                raise InputError("this names one file. For a bot from each match, write files")
             file = sources.python_file(text, folder)
             yield sources.name_of(file) if form.name is None else form.name, file
         elif kind == "command":
@@ -117,11 +119,35 @@ class Entries:
             ca = paths.existing_file(form.ca, folder) if form.ca is not None else None
             yield form.name or "", sources.address(text, ca, form.token_env)
         elif form.plugin is None:
-            plugin = sources.plugin(form.name or "")
+            plugin = _named_alone(form.name or "")
             yield plugin.name, plugin
         else:
             plugin = sources.plugin(text)
             yield plugin.name if form.name is None else form.name, plugin
+
+
+def _left_out(folder: Path, pattern: str) -> str:
+    """The usual causes are a file with another name, and one that is a folder too deep."""
+    near = (path for depth in ("*.py", "*/*.py") for path in sorted(folder.glob(depth)))
+    others = [path.relative_to(folder).as_posix() for path in near]
+    has = f" It has {', '.join(others[:3])}{', ...' * (len(others) > 3)}" if others else ""
+    return f"{folder.name} is left out: nothing in its folder matches {pattern}.{has}"
+
+
+def _named_alone(name: str) -> Plugin:
+    """An entry with only a name is an installed bot, but its writer may have meant another kind."""
+    try:
+        return sources.plugin(name)
+    except InputError as error:
+        if name.lower().endswith(".py"):
+            key = "files" if "*" in name else "file"
+        elif "://" in name:
+            key = "address"
+        else:
+            raise InputError(f"{error} A bot of your own needs a file or a command too") from error
+        raise InputError(
+            f'a name alone is an installed bot. Write {key} = "{name}" under a line [[bots]]'
+        ) from error
 
 
 def _kind(form: BotForm, written: Collection[str]) -> str | None:

@@ -40,7 +40,8 @@ def load_league(path: Path, *, served: bool = False) -> League:
     entries = Entries(paths.tidy(path), problems)
     for number, entry in enumerate(form.bots, start=1):
         entries.read(number, entry)
-    refused = "bots" in map(identifier, table) and "bots" not in form.model_fields_set
+    written = set(map(identifier, table))
+    refused = "bot" in written or ("bots" in written and "bots" not in form.model_fields_set)
     if not (form.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
     anchor = _anchor(form.anchor, entries.names, problems, served or not form.bots)

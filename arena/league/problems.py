@@ -26,8 +26,17 @@ _SYNONYMS = {
     "url": "address",
     "token": "token_env",
     "timeout": "move",
+    "deadline": "closes",
     "params": "options",
     "args": "options",
+}
+# What people look for in the file, though it is done elsewhere.
+_ELSEWHERE = {
+    "exclude": "To leave a bot out, move it away or start its folder's name with a dot",
+    "workers": "Give it to the command: --workers N",
+    "port": "Give it to 'arena serve': --listen HOST:PORT",
+    "listen": "Give it to 'arena serve': --listen HOST:PORT",
+    "tokens": "'arena token issue' makes them",
 }
 
 
@@ -104,7 +113,10 @@ def _unknown(key: str, keys: Collection[str]) -> str:
         "under [server]": ServerForm.model_fields,
         "under a [[bots]] line": BotForm.model_fields,
     }
+    meant = _SYNONYMS.get(key, key)
     for home, others in homes.items():
         if key in others:
             return f"this key belongs {home}"
-    return f"there is no such key. {suggestion(_SYNONYMS.get(key, key), keys)}"
+        if meant in others and meant not in keys:
+            return f"there is no such key. Did you mean {meant!r}, {home}?"
+    return f"there is no such key. {_ELSEWHERE.get(key) or suggestion(meant, keys)}"

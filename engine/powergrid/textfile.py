@@ -15,6 +15,16 @@ _MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_HINTS = (  # for a line that is not TOML; the first that matches is given
+    ("[\u2018\u2019\u201c\u201d]", 'Use straight quotes (") in place of the curly ones.'),
+    (r"\\", "Write a path with / or put it in 'single quotes'."),
+    (r"^(//|;)", "A comment starts with #."),
+    (r"^[\w -]+:[^=]*$", "Write = after a key, in place of the colon."),
+    (r"= *(True|False|TRUE|FALSE)\b", "Write true and false in small letters."),
+    (r"= *\d+([, ]\d+)+$", "Write a number as 1000 or 1.5, without commas or spaces."),
+    (r'^([^"]*"[^"]*")*[^"]*"[^"]*$', "A quotation mark is missing."),
+    (r"""^[\w. -]+=[^"'{]*[^\W\d][^"'{]*$""", 'Put text in "quotes".'),
+)
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -65,14 +75,19 @@ def _decode(data: bytes) -> str:
 
 def _quote(text: str, error: ValueError) -> str:
     where = re.search(r"at line (\d+)", str(error))
-    if not where:
-        return ""
-    line = text.split("\n")[int(where[1]) - 1].strip()[:200]
-    hint = ""
-    if re.search("[\u2018\u2019\u201c\u201d]", line):
-        hint = '\nUse straight quotes (") in place of the curly ones.'
-    elif "\\" in line:
-        hint = "\nWrite a path with / or put it in 'single quotes'."
-    elif "\xa0" in line:
-        hint = "\nThe line holds a no-break space: type an ordinary one."
-    return f"\n    {line}{hint}"
+    lines = text.rstrip().split("\n")
+    line = lines[min(int(where[1]), len(lines)) - 1] if where else lines[-1]
+    line = line.strip(" \t")
+    return f"\n    {line[:200]}\n{_hint(line, str(error))}".rstrip()
+
+
+def _hint(line: str, complaint: str) -> str:
+    if complaint.startswith(("Cannot overwrite", "Cannot declare")):
+        return "This is set twice. Each entry of a list starts with a line in [[double brackets]]."
+    if "\xa0" in line:
+        return "The line holds a no-break space: type an ordinary one."
+    try:
+        tomllib.loads(line)
+    except (ValueError, RecursionError):
+        return next((hint for sign, hint in _HINTS if re.search(sign, line[:200])), "")
+    return "Is a bracket or a quotation mark left open above this line?"

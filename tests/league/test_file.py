@@ -200,6 +200,26 @@ def test_every_error_is_told_at_once(tmp_path):
         ('server = { closes = "1/2/2030" }' + GREEDY, "such as 2030-06-30T18:00:00+02:00"),
         ('server = { tls_key = "k" }' + GREEDY, "both tls_cert and tls_key"),
         ("seats = " + GREEDY, "not valid TOML"),
+        ("name = Winter final" + GREEDY, 'Put text in "quotes"'),
+        ("clock.move = 500ms" + GREEDY, 'Put text in "quotes"'),
+        ("bots = [greedy, random]", 'Put text in "quotes"'),
+        ('name = "Winter' + GREEDY, "A quotation mark is missing"),
+        ("games_per_bot = 1,000" + GREEDY, "without commas"),
+        ('boards = ["europe",\nseats = 4' + GREEDY, "left open above this line"),
+        ("seats: 4" + GREEDY, "in place of the colon"),
+        ("// the final" + GREEDY, "starts with #"),
+        (GREEDY + "isolate = False", "in small letters"),
+        (GREEDY + 'name = "random"', 'name = "random"\nThis is set twice'),
+        (GREEDY + 'name = "random"\nisolate = true', 'name = "random"\nThis is set twice'),
+        ('[[bot]]\nname = "greedy"', "Did you mean 'bots'?"),
+        ("timeout = 2" + GREEDY, "Did you mean 'move', under [clock]?"),
+        ("server.port = 1" + GREEDY, "--listen HOST:PORT"),
+        (GREEDY + 'exclude = "hog"', "To leave a bot out"),
+        ('bots = ["bot.py"]', 'Write file = "bot.py"'),
+        ('bots = ["in/*/bot.py"]', 'Write files = "in/*/bot.py"'),
+        ('bots = ["grpc://localhost:1"]', 'Write address = "grpc://localhost:1"'),
+        ('bots = ["mine"]', "needs a file or a command"),
+        ('bots = [{ file = "in/*/bot.py" }]', "write files"),
         (GREEDY + GREEDY, "the name 'greedy' is taken"),
         (GREEDY + '[[bots]]\nname = "GREEDY"\nplugin = "random"', "looks like 'greedy'"),
         ('bots = [{ name = "a\\u001b", plugin = "random" }]', "U+001B"),
@@ -280,8 +300,11 @@ def test_submissions_are_named_after_their_folders(tmp_path, pattern, expected):
 
 def test_a_submission_without_its_file_is_pointed_out(tmp_path):
     write(tmp_path, {"in/ann/bot.py": BOT, "in/bob/Bot.txt": BOT, "in/notes.txt": ""})
-    [note] = load(tmp_path, 'bots = [{ files = "in/*/bot.py" }]').notes
-    assert note.startswith(str(tmp_path / "in/bob"))
+    write(tmp_path, {"in/cy/mine.py": BOT, "in/cy/cy/bot.py": BOT})
+    assert load(tmp_path, 'bots = [{ files = "in/*/bot.py" }]').notes == (
+        "bob is left out: nothing in its folder matches in/*/bot.py.",
+        "cy is left out: nothing in its folder matches in/*/bot.py. It has mine.py, cy/bot.py",
+    )
 
 
 def test_limits_are_refused_at_once(tmp_path):
