@@ -7,6 +7,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
+from arena.results.values import Progress
 from arena.web.background import serving
 from support import records
 from support.cli import ARENA, arena, wait_until
@@ -149,6 +150,19 @@ def test_the_page_says_when_its_server_has_gone(page, results):
         expect(page.locator("#offline")).to_be_hidden()
     expect(page.locator("#offline")).to_be_visible()
     expect(page.locator(".standings tbody tr")).to_have_count(4)
+    page.goto("about:blank")
+    page.problems[:] = [each for each in page.problems if "net::ERR_" not in each]
+
+
+def test_a_run_is_not_called_live_once_the_page_is_cut_off(page, tmp_path):
+    with records.writer(tmp_path / "league.db") as results:
+        results.store(records.games(2))
+        results.report(Progress(2, 10))
+        with serving(results.path, None) as url:
+            page.goto(url)
+            expect(page.locator(".live")).to_be_visible()
+        expect(page.locator("#offline")).to_be_visible()
+        expect(page.locator(".live")).to_be_hidden()
     page.goto("about:blank")
     page.problems[:] = [each for each in page.problems if "net::ERR_" not in each]
 

@@ -42,7 +42,7 @@ function progress({ words: facts, share }) {
     h(
       "p",
       h("span.live", "Live"),
-      facts.map((fact, n) => h("span", n ? ` · ${fact}` : fact)),
+      facts.map((fact, n) => h("span", n < facts.length - 1 ? `${fact} · ` : fact)),
     ),
     share !== null && h("div.bar", h("div", { style: `width:${percent(share)}` })),
   );
