@@ -64,6 +64,8 @@ def notes(standings: Standings) -> Iterator[str]:
         yield ">  Has finished above every rival, so only a lower bound is known."
     if any(row.bound == "upper" for row in rows):
         yield "<  Has finished below every rival, so only an upper bound is known."
+    if any(row.bound and row.name == standings.anchor for row in rows):
+        yield "The anchor has only a bound, so the others' distance from 1500 is a guess."
     if any(row.elo is None for row in rows):
         yield "-  Not enough games for a rating."
     if standings.groups > 1:

@@ -46,6 +46,13 @@ def test_perfect_scores_are_bounds_and_doubts_are_explained():
     assert [note[:5] for note in text[-4:]] == ["?  Pr", ">  Ha", "-  No", "These"]
 
 
+@pytest.mark.parametrize(("anchor", "explained"), [("top", True), ("other", False)])
+def test_an_anchor_that_is_not_shown_at_1500_is_explained(anchor, explained):
+    rows = (row("top", 1500, 600, bound="lower"), row("other", 500))
+    text = StandingsTable(Standings(30, rows, anchor=anchor)).lines(80, None)
+    assert ("The anchor has only a bound" in text[-1].plain) == explained
+
+
 def test_a_margin_is_never_shown_as_zero():
     assert lines(row("a", 1500, 0.01))[3].split()[3] == "0.1"
 
