@@ -1,6 +1,7 @@
 """`arena serve`"""
 
 import argparse
+import shlex
 import socket
 import sys
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from arena.cli import arguments, web
 from arena.league.sources import Endpoint
 from arena.league.values import League
 from arena.results.values import Progress
+from arena.server.certificate import Certificate, examine
 from arena.server.exposure import check_exposure
 from arena.server.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
 from arena.server.messages import Scene
@@ -46,10 +48,12 @@ def main(args: argparse.Namespace) -> int:
     check_exposure(
         args.listen, league.server, tokens=tokens.required, waive_tls=args.no_tls, page=args.web
     )
+    cert, key = league.server.tls_cert, league.server.tls_key
+    certificate = examine(cert, key) if cert and key else Certificate()
     with LiveDisplay(tables=True) as display, web.on_request(args, path, display.notice):
 
         def started(where: Endpoint) -> None:
-            display.notice("\n".join(_opening(league, where, tokens)))
+            display.notice("\n".join(_opening(league, where, tokens, certificate)))
 
         def show(scene: Scene) -> None:
             display.update(**scene._asdict())
@@ -61,12 +65,17 @@ def main(args: argparse.Namespace) -> int:
     raise KeyboardInterrupt
 
 
-def _opening(league: League, where: Endpoint, tokens: Tokens) -> Iterator[str]:
+def _opening(
+    league: League, where: Endpoint, tokens: Tokens, certificate: Certificate
+) -> Iterator[str]:
     scheme = "grpcs" if where.tls else "grpc"
-    public = where._replace(host=socket.gethostname()) if where.host in ("0.0.0.0", "::") else where
+    own = socket.gethostname() if where.host in ("0.0.0.0", "::") else where.host
+    public = where._replace(host=certificate.host_for(own))
     yield f"Serving {league.name} at {scheme}://{where.target}"
-    token = " --token TOKEN" * tokens.required
-    yield f"To enter: arena submit my_bot.py --to {scheme}://{public.target} --name NAME{token}"
+    proofs = " --token TOKEN" * tokens.required
+    if certificate.self_signed and league.server.tls_cert:
+        proofs += f" --ca {shlex.quote(league.server.tls_cert.name)}"
+    yield f"To enter: arena submit my_bot.py --to {scheme}://{public.target} --name NAME{proofs}"
     games = plural(league.games_per_bot or GAMES_PER_BOT, "game")
     owners = "There are no tokens, so everyone is one local owner"
     if tokens.required:

@@ -37,6 +37,7 @@ def test_a_contest_over_tls_with_tokens_shows_the_same_numbers_everywhere(
     rules = 'allow = ["127.0.0.1"]\ntls_cert = "cert.pem"\ntls_key = "key.pem"'
     how = {"games": 8, "owners": ["ann", "ben"], "ca": cert, "options": ["--web", "127.0.0.1:0"]}
     with serving_node_bot(tmp_path_factory) as node, Served(tmp_path, PATIENT, rules, **how) as s:
+        s.server.says(f"--to grpcs://{s.target} --name NAME --token TOKEN --ca cert.pem")
         watcher = s.run("watch", s.target, "--ca", cert)
         python = s.submit(STARTER, "snake", "--ca", cert, "--games", 1, owner="ann")
         hosted = s.submit(f"grpc://{node}", "js", "--ca", cert, "--version", "v1", owner="ben")
