@@ -103,6 +103,12 @@ def leave() -> None:
         _entered = None
 
 
+def split_class(text: str) -> tuple[str, str | None]:
+    """Take "bot.py:ClassName" apart."""
+    path, _, name = text.strip().rpartition(":")
+    return (path, name) if path.lower().endswith(".py") and name.isidentifier() else (text, None)
+
+
 def bot_class(file: File) -> type[Bot]:
     """The bot in a file. Raises `InputError` if there is not exactly one, or what the file does."""
     path = file.path.absolute()

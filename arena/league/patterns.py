@@ -5,6 +5,7 @@ import itertools
 import re
 from pathlib import Path
 
+from arena.botfile import split_class
 from arena.errors import InputError
 from arena.league import paths, sources
 from arena.league.imports import MOST_FILES
@@ -20,7 +21,7 @@ def submissions(text: str, folder: Path) -> tuple[list[tuple[str, File]], list[P
 
     A bot is named after the last folder that a wildcard matched, or else after its file.
     """
-    written, class_name = sources.split_class(text)
+    written, class_name = split_class(text)
     parts = _parts(written)
     files = [path for path in _matches(parts, folder, MOST_BOTS) if path.suffix.lower() == ".py"]
     if not files:

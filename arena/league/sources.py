@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arena import plugins
+from arena.botfile import split_class
 from arena.errors import InputError
 from arena.league import paths
 from arena.specs import Address, Command, File, Plugin, Source
@@ -67,12 +68,6 @@ def plugin(name: str) -> Plugin:
 def isolated(source: Source) -> bool:
     """Whether a bot gets a process of its own when nobody says: all but the built-in ones do."""
     return not (isinstance(source, Plugin) and plugins.find(source.name).built_in)
-
-
-def split_class(text: str) -> tuple[str, str | None]:
-    """Take "bot.py:ClassName" apart."""
-    path, _, name = text.strip().rpartition(":")
-    return (path, name) if path.lower().endswith(".py") and name.isidentifier() else (text, None)
 
 
 def python_file(text: str, folder: Path) -> File:

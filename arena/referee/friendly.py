@@ -11,6 +11,7 @@ from typing import Any
 import powergrid
 from arena import plugins
 from arena.bot import Bot
+from arena.botfile import split_class
 from arena.errors import InputError
 from arena.record import Record
 from arena.referee.game import play_game
@@ -67,7 +68,7 @@ def resolve(bot: Player) -> BotSpec | Callable[[], Bot] | Bot:
         return bot
     if not isinstance(bot, str | os.PathLike):
         raise InputError(f"{bot!r} is not a bot's name, file, class or instance")
-    text = os.fspath(bot)
+    text, class_name = split_class(os.fspath(bot))
     if not text.lower().endswith(".py"):
         if text not in plugins.built_in():
             plugins.find(text)
@@ -75,7 +76,7 @@ def resolve(bot: Player) -> BotSpec | Callable[[], Bot] | Bot:
     path = Path(text).absolute()
     if not path.is_file():
         raise InputError(f"there is no file {path}")
-    return BotSpec(path.stem, File(path))
+    return BotSpec(class_name or path.stem, File(path, class_name))
 
 
 def _spec(bot: BotSpec | Callable[[], Bot] | Bot) -> BotSpec:

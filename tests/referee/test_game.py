@@ -10,7 +10,7 @@ from arena.referee.game import final_places, is_forced, play_game
 from arena.seats.inprocess import InProcessSeat
 from arena.specs import Clocks
 from powergrid import Offer, Pass, State
-from support.tables import GREEDY, Venue, faulty, game, moves
+from support.tables import BOTS, GREEDY, Venue, faulty, game, moves
 
 
 class First(arena.Bot):
@@ -153,7 +153,7 @@ def test_tampering_with_a_view_or_searching_from_it_leaves_the_game_alone():
     assert len(decks) == record.seats[0].decisions
 
 
-def test_a_bots_seed_does_not_follow_the_deal():
+def test_a_bot_is_seeded_with_its_own_seed_and_not_the_games():
     drawn = []
 
     class Drawer(arena.Bot):
@@ -168,6 +168,11 @@ def test_a_bots_seed_does_not_follow_the_deal():
         play_game(spec, [InProcessSeat(Drawer), InProcessSeat(Drawer)])
     assert drawn[:2] == drawn[2:]
     assert drawn[0] != drawn[1]
+
+
+def test_play_takes_one_bot_of_a_file_that_has_several():
+    seat = arena.play([f"{BOTS / 'faulty.py'}:ReturnsNone", "greedy"], max_rounds=2).seats[0]
+    assert (seat.bot, seat.fault.kind) == ("ReturnsNone", "illegal")
 
 
 @pytest.mark.parametrize(
