@@ -4,7 +4,8 @@ import pytest
 
 from arena import plugins
 from arena.errors import InputError
-from arena.specs import BotSpec, Plugin
+from arena.specs import BotSpec, Command, Plugin
+from support.cli import ARENA
 from support.tables import Venue
 
 PLUGIN = """
@@ -20,17 +21,21 @@ def arena_bots():
 """
 
 
+def install_into(folder, module, source):
+    info = folder / f"{module}-1.0.dist-info"
+    info.mkdir(parents=True)
+    (info / "METADATA").write_text(f"Name: {module}\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[arena]\nbots = {module}\n")
+    (folder / f"{module}.py").write_text(source)
+
+
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     modules = []
 
     def install(module, source):
         modules.append(module)
-        (tmp_path / f"{module}.py").write_text(source)
-        info = tmp_path / f"{module}-1.0.dist-info"
-        info.mkdir()
-        (info / "METADATA").write_text(f"Name: {module}\nVersion: 1.0\n")
-        (info / "entry_points.txt").write_text(f"[arena]\nbots = {module}\n")
+        install_into(tmp_path, module, source)
         monkeypatch.syspath_prepend(tmp_path)
         plugins.catalogue.cache_clear()
 
@@ -76,3 +81,17 @@ def test_another_packages_bot_is_imported_only_by_its_child(install):
         record = venue.play(BotSpec("theirs", Plugin("theirs")), max_rounds=1)
     assert record.seats[0].fault is None
     assert "their_bots" not in sys.modules
+
+
+def test_an_older_release_plays_the_installed_one_as_a_command(install, tmp_path):
+    source = PLUGIN.format(name="theirs")
+    install("their_bots", source)
+    install_into(tmp_path / "v1", "their_bots", source.replace("[0]", "[-1]"))
+    old = Command((*ARENA, "host", "theirs", "--threads"), tmp_path, {"PYTHONPATH": "v1"})
+    with Venue() as venue:
+        record = venue.play(BotSpec("new", Plugin("theirs")), BotSpec("old", old), max_rounds=2)
+    assert [seat.fault for seat in record.seats] == [None] * 3
+    state, choices = record.opening(), {0: 0, 1: -1}
+    for turn in record.moves:
+        assert turn.seat not in choices or turn.move == state.legal_moves()[choices[turn.seat]]
+        state.play(turn.move)

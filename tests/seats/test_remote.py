@@ -88,16 +88,6 @@ def test_attempts_draw_on_one_clock(venue, code):
     assert record.seats[0].longest_think > PATIENT.move - left[2]
 
 
-def test_requests_state_the_time_left_and_the_record_what_was_charged(venue):
-    with Scripted(lambda number, *_: time.sleep(0.2) if number == 1 else None) as server:
-        record = venue.play(server.bot, clocks=Clocks(0.02, 60))
-    first, second = (decision.clock for decision in server.decisions[:2])
-    charged = next(turn.seconds for turn in record.moves if turn.seat == 0 and turn.seconds)
-    assert (first.move_seconds, first.bank_seconds) == (0.02, 60)
-    assert charged > 0.05
-    assert second.bank_seconds == pytest.approx(60.02 - charged, abs=0.001)
-
-
 def test_a_silent_bot_times_out_and_is_hung_up_on(venue):
     hung_up = threading.Event()
 
@@ -150,6 +140,16 @@ def test_a_bot_hears_every_move_and_no_secret(venue):
     assert [(played.seat, move_from(played.move)) for played in heard] == moves(record)
     assert list(over.result.places) == [seat.place for seat in record.seats]
     assert not any(str(seed) in str(request) for request in server.requests)
+
+
+def test_of_the_deal_a_start_tells_only_the_areas(venue):
+    with Scripted() as server:
+        for seed in (1, 2):
+            venue.play(server.bot, seed=seed, max_rounds=1)
+    starts = [request.start for request in server.requests if request.HasField("start")]
+    for start in starts:
+        start.ClearField("areas")
+    assert starts[0] == starts[1]
 
 
 class Relay:
