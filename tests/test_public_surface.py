@@ -10,9 +10,9 @@ import pytest
 
 import powergrid
 from arena.cli.main import COMMANDS
-from support.cli import ROOT
+from support.manual import page
 
-PAGE = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+PAGE = page("docs/reference.md")
 
 
 def rows(heading):
@@ -30,11 +30,11 @@ def test_a_module_exports_what_is_listed(name, listed):
 
 
 def test_the_engines_page_names_every_public_member():
-    page = (ROOT / "docs/engine.md").read_text(encoding="utf-8")
+    text = page("docs/engine.md")
     state = powergrid.new_game(seed=1)
     for value in (state, state.view(), state.player(), state.board):
         public = [name for name in dir(value) if not name.startswith("_")]
-        assert [name for name in public if not re.search(rf"[`.]{name}[`(\[]", page)] == []
+        assert [name for name in public if not re.search(rf"[`.]{name}[`(\[]", text)] == []
 
 
 def flags(words, parser):

@@ -9,20 +9,17 @@ import sys
 import pytest
 
 from support.cli import ROOT, arena
+from support.manual import blocks
 
-GUIDE = (ROOT / "docs/bots.md").read_text(encoding="utf-8")
-
-
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", GUIDE, re.S)
+GUIDE = "docs/bots.md"
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     """Where the guide's reader stands, with each of its Python files saved."""
     home = tmp_path_factory.mktemp("guide")
-    arena(*shlex.split(blocks("sh")[0].splitlines()[0], comments=True)[1:], cwd=home)
-    for code in blocks("python"):
+    arena(*shlex.split(blocks(GUIDE, "sh")[0].splitlines()[0], comments=True)[1:], cwd=home)
+    for code in blocks(GUIDE, "python"):
         if name := re.match(r"# (\w+\.py)\n", code):
             (home / "mine" / name[1]).write_text(code)
     (home / "mine/bonus.json").write_text('{"green": 5}')
@@ -30,7 +27,9 @@ def folder(tmp_path_factory):
 
 
 def test_the_first_five_minutes(folder):
-    _, cd, *lines = (shlex.split(line, comments=True) for line in blocks("sh")[0].splitlines())
+    _, cd, *lines = (
+        shlex.split(line, comments=True) for line in blocks(GUIDE, "sh")[0].splitlines()
+    )
     assert cd == ["cd", folder.name]
     brief = {"run": ["--workers", 1, "--games-per-bot", 4]}
     played, checked, ran = (
@@ -53,7 +52,7 @@ def test_its_bots_play_without_a_fault(folder):
         options.futures = 1
     """
     settings = 'seats = 5\nboards = ["europe"]\nrules.max_rounds = 3\nclock.move = 60\n'
-    (folder / "all.toml").write_text(settings + blocks("toml")[0] + entries)
+    (folder / "all.toml").write_text(settings + blocks(GUIDE, "toml")[0] + entries)
     done = arena("run", "all.toml", "--workers", 1, "--json", cwd=folder)
     faults = {bot["name"]: bot["faults"] for bot in json.loads(done.stdout)["bots"]}
     assert faults == dict.fromkeys(["timid", "bold", "thrifty", "weighted", "lookahead"], 0)
@@ -67,7 +66,8 @@ def test_a_game_from_python(folder):
 
 def test_its_plugin_is_the_example():
     example = ROOT / "examples/plugin"
-    assert blocks("toml")[1] in (example / "pyproject.toml").read_text()
+    assert blocks(GUIDE, "toml")[1] in (example / "pyproject.toml").read_text()
     assert (
-        blocks("python")[-1].splitlines()[-1] in (example / "cautious_bot/__init__.py").read_text()
+        blocks(GUIDE, "python")[-1].splitlines()[-1]
+        in (example / "cautious_bot/__init__.py").read_text()
     )

@@ -1,14 +1,12 @@
 """The promise that a file of format 1 goes on working, and that its documentation is true."""
 
 import json
-import re
 import shutil
 
 import pytest
 
 from support.cli import ROOT, arena
-
-DOCS = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
+from support.manual import blocks
 
 
 @pytest.fixture
@@ -27,7 +25,7 @@ def test_a_file_of_format_1_opens_resumes_and_verifies(folder):
 
 
 def test_the_documented_layout_reads_it(folder, monkeypatch, capsys):
-    [code] = re.findall(r"```python\n(import json.*?)```", DOCS, re.DOTALL)
+    [code] = [code for code in blocks("docs/results.md", "python") if "import json" in code]
     monkeypatch.chdir(folder)
     exec(code, variables := {})
     variables["file"].close()
@@ -37,7 +35,7 @@ def test_the_documented_layout_reads_it(folder, monkeypatch, capsys):
 
 
 def test_the_documented_csv_is_rated(tmp_path):
-    [text] = re.findall(r"```csv\n(.*?)```", DOCS, re.DOTALL)
+    [text] = blocks("docs/results.md", "csv")
     (tmp_path / "results.csv").write_text(text)
     table = json.loads(arena("rate", tmp_path / "results.csv", "--json").stdout)
     assert {bot["name"]: bot["games"] for bot in table["bots"]} == {"ann": 2, "cy": 2, "bo": 1}

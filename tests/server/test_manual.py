@@ -1,6 +1,5 @@
 """The league files and the program that the two pages show."""
 
-import re
 import shutil
 import subprocess
 import sys
@@ -12,11 +11,7 @@ from arena.league.file import load_league
 from arena.server.targets import allowances
 from support.cli import ROOT
 from support.contests import HOUSE, Served
-
-
-def blocks(page, language):
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+from support.manual import blocks
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +20,7 @@ def served(tmp_path_factory):
         yield served
 
 
-@pytest.mark.parametrize("text", blocks("contest.md", "toml"), ids=lambda text: text[:24])
+@pytest.mark.parametrize("text", blocks("docs/contest.md", "toml"), ids=lambda text: text[:24])
 def test_the_league_files_load(tmp_path, text):
     (tmp_path / "submissions/ann").mkdir(parents=True)
     shutil.copy(ROOT / "examples/file/bot.py", tmp_path / "submissions/ann")
@@ -36,7 +31,7 @@ def test_the_league_files_load(tmp_path, text):
 
 
 def test_the_smallest_entrant_is_rated(served):
-    [program] = blocks("entering.md", "python")
+    [program] = blocks("docs/entering.md", "python")
     argv = [sys.executable, "-P", "-c", program, served.target]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as entrant:
         try:
