@@ -10,6 +10,7 @@ from collections.abc import Callable
 from importlib import resources
 
 from arena import plugins
+from arena.terminal.folding import say
 from arena.terminal.screen import Lines, grid, show
 from arena.terminal.text import plain
 
@@ -33,9 +34,12 @@ def main(args: argparse.Namespace) -> int:
             [bot.name, "built in" if bot.built_in else bot.package, _summary(bot.make)]
             for bot in bots
         ]
-        show(Lines(grid("<<<", ["Bot", "From", "How it plays"], rows)))
+        header, *lines = grid("<<<", ["Bot", "From", "How it plays"], rows)
+        show(Lines([header]))
+        for line in lines:
+            say(line.plain, indent=header.plain.index("How"))
     for problem in problems:
-        print(f"warning: {plain(problem)}", file=sys.stderr)
+        say(f"warning: {plain(problem)}", sys.stderr)
     return 0
 
 

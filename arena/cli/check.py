@@ -20,6 +20,7 @@ from arena.runner.venue import token_names
 from arena.seats.pool import Pool
 from arena.specs import BotSpec, Clocks, GameSpec
 from arena.terminal.commentary import heading
+from arena.terminal.folding import say
 from arena.terminal.position import move_lines, position_lines
 from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.text import duration, plain, plural
@@ -70,7 +71,7 @@ def _start(bot: BotSpec, pool: Pool, league: League) -> str | None:
     ):
         return summary(bot.name, fault)
     where = "" if bot.isolate else " It runs in the referee's process, where no clock can stop it."
-    print(plain(f"{bot.name} was ready in {duration(time.perf_counter() - started)}.{where}"))
+    say(plain(f"{bot.name} was ready in {duration(time.perf_counter() - started)}.{where}"))
     return None
 
 
@@ -124,7 +125,8 @@ def _show_times(checkup: Checkup, clocks: Clocks, *, finished: bool) -> None:
         if finished or kind in checkup.times
     ]
     show(Lines([Text(), *grid("<>>>", ["Decision", "Asked", "Mean", "Longest"], rows)]))
-    if not math.isinf(clocks.move):
+    # The decision that failed is not among the times, and may have emptied the bank.
+    if finished and not math.isinf(clocks.move):
         over = sum(seconds > clocks.move for times in checkup.times.values() for seconds in times)
         drew = f"{plural(over, 'decision')} drew" if over else "No decision drew"
         print(f"A move has {duration(clocks.move)} free. {drew} on the bank.", flush=True)

@@ -1,6 +1,7 @@
 """`arena games`"""
 
 import argparse
+import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,7 @@ from arena.cli.output import print_csv, require_bot
 from arena.results.export import game_rows
 from arena.results.reader import Results
 from arena.results.values import Game
+from arena.terminal.folding import columns, fold, say
 from arena.terminal.games import fault_lines, game_lines
 
 
@@ -36,8 +38,13 @@ def main(args: argparse.Namespace) -> int:
         else:
             lines = _lines(args, results, games)
             header, first = next(lines), next(lines, None)
-            print(_nothing(args, results) if first is None else f"{header}\n{first}")
-            sys.stdout.writelines(line + "\n" for line in lines)
+            if first is None:
+                say(_nothing(args, results))
+            else:
+                # The last column takes what room is left.
+                width, indent = columns(sys.stdout), header.rindex("  ") + 2
+                lines = itertools.chain([header, first], lines)
+                sys.stdout.writelines(fold(line, width, indent) + "\n" for line in lines)
     return 0
 
 

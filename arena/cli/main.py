@@ -104,6 +104,8 @@ def _version() -> str:
 
 
 def _refuse(error: Exception, status: int) -> int:
+    from arena.terminal.folding import say
+
     message = "\n".join(map(plain, str(error).split("\n")))
-    print(f"error: {message}", file=sys.stderr)
+    say(f"error: {message}", sys.stderr)
     return status

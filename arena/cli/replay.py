@@ -15,6 +15,7 @@ from arena.record import Record
 from arena.results.reader import Results
 from arena.specs import BotSpec, File, Plugin
 from arena.terminal.commentary import show_game
+from arena.terminal.folding import say
 from arena.terminal.text import plain
 
 
@@ -97,11 +98,10 @@ def _debug(args: argparse.Namespace, record: Record) -> None:
         )
     index = _seat(record, bot, args.seat)
     seat = record.seats[index]
-    print(plain(f"Game {args.game}: {bot.name} takes seat {index}."))
-    print(plain(f"Then: {summary(seat.bot, seat.fault)}" if seat.fault else "It had no fault."))
+    say(plain(f"Game {args.game}: {bot.name} takes seat {index}."))
+    say(plain(f"Then: {summary(seat.bot, seat.fault)}" if seat.fault else "It had no fault."))
     if seat.version != bot.version:
-        print("Its code, its files or its options are not those that played this game.")
-    sys.stdout.flush()
+        say("Its code, its files or its options are not those that played this game.")
     debug(record, index, bot, league.clocks, args.at)
 
 
@@ -116,7 +116,7 @@ def _league(given: Path) -> League:
         return load_league(path, served=True)
     except InputError as error:
         note = f"Going on without the league's options and clock: {error}"
-        print("\n".join(map(plain, note.splitlines())), file=sys.stderr)
+        say("\n".join(map(plain, note.splitlines())), sys.stderr)
         return League()
 
 

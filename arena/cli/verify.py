@@ -10,6 +10,7 @@ from arena.results.audit import file_flaws, game_flaw
 from arena.results.database import Damaged
 from arena.results.reader import Results
 from arena.results.values import Progress
+from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plain, plural
 
@@ -38,7 +39,7 @@ def main(args: argparse.Namespace) -> int:
     except Damaged as error:  # finding damage is this command's job, so it is no bad input
         raise ArenaError(str(error)) from error
     for flaw in flaws:
-        print(plain(flaw))
+        say(plain(flaw))
     if failed:
         listed = f"; the first {_MOST_LISTED} are listed" if failed > _MOST_LISTED else ""
         raise ArenaError(

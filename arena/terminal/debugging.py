@@ -21,6 +21,7 @@ from arena.seeds import bot_seeds
 from arena.specs import BotSpec, Clocks
 from arena.terminal.commentary import heading
 from arena.terminal.exhibition import in_its_folder
+from arena.terminal.folding import say
 from arena.terminal.position import move_lines, position_lines
 from arena.terminal.screen import Lines, console, show
 from arena.terminal.text import plain, plural
@@ -190,4 +191,4 @@ def _watchdog(seconds: float | None) -> Iterator[None]:
 
 
 def _say(text: str) -> None:
-    console().print(plain(text), soft_wrap=True)
+    say(plain(text))

@@ -10,6 +10,7 @@ from rich.text import Text
 from arena.league.values import League
 from arena.ratings.sequential import Estimate, Evidence, Question, Verdict
 from arena.results.values import Progress
+from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import Lines, console, shorten
 from arena.terminal.text import percent, plain, plural
@@ -64,7 +65,7 @@ class DuelView:
             screen.print(Lines([*self.lines(screen.width), Text()]))
         for name, count in faults.items():
             line = f"{plain(name)} faulted in {plural(count, 'game')}, which placed it last."
-            screen.print(line, soft_wrap=True)
+            say(line)
         screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
 
     def lines(self, width: int) -> list[Text]:

@@ -12,6 +12,7 @@ from rich.text import Text
 
 from arena.results.standings import Standings
 from arena.results.values import Game, Progress
+from arena.terminal.folding import columns, fold
 from arena.terminal.games import FINISHERS, finishers
 from arena.terminal.progress import bar, figures, sentence
 from arena.terminal.screen import Lines, console, grid, show
@@ -92,8 +93,9 @@ class LiveDisplay:
 
     def notice(self, text: str) -> None:
         """Print a message above the display, where it stays."""
+        text = fold("\n".join(map(plain, text.split("\n"))), columns(self._console.file))
         with self._printing:
-            self._console.print("\n".join(map(plain, text.split("\n"))), soft_wrap=True)
+            self._console.print(text, soft_wrap=True)
 
     def _keep_drawing(self) -> None:
         rest = _FRAME / 4

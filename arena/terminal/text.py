@@ -26,6 +26,8 @@ def percent(share: float) -> str:
 
 def duration(seconds: float) -> str:
     """A span of time to about two digits: `0.04 ms`, `12 ms`, `1.5 s`, `3 min 20 s`."""
+    if 0 < seconds < 0.000005:
+        return "<0.01 ms"
     if seconds < 0.9995:
         milliseconds = seconds * 1000
         digits = 0 if milliseconds >= 9.95 or not seconds else 1 if milliseconds >= 0.995 else 2

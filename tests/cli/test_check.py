@@ -68,6 +68,7 @@ def test_the_leagues_clock_and_options_apply(tmp_path):
     write(tmp_path, {"tight.toml": league % 0, "loose.toml": league % 60})
     done = arena("check", "Spins", "--league", "tight.toml", cwd=tmp_path, status=1)
     assert "Spins: timeout in round 1" in done.stderr
+    assert "on the bank" not in done.stdout
 
     done = arena("check", "Dawdles", "--league", "loose.toml", cwd=tmp_path)
     assert re.search(r"A move has 100 ms free\. \d+ decisions drew on the bank", done.stdout)
