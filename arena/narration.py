@@ -79,6 +79,18 @@ def narrate(before: Position, move: Move, after: Position, names: Sequence[str])
     return Narration(action, consequences)
 
 
+def endless(board: Board, seats: int, zones: Iterable[Sequence[str]]) -> str | None:
+    """A warning, if in one of these sets of areas no network can grow enough to end the game."""
+    smallest = min(sum(city.area in areas for city in board.cities) for areas in zones)
+    room, needed = min(smallest, board.max_cities), board.limits[seats].end_cities
+    if needed <= room:
+        return None
+    return (
+        f"A game for {seats} on {board.name} ends at {cities(needed)}, but a network has room "
+        f"for {room}, so it runs to max_rounds. Lower players.{seats}.end_cities in the board file."
+    )
+
+
 def city_name(board: Board, city: str) -> str:
     return next(each.name for each in board.cities if each.id == city)
 

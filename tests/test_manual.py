@@ -65,9 +65,10 @@ def test_the_engines_examples_run(code):
     assert {"state", "env"} & set(names)
 
 
-def test_the_example_board_plays(tmp_path):
+@pytest.mark.parametrize("seats", [2, 3, 4])
+def test_the_example_board_plays(tmp_path, seats):
     [text] = blocks("docs/engine.md", "toml")
     (tmp_path / "lowlands.toml").write_text(text)
-    record = play(["greedy"] * 3, seed=1, board=tmp_path / "lowlands.toml")
+    record = play(["greedy"] * seats, seed=1, board=tmp_path / "lowlands.toml")
     assert not record.truncated
     assert record.board == powergrid.load_board(tmp_path / "lowlands.toml")

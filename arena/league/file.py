@@ -13,6 +13,7 @@ from arena.league.form import ClockForm, LeagueForm, ServerForm
 from arena.league.names import name_key
 from arena.league.problems import Problems
 from arena.league.values import League, Server
+from arena.narration import endless
 from arena.specs import Clocks
 from powergrid import Board, Rules, SetupError
 from powergrid.fields import suggestion
@@ -46,6 +47,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
     anchor = _anchor(form.anchor, entries.names, problems, served or not form.bots)
     problems.raise_any(path)
+    warnings = (endless(board, form.seats, board.zones(form.seats)) for board in boards)
     return League(
         name=" ".join((form.name or "").split()) or path.stem,
         bots=tuple(entries.bots),
@@ -58,7 +60,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
         rules=rules,
         clocks=clocks,
         server=server,
-        notes=tuple(entries.notes),
+        notes=(*entries.notes, *filter(None, warnings)),
     )
 
 

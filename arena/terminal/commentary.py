@@ -1,17 +1,19 @@
 """A game in the terminal, move by move: as it is played, or from its record."""
 
+import sys
 from collections.abc import Sequence
 
 from rich.text import Text
 
 from arena.driver import History
 from arena.faults import summary
-from arena.narration import Narration, narrate, scenes, seat_names
-from arena.record import Record
+from arena.narration import Narration, endless, narrate, scenes, seat_names
+from arena.record import Fault, Record
 from arena.referee.game import STAND_IN
+from arena.terminal.folding import columns, fold, say
 from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.text import duration, plain, plural
-from powergrid import Position, State
+from powergrid import Move, Position, State
 
 _NOTABLE_TIME = 0.01  # seconds
 _INDENT = 6  # columns, for the move's number
@@ -48,6 +50,14 @@ class Commentary:
         if narration.consequences:
             self.note(Text(plain(" ".join(narration.consequences)), "cyan"))
 
+    def check(self, move: Move) -> None:
+        """Raise `IllegalMove` if this cannot come next."""
+        self._state.copy().play(move)
+
+    def tell_fault(self, seat: int, fault: Fault) -> None:
+        words = f"{summary(self._names[seat], fault)}. From here, {STAND_IN} plays for it."
+        self.note(Text(plain(words), "red"))
+
     def note(self, words: Text, margin: str = "") -> None:
         """Print under the moves' words, wrapped."""
         for line in words.wrap(self._console, max(self._console.width - _INDENT, 20)):
@@ -66,9 +76,11 @@ def heading(position: Position) -> str:
 def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
     areas = "; ".join(area.name for area in opening.board.areas if area.id in opening.areas)
     order = ", ".join(names[seat] for seat in opening.order)
-    screen = console()
-    screen.print(plain(f"{title} on {opening.board.name}"), style="bold")
-    screen.print(plain(f"Areas: {areas}"), plain(f"Order: {order}"), sep="\n")
+    console().print(plain(f"{title} on {opening.board.name}"), style="bold")
+    for line in (f"Areas: {areas}", f"Order: {order}"):
+        say(plain(line), indent=len("Areas: "))
+    if warning := endless(opening.board, opening.seats, [opening.areas]):
+        say(plain(warning))
 
 
 def show_game(title: str, record: Record) -> None:
@@ -78,10 +90,9 @@ def show_game(title: str, record: Record) -> None:
     commentary = Commentary(opening, names)
     for number, scene in enumerate(scenes(record)):
         commentary.announce(scene.before)
-        for name, seat in zip(names, record.seats, strict=True):
+        for index, seat in enumerate(record.seats):
             if seat.fault and seat.fault.move == number:
-                words = f"{summary(name, seat.fault)}. From here, {STAND_IN} plays for it."
-                commentary.note(Text(plain(words), "red"))
+                commentary.tell_fault(index, seat.fault)
         commentary.tell(scene.before, scene.narration, scene.turn.seconds)
     show_result(record)
 
@@ -96,9 +107,8 @@ def show_result(record: Record) -> None:
     ending = "Stopped" if record.truncated else "Result"
     lines = [Text(), Text(f"{ending} after {plural(record.rounds, 'round')}", "bold")]
     lines += grid("><>>>", ["Place", "Player", "Seat", "Powered", "Money"], rows)
-    lines += [
-        Text(plain(summary(names[index], seat.fault)), "red")
-        for index, seat in ranked
-        if seat.fault
-    ]
+    faults = [summary(names[index], seat.fault) for index, seat in ranked if seat.fault]
+    lines += [Text(fold(plain(fault), columns(sys.stdout), 2), "red") for fault in faults]
+    if faults:
+        lines.append(Text(f"A fault places a bot last. {STAND_IN} played the rest of its game."))
     show(Lines(lines))

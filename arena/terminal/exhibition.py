@@ -1,14 +1,17 @@
 """One game in this terminal, told as it goes, between any kinds of bot and people."""
 
 import contextlib
+import sys
+import traceback
 from collections.abc import Collection
 
 import powergrid
+from arena import driver
 from arena.driver import History, Seating
 from arena.errors import ArenaError
 from arena.faults import Faulted
 from arena.narration import seat_names
-from arena.record import Record
+from arena.record import Fault, FaultKind, Record
 from arena.referee.game import play_game, preflight
 from arena.runner.venue import token_names
 from arena.seats.inprocess import InProcessSeat
@@ -18,7 +21,10 @@ from arena.seats.seat import Seat
 from arena.specs import Address, BotSpec, File, GameSpec, Plugin
 from arena.terminal.commentary import Commentary, show_setting
 from arena.terminal.human import HumanSeat
-from powergrid import Move, Result, View
+from arena.terminal.text import plain
+from powergrid import IllegalMove, Move, Result, View
+
+_MOST_FRAMES = 10
 
 
 def play_here(game: GameSpec, humans: Collection[int], *, quiet: bool) -> Record:
@@ -54,6 +60,16 @@ def in_its_folder(bot: BotSpec) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()
 
 
+def _show_stack(bot: BotSpec, view: View, interrupt: KeyboardInterrupt) -> None:
+    heard = interrupt.__context__ or interrupt  # the driver raises one of its own
+    frames = traceback.extract_tb(heard.__traceback__)
+    ours = [index for index, frame in enumerate(frames) if frame.filename == driver.__file__]
+    if ours and (stack := frames[ours[-1] + 1 :]):
+        lines = "".join(traceback.format_list(stack[-_MOST_FRAMES:])).splitlines()
+        title = f"Stopped in round {view.round}, {view.phase}, while {bot.name} was at:"
+        print("", *map(plain, [title, *lines]), sep="\n", file=sys.stderr)
+
+
 class _Followed:
     """A seat that brings the commentary up to date first, so that a bot's prints fall in place."""
 
@@ -70,11 +86,30 @@ class _Followed:
             raise ArenaError(f"{self._bot.name} cannot start: {fault.message}") from fault
 
     def decide(self, view: View, history: History, bank: float) -> tuple[Move, float]:
-        if self._commentary:
-            self._commentary.catch_up(history)
-            self._commentary.announce(view)
-        with in_its_folder(self._bot):
-            return self._seat.decide(view, history, bank)
+        if not (commentary := self._commentary):
+            return self._ask(view, history, bank)
+        commentary.catch_up(history)
+        commentary.announce(view)
+        try:
+            move, seconds = self._ask(view, history, bank)
+            try:
+                commentary.check(move)
+            except IllegalMove as error:
+                raise Faulted(FaultKind.ILLEGAL, f"{move}: {error}", seconds) from None
+        except Faulted as fault:
+            lost = Fault(fault.kind, fault.message, len(history), view.round, view.phase)
+            commentary.tell_fault(view.seat, lost)
+            raise
+        return move, seconds
+
+    def _ask(self, view: View, history: History, bank: float) -> tuple[Move, float]:
+        try:
+            with in_its_folder(self._bot):
+                return self._seat.decide(view, history, bank)
+        except KeyboardInterrupt as interrupt:
+            if isinstance(self._bot.source, File):  # no clock ends its endless loop here
+                _show_stack(self._bot, view, interrupt)
+            raise
 
     def finish(self, result: Result, history: History) -> None:
         if self._commentary:

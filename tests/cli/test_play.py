@@ -93,6 +93,48 @@ def test_what_cannot_be_played_is_refused_before_a_move(args, status, cause):
     assert not numbered(done.stdout)
 
 
+@pytest.mark.parametrize(("bot", "kind"), [("Crashes", "crash"), ("Overbids", "illegal")])
+def test_a_fault_is_told_before_the_stand_ins_first_move(bot, kind):
+    output = arena("play", f"{FIXTURES}/faulty.py:{bot}", "--seed", 1).stdout
+    told = rf"{bot}: ({kind} in round .*?)\. From here, greedy plays for it\. \d+ {bot} "
+    [cause] = re.findall(told, " ".join(output.split()))
+    ending = "A fault places a bot last. greedy played the rest of its game."
+    assert output.endswith(f"{bot}: {cause}\n{ending}\n")
+
+
+def test_ctrl_c_shows_where_the_bot_was(tmp_path):
+    bot = """
+        import signal
+        import arena
+
+        class Stuck(arena.Bot):
+            def act(self, view):
+                signal.signal(signal.SIGINT, signal.default_int_handler)
+                while True:
+                    signal.raise_signal(signal.SIGINT)
+    """
+    write(tmp_path, {"stuck.py": bot})
+    errors = arena("play", "stuck.py", cwd=tmp_path, status=130).stderr
+    assert "Stopped in round 1, auction, while stuck was at:" in errors
+    assert re.findall(r"(\w+\.py)\", line \d+, in (\w+)", errors) == [("stuck.py", "act")]
+
+
+@pytest.mark.parametrize(("end", "warned"), [(2, False), (3, True)])
+def test_a_board_on_which_no_game_can_end_is_pointed_out(tmp_path, end, warned):
+    board = f"""
+        areas = [{{ id = "all" }}]
+        cities = [{{ id = "a", area = "all" }}, {{ id = "b", area = "all" }}]
+        connections = [{{ a = "a", b = "b", cost = 1 }}]
+        players.4 = {{ step2_cities = 1, end_cities = {end} }}
+    """
+    league = 'bots = ["greedy", "random"]\nboards = ["tiny.toml"]'
+    write(tmp_path, {"tiny.toml": board, "cup.toml": league})
+    output = arena("play", "greedy", "--board", "tiny.toml", "--quiet", cwd=tmp_path).stdout
+    notes = arena("run", "cup.toml", "--dry-run", cwd=tmp_path).stderr
+    warning = "room for 2, so it runs to max_rounds. Lower players.4.end_cities"
+    assert (warning in output, warning in notes, "Stopped after" in output) == (warned,) * 3
+
+
 def test_an_address_where_nothing_listens_is_refused_without_the_start_up_wait(tmp_path):
     write(tmp_path, {"patient.toml": 'bots = ["greedy"]\nclock.start = "1h"'})
     with socket.socket() as unused:
