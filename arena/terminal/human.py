@@ -24,7 +24,7 @@ Type a move as it is listed. You may leave out its first word, or a city's end:
   offer 13 for 15   or  13 for 15, or 13 for its minimum
   bid 16            or  16, or bid for one more
   scrap 4           or  4
-  buy 2 coal        or  2 coal
+  buy 2 coal        or  2 coal, or coal for one
   build berlin      or  berl
   run 13 21         or  13 21
   pass              or  p

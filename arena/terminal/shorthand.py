@@ -1,10 +1,11 @@
 """Moves as a person types them: without the verb, or with only the start of a city's name."""
 
+import difflib
 import re
 import unicodedata
 
 from arena.narration import listed
-from powergrid import Bid, InvalidMove, Move, Offer, View, parse_move
+from powergrid import FUELS, Bid, Buy, InvalidMove, Move, Offer, View, parse_move
 from powergrid.textfile import identifier
 
 _VERBS = ("offer", "bid", "scrap", "buy", "build", "trust", "run")
@@ -18,16 +19,27 @@ def read_move(text: str, view: View) -> Move:
         return parse_move("pass")
     if verb not in _VERBS:
         verb, rest = str(view.legal_moves()[0]).split()[0], f"{verb} {rest}".strip()
-        if not (_cities(rest, view) if verb in ("build", "trust") else rest[:1].isdigit()):
+        if not _fits(verb, rest, view):
             return parse_move(text)  # for its error
     if verb in ("build", "trust") and rest:
         return parse_move(f"{verb} {_city(rest, view)}")
     if verb == "offer" and re.fullmatch("[0-9]{1,9}", rest):
         plant = int(rest)
         return Offer(plant, view.min_bid(plant) if plant in view.market else plant)
+    if verb == "buy" and rest in FUELS:
+        return Buy(rest, 1)
     if verb == "bid" and not rest and view.auction:
         return Bid(view.auction.bid + 1)
     return parse_move(f"{verb} {rest}")
+
+
+def _fits(verb: str, rest: str, view: View) -> bool:
+    """Whether this is meant to follow the verb, even if it is misspelt."""
+    if verb in ("build", "trust"):
+        return bool(
+            _cities(rest, view) or difflib.get_close_matches(rest[:100], view.cities, 1, 0.75)
+        )
+    return rest[:1].isdigit() or (verb == "buy" and rest in FUELS)
 
 
 def _city(typed: str, view: View) -> str:

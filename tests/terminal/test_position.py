@@ -78,6 +78,19 @@ def test_a_city_goes_by_its_name_or_its_start(typed, city):
     assert read_move(typed, first_build()) == Build(city)
 
 
+def test_a_misspelt_city_is_left_for_the_rules_to_correct():
+    assert read_move("berlim", first_build()) == Build("berlim")
+    with pytest.raises(InvalidMove, match="Did you mean 'pass'"):
+        read_move("pas", first_build())
+
+
+def test_a_fuel_alone_means_one_token():
+    state = new_game(3, "europe", 4)
+    while state.phase != Phase.RESOURCES:
+        state.play(state.legal_moves()[-1])
+    assert {str(read_move(text, state.view())) for text in ("oil", "buy oil")} == {"buy 1 oil"}
+
+
 def test_a_start_that_fits_several_cities_names_them():
     with pytest.raises(InvalidMove, match="any of bremen, berlin, bucuresti and beograd"):
         read_move("b", first_build())
