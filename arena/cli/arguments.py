@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -66,6 +67,12 @@ def league(args: argparse.Namespace, *, served: bool = False) -> "League":
     if _holds_results(path):
         raise InputError(
             f"{path} is a results file. Give its league file, such as {path.with_suffix('.toml')}"
+        )
+    if path.suffix.lower() == ".py" and paths.is_file(path):
+        raise InputError(
+            f"{path} is a bot, not a league file. "
+            f"Try 'arena duel {shlex.quote(str(path))} greedy', "
+            "or 'arena new NAME' for a league to enter it in"
         )
     return load_league(path, served=served)
 
@@ -144,6 +151,8 @@ def _source(text: str) -> tuple[str, Source]:
         address = sources.address(text)
         return address.target, address
     if re.search(r"\.py(:\w+)?$|[/\\]", text, re.IGNORECASE):
+        if hint := _not_a_bot(text):
+            raise InputError(hint)
         file = sources.python_file(text, here)
         return sources.name_of(file), file
     try:
@@ -151,12 +160,25 @@ def _source(text: str) -> tuple[str, Source]:
     except InputError as error:
         if paths.is_file(f"{text}.py"):
             raise InputError(f"no bot named {text!r} is installed. Write {text}.py") from error
-        if paths.is_file(text):
-            raise InputError(f"{text} is not a .py file. Write cmd:COMMAND to run it") from error
+        if hint := _not_a_bot(text):
+            raise InputError(hint) from error
         if re.search(r":[0-9]+$", text):
             raise InputError(f"write grpc://{text} for a bot at that address") from error
         raise
     return plugin.name, plugin
+
+
+def _not_a_bot(text: str) -> str | None:
+    """What to write in place of a path that is there, but is no Python file."""
+    path = Path(text)
+    if text and paths.is_file(path / "bot.py"):
+        return f"{text} is a folder. Write {path / 'bot.py'}"
+    if not paths.is_file(path) or (suffix := path.suffix.lower()) == ".py":
+        return None
+    if suffix == ".toml":
+        return f"{text} is not a bot. For a bot of that league, write its name and --league {text}"
+    command = f'"cmd:node {text}"' if suffix in (".js", ".mjs", ".cjs") else "cmd:COMMAND"
+    return f"{text} is not a .py file. Write {command} to run it"
 
 
 def _holds_results(path: Path) -> bool:

@@ -46,6 +46,11 @@ def test_results_cannot_be_run():
         arguments.league(parse("cup.db"))
 
 
+def test_a_bot_cannot_be_run():
+    with pytest.raises(InputError, match=r"is a bot, not a league.*arena duel my_bot\.py greedy"):
+        arguments.league(parse("my_bot.py"))
+
+
 def test_each_kind_of_bot(folder):
     for text, name, source in [
         ("Greedy", "greedy", Plugin("greedy")),
@@ -73,7 +78,11 @@ def test_a_leagues_bot_comes_first_and_has_the_same_version(folder):
         ("gredy", "Did you mean 'greedy'"),
         ("my_bot", "Write my_bot.py"),
         ("mybot.py", "Did you mean my_bot.py"),
-        ("bot.js", "Write cmd:"),
+        ("bot.js", 'Write "cmd:node bot.js"'),
+        ("./bot.js", 'Write "cmd:node ./bot.js"'),
+        ("v1", r"is a folder\. Write v1.bot\.py"),
+        ("v1/", r"is a folder\. Write v1.bot\.py"),
+        ("cup.toml", "write its name and --league cup.toml"),
         ("localhost:5", "grpc://localhost:5"),
         ("https://localhost:5", "grpcs://"),
         ("cmd:", "empty"),
