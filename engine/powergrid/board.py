@@ -219,6 +219,12 @@ def _zones(board: Board, seats: int) -> tuple[tuple[str, ...], ...]:
         if fewest <= _connected_size(board, areas) <= MOST_CITIES_IN_PLAY
     )
     if not zones:
+        everywhere = tuple(area.id for area in board.areas)
+        if apart := _cut_off(board, everywhere):
+            raise SetupError(
+                f"on {board.name}, no path leads from {board.cities[0].id!r} to {apart[0]!r}. "
+                "Add a connection"
+            )
         raise SetupError(
             f"{seats} players on {board.name} need {limits.areas} areas whose cities, {fewest} to "
             f"{MOST_CITIES_IN_PLAY} in all, are connected. Add connections, or set "
@@ -229,13 +235,17 @@ def _zones(board: Board, seats: int) -> tuple[tuple[str, ...], ...]:
 
 def _connected_size(board: Board, areas: tuple[str, ...]) -> int:
     """How many cities these areas have, or 0 if some cannot be reached from inside them."""
+    return 0 if _cut_off(board, areas) else sum(city.area in areas for city in board.cities)
+
+
+def _cut_off(board: Board, areas: tuple[str, ...]) -> list[str]:
+    """The cities of these areas that no path inside them joins to the first."""
     neighbours: dict[str, list[str]] = {c.id: [] for c in board.cities if c.area in areas}
     for a, b, _ in board.connections:
         if a in neighbours and b in neighbours:
             neighbours[a].append(b)
             neighbours[b].append(a)
-    size = len(neighbours)
     frontier = [next(iter(neighbours))]
     while frontier:
         frontier += neighbours.pop(frontier.pop(), [])
-    return 0 if neighbours else size
+    return list(neighbours)

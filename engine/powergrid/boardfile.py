@@ -35,7 +35,7 @@ def complete(data: object) -> dict[str, Any]:
     """The board with every value stated, in one spelling and order."""
     given = table(data, "a board", _KEYS)
     values = {**_defaults(), **given}
-    name = text(given.get("name") or required(given, "id", "a board"), "name")
+    name = text(_name(given, "a board"), "name")
     board: dict[str, Any] = {"id": _id(given.get("id", name), "id"), "name": name}
     board |= _map(values)
     board |= _plant_market(values)
@@ -208,8 +208,12 @@ def _rows(
 
 
 def _named(row: dict[str, Any], at: str) -> dict[str, Any]:
-    name = text(row.get("name") or required(row, "id", at), f"{at}.name")
+    name = text(_name(row, at), f"{at}.name")
     return {"id": _id(row.get("id", name), f"{at}.id"), "name": name}
+
+
+def _name(row: dict[str, Any], at: str) -> object:
+    return row.get("name") or row.get("id") or required(row, "name", at)
 
 
 def _id(value: object, where: str) -> str:

@@ -72,6 +72,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
     [
         ("connections =", "conections =", "Did you mean 'connections'"),
         ('a = "port_royal"', 'a = "port_royl"', r"connections\[1\].a .* Did you mean 'port_royal'"),
+        ('name = "Étang", ', "", r"cities\[2\] needs the key 'name'"),
+        ('"Île"', '""', "name must be 1 to 60"),
         ("cost = 4", "cost = -4", "from 0 to 999, not -4"),
         ('b = "Étang"', 'b = "port royal"', "to itself"),
         ('name = "Étang"', 'name = "port-royal"', "'port_royal' is listed twice"),
@@ -85,6 +87,12 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, encoding):
 def test_a_mistake_names_the_file_and_the_key(tmp_path, old, new, message):
     with pytest.raises(SetupError, match=rf"island\.toml.*{message}"):
         load_board(write(tmp_path, ISLAND.replace(old, new)))
+
+
+def test_a_city_that_is_cut_off_is_named(tmp_path):
+    apart = ISLAND.replace('{ a = "port_royal", b = "Étang", cost = 4 }', "")
+    with pytest.raises(SetupError, match="no path leads from 'port_royal' to 'étang'"):
+        new_game(3, write(tmp_path, apart))
 
 
 def test_a_board_too_small_for_the_trust_says_so(tmp_path):
