@@ -211,7 +211,11 @@ _FAR: Final = 1 << 40
 def integer(value: SupportsIndex) -> int:
     """A plain int from anything that can index, such as a plant or one of NumPy's integers."""
     number: Any = value
-    return number if type(number) is int else operator.index(value)
+    if type(number) is int:
+        return number
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{value!r} is not a whole number. Use int() to make it one")
+    return operator.index(value)
 
 
 def bounded(number: int) -> i64:

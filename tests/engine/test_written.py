@@ -38,7 +38,7 @@ def test_a_restored_game_goes_on_alike():
 @pytest.mark.parametrize(
     ("player", "more", "message"),
     [
-        ({"plants": [5]}, {}, "plant 5 is in market, and somewhere else too"),
+        ({"plants": [5]}, {}, r"plant 5 is in market and in players\[0\].plants too"),
         ({"plants": [41]}, {}, "cannot be 41"),
         ({"plants": [3, 4, 6, 8]}, {}, "plants must have 0 to 3 entries"),
         (
@@ -48,7 +48,7 @@ def test_a_restored_game_goes_on_alike():
         ),
         ({"money": -1}, {}, r"players\[0\].money"),
         ({"monye": 1}, {}, "Did you mean 'money'"),
-        ({"cities": ["oslo"]}, {}, "a city in play"),
+        ({"cities": ["oslo"]}, {}, "oslo is in north, and the areas in play are .* Set 'areas'"),
         ({"cities": ["paris", "Paris"]}, {}, "paris twice"),
         ({}, {"tracks": {"gas": 25}}, "tracks.gas"),
         ({}, {"order": [0, 1, 1, 2]}, "a seat twice"),

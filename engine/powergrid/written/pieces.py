@@ -28,6 +28,7 @@ class Pieces:
         self.game = game
         self.catalogue = game.layout.catalogue
         self.plants_placed: i64 = 0
+        self.places: list[tuple[i64, str]] = []  # each list of plants so far, and its key
         self.tokens_held: i64 = 0
         self.networks: list[tuple[object, Company, i64]] = []  # each owner, and their cities
 
@@ -42,6 +43,7 @@ class Pieces:
         each = f"a plant in {where}"
         for number in items(numbers, where, 0, most):
             members |= bits.only(self._place(number, where, each))
+        self.places.append((members, where))
         return members
 
     def player(self, seat: int, entry: object, most_plants: int) -> None:
@@ -139,9 +141,21 @@ class Pieces:
     def _place(self, number: object, where: str, each: str) -> i64:
         plant = self.plant(number, each, self.catalogue.everything)
         if bits.has(self.plants_placed, plant):
-            raise SetupError(f"plant {number} is in {where}, and somewhere else too")
+            earlier = [key for members, key in self.places if bits.has(members, plant)]
+            again = f"and in {earlier[0]} too" if earlier else "twice"
+            raise SetupError(f"plant {number} is in {where} {again}. Take one out")
         self.plants_placed |= bits.only(plant)
         return plant
+
+    def _city(self, name: object, where: str) -> i64:
+        zone = self.game.layout.zone
+        city = zone.find(name) if isinstance(name, str) else NONE
+        if city == NONE:
+            known = choice(name, where, [each.id for each in zone.board.cities])
+            city = zone.find(known)
+            if city == NONE:
+                raise SetupError(f"{where} is out of play: {zone.why_absent(known)}. Set 'areas'")
+        return city
 
     def _holdings(
         self, company: Company, owner: object, values: dict[str, Any], where: str, most_plants: int
@@ -162,10 +176,10 @@ class Pieces:
             self.tokens_held += tokens(fuel, count)
         most_cities = trust.GENERATORS if owner == "trust" else int(layout.max_cities)
         cities = items(values.get("cities", []), f"{where}.cities", 0, most_cities)
-        each = f"a city in play in {where}.cities"
+        each = f"a city in {where}.cities"
         held: i64 = 0
         for entry in cities:
-            city = layout.zone.find(choice(entry, each, layout.zone.ranks))
+            city = self._city(entry, each)
             if bits.has(held, city):
                 raise SetupError(f"{where}.cities has {layout.zone.cities[city]} twice")
             held |= bits.only(city)
