@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent.futures import Executor, Future
 from typing import Any, cast
 
 import grpc
@@ -20,11 +20,22 @@ from powergrid import InvalidMove, Move, SetupError, new_game
 SERVICE = "arena.v1.BotService"
 
 Play = Callable[[Iterator[PlayRequest], grpc.ServicerContext], Iterator[PlayResponse]]
+Run = Callable[[Callable[[], None]], None]  # hands a call's work to some thread, without waiting
+
+
+class _Threads(Executor):
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def submit(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
+        future: Future[Any] = Future()
+        self._run(lambda: future.set_result(function(*args, **kwargs)))
+        return future
 
 
 def bot_server(
     play: Play,
-    threads: Executor,
+    run: Run,
     most_calls: int | None = None,
     options: Sequence[tuple[str, Any]] = (),
 ) -> grpc.Server:
@@ -35,7 +46,7 @@ def bot_server(
     handlers = [grpc.method_handlers_generic_handler(SERVICE, {"Play": handler})]
     options = [*SERVER_OPTIONS, *options]
     return grpc.server(
-        cast(Any, threads), handlers, options=options, maximum_concurrent_rpcs=most_calls
+        cast(Any, _Threads(run)), handlers, options=options, maximum_concurrent_rpcs=most_calls
     )
 
 

@@ -4,8 +4,7 @@ import contextlib
 import functools
 import hmac
 import threading
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 
 import grpc
 
@@ -20,7 +19,7 @@ from arena.seats.stopwatch import Stopwatch
 from arena.specs import BotSpec, Clocks
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
-_SPARE_THREADS = 8  # for health checks, reflection and refusals
+_SPARE_CALLS = 8  # for health checks, reflection and refusals
 
 
 class Host:
@@ -38,9 +37,8 @@ class Host:
         self._games = games
         self._vacancies = threading.Semaphore(games)
         self._authorization = f"Bearer {token}".encode() if token else None
-        calls = games + _SPARE_THREADS
         # Without pings, the games of a referee that has vanished would keep their seats for hours.
-        self._server = bot_server(self._play, ThreadPoolExecutor(calls), calls, keepalive(QUIET))
+        self._server = bot_server(self._play, _on_a_thread, games + _SPARE_CALLS, keepalive(QUIET))
         add_health_and_reflection(self._server, SERVICE)
 
     def start(self, target: str, credentials: grpc.ServerCredentials | None = None) -> int:
@@ -96,3 +94,8 @@ class Host:
                     if (reply := stream.receive()) is None:
                         return
                     yield reply
+
+
+def _on_a_thread(job: Callable[[], None]) -> None:
+    """Python waits for a pool's threads before it exits, and one may be stuck in the bot."""
+    threading.Thread(target=job, daemon=True).start()

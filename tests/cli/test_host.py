@@ -1,4 +1,5 @@
 import contextlib
+import signal
 import socket
 
 import grpc
@@ -74,6 +75,15 @@ def test_a_hung_game_is_stopped_and_the_host_goes_on(tmp_path):
         [pid] = wait_until(lambda: pids_in(log.read_text()))
         wait_until(lambda: not is_running(pid), 10)
         assert venue.play(far, max_rounds=1).seats[0].fault is None
+
+
+def test_ctrl_c_ends_a_host_whose_thread_is_stuck():
+    with hosted(BOTS / "faulty.py:Spins", "--threads") as host, Venue() as venue:
+        far = BotSpec("far", Address(host.target))
+        fault = venue.play(far, clocks=Clocks(1, 1)).seats[0].fault
+        assert (fault.kind, fault.round) == ("timeout", 2)
+        host.send_signal(signal.SIGINT)
+        assert host.wait(60) == 130
 
 
 def test_a_full_host_says_so():
