@@ -19,7 +19,7 @@ from typing import Any
 from arena import botfile, plugins
 from arena.bot import Bot, Clock, seat_clock, seat_rng
 from arena.errors import ArenaError
-from arena.faults import Faulted, describe
+from arena.faults import Faulted, describe, is_ours
 from arena.record import FaultKind
 from arena.specs import BotSpec, Clocks, File, Plugin
 from powergrid import Board, Move, Result, Rules, View
@@ -133,7 +133,7 @@ class Driver:
         if _is_the_users_doing(error):
             raise KeyboardInterrupt from None
         frames = error.__traceback__
-        while frames and frames.tb_frame.f_code.co_filename == __file__:
+        while frames and is_ours(frames.tb_frame.f_code.co_filename):
             frames = frames.tb_next
         if not isinstance(error, ArenaError):
             self._report("".join(traceback.format_exception(type(error), error, frames)))
@@ -205,5 +205,11 @@ def _load_instance(bot: Bot) -> None:
 
 
 def _not_a_move(value: object) -> str:
-    hint = ". powergrid.parse_move turns text into one" if isinstance(value, str) else ""
+    if isinstance(value, type) and issubclass(value, Move):
+        return f"act returned the class {value.__name__}. Call it to make a move, as in Pass()"
+    hint = ""
+    if value is None:
+        hint = ". Is a return missing?"
+    elif isinstance(value, str):
+        hint = ". powergrid.parse_move turns text into one"
     return f"act returned {reprlib.repr(value)}, which is not a move{hint}"

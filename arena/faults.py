@@ -47,12 +47,17 @@ def describe(error: BaseException, file: Path | None = None) -> str:
     # This survives an exception whose __str__ raises.
     raised = traceback.TracebackException.from_exception(error, lookup_lines=False)
     text = f"{type(error).__name__}: {str(raised)[:400]}".removesuffix(": ")
-    frames = [frame for frame in raised.stack if not frame.filename.startswith((_OUR_CODE, "<"))]
+    frames = [frame for frame in raised.stack if not is_ours(frame.filename)]
     own = [frame for frame in frames if file and Path(frame.filename).parent == file.parent]
     if not frames:
         return text
     frame = (own or frames)[-1]
     return f"{text} {_place(frame.filename, frame.lineno)}"
+
+
+def is_ours(filename: str) -> bool:
+    """Whether a frame is the arena's, or has no file as the import system's have none."""
+    return filename.startswith((_OUR_CODE, "<"))
 
 
 def _place(filename: str, line: int | None) -> str:

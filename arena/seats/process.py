@@ -1,6 +1,7 @@
 """A bot's process: its output, its memory, its CPU time and its end."""
 
 import contextlib
+import math
 import re
 import threading
 import time
@@ -58,8 +59,8 @@ class Process:
             return None
         self.stop()
         if self._excess and self._memory:
-            used, cap = self._excess / 2**20, self._memory / 2**20
-            return Faulted(FaultKind.MEMORY, f"it used {used:,.0f} MB; its cap is {cap:,.0f} MB")
+            used, cap = math.ceil(self._excess / 2**20), self._memory // 2**20
+            return Faulted(FaultKind.MEMORY, f"it used {used:,} MB; its cap is {cap:,} MB")
         ending = f"its process {system.ending(self._leader.returncode)}"
         return Faulted(FaultKind.CRASH, f"{ending}. {self.last_words()}".removesuffix(". "))
 

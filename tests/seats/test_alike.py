@@ -1,5 +1,6 @@
 """Wherever a bot runs, it plays the same games and faults in the same way."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -49,7 +50,8 @@ def test_one_host_serves_many_games_at_once(venue):
         ("Crashes", "crash", "ValueError: no plan"),
         ("CallsExit", "crash", "SystemExit: 0"),
         ("Overbids", "illegal", "cannot bid 9999 with 50 Elektro"),
-        ("ReturnsNone", "illegal", "act returned None"),
+        ("ReturnsNone", "illegal", "act returned None, which is not a move. Is a return missing?"),
+        ("ReturnsAClass", "illegal", "act returned the class Bid. Call it"),
         ("ReturnsText", "illegal", "act returned 'pass', which is not a move"),
     ],
 )
@@ -84,9 +86,11 @@ def test_bots_with_modules_of_one_name_each_play_their_own(venue, isolate):
 )
 def test_a_bot_that_cannot_load_is_last_with_the_cause(venue, tmp_path, file, cause, isolate):
     (tmp_path / "typo.py").write_text("print(")
-    seat = venue.play(file_bot(file or tmp_path / "typo.py", isolate=isolate)).seats[0]
+    bot = file_bot(file or tmp_path / "typo.py", isolate=isolate)
+    seat = venue.play(bot).seats[0]
     assert (seat.fault.kind, seat.place, seat.decisions) == ("startup", 3, 0)
     assert cause in seat.fault.message
+    assert not re.search("importlib|botfile", venue.log(bot))
 
 
 @pytest.mark.parametrize("isolate", [False, True])
