@@ -2,7 +2,6 @@
 
 import math
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -14,7 +13,7 @@ from typing import TYPE_CHECKING
 from arena.errors import ArenaError
 from arena.league.values import League
 from arena.record import Fault
-from arena.runner import launch, shipping
+from arena.runner import launch, shipping, sweeper
 from arena.runner.backlog import Backlog
 from arena.runner.needs import cores, needs
 from arena.runner.stopping import Stop
@@ -111,7 +110,7 @@ class Cluster(_OnRay):
         return f"waiting for a node with {self._largest}"
 
     def load(self, league: League) -> dict[str, Fault]:
-        with tempfile.TemporaryDirectory(prefix="arena-") as parcel:
+        with sweeper.swept_folder() as parcel:
             shipping.pack(league.bots, Path(parcel))
             self._cleanup.enter_context(launch.existing_ray(self._address, Path(parcel)))
         from arena.runner.nodes import Inspector, alive
