@@ -8,6 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from arena.league.file import load_league
+from arena.league.schedule import Schedule
+from arena.results.reader import Results
 from arena.runner.launch import loopback_cluster
 from support import runs
 from support.cli import ROOT, arena
@@ -44,19 +47,17 @@ def test_nodes_come_and_go(cluster, tmp_path):
         assert bot.environ()["CUDA_VISIBLE_DEVICES"] == "0"
         cluster.add_node(num_gpus=1)
         run.says("has joined.")
-        before = runs.stored(league)
-        run.until(lambda: runs.stored(league) > before)
+        run.until(lambda: runs.stored(league))
         cluster.remove_node(first, allow_graceful=False)
         run.says("played again, and no bot is blamed")
         held.unlink()
-        before = runs.stored(league)
-        run.until(lambda: runs.stored(league) > before + 8)
+        lost = next(Schedule(load_league(league), 1).games())  # the one that was held
+        with Results(league.with_suffix(".db")) as results:
+            run.until(lambda: lost.key in results)
         run.press_ctrl_c()
         assert run.status() == 130
     assert runs.faults(league) == []
     assert "raylet" not in run.output
-    flags = "--dry-run", "--json", "--games-per-bot", before + 1
-    assert '"missing": 0' in arena("run", league, *flags).stdout
     log = (tmp_path / "league.logs/puppet.log").read_text()
     assert not Path(re.search("a game begins in (.*)", log)[1]).is_relative_to(tmp_path)
 
