@@ -1,4 +1,4 @@
-"""The built-in bots' strength and speed. It takes about a quarter of an hour of one core.
+"""The built-in bots' strength and speed. It takes about twelve minutes of one core.
 
 In each match one bot meets copies of a weaker one, and takes each seat and board in turn. The
 seeds count from 0, and the bots were trained on seeds from 2**32.
@@ -26,6 +26,16 @@ Maker = Callable[[], arena.Bot]
 
 OTHER_SEATS = (2, 3, 5, 6)
 CURVE = {2: 400, 5: 320, 15: 240, 50: 200}  # games, by milliseconds a decision
+# What a planner loses, against three whole ones, by ignoring one thing.
+ABLATIONS: dict[str, dict[str, float]] = {
+    "no premium for large plants": {"size_5": 0, "size_6": 0, "size_7": 0},
+    "no patience in auctions": {"patience_early": 0, "patience_late": 0, "hope": 0},
+    "no raising of bids": {"boldness_early": 0, "boldness_late": 0},
+    "no care for player order": {"order_early": 0, "order_late": 0, "opening_number": 0},
+    "no choice of cities": {"start_room": 0, "remoteness": 0, "frontier": 0},
+    "no fuel bought ahead": {"thrift_early": 1000, "thrift_late": 1000},
+    "no timing of Step 2": {"step2": 0, "step2_relief": 0},
+}
 
 
 class CpuClock(Clock):
@@ -56,6 +66,7 @@ def figures() -> Iterator[Figure]:
     yield from time_curve()
     for seats in OTHER_SEATS:
         yield gap("search at 5 ms over planner", lambda: Timed(5, []), Planner, seats, 120)
+    yield from ablations()
 
 
 def heuristics() -> Iterator[Figure]:
@@ -87,6 +98,11 @@ def time_curve() -> Iterator[Figure]:
         yield gap(f"search at {milliseconds} ms over planner", make, Planner, 4, games, target)
         if target:
             yield Figure("  its longest decision", 1000 * max(thinks), "ms", at_most=milliseconds)
+
+
+def ablations() -> Iterator[Figure]:
+    for name, weights in ABLATIONS.items():
+        yield gap(name, functools.partial(Planner, **weights), Planner, 4, 600, at_least=None)
 
 
 def match(one: Maker, others: Maker, seats: int, games: int) -> list[Record]:

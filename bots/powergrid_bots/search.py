@@ -1,5 +1,6 @@
 """Looking ahead: the planner's choice and a few others race each other on sampled decks."""
 
+import gc
 import math
 from typing import Final
 
@@ -34,6 +35,16 @@ class Search(arena.Bot):
         self._choice = Choice([])
 
     def act(self, view: View) -> Move:
+        # A full garbage collection can take longer than a short clock allows, so it must wait.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._decide(view)
+        finally:
+            if collecting:
+                gc.enable()
+
+    def _decide(self, view: View) -> Move:
         moves, auction = view.legal_moves(), view.auction
         question = (view.seat, view.round, view.phase, auction.plant.number if auction else 0)
         if question == self._decided:

@@ -1,3 +1,4 @@
+import gc
 import math
 import random
 
@@ -52,6 +53,19 @@ def test_it_spends_its_time_and_keeps_more_back_without_a_bank(bank, least, most
     bot.clock = Ticking(0.1, bank)
     bot.act(open_question())
     assert least < bot.clock.left < most
+
+
+def test_no_garbage_is_collected_on_its_clock():
+    class Watching(Ticking):
+        @property
+        def move(self):
+            collecting.add(gc.isenabled())
+            return super().move
+
+    bot, collecting = search(), set()
+    bot.clock = Watching(0.02, 10)
+    bot.act(open_question())
+    assert (collecting, gc.isenabled()) == ({False}, True)
 
 
 def test_with_no_time_it_plays_as_the_planner():
