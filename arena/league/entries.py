@@ -110,7 +110,9 @@ class Entries:
             yield from found
         elif kind == "file":
             if "*" in text and not paths.is_file(folder / text):
-                raise InputError("this names one file. For a bot from each match, write files")
+                raise InputError(
+                    "this names one file. For a bot from each match, write files instead"
+                )
             file = sources.python_file(text, folder)
             yield sources.name_of(file) if form.name is None else form.name, file
         elif kind == "command":

@@ -110,7 +110,9 @@ class Coordinator:
             faults = {name: absences.away[name].fault for name in backlog.awaited}
             raise ArenaError(
                 f"{backlog.unfinished:,} of {done + count:,} games are postponed, and a later run "
-                f"will play them. Still not answering:{listed(faults, self._logs)}"
+                f"will play them. Still not answering:{listed(faults, self._logs)}\n"
+                "Mend what is listed or allow it more time, and run again. To finish a league "
+                "without a bot, take it out."
             )
 
     @contextmanager

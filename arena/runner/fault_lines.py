@@ -1,5 +1,6 @@
 """Telling the user about faults: one line each, until a bot's have become repetitive."""
 
+import shlex
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -29,7 +30,8 @@ class FaultLines:
                 if self._told[name] <= _LINES_PER_BOT:
                     yield f"Game {game.id}: {summary(name, fault)}{_log(self._logs, name)}"
                 elif self._told[name] == _LINES_PER_BOT + 1:
-                    yield f"{name} goes on faulting. 'arena games --faults' lists every fault."
+                    listing = shlex.join(["arena", "games", str(self._results.path), "--faults"])
+                    yield f"{name} goes on faulting. To list every fault: {listing}"
 
 
 def listed(faults: Mapping[str, Fault], logs: Path) -> str:

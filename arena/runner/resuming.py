@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from arena.errors import InputError
 from arena.league.schedule import Schedule, lineup
 from arena.league.values import League
 from arena.results.database import NoResults
@@ -27,6 +28,7 @@ class Resumption:
         try:
             if not restart:
                 with Results(path) as results:
+                    _refuse_a_contest(results)
                     results.check(_settings(league))
                     self._plan(league, results)
                 return
@@ -59,6 +61,15 @@ class Resumption:
                 )
             )
         self.schedule = Schedule(league, results.seed, keys, results.earlier(lineup(league)))
+
+
+def _refuse_a_contest(results: Results) -> None:
+    """A run would take its entrants out of the table, and show their faults' messages to all."""
+    if results.settings.served and any(bot.submitted for bot in results.entrants()):
+        raise InputError(
+            f"{results.path} holds a contest, whose entrants a run cannot reach. Resume it with "
+            "'arena serve', or play the league's own bots apart with --results FILE"
+        )
 
 
 def _basis(league: League, results: Results) -> object:

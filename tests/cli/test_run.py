@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -10,7 +11,7 @@ import sys
 import pytest
 
 from arena.runner.needs import cores
-from support import runs
+from support import records, runs
 from support.cli import ARENA, ROOT, arena
 
 BOTS = ROOT / "tests/fixtures/bots"
@@ -84,6 +85,16 @@ def test_a_full_disk_ends_the_run_with_a_message_and_whole_results(tmp_path):
     arena("verify", league)
 
 
+def test_a_contest_is_not_run_by_mistake(tmp_path):
+    league = runs.league(tmp_path)
+    path = league.with_suffix(".db")
+    with records.writer(path, served=True) as server:
+        server.enter("mine", "1", owner="ann")
+    before = path.read_bytes()
+    assert "Resume it with 'arena serve'" in run(league, status=2).stderr
+    assert path.read_bytes() == before
+
+
 def test_changed_settings_need_a_restart(tmp_path):
     league = runs.league(tmp_path)
     run(league)
@@ -153,11 +164,20 @@ def test_strict_stops_at_the_first_fault(tmp_path, bot, rule):
     assert runs.faults(league) == [("bad", "illegal")]
 
 
+def test_the_command_that_lists_further_faults_runs_as_printed(tmp_path):
+    league = tmp_path / "my final.toml"
+    bad = f'{{ file = "{BOTS.as_posix()}/faulty.py:Crashes" }}'
+    league.write_text(f'seats = 2\ngames_per_bot = 4\nbots = ["greedy", {bad}]')
+    [command] = re.findall("To list every fault: arena (.*)", run(league).stdout)
+    assert "crash" in arena(*shlex.split(command)).stdout
+
+
 def test_a_bot_that_always_hangs_costs_three_games_of_a_thousand(tmp_path):
     league = runs.league(tmp_path, runs.puppet(tmp_path), games=1000, move="0.1s", start="5s")
     (tmp_path / "hang").touch()
     done = run(league, status=1)
     assert "997 of 1,000 games are postponed" in done.stderr
+    assert "without a bot, take it out" in done.stderr
     assert runs.faults(league) == [("puppet", "timeout")] * 3
 
 
