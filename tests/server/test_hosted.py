@@ -91,7 +91,7 @@ def test_submitting_again_does_not_void_the_game_under_way(served):
 
 
 def test_a_listed_socket(served, socket):
-    server = bot_server(lambda *call: play_here(RANDOM, *call), ThreadPoolExecutor(4))
+    server = bot_server(lambda *call: play_here(RANDOM, *call), ThreadPoolExecutor(4).submit)
     server.add_insecure_port(socket)
     server.start()
     try:
