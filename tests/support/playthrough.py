@@ -42,7 +42,9 @@ def appeal(state, move):
             need = sum(plant.burns for plant in me.plants if plant.fuel in burners)
             return count if me.fuel[fuel] + count <= need else -1
         case Build():
-            return 100 - state.cost(move) if me.city_count <= me.capacity or state.round > 10 else -1
+            return (
+                100 - state.cost(move) if me.city_count <= me.capacity or state.round > 10 else -1
+            )
         case Run(plants):
             return sum(state.plant(number).powers for number in plants)
     return 0
