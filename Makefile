@@ -7,27 +7,29 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # Named after what the sources hold, so that any edit, rename or removal leads to a new build.
 BUILD := .venv/build-$(shell find pyproject.toml arena bots engine proto examples/file examples/node \
 	-name node_modules -prune -o -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum | cut -d ' ' -f 1)
+LIBRARIES := .venv/libraries-$(shell cksum < pyproject.toml | cut -d ' ' -f 1)
 
 .PHONY: league install test lint bench clean
 
 league: install
 	$(BIN)/arena run tournaments/league.toml
 
-install: $(BUILD)/installed
+install: setup-base
 
-test: $(BUILD)/with-test
+test: setup-base+rl+test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
-lint: $(BUILD)/with-test $(BUILD)/with-lint
+lint: setup-base+rl+test+lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32 arena engine/powergrid
 	PYTHONPATH=.:engine:bots $(BIN)/lint-imports --no-cache
 	$(BIN)/buf lint proto
 	$(BIN)/buf breaking proto --against tests/fixtures/protocol.binpb
 	PATH="$(CURDIR)/$(BIN):$$PATH" proto/generate --check
 
-bench: $(BUILD)/with-test
+bench: setup-base+rl+test
 	$(BIN)/python -m benchmarks $(ARGS)
 
 clean:
@@ -37,15 +39,28 @@ $(BIN)/pip:
 	@test -n "$(PYTHON)" || { echo "Install Python 3.11 or later, or run: make PYTHON=its/path"; exit 1; }
 	$(PYTHON) -m venv .venv
 
-$(BUILD)/installed: | $(BIN)/pip
-	@echo "Compiling the engine and installing it in .venv. This takes a minute or two."
-	@rm -rf .venv/build-*
-	@$(PIP) wheel --no-deps --wheel-dir $(BUILD) .
-	@$(PIP) install --no-deps --force-reinstall $(BUILD)/*.whl
-	@$(PIP) install $(BUILD)/*.whl
-	@touch $@
+# The engine compiles while the libraries install.
+setup-%: $(BIN)/pip
+	@$(MAKE) --silent -j2 $(BUILD)/compiled $(LIBRARIES)-$*
+	@$(MAKE) --silent $(BUILD)/installed
 
-$(BUILD)/with-%: $(BUILD)/installed
-	@echo "Installing the $* tools."
-	@$(PIP) install "$$(echo $(BUILD)/*.whl)[rl,$*]"
-	@touch $@
+$(BUILD)/compiled:
+	@echo "Compiling the engine. This takes a minute or two."
+	rm -rf .venv/build-*
+	$(PIP) wheel --no-deps --wheel-dir $(BUILD) .
+	touch $@
+
+$(BUILD)/installed:
+	$(PIP) install --no-deps --force-reinstall $(BUILD)/*.whl
+	touch $@
+
+# What pyproject.toml requires, with the extras that follow "base", as in base+rl+test.
+LIST := import sys, tomllib; p = tomllib.load(sys.stdin.buffer)["project"]; \
+	extras = [r for e in sys.argv[1].split("+")[1:] for r in p["optional-dependencies"][e]]; \
+	print(*p["dependencies"], *extras, sep="\n")
+
+$(LIBRARIES)-%:
+	@echo "Installing the libraries in .venv."
+	$(BIN)/python -c '$(LIST)' $* < pyproject.toml > $@.txt
+	$(PIP) install -r $@.txt
+	touch $@

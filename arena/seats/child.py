@@ -13,7 +13,7 @@ from arena.seats import system
 from arena.seats.launch import launch
 from arena.seats.remote import RemoteSeat
 from arena.specs import Address, BotSpec, Command
-from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
+from arena.v1.bot_pb2 import FAULT_KIND_ILLEGAL, FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 from powergrid import Move, View
 
 _DYING = 0.25  # seconds from a broken stream until the system reports the process's end
@@ -100,8 +100,10 @@ class ChildStream:
             raise
         if not self._closing.locked():
             child.owes_reply = False
-        if reply and reply.HasField("failure") and reply.failure.kind == FAULT_KIND_MEMORY:
-            child.spoilt = True
+        if reply and reply.HasField("failure"):
+            child.spoilt |= reply.failure.kind == FAULT_KIND_MEMORY
+            if reply.failure.kind != FAULT_KIND_ILLEGAL:
+                child.process.begin_log()
         return reply
 
     def close(self) -> None:

@@ -70,6 +70,10 @@ class Process:
         errors = [line for line in lines if _ERROR.match(line)]
         return f"It printed: {(errors or lines)[-1][:300]}" if lines else ""
 
+    def begin_log(self) -> None:
+        """Have its log exist now. A reply can overtake the traceback that was printed before it."""
+        self._output(b"")
+
     def check_memory(self) -> None:
         if not self._memory:
             return
