@@ -23,6 +23,7 @@ from arena.faults import Faulted, describe, is_ours
 from arena.record import FaultKind
 from arena.specs import BotSpec, Clocks, File, Plugin
 from powergrid import Board, Move, Result, Rules, View
+from powergrid.fields import suggestion
 
 History = Sequence[tuple[int, Move]]  # every move of the game so far, and the seat that made it
 
@@ -159,11 +160,27 @@ def _maker(spec: BotSpec) -> Callable[..., Bot]:
 
 
 def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:
+    if options:
+        _check_options(make, options)
     # A copy, or one game's changes to a list in the options would reach the next.
     bot = make(**copy.deepcopy(dict(options))) if options else make()
     if not isinstance(bot, Bot):
         raise TypeError(f"{type(bot).__name__} is not a subclass of arena.Bot")
     return bot
+
+
+def _check_options(make: Callable[..., Bot], options: Mapping[str, Any]) -> None:
+    """A compiled class without `__init__` would take any option in silence."""
+    try:
+        parameters = inspect.signature(make).parameters
+    except ValueError:
+        return
+    if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
+        return
+    for name in options:
+        if name not in parameters:
+            hint = suggestion(name, parameters) if parameters else "It takes none"
+            raise TypeError(f"it has no option {name!r}. {hint}")
 
 
 def _equip(bot: Bot, loaded: Mapping[str, Any]) -> Bot:

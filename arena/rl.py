@@ -39,6 +39,8 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
     ) -> None:
         if isinstance(opponents, str):
             raise InputError(f"give a list with a bot for each other seat: {[opponents] * 3}")
+        if not 1 <= len(opponents) <= 5:
+            raise InputError(f"give 1 to 5 opponents, not {len(opponents)}")
         self._bots = [resolve(bot) for bot in opponents]
         self._setup = {"seats": len(opponents) + 1, "board": powergrid.load_board(board), **options}
         self._state = powergrid.new_game(**self._setup)
@@ -48,6 +50,10 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self._playing = False
         self.observation_space = gymnasium.spaces.Box(0, rl.LARGEST_FEATURE, (rl.FEATURES,))
         self.action_space = gymnasium.spaces.Discrete(rl.ACTIONS)  # type: ignore[assignment]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Bots in mid-game cannot be copied, so a copy starts with `reset`."""
+        return vars(self) | {"_drivers": {}, "_playing": False}
 
     @property
     def view(self) -> View:

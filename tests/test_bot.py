@@ -95,7 +95,7 @@ def test_a_misspelt_option_is_a_start_up_fault():
     with Venue() as venue:
         fault = venue.preflight(faulty("Sensible", isolate=False, ruond=1))
     assert fault.kind == "startup"
-    assert "unexpected keyword argument 'ruond'" in fault.message
+    assert "no option 'ruond'. Did you mean 'round'" in fault.message
 
 
 def test_built_in_bots_play_without_anything_heavy():

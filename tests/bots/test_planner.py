@@ -108,7 +108,7 @@ def test_a_weight_is_an_option():
     ("options", "message"),
     [
         ({"land_erly": 1}, "no option 'land_erly'. Did you mean 'land_early'"),
-        ({"zzz": 1}, "The weights are boldness_early, "),
+        ({"zzz": 1}, "weights.py lists them"),
         ({"pace": "2"}, "pace must be a number, not '2'"),
         ({"pace": True}, "must be a number"),
         ({"pace": math.nan}, "from -1000 to 1000"),

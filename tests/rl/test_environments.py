@@ -1,7 +1,9 @@
+import pickle
 import shutil
 
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 from pettingzoo.test import api_test, seed_test
 
@@ -61,6 +63,20 @@ def test_an_illegal_action_ends_the_learners_game():
     _, reward, terminated, _, info = env.step(rl.ACTIONS - 1)
     assert (reward, terminated) == (-1, True)
     assert "not legal" in info["illegal"]
+
+
+def test_a_copy_of_the_wrapper_deals_the_same_next_game():
+    env = LearnerEnv(["greedy"])
+    env.reset(seed=1)
+    twin = pickle.loads(pickle.dumps(env))
+    with pytest.raises(ResetNeeded):
+        twin.step(0)
+    assert np.array_equal(twin.reset()[0], env.reset()[0])
+
+
+def test_a_step_needs_a_reset():
+    with pytest.raises(ResetNeeded):
+        rl.env().step(1)
 
 
 def test_the_example_bot_plays_saved_weights(tmp_path):

@@ -93,7 +93,7 @@ def weights_with(changes: Mapping[str, object]) -> Weights:
     for name, value in changes.items():
         if name not in NAMES:
             close = difflib.get_close_matches(name, NAMES, n=1)
-            hint = f"Did you mean {close[0]!r}?" if close else f"The weights are {', '.join(NAMES)}"
+            hint = f"Did you mean {close[0]!r}?" if close else "weights.py lists them"
             raise ValueError(f"there is no option {name!r}. {hint}")
         if isinstance(value, bool) or not isinstance(value, int | float):
             raise ValueError(f"{name} must be a number, not {value!r}")

@@ -38,7 +38,7 @@ def decode(view: View, action: SupportsIndex) -> Move:
     actions = _numbered(view._game, moves)
     wanted = integer(action)
     if wanted not in actions:
-        raise IllegalMove(f"action {wanted} is not legal here. The mask allows {actions}")
+        raise IllegalMove(f"action {wanted} is not legal here. The mask allows {sorted(actions)}")
     return moves[actions.index(wanted)]
 
 

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
+from gymnasium.error import ResetNeeded
 from pettingzoo import AECEnv
 
 from powergrid import Board, View, load_board, new_game, rl
@@ -73,6 +74,8 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
 
     def step(self, action: int | None) -> None:
         game = self.game
+        if not hasattr(self, "agents"):
+            raise ResetNeeded("call reset() to start a game")
         if game.is_over:
             self._was_dead_step(action)
             return
