@@ -22,7 +22,7 @@ from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from benchmarks.measure import Figure
 from powergrid import Move, Rules, View, load_board
 
-TIMED_GAMES = 144  # about six minutes on two cores
+TIMED_GAMES = 432  # about 17 minutes on two cores
 _PASSES = 15
 
 _ECHO = """
