@@ -15,13 +15,12 @@ from arena.errors import ArenaError, InputError
 from arena.faults import Faulted
 from arena.referee.friendly import Player, resolve
 from arena.referee.game import is_forced
-from arena.specs import Clocks
+from arena.specs import NO_CLOCKS
 from powergrid import Board, IllegalMove, Move, View, rl
 
 __all__ = ["LearnerEnv"]
 
 _Observation = NDArray[np.float32]
-_NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
 
 class LearnerEnv(gymnasium.Env[_Observation, int]):
@@ -75,7 +74,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self._playing = True
         for seat, driver in self._drivers.items():
             seed = self._new_seed()
-            driver.start(Seating(state.board, state.rules, state.seats, seat, seed, _NO_CLOCKS))
+            driver.start(Seating(state.board, state.rules, state.seats, seat, seed, NO_CLOCKS))
         self._play_until_asked()
         return self._observe()
 

@@ -1,5 +1,6 @@
 """What the referee needs to play a game: plain values that can be sent to any worker."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +16,9 @@ class Clocks:
     move: float = 1.0
     bank: float = 10.0
     start: float = 30.0
+
+
+NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
 
 @dataclass(frozen=True)

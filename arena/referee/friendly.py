@@ -1,6 +1,5 @@
 """`arena.play`: one game outside any league."""
 
-import math
 import operator
 import os
 import secrets
@@ -17,12 +16,10 @@ from arena.record import Record
 from arena.referee.game import play_game
 from arena.seats.inprocess import InProcessSeat
 from arena.seeds import bot_seeds
-from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
+from arena.specs import NO_CLOCKS, BotSpec, File, GameSpec, Plugin
 from powergrid import Board
 
 Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
-
-_NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
 
 def play(
@@ -56,7 +53,7 @@ def play(
         seed=seed,
         board=opening.board,
         rules=opening.rules,
-        clocks=_NO_CLOCKS,
+        clocks=NO_CLOCKS,
         bots=tuple(map(_spec, players)),
         bot_seeds=bot_seeds(seed, len(players)),
     )
