@@ -2,8 +2,8 @@
 
 from arena.bot import Bot
 from arena.errors import ArenaError
-from arena.plugins import hookimpl
-from arena.record import Record
-from arena.referee.friendly import play
+from arena.loading.plugins import hookimpl
+from arena.model.record import Record
+from arena.referee.play import play
 
 __all__ = ["ArenaError", "Bot", "Record", "hookimpl", "play"]

@@ -16,12 +16,12 @@ from random import Random
 from time import perf_counter
 from typing import Any
 
-from arena import botfile, plugins
 from arena.bot import Bot, Clock, seat_clock, seat_rng
 from arena.errors import ArenaError
-from arena.faults import Faulted, describe, is_ours
-from arena.record import FaultKind
-from arena.specs import BotSpec, Clocks, File, Plugin
+from arena.loading import botfile, plugins
+from arena.model.faults import Faulted, describe, is_ours
+from arena.model.record import FaultKind
+from arena.model.specs import BotSpec, Clocks, File, Plugin
 from powergrid import Board, Move, Result, Rules, View
 from powergrid.fields import suggestion
 

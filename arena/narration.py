@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from arena.errors import ArenaError
-from arena.record import Record, Turn
+from arena.model.record import Record, Turn
 from powergrid import (
     Bid,
     Board,

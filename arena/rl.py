@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 import powergrid
 from arena.driver import Driver, Seating
 from arena.errors import ArenaError, InputError
-from arena.faults import Faulted
-from arena.referee.friendly import Player, resolve
+from arena.model.faults import Faulted
+from arena.model.specs import NO_CLOCKS
 from arena.referee.game import is_forced
-from arena.specs import NO_CLOCKS
+from arena.referee.play import Player, resolve
 from powergrid import Board, IllegalMove, Move, View, rl
 
 __all__ = ["LearnerEnv"]

@@ -20,10 +20,10 @@ from typing import Any
 
 import psutil
 
-from arena.league.file import load_league
-from arena.league.schedule import Schedule
+from arena.config.file import load_league
+from arena.executors.ray.launch import loopback_cluster
 from arena.results.reader import Results
-from arena.runner.launch import loopback_cluster
+from arena.schedules.league import Schedule
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena, descendants, living
 

@@ -8,15 +8,15 @@ import sys
 from dataclasses import replace
 
 from arena.cli.main import main
-from arena.record import Record
-from arena.runner import on_ray
-from arena.runner.venue import Venue
-from arena.specs import GameSpec
+from arena.executors.game_host import GameHost
+from arena.executors.ray import executors
+from arena.model.record import Record
+from arena.model.specs import GameSpec
 
 _REAL_GAMES = 50
 
 
-class InstantVenue(Venue):
+class InstantGameHost(GameHost):
     played: tuple[Record, ...] = ()
 
     def play(self, game: GameSpec) -> Record:
@@ -32,5 +32,5 @@ class InstantVenue(Venue):
 
 
 if __name__ == "__main__":
-    setattr(on_ray, "Venue", InstantVenue)  # noqa: B010
+    setattr(executors, "GameHost", InstantGameHost)  # noqa: B010
     sys.exit(main())

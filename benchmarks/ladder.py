@@ -15,9 +15,9 @@ import numpy as np
 import arena
 import powergrid
 from arena.bot import Clock
+from arena.model.record import Record
 from arena.ratings.elo import Ratings
 from arena.ratings.tally import Tally
-from arena.record import Record
 from benchmarks.measure import Figure
 from powergrid import Move, View
 from powergrid_bots import Builder, Greedy, Miser, Planner, Random, Search

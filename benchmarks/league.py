@@ -18,11 +18,11 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from arena.league.file import load_league
-from arena.league.schedule import Schedule
-from arena.results.scoreboard import Scoreboard
+from arena.config.file import load_league
+from arena.executors.game_host import GameHost
 from arena.results.values import Progress
-from arena.runner.venue import Venue
+from arena.schedules.league import Schedule
+from arena.standings.scoreboard import Scoreboard
 from arena.terminal.live import LATEST_GAMES, LiveDisplay
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena
@@ -95,12 +95,12 @@ def _two_bare_processes(league: Path, seconds: float) -> float:
 def _bare(path: Path, seconds: float) -> float:
     """Games a second with the referee, but with no Ray and no storage."""
     league = load_league(path)
-    games, venue = Schedule(league, 1).games(), Venue(league, None)
+    games, host = Schedule(league, 1).games(), GameHost(league, None)
     rate = 0.0
     for span in (_WARM_UP / 2, seconds):
         played, began = 0, time.monotonic()
         while time.monotonic() < began + span:
-            venue.play(next(games))
+            host.play(next(games))
             played += 1
         rate = played / (time.monotonic() - began)
     return rate

@@ -15,10 +15,9 @@ from typing import Any
 import grpc
 
 from arena.driver import History
+from arena.model.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from arena.referee.game import play_game, preflight
 from arena.seats.pool import Pool
-from arena.seeds import bot_seeds
-from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from benchmarks.measure import Figure
 from powergrid import Move, Rules, View, load_board
 
@@ -111,9 +110,7 @@ def _decision_times(pool: Pool, seed: int) -> list[float]:
 
     vars(seats[0])["decide"] = timed
     board = load_board("europe")
-    record = play_game(
-        GameSpec(0, 0, seed, board, Rules(), Clocks(), bots, bot_seeds(seed, 4)), seats
-    )
+    record = play_game(GameSpec(0, 0, seed, board, Rules(), Clocks(), bots), seats)
     assert record.seats[0].fault is None, record.seats[0].fault
     return times
 

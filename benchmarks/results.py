@@ -17,12 +17,12 @@ from unittest import mock
 import numpy as np
 
 import arena
-from arena.record import Fault, FaultKind, Record
+from arena.model.record import Fault, FaultKind, Record
+from arena.model.specs import BotSpec, Plugin
 from arena.results.reader import Results
-from arena.results.scoreboard import Scoreboard
 from arena.results.values import Progress, Settings
 from arena.results.writer import Writer
-from arena.specs import BotSpec, Plugin
+from arena.standings.scoreboard import Scoreboard
 from arena.terminal.live import LiveDisplay
 from benchmarks.measure import Figure
 from tests.support.synthetic import play, tables

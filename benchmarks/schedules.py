@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from arena.league.schedule import Schedule
-from arena.league.values import League
-from arena.specs import BotSpec, Plugin
+from arena.model.league import League
+from arena.model.specs import BotSpec, Plugin
+from arena.schedules.league import Schedule
 from benchmarks.measure import Figure
 
 GAMES = 1_000_000

@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from arena.league.duel import Duel, duel_league
-from arena.league.schedule import Schedule
-from arena.league.values import League
+from arena.model.league import League
+from arena.model.specs import BotSpec, GameSpec, Plugin
 from arena.referee.game import play_game
+from arena.schedules.duel import Duel, duel_league
+from arena.schedules.league import Schedule
 from arena.seats.inprocess import InProcessSeat
-from arena.specs import BotSpec, GameSpec, Plugin
 from benchmarks.measure import Figure
 from powergrid import Plant, View
 from powergrid_bots.greedy import Greedy

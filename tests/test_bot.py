@@ -5,10 +5,10 @@ import time
 
 import arena
 import powergrid
+from arena.model.specs import Clocks
 from arena.referee.game import play_game
 from arena.seats.inprocess import InProcessSeat
-from arena.specs import Clocks
-from support.tables import Venue, faulty, game
+from support.tables import RecordingPool, faulty, game
 
 
 class Dicey(arena.Bot):
@@ -92,8 +92,8 @@ def test_load_may_be_a_classmethod():
 
 
 def test_a_misspelt_option_is_a_start_up_fault():
-    with Venue() as venue:
-        fault = venue.preflight(faulty("Sensible", isolate=False, ruond=1))
+    with RecordingPool() as pool:
+        fault = pool.preflight(faulty("Sensible", isolate=False, ruond=1))
     assert fault.kind == "startup"
     assert "no option 'ruond'. Did you mean 'round'" in fault.message
 

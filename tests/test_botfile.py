@@ -2,9 +2,9 @@ import sys
 
 import pytest
 
-from arena import botfile
 from arena.errors import InputError
-from arena.specs import File
+from arena.loading import botfile
+from arena.model.specs import File
 
 
 @pytest.fixture

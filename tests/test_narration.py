@@ -5,8 +5,8 @@ import pytest
 
 import arena
 from arena.errors import ArenaError
+from arena.model.record import pack
 from arena.narration import narrate, scenes, seat_names
-from arena.record import pack
 from powergrid import Pass, new_game, parse_move
 
 NAMES = ["Ann", "Bob", "Cat"]

@@ -1,8 +1,8 @@
 import pytest
 
 from arena.driver import Driver
-from arena.faults import Faulted
-from arena.specs import BotSpec, Plugin
+from arena.model.faults import Faulted
+from arena.model.specs import BotSpec, Plugin
 
 
 @pytest.mark.parametrize(

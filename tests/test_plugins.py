@@ -2,11 +2,11 @@ import sys
 
 import pytest
 
-from arena import plugins
 from arena.errors import InputError
-from arena.specs import BotSpec, Command, Plugin
+from arena.loading import plugins
+from arena.model.specs import BotSpec, Command, Plugin
 from support.cli import ARENA
-from support.tables import Venue
+from support.tables import RecordingPool
 
 PLUGIN = """
 import arena
@@ -77,8 +77,8 @@ def test_two_bots_of_one_name_are_an_error(install):
 
 def test_another_packages_bot_is_imported_only_by_its_child(install):
     install("their_bots", PLUGIN.format(name="theirs"))
-    with Venue() as venue:
-        record = venue.play(BotSpec("theirs", Plugin("theirs")), max_rounds=1)
+    with RecordingPool() as pool:
+        record = pool.play(BotSpec("theirs", Plugin("theirs")), max_rounds=1)
     assert record.seats[0].fault is None
     assert "their_bots" not in sys.modules
 
@@ -88,8 +88,8 @@ def test_an_older_release_plays_the_installed_one_as_a_command(install, tmp_path
     install("their_bots", source)
     install_into(tmp_path / "v1", "their_bots", source.replace("[0]", "[-1]"))
     old = Command((*ARENA, "host", "theirs", "--threads"), tmp_path, {"PYTHONPATH": "v1"})
-    with Venue() as venue:
-        record = venue.play(BotSpec("new", Plugin("theirs")), BotSpec("old", old), max_rounds=2)
+    with RecordingPool() as pool:
+        record = pool.play(BotSpec("new", Plugin("theirs")), BotSpec("old", old), max_rounds=2)
     assert [seat.fault for seat in record.seats] == [None] * 3
     state, choices = record.opening(), {0: 0, 1: -1}
     for turn in record.moves:

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.errors import InputError
-from arena.league import paths, sources
-from arena.league.names import LONGEST_NAME, clean_name, name_key
-from arena.league.sources import endpoint
-from arena.specs import BotSpec, Source
+from arena.loading import paths, sources
+from arena.model.endpoint import endpoint
+from arena.model.names import LONGEST_NAME, clean_name, name_key
+from arena.model.specs import BotSpec, Source
 
 if TYPE_CHECKING:
-    from arena.league.values import League
+    from arena.model.league import League
 
 __all__ = [
     "BOT_HELP",
@@ -61,7 +61,7 @@ def results_path(args: argparse.Namespace) -> Path:
 
 def league(args: argparse.Namespace, *, served: bool = False) -> "League":
     """Read and check LEAGUE."""
-    from arena.league.file import load_league
+    from arena.config.file import load_league
 
     path: Path = args.league
     if _holds_results(path):
@@ -88,7 +88,7 @@ def add_league_option(parser: argparse.ArgumentParser) -> None:
 
 def optional_league(args: argparse.Namespace) -> "League":
     """The league of --league, which need have no bots, or else the defaults."""
-    from arena.league.values import League
+    from arena.model.league import League
 
     return League() if args.league is None else league(args, served=True)
 
@@ -107,7 +107,7 @@ def bot(text: str, league: "League | None" = None, *, versioned: bool = True) ->
     found = BotSpec(clean_name(name[:LONGEST_NAME]), source, isolate=sources.isolated(source))
     if not versioned:
         return found
-    from arena.league import versions
+    from arena.loading import versions
 
     return versions.versioned(found)
 

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable
 from importlib import resources
 
-from arena import plugins
+from arena.loading import plugins
 from arena.terminal.folding import say
 from arena.terminal.screen import Lines, grid, show
 from arena.terminal.text import plain

@@ -12,13 +12,12 @@ from rich.text import Text
 
 from arena.cli import arguments
 from arena.errors import ArenaError
-from arena.faults import summary
-from arena.league.values import League
+from arena.model.faults import summary
+from arena.model.league import League
+from arena.model.specs import BotSpec, Clocks, GameSpec, token_names
 from arena.referee.checkup import Checkup, Decision, Drill
 from arena.referee.game import preflight
-from arena.runner.venue import token_names
 from arena.seats.pool import Pool
-from arena.specs import BotSpec, Clocks, GameSpec
 from arena.terminal.commentary import heading
 from arena.terminal.folding import say
 from arena.terminal.position import move_lines, position_lines

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.league.sources import Endpoint
-from arena.server.client import Client
-from arena.server.limits import DEFAULT_ADDRESS
+from arena.client.calls import Client
+from arena.model.endpoint import Endpoint
+from arena.protocol.limits import DEFAULT_ADDRESS
 
 
 def add_server(parser: argparse.ArgumentParser, *flags: str) -> None:

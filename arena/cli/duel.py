@@ -14,15 +14,15 @@ from pathlib import Path
 from arena.cli import arguments
 from arena.cli.run import add_worker_options
 from arena.errors import InputError
-from arena.league.duel import MOST_GAMES, Duel, duel_league
-from arena.league.values import League
+from arena.model.league import League
 from arena.ratings.sequential import Evidence, Question, Verdict
 from arena.results.database import NoResults
 from arena.results.reader import Results
-from arena.runner.coordinator import Options, coordinate
-from arena.runner.resuming import open_results
+from arena.schedules.duel import MAX_GAMES, Duel, duel_league
 from arena.terminal.duel import DuelDisplay, DuelView
 from arena.terminal.text import plural
+from arena.tournament.loop import Options, coordinate
+from arena.tournament.resuming import open_results
 
 _STATUS = {Verdict.STRONGER: 0, Verdict.NOT_STRONGER: 1, Verdict.UNDECIDED: 3}
 
@@ -43,7 +43,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--max-games",
         metavar="N",
-        type=arguments.whole_number(2, MOST_GAMES),
+        type=arguments.whole_number(2, MAX_GAMES),
         default=10_000,
         help="stop undecided after this many games (default: %(default)s)",
     )

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator
 
 from arena.cli import arguments
 from arena.cli.output import print_csv, require_bot
-from arena.results.export import game_rows
 from arena.results.reader import Results
 from arena.results.values import Game
+from arena.standings.export import game_rows
 from arena.terminal.folding import columns, fold, say
-from arena.terminal.games import fault_lines, game_lines
+from arena.terminal.game_lines import fault_lines, game_lines
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -11,14 +11,14 @@ from pathlib import Path
 from arena.cli import arguments
 from arena.driver import Driver
 from arena.errors import ArenaError, InputError
-from arena.faults import Faulted
-from arena.league.values import League
+from arena.model.faults import Faulted
+from arena.model.league import League
+from arena.model.specs import Address, BotSpec, Command
 from arena.protocol.serving import tls_credentials
 from arena.referee.game import preflight
 from arena.seats.host import Host
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
-from arena.specs import Address, BotSpec, Command
 from arena.terminal.text import plain
 
 _DEFAULT_ADDRESS = "127.0.0.1:50051"

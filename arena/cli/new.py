@@ -4,8 +4,8 @@ import argparse
 import shlex
 from pathlib import Path
 
+from arena.config.starter import LANGUAGES, write_starter
 from arena.errors import InputError
-from arena.league.starter import LANGUAGES, write_starter
 from arena.terminal.text import plain
 
 _NEXT = {

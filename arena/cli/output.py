@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
 from arena.errors import InputError
-from arena.results import export
-from arena.results.standings import Matchup, Standings
+from arena.standings import export
+from arena.standings.values import Matchup, Standings
 from arena.terminal.text import suggestion
 
 

@@ -6,17 +6,16 @@ import secrets
 import powergrid
 from arena.cli import arguments
 from arena.errors import InputError
-from arena.league.values import League
+from arena.model.league import League
+from arena.model.specs import BotSpec, GameSpec, Plugin
 from arena.referee.game import STAND_IN
-from arena.seeds import bot_seeds
-from arena.specs import BotSpec, GameSpec, Plugin
 from arena.terminal.commentary import show_result
 from arena.terminal.exhibition import play_here
 from arena.terminal.human import Quit
 from powergrid import Board
 
 _HUMAN = BotSpec("human", Plugin("human"))
-_MOST_SEATS = 6
+_MAX_SEATS = 6
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -36,8 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    if len(args.bots) > _MOST_SEATS:
-        raise InputError(f"a game has at most {_MOST_SEATS} seats, and you named {len(args.bots)}")
+    if len(args.bots) > _MAX_SEATS:
+        raise InputError(f"a game has at most {_MAX_SEATS} seats, and you named {len(args.bots)}")
     league = arguments.optional_league(args)
     texts = args.bots if len(args.bots) > 1 else args.bots + [STAND_IN] * (league.seats - 1)
     humans = [seat for seat, text in enumerate(texts) if _is_human(text, league)]
@@ -53,7 +52,6 @@ def main(args: argparse.Namespace) -> int:
         rules=league.rules,
         clocks=league.clocks,
         bots=tuple(bots),
-        bot_seeds=bot_seeds(seed, len(bots)),
     )
     try:
         show_result(play_here(game, humans, quiet=args.quiet))

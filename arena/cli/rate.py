@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
-from arena.results.export import standings_rows
-from arena.results.imported import read_results
+from arena.standings.export import standings_rows
+from arena.standings.imported import read_results
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
 

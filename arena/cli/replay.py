@@ -7,13 +7,13 @@ from pathlib import Path
 
 from arena.cli import arguments
 from arena.errors import InputError
-from arena.faults import summary
-from arena.league import paths
-from arena.league.names import name_key
-from arena.league.values import League
-from arena.record import Record
+from arena.loading import paths
+from arena.model.faults import summary
+from arena.model.league import League
+from arena.model.names import name_key
+from arena.model.record import Record
+from arena.model.specs import BotSpec, File, Plugin
 from arena.results.reader import Results
-from arena.specs import BotSpec, File, Plugin
 from arena.terminal.commentary import show_game
 from arena.terminal.folding import say
 from arena.terminal.text import plain
@@ -107,7 +107,7 @@ def _debug(args: argparse.Namespace, record: Record) -> None:
 
 def _league(given: Path) -> League:
     """The league, for its bots' options and its clock. The results may have travelled alone."""
-    from arena.league.file import load_league
+    from arena.config.file import load_league
 
     path = given.with_suffix(".toml") if given.suffix.lower() == ".db" else given
     if not paths.is_file(path):

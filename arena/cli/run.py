@@ -12,26 +12,26 @@ from pathlib import Path
 from arena.cli import arguments, web
 from arena.cli.output import print_json
 from arena.errors import InputError
-from arena.league.values import MOST_GAMES, League
-from arena.results.scoreboard import Scoreboard
-from arena.results.standings import Standings
+from arena.executors.resources import cores
+from arena.model.league import MAX_GAMES, League
 from arena.results.values import Progress
-from arena.runner.coordinator import Options, coordinate
-from arena.runner.needs import cores
-from arena.runner.resuming import Resumption, open_results
+from arena.standings.scoreboard import Scoreboard
+from arena.standings.values import Standings
 from arena.terminal.live import LATEST_GAMES, LiveDisplay
 from arena.terminal.plan import plan_lines
 from arena.terminal.screen import show
 from arena.terminal.text import plain, plural
+from arena.tournament.loop import Options, coordinate
+from arena.tournament.resuming import Resumption, open_results
 
-_MOST_WORKERS = 10_000
+_MAX_WORKERS = 10_000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser)
     add_worker_options(parser)
     add = parser.add_argument
-    games = arguments.whole_number(1, MOST_GAMES)
+    games = arguments.whole_number(1, MAX_GAMES)
     add("--games-per-bot", metavar="N", type=games, help="in place of the league's own number")
     add("--dry-run", action="store_true", help="show the plan, and play nothing")
     add("--restart", action="store_true", help="start again; the old results become a backup")
@@ -53,7 +53,7 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workers",
         metavar="N",
-        type=arguments.whole_number(1, _MOST_WORKERS),
+        type=arguments.whole_number(1, _MAX_WORKERS),
         help="games at once (default: one for each core); 1 plays in this process, without Ray",
     )
     parser.add_argument(

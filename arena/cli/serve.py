@@ -8,15 +8,15 @@ from collections.abc import Iterator
 from datetime import UTC
 
 from arena.cli import arguments, web
-from arena.league.sources import Endpoint
-from arena.league.values import League
+from arena.model.endpoint import Endpoint
+from arena.model.league import League
+from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
 from arena.results.values import Progress
 from arena.server.certificate import Certificate, examine
 from arena.server.exposure import check_exposure
-from arena.server.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
-from arena.server.messages import Scene
-from arena.server.serving import Hooks, serve
+from arena.server.startup import Hooks, serve
 from arena.server.tokens import Tokens
+from arena.standings.messages import Scene
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
 

@@ -6,9 +6,9 @@ import itertools
 from arena.cli import arguments
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
 from arena.errors import InputError
-from arena.results import export
-from arena.results.scoreboard import Scoreboard
-from arena.results.standings import Matchup, Standings
+from arena.standings import export
+from arena.standings.scoreboard import Scoreboard
+from arena.standings.values import Matchup, Standings
 from arena.terminal import details
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable

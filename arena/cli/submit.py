@@ -14,18 +14,19 @@ from typing import NamedTuple
 from grpc import StatusCode
 
 from arena.cli import arguments, connecting
+from arena.client.calls import Away, Client, read_certificate
+from arena.client.dial_in import Relay
 from arena.errors import ArenaError, InputError
-from arena.league.names import clean_name
-from arena.runner.needs import cores
+from arena.executors.resources import cores
+from arena.loading.sources import read_target, written
+from arena.model.endpoint import UNIX
+from arena.model.names import clean_name
+from arena.model.specs import Address, BotSpec
+from arena.protocol.limits import MAX_SEATS, USUAL_SEATS
+from arena.protocol.refusals import Refusal
 from arena.seats.logs import LogFolder
 from arena.seats.pool import Pool
-from arena.server import messages
-from arena.server.client import Away, Client, read_certificate
-from arena.server.limits import MOST_SEATS, USUAL_SEATS
-from arena.server.refusals import Refusal
-from arena.server.relay import Relay
-from arena.server.targets import UNIX, read_target, written
-from arena.specs import Address, BotSpec
+from arena.standings import messages
 from arena.terminal.entry import EntryDisplay, verdict
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plain, plural
@@ -35,7 +36,7 @@ Events = queue.SimpleQueue[object]
 
 _LOGS = Path("submit.logs")
 _INTERRUPT, _END = object(), object()
-_GLANCE = 0.2  # seconds; on Windows, a signal does not end a wait
+_POLL_INTERVAL = 0.2  # seconds; on Windows, a signal does not end a wait
 
 
 class _Failure(NamedTuple):
@@ -60,7 +61,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--games",
         metavar="N",
-        type=arguments.whole_number(1, MOST_SEATS),
+        type=arguments.whole_number(1, MAX_SEATS),
         help=f"the most to play at once (default: one for each core, from 2 to {USUAL_SEATS})",
     )
     add(
@@ -194,7 +195,7 @@ def _in_background(events: Events, work: Callable[..., None], *args: object) -> 
 
 def _next(events: Events) -> object:
     with contextlib.suppress(queue.Empty):
-        return events.get(timeout=_GLANCE)
+        return events.get(timeout=_POLL_INTERVAL)
     return None
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from arena.cli import arguments
 from arena.cli.output import print_csv
 from arena.errors import InputError
-from arena.league.names import clean_name, name_key
+from arena.model.names import clean_name, name_key
 from arena.server.roster import read_roster
 from arena.server.tokens import Tokens
 from arena.terminal.screen import Lines, grid, show

@@ -14,7 +14,7 @@ from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plain, plural
 
-_MOST_LISTED = 100
+_MAX_LISTED = 100
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,7 @@ def main(args: argparse.Namespace) -> int:
             for checked, id in enumerate(itertools.islice(results.ids(), total), 1):
                 if flaw := game_flaw(results, id):
                     failed += 1
-                    flaws += [f"game {id}: {flaw}"] * (failed <= _MOST_LISTED)
+                    flaws += [f"game {id}: {flaw}"] * (failed <= _MAX_LISTED)
                 rate = checked / (time.perf_counter() - started)
                 display.update(progress=Progress(checked, total, rate))
     except Damaged as error:  # finding damage is this command's job, so it is no bad input
@@ -41,7 +41,7 @@ def main(args: argparse.Namespace) -> int:
     for flaw in flaws:
         say(plain(flaw))
     if failed:
-        listed = f"; the first {_MOST_LISTED} are listed" if failed > _MOST_LISTED else ""
+        listed = f"; the first {_MAX_LISTED} are listed" if failed > _MAX_LISTED else ""
         raise ArenaError(
             f"{failed:,} of {plural(checked, 'game')} did not replay as stored{listed}"
         )

@@ -10,19 +10,19 @@ from typing import TYPE_CHECKING
 
 from arena.cli import arguments, connecting
 from arena.cli.output import print_json
-from arena.league import paths
+from arena.client.calls import Away, Client
+from arena.loading import paths
 from arena.results.database import NoResults
-from arena.results.standings import Standings
 from arena.results.values import Progress
-from arena.server.client import Away, Client
+from arena.standings.values import Standings
 from arena.terminal.live import LATEST_GAMES, LiveDisplay
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
 
 if TYPE_CHECKING:
-    from arena.results.scoreboard import Scoreboard
+    from arena.standings.scoreboard import Scoreboard
 
-_GLANCE = 0.25  # seconds between looks at a file
+_POLL_INTERVAL = 0.25  # seconds between looks at a file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -85,7 +85,7 @@ def _follow_file(path: Path) -> None:
                     progress = replace(progress, waiting="no run or server is playing now")
                 games = list(board.results.games(newest_first=True, limit=LATEST_GAMES))
                 display.update(standings=standings, progress=progress, games=games)
-            time.sleep(_GLANCE)
+            time.sleep(_POLL_INTERVAL)
 
 
 def _await_results(path: Path, display: LiveDisplay) -> "Scoreboard":
@@ -94,10 +94,10 @@ def _await_results(path: Path, display: LiveDisplay) -> "Scoreboard":
             return _scoreboard(path)
         except NoResults:
             display.update(progress=Progress(waiting=f"waiting for a run to create {path}"))
-            time.sleep(_GLANCE)
+            time.sleep(_POLL_INTERVAL)
 
 
 def _scoreboard(path: Path) -> "Scoreboard":
-    from arena.results.scoreboard import Scoreboard  # watching a server needs no NumPy
+    from arena.standings.scoreboard import Scoreboard  # watching a server needs no NumPy
 
     return Scoreboard(path)

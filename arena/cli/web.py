@@ -9,7 +9,7 @@ from pathlib import Path
 
 from arena.cli import arguments
 from arena.errors import InputError
-from arena.league.sources import Endpoint
+from arena.model.endpoint import Endpoint
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain

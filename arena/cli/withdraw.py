@@ -4,7 +4,7 @@ import argparse
 
 from arena.cli import connecting
 from arena.errors import InputError
-from arena.league.names import clean_name
+from arena.model.names import clean_name
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -8,11 +8,11 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
-from arena.faults import Faulted, Voided
+from arena.model.faults import Faulted, Voided
+from arena.model.record import FaultKind
+from arena.model.specs import Address
 from arena.protocol.connections import cause_in, keepalive
 from arena.protocol.stream import LARGEST_REPLY, Aborted, Dropped
-from arena.record import FaultKind
-from arena.specs import Address
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
 _PLAY = "/arena.v1.BotService/Play"

@@ -8,12 +8,12 @@ from typing import Any, cast
 import grpc
 
 from arena.driver import Driver, Seating
-from arena.faults import Faulted
+from arena.model.faults import Faulted
+from arena.model.specs import BotSpec
 from arena.protocol import messages
 from arena.protocol.moves import move_from
 from arena.protocol.serving import SERVER_OPTIONS
 from arena.protocol.views import view_from
-from arena.specs import BotSpec
 from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayResponse
 from powergrid import InvalidMove, Move, SetupError, new_game
 

@@ -5,12 +5,12 @@ from functools import lru_cache
 from itertools import starmap
 
 from arena.driver import History, Seating
-from arena.faults import Faulted
+from arena.model.faults import Faulted
+from arena.model.record import FaultKind
+from arena.model.specs import Clocks
 from arena.protocol.boards import board_from, board_message
 from arena.protocol.moves import move_from, move_message
 from arena.protocol.views import write_view
-from arena.record import FaultKind
-from arena.specs import Clocks
 from arena.v1 import bot_pb2 as pb
 from arena.v1 import game_pb2
 from powergrid import InvalidMove, Move, Result, Rules, View

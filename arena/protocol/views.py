@@ -16,7 +16,7 @@ from powergrid import Auction, Board, Deck, Phase, Plant, Player, Rules, View
 _PHASE_CODES = {phase: pb.Phase.Value(f"PHASE_{phase.name}") for phase in Phase}
 _PHASE_NAMES = {code: phase.value for phase, code in _PHASE_CODES.items()}
 _TRUST = -1  # among a city's owners
-_MOST_MONEY = 2**31 - 1  # only a custom board's endless game has more
+_MAX_MONEY = 2**31 - 1  # only a custom board's endless game has more
 
 Plants = tuple[Plant, ...]
 _remembered = lru_cache(maxsize=1024)
@@ -99,7 +99,7 @@ def _round(number: int, step: int, order: tuple[int, ...], areas: tuple[str, ...
 @_remembered
 def _player(board: Board, player: Player) -> bytes:
     view = pb.View()
-    message = view.players.add(money=min(player.money, _MOST_MONEY), can_power=player.can_power)
+    message = view.players.add(money=min(player.money, _MAX_MONEY), can_power=player.can_power)
     message.MergeFromString(
         _plants(board, player.plants) + _stock(*player.fuel.values()) + _network(player.cities)
     )

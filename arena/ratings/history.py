@@ -5,7 +5,7 @@ import numpy as np
 from arena.ratings.elo import estimates
 from arena.ratings.tally import Floats, Tally
 
-_MOST_POINTS = 40
+_MAX_POINTS = 40
 
 
 class History:
@@ -21,7 +21,7 @@ class History:
     def fits(self) -> dict[int, dict[int, float]]:
         """For each of up to 40 game counts short of the present one, the Elo by bot."""
         # Doubling keeps every earlier multiple among those that are fitted already.
-        stride = 1 << (self._tally.games // _MOST_POINTS).bit_length()
+        stride = 1 << (self._tally.games // _MAX_POINTS).bit_length()
         counts = range(stride, self._tally.games, stride)
         self._fits = {n: self._fits[n] if n in self._fits else self._fit(n) for n in counts}
         return self._fits

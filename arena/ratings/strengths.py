@@ -6,7 +6,7 @@ from scipy.special import expit
 from arena.ratings.tally import Floats
 
 _CLOSE_ENOUGH = 1e-8
-_MOST_STEPS = 200
+_MAX_STEPS = 200
 
 
 def fit(points: Floats) -> Floats:
@@ -17,7 +17,7 @@ def fit(points: Floats) -> Floats:
     """
     strengths = np.zeros(len(points))
     meetings = points + points.T
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         slope = (points - meetings * chances(strengths)).sum(axis=1) + 0.5 - expit(strengths)
         step = np.linalg.solve(curvature(points, strengths), slope)
         if np.abs(step).max(initial=0) < _CLOSE_ENOUGH:

@@ -10,12 +10,11 @@ from random import Random
 
 import powergrid
 from arena.driver import Seating
-from arena.faults import Faulted
-from arena.record import Fault, FaultKind, Record
+from arena.model.faults import Faulted
+from arena.model.record import Fault, FaultKind, Record
+from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
 from arena.referee.game import is_forced, play_game
 from arena.seats.pool import Pool
-from arena.seeds import bot_seeds
-from arena.specs import BotSpec, Clocks, GameSpec, Plugin
 from powergrid import Board, IllegalMove, Move, Phase, Rules, SetupError, State
 
 _OPPONENTS = ("greedy", "random", "greedy", "greedy", "greedy")
@@ -64,7 +63,7 @@ class Checkup:
             bots = [BotSpec(name, Plugin(name), isolate=False) for name in _OPPONENTS[: seats - 1]]
             bots.insert(seat := number % seats, self._bot)
             setting = board, self._rules, self._clocks
-            yield GameSpec(0, 0, number, *setting, tuple(bots), bot_seeds(number, seats)), seat
+            yield GameSpec(0, 0, number, *setting, tuple(bots)), seat
 
     def play(self, game: GameSpec, seat: int) -> Record:
         record = play_game(game, [self._pool.seat(bot) for bot in game.bots])

@@ -4,14 +4,14 @@ import contextlib
 from collections.abc import Sequence
 
 import powergrid
-from arena import plugins
 from arena.driver import Seating
 from arena.errors import ArenaError
-from arena.faults import Faulted
-from arena.record import Fault, FaultKind, Record, SeatRecord, pack
+from arena.loading import plugins
+from arena.model.faults import Faulted
+from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack
+from arena.model.specs import Clocks, GameSpec
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.seat import Seat
-from arena.specs import Clocks, GameSpec
 from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
 
 STAND_IN = "greedy"
@@ -38,7 +38,7 @@ def preflight(seat: Seat, board: Board, rules: Rules, seats: int, clocks: Clocks
 
 
 def seating(game: GameSpec, seat: int, areas: tuple[str, ...] = ()) -> Seating:
-    seed = game.bot_seeds[seat] % 2**64
+    seed = game.bot_seeds[seat]
     return Seating(game.board, game.rules, len(game.bots), seat, seed, game.clocks, areas)
 
 

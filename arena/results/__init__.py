@@ -1,1 +1,1 @@
-"""The results file, and the standings that follow from it. docs/results.md gives the format."""
+"""The results file. docs/results.md gives its format."""

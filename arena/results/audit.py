@@ -3,19 +3,19 @@
 from collections.abc import Iterator
 
 from arena.errors import ArenaError
-from arena.record import Record
+from arena.model.record import Record
 from arena.referee.game import final_places
 from arena.results.database import Damaged
 from arena.results.reader import NoSuchGame, Results
 from powergrid import IllegalMove, SetupError, State
 
-_MOST_FLAWS = 10
+_MAX_FLAWS = 10
 
 
 def file_flaws(results: Results) -> Iterator[str]:
     """What SQLite finds wrong with the file's pages, indexes and references."""
     rows = results.database.rows
-    for (message,) in rows(f"PRAGMA integrity_check({_MOST_FLAWS})"):
+    for (message,) in rows(f"PRAGMA integrity_check({_MAX_FLAWS})"):
         if message != "ok":
             yield " ".join(str(message).split())
     orphans = 'SELECT "table", parent, count(*) FROM pragma_foreign_key_check GROUP BY 1, 2'

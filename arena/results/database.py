@@ -16,7 +16,7 @@ from typing import Any
 from arena.errors import ArenaError, InputError
 from arena.results.schema import APPLICATION_ID, FORMAT, TABLES
 
-_PATIENCE = 30  # seconds to wait for another process's lock
+_TIMEOUT = 30  # seconds to wait for another process's lock
 _PAGE_SIZE = 8192  # a game's moves fill most of a 4 KB page's half, and would waste the rest
 _NONSENSE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
 
@@ -153,7 +153,7 @@ class Database:
             self.connection = sqlite3.connect(
                 f"{place.as_uri()}?{mode}",
                 uri=True,
-                timeout=_PATIENCE,
+                timeout=_TIMEOUT,
                 isolation_level=None,
                 check_same_thread=False,
             )

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Self
 
 from arena.errors import InputError
-from arena.record import Record
+from arena.model.record import Record
 from arena.results.database import Database
-from arena.results.rows import GAME_COLUMNS, Legend, expect, read_entrant
+from arena.results.rows import GAME_COLUMNS, RowDecoder, expect, read_entrant
 from arena.results.schema import SEAT
 from arena.results.values import Entrant, Game, Played, Progress, Settings
 from powergrid import Board, Rules
@@ -32,7 +32,7 @@ class Results:
         self.path = path
         self.database = self._connect()
         self._boards: dict[str, Board] = {}
-        self._known: tuple[object, Legend] | None = None
+        self._known: tuple[object, RowDecoder] | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -259,11 +259,11 @@ class Results:
     def _games(self, rows: Sequence[Any]) -> list[Game]:
         return self._legend().games(rows) if rows else []
 
-    def _legend(self) -> Legend:
+    def _legend(self) -> RowDecoder:
         """It is read again only after a change to the file."""
         edition = self.database.edition()
         if self._known is None or self._known[0] != edition:
-            legend = Legend(self.database, self.settings, self.entrants(), self.board_names())
+            legend = RowDecoder(self.database, self.settings, self.entrants(), self.board_names())
             self._known = edition, legend
         return self._known[1]
 

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from arena.record import Fault, FaultKind
+from arena.model.record import Fault, FaultKind
 from arena.results.database import Database
-from arena.results.schema import MOST_BOTS, unpack_seats
+from arena.results.schema import MAX_BOTS, unpack_seats
 from arena.results.values import Entrant, Game, Settings
 
 GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, counts, seats"
@@ -15,7 +15,7 @@ GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, counts, seat
 _LAST_SECOND = 2**35
 
 
-class Legend:
+class RowDecoder:
     """What the numbers in a game's row stand for."""
 
     def __init__(
@@ -62,7 +62,7 @@ class Legend:
 def read_entrant(id: int, name: str, version: str, owner: str | None, *state: Any) -> Entrant:
     submitted, current, counts, online, address, details = state
     expect(str, name, version, owner or "", address or "")
-    if not 0 < id <= MOST_BOTS:
+    if not 0 < id <= MAX_BOTS:
         raise ValueError(f"no bot can have the number {id}")
     flags = bool(submitted), bool(current), bool(counts), None if online is None else bool(online)
     return Entrant(id, name, version, owner, *flags, address, dict(json.loads(details)))

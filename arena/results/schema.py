@@ -4,11 +4,11 @@ import math
 import struct
 from collections.abc import Iterator, Mapping
 
-from arena.record import Fault, SeatRecord
+from arena.model.record import Fault, SeatRecord
 
 APPLICATION_ID = int.from_bytes(b"PGAr", "big")
 FORMAT = 1
-MOST_BOTS = 4000  # versions, current or not: rating them takes memory by the square
+MAX_BOTS = 4000  # versions, current or not: rating them takes memory by the square
 
 TABLES = (
     "CREATE TABLE league (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",

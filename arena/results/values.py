@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from arena.record import SeatRecord
+from arena.model.record import SeatRecord
 from powergrid import Rules
 
 

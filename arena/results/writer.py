@@ -14,14 +14,14 @@ from typing import Any, Self
 import filelock
 
 from arena.errors import ArenaError, InputError
-from arena.record import Record
-from arena.results import roster
+from arena.model.record import Record
+from arena.model.specs import BotSpec
+from arena.results import current
 from arena.results.backup import set_aside
 from arena.results.database import Database, read_only
 from arena.results.reader import SILENCE, Results
 from arena.results.schema import pack_seat
 from arena.results.values import Entrant, Played, Progress, Settings
-from arena.specs import BotSpec
 from powergrid import Board
 
 _LONGEST_MESSAGE = 2000
@@ -109,7 +109,7 @@ class Writer(Results):
             )
             if ids and min(ids)[0] <= self._lineup()[1]:
                 self.database.put("lineup", None)
-            roster.revise(self.database)
+            current.revise(self.database)
         return len(ids)
 
     def report(self, progress: Progress) -> None:
@@ -127,8 +127,8 @@ class Writer(Results):
     ) -> Entrant:
         """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
         with self.database.transaction():
-            shelved = roster.shelved(self.database)
-            id = roster.make_current(self.database, name, version)
+            shelved = current.shelved(self.database)
+            id = current.make_current(self.database, name, version)
             self.database.rows(
                 "UPDATE bots SET submitted = 1, owner = ?, address = ?, details = ? WHERE id = ?",
                 [owner, address, json.dumps(dict(details or {})), id],
@@ -151,17 +151,17 @@ class Writer(Results):
         with database.transaction():
             if database.is_blank():
                 database.create()
-                roster.revise(database)
+                current.revise(database)
             self.check(settings)
             self._keep(settings)
-            before, shelved = self.entrants(), roster.shelved(database)
-            roster.list_bots(database, bots, served=settings.served)
-            roster.list_boards(database, boards)
-            self.changes += roster.news(database, before, self.entrants())
+            before, shelved = self.entrants(), current.shelved(database)
+            current.list_bots(database, bots, served=settings.served)
+            current.list_boards(database, boards)
+            self.changes += current.news(database, before, self.entrants())
             self.changes += [
                 f"The board {name} has changed or left, and its games stay out of the table."
                 for id, name in self.board_names().items()
-                if ("board", id) in set(roster.shelved(database)) - set(shelved)
+                if ("board", id) in set(current.shelved(database)) - set(shelved)
             ]
             self._settle(shelved)
             self._write(self._progress)
@@ -180,12 +180,12 @@ class Writer(Results):
 
     def _settle(self, shelved: list[tuple[str, int]]) -> None:
         """Follow a change of bots or boards."""
-        if roster.shelved(self.database) != shelved:
-            roster.recount(self.database)
+        if current.shelved(self.database) != shelved:
+            current.recount(self.database)
         rows = self.database.rows
         self._bot_ids = {(bot.name, bot.version): bot.id for bot in self.entrants()}
         self._board_ids = dict(rows("SELECT digest, id FROM boards"))
-        self._shelved = set(roster.shelved(self.database))
+        self._shelved = set(current.shelved(self.database))
 
     def _insert(self, record: Record) -> bool:
         execute = self.database.connection.execute

@@ -5,14 +5,14 @@ import threading
 from collections.abc import Callable, Collection
 
 from arena.driver import History, Seating
-from arena.faults import Faulted, Voided
+from arena.model.faults import Faulted, Voided
+from arena.model.record import FaultKind
+from arena.model.specs import Address, BotSpec, Command
 from arena.protocol.dialer import Dialer
 from arena.protocol.stream import Dropped, Stream
-from arena.record import FaultKind
 from arena.seats import system
 from arena.seats.launch import launch
 from arena.seats.remote import RemoteSeat
-from arena.specs import Address, BotSpec, Command
 from arena.v1.bot_pb2 import FAULT_KIND_ILLEGAL, FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 from powergrid import Move, View
 

@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator
 
 import grpc
 
-from arena.faults import Faulted, Voided
+from arena.model.faults import Faulted, Voided
+from arena.model.specs import BotSpec, Clocks
 from arena.protocol import messages
 from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.hosting import SERVICE, bot_server, play_here
@@ -16,7 +17,6 @@ from arena.protocol.serving import add_health_and_reflection, listen
 from arena.protocol.stream import Aborted, Dropped
 from arena.seats.pool import Pool
 from arena.seats.stopwatch import Stopwatch
-from arena.specs import BotSpec, Clocks
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
 _SPARE_CALLS = 8  # for health checks, reflection and refusals

@@ -7,11 +7,11 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, TextIO
 
-from arena import botfile, plugins
 from arena.bot import Bot
 from arena.driver import Driver, History
-from arena.faults import Faulted
-from arena.specs import BotSpec, Plugin
+from arena.loading import botfile, plugins
+from arena.model.faults import Faulted
+from arena.model.specs import BotSpec, Plugin
 from powergrid import Result
 
 Output = Callable[[bytes], None]

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from arena.faults import Faulted, Voided
-from arena.record import FaultKind
+from arena.model.faults import Faulted, Voided
+from arena.model.record import FaultKind
+from arena.model.specs import BotSpec, Command, File, Source
 from arena.seats.process import Process
-from arena.specs import BotSpec, Command, File, Source
 
 # -P keeps the files in the bot's folder from hiding the modules that we need.
 _PYTHON: tuple[str, ...] = (sys.executable, "-P", "-m", "arena.protocol.child")

@@ -6,10 +6,10 @@ import threading
 from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Self
 
-from arena.faults import Voided
+from arena.model.faults import Voided
+from arena.model.specs import Address, BotSpec, Clocks, Command, Connection
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.seat import Seat
-from arena.specs import Address, BotSpec, Clocks, Command
 
 # The modules that use gRPC are imported when needed: a league of built-in bots never waits for it.
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Pool:
 
     def seat(self, bot: BotSpec) -> Seat:
         """A seat for one game. Nothing is loaded, started or dialled before its `start`."""
-        if isinstance(bot.source, Address):
+        if isinstance(bot.source, Address | Connection):
             from arena.seats.remote import RemoteSeat
 
             return RemoteSeat(functools.partial(self._dial, bot.source))
@@ -92,9 +92,13 @@ class Pool:
         for child in children:
             child.stop()
 
-    def _dial(self, address: Address) -> "Stream":
+    def _dial(self, address: Address | Connection) -> "Stream":
         from arena.protocol.dialer import Dialer
 
+        if isinstance(address, Connection):
+            self._check_open()
+            stream: Stream = address.open()
+            return stream
         with self._lock:
             self._check_open()
             if address not in self._dialers:

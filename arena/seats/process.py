@@ -10,11 +10,11 @@ from pathlib import Path
 
 import psutil
 
-from arena.faults import Faulted
-from arena.record import FaultKind
+from arena.model.faults import Faulted
+from arena.model.record import FaultKind
 from arena.seats import system
 
-_GLANCE = 0.05  # seconds between looks at its memory
+_POLL_INTERVAL = 0.05  # seconds between looks at its memory
 _CENSUS = 1.0  # between searches for its descendants, which read the whole process table
 _LAST_WORDS = 8192  # bytes
 _ERROR = re.compile(r"\S*(error|exception|fatal|panic)", re.IGNORECASE)
@@ -137,7 +137,7 @@ class Process:
                 self._output(data)
 
     def _guard_memory(self) -> None:
-        while not self._stopped.wait(_GLANCE):
+        while not self._stopped.wait(_POLL_INTERVAL):
             self.check_memory()
 
 

@@ -6,16 +6,16 @@ import time
 from collections.abc import Callable
 
 from arena.driver import History, Seating
-from arena.faults import Faulted, Voided
+from arena.model.faults import Faulted, Voided
+from arena.model.record import FaultKind
 from arena.protocol import messages
 from arena.protocol.stream import Aborted, Dropped, Stream
-from arena.record import FaultKind
 from arena.seats.stopwatch import Stopwatch
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import Move, Result, View
 
-_PATIENCE = 30.0  # for a bot that cannot be reached, when no clock says how long to try
-_REHEARSAL_PATIENCE = 3.0  # somebody is waiting to hear that the address is wrong
+_TIMEOUT = 30.0  # for a bot that cannot be reached, when no clock says how long to try
+_REHEARSAL_TIMEOUT = 3.0  # somebody is waiting to hear that the address is wrong
 _ABORTS_FORGIVEN = 2  # for each request
 _LONGEST_REST = 0.1  # between attempts
 _ABSENCES = (FaultKind.TIMEOUT, FaultKind.UNREACHABLE)
@@ -103,7 +103,7 @@ class RemoteSeat:
         """The reply, or None if the bot was there but time ran out."""
         lost: Dropped | None = None
         aborts, rest = 0, _LONGEST_REST / 16
-        patience = limit if limit < math.inf else _PATIENCE
+        patience = limit if limit < math.inf else _TIMEOUT
         give_up = math.inf
         while True:
             try:
@@ -122,7 +122,7 @@ class RemoteSeat:
                 if aborts > _ABORTS_FORGIVEN:
                     raise Faulted(FaultKind.CRASH, str(drop)) from drop
                 lost = drop
-            wait = _REHEARSAL_PATIENCE if self._seating.rehearsal else patience
+            wait = _REHEARSAL_TIMEOUT if self._seating.rehearsal else patience
             give_up = min(give_up, watch.elapsed + wait)
             time.sleep(rest)
             rest = min(2 * rest, _LONGEST_REST)

@@ -14,7 +14,7 @@ _BEAT = 0.01
 _LATE = 0.025
 _PAUSE = 2.0  # a gap this long may have broken connections, too
 _MOMENT = 0.002  # a wait so short that asking about queueing would cost more than it could excuse
-_MOST_EXCUSED = 0.5  # of one wait's queueing, so that a hung bot is still stopped within a second
+_MAX_EXCUSED = 0.5  # of one wait's queueing, so that a hung bot is still stopped within a second
 
 
 class _Pulse:
@@ -106,7 +106,7 @@ class Stopwatch:
         seconds = _pulse.now() - self._started
         if seconds > _MOMENT:
             # Our delays and the bot's overlap, so it is let off the greater and not their sum.
-            excused = min(max(0.0, self._queued() - self._queued_before), _MOST_EXCUSED)
+            excused = min(max(0.0, self._queued() - self._queued_before), _MAX_EXCUSED)
             seconds = min(seconds, time.perf_counter() - self._really_started - excused)
         return max(0.0, seconds)
 

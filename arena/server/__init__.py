@@ -1,1 +1,1 @@
-"""A league that stays open: both ends of `ArenaService`."""
+"""A league that stays open: the server's end of `ArenaService`."""

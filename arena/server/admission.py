@@ -11,18 +11,18 @@ from datetime import UTC
 from grpc import StatusCode
 
 from arena.errors import ArenaError, InputError
-from arena.faults import Voided, summary
-from arena.league.names import clean_name, name_key
-from arena.league.values import MOST_BOTS
-from arena.record import Record
-from arena.results.schema import MOST_BOTS as MOST_VERSIONS
-from arena.server import messages
+from arena.loading.sources import read_target
+from arena.model.faults import Voided, summary
+from arena.model.league import MAX_BOTS
+from arena.model.names import clean_name, name_key
+from arena.model.record import Record
+from arena.protocol.limits import LONGEST_BOT_TOKEN, LONGEST_VERSION, MAX_SEATS, USUAL_SEATS
+from arena.protocol.refusals import Refusal
+from arena.results.schema import MAX_BOTS as MAX_VERSIONS
 from arena.server.contest import Contest
-from arena.server.hosted import Hosted
-from arena.server.limits import LONGEST_BOT_TOKEN, LONGEST_VERSION, MOST_SEATS, USUAL_SEATS
-from arena.server.members import Line
-from arena.server.refusals import Refusal
-from arena.server.targets import read_target
+from arena.server.members import Connection
+from arena.server.outbound import Outbound
+from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 from powergrid.fields import suggestion
 
@@ -42,7 +42,7 @@ class Admission:
             self._names[name_key(bot.name)] = bot.name, bot.owner if bot.submitted else None
             self._versions.add((bot.name, bot.version))
 
-    async def submit(self, owner: str, entry: pb.Entry, line: Line) -> pb.Accepted:
+    async def submit(self, owner: str, entry: pb.Entry, line: Connection) -> pb.Accepted:
         name, version, seats = _read(entry)
         self._check_name(owner, name)
         self._check_deadline(name, version)
@@ -62,7 +62,7 @@ class Admission:
         self._contest.notice(f"{name}{known} of {owner} is accepted. {accepted.outlook}")
         return accepted
 
-    def resume(self, owner: str, entry: pb.Entry, line: Line) -> pb.Accepted:
+    def resume(self, owner: str, entry: pb.Entry, line: Connection) -> pb.Accepted:
         name, version, seats = _read(entry)
         if (name, version) not in self._versions:
             raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {name}")
@@ -95,7 +95,9 @@ class Admission:
         hint = suggestion(text, list(self._contest.current))
         raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
 
-    def _admit(self, owner: str, name: str, version: str, line: Line, seats: int) -> pb.Accepted:
+    def _admit(
+        self, owner: str, name: str, version: str, line: Connection, seats: int
+    ) -> pb.Accepted:
         with self._storing(name):
             member = self._contest.admit(name, version, owner, line, seats)
         self._names[name_key(name)] = name, owner
@@ -111,10 +113,10 @@ class Admission:
             self._contest.notice(f"A change to {name} could not be stored: {error}")
             raise Refusal(StatusCode.UNAVAILABLE, "the server cannot store that now") from error
 
-    async def _try(self, name: str, version: str, line: Line) -> Record:
+    async def _try(self, name: str, version: str, line: Connection) -> Record:
         games = self._contest.games
         try:
-            if isinstance(line, Hosted):
+            if isinstance(line, Outbound):
                 if fault := await games.call(line):
                     cause = summary(f"{name} could not begin its trial game", fault)
                     raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
@@ -158,10 +160,10 @@ class Admission:
         cause = ""
         if name not in current and len(own) >= most:
             cause = f"bots_per_owner is {most}, and you have that many. Replace or withdraw one"
-        elif name not in current and len(current) + len(self._on_trial) >= MOST_BOTS:
-            cause = f"the league is full: it may have {MOST_BOTS:,} bots"
-        elif (name, version) not in self._versions and len(self._versions) >= MOST_VERSIONS:
-            cause = f"the league is full: it may have {MOST_VERSIONS:,} versions of bots"
+        elif name not in current and len(current) + len(self._on_trial) >= MAX_BOTS:
+            cause = f"the league is full: it may have {MAX_BOTS:,} bots"
+        elif (name, version) not in self._versions and len(self._versions) >= MAX_VERSIONS:
+            cause = f"the league is full: it may have {MAX_VERSIONS:,} versions of bots"
         if cause:
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
 
@@ -181,7 +183,7 @@ class Admission:
         recent.append(now)
 
 
-def hosted_line(request: pb.SubmitRequest) -> Hosted:
+def hosted_line(request: pb.SubmitRequest) -> Outbound:
     address, token, ca = read_target(request.address), request.bot_token, request.bot_ca
     if len(token) > LONGEST_BOT_TOKEN or not (token.isascii() and token.isprintable()):
         raise InputError(f"a bot's token is up to {LONGEST_BOT_TOKEN:,} printable ASCII characters")
@@ -192,13 +194,13 @@ def hosted_line(request: pb.SubmitRequest) -> Hosted:
             ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=ca)
     except (ssl.SSLError, ValueError, TypeError):
         raise InputError("the certificate to trust the bot by is not in PEM form") from None
-    return Hosted(address, token or None, ca)
+    return Outbound(address, token or None, ca)
 
 
 def _read(entry: pb.Entry) -> tuple[str, str, int]:
     name, version = clean_name(entry.name), entry.version.strip()
     if len(version) > LONGEST_VERSION or not version.isprintable():
         raise InputError(f"a version may have at most {LONGEST_VERSION} printable characters")
-    if not 0 <= entry.max_games <= MOST_SEATS:
-        raise InputError(f"a bot may play 1 to {MOST_SEATS} games at once")
+    if not 0 <= entry.max_games <= MAX_SEATS:
+        raise InputError(f"a bot may play 1 to {MAX_SEATS} games at once")
     return name, version, entry.max_games or USUAL_SEATS

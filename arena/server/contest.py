@@ -11,24 +11,24 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from arena.errors import ArenaError
-from arena.faults import Voided, describe
-from arena.league.values import League
-from arena.record import Record
+from arena.loading.sources import read_target, written
+from arena.model.faults import Voided, describe
+from arena.model.league import League
+from arena.model.record import Record
+from arena.protocol.limits import GAMES_PER_BOT, USUAL_SEATS
+from arena.protocol.refusals import Refusal
 from arena.results.values import Entrant, Game, Progress
 from arena.results.writer import Writer
-from arena.runner.absences import FAULTS_IN_A_ROW
-from arena.runner.pace import Pace
-from arena.server import messages
+from arena.schedules.pairing import Lineup, Matchmaker
 from arena.server.games import Games
-from arena.server.hosted import Hosted
 from arena.server.house import House
-from arena.server.limits import GAMES_PER_BOT, USUAL_SEATS
-from arena.server.link import Link
-from arena.server.members import Line, Member, stored_tables
-from arena.server.refusals import Refusal
-from arena.server.tables import Matchmaker, Table
-from arena.server.targets import read_target, written
+from arena.server.inbound import Inbound
+from arena.server.members import Connection, Member, stored_tables
+from arena.server.outbound import Outbound
 from arena.server.tokens import Tokens
+from arena.standings import messages
+from arena.tournament.absences import FAULTS_IN_A_ROW
+from arena.tournament.pace import Pace
 from arena.v1 import arena_pb2 as pb
 
 _TICK = 0.25  # seconds between looks at the tokens and the time
@@ -58,7 +58,7 @@ class Contest:
         self._matchmaker = Matchmaker(
             league.seats, len(league.boards), self.wanted, random.Random()
         )
-        self._tables: set[Table] = set()
+        self._tables: set[Lineup] = set()
         self._done = self.progress.done
         self._pace = Pace(time.monotonic())
         self._wake = asyncio.Event()
@@ -96,13 +96,13 @@ class Contest:
         except ArenaError as error:
             self.notice(f"The tokens stay as they were: {error}")
 
-    def admit(self, name: str, version: str, owner: str, line: Line, seats: int) -> Member:
+    def admit(self, name: str, version: str, owner: str, line: Connection, seats: int) -> Member:
         """Put a bot in the table, for good once this returns, in place of any other version."""
         address, details = None, dict[str, Any](max_games=seats)
-        if isinstance(line, Hosted):
+        if isinstance(line, Outbound):
             address = written(line.address)
             details |= {"ca": line.ca}
-        self.tokens.keep_bot_token(name, line.token if isinstance(line, Hosted) else None)
+        self.tokens.keep_bot_token(name, line.token if isinstance(line, Outbound) else None)
         self.results.enter(name, version, owner=owner, address=address, details=details)
         member = self._member(name, version)
         if (old := self.current.get(name)) and old is not member:
@@ -150,7 +150,7 @@ class Contest:
             return
         line, token = None, self.tokens.bot_token(bot.name)
         if bot.address:
-            line = Hosted(read_target(bot.address), token, bot.details.get("ca", ""))
+            line = Outbound(read_target(bot.address), token, bot.details.get("ca", ""))
         member.owner = bot.owner
         member.connect(line, bot.details.get("max_games", USUAL_SEATS))
         member.checked -= _CALL_WHEN_DOWN
@@ -181,9 +181,9 @@ class Contest:
             self.notice(f"{member.name} is {'back online' if online else 'offline'}.")
         if member.under_way:
             return
-        if isinstance(line, Link) and line.leaving:
+        if isinstance(line, Inbound) and line.leaving:
             line.close(f"{member.name} is offline, and keeps its rating.")
-        elif isinstance(line, Hosted) and admitted:
+        elif isinstance(line, Outbound) and admitted:
             pause = _CALL_WHEN_UP if line.up else _CALL_WHEN_DOWN
             if time.monotonic() > member.checked + pause:
                 member.checked = float("inf")
@@ -194,7 +194,7 @@ class Contest:
         self.results.set_online(member.name, online)
         self.edition += 1
 
-    async def _call(self, member: Member, line: Hosted) -> None:
+    async def _call(self, member: Member, line: Outbound) -> None:
         try:
             line.up = await self.games.call(line) is None
         except (Refusal, Voided):
@@ -220,7 +220,7 @@ class Contest:
             table.hold()
             self._tasks.create_task(self._play(table))
 
-    async def _play(self, table: Table) -> None:
+    async def _play(self, table: Lineup) -> None:
         members = cast(tuple[Member, ...], table.players)
         try:
             record = await self.games.rated(members, self.league.boards[table.board])
@@ -244,7 +244,7 @@ class Contest:
         self.edition += 1
         self._pace.add(1, time.monotonic())
         for member in members:
-            if isinstance(member.line, Link):
+            if isinstance(member.line, Inbound):
                 member.line.tell(pb.DialInResponse(game=messages.game_message(game, member.owner)))
             if member.note(record):
                 self.notice(

@@ -1,9 +1,8 @@
 """What a server needs before it may listen beyond its own machine."""
 
 from arena.errors import InputError
-from arena.league.sources import Endpoint
-from arena.league.values import Server
-from arena.server.targets import is_loopback
+from arena.model.endpoint import Endpoint, is_loopback
+from arena.model.league import Server
 
 _TLS = 'give tls_cert = "cert.pem" and tls_key = "key.pem" under [server]'
 

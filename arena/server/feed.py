@@ -6,20 +6,20 @@ import time
 from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
-from arena.results.standings import Standings
-from arena.server import messages
 from arena.server.contest import Contest
-from arena.server.messages import Scene
 from arena.server.snapshots import Snapshot
+from arena.standings import messages
+from arena.standings.messages import Scene
+from arena.standings.values import Standings
 from arena.v1 import arena_pb2 as pb
 
 _PERIOD = 0.25  # seconds from one issue to the next, at least
-_GLANCE = 0.02
+_POLL_INTERVAL = 0.02
 _SHARE_OF_A_CORE = 0.25  # the most that rating may take, when there are hundreds of bots
 _LONGEST_REST = 5.0  # the first snapshot reads every game, and says nothing of the next one's cost
 
 
-class Issue(NamedTuple):
+class Update(NamedTuple):
     edition: int  # the contest's
     standings: Standings
     message: pb.WatchStandingsResponse
@@ -37,14 +37,14 @@ class Feed:
         self._contest = contest
         self._take = take
         self._show = show
-        self._issue: Issue | None = None
+        self._issue: Update | None = None
         self._published = asyncio.Event()
         self._ending = asyncio.Event()
 
     async def run(self) -> None:
         """Publish every change, and after `end` once more."""
         while not self._ending.is_set():
-            rest = _GLANCE
+            rest = _POLL_INTERVAL
             if not (self._issue and self._issue.edition == self._contest.edition):
                 started = time.monotonic()
                 cost = await self._publish()
@@ -57,11 +57,11 @@ class Feed:
     def end(self) -> None:
         self._ending.set()
 
-    async def current(self) -> Issue:
+    async def current(self) -> Update:
         """With all that has happened so far."""
         return await self.after(self._contest.edition - 1)
 
-    async def after(self, edition: int) -> Issue:
+    async def after(self, edition: int) -> Update:
         """The newest issue, once there is one that is newer than `edition`."""
         while self._issue is None or self._issue.edition <= edition:
             await self._published.wait()
@@ -72,7 +72,7 @@ class Feed:
         edition, progress = contest.edition, contest.progress
         snapshot = await self._take()
         scene = Scene(snapshot.standings, progress, snapshot.latest)
-        self._issue = Issue(edition, snapshot.standings, messages.scene_message(scene))
+        self._issue = Update(edition, snapshot.standings, messages.scene_message(scene))
         self._published.set()
         self._published = asyncio.Event()
         self._show(scene)

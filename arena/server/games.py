@@ -7,26 +7,25 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from arena import plugins
-from arena.faults import Voided
-from arena.league.values import League
+from arena.loading import plugins
+from arena.model.faults import Voided
+from arena.model.league import League
+from arena.model.record import Fault, Record
+from arena.model.specs import BotSpec, GameSpec, Plugin
 from arena.protocol.stream import Dropped, Stream
-from arena.record import Fault, Record
 from arena.referee.game import STAND_IN, play_game, preflight
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.remote import RemoteSeat
 from arena.seats.seat import Seat
-from arena.seeds import bot_seeds
-from arena.server.hosted import Hosted
 from arena.server.house import House
-from arena.server.members import Line, Member
+from arena.server.members import Connection, Member
+from arena.server.outbound import Outbound
 from arena.server.targets import allowances
-from arena.specs import BotSpec, GameSpec, Plugin
 from powergrid import Board
 
 T = TypeVar("T")
 
-_MOST_THREADS = 4096  # a thread is started only when no other is idle; other limits come first
+_MAX_THREADS = 4096  # a thread is started only when no other is idle; other limits come first
 
 
 class Games:
@@ -34,7 +33,7 @@ class Games:
         self._league = league
         self._house = house
         self._allow = allowances(league.server.allow)
-        self._threads = ThreadPoolExecutor(_MOST_THREADS, "game")
+        self._threads = ThreadPoolExecutor(_MAX_THREADS, "game")
         self._closed = False
 
     async def rated(self, members: Sequence[Member], board: Board) -> Record:
@@ -42,7 +41,7 @@ class Games:
         game = self._deal([(member.name, member.version) for member in members], board)
         return await self.on_thread(play_game, game, seats)
 
-    async def trial(self, name: str, version: str, line: Line) -> Record:
+    async def trial(self, name: str, version: str, line: Connection) -> Record:
         """A game against the stand-in, with the bot in seat 0. It is void if the line goes down."""
 
         def connect() -> Stream:
@@ -59,7 +58,7 @@ class Games:
         game = self._deal(bots, secrets.choice(self._league.boards))
         return await self.on_thread(play_game, game, seats)
 
-    async def call(self, line: Hosted) -> Fault | None:
+    async def call(self, line: Outbound) -> Fault | None:
         """See whether a hosted bot is there. Raises `Refusal` if it may not be dialled."""
         league, seat = self._league, RemoteSeat(functools.partial(self._open, line))
         await self.on_thread(line.locate, self._allow)
@@ -89,7 +88,6 @@ class Games:
             clocks=league.clocks,
             # The referee is handed its seats, and reads only names and versions from these.
             bots=tuple(BotSpec(name, Plugin(name), version) for name, version in bots),
-            bot_seeds=bot_seeds(seed, len(bots)),
         )
 
     def _seat(self, member: Member) -> Seat:
@@ -97,7 +95,7 @@ class Games:
             return self._house.seat(member.name)
         return RemoteSeat(lambda: self._open(member.line))  # it may come back on another line
 
-    def _open(self, line: Line | None) -> Stream:
+    def _open(self, line: Connection | None) -> Stream:
         if self._closed:
             raise Voided("the server is stopping")
         if line is None:

@@ -8,17 +8,16 @@ from pathlib import Path
 import powergrid
 from arena.driver import History, Seating
 from arena.errors import ArenaError
-from arena.faults import Faulted
-from arena.league import sources
-from arena.league.values import League
+from arena.executors.resources import cores
+from arena.loading import sources
+from arena.model.faults import Faulted
+from arena.model.league import League
+from arena.model.specs import Address, BotSpec, Clocks, token_names
 from arena.referee.game import preflight
-from arena.runner.fault_lines import listed
-from arena.runner.needs import cores
-from arena.runner.venue import token_names
 from arena.seats.logs import LogFolder
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
-from arena.specs import Address, BotSpec, Clocks
+from arena.tournament.fault_lines import listed
 from powergrid import Move, Result, View
 
 _CHILDREN = 8  # for each bot that needs processes

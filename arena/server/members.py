@@ -4,15 +4,15 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from arena.league.values import League
-from arena.record import FaultKind, Record
+from arena.model.league import League
+from arena.model.record import FaultKind, Record
 from arena.results.reader import Results
-from arena.runner.absences import FAULTS_IN_A_ROW, no_shows
-from arena.server.hosted import Hosted
-from arena.server.link import Link
-from arena.server.tables import Player, Table
+from arena.schedules.pairing import Lineup, Player
+from arena.server.inbound import Inbound
+from arena.server.outbound import Outbound
+from arena.tournament.absences import FAULTS_IN_A_ROW, no_shows
 
-Line = Link | Hosted
+Connection = Inbound | Outbound
 
 _LONGEST_REST = 300.0
 
@@ -21,7 +21,7 @@ _LONGEST_REST = 300.0
 class Member(Player):
     """A house bot has no `line`, and neither has one that is yet to dial in."""
 
-    line: Line | None = None
+    line: Connection | None = None
     limit: int = 1  # the seats that it offers
     online: bool = False  # as the results file has it
     farewell: str = ""  # why it is out of the table, once it is
@@ -29,7 +29,7 @@ class Member(Player):
     rests_until: float = 0.0
     checked: float = 0.0  # when a hosted bot was last seen to be there, or not to be
 
-    def connect(self, line: Line | None, limit: int) -> None:
+    def connect(self, line: Connection | None, limit: int) -> None:
         self.line, self.farewell = line, ""
         self.seats = self.limit = limit
         self.misses, self.rests_until, self.checked = 0, 0.0, time.monotonic()
@@ -43,7 +43,7 @@ class Member(Player):
         fault = no_shows(record).get(self.name)
         if fault and fault.kind is FaultKind.UNREACHABLE and self.owner:
             # It is offline, or has dialled in again since. Either way it needs no rest.
-            if isinstance(self.line, Hosted):
+            if isinstance(self.line, Outbound):
                 self.line.up = False
             return False
         self.misses = self.misses + 1 if fault else 0
@@ -55,10 +55,10 @@ class Member(Player):
 
 def stored_tables(
     results: Results, league: League, member: Callable[[str, str], Member]
-) -> Iterator[Table]:
+) -> Iterator[Lineup]:
     """The games that count."""
     boards = {board.digest: number for number, board in enumerate(league.boards)}
     counted = {(bot.name, bot.version) for bot in results.entrants() if bot.counts}
     for game in results.played():
         if game.board_digest in boards and counted.issuperset(game.bots):
-            yield Table(tuple(member(*bot) for bot in game.bots), boards[game.board_digest])
+            yield Lineup(tuple(member(*bot) for bot in game.bots), boards[game.board_digest])

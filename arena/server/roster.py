@@ -5,8 +5,8 @@ import io
 from pathlib import Path
 
 from arena.errors import InputError
-from arena.league.names import clean_name, name_key
-from arena.server.tokens import MOST_OWNERS
+from arena.model.names import clean_name, name_key
+from arena.server.tokens import MAX_OWNERS
 from powergrid.textfile import identifier, read_text
 
 _LARGEST_FILE = 4 * 2**20
@@ -16,8 +16,8 @@ _HEADER_WITHIN = 10  # lines
 
 def read_roster(path: Path) -> list[str]:
     text = read_text(path, _LARGEST_FILE).rstrip("\x1a")
-    if text.count("\n") > 10 * MOST_OWNERS:
-        raise InputError(f"{path} is too long: a league may have {MOST_OWNERS:,} owners")
+    if text.count("\n") > 10 * MAX_OWNERS:
+        raise InputError(f"{path} is too long: a league may have {MAX_OWNERS:,} owners")
     try:
         column = _column(text)
     except csv.Error as error:

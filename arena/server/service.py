@@ -9,14 +9,14 @@ from typing import Any, TypeVar
 from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
+from arena.protocol.limits import LONGEST_PAGE, USUAL_PAGE
+from arena.protocol.refusals import Refusal
 from arena.results.reader import NoSuchGame, Results
-from arena.server import messages
 from arena.server.admission import Admission, hosted_line
 from arena.server.contest import Contest
 from arena.server.feed import Feed
-from arena.server.limits import LONGEST_PAGE, USUAL_PAGE
-from arena.server.link import Link
-from arena.server.refusals import Refusal
+from arena.server.inbound import Inbound
+from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ Context = aio.ServicerContext[Any, Any]
 
 _ENTRY_WITHIN = 10  # seconds
 _TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
-_MOST_READS = 100  # waiting for the one thread that lists games and makes replays
+_MAX_READS = 100  # waiting for the one thread that lists games and makes replays
 
 
 class Service:
@@ -59,7 +59,7 @@ class Service:
 
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
         async with _refusing(context):
-            owner, link = self._owner(context), Link()
+            owner, link = self._owner(context), Inbound()
             first = await _entry(requests)
             await _open_stream(context)
             try:
@@ -127,7 +127,7 @@ class Service:
             reader = self._watcher(context)
             return await self._read(replay)
 
-    async def _enter(self, owner: str, request: pb.DialInRequest, link: Link) -> None:
+    async def _enter(self, owner: str, request: pb.DialInRequest, link: Inbound) -> None:
         league = self._contest.league
         welcome = pb.Welcome(
             league=league.name,
@@ -142,7 +142,7 @@ class Service:
         link.tell(pb.DialInResponse(accepted=accepted))
         await asyncio.Future()  # the call goes on
 
-    async def _listen(self, requests: AsyncIterator[pb.DialInRequest], link: Link) -> None:
+    async def _listen(self, requests: AsyncIterator[pb.DialInRequest], link: Inbound) -> None:
         async for request in requests:
             match request.WhichOneof("request"):
                 case "reply":
@@ -174,7 +174,7 @@ class Service:
         return await self._read(lambda: [messages.game_message(game, reader) for game in games])
 
     async def _read(self, work: Callable[[], T]) -> T:
-        if self._reads >= _MOST_READS:
+        if self._reads >= _MAX_READS:
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, "the server is busy. Try again soon")
         self._reads += 1
         try:
@@ -247,7 +247,7 @@ async def _entry(requests: AsyncIterator[pb.DialInRequest]) -> pb.DialInRequest:
     raise InputError(f"the first message must be an entry, within {_ENTRY_WITHIN} seconds")
 
 
-async def _speak(link: Link, context: Context) -> None:
+async def _speak(link: Inbound, context: Context) -> None:
     while (response := await link.outbox.get()) is not None:
         await context.write(response)
         if response.HasField("farewell"):

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arena.errors import ArenaError
-from arena.results.standings import Standings
 from arena.results.values import Game
+from arena.standings.values import Standings
 
 _LATEST_GAMES = 5
 _LENGTH = 8  # bytes before each pickle
@@ -63,8 +63,8 @@ async def snapshots(results: Path) -> AsyncIterator[Callable[[], Awaitable[Snaps
 
 def answer() -> None:
     """The child's work: a snapshot for each byte of its input, or else what went wrong."""
-    from arena.results.scoreboard import Scoreboard
-    from arena.runner.fault_lines import FaultLines
+    from arena.standings.scoreboard import Scoreboard
+    from arena.tournament.fault_lines import FaultLines
 
     path = Path(sys.argv[1])
     try:

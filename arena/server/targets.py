@@ -1,25 +1,21 @@
 """Which addresses the server dials for a stranger, who must not reach its network through it."""
 
 import json
-import re
 import socket
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
-from pathlib import PurePosixPath
+from ipaddress import IPv4Address, IPv4Network, IPv6Network, ip_network
 
 from grpc import StatusCode
 
 from arena.errors import InputError
-from arena.league import sources
-from arena.server.refusals import Refusal
-from arena.specs import Address
+from arena.loading.sources import read_target
+from arena.model.endpoint import IP, UNIX, endpoint, parse_ip
+from arena.model.specs import Address
+from arena.protocol.refusals import Refusal
 
-IP = IPv4Address | IPv6Address
 Resolver = Callable[[str], Sequence[str]]
 
-UNIX = "unix:"
-_LONGEST_PATH = 100  # bytes; the system's limit for a socket is a little more
 _UNICAST = IPv6Network("2000::/3")
 _NAT64 = IPv6Network("64:ff9b::/96")
 # Some versions of Python call these global: tunnels to any IPv4 address, protocol assignments,
@@ -52,36 +48,13 @@ def resolve(host: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
-def read_target(text: str) -> Address:
-    """A submitted address. Of gRPC's own schemes, only a socket's path gets through."""
-    path = text.strip().removeprefix("grpc://")
-    if not path.startswith(UNIX):
-        address = sources.address(text)
-        if not re.fullmatch(r"[\w.:%\[\]-]+", address.target, re.ASCII):  # it goes into a header
-            raise InputError("write the bot's host in ASCII: a name in another script as xn--...")
-        return address
-    path = "/" + path.removeprefix(UNIX).lstrip("/") if path.startswith(f"{UNIX}/") else ""
-    # gRPC reads a target as a URI, in which these would make it another path than the one judged.
-    if not (path and path.isprintable()) or set(path) & set("%?#") or ".." in path.split("/"):
-        raise InputError("write a socket as unix: and its plain path from the root")
-    if len(path.encode()) > _LONGEST_PATH:
-        raise InputError(f"a socket's path may have {_LONGEST_PATH} bytes")
-    return Address(f"{UNIX}{PurePosixPath(path)}")
-
-
-def written(address: Address) -> str:
-    """The reverse of `read_target`."""
-    scheme = "" if address.target.startswith(UNIX) else "grpcs://" if address.tls else "grpc://"
-    return scheme + address.target
-
-
 def judge(address: Address, allow: Sequence[Allowance], resolver: Resolver = resolve) -> str:
     """The one "ip:port" or socket to dial. A name is looked up here, once, and never by gRPC."""
     if address.target.startswith(UNIX):
         if Allowance(address.target) not in allow:
             raise _forbidden(address.target, "is a Unix socket", address.target)
         return address.target
-    where = sources.endpoint(address.target)
+    where = endpoint(address.target)
     ips = sorted(_addresses(where.host, resolver), key=lambda ip: ip.version)
     targets = [where._replace(host=str(ip)).target for ip in ips]
     for ip, target in zip(ips, targets, strict=True):
@@ -99,31 +72,18 @@ def is_public(ip: IP) -> bool:
     return ip.is_global and (ip.version == 4 or ip in _UNICAST)
 
 
-def is_loopback(host: str) -> bool:
-    """Without a look-up, so any name but "localhost" is taken to lead elsewhere."""
-    try:
-        return _ip(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
 def _addresses(host: str, resolver: Resolver) -> list[IP]:
     try:
-        return [_ip(host)]
+        return [parse_ip(host)]
     except ValueError:
         pass
     try:
-        found = [_ip(text) for text in resolver(host)]
+        found = [parse_ip(text) for text in resolver(host)]
     except (OSError, UnicodeError):
         found = []
     if not found:
         raise Refusal(StatusCode.INVALID_ARGUMENT, f"the server cannot find the host {host}")
     return found
-
-
-def _ip(text: str) -> IP:
-    ip = ip_address(text.partition("%")[0])
-    return ip.ipv4_mapped or ip if isinstance(ip, IPv6Address) else ip
 
 
 def _allowance(item: str) -> Allowance:
@@ -135,14 +95,14 @@ def _allowance(item: str) -> Allowance:
         if item.startswith(UNIX):
             return Allowance(read_target(item).target)
         has_port = ":" in item
-        host, port, _ = sources.endpoint(item if has_port else f"{item}:1")
+        host, port, _ = endpoint(item if has_port else f"{item}:1")
     except InputError:
         raise InputError(
             f"server.allow: {item[:100]!r} is not a target. Write a network, a host, a host and "
             'its port, or a socket: "10.0.0.0/8", "10.0.0.5", "lab-3:50051", "unix:/run/bot.sock"'
         ) from None
     try:
-        return Allowance(ip_network(_ip(host)), port)
+        return Allowance(ip_network(parse_ip(host)), port)
     except ValueError:
         return Allowance(host, port if has_port else None)
 

@@ -17,14 +17,13 @@ from pathlib import Path
 import filelock
 
 from arena.errors import ArenaError, InputError
-from arena.league.names import name_key
+from arena.model.names import LOCAL_OWNER, name_key
 from powergrid.fields import suggestion
 
-LOCAL_OWNER = "local"
-MOST_OWNERS = 10_000
+MAX_OWNERS = 10_000
 
 _FORMAT = 1
-_PATIENCE = 10  # seconds to wait for another writer
+_TIMEOUT = 10  # seconds to wait for another writer
 
 
 @dataclass(frozen=True)
@@ -86,8 +85,8 @@ class Tokens:
                     name = known.owner if known else owner  # their bots are stored under it
                     issued[name] = token = f"pga_{secrets.token_hex(24)}"
                     self.holders[name_key(name)] = Holder(name, _digest(token), _now())
-            if len(self.holders) > MOST_OWNERS:
-                raise InputError(f"a league may have {MOST_OWNERS:,} owners")
+            if len(self.holders) > MAX_OWNERS:
+                raise InputError(f"a league may have {MAX_OWNERS:,} owners")
         return issued
 
     def revoke(self, owners: Sequence[str]) -> list[str]:
@@ -137,7 +136,7 @@ class Tokens:
     def _editing(self) -> Iterator[None]:
         lock = self.path.with_name(f".{self.path.name}.lock")
         try:
-            with filelock.FileLock(lock, timeout=_PATIENCE):
+            with filelock.FileLock(lock, timeout=_TIMEOUT):
                 self._read()
                 try:
                     yield

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from arena.driver import History
-from arena.faults import summary
+from arena.model.faults import summary
+from arena.model.record import Fault, Record
 from arena.narration import Narration, endless, narrate, scenes, seat_names
-from arena.record import Fault, Record
 from arena.referee.game import STAND_IN
 from arena.terminal.folding import columns, fold, say
 from arena.terminal.screen import Lines, console, grid, show

@@ -13,12 +13,11 @@ from rich.text import Text
 from arena import driver
 from arena.driver import Driver, Seating
 from arena.errors import ArenaError, InputError
-from arena.faults import Faulted, summary
+from arena.model.faults import Faulted, summary
+from arena.model.record import Fault, FaultKind, Record
+from arena.model.specs import BotSpec, Clocks, GameSpec
 from arena.narration import Scene, scenes, seat_names
-from arena.record import Fault, FaultKind, Record
 from arena.referee.game import is_forced
-from arena.seeds import bot_seeds
-from arena.specs import BotSpec, Clocks
 from arena.terminal.commentary import heading
 from arena.terminal.exhibition import in_its_folder
 from arena.terminal.folding import say
@@ -61,7 +60,10 @@ class _Session:
 
     def run(self) -> None:
         record, fault, seats = self._record, self._fault, len(self._record.seats)
-        seed = bot_seeds(record.seed, seats)[self._seat]
+        game = GameSpec(
+            0, 0, record.seed, record.board, record.rules, self._clocks, (self._bot,) * seats
+        )
+        seed = game.bot_seeds[self._seat]
         with _watchdog(self._clocks.start if fault and not fault.phase else None):
             self._driver.start(
                 Seating(record.board, record.rules, seats, self._seat, seed, self._clocks)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rich.text import Text
 
-from arena.results.standings import Matchup, Row, Split
+from arena.standings.values import Matchup, Row, Split
 from arena.terminal.screen import Cell, Lines, grid, shorten
 from arena.terminal.table import margin
 from arena.terminal.text import duration, percent

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from rich.text import Text
 
-from arena.league.values import League
+from arena.model.league import League
 from arena.ratings.sequential import Estimate, Evidence, Question, Verdict
 from arena.results.values import Progress
 from arena.terminal.folding import say

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from arena.faults import summary
-from arena.results.standings import Standings
+from arena.model.faults import summary
 from arena.results.values import Game, Progress
+from arena.standings.values import Standings
 from arena.terminal.live import LATEST_GAMES, LiveDisplay
 from arena.terminal.table import rating
 from arena.terminal.text import plain, plural

@@ -9,22 +9,21 @@ import powergrid
 from arena import driver
 from arena.driver import History, Seating
 from arena.errors import ArenaError
-from arena.faults import Faulted
+from arena.model.faults import Faulted
+from arena.model.record import Fault, FaultKind, Record
+from arena.model.specs import Address, BotSpec, File, GameSpec, Plugin, token_names
 from arena.narration import seat_names
-from arena.record import Fault, FaultKind, Record
 from arena.referee.game import play_game, preflight
-from arena.runner.venue import token_names
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
-from arena.specs import Address, BotSpec, File, GameSpec, Plugin
 from arena.terminal.commentary import Commentary, show_setting
 from arena.terminal.human import HumanSeat
 from arena.terminal.text import plain
 from powergrid import IllegalMove, Move, Result, View
 
-_MOST_FRAMES = 10
+_MAX_FRAMES = 10
 
 
 def play_here(game: GameSpec, humans: Collection[int], *, quiet: bool) -> Record:
@@ -65,7 +64,7 @@ def _show_stack(bot: BotSpec, view: View, interrupt: KeyboardInterrupt) -> None:
     frames = traceback.extract_tb(heard.__traceback__)
     ours = [index for index, frame in enumerate(frames) if frame.filename == driver.__file__]
     if ours and (stack := frames[ours[-1] + 1 :]):
-        lines = "".join(traceback.format_list(stack[-_MOST_FRAMES:])).splitlines()
+        lines = "".join(traceback.format_list(stack[-_MAX_FRAMES:])).splitlines()
         title = f"Stopped in round {view.round}, {view.phase}, while {bot.name} was at:"
         print("", *map(plain, [title, *lines]), sep="\n", file=sys.stderr)
 

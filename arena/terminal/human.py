@@ -8,9 +8,9 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from arena import plugins
 from arena.driver import History, Seating
 from arena.errors import ArenaError
+from arena.loading import plugins
 from arena.referee.game import STAND_IN
 from arena.terminal.position import map_lines, move_lines, position_lines, question
 from arena.terminal.screen import Lines, console, show

@@ -10,10 +10,10 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from arena.results.standings import Standings
 from arena.results.values import Game, Progress
+from arena.standings.values import Standings
 from arena.terminal.folding import columns, fold
-from arena.terminal.games import FINISHERS, finishers
+from arena.terminal.game_lines import FINISHERS, finishers
 from arena.terminal.progress import bar, figures, sentence
 from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.table import StandingsTable

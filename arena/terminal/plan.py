@@ -1,6 +1,6 @@
 """A league's plan, as `--dry-run` shows it."""
 
-from arena.league.plan import DECISIONS_PER_SEAT, Plan
+from arena.schedules.plan import DECISIONS_PER_SEAT, Plan
 from arena.terminal.text import duration, plural
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from arena.results.standings import Row
+from arena.standings.values import Row
 
 _NARROWEST = 20  # Elo
 

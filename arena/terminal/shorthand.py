@@ -9,7 +9,7 @@ from powergrid import FUELS, Bid, Buy, InvalidMove, Move, Offer, View, parse_mov
 from powergrid.textfile import identifier
 
 _VERBS = ("offer", "bid", "scrap", "buy", "build", "trust", "run")
-_MOST_SUGGESTIONS = 6
+_MAX_SUGGESTIONS = 6
 
 
 def read_move(text: str, view: View) -> Move:
@@ -45,8 +45,8 @@ def _fits(verb: str, rest: str, view: View) -> bool:
 def _city(typed: str, view: View) -> str:
     found = _cities(typed, view)
     if len(found) > 1:
-        more = ["others"] * (len(found) > _MOST_SUGGESTIONS)
-        raise InvalidMove(f"that could be any of {listed(found[:_MOST_SUGGESTIONS] + more)}")
+        more = ["others"] * (len(found) > _MAX_SUGGESTIONS)
+        raise InvalidMove(f"that could be any of {listed(found[:_MAX_SUGGESTIONS] + more)}")
     return found[0] if found else typed  # playing it says what is wrong
 
 

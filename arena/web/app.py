@@ -16,12 +16,12 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from arena.errors import ArenaError
-from arena.league.sources import Endpoint
+from arena.model.endpoint import Endpoint
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame
-from arena.web import tables
+from arena.web import standings
 from arena.web.assets import MEDIA, POLICY, assets
-from arena.web.games import game_list
+from arena.web.game_lists import game_list
 from arena.web.replay import TooLong, replay
 from arena.web.watcher import NotReady, Watcher
 from powergrid import SetupError
@@ -60,13 +60,13 @@ def host_names(host: str) -> list[str]:
 
 def _league(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
     snapshot, results = watcher.snapshot(), watcher.results()
-    table = tables.league(snapshot, results.progress(), _number(query, "page") or 1)
+    table = standings.league(snapshot, results.progress(), _number(query, "page") or 1)
     return table | {"latest": game_list(results, size=_LATEST_GAMES)["games"]}
 
 
 def _bot(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
     name, snapshot, results = query.get("name", ""), watcher.snapshot(), watcher.results()
-    page = tables.bot(snapshot, name, watcher.matchups(name), _number(query, "page") or 1)
+    page = standings.bot(snapshot, name, watcher.matchups(name), _number(query, "page") or 1)
     if page is None:
         raise HTTPException(404, "This league has no such bot.")
     return page | {

@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from arena.errors import ArenaError
-from arena.league.sources import Endpoint, endpoint
+from arena.model.endpoint import Endpoint, endpoint
 from arena.web.listening import listen, serve, url
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from arena.errors import ArenaError
-from arena.league.sources import Endpoint
+from arena.model.endpoint import Endpoint
 
 USUAL = Endpoint("127.0.0.1", 8050, None)
 

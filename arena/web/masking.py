@@ -2,7 +2,7 @@
 
 import re
 
-from arena.record import Fault, FaultKind
+from arena.model.record import Fault, FaultKind
 
 # These are about the machines, and the cause may be a bare host name, which no pattern can spot.
 _FIXED = {

@@ -6,15 +6,15 @@ Only what all players could see goes in, so neither the seed nor the order of th
 from typing import Any
 
 from arena.errors import InputError
+from arena.model.record import Record
 from arena.narration import Scene, scenes, seat_names
-from arena.record import Record
 from arena.results.reader import Results
 from arena.terminal.text import duration
-from arena.web.games import outcome
+from arena.web.game_lists import outcome
 from powergrid import Build, PlaceTrust, Position
 from powergrid.drawing import LETTERS, board_svg
 
-_MOST_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
+_MAX_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
 _NOTABLE = 0.001  # seconds of thought
 
 
@@ -25,9 +25,9 @@ class TooLong(InputError):
 def replay(results: Results, game: int) -> dict[str, Any]:
     """Each of `moves` holds only what it changed in the position, starting from `opening`."""
     record, settings = results.record(game), results.settings
-    if record.rounds > _MOST_ROUNDS:
+    if record.rounds > _MAX_ROUNDS:
         raise TooLong(
-            f"Game {game} has {record.rounds:,} rounds, and the viewer takes {_MOST_ROUNDS} at "
+            f"Game {game} has {record.rounds:,} rounds, and the viewer takes {_MAX_ROUNDS} at "
             "most. 'arena replay' prints a game of any length."
         )
     start, board = record.opening(), record.board

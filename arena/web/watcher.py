@@ -8,12 +8,12 @@ from typing import NamedTuple, Self
 
 from arena.errors import ArenaError
 from arena.results.reader import Results
-from arena.results.scoreboard import Scoreboard
-from arena.results.standings import Matchup, Moment, Standings
+from arena.standings.scoreboard import Scoreboard
+from arena.standings.values import Matchup, Moment, Standings
 
 GRID_BOTS = 16  # the best so many are in the head-to-head grid
 
-_PATIENCE = 0.3  # seconds that a visitor waits for newer ratings
+_TIMEOUT = 0.3  # seconds that a visitor waits for newer ratings
 
 
 class NotReady(ArenaError):
@@ -69,7 +69,7 @@ class Watcher:
             if self._rating is None or self._rating.done():
                 self._rating = self._rater.submit(self._rate)
             rating = self._rating
-        if wait([rating], _PATIENCE).done:
+        if wait([rating], _TIMEOUT).done:
             rating.result()
         if self._latest is None:
             raise NotReady

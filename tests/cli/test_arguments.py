@@ -7,7 +7,7 @@ import pytest
 
 from arena.cli import arguments
 from arena.errors import InputError
-from arena.specs import Address, Command, File, Plugin
+from arena.model.specs import Address, Command, File, Plugin
 from support.leagues import BOT, load, write
 
 

@@ -9,15 +9,15 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
+from arena.model.specs import Address, BotSpec, Clocks
 from arena.protocol.dialer import Dialer
 from arena.referee.game import play_game
 from arena.seats import remote
-from arena.specs import Address, BotSpec, Clocks
 from arena.v1.bot_pb2 import PlayRequest
 from arena.v1.bot_pb2_grpc import BotServiceStub
 from support.certificates import self_signed
 from support.cli import arena, wait_until
-from support.tables import BOTS, Venue, game, hosted, is_running, pids_in
+from support.tables import BOTS, RecordingPool, game, hosted, is_running, pids_in
 
 
 def test_health_reflection_and_a_refusal_of_nonsense():
@@ -38,19 +38,19 @@ def test_health_reflection_and_a_refusal_of_nonsense():
 
 def test_tls_and_a_token(tmp_path, monkeypatch):
     cert, key = self_signed(tmp_path)
-    monkeypatch.setattr(remote, "_REHEARSAL_PATIENCE", 0)
+    monkeypatch.setattr(remote, "_REHEARSAL_TIMEOUT", 0)
     monkeypatch.setenv("RIGHT", "s3cret")
     monkeypatch.setenv("WRONG", "guess")
     options = ["--cert", cert, "--key", key, "--token-env", "RIGHT"]
-    with hosted("greedy", *options) as host, Venue() as venue:
+    with hosted("greedy", *options) as host, RecordingPool() as pool:
 
         def refusal(**address):
-            fault = venue.preflight(BotSpec("far", Address(host.target, **address)))
+            fault = pool.preflight(BotSpec("far", Address(host.target, **address)))
             assert fault.kind == "unreachable"
             return fault.message
 
         trusted = Address(host.target, tls=True, ca=cert, token_env="RIGHT")
-        assert venue.play(BotSpec("far", trusted), max_rounds=1).seats[0].fault is None
+        assert pool.play(BotSpec("far", trusted), max_rounds=1).seats[0].fault is None
         assert "wants another token" in refusal(tls=True, ca=cert, token_env="WRONG")
         assert "wants another token" in refusal(tls=True, ca=cert)
         assert "UNSET, which should hold its token" in refusal(tls=True, token_env="UNSET")
@@ -68,28 +68,28 @@ def test_a_hung_game_is_stopped_and_the_host_goes_on(tmp_path):
     with (
         log.open("w") as errors,
         hosted(BOTS / "faulty.py:StuckInC", stderr=errors) as host,
-        Venue() as venue,
+        RecordingPool() as pool,
     ):
         far = BotSpec("far", Address(host.target))
-        assert venue.play(far, clocks=Clocks(0.5, 0.5)).seats[0].fault.kind == "timeout"
+        assert pool.play(far, clocks=Clocks(0.5, 0.5)).seats[0].fault.kind == "timeout"
         [pid] = wait_until(lambda: pids_in(log.read_text()))
         wait_until(lambda: not is_running(pid), 10)
-        assert venue.play(far, max_rounds=1).seats[0].fault is None
+        assert pool.play(far, max_rounds=1).seats[0].fault is None
 
 
 def test_ctrl_c_ends_a_host_whose_thread_is_stuck():
-    with hosted(BOTS / "faulty.py:Spins", "--threads") as host, Venue() as venue:
+    with hosted(BOTS / "faulty.py:Spins", "--threads") as host, RecordingPool() as pool:
         far = BotSpec("far", Address(host.target))
-        fault = venue.play(far, clocks=Clocks(1, 1)).seats[0].fault
+        fault = pool.play(far, clocks=Clocks(1, 1)).seats[0].fault
         assert (fault.kind, fault.round) == ("timeout", 2)
         host.send_signal(signal.SIGINT)
         assert host.wait(60) == 130
 
 
 def test_a_full_host_says_so():
-    with hosted("greedy", "--games", 1) as host, Venue() as venue:
+    with hosted("greedy", "--games", 1) as host, RecordingPool() as pool:
         far = BotSpec("far", Address(host.target))
-        first, second, _ = venue.play(far, far, clocks=Clocks(start=2), max_rounds=1).seats
+        first, second, _ = pool.play(far, far, clocks=Clocks(start=2), max_rounds=1).seats
     assert (first.fault, second.fault.kind) == (None, "unreachable")
     assert "which is its limit" in second.fault.message
 

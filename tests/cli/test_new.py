@@ -3,7 +3,7 @@ import tomllib
 
 import pytest
 
-from arena.league.file import load_league
+from arena.config.file import load_league
 from support.cli import ROOT, arena
 
 

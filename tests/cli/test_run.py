@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from arena.runner.needs import cores
+from arena.executors.resources import cores
 from support import records, runs
 from support.cli import ARENA, ROOT, arena
 

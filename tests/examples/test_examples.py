@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from arena import play
+from arena.model.specs import Address, BotSpec, Clocks, GameSpec
 from arena.referee.game import play_game
 from arena.seats.pool import Pool
-from arena.specs import Address, BotSpec, Clocks, GameSpec
 from support.cli import ROOT, arena
 from support.node import node_bot, serving_node_bot
 

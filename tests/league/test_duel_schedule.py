@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from arena.league.duel import Duel, duel_league
-from arena.league.schedule import Schedule
-from arena.league.values import League
+from arena.model.league import League
+from arena.model.specs import BotSpec, Plugin
 from arena.ratings.sequential import Evidence, Question, Verdict
-from arena.specs import BotSpec, Plugin
+from arena.schedules.duel import Duel, duel_league
+from arena.schedules.league import Schedule
 from support.leagues import league_of, names
 
 NEW, OLD, ONE, TWO = (BotSpec(name, Plugin("random")) for name in ("new", "old", "one", "two"))

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from arena.config.file import load_league
+from arena.config.keys import BotConfig, ClockConfig, LeagueConfig, ServerConfig
 from arena.errors import InputError
-from arena.league.file import load_league
-from arena.league.form import BotForm, ClockForm, LeagueForm, ServerForm
-from arena.league.values import League, Server
-from arena.specs import Address, Clocks, Command, File, Plugin
+from arena.model.league import League, Server
+from arena.model.specs import Address, Clocks, Command, File, Plugin
 from powergrid import Rules
 from support.cli import ROOT
 from support.leagues import BOT, load, refusal, write
@@ -106,7 +106,9 @@ def test_every_key(tmp_path):
 def test_the_page_about_league_files_has_every_key():
     page = (ROOT / "docs/league.md").read_text(encoding="utf-8")
     keys = [
-        key for form in (LeagueForm, ClockForm, BotForm, ServerForm) for key in form.model_fields
+        key
+        for form in (LeagueConfig, ClockConfig, BotConfig, ServerConfig)
+        for key in form.model_fields
     ]
     assert [
         key for key in [*keys, *Rules().to_dict()] if not re.search(rf"`\[*{key}]*`", page)
@@ -337,11 +339,11 @@ def _table(keys):
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
-    _table(LeagueForm.model_fields.keys() - {"rules", "clock", "server", "bots"}),
+    _table(LeagueConfig.model_fields.keys() - {"rules", "clock", "server", "bots"}),
     _table(Rules().to_dict()),
-    _table(ClockForm.model_fields),
-    _table(ServerForm.model_fields),
-    _table(BotForm.model_fields),
+    _table(ClockConfig.model_fields),
+    _table(ServerConfig.model_fields),
+    _table(BotConfig.model_fields),
 )
 def test_any_values_give_a_league_or_our_own_error(
     tmp_path_factory, top, rules, clock, server, bot

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 from arena.errors import InputError
-from arena.league.plan import Spread
-from arena.league.round_robin import RoundRobin
-from arena.league.schedule import Schedule
-from arena.specs import Clocks
+from arena.model.specs import Clocks
+from arena.schedules.league import Schedule
+from arena.schedules.plan import Spread
+from arena.schedules.round_robin import RoundRobin
 from arena.terminal.plan import plan_lines
 from support.leagues import league_of, names
 

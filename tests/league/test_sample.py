@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import pytest
 
-from arena.league import sample
-from arena.league.schedule import Schedule, lineup
+from arena.schedules import sample
+from arena.schedules.league import Schedule, lineup
 from support.leagues import league_of, names, played
 
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from arena.league.units import seconds, size
+from arena.config.units import seconds, size
 
 
 @pytest.mark.parametrize(

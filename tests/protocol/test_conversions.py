@@ -7,12 +7,12 @@ from google.protobuf.message import DecodeError
 
 import powergrid
 from arena.driver import Seating
-from arena.faults import Faulted
+from arena.model.faults import Faulted
+from arena.model.specs import Clocks
 from arena.protocol import messages
 from arena.protocol.boards import board_from, board_message
 from arena.protocol.moves import move_from
 from arena.protocol.views import view_from
-from arena.specs import Clocks
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import BOARDS, Bid, Board, Build, Buy, Move, Rules, SetupError, load_board
 

@@ -1,16 +1,16 @@
-from dataclasses import replace
+from random import Random
 
 import pytest
 
 import arena
 import powergrid
 from arena.errors import InputError
-from arena.faults import summary
+from arena.model.faults import summary
+from arena.model.specs import Clocks
 from arena.referee.game import final_places, is_forced, play_game
 from arena.seats.inprocess import InProcessSeat
-from arena.specs import Clocks
 from powergrid import Offer, Pass, State
-from support.tables import BOTS, GREEDY, Venue, faulty, game, moves
+from support.tables import BOTS, GREEDY, RecordingPool, faulty, game, moves
 
 
 class First(arena.Bot):
@@ -90,10 +90,10 @@ def test_faulted_seats_share_last_place_and_the_others_close_up(places, faulted,
 
 
 def test_greedy_finishes_a_faulted_seat():
-    with Venue() as venue:
+    with RecordingPool() as pool:
         bot = faulty("Crashes", isolate=False, round=3)
-        record = venue.play(bot, max_rounds=100)
-        quiet = venue.play(GREEDY, max_rounds=100)
+        record = pool.play(bot, max_rounds=100)
+        quiet = pool.play(GREEDY, max_rounds=100)
     seat = record.seats[0]
     assert moves(record) == moves(quiet)
     assert seat.place == 3
@@ -104,7 +104,7 @@ def test_greedy_finishes_a_faulted_seat():
     assert summary(seat.bot, seat.fault).startswith(
         r"Crashes: crash in round 3, auction: ValueError: no plan for this \x1b[2J (faulty.py, line"
     )
-    assert "Traceback" in venue.log(bot)
+    assert "Traceback" in pool.log(bot)
 
 
 def test_bots_hear_the_final_places():
@@ -120,13 +120,13 @@ def test_bots_hear_the_final_places():
 
 
 def test_ctrl_c_is_nobodys_fault():
-    with Venue() as venue, pytest.raises(KeyboardInterrupt):
-        venue.play(faulty("Interrupts", isolate=False))
+    with RecordingPool() as pool, pytest.raises(KeyboardInterrupt):
+        pool.play(faulty("Interrupts", isolate=False))
 
 
 def test_a_bot_in_process_is_timed_but_never_timed_out():
-    with Venue() as venue:
-        record = venue.play(faulty("Dawdles", isolate=False), clocks=Clocks(0.01, 0.01))
+    with RecordingPool() as pool:
+        record = pool.play(faulty("Dawdles", isolate=False), clocks=Clocks(0.01, 0.01))
     assert record.seats[0].fault is None
     assert record.seats[0].longest_think >= 0.1
 
@@ -163,11 +163,10 @@ def test_a_bot_is_seeded_with_its_own_seed_and_not_the_games():
         def act(self, view):
             return Pass()
 
-    for seed in (1, 2):
-        spec = replace(game(seats=2, max_rounds=1), seed=seed)
-        play_game(spec, [InProcessSeat(Drawer), InProcessSeat(Drawer)])
-    assert drawn[:2] == drawn[2:]
-    assert drawn[0] != drawn[1]
+    spec = game(seats=2, max_rounds=1)
+    play_game(spec, [InProcessSeat(Drawer), InProcessSeat(Drawer)])
+    assert drawn == [Random(seed).random() for seed in spec.bot_seeds]
+    assert len({spec.seed, *spec.bot_seeds}) == 3
 
 
 def test_play_takes_one_bot_of_a_file_that_has_several():

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.errors import InputError
-from arena.results import sheet
-from arena.results.export import defuse, restore, write_csv
-from arena.results.imported import read_results
+from arena.standings import sheet
+from arena.standings.export import defuse, restore, write_csv
+from arena.standings.imported import read_results
 
 CLEAN = """\
 game,deal,bot,place
@@ -101,7 +101,7 @@ def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
         file.truncate(sheet.LARGEST_FILE + 1)
     with pytest.raises(InputError, match="limit of 1 GB"):
         read_results(tmp_path / "huge.csv")
-    monkeypatch.setattr(sheet, "MOST_ROWS", 6)
+    monkeypatch.setattr(sheet, "MAX_ROWS", 6)
     with pytest.raises(InputError, match="limit of 6 rows"):
         rate(CLEAN)
 

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from arena.results.scoreboard import Scoreboard
-from arena.results.standings import Split, Times
+from arena.standings.scoreboard import Scoreboard
+from arena.standings.values import Split, Times
 from support.records import CRASH, game, games, writer
 
 

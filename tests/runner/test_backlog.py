@@ -4,13 +4,13 @@ from collections import Counter
 import pytest
 
 from arena.errors import ArenaError
-from arena.league.schedule import Schedule
-from arena.league.values import League
-from arena.record import Fault, FaultKind, Record, SeatRecord
-from arena.runner.absences import Absences
-from arena.runner.backlog import Backlog
-from arena.runner.needs import ONE_CORE, Needs, needs, workers_for
-from arena.specs import BotSpec, Plugin
+from arena.executors.resources import ONE_CORE, Resources, needs, workers_for
+from arena.model.league import League
+from arena.model.record import Fault, FaultKind, Record, SeatRecord
+from arena.model.specs import BotSpec, Plugin
+from arena.schedules.league import Schedule
+from arena.tournament.absences import Absences
+from arena.tournament.backlog import Backlog
 
 
 def league(games=40, **needs_of_a):
@@ -115,19 +115,19 @@ def test_small_workers_leave_games_with_needs_to_large_ones(monkeypatch):
     backlog = Run(monkeypatch, league(48, gpus=1)).backlog
     small, large = backlog.take(1000, large=False), backlog.take(1000)
     assert {needs(game.bots) for game in small} == {ONE_CORE}
-    assert {needs(game.bots) for game in large} == {Needs(1, 1)}
+    assert {needs(game.bots) for game in large} == {Resources(1, 1)}
     assert len(small) == len(large) == 48
 
 
 @pytest.mark.parametrize(
     ("asks", "room", "workers"),
     [
-        ({}, Needs(3), [ONE_CORE] * 3),
-        ({"cpus": 0.1}, Needs(2), [ONE_CORE] * 2),
-        ({"cpus": 2}, Needs(5), [Needs(2), Needs(2), ONE_CORE]),
-        ({"gpus": 0.5}, Needs(3, 1), [Needs(1, 0.5), Needs(1, 0.5), ONE_CORE]),
-        ({"gpus": 1.5}, Needs(2, 2), [Needs(1, 2), ONE_CORE]),
-        ({"gpus": 1}, Needs(2), [ONE_CORE] * 2),
+        ({}, Resources(3), [ONE_CORE] * 3),
+        ({"cpus": 0.1}, Resources(2), [ONE_CORE] * 2),
+        ({"cpus": 2}, Resources(5), [Resources(2), Resources(2), ONE_CORE]),
+        ({"gpus": 0.5}, Resources(3, 1), [Resources(1, 0.5), Resources(1, 0.5), ONE_CORE]),
+        ({"gpus": 1.5}, Resources(2, 2), [Resources(1, 2), ONE_CORE]),
+        ({"gpus": 1}, Resources(2), [ONE_CORE] * 2),
     ],
 )
 def test_workers_fill_a_node(asks, room, workers):

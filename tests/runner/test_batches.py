@@ -1,7 +1,7 @@
 import pytest
 
-from arena.runner.batches import BatchSize
-from arena.runner.pace import Pace
+from arena.executors.ray.batches import BatchSize
+from arena.tournament.pace import Pace
 
 
 def sizes(game_seconds, reports):

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from arena.league.file import load_league
-from arena.league.schedule import Schedule
+from arena.config.file import load_league
+from arena.executors.ray.launch import loopback_cluster
 from arena.results.reader import Results
-from arena.runner.launch import loopback_cluster
+from arena.schedules.league import Schedule
 from support import runs
 from support.cli import ROOT, arena
 

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from arena.errors import ArenaError, InputError
-from arena.runner import launch
+from arena.executors.ray import launch
 from support import runs
 from support.cli import ROOT, arena
 
@@ -23,7 +23,7 @@ os.environ.pop("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", None)
 import ray
 ray.init = lambda **options: sys.exit("it would have started")
 {preparation}
-from arena.runner.launch import own_ray
+from arena.executors.ray.launch import own_ray
 with own_ray(1): pass
 """
     return subprocess.run(

@@ -10,7 +10,7 @@ from arena.results.writer import Writer
 from support import runs
 from support.cli import wait_until
 from support.scripted import Scripted
-from support.tables import Venue, faulty
+from support.tables import RecordingPool, faulty
 
 
 def test_a_run_lets_go_of_its_games_and_opens_no_more_files(tmp_path, monkeypatch):
@@ -32,12 +32,12 @@ def test_a_run_lets_go_of_its_games_and_opens_no_more_files(tmp_path, monkeypatc
 
 def test_streams_and_dead_children_leave_no_file_or_thread_behind():
     us = psutil.Process()
-    with Venue() as venue, Scripted() as server:
+    with RecordingPool() as pool, Scripted() as server:
 
         def play(games):
             for _ in range(games):
                 bots = faulty("Dies", round=1), faulty("Sensible"), server.bot
-                dead, *others = venue.play(*bots, max_rounds=1).seats
+                dead, *others = pool.play(*bots, max_rounds=1).seats
                 assert [dead.fault.kind, *(seat.fault for seat in others)] == ["crash", None, None]
 
         play(1)

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from arena.errors import InputError
-from arena.runner import shipping
-from arena.specs import Address, BotSpec, Command, File
+from arena.executors.ray import shipping
+from arena.model.specs import Address, BotSpec, Command, File
 
 
 @pytest.fixture
@@ -49,6 +49,6 @@ def test_an_address_takes_only_its_certificate(home):
 
 def test_too_much_is_refused_before_it_is_copied(home):
     with (home / "bot/huge").open("wb") as file:
-        file.truncate(shipping.MOST_BYTES + 1)
+        file.truncate(shipping.MAX_BYTES + 1)
     with pytest.raises(InputError, match="450 MB"):
         sent(BotSpec("a", File(home / "bot/bot.py")), home)

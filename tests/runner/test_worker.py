@@ -4,10 +4,10 @@ from functools import partial
 
 import pytest
 
-from arena.league.file import load_league
-from arena.league.schedule import Schedule
-from arena.runner.venue import Venue
-from arena.runner.worker import Worker
+from arena.config.file import load_league
+from arena.executors.game_host import GameHost
+from arena.executors.ray.worker import Worker
+from arena.schedules.league import Schedule
 from support import runs
 from support.cli import wait_until
 
@@ -18,7 +18,7 @@ def start(tmp_path):
 
     def start(**clock):
         league = load_league(runs.league(tmp_path, runs.puppet(tmp_path), **clock))
-        workers.append(worker := Worker(partial(Venue, league, None)))
+        workers.append(worker := Worker(partial(GameHost, league, None)))
 
         def exchange(games=(), recall=False):
             return pickle.loads(worker.exchange(pickle.dumps(list(games)), recall))

@@ -6,18 +6,18 @@ from dataclasses import replace
 
 import pytest
 
-from arena.specs import Address, BotSpec, Command
+from arena.model.specs import Address, BotSpec, Command
 from support.cli import ARENA, wait_until
-from support.tables import BOTS, Venue, faulty, file_bot, hosted, moves
+from support.tables import BOTS, RecordingPool, faulty, file_bot, hosted, moves
 
 
 @pytest.fixture(scope="module")
-def venue():
-    with Venue() as venue:
-        yield venue
+def pool():
+    with RecordingPool() as pool:
+        yield pool
 
 
-def test_a_seeded_bot_plays_one_game_in_process_as_a_child_and_remotely(venue):
+def test_a_seeded_bot_plays_one_game_in_process_as_a_child_and_remotely(pool):
     steady = file_bot("steady.py")
     command = Command((*ARENA, "host", "steady.py", "--threads"), BOTS)
     with hosted(BOTS / "steady.py") as host:
@@ -26,20 +26,20 @@ def test_a_seeded_bot_plays_one_game_in_process_as_a_child_and_remotely(venue):
             {"seats": 2, "board": "north_america", "discount_token": True, "uranium_start": 9},
             {"seats": 5, "remove_small_plants": False},
         ]:
-            here = venue.play(replace(steady, isolate=False), max_rounds=14, **settings)
+            here = pool.play(replace(steady, isolate=False), max_rounds=14, **settings)
             assert here.seats[0].fault is None
             for bot in ways:
-                record = venue.play(bot, max_rounds=14, **settings)
+                record = pool.play(bot, max_rounds=14, **settings)
                 assert record.seats[0].fault is None
                 assert moves(record) == moves(here), bot.name
 
 
-def test_one_host_serves_many_games_at_once(venue):
+def test_one_host_serves_many_games_at_once(pool):
     here = file_bot("steady.py", isolate=False)
-    expected = [moves(venue.play(here, here, seed=seed)) for seed in range(4)]
+    expected = [moves(pool.play(here, here, seed=seed)) for seed in range(4)]
     with hosted(BOTS / "steady.py", "--threads") as host, ThreadPoolExecutor(4) as threads:
         far = BotSpec("far", Address(host.target))
-        records = list(threads.map(lambda seed: venue.play(far, far, seed=seed), range(4)))
+        records = list(threads.map(lambda seed: pool.play(far, far, seed=seed), range(4)))
     assert list(map(moves, records)) == expected
     assert records[0].seats[0].cpu_time is None
 
@@ -55,8 +55,8 @@ def test_one_host_serves_many_games_at_once(venue):
         ("ReturnsText", "illegal", "act returned 'pass', which is not a move"),
     ],
 )
-def test_a_fault_is_the_same_in_process_and_in_a_child(venue, name, kind, cause):
-    here, child = (venue.play(faulty(name, isolate=isolate)) for isolate in (False, True))
+def test_a_fault_is_the_same_in_process_and_in_a_child(pool, name, kind, cause):
+    here, child = (pool.play(faulty(name, isolate=isolate)) for isolate in (False, True))
     fault = here.seats[0].fault
     assert (fault.kind, here.seats[0].place) == (kind, 3)
     assert cause in fault.message
@@ -65,9 +65,9 @@ def test_a_fault_is_the_same_in_process_and_in_a_child(venue, name, kind, cause)
 
 
 @pytest.mark.parametrize("isolate", [False, True])
-def test_bots_with_modules_of_one_name_each_play_their_own(venue, isolate):
+def test_bots_with_modules_of_one_name_each_play_their_own(pool, isolate):
     a, b = (file_bot(f"twin_{twin}/bot.py", isolate=isolate) for twin in "ab")
-    record = venue.play(a, b, max_rounds=2)
+    record = pool.play(a, b, max_rounds=2)
     state, choices = record.opening(), {0: 0, 1: -1}
     for turn in record.moves:
         assert turn.seat not in choices or turn.move == state.legal_moves()[choices[turn.seat]]
@@ -84,27 +84,27 @@ def test_bots_with_modules_of_one_name_each_play_their_own(venue, isolate):
         (None, "SyntaxError: '(' was never closed (typo.py, line 1)"),
     ],
 )
-def test_a_bot_that_cannot_load_is_last_with_the_cause(venue, tmp_path, file, cause, isolate):
+def test_a_bot_that_cannot_load_is_last_with_the_cause(pool, tmp_path, file, cause, isolate):
     (tmp_path / "typo.py").write_text("print(")
     bot = file_bot(file or tmp_path / "typo.py", isolate=isolate)
-    seat = venue.play(bot).seats[0]
+    seat = pool.play(bot).seats[0]
     assert (seat.fault.kind, seat.place, seat.decisions) == ("startup", 3, 0)
     assert cause in seat.fault.message
-    assert not re.search("importlib|botfile", venue.log(bot))
+    assert not re.search("importlib|botfile", pool.log(bot))
 
 
 @pytest.mark.parametrize("isolate", [False, True])
-def test_output_goes_to_the_bots_log_and_input_is_empty(venue, capfd, isolate):
+def test_output_goes_to_the_bots_log_and_input_is_empty(pool, capfd, isolate):
     bot = replace(faulty("Chatters", isolate=isolate, raw=isolate), name=f"chatty {isolate}")
-    assert venue.play(bot, max_rounds=1).seats[0].fault is None
+    assert pool.play(bot, max_rounds=1).seats[0].fault is None
     print("ours")
     assert capfd.readouterr() == ("ours\n", "")
     for words in ["thinking éé", "worrying", "end of input", *["raw \ufffd\ufffd"] * isolate]:
-        assert words in venue.log(bot)
+        assert words in pool.log(bot)
 
 
 @pytest.mark.parametrize("isolate", [False, True])
-def test_it_is_too_late_to_fault_in_game_over(venue, isolate):
+def test_it_is_too_late_to_fault_in_game_over(pool, isolate):
     bot = replace(faulty("FailsAtTheEnd", isolate=isolate), name=f"late {isolate}")
-    assert venue.play(bot, max_rounds=1).seats[0].fault is None
-    wait_until(lambda: "too late to matter" in venue.log(bot))
+    assert pool.play(bot, max_rounds=1).seats[0].fault is None
+    wait_until(lambda: "too late to matter" in pool.log(bot))

@@ -12,54 +12,54 @@ from pathlib import Path
 import psutil
 import pytest
 
-from arena.faults import Voided
+from arena.model.faults import Voided
+from arena.model.specs import BotSpec, Clocks, Command
 from arena.seats.logs import LOG_BYTES, LogFolder
-from arena.specs import BotSpec, Clocks, Command
 from support.cli import ROOT, wait_until
-from support.tables import BOTS, PATIENT, Venue, faulty, file_bot, is_running, pids_in
+from support.tables import BOTS, PATIENT, RecordingPool, faulty, file_bot, is_running, pids_in
 
 NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
 
 @pytest.fixture
-def venue():
-    with Venue(hidden=["FAR_AWAY"], idle=2) as venue:
-        yield venue
+def pool():
+    with RecordingPool(hidden=["FAR_AWAY"], idle=2) as pool:
+        yield pool
 
 
-def test_a_slow_start_is_not_on_the_move_clock(venue):
+def test_a_slow_start_is_not_on_the_move_clock(pool):
     bot = file_bot("slow_to_load.py")
     for _ in range(2):
-        assert venue.play(bot, clocks=Clocks(0.1, 1.3, 120)).seats[0].fault is None
-    assert venue.log(bot) == "loaded\n"
+        assert pool.play(bot, clocks=Clocks(0.1, 1.3, 120)).seats[0].fault is None
+    assert pool.log(bot) == "loaded\n"
 
 
-def test_a_bot_that_never_loads_is_stopped(venue):
+def test_a_bot_that_never_loads_is_stopped(pool):
     before = set(psutil.Process().children())
-    fault = venue.preflight(file_bot("never_loads.py"), Clocks(start=1))
+    fault = pool.preflight(file_bot("never_loads.py"), Clocks(start=1))
     assert fault.kind == "startup"
     assert "start-up time" in fault.message
     assert set(psutil.Process().children()) <= before
 
 
 @pytest.mark.parametrize("name", ["Spins", "HangsWithChildren"])
-def test_a_hung_bot_is_stopped_with_its_children(venue, name):
+def test_a_hung_bot_is_stopped_with_its_children(pool, name):
     bot = faulty(name, round=3)
-    record = venue.play(bot, clocks=Clocks(0.5, 0.5, 120), max_rounds=4)
+    record = pool.play(bot, clocks=Clocks(0.5, 0.5, 120), max_rounds=4)
     seat = record.seats[0]
     assert (seat.fault.kind, seat.fault.round, seat.place) == ("timeout", 3, 3)
     assert 0.5 < record.moves[seat.fault.move].seconds < 2
     assert any(turn.seconds for turn in record.moves[: seat.fault.move] if turn.seat == 0)
-    assert len(venue.pids(bot)) == (1 if name == "Spins" else 3)
-    wait_until(lambda: not any(map(is_running, venue.pids(bot))), 5)
+    assert len(pool.pids(bot)) == (1 if name == "Spins" else 3)
+    wait_until(lambda: not any(map(is_running, pool.pids(bot))), 5)
 
 
-def test_the_bank_pays_for_overruns_until_it_is_empty(venue):
+def test_the_bank_pays_for_overruns_until_it_is_empty(pool):
     clocks = Clocks(0.1, 1.0, 120)
-    once = venue.play(faulty("Dawdles", seconds=0.3), clocks=clocks).seats[0]
+    once = pool.play(faulty("Dawdles", seconds=0.3), clocks=clocks).seats[0]
     assert once.fault is None
     assert once.longest_think > 0.1
-    often = venue.play(faulty("Dawdles", seconds=0.3, times=99), clocks=clocks).seats[0]
+    often = pool.play(faulty("Dawdles", seconds=0.3, times=99), clocks=clocks).seats[0]
     assert often.fault.kind == "timeout"
     assert often.decisions > 2
 
@@ -74,64 +74,64 @@ def test_the_bank_pays_for_overruns_until_it_is_empty(venue):
         ("BidsTheMoon", "illegal", f"bid {2**40}: "),
     ],
 )
-def test_a_failure_is_noticed_without_a_clock(venue, name, kind, cause):
-    record = venue.play(faulty(name), clocks=NO_CLOCKS)
+def test_a_failure_is_noticed_without_a_clock(pool, name, kind, cause):
+    record = pool.play(faulty(name), clocks=NO_CLOCKS)
     fault = record.seats[0].fault
     assert (fault.kind, fault.round) == (kind, 2)
     assert cause in fault.message
     assert record.moves[fault.move].seconds < 1
 
 
-def test_a_bot_may_fork_and_grpc_stays_out_of_the_copy(venue):
+def test_a_bot_may_fork_and_grpc_stays_out_of_the_copy(pool):
     bot = faulty("Forks", round=1)
-    assert venue.play(bot, clocks=Clocks(10, 10, 120)).seats[0].fault is None
-    venue.close()
-    assert set(re.findall(r"threads (\d+)", venue.log(bot))) == {"1"}
+    assert pool.play(bot, clocks=Clocks(10, 10, 120)).seats[0].fault is None
+    pool.close()
+    assert set(re.findall(r"threads (\d+)", pool.log(bot))) == {"1"}
 
 
-def test_only_the_bot_over_its_memory_cap_fails(venue):
+def test_only_the_bot_over_its_memory_cap_fails(pool):
     cap = 256 * 2**20
-    record = venue.play(faulty("Hoards", memory=cap), faulty("UsesSignals", memory=cap))
+    record = pool.play(faulty("Hoards", memory=cap), faulty("UsesSignals", memory=cap))
     hoarder, other, _ = record.seats
     assert (hoarder.fault.kind, hoarder.fault.round, other.fault) == ("memory", 2, None)
     assert "its cap is 256 MB" in hoarder.fault.message
 
 
-def test_cpu_time_shows_who_takes_the_machine(venue):
+def test_cpu_time_shows_who_takes_the_machine(pool):
     for _ in range(2):
-        record = venue.play(faulty("BurnsInTheBackground"), faulty("Dawdles"), max_rounds=1)
+        record = pool.play(faulty("BurnsInTheBackground"), faulty("Dawdles"), max_rounds=1)
         burner, sleeper, _ = record.seats
         assert sleeper.cpu_time < 0.25 < burner.cpu_time < 0.55
 
 
-def test_a_process_outlives_a_game_and_copies_get_one_each(venue):
+def test_a_process_outlives_a_game_and_copies_get_one_each(pool):
     bot = faulty("Reports")
     for _ in range(2):
-        venue.play(bot, bot, max_rounds=1)
-    wait_until(lambda: venue.log(bot).count("games 2") == 2)
-    assert len(set(venue.pids(bot))) == 2
-    venue.close()
-    assert not any(map(is_running, venue.pids(bot)))
+        pool.play(bot, bot, max_rounds=1)
+    wait_until(lambda: pool.log(bot).count("games 2") == 2)
+    assert len(set(pool.pids(bot))) == 2
+    pool.close()
+    assert not any(map(is_running, pool.pids(bot)))
 
 
-def test_idle_children_are_capped_and_a_dead_one_is_replaced(venue):
+def test_idle_children_are_capped_and_a_dead_one_is_replaced(pool):
     bots = [replace(faulty("Reports"), name=name) for name in "abc"]
-    venue.play(*bots, max_rounds=1)
-    pids = [wait_until(lambda bot=bot: venue.pids(bot))[0] for bot in bots]
+    pool.play(*bots, max_rounds=1)
+    pids = [wait_until(lambda bot=bot: pool.pids(bot))[0] for bot in bots]
     assert list(map(is_running, pids)) == [False, True, True]
     os.kill(pids[1], signal.SIGKILL)
     wait_until(lambda: not psutil.pid_exists(pids[1]))
-    assert venue.play(bots[1], max_rounds=1).seats[0].fault is None
+    assert pool.play(bots[1], max_rounds=1).seats[0].fault is None
 
 
-def test_a_child_inherits_no_tokens(venue, monkeypatch):
+def test_a_child_inherits_no_tokens(pool, monkeypatch):
     secrets = {"ARENA_TOKEN", "RAY_AUTH_TOKEN", "RAY_ADDRESS", "FAR_AWAY", "Far_Away"}
     for name in [*secrets, "HARMLESS"]:
         monkeypatch.setenv(name, "1")
     bot = faulty("Reports")
-    venue.play(bot, max_rounds=1)
-    venue.close()
-    inherited = set(venue.log(bot).split())
+    pool.play(bot, max_rounds=1)
+    pool.close()
+    inherited = set(pool.log(bot).split())
     assert "HARMLESS" in inherited
     assert not secrets & inherited
 
@@ -146,19 +146,19 @@ def test_a_child_inherits_no_tokens(venue, monkeypatch):
         ([sys.executable, "never_loads.py"], "before it listened on $ARENA_LISTEN"),
     ],
 )
-def test_a_command_that_does_not_serve_says_why(venue, argv, cause):
+def test_a_command_that_does_not_serve_says_why(pool, argv, cause):
     bot = BotSpec("command", Command(tuple(argv), BOTS, {"MOOD": "glum"}))
-    fault = venue.preflight(bot, Clocks(start=0.3) if "never_loads.py" in argv else PATIENT)
+    fault = pool.preflight(bot, Clocks(start=0.3) if "never_loads.py" in argv else PATIENT)
     assert fault.kind == "startup"
     assert cause in fault.message
 
 
-def test_closing_the_pool_voids_the_game(venue):
+def test_closing_the_pool_voids_the_game(pool):
     bot = faulty("Spins")
     with ThreadPoolExecutor() as threads:
-        playing = threads.submit(venue.play, bot, clocks=NO_CLOCKS)
-        [pid] = wait_until(lambda: venue.pids(bot))
-        venue.close()
+        playing = threads.submit(pool.play, bot, clocks=NO_CLOCKS)
+        [pid] = wait_until(lambda: pool.pids(bot))
+        pool.close()
         with pytest.raises(Voided):
             playing.result()
     assert not is_running(pid)
@@ -168,14 +168,14 @@ def referee(code):
     """Run a referee in a process of its own, with its bots' output on its standard output."""
     prelude = (
         "import os; from support.tables import *\n"
-        "venue = Venue(); venue._logs = lambda name, data: os.write(1, data)\n"
+        "pool = RecordingPool(); pool._logs = lambda name, data: os.write(1, data)\n"
     )
     argv = [sys.executable, "-c", prelude + code]
     return subprocess.Popen(argv, cwd=ROOT / "tests", stdout=subprocess.PIPE, text=True)
 
 
 def test_children_go_when_the_referee_is_killed():
-    with referee("venue.play(faulty('HangsWithChild'))") as process:
+    with referee("pool.play(faulty('HangsWithChild'))") as process:
         pids = pids_in(process.stdout.readline() + process.stdout.readline())
         process.kill()
     assert len(pids) == 2
@@ -185,9 +185,9 @@ def test_children_go_when_the_referee_is_killed():
 @pytest.mark.parametrize(("name", "outcome"), [("Announces", "None"), ("Spins", "void")])
 def test_a_pause_of_ours_is_not_charged(name, outcome):
     code = f"""
-from arena.faults import Voided
+from arena.model.faults import Voided
 try:
-    print(venue.play(faulty({name!r}), clocks=Clocks(0.5, 1, 120)).seats[0].fault)
+    print(pool.play(faulty({name!r}), clocks=Clocks(0.5, 1, 120)).seats[0].fault)
 except Voided:
     print("void")
 """
@@ -200,10 +200,10 @@ except Voided:
 
 
 @pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="queueing is not counted")
-def test_queueing_for_a_core_is_not_charged(venue):
+def test_queueing_for_a_core_is_not_charged(pool):
     bot = faulty("Queues")
-    record = venue.play(bot, max_rounds=2)
-    took = float(wait_until(lambda: venue.log(bot).endswith("\n") and venue.log(bot)))
+    record = pool.play(bot, max_rounds=2)
+    took = float(wait_until(lambda: pool.log(bot).endswith("\n") and pool.log(bot)))
     assert record.seats[0].longest_think < took - 0.05
 
 

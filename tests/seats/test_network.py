@@ -7,27 +7,27 @@ from itertools import pairwise
 import pytest
 
 from arena.driver import Seating
+from arena.model.specs import Address, BotSpec, Clocks
 from arena.protocol import dialer
 from arena.protocol.connections import keepalive
 from arena.seats import host
-from arena.specs import Address, BotSpec, Clocks
 from powergrid import Rules, load_board
 from support.cli import wait_until
 from support.proxy import Proxy
 from support.scripted import Scripted
-from support.tables import GREEDY, PATIENT, Venue, moves
+from support.tables import GREEDY, PATIENT, RecordingPool, moves
 
 
 @pytest.fixture
-def venue():
-    with Venue() as venue:
-        yield venue
+def pool():
+    with RecordingPool() as pool:
+        yield pool
 
 
-def test_a_delay_is_charged_and_each_request_states_what_is_left(venue):
+def test_a_delay_is_charged_and_each_request_states_what_is_left(pool):
     with Scripted() as server, Proxy(server.bot.source.target, delay=0.1) as proxy:
         far = BotSpec("far", Address(proxy.target))
-        record = venue.play(far, clocks=Clocks(0.01, 60), max_rounds=1)
+        record = pool.play(far, clocks=Clocks(0.01, 60), max_rounds=1)
     charged = [turn.seconds for turn in record.moves if turn.seat == 0 and turn.seconds]
     clocks = [decision.clock for decision in server.decisions]
     assert record.seats[0].fault is None
@@ -40,7 +40,7 @@ def test_a_delay_is_charged_and_each_request_states_what_is_left(venue):
     assert spent == pytest.approx([max(0, each - 0.01) for each in charged[:-1]], abs=0.001)
 
 
-def test_without_a_clock_a_silent_connection_is_noticed_and_made_again(venue, monkeypatch):
+def test_without_a_clock_a_silent_connection_is_noticed_and_made_again(pool, monkeypatch):
     quick = dict(dialer._OPTIONS) | dict(keepalive(1))
     assert quick.keys() == dict(dialer._OPTIONS).keys()
     monkeypatch.setattr(dialer, "_OPTIONS", list(quick.items()))
@@ -49,20 +49,20 @@ def test_without_a_clock_a_silent_connection_is_noticed_and_made_again(venue, mo
         Proxy(server.bot.source.target) as proxy,
     ):
         far = BotSpec("far", Address(proxy.target))
-        record = venue.play(far, clocks=Clocks(math.inf, math.inf), max_rounds=1)
+        record = pool.play(far, clocks=Clocks(math.inf, math.inf), max_rounds=1)
         assert record.seats[0].fault is None
         assert server.decisions[1].view == server.decisions[2].view
-        assert moves(record) == moves(venue.play(server.bot, max_rounds=1))
+        assert moves(record) == moves(pool.play(server.bot, max_rounds=1))
 
 
-def test_a_host_frees_the_seat_of_a_referee_that_has_vanished(venue, monkeypatch):
+def test_a_host_frees_the_seat_of_a_referee_that_has_vanished(pool, monkeypatch):
     monkeypatch.setattr(host, "QUIET", 1)
     board = load_board("europe")
-    with contextlib.closing(host.Host(GREEDY, venue, PATIENT, games=1)) as hosting:
+    with contextlib.closing(host.Host(GREEDY, pool, PATIENT, games=1)) as hosting:
         direct = BotSpec("direct", Address(f"127.0.0.1:{hosting.start('127.0.0.1:0')}"))
         with Proxy(direct.source.target) as proxy:
-            seat = venue.seat(BotSpec("far", Address(proxy.target)))
+            seat = pool.seat(BotSpec("far", Address(proxy.target)))
             with contextlib.closing(seat):
                 seat.start(Seating(board, Rules(), 4, 0, 0, PATIENT))
                 proxy.vanish()
-                wait_until(lambda: venue.preflight(direct) is None, 30)
+                wait_until(lambda: pool.preflight(direct) is None, 30)

@@ -7,52 +7,52 @@ import time
 import grpc
 import pytest
 
-from arena.faults import Voided
+from arena.model.faults import Voided
+from arena.model.specs import Address, BotSpec, Clocks
 from arena.protocol import messages
 from arena.protocol.moves import move_from
 from arena.referee.game import play_game
 from arena.seats import remote
 from arena.seats.remote import RemoteSeat
-from arena.specs import Address, BotSpec, Clocks
 from arena.v1.bot_pb2 import FAULT_KIND_TIMEOUT, Failure, PlayResponse, Ready
 from support.scripted import Scripted, first_move
-from support.tables import PATIENT, Venue, game, moves
+from support.tables import PATIENT, RecordingPool, game, moves
 
 
 @pytest.fixture
-def venue():
-    with Venue() as venue:
-        yield venue
+def pool():
+    with RecordingPool() as pool:
+        yield pool
 
 
-def test_a_closed_port_is_refused_before_any_game(venue, monkeypatch):
-    monkeypatch.setattr(remote, "_REHEARSAL_PATIENCE", 0.2)
+def test_a_closed_port_is_refused_before_any_game(pool, monkeypatch):
+    monkeypatch.setattr(remote, "_REHEARSAL_TIMEOUT", 0.2)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         target = f"127.0.0.1:{unheard.getsockname()[1]}"
-        fault = venue.preflight(BotSpec("far", Address(target)))
+        fault = pool.preflight(BotSpec("far", Address(target)))
     assert fault.kind == "unreachable"
     assert target in fault.message
     assert "Connection refused" in fault.message
 
 
 @pytest.mark.parametrize("clocks", [Clocks(0.5, 0.5), Clocks(math.inf, math.inf)])
-def test_a_bot_that_goes_away_faults_after_a_bounded_wait(venue, clocks, monkeypatch):
-    monkeypatch.setattr(remote, "_PATIENCE", 0.5)
+def test_a_bot_that_goes_away_faults_after_a_bounded_wait(pool, clocks, monkeypatch):
+    monkeypatch.setattr(remote, "_TIMEOUT", 0.5)
 
     def script(number, decision, context):
         if number == 3:
             server.stop()
 
     with Scripted(script) as server:
-        record = venue.play(server.bot, clocks=clocks)
+        record = pool.play(server.bot, clocks=clocks)
         assert (record.seats[0].fault.kind, record.seats[0].decisions) == ("unreachable", 3)
         assert 0.5 <= record.seats[0].longest_think < 2
         server.start()
-        assert venue.play(server.bot).seats[0].fault is None
+        assert pool.play(server.bot).seats[0].fault is None
 
 
-def test_a_restarted_bot_is_told_the_whole_game_on_the_same_clock(venue):
+def test_a_restarted_bot_is_told_the_whole_game_on_the_same_clock(pool):
     def script(number, decision, context):
         if number == 5:
             server.stop()
@@ -60,9 +60,9 @@ def test_a_restarted_bot_is_told_the_whole_game_on_the_same_clock(venue):
             server.start()
 
     with Scripted(script) as server:
-        record = venue.play(server.bot, clocks=Clocks(0.1, 60))
+        record = pool.play(server.bot, clocks=Clocks(0.1, 60))
     with Scripted() as steady:
-        assert moves(record) == moves(venue.play(steady.bot))
+        assert moves(record) == moves(pool.play(steady.bot))
     assert record.seats[0].fault is None
     first, second = (request.start for request in server.requests if request.HasField("start"))
     assert first == second
@@ -74,21 +74,21 @@ def test_a_restarted_bot_is_told_the_whole_game_on_the_same_clock(venue):
 
 
 @pytest.mark.parametrize("code", [grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.INTERNAL])
-def test_attempts_draw_on_one_clock(venue, code):
+def test_attempts_draw_on_one_clock(pool, code):
     def script(number, decision, context):
         if number <= 2:
             time.sleep(0.1)
             context.abort(code, "not now")
 
     with Scripted(script) as server:
-        record = venue.play(server.bot)
+        record = pool.play(server.bot)
     left = [decision.clock.move_seconds for decision in server.decisions[:4]]
     assert record.seats[0].fault is None
     assert PATIENT.move == left[0] == left[3] > left[1] > left[2]
     assert record.seats[0].longest_think > PATIENT.move - left[2]
 
 
-def test_a_silent_bot_times_out_and_is_hung_up_on(venue):
+def test_a_silent_bot_times_out_and_is_hung_up_on(pool):
     hung_up = threading.Event()
 
     def script(number, decision, context):
@@ -96,7 +96,7 @@ def test_a_silent_bot_times_out_and_is_hung_up_on(venue):
         hung_up.wait(60)
 
     with Scripted(script) as server:
-        seat = venue.play(server.bot, clocks=Clocks(0.1, 0.2)).seats[0]
+        seat = pool.play(server.bot, clocks=Clocks(0.1, 0.2)).seats[0]
         assert hung_up.wait(60)
     assert (seat.fault.kind, seat.place) == ("timeout", 3)
     assert seat.fault.message == "no answer within 0.1 s and the 0.2 s left in its bank"
@@ -118,23 +118,23 @@ def test_a_silent_bot_times_out_and_is_hung_up_on(venue):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_bad_reply_is_that_bots_fault_alone(venue, reply, kind, cause):
+def test_a_bad_reply_is_that_bots_fault_alone(pool, reply, kind, cause):
     def script(number, decision, context):
         if decision.view.seat == 0 and isinstance(reply, Exception):
             raise reply
         return reply if decision.view.seat == 0 else None
 
     with Scripted(script) as server:
-        bad, sharing_its_connection, _ = venue.play(server.bot, server.bot, max_rounds=1).seats
+        bad, sharing_its_connection, _ = pool.play(server.bot, server.bot, max_rounds=1).seats
     assert (bad.fault.kind, sharing_its_connection.fault) == (kind, None)
     assert cause in bad.fault.message
     assert len(bad.fault.message) <= 500
 
 
-def test_a_bot_hears_every_move_and_no_secret(venue):
+def test_a_bot_hears_every_move_and_no_secret(pool):
     seed = 0x1234_5678_9ABC
     with Scripted() as server:
-        record = venue.play(server.bot, seed=seed)
+        record = pool.play(server.bot, seed=seed)
     over = server.requests[-1].game_over
     heard = [played for each in [*server.decisions, over] for played in each.moves]
     assert [(played.seat, move_from(played.move)) for played in heard] == moves(record)
@@ -142,13 +142,15 @@ def test_a_bot_hears_every_move_and_no_secret(venue):
     assert not any(str(seed) in str(request) for request in server.requests)
 
 
-def test_of_the_deal_a_start_tells_only_the_areas(venue):
+def test_of_the_deal_a_start_tells_only_the_areas(pool):
     with Scripted() as server:
         for seed in (1, 2):
-            venue.play(server.bot, seed=seed, max_rounds=1)
+            pool.play(server.bot, seed=seed, max_rounds=1)
     starts = [request.start for request in server.requests if request.HasField("start")]
+    assert [start.seed for start in starts] == [game(seed=n).bot_seeds[0] for n in (1, 2)]
     for start in starts:
         start.ClearField("areas")
+        start.ClearField("seed")
     assert starts[0] == starts[1]
 
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from arena.client.calls import uses_tls
 from arena.errors import InputError
-from arena.league.sources import endpoint
-from arena.league.values import Server
-from arena.server.client import uses_tls
+from arena.model.endpoint import endpoint
+from arena.model.league import Server
 from arena.server.exposure import check_exposure
 
 TLS = Server(tls_cert=Path("cert.pem"), tls_key=Path("key.pem"))

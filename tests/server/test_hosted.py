@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
+from arena.model.specs import BotSpec, Clocks, Plugin
 from arena.protocol.hosting import bot_server, play_here
 from arena.protocol.serving import tls_credentials
 from arena.seats.host import Host
 from arena.seats.pool import Pool
-from arena.specs import BotSpec, Clocks, Plugin
 from arena.v1 import arena_pb2 as pb
 from support.certificates import self_signed
 from support.cli import arena, wait_until

@@ -2,7 +2,7 @@ import contextlib
 from dataclasses import replace
 
 from arena.cli import arguments
-from arena.league.values import League
+from arena.model.league import League
 from arena.seats.inprocess import InProcessSeat
 from arena.server.house import House
 from support.cli import ROOT

@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from arena.league.file import load_league
+from arena.config.file import load_league
 from arena.server.targets import allowances
 from support.cli import ROOT
 from support.contests import HOUSE, Served

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from arena.server.tables import Matchmaker, Player
+from arena.schedules.pairing import Matchmaker, Player
 
 
 def field(*owners, seats=4):

@@ -6,8 +6,9 @@ import tomllib
 import pytest
 
 from arena.errors import InputError
-from arena.server.refusals import Refusal
-from arena.server.targets import allowances, judge, read_target, written
+from arena.loading.sources import read_target, written
+from arena.protocol.refusals import Refusal
+from arena.server.targets import allowances, judge
 
 
 def verdict(address, allow=(), leads_to=None):

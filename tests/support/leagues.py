@@ -4,11 +4,11 @@ import textwrap
 
 import pytest
 
+from arena.config.file import load_league
 from arena.errors import InputError
-from arena.league.file import load_league
-from arena.league.values import League
+from arena.model.league import League
+from arena.model.specs import BotSpec, Plugin
 from arena.results.values import Played
-from arena.specs import BotSpec, Plugin
 
 BOT = """\
 import arena

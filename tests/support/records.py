@@ -3,10 +3,10 @@
 import itertools
 from dataclasses import replace
 
-from arena.record import Fault, FaultKind, Record, SeatRecord, pack
+from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack
+from arena.model.specs import BotSpec, Plugin
 from arena.results.values import Settings
 from arena.results.writer import Writer
-from arena.specs import BotSpec, Plugin
 from powergrid import BOARDS, Rules, load_board
 
 CRASH = Fault(FaultKind.CRASH, "ValueError: no fuel (bot.py, line 9)", 30, 3, "auction")

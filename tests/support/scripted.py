@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from arena.specs import Address, BotSpec
+from arena.model.specs import Address, BotSpec
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse, Ready
 
 

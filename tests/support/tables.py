@@ -8,9 +8,9 @@ from pathlib import Path
 
 import psutil
 
+from arena.model.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from arena.referee.game import play_game, preflight
 from arena.seats.pool import Pool
-from arena.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from powergrid import Rules, load_board
 from support.cli import ARENA
 
@@ -31,15 +31,14 @@ def faulty(class_name, **settings):
 def game(*bots, seats=3, seed=1, board="europe", clocks=PATIENT, max_rounds=3, **rules):
     bots = (*bots, *[GREEDY] * (seats - len(bots)))
     rules = Rules(max_rounds=max_rounds, **rules)
-    seeds = tuple(2**64 - 1 - seat for seat in range(len(bots)))
-    return GameSpec(7, 8, seed, load_board(board), rules, clocks, bots, seeds)
+    return GameSpec(7, 8, seed, load_board(board), rules, clocks, bots)
 
 
 def moves(record):
     return [(turn.seat, turn.move) for turn in record.moves]
 
 
-class Venue(Pool):
+class RecordingPool(Pool):
     """A pool that keeps its bots' output at hand."""
 
     def __init__(self, **settings):

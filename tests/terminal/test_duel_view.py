@@ -1,8 +1,8 @@
 import pytest
 
-from arena.league.values import League
+from arena.model.league import League
+from arena.model.specs import BotSpec, Plugin
 from arena.ratings.sequential import Evidence, Question
-from arena.specs import BotSpec, Plugin
 from arena.terminal.duel import DuelView
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from arena.record import Fault, FaultKind
+from arena.model.record import Fault, FaultKind
 from arena.web.app import host_names
 from arena.web.background import serving
 from support import records

@@ -1,0 +1,163 @@
+"""Calling a server. This and `relay` are all that an entrant's machine loads of this package."""
+
+import re
+import ssl
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import grpc
+from grpc import StatusCode
+
+from arena.errors import ArenaError, InputError
+from arena.loading.sources import written
+from arena.model.endpoint import Endpoint, is_loopback
+from arena.model.specs import Address
+from arena.protocol.connections import QUIET, cause_in, keepalive
+from arena.protocol.refusals import Refusal
+from arena.standings import messages
+from arena.standings.messages import Scene
+from arena.standings.values import Standings
+from arena.v1 import arena_pb2 as pb
+from arena.v1.arena_pb2_grpc import ArenaServiceStub
+
+REDIAL = 0.5  # seconds between attempts to reach a server that has gone
+
+_TIMEOUT = 30  # seconds for a call that waits for no bot
+_OPTIONS = (
+    *keepalive(QUIET),
+    ("grpc.max_receive_message_length", 64 * 2**20),
+    # gRPC would wait up to two minutes between attempts, while a bot's clocks run.
+    ("grpc.initial_reconnect_backoff_ms", 200),
+    ("grpc.max_reconnect_backoff_ms", 1000),
+    ("grpc.service_config_disable_resolution", 1),
+)
+_PASSING = {
+    StatusCode.CANCELLED,
+    StatusCode.DEADLINE_EXCEEDED,
+    StatusCode.INTERNAL,
+    StatusCode.UNAVAILABLE,
+    StatusCode.UNKNOWN,
+}
+
+
+class Away(ArenaError):
+    """The server cannot be reached. It may be there at the next try."""
+
+
+def uses_tls(where: Endpoint, ca: Path | None) -> bool:
+    """A token leaves the machine in the clear only if the address says grpc://."""
+    if ca and where.tls is False:
+        raise InputError(f"--ca is for TLS. Write grpcs://{where.target}, or leave it out")
+    return bool(ca) or not is_loopback(where.host) if where.tls is None else where.tls
+
+
+def read_certificate(path: Path) -> str:
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
+        text = path.read_text("ascii", errors="ignore")
+    except ssl.SSLError as error:
+        raise InputError(f"{path} is not a certificate in PEM form") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    # The file may hold a private key too, which must not be sent anywhere.
+    return "".join(re.findall(r"-+BEGIN CERTIFICATE-+[^-]*-+END CERTIFICATE-+\n?", text))
+
+
+class Client:
+    """Its calls raise `Refusal` or `Away`. Threads may share one."""
+
+    def __init__(self, where: Endpoint, token: str | None = None, ca: Path | None = None) -> None:
+        self.where = where._replace(tls=uses_tls(where, ca))
+        token = (token or "").strip()
+        if len(token) > 200 or not (token.isascii() and token.isprintable()):
+            raise InputError("that is not a token. Copy it again: it begins with pga_")
+        self.metadata = (("authorization", f"Bearer {token}"),) if token else ()
+        options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(where.host)))]
+        if self.where.tls:
+            trust = grpc.ssl_channel_credentials(read_certificate(ca).encode() if ca else None)
+            self._channel = grpc.secure_channel(f"dns:///{where.target}", trust, options)
+        else:
+            self._channel = grpc.insecure_channel(f"dns:///{where.target}", options)
+        self.stub: Any = ArenaServiceStub(self._channel)
+        self._closed = False
+
+    @property
+    def address(self) -> str:
+        return written(Address(self.where.target, bool(self.where.tls)))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._closed = True
+        self._channel.close()
+
+    def submit(self, request: pb.SubmitRequest) -> pb.Accepted:
+        with self.explaining():
+            response: pb.SubmitResponse = self.stub.Submit(request, metadata=self.metadata)
+        return response.accepted
+
+    def withdraw(self, name: str) -> None:
+        with self.explaining():
+            self.stub.Withdraw(pb.WithdrawRequest(name=name), _TIMEOUT, self.metadata)
+
+    def standings(self) -> Standings:
+        with self.explaining():
+            response = self.stub.GetStandings(pb.GetStandingsRequest(), _TIMEOUT, self.metadata)
+        return messages.standings_from(response.standings)
+
+    def watch(self, *, reached: bool = False) -> Iterator[Scene | Away]:
+        """Every change, through the server's restarts.
+
+        Until the server has been `reached`, a failure is raised: the address may be wrong.
+        """
+        while not self._closed:
+            try:
+                with self.explaining():
+                    request = pb.WatchStandingsRequest()
+                    for update in self.stub.WatchStandings(request, metadata=self.metadata):
+                        reached = True
+                        yield messages.scene_from(update)
+            except Away as away:
+                if not reached:
+                    raise
+                yield away
+            time.sleep(REDIAL)
+
+    @contextmanager
+    def explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise self._explain(error.code(), error.details() or "") from None
+        except ValueError:
+            if self._closed:  # by another thread, since the last call
+                raise Away("the connection has been closed") from None
+            raise
+
+    def _explain(self, code: StatusCode, details: str) -> ArenaError:
+        target = self.where.target
+        if code is StatusCode.UNIMPLEMENTED:
+            return InputError(f"what answers at {target} is not a league's server")
+        if code is StatusCode.UNAUTHENTICATED and not self.metadata:
+            details += ", and give it with --token or in $ARENA_TOKEN"
+        if code not in _PASSING:
+            return Refusal(code, details)
+        return Away(f"cannot reach a server at {target}: {self._advice(cause_in(details))}")
+
+    def _advice(self, cause: str) -> str:
+        target, words = self.where.target, cause.lower()
+        if "refused" in words:
+            return "nothing is listening there. Check the address, and that 'arena serve' runs"
+        if "certificate_verify_failed" in words:
+            return "its certificate is not trusted, or has expired. Give the organiser's with --ca"
+        if "verification" in words or "peer name" in words:
+            return f"its certificate is not for {self.where.host}. Use the name that it is for"
+        if self.where.tls and re.search("wrong_version|handshake", words):
+            return f"it does not speak TLS. If the organiser says so, write grpc://{target}"
+        if not self.where.tls and re.search("socket closed|reset by peer|end of", words):
+            return f"it hung up. If it has TLS, write grpcs://{target}"
+        return cause

@@ -1,0 +1,157 @@
+"""The entrant's end of `DialIn`: passing the server's requests to a bot on this machine."""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from grpc import StatusCode
+
+from arena.client.calls import REDIAL, Away, Client
+from arena.model.faults import Faulted, Voided
+from arena.model.record import FaultKind
+from arena.model.specs import BotSpec, Clocks
+from arena.protocol import messages
+from arena.protocol.refusals import Refusal
+from arena.protocol.stream import Dropped, Stream
+from arena.seats.pool import Pool
+from arena.seats.stopwatch import Stopwatch
+from arena.v1 import arena_pb2 as pb
+from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+
+Event = pb.Welcome | pb.Accepted | pb.Game | pb.Farewell | Away
+Outbox = queue.SimpleQueue[pb.DialInRequest | None]
+
+# Of the start-up allowance. This end knows why a bot did not start, so it gives up first.
+_SHARE_OF_START = 0.95
+
+
+class Relay:
+    """Each of the bot's seats gets a child process from `pool`, and a thread."""
+
+    def __init__(self, client: Client, entry: pb.Entry, bot: BotSpec, pool: Pool) -> None:
+        self._client, self._entry, self._bot, self._pool = client, entry, bot, pool
+        # A seat waits for a thread while the last game's child is saving what it has learnt.
+        self._threads = ThreadPoolExecutor(entry.max_games, "seat")
+        self._outbox = Outbox()
+        self._seats: dict[int, _Seat] = {}
+        self._clocks = Clocks()
+        self._accepted = False
+        self._leaving = False
+
+    @property
+    def playing(self) -> int:
+        return len(self._seats)
+
+    def run(self) -> Iterator[Event]:
+        """Stay dialled in until the farewell. Raises a refusal, or `Away` before the verdict."""
+        resume = False
+        while not self._leaving:
+            try:
+                for event in self._call(resume):
+                    resume |= isinstance(event, pb.Accepted)
+                    yield event
+                    self._leaving |= isinstance(event, pb.Farewell)
+            except Away as away:
+                if not self._accepted:
+                    raise
+                yield away
+            except Refusal as refusal:
+                if not (resume and refusal.code is StatusCode.NOT_FOUND):
+                    raise
+                resume = False  # the organiser has started the league again
+            time.sleep(0 if self._leaving else REDIAL)
+        self._threads.shutdown()
+
+    def leave(self) -> None:
+        """Have the games under way be the last. Any thread may call it."""
+        self._leaving = True
+        self._outbox.put(pb.DialInRequest(leave=pb.Leave()))
+
+    def _call(self, resume: bool) -> Iterator[Event]:
+        outbox = Outbox()
+        outbox.put(pb.DialInRequest(entry=self._entry, resume=resume))
+        self._outbox, client = outbox, self._client
+        if self._leaving:
+            return
+        try:
+            with client.explaining():
+                for response in client.stub.DialIn(
+                    iter(outbox.get, None), metadata=client.metadata
+                ):
+                    if event := self._take(response):
+                        yield event
+        finally:
+            outbox.put(None)
+            while self._seats:
+                self._seats.popitem()[1].cancel()
+
+    def _take(self, response: pb.DialInResponse) -> Event | None:
+        match response.WhichOneof("response"):
+            case "play":
+                self._pass_on(response.play.stream, response.play.request)
+            case "cancel":
+                if seat := self._seats.pop(response.cancel.stream, None):
+                    seat.cancel()
+            case "welcome":
+                self._clocks = Clocks(start=_SHARE_OF_START * response.welcome.start_seconds)
+                return response.welcome
+            case "accepted":
+                self._accepted = True
+                return response.accepted
+            case "game":
+                return response.game
+            case "farewell":
+                return response.farewell
+        return None
+
+    def _pass_on(self, number: int, request: PlayRequest) -> None:
+        if request.HasField("start"):
+            self._seats[number] = _Seat(number, self._outbox)
+            self._threads.submit(self._seats[number].play, self._pool, self._bot, self._clocks)
+        if number in self._seats and request.WhichOneof("request"):
+            self._seats[number].requests.put(request)
+        if request.HasField("game_over"):
+            self._seats.pop(number, None)
+
+
+class _Seat:
+    def __init__(self, number: int, outbox: Outbox) -> None:
+        self.requests: queue.SimpleQueue[PlayRequest | None] = queue.SimpleQueue()
+        self._number = number
+        self._outbox = outbox
+        self._stream: Stream | None = None
+        self._cancelled = False
+
+    def play(self, pool: Pool, bot: BotSpec, clocks: Clocks) -> None:
+        try:
+            if not self._cancelled:
+                with contextlib.closing(pool.stream(bot, clocks)) as self._stream:
+                    self._converse(self._stream, clocks)
+        except Faulted as fault:
+            self._reply(messages.failure(fault))
+        except (Dropped, Voided) as error:
+            self._reply(messages.failure(Faulted(FaultKind.CRASH, str(error))))
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self.requests.put(None)
+        if self._stream:  # stopping a hung child takes time, and other games' clocks are running
+            threading.Thread(target=self._stream.close, daemon=True).start()
+
+    def _converse(self, stream: Stream, clocks: Clocks) -> None:
+        while (request := self.requests.get()) is not None and not self._cancelled:
+            stream.send(request)
+            if request.HasField("game_over"):
+                with contextlib.closing(Stopwatch(stream.close)) as watch:
+                    watch.start(clocks.start)
+                    stream.receive()
+                return
+            if (reply := stream.receive()) is None:
+                raise Dropped("it ended its stream without an answer")
+            self._reply(reply)
+
+    def _reply(self, response: PlayResponse) -> None:
+        self._outbox.put(pb.DialInRequest(reply=pb.Reply(stream=self._number, response=response)))

@@ -1,0 +1,141 @@
+"""Reading a league file."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import powergrid
+from arena.config.entries import Entries
+from arena.config.keys import ClockConfig, LeagueConfig, ServerConfig
+from arena.config.problems import Problems
+from arena.errors import InputError
+from arena.loading import paths
+from arena.model.league import League, Server
+from arena.model.names import name_key
+from arena.model.specs import Clocks
+from arena.narration import endless
+from powergrid import Board, Rules, SetupError
+from powergrid.fields import suggestion
+from powergrid.textfile import identifier, read_toml
+
+LARGEST_FILE = 2**20
+
+
+def load_league(path: Path, *, served: bool = False) -> League:
+    """Read and check a league. One `InputError` lists all that is wrong with it.
+
+    A league that is `served` needs no bots, and its anchor may be a bot that is yet to come.
+    """
+    try:
+        table = read_toml(paths.league_file(path), LARGEST_FILE)
+    except SetupError as error:
+        raise InputError(str(error)) from error
+    folder = paths.tidy(path).parent
+    problems = Problems()
+    form = problems.read(LeagueConfig, table)
+    boards = _boards(form, folder, problems)
+    rules = _rules(form.rules, problems)
+    clocks = _clocks(form.clock, problems)
+    server = _server(form.server, folder, problems)
+    entries = Entries(paths.tidy(path), problems)
+    for number, entry in enumerate(form.bots, start=1):
+        entries.read(number, entry)
+    written = set(map(identifier, table))
+    refused = "bot" in written or ("bots" in written and "bots" not in form.model_fields_set)
+    if not (form.bots or served or refused):
+        problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
+    anchor = _anchor(form.anchor, entries.names, problems, served or not form.bots)
+    problems.raise_any(path)
+    warnings = (endless(board, form.seats, board.zones(form.seats)) for board in boards)
+    return League(
+        name=" ".join((form.name or "").split()) or path.stem,
+        bots=tuple(entries.bots),
+        seed=form.seed,
+        seats=form.seats,
+        boards=boards,
+        games_per_bot=form.games_per_bot,
+        shared_deals=form.deals == "shared",
+        anchor=anchor,
+        rules=rules,
+        clocks=clocks,
+        server=server,
+        notes=(*entries.notes, *filter(None, warnings)),
+    )
+
+
+def _boards(form: LeagueConfig, folder: Path, problems: Problems) -> tuple[Board, ...]:
+    boards: dict[str, Board] = {}
+    for text in form.boards or powergrid.BOARDS:
+        with problems.at("boards"):
+            board = _board(text, folder)
+            if board.id in boards:
+                raise InputError(f"{board.id!r} is there twice. Two boards need two ids")
+            boards[board.id] = board
+            powergrid.new_game(form.seats, board, seed=0)  # a user's board may be too small
+    return tuple(boards.values())
+
+
+def _board(text: str, folder: Path) -> Board:
+    named = identifier(text) in powergrid.BOARDS or not (
+        set(text) & set("./\\") or paths.is_file(folder / text)
+    )
+    return powergrid.load_board(text if named else paths.existing_file(text, folder))
+
+
+def _rules(table: Mapping[str, Any], problems: Problems) -> Rules:
+    """The engine checks its own options, here one at a time so that each gets its line."""
+    accepted: dict[str, Any] = {}
+    for key, written in problems.known(table, Rules().to_dict(), "rules.").items():
+        with problems.at(f"rules.{key}"):
+            option = {key: _unquoted(written)}
+            Rules(**option)
+            accepted |= option
+    return Rules(**accepted)
+
+
+def _unquoted(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    word = value.strip().casefold()
+    if word.isdecimal() and len(word) < 20:
+        return int(word)
+    return {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}.get(
+        word, value
+    )
+
+
+def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
+    clock = problems.read(ClockConfig, table, "clock.")
+    if clock.move == clock.bank == 0:
+        problems.add("clock", 'with move and bank at 0 no bot can move. For no limit, write "off"')
+    if math.isinf(clock.bank) and math.isfinite(clock.move):
+        problems.add(
+            'clock.bank = "off"', 'write bank = 0 for no reserve, or move = "off" for no limit'
+        )
+    return Clocks(clock.move, clock.bank, clock.start)
+
+
+def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Server:
+    """The TLS files are not opened: whoever only runs the league may not have them."""
+    form = problems.read(ServerConfig, table, "server.")
+    settings: dict[str, Any] = dict(form)
+    settings["allow"] = tuple(target.strip() for target in form.allow)
+    for key in ("tls_cert", "tls_key"):
+        with problems.at(f"server.{key}"):
+            if settings[key] is not None:
+                settings[key] = paths.locate(settings[key], folder)
+    if (form.tls_cert is None) != (form.tls_key is None):
+        problems.add("server", "TLS needs both tls_cert and tls_key. Add the other")
+    return Server(**settings)
+
+
+def _anchor(
+    written: str | None, names: Mapping[str, str], problems: Problems, open_field: bool
+) -> str | None:
+    if written is None:
+        return None
+    if name_key(written) not in names and not open_field:
+        hint = suggestion(written, list(names.values()))
+        problems.add("anchor", f"no bot is named {written[:80]!r}. {hint}")
+    return names.get(name_key(written), written)

@@ -1,0 +1,1 @@
+"""Where games are played: in this process, on threads, or on Ray."""

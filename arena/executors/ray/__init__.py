@@ -1,0 +1,1 @@
+"""Playing on Ray. Only `launch` may start it or connect to it."""

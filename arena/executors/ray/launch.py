@@ -1,0 +1,182 @@
+"""The only way in which this project starts Ray or connects to it.
+
+Left to its defaults, Ray listens on the machine's outward address, and its dashboard process asks
+the clouds' metadata addresses who they are and reports to a statistics host, even with the
+dashboard and the statistics turned off. `_import_ray` prevents all of that. Some settings are read
+when Ray is imported, so no module may import it before a function here has.
+"""
+
+import logging
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from arena.errors import ArenaError, InputError
+from arena.executors.ray import sweeper
+
+_ANY_RAY = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Under `uv run`, each worker would copy the working folder and build an environment.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
+    # A call after shutdown would start another Ray, with the defaults.
+    "RAY_ENABLE_AUTO_CONNECT": "0",
+}
+_OWN_RAY = {
+    **_ANY_RAY,
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",  # despite its name: the node's address is loopback
+    "RAY_AUTH_MODE": "token",
+    "RAY_AUTH_TOKEN": secrets.token_hex(32),  # or Ray would write one into the user's home
+    "RAY_worker_niceness": "0",  # bots are on a clock, and would inherit a low priority
+    "SPT_NOENV": "1",  # naming a process must not overwrite the environment that marks it as ours
+    "RAY_enable_metrics_collection": "false",
+    "RAY_task_events_report_interval_ms": "0",
+}
+# The dashboard must not run. The autoscaler and the log monitor only slow the start down.
+_UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
+_OBJECT_STORE_BYTES = 200 * 2**20
+_CONNECT_SECONDS = 10
+_HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+_HTTP2_SETTINGS = b"\x04"  # the type of the frame with which a gRPC server begins
+
+
+@contextmanager
+def own_ray(cpus: int) -> Iterator[None]:
+    """Run a private Ray on loopback that contacts nobody, and leave nothing of it behind.
+
+    Call it from the main thread: Ray's processes die with the thread that started them.
+    """
+    with _private_settings() as ray:
+        options = {
+            "num_cpus": cpus,
+            "object_store_memory": _OBJECT_STORE_BYTES,
+            # Keeps the working folder off the workers' path, where a user's `grpc.py` would be
+            # imported in place of the real one.
+            "job_config": ray.job_config.JobConfig(_client_job=True),
+        }
+        with _connected(ray, "Ray did not start", address="local", **options):
+            yield
+
+
+@contextmanager
+def existing_ray(address: str, working_dir: Path) -> Iterator[None]:
+    """Connect to the user's cluster, with their token and addresses, and upload `working_dir`."""
+    if address == "auto":
+        address = os.environ.get("RAY_ADDRESS") or address
+    if address != "auto":
+        _knock(address)
+    with _environment(_ANY_RAY):
+        ray = _import_ray()
+        failure = f"cannot use the Ray cluster at {address}"
+        with _connected(
+            ray, failure, address=address, runtime_env={"working_dir": str(working_dir)}
+        ):
+            yield
+
+
+@contextmanager
+def loopback_cluster() -> Iterator[Any]:
+    """An empty `ray.cluster_utils.Cluster`, as private as `own_ray`, for tests and benchmarks.
+
+    While it lasts, child processes inherit what `--ray ADDRESS` needs in order to join it.
+    """
+    with _private_settings():
+        from ray.cluster_utils import Cluster
+
+        cluster: Any = Cluster(shutdown_at_exit=False)
+        try:
+            yield cluster
+        finally:
+            cluster.shutdown()
+
+
+@contextmanager
+def _private_settings() -> Iterator[Any]:
+    with sweeper.swept_folder() as folder, _environment({**_OWN_RAY, sweeper.MARK: folder}):
+        ray = _import_ray()
+        if getattr(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", True):
+            raise ArenaError(
+                "Ray would listen beyond this machine, because it was imported before arena "
+                "could configure it. Use --workers 1, which needs no Ray."
+            )
+        yield ray
+
+
+def _import_ray() -> Any:
+    import ray
+    from ray._private.node import Node
+
+    for method in _UNWANTED_PROCESSES:
+        if not hasattr(Node, method):  # assigning to it would succeed, and guard nothing
+            raise ArenaError(
+                f"Ray {ray.__version__} cannot be kept off the network: it has no Node.{method}. "
+                "Install arena again to get the Ray that it was tested with, or use --workers 1."
+            )
+        setattr(Node, method, lambda *args, **kwargs: None)
+    # Despite `log_to_driver`, a lost worker or node would put a page of log on standard output.
+    ray._private.worker._worker_logs_enabled = False
+    return ray
+
+
+@contextmanager
+def _connected(ray: Any, failure: str, **options: Any) -> Iterator[None]:
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    try:
+        try:
+            ray.init(
+                include_dashboard=False,
+                log_to_driver=False,
+                logging_level=logging.CRITICAL,
+                **options,
+            )
+        except Exception as error:
+            raise ArenaError(f"{failure}: {error}") from error
+        finally:
+            signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in
+        yield
+    finally:
+        ray.shutdown()
+
+
+def _knock(address: str) -> None:
+    """Refuse a wrong address now. Ray would retry it for minutes, or take it as "start one"."""
+    try:
+        parts = urlsplit(f"//{address}")
+        host, port = parts.hostname, parts.port
+    except ValueError:
+        host = port = None
+    if not host or not port or "/" in address:
+        raise InputError(
+            f"--ray takes the HOST:PORT of a cluster's head, or 'auto', not {address!r}. "
+            "Run arena on one of the cluster's machines."
+        )
+    try:
+        with socket.create_connection((host, port), _CONNECT_SECONDS) as head:
+            if os.environ.get("RAY_USE_TLS", "0").lower() not in ("1", "true"):
+                head.sendall(_HTTP2_GREETING)
+                if head.recv(4)[3:] != _HTTP2_SETTINGS:
+                    raise OSError("something else listens there, such as the dashboard")
+    except (OSError, UnicodeError) as error:
+        raise ArenaError(
+            f"no Ray cluster answers at {address}: {error}. "
+            "Check the address, or leave --ray out to play on this machine."
+        ) from error
+
+
+@contextmanager
+def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in settings}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value

@@ -1,0 +1,149 @@
+"""Ray's nodes as they come and go. Import it only once `launch` has started Ray."""
+
+import os
+import pickle
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from arena.executors.game_host import GameHost
+from arena.executors.ray import node_setup
+from arena.executors.resources import Resources, needs, workers_for
+from arena.model.league import League
+from arena.model.record import Fault
+from arena.model.specs import token_names
+from arena.seats.logs import LogFolder
+
+MAX_FAILURES = 3
+
+
+@dataclass(frozen=True)
+class Node:
+    id: str
+    name: str
+    room: Resources
+
+    def placement(self, size: Resources) -> dict[str, Any]:
+        """Ray's options for a task or an actor that must run here."""
+        here = NodeAffinitySchedulingStrategy(self.id, soft=False)
+        return {"num_cpus": size.cpus, "num_gpus": size.gpus, "scheduling_strategy": here}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Why a node cannot play the league. Without a reason, it can."""
+
+    trouble: str = ""
+    faults: dict[str, Fault] = field(default_factory=dict)
+
+    def reasons(self) -> list[str]:
+        broken = [f"{name}: {fault.message}" for name, fault in self.faults.items()]
+        return [self.trouble] if self.trouble else broken
+
+
+def alive() -> list[Node]:
+    """The nodes that have a core to give."""
+    return [
+        Node(
+            node["NodeID"],
+            f"{node['NodeManagerAddress']} ({node['NodeID'][:6]})",
+            Resources(node["Resources"]["CPU"], node["Resources"].get("GPU", 0)),
+        )
+        for node in ray.nodes()  # type: ignore[no-untyped-call]
+        if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
+    ]
+
+
+def host_on_a_node(league: League) -> Callable[[], GameHost]:
+    return partial(node_setup.open_host, league, _tokens(league))
+
+
+class NodeCheck:
+    """Tries each node of a cluster before it gets a game, so no bot pays for what a node lacks."""
+
+    def __init__(self, league: League, logs: LogFolder) -> None:
+        self.findings: dict[Node, Finding] = {}
+        self.pending: dict[Node, Any] = {}
+        self._league, self._logs = league, logs
+        self._release, self._plugins = node_setup.release(), node_setup.plugin_versions(league)
+        self._task: Any = ray.remote(_inspection())
+        self._failures: Counter[Node] = Counter()
+
+    def follow(self, nodes: list[Node]) -> dict[Node, Finding]:
+        """Begin on the nodes that are new, and return the findings that have come in."""
+        news = {}
+        for node, reply in list(self.pending.items()):
+            if node not in nodes:
+                del self.pending[node]
+            elif ray.wait([reply], timeout=0)[0]:
+                del self.pending[node]
+                if finding := self._read(node, reply):
+                    news[node] = self.findings[node] = finding
+        for node in nodes:
+            if node not in self.findings and node not in self.pending:
+                self._begin(node)
+        return news
+
+    def excuse(self, league: League) -> None:
+        """Go on with a league that has left some bots out."""
+        self._league = league
+        for node, finding in self.findings.items():
+            faults = {name: fault for name, fault in finding.faults.items() if league.find(name)}
+            self.findings[node] = replace(finding, faults=faults)
+
+    def _begin(self, node: Node) -> None:
+        size = (workers_for(self._league, node.room) or [Resources(0, 0)])[0]
+        bots = tuple(bot for bot in self._league.bots if needs([bot]).fits(size))
+        league = replace(self._league, bots=bots)
+        packed = pickle.dumps((league, _tokens(league), self._plugins, int(node.room.cpus)))
+        # It reserves no core, so a node that other jobs are using answers too.
+        task = self._task.options(**node.placement(Resources(0, size.gpus)), max_retries=0)
+        self.pending[node] = task.remote(self._release, packed)
+
+    def _read(self, node: Node, reply: Any) -> Finding | None:
+        try:
+            answer = ray.get(reply)
+        except RayError as error:
+            self._failures[node] += 1
+            return Finding(last_words(error)) if self._failures[node] >= MAX_FAILURES else None
+        if isinstance(answer, str):
+            return Finding(answer)
+        faults, output = answer
+        for name, data in output.items():
+            self._logs.append(name, data)
+        return Finding(faults=faults)
+
+
+def last_words(error: RayError) -> str:
+    """One line of an error of Ray's, which may run to a page."""
+    if isinstance(error, RayTaskError):
+        return repr(error.cause)
+    lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+    return lines[-1][:300] if lines else type(error).__name__
+
+
+def _tokens(league: League) -> dict[str, str]:
+    return {name: os.environ[name] for name in token_names(league.bots) if name in os.environ}
+
+
+def _inspection() -> Callable[[str, bytes], object]:
+    """Ray sends a nested function whole, so this one runs where our package is missing, too."""
+
+    def inspect(release: str, packed: bytes) -> object:
+        try:
+            from arena.executors.ray import node_setup
+
+            found = node_setup.release()
+        except Exception as error:
+            return f"it lacks powergrid-arena {release}: {error}"
+        if found != release:
+            return f"it has powergrid-arena {found}, and this machine has {release}"
+        return node_setup.inspect(*pickle.loads(packed))
+
+    return inspect

@@ -1,0 +1,55 @@
+"""A private folder for Ray, and a process that clears up after it, however the run ends.
+
+Ray's processes notice that their parent has died only once they have connected. After a `kill -9`
+or a Ctrl-C in the middle of its start, they would stay for minutes.
+"""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+
+MARK = "RAY_TMPDIR"  # names the folder, and so tells our Ray's processes from all others
+_LONGEST_TEMP_PATH = 16  # Ray adds 85 characters, and a socket's path holds 103
+_MAX_SWEEPS = 20
+
+
+@contextlib.contextmanager
+def swept_folder() -> Iterator[str]:
+    short = len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH or os.name != "posix"
+    folder = tempfile.mkdtemp(prefix="arena-", dir=None if short else "/tmp")
+    with subprocess.Popen(
+        [sys.executable, "-P", __file__, folder],
+        stdin=subprocess.PIPE,  # which ends with this block, or with this process
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    ):
+        yield folder
+
+
+def _sweep(folder: str) -> None:
+    import psutil
+
+    for _ in range(_MAX_SWEEPS):
+        found = False
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.environ().get(MARK) == folder:
+                    process.kill()
+                    found = True
+        if not found:
+            break
+        time.sleep(0.05)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.stdin.buffer.read()
+    _sweep(sys.argv[1])

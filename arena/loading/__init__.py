@@ -1,0 +1,1 @@
+"""From a bot's name, file, command or address to its code and its version."""

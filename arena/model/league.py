@@ -1,0 +1,70 @@
+"""A checked league, as plain values. The defaults are those of the league file."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+import powergrid
+from arena.errors import InputError
+from arena.model.names import name_key
+from arena.model.specs import BotSpec, Clocks
+from powergrid import Board, Rules
+from powergrid.fields import suggestion
+
+MAX_BOTS = 1000
+MAX_GAMES = 10_000_000
+
+
+@dataclass(frozen=True)
+class Server:
+    """The `[server]` table, which only `arena serve` reads."""
+
+    allow: tuple[str, ...] = ()  # private targets at which a submitted bot may be dialled
+    closes: datetime | None = None  # always with its time zone
+    max_games: int = 64
+    bots_per_owner: int = 5
+    submissions_per_minute: int = 10
+    max_watchers: int = 500
+    watch_needs_token: bool = False
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+
+
+def _both_boards() -> tuple[Board, ...]:
+    return tuple(map(powergrid.load_board, powergrid.BOARDS))
+
+
+@dataclass(frozen=True)
+class League:
+    """Who plays, and how. Change one with `dataclasses.replace`."""
+
+    name: str = "League"
+    bots: tuple[BotSpec, ...] = ()
+    seed: int | None = None
+    seats: int = 4
+    boards: tuple[Board, ...] = field(default_factory=_both_boards)
+    games_per_bot: int | None = None
+    shared_deals: bool = False
+    anchor: str | None = None
+    rules: Rules = field(default_factory=Rules)
+    clocks: Clocks = field(default_factory=Clocks)
+    server: Server = field(default_factory=Server)
+    notes: tuple[str, ...] = ()  # sentences about the file that whoever runs it should see
+
+    def find(self, name: str) -> BotSpec | None:
+        """The bot of this name, in whatever letter case."""
+        key = name_key(name)
+        return next((bot for bot in self.bots if name_key(bot.name) == key), None)
+
+    def bot(self, name: str) -> BotSpec:
+        """As `find`, but a name that is not there is an `InputError`."""
+        if bot := self.find(name):
+            return bot
+        hint = suggestion(name, [bot.name for bot in self.bots])
+        raise InputError(f"the league has no bot named {name!r}. {hint}")
+
+    def without(self, names: Collection[str]) -> "League":
+        """The league less some bots. If one is the anchor, the field's mean takes its place."""
+        bots = tuple(bot for bot in self.bots if bot.name not in names)
+        return replace(self, bots=bots, anchor=None if self.anchor in names else self.anchor)

@@ -1,0 +1,44 @@
+"""The one rule for bots' names, in league files, on the command line and on a server."""
+
+import re
+import unicodedata
+
+from arena.errors import InputError
+
+LONGEST_NAME = 64
+LOCAL_OWNER = "local"  # owns every bot on a server that has issued no tokens
+
+# Controls, format characters (direction overrides among them), surrogates, private use, and line
+# breaks. Unassigned characters pass: they may be newer than this Python.
+_REFUSED = {"Cc", "Cf", "Cs", "Co", "Zl", "Zp"}
+# Persian, the Indic scripts and emoji need the joiners, and flags need the tags.
+_NEEDED = re.compile("[\u200c\u200d\U000e0020-\U000e007f]")
+# What is allowed but draws nothing: those, variation selectors, fillers and the blank in Braille.
+_UNSEEN = re.compile(
+    "[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200c\u200d\u2065\u2800\u3164\ufe00-\ufe0f"
+    "\uffa0\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
+
+
+def clean_name(text: str) -> str:
+    """A name as it is stored and shown. Raises `InputError` if it cannot be one."""
+    too_long = InputError(f"a name may have at most {LONGEST_NAME} characters")
+    if len(text) > 8 * LONGEST_NAME:
+        raise too_long
+    for character in _NEEDED.sub("", text):
+        if unicodedata.category(character) in _REFUSED:
+            raise InputError(
+                f"a name cannot hold the control or invisible character U+{ord(character):04X}"
+            )
+    name = " ".join(unicodedata.normalize("NFC", text).split())
+    if len(name) > LONGEST_NAME:
+        raise too_long
+    if not name_key(name):
+        raise InputError("a name needs at least one visible character")
+    return name
+
+
+def name_key(name: str) -> str:
+    """Equal for names that differ only by case, Unicode form, spacing or unseen characters."""
+    seen = unicodedata.normalize("NFKD", _UNSEEN.sub("", name))
+    return " ".join(unicodedata.normalize("NFKC", seen.casefold()).casefold().split())

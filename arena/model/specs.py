@@ -1,0 +1,110 @@
+"""What the referee needs to play a game: plain values that can be sent to any worker."""
+
+import hashlib
+import math
+import struct
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from powergrid import Board, Rules
+
+
+@dataclass(frozen=True)
+class Clocks:
+    """Time limits in seconds. `math.inf` turns one off."""
+
+    move: float = 1.0
+    bank: float = 10.0
+    start: float = 30.0
+
+
+NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A bot that an installed package offers."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class File:
+    """A bot in a Python file. The class may go unnamed when the file defines only one."""
+
+    path: Path
+    class_name: str | None = None
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program that serves `BotService` on `$ARENA_LISTEN`."""
+
+    argv: tuple[str, ...]
+    folder: Path
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Address:
+    """A running `BotService`. `token_env` names the variable that holds its bearer token."""
+
+    target: str
+    tls: bool = False
+    ca: Path | None = None
+    token_env: str | None = None
+
+
+@dataclass(frozen=True)
+class Connection:
+    """An entrant's bot, which only the server can reach. `open` gives a new `Stream` to it."""
+
+    open: Callable[[], Any]
+
+
+Source = Plugin | File | Command | Address | Connection
+
+
+@dataclass(frozen=True)
+class BotSpec:
+    """One version of one bot, and how to reach it."""
+
+    name: str
+    source: Source
+    version: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    isolate: bool = True
+    include: tuple[Path, ...] = ()
+    memory: int | None = None  # resident bytes
+    cpus: float | None = None
+    gpus: float = 0
+
+
+def token_names(bots: Iterable[BotSpec]) -> list[str]:
+    """The environment variables that hold remote bots' tokens."""
+    sources = (bot.source for bot in bots)
+    return [s.token_env for s in sources if isinstance(s, Address) and s.token_env]
+
+
+@dataclass(frozen=True)
+class GameSpec:
+    """One game to play. `bots` says who sits in each seat, with their options."""
+
+    key: int  # 63 bits that come from what the game is, never from its place in a schedule
+    deal: int  # 63 bits, equal for games that share a deal; it reveals nothing about the seed
+    seed: int
+    board: Board
+    rules: Rules
+    clocks: Clocks
+    bots: tuple[BotSpec, ...]
+
+    @property
+    def bot_seeds(self) -> tuple[int, ...]:
+        """By seat. None reveals another, or a game seed that is too large to guess.
+
+        Debugging a stored game relies on them, so they are part of the results format.
+        """
+        numbers = struct.unpack(">8Q", hashlib.sha512(b"bots %x" % self.seed).digest())
+        return tuple([number >> 11 for number in numbers[: len(self.bots)]])  # 53 bits suit JSON

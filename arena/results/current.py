@@ -1,0 +1,104 @@
+"""Which bots and boards a league has now, and so which stored games count.
+
+Each function runs inside its caller's transaction.
+"""
+
+import json
+import secrets
+from collections.abc import Sequence
+
+from arena.errors import ArenaError
+from arena.model.specs import BotSpec
+from arena.results.database import Database
+from arena.results.schema import MAX_BOTS
+from arena.results.values import Entrant
+from powergrid import Board
+
+
+def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> None:
+    """Make the league file's bots the current ones.
+
+    A run shelves all others, with their games. A server retires them, so that their games go on
+    counting, and keeps the bots that were submitted to it.
+    """
+    if served:
+        database.rows("UPDATE bots SET current = 0 WHERE NOT submitted")
+        database.rows("UPDATE bots SET counts = 1 WHERE submitted")
+    else:
+        database.rows("UPDATE bots SET counts = 0, current = current AND submitted")
+    database.rows("UPDATE bots SET online = CASE WHEN submitted THEN online AND 0 END")
+    for bot in bots:
+        id = make_current(database, bot.name, bot.version)
+        database.rows("UPDATE bots SET submitted = 0, online = NULL WHERE id = ?", [id])
+
+
+def make_current(database: Database, name: str, version: str) -> int:
+    """Put one version of a bot in the table, in place of any other, and return its id."""
+    database.rows("INSERT OR IGNORE INTO bots (name, version) VALUES (?, ?)", [name, version])
+    [(id,)] = database.rows("SELECT id FROM bots WHERE name = ? AND version = ?", [name, version])
+    if id > MAX_BOTS:
+        raise ArenaError(
+            f"{database.path.name} has reached its limit of {MAX_BOTS:,} bots and versions. "
+            "Start again with --restart, which keeps it as a backup"
+        )
+    database.rows("UPDATE bots SET current = 0 WHERE name = ?", [name])
+    database.rows("UPDATE bots SET current = 1, counts = 1 WHERE id = ?", [id])
+    return int(id)
+
+
+def list_boards(database: Database, boards: Sequence[Board]) -> None:
+    database.rows("UPDATE boards SET counts = 0")
+    for board in boards:
+        database.rows(
+            "INSERT INTO boards (digest, name, data) VALUES (?, ?, ?) "
+            "ON CONFLICT (digest) DO UPDATE SET counts = 1",
+            [board.digest, board.id, json.dumps(board.to_dict())],
+        )
+
+
+def shelved(database: Database) -> list[tuple[str, int]]:
+    """The bots and boards whose games do not count."""
+    return database.rows(
+        "SELECT 'bot', id FROM bots WHERE NOT counts "
+        "UNION SELECT 'board', id FROM boards WHERE NOT counts ORDER BY 1, 2"
+    )
+
+
+def recount(database: Database) -> None:
+    """Bring `games.counts` in line with the bots' and the boards'."""
+    database.rows(
+        """UPDATE games SET counts = NOT counts WHERE counts = (
+            board IN (SELECT id FROM boards WHERE NOT counts) OR
+            id IN (SELECT game FROM appearances WHERE bot IN (SELECT id FROM bots WHERE NOT counts))
+        )"""
+    )
+    revise(database)
+
+
+def revise(database: Database) -> None:
+    """Tell readers that games which they have counted may have changed."""
+    database.put("revision", secrets.token_hex(8))
+
+
+def news(database: Database, before: Sequence[Entrant], after: Sequence[Entrant]) -> list[str]:
+    """Sentences about the bots that have played and have now changed or left."""
+    known = {bot.id for bot in before}
+    now = {bot.name: bot for bot in after if bot.current and bot.counts}
+    counted = {bot.id for bot in after if bot.counts}
+    lines = []
+    for old in before:
+        new = now.get(old.name)
+        if not (old.current and old.counts) or (new and new.id == old.id):
+            continue
+        [(games,)] = database.rows("SELECT count(*) FROM appearances WHERE bot = ?", [old.id])
+        fate = "still count for its opponents" if old.id in counted else "stay out of the table"
+        if new and new.id in known:
+            lines.append(f"{old.name} is back at an earlier version, whose games count again.")
+        elif new and games:
+            lines.append(
+                f"{old.name} has changed: the new version plays its own games, "
+                f"and the old one's {games:,} {fate}."
+            )
+        elif games:
+            lines.append(f"{old.name} has left the league, and its games {fate}.")
+    return lines

@@ -1,0 +1,1 @@
+"""Which game comes next. Each schedule is a subclass of `schedule.Schedule`."""

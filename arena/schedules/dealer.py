@@ -1,0 +1,126 @@
+"""Who sits where, and each game's key, deal and seeds. All come from what the game is.
+
+Stored games are found by these keys, so a change here would have every league played again.
+"""
+
+import functools
+import hashlib
+import hmac
+import itertools
+from collections import Counter
+from typing import NamedTuple
+
+from arena.model.league import League
+from arena.model.specs import BotSpec, GameSpec
+
+ROTATION_BITS = 0b111  # of a key; the rest is the same for a whole sitting
+
+Lineup = tuple[int, ...]  # bots by their place in `Dealer.bots`, rising; copies repeat
+
+
+class Sitting(NamedTuple):
+    """One table on one board. It plays a game for each rotation: everyone moves along a seat."""
+
+    table: Lineup
+    board: int  # its place in `Dealer.boards`
+    repetition: int
+    rotations: int  # a bit for each that is meant
+
+
+class Dealer:
+    """Turns a league's sittings into games."""
+
+    def __init__(self, league: League, seed: int) -> None:
+        self.league = league
+        # Sorted, so that the order of the league file changes no game.
+        self.bots = sorted(league.bots, key=lambda bot: bot.name)
+        self.boards = sorted(league.boards, key=lambda board: board.id)
+        self.every_rotation = (1 << league.seats) - 1
+        self._secret = f"{seed:x}".encode()
+        self._names = [_word(bot.name) for bot in self.bots]
+        self._versions = [_word(bot.name, bot.version) for bot in self.bots]
+        self._board_names = [_word(board.id) for board in self.boards]
+        self._board_versions = [_word(board.digest) for board in self.boards]
+
+    def key(self, table: Lineup, board: int, repetition: int) -> int:
+        """The key of a sitting's first game. Adding a rotation gives that game's."""
+        what = _describe(self._versions, table, self._board_versions[board], repetition)
+        digest = hmac.digest(self._secret, b"key" + what, "sha256")
+        return int.from_bytes(digest[:8]) >> 1 & ~ROTATION_BITS
+
+    def seating(self, table: Lineup, board: int, repetition: int) -> list[int]:
+        """Who sits where in a sitting's first game. Each repetition brings other neighbours."""
+        what = _describe(self._names, table, self._board_names[board], 0)
+        shuffles = _shuffles(len(table))
+        shuffle = shuffles[int.from_bytes(hashlib.sha256(what).digest()[:8]) % len(shuffles)]
+        circles = _circles(len(table))
+        return [table[shuffle[place]] for place in circles[repetition % len(circles)]]
+
+    def games(self, sitting: Sitting) -> list[GameSpec]:
+        table, board, repetition, rotations = sitting
+        key = self.key(table, board, repetition)
+        bots = tuple(self.bots[bot] for bot in self.seating(table, board, repetition))
+        what = self.label(table, board, repetition)
+        return [
+            self.deal(
+                key + rotation,
+                what if self.league.shared_deals else b"%s/%d" % (what, rotation),
+                board,
+                bots[rotation:] + bots[:rotation],
+            )
+            for rotation in range(len(table))
+            if rotations >> rotation & 1
+        ]
+
+    def label(self, table: Lineup, board: int, repetition: int) -> bytes:
+        """What a sitting's deals are drawn from.
+
+        A league that names its seed wants the same deals after an edit to a bot. In any other, a
+        new version must not meet a deck that its author has seen in a replay.
+        """
+        who = self._versions if self.league.seed is None else self._names
+        return _describe(who, table, self._board_names[board], repetition)
+
+    def deal(self, key: int, label: bytes, board: int, bots: tuple[BotSpec, ...]) -> GameSpec:
+        """Games with one label have one deck, and the same bot seed in each seat."""
+        digest = hmac.digest(self._secret, b"deal" + label, "sha512")
+        seed, deal = int.from_bytes(digest[:32]), int.from_bytes(digest[32:40]) >> 1
+        rules, clocks = self.league.rules, self.league.clocks
+        return GameSpec(key, deal, seed, self.boards[board], rules, clocks, bots)
+
+
+def _word(*parts: str) -> bytes:
+    """Of one length, so that no two lists of words run together alike."""
+    return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).digest()[:16]
+
+
+def _describe(words: list[bytes], table: Lineup, board: bytes, repetition: int) -> bytes:
+    return b"%d:%d:%s%s" % (len(table), repetition, board, b"".join([words[bot] for bot in table]))
+
+
+@functools.cache
+def _shuffles(seats: int) -> list[tuple[int, ...]]:
+    return list(itertools.permutations(range(seats)))
+
+
+@functools.cache
+def _circles(seats: int) -> list[tuple[int, ...]]:
+    """Every order round a table. Next is always the one whose neighbours have met least."""
+    waiting = [order for order in _shuffles(seats) if order[0] == 0]
+    followed: Counter[tuple[int, int]] = Counter()
+    circles: list[tuple[int, ...]] = []
+
+    def neighbours(circle: tuple[int, ...]) -> list[tuple[int, int]]:
+        return list(itertools.pairwise(circle + circle[:1]))
+
+    def familiarity(circle: tuple[int, ...]) -> tuple[bool, int, int]:
+        this_way = sum(followed[left, right] for left, right in neighbours(circle))
+        other_way = sum(followed[right, left] for left, right in neighbours(circle))
+        mirrors_the_last = circles[-1:] == [(0, *circle[:0:-1])]
+        return mirrors_the_last, this_way + other_way, this_way
+
+    while waiting:
+        circles.append(min(waiting, key=familiarity))
+        waiting.remove(circles[-1])
+        followed.update(neighbours(circles[-1]))
+    return circles

@@ -1,0 +1,174 @@
+"""A balanced sample of a round-robin that is too long to play.
+
+It takes games from the first round-robin one by one, always those that the counts so far need
+most. The choice uses neither the seed nor `games_per_bot`, so a longer sample starts with a
+shorter one, and the whole round-robin holds both.
+"""
+
+import copy
+import hashlib
+import itertools
+import struct
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+import numpy as np
+
+from arena.schedules.balance import Tally
+from arena.schedules.dealer import ROTATION_BITS, Dealer, Lineup, Sitting
+from arena.schedules.round_robin import RoundRobin
+
+# After this many games a table plays from every seat on every board. That is a little less even,
+# and ten times quicker to work out again when a long league resumes.
+ONE_BY_ONE = 20_000
+_CAREFUL = 2000  # so many games get the best of several tables
+_CANDIDATES = 4
+# What a bot's turn at a table weighs against a meeting. While the bots' games are level, they stay
+# so. While newcomers catch up, that would have them play only each other.
+_WHILE_LEVEL = 1000
+_WHILE_CATCHING_UP = 0.05
+_CHUNK = 10_000
+_SLOTS = 2**23
+_NOISE = 2**13 - 1
+
+
+class Played(Protocol):
+    """A stored game."""
+
+    @property
+    def key(self) -> int: ...
+    @property
+    def board_digest(self) -> str: ...
+    @property
+    def bots(self) -> tuple[tuple[str, str], ...]: ...  # name and version, by seat
+
+
+class Sample:
+    """Extends the `earlier` games. Going through `sittings` uses it up: take a `copy` first."""
+
+    def __init__(self, dealer: Dealer, earlier: Iterable[Played]) -> None:
+        self._dealer = dealer
+        self._seats = dealer.league.seats
+        self._boards = range(len(dealer.boards))
+        count = len(dealer.bots)
+        self.tally = Tally(count, self._seats, len(self._boards))
+        # The rotations taken of each sitting, in a table of fixed size. Two sittings may share a
+        # slot, which only makes one of them look taken.
+        self._taken = bytearray(_SLOTS)
+        # Not from `random` or NumPy, whose streams may change between versions.
+        self._codes = _numbers(b"codes", count + len(self._boards))
+        self._noise = np.array(_numbers(b"noise", _NOISE + count)) / 2**32
+        self._draws = 0
+        self._count_in(earlier)
+        self._earlier = self.tally.total
+
+    def copy(self) -> "Sample":
+        return copy.deepcopy(self, {id(self._dealer): self._dealer})
+
+    def sittings(self, games_per_bot: int) -> Iterator[Sitting]:
+        games = self.tally.games
+        few = RoundRobin(len(games), self._seats, len(self._boards))
+        tables = itertools.cycle(few.tables()) if few.bots <= self._seats else None
+        while games[games.argmin()] < games_per_bot:
+            # A table with nothing left to play is drawn again, with ever more left to chance.
+            for attempt in itertools.count():
+                table = next(tables) if tables else self._best_table(chance=1.2**attempt)
+                if sittings := self._take(table):
+                    yield from sittings
+                    break
+
+    @property
+    def _made(self) -> int:
+        return self.tally.total - self._earlier
+
+    def _count_in(self, earlier: Iterable[Played]) -> None:
+        rows = self._still_valid(earlier)
+        while chunk := list(itertools.islice(rows, _CHUNK)):
+            array = np.array(chunk)
+            self.tally.add_games(array[:, :-1], array[:, -1])
+
+    def _still_valid(self, earlier: Iterable[Played]) -> Iterator[tuple[int, ...]]:
+        """The seating and board of each game that still counts, which is marked as taken."""
+        bots = {(bot.name, bot.version): place for place, bot in enumerate(self._dealer.bots)}
+        boards = {board.digest: place for place, board in enumerate(self._dealer.boards)}
+        for game in earlier:
+            try:
+                seating, board = [bots[bot] for bot in game.bots], boards[game.board_digest]
+            except KeyError:  # one of them has changed or left
+                continue
+            self._taken[self._slot(seating, board)] |= 1 << (game.key & ROTATION_BITS)
+            yield *seating, board
+
+    def _best_table(self, chance: float) -> Lineup:
+        tries = _CANDIDATES if self._made < _CAREFUL and chance == 1 else 1
+        return min(self._table(chance) for _ in range(tries))[1]
+
+    def _table(self, chance: float) -> tuple[float, Lineup]:
+        """Seat the bot with the fewest games, then those who have met the seated least."""
+        turns = np.floor(self.tally.games / self._step())
+        self._draws += 1
+        start = self._draws * 2_654_435_761 % _NOISE
+        noise = self._noise[start : start + len(turns)]
+        bot = int((turns + noise).argmin())
+        level = turns[turns.argmax()] - turns[bot] <= 2
+        cost = turns * (_WHILE_LEVEL if level else _WHILE_CATCHING_UP) + noise * chance
+        table, total = [bot], 0.0
+        for _ in range(self._seats - 1):
+            cost += self.tally.meetings[bot]
+            bot = int(cost.argmin())
+            table.append(bot)
+            total += cost[bot]
+        return total, tuple(sorted(table))
+
+    def _step(self) -> int:
+        """The games that a table plays."""
+        if self._made >= ONE_BY_ONE:
+            return self._seats * len(self._boards)
+        return self._seats if self._dealer.league.shared_deals else 1
+
+    def _take(self, table: Lineup) -> list[Sitting]:
+        """Choose a table's games and count them. There are none if it has played them all."""
+        every = self._dealer.every_rotation
+        slots = [self._slot(table, board) for board in self._boards]
+        free = [
+            Sitting(table, board, 0, every & ~self._taken[slot])
+            for board, slot in enumerate(slots)
+            if self._taken[slot] != every
+        ]
+        if free and self._made < ONE_BY_ONE:
+            free = [min(self._choices(free))[1]]
+        if whole := [sitting.board for sitting in free if sitting.rotations == every]:
+            self.tally.add_sittings(table, whole)
+        for sitting in free:
+            self._taken[slots[sitting.board]] |= sitting.rotations
+            if sitting.rotations != every:
+                for _, seating in self._seatings(sitting):
+                    self.tally.add_game(seating, sitting.board)
+        return free
+
+    def _choices(self, free: list[Sitting]) -> Iterator[tuple[int, Sitting]]:
+        """What a table might play, each with how often its bots have had that board and seats."""
+        seats, boards = self.tally.seats, self.tally.boards
+        for sitting in free:
+            cost = sum([boards[bot][sitting.board] for bot in sitting.table])
+            if self._dealer.league.shared_deals:
+                yield cost, sitting
+                continue
+            held, rotation = min(
+                (sum([seats[bot][seat] for seat, bot in enumerate(seating)]), rotation)
+                for rotation, seating in self._seatings(sitting)
+            )
+            yield cost + held, Sitting(*sitting[:3], 1 << rotation)
+
+    def _seatings(self, sitting: Sitting) -> Iterator[tuple[int, list[int]]]:
+        seating = self._dealer.seating(*sitting[:3])
+        for rotation in range(self._seats):
+            if sitting.rotations >> rotation & 1:
+                yield rotation, seating[rotation:] + seating[:rotation]
+
+    def _slot(self, bots: Iterable[int], board: int) -> int:
+        return (sum([self._codes[bot] for bot in bots]) + self._codes[-1 - board]) % _SLOTS
+
+
+def _numbers(label: bytes, count: int) -> tuple[int, ...]:
+    return struct.unpack(f">{count}I", hashlib.shake_128(label).digest(4 * count))

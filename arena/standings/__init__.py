@@ -1,0 +1,1 @@
+"""The standings that follow from stored games, and their exports."""

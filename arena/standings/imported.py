@@ -1,0 +1,153 @@
+"""Rating anyone's results, from a CSV file with a row for each player of each game."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from arena.errors import InputError
+from arena.ratings.tally import Flags, Floats, Ints
+from arena.results.schema import MAX_BOTS
+from arena.results.values import Entrant
+from arena.standings.export import restore
+from arena.standings.sheet import Column, Sheet
+from arena.standings.summary import Summary
+
+MAX_PLAYERS = 200  # in one game
+
+_LONGEST_NAME = 200
+_PLACE = re.compile(r"[=t#']?\s*([0-9]{1,6})(?:[.,]([0-9]{0,15}))?\s*(?:st|nd|rd|th|=)?", re.I)
+_NO_FAULT = ("", "0", "false", "no", "none", "null", "na", "n/a", "nan", "-")
+
+
+def read_results(path: Path) -> tuple[Summary, list[Entrant]]:
+    """The columns are `game`, `bot` and `place`, and optionally `deal`, `version` and `fault`."""
+    sheet = Sheet(path, ("game", "bot", "place"), ("deal", "version", "fault", "seat"))
+    summary, games = Summary(), sheet.columns["game"].codes
+    if not len(games):
+        return summary, []
+    for name in ("game", "bot", "place"):
+        _refuse_any(sheet, sheet.columns[name].blanks(), lambda _, n=name: f"it has no {n}")
+    places, (bots, entrants), faulted = _places(sheet), _bots(sheet), _faults(sheet)
+    sizes = np.bincount(games)[games]
+    _check_games(sheet, sizes)
+    deals = _deals(sheet)
+    order = np.argsort(games, kind="stable")
+    for size in np.flatnonzero(np.bincount(sizes)):
+        rows = order[sizes[order] == size].reshape(-1, size)
+        for part in np.array_split(rows, len(rows) // 2**16 + 1):
+            summary.add(deals[part[:, 0]], bots[part], places[part], faulted[part])
+    return summary, entrants
+
+
+def _refuse_any(sheet: Sheet, wrong: Flags, problem: Callable[..., str]) -> None:
+    if wrong.any():
+        row = int(wrong.argmax())
+        raise sheet.refuse(row, problem(row))
+
+
+def _places(sheet: Sheet) -> Floats:
+    column = sheet.columns["place"]
+    matches = (_PLACE.fullmatch(unicodedata.normalize("NFKC", text)) for text in column.values)
+    numbers = [float(f"{match[1]}.{match[2] or 0}") if match else np.nan for match in matches]
+    places: Floats = np.array(numbers)[column.codes]
+
+    def problem(row: int) -> str:
+        if column(row).casefold() == "place":
+            return "the header comes again. Remove it, and see that no two games share a name"
+        return f"the place {column(row)[:40]!r} is not a number such as 1 for the winner"
+
+    _refuse_any(sheet, np.isnan(places), problem)
+    return places
+
+
+def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
+    """Two versions of a bot never share a rating: they are told apart as `name@version`."""
+    names = sheet.columns["bot"]
+    versions = sheet.columns.get("version", Column([""], np.zeros_like(names.codes)))
+    pairs = names.codes.astype(np.int64) * len(versions.values) + versions.codes
+    different = np.unique(pairs)
+    codes = different.searchsorted(pairs)
+    firsts = np.full(len(different), len(codes))
+    np.minimum.at(firsts, codes, np.arange(len(codes)))
+    if len(firsts) > MAX_BOTS:
+        raise InputError(f"{sheet.path} has {len(firsts):,} bots, and the limit is {MAX_BOTS:,}")
+    found = [(_name(sheet, row), restore(versions(row))) for row in firsts.tolist()]
+    spellings: dict[tuple[str, str], str] = {}
+    for row, (name, version) in zip(firsts.tolist(), found, strict=True):
+        if (other := spellings.setdefault((_outline(name), version), name)) != name:
+            raise sheet.refuse(row, f"is {name!r} the same bot as {other!r}? Spell it one way")
+    ids = {bot: id for id, bot in enumerate(sorted(set(found)))}
+    editions = Counter(name for name, _ in ids)
+    entrants = [
+        Entrant(id, f"{name}@{version}" if editions[name] > 1 and version else name, version)
+        for (name, version), id in ids.items()
+    ]
+    return np.array([ids[bot] for bot in found], np.int16)[codes], entrants
+
+
+def _name(sheet: Sheet, row: int) -> str:
+    name = sheet.columns["bot"](row)
+    if "\n" in name and len(name.splitlines()) > 2:
+        raise sheet.refuse(
+            row, 'a name runs over several lines. Is a quotation mark (") left open?'
+        )
+    if len(name) > _LONGEST_NAME:
+        raise sheet.refuse(row, f"a name is longer than the limit of {_LONGEST_NAME} characters")
+    return " ".join(unicodedata.normalize("NFC", restore(name)).split())
+
+
+def _outline(name: str) -> str:
+    """What is left of a name without the differences that are more often a slip than meant."""
+    letters = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+    return "".join(filter(str.isprintable, letters))
+
+
+def _faults(sheet: Sheet) -> Flags:
+    if column := sheet.columns.get("fault"):
+        return np.array([text.casefold() not in _NO_FAULT for text in column.values])[column.codes]
+    return np.zeros(len(sheet.columns["game"].codes), bool)
+
+
+def _check_games(sheet: Sheet, sizes: Ints) -> None:
+    game = sheet.columns["game"]
+    _refuse_any(
+        sheet,
+        (sizes < 2) | (sizes > MAX_PLAYERS),
+        lambda row: (
+            f"a game needs 2 to {MAX_PLAYERS} rows, one for each player, "
+            f"and game {game(row)[:40]!r} has {sizes[row]:,}"
+        ),
+    )
+    if seat := sheet.columns.get("seat"):  # two exports in one file would both have a game 1
+        seats = game.codes.astype(np.int64) * len(seat.values) + seat.codes
+        again = ~seat.blanks()
+        again[np.unique(seats, return_index=True)[1]] = False
+        _refuse_any(
+            sheet,
+            again,
+            lambda row: (
+                f"game {game(row)[:40]!r} has seat {seat(row)[:40]} twice. "
+                "Give each game a name of its own"
+            ),
+        )
+
+
+def _deals(sheet: Sheet) -> Ints:
+    """A game that names no deal has one to itself."""
+    game, deal = sheet.columns["game"], sheet.columns.get("deal")
+    if deal is None:
+        return game.codes
+    named = ~deal.blanks()
+    by_game = np.arange(len(game.values)) + len(deal.values)
+    by_game[game.codes[named][::-1]] = deal.codes[named][::-1]
+    deals: Ints = by_game[game.codes]
+    _refuse_any(
+        sheet,
+        named & (deals != deal.codes),
+        lambda row: f"game {game(row)[:40]!r} is in two deals. Give each game a name of its own",
+    )
+    return deals

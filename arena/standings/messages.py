@@ -1,0 +1,163 @@
+"""Standings, games and replays as messages of `ArenaService`, and back."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+from google.protobuf.message import Message
+
+from arena.model.record import Fault, FaultKind, Record, SeatRecord
+from arena.protocol.boards import board_message
+from arena.protocol.messages import FAULT_CODES
+from arena.protocol.moves import move_message
+from arena.protocol.views import write_view
+from arena.results.values import Game, Progress
+from arena.standings.values import Row, Split, Standings, Times
+from arena.v1 import arena_pb2 as pb
+from arena.v1 import game_pb2
+from powergrid import Phase
+
+_DETAILS = ("by_board", "by_start", "times")
+_ROW = [field.name for field in fields(Row) if field.name not in _DETAILS]
+_SEAT = ("bot", "version", "place", "powered", "money", "start")
+_GAME = ("id", "board", "rounds", "truncated")
+_PROGRESS = ("done", "total", "rate", "waiting")
+_FAULT_KINDS = {code: kind for kind, code in FAULT_CODES.items()}
+_PHASE_CODES = {phase.value: game_pb2.Phase.Value(f"PHASE_{phase.name}") for phase in Phase}
+_PHASES = {code: phase for phase, code in _PHASE_CODES.items()}
+
+
+class Scene(NamedTuple):
+    """What a live display shows."""
+
+    standings: Standings
+    progress: Progress
+    games: list[Game]  # the latest, newest first
+
+
+def scene_message(scene: Scene) -> pb.WatchStandingsResponse:
+    return pb.WatchStandingsResponse(
+        standings=standings_message(scene.standings, whole=False),
+        progress=pb.Progress(**_pick(scene.progress, *_PROGRESS)),
+        latest=map(game_message, scene.games),
+    )
+
+
+def scene_from(message: pb.WatchStandingsResponse) -> Scene:
+    progress = Progress(**_read(message.progress, *_PROGRESS))
+    return Scene(standings_from(message.standings), progress, list(map(game_from, message.latest)))
+
+
+def standings_message(table: Standings, *, whole: bool) -> pb.Standings:
+    """Unless it is `whole`, it holds only what a live table shows."""
+    return pb.Standings(
+        name=table.name,
+        games=table.games,
+        anchor=table.anchor,
+        bots=[_row_message(row, whole) for row in table.bots],
+        retired=[_row_message(row, whole) for row in table.retired if whole],
+    )
+
+
+def standings_from(message: pb.Standings) -> Standings:
+    bots, retired = (tuple(map(_row_from, rows)) for rows in (message.bots, message.retired))
+    return Standings(bots=bots, retired=retired, **_read(message, "name", "games", "anchor"))
+
+
+def game_message(game: Game, reader: str | None = None) -> pb.Game:
+    """A fault's words may hold its author's paths or code, so only that owner may be the reader."""
+    seats = [
+        _seat_message(seat, owner, private=reader is not None and owner == reader)
+        for seat, owner in zip(game.seats, game.owners, strict=True)
+    ]
+    message = pb.Game(seats=seats, **_pick(game, *_GAME))
+    message.finished.FromSeconds(game.finished)
+    return message
+
+
+def trial_message(record: Record, owner: str) -> pb.Game:
+    own, *rivals = record.seats
+    seats = [_seat_message(own, owner), *(_seat_message(seat, None) for seat in rivals)]
+    return pb.Game(board=record.board.id, seats=seats, **_pick(record, "rounds", "truncated"))
+
+
+def game_from(message: pb.Game) -> Game:
+    return Game(
+        deal=0,
+        seats=tuple(map(_seat_from, message.seats)),
+        owners=tuple(seat.owner or None for seat in message.seats),
+        finished=message.finished.seconds,
+        **_read(message, *_GAME),
+    )
+
+
+def replay_message(game: pb.Game, record: Record, *, views: bool) -> pb.GetReplayResponse:
+    rules = game_pb2.Rules(**record.rules.to_dict())
+    replay = pb.GetReplayResponse(game=game, board=board_message(record.board), rules=rules)
+    state = record.opening()
+    for seat, move, seconds in record.moves:
+        turn = replay.turns.add(seat=seat, move=move_message(move), text=str(move), seconds=seconds)
+        if views:
+            write_view(state.view(seat), turn.view)
+            state.play(move)
+    return replay
+
+
+def _row_message(row: Row, whole: bool) -> pb.Standing:
+    if not whole:
+        return pb.Standing(**_pick(row, *_ROW))
+    return pb.Standing(
+        by_board=_split_messages(row.by_board),
+        by_start=_split_messages(row.by_start),
+        times=pb.Times(**vars(row.times)),
+        **_pick(row, *_ROW),
+    )
+
+
+def _row_from(message: pb.Standing) -> Row:
+    return Row(
+        by_board=_splits_from(message.by_board),
+        by_start=_splits_from(message.by_start),
+        times=Times(**_read(message.times, *vars(Times()))),
+        **_read(message, *_ROW),
+    )
+
+
+def _split_messages(splits: Mapping[Any, Split]) -> dict[Any, pb.Split]:
+    return {key: pb.Split(**vars(split)) for key, split in splits.items()}
+
+
+def _splits_from(splits: Mapping[Any, pb.Split]) -> dict[Any, Split]:
+    return {key: Split(s.games, s.win_rate, s.mean_place) for key, s in sorted(splits.items())}
+
+
+def _seat_message(seat: SeatRecord, owner: str | None, *, private: bool = False) -> pb.Seat:
+    message = pb.Seat(owner=owner, **_pick(seat, *_SEAT))
+    if fault := seat.fault:
+        message.fault.CopyFrom(
+            pb.Fault(
+                kind=FAULT_CODES[fault.kind],
+                message=fault.message if private else "",
+                phase=_PHASE_CODES.get(fault.phase, game_pb2.PHASE_UNSPECIFIED),
+                **_pick(fault, "move", "round"),
+            )
+        )
+    return message
+
+
+def _seat_from(message: pb.Seat) -> SeatRecord:
+    fault, given = None, message.fault
+    if message.HasField("fault"):
+        kind, phase = _FAULT_KINDS.get(given.kind, FaultKind.CRASH), _PHASES.get(given.phase, "")
+        fault = Fault(kind, given.message, given.move, given.round, phase)
+    return SeatRecord(fault=fault, **_read(message, *_SEAT))
+
+
+def _pick(value: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in names}
+
+
+def _read(message: Message, *names: str) -> dict[str, Any]:
+    """An optional field that is not set is None."""
+    optional = (name for name in names if message.DESCRIPTOR.fields_by_name[name].has_presence)
+    return _pick(message, *names) | {name: None for name in optional if not message.HasField(name)}

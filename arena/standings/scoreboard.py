@@ -1,0 +1,161 @@
+"""The standings of a results file, kept up to date by reading only its new games."""
+
+import threading
+import time
+from dataclasses import replace
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.ratings.tally import Ints
+from arena.results.reader import Results
+from arena.results.schema import MAX_BOTS, SEAT_FIELDS
+from arena.standings.summary import Placings, Summary, Sums
+from arena.standings.values import Matchup, Moment, Row, Standings, Times
+
+_SEAT = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
+_PAGE = 16_384
+_SHARE_OF_A_CORE = 0.02
+_SHORTEST_REST = 0.2
+
+
+class Scoreboard:
+    """Threads may share one. `anchor` overrides the league's own."""
+
+    def __init__(self, path: Path, anchor: str | None = None) -> None:
+        self.results = Results(path)
+        self._anchor = anchor
+        self._lock = threading.RLock()
+        self._latest: Standings | None = None
+        self._due = 0.0
+        self._forget(None)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.results.close()
+
+    def standings(self) -> Standings:
+        """The table of every game stored so far."""
+        with self._lock:
+            self.results.database.follow()
+            if self._latest and self.results.database.is_blank():  # in the middle of --restart
+                return self._latest
+            with self.results.database.transaction():
+                settings, self._boards = self.results.settings, self.results.board_names()
+                counted = [bot for bot in self.results.entrants() if bot.counts]
+                self._catch_up(settings.seats, [bot.id for bot in counted])
+                watched = settings.served and self.results.progress().running
+            entrants = [
+                replace(bot, id=number, online=bot.online if watched else None)
+                for number, bot in enumerate(counted)
+            ]
+            table = self._summary.standings(entrants, self._anchor or settings.anchor, self._detail)
+            self._latest = replace(table, name=settings.name)
+            return self._latest
+
+    def live(self) -> Standings:
+        """Recent standings. However often it is called, it takes a fiftieth of a core at most."""
+        with self._lock:
+            if self._latest is None:
+                return self.standings()
+            if time.monotonic() >= self._due:
+                started = time.thread_time()
+                self.standings()
+                rest = (time.thread_time() - started) / _SHARE_OF_A_CORE
+                self._due = time.monotonic() + max(rest, _SHORTEST_REST)
+            return self._latest
+
+    def matchups(self, name: str | None = None) -> list[Matchup]:
+        """Head to head, for all bots or for one, as of the standings that were last given."""
+        with self._lock:
+            return self._summary.matchups(name)
+
+    def history(self) -> list[Moment]:
+        """Elo over the course of the league, up to the standings that were last given."""
+        with self._lock:
+            return self._summary.history()
+
+    def _forget(self, revision: object) -> None:
+        self._revision = revision
+        self._last_game = 0
+        self._summary = Summary()
+        self._by_board, self._by_start, self._times = Placings(), Placings(), Sums()
+        self._longest = np.zeros(MAX_BOTS + 1, np.float32)
+
+    def _catch_up(self, size: int, counted: list[int]) -> None:
+        database = self.results.database
+        # Bots are numbered without the shelved versions, which an author leaves by the hundred.
+        # The numbers hold until the next revision, since new bots come last.
+        numbers = np.full(2**16, -1, np.int16)
+        numbers[counted] = range(len(counted))
+        if (revision := database.get("revision")) != self._revision:
+            self._forget(revision)
+        [(last, deals)] = database.rows(
+            "SELECT (SELECT max(id) FROM games), (SELECT max(id) FROM deals)"
+        )
+        # Should Ctrl-C or an error leave a page half counted, the next call starts afresh.
+        self._revision = object()
+        while rows := database.rows(
+            "SELECT id, deal, board, seats FROM games WHERE id > ? AND counts ORDER BY id LIMIT ?",
+            [self._last_game, _PAGE],
+        ):
+            with database.decoding(f"one of the games {rows[0][0]} to {rows[-1][0]}"):
+                self._count(rows, size, numbers, deals)
+        self._revision, self._last_game = revision, last or 0
+
+    def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
+        # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.
+        ids, deal_ids, board_ids, packed = (list(map(itemgetter(n), rows)) for n in range(4))
+        seats = np.frombuffer(b"".join(packed), _SEAT).reshape(len(ids), -1)
+        deals, boards = np.array(deal_ids, np.int32), np.array(board_ids, np.uint16)[:, None]
+        bots, places, faulted = numbers[seats["bot"]], seats["place"], seats["faulted"] > 0
+        if not (
+            ids[-1] > self._last_game
+            and seats.shape[1] == size
+            and 0 < deals.min() <= deals.max() <= last_deal
+            and np.isin(boards, list(self._boards)).all()
+            and bots.min() >= 0
+        ):
+            raise ValueError("it names a seat, bot, board or deal that is not there")
+        self._summary.add(deals, bots, places, faulted)
+        self._by_board.count(bots, boards, places, faulted)
+        self._by_start.count(bots, seats["start"], places, faulted)
+        self._count_times(bots, seats)
+        self._last_game = ids[-1]
+
+    def _count_times(self, bots: Ints, seats: NDArray[Any]) -> None:
+        think, longest, cpu = seats["think_time"], seats["longest_think"], seats["cpu_time"]
+        if not (np.isfinite(think).all() and np.isfinite(longest).all()) or np.isinf(cpu).any():
+            raise ValueError("its times are not numbers")
+        local = ~np.isnan(cpu)
+        figures = np.ones(seats.shape), seats["decisions"], think, local, np.where(local, cpu, 0)
+        self._times.add(bots, 0, *figures)
+        np.maximum.at(self._longest, bots.ravel(), longest.ravel())
+
+    def _detail(self, id: int, row: Row) -> Row:
+        if not row.games:
+            return row
+        seats, decisions, think, local, cpu = self._times.by_bot[id][0].tolist()
+        times = Times(
+            decisions=int(decisions),
+            mean_think=_mean(think, decisions),
+            longest_think=round(float(self._longest[id]), 6) if decisions else None,
+            think_per_game=_mean(think, seats),
+            cpu_per_game=_mean(cpu, local),
+        )
+        boards = {self._boards[board]: split for board, split in self._by_board.splits(id)}
+        by_board = {name: boards[name] for name in sorted(boards)}
+        by_start = dict(self._by_start.splits(id))
+        return replace(row, by_board=by_board, by_start=by_start, times=times)
+
+
+def _mean(total: float, count: float) -> float | None:
+    return round(total / count, 6) if count else None
