@@ -22,8 +22,8 @@ from arena.config.file import load_league
 from arena.executors.game_host import GameHost
 from arena.results.values import Progress
 from arena.schedules.league import Schedule
-from arena.standings.scoreboard import Scoreboard
-from arena.terminal.live import LATEST_GAMES, LiveDisplay
+from arena.standings.follower import Follower
+from arena.terminal.live import LiveDisplay
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena
 
@@ -146,17 +146,14 @@ def _live_share(results: Path, seconds: float = 10) -> float:
         Path(os.devnull).open("w") as nowhere,
         contextlib.redirect_stdout(nowhere),
         mock.patch.dict(os.environ, TTY_COMPATIBLE="1", TTY_INTERACTIVE="1", TERM="xterm"),
-        Scoreboard(results) as board,
+        Follower(results) as follower,
         LiveDisplay() as display,
     ):
-        shown = board.standings()
+        follower.snapshot()
         cpu, began = time.process_time(), time.monotonic()
-        while time.monotonic() < began + seconds:
-            time.sleep(0.05)
-            if (standings := board.live()) is not shown:
-                shown = standings
-                latest = list(board.results.games(newest_first=True, limit=LATEST_GAMES))
-                display.update(standings=shown, games=latest, progress=Progress(shown.games))
+        steps = map(time.sleep, [0.05] * round(seconds / 0.05))
+        for standings, _, games, *_ in follower.during(steps):
+            display.update(standings=standings, games=games, progress=Progress(standings.games))
         return 100 * (time.process_time() - cpu) / (time.monotonic() - began)
 
 

@@ -22,7 +22,7 @@ from arena.model.specs import BotSpec, Plugin
 from arena.results.reader import Results
 from arena.results.values import Progress, Settings
 from arena.results.writer import Writer
-from arena.standings.scoreboard import Scoreboard
+from arena.standings.follower import Follower
 from arena.terminal.live import LiveDisplay
 from benchmarks.measure import Figure
 from tests.support.synthetic import play, tables
@@ -102,16 +102,17 @@ def _live_share(writer: Writer, records: Iterator[Record]) -> float:
     with (
         terminal,
         contextlib.redirect_stdout(io.StringIO()),
-        Scoreboard(writer.path) as scoreboard,
+        Follower(writer.path) as follower,
         LiveDisplay() as display,
     ):
-        scoreboard.live()
+        follower.snapshot()
         start, cpu, storing = time.monotonic(), time.process_time(), 0.0
         while (elapsed := time.monotonic() - start) < 30:
             before = time.thread_time()
             writer.store(itertools.islice(records, 2))
             storing += time.thread_time() - before
-            display.update(standings=scoreboard.live(), progress=Progress(int(elapsed * 40), 2000))
+            standings = follower.snapshot().standings
+            display.update(standings=standings, progress=Progress(int(elapsed * 40), 2000))
             time.sleep(0.05)
         return 100 * (time.process_time() - cpu - storing) / elapsed
 

@@ -1,11 +1,9 @@
 """`arena run`"""
 
 import argparse
-import itertools
 import json
 import shlex
 import sys
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,9 +13,9 @@ from arena.errors import InputError
 from arena.executors.resources import cores
 from arena.model.league import MAX_GAMES, League
 from arena.results.values import Progress
-from arena.standings.scoreboard import Scoreboard
+from arena.standings.follower import Follower
 from arena.standings.values import Standings
-from arena.terminal.live import LATEST_GAMES, LiveDisplay
+from arena.terminal.live import LiveDisplay
 from arena.terminal.plan import plan_lines
 from arena.terminal.screen import show
 from arena.terminal.text import plain, plural
@@ -106,7 +104,10 @@ def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Stan
         resumption = Resumption(league, path, args.restart, args.replay_faults)
         if resumption.schedule.plan.missing:
             league = coordinator.load(league)
-        with open_results(league, path, restart=args.restart) as results, Scoreboard(path) as board:
+        with (
+            open_results(league, path, restart=args.restart) as results,
+            Follower(path) as follower,
+        ):
             for sentence in resumption.begin(league, results):
                 display.notice(sentence)
             args.restart, args.replay_faults = False, []  # not to be done again on resuming
@@ -114,11 +115,11 @@ def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Stan
             done = plan.games - plan.missing
             display.notice(_opening(plan.missing, done, path))
             try:
-                _follow(
-                    coordinator.play(league, results, games, plan.missing, done), board, display
-                )
+                run = coordinator.play(league, results, games, plan.missing, done)
+                for snapshot in follower.during(run):
+                    display.update(standings=snapshot.standings, games=snapshot.games)
             finally:
-                tables.append(board.standings())
+                tables.append(follower.standings())
                 display.update(standings=tables[-1])
         if plan.missing and args.ray is None:  # a cluster plays a copy
             for name in _edited(league, args):
@@ -126,15 +127,6 @@ def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Stan
                     f"Warning: {name} changed during this run, so some of its games may have been "
                     "played by the new code. Run again to rate it as a new version."
                 )
-
-
-def _follow(run: Iterable[object], board: Scoreboard, display: LiveDisplay) -> None:
-    shown = None
-    for _ in itertools.chain([None], run):  # earlier runs' table shows while Ray starts
-        if (standings := board.live()) is not shown:
-            shown = standings
-            latest = list(board.results.games(newest_first=True, limit=LATEST_GAMES))
-            display.update(standings=standings, games=latest)
 
 
 def _edited(league: League, args: argparse.Namespace) -> list[str]:

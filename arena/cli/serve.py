@@ -16,7 +16,6 @@ from arena.server.certificate import Certificate, examine
 from arena.server.exposure import check_exposure
 from arena.server.startup import Hooks, serve
 from arena.server.tokens import Tokens
-from arena.standings.messages import Scene
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
 
@@ -55,11 +54,8 @@ def main(args: argparse.Namespace) -> int:
         def started(where: Endpoint) -> None:
             display.notice("\n".join(_opening(league, where, tokens, certificate)))
 
-        def show(scene: Scene) -> None:
-            display.update(**scene._asdict())
-
         display.update(progress=Progress(waiting="loading the league's bots"))
-        hooks = Hooks(started, show, display.notice)
+        hooks = Hooks(started, display.show, display.notice)
         serve(league, path, tokens, args.listen, hooks, restart=args.restart)
     print(f"Stopped. {path} keeps every bot and every finished game.", file=sys.stderr)
     raise KeyboardInterrupt

@@ -176,9 +176,9 @@ def _relay(relay: Relay, events: Events) -> None:
 
 def _watch(client: Client, display: EntryDisplay) -> None:
     try:
-        for scene in client.watch(reached=True):
-            if not isinstance(scene, Away):
-                display.show(*scene)
+        for snapshot in client.watch(reached=True):
+            if not isinstance(snapshot, Away):
+                display.show(snapshot)
     except ArenaError as error:
         display.notice(f"There is no live table: {error}")
 

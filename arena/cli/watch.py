@@ -15,12 +15,12 @@ from arena.loading import paths
 from arena.results.database import NoResults
 from arena.results.values import Progress
 from arena.standings.values import Standings
-from arena.terminal.live import LATEST_GAMES, LiveDisplay
+from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
 
 if TYPE_CHECKING:
-    from arena.standings.scoreboard import Scoreboard
+    from arena.standings.follower import Follower
 
 _POLL_INTERVAL = 0.25  # seconds between looks at a file
 
@@ -50,8 +50,8 @@ def main(args: argparse.Namespace) -> int:
     args.league = Path(args.source)
     path = arguments.results_path(args)
     if once:
-        with _scoreboard(path) as board:
-            _print(board.standings(), args)
+        with _follower(path) as follower:
+            _print(follower.standings(), args)
     else:
         _follow_file(path)
     return 0
@@ -67,37 +67,35 @@ def _print(standings: Standings, args: argparse.Namespace) -> None:
 def _follow_server(client: Client) -> None:
     with LiveDisplay(tables=True) as display:
         done = 0
-        for scene in client.watch():
-            if isinstance(scene, Away):
+        for snapshot in client.watch():
+            if isinstance(snapshot, Away):
                 display.update(progress=Progress(done, waiting="the server is away; trying again"))
             else:
-                done = scene.progress.done
-                display.update(**scene._asdict())
+                done = snapshot.progress.done
+                display.show(snapshot)
 
 
 def _follow_file(path: Path) -> None:
-    with LiveDisplay(tables=True) as display, _await_results(path, display) as board:
+    with LiveDisplay(tables=True) as display, _await_results(path, display) as follower:
         while True:
-            standings = board.live()
-            if not board.results.database.is_blank():  # as in the middle of --restart
-                progress = board.results.progress()
-                if not progress.running:
-                    progress = replace(progress, waiting="no run or server is playing now")
-                games = list(board.results.games(newest_first=True, limit=LATEST_GAMES))
-                display.update(standings=standings, progress=progress, games=games)
+            snapshot = follower.snapshot()
+            if not snapshot.progress.running:
+                idle = replace(snapshot.progress, waiting="no run or server is playing now")
+                snapshot = snapshot._replace(progress=idle)
+            display.show(snapshot)
             time.sleep(_POLL_INTERVAL)
 
 
-def _await_results(path: Path, display: LiveDisplay) -> "Scoreboard":
+def _await_results(path: Path, display: LiveDisplay) -> "Follower":
     while True:
         try:
-            return _scoreboard(path)
+            return _follower(path)
         except NoResults:
             display.update(progress=Progress(waiting=f"waiting for a run to create {path}"))
             time.sleep(_POLL_INTERVAL)
 
 
-def _scoreboard(path: Path) -> "Scoreboard":
-    from arena.standings.scoreboard import Scoreboard  # watching a server needs no NumPy
+def _follower(path: Path) -> "Follower":
+    from arena.standings.follower import Follower  # watching a server needs no NumPy
 
-    return Scoreboard(path)
+    return Follower(path)

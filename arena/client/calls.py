@@ -18,8 +18,7 @@ from arena.model.specs import Address
 from arena.protocol.connections import QUIET, cause_in, keepalive
 from arena.protocol.refusals import Refusal
 from arena.standings import messages
-from arena.standings.messages import Scene
-from arena.standings.values import Standings
+from arena.standings.values import Snapshot, Standings
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 
@@ -109,7 +108,7 @@ class Client:
             response = self.stub.GetStandings(pb.GetStandingsRequest(), _TIMEOUT, self.metadata)
         return messages.standings_from(response.standings)
 
-    def watch(self, *, reached: bool = False) -> Iterator[Scene | Away]:
+    def watch(self, *, reached: bool = False) -> Iterator[Snapshot | Away]:
         """Every change, through the server's restarts.
 
         Until the server has been `reached`, a failure is raised: the address may be wrong.
@@ -120,7 +119,7 @@ class Client:
                     request = pb.WatchStandingsRequest()
                     for update in self.stub.WatchStandings(request, metadata=self.metadata):
                         reached = True
-                        yield messages.scene_from(update)
+                        yield messages.snapshot_from(update)
             except Away as away:
                 if not reached:
                     raise

@@ -26,10 +26,9 @@ from arena.server.contest import Contest
 from arena.server.feed import Feed
 from arena.server.house import House
 from arena.server.service import Service
-from arena.server.snapshots import snapshots
 from arena.server.targets import allowances
 from arena.server.tokens import Tokens
-from arena.standings.messages import Scene
+from arena.standings.values import Snapshot
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
 
 SERVICE = "arena.v1.ArenaService"
@@ -50,7 +49,7 @@ class Hooks:
     """What the organiser is shown. Only `show` is called on the event loop."""
 
     started: Callable[[Endpoint], None]
-    show: Callable[[Scene], None]
+    show: Callable[[Snapshot], None]
     notice: Callable[[str], None]
 
 
@@ -89,7 +88,7 @@ async def _serve(
             voice.submit(hooks.notice, text)
 
         contest = Contest(league, results, tokens, house, notice)
-        feed = Feed(contest, await stack.enter_async_context(snapshots(path)), hooks.show)
+        feed = await stack.enter_async_context(Feed(path, contest, hooks.show))
         service = Service(contest, feed, stack.enter_context(Results(path)))
         stack.callback(service.close)
         stack.push_async_callback(contest.games.close)
@@ -97,7 +96,7 @@ async def _serve(
         await _start(server, service)
         stopped = _signalled()
         async with asyncio.TaskGroup() as group:
-            group.create_task(feed.run())
+            failing = group.create_task(feed.after(sys.maxsize))  # ends only if the feed fails
             await feed.current()
             await asyncio.to_thread(hooks.started, where)
             for change in results.changes:
@@ -108,7 +107,7 @@ async def _serve(
             await asyncio.wait([playing])
             await server.stop(None)
             await contest.games.close()
-            feed.end()
+            failing.cancel()
 
 
 def _bind(league: League, where: Endpoint) -> tuple[grpc.aio.Server, Endpoint]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, NamedTuple
+from typing import Any
 
 from google.protobuf.message import Message
 
@@ -12,7 +12,7 @@ from arena.protocol.messages import FAULT_CODES
 from arena.protocol.moves import move_message
 from arena.protocol.views import write_view
 from arena.results.values import Game, Progress
-from arena.standings.values import Row, Split, Standings, Times
+from arena.standings.values import Row, Snapshot, Split, Standings, Times
 from arena.v1 import arena_pb2 as pb
 from arena.v1 import game_pb2
 from powergrid import Phase
@@ -27,25 +27,19 @@ _PHASE_CODES = {phase.value: game_pb2.Phase.Value(f"PHASE_{phase.name}") for pha
 _PHASES = {code: phase for phase, code in _PHASE_CODES.items()}
 
 
-class Scene(NamedTuple):
-    """What a live display shows."""
-
-    standings: Standings
-    progress: Progress
-    games: list[Game]  # the latest, newest first
-
-
-def scene_message(scene: Scene) -> pb.WatchStandingsResponse:
+def snapshot_message(snapshot: Snapshot) -> pb.WatchStandingsResponse:
     return pb.WatchStandingsResponse(
-        standings=standings_message(scene.standings, whole=False),
-        progress=pb.Progress(**_pick(scene.progress, *_PROGRESS)),
-        latest=map(game_message, scene.games),
+        standings=standings_message(snapshot.standings, whole=False),
+        progress=pb.Progress(**_pick(snapshot.progress, *_PROGRESS)),
+        latest=map(game_message, snapshot.games),
     )
 
 
-def scene_from(message: pb.WatchStandingsResponse) -> Scene:
+def snapshot_from(message: pb.WatchStandingsResponse) -> Snapshot:
     progress = Progress(**_read(message.progress, *_PROGRESS))
-    return Scene(standings_from(message.standings), progress, list(map(game_from, message.latest)))
+    return Snapshot(
+        standings_from(message.standings), progress, list(map(game_from, message.latest))
+    )
 
 
 def standings_message(table: Standings, *, whole: bool) -> pb.Standings:

@@ -1,7 +1,6 @@
 """The standings of a results file, kept up to date by reading only its new games."""
 
 import threading
-import time
 from dataclasses import replace
 from operator import itemgetter
 from pathlib import Path
@@ -18,19 +17,16 @@ from arena.standings.values import Matchup, Moment, Row, Standings, Times
 
 _SEAT = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
 _PAGE = 16_384
-_SHARE_OF_A_CORE = 0.02
-_SHORTEST_REST = 0.2
 
 
 class Scoreboard:
-    """Threads may share one. `anchor` overrides the league's own."""
+    """Rates the games of a results file. Threads may share one. `anchor` overrides the league's."""
 
     def __init__(self, path: Path, anchor: str | None = None) -> None:
         self.results = Results(path)
         self._anchor = anchor
         self._lock = threading.RLock()
         self._latest: Standings | None = None
-        self._due = 0.0
         self._forget(None)
 
     def __enter__(self) -> Self:
@@ -59,18 +55,6 @@ class Scoreboard:
             ]
             table = self._summary.standings(entrants, self._anchor or settings.anchor, self._detail)
             self._latest = replace(table, name=settings.name)
-            return self._latest
-
-    def live(self) -> Standings:
-        """Recent standings. However often it is called, it takes a fiftieth of a core at most."""
-        with self._lock:
-            if self._latest is None:
-                return self.standings()
-            if time.monotonic() >= self._due:
-                started = time.thread_time()
-                self.standings()
-                rest = (time.thread_time() - started) / _SHARE_OF_A_CORE
-                self._due = time.monotonic() + max(rest, _SHORTEST_REST)
             return self._latest
 
     def matchups(self, name: str | None = None) -> list[Matchup]:

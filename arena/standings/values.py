@@ -1,8 +1,12 @@
-"""The table of a league: the one value that the terminal, the web page, gRPC and exports show."""
+"""The standings of a league, as the terminal, the web page, gRPC and exports show."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
+
+from arena.results.values import Game, Progress
+
+LATEST_GAMES = 5  # how many a live display shows
 
 
 @dataclass(frozen=True)
@@ -93,3 +97,13 @@ class Standings:
         for row in result["bots"] + result["retired"]:
             row["by_start"] = {str(start): split for start, split in row["by_start"].items()}
         return result
+
+
+class Snapshot(NamedTuple):
+    """What a live display shows. Only the web page has `history` and `grid`."""
+
+    standings: Standings
+    progress: Progress
+    games: Sequence[Game]  # the latest, newest first
+    history: Sequence[Moment] = ()
+    grid: Sequence[Sequence[Matchup]] = ()  # each of the best bots against the others of them

@@ -1,14 +1,13 @@
 """What an author sees while their bot is dialled in: the live table, and how theirs is doing."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from rich.text import Text
 
 from arena.model.faults import summary
 from arena.results.values import Game, Progress
-from arena.standings.values import Standings
-from arena.terminal.live import LATEST_GAMES, LiveDisplay
+from arena.standings.values import LATEST_GAMES, Snapshot, Standings
+from arena.terminal.live import LiveDisplay
 from arena.terminal.table import rating
 from arena.terminal.text import plain, plural
 
@@ -71,7 +70,8 @@ class EntryDisplay:
         elif faults and self._faults == _FAULT_LINES + 1:
             self.notice(f"{self._name} goes on faulting. The table counts the rest.")
 
-    def show(self, standings: Standings, progress: Progress, games: Sequence[Game]) -> None:
+    def show(self, snapshot: Snapshot) -> None:
+        standings, progress, games, *_ = snapshot
         self._done, lines = progress.done, self._own_lines(standings)
         self._live.update(
             standings=standings,

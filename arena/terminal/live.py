@@ -3,15 +3,14 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
 from arena.results.values import Game, Progress
-from arena.standings.values import Standings
+from arena.standings.values import LATEST_GAMES, Snapshot, Standings
 from arena.terminal.folding import columns, fold
 from arena.terminal.game_lines import FINISHERS, finishers
 from arena.terminal.progress import bar, figures, sentence
@@ -21,21 +20,11 @@ from arena.terminal.text import plain
 
 Panel = Callable[[int], list[Text]]  # lines for a given width
 
-LATEST_GAMES = 5  # the most that are shown
-
 _FRAME = 0.2  # seconds
 _SHARE_OF_A_CORE = 0.01
-_FIRST_PAUSE, _LONGEST_PAUSE = 2.0, 60.0  # seconds between plain lines
+_FIRST_PAUSE, _MAX_PAUSE = 2.0, 60.0  # seconds between plain lines
 _TABLE_PAUSE = 5.0
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧"
-
-
-@dataclass(frozen=True)
-class _Scene:
-    standings: Standings | None = None
-    progress: Progress | None = None
-    games: Sequence[Game] = ()
-    panel: Panel | None = None
 
 
 class LiveDisplay:
@@ -48,8 +37,10 @@ class LiveDisplay:
     def __init__(self, *, stderr: bool = False, tables: bool = False) -> None:
         self._console = screen = console(stderr=stderr)
         self._output = _Terminal(screen) if screen.is_interactive else _Pipe(screen, tables)
-        self._scene = _Scene()
-        self._updating = threading.RLock()  # re-entrant, for signal handlers
+        self.standings: Standings | None = None
+        self.progress: Progress | None = None
+        self.games: Sequence[Game] = ()
+        self.panel: Panel | None = None
         # rich works out which lines to erase outside its own lock.
         self._printing = threading.RLock()
         self._failure: OSError | None = None
@@ -65,7 +56,7 @@ class LiveDisplay:
         self._painter.join()
         try:
             with self._printing:
-                self._output.close(self._scene)
+                self._output.close(self.standings)
         except OSError:
             if kind is None:  # a reader that has gone must not hide the error that ended the run
                 raise
@@ -78,7 +69,7 @@ class LiveDisplay:
         games: Sequence[Game] | None = None,
         panel: Panel | None = None,
     ) -> None:
-        """Give what is new, at no cost. `games` are the latest, newest first.
+        """Replace the given parts; a thread draws them. `games` are the latest, newest first.
 
         A `panel` is drawn above the progress, in a terminal only.
         Raises `BrokenPipeError` once the reader has gone, as printing would.
@@ -86,10 +77,17 @@ class LiveDisplay:
         if self._failure:
             failure, self._failure = self._failure, None
             raise failure
-        parts = {"standings": standings, "progress": progress, "games": games, "panel": panel}
-        with self._updating:
-            given: dict[str, Any] = {name: new for name, new in parts.items() if new is not None}
-            self._scene = replace(self._scene, **given)
+        if standings is not None:
+            self.standings = standings
+        if progress is not None:
+            self.progress = progress
+        if games is not None:
+            self.games = games
+        if panel is not None:
+            self.panel = panel
+
+    def show(self, snapshot: Snapshot) -> None:
+        self.update(standings=snapshot.standings, progress=snapshot.progress, games=snapshot.games)
 
     def notice(self, text: str) -> None:
         """Print a message above the display, where it stays."""
@@ -103,7 +101,7 @@ class LiveDisplay:
             started = time.thread_time()
             try:
                 with self._printing:
-                    self._output.draw(self._scene)
+                    self._output.draw(self)
             except OSError as error:
                 self._failure = error
                 return
@@ -121,18 +119,18 @@ class _Terminal:
         self._drawn: object = None
         self._frames = 0
 
-    def draw(self, scene: _Scene) -> None:
-        width, height = self._console.size
+    def draw(self, display: LiveDisplay) -> None:
+        standings, (width, height) = display.standings, self._console.size
         foot = [
-            *(scene.panel(width) if scene.panel else ()),
-            *self._progress(scene.progress, width),
+            *(display.panel(width) if display.panel else ()),
+            *self._progress(display.progress, width),
         ]
         spare = height - 1 - len(foot)
-        if scene.games and (room := min(LATEST_GAMES, (spare - 10) // 2)) > 0:
-            foot = [Text(), *_latest(scene.games[:room]), *foot]
-        table_of = (scene.standings, width, max(height - 1 - len(foot), 0))
-        if scene.standings and table_of != self._table_of:
-            self._table = Lines(StandingsTable(scene.standings).lines(*table_of[1:]))
+        if display.games and (room := min(LATEST_GAMES, (spare - 10) // 2)) > 0:
+            foot = [Text(), *_latest(display.games[:room]), *foot]
+        table_of = (standings, width, max(height - 1 - len(foot), 0))
+        if standings and table_of != self._table_of:
+            self._table = Lines(StandingsTable(standings).lines(*table_of[1:]))
             self._table_of = table_of
         for line in (*self._table.lines, *foot):
             line.truncate(width, overflow="ellipsis")
@@ -142,10 +140,10 @@ class _Terminal:
             self._live.start()
             self._live.refresh()
 
-    def close(self, scene: _Scene) -> None:
+    def close(self, standings: Standings | None) -> None:
         self._live.stop()
-        if scene.standings and scene.standings.games:
-            show(StandingsTable(scene.standings), on=self._console)
+        if standings and standings.games:
+            show(StandingsTable(standings), on=self._console)
 
     def _progress(self, progress: Progress | None, width: int) -> list[Text]:
         if progress is None:
@@ -159,7 +157,7 @@ class _Terminal:
 
 
 class _Pipe:
-    """A line when what the run waits for changes, and ever fewer in between."""
+    """Plain output: a line when the run starts to wait, and progress at growing intervals."""
 
     def __init__(self, screen: Console, tables: bool) -> None:
         self._console, self._tables = screen, tables
@@ -167,8 +165,8 @@ class _Pipe:
         self._shown: Standings | None = None
         self._pause, self._line_due, self._table_due = _FIRST_PAUSE, 0.0, 0.0
 
-    def draw(self, scene: _Scene) -> None:
-        now, progress, said = time.monotonic(), scene.progress, self._said
+    def draw(self, display: LiveDisplay) -> None:
+        now, progress, said = time.monotonic(), display.progress, self._said
         if progress and (
             said is None
             or (progress.waiting and progress.waiting != said.waiting)
@@ -176,13 +174,13 @@ class _Pipe:
         ):
             self._say(progress)
             self._line_due = now + self._pause
-            self._pause = min(self._pause * 1.25, _LONGEST_PAUSE)
-        if self._tables and now >= self._table_due and self._show(scene.standings):
+            self._pause = min(self._pause * 1.25, _MAX_PAUSE)
+        if self._tables and now >= self._table_due and self._show(display.standings):
             self._table_due = now + _TABLE_PAUSE
 
-    def close(self, scene: _Scene) -> None:
-        if scene.standings and scene.standings.games:
-            self._show(scene.standings)
+    def close(self, standings: Standings | None) -> None:
+        if standings and standings.games:
+            self._show(standings)
 
     def _say(self, progress: Progress) -> None:
         self._said = progress

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from arena.results.values import Progress
-from arena.standings.values import Matchup, Row, Split, Standings
+from arena.standings.values import Matchup, Row, Snapshot, Split, Standings
 from arena.terminal.details import chance
 from arena.terminal.progress import figures
 from arena.terminal.scale import extent
 from arena.terminal.table import margin, notes, ranks, rating
 from arena.terminal.text import duration, percent, plural
 from arena.web.masking import masked
-from arena.web.watcher import Snapshot
 
 PAGE = 50  # bots
 CHARTED = 8  # more lines than this cannot be told apart

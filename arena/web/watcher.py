@@ -1,17 +1,15 @@
-"""Following a results file, so that no visitor waits for the ratings."""
+"""Running the follower on a thread, so that no visitor waits long for the ratings."""
 
 import contextlib
 import threading
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from arena.errors import ArenaError
 from arena.results.reader import Results
-from arena.standings.scoreboard import Scoreboard
-from arena.standings.values import Matchup, Moment, Standings
-
-GRID_BOTS = 16  # the best so many are in the head-to-head grid
+from arena.standings.follower import Follower
+from arena.standings.values import Matchup, Snapshot
 
 _TIMEOUT = 0.3  # seconds that a visitor waits for newer ratings
 
@@ -20,16 +18,8 @@ class NotReady(ArenaError):
     """The file is being read for the first time, or made anew."""
 
 
-class Snapshot(NamedTuple):
-    """Figures that all come from the same games."""
-
-    standings: Standings
-    history: list[Moment]
-    grid: list[list[Matchup]]  # a row for each of the best bots, against the others of them
-
-
 class Watcher:
-    """Threads may share one. The file may be missing at first, and may be replaced."""
+    """The page's access to a results file, which may be missing or replaced. Thread-safe."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -37,7 +27,7 @@ class Watcher:
         self._rater = ThreadPoolExecutor(1)
         self._rating: Future[None] | None = None
         self._latest: Snapshot | None = None
-        self._scoreboard: Scoreboard | None = None
+        self._follower: Follower | None = None
         self._results: Results | None = None
 
     def __enter__(self) -> Self:
@@ -45,7 +35,7 @@ class Watcher:
 
     def __exit__(self, *exception: object) -> None:
         self._rater.shutdown()
-        for reader in (self._scoreboard, self._results):
+        for reader in (self._follower, self._results):
             if reader:
                 reader.close()
 
@@ -64,7 +54,7 @@ class Watcher:
             self._rater.submit(self._rate).result()
 
     def snapshot(self) -> Snapshot:
-        """The newest that can be had in a moment. Nothing is computed while nobody looks."""
+        """A new snapshot, or the last one if rating is slow. Only a visit starts a rating."""
         with self._lock:
             if self._rating is None or self._rating.done():
                 self._rating = self._rater.submit(self._rate)
@@ -77,13 +67,8 @@ class Watcher:
 
     def matchups(self, name: str) -> list[Matchup]:
         """One bot of the last snapshot against each other bot."""
-        return self._scoreboard.matchups(name) if self._scoreboard else []
+        return self._follower.matchups(name) if self._follower else []
 
     def _rate(self) -> None:
-        board = self._scoreboard = self._scoreboard or Scoreboard(self._path)
-        standings = board.live()
-        if self._latest and standings == self._latest.standings:
-            return
-        best = [row.name for row in standings.bots[:GRID_BOTS]]
-        grid = [[pair for pair in board.matchups(name) if pair.other in best] for name in best]
-        self._latest = Snapshot(standings, board.history(), grid)
+        self._follower = self._follower or Follower(self._path)
+        self._latest = self._follower.snapshot(charts=True)

@@ -121,7 +121,7 @@ class Background:
     def __exit__(self, *exception):
         for process in self.processes():
             with contextlib.suppress(psutil.Error):
-                if "sweeper.py" not in " ".join(process.cmdline()):
+                if "ray.sweeper" not in " ".join(process.cmdline()):
                     process.kill()
         self.process.wait()
         print(self.output)  # pytest shows it if the test fails

@@ -8,32 +8,29 @@ import contextlib
 import os
 import shutil
 import signal
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from typing import BinaryIO
+
+from arena import helper_process
 
 MARK = "RAY_TMPDIR"  # names the folder, and so tells our Ray's processes from all others
-_LONGEST_TEMP_PATH = 16  # Ray adds 85 characters, and a socket's path holds 103
+_MAX_TEMP_PATH = 16  # Ray adds 85 characters, and a socket's path holds 103
 _MAX_SWEEPS = 20
 
 
 @contextlib.contextmanager
 def swept_folder() -> Iterator[str]:
-    short = len(tempfile.gettempdir()) <= _LONGEST_TEMP_PATH or os.name != "posix"
+    short = len(tempfile.gettempdir()) <= _MAX_TEMP_PATH or os.name != "posix"
     folder = tempfile.mkdtemp(prefix="arena-", dir=None if short else "/tmp")
-    with subprocess.Popen(
-        [sys.executable, "-P", __file__, folder],
-        stdin=subprocess.PIPE,  # which ends with this block, or with this process
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    ):
+    with helper_process.start(_sweep, folder, kill=False):
         yield folder
 
 
-def _sweep(folder: str) -> None:
+def _sweep(parent: BinaryIO, folder: str) -> None:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    parent.read()  # until the block is left, or the parent dies
     import psutil
 
     for _ in range(_MAX_SWEEPS):
@@ -47,9 +44,3 @@ def _sweep(folder: str) -> None:
             break
         time.sleep(0.05)
     shutil.rmtree(folder, ignore_errors=True)
-
-
-if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    sys.stdin.buffer.read()
-    _sweep(sys.argv[1])
