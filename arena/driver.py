@@ -1,4 +1,4 @@
-"""Taking a Python bot through one game. In the referee's process or its own, it is this code."""
+"""Calling a Python bot's methods through one game, in the referee's process or in its own."""
 
 import contextvars
 import copy
@@ -14,14 +14,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from random import Random
 from time import perf_counter
-from typing import Any
+from typing import Any, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_rng
 from arena.errors import ArenaError
 from arena.loading import botfile, plugins
 from arena.model.faults import Faulted, describe, is_ours
 from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Clocks, File, Plugin
+from arena.model.specs import BotSpec, Clocks, File, Object, Plugin, Source
 from powergrid import Board, Move, Result, Rules, View
 from powergrid.fields import suggestion
 
@@ -51,8 +51,8 @@ class Driver:
     """Makes a bot and calls its methods. Whatever goes wrong in them is raised as `Faulted`."""
 
     def __init__(self, bot: BotSpec | Callable[[], Bot] | Bot) -> None:
-        self._source = bot
-        file = bot.source if isinstance(bot, BotSpec) and isinstance(bot.source, File) else None
+        self._spec = spec = BotSpec.of(bot)
+        file = spec.source if isinstance(spec.source, File) else None
         self._file: Path | None = file.path.absolute() if file else None
         self._folder = botfile.Folder.of(file) if file else None
         self._context = contextvars.copy_context()
@@ -99,15 +99,14 @@ class Driver:
 
     def _make(self, seed: int, clock: Clock) -> Bot:
         seat_clock.set(clock)
-        source, rng = self._source, Random(seed)
-        if isinstance(source, Bot):
+        source, options, rng = self._spec.source, self._spec.options, Random(seed)
+        if isinstance(source, Object) and isinstance(source.value, Bot):
             seat_rng.set(rng)
-            _load_instance(source)
-            return source
+            _load_instance(source.value)
+            return source.value
         # Loading draws from another generator, or a process's first game would be unlike the rest.
         seat_rng.set(_LOADING_RNG)
-        make = _maker(source) if isinstance(source, BotSpec) else source
-        options = source.options if isinstance(source, BotSpec) else {}
+        make = _maker(source)
         shared = _load(make, options)
         seat_rng.set(rng)
         return _equip(_construct(make, options), shared)
@@ -115,7 +114,7 @@ class Driver:
     def _observe(self) -> None:
         for seat, move in self._history[self._observed :]:
             self._bot.observe(seat, move)
-        self._observed = len(self._history)
+            self._observed += 1
 
     def _observe_and_act(self, view: View) -> Move:
         self._observe()
@@ -131,7 +130,7 @@ class Driver:
 
     def _fault(self, kind: FaultKind, error: BaseException, seconds: float = 0.0) -> Faulted:
         """Print the traceback where the bot's output goes, and sum it up in a line."""
-        if _is_the_users_doing(error):
+        if _is_user_interrupt(error):
             raise KeyboardInterrupt from None
         frames = error.__traceback__
         while frames and is_ours(frames.tb_frame.f_code.co_filename):
@@ -145,18 +144,22 @@ class Driver:
         sys.stderr.write(text)
 
 
-def _is_the_users_doing(error: BaseException) -> bool:
-    """Whether they pressed Ctrl-C, which only the main thread hears, or quit the debugger."""
+def _is_user_interrupt(error: BaseException) -> bool:
+    """Whether the user pressed Ctrl-C, which only the main thread hears, or quit the debugger."""
     if isinstance(error, KeyboardInterrupt):
         return threading.current_thread() is threading.main_thread()
     return type(error).__name__ == "BdbQuit" and os.isatty(0)
 
 
-def _maker(spec: BotSpec) -> Callable[..., Bot]:
-    if isinstance(spec.source, File):
-        return botfile.bot_class(spec.source)
-    assert isinstance(spec.source, Plugin), "only Python bots have a driver"
-    return plugins.built_in().get(spec.source.name) or plugins.find(spec.source.name).make
+def _maker(source: Source) -> Callable[..., Bot]:
+    match source:
+        case File():
+            return botfile.bot_class(source)
+        case Plugin(name):
+            return plugins.built_in().get(name) or plugins.find(name).make
+        case Object(make):
+            return cast(Callable[..., Bot], make)
+    raise TypeError(f"{source} is not a Python bot")
 
 
 def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:

@@ -1,26 +1,27 @@
 """A Gymnasium environment that seats one learner against bots. It needs the extra `rl`."""
 
-import math
 import os
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 import powergrid
-from arena.driver import Driver, Seating
+from arena.driver import Seating
 from arena.errors import ArenaError, InputError
-from arena.model.faults import Faulted
-from arena.model.specs import NO_CLOCKS
-from arena.referee.game import is_forced
+from arena.model.specs import NO_CLOCKS, BotSpec, Caller, GameSpec
+from arena.referee.game import BotFailed, Referee
 from arena.referee.play import Player, resolve
-from powergrid import Board, IllegalMove, Move, View, rl
+from arena.seats.inprocess import ForegroundSeat
+from powergrid import Board, IllegalMove, View, rl
 
 __all__ = ["LearnerEnv"]
 
 _Observation = NDArray[np.float32]
+_T = TypeVar("_T")
 
 
 class LearnerEnv(gymnasium.Env[_Observation, int]):
@@ -44,15 +45,13 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self._setup = {"seats": len(opponents) + 1, "board": powergrid.load_board(board), **options}
         self._state = powergrid.new_game(**self._setup)
         self._seat = 0
-        self._drivers: dict[int, Driver] = {}
-        self._history: list[tuple[int, Move]] = []
-        self._playing = False
+        self._referee: Referee | None = None  # while a game is under way
         self.observation_space = gymnasium.spaces.Box(0, rl.LARGEST_FEATURE, (rl.FEATURES,))
         self.action_space = gymnasium.spaces.Discrete(rl.ACTIONS)  # type: ignore[assignment]
 
     def __getstate__(self) -> dict[str, Any]:
         """Bots in mid-game cannot be copied, so a copy starts with `reset`."""
-        return vars(self) | {"_drivers": {}, "_playing": False}
+        return vars(self) | {"_referee": None}
 
     @property
     def view(self) -> View:
@@ -67,56 +66,43 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
         super().reset(seed=seed)
-        state = self._state = powergrid.new_game(seed=self._new_seed(), **self._setup)
+        self.close()
+        deal = self._new_seed()
+        state = self._state = powergrid.new_game(seed=deal, **self._setup)
         self._seat, *others = map(int, self.np_random.permutation(state.seats))
-        self._drivers = {seat: Driver(bot) for seat, bot in zip(others, self._bots, strict=True)}
-        self._history = []
-        self._playing = True
-        for seat, driver in self._drivers.items():
-            seed = self._new_seed()
-            driver.start(Seating(state.board, state.rules, state.seats, seat, seed, NO_CLOCKS))
-        self._play_until_asked()
+        bots = [BotSpec("learner", Caller())] * state.seats
+        seats: list[_Opponent | None] = [None] * state.seats
+        for seat, bot in zip(others, self._bots, strict=True):
+            bots[seat], seats[seat] = bot, _Opponent(bot, self._new_seed())
+        game = GameSpec(0, 0, deal, state.board, state.rules, NO_CLOCKS, tuple(bots))
+        referee = self._referee = Referee(game, seats, strict=True, opening=state)
+        _blaming_opponents(referee.start)
+        _blaming_opponents(referee.run)
         return self._observe()
 
     def step(self, action: int) -> tuple[_Observation, float, bool, bool, dict[str, Any]]:
-        if not self._playing:
+        if not (referee := self._referee):
             raise gymnasium.error.ResetNeeded("call reset() to start a game")
         try:
-            self._play(self._seat, rl.decode(self.view, action))
+            referee.play(rl.decode(self.view, action))
         except IllegalMove as error:
-            self._playing = False
+            self.close()
             observation, info = self._observe()
             return observation, -1.0, True, False, info | {"illegal": str(error)}
-        self._play_until_asked()
+        _blaming_opponents(referee.run)
         observation, info = self._observe()
         if not self._state.is_over:
             return observation, 0.0, False, False, info
-        self._playing = False
-        result = self._state.result()
-        for driver in self._drivers.values():
-            driver.finish(result, self._history)
+        result = _blaming_opponents(referee.finish)
+        self.close()
         info["place"] = result.places[self._seat]
         reward = rl.rewards(result)[self._seat]
         return observation, reward, not result.truncated, result.truncated, info
 
-    def _play_until_asked(self) -> None:
-        state = self._state
-        while (seat := state.to_move) is not None:
-            legal = state.legal_moves()
-            if is_forced(state, legal):
-                self._play(seat, legal[0])
-            elif seat == self._seat:
-                return
-            else:
-                try:
-                    move, _ = self._drivers[seat].decide(state.view(seat), self._history, math.inf)
-                    self._play(seat, move)
-                except (Faulted, IllegalMove) as error:
-                    raise ArenaError(f"the opponent in seat {seat} failed: {error}") from error
-
-    def _play(self, seat: int, move: Move) -> None:
-        self._state.play(move)
-        self._history.append((seat, move))
+    def close(self) -> None:
+        if self._referee:
+            self._referee.close()
+        self._referee = None
 
     def _observe(self) -> tuple[_Observation, dict[str, Any]]:
         view = self.view
@@ -124,3 +110,21 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
 
     def _new_seed(self) -> int:
         return int(self.np_random.integers(2**63))
+
+
+class _Opponent(ForegroundSeat):
+    """A bot's seat whose seed comes from the environment's generator, not from the game's seed."""
+
+    def __init__(self, bot: BotSpec, seed: int) -> None:
+        super().__init__(bot, stay=True)
+        self._seed = seed
+
+    def start(self, seating: Seating) -> None:
+        super().start(replace(seating, seed=self._seed))
+
+
+def _blaming_opponents(call: Callable[[], _T]) -> _T:
+    try:
+        return call()
+    except BotFailed as error:
+        raise ArenaError(f"the opponent in seat {error.seat} failed: {error}") from error

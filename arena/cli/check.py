@@ -15,13 +15,12 @@ from arena.errors import ArenaError
 from arena.model.faults import summary
 from arena.model.league import League
 from arena.model.specs import BotSpec, Clocks, GameSpec, token_names
-from arena.referee.checkup import Checkup, Decision, Drill
-from arena.referee.game import preflight
+from arena.referee.checkup import Checkup, Decision
+from arena.referee.game import preflight_in
 from arena.seats.pool import Pool
-from arena.terminal.commentary import heading
+from arena.terminal.commentary import show_position
 from arena.terminal.folding import say
-from arena.terminal.position import move_lines, position_lines
-from arena.terminal.screen import Lines, console, grid, show
+from arena.terminal.screen import Lines, grid, show
 from arena.terminal.text import duration, plain, plural
 
 _KEPT_BYTES, _SHOWN_LINES = 2**14, 20  # of the bot's output
@@ -50,7 +49,7 @@ def main(args: argparse.Namespace) -> int:
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Pool(keep, token_names([bot, *league.bots])) as pool:
-        checkup = Checkup(bot, pool, league.boards, league.rules, league.clocks)
+        checkup = Checkup(bot, pool, league)
         failure = _start(bot, pool, league) or _games(checkup, args) or _drills(checkup, bot, args)
     _show_times(checkup, league.clocks, finished=not failure)
     if failure:  # closing the pool has brought in the last of the output
@@ -65,9 +64,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _start(bot: BotSpec, pool: Pool, league: League) -> str | None:
     started = time.perf_counter()
-    if fault := preflight(
-        pool.seat(bot), league.boards[0], league.rules, league.seats, league.clocks
-    ):
+    if fault := preflight_in(league, pool.seat(bot)):
         return summary(bot.name, fault)
     where = "" if bot.isolate else " It runs in the referee's process, where no clock can stop it."
     say(plain(f"{bot.name} was ready in {duration(time.perf_counter() - started)}.{where}"))
@@ -92,7 +89,8 @@ def _games(checkup: Checkup, args: argparse.Namespace) -> str | None:
 def _drills(checkup: Checkup, bot: BotSpec, args: argparse.Namespace) -> str | None:
     for drill in checkup.drills(args.seed):
         if fault := checkup.drill(drill):
-            _show_position(drill, bot)
+            own, seats = drill.position.to_move, range(drill.position.seats)
+            show_position(drill.position, [bot.name if n == own else f"seat {n}" for n in seats])
             return (
                 f"{summary(bot.name, fault)}\nIts own games did not call for '{drill.kind}', "
                 "so it was given the position above"
@@ -104,13 +102,6 @@ def _play_command(game: GameSpec, seat: int, args: argparse.Namespace) -> str:
     bots = [args.bot if index == seat else bot.name for index, bot in enumerate(game.bots)]
     words = ["arena", "play", *bots, "--board", game.board.id, "--seed", str(game.seed)]
     return shlex.join(words + (["--league", str(args.league)] if args.league else []))
-
-
-def _show_position(drill: Drill, bot: BotSpec) -> None:
-    position, width = drill.position, console().width
-    names = [bot.name if n == position.to_move else f"seat {n}" for n in range(position.seats)]
-    lines = [*position_lines(position, names, width), *move_lines(position, width)]
-    show(Lines([Text(), Text(heading(position), "bold"), *lines]))
 
 
 def _show_times(checkup: Checkup, clocks: Clocks, *, finished: bool) -> None:

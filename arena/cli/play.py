@@ -7,14 +7,14 @@ import powergrid
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.model.league import League
-from arena.model.specs import BotSpec, GameSpec, Plugin
+from arena.model.specs import BotSpec, GameSpec, Human
 from arena.referee.game import STAND_IN
 from arena.terminal.commentary import show_result
-from arena.terminal.exhibition import play_here
+from arena.terminal.exhibition import play_in_terminal
 from arena.terminal.human import Quit
 from powergrid import Board
 
-_HUMAN = BotSpec("human", Plugin("human"))
+_HUMAN = BotSpec("human", Human())
 _MAX_SEATS = 6
 
 
@@ -44,17 +44,9 @@ def main(args: argparse.Namespace) -> int:
     for seat in humans:
         bots.insert(seat, _HUMAN)
     seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
-    game = GameSpec(
-        key=0,
-        deal=0,
-        seed=seed,
-        board=_board(args, league),
-        rules=league.rules,
-        clocks=league.clocks,
-        bots=tuple(bots),
-    )
+    game = GameSpec(0, 0, seed, _board(args, league), league.rules, league.clocks, tuple(bots))
     try:
-        show_result(play_here(game, humans, quiet=args.quiet))
+        show_result(play_in_terminal(game, quiet=args.quiet))
     except Quit:
         print(f"You left the game. --seed {seed} deals it again.")
     return 0

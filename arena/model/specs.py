@@ -64,7 +64,25 @@ class Connection:
     open: Callable[[], Any]
 
 
-Source = Plugin | File | Command | Address | Connection
+@dataclass(frozen=True)
+class Object:
+    """A `Bot` class or instance, or a function that makes a bot. It plays only in this process."""
+
+    value: Any
+
+
+@dataclass(frozen=True)
+class Human:
+    """A person. Whoever shows them the game supplies their moves."""
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A player whose moves the referee's caller supplies: an RL agent, or a stored game's seat."""
+
+
+PythonSource = Plugin | File | Object
+Source = PythonSource | Command | Address | Connection | Human | Caller
 
 
 @dataclass(frozen=True)
@@ -80,6 +98,13 @@ class BotSpec:
     memory: int | None = None  # resident bytes
     cpus: float | None = None
     gpus: float = 0
+
+    @staticmethod
+    def of(bot: object) -> "BotSpec":
+        """The spec of a Python object, named after its class. A spec is returned as it is."""
+        if isinstance(bot, BotSpec):
+            return bot
+        return BotSpec(getattr(bot, "__name__", type(bot).__name__), Object(bot), isolate=False)
 
 
 def token_names(bots: Iterable[BotSpec]) -> list[str]:
@@ -102,7 +127,7 @@ class GameSpec:
 
     @property
     def bot_seeds(self) -> tuple[int, ...]:
-        """By seat. None reveals another, or a game seed that is too large to guess.
+        """Each seat's seed. A bot cannot work out another's, or a large game seed, from its own.
 
         Debugging a stored game relies on them, so they are part of the results format.
         """

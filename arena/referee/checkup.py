@@ -1,4 +1,4 @@
-"""Trying a bot at every size of table and on every kind of decision."""
+"""Trying a bot with every number of players and on every kind of decision."""
 
 import contextlib
 import itertools
@@ -9,13 +9,12 @@ from enum import StrEnum
 from random import Random
 
 import powergrid
-from arena.driver import Seating
-from arena.model.faults import Faulted
+from arena.model.league import League
 from arena.model.record import Fault, FaultKind, Record
-from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
-from arena.referee.game import is_forced, play_game
+from arena.model.specs import BotSpec, GameSpec
+from arena.referee.game import BotFailed, Referee, built_in, is_forced, play_game
 from arena.seats.pool import Pool
-from powergrid import Board, IllegalMove, Move, Phase, Rules, SetupError, State
+from powergrid import Board, Move, Phase, SetupError, State
 
 _OPPONENTS = ("greedy", "random", "greedy", "greedy", "greedy")
 _SEARCHED_GAMES = 300  # of random play, for a kind of decision that the bot's own games lacked
@@ -37,33 +36,29 @@ class Decision(StrEnum):
 
 @dataclass(frozen=True)
 class Drill:
-    """A position in which the player to move has a decision of one kind, and the way there."""
+    """A position in which the player to move has a decision of one kind, and the moves to it."""
 
     kind: Decision
-    opening: State
+    game: GameSpec
     moves: tuple[Move, ...]
     position: State
 
 
 class Checkup:
-    """One bot under a league's settings. `times` gathers the seconds of each of its decisions."""
+    """The tests of one bot under a league's settings. `times` has its decisions' seconds."""
 
-    def __init__(
-        self, bot: BotSpec, pool: Pool, boards: Sequence[Board], rules: Rules, clocks: Clocks
-    ) -> None:
-        self._bot, self._pool, self._rules, self._clocks = bot, pool, rules, clocks
-        self._tables = [
-            (board, seats) for board in boards for seats in range(2, 7) if _fits(board, seats)
+    def __init__(self, bot: BotSpec, pool: Pool, league: League) -> None:
+        self._bot, self._pool, self._league = bot, pool, league
+        self._setups = [
+            (b, seats) for b in league.boards for seats in range(2, 7) if _fits(b, seats)
         ]
         self.times: dict[Decision, list[float]] = defaultdict(list)
 
     def games(self, seed: int) -> Iterator[tuple[GameSpec, int]]:
-        """A game for each board and size of table, and the bot's seat in it."""
-        for number, (board, seats) in enumerate(self._tables, seed):
-            bots = [BotSpec(name, Plugin(name), isolate=False) for name in _OPPONENTS[: seats - 1]]
-            bots.insert(seat := number % seats, self._bot)
-            setting = board, self._rules, self._clocks
-            yield GameSpec(0, 0, number, *setting, tuple(bots)), seat
+        """A game for each board and number of players, and the bot's seat in it."""
+        for number, (board, seats) in enumerate(self._setups, seed):
+            seat = number % seats
+            yield self._game(number, board, _OPPONENTS[: seats - 1], seat), seat
 
     def play(self, game: GameSpec, seat: int) -> Record:
         record = play_game(game, [self._pool.seat(bot) for bot in game.bots])
@@ -77,14 +72,15 @@ class Checkup:
     def drills(self, seed: int) -> Iterator[Drill]:
         """A position for each kind of decision that has not come up, if random play meets one."""
         dice = Random(seed)
-        for board, seats in itertools.islice(itertools.cycle(self._tables), _SEARCHED_GAMES):
-            state = powergrid.new_game(seats, board, dice.getrandbits(32), **self._rules.to_dict())
-            opening, moves = state.copy(), list[Move]()
-            while not state.is_over:
+        for board, seats in itertools.islice(itertools.cycle(self._setups), _SEARCHED_GAMES):
+            deal, moves = dice.getrandbits(32), list[Move]()
+            state = powergrid.new_game(seats, board, deal, **self._league.rules.to_dict())
+            while (seat := state.to_move) is not None:
                 if len(self.times) == len(Decision):
                     return
                 if (kind := _decision(state)) and kind not in self.times:
-                    yield Drill(kind, opening, tuple(moves), state.copy())
+                    game = self._game(deal, board, ["random"] * (seats - 1), seat)
+                    yield Drill(kind, game, tuple(moves), state.copy())
                 moves.append(dice.choice(state.legal_moves()))
                 state.play(moves[-1])
 
@@ -93,35 +89,33 @@ class Checkup:
         try:
             try:
                 seconds = self._ask(drill, from_the_start=False)
-            except Faulted as fault:
-                if fault.kind not in (FaultKind.CRASH, FaultKind.ILLEGAL):
+            except BotFailed as failed:
+                if failed.fault.kind not in (FaultKind.CRASH, FaultKind.ILLEGAL):
                     raise
                 # It may only lack what it sets up on its first turn, which a league always gives.
                 seconds = self._ask(drill, from_the_start=True)
-        except Faulted as fault:
-            when = len(drill.moves), drill.position.round, drill.position.phase
-            return Fault(fault.kind, fault.message, *when)
+        except BotFailed as failed:
+            return failed.fault
         self.times[drill.kind].append(seconds)
         return None
 
     def _ask(self, drill: Drill, *, from_the_start: bool) -> float:
-        state, own, bank = drill.opening.copy(), drill.position.to_move, self._clocks.bank
-        assert own is not None
-        history: list[tuple[int, Move]] = []
-        with contextlib.closing(self._pool.seat(self._bot)) as seat:
-            seat.start(Seating(state.board, self._rules, state.seats, own, 0, self._clocks))
-            for played in drill.moves:
-                assert state.to_move is not None
-                if from_the_start and state.to_move == own and _decision(state):
-                    seat.decide(state.view(own), history, bank)
-                history.append((state.to_move, played))
-                state.play(played)
-            move, seconds = seat.decide(state.view(own), history, bank)
-        try:
-            state.play(move)
-        except IllegalMove as error:
-            raise Faulted(FaultKind.ILLEGAL, f"{move}: {error}") from error
-        return seconds
+        own = drill.position.to_move
+        seats = [
+            self._pool.seat(self._bot) if n == own else None for n in range(len(drill.game.bots))
+        ]
+        with contextlib.closing(Referee(drill.game, seats, strict=True)) as referee:
+            referee.start()
+            for move in drill.moves:
+                if from_the_start and referee.state.to_move == own and _decision(referee.state):
+                    referee.ask()
+                referee.play(move)
+            return referee.ask()[1]
+
+    def _game(self, seed: int, board: Board, opponents: Sequence[str], seat: int) -> GameSpec:
+        bots = list(map(built_in, opponents))
+        bots.insert(seat, self._bot)
+        return GameSpec(0, 0, seed, board, self._league.rules, self._league.clocks, tuple(bots))
 
 
 def _decision(state: State) -> Decision | None:

@@ -1,15 +1,17 @@
 """Playing one game: asking for moves, keeping the banks, replacing bots that fault."""
 
 import contextlib
+import sys
 from collections.abc import Sequence
+from typing import Protocol
 
 import powergrid
 from arena.driver import Seating
 from arena.errors import ArenaError
-from arena.loading import plugins
 from arena.model.faults import Faulted
+from arena.model.league import League
 from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack
-from arena.model.specs import Clocks, GameSpec
+from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.seat import Seat
 from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
@@ -17,13 +19,34 @@ from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
 STAND_IN = "greedy"
 
 
+class Observer(Protocol):
+    """Whatever follows a game as it is played. It must not change the states that it is given."""
+
+    def before_move(self, state: State) -> None:
+        """A move is due. Its bot has not been asked yet."""
+
+    def after_move(self, before: State, move: Move, after: State) -> None:
+        """A move has been played."""
+
+    def on_fault(self, seat: int, fault: Fault) -> None:
+        """A bot has faulted, and the stand-in is about to take its seat."""
+
+
+class BotFailed(ArenaError):
+    """A fault under a strict referee. Its `__cause__` is what the bot raised, if anything."""
+
+    def __init__(self, seat: int, fault: Fault) -> None:
+        super().__init__(fault.message)
+        self.seat, self.fault = seat, fault
+
+
 def play_game(game: GameSpec, seats: Sequence[Seat]) -> Record:
     """Play a game to its end and close its seats. Raises `Voided` if we, not a bot, failed."""
-    try:
-        return _Table(game, seats).play()
-    finally:
-        for seat in seats:
-            seat.close()
+    with contextlib.closing(Referee(game, seats)) as referee:
+        referee.start()
+        referee.run()
+        referee.finish()
+        return referee.record()
 
 
 def preflight(seat: Seat, board: Board, rules: Rules, seats: int, clocks: Clocks) -> Fault | None:
@@ -37,9 +60,9 @@ def preflight(seat: Seat, board: Board, rules: Rules, seats: int, clocks: Clocks
     return None
 
 
-def seating(game: GameSpec, seat: int, areas: tuple[str, ...] = ()) -> Seating:
-    seed = game.bot_seeds[seat]
-    return Seating(game.board, game.rules, len(game.bots), seat, seed, game.clocks, areas)
+def preflight_in(league: League, seat: Seat) -> Fault | None:
+    """`preflight`, with a league's settings."""
+    return preflight(seat, league.boards[0], league.rules, league.seats, league.clocks)
 
 
 def is_forced(state: State, legal: Sequence[Move]) -> bool:
@@ -54,97 +77,141 @@ def is_forced(state: State, legal: Sequence[Move]) -> bool:
 
 
 def final_places(places: Sequence[int], faulted: Sequence[bool]) -> list[int]:
-    """Seats that faulted share the place after all the others, which close up."""
+    """Seats that faulted share the last place, and the others move up to fill the gaps."""
     sound = [place for place, out in zip(places, faulted, strict=True) if not out]
-    last = len(sound) + 1 if sound else len(places)  # a table of faults has no winner
+    last = len(sound) + 1 if sound else len(places)  # if every seat faulted, nobody wins
     return [
         last if out else 1 + sum(other < place for other in sound)
         for place, out in zip(places, faulted, strict=True)
     ]
 
 
-class _Table:
-    def __init__(self, game: GameSpec, seats: Sequence[Seat]) -> None:
+class Referee:
+    """One game in progress: `start`, then `step` or `run`, then `finish`, and always `close`.
+
+    A seat that is None belongs to the caller, who makes its choices with `play`. While `strict` is
+    set, a fault raises `BotFailed` and no stand-in takes over. `opening` replaces the position
+    that the game's seed deals, and such a game has no valid `record`.
+    """
+
+    def __init__(
+        self,
+        game: GameSpec,
+        seats: Sequence[Seat | None],
+        observer: Observer | None = None,
+        *,
+        strict: bool = False,
+        opening: State | None = None,
+    ) -> None:
+        self.state = opening or powergrid.new_game(
+            len(seats), game.board, game.seed, **game.rules.to_dict()
+        )
+        self.history: list[tuple[int, Move]] = []
+        self.strict = strict
         self._game = game
-        self._seats = seats
-        self._state = powergrid.new_game(len(seats), game.board, game.seed, **game.rules.to_dict())
-        self._deciders = [seat.decide for seat in seats]
+        self._observer = observer
+        self._seats = {index: seat for index, seat in enumerate(seats) if seat is not None}
+        self._deciders = {index: seat.decide for index, seat in self._seats.items()}
+        self._first_order = list(self.state.order)
+        self._banks = [game.clocks.bank] * len(seats)
         self._faults: list[Fault | None] = [None] * len(seats)
-        self._history: list[tuple[int, Move]] = []
         self._seconds: list[float] = []  # for each move
         self._thinks: list[list[float]] = [[] for _ in seats]  # for each seat's decisions
         # Once a seat has faulted, how many of those were its bot's and not the stand-in's.
         self._decisions: list[int | None] = [None] * len(seats)
 
-    def play(self) -> Record:
-        first_order = list(self._state.order)
-        for index, seat in enumerate(self._seats):
+    def start(self) -> None:
+        """Get every bot ready."""
+        for index, seat in self._seats.items():
             try:
-                seat.start(seating(self._game, index, self._state.areas))
-            except Faulted as fault:
-                self._replace(index, Fault(fault.kind, fault.message))
-        self._play_moves()
-        result = self._result()
-        for seat, lost in zip(self._seats, self._faults, strict=True):
-            if not lost:
-                seat.finish(result, self._history)
-                seat.close()
-        return self._record(result, first_order)
+                seat.start(self._seating(index))
+            except Faulted as error:
+                self._replace(index, Fault(error.kind, error.message), error)
 
-    def _play_moves(self) -> None:
-        # A league's hottest loop, hence the local names.
-        state, history, times = self._state, self._history, self._seconds
-        deciders, thinks, free = self._deciders, self._thinks, self._game.clocks.move
-        banks = [self._game.clocks.bank] * len(deciders)
-        while (seat := state.to_move) is not None:
+    def step(self) -> bool:
+        """Play one move. False if the game is over, or if the next choice is the caller's."""
+        return self.run(1) == 1
+
+    def run(self, limit: int = sys.maxsize) -> int:
+        """Play until the end, a choice of the caller's, or `limit` moves. Returns how many."""
+        # A league's hottest loop, so it uses local names and repeats the few lines of `play`.
+        state, history, times, observer = self.state, self.history, self._seconds, self._observer
+        deciders, thinks, banks = self._deciders, self._thinks, self._banks
+        free = self._game.clocks.move
+        for played in range(limit):
+            if (seat := state.to_move) is None:
+                return played
+            if observer:
+                observer.before_move(before := state.copy())
             legal = state.legal_moves()
             if len(legal) == 1 and is_forced(state, legal):
                 move, seconds = legal[0], 0.0
                 state.play(move)
+            elif seat not in deciders:
+                return played
             else:
                 try:
                     move, seconds = deciders[seat](state.view(seat), history, banks[seat])
                     state.play(move)
                 except IllegalMove as error:
-                    illegal = Faulted(FaultKind.ILLEGAL, f"{move}: {error}", seconds)
-                    move, seconds = self._take_over(seat, illegal)
-                except Faulted as fault:
-                    move, seconds = self._take_over(seat, fault)
+                    move, seconds = self._take_over(seat, _illegal(move, error, seconds))
+                except Faulted as error:
+                    move, seconds = self._take_over(seat, error)
                 thinks[seat].append(seconds)
                 if seconds > free:
-                    banks[seat] = max(0.0, banks[seat] - (seconds - free))
+                    self._charge(seat, seconds)
             history.append((seat, move))
             times.append(seconds)
+            if observer:
+                observer.after_move(before, move, state)
+        return limit
 
-    def _take_over(self, seat: int, fault: Faulted) -> tuple[Move, float]:
-        """Make the move that a bot failed to. The time that it took stays on the record."""
-        state, number = self._state, len(self._history)
-        if self._faults[seat]:
-            raise ArenaError(f"the stand-in, {STAND_IN}, failed: {fault.message}") from fault
-        self._replace(seat, Fault(fault.kind, fault.message, number, state.round, str(state.phase)))
-        self._decisions[seat] = len(self._thinks[seat]) + 1
-        move, _ = self._deciders[seat](state.view(seat), self._history, 0.0)
-        state.play(move)
-        return move, fault.seconds
+    def play(self, move: Move, seconds: float = 0.0) -> None:
+        """Make a move for whoever is to move. An `IllegalMove` leaves the game as it was."""
+        seat, before = self.state.to_move, self.state.copy() if self._observer else self.state
+        self.state.play(move)
+        assert seat is not None
+        self._charge(seat, seconds)
+        self.history.append((seat, move))
+        self._seconds.append(seconds)
+        if self._observer:
+            self._observer.after_move(before, move, self.state)
 
-    def _replace(self, seat: int, fault: Fault) -> None:
-        self._faults[seat] = fault
-        self._decisions[seat] = 0
-        self._seats[seat].close()
-        stand_in = InProcessSeat(plugins.built_in()[STAND_IN])
-        stand_in.start(seating(self._game, seat))
-        self._deciders[seat] = lambda *asked: (stand_in.decide(*asked)[0], 0.0)
+    def ask(self) -> tuple[Move, float]:
+        """The next bot's move and its time, without playing it. A fault raises `BotFailed`."""
+        state, seat = self.state, self.state.to_move
+        assert seat is not None
+        try:
+            move, seconds = self._deciders[seat](state.view(seat), self.history, self._banks[seat])
+            state.copy().play(move)
+        except IllegalMove as error:
+            raise BotFailed(seat, self._fault_now(_illegal(move, error, seconds))) from None
+        except Faulted as error:
+            raise BotFailed(seat, self._fault_now(error)) from error.__cause__
+        return move, seconds
 
-    def _result(self) -> Result:
-        result = self._state.result()
-        if not any(self._faults):
-            return result
-        places = final_places(result.places, [fault is not None for fault in self._faults])
-        return Result(tuple(places), result.powered, result.money, result.truncated)
+    def finish(self, result: Result | None = None) -> Result:
+        """Tell the bots how the game ended. `result` replaces the one that the referee finds."""
+        result = result or self._result()
+        for index, seat in self._seats.items():
+            if not self._faults[index]:
+                try:
+                    seat.finish(result, self.history)
+                except Faulted as error:  # too late to affect the places
+                    if self.strict:
+                        raise BotFailed(index, self._fault_now(error)) from error.__cause__
+                seat.close()
+        return result
 
-    def _record(self, result: Result, first_order: list[int]) -> Record:
-        game, seats = self._game, []
+    def close(self) -> None:
+        for seat in self._seats.values():
+            seat.close()
+
+    def record(self) -> Record:
+        """The game as it is stored. Call it after `finish`."""
+        game, result, seats = self._game, self._result(), []
         for index, bot in enumerate(game.bots):
+            seat = self._seats.get(index)
             thinks = self._thinks[index][: self._decisions[index]]
             think_time = sum(thinks, 0.0)
             seats.append(
@@ -154,23 +221,74 @@ class _Table:
                     place=result.places[index],
                     powered=result.powered[index],
                     money=result.money[index],
-                    start=first_order.index(index) + 1,
+                    start=self._first_order.index(index) + 1,
                     fault=self._faults[index],
                     decisions=len(thinks),
                     think_time=think_time,
                     longest_think=max(thinks, default=0.0),
-                    cpu_time=self._seats[index].cpu_time(think_time),
+                    cpu_time=seat.cpu_time(think_time) if seat else None,
                 )
             )
-        movers, moves = zip(*self._history, strict=True)
+        movers, moves = zip(*self.history, strict=True)
         return Record(
             key=game.key,
             deal=game.deal,
             seed=game.seed,
             board=game.board,
             rules=game.rules,
-            rounds=self._state.round,
+            rounds=self.state.round,
             truncated=result.truncated,
             seats=tuple(seats),
             transcript=pack(movers, moves, self._seconds),
         )
+
+    def _seating(self, seat: int) -> Seating:
+        game, state = self._game, self.state
+        seed = game.bot_seeds[seat]
+        return Seating(game.board, game.rules, state.seats, seat, seed, game.clocks, state.areas)
+
+    def _charge(self, seat: int, seconds: float) -> None:
+        if (overrun := seconds - self._game.clocks.move) > 0:
+            self._banks[seat] = max(0.0, self._banks[seat] - overrun)
+
+    def _fault_now(self, error: Faulted) -> Fault:
+        state = self.state
+        return Fault(error.kind, error.message, len(self.history), state.round, str(state.phase))
+
+    def _take_over(self, seat: int, error: Faulted) -> tuple[Move, float]:
+        """Make the move that a bot failed to. The time that it took stays on the record."""
+        if self._faults[seat]:
+            raise ArenaError(f"the stand-in, {STAND_IN}, failed: {error.message}") from error
+        self._replace(seat, self._fault_now(error), error)
+        self._decisions[seat] = len(self._thinks[seat]) + 1
+        move, _ = self._deciders[seat](self.state.view(seat), self.history, 0.0)
+        self.state.play(move)
+        return move, error.seconds
+
+    def _replace(self, seat: int, fault: Fault, error: Faulted) -> None:
+        if self.strict:
+            raise BotFailed(seat, fault) from error.__cause__
+        if self._observer:
+            self._observer.on_fault(seat, fault)
+        self._faults[seat] = fault
+        self._decisions[seat] = 0
+        self._seats[seat].close()
+        stand_in = InProcessSeat(built_in(STAND_IN))
+        stand_in.start(self._seating(seat))
+        self._deciders[seat] = lambda *asked: (stand_in.decide(*asked)[0], 0.0)
+
+    def _result(self) -> Result:
+        result = self.state.result()
+        if not any(self._faults):
+            return result
+        places = final_places(result.places, [fault is not None for fault in self._faults])
+        return Result(tuple(places), result.powered, result.money, result.truncated)
+
+
+def built_in(name: str) -> BotSpec:
+    """A built-in bot that plays in the referee's process."""
+    return BotSpec(name, Plugin(name), isolate=False)
+
+
+def _illegal(move: Move, error: IllegalMove, seconds: float) -> Faulted:
+    return Faulted(FaultKind.ILLEGAL, f"{move}: {error}", seconds)

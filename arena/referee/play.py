@@ -15,7 +15,7 @@ from arena.loading.botfile import split_class
 from arena.model.record import Record
 from arena.model.specs import NO_CLOCKS, BotSpec, File, GameSpec, Plugin
 from arena.referee.game import play_game
-from arena.seats.inprocess import InProcessSeat
+from arena.seats.inprocess import ForegroundSeat
 from powergrid import Board
 
 Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
@@ -46,21 +46,13 @@ def play(
     if "areas" in rules:
         raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
     opening = powergrid.new_game(len(players), board, seed, **rules)
-    game = GameSpec(
-        key=0,
-        deal=0,
-        seed=seed,
-        board=opening.board,
-        rules=opening.rules,
-        clocks=NO_CLOCKS,
-        bots=tuple(map(_spec, players)),
-    )
-    return play_game(game, [InProcessSeat(player) for player in players])
+    game = GameSpec(0, 0, seed, opening.board, opening.rules, NO_CLOCKS, tuple(players))
+    return play_game(game, [ForegroundSeat(player, stay=True) for player in players])
 
 
-def resolve(bot: Player) -> BotSpec | Callable[[], Bot] | Bot:
+def resolve(bot: Player) -> BotSpec:
     if isinstance(bot, Bot) or callable(bot):
-        return bot
+        return BotSpec.of(bot)
     if not isinstance(bot, str | os.PathLike):
         raise InputError(f"{bot!r} is not a bot's name, file, class or instance")
     text, class_name = split_class(os.fspath(bot))
@@ -72,10 +64,3 @@ def resolve(bot: Player) -> BotSpec | Callable[[], Bot] | Bot:
     if not path.is_file():
         raise InputError(f"there is no file {path}")
     return BotSpec(class_name or path.stem, File(path, class_name))
-
-
-def _spec(bot: BotSpec | Callable[[], Bot] | Bot) -> BotSpec:
-    if isinstance(bot, BotSpec):
-        return bot
-    name = getattr(bot, "__name__", type(bot).__name__)
-    return BotSpec(name, Plugin(name))

@@ -2,49 +2,49 @@
 
 import contextlib
 import io
+import os
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, TextIO
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
 
 from arena.bot import Bot
-from arena.driver import Driver, History
+from arena.driver import Driver, History, Seating
 from arena.loading import botfile, plugins
 from arena.model.faults import Faulted
-from arena.model.specs import BotSpec, Plugin
-from powergrid import Result
+from arena.model.specs import BotSpec, Plugin, Source
+from powergrid import Move, Result
 
 Output = Callable[[bytes], None]
+T = TypeVar("T")
 
+_started_at_home: set[Path | None] = set()  # the files of bots that need their folder to start
 _bots_streams: ContextVar[dict[str, TextIO]] = ContextVar("bots_streams")
 
 
 class InProcessSeat(Driver):
-    """What the bot prints goes to `output` or, without one, to the terminal."""
+    """A Python bot's seat in this process. It prints to `output`, or else to the terminal."""
 
     def __init__(
         self, bot: BotSpec | Callable[[], Bot] | Bot, output: Output | None = None
     ) -> None:
         super().__init__(bot)
         self._output = output
-        if output and not _is_built_in(bot):
+        if output and not _is_built_in(self._spec.source):
             log = io.TextIOWrapper(_Log(output), "utf-8", "backslashreplace", write_through=True)
             streams: dict[str, TextIO] = {"stdin": io.StringIO(), "stdout": log, "stderr": log}
             self._context.run(_bots_streams.set, streams)
             for name in streams:
-                if not isinstance(getattr(sys, name), _Switch):
-                    setattr(sys, name, _Switch(name))
-
-    def finish(self, result: Result, history: History) -> None:
-        with contextlib.suppress(Faulted):
-            super().finish(result, history)
+                if not isinstance(getattr(sys, name), _StreamProxy):
+                    setattr(sys, name, _StreamProxy(name))
 
     def close(self) -> None:
         if self._folder:
             botfile.leave()
 
     def cpu_time(self, think_time: float) -> float:
-        # The process's CPU time is everybody's, and a thread's is too slow to read for each move.
+        # All bots share the process's CPU time, and a thread's is too slow to read for each move.
         return think_time
 
     def _report(self, text: str) -> None:
@@ -54,8 +54,55 @@ class InProcessSeat(Driver):
             super()._report(text)
 
 
-def _is_built_in(bot: object) -> bool:
-    source = bot.source if isinstance(bot, BotSpec) else None
+class ForegroundSeat(InProcessSeat):
+    """A seat in this process for a Python bot that a league might give a process of its own.
+
+    A bot in a file works in its own folder, as that process would. With `stay`, it works in the
+    caller's folder until it fails to find a file that its own folder has. That call is then made
+    again in its own folder, and so are all later ones.
+    """
+
+    def __init__(self, bot: BotSpec, *, stay: bool = False) -> None:
+        super().__init__(bot)
+        self._home = self._file.parent if self._file and bot.isolate else None
+        self._stay = stay and self._file not in _started_at_home
+
+    def start(self, seating: Seating) -> None:
+        stayed = self._stay
+        self._in_folder(super().start, seating)
+        if stayed and not self._stay:  # its import and `load` will not run again to tell us
+            _started_at_home.add(self._file)
+
+    def decide(self, *request: Any) -> tuple[Move, float]:
+        return self._in_folder(super().decide, *request)
+
+    def finish(self, result: Result, history: History) -> None:
+        self._in_folder(super().finish, result, history)
+
+    def _in_folder(self, call: Callable[..., T], *args: object) -> T:
+        if self._home is None:
+            return call(*args)
+        if self._stay:
+            try:
+                return call(*args)
+            except Faulted as fault:
+                if not self._should_move(fault.__cause__):
+                    raise
+            self._stay = False
+        with contextlib.chdir(self._home):
+            return call(*args)
+
+    def _should_move(self, error: BaseException | None) -> bool:
+        if not (self._stay and self._home and isinstance(error, FileNotFoundError)):
+            return False
+        return (self._home / os.fsdecode(error.filename or "")).exists()  # some name no file
+
+    def _report(self, text: str) -> None:
+        if not self._should_move(sys.exception()):
+            super()._report(text)
+
+
+def _is_built_in(source: Source) -> bool:
     return isinstance(source, Plugin) and source.name in plugins.built_in()
 
 
@@ -68,8 +115,8 @@ class _Log(io.BytesIO):
         return len(data)
 
 
-class _Switch:
-    """Stands for a standard stream: the bot's own within its code, and the real one elsewhere.
+class _StreamProxy:
+    """A standard stream that is the bot's own while its code runs, and the real one otherwise.
 
     Swapping `sys.stdout` for each move would also catch the thread that draws the standings.
     """

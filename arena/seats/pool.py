@@ -7,8 +7,18 @@ from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Self
 
 from arena.model.faults import Voided
-from arena.model.specs import Address, BotSpec, Clocks, Command, Connection
-from arena.seats.inprocess import InProcessSeat
+from arena.model.specs import (
+    Address,
+    BotSpec,
+    Caller,
+    Clocks,
+    Connection,
+    File,
+    Human,
+    Object,
+    Plugin,
+)
+from arena.seats.inprocess import ForegroundSeat, InProcessSeat
 from arena.seats.seat import Seat
 
 # The modules that use gRPC are imported when needed: a league of built-in bots never waits for it.
@@ -25,6 +35,7 @@ class Pool:
 
     `logs(name, data)` is given whatever a bot prints. Children do not inherit the `hidden`
     environment variables. Of those that are not playing, the `idle` most recently used are kept.
+    With `foreground`, every Python bot plays in this process and prints to the terminal.
     """
 
     def __init__(
@@ -32,10 +43,13 @@ class Pool:
         logs: Callable[[str, bytes], None] | None = None,
         hidden: Collection[str] = (),
         idle: int = IDLE_CHILDREN,
+        *,
+        foreground: bool = False,
     ) -> None:
+        self._foreground = foreground
         self._logs = logs or (lambda name, data: None)
         self._hidden = frozenset(hidden)
-        self._most_idle = idle
+        self._max_idle = idle
         self._lock = threading.Lock()
         self._idle: list[Child] = []  # the longest idle first
         self._busy: set[Child] = set()
@@ -50,15 +64,20 @@ class Pool:
 
     def seat(self, bot: BotSpec) -> Seat:
         """A seat for one game. Nothing is loaded, started or dialled before its `start`."""
-        if isinstance(bot.source, Address | Connection):
-            from arena.seats.remote import RemoteSeat
+        match bot.source:
+            case Address() | Connection():
+                from arena.seats.remote import RemoteSeat
 
-            return RemoteSeat(functools.partial(self._dial, bot.source))
-        if bot.isolate or isinstance(bot.source, Command):
-            from arena.seats.child import ChildSeat
+                return RemoteSeat(functools.partial(self._dial, bot.source))
+            case Human() | Caller():
+                raise TypeError(f"{bot.name} is not a bot, so the caller must make its moves")
+            case Plugin() | File() | Object() if self._foreground:
+                return ForegroundSeat(bot)
+            case Plugin() | File() | Object() if not bot.isolate:
+                return InProcessSeat(bot, functools.partial(self._logs, bot.name))
+        from arena.seats.child import ChildSeat
 
-            return ChildSeat(functools.partial(self._take, bot), self._give_back)
-        return InProcessSeat(bot, functools.partial(self._logs, bot.name))
+        return ChildSeat(functools.partial(self._take, bot), self._give_back)
 
     def stream(self, bot: BotSpec, clocks: Clocks) -> "Stream":
         """A bare stream to a bot, for relaying one game that is timed elsewhere.
@@ -130,7 +149,7 @@ class Pool:
             self._busy.remove(child)
             if reusable:
                 self._idle.append(child)
-                if len(self._idle) <= self._most_idle:
+                if len(self._idle) <= self._max_idle:
                     return
                 child = self._idle.pop(0)
         child.stop()

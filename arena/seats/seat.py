@@ -16,10 +16,10 @@ class Seat(Protocol):
         """The bot's move, which may be illegal, and the seconds to charge it."""
 
     def finish(self, result: Result, history: History) -> None:
-        """Tell the bot how the game ended. It is too late for it to fault."""
+        """Tell the bot how the game ended. A `Faulted` from here does not change the result."""
 
     def close(self) -> None:
-        """Let go of the bot, and stop it if it is hung. A second call does nothing."""
+        """Release the bot, and stop it if it is hung. A second call does nothing."""
 
     def cpu_time(self, think_time: float) -> float | None:
-        """After `close`, the CPU seconds that the bot used. None if there is no telling."""
+        """After `close`, the CPU seconds that the bot used. None if that is unknown."""

@@ -5,44 +5,39 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from arena.driver import History
 from arena.model.faults import summary
 from arena.model.record import Fault, Record
 from arena.narration import Narration, endless, narrate, scenes, seat_names
 from arena.referee.game import STAND_IN
 from arena.terminal.folding import columns, fold, say
+from arena.terminal.position import move_lines, position_lines
 from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.text import duration, plain, plural
-from powergrid import Move, Position, State
+from powergrid import Move, Position
 
 _NOTABLE_TIME = 0.01  # seconds
 _INDENT = 6  # columns, for the move's number
 
 
 class Commentary:
-    """Follows a game from its opening, and prints the moves that it has not yet."""
+    """An `Observer` that prints each move of a game in words."""
 
-    def __init__(self, opening: State, names: Sequence[str]) -> None:
-        self._state = opening
+    def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._told = 0
         self._heading = ""
         self._console = console()
 
-    def catch_up(self, history: History) -> None:
-        for _, move in history[self._told :]:
-            before = self._state.copy()
-            self._state.play(move)
-            self.tell(before, narrate(before, move, self._state, self._names))
-
-    def announce(self, position: Position) -> None:
+    def before_move(self, state: Position) -> None:
         """Print the round and the phase, if they are new."""
-        if (title := heading(position)) != self._heading:
+        if (title := heading(state)) != self._heading:
             self._heading = title
             self._print(Text(), Text(title, "bold"))
 
-    def tell(self, before: Position, narration: Narration, seconds: float = 0.0) -> None:
-        self.announce(before)
+    def after_move(self, before: Position, move: Move, after: Position) -> None:
+        self.tell(narrate(before, move, after, self._names))
+
+    def tell(self, narration: Narration, seconds: float = 0.0) -> None:
         self._told += 1
         number = f"{self._told:>{_INDENT - 2}}  "
         time = f"  {duration(seconds)}" if seconds >= _NOTABLE_TIME else ""
@@ -50,16 +45,12 @@ class Commentary:
         if narration.consequences:
             self.note(Text(plain(" ".join(narration.consequences)), "cyan"))
 
-    def check(self, move: Move) -> None:
-        """Raise `IllegalMove` if this cannot come next."""
-        self._state.copy().play(move)
-
-    def tell_fault(self, seat: int, fault: Fault) -> None:
+    def on_fault(self, seat: int, fault: Fault) -> None:
         words = f"{summary(self._names[seat], fault)}. From here, {STAND_IN} plays for it."
         self.note(Text(plain(words), "red"))
 
     def note(self, words: Text, margin: str = "") -> None:
-        """Print under the moves' words, wrapped."""
+        """Print wrapped text, indented to line up with the moves."""
         for line in words.wrap(self._console, max(self._console.width - _INDENT, 20)):
             line.rstrip()
             self._print(Text.assemble((margin.ljust(_INDENT), "dim"), line))
@@ -71,6 +62,13 @@ class Commentary:
 
 def heading(position: Position) -> str:
     return f"Round {position.round}, Step {position.step}: {position.phase}"
+
+
+def show_position(position: Position, names: Sequence[str], prefix: str = "") -> None:
+    """A position and its legal moves, under a heading."""
+    width = console().width
+    lines = [*position_lines(position, names, width), *move_lines(position, width)]
+    show(Lines([Text(), Text(prefix + heading(position), "bold"), *lines]))
 
 
 def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
@@ -87,13 +85,13 @@ def show_game(title: str, record: Record) -> None:
     """A whole stored game, with each fault where it happened."""
     names, opening = seat_names([seat.bot for seat in record.seats]), record.opening()
     show_setting(title, opening, names)
-    commentary = Commentary(opening, names)
+    commentary = Commentary(names)
     for number, scene in enumerate(scenes(record)):
-        commentary.announce(scene.before)
+        commentary.before_move(scene.before)
         for index, seat in enumerate(record.seats):
             if seat.fault and seat.fault.move == number:
-                commentary.tell_fault(index, seat.fault)
-        commentary.tell(scene.before, scene.narration, scene.turn.seconds)
+                commentary.on_fault(index, seat.fault)
+        commentary.tell(scene.narration, scene.turn.seconds)
     show_result(record)
 
 

@@ -5,26 +5,24 @@ import faulthandler
 import os
 import pdb
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import TracebackType
 
 from rich.text import Text
 
 from arena import driver
-from arena.driver import Driver, Seating
 from arena.errors import ArenaError, InputError
-from arena.model.faults import Faulted, summary
-from arena.model.record import Fault, FaultKind, Record
-from arena.model.specs import BotSpec, Clocks, GameSpec
+from arena.model.faults import summary
+from arena.model.record import FaultKind, Record, Turn
+from arena.model.specs import BotSpec, Caller, Clocks, GameSpec
 from arena.narration import Scene, scenes, seat_names
-from arena.referee.game import is_forced
-from arena.terminal.commentary import heading
-from arena.terminal.exhibition import in_its_folder
+from arena.referee.game import BotFailed, Referee, is_forced
+from arena.seats.inprocess import ForegroundSeat
+from arena.terminal.commentary import show_position
 from arena.terminal.folding import say
-from arena.terminal.position import move_lines, position_lines
-from arena.terminal.screen import Lines, console, show
+from arena.terminal.screen import show
 from arena.terminal.text import plain, plural
-from powergrid import IllegalMove, Move, Result, View
+from powergrid import Move, Result, View
 
 
 def debug(record: Record, seat: int, bot: BotSpec, clocks: Clocks, at: int | None) -> None:
@@ -33,103 +31,89 @@ def debug(record: Record, seat: int, bot: BotSpec, clocks: Clocks, at: int | Non
     The game follows the stored moves, whatever the bot answers. If the bot fails, this raises
     `ArenaError`, after a post-mortem if there is a terminal to hold one in.
     """
-    if at is not None:
-        _check_stop(record, seat, at)
-    session = _Session(record, seat, bot, clocks, at)
+    choices = [n for n, scene in enumerate(scenes(record), 1) if _is_choice(scene, seat)]
+    if at is not None and at not in choices:
+        nearest = min(choices, key=lambda number: abs(number - at), default=None)
+        raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
     try:
-        with in_its_folder(bot):
-            session.run()
-    except Faulted as fault:
-        if _can_stop() and (frames := _bots_frames(fault.__cause__)):
+        _Rerun(record, seat, bot, clocks, at).run(choices)
+    except BotFailed as failed:
+        if _can_stop() and (frames := _bots_frames(failed.__cause__)):
             _say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
             pdb.post_mortem(frames)
-        raise ArenaError(session.describe(fault)) from fault
+        raise ArenaError(summary(bot.name, failed.fault)) from failed
 
 
-class _Session:
+class _Rerun:
+    """A stored game that is played again, with one seat's bot asked at each of its choices."""
+
     def __init__(
         self, record: Record, seat: int, bot: BotSpec, clocks: Clocks, at: int | None
     ) -> None:
-        self._record, self._seat, self._bot, self._clocks = record, seat, bot, clocks
+        self._record, self._bot, self._clocks = record, bot, clocks
         self._fault = fault = record.seats[seat].fault
         self._stop = at or (fault.move + 1 if fault and fault.phase else None)
         self._asked_to_stop = at is not None
-        self._driver = _Stoppable(bot)
-        self._scene: Scene | None = None
+        self._seat = _Stoppable(bot)
         self._decisions = self._differences = 0
+        seats = [self._seat if index == seat else None for index in range(len(record.seats))]
+        bots = [
+            bot if own else BotSpec(stored.bot, Caller())
+            for own, stored in zip(seats, record.seats, strict=True)
+        ]
+        game = GameSpec(0, 0, record.seed, record.board, record.rules, clocks, tuple(bots))
+        self._referee = Referee(game, seats, strict=True)
 
-    def run(self) -> None:
-        record, fault, seats = self._record, self._fault, len(self._record.seats)
-        game = GameSpec(
-            0, 0, record.seed, record.board, record.rules, self._clocks, (self._bot,) * seats
-        )
-        seed = game.bot_seeds[self._seat]
+    def run(self, choices: Collection[int]) -> None:
+        record, fault, referee = self._record, self._fault, self._referee
         with _watchdog(self._clocks.start if fault and not fault.phase else None):
-            self._driver.start(
-                Seating(record.board, record.rules, seats, self._seat, seed, self._clocks)
-            )
-        history: list[tuple[int, Move]] = []
-        bank = self._clocks.bank
-        for number, scene in enumerate(scenes(record), 1):
-            if _is_decision(scene, self._seat):
-                self._decide(number, scene, history, bank)
-                bank = max(0.0, bank - max(0.0, scene.turn.seconds - self._clocks.move))
+            referee.start()
+        for number, turn in enumerate(record.moves, 1):
+            if number in choices:
+                self._decide(number, turn)
             if number == self._stop:
                 break
-            history.append((scene.turn.seat, scene.turn.move))
+            referee.play(turn.move, turn.seconds)
         else:
             places, powered, money = zip(
                 *((seat.place, seat.powered, seat.money) for seat in record.seats), strict=True
             )
-            self._driver.finish(Result(places, powered, money, record.truncated), history)
+            referee.finish(Result(places, powered, money, record.truncated))
         differed = f" It chose differently in {self._differences}." * bool(self._differences)
         decisions = plural(self._decisions, "decision")
         _say(f"{self._bot.name} made {decisions} and did not fail.{differed}")
 
-    def describe(self, fault: Faulted) -> str:
-        if self._scene is None:
-            return summary(self._bot.name, Fault(fault.kind, fault.message))
-        when = self._scene.before
-        return summary(self._bot.name, Fault(fault.kind, fault.message, 0, when.round, when.phase))
-
-    def _decide(self, number: int, scene: Scene, history: driver.History, bank: float) -> None:
-        self._scene, last, patience = scene, number == self._stop, None
+    def _decide(self, number: int, turn: Turn) -> None:
+        last, timeout, fault = number == self._stop, None, self._fault
         if last:
-            self._show(number, scene)
+            names = seat_names([seat.bot for seat in self._record.seats])
+            show_position(self._referee.state, names, f"Move {number}. ")
+            show(Text())
             # An exception brings its own frames. Any other fault leaves none to look at afterwards.
-            kind = self._fault.kind if self._fault else None
+            kind = fault.kind if fault else None
             if _can_stop() and (self._asked_to_stop or kind != FaultKind.CRASH):
                 _say("This is the start of act. 'n' steps, 'c' goes on (then Ctrl-C stops it).")
-                self._driver.stop_in_next_act()
+                self._seat.stop_in_next_act()
             elif kind == FaultKind.TIMEOUT and not self._asked_to_stop:
-                patience = scene.turn.seconds + 1
-        with _watchdog(patience):
-            move, _ = self._driver.decide(scene.before.view(self._seat), history, bank)
-        try:
-            scene.before.copy().play(move)
-        except IllegalMove as error:
-            raise Faulted(FaultKind.ILLEGAL, f"{move}: {error}") from None
+                timeout = turn.seconds + 1
+        with _watchdog(timeout):
+            move, _ = self._referee.ask()
         self._decisions += 1
         if last:
             _say(f"It plays '{move}'.")
-        elif move != scene.turn.move and not _was_replaced(self._fault, number):
+        elif move != turn.move and not (fault and number > fault.move):  # or the stand-in moved
             self._differences += 1
             if self._differences == 1:
                 _say(
                     f"At move {number} it plays '{move}', and the game goes on with the stored "
-                    f"'{scene.turn.move}'. If its code is the same, it depends on the time, on "
+                    f"'{turn.move}'. If its code is the same, it depends on the time, on "
                     "dice other than self.rng, or on the order of a set (set PYTHONHASHSEED=0)."
                 )
 
-    def _show(self, number: int, scene: Scene) -> None:
-        names = seat_names([seat.bot for seat in self._record.seats])
-        title = Text(f"Move {number}. {heading(scene.before)}", "bold")
-        width = console().width
-        lines = [*position_lines(scene.before, names, width), *move_lines(scene.before, width)]
-        show(Lines([Text(), title, *lines, Text()]))
 
+class _Stoppable(ForegroundSeat):
+    """A seat that can open the debugger at the start of the bot's `act`."""
 
-class _Stoppable(Driver):
     def stop_in_next_act(self) -> None:
         def act(view: View) -> Move:
             self._observe()
@@ -150,19 +134,8 @@ class _Debugger(pdb.Pdb):
         super().set_quit()
 
 
-def _check_stop(record: Record, seat: int, at: int) -> None:
-    numbers = [n for n, scene in enumerate(scenes(record), 1) if _is_decision(scene, seat)]
-    if at not in numbers:
-        nearest = min(numbers, key=lambda number: abs(number - at), default=None)
-        raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
-
-
-def _is_decision(scene: Scene, seat: int) -> bool:
+def _is_choice(scene: Scene, seat: int) -> bool:
     return scene.turn.seat == seat and not is_forced(scene.before, scene.before.legal_moves())
-
-
-def _was_replaced(fault: Fault | None, number: int) -> bool:
-    return fault is not None and number > fault.move
 
 
 def _can_stop() -> bool:
@@ -180,7 +153,7 @@ def _bots_frames(error: BaseException | None) -> TracebackType | None:
 
 @contextlib.contextmanager
 def _watchdog(seconds: float | None) -> Iterator[None]:
-    """With nobody to press Ctrl-C, a bot that hangs, even in C, ends in its stack and status 1."""
+    """Without a terminal, print the stack and exit with 1 if the bot hangs, even in C code."""
     if seconds is None or seconds > 86_400 or os.isatty(0):
         yield
         return

@@ -7,7 +7,7 @@ import powergrid
 from arena.errors import InputError
 from arena.model.faults import summary
 from arena.model.specs import Clocks
-from arena.referee.game import final_places, is_forced, play_game
+from arena.referee.game import BotFailed, Referee, final_places, is_forced, play_game
 from arena.seats.inprocess import InProcessSeat
 from powergrid import Offer, Pass, State
 from support.tables import BOTS, GREEDY, RecordingPool, faulty, game, moves
@@ -37,6 +37,56 @@ def test_a_record_replays_to_its_result(seats):
     assert (record.rounds, record.truncated) == (state.round, False)
     assert [record.seats[seat].start for seat in record.opening().order] == [*range(1, seats + 1)]
     assert not any(seat.fault for seat in record.seats)
+
+
+def test_a_stepped_game_is_the_same_game_and_its_observer_sees_all_of_it():
+    seen, faults = [], []
+
+    class Observer:
+        def before_move(self, state):
+            self.due = state.copy()
+
+        def after_move(self, before, move, after):
+            assert before == self.due != after
+            seen.append((before.to_move, move))
+
+        def on_fault(self, seat, fault):
+            faults.append((seat, fault.move, len(seen)))
+
+    spec, bots = game(seats=2, max_rounds=3), (faulty("Crashes", isolate=False, round=2), GREEDY)
+    referee = Referee(spec, [InProcessSeat(bot) for bot in bots], Observer())
+    referee.start()
+    steps = sum(iter(referee.step, False))
+    referee.finish()
+    whole = play_game(spec, [InProcessSeat(bot) for bot in bots])
+    assert seen == moves(referee.record()) == moves(whole)
+    assert steps == len(seen)
+    assert faults == [(0, whole.seats[0].fault.move, whole.seats[0].fault.move)]
+
+
+def test_the_referee_waits_for_the_choices_of_the_callers_seat():
+    spec = game(seats=2, max_rounds=2)
+    referee = Referee(spec, [None, InProcessSeat(First)])
+    referee.start()
+    referee.run()
+    while not referee.state.is_over:
+        assert (referee.state.to_move, referee.step()) == (0, False)
+        with pytest.raises(powergrid.IllegalMove):
+            referee.play(Offer(50, 999))
+        referee.play(referee.state.legal_moves()[0])
+        referee.run()
+    referee.finish()
+    whole = play_game(spec, [InProcessSeat(First), InProcessSeat(First)])
+    assert moves(referee.record()) == moves(whole)
+
+
+def test_a_strict_referee_raises_a_fault():
+    seats = [InProcessSeat(First), InProcessSeat(arena.Bot)]
+    referee = Referee(game(seats=2), seats, strict=True)
+    referee.start()
+    with pytest.raises(BotFailed, match="needs a method act") as raised:
+        referee.run()
+    assert (raised.value.seat, raised.value.fault.move) == (1, len(referee.history))
 
 
 def test_one_seed_is_one_game():
