@@ -12,8 +12,8 @@ import pytest
 from google.protobuf.json_format import MessageToDict
 
 from support.certificates import self_signed
-from support.cli import ROOT, arena, wait_until
-from support.contests import HOUSE, Command, Served
+from support.cli import ROOT, Command, arena, wait_until
+from support.contests import HOUSE, Served
 from support.node import serving_node_bot
 from support.records import game, writer
 

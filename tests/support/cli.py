@@ -1,6 +1,8 @@
 """Running the real `arena` command, and waiting for what it does."""
 
+import itertools
 import os
+import re
 import subprocess
 import sys
 import time
@@ -11,6 +13,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 # -P keeps the working folder off the import path, as the installed command does.
 ARENA = [sys.executable, "-P", "-m", "arena"]
+_outputs = itertools.count()
 
 
 def arena(*args, cwd=None, status=0, env=None, stdin="", timeout=240):
@@ -26,6 +29,42 @@ def arena(*args, cwd=None, status=0, env=None, stdin="", timeout=240):
     )
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
+
+
+class Command:
+    """An `arena` command that keeps running, with all its output in a file."""
+
+    def __init__(self, folder, *args, env=None):
+        self._path = folder / f"{args[0]}-{next(_outputs)}.out"
+        with self._path.open("wb") as out:
+            self.process = subprocess.Popen(
+                [*ARENA, *map(str, args)],
+                cwd=folder,
+                env={**os.environ, **(env or {})},
+                stdin=subprocess.DEVNULL,
+                stdout=out,
+                stderr=out,
+            )
+
+    @property
+    def output(self):
+        return self._path.read_text("utf-8", "replace")
+
+    def says(self, pattern):
+        def found():
+            ended = self.process.poll() is not None
+            match = re.search(pattern, self.output)
+            assert match or not ended, self.output
+            return match
+
+        try:
+            return wait_until(found)
+        except AssertionError:
+            pytest.fail(f"it never said {pattern!r}:\n{self.output}")
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
 
 
 def wait_until(condition, seconds=60):

@@ -1,12 +1,8 @@
 """A real `arena serve`, the commands around it, and a bot that dials in by the bare protocol."""
 
 import contextlib
-import itertools
-import os
 import queue
-import re
 import socket
-import subprocess
 import threading
 
 import grpc
@@ -17,7 +13,7 @@ from arena.results.reader import Results
 from arena.server.tokens import Tokens
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
-from support.cli import ARENA, wait_until
+from support.cli import Command, wait_until
 from support.scripted import first_move
 
 HOUSE = 'bots = [{ name = "greedy" }, { name = "random" }]'
@@ -26,43 +22,6 @@ _OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_reconnect_backoff_ms", 200),
 ]
-_outputs = itertools.count()
-
-
-class Command:
-    """An `arena` command that keeps running, with all its output in a file."""
-
-    def __init__(self, folder, *args, env=None):
-        self._path = folder / f"{args[0]}-{next(_outputs)}.out"
-        with self._path.open("wb") as out:
-            self.process = subprocess.Popen(
-                [*ARENA, *map(str, args)],
-                cwd=folder,
-                env={**os.environ, **(env or {})},
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=out,
-            )
-
-    @property
-    def output(self):
-        return self._path.read_text("utf-8", "replace")
-
-    def says(self, pattern):
-        def found():
-            ended = self.process.poll() is not None
-            match = re.search(pattern, self.output)
-            assert match or not ended, self.output
-            return match
-
-        try:
-            return wait_until(found)
-        except AssertionError:
-            pytest.fail(f"it never said {pattern!r}:\n{self.output}")
-
-    def close(self):
-        self.process.kill()
-        self.process.wait()
 
 
 class Served(contextlib.ExitStack):
