@@ -44,11 +44,11 @@ class Seating:
     seed: int
     clocks: Clocks
     areas: tuple[str, ...] = ()  # in play; only a bot on a stream is told before its first view
-    rehearsal: bool = False  # no game follows: this only shows that the bot can start
+    preflight: bool = False  # no game follows: this only shows that the bot can start
 
 
 class Driver:
-    """Makes a bot and calls its methods. Whatever goes wrong in them is raised as `Faulted`."""
+    """The caller of one Python bot's methods. Whatever goes wrong in them raises `Faulted`."""
 
     def __init__(self, bot: BotSpec | Callable[[], Bot] | Bot) -> None:
         self._spec = spec = BotSpec.of(bot)
@@ -109,7 +109,7 @@ class Driver:
         make = _maker(source)
         shared = _load(make, options)
         seat_rng.set(rng)
-        return _equip(_construct(make, options), shared)
+        return _set_attributes(_construct(make, options), shared)
 
     def _observe(self) -> None:
         for seat, move in self._history[self._observed :]:
@@ -186,7 +186,7 @@ def _check_options(make: Callable[..., Bot], options: Mapping[str, Any]) -> None
             raise TypeError(f"it has no option {name!r}. {hint}")
 
 
-def _equip(bot: Bot, loaded: Mapping[str, Any]) -> Bot:
+def _set_attributes(bot: Bot, loaded: Mapping[str, Any]) -> Bot:
     # Plain attributes are quicker than the seat's, and the bot's other threads see them too.
     for name, value in {"rng": bot.rng, "clock": bot.clock, **loaded}.items():
         if not isinstance(getattr(type(bot), name, None), property):
@@ -207,7 +207,7 @@ def _load(make: Callable[..., Bot], options: Mapping[str, Any]) -> dict[str, Any
             return {}
         if repr(options) not in done:
             # A compiled bot has no __dict__ until it is given an attribute.
-            bot = _equip(_construct(make, options), {})
+            bot = _set_attributes(_construct(make, options), {})
             before = dict(vars(bot))
             bot.load()
             done[repr(options)] = {

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 import powergrid
 from arena.driver import Seating
 from arena.errors import ArenaError, InputError
+from arena.loading.parser import Player, parse_player
 from arena.model.specs import NO_CLOCKS, BotSpec, Caller, GameSpec
 from arena.referee.game import BotFailed, Referee
-from arena.referee.play import Player, resolve
 from arena.seats.inprocess import ForegroundSeat
 from powergrid import Board, IllegalMove, View, rl
 
@@ -41,7 +41,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
             raise InputError(f"give a list with a bot for each other seat: {[opponents] * 3}")
         if not 1 <= len(opponents) <= 5:
             raise InputError(f"give 1 to 5 opponents, not {len(opponents)}")
-        self._bots = [resolve(bot) for bot in opponents]
+        self._bots = [parse_player(bot) for bot in opponents]
         self._setup = {"seats": len(opponents) + 1, "board": powergrid.load_board(board), **options}
         self._state = powergrid.new_game(**self._setup)
         self._seat = 0

@@ -1,4 +1,4 @@
-"""arena host: serve a bot over gRPC."""
+"""`arena host`"""
 
 import argparse
 import contextlib
@@ -14,8 +14,9 @@ from arena.errors import ArenaError, InputError
 from arena.model.faults import Faulted
 from arena.model.league import League
 from arena.model.specs import Address, BotSpec, Command
+from arena.protocol.connections import token_in
 from arena.protocol.serving import tls_credentials
-from arena.referee.game import preflight
+from arena.referee.game import preflight_in
 from arena.seats.host import Host
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
@@ -59,7 +60,7 @@ def main(args: argparse.Namespace) -> int:
     if bool(args.cert) != bool(args.key) or (args.listen.tls and not args.cert):
         raise InputError("TLS needs both --cert and --key")
     credentials = tls_credentials(args.cert, args.key) if args.cert else None
-    token = _token(args.token_env)
+    token = token_in(args.token_env)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Pool(pass_on, [args.token_env] if token else [], idle=args.games) as pool:
         _load(bot, pool, league)
@@ -80,21 +81,12 @@ def _bot(args: argparse.Namespace, league: League) -> BotSpec:
     return replace(bot, isolate=False) if args.threads else bot
 
 
-def _token(variable: str | None) -> str | None:
-    token = os.environ.get(variable, "").strip() if variable else None
-    if token is not None and not (token and token.isascii() and token.isprintable()):
-        raise InputError("--token-env must name a variable that holds a token in printable ASCII")
-    return token
-
-
 def _load(bot: BotSpec, pool: Pool, league: League) -> None:
-    """Refuse a broken bot now, and have a sound one ready for its first game."""
+    """Refuse a broken bot now, and have a working one ready for its first game."""
     try:
         if not bot.isolate:
             Driver(bot).load()
-        elif fault := preflight(
-            pool.seat(bot), league.boards[0], league.rules, league.seats, league.clocks
-        ):
+        elif fault := preflight_in(league, pool.seat(bot)):
             raise Faulted(fault.kind, fault.message)
     except Faulted as error:
         raise ArenaError(f"{bot.name} cannot start: {error}") from error

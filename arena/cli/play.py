@@ -7,14 +7,13 @@ import powergrid
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.model.league import League
-from arena.model.specs import BotSpec, GameSpec, Human
+from arena.model.specs import GameSpec
 from arena.referee.game import STAND_IN
 from arena.terminal.commentary import show_result
 from arena.terminal.exhibition import play_in_terminal
 from arena.terminal.human import Quit
 from powergrid import Board
 
-_HUMAN = BotSpec("human", Human())
 _MAX_SEATS = 6
 
 
@@ -39,10 +38,7 @@ def main(args: argparse.Namespace) -> int:
         raise InputError(f"a game has at most {_MAX_SEATS} seats, and you named {len(args.bots)}")
     league = arguments.optional_league(args)
     texts = args.bots if len(args.bots) > 1 else args.bots + [STAND_IN] * (league.seats - 1)
-    humans = [seat for seat, text in enumerate(texts) if _is_human(text, league)]
-    bots = arguments.bots([text for seat, text in enumerate(texts) if seat not in humans], league)
-    for seat in humans:
-        bots.insert(seat, _HUMAN)
+    bots = arguments.bots(texts, league, also=["human"])
     seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
     game = GameSpec(0, 0, seed, _board(args, league), league.rules, league.clocks, tuple(bots))
     try:
@@ -50,10 +46,6 @@ def main(args: argparse.Namespace) -> int:
     except Quit:
         print(f"You left the game. --seed {seed} deals it again.")
     return 0
-
-
-def _is_human(text: str, league: League) -> bool:
-    return text.lower() == _HUMAN.name and not league.find(text)
 
 
 def _board(args: argparse.Namespace, league: League) -> Board:

@@ -8,11 +8,8 @@ from pathlib import Path
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.loading import paths
-from arena.model.faults import summary
 from arena.model.league import League
-from arena.model.names import name_key
 from arena.model.record import Record
-from arena.model.specs import BotSpec, File, Plugin
 from arena.results.reader import Results
 from arena.terminal.commentary import show_game
 from arena.terminal.folding import say
@@ -86,23 +83,7 @@ def _debug(args: argparse.Namespace, record: Record) -> None:
     from arena.terminal.debugging import debug
 
     league = _league(args.league)
-    bot = arguments.bot(args.debug, league)
-    if not league.find(args.debug):  # a listed bot, named by its file, still has its options
-        seated = {seat.bot for seat in record.seats}
-        same = [each for each in league.bots if each.source == bot.source and each.name in seated]
-        bot = same[0] if len(same) == 1 else bot
-    if not isinstance(bot.source, File | Plugin):
-        raise InputError(
-            f"--debug is for Python bots, and {bot.name} is a program of its own. "
-            "--json gives the game's moves"
-        )
-    index = _seat(record, bot, args.seat)
-    seat = record.seats[index]
-    say(plain(f"Game {args.game}: {bot.name} takes seat {index}."))
-    say(plain(f"Then: {summary(seat.bot, seat.fault)}" if seat.fault else "It had no fault."))
-    if seat.version != bot.version:
-        say("Its code, its files or its options are not those that played this game.")
-    debug(record, index, bot, league.clocks, args.at)
+    debug(args.game, record, league, args.debug, args.seat, args.at)
 
 
 def _league(given: Path) -> League:
@@ -118,20 +99,3 @@ def _league(given: Path) -> League:
         note = f"Going on without the league's options and clock: {error}"
         say("\n".join(map(plain, note.splitlines())), sys.stderr)
         return League()
-
-
-def _seat(record: Record, bot: BotSpec, wanted: int | None) -> int:
-    """The seat with this bot's name, or its code, or else the only one that faulted."""
-    seats = dict(enumerate(record.seats))
-    if wanted in seats:
-        return wanted
-    faulted = [index for index, seat in seats.items() if seat.fault]
-    own = [index for index, seat in seats.items() if name_key(seat.bot) == name_key(bot.name)]
-    own = own or [index for index, seat in seats.items() if seat.version == bot.version]
-    if not own and len({seats[index].bot for index in faulted}) == 1:
-        own = faulted
-    if wanted is None and own:
-        return next((index for index in own if index in faulted), own[0])
-    problem = f"{bot.name} has no seat" if wanted is None else f"there is no seat {wanted}"
-    listing = ", ".join(f"{index} ({seat.bot})" for index, seat in seats.items())
-    raise InputError(f"{problem} in this game. Give --seat, one of {listing}")

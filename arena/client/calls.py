@@ -1,4 +1,4 @@
-"""Calling a server. This and `relay` are all that an entrant's machine loads of this package."""
+"""Calling a server, and explaining why a call failed."""
 
 import re
 import ssl
@@ -33,7 +33,7 @@ _OPTIONS = (
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.service_config_disable_resolution", 1),
 )
-_PASSING = {
+_TRANSIENT = {
     StatusCode.CANCELLED,
     StatusCode.DEADLINE_EXCEEDED,
     StatusCode.INTERNAL,
@@ -66,7 +66,7 @@ def read_certificate(path: Path) -> str:
 
 
 class Client:
-    """Its calls raise `Refusal` or `Away`. Threads may share one."""
+    """A connection to a server. Its calls raise `Refusal` or `Away`. Threads may share one."""
 
     def __init__(self, where: Endpoint, token: str | None = None, ca: Path | None = None) -> None:
         self.where = where._replace(tls=uses_tls(where, ca))
@@ -143,7 +143,7 @@ class Client:
             return InputError(f"what answers at {target} is not a league's server")
         if code is StatusCode.UNAUTHENTICATED and not self.metadata:
             details += ", and give it with --token or in $ARENA_TOKEN"
-        if code not in _PASSING:
+        if code not in _TRANSIENT:
             return Refusal(code, details)
         return Away(f"cannot reach a server at {target}: {self._advice(cause_in(details))}")
 

@@ -1,8 +1,6 @@
 """The entrant's end of `DialIn`: passing the server's requests to a bot on this machine."""
 
-import contextlib
 import queue
-import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,21 +13,21 @@ from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks
 from arena.protocol import messages
 from arena.protocol.refusals import Refusal
-from arena.protocol.stream import Dropped, Stream
+from arena.protocol.stream import Dropped
 from arena.seats.pool import Pool
-from arena.seats.stopwatch import Stopwatch
+from arena.seats.relay import Relay
 from arena.v1 import arena_pb2 as pb
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
 Event = pb.Welcome | pb.Accepted | pb.Game | pb.Farewell | Away
 Outbox = queue.SimpleQueue[pb.DialInRequest | None]
 
-# Of the start-up allowance. This end knows why a bot did not start, so it gives up first.
+# This end knows why a bot did not start, so it gives up a little before the server does.
 _SHARE_OF_START = 0.95
 
 
-class Relay:
-    """Each of the bot's seats gets a child process from `pool`, and a thread."""
+class DialIn:
+    """A bot's call to the server. Each of its games gets a child from `pool`, and a thread."""
 
     def __init__(self, client: Client, entry: pb.Entry, bot: BotSpec, pool: Pool) -> None:
         self._client, self._entry, self._bot, self._pool = client, entry, bot, pool
@@ -109,49 +107,35 @@ class Relay:
 
     def _pass_on(self, number: int, request: PlayRequest) -> None:
         if request.HasField("start"):
-            self._seats[number] = _Seat(number, self._outbox)
-            self._threads.submit(self._seats[number].play, self._pool, self._bot, self._clocks)
-        if number in self._seats and request.WhichOneof("request"):
+            self._seats[number] = _Seat(Relay(self._pool, self._bot, self._clocks))
+            self._threads.submit(self._seats[number].play, number, self._outbox)
+        if number in self._seats:
             self._seats[number].requests.put(request)
         if request.HasField("game_over"):
             self._seats.pop(number, None)
 
 
 class _Seat:
-    def __init__(self, number: int, outbox: Outbox) -> None:
-        self.requests: queue.SimpleQueue[PlayRequest | None] = queue.SimpleQueue()
-        self._number = number
-        self._outbox = outbox
-        self._stream: Stream | None = None
-        self._cancelled = False
+    """One of the games that share the call: its requests, and the relay that answers them."""
 
-    def play(self, pool: Pool, bot: BotSpec, clocks: Clocks) -> None:
-        try:
-            if not self._cancelled:
-                with contextlib.closing(pool.stream(bot, clocks)) as self._stream:
-                    self._converse(self._stream, clocks)
-        except Faulted as fault:
-            self._reply(messages.failure(fault))
-        except (Dropped, Voided) as error:
-            self._reply(messages.failure(Faulted(FaultKind.CRASH, str(error))))
+    def __init__(self, relay: Relay) -> None:
+        self.requests: queue.SimpleQueue[PlayRequest | None] = queue.SimpleQueue()
+        self._relay = relay
+
+    def play(self, number: int, outbox: Outbox) -> None:
+        for response in self._responses():
+            outbox.put(pb.DialInRequest(reply=pb.Reply(stream=number, response=response)))
 
     def cancel(self) -> None:
-        self._cancelled = True
+        self._relay.cancel()
         self.requests.put(None)
-        if self._stream:  # stopping a hung child takes time, and other games' clocks are running
-            threading.Thread(target=self._stream.close, daemon=True).start()
 
-    def _converse(self, stream: Stream, clocks: Clocks) -> None:
-        while (request := self.requests.get()) is not None and not self._cancelled:
-            stream.send(request)
-            if request.HasField("game_over"):
-                with contextlib.closing(Stopwatch(stream.close)) as watch:
-                    watch.start(clocks.start)
-                    stream.receive()
-                return
-            if (reply := stream.receive()) is None:
+    def _responses(self) -> Iterator[PlayResponse]:
+        try:
+            yield from self._relay.replies(iter(self.requests.get, None))
+            if not self._relay.ended:
                 raise Dropped("it ended its stream without an answer")
-            self._reply(reply)
-
-    def _reply(self, response: PlayResponse) -> None:
-        self._outbox.put(pb.DialInRequest(reply=pb.Reply(stream=self._number, response=response)))
+        except Faulted as fault:
+            yield messages.failure(fault)
+        except (Dropped, Voided) as error:
+            yield messages.failure(Faulted(FaultKind.CRASH, str(error)))

@@ -1,6 +1,6 @@
 """Importing a bot from a file, as `python bot.py` would: the modules beside it can be imported.
 
-Two bots may each have a `utils.py`, and Python has one table of modules. So one folder at a time
+Two bots may each have a `utils.py`, and Python has only one `sys.modules`. So one folder at a time
 is *entered*: its modules are in `sys.modules` and the other folders' are put aside.
 """
 
@@ -25,7 +25,7 @@ _entered: "Folder | None" = None
 
 
 class _Uncached(machinery.SourceFileLoader):
-    """Ignores cached bytecode, which misses an edit that keeps a file's size and second."""
+    """A loader without cached bytecode, which would miss a same-size edit within one second."""
 
     def path_stats(self, path: str) -> dict[str, float]:
         raise OSError
@@ -64,8 +64,8 @@ class Folder:
         if self._path in sys.path:
             sys.path.remove(self._path)
 
-    def _survey(self) -> None:
-        """Note which names this folder answers to. Those that its user has imported stay shared."""
+    def _scan(self) -> None:
+        """Note the folder's module names. Those that the calling program imported stay shared."""
         leave()
         folder = Path(self._path)
         modules = {found.name for found in pkgutil.iter_modules([self._path])}
@@ -85,7 +85,7 @@ class Folder:
         with _lock:
             source = path.read_bytes()
             if path not in self._imported or self._imported[path][0] != source:
-                self._survey()
+                self._scan()
                 name = path.stem if path.stem in self._names else f"_bot_{path.stem}"
                 self._names.add(name)
                 self.enter()

@@ -13,7 +13,7 @@ from arena.loading import paths
 
 MAX_FILES = 10_000
 
-_LARGEST_SOURCE = 4 * 2**20  # a larger file counts, but is not searched for imports
+_MAX_SOURCE = 4 * 2**20  # a larger file counts, but is not searched for imports
 _NEVER_LOCAL = sys.stdlib_module_names | {"arena", "powergrid", "powergrid_bots"}
 _SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 _SCRIPT_IMPORT = re.compile(
@@ -52,7 +52,7 @@ class Imports:
         return [file for n in lengths for file in _files_of(self._root.joinpath(*parts[:n]))]
 
     def _imported_by(self, path: Path) -> Iterable[Path]:
-        if path.stat().st_size > _LARGEST_SOURCE:
+        if path.stat().st_size > _MAX_SOURCE:
             return []
         if path.suffix.lower() == ".py":
             return self._python(path)

@@ -1,7 +1,4 @@
-"""Reading the ways to name a bot: a plugin, a file, a command or an address.
-
-League files and the command line share these. Each raises `InputError` with the fix.
-"""
+"""Checking each kind of source that a bot can have. Each raises `InputError` with the fix."""
 
 import os
 import re
@@ -17,7 +14,7 @@ from arena.model.endpoint import UNIX, endpoint
 from arena.model.specs import Address, Command, File, Plugin, Source
 from powergrid.textfile import identifier
 
-_LONGEST_PATH = 100  # bytes; the system's limit for a socket is a little more
+_MAX_SOCKET_PATH = 100  # bytes; the system's limit for a socket is a little more
 _SHELL_WORDS = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 
 
@@ -42,8 +39,8 @@ def read_target(text: str) -> Address:
     # gRPC reads a target as a URI, in which these would make it another path than the one judged.
     if not (path and path.isprintable()) or set(path) & set("%?#") or ".." in path.split("/"):
         raise InputError("write a socket as unix: and its plain path from the root")
-    if len(path.encode()) > _LONGEST_PATH:
-        raise InputError(f"a socket's path may have {_LONGEST_PATH} bytes")
+    if len(path.encode()) > _MAX_SOCKET_PATH:
+        raise InputError(f"a socket's path may have {_MAX_SOCKET_PATH} bytes")
     return Address(f"{UNIX}{PurePosixPath(path)}")
 
 
@@ -61,7 +58,7 @@ def plugin(name: str) -> Plugin:
 
 
 def isolated(source: Source) -> bool:
-    """Whether a bot gets a process of its own when nobody says: all but the built-in ones do."""
+    """Whether a bot gets a process of its own by default: all but the built-in ones do."""
     return not (isinstance(source, Plugin) and plugins.find(source.name).built_in)
 
 

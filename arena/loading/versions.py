@@ -23,7 +23,7 @@ from arena.model.specs import BotSpec, Command, File, Plugin, Source
 _SCRIPTS = {".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".sh", ".rb", ".lua", ".pl", ".php"}
 _CODE = _SCRIPTS | {".jl", ".r", ".go", ".java", ".jar", ".dll", ".exe", ".wasm", ".pyz"}
 _PYTHON = re.compile(r"python[0-9.]*(exe)?")
-_LARGEST_SCRIPT = 64 * 2**20
+_MAX_SCRIPT = 64 * 2**20
 
 
 def versioned(bot: BotSpec) -> BotSpec:
@@ -114,7 +114,7 @@ def _contents(files: Iterable[Path], root: Path) -> list[tuple[str, str]]:
 
 def _content(path: Path) -> str:
     with path.open("rb") as file:
-        if path.suffix.lower() in _SCRIPTS and path.stat().st_size <= _LARGEST_SCRIPT:
+        if path.suffix.lower() in _SCRIPTS and path.stat().st_size <= _MAX_SCRIPT:
             # Git changes line ends from one system to another.
             return hashlib.sha256(file.read().replace(b"\r\n", b"\n")).hexdigest()
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,6 +1,5 @@
 """Calling a `BotService` over gRPC."""
 
-import os
 import queue
 from collections.abc import Sequence
 from typing import Any
@@ -8,16 +7,17 @@ from typing import Any
 import grpc
 from google.protobuf.message import DecodeError
 
+from arena.errors import InputError
 from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import Address
-from arena.protocol.connections import cause_in, keepalive
-from arena.protocol.stream import LARGEST_REPLY, Aborted, Dropped
+from arena.protocol.connections import cause_in, keepalive, token_in
+from arena.protocol.stream import MAX_REPLY, Aborted, Dropped
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
 _PLAY = "/arena.v1.BotService/Play"
 _OPTIONS: Sequence[tuple[str, Any]] = (
-    ("grpc.max_receive_message_length", LARGEST_REPLY),
+    ("grpc.max_receive_message_length", MAX_REPLY),
     # gRPC would wait up to two minutes between attempts, on the bot's clock.
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 250),
@@ -30,7 +30,7 @@ _OPTIONS: Sequence[tuple[str, Any]] = (
     ("grpc.service_config_disable_resolution", 1),
 )
 _Code = grpc.StatusCode
-_PASSING = {_Code.UNAVAILABLE, _Code.CANCELLED, _Code.DEADLINE_EXCEEDED, _Code.RESOURCE_EXHAUSTED}
+_TRANSIENT = {_Code.UNAVAILABLE, _Code.CANCELLED, _Code.DEADLINE_EXCEEDED, _Code.RESOURCE_EXHAUSTED}
 _REFUSALS = {
     _Code.UNAUTHENTICATED: "wants another token",
     _Code.PERMISSION_DENIED: "refuses us",
@@ -53,7 +53,7 @@ class Dialer:
         roots: bytes | None = None,
     ) -> None:
         self._target = address.target
-        self._metadata = _authorization(token or _token_of(address))
+        self._metadata = _authorization(token, address)
         # Without a scheme, a host named "unix" would be taken for one.
         target, authority = f"dns:///{resolved or address.target}", address.target
         if resolved and resolved.startswith("unix:"):
@@ -83,11 +83,11 @@ class Dialer:
         code, details = error.code(), error.details() or ""
         if self._closed:
             return Voided("the arena is shutting down")
-        if code is _Code.RESOURCE_EXHAUSTED and f"vs. {LARGEST_REPLY}" in details:
-            return Faulted(FaultKind.ILLEGAL, f"its reply is over {LARGEST_REPLY:,} bytes long")
+        if code is _Code.RESOURCE_EXHAUSTED and f"vs. {MAX_REPLY}" in details:
+            return Faulted(FaultKind.ILLEGAL, f"its reply is over {MAX_REPLY:,} bytes long")
         if code in _REFUSALS:
             return Faulted(FaultKind.UNREACHABLE, f"{self._target} {_REFUSALS[code]}: {details}")
-        if code in _PASSING:
+        if code in _TRANSIENT:
             return Dropped(f"{self._target}: {cause_in(details) or code.name}")
         return Aborted(f"it ended its stream with the status {code.name}: {details}")
 
@@ -126,21 +126,12 @@ class Call:
         self._requests.put(None)
 
 
-def _token_of(address: Address) -> str | None:
-    if address.token_env is None:
-        return None
-    if token := os.environ.get(address.token_env, "").strip():
-        return token
-    cause = f"the variable {address.token_env}, which should hold its token, is not set"
-    raise Faulted(FaultKind.UNREACHABLE, cause)
-
-
-def _authorization(token: str | None) -> tuple[tuple[str, str], ...]:
-    if token is None:
-        return ()
-    if not (token.isascii() and token.isprintable()):
-        raise Faulted(FaultKind.UNREACHABLE, "its token must be printable ASCII on one line")
-    return (("authorization", f"Bearer {token}"),)
+def _authorization(token: str | None, address: Address) -> tuple[tuple[str, str], ...]:
+    try:
+        token = token or token_in(address.token_env)
+    except InputError as error:
+        raise Faulted(FaultKind.UNREACHABLE, str(error)) from error
+    return (("authorization", f"Bearer {token}"),) if token else ()
 
 
 def _roots_of(address: Address) -> bytes | None:

@@ -36,7 +36,7 @@ class _Threads(Executor):
 def bot_server(
     play: Play,
     run: Run,
-    most_calls: int | None = None,
+    max_calls: int | None = None,
     options: Sequence[tuple[str, Any]] = (),
 ) -> grpc.Server:
     """A server whose `BotService.Play` is `play`. It has yet to listen and start."""
@@ -46,7 +46,7 @@ def bot_server(
     handlers = [grpc.method_handlers_generic_handler(SERVICE, {"Play": handler})]
     options = [*SERVER_OPTIONS, *options]
     return grpc.server(
-        cast(Any, _Threads(run)), handlers, options=options, maximum_concurrent_rpcs=most_calls
+        cast(Any, _Threads(run)), handlers, options=options, maximum_concurrent_rpcs=max_calls
     )
 
 
@@ -86,17 +86,17 @@ class _Game:
         self._driver.start(seating)
 
     def decide(self, decision: Decision) -> PlayResponse:
-        self._hear(decision.moves)
+        self._add_moves(decision.moves)
         view = view_from(decision.view, self._seating.board, self._seating.rules)
         clock = decision.clock
         move, _ = self._driver.decide(view, self._history, clock.bank_seconds, clock.move_seconds)
         return messages.answer(move)
 
     def finish(self, game_over: GameOver) -> None:
-        self._hear(game_over.moves)
+        self._add_moves(game_over.moves)
         with contextlib.suppress(Faulted):  # its traceback is in the bot's log
             self._driver.finish(messages.result_in(game_over), self._history)
 
-    def _hear(self, moves: Sequence[PlayedMove]) -> None:
+    def _add_moves(self, moves: Sequence[PlayedMove]) -> None:
         if self._driver.observes:
             self._history += [(played.seat, move_from(played.move)) for played in moves]

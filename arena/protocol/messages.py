@@ -18,8 +18,8 @@ from powergrid import InvalidMove, Move, Result, Rules, View
 FAULT_CODES = {kind: pb.FaultKind.Value(f"FAULT_KIND_{kind.name}") for kind in FaultKind}
 READY = pb.PlayResponse(ready=pb.Ready())
 
-_CONFESSIONS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, FaultKind.MEMORY)}
-_LONGEST_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
+_REPORTED_KINDS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, FaultKind.MEMORY)}
+_MAX_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
 
 
 def start(seating: Seating) -> pb.PlayRequest:
@@ -52,7 +52,7 @@ def seating_in(message: pb.Start) -> Seating:
 def decision(view: View, moves: History, free: float, bank: float) -> pb.PlayRequest:
     request = pb.PlayRequest()
     message, legal = request.decision, view.legal_moves()
-    # Joined from remembered parts, as the view is.
+    # Joined from cached parts, as the view is.
     parts = [*map(_legal, legal, map(view.cost, legal)), *starmap(_played, moves)]
     message.MergeFromString(b"".join(parts))
     write_view(view, message.view)
@@ -77,7 +77,7 @@ def result_in(message: pb.GameOver) -> Result:
 def answer(move: Move) -> pb.PlayResponse:
     """Raises `Faulted` for a move so wrong that the protocol cannot carry it."""
     try:
-        if len(str(move)) > _LONGEST_MOVE:
+        if len(str(move)) > _MAX_MOVE:
             raise InvalidMove("no move is that long")
         return pb.PlayResponse(move=move_message(move))
     except InvalidMove as error:
@@ -94,7 +94,7 @@ def expect(reply: pb.PlayResponse, wanted: str) -> pb.PlayResponse:
     if kind == wanted:
         return reply
     if kind == "failure":
-        cause = _CONFESSIONS.get(reply.failure.kind, FaultKind.CRASH)
+        cause = _REPORTED_KINDS.get(reply.failure.kind, FaultKind.CRASH)
         raise Faulted(cause, reply.failure.message or "it gave up")
     raise Faulted(FaultKind.ILLEGAL, f"its reply holds {kind or 'nothing'} in place of {wanted}")
 

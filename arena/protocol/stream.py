@@ -4,7 +4,7 @@ from typing import Protocol
 
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
-LARGEST_REPLY = 64 * 2**10  # bytes
+MAX_REPLY = 64 * 2**10  # bytes
 
 
 class Dropped(Exception):

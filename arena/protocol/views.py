@@ -2,7 +2,7 @@
 
 Building messages field by field would cost as much as sending them. Little changes from one
 decision to the next, and serialised messages merge by being joined, so each part is serialised
-once and remembered. A plant is equal to its number, so parts with plants are kept by board.
+once and cached. A plant is equal to its number, so parts with plants are kept by board.
 """
 
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _TRUST = -1  # among a city's owners
 _MAX_MONEY = 2**31 - 1  # only a custom board's endless game has more
 
 Plants = tuple[Plant, ...]
-_remembered = lru_cache(maxsize=1024)
+_cached = lru_cache(maxsize=1024)
 
 
 def write_view(view: View, message: pb.View) -> None:
@@ -86,17 +86,17 @@ def view_from(view: pb.View, board: Board, rules: Rules) -> View:
     return View.from_dict(data)
 
 
-@_remembered
+@_cached
 def _turn(seat: int, to_move: int | None, phase: Phase, active: tuple[int, ...]) -> bytes:
     return _part(seat=seat, to_move=to_move, phase=_PHASE_CODES[phase], active=active)
 
 
-@_remembered
+@_cached
 def _round(number: int, step: int, order: tuple[int, ...], areas: tuple[str, ...]) -> bytes:
     return _part(round=number, step=step, order=order, areas=areas)
 
 
-@_remembered
+@_cached
 def _player(board: Board, player: Player) -> bytes:
     view = pb.View()
     message = view.players.add(money=min(player.money, _MAX_MONEY), can_power=player.can_power)
@@ -106,22 +106,22 @@ def _player(board: Board, player: Player) -> bytes:
     return view.SerializeToString()
 
 
-@_remembered
+@_cached
 def _plants(board: Board, plants: Plants) -> bytes:
     return pb.Player(plants=map(plant_message, plants)).SerializeToString()
 
 
-@_remembered
+@_cached
 def _stock(*counts: int) -> bytes:
     return pb.Player(fuel=_fuels(counts)).SerializeToString()
 
 
-@_remembered
+@_cached
 def _network(cities: tuple[str, ...]) -> bytes:
     return pb.Player(cities=cities).SerializeToString()
 
 
-@_remembered
+@_cached
 def _trust(
     board: Board, plants: Plants, fuel: tuple[int, ...], cities: tuple[str, ...], reserve: int
 ) -> bytes:
@@ -129,20 +129,20 @@ def _trust(
     return _part(trust=pb.Trust(plants=cards, fuel=_fuels(fuel), cities=cities, reserve=reserve))
 
 
-@_remembered
+@_cached
 def _market(board: Board, current: Plants, future: Plants) -> bytes:
     cards = _cards(board)
     return b"".join([*(cards[p][0] for p in current), *(cards[p][1] for p in future)])
 
 
-@_remembered
+@_cached
 def _cards(board: Board) -> dict[Plant, tuple[bytes, bytes]]:
     """Each plant as a part of the current market, and of the future one."""
     cards = {plant: [plant_message(plant)] for plant in board.plants}
     return {p: (_part(current_market=c), _part(future_market=c)) for p, c in cards.items()}
 
 
-@_remembered
+@_cached
 def _auction_phase(
     board: Board,
     auction: Auction | None,
@@ -157,23 +157,23 @@ def _auction_phase(
     )
 
 
-@_remembered
+@_cached
 def _fuel(field: str, *counts: int) -> bytes:
     return _part(**{field: _fuels(counts)})
 
 
-@_remembered
+@_cached
 def _deck(deck: Deck) -> bytes:
     return _part(deck=deck._asdict() | {"top": BACK_CODES[deck.top]})
 
 
-@_remembered
+@_cached
 def _shared_cities(cities: tuple[str, ...], slots: tuple[tuple[int | str, ...], ...]) -> bytes:
     shared = zip(cities, slots, strict=True)
     return b"".join([_shared_city(city, owners) for city, owners in shared if len(owners) > 1])
 
 
-@_remembered
+@_cached
 def _shared_city(city: str, owners: tuple[int | str, ...]) -> bytes:
     seats = [_TRUST if isinstance(owner, str) else owner for owner in owners]
     return _part(shared_cities=[pb.SharedCity(city=city, owners=seats)])
@@ -188,13 +188,13 @@ def _fuels(counts: tuple[int, ...]) -> pb.Fuels:
     return pb.Fuels(coal=coal, gas=gas, oil=oil, uranium=uranium)
 
 
-@_remembered
+@_cached
 def _player_from(data: bytes) -> dict[str, Any]:
     player = pb.Player.FromString(data)
     return {"money": player.money, **_holdings(player)}
 
 
-@_remembered
+@_cached
 def _slots_from(data: bytes) -> tuple[str, list[int | str]]:
     shared = pb.SharedCity.FromString(data)
     return shared.city, ["trust" if owner == _TRUST else owner for owner in shared.owners]

@@ -54,7 +54,7 @@ def preflight(seat: Seat, board: Board, rules: Rules, seats: int, clocks: Clocks
     areas = board.zones(seats)[0]
     with contextlib.closing(seat):
         try:
-            seat.start(Seating(board, rules, seats, 0, 0, clocks, areas, rehearsal=True))
+            seat.start(Seating(board, rules, seats, 0, 0, clocks, areas, preflight=True))
         except Faulted as fault:
             return Fault(fault.kind, fault.message)
     return None

@@ -16,13 +16,13 @@ from arena.seats.remote import RemoteSeat
 from arena.v1.bot_pb2 import FAULT_KIND_ILLEGAL, FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 from powergrid import Move, View
 
-_DYING = 0.25  # seconds from a broken stream until the system reports the process's end
-_KNOCK = 0.05  # Windows takes two seconds to say that nothing listens on a port
-_TIME_TO_GROW = 0.002  # a quicker decision cannot have taken much memory
+_EXIT_TIMEOUT = 0.25  # seconds from a broken stream until the system reports the process's end
+_CONNECT_TIMEOUT = 0.05  # Windows takes two seconds to say that nothing listens on a port
+_MEMORY_CHECK_AFTER = 0.002  # seconds; a quicker decision cannot have taken much memory
 
 
 class Child:
-    """A process that serves one bot, one game at a time. It is also that game's `Stream`."""
+    """A process that serves one bot, one game at a time."""
 
     def __init__(
         self, bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None]
@@ -37,13 +37,13 @@ class Child:
         self.cpu_counted: float | None = None  # up to the end of its last game
         self._dialer = Dialer(Address(target))
         self._listening = False
-        self._dismissed = False
+        self._stopped = False
         self.owes_reply = False
-        self.spoilt = False
+        self.broken = False
 
     @property
     def reusable(self) -> bool:
-        return self._listening and not (self.owes_reply or self.spoilt or self.process.fault())
+        return self._listening and not (self.owes_reply or self.broken or self.process.fault())
 
     def open(self, expired: Callable[[], bool]) -> "ChildStream":
         """Wait for the process to listen, until time has `expired`, and call it."""
@@ -51,9 +51,9 @@ class Child:
             self.check()
             if expired():
                 cause = "its start-up time ran out before it listened on $ARENA_LISTEN."
-                raise Faulted(FaultKind.STARTUP, f"{cause} {self.process.last_words()}")
+                raise Faulted(FaultKind.STARTUP, f"{cause} {self.process.last_output()}")
             with socket.socket() as probe:
-                probe.settimeout(_KNOCK)
+                probe.settimeout(_CONNECT_TIMEOUT)
                 self._listening = probe.connect_ex(("127.0.0.1", self._port)) == 0
             if not self._listening:
                 self.process.wait(0.005)
@@ -63,19 +63,19 @@ class Child:
     def check(self) -> None:
         """Raise the reason, if the process is gone."""
         fault = self.process.fault()
-        if self._dismissed:
+        if self._stopped:
             raise Voided("the arena is shutting down")
         if fault:
             raise fault
 
     def stop(self) -> None:
-        self._dismissed = True
+        self._stopped = True
         self._dialer.close()
         self.process.stop()
 
 
 class ChildStream:
-    """Explains a broken stream by what became of the process, and notes whether that is hung."""
+    """A stream to a child. If it breaks, the error says what happened to the process."""
 
     def __init__(self, child: Child, stream: Stream) -> None:
         self._child = child
@@ -85,8 +85,8 @@ class ChildStream:
 
     def send(self, request: PlayRequest) -> None:
         # A command that forgets to end its stream after the game is not hung.
-        farewell = request.HasField("game_over") and isinstance(self._child.bot.source, Command)
-        self._child.owes_reply = not farewell
+        optional = request.HasField("game_over") and isinstance(self._child.bot.source, Command)
+        self._child.owes_reply = not optional
         self._stream.send(request)
 
     def receive(self) -> PlayResponse | None:
@@ -94,14 +94,14 @@ class ChildStream:
         try:
             reply = self._stream.receive()
         except Dropped:
-            child.process.wait(_DYING)
+            child.process.wait(_EXIT_TIMEOUT)
             child.check()
             child.owes_reply = False
             raise
         if not self._closing.locked():
             child.owes_reply = False
         if reply and reply.HasField("failure"):
-            child.spoilt |= reply.failure.kind == FAULT_KIND_MEMORY
+            child.broken |= reply.failure.kind == FAULT_KIND_MEMORY
             if reply.failure.kind != FAULT_KIND_ILLEGAL:
                 child.process.begin_log()
         return reply
@@ -115,7 +115,7 @@ class ChildStream:
 
 
 class ChildSeat(RemoteSeat):
-    """Takes a child for one game and gives it back."""
+    """The seat of a bot in a child process, which it borrows from the pool for one game."""
 
     def __init__(self, take: Callable[[], Child], give_back: Callable[[Child], None]) -> None:
         super().__init__(self._open_stream)
@@ -127,12 +127,14 @@ class ChildSeat(RemoteSeat):
     def start(self, seating: Seating) -> None:
         child = self._child = self._take()
         if not isinstance(child.bot.source, Command):
-            self._farewell = seating.clocks.start  # `game_over` may save what the bot has learnt
+            self._game_over_timeout = (
+                seating.clocks.start
+            )  # `game_over` may save what the bot has learnt
         try:
             super().start(seating)
             self._check_memory(0.0)
         except Faulted as fault:
-            child.spoilt = True
+            child.broken = True
             if fault.kind is FaultKind.MEMORY:
                 raise
             raise Faulted(FaultKind.STARTUP, fault.message) from fault
@@ -144,9 +146,9 @@ class ChildSeat(RemoteSeat):
             move, seconds = super().decide(view, history, bank)
         except Faulted as fault:
             assert self._child
-            self._child.spoilt |= fault.kind in (FaultKind.TIMEOUT, FaultKind.UNREACHABLE)
+            self._child.broken |= fault.kind in (FaultKind.TIMEOUT, FaultKind.UNREACHABLE)
             raise
-        if seconds > _TIME_TO_GROW:
+        if seconds > _MEMORY_CHECK_AFTER:
             self._check_memory(seconds)
         return move, seconds
 

@@ -1,7 +1,5 @@
 """Serving one bot to many games at once, for anybody's referee."""
 
-import contextlib
-import functools
 import hmac
 import threading
 from collections.abc import Callable, Iterator
@@ -16,16 +14,16 @@ from arena.protocol.hosting import SERVICE, bot_server, play_here
 from arena.protocol.serving import add_health_and_reflection, listen
 from arena.protocol.stream import Aborted, Dropped
 from arena.seats.pool import Pool
-from arena.seats.stopwatch import Stopwatch
+from arena.seats.relay import Relay
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
 _SPARE_CALLS = 8  # for health checks, reflection and refusals
 
 
 class Host:
-    """Each game of an isolated bot gets a child from `pool`. Other bots play on threads.
+    """A gRPC server for one bot. Each game gets a child from `pool` or, unisolated, a thread.
 
-    With a `token`, a caller must bear it to play. Health and reflection need none.
+    With a `token`, a caller must send it to play. Health and reflection need none.
     """
 
     def __init__(
@@ -35,7 +33,7 @@ class Host:
         self._pool = pool
         self._clocks = clocks
         self._games = games
-        self._vacancies = threading.Semaphore(games)
+        self._free_seats = threading.Semaphore(games)
         self._authorization = f"Bearer {token}".encode() if token else None
         # Without pings, the games of a referee that has vanished would keep their seats for hours.
         self._server = bot_server(self._play, _on_a_thread, games + _SPARE_CALLS, keepalive(QUIET))
@@ -57,12 +55,14 @@ class Host:
             given = dict(context.invocation_metadata()).get("authorization", "")
             if not hmac.compare_digest(str(given).encode(), self._authorization):
                 context.abort(grpc.StatusCode.UNAUTHENTICATED, "the token is missing or wrong")
-        if not self._vacancies.acquire(blocking=False):
+        if not self._free_seats.acquire(blocking=False):
             busy = f"it is playing {self._games} games, which is its limit"
             context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, busy)
         try:
-            play = self._relay if self._bot.isolate else functools.partial(play_here, self._bot)
-            yield from play(requests, context)
+            if not self._bot.isolate:
+                yield from play_here(self._bot, requests, context)
+            elif context.add_callback((relay := Relay(self._pool, self._bot, self._clocks)).cancel):
+                yield from relay.replies(requests)
         except Faulted as fault:
             yield messages.failure(fault)
         except Aborted as error:
@@ -70,32 +70,9 @@ class Host:
         except (Dropped, Voided) as error:
             context.abort(grpc.StatusCode.UNAVAILABLE, str(error))
         finally:
-            self._vacancies.release()
-
-    def _relay(
-        self, requests: Iterator[PlayRequest], context: grpc.ServicerContext
-    ) -> Iterator[PlayResponse]:
-        with contextlib.closing(self._pool.stream(self._bot, self._clocks)) as stream:
-            # A referee hangs up on a bot that is out of time, and closing its stream stops it.
-            # After the game it hangs up too, but the bot may be saving what it has learnt.
-            over = threading.Event()
-            if not context.add_callback(lambda: None if over.is_set() else stream.close()):
-                return
-            for request in requests:
-                if request.HasField("game_over"):
-                    over.set()
-                    with contextlib.closing(Stopwatch(stream.close)) as watch:
-                        watch.start(self._clocks.start)
-                        stream.send(request)
-                        stream.receive()
-                    return
-                if request.WhichOneof("request"):
-                    stream.send(request)
-                    if (reply := stream.receive()) is None:
-                        return
-                    yield reply
+            self._free_seats.release()
 
 
 def _on_a_thread(job: Callable[[], None]) -> None:
-    """Python waits for a pool's threads before it exits, and one may be stuck in the bot."""
+    """A daemon thread, since at exit Python waits for a pool's, which may be stuck in the bot."""
     threading.Thread(target=job, daemon=True).start()

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 
 LOG_BYTES = 2**20
-_LONGEST_STEM = 48  # characters, of up to four bytes each
+_MAX_STEM = 48  # characters, of up to four bytes each
 # On Windows, `con.log` is the console and `nul.log` is nowhere.
 _UNFIT = re.compile(r"[^\w.-]|^[.-]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", re.IGNORECASE)
 
@@ -20,7 +20,7 @@ def pass_on(bot: str, output: bytes) -> None:
 
 
 class LogFolder:
-    """A full `NAME.log` replaces `NAME.log.old`, so the latest output is always there.
+    """A folder with a log for each bot. A full `NAME.log` is renamed to `NAME.log.old`.
 
     Any number of processes may append at once.
     """
@@ -29,7 +29,7 @@ class LogFolder:
         self.folder = folder
 
     def path(self, bot: str) -> Path:
-        stem = _UNFIT.sub("_", bot)[:_LONGEST_STEM]
+        stem = _UNFIT.sub("_", bot)[:_MAX_STEM]
         if stem != bot:
             stem += f"~{zlib.crc32(bot.encode(errors='replace')):08x}"
         return self.folder / f"{stem}.log"

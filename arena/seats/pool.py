@@ -31,7 +31,7 @@ IDLE_CHILDREN = 12
 
 
 class Pool:
-    """Hands out seats, to any number of threads.
+    """The factory of seats, which keeps children and connections. Threads may share one.
 
     `logs(name, data)` is given whatever a bot prints. Children do not inherit the `hidden`
     environment variables. Of those that are not playing, the `idle` most recently used are kept.
@@ -80,13 +80,10 @@ class Pool:
         return ChildSeat(functools.partial(self._take, bot), self._give_back)
 
     def stream(self, bot: BotSpec, clocks: Clocks) -> "Stream":
-        """A bare stream to a bot, for relaying one game that is timed elsewhere.
+        """A stream to a local bot's child, for relaying one game that is timed elsewhere.
 
-        A local bot gets a child, which is waited for. Closing the stream gives the child back, or
-        stops it if it owes a reply.
+        Closing the stream gives the child back, or stops it if it owes a reply.
         """
-        if isinstance(bot.source, Address):
-            return self._dial(bot.source)
         from arena.seats.stopwatch import Stopwatch
 
         child = self._take(bot)

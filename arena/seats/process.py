@@ -15,13 +15,13 @@ from arena.model.record import FaultKind
 from arena.seats import system
 
 _POLL_INTERVAL = 0.05  # seconds between looks at its memory
-_CENSUS = 1.0  # between searches for its descendants, which read the whole process table
-_LAST_WORDS = 8192  # bytes
+_SCAN_INTERVAL = 1.0  # between searches for its descendants, which read the whole process table
+_MAX_TAIL = 8192  # bytes
 _ERROR = re.compile(r"\S*(error|exception|fatal|panic)", re.IGNORECASE)
 
 
 class Process:
-    """Runs `argv` with `stdin` as all its input. Past `memory` resident bytes, it is killed."""
+    """A running `argv`, given `stdin` as its input. Past `memory` resident bytes it is killed."""
 
     def __init__(
         self,
@@ -39,13 +39,13 @@ class Process:
         self._output = output
         self._tail = b""
         self._descendants: list[psutil.Process] = []
-        self._counted = -_CENSUS
+        self._scanned = -_SCAN_INTERVAL
         self._cpu_time = 0.0
         self._stopping = threading.Lock()
         self._stopped = threading.Event()
         self._excess: int | None = None
         self._reader = _thread(self._read)
-        _thread(self._attend, stdin)
+        _thread(self._feed_and_wait, stdin)
         if memory:
             _thread(self._guard_memory)
 
@@ -62,23 +62,23 @@ class Process:
             used, cap = math.ceil(self._excess / 2**20), self._memory // 2**20
             return Faulted(FaultKind.MEMORY, f"it used {used:,} MB; its cap is {cap:,} MB")
         ending = f"its process {system.ending(self._leader.returncode)}"
-        return Faulted(FaultKind.CRASH, f"{ending}. {self.last_words()}".removesuffix(". "))
+        return Faulted(FaultKind.CRASH, f"{ending}. {self.last_output()}".removesuffix(". "))
 
-    def last_words(self) -> str:
+    def last_output(self) -> str:
         """The line of its latest output that best explains a failure, as a sentence, or nothing."""
         lines = [line for line in self._tail.decode(errors="replace").splitlines() if line.strip()]
         errors = [line for line in lines if _ERROR.match(line)]
         return f"It printed: {(errors or lines)[-1][:300]}" if lines else ""
 
     def begin_log(self) -> None:
-        """Have its log exist now. A reply can overtake the traceback that was printed before it."""
+        """Create its log now, since a failure's reply can arrive before its traceback does."""
         self._output(b"")
 
     def check_memory(self) -> None:
         if not self._memory:
             return
         resident = 0
-        for process in self._family():
+        for process in self._processes():
             with contextlib.suppress(psutil.Error):
                 resident += process.memory_info().rss
         used = max(resident, system.peak_memory(self._root.pid))
@@ -89,7 +89,7 @@ class Process:
     def cpu_time(self) -> float:
         """The seconds used so far, by all its threads and descendants."""
         total = 0.0
-        for process in [] if self._stopped.is_set() else self._family():
+        for process in [] if self._stopped.is_set() else self._processes():
             with contextlib.suppress(psutil.Error):
                 times = process.cpu_times()
                 total += times.user + times.system + times.children_user + times.children_system
@@ -104,7 +104,7 @@ class Process:
         with self._stopping:
             if self._stopped.is_set():
                 return
-            self._counted = -_CENSUS
+            self._scanned = -_SCAN_INTERVAL
             self.cpu_time()
             self._group.kill()
             for process in self._descendants:  # some may have left the group
@@ -114,14 +114,14 @@ class Process:
             self._reader.join(0.5)  # one that has escaped altogether may hold the pipe open
             self._stopped.set()
 
-    def _family(self) -> list[psutil.Process]:
-        if time.monotonic() - self._counted >= _CENSUS:
-            self._counted = time.monotonic()
+    def _processes(self) -> list[psutil.Process]:
+        if time.monotonic() - self._scanned >= _SCAN_INTERVAL:
+            self._scanned = time.monotonic()
             with contextlib.suppress(psutil.Error):
                 self._descendants = self._root.children(recursive=True)
         return [self._root, *self._descendants]
 
-    def _attend(self, stdin: bytes) -> None:
+    def _feed_and_wait(self, stdin: bytes) -> None:
         assert self._leader.stdin
         with contextlib.suppress(OSError), self._leader.stdin as pipe:
             while stdin:
@@ -133,7 +133,7 @@ class Process:
         assert self._leader.stdout
         with self._leader.stdout as pipe:
             while data := pipe.read(2**16):
-                self._tail = (self._tail + data[-_LAST_WORDS:])[-_LAST_WORDS:]
+                self._tail = (self._tail + data[-_MAX_TAIL:])[-_MAX_TAIL:]
                 self._output(data)
 
     def _guard_memory(self) -> None:

@@ -15,22 +15,22 @@ from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import Move, Result, View
 
 _TIMEOUT = 30.0  # for a bot that cannot be reached, when no clock says how long to try
-_REHEARSAL_TIMEOUT = 3.0  # somebody is waiting to hear that the address is wrong
-_ABORTS_FORGIVEN = 2  # for each request
-_LONGEST_REST = 0.1  # between attempts
+_PREFLIGHT_TIMEOUT = 3.0  # shorter, so that a user soon learns that an address is wrong
+_MAX_ABORTS = 2  # for each request
+_MAX_RETRY_DELAY = 0.1  # between attempts
 _ABSENCES = (FaultKind.TIMEOUT, FaultKind.UNREACHABLE)
 
 
 class RemoteSeat:
-    """`connect` opens a stream without waiting. It is called again whenever one is dropped."""
+    """The seat of a bot on a stream. `connect` opens one without waiting, again after each drop."""
 
-    _farewell = 1.0  # seconds to take in the result and end the stream
+    _game_over_timeout = 1.0  # seconds to take in the result and end the stream
 
     def __init__(self, connect: Callable[[], Stream]) -> None:
         self._connect = connect
         self._stream: Stream | None = None
         self._watch: Stopwatch | None = None
-        self._told = 0  # how many of the game's moves this stream has carried
+        self._moves_sent = 0  # how many of the game's moves this stream has carried
 
     def start(self, seating: Seating) -> None:
         self._seating = seating
@@ -49,18 +49,18 @@ class RemoteSeat:
 
         def ask(elapsed: float) -> PlayRequest:
             free_left, overrun = max(0.0, free - elapsed), max(0.0, elapsed - free)
-            return messages.decision(view, history[self._told :], free_left, bank - overrun)
+            return messages.decision(view, history[self._moves_sent :], free_left, bank - overrun)
 
         reply, seconds = self._exchange(ask, free + bank)
-        self._told = len(history)
+        self._moves_sent = len(history)
         return messages.move_in(reply, seconds), seconds
 
     def finish(self, result: Result, history: History) -> None:
         assert self._watch
         if stream := self._stream:
-            self._watch.start(self._farewell)
+            self._watch.start(self._game_over_timeout)
             with contextlib.suppress(Dropped, Faulted, Voided):
-                stream.send(messages.game_over(result, history[self._told :]))
+                stream.send(messages.game_over(result, history[self._moves_sent :]))
                 stream.receive()
 
     def close(self) -> None:
@@ -74,16 +74,16 @@ class RemoteSeat:
     def _exchange(
         self, ask: Callable[[float], PlayRequest] | None, limit: float, late: str = ""
     ) -> tuple[PlayResponse, float]:
-        """Get an answer within `limit`, over as many streams as it takes. None asks if ready."""
+        """Get a reply within `limit`, redialling as needed. Without `ask`, send only a start."""
         watch = self._watch
         assert watch
-        request = ask(0.0) if ask else None  # made on our time
+        request = ask(0.0) if ask else None  # built before the bot's clock starts
         watch.start(limit)
         try:
-            reply = self._persist(watch, ask, request, limit)
+            reply = self._retry(watch, ask, request, limit)
             seconds = watch.elapsed
             if reply is None or seconds > limit:
-                raise Faulted(FaultKind.TIMEOUT, late or self._lateness(limit))
+                raise Faulted(FaultKind.TIMEOUT, late or self._timeout_message(limit))
             return reply, seconds
         except Faulted as fault:
             if fault.kind in _ABSENCES and watch.paused:
@@ -93,7 +93,7 @@ class RemoteSeat:
         finally:
             watch.stop()
 
-    def _persist(
+    def _retry(
         self,
         watch: Stopwatch,
         ask: Callable[[float], PlayRequest] | None,
@@ -102,8 +102,8 @@ class RemoteSeat:
     ) -> PlayResponse | None:
         """The reply, or None if the bot was there but time ran out."""
         lost: Dropped | None = None
-        aborts, rest = 0, _LONGEST_REST / 16
-        patience = limit if limit < math.inf else _TIMEOUT
+        aborts, delay = 0, _MAX_RETRY_DELAY / 16
+        timeout = limit if limit < math.inf else _TIMEOUT
         give_up = math.inf
         while True:
             try:
@@ -119,20 +119,20 @@ class RemoteSeat:
             except Dropped as drop:
                 self._hang_up()
                 aborts += isinstance(drop, Aborted)
-                if aborts > _ABORTS_FORGIVEN:
+                if aborts > _MAX_ABORTS:
                     raise Faulted(FaultKind.CRASH, str(drop)) from drop
                 lost = drop
-            wait = _REHEARSAL_TIMEOUT if self._seating.rehearsal else patience
+            wait = _PREFLIGHT_TIMEOUT if self._seating.preflight else timeout
             give_up = min(give_up, watch.elapsed + wait)
-            time.sleep(rest)
-            rest = min(2 * rest, _LONGEST_REST)
+            time.sleep(delay)
+            delay = min(2 * delay, _MAX_RETRY_DELAY)
             if watch.expired or watch.elapsed > give_up:
                 break
         kind = FaultKind.CRASH if isinstance(lost, Aborted) else FaultKind.UNREACHABLE
         raise Faulted(kind, f"{lost} (tried for {watch.elapsed:.1f} s)")
 
     def _open(self, watch: Stopwatch) -> PlayResponse | None:
-        self._stream, self._told = self._connect(), 0
+        self._stream, self._moves_sent = self._connect(), 0
         if watch.expired:  # the alarm has gone off with no stream to close
             return None
         return self._ask(watch, self._start, "ready")
@@ -147,7 +147,7 @@ class RemoteSeat:
             return None
         raise Aborted("it ended its stream without an answer")
 
-    def _lateness(self, limit: float) -> str:
+    def _timeout_message(self, limit: float) -> str:
         free = self._seating.clocks.move
         return f"no answer within {free:g} s and the {round(limit - free, 3):g} s left in its bank"
 

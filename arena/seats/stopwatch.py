@@ -1,6 +1,6 @@
 """Timing a bot without charging it for our own delays.
 
-A thread beats a hundred times a second. A late beat means that this process was not running (it
+A thread ticks a hundred times a second. A late tick means that this process was not running (it
 was starved, stopped or asleep) and could not have read an answer, so that time does not count.
 Nor does time that a local bot spends queueing for a core, where the system tells us of it.
 """
@@ -10,26 +10,28 @@ import threading
 import time
 from collections.abc import Callable
 
-_BEAT = 0.01
+_TICK = 0.01
 _LATE = 0.025
 _PAUSE = 2.0  # a gap this long may have broken connections, too
-_MOMENT = 0.002  # a wait so short that asking about queueing would cost more than it could excuse
+_SHORT_WAIT = 0.002  # below this, reading the queueing time costs more than it could excuse
 _MAX_EXCUSED = 0.5  # of one wait's queueing, so that a hung bot is still stopped within a second
 
 
-class _Pulse:
+class _Ticker:
+    """The clock that all stopwatches share, and the thread that fires their alarms."""
+
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._watches: set[Stopwatch] = set()
-        self._beating = False
+        self._ticking = False
         self._pauses = 0
-        # Counted seconds and both clocks, as of the last beat. Only the wall clock sees a sleep.
+        # Counted seconds and both clocks, as of the last tick. Only the wall clock runs in sleep.
         self._last = (0.0, 0.0, 0.0)
 
     def now(self) -> float:
         counted, ticked, _ = self._last
         gap = time.perf_counter() - ticked
-        return counted + (gap if gap <= _LATE else _BEAT)
+        return counted + (gap if gap <= _LATE else _TICK)
 
     def pauses(self) -> int:
         with self._lock:
@@ -38,24 +40,24 @@ class _Pulse:
     def add(self, watch: "Stopwatch") -> None:
         with self._lock:
             self._watches.add(watch)
-            if not self._beating:
+            if not self._ticking:
                 self._last = (self._last[0], time.perf_counter(), time.time())
-                threading.Thread(target=self._beat, name="pulse", daemon=True).start()
-                self._beating = True
+                threading.Thread(target=self._tick, name="ticker", daemon=True).start()
+                self._ticking = True
 
     def remove(self, watch: "Stopwatch") -> None:
         with self._lock:
             self._watches.discard(watch)
 
-    def _beat(self) -> None:
+    def _tick(self) -> None:
         while True:
-            time.sleep(_BEAT)
+            time.sleep(_TICK)
             with self._lock:
                 self._pauses += time.time() - self._last[2] > _PAUSE
                 now = self.now()
                 self._last = (now, time.perf_counter(), time.time())
                 if not self._watches:
-                    self._beating = False
+                    self._ticking = False
                     return
                 due = [watch for watch in self._watches if now > watch.deadline]
             for watch in due:
@@ -64,11 +66,11 @@ class _Pulse:
                 threading.Thread(target=watch.ring, name="alarm", daemon=True).start()
 
 
-_pulse = _Pulse()
+_ticker = _Ticker()
 
 
 class Stopwatch:
-    """Times one wait after another. Another thread calls `alarm` when one outlasts its limit.
+    """A timer for one wait at a time. Another thread calls `alarm` when one passes its limit.
 
     `queued` gives all the seconds that the bot has so far been ready to run but kept waiting.
     """
@@ -81,17 +83,17 @@ class Stopwatch:
         self._started = self._really_started = 0.0
         self._limit = math.inf
         self._rung = False
-        _pulse.add(self)
-        self._pauses = _pulse.pauses()
+        _ticker.add(self)
+        self._pauses = _ticker.pauses()
 
     def start(self, limit: float) -> None:
-        self._started, self._really_started = _pulse.now(), time.perf_counter()
+        self._started, self._really_started = _ticker.now(), time.perf_counter()
         self._limit, self._rung = limit, False
         self.deadline = self._started + limit
 
     def stop(self) -> None:
         self.deadline = self._limit = math.inf
-        if time.perf_counter() - self._really_started > _MOMENT:
+        if time.perf_counter() - self._really_started > _SHORT_WAIT:
             self._queued_before = self._queued()
 
     def ring(self) -> None:
@@ -99,13 +101,13 @@ class Stopwatch:
             self._rung = True
             self._alarm()
         elif self._limit < math.inf:
-            self.deadline = _pulse.now()  # it has been excused some time: look at the next beat
+            self.deadline = _ticker.now()  # it has been excused some time: look at the next tick
 
     @property
     def elapsed(self) -> float:
-        seconds = _pulse.now() - self._started
-        if seconds > _MOMENT:
-            # Our delays and the bot's overlap, so it is let off the greater and not their sum.
+        seconds = _ticker.now() - self._started
+        if seconds > _SHORT_WAIT:
+            # Our delays and the bot's overlap, so the greater is subtracted and not their sum.
             excused = min(max(0.0, self._queued() - self._queued_before), _MAX_EXCUSED)
             seconds = min(seconds, time.perf_counter() - self._really_started - excused)
         return max(0.0, seconds)
@@ -117,7 +119,7 @@ class Stopwatch:
     @property
     def paused(self) -> bool:
         """Whether this process has stood still for seconds since the stopwatch was made."""
-        return _pulse.pauses() > self._pauses
+        return _ticker.pauses() > self._pauses
 
     def close(self) -> None:
-        _pulse.remove(self)
+        _ticker.remove(self)

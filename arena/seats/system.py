@@ -55,7 +55,7 @@ class Group:
             os.close(guards_end)
 
     def kill(self) -> None:
-        """Call it once: after it, the group's number may be given to a stranger."""
+        """Call it once: after it, the group's number may be given to another process."""
         if sys.platform == "win32":
             self.leader.kill()
             return

@@ -12,9 +12,12 @@ from rich.text import Text
 
 from arena import driver
 from arena.errors import ArenaError, InputError
+from arena.loading.parser import parse_bot
 from arena.model.faults import summary
+from arena.model.league import League
+from arena.model.names import name_key
 from arena.model.record import FaultKind, Record, Turn
-from arena.model.specs import BotSpec, Caller, Clocks, GameSpec
+from arena.model.specs import BotSpec, Caller, Clocks, GameSpec, PythonSource
 from arena.narration import Scene, scenes, seat_names
 from arena.referee.game import BotFailed, Referee, is_forced
 from arena.seats.inprocess import ForegroundSeat
@@ -25,23 +28,63 @@ from arena.terminal.text import plain, plural
 from powergrid import Move, Result, View
 
 
-def debug(record: Record, seat: int, bot: BotSpec, clocks: Clocks, at: int | None) -> None:
-    """Give `bot` the views and the seed that `seat` had, until its fault or move number `at`.
+def debug(
+    game: int, record: Record, league: League, text: str, seat: int | None, at: int | None
+) -> None:
+    """Give the bot that `text` names a seat's views and seed, until its fault or move number `at`.
 
     The game follows the stored moves, whatever the bot answers. If the bot fails, this raises
     `ArenaError`, after a post-mortem if there is a terminal to hold one in.
     """
+    bot = _bot(text, league, record)
+    seat = _seat(record, bot, seat)
+    stored = record.seats[seat]
+    _say(f"Game {game}: {bot.name} takes seat {seat}.")
+    _say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
+    if stored.version != bot.version:
+        _say("Its code, its files or its options are not those that played this game.")
     choices = [n for n, scene in enumerate(scenes(record), 1) if _is_choice(scene, seat)]
     if at is not None and at not in choices:
         nearest = min(choices, key=lambda number: abs(number - at), default=None)
         raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
     try:
-        _Rerun(record, seat, bot, clocks, at).run(choices)
+        _Rerun(record, seat, bot, league.clocks, at).run(choices)
     except BotFailed as failed:
         if _can_stop() and (frames := _bots_frames(failed.__cause__)):
             _say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
             pdb.post_mortem(frames)
         raise ArenaError(summary(bot.name, failed.fault)) from failed
+
+
+def _bot(text: str, league: League, record: Record) -> BotSpec:
+    bot = parse_bot(text, league)
+    if not league.find(text):  # a listed bot, named by its file, still has its options
+        seated = {seat.bot for seat in record.seats}
+        same = [each for each in league.bots if each.source == bot.source and each.name in seated]
+        bot = same[0] if len(same) == 1 else bot
+    if not isinstance(bot.source, PythonSource):
+        raise InputError(
+            f"--debug is for Python bots, and {bot.name} is a program of its own. "
+            "--json gives the game's moves"
+        )
+    return bot
+
+
+def _seat(record: Record, bot: BotSpec, wanted: int | None) -> int:
+    """The seat with this bot's name, or its code, or else the only one that faulted."""
+    seats = dict(enumerate(record.seats))
+    if wanted in seats:
+        return wanted
+    faulted = [index for index, seat in seats.items() if seat.fault]
+    own = [index for index, seat in seats.items() if name_key(seat.bot) == name_key(bot.name)]
+    own = own or [index for index, seat in seats.items() if seat.version == bot.version]
+    if not own and len({seats[index].bot for index in faulted}) == 1:
+        own = faulted
+    if wanted is None and own:
+        return next((index for index in own if index in faulted), own[0])
+    problem = f"{bot.name} has no seat" if wanted is None else f"there is no seat {wanted}"
+    listing = ", ".join(f"{index} ({seat.bot})" for index, seat in seats.items())
+    raise InputError(f"{problem} in this game. Give --seat, one of {listing}")
 
 
 class _Rerun:

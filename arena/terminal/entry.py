@@ -14,17 +14,8 @@ from arena.terminal.text import plain, plural
 _FAULT_LINES = 3
 
 
-def verdict(name: str, version: str, trial: Game, games: int, outlook: str) -> str:
-    seat = trial.seats[0]
-    known = f" It picks up where it left off, after {plural(games, 'game')}." if games else ""
-    return (
-        f"Accepted: {name}{f', version {version}' if version else ''}, took place {seat.place} of "
-        f"{len(trial.seats)} in its trial game.{known} {outlook}"
-    )
-
-
 class EntryDisplay:
-    """The latest games are this bot's own, once it has some."""
+    """The screen of `arena submit`. Once the bot has games, only those are listed."""
 
     def __init__(self, live: LiveDisplay, name: str, log: Path) -> None:
         self.notice = live.notice
@@ -44,7 +35,7 @@ class EntryDisplay:
             self._live.update(progress=Progress(waiting=f"playing a trial game for {league}"))
 
     def accept(self, verdict: str | None) -> None:
-        """None when the bot has only come back."""
+        """`verdict` is None when the bot has only reconnected."""
         self.notice(verdict or f"{self._name} is back online.")
         if not self.accepted:
             self.notice("It plays on this machine, so leave this running. Ctrl-C takes it offline.")
@@ -84,7 +75,7 @@ class EntryDisplay:
         self._live.update(standings=standings)
 
     def _own_lines(self, standings: Standings) -> list[Text]:
-        """The table may be too long for the screen, with this bot in the part that is cut."""
+        """This bot's own line, since its row may be cut off a table that is too long."""
         for rank, row in enumerate(standings.bots, 1):
             if row.name == self._name:
                 elo, margin = rating(row)

@@ -40,7 +40,7 @@ class Quit(Exception):
 
 
 class HumanSeat:
-    """Asks until it gets a legal move, and has no clock. `names` are by seat."""
+    """A person's seat, which asks until it gets a legal move. It has no clock."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
@@ -62,7 +62,7 @@ class HumanSeat:
         while True:
             typed = self._read(view)
             try:
-                if move := self._obey(typed, view):
+                if move := self._handle(typed, view):
                     view.sample(0).play(move)
                     return move, 0.0
             except (InvalidMove, IllegalMove) as error:
@@ -71,15 +71,15 @@ class HumanSeat:
                 self._console.print("'show' lists your moves, and 'help' explains.", style="dim")
 
     def finish(self, result: Result, history: History) -> None:
-        """The result is shown to the whole table."""
+        """The caller shows the result, once for all players."""
 
     def close(self) -> None:
-        """There is nothing to let go of."""
+        """There is nothing to release."""
 
     def cpu_time(self, think_time: float) -> None:
         return None
 
-    def _obey(self, typed: str, view: View) -> Move | None:
+    def _handle(self, typed: str, view: View) -> Move | None:
         match typed.lower():
             case "":
                 pass

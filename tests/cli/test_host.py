@@ -38,7 +38,7 @@ def test_health_reflection_and_a_refusal_of_nonsense():
 
 def test_tls_and_a_token(tmp_path, monkeypatch):
     cert, key = self_signed(tmp_path)
-    monkeypatch.setattr(remote, "_REHEARSAL_TIMEOUT", 0)
+    monkeypatch.setattr(remote, "_PREFLIGHT_TIMEOUT", 0)
     monkeypatch.setenv("RIGHT", "s3cret")
     monkeypatch.setenv("WRONG", "guess")
     options = ["--cert", cert, "--key", key, "--token-env", "RIGHT"]
@@ -100,7 +100,7 @@ def test_a_full_host_says_so():
         ([BOTS / "missing_import.py"], 1, "cannot start: ModuleNotFoundError"),
         (["greedy", "--cert", BOTS / "steady.py"], 2, "both --cert and --key"),
         (["greedy", "--cert", BOTS / "steady.py", "--key", BOTS / "steady.py"], 2, "not a PEM"),
-        (["greedy", "--token-env", "UNSET"], 2, "must name a variable"),
+        (["greedy", "--token-env", "UNSET"], 2, "UNSET, which should hold its token, is not set"),
         (["greedy"], 1, "the port is taken"),
     ],
 )

@@ -8,8 +8,10 @@ from arena.errors import InputError
 from arena.model.faults import summary
 from arena.model.specs import Clocks
 from arena.referee.game import BotFailed, Referee, final_places, is_forced, play_game
+from arena.rl import LearnerEnv
 from arena.seats.inprocess import InProcessSeat
 from powergrid import Offer, Pass, State
+from support.leagues import write
 from support.tables import BOTS, GREEDY, RecordingPool, faulty, game, moves
 
 
@@ -219,6 +221,53 @@ def test_a_bot_is_seeded_with_its_own_seed_and_not_the_games():
     assert len({spec.seed, *spec.bot_seeds}) == 3
 
 
+def reader(on_import="pass", in_init="pass", in_act="pass"):
+    return f"""
+        from pathlib import Path
+        import arena
+        {on_import}
+
+        class Reader(arena.Bot):
+            def __init__(self):
+                {in_init}
+
+            def act(self, view):
+                {in_act}
+                return view.legal_moves()[0]
+    """
+
+
+def test_play_reads_names_as_the_commands_do_and_keeps_a_files_name(tmp_path, monkeypatch):
+    write(tmp_path, {"mine/bot.py": reader()})
+    monkeypatch.chdir(tmp_path)
+    record = arena.play(["Greedy", "mine/bot.py"], max_rounds=1)
+    assert [(seat.bot, seat.fault) for seat in record.seats] == [("greedy", None), ("bot", None)]
+
+
+@pytest.mark.parametrize("when", ["on_import", "in_init", "in_act"])
+@pytest.mark.parametrize("path", ["w.txt", "mine/w.txt"])
+def test_a_bot_opens_a_file_in_its_own_folder_or_the_callers(
+    tmp_path, monkeypatch, capsys, when, path
+):
+    bot = reader(**{when: f"assert Path({path!r}).read_text() == 'weights'"})
+    write(tmp_path, {"mine/bot.py": bot, "mine/w.txt": "weights"})
+    monkeypatch.chdir(tmp_path)
+    seat = arena.play(["mine/bot.py", "greedy"], seed=1, max_rounds=2).seats[0]
+    assert (seat.fault, seat.decisions > 0) == (None, True)
+    env, done = LearnerEnv(["mine/bot.py"], max_rounds=2), False
+    env.reset(seed=1)
+    while not done:
+        *_, done, info = env.step(env.action_masks().argmax())
+    assert "place" in info
+    assert (tmp_path.cwd(), capsys.readouterr().err) == (tmp_path, "")
+
+
+def test_a_file_that_is_in_neither_folder_is_a_fault(tmp_path, capsys):
+    write(tmp_path, {"bot.py": reader(in_init="open('absent.txt')")})
+    fault = arena.play([tmp_path / "bot.py", "greedy"], max_rounds=1).seats[0].fault
+    assert (fault.kind, capsys.readouterr().err.count("Traceback")) == ("startup", 1)
+
+
 def test_play_takes_one_bot_of_a_file_that_has_several():
     seat = arena.play([f"{BOTS / 'faulty.py'}:ReturnsNone", "greedy"], max_rounds=2).seats[0]
     assert (seat.bot, seat.fault.kind) == ("ReturnsNone", "illegal")
@@ -231,6 +280,7 @@ def test_play_takes_one_bot_of_a_file_that_has_several():
         (["greedy", "gredy"], "Did you mean 'greedy'"),
         (["greedy", "absent.py"], "there is no file .*absent.py"),
         (["greedy", 7], "7 is not a bot"),
+        (["greedy", "cmd:node bot.js"], "not a Python bot"),
     ],
 )
 def test_play_refuses_what_is_not_a_bot(bots, message):

@@ -26,7 +26,7 @@ def pool():
 
 
 def test_a_closed_port_is_refused_before_any_game(pool, monkeypatch):
-    monkeypatch.setattr(remote, "_REHEARSAL_TIMEOUT", 0.2)
+    monkeypatch.setattr(remote, "_PREFLIGHT_TIMEOUT", 0.2)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         target = f"127.0.0.1:{unheard.getsockname()[1]}"

@@ -1,0 +1,158 @@
+"""The one parser of a BOT, for the commands, league files and Python callers.
+
+`kind_of` tells what a text names, and `read` makes a bot of that kind from it. A league's entry
+states its kind, so it needs only `read`. Each function raises `InputError` with the fix.
+"""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arena.bot import Bot
+from arena.errors import InputError
+from arena.loading import paths, plugins, sources
+from arena.model.endpoint import UNIX
+from arena.model.names import LONGEST_NAME, clean_name, name_key
+from arena.model.specs import BotSpec, File, Human, Plugin, Source
+
+if TYPE_CHECKING:
+    from arena.model.league import League
+
+Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
+
+
+def kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
+    """The kind of bot, and the text without its prefix. `also` may allow "human" and "socket"."""
+    text = text.strip()
+    if "human" in also and text.lower() == "human":
+        return "human", text
+    if "socket" in also and text.removeprefix("grpc://").startswith(UNIX):
+        return "socket", text
+    if text.lower().startswith("cmd:"):
+        return "command", text[4:]
+    if "://" in text:
+        return "address", text
+    return "file" if re.search(r"\.py(:\w+)?$|[/\\]", text, re.IGNORECASE) else "plugin", text
+
+
+def read(
+    kind: str,
+    text: str,
+    folder: Path,
+    *,
+    env: Mapping[str, str] | None = None,
+    ca: Path | None = None,
+    token_env: str | None = None,
+) -> BotSpec:
+    """The bot that `text`, written in `folder`, names. It has its default name and no version."""
+    source: Source
+    match kind:
+        case "plugin":
+            source = sources.plugin(text)
+            name = source.name
+        case "file":
+            source = sources.python_file(text, folder)
+            name = sources.name_of(source)
+        case "command":
+            source = sources.command(text, folder, env or {})
+            files = [word for word in source.argv[1:] if paths.is_file(folder / word)]
+            name = Path([*files, source.argv[0]][0]).stem
+        case "address" | "socket":
+            source = (
+                sources.read_target(text)
+                if kind == "socket"
+                else sources.address(text, ca, token_env)
+            )
+            name = source.target
+        case _:
+            name, source = "human", Human()
+    return BotSpec(name, source, isolate=sources.isolated(source))
+
+
+def parse_bot(
+    text: str, league: "League | None" = None, *, versioned: bool = True, also: Sequence[str] = ()
+) -> BotSpec:
+    """What a command's BOT names. Finding its version means reading all its code."""
+    if league and (listed := league.find(text)):
+        return listed
+    try:
+        bot = _typed(*kind_of(text, also))
+    except InputError as error:
+        if league and league.bots and re.fullmatch(r"[^.:/\\]+", text):
+            names = ", ".join(listed.name for listed in league.bots[:20])
+            raise InputError(f"{error} The league's bots are {names}.") from error
+        raise
+    bot = replace(bot, name=clean_name(bot.name[:LONGEST_NAME]))
+    if not versioned:
+        return bot
+    from arena.loading import versions  # slow to import
+
+    return versions.versioned(bot)
+
+
+def parse_bots(
+    texts: Sequence[str], league: "League | None" = None, *, also: Sequence[str] = ()
+) -> list[BotSpec]:
+    """Several BOT arguments. Different bots get different names: "bot" and "bot-2"."""
+    found = [parse_bot(text, league, also=also) for text in texts]
+    named: list[BotSpec] = []
+    for each in found:
+        name, number = each.name, 1
+        # `named` is shorter: it holds those that came before.
+        others = {name_key(b.name) for a, b in zip(found, named, strict=False) if a != each}
+        while name_key(name) in others:
+            number += 1
+            name = f"{each.name[: LONGEST_NAME - 4]}-{number}"
+        named.append(replace(each, name=name))
+    return named
+
+
+def parse_player(player: Player) -> BotSpec:
+    """A Python bot, as `arena.play` and `LearnerEnv` take it."""
+    if isinstance(player, Bot) or callable(player):
+        return BotSpec.of(player)
+    if not isinstance(player, str | os.PathLike):
+        raise InputError(f"{player!r} is not a bot's name, file, class or instance")
+    kind, text = kind_of(os.fspath(player))
+    if kind in ("command", "address"):
+        raise InputError(f"{player} is not a Python bot. The command 'arena play' can play it")
+    if text in plugins.built_in():  # found without importing other packages' plugins
+        return BotSpec(text, Plugin(text), isolate=False)
+    bot = _typed(kind, text)
+    if isinstance(bot.source, File):  # programs rely on mine/bot.py being "bot" here, not "mine"
+        return replace(bot, name=bot.source.class_name or bot.source.path.stem)
+    return bot
+
+
+def _typed(kind: str, text: str) -> BotSpec:
+    """`read` in the working folder, with hints for a text that may have meant another kind."""
+    if kind == "file" and (hint := _not_a_bot(text)):
+        raise InputError(hint)
+    try:
+        return read(kind, text, Path.cwd())
+    except InputError as error:
+        if kind != "plugin":
+            raise
+        if paths.is_file(f"{text}.py"):
+            raise InputError(f"no bot named {text!r} is installed. Write {text}.py") from error
+        if hint := _not_a_bot(text):
+            raise InputError(hint) from error
+        if re.search(r":[0-9]+$", text):
+            raise InputError(f"write grpc://{text} for a bot at that address") from error
+        raise
+
+
+def _not_a_bot(text: str) -> str | None:
+    """What to write in place of a path that is there, but is no Python file."""
+    path = Path(text)
+    if text and paths.is_file(path / "bot.py"):
+        return f"{text} is a folder. Write {path / 'bot.py'}"
+    if not paths.is_file(path) or (suffix := path.suffix.lower()) == ".py":
+        return None
+    if suffix == ".toml":
+        return f"{text} is not a bot. For a bot of that league, write its name and --league {text}"
+    command = f'"cmd:node {text}"' if suffix in (".js", ".mjs", ".cjs") else "cmd:COMMAND"
+    return f"{text} is not a .py file. Write {command} to run it"
