@@ -17,13 +17,12 @@ from time import perf_counter
 from typing import Any, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_rng
-from arena.errors import ArenaError
+from arena.errors import ArenaError, suggestion
 from arena.loading import botfile, plugins
 from arena.model.faults import Faulted, describe, is_ours
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks, File, Object, Plugin, Source
 from powergrid import Board, Move, Result, Rules, View
-from powergrid.fields import suggestion
 
 History = Sequence[tuple[int, Move]]  # every move of the game so far, and the seat that made it
 

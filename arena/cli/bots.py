@@ -1,15 +1,11 @@
 """`arena bots`"""
 
 import argparse
-import ast
-import functools
-import inspect
 import json
 import sys
-from collections.abc import Callable
-from importlib import resources
 
 from arena.loading import plugins
+from arena.loading.docstrings import summary
 from arena.terminal.folding import say
 from arena.terminal.screen import Lines, grid, show
 from arena.terminal.text import plain
@@ -25,13 +21,12 @@ def main(args: argparse.Namespace) -> int:
     bots = sorted(catalogue.bots.values(), key=lambda bot: (not bot.built_in, bot.package))
     if args.json:
         listing = [
-            {"name": bot.name, "package": bot.package, "summary": _summary(bot.make)}
-            for bot in bots
+            {"name": bot.name, "package": bot.package, "summary": summary(bot.make)} for bot in bots
         ]
         print(json.dumps({"bots": listing, "problems": problems}))
     else:
         rows = [
-            [bot.name, "built in" if bot.built_in else bot.package, _summary(bot.make)]
+            [bot.name, "built in" if bot.built_in else bot.package, summary(bot.make)]
             for bot in bots
         ]
         header, *lines = grid("<<<", ["Bot", "From", "How it plays"], rows)
@@ -41,24 +36,3 @@ def main(args: argparse.Namespace) -> int:
     for problem in problems:
         say(f"warning: {plain(problem)}", sys.stderr)
     return 0
-
-
-def _summary(make: Callable[..., object]) -> str:
-    """The first line of a bot's docstring."""
-    while isinstance(make, functools.partial):
-        make = make.func
-    docstring = make.__doc__ or _from_source(make)
-    return inspect.cleandoc(docstring).partition("\n")[0] if isinstance(docstring, str) else ""
-
-
-def _from_source(make: Callable[..., object]) -> str | None:
-    """A compiled class has lost its docstring, but its source is installed beside it."""
-    # By its package, since mypyc can get a module's own `__file__` wrong.
-    package, _, module = str(getattr(make, "__module__", "")).rpartition(".")
-    try:
-        tree = ast.parse((resources.files(package) / f"{module}.py").read_bytes())
-    except (ImportError, OSError, SyntaxError, ValueError):
-        return None
-    classes = {node.name: node for node in tree.body if isinstance(node, ast.ClassDef)}
-    found = classes.get(getattr(make, "__name__", ""))
-    return ast.get_docstring(found) if found else None

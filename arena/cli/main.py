@@ -5,7 +5,6 @@ A subcommand is the module of its name in this package, with `configure(parser)`
 """
 
 import argparse
-import difflib
 import importlib
 import io
 import os
@@ -13,7 +12,7 @@ import sys
 from collections.abc import Sequence
 
 import powergrid
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, suggestion
 from arena.terminal.text import plain
 
 COMMANDS = {
@@ -71,8 +70,7 @@ def _dispatch(argv: list[str]) -> int:
         print(_overview())
         return 0 if argv else InputError.exit_status
     if name not in COMMANDS:
-        close = difflib.get_close_matches(name, COMMANDS, n=1)
-        hint = f"Did you mean 'arena {close[0]}'?" if close else "'arena --help' lists them."
+        hint = suggestion(name, COMMANDS, "'arena --help' lists them.", spell="'arena {}'".format)
         raise InputError(f"there is no command {name!r}. {hint}")
     command = importlib.import_module(f"arena.cli.{name}")
     summary = COMMANDS[name]

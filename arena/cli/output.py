@@ -7,10 +7,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 
-from arena.errors import InputError
+from arena.errors import InputError, suggestion
 from arena.standings import export
 from arena.standings.values import Matchup, Standings
-from arena.terminal.text import suggestion
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -21,7 +20,7 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
 
 
 def require_bot(name: str | None, known: Iterable[str]) -> None:
-    if name is not None and name not in (names := set(known)):
+    if name is not None and name not in (names := sorted(set(known))):
         raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
 
 

@@ -1,14 +1,13 @@
 """`arena standings`"""
 
 import argparse
-import itertools
 
 from arena.cli import arguments
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
 from arena.errors import InputError
 from arena.standings import export
 from arena.standings.scoreboard import Scoreboard
-from arena.standings.values import Matchup, Standings
+from arena.standings.values import Matchup, Row
 from arena.terminal import details
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
@@ -39,28 +38,30 @@ def main(args: argparse.Namespace) -> int:
         asked = [name for name in _DETAILS if getattr(args, name)]
         if args.bot and not asked and not args.csv:
             asked = [name for name in _DETAILS if name != "close"]
-        matchups = scoreboard.matchups(args.bot) if "head_to_head" in asked else []
-        close = [
-            pair
-            for row, below in itertools.pairwise(standings.bots if "close" in asked else ())
-            if row.close_to_next and args.bot in (None, row.name, below.name)
-            for pair in scoreboard.matchups(row.name)
-            if pair.other == below.name
-        ]
-    pairs = {"head_to_head": matchups, "close": close}
+        pairs = {
+            "head_to_head": scoreboard.matchups(args.bot) if "head_to_head" in asked else [],
+            "close": scoreboard.close_matchups(args.bot) if "close" in asked else [],
+        }
+    rows = [row for row in standings.bots if args.bot in (None, row.name)]
     if args.json:
         print_json(standings, **{name: pairs[name] for name in asked if name in pairs})
     elif args.csv:
-        print_csv(_rows(standings, asked, args.bot, pairs))
+        print_csv(_csv_rows(rows, asked, pairs))
     else:
-        _print_tables(standings, asked, args.bot, pairs)
+        rank = {row.name: number for number, row in enumerate(standings.bots)}
+        once = [p for p in pairs["head_to_head"] if args.bot or rank[p.bot] < rank[p.other]]
+        tables = {
+            "head_to_head": details.head_to_head(once),
+            "close": details.close_neighbours(pairs["close"]),
+            "by_board": details.by_board(rows),
+            "by_start": details.by_start(rows),
+            "times": details.times(rows),
+        }
+        show(StandingsTable(standings), *(tables[name] for name in asked))
     return 0
 
 
-def _rows(
-    standings: Standings, asked: list[str], bot: str | None, pairs: dict[str, list[Matchup]]
-) -> export.Rows:
-    rows = [row for row in standings.bots if bot in (None, row.name)]
+def _csv_rows(rows: list[Row], asked: list[str], pairs: dict[str, list[Matchup]]) -> export.Rows:
     match [name for name in asked if name != "times"]:  # the main table has the times
         case []:
             return export.standings_rows(rows)
@@ -71,19 +72,3 @@ def _rows(
         case [name]:
             return export.matchup_rows(pairs[name])
     raise InputError("a CSV file holds one table: ask for one at a time, or use --json")
-
-
-def _print_tables(
-    standings: Standings, asked: list[str], bot: str | None, pairs: dict[str, list[Matchup]]
-) -> None:
-    rows = [row for row in standings.bots if bot in (None, row.name)]
-    rank = {row.name: number for number, row in enumerate(standings.bots)}
-    once = [pair for pair in pairs["head_to_head"] if bot or rank[pair.bot] < rank[pair.other]]
-    tables = {
-        "head_to_head": details.head_to_head(once),
-        "close": details.close_neighbours(pairs["close"]),
-        "by_board": details.by_board(rows),
-        "by_start": details.by_start(rows),
-        "times": details.times(rows),
-    }
-    show(StandingsTable(standings), *(tables[name] for name in asked))

@@ -8,8 +8,8 @@ from pathlib import Path
 from arena.cli import arguments
 from arena.cli.output import print_csv
 from arena.errors import InputError
-from arena.model.names import clean_name, name_key
-from arena.server.roster import read_roster
+from arena.model.names import clean_name
+from arena.server.roster import issue_tokens
 from arena.server.tokens import Tokens
 from arena.terminal.screen import Lines, grid, show
 from arena.terminal.text import plural
@@ -56,20 +56,12 @@ def main(args: argparse.Namespace) -> int:
 def _issue(tokens: Tokens, named: list[str], roster: Path | None) -> None:
     if not (named or roster):
         raise InputError("say whose token it is: give a name, or --roster FILE")
-    for owner in named:
-        if (holder := tokens.holders.get(name_key(owner))) and not holder.revoked:
-            raise InputError(
-                f"{holder.owner} has a token, which cannot be shown again. To replace it, "
-                "run 'arena token revoke' first"
-            )
-    listed = read_roster(roster) if roster else []
-    new = [owner for owner in listed if name_key(owner) not in tokens.holders]
-    issued = tokens.issue([*named, *new])
+    issued, skipped = issue_tokens(tokens, named, roster)
     if len(named) == 1 and not roster:
         print(*issued.values())
     else:
         print_csv(iter([("owner", "token"), *issued.items()]))
-    passed = f" {len(listed) - len(new):,} of the roster had theirs already." * (listed != new)
+    passed = f" {skipped:,} of the roster had theirs already." * bool(skipped)
     kept = " Only hashes are stored, so pass on or save what is above." * bool(issued)
     sys.stdout.flush()
     print(f"Issued {plural(len(issued), 'token')}.{passed}{kept}", file=sys.stderr)

@@ -14,10 +14,12 @@ from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain
 from arena.web.background import serving
-from arena.web.listening import USUAL, listen, serve, url
+from arena.web.listening import DEFAULT_ADDRESS, listen, serve, url
 
-_LAST_CALL = 1.5  # seconds after a run, in which an open page fetches the final table
-_WHERE = f"default: {USUAL.target}, or a free port; 0.0.0.0:PORT lets other machines see it"
+_LINGER = 1.5  # seconds after a run, in which an open page fetches the final table
+_WHERE = (
+    f"default: {DEFAULT_ADDRESS.target}, or a free port; 0.0.0.0:PORT lets other machines see it"
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +64,7 @@ def on_request(
     with serving(results, args.web) as address:
         notice(f"The page is at {address}")
         yield
-        time.sleep(_LAST_CALL)
+        time.sleep(_LINGER)
 
 
 def _address(text: str) -> Endpoint:
@@ -76,5 +78,5 @@ def _address(text: str) -> Endpoint:
     order = ", or put the league before this option" if text.lower().endswith(".toml") else ""
     raise InputError(
         f"{text[:300]!r} is not an address for the page. Write HOST:PORT, as in "
-        f"{USUAL.target}{order}"
+        f"{DEFAULT_ADDRESS.target}{order}"
     )

@@ -9,17 +9,16 @@ import powergrid
 from arena.config.entries import Entries
 from arena.config.keys import ClockConfig, LeagueConfig, ServerConfig
 from arena.config.problems import Problems
-from arena.errors import InputError
+from arena.errors import InputError, suggestion
 from arena.loading import paths
 from arena.model.league import League, Server
 from arena.model.names import name_key
 from arena.model.specs import Clocks
 from arena.narration import endless
 from powergrid import Board, Rules, SetupError
-from powergrid.fields import suggestion
 from powergrid.textfile import identifier, read_toml
 
-LARGEST_FILE = 2**20
+MAX_FILE_SIZE = 2**20
 
 
 def load_league(path: Path, *, served: bool = False) -> League:
@@ -28,34 +27,34 @@ def load_league(path: Path, *, served: bool = False) -> League:
     A league that is `served` needs no bots, and its anchor may be a bot that is yet to come.
     """
     try:
-        table = read_toml(paths.league_file(path), LARGEST_FILE)
+        table = read_toml(paths.league_file(path), MAX_FILE_SIZE)
     except SetupError as error:
         raise InputError(str(error)) from error
     folder = paths.tidy(path).parent
     problems = Problems()
-    form = problems.read(LeagueConfig, table)
-    boards = _boards(form, folder, problems)
-    rules = _rules(form.rules, problems)
-    clocks = _clocks(form.clock, problems)
-    server = _server(form.server, folder, problems)
+    config = problems.read(LeagueConfig, table)
+    boards = _boards(config, folder, problems)
+    rules = _rules(config.rules, problems)
+    clocks = _clocks(config.clock, problems)
+    server = _server(config.server, folder, problems)
     entries = Entries(paths.tidy(path), problems)
-    for number, entry in enumerate(form.bots, start=1):
+    for number, entry in enumerate(config.bots, start=1):
         entries.read(number, entry)
     written = set(map(identifier, table))
-    refused = "bot" in written or ("bots" in written and "bots" not in form.model_fields_set)
-    if not (form.bots or served or refused):
+    refused = "bot" in written or ("bots" in written and "bots" not in config.model_fields_set)
+    if not (config.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
-    anchor = _anchor(form.anchor, entries.names, problems, served or not form.bots)
+    anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
     problems.raise_any(path)
-    warnings = (endless(board, form.seats, board.zones(form.seats)) for board in boards)
+    warnings = (endless(board, config.seats, board.zones(config.seats)) for board in boards)
     return League(
-        name=" ".join((form.name or "").split()) or path.stem,
+        name=" ".join((config.name or "").split()) or path.stem,
         bots=tuple(entries.bots),
-        seed=form.seed,
-        seats=form.seats,
+        seed=config.seed,
+        seats=config.seats,
         boards=boards,
-        games_per_bot=form.games_per_bot,
-        shared_deals=form.deals == "shared",
+        games_per_bot=config.games_per_bot,
+        shared_deals=config.deals == "shared",
         anchor=anchor,
         rules=rules,
         clocks=clocks,
@@ -64,15 +63,15 @@ def load_league(path: Path, *, served: bool = False) -> League:
     )
 
 
-def _boards(form: LeagueConfig, folder: Path, problems: Problems) -> tuple[Board, ...]:
+def _boards(config: LeagueConfig, folder: Path, problems: Problems) -> tuple[Board, ...]:
     boards: dict[str, Board] = {}
-    for text in form.boards or powergrid.BOARDS:
+    for text in config.boards or powergrid.BOARDS:
         with problems.at("boards"):
             board = _board(text, folder)
             if board.id in boards:
                 raise InputError(f"{board.id!r} is there twice. Two boards need two ids")
             boards[board.id] = board
-            powergrid.new_game(form.seats, board, seed=0)  # a user's board may be too small
+            powergrid.new_game(config.seats, board, seed=0)  # a user's board may be too small
     return tuple(boards.values())
 
 
@@ -118,24 +117,24 @@ def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
 
 def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Server:
     """The TLS files are not opened: whoever only runs the league may not have them."""
-    form = problems.read(ServerConfig, table, "server.")
-    settings: dict[str, Any] = dict(form)
-    settings["allow"] = tuple(target.strip() for target in form.allow)
+    config = problems.read(ServerConfig, table, "server.")
+    settings: dict[str, Any] = dict(config)
+    settings["allow"] = tuple(target.strip() for target in config.allow)
     for key in ("tls_cert", "tls_key"):
         with problems.at(f"server.{key}"):
             if settings[key] is not None:
                 settings[key] = paths.locate(settings[key], folder)
-    if (form.tls_cert is None) != (form.tls_key is None):
+    if (config.tls_cert is None) != (config.tls_key is None):
         problems.add("server", "TLS needs both tls_cert and tls_key. Add the other")
     return Server(**settings)
 
 
 def _anchor(
-    written: str | None, names: Mapping[str, str], problems: Problems, open_field: bool
+    written: str | None, names: Mapping[str, str], problems: Problems, more_may_join: bool
 ) -> str | None:
     if written is None:
         return None
-    if name_key(written) not in names and not open_field:
+    if name_key(written) not in names and not more_may_join:
         hint = suggestion(written, list(names.values()))
         problems.add("anchor", f"no bot is named {written[:80]!r}. {hint}")
     return names.get(name_key(written), written)

@@ -13,7 +13,7 @@ from arena.model.specs import Clocks
 from powergrid.textfile import identifier
 
 MAX_BOARDS = 16
-_LARGEST_OPTIONS = 64 * 1024
+_MAX_OPTIONS_SIZE = 64 * 1024
 _VARIABLE = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 
 
@@ -37,7 +37,7 @@ def _word(value: object) -> object:
     return identifier(value) if isinstance(value, str) else value
 
 
-def _spelt(value: object) -> object:
+def _text(value: object) -> object:
     if isinstance(value, float):
         raise ValueError('put it in "quotes", or 1.10 would be read as 1.1')
     if isinstance(value, int | date):
@@ -45,7 +45,7 @@ def _spelt(value: object) -> object:
     return value
 
 
-def _moment(value: object) -> datetime:
+def _deadline(value: object) -> datetime:
     """A date alone lasts until its end, and a time without a zone is this machine's."""
     try:
         if isinstance(value, str):
@@ -65,7 +65,7 @@ def _sendable(options: dict[str, Any]) -> dict[str, Any]:
         length = len(json.dumps(options, allow_nan=False))
     except (TypeError, ValueError, RecursionError):
         raise ValueError("options hold text, finite numbers, flags, lists and tables") from None
-    if length > _LARGEST_OPTIONS:
+    if length > _MAX_OPTIONS_SIZE:
         raise ValueError("the limit is 64 KB. Put larger data in a file, and list it in include")
     return options
 
@@ -82,17 +82,17 @@ def _label(version: str) -> str:
     return version.strip()
 
 
-def _say(fix: str, default: object = None, **limits: Any) -> Any:
+def _field(fix: str, default: object = None, **limits: Any) -> Any:
     return Field(default, description=fix, **limits)
 
 
 def _count(default: int | None, most: int, least: int = 1) -> Any:
-    return _say(f"write a whole number from {least} to {most:,}", default, ge=least, le=most)
+    return _field(f"write a whole number from {least} to {most:,}", default, ge=least, le=most)
 
 
 Whole = Annotated[int, BeforeValidator(_whole)]
 Number = Annotated[float, BeforeValidator(_number)]
-Text = Annotated[str, BeforeValidator(_spelt), Field(max_length=4096)]
+Text = Annotated[str, BeforeValidator(_text), Field(max_length=4096)]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
 Seconds = Annotated[float, BeforeValidator(units.seconds)]
 Variable = Annotated[str, AfterValidator(_variable)]
@@ -105,23 +105,23 @@ class Config(BaseModel):
 
 
 class LeagueConfig(Config):
-    name: Text | None = _say("write the league's name in quotes")
-    seed: Whole | None = _say("write a whole number, or leave it out", gt=-(2**256), lt=2**256)
+    name: Text | None = _field("write the league's name in quotes")
+    seed: Whole | None = _field("write a whole number, or leave it out", gt=-(2**256), lt=2**256)
     seats: Whole = _count(League.seats, 6, least=2)
-    boards: Texts | None = _say(
+    boards: Texts | None = _field(
         f'list 1 to {MAX_BOARDS} boards, as in ["north_america", "europe"]',
         min_length=1,
         max_length=MAX_BOARDS,
     )
     games_per_bot: Whole | None = _count(None, MAX_GAMES)
-    deals: Annotated[Literal["independent", "shared"], BeforeValidator(_word)] = _say(
+    deals: Annotated[Literal["independent", "shared"], BeforeValidator(_word)] = _field(
         'write "independent" or "shared"', "independent"
     )
-    anchor: Text | None = _say("write one bot's name in quotes")
-    rules: dict[str, Any] = _say("put the rule options under a line [rules]", {})
-    clock: dict[str, Any] = _say("put move, bank and start under a line [clock]", {})
-    server: dict[str, Any] = _say("put the server's settings under a line [server]", {})
-    bots: list[Any] = _say(
+    anchor: Text | None = _field("write one bot's name in quotes")
+    rules: dict[str, Any] = _field("put the rule options under a line [rules]", {})
+    clock: dict[str, Any] = _field("put move, bank and start under a line [clock]", {})
+    server: dict[str, Any] = _field("put the server's settings under a line [server]", {})
+    bots: list[Any] = _field(
         f"start each bot with a line [[bots]], in double brackets; at most {MAX_BOTS:,} of them",
         [],
         max_length=MAX_BOTS,
@@ -131,37 +131,39 @@ class LeagueConfig(Config):
 class ClockConfig(Config):
     move: Seconds = Clocks.move
     bank: Seconds = Clocks.bank
-    start: Seconds = _say("loading takes time: write more than 0", Clocks.start, gt=0)
+    start: Seconds = _field("loading takes time: write more than 0", Clocks.start, gt=0)
 
 
 class BotConfig(Config):
-    name: Text | None = _say("write the bot's name in quotes")
-    plugin: Text | None = _say("write an installed bot's name in quotes")
-    file: Text | None = _say('write a path in quotes, such as "my_bot.py"')
-    files: Text | None = _say('write one pattern in quotes, such as "submissions/*/bot.py"')
-    command: str | list[Text] | None = _say('write "node bot.js", or a list of words in quotes')
-    address: Text | None = _say('write an address in quotes, such as "grpc://127.0.0.1:50051"')
-    options: Annotated[dict[str, Any], AfterValidator(_sendable)] = _say(
+    name: Text | None = _field("write the bot's name in quotes")
+    plugin: Text | None = _field("write an installed bot's name in quotes")
+    file: Text | None = _field('write a path in quotes, such as "my_bot.py"')
+    files: Text | None = _field('write one pattern in quotes, such as "submissions/*/bot.py"')
+    command: str | list[Text] | None = _field('write "node bot.js", or a list of words in quotes')
+    address: Text | None = _field('write an address in quotes, such as "grpc://127.0.0.1:50051"')
+    options: Annotated[dict[str, Any], AfterValidator(_sendable)] = _field(
         "write a table, such as { playouts = 400 }", {}
     )
-    version: Annotated[Text, AfterValidator(_label)] = _say('write a label, such as "v2"', "")
-    include: Texts = _say('list paths in quotes, as in ["policy.npz"]', [], max_length=1000)
-    isolate: bool | None = _say(_FLAG)
+    version: Annotated[Text, AfterValidator(_label)] = _field('write a label, such as "v2"', "")
+    include: Texts = _field('list paths in quotes, as in ["policy.npz"]', [], max_length=1000)
+    isolate: bool | None = _field(_FLAG)
     memory: Annotated[int, BeforeValidator(units.size)] | None = None
-    cpus: Number | None = _say("write a number above 0, up to 1,024", gt=0, le=1024)
-    gpus: Number = _say("write a number from 0 to 64", 0, ge=0, le=64)
-    env: dict[Variable, Text] = _say('write a table, such as { LEVEL = "3" }', {}, max_length=1000)
-    ca: Text | None = _say(_PATH)
-    token_env: Variable | None = _say("write the name of the variable that holds the token")
+    cpus: Number | None = _field("write a number above 0, up to 1,024", gt=0, le=1024)
+    gpus: Number = _field("write a number from 0 to 64", 0, ge=0, le=64)
+    env: dict[Variable, Text] = _field(
+        'write a table, such as { LEVEL = "3" }', {}, max_length=1000
+    )
+    ca: Text | None = _field(_PATH)
+    token_env: Variable | None = _field("write the name of the variable that holds the token")
 
 
 class ServerConfig(Config):
-    allow: Texts = _say('list targets in quotes, as in ["10.0.0.0/8"]', [], max_length=1000)
-    closes: Annotated[datetime, BeforeValidator(_moment)] | None = None
+    allow: Texts = _field('list targets in quotes, as in ["10.0.0.0/8"]', [], max_length=1000)
+    closes: Annotated[datetime, BeforeValidator(_deadline)] | None = None
     max_games: Whole = _count(Server.max_games, 1000)
     bots_per_owner: Whole = _count(Server.bots_per_owner, MAX_BOTS)
     submissions_per_minute: Whole = _count(Server.submissions_per_minute, 100_000)
     max_watchers: Whole = _count(Server.max_watchers, 100_000)
-    watch_needs_token: bool = _say(_FLAG, Server.watch_needs_token)
-    tls_cert: Text | None = _say(_PATH)
-    tls_key: Text | None = _say(_PATH)
+    watch_needs_token: bool = _field(_FLAG, Server.watch_needs_token)
+    tls_cert: Text | None = _field(_PATH)
+    tls_key: Text | None = _field(_PATH)

@@ -13,7 +13,7 @@ from arena.model.league import MAX_BOTS
 from arena.model.specs import File
 
 _WILDCARD = re.compile(r"[*?[]")
-_LITTER = {"__pycache__", "__MACOSX"}
+_IGNORED = {"__pycache__", "__MACOSX"}
 
 
 def submissions(text: str, folder: Path) -> tuple[list[tuple[str, File]], list[Path]]:
@@ -70,7 +70,7 @@ def _matches(parts: tuple[str, ...], folder: Path, limit: int) -> list[Path]:
     """Hidden files, and what Python and macOS leave behind, do not match."""
     pattern = str(Path(*parts))
     names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-    wanted = (name for name in names if _LITTER.isdisjoint(Path(name).parts))
+    wanted = (name for name in names if _IGNORED.isdisjoint(Path(name).parts))
     found = list(itertools.islice(wanted, limit + 1))
     if len(found) > limit:
         raise InputError(f"{folder / pattern} matches more than the limit of {limit:,} files")

@@ -9,12 +9,11 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from arena.config.keys import BotConfig, ClockConfig, Config, LeagueConfig, ServerConfig
-from arena.errors import InputError
+from arena.errors import InputError, suggestion
 from powergrid import Rules, SetupError
-from powergrid.fields import suggestion
 from powergrid.textfile import identifier
 
-_F = TypeVar("_F", bound=Config)
+_Config = TypeVar("_Config", bound=Config)
 _MAX_SHOWN = 50
 _SYNONYMS = {
     "players": "seats",
@@ -41,6 +40,8 @@ _ELSEWHERE = {
 
 
 class Problems:
+    """The mistakes found so far in a league file, a line each."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
 
@@ -70,20 +71,20 @@ class Problems:
                 found[key] = value
         return found
 
-    def read(self, form: type[_F], table: Mapping[str, Any], prefix: str = "") -> _F:
-        """Fill in a form. A refused value leaves its default, so that checking can go on."""
-        values = self.known(table, form.model_fields, prefix)
+    def read(self, config: type[_Config], table: Mapping[str, Any], prefix: str = "") -> _Config:
+        """Validate a table. A refused value leaves its default, so that checking can go on."""
+        values = self.known(table, config.model_fields, prefix)
         try:
-            return form.model_validate(values)
+            return config.model_validate(values)
         except ValidationError as refusal:
             errors = refusal.errors()
         for error in errors:
             key = str(error["loc"][0])
             if key in values:
                 own = error["type"] == "value_error" and error["ctx"]["error"]
-                fix = own or form.model_fields[key].description or error["msg"]
+                fix = own or config.model_fields[key].description or error["msg"]
                 self.add(_setting(prefix, key, values.pop(key)), str(fix))
-        return form.model_validate(values)
+        return config.model_validate(values)
 
     def raise_any(self, path: Path) -> None:
         if len(self.lines) == 1:

@@ -16,7 +16,7 @@ _BYTES = {
     for suffix in ("", "b", "ib")
 }
 _TERM = re.compile(r"\s*([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)\s*([a-z]*)")
-_LONGEST_TEXT = 60
+_MAX_LENGTH = 60
 
 
 def seconds(value: object) -> float:
@@ -43,7 +43,7 @@ def size(value: object) -> int:
 
 
 def _amount(value: object, units: dict[str, float]) -> float | None:
-    if not isinstance(value, str) or len(value) > _LONGEST_TEXT:
+    if not isinstance(value, str) or len(value) > _MAX_LENGTH:
         return None
     text = unicodedata.normalize("NFKC", value).casefold().strip()
     terms = _TERM.findall(text)

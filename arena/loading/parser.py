@@ -15,7 +15,7 @@ from arena.bot import Bot
 from arena.errors import InputError
 from arena.loading import paths, plugins, sources
 from arena.model.endpoint import UNIX
-from arena.model.names import LONGEST_NAME, clean_name, name_key
+from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
 from arena.model.specs import BotSpec, File, Human, Plugin, Source
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ def parse_bot(
             names = ", ".join(listed.name for listed in league.bots[:20])
             raise InputError(f"{error} The league's bots are {names}.") from error
         raise
-    bot = replace(bot, name=clean_name(bot.name[:LONGEST_NAME]))
+    bot = replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]))
     if not versioned:
         return bot
     from arena.loading import versions  # slow to import
@@ -105,7 +105,7 @@ def parse_bots(
         others = {name_key(b.name) for a, b in zip(found, named, strict=False) if a != each}
         while name_key(name) in others:
             number += 1
-            name = f"{each.name[: LONGEST_NAME - 4]}-{number}"
+            name = f"{each.name[: MAX_NAME_LENGTH - 4]}-{number}"
         named.append(replace(each, name=name))
     return named
 

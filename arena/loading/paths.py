@@ -2,12 +2,11 @@
 
 # `Path`'s methods raise on a name that is too long, and `resolve` would follow links.
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113, PTH207
-import difflib
 import glob
 import os
 from pathlib import Path
 
-from arena.errors import InputError
+from arena.errors import InputError, suggestion
 
 
 def is_file(path: Path | str) -> bool:
@@ -42,10 +41,8 @@ def existing_file(text: str, folder: Path) -> Path:
         names = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    lowered = {name.lower(): name for name in names}
-    close = difflib.get_close_matches(path.name.lower(), lowered, n=1, cutoff=0.8)
-    hint = f". Did you mean {lowered[close[0]]}?" if close else ""
-    raise InputError(f"there is no file {path}{hint}")
+    hint = suggestion(path.name, names, "", spell=str, cutoff=0.8)
+    raise InputError(f"there is no file {path}{hint and '. '}{hint}")
 
 
 def league_file(path: Path) -> Path:

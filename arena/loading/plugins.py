@@ -1,7 +1,6 @@
 """Finding the bots that installed packages offer through the entry-point group "arena"."""
 
 import contextlib
-import difflib
 import functools
 import importlib
 import sys
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING
 import pluggy
 
 from arena.bot import Bot
-from arena.errors import InputError
+from arena.errors import InputError, suggestion
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -88,8 +87,7 @@ def find(name: str) -> Installed:
         return found.bots[name]
     if name in found.clashes:
         raise InputError(found.clashes[name])
-    close = difflib.get_close_matches(name.lower(), found.bots, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else "'arena bots' lists those that are."
+    hint = suggestion(name, found.bots, "'arena bots' lists those that are.")
     notes = "".join(f" Note that {line}." for line in found.broken)
     raise InputError(f"no bot named {name!r} is installed. {hint}{notes}")
 

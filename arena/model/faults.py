@@ -7,7 +7,7 @@ from pathlib import Path
 from arena.errors import ArenaError
 from arena.model.record import Fault, FaultKind
 
-_LONGEST_MESSAGE = 500
+_MAX_MESSAGE = 500
 _OUR_CODE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
@@ -32,10 +32,10 @@ def summary(bot: str, fault: Fault) -> str:
 
 
 def one_line(text: str) -> str:
-    """Make a bot's words fit to be stored, sent and shown: short, printable and on one line."""
-    words = " ".join(text[: 4 * _LONGEST_MESSAGE].split())
+    """Make a bot's message short, printable and one line, so it is safe to store and show."""
+    words = " ".join(text[: 4 * _MAX_MESSAGE].split())
     line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in words)
-    return line if len(line) <= _LONGEST_MESSAGE else line[: _LONGEST_MESSAGE - 3] + "..."
+    return line if len(line) <= _MAX_MESSAGE else line[: _MAX_MESSAGE - 3] + "..."
 
 
 def describe(error: BaseException, file: Path | None = None) -> str:
@@ -56,7 +56,7 @@ def describe(error: BaseException, file: Path | None = None) -> str:
 
 
 def is_ours(filename: str) -> bool:
-    """Whether a frame is the arena's, or has no file as the import system's have none."""
+    """Whether a frame is in the arena's code, or in no file, like the import system's."""
     return filename.startswith((_OUR_CODE, "<"))
 
 

@@ -6,11 +6,10 @@ from datetime import datetime
 from pathlib import Path
 
 import powergrid
-from arena.errors import InputError
+from arena.errors import InputError, suggestion
 from arena.model.names import name_key
 from arena.model.specs import BotSpec, Clocks
 from powergrid import Board, Rules
-from powergrid.fields import suggestion
 
 MAX_BOTS = 1000
 MAX_GAMES = 10_000_000

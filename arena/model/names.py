@@ -5,7 +5,7 @@ import unicodedata
 
 from arena.errors import InputError
 
-LONGEST_NAME = 64
+MAX_NAME_LENGTH = 64
 LOCAL_OWNER = "local"  # owns every bot on a server that has issued no tokens
 
 # Controls, format characters (direction overrides among them), surrogates, private use, and line
@@ -22,8 +22,8 @@ _UNSEEN = re.compile(
 
 def clean_name(text: str) -> str:
     """A name as it is stored and shown. Raises `InputError` if it cannot be one."""
-    too_long = InputError(f"a name may have at most {LONGEST_NAME} characters")
-    if len(text) > 8 * LONGEST_NAME:
+    too_long = InputError(f"a name may have at most {MAX_NAME_LENGTH} characters")
+    if len(text) > 8 * MAX_NAME_LENGTH:
         raise too_long
     for character in _NEEDED.sub("", text):
         if unicodedata.category(character) in _REFUSED:
@@ -31,7 +31,7 @@ def clean_name(text: str) -> str:
                 f"a name cannot hold the control or invisible character U+{ord(character):04X}"
             )
     name = " ".join(unicodedata.normalize("NFC", text).split())
-    if len(name) > LONGEST_NAME:
+    if len(name) > MAX_NAME_LENGTH:
         raise too_long
     if not name_key(name):
         raise InputError("a name needs at least one visible character")

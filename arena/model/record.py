@@ -12,7 +12,7 @@ from arena.errors import ArenaError
 from powergrid import Board, Move, Rules, State
 
 _TICKS_PER_SECOND = 10_000
-_LARGEST_TRANSCRIPT = 64 * 2**20
+_MAX_TRANSCRIPT_SIZE = 64 * 2**20
 
 
 class FaultKind(StrEnum):
@@ -78,7 +78,7 @@ class Record:
     def moves(self) -> list[Turn]:
         """Every move of the game, in order."""
         try:
-            text = zlib.decompressobj().decompress(self.transcript, _LARGEST_TRANSCRIPT)
+            text = zlib.decompressobj().decompress(self.transcript, _MAX_TRANSCRIPT_SIZE)
             seats, moves, ticks = json.loads(text)
             return [
                 Turn(int(seat), powergrid.parse_move(move), tick / _TICKS_PER_SECOND)

@@ -27,12 +27,12 @@ def scatter(tally: Tally, strengths: Floats) -> Scatter:
     edges = (chances(strengths) - 0.5).ravel()
     total, deals, count = np.zeros((size, size)), np.zeros(size, np.int64), 0
     for blocks in _whole_deals(tally.blocks):
-        surprise = np.concatenate([_surprises(block, edges, size).ravel() for block in blocks])
+        residuals = np.concatenate([_residuals(block, edges, size).ravel() for block in blocks])
         rows = np.concatenate([block.deals.repeat(block.bots.shape[1]) for block in blocks])
         columns = np.concatenate([block.bots.ravel() for block in blocks])
         # Entries of one deal and bot are summed, and a sum of zero still counts as an entry.
         by_deal = sparse.csr_array(
-            (surprise, (rows % _DEALS_AT_ONCE, columns)), shape=(_DEALS_AT_ONCE, size)
+            (residuals, (rows % _DEALS_AT_ONCE, columns)), shape=(_DEALS_AT_ONCE, size)
         )
         total += (by_deal.T @ by_deal).toarray()
         entries = np.diff(by_deal.indptr)
@@ -41,7 +41,7 @@ def scatter(tally: Tally, strengths: Floats) -> Scatter:
     return Scatter(total * count / max(count - 1, 1), deals)
 
 
-def _surprises(block: Block, edges: Floats, size: int) -> Floats:
+def _residuals(block: Block, edges: Floats, size: int) -> Floats:
     """Each seat's score less its expected score. Terms between copies cancel in a bot's sum."""
     bots = block.bots.T.astype(np.intp)
     expected = np.zeros(bots.shape)

@@ -18,7 +18,7 @@ FEW_DEALS = 10
 
 _QUANTILE = 0.975
 _UNSEEN_DEALS = 3  # the rule of three: what has not happened in n tries may yet, 3 times in n
-_FEWEST_DEGREES = 4  # below this the t quantile explodes, and the bot is provisional anyway
+_MIN_DEGREES = 4  # below this the t quantile explodes, and the bot is provisional anyway
 
 # From about 90 bots, BLAS would start threads that spin for ten times as long as the fit takes.
 _POOLS = ThreadpoolController()
@@ -54,17 +54,17 @@ class Ratings:
 
         seen = scatter(tally, strengths)
         self.provisional: Flags = field.rated & ((seen.deals < FEW_DEALS) | ~field.grounded)
-        # Seen variance is nil after one deal, all wins or all ties, though the doubt is not.
-        by_lot = _variance_by_lot(points, strengths, seen.deals) * field.rated
+        # After one deal, all wins or all ties, the observed variance is 0, which understates it.
+        by_chance = _random_variance(points, strengths, seen.deals) * field.rated
         one_sided = information(points * (field.tiers[:, None] != field.tiers), strengths)
-        spread = seen.covariance + np.diag(by_lot * self.provisional) + one_sided
-        unseen = by_lot * _UNSEEN_DEALS / np.maximum(seen.deals, _UNSEEN_DEALS)
+        spread = seen.covariance + np.diag(by_chance * self.provisional) + one_sided
+        unseen = by_chance * _UNSEEN_DEALS / np.maximum(seen.deals, _UNSEEN_DEALS)
 
         centring = field.centring()
         response = centring @ np.linalg.inv(curvature(points, strengths)) * ELO_PER_UNIT
         # Any figure's variance is the larger of what these two give.
         self._covariances = response @ spread @ response.T, response * unseen @ response.T
-        self._degrees = np.maximum(seen.deals - 1, _FEWEST_DEGREES)
+        self._degrees = np.maximum(seen.deals - 1, _MIN_DEGREES)
         self._quantile = stdtrit(self._degrees, _QUANTILE)
         variances = np.maximum(*(covariance.diagonal() for covariance in self._covariances))
         self.margin: Floats = self._quantile * np.sqrt(variances)
@@ -121,9 +121,9 @@ def _slack(leads: Floats, meetings: Floats, deals: int) -> float:
     return high
 
 
-def _variance_by_lot(points: Floats, strengths: Floats, deals: Ints) -> Floats:
-    """How much each bot's total score would vary if each deal's places were drawn by lot."""
+def _random_variance(points: Floats, strengths: Floats, deals: Ints) -> Floats:
+    """How much each bot's total score would vary if each deal's places were random."""
     rivals = (points + points.T).sum(axis=1) / np.maximum(deals, 1)
-    # Against m rivals, a place drawn by lot varies (m + 2) / 3 times as much as m coin tosses.
+    # Against m rivals, a random place varies (m + 2) / 3 times as much as m coin tosses.
     variance: Floats = curvature(points, strengths).diagonal() * (rivals + 2) / 3
     return variance

@@ -6,7 +6,7 @@ from arena.ratings.tally import Flags, Floats, Ints
 
 
 class Field:
-    """What follows from who has scored against whom. Every array is by bot."""
+    """The groups and tiers of bots, from who has scored against whom. Every array is by bot."""
 
     def __init__(self, points: Floats) -> None:
         scored, conceded = points.sum(axis=1) > 0, points.sum(axis=0) > 0
@@ -14,9 +14,9 @@ class Field:
         self.unbeaten: Flags = scored & ~conceded
         self.winless: Flags = conceded & ~scored
         # Bots of different groups have never met, even through others.
-        self.groups = _circles(points + points.T > 0)
+        self.groups = _components(points + points.T > 0)
         # Bots of different tiers have met, but only one side has ever scored.
-        self.tiers = _circles(points > 0)
+        self.tiers = _components(points > 0)
         # The bots whose mean is the middle of their group's scale.
         self.reference: Flags = scored & conceded
         # The bots of each group's largest tier: their results alone fix their ratings.
@@ -36,15 +36,15 @@ class Field:
         return np.eye(len(weights)) - means
 
 
-def _circles(arrows: Flags) -> Ints:
-    """Give one label to bots that can each be reached from the other along `arrows`."""
+def _components(arrows: Flags) -> Ints:
+    """Label the strongly connected components of the graph whose edges are `arrows`."""
     labels = np.arange(len(arrows))
     left = np.ones(len(arrows), bool)
     for bot in range(len(arrows)):
         if left[bot]:
-            circle = _reached(arrows.T, bot, _reached(arrows, bot, left))
-            labels[circle] = bot
-            left &= ~circle
+            component = _reached(arrows.T, bot, _reached(arrows, bot, left))
+            labels[component] = bot
+            left &= ~component
     return labels
 
 

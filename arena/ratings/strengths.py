@@ -5,7 +5,7 @@ from scipy.special import expit
 
 from arena.ratings.tally import Floats
 
-_CLOSE_ENOUGH = 1e-8
+_TOLERANCE = 1e-8
 _MAX_STEPS = 200
 
 
@@ -20,7 +20,7 @@ def fit(points: Floats) -> Floats:
     for _ in range(_MAX_STEPS):
         slope = (points - meetings * chances(strengths)).sum(axis=1) + 0.5 - expit(strengths)
         step = np.linalg.solve(curvature(points, strengths), slope)
-        if np.abs(step).max(initial=0) < _CLOSE_ENOUGH:
+        if np.abs(step).max(initial=0) < _TOLERANCE:
             return strengths + step
         # Newton's step overshoots on lopsided scores. The allowance is for rounding.
         worst = _loss(points, strengths) * (1 + 1e-12)

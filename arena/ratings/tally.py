@@ -10,7 +10,7 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
-_BLOCK_PAIRS = 2**18  # games are handled in blocks of about this size, to keep memory level
+_BLOCK_PAIRS = 2**18  # games are handled in blocks of about this size, to limit memory use
 
 
 class Block(NamedTuple):

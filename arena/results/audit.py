@@ -1,15 +1,35 @@
 """Checking that a results file is whole, and that each game's moves lead to its result."""
 
-from collections.abc import Iterator
+import itertools
+import time
+from collections.abc import Callable, Iterator
 
 from arena.errors import ArenaError
 from arena.model.record import Record
 from arena.referee.game import final_places
 from arena.results.database import Damaged
 from arena.results.reader import NoSuchGame, Results
+from arena.results.values import Progress
 from powergrid import IllegalMove, SetupError, State
 
+MAX_LISTED = 100  # games that failed
+
 _MAX_FLAWS = 10
+
+
+def verify(results: Results, report: Callable[[Progress], None]) -> tuple[int, int, list[str]]:
+    """Returns how many games were checked, how many of them failed, and a line for each flaw."""
+    total = results.count(everything=True)
+    report(Progress(0, total, waiting="checking the file"))
+    flaws = list(file_flaws(results))
+    checked, failed, started = 0, 0, time.perf_counter()
+    # Stop at `total`, since a run that is still going would add games for ever.
+    for checked, id in enumerate(itertools.islice(results.ids(), total), 1):
+        if flaw := game_flaw(results, id):
+            failed += 1
+            flaws += [f"game {id}: {flaw}"] * (failed <= MAX_LISTED)
+        report(Progress(checked, total, checked / (time.perf_counter() - started)))
+    return checked, failed, flaws
 
 
 def file_flaws(results: Results) -> Iterator[str]:

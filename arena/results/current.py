@@ -18,8 +18,8 @@ from powergrid import Board
 def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> None:
     """Make the league file's bots the current ones.
 
-    A run shelves all others, with their games. A server retires them, so that their games go on
-    counting, and keeps the bots that were submitted to it.
+    A run excludes all others and their games from the ratings. A server retires them, so that
+    their games go on counting, and keeps the bots that were submitted to it.
     """
     if served:
         database.rows("UPDATE bots SET current = 0 WHERE NOT submitted")
@@ -56,7 +56,7 @@ def list_boards(database: Database, boards: Sequence[Board]) -> None:
         )
 
 
-def shelved(database: Database) -> list[tuple[str, int]]:
+def excluded(database: Database) -> list[tuple[str, int]]:
     """The bots and boards whose games do not count."""
     return database.rows(
         "SELECT 'bot', id FROM bots WHERE NOT counts "
@@ -80,7 +80,9 @@ def revise(database: Database) -> None:
     database.put("revision", secrets.token_hex(8))
 
 
-def news(database: Database, before: Sequence[Entrant], after: Sequence[Entrant]) -> list[str]:
+def describe_changes(
+    database: Database, before: Sequence[Entrant], after: Sequence[Entrant]
+) -> list[str]:
     """Sentences about the bots that have played and have now changed or left."""
     known = {bot.id for bot in before}
     now = {bot.name: bot for bot in after if bot.current and bot.counts}

@@ -18,7 +18,14 @@ from arena.results.schema import APPLICATION_ID, FORMAT, TABLES
 
 _TIMEOUT = 30  # seconds to wait for another process's lock
 _PAGE_SIZE = 8192  # a game's moves fill most of a 4 KB page's half, and would waste the rest
-_NONSENSE = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError)
+_DECODING_ERRORS = (
+    ValueError,
+    TypeError,
+    LookupError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
 
 
 class NoResults(InputError):
@@ -70,7 +77,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
-        """All or nothing for a writer, and one moment's view for a reader. They may nest."""
+        """An atomic change for a writer, and a consistent view for a reader. They may nest."""
         with self.lock, self.explaining():
             if self.connection.in_transaction:
                 yield self.connection
@@ -98,7 +105,7 @@ class Database:
         self.rows(f"PRAGMA user_version = {FORMAT}")
 
     def follow(self) -> bool:
-        """Connect anew if the path now leads to other contents. Returns whether it did."""
+        """Reconnect if the file has been replaced. Returns whether it did."""
         with self.lock:
             if self._fingerprint() in (self._connected_to, None):
                 return False
@@ -126,10 +133,10 @@ class Database:
 
     @contextmanager
     def decoding(self, what: str) -> Iterator[None]:
-        """SQLite keeps no checksums, so any stored value may turn out to be nonsense."""
+        """SQLite keeps no checksums, so any stored value may turn out to be invalid."""
         try:
             yield
-        except (*_NONSENSE, struct.error) as error:
+        except (*_DECODING_ERRORS, struct.error) as error:
             raise self.damaged(f"{what} cannot be read: {error}") from error
 
     def damaged(self, cause: str) -> Damaged:
@@ -141,13 +148,13 @@ class Database:
         if not self._writable and not self.path.exists():
             raise self._no_results()
         if self._writable and not self.path.exists():
-            # A watcher of a deleted file keeps these alive, and their index would be believed.
+            # A reader of a deleted file leaves these behind, and SQLite would trust them.
             for ending in ("-wal", "-shm"):
                 Path(f"{self.path.resolve()}{ending}").unlink(missing_ok=True)
-        # Without leave to make the -wal and -shm files, SQLite reads only an "immutable" file.
+        # Without permission to make the -wal and -shm files, SQLite reads only an "immutable" file.
         place = self.path.resolve()
         self._frozen = not (self._writable or _can_write(place) or _log_of(place).exists())
-        # A reader asks for "rw" so that, when it is the last to leave, it folds the log away.
+        # A reader asks for "rw" so that, if it closes last, it can checkpoint and remove the log.
         mode = "mode=rwc" if self._writable else "immutable=1" if self._frozen else "mode=rw"
         with self.explaining():
             self.connection = sqlite3.connect(
@@ -178,6 +185,8 @@ class Database:
                 f"{self.path} was written by a newer Power Grid Arena, in format {found}; "
                 f"this one reads format {FORMAT}. Upgrade to use it"
             )
+        if found < 1:
+            raise self.damaged(f"no version of Power Grid Arena writes format {found}")
 
     def _configure(self) -> None:
         if not self._writable:

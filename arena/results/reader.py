@@ -26,7 +26,7 @@ class NoSuchGame(InputError):
 
 
 class Results:
-    """A results file. Threads may share one. Long lists are streamed, in level memory."""
+    """A results file, open for reading. Threads may share one. Long lists are read in pages."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -164,7 +164,7 @@ class Results:
                 "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
                 "LEFT JOIN moves ON game = games.id",
             )
-            rules = self._legend().settings.rules
+            rules = self._decoder().settings.rules
         with self.database.decoding(f"game {id}"):
             expect(int, key, deal)
             expect(bytes, transcript)
@@ -257,14 +257,14 @@ class Results:
                 yield Played(key, digests[board], names, places, tuple(map(bool, faulted)))
 
     def _games(self, rows: Sequence[Any]) -> list[Game]:
-        return self._legend().games(rows) if rows else []
+        return self._decoder().games(rows) if rows else []
 
-    def _legend(self) -> RowDecoder:
-        """It is read again only after a change to the file."""
+    def _decoder(self) -> RowDecoder:
+        """The row decoder, which is rebuilt only after a change to the file."""
         edition = self.database.edition()
         if self._known is None or self._known[0] != edition:
-            legend = RowDecoder(self.database, self.settings, self.entrants(), self.board_names())
-            self._known = edition, legend
+            decoder = RowDecoder(self.database, self.settings, self.entrants(), self.board_names())
+            self._known = edition, decoder
         return self._known[1]
 
 

@@ -16,7 +16,7 @@ _LAST_SECOND = 2**35
 
 
 class RowDecoder:
-    """What the numbers in a game's row stand for."""
+    """Turns rows into games, by looking up the bots and boards that their ids stand for."""
 
     def __init__(
         self,

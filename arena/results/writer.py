@@ -24,7 +24,7 @@ from arena.results.schema import pack_seat
 from arena.results.values import Entrant, Played, Progress, Settings
 from powergrid import Board
 
-_LONGEST_MESSAGE = 2000
+_MAX_MESSAGE = 2000
 _REPORT_EVERY = 0.5
 
 
@@ -61,7 +61,7 @@ class Writer(Results):
             undo.callback(writer.database.close)
             if backup:
                 writer.changes.append(f"The old results are kept in {backup}.")
-            writer._adopt(settings, bots, boards)
+            writer._set_league(settings, bots, boards)
             writer._reporter.start()
             undo.pop_all()
         return writer
@@ -113,7 +113,7 @@ class Writer(Results):
         return len(ids)
 
     def report(self, progress: Progress) -> None:
-        """Let watchers in other processes know, within a second. Calling it costs nothing."""
+        """Set the progress for watchers in other processes. A thread writes it within a second."""
         self._progress = progress
 
     def enter(
@@ -127,13 +127,13 @@ class Writer(Results):
     ) -> Entrant:
         """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
         with self.database.transaction():
-            shelved = current.shelved(self.database)
+            excluded = current.excluded(self.database)
             id = current.make_current(self.database, name, version)
             self.database.rows(
                 "UPDATE bots SET submitted = 1, owner = ?, address = ?, details = ? WHERE id = ?",
                 [owner, address, json.dumps(dict(details or {})), id],
             )
-            self._settle(shelved)
+            self._refresh_ids(excluded)
             return next(entrant for entrant in self.entrants() if entrant.id == id)
 
     def retire(self, name: str) -> None:
@@ -146,27 +146,29 @@ class Writer(Results):
     def _connect(self) -> Database:
         return Database(self.path, writable=True)
 
-    def _adopt(self, settings: Settings, bots: Sequence[BotSpec], boards: Sequence[Board]) -> None:
+    def _set_league(
+        self, settings: Settings, bots: Sequence[BotSpec], boards: Sequence[Board]
+    ) -> None:
         database = self.database
         with database.transaction():
             if database.is_blank():
                 database.create()
                 current.revise(database)
             self.check(settings)
-            self._keep(settings)
-            before, shelved = self.entrants(), current.shelved(database)
+            self._store_settings(settings)
+            before, excluded = self.entrants(), current.excluded(database)
             current.list_bots(database, bots, served=settings.served)
             current.list_boards(database, boards)
-            self.changes += current.news(database, before, self.entrants())
+            self.changes += current.describe_changes(database, before, self.entrants())
             self.changes += [
                 f"The board {name} has changed or left, and its games stay out of the table."
                 for id, name in self.board_names().items()
-                if ("board", id) in set(current.shelved(database)) - set(shelved)
+                if ("board", id) in set(current.excluded(database)) - set(excluded)
             ]
-            self._settle(shelved)
+            self._refresh_ids(excluded)
             self._write(self._progress)
 
-    def _keep(self, settings: Settings) -> None:
+    def _store_settings(self, settings: Settings) -> None:
         known = self.database.get("settings") is not None
         if settings.served:  # a server has no use for the seed, but a later run has
             settings = replace(settings, seed=self.settings.seed if known else None)
@@ -178,14 +180,14 @@ class Writer(Results):
             self.database.put("seed", secrets.randbits(256))
         self.database.put("settings", vars(settings) | {"rules": settings.rules.to_dict()})
 
-    def _settle(self, shelved: list[tuple[str, int]]) -> None:
-        """Follow a change of bots or boards."""
-        if current.shelved(self.database) != shelved:
+    def _refresh_ids(self, excluded: list[tuple[str, int]]) -> None:
+        """After a change of bots or boards: reload their ids, and update which games count."""
+        if current.excluded(self.database) != excluded:
             current.recount(self.database)
         rows = self.database.rows
         self._bot_ids = {(bot.name, bot.version): bot.id for bot in self.entrants()}
         self._board_ids = dict(rows("SELECT digest, id FROM boards"))
-        self._shelved = set(current.shelved(self.database))
+        self._excluded = set(current.excluded(self.database))
 
     def _insert(self, record: Record) -> bool:
         execute = self.database.connection.execute
@@ -193,7 +195,7 @@ class Writer(Results):
             return False
         bots = [self._bot_ids[seat.bot, seat.version] for seat in record.seats]
         board = self._board_ids[record.board.digest]
-        counts = self._shelved.isdisjoint([("board", board), *(("bot", bot) for bot in bots)])
+        counts = self._excluded.isdisjoint([("board", board), *(("bot", bot) for bot in bots)])
         seats = b"".join(map(pack_seat, bots, record.seats))
         execute("INSERT OR IGNORE INTO deals (key) VALUES (?)", [record.deal])
         outcome = record.rounds, record.truncated, int(time.time()), seats
@@ -208,7 +210,7 @@ class Writer(Results):
         for seat, bot in enumerate(bots):
             if fault := record.seats[seat].fault:
                 # A bot's exception may hold half a surrogate pair, which SQLite refuses.
-                message = fault.message[:_LONGEST_MESSAGE].encode(errors="backslashreplace")
+                message = fault.message[:_MAX_MESSAGE].encode(errors="backslashreplace")
                 when = fault.move, fault.round, str(fault.phase)
                 execute(
                     "INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?)",

@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 
 from arena.model.league import League
-from arena.model.names import LONGEST_NAME, name_key
+from arena.model.names import MAX_NAME_LENGTH, name_key
 from arena.model.specs import BotSpec, GameSpec
 from arena.schedules.dealer import Dealer
 
@@ -86,7 +86,7 @@ class Duel:
 
 
 def _tagged(bot: BotSpec, tag: str) -> BotSpec:
-    return replace(bot, name=f"{bot.name[: LONGEST_NAME - len(tag) - 3]} ({tag})")
+    return replace(bot, name=f"{bot.name[: MAX_NAME_LENGTH - len(tag) - 3]} ({tag})")
 
 
 def _above(place: int, other: int) -> float:

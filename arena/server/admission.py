@@ -10,7 +10,7 @@ from datetime import UTC
 
 from grpc import StatusCode
 
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, suggestion
 from arena.loading.sources import read_target
 from arena.model.faults import Voided, summary
 from arena.model.league import MAX_BOTS
@@ -24,7 +24,6 @@ from arena.server.members import Connection
 from arena.server.outbound import Outbound
 from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
-from powergrid.fields import suggestion
 
 _MINUTE = 60.0
 

@@ -6,16 +6,32 @@ from pathlib import Path
 
 from arena.errors import InputError
 from arena.model.names import clean_name, name_key
-from arena.server.tokens import MAX_OWNERS
-from powergrid.textfile import identifier, read_text
+from arena.server.tokens import MAX_OWNERS, Tokens
+from arena.standings.header import possible_headers
+from powergrid.textfile import read_text
 
-_LARGEST_FILE = 4 * 2**20
+_MAX_FILE_SIZE = 4 * 2**20
 _HEADINGS = ("owner", "entrant", "team", "team_name", "name")  # the first that is there is taken
 _HEADER_WITHIN = 10  # lines
 
 
+def issue_tokens(
+    tokens: Tokens, named: list[str], roster: Path | None
+) -> tuple[dict[str, str], int]:
+    """New tokens by owner, and how many of the roster were skipped because they had one before."""
+    for owner in named:
+        if (holder := tokens.holders.get(name_key(owner))) and not holder.revoked:
+            raise InputError(
+                f"{holder.owner} has a token, which cannot be shown again. To replace it, "
+                "run 'arena token revoke' first"
+            )
+    listed = read_roster(roster) if roster else []
+    new = [owner for owner in listed if name_key(owner) not in tokens.holders]
+    return tokens.issue([*named, *new]), len(listed) - len(new)
+
+
 def read_roster(path: Path) -> list[str]:
-    text = read_text(path, _LARGEST_FILE).rstrip("\x1a")
+    text = read_text(path, _MAX_FILE_SIZE).rstrip("\x1a")
     if text.count("\n") > 10 * MAX_OWNERS:
         raise InputError(f"{path} is too long: a league may have {MAX_OWNERS:,} owners")
     try:
@@ -40,9 +56,8 @@ def read_roster(path: Path) -> list[str]:
 
 def _column(text: str) -> list[tuple[int, str]] | None:
     """The cells under a known heading, each with its line. None if there is no such heading."""
-    for start, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN], 1):
-        delimiter = max(",;\t", key=line.count)
-        header = list(map(identifier, next(csv.reader([line], delimiter=delimiter))))
+    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
+    for start, delimiter, header in possible_headers(lines, ",;\t"):
         if heading := next((name for name in _HEADINGS if name in header), None):
             column = header.index(heading)
             rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)

@@ -16,9 +16,8 @@ from pathlib import Path
 
 import filelock
 
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, suggestion
 from arena.model.names import LOCAL_OWNER, name_key
-from powergrid.fields import suggestion
 
 MAX_OWNERS = 10_000
 

@@ -8,7 +8,7 @@ from dataclasses import fields
 from typing import Any, TextIO
 
 from arena.results.values import Game
-from arena.standings.values import Matchup, Row, Split, Times
+from arena.standings.values import ROW_FIELDS, Matchup, Row, Split, Times
 
 Rows = Iterator[Sequence[object]]  # the header first
 
@@ -21,7 +21,6 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _GAME = ("deal", "board", "rounds", "truncated", "finished", "counts")
 _SEAT = ("bot", "version", "owner", "place", "powered", "money", "start")
 _SEAT_TIMES = ("decisions", "think_time", "longest_think", "cpu_time")
-_NESTED = ("by_board", "by_start", "times")
 
 
 def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
@@ -51,10 +50,9 @@ def game_rows(games: Iterable[Game]) -> Rows:
 
 
 def standings_rows(rows: Iterable[Row]) -> Rows:
-    columns = [name for name in _names(Row) if name not in _NESTED]
-    yield *columns, *_names(Times)
+    yield *ROW_FIELDS, *_names(Times)
     for row in rows:
-        yield *_pick(vars(row), columns), *vars(row.times).values()
+        yield *_pick(vars(row), ROW_FIELDS), *vars(row.times).values()
 
 
 def split_rows(label: str, splits: Mapping[str, Mapping[Any, Split]]) -> Rows:

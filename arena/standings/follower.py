@@ -2,8 +2,13 @@
 
 import itertools
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NoReturn
 
+from arena.results.database import NoResults
+from arena.results.values import Progress
 from arena.standings.scoreboard import Scoreboard
 from arena.standings.values import LATEST_GAMES, Snapshot
 
@@ -11,6 +16,7 @@ GRID_BOTS = 16  # how many of the best bots are in the head-to-head grid
 
 _SHARE_OF_A_CORE = 0.02
 _MIN_PAUSE = 0.2  # seconds between ratings
+_POLL_INTERVAL = 0.25
 
 
 class Follower(Scoreboard):
@@ -56,3 +62,24 @@ class Follower(Scoreboard):
         for _ in itertools.chain([None], steps):
             if time.monotonic() >= self._due:
                 yield self.snapshot()
+
+
+def follow(
+    path: Path, show: Callable[[Snapshot], None], wait: Callable[[Progress], None]
+) -> NoReturn:
+    """Show snapshots of another process's results file for ever. Call `wait` until it exists."""
+    while True:
+        try:
+            follower = Follower(path)
+            break
+        except NoResults:
+            wait(Progress(waiting=f"waiting for a run to create {path}"))
+            time.sleep(_POLL_INTERVAL)
+    with follower:
+        while True:
+            snapshot = follower.snapshot()
+            if not snapshot.progress.running:
+                idle = replace(snapshot.progress, waiting="no run or server is playing now")
+                snapshot = snapshot._replace(progress=idle)
+            show(snapshot)
+            time.sleep(_POLL_INTERVAL)

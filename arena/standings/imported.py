@@ -18,7 +18,7 @@ from arena.standings.summary import Summary
 
 MAX_PLAYERS = 200  # in one game
 
-_LONGEST_NAME = 200
+_MAX_NAME = 200
 _PLACE = re.compile(r"[=t#']?\s*([0-9]{1,6})(?:[.,]([0-9]{0,15}))?\s*(?:st|nd|rd|th|=)?", re.I)
 _NO_FAULT = ("", "0", "false", "no", "none", "null", "na", "n/a", "nan", "-")
 
@@ -78,12 +78,12 @@ def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
     found = [(_name(sheet, row), restore(versions(row))) for row in firsts.tolist()]
     spellings: dict[tuple[str, str], str] = {}
     for row, (name, version) in zip(firsts.tolist(), found, strict=True):
-        if (other := spellings.setdefault((_outline(name), version), name)) != name:
+        if (other := spellings.setdefault((_spelling_key(name), version), name)) != name:
             raise sheet.refuse(row, f"is {name!r} the same bot as {other!r}? Spell it one way")
     ids = {bot: id for id, bot in enumerate(sorted(set(found)))}
-    editions = Counter(name for name, _ in ids)
+    version_counts = Counter(name for name, _ in ids)
     entrants = [
-        Entrant(id, f"{name}@{version}" if editions[name] > 1 and version else name, version)
+        Entrant(id, f"{name}@{version}" if version_counts[name] > 1 and version else name, version)
         for (name, version), id in ids.items()
     ]
     return np.array([ids[bot] for bot in found], np.int16)[codes], entrants
@@ -95,13 +95,13 @@ def _name(sheet: Sheet, row: int) -> str:
         raise sheet.refuse(
             row, 'a name runs over several lines. Is a quotation mark (") left open?'
         )
-    if len(name) > _LONGEST_NAME:
-        raise sheet.refuse(row, f"a name is longer than the limit of {_LONGEST_NAME} characters")
+    if len(name) > _MAX_NAME:
+        raise sheet.refuse(row, f"a name is longer than the limit of {_MAX_NAME} characters")
     return " ".join(unicodedata.normalize("NFC", restore(name)).split())
 
 
-def _outline(name: str) -> str:
-    """What is left of a name without the differences that are more often a slip than meant."""
+def _spelling_key(name: str) -> str:
+    """A name without the differences that are usually typos, such as case or a final dot."""
     letters = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
     return "".join(filter(str.isprintable, letters))
 

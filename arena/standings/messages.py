@@ -1,7 +1,6 @@
 """Standings, games and replays as messages of `ArenaService`, and back."""
 
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 from google.protobuf.message import Message
@@ -12,13 +11,11 @@ from arena.protocol.messages import FAULT_CODES
 from arena.protocol.moves import move_message
 from arena.protocol.views import write_view
 from arena.results.values import Game, Progress
-from arena.standings.values import Row, Snapshot, Split, Standings, Times
+from arena.standings.values import ROW_FIELDS, Row, Snapshot, Split, Standings, Times
 from arena.v1 import arena_pb2 as pb
 from arena.v1 import game_pb2
 from powergrid import Phase
 
-_DETAILS = ("by_board", "by_start", "times")
-_ROW = [field.name for field in fields(Row) if field.name not in _DETAILS]
 _SEAT = ("bot", "version", "place", "powered", "money", "start")
 _GAME = ("id", "board", "rounds", "truncated")
 _PROGRESS = ("done", "total", "rate", "waiting")
@@ -42,14 +39,14 @@ def snapshot_from(message: pb.WatchStandingsResponse) -> Snapshot:
     )
 
 
-def standings_message(table: Standings, *, whole: bool) -> pb.Standings:
-    """Unless it is `whole`, it holds only what a live table shows."""
+def standings_message(standings: Standings, *, whole: bool) -> pb.Standings:
+    """Without `whole`, retired bots and each row's details are left out."""
     return pb.Standings(
-        name=table.name,
-        games=table.games,
-        anchor=table.anchor,
-        bots=[_row_message(row, whole) for row in table.bots],
-        retired=[_row_message(row, whole) for row in table.retired if whole],
+        name=standings.name,
+        games=standings.games,
+        anchor=standings.anchor,
+        bots=[_row_message(row, whole) for row in standings.bots],
+        retired=[_row_message(row, whole) for row in standings.retired if whole],
     )
 
 
@@ -59,7 +56,7 @@ def standings_from(message: pb.Standings) -> Standings:
 
 
 def game_message(game: Game, reader: str | None = None) -> pb.Game:
-    """A fault's words may hold its author's paths or code, so only that owner may be the reader."""
+    """A fault's message may hold paths or code, so it is included only for the bot's owner."""
     seats = [
         _seat_message(seat, owner, private=reader is not None and owner == reader)
         for seat, owner in zip(game.seats, game.owners, strict=True)
@@ -99,12 +96,12 @@ def replay_message(game: pb.Game, record: Record, *, views: bool) -> pb.GetRepla
 
 def _row_message(row: Row, whole: bool) -> pb.Standing:
     if not whole:
-        return pb.Standing(**_pick(row, *_ROW))
+        return pb.Standing(**_pick(row, *ROW_FIELDS))
     return pb.Standing(
         by_board=_split_messages(row.by_board),
         by_start=_split_messages(row.by_start),
         times=pb.Times(**vars(row.times)),
-        **_pick(row, *_ROW),
+        **_pick(row, *ROW_FIELDS),
     )
 
 
@@ -113,7 +110,7 @@ def _row_from(message: pb.Standing) -> Row:
         by_board=_splits_from(message.by_board),
         by_start=_splits_from(message.by_start),
         times=Times(**_read(message.times, *vars(Times()))),
-        **_read(message, *_ROW),
+        **_read(message, *ROW_FIELDS),
     )
 
 

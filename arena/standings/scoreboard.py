@@ -39,7 +39,7 @@ class Scoreboard:
         self.results.close()
 
     def standings(self) -> Standings:
-        """The table of every game stored so far."""
+        """The standings of every game stored so far."""
         with self._lock:
             self.results.database.follow()
             if self._latest and self.results.database.is_blank():  # in the middle of --restart
@@ -53,14 +53,21 @@ class Scoreboard:
                 replace(bot, id=number, online=bot.online if watched else None)
                 for number, bot in enumerate(counted)
             ]
-            table = self._summary.standings(entrants, self._anchor or settings.anchor, self._detail)
-            self._latest = replace(table, name=settings.name)
+            standings = self._summary.standings(
+                entrants, self._anchor or settings.anchor, self._detail
+            )
+            self._latest = replace(standings, name=settings.name)
             return self._latest
 
     def matchups(self, name: str | None = None) -> list[Matchup]:
         """Head to head, for all bots or for one, as of the standings that were last given."""
         with self._lock:
             return self._summary.matchups(name)
+
+    def close_matchups(self, name: str | None = None) -> list[Matchup]:
+        """Neighbours in the last standings that cannot be told apart, of all bots or of one."""
+        with self._lock:
+            return self._summary.close_matchups(name)
 
     def history(self) -> list[Moment]:
         """Elo over the course of the league, up to the standings that were last given."""
@@ -76,7 +83,7 @@ class Scoreboard:
 
     def _catch_up(self, size: int, counted: list[int]) -> None:
         database = self.results.database
-        # Bots are numbered without the shelved versions, which an author leaves by the hundred.
+        # Only versions that count get a number, since an author may leave hundreds of old ones.
         # The numbers hold until the next revision, since new bots come last.
         numbers = np.full(2**16, -1, np.int16)
         numbers[counted] = range(len(counted))

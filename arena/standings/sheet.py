@@ -14,13 +14,14 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.ratings.tally import Flags, Ints
+from arena.standings.header import possible_headers
 from powergrid import SetupError
-from powergrid.textfile import identifier, read_text
+from powergrid.textfile import read_text
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-LARGEST_FILE = 2**30
+MAX_FILE_SIZE = 2**30
 MAX_ROWS = 10_000_000
 
 _DELIMITERS = ",;\t|"
@@ -45,7 +46,7 @@ class Column(NamedTuple):
 
 
 class Sheet:
-    """The rows under the header. A title above it, empty rows and other columns are passed over."""
+    """The wanted columns of a CSV file. A title above the header and empty rows are skipped."""
 
     def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> None:
         self.path = path
@@ -71,18 +72,14 @@ class Sheet:
         return InputError(f"{self.path}, line {self._start + line + 1}: {problem}")
 
     def _find_header(self, required: Sequence[str]) -> tuple[int, str, list[str]]:
-        """Its line, its delimiter and its names."""
+        """The header's line number, delimiter and column names."""
         best: list[str] = []
-        for number, line in enumerate(itertools.islice(self._lines(), _HEADER_WITHIN), 1):
-            for delimiter in _DELIMITERS:
-                cells = next(
-                    csv.reader([line[:_CHUNK]], delimiter=delimiter, skipinitialspace=True)
-                )
-                header = [identifier(cell.lstrip("#")) for cell in cells]
-                found = [name for name in required if name in header]
-                if len(found) == len(required):
-                    return number, delimiter, header
-                best = max(best, found, key=len)
+        lines = itertools.islice(self._lines(), _HEADER_WITHIN)
+        for number, delimiter, header in possible_headers(lines, _DELIMITERS):
+            found = [name for name in required if name in header]
+            if len(found) == len(required):
+                return number, delimiter, header
+            best = max(best, found, key=len)
         missing = " or ".join(name for name in required if name not in best)
         cause = f"there is no column called {missing}" if self._text.strip() else "it is empty"
         raise InputError(
@@ -102,7 +99,7 @@ class Sheet:
                 if len(codes[0]) + len(rows) > MAX_ROWS:
                     raise InputError(f"{self.path} has more than the limit of {MAX_ROWS:,} rows")
                 if set(map(len, rows)) != {width}:
-                    rows = [self._square(row, at) for at, row in enumerate(rows, len(codes[0]))]
+                    rows = [self._pad(row, at) for at, row in enumerate(rows, len(codes[0]))]
                 for getter, known, column in zip(getters, seen, codes, strict=True):
                     column.fromlist(list(map(known.__getitem__, map(getter, rows))))
         except csv.Error as error:
@@ -112,7 +109,7 @@ class Sheet:
             ) from error
         return {name: _trim(list(k), c) for name, k, c in zip(names, seen, codes, strict=True)}
 
-    def _square(self, row: list[str], number: int) -> list[str]:
+    def _pad(self, row: list[str], number: int) -> list[str]:
         width = len(self._header)
         if any(cell.strip() for cell in row[width:]):
             raise self._refuse(
@@ -140,8 +137,8 @@ class Sheet:
 
 def _read(path: Path) -> str:
     if path.is_file():
-        if path.stat().st_size > LARGEST_FILE:
-            raise InputError(f"{path} is larger than the limit of {LARGEST_FILE // 2**30} GB")
+        if path.stat().st_size > MAX_FILE_SIZE:
+            raise InputError(f"{path} is larger than the limit of {MAX_FILE_SIZE // 2**30} GB")
         with path.open("rb") as file:
             start = file.read(6)
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
@@ -149,7 +146,7 @@ def _read(path: Path) -> str:
         if start == b"SQLite":
             raise InputError(f"{path} is not CSV. 'arena standings' rates a results file")
     try:
-        return read_text(path, LARGEST_FILE).rstrip("\x1a\0")
+        return read_text(path, MAX_FILE_SIZE).rstrip("\x1a\0")
     except SetupError as error:
         raise InputError(str(error)) from error
 

@@ -1,4 +1,4 @@
-"""From places to a table, whether they come from a results file or from a CSV."""
+"""From places to standings, whether they come from a results file or from a CSV."""
 
 import itertools
 from collections import defaultdict
@@ -13,7 +13,7 @@ from arena.ratings.tally import Flags, Floats, Ints, Tally
 from arena.results.values import Entrant
 from arena.standings.values import Matchup, Moment, Row, Split, Standings
 
-_SMALLEST_MARGIN = 0.01  # Elo is given to two decimals
+_MIN_MARGIN = 0.01  # Elo is given to two decimals
 
 
 class Sums:
@@ -58,7 +58,7 @@ class Placings(Sums):
 
 
 class Summary:
-    """Takes games in any order and at any time, and rates them when it is asked to."""
+    """Totals and ratings of a growing set of games, which may be added in any order."""
 
     def __init__(self) -> None:
         self._tally = Tally()
@@ -66,7 +66,8 @@ class Summary:
         self._history = History(self._tally, None)
         self._ratings = Ratings(self._tally)
         self._rated: tuple[int, int | None] = (0, None)  # the games and the anchor of `_ratings`
-        self._table: list[Entrant] = []
+        self._ranked: list[Entrant] = []
+        self._close: list[tuple[Entrant, Entrant]] = []  # neighbours that cannot be told apart
 
     def add(self, deals: Ints, bots: Ints, places: Ints | Floats, faulted: Flags) -> None:
         """Count games of one size. All but `deals` are by game and seat; `bots` holds ids."""
@@ -87,13 +88,15 @@ class Summary:
         groups = self._number_groups(entrants)
         rows = {bot.id: detail(bot.id, self._row(bot, groups)) for bot in entrants}
         ranked = sorted(entrants, key=lambda bot: _rank(rows[bot.id]))
-        self._table = [bot for bot in ranked if bot.current]
-        for bot, below in itertools.pairwise(self._table):
+        self._ranked = [bot for bot in ranked if bot.current]
+        self._close = []
+        for bot, below in itertools.pairwise(self._ranked):
             if (gap := self._ratings.gap(bot.id, below.id)) and not gap.certain:
                 rows[bot.id] = replace(rows[bot.id], close_to_next=True)
+                self._close.append((bot, below))
         return Standings(
             games=self._tally.games,
-            bots=tuple(rows[bot.id] for bot in self._table),
+            bots=tuple(rows[bot.id] for bot in self._ranked),
             anchor=anchor if anchor_id in groups else None,
             retired=tuple(rows[bot.id] for bot in ranked if not bot.current and rows[bot.id].games),
         )
@@ -102,11 +105,14 @@ class Summary:
         """Each bot of the last standings, or the named one, against each other bot."""
         return [
             self._matchup(bot, other)
-            for bot in self._table
+            for bot in self._ranked
             if name in (None, bot.name)
-            for other in self._table
+            for other in self._ranked
             if other is not bot
         ]
+
+    def close_matchups(self, name: str | None) -> list[Matchup]:
+        return [self._matchup(a, b) for a, b in self._close if name in (None, a.name, b.name)]
 
     def history(self) -> list[Moment]:
         """The ratings at up to 40 evenly spaced game counts, ending with the last standings."""
@@ -116,7 +122,9 @@ class Summary:
         rated = np.flatnonzero(self._ratings.field.rated).tolist()
         fits = self._history.fits() | {games: {id: float(self._ratings.elo[id]) for id in rated}}
         return [
-            Moment(count, {bot.name: round(elo[bot.id], 2) for bot in self._table if bot.id in elo})
+            Moment(
+                count, {bot.name: round(elo[bot.id], 2) for bot in self._ranked if bot.id in elo}
+            )
             for count, elo in fits.items()
             if elo
         ]
@@ -161,7 +169,7 @@ class Summary:
 
 
 def _interval(elo: float, margin: float) -> tuple[float, float, float]:
-    elo, margin = round(elo, 2) + 0.0, max(round(margin, 2), _SMALLEST_MARGIN)  # never -0.0
+    elo, margin = round(elo, 2) + 0.0, max(round(margin, 2), _MIN_MARGIN)  # never -0.0
     return elo, round(elo - margin, 2), round(elo + margin, 2)
 
 

@@ -1,7 +1,7 @@
 """The standings of a league, as the terminal, the web page, gRPC and exports show."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
 from arena.results.values import Game, Progress
@@ -52,6 +52,10 @@ class Row:
     by_board: Mapping[str, Split] = field(default_factory=dict)
     by_start: Mapping[int, Split] = field(default_factory=dict)
     times: Times = Times()
+
+
+# Those that hold a single value.
+ROW_FIELDS = [f.name for f in fields(Row) if f.name not in ("by_board", "by_start", "times")]
 
 
 @dataclass(frozen=True)

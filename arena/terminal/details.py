@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rich.text import Text
 
-from arena.standings.values import Matchup, Row, Split
+from arena.standings.values import Matchup, Row, Split, Times
 from arena.terminal.screen import Cell, Lines, grid, shorten
 from arena.terminal.table import margin
 from arena.terminal.text import duration, percent
 
-_NAME = 18
+_MAX_NAME = 18
 
 
 def head_to_head(matchups: Sequence[Matchup]) -> Lines:
@@ -30,7 +30,7 @@ def close_neighbours(matchups: Sequence[Matchup]) -> Lines:
 
 def by_board(rows: Sequence[Row]) -> Lines:
     lines = [
-        ["" if index else shorten(row.name, _NAME), board, f"{split.games:,}", *_figures(split)]
+        ["" if index else shorten(row.name, _MAX_NAME), board, *split_figures(split)]
         for row in rows
         for index, (board, split) in enumerate(row.by_board.items())
     ]
@@ -52,13 +52,8 @@ def by_start(rows: Sequence[Row]) -> Lines:
 
 
 def times(rows: Sequence[Row]) -> Lines:
-    header = ["Bot", "Decisions", "Mean", "Longest", "Per game", "CPU per game"]
-    lines = []
-    for row in rows:
-        t = row.times
-        spans = t.mean_think, t.longest_think, t.think_per_game, t.cpu_per_game
-        shown = ("-" if span is None else duration(span) for span in spans)
-        lines.append([shorten(row.name, _NAME), f"{t.decisions:,}", *shown])
+    header = ["Bot", *time_figures(Times())]
+    lines = [[shorten(row.name, _MAX_NAME), *time_figures(row.times).values()] for row in rows]
     return _section(
         "Think times",
         grid("<>>>>>", header, lines),
@@ -66,9 +61,29 @@ def times(rows: Sequence[Row]) -> Lines:
     )
 
 
-def chance(stronger: float) -> str:
-    """Games never make it certain that a bot is the stronger."""
-    return percent(min(max(stronger, 0.001), 0.999))
+def time_figures(times: Times) -> dict[str, str]:
+    spans = {
+        "Mean": times.mean_think,
+        "Longest": times.longest_think,
+        "Per game": times.think_per_game,
+        "CPU per game": times.cpu_per_game,
+    }
+    shown = {label: "-" if span is None else duration(span) for label, span in spans.items()}
+    return {"Decisions": f"{times.decisions:,}", **shown}
+
+
+def split_figures(split: Split | Row) -> tuple[str, str, str]:
+    """Games, wins and mean place."""
+    place = "-" if split.mean_place is None else f"{split.mean_place:.2f}"
+    return f"{split.games:,}", percent(split.win_rate), place
+
+
+def gap_figures(pair: Matchup) -> tuple[str, str, str]:
+    """The Elo gap, its margin, and the chance of being the stronger, which is never certain."""
+    if pair.gap is None or pair.high is None or pair.stronger is None:
+        return "-", "", "-"
+    stronger = percent(min(max(pair.stronger, 0.001), 0.999))
+    return f"{round(pair.gap):+d}", margin(pair.high - pair.gap), stronger
 
 
 def _section(title: str, body: Iterable[Text], *notes: str) -> Lines:
@@ -79,30 +94,25 @@ def _section(title: str, body: Iterable[Text], *notes: str) -> Lines:
 def _matchups(matchups: Sequence[Matchup]) -> list[Text]:
     lines, last = [], None
     for pair in matchups:
-        names = "" if pair.bot == last else shorten(pair.bot, _NAME), shorten(pair.other, _NAME)
-        ahead = "-" if pair.score is None else percent(pair.score)
-        lines.append([*names, f"{pair.meetings:,}", ahead, *_gap(pair)])
+        names = (
+            "" if pair.bot == last else shorten(pair.bot, _MAX_NAME),
+            shorten(pair.other, _MAX_NAME),
+        )
+        lines.append([*names, f"{pair.meetings:,}", percent(pair.score), *_gap(pair)])
         last = pair.bot
     return grid("<<>>>>>", ["Bot", "Rival", "Met", "Ahead", "Gap", "±", "Stronger"], lines)
 
 
 def _gap(pair: Matchup) -> list[Cell]:
-    if pair.gap is None or pair.low is None or pair.high is None or pair.stronger is None:
-        return ["-", "", "-"]
+    gap, plus_or_minus, stronger = gap_figures(pair)
+    if pair.low is None or pair.high is None:
+        return [gap, plus_or_minus, stronger]
     style = "green" if pair.low > 0 else "red" if pair.high < 0 else "yellow"
-    return [
-        f"{round(pair.gap):+d}",
-        Text(margin(pair.high - pair.gap), "dim"),
-        Text(chance(pair.stronger), style),
-    ]
-
-
-def _figures(split: Split) -> tuple[str, str]:
-    return percent(split.win_rate), f"{split.mean_place:.2f}"
+    return [gap, Text(plus_or_minus, "dim"), Text(stronger, style)]
 
 
 def _pair(splits: Mapping[int, Split], key: int) -> Text:
     if key not in splits:
         return Text("-", "dim")
-    wins, place = _figures(splits[key])
+    _, wins, place = split_figures(splits[key])
     return Text.assemble(wins, " ", (place, "dim"))

@@ -15,14 +15,14 @@ from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import Lines, console, shorten
 from arena.terminal.text import percent, plain, plural
 
-_WIDEST = 80
+_MAX_WIDTH = 80
 _PIPE_PAUSE = 10.0  # seconds
 _LEFT, _RIGHT = "not stronger", "stronger"
 
 
 @dataclass(frozen=True)
 class DuelView:
-    """One moment of a duel. It does not change, so another thread may draw it."""
+    """A duel's evidence so far. It is immutable, so another thread may draw it."""
 
     new: str
     old: str
@@ -69,7 +69,7 @@ class DuelView:
         screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
 
     def lines(self, width: int) -> list[Text]:
-        width = min(width, _WIDEST)
+        width = min(width, _MAX_WIDTH)
         lines = [Text(), *self._gauge(width), Text()]
         if self.games:
             new, old = (shorten(name, max(8, (width - 44) // 2)) for name in (self.new, self.old))
@@ -83,7 +83,7 @@ class DuelView:
         return lines
 
     def line(self) -> str:
-        """For a pipe."""
+        """The evidence in one line, for a pipe."""
         lower, upper = self.question.bounds
         return (
             f"Evidence {self.log_ratio:+.2f} (stops at {lower:+.2f} or {upper:+.2f}) "
@@ -151,30 +151,19 @@ class DuelView:
         ]
 
 
-class DuelDisplay:
-    """The live view. A pipe gets the evidence as a line now and then."""
+class DuelDisplay(LiveDisplay):
+    """The live view of a duel. A pipe gets the evidence as a line now and then."""
 
     def __init__(self, *, stderr: bool) -> None:
-        self._live = LiveDisplay(stderr=stderr)
-        self._piped = not console(stderr=stderr).is_interactive
+        super().__init__(stderr=stderr)
         self._due = time.monotonic() + _PIPE_PAUSE
 
-    def __enter__(self) -> Self:
-        self._live.__enter__()
-        return self
-
-    def __exit__(self, *exception: Any) -> None:
-        self._live.__exit__(*exception)
-
-    def update(self, *, progress: Progress) -> None:
+    def update(self, *, progress: Progress | None = None, **parts: Any) -> None:
         # The cap is seldom reached, so the share done and the time left would mislead.
-        self._live.update(progress=replace(progress, total=None))
-
-    def notice(self, text: str) -> None:
-        self._live.notice(text)
+        super().update(progress=progress and replace(progress, total=None), **parts)
 
     def weigh(self, view: DuelView) -> None:
-        self._live.update(panel=view.lines)
-        if self._piped and time.monotonic() >= self._due:
+        self.update(panel=view.lines)
+        if not self._console.is_interactive and time.monotonic() >= self._due:
             self._due = time.monotonic() + _PIPE_PAUSE
             self.notice(view.line())

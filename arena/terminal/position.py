@@ -27,7 +27,7 @@ from powergrid import (
 _Row = tuple[Sequence[Cell], Sequence[Text]]
 
 _LABEL = 8  # columns
-_LONGEST_NAME = 14
+_MAX_NAME = 14
 _PRICES_SHOWN = 4
 _CITIES_SHOWN = 18
 _COLOURS = {
@@ -179,7 +179,7 @@ def _fuel(move: Move) -> str:
 
 
 def _short(name: str) -> str:
-    return shorten(name, _LONGEST_NAME)
+    return shorten(name, _MAX_NAME)
 
 
 def _flow(label: Cell, items: Iterable[Cell], width: int, indent: int = _LABEL) -> list[Text]:

@@ -6,9 +6,9 @@ from arena.results.values import Progress
 from arena.terminal.screen import GAP
 from arena.terminal.text import duration, plain, plural
 
-_SHORTEST_BAR = 8
+_MIN_BAR = 8
 _WORDS = 52  # columns kept for the figures, so that the bar does not wobble as they change
-_WIDEST = 100
+_MAX_WIDTH = 100
 
 
 def figures(progress: Progress) -> list[str]:
@@ -29,8 +29,8 @@ def sentence(progress: Progress) -> str:
 
 def bar(progress: Progress, width: int) -> Text:
     words = Text(" · ", "dim").join(Text(fact, "not dim") for fact in figures(progress))
-    length = min(width, _WIDEST) - GAP - max(words.cell_len, _WORDS)
-    if not progress.total or length < _SHORTEST_BAR:
+    length = min(width, _MAX_WIDTH) - GAP - max(words.cell_len, _WORDS)
+    if not progress.total or length < _MIN_BAR:
         return words
     whole, half = divmod(2 * length * min(progress.done, progress.total) // progress.total, 2)
     filled = ("━" * whole + "╸" * half, "green")

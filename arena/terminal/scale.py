@@ -7,16 +7,16 @@ from rich.text import Text
 
 from arena.standings.values import Row
 
-_NARROWEST = 20  # Elo
+_MIN_SPAN = 20  # Elo
 
 
 class Scale:
-    """Spans the settled ratings. The wide interval of a newcomer runs off its ends."""
+    """An Elo axis that spans the settled ratings. A provisional interval may run off its ends."""
 
     def __init__(self, rows: Sequence[Row], width: int) -> None:
         self.width = width
         left, right = extent(rows)
-        self._span = max(right - left, _NARROWEST)
+        self._span = max(right - left, _MIN_SPAN)
         self._left = (left + right - self._span) / 2
         self._ticks = self._choose_ticks()
 

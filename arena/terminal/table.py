@@ -12,8 +12,8 @@ from arena.terminal.scale import Scale, shown_elo
 from arena.terminal.screen import GAP, Cell, Lines, grid, shorten
 from arena.terminal.text import percent, plain, plural
 
-_SHORTEST_BAR, _LONGEST_BAR = 12, 48
-_SHORTEST_NAME = 10
+_MIN_BAR, _MAX_BAR = 12, 48
+_MIN_NAME = 10
 _WIDE = 100  # columns, from which owners are shown
 _UNKNOWN = Text("-", "dim")
 
@@ -45,13 +45,13 @@ class StandingsTable:
         return [*heading, *_body(rows, width, cut), *(foot if fits else [])]
 
     def _title(self) -> Text:
-        table = self.standings
-        facts = [plural(table.games, "game")]
-        if tracked := [row.online for row in table.bots if row.online is not None]:
+        standings = self.standings
+        facts = [plural(standings.games, "game")]
+        if tracked := [row.online for row in standings.bots if row.online is not None]:
             facts.append(f"{sum(tracked)} of {len(tracked)} online")
-        if table.anchor:
-            facts.append(f"{shorten(table.anchor, 16)} = 1500")
-        name = (shorten(table.name, 36) or "Standings", "bold")
+        if standings.anchor:
+            facts.append(f"{shorten(standings.anchor, 16)} = 1500")
+        name = (shorten(standings.name, 36) or "Standings", "bold")
         return Text.assemble(name, *((f" · {fact}", "dim") for fact in facts))
 
 
@@ -88,7 +88,7 @@ def margin(elo: float) -> str:
 
 
 def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
-    doubts = any(row.provisional and not row.bound for row in rows)
+    provisional = any(row.provisional and not row.bound for row in rows)
     tracked = any(row.online is not None for row in rows)
     owners = width >= _WIDE and any(row.owner for row in rows)
     columns: dict[str, Sequence[Cell]] = {
@@ -97,7 +97,7 @@ def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
         "Owner" if owners else "": [
             Text(shorten(row.owner or "", 14) if owners else "", "dim") for row in rows
         ],
-        "Elo" + " " * doubts: [_elo(row, doubts) for row in rows],
+        "Elo" + " " * provisional: [_elo(row, provisional) for row in rows],
         "±": [Text(rating(row)[1], "dim") for row in rows],
         "Games": [f"{row.games:,}" for row in rows],
         "Wins": [_UNKNOWN if row.win_rate is None else percent(row.win_rate) for row in rows],
@@ -115,7 +115,7 @@ def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
         columns["Bot"] = [_name(row, tracked, name) for row in rows]
     header: list[Cell] = list(columns)
     cells, align = list(columns.values()), "><<>>>>>>"
-    if (bar := min(room - name - GAP, _LONGEST_BAR)) >= _SHORTEST_BAR:
+    if (bar := min(room - name - GAP, _MAX_BAR)) >= _MIN_BAR:
         scale = Scale(rows, bar)
         header.insert(5, scale.labels())
         cells.insert(5, [scale.bar(row) for row in rows])
@@ -129,8 +129,8 @@ def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
 
 def _room_for_names(room: int) -> int:
     """Long names take a little more than the bars do, and all the room if bars cannot fit."""
-    beside_bar = min(room - GAP - _SHORTEST_BAR, room * 5 // 9)
-    return beside_bar if beside_bar >= _SHORTEST_NAME else max(room, _SHORTEST_NAME)
+    beside_bar = min(room - GAP - _MIN_BAR, room * 5 // 9)
+    return beside_bar if beside_bar >= _MIN_NAME else max(room, _MIN_NAME)
 
 
 def ranks(rows: Sequence[Row]) -> Iterator[str]:
@@ -148,6 +148,6 @@ def _name(row: Row, tracked: bool, width: int | None) -> Text:
     return Text.assemble(light, (name, "dim" if row.online is False else ""))
 
 
-def _elo(row: Row, doubts: bool) -> Text:
-    mark = "?" if row.provisional and not row.bound else " " * doubts
+def _elo(row: Row, provisional: bool) -> Text:
+    mark = "?" if row.provisional and not row.bound else " " * provisional
     return Text.assemble((rating(row)[0], "dim" if row.elo is None else "bold"), (mark, "yellow"))

@@ -1,13 +1,10 @@
-"""Numbers and other people's words, as they are shown."""
-
-import difflib
-from collections.abc import Iterable
+"""Formatting numbers, and making users' text safe to show."""
 
 _JOINERS = "\u200c\u200d"  # not printable, but Persian words and emoji need them
 
 
 def plain(text: str) -> str:
-    """Spell out whatever a terminal would obey in place of showing it."""
+    """Escape control characters, which a terminal would otherwise act on."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
@@ -17,8 +14,10 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def percent(share: float) -> str:
-    """Only all is 100%, and only none is 0%."""
+def percent(share: float | None) -> str:
+    """A share is never rounded to 0% or 100%. An unknown one is a dash."""
+    if share is None:
+        return "-"
     if 0 < share < 0.01:
         return "<1%"
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
@@ -41,12 +40,3 @@ def duration(seconds: float) -> str:
         if whole < (60 if large == "min" else 48):
             return f"{whole} {large}" + (f" {part} {small}" if part else "")
     return plural(round(seconds / 86_400), "day")
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """What to say after "there is no such name": the nearest one, or the first few."""
-    names = sorted(set(known))
-    if close := difflib.get_close_matches(name, names, n=1):
-        return f"Did you mean {close[0]!r}?"
-    more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-    return f"There are: {', '.join(names[:8])}{more}" if names else "There are none"

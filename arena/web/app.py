@@ -27,7 +27,7 @@ from arena.web.watcher import NotReady, Watcher
 from powergrid import SetupError
 
 _LATEST_GAMES = 8
-_LONGEST_NUMBER = 18  # digits
+_MAX_DIGITS = 18  # digits
 _HEADERS = {
     "Content-Security-Policy": f"{POLICY}; script-src 'self'; connect-src 'self'",
     "X-Content-Type-Options": "nosniff",
@@ -60,8 +60,10 @@ def host_names(host: str) -> list[str]:
 
 def _league(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
     snapshot, results = watcher.snapshot(), watcher.results()
-    table = standings.league(snapshot, results.progress(), _number(query, "page") or 1)
-    return table | {"latest": game_list(results, size=_LATEST_GAMES)["games"]}
+    page = standings.league(
+        snapshot._replace(progress=results.progress()), _number(query, "page") or 1
+    )
+    return page | {"latest": game_list(results, size=_LATEST_GAMES)["games"]}
 
 
 def _bot(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
@@ -89,13 +91,13 @@ def _replay(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
 def _number(query: QueryParams, key: str) -> int | None:
     if (text := query.get(key)) is None:
         return None
-    if not (text.isascii() and text.isdigit() and len(text) <= _LONGEST_NUMBER):
+    if not (text.isascii() and text.isdigit() and len(text) <= _MAX_DIGITS):
         raise HTTPException(400, f"In this address, '{key}' must be a whole number.")
     return int(text)
 
 
 def _answer(page: _Page, watcher: Watcher) -> Callable[[Request], Response]:
-    """Our errors name files, so a visitor gets other words. Waiting is no error: it gets 200."""
+    """Our errors name files, so visitors get fixed messages. Waiting for results gives a 200."""
 
     def respond(request: Request) -> Response:
         status = 200

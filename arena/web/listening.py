@@ -10,15 +10,15 @@ from pathlib import Path
 from arena.errors import ArenaError
 from arena.model.endpoint import Endpoint
 
-USUAL = Endpoint("127.0.0.1", 8050, None)
+DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
 
 
 def listen(where: Endpoint | None) -> socket.socket:
-    """With no address, the usual port on loopback, or any free one when that is taken."""
+    """With no address, the default port on loopback, or any free one when that is taken."""
     if where is None:
         with contextlib.suppress(ArenaError):
-            return listen(USUAL)
-        where = USUAL._replace(port=0)
+            return listen(DEFAULT_ADDRESS)
+        where = DEFAULT_ADDRESS._replace(port=0)
     family = socket.AF_INET6 if ":" in where.host else socket.AF_INET
     try:
         return socket.create_server((where.host, where.port), family=family)
@@ -30,7 +30,7 @@ def listen(where: Endpoint | None) -> socket.socket:
 
 
 def url(host: str, port: int) -> str:
-    """Where others find a socket that is bound to this address."""
+    """The URL at which others reach a socket that is bound to this address."""
     name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
     return f"http://{Endpoint(name, port, None).target}/"
 

@@ -1,4 +1,4 @@
-"""What of a fault's message may be shown to anyone."""
+"""Hiding the private parts of a fault's message from the page's visitors."""
 
 import re
 

@@ -15,11 +15,11 @@ from powergrid import Build, PlaceTrust, Position
 from powergrid.drawing import LETTERS, board_svg
 
 _MAX_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
-_NOTABLE = 0.001  # seconds of thought
+_MIN_TIME_SHOWN = 0.001  # seconds of thought
 
 
 class TooLong(InputError):
-    """Its message names no file, so anyone may see it."""
+    """The game is too long for the viewer. The message names no file, so anyone may see it."""
 
 
 def replay(results: Results, game: int) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _move(scene: Scene) -> dict[str, Any]:
         "seat": seat,
         "action": scene.narration.action,
         "consequences": scene.narration.consequences,
-        "time": duration(seconds) if seconds >= _NOTABLE else "",
+        "time": duration(seconds) if seconds >= _MIN_TIME_SHOWN else "",
         "city": move.city if isinstance(move, Build | PlaceTrust) else None,
     }
 
@@ -115,7 +115,7 @@ def _frame(position: Position, slots: dict[str, Any]) -> dict[str, Any]:
 
 
 def _changes(old: Any, new: Any) -> Any:
-    """Tables keep their keys, so a change never has to take one away."""
+    """The parts of `new` that differ from `old`. Both always have the same keys."""
     if isinstance(old, dict) and isinstance(new, dict):
         return {key: _changes(old[key], value) for key, value in new.items() if value != old[key]}
     return new

@@ -1,15 +1,15 @@
-"""The standings and a bot's figures, in the terminal's own words and roundings."""
+"""The standings and a bot's figures, worded and rounded as in the terminal."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 from arena.results.values import Progress
 from arena.standings.values import Matchup, Row, Snapshot, Split, Standings
-from arena.terminal.details import chance
+from arena.terminal.details import gap_figures, split_figures, time_figures
 from arena.terminal.progress import figures
 from arena.terminal.scale import extent
-from arena.terminal.table import margin, notes, ranks, rating
-from arena.terminal.text import duration, percent, plural
+from arena.terminal.table import notes, ranks, rating
+from arena.terminal.text import percent, plural
 from arena.web.masking import masked
 
 PAGE = 50  # bots
@@ -18,23 +18,23 @@ CHARTED = 8  # more lines than this cannot be told apart
 _Item = TypeVar("_Item")
 
 
-def league(snapshot: Snapshot, progress: Progress, page: int) -> dict[str, Any]:
-    table = snapshot.standings
-    ranked, paging = _page(list(zip(ranks(table.bots), table.bots, strict=True)), page)
+def league(snapshot: Snapshot, page: int) -> dict[str, Any]:
+    standings = snapshot.standings
+    ranked, paging = _page(list(zip(ranks(standings.bots), standings.bots, strict=True)), page)
     rated = [row.name for _, row in ranked if row.elo is not None]
     return {
-        "name": table.name,
-        "facts": _facts(table),
-        "progress": _progress(progress),
+        "name": standings.name,
+        "facts": _facts(standings),
+        "progress": _progress(snapshot.progress),
         "rows": [_row(rank, row) for rank, row in ranked],
         "paging": paging,
         "extent": extent([row for _, row in ranked]),
-        "notes": list(notes(table)),
-        "bots": len(table.bots),
+        "notes": list(notes(standings)),
+        "bots": len(standings.bots),
         "history": _history(snapshot, rated[:CHARTED]),
         "grid": [
             {"bot": row.name, "rivals": list(map(_matchup, pairs))}
-            for row, pairs in zip(table.bots, snapshot.grid, strict=False)
+            for row, pairs in zip(standings.bots, snapshot.grid, strict=False)
         ],
     }
 
@@ -43,33 +43,26 @@ def bot(
     snapshot: Snapshot, name: str, matchups: Sequence[Matchup], page: int
 ) -> dict[str, Any] | None:
     """None if there is no such bot. A retired one has a page too, since games still name it."""
-    table = snapshot.standings
-    rows = [*zip(ranks(table.bots), table.bots, strict=True), *(("", row) for row in table.retired)]
+    standings = snapshot.standings
+    rows = [
+        *zip(ranks(standings.bots), standings.bots, strict=True),
+        *(("", row) for row in standings.retired),
+    ]
     rank, row = next((each for each in rows if each[1].name == name), ("", None))
     if row is None:
         return None
     rivals, paging = _page(matchups, page)
-    times = row.times
-    spans = {
-        "Mean": times.mean_think,
-        "Longest": times.longest_think,
-        "Per game": times.think_per_game,
-        "CPU per game": times.cpu_per_game,
-    }
     return {
-        "name": table.name,
+        "name": standings.name,
         "row": _row(rank, row),
-        "bots": len(table.bots),
-        "retired": row not in table.bots,
+        "bots": len(standings.bots),
+        "retired": row not in standings.bots,
         "history": _history(snapshot, [name]),
         "rivals": list(map(_matchup, rivals)),
         "paging": paging,
         "by_board": _splits(row.by_board),
-        "by_start": _splits({str(start): split for start, split in row.by_start.items()}),
-        "times": [
-            ["Decisions", f"{times.decisions:,}"],
-            *([label, "-" if span is None else duration(span)] for label, span in spans.items()),
-        ],
+        "by_start": _splits(row.by_start),
+        "times": list(time_figures(row.times).items()),
     }
 
 
@@ -79,11 +72,11 @@ def _page(items: Sequence[_Item], page: int) -> tuple[Sequence[_Item], dict[str,
     return items[(page - 1) * PAGE : page * PAGE], {"page": page, "pages": pages}
 
 
-def _facts(table: Standings) -> list[str]:
-    facts = [plural(table.games, "game"), plural(len(table.bots), "bot")]
-    if tracked := [row.online for row in table.bots if row.online is not None]:
+def _facts(standings: Standings) -> list[str]:
+    facts = [plural(standings.games, "game"), plural(len(standings.bots), "bot")]
+    if tracked := [row.online for row in standings.bots if row.online is not None]:
         facts.append(f"{sum(tracked)} online")
-    return [*facts, f"{table.anchor} = 1500"] if table.anchor else facts
+    return [*facts, f"{standings.anchor} = 1500"] if standings.anchor else facts
 
 
 def _progress(progress: Progress) -> dict[str, Any] | None:
@@ -97,6 +90,7 @@ def _progress(progress: Progress) -> dict[str, Any] | None:
 
 def _row(rank: str, row: Row) -> dict[str, Any]:
     elo, plus_or_minus = rating(row)
+    games, wins, place = split_figures(row)
     return {
         "rank": rank,
         "name": row.name,
@@ -108,9 +102,9 @@ def _row(rank: str, row: Row) -> dict[str, Any]:
         "interval": None if row.elo is None else [row.low, row.elo, row.high],
         "bound": row.bound,
         "provisional": row.provisional and not row.bound,
-        "games": f"{row.games:,}",
-        "wins": "-" if row.win_rate is None else percent(row.win_rate),
-        "place": "-" if row.mean_place is None else f"{row.mean_place:.2f}",
+        "games": games,
+        "wins": wins,
+        "place": place,
         "faults": f"{row.faults:,}",
     }
 
@@ -124,20 +118,17 @@ def _history(snapshot: Snapshot, names: Sequence[str]) -> dict[str, Any]:
 
 
 def _matchup(pair: Matchup) -> dict[str, Any]:
-    shown = {
+    gap, margin, stronger = gap_figures(pair)
+    return {
         "other": pair.other,
         "met": f"{pair.meetings:,}",
         "score": pair.score,
-        "ahead": "-" if pair.score is None else percent(pair.score),
+        "ahead": percent(pair.score),
+        "gap": gap,
+        "margin": margin,
+        "stronger": stronger,
     }
-    if pair.gap is None or pair.high is None or pair.stronger is None:
-        return shown | {"gap": "-", "margin": "", "stronger": "-"}
-    gap = {"gap": f"{round(pair.gap):+d}", "margin": margin(pair.high - pair.gap)}
-    return shown | gap | {"stronger": chance(pair.stronger)}
 
 
-def _splits(splits: Mapping[str, Split]) -> list[list[str]]:
-    return [
-        [label, f"{split.games:,}", percent(split.win_rate), f"{split.mean_place:.2f}"]
-        for label, split in splits.items()
-    ]
+def _splits(splits: Mapping[Any, Split]) -> list[list[str]]:
+    return [[str(label), *split_figures(split)] for label, split in splits.items()]

@@ -98,7 +98,7 @@ def test_a_refusal_names_the_line_and_the_cause(data, words):
 
 def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(sheet.LARGEST_FILE + 1)
+        file.truncate(sheet.MAX_FILE_SIZE + 1)
     with pytest.raises(InputError, match="limit of 1 GB"):
         read_results(tmp_path / "huge.csv")
     monkeypatch.setattr(sheet, "MAX_ROWS", 6)

@@ -166,6 +166,8 @@ def test_a_read_only_folder_can_be_read_but_not_written(path):
     ("spoil", "words"),
     [
         (lambda path: edit(path, "PRAGMA user_version = 2"), "newer Power Grid Arena, in format 2"),
+        (lambda path: edit(path, "PRAGMA user_version = 0"), "damaged.*writes format 0"),
+        (lambda path: edit(path, "PRAGMA user_version = -1"), "damaged.*writes format -1"),
         (lambda path: edit(path, "PRAGMA application_id = 7"), "not a results file"),
         (lambda path: path.write_text("game,bot,place\n" * 99), "not a results file"),
         (lambda path: path.write_bytes(path.read_bytes()[:30_000]), "damaged"),

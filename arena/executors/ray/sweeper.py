@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from arena import helper_process
 
-MARK = "RAY_TMPDIR"  # names the folder, and so tells our Ray's processes from all others
+MARK = "RAY_TMPDIR"  # names the folder, and identifies the processes of our own Ray
 _MAX_TEMP_PATH = 16  # Ray adds 85 characters, and a socket's path holds 103
 _MAX_SWEEPS = 20
 

@@ -1,0 +1,36 @@
+import asyncio
+from types import SimpleNamespace
+
+import pytest
+
+from arena.errors import ArenaError
+from arena.results.values import Progress
+from arena.server.feed import Feed
+from support.cli import ROOT
+
+
+def test_a_last_update_is_published_on_exit(tmp_path):
+    path, shown = tmp_path / "league.db", []
+    path.write_bytes((ROOT / "tests/fixtures/format1/league.db").read_bytes())
+    contest = SimpleNamespace(edition=0, progress=Progress(4))
+
+    async def watch():
+        async with Feed(path, contest, shown.append) as feed:
+            assert (await feed.current()).standings.games == 4
+            contest.progress = Progress(5)
+
+    asyncio.run(watch())
+    assert [snapshot.progress.done for snapshot in shown] == [4, 5]
+
+
+def test_a_failure_reaches_every_caller(tmp_path):
+    feed = Feed(tmp_path / "none.db", SimpleNamespace(edition=0, progress=Progress()), print)
+
+    async def watch():
+        async with feed:
+            with pytest.raises(ArenaError, match="no results"):
+                await feed.current()
+
+    for call in (lambda: asyncio.run(watch()), feed.check):
+        with pytest.raises(ArenaError, match="no results"):
+            call()
