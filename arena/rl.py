@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import gymnasium
@@ -10,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 import powergrid
-from arena.driver import Seating
 from arena.errors import ArenaError, InputError
 from arena.loading.parser import Player, parse_player
 from arena.model.specs import NO_CLOCKS, BotSpec, Caller, GameSpec
@@ -51,7 +49,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
 
     def __getstate__(self) -> dict[str, Any]:
         """Bots in mid-game cannot be copied, so a copy starts with `reset`."""
-        return vars(self) | {"_referee": None}
+        return vars(self) | {"_referee": None, "_observed": None}
 
     @property
     def view(self) -> View:
@@ -71,11 +69,13 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         state = self._state = powergrid.new_game(seed=deal, **self._setup)
         self._seat, *others = map(int, self.np_random.permutation(state.seats))
         bots = [BotSpec("learner", Caller())] * state.seats
-        seats: list[_Opponent | None] = [None] * state.seats
+        seats: list[ForegroundSeat | None] = [None] * state.seats
+        seeds = [0] * state.seats
         for seat, bot in zip(others, self._bots, strict=True):
-            bots[seat], seats[seat] = bot, _Opponent(bot, self._new_seed())
+            bots[seat], seats[seat] = bot, ForegroundSeat(bot, stay=True)
+            seeds[seat] = self._new_seed()
         game = GameSpec(0, 0, deal, state.board, state.rules, NO_CLOCKS, tuple(bots))
-        referee = self._referee = Referee(game, seats, strict=True, opening=state)
+        referee = self._referee = Referee(game, seats, strict=True, opening=state, seeds=seeds)
         _blaming_opponents(referee.start)
         _blaming_opponents(referee.run)
         return self._observe()
@@ -84,7 +84,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         if not (referee := self._referee):
             raise gymnasium.error.ResetNeeded("call reset() to start a game")
         try:
-            referee.play(rl.decode(self.view, action))
+            referee.play(rl.decode(self._observed, action))
         except IllegalMove as error:
             self.close()
             observation, info = self._observe()
@@ -105,22 +105,11 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self._referee = None
 
     def _observe(self) -> tuple[_Observation, dict[str, Any]]:
-        view = self.view
+        view = self._observed = self.view  # kept, with its legal moves, to decode the next action
         return rl.encode(view), {"action_mask": rl.action_mask(view)}
 
     def _new_seed(self) -> int:
         return int(self.np_random.integers(2**63))
-
-
-class _Opponent(ForegroundSeat):
-    """A bot's seat whose seed comes from the environment's generator, not from the game's seed."""
-
-    def __init__(self, bot: BotSpec, seed: int) -> None:
-        super().__init__(bot, stay=True)
-        self._seed = seed
-
-    def start(self, seating: Seating) -> None:
-        super().start(replace(seating, seed=self._seed))
 
 
 def _blaming_opponents(call: Callable[[], _T]) -> _T:

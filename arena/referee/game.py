@@ -90,8 +90,8 @@ class Referee:
     """One game in progress: `start`, then `step` or `run`, then `finish`, and always `close`.
 
     A seat that is None belongs to the caller, who makes its choices with `play`. While `strict` is
-    set, a fault raises `BotFailed` and no stand-in takes over. `opening` replaces the position
-    that the game's seed deals, and such a game has no valid `record`.
+    set, a fault raises `BotFailed` and no stand-in takes over. `opening` and the bots' `seeds`
+    replace those that the game's seed gives, and such a game has no valid `record`.
     """
 
     def __init__(
@@ -102,6 +102,7 @@ class Referee:
         *,
         strict: bool = False,
         opening: State | None = None,
+        seeds: Sequence[int] = (),
     ) -> None:
         self.state = opening or powergrid.new_game(
             len(seats), game.board, game.seed, **game.rules.to_dict()
@@ -109,10 +110,11 @@ class Referee:
         self.history: list[tuple[int, Move]] = []
         self.strict = strict
         self._game = game
+        self._seeds = seeds or game.bot_seeds
         self._observer = observer
         self._seats = {index: seat for index, seat in enumerate(seats) if seat is not None}
         self._deciders = {index: seat.decide for index, seat in self._seats.items()}
-        self._first_order = list(self.state.order)
+        self._first_order, self._areas = list(self.state.order), self.state.areas
         self._banks = [game.clocks.bank] * len(seats)
         self._faults: list[Fault | None] = [None] * len(seats)
         self._seconds: list[float] = []  # for each move
@@ -141,7 +143,7 @@ class Referee:
         for played in range(limit):
             if (seat := state.to_move) is None:
                 return played
-            if observer:
+            if observer is not None:
                 observer.before_move(before := state.copy())
             legal = state.legal_moves()
             if len(legal) == 1 and is_forced(state, legal):
@@ -162,7 +164,7 @@ class Referee:
                     self._charge(seat, seconds)
             history.append((seat, move))
             times.append(seconds)
-            if observer:
+            if observer is not None:
                 observer.after_move(before, move, state)
         return limit
 
@@ -171,7 +173,8 @@ class Referee:
         seat, before = self.state.to_move, self.state.copy() if self._observer else self.state
         self.state.play(move)
         assert seat is not None
-        self._charge(seat, seconds)
+        if seconds:
+            self._charge(seat, seconds)
         self.history.append((seat, move))
         self._seconds.append(seconds)
         if self._observer:
@@ -243,9 +246,8 @@ class Referee:
         )
 
     def _seating(self, seat: int) -> Seating:
-        game, state = self._game, self.state
-        seed = game.bot_seeds[seat]
-        return Seating(game.board, game.rules, state.seats, seat, seed, game.clocks, state.areas)
+        game, seats, seed = self._game, len(self._faults), self._seeds[seat]
+        return Seating(game.board, game.rules, seats, seat, seed, game.clocks, self._areas)
 
     def _charge(self, seat: int, seconds: float) -> None:
         if (overrun := seconds - self._game.clocks.move) > 0:

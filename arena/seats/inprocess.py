@@ -1,6 +1,7 @@
 """A bot in the referee's own process: quick, and open to a debugger, but it cannot be stopped."""
 
 import contextlib
+import functools
 import io
 import os
 import sys
@@ -14,7 +15,7 @@ from arena.driver import Driver, History, Seating
 from arena.loading import botfile, plugins
 from arena.model.faults import Faulted
 from arena.model.specs import BotSpec, Plugin, Source
-from powergrid import Move, Result
+from powergrid import Result
 
 Output = Callable[[bytes], None]
 T = TypeVar("T")
@@ -66,15 +67,14 @@ class ForegroundSeat(InProcessSeat):
         super().__init__(bot)
         self._home = self._file.parent if self._file and bot.isolate else None
         self._stay = stay and self._file not in _started_at_home
+        if self._home:  # other bots are spared the cost of a wrapper on every move
+            self.decide = functools.partial(self._in_folder, super().decide)  # type: ignore[method-assign]
 
     def start(self, seating: Seating) -> None:
         stayed = self._stay
         self._in_folder(super().start, seating)
         if stayed and not self._stay:  # its import and `load` will not run again to tell us
             _started_at_home.add(self._file)
-
-    def decide(self, *request: Any) -> tuple[Move, float]:
-        return self._in_folder(super().decide, *request)
 
     def finish(self, result: Result, history: History) -> None:
         self._in_folder(super().finish, result, history)
