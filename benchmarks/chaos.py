@@ -23,7 +23,8 @@ import psutil
 from arena.config.file import load_league
 from arena.executors.ray.launch import loopback_cluster
 from arena.results.reader import Results
-from arena.schedules.league import Schedule
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena, descendants, living
 
@@ -145,7 +146,7 @@ def _audit(league: Path, quiet: Path) -> Iterator[Figure]:
 def _size_that_holds(path: Path, keys: set[int]) -> int:
     """The league is endless while it is being killed, and then cut off after its last game."""
     league = load_league(path)
-    for size, game in enumerate(Schedule(league, league.seed or 0).games(), 1):
+    for size, game in enumerate(league_schedule(league, Stored(league.seed or 0)).games(), 1):
         keys.discard(game.key)
         if not keys:
             return size

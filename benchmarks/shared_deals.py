@@ -13,7 +13,8 @@ from arena.model.league import League
 from arena.model.specs import BotSpec, GameSpec, Plugin
 from arena.referee.game import play_game
 from arena.schedules.duel import Duel, duel_league
-from arena.schedules.league import Schedule
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
 from arena.seats.inprocess import InProcessSeat
 from benchmarks.measure import Figure
 from powergrid import Plant, View
@@ -42,7 +43,7 @@ def figures() -> Iterator[Figure]:
             games_per_bot=GAMES * seats // len(_FIELD),
             shared_deals=deals == "shared",
         )
-        needed = _needed(Schedule(league, seed=1).games(), seats, _FIELD)
+        needed = _needed(league_schedule(league, Stored(seed=1)).games(), seats, _FIELD)
         yield Figure(f"{deals} deals, league at {seats} seats", needed, _UNIT)
     for kind, rivals in (
         ("small change", ("keener", "greedy")),
@@ -51,7 +52,7 @@ def figures() -> Iterator[Figure]:
         for seats in (2, 4, 6):
             new, old = map(_bot, rivals)
             league = duel_league(League(seats=seats), new, old, [_bot("greedy")])
-            needed = _needed(Duel(league, 1, GAMES).games(), 2, rivals)
+            needed = _needed(Duel(league, Stored(1), GAMES).games(), 2, rivals)
             yield Figure(f"shared deals, duel at {seats} seats, {kind}", needed, _UNIT)
 
 

@@ -1,28 +1,23 @@
 """`arena duel`"""
 
 import argparse
-import itertools
 import json
 import re
-import sys
-from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from arena.cli import arguments
-from arena.cli.run import add_worker_options
+from arena.cli import arguments, playing
 from arena.errors import InputError
 from arena.model.league import League
-from arena.ratings.sequential import Evidence, Question, Verdict
-from arena.results.database import NoResults
-from arena.results.reader import Results
+from arena.ratings.sequential import Question, Verdict
 from arena.schedules.duel import MAX_GAMES, Duel, duel_league
 from arena.terminal.duel import DuelDisplay, DuelView
 from arena.terminal.text import plural
-from arena.tournament.loop import Options, coordinate
-from arena.tournament.resuming import open_results
+from arena.tournament.resuming import Resumption
+from arena.tournament.stopping import Stop
 
 _STATUS = {Verdict.STRONGER: 0, Verdict.NOT_STRONGER: 1, Verdict.UNDECIDED: 3}
 
@@ -56,7 +51,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", metavar="N", type=arguments.whole_number(0, 2**64), help="for repeatable deals")
     arguments.add_league_option(parser)
-    add_worker_options(parser)
+    playing.add_options(parser)
     add("--results", metavar="FILE", type=Path, help="(default: duel-NEW-OLD-4p.db, here)")
     add("--restart", action="store_true", help="start again; the old results become a backup")
     add("--json", action="store_true", help="print the verdict as JSON")
@@ -67,19 +62,27 @@ def main(args: argparse.Namespace) -> int:
         raise InputError(f"--elo1 ({args.elo1:g}) must be above --elo0 ({args.elo0:g})")
     league = _league(args)
     path = args.results or _default_path(league)
-    evidence = Evidence(Question(args.elo0, args.elo1, args.alpha, args.beta))
-    try:
-        faults = _play(league, path, evidence, args)
-    except KeyboardInterrupt:
+    question = Question(args.elo0, args.elo1, args.alpha, args.beta)
+    make = partial(Duel, max_games=args.max_games, question=question)
+    with Stop().listening() as stop:
         again = "The same command without --restart" if args.restart else "The same command"
-        print(f"Stopped. Every finished game is kept. {again} goes on.", file=sys.stderr)
-        raise
-    view = DuelView.of(league, evidence)
+        playing.say_when_stopped(stop, lambda: f"{again} goes on.")
+        display = stop.cleanup.enter_context(DuelDisplay(stderr=args.json))
+        tournament = playing.tournament(args, path, display, stop)
+        resumption = Resumption(league, path, make, restart=args.restart)
+        results = resumption.begin(tournament)
+        duel, shown = resumption.schedule, None
+        if duel.remaining:
+            display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {path}.")
+        for _ in tournament.play(league, duel, results):
+            if shown != (shown := duel.evidence.deals):
+                display.weigh(DuelView.of(league, duel.evidence))
+    view = DuelView.of(league, duel.evidence)
     if args.json:
-        print(json.dumps(view.to_dict() | {"faults": faults, "results": str(path)}))
+        print(json.dumps(view.to_dict() | {"faults": duel.faults, "results": str(path)}))
     else:
-        view.show(faults)
-    return _STATUS[evidence.verdict]
+        view.show(duel.faults)
+    return _STATUS[view.verdict]
 
 
 def _league(args: argparse.Namespace) -> League:
@@ -102,56 +105,6 @@ def _league(args: argparse.Namespace) -> League:
 def _default_path(league: League) -> Path:
     new, old = (re.sub(r"\W+", "_", bot.name).strip("_")[:25] for bot in league.bots[:2])
     return Path(f"duel-{new}-{old}-{league.seats}p.db")
-
-
-def _play(
-    league: League, path: Path, evidence: Evidence, args: argparse.Namespace
-) -> dict[str, int]:
-    """Play until there is a verdict, or no game is left. Returns the bots' faults."""
-    options = Options(args.workers, args.ray, skip_broken=None)
-    with (
-        DuelDisplay(stderr=args.json) as display,
-        coordinate(options, path.with_suffix(".logs"), display) as coordinator,
-    ):
-        if not args.restart:
-            with suppress(NoResults), Results(path) as earlier:
-                _weigh(Duel(league, earlier.seed, args.max_games), earlier, evidence)
-        unsettled = evidence.verdict is Verdict.UNDECIDED and evidence.deals < args.max_games // 2
-        if unsettled:
-            coordinator.load(league)
-        with open_results(league, path, restart=args.restart) as results:
-            for sentence in results.changes:
-                display.notice(sentence)
-            duel = Duel(league, results.seed, args.max_games)
-            if unsettled:
-                display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {path}.")
-                stored = set(results.keys())
-                done = len(stored.intersection(duel.keys())) if stored else 0
-                left = 2 * duel.deals - done
-                display.weigh(DuelView.of(league, evidence))
-                for _ in coordinator.play(league, results, lambda: duel.games(stored), left, done):
-                    if _weigh(duel, results, evidence):
-                        display.weigh(DuelView.of(league, evidence))
-                    if evidence.verdict is not Verdict.UNDECIDED:
-                        break
-            return _faults(duel, results, evidence)
-
-
-def _weigh(duel: Duel, results: Results, evidence: Evidence) -> bool:
-    """Add the deals that are next in order and stored. Returns whether there were any."""
-    scores = duel.scores(evidence.deals, lambda key: (game := results.find(key)) and game.places)
-    evidence.add(scores)
-    return bool(scores)
-
-
-def _faults(duel: Duel, results: Results, evidence: Evidence) -> dict[str, int]:
-    games = map(results.find, itertools.islice(duel.keys(), 2 * evidence.deals))
-    return Counter(
-        name
-        for game in filter(None, games)
-        for (name, _), faulted in zip(game.bots, game.faulted, strict=True)
-        if faulted
-    )
 
 
 def _number(least: float, most: float) -> Callable[[str], float]:

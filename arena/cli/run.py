@@ -7,27 +7,26 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from arena.cli import arguments, web
+from arena.cli import arguments, playing, web
 from arena.cli.output import print_json
 from arena.errors import InputError
 from arena.executors.resources import cores
 from arena.model.league import MAX_GAMES, League
 from arena.results.values import Progress
+from arena.schedules.league import league_schedule
+from arena.schedules.sittings import SittingSchedule
 from arena.standings.follower import Follower
-from arena.standings.values import Standings
 from arena.terminal.live import LiveDisplay
 from arena.terminal.plan import plan_lines
 from arena.terminal.screen import show
 from arena.terminal.text import plain, plural
-from arena.tournament.loop import Options, coordinate
-from arena.tournament.resuming import Resumption, open_results
-
-_MAX_WORKERS = 10_000
+from arena.tournament.resuming import Resumption
+from arena.tournament.stopping import Stop
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser)
-    add_worker_options(parser)
+    playing.add_options(parser)
     add = parser.add_argument
     games = arguments.whole_number(1, MAX_GAMES)
     add("--games-per-bot", metavar="N", type=games, help="in place of the league's own number")
@@ -46,19 +45,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print the standings, or the plan, as JSON")
 
 
-def add_worker_options(parser: argparse.ArgumentParser) -> None:
-    """Add --workers and --ray, which `Options` takes as `workers` and `cluster`."""
-    parser.add_argument(
-        "--workers",
-        metavar="N",
-        type=arguments.whole_number(1, _MAX_WORKERS),
-        help="games at once (default: one for each core); 1 plays in this process, without Ray",
-    )
-    parser.add_argument(
-        "--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or 'auto'"
-    )
-
-
 def main(args: argparse.Namespace) -> int:
     league = arguments.league(args)
     if args.games_per_bot:
@@ -67,21 +53,22 @@ def main(args: argparse.Namespace) -> int:
     if args.dry_run:
         _print_plan(league, path, args)
         return 0
-    tables: list[Standings] = []
-    try:
-        _run(league, path, args, tables)
-    except KeyboardInterrupt:
-        print(f"Stopped. Every finished game is kept. To go on: {_again(args)}", file=sys.stderr)
-        raise
-    finally:
-        if args.json and tables:
-            print_json(tables[-1])
+    with Stop().listening() as stop:
+        playing.say_when_stopped(stop, lambda: f"To go on: {_again(args)}")
+        _run(league, path, args, stop)
     return 0
 
 
+def _resumption(
+    league: League, path: Path, args: argparse.Namespace
+) -> Resumption[SittingSchedule]:
+    return Resumption(
+        league, path, league_schedule, restart=args.restart, replay=args.replay_faults
+    )
+
+
 def _print_plan(league: League, path: Path, args: argparse.Namespace) -> None:
-    plan = Resumption(league, path, args.restart, args.replay_faults).schedule.plan
-    workers = args.workers or cores()
+    plan, workers = _resumption(league, path, args).schedule.plan, args.workers or cores()
     for note in league.notes:
         print(plain(note), file=sys.stderr)
     if args.json:
@@ -90,43 +77,36 @@ def _print_plan(league: League, path: Path, args: argparse.Namespace) -> None:
         show(*plan_lines(plan, workers))
 
 
-def _run(league: League, path: Path, args: argparse.Namespace, tables: list[Standings]) -> None:
-    """Adds the last standings to `tables`, even if the run ends early."""
-    options = Options(args.workers, args.ray, args.strict, args.skip_broken)
-    with (
-        LiveDisplay(stderr=args.json) as display,
-        coordinate(options, path.with_suffix(".logs"), display) as coordinator,
-        web.on_request(args, path, display.notice),
-    ):
-        for note in league.notes:
-            display.notice(note)
-        display.update(progress=Progress(waiting="planning"))
-        resumption = Resumption(league, path, args.restart, args.replay_faults)
-        if resumption.schedule.plan.missing:
-            league = coordinator.load(league)
-        with (
-            open_results(league, path, restart=args.restart) as results,
-            Follower(path) as follower,
-        ):
-            for sentence in resumption.begin(league, results):
-                display.notice(sentence)
-            args.restart, args.replay_faults = False, []  # not to be done again on resuming
-            games, plan = resumption.schedule.games, resumption.schedule.plan
-            done = plan.games - plan.missing
-            display.notice(_opening(plan.missing, done, path))
-            try:
-                run = coordinator.play(league, results, games, plan.missing, done)
-                for snapshot in follower.during(run):
-                    display.update(standings=snapshot.standings, games=snapshot.games)
-            finally:
-                tables.append(follower.standings())
-                display.update(standings=tables[-1])
-        if plan.missing and args.ray is None:  # a cluster plays a copy
-            for name in _edited(league, args):
-                display.notice(
-                    f"Warning: {name} changed during this run, so some of its games may have been "
-                    "played by the new code. Run again to rate it as a new version."
-                )
+def _run(league: League, path: Path, args: argparse.Namespace, stop: Stop) -> None:
+    """The last standings are shown even if the run ends early."""
+    display = LiveDisplay(stderr=args.json)
+
+    @stop.cleanup.callback
+    def print_standings() -> None:
+        if args.json and display.standings:
+            print_json(display.standings)
+
+    stop.cleanup.enter_context(display)
+    tournament = playing.tournament(args, path, display, stop)
+    stop.cleanup.enter_context(web.on_request(args, path, display.notice))
+    for note in league.notes:
+        display.notice(note)
+    display.update(progress=Progress(waiting="planning"))
+    resumption = _resumption(league, path, args)
+    results = resumption.begin(tournament, skip_broken=args.skip_broken)
+    args.restart, args.replay_faults = False, []  # not to be done again on resuming
+    league, schedule = resumption.league, resumption.schedule
+    follower = stop.cleanup.enter_context(Follower(path))
+    stop.cleanup.callback(lambda: display.update(standings=follower.standings()))
+    display.notice(_opening(schedule.remaining, schedule.done, path))
+    for snapshot in follower.during(tournament.play(league, schedule, results, strict=args.strict)):
+        display.update(standings=snapshot.standings, games=snapshot.games)
+    if schedule.plan.missing and args.ray is None:  # a cluster plays a copy
+        for name in _edited(league, args):
+            display.notice(
+                f"Warning: {name} changed during this run, so some of its games may have been "
+                "played by the new code. Run again to rate it as a new version."
+            )
 
 
 def _edited(league: League, args: argparse.Namespace) -> list[str]:

@@ -7,17 +7,17 @@ import sys
 from collections.abc import Iterator
 from datetime import UTC
 
-from arena.cli import arguments, web
+from arena.cli import arguments, playing, web
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
-from arena.results.values import Progress
 from arena.server.certificate import Certificate, examine
 from arena.server.exposure import check_exposure
-from arena.server.startup import Hooks, serve
+from arena.server.startup import Options, serve
 from arena.server.tokens import Tokens
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
+from arena.tournament.stopping import Stop
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -38,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--restart", action="store_true", help="start again; the old results become a backup"
     )
+    playing.add_options(parser, "house bots' games at once, on Ray (default: 1, in the server)")
     web.add_option(parser)
 
 
@@ -49,16 +50,20 @@ def main(args: argparse.Namespace) -> int:
     )
     cert, key = league.server.tls_cert, league.server.tls_key
     certificate = examine(cert, key) if cert and key else Certificate()
-    with LiveDisplay(tables=True) as display, web.on_request(args, path, display.notice):
+    options = Options(args.listen, args.restart, args.workers, args.ray)
+    try:
+        with Stop(gentle=False).listening() as stop:
+            display = stop.cleanup.enter_context(LiveDisplay(tables=True))
+            stop.cleanup.enter_context(web.on_request(args, path, display.notice))
 
-        def started(where: Endpoint) -> None:
-            display.notice("\n".join(_opening(league, where, tokens, certificate)))
+            def started(where: Endpoint) -> None:
+                display.notice("\n".join(_opening(league, where, tokens, certificate)))
 
-        display.update(progress=Progress(waiting="loading the league's bots"))
-        hooks = Hooks(started, display.show, display.notice)
-        serve(league, path, tokens, args.listen, hooks, restart=args.restart)
-    print(f"Stopped. {path} keeps every bot and every finished game.", file=sys.stderr)
-    raise KeyboardInterrupt
+            serve(league, path, tokens, options, display, stop, started)
+    except KeyboardInterrupt:
+        print(f"Stopped. {path} keeps every bot and every finished game.", file=sys.stderr)
+        raise
+    return 0
 
 
 def _opening(

@@ -1,41 +1,63 @@
-"""Where one process plays a league's games: its bots, their processes and what they print."""
+"""Playing games in one process: the bots' own processes, and what they print."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from arena.executors.executor import Report
+from arena.model.faults import describe
 from arena.model.league import League
 from arena.model.record import Fault, Record
 from arena.model.specs import BotSpec, GameSpec, token_names
-from arena.referee.game import play_game, preflight
+from arena.referee.game import play_game, preflight_in
 from arena.seats.logs import LogFolder
-from arena.seats.pool import Pool
+from arena.seats.pool import IDLE_CHILDREN, Pool
+from arena.seats.seat import Seat
 
 _MAX_OUTPUT_KEPT = 256 * 2**10  # for each bot, between two reports
 
 
 class GameHost:
-    def __init__(self, league: League, logs: Path | None) -> None:
+    """Seats the bots that a game names, and referees it. Threads may share one."""
+
+    def __init__(self, league: League, logs: Path | None, idle: int = IDLE_CHILDREN) -> None:
         """Without a folder for `logs`, what the bots print is kept for `take_output`."""
         self._league = league
-        self._bots = {bot.name: bot for bot in league.bots}
         self._output: dict[str, bytes] = {}
         self._lock = threading.Lock()
         log = LogFolder(logs).append if logs else self._keep_output
-        self._pool = Pool(log, token_names(league.bots))
+        self._pool = Pool(log, token_names(league.bots), idle)
+
+    def seat(self, bot: BotSpec) -> Seat:
+        return self._pool.seat(bot)
 
     def play(self, game: GameSpec) -> Record:
-        # By name, since on another machine a bot's files are not where the game says.
-        return play_game(game, [self._pool.seat(self._bots[bot.name]) for bot in game.bots])
+        return play_game(game, [self.seat(bot) for bot in game.bots])
+
+    def report(self, game: GameSpec) -> Report:
+        """Play a game. Any error that is not a bot's fault makes it a lost game."""
+        began = time.monotonic()
+        try:
+            return Report([self.play(game)], seconds=time.monotonic() - began)
+        except BaseException as error:  # if a worker's thread ended, the loop would wait for ever
+            on_main = threading.current_thread() is threading.main_thread()
+            if on_main and not isinstance(error, Exception):
+                raise
+            return Report(lost={game.key: describe(error)})
+
+    def check(self, bot: BotSpec) -> Fault | None:
+        """Have a bot get ready for a game, and return the fault if it cannot."""
+        return preflight_in(self._league, self.seat(bot))
 
     def load(self, at_once: int) -> dict[str, Fault]:
-        """Load every bot, and return the faults of those that failed."""
+        """Check every bot of the league, and return the faults of those that failed."""
         threads = ThreadPoolExecutor(at_once)
         try:
             bots = self._league.bots
-            apart = {bot.name: threads.submit(self._load, bot) for bot in bots if bot.isolate}
+            apart = {bot.name: threads.submit(self.check, bot) for bot in bots if bot.isolate}
             faults = {
-                bot.name: apart[bot.name].result() if bot.isolate else self._load(bot)
+                bot.name: apart[bot.name].result() if bot.isolate else self.check(bot)
                 for bot in bots
             }
         finally:
@@ -49,10 +71,6 @@ class GameHost:
 
     def close(self) -> None:
         self._pool.close()
-
-    def _load(self, bot: BotSpec) -> Fault | None:
-        league, seat = self._league, self._pool.seat(bot)
-        return preflight(seat, league.boards[0], league.rules, league.seats, league.clocks)
 
     def _keep_output(self, name: str, data: bytes) -> None:
         with self._lock:  # the end is kept, which is where a traceback is

@@ -7,17 +7,21 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arena.model.league import League
-from arena.model.specs import BotSpec
+from arena.model.specs import BotSpec, Connection
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 class Resources(NamedTuple):
+    """What a game needs, or what a worker or a node has."""
+
     cpus: float = 1
     gpus: float = 0
+    connection: bool = False  # to an entrant's bot, which only the server has
 
-    def fits(self, room: "Resources") -> bool:
-        return self.cpus <= room.cpus + 1e-6 and self.gpus <= room.gpus + 1e-6
+    def covers(self, needs: "Resources") -> bool:
+        enough = needs.cpus <= self.cpus + 1e-6 and needs.gpus <= self.gpus + 1e-6
+        return enough and needs.connection <= self.connection
 
     def __str__(self) -> str:
         return f"cpus = {self.cpus:g}" + (f" and gpus = {self.gpus:g}" if self.gpus else "")
@@ -28,10 +32,12 @@ ONE_CORE = Resources()
 
 def needs(bots: Iterable[BotSpec]) -> Resources:
     """Only one bot at a table thinks at a time, so they need the most that any one asks for."""
-    cpus, gpus = ONE_CORE
+    cpus, gpus, connection = ONE_CORE
     for bot in bots:
-        cpus, gpus = max(cpus, bot.cpus or 0), max(gpus, bot.gpus)
-    return Resources(*(math.ceil(amount) if amount > 1 else amount for amount in (cpus, gpus)))
+        if bot.cpus or bot.gpus:
+            cpus, gpus = max(cpus, math.ceil(bot.cpus or 0)), max(gpus, bot.gpus)
+        connection |= isinstance(bot.source, Connection)
+    return Resources(cpus, math.ceil(gpus) if gpus > 1 else gpus, connection)
 
 
 def workers_for(league: League, room: Resources) -> list[Resources]:
@@ -39,7 +45,7 @@ def workers_for(league: League, room: Resources) -> list[Resources]:
     largest, workers = needs(league.bots), []
     modest = sum(needs([bot]) == ONE_CORE for bot in league.bots)
     for size in [largest, ONE_CORE] if modest >= league.seats else [largest]:
-        while size.fits(room):
+        while room.covers(size):
             workers.append(size)
             room = Resources(room.cpus - size.cpus, room.gpus - size.gpus)
     return workers

@@ -1,5 +1,6 @@
 """A checked league, as plain values. The defaults are those of the league file."""
 
+import time
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -28,6 +29,11 @@ class Server:
     watch_needs_token: bool = False
     tls_cert: Path | None = None
     tls_key: Path | None = None
+
+    @property
+    def closed(self) -> bool:
+        """Whether the deadline for submissions has passed."""
+        return self.closes is not None and time.time() > self.closes.timestamp()
 
 
 def _both_boards() -> tuple[Board, ...]:

@@ -92,6 +92,12 @@ class Record:
         return powergrid.new_game(len(self.seats), self.board, self.seed, **self.rules.to_dict())
 
 
+def no_shows(record: Record) -> dict[str, Fault]:
+    """The bots that failed to answer in this game."""
+    kinds = FaultKind.TIMEOUT, FaultKind.STARTUP, FaultKind.UNREACHABLE
+    return {s.bot: s.fault for s in record.seats if s.fault and s.fault.kind in kinds}
+
+
 def pack(seats: Sequence[int], moves: Sequence[Move], seconds: Sequence[float]) -> bytes:
     """Make a record's transcript: deflated JSON of seats, moves and tenths of a millisecond."""
     ticks = [round(time * _TICKS_PER_SECOND) for time in seconds]

@@ -66,6 +66,12 @@ class Results:
 
     def check(self, settings: Settings) -> None:
         """Refuse settings whose games could not be mixed with the stored ones."""
+        # Any other writer would take the entrants out of the table, and show their faults to all.
+        if not settings.served and any(bot.submitted for bot in self.entrants()):
+            raise InputError(
+                f"{self.path} holds a contest, whose entrants only its server can reach. Resume it "
+                "with 'arena serve', or play other games apart with --results FILE"
+            )
         if not self.database.rows("SELECT 1 FROM games LIMIT 1"):
             return
         old = self.settings

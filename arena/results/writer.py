@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -21,7 +21,7 @@ from arena.results.backup import set_aside
 from arena.results.database import Database, read_only
 from arena.results.reader import SILENCE, Results
 from arena.results.schema import pack_seat
-from arena.results.values import Entrant, Played, Progress, Settings
+from arena.results.values import Entrant, Progress, Settings
 from powergrid import Board
 
 _MAX_MESSAGE = 2000
@@ -87,11 +87,11 @@ class Writer(Results):
         with self.database.transaction():
             return sum(map(self._insert, records))
 
-    def earlier(self, lineup: str) -> Iterator[Played]:
+    def mark_field(self, digest: str) -> None:
+        """Note where the league's bots or boards changed, if they have. `earlier` stops there."""
         with self.database.transaction():
-            if self._lineup()[0] != lineup:
-                self.database.put("lineup", [lineup, self.last_id()])
-        return super().earlier(lineup)
+            if self._lineup()[0] != digest:
+                self.database.put("lineup", [digest, self.last_id()])
 
     def forget_faulted(self, name: str) -> int:
         """Drop the games in which a bot's current version faulted, and return how many."""

@@ -9,7 +9,7 @@ from arena.schedules.dealer import Lineup
 from arena.schedules.plan import Balance, Spread
 
 
-class Tally:
+class GameCounts:
     def __init__(self, bots: int, seats: int, boards: int) -> None:
         self.total = 0
         self.games = np.zeros(bots)
@@ -36,11 +36,11 @@ class Tally:
         self.seats, self.boards = seats.tolist(), by_board.tolist()
         self.total += len(boards)
 
-    def add_sittings(self, table: Lineup, boards: Sequence[int]) -> None:
-        """Count every rotation of a table on each of these boards."""
-        for bot in table:
+    def add_sittings(self, lineup: Lineup, boards: Sequence[int]) -> None:
+        """Count every rotation of a lineup on each of these boards."""
+        for bot in lineup:
             self.seats[bot] = [games + len(boards) for games in self.seats[bot]]
-        self._add(set(table), boards, len(table))
+        self._add(set(lineup), boards, len(lineup))
 
     def balance(self) -> Balance:
         pairs = self.meetings[np.isfinite(self.meetings)]

@@ -19,9 +19,9 @@ Lineup = tuple[int, ...]  # bots by their place in `Dealer.bots`, rising; copies
 
 
 class Sitting(NamedTuple):
-    """One table on one board. It plays a game for each rotation: everyone moves along a seat."""
+    """One lineup on one board. It plays a game for each rotation: everyone moves along a seat."""
 
-    table: Lineup
+    lineup: Lineup
     board: int  # its place in `Dealer.boards`
     repetition: int
     rotations: int  # a bit for each that is meant
@@ -42,25 +42,25 @@ class Dealer:
         self._board_names = [_word(board.id) for board in self.boards]
         self._board_versions = [_word(board.digest) for board in self.boards]
 
-    def key(self, table: Lineup, board: int, repetition: int) -> int:
+    def key(self, lineup: Lineup, board: int, repetition: int) -> int:
         """The key of a sitting's first game. Adding a rotation gives that game's."""
-        what = _describe(self._versions, table, self._board_versions[board], repetition)
+        what = _describe(self._versions, lineup, self._board_versions[board], repetition)
         digest = hmac.digest(self._secret, b"key" + what, "sha256")
         return int.from_bytes(digest[:8]) >> 1 & ~ROTATION_BITS
 
-    def seating(self, table: Lineup, board: int, repetition: int) -> list[int]:
+    def seating(self, lineup: Lineup, board: int, repetition: int) -> list[int]:
         """Who sits where in a sitting's first game. Each repetition brings other neighbours."""
-        what = _describe(self._names, table, self._board_names[board], 0)
-        shuffles = _shuffles(len(table))
+        what = _describe(self._names, lineup, self._board_names[board], 0)
+        shuffles = _shuffles(len(lineup))
         shuffle = shuffles[int.from_bytes(hashlib.sha256(what).digest()[:8]) % len(shuffles)]
-        circles = _circles(len(table))
-        return [table[shuffle[place]] for place in circles[repetition % len(circles)]]
+        circles = _circles(len(lineup))
+        return [lineup[shuffle[place]] for place in circles[repetition % len(circles)]]
 
     def games(self, sitting: Sitting) -> list[GameSpec]:
-        table, board, repetition, rotations = sitting
-        key = self.key(table, board, repetition)
-        bots = tuple(self.bots[bot] for bot in self.seating(table, board, repetition))
-        what = self.label(table, board, repetition)
+        lineup, board, repetition, rotations = sitting
+        key = self.key(lineup, board, repetition)
+        bots = tuple(self.bots[bot] for bot in self.seating(lineup, board, repetition))
+        what = self.label(lineup, board, repetition)
         return [
             self.deal(
                 key + rotation,
@@ -68,18 +68,18 @@ class Dealer:
                 board,
                 bots[rotation:] + bots[:rotation],
             )
-            for rotation in range(len(table))
+            for rotation in range(len(lineup))
             if rotations >> rotation & 1
         ]
 
-    def label(self, table: Lineup, board: int, repetition: int) -> bytes:
+    def label(self, lineup: Lineup, board: int, repetition: int) -> bytes:
         """What a sitting's deals are drawn from.
 
         A league that names its seed wants the same deals after an edit to a bot. In any other, a
         new version must not meet a deck that its author has seen in a replay.
         """
         who = self._versions if self.league.seed is None else self._names
-        return _describe(who, table, self._board_names[board], repetition)
+        return _describe(who, lineup, self._board_names[board], repetition)
 
     def deal(self, key: int, label: bytes, board: int, bots: tuple[BotSpec, ...]) -> GameSpec:
         """Games with one label have one deck, and the same bot seed in each seat."""
@@ -94,8 +94,13 @@ def _word(*parts: str) -> bytes:
     return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).digest()[:16]
 
 
-def _describe(words: list[bytes], table: Lineup, board: bytes, repetition: int) -> bytes:
-    return b"%d:%d:%s%s" % (len(table), repetition, board, b"".join([words[bot] for bot in table]))
+def _describe(words: list[bytes], lineup: Lineup, board: bytes, repetition: int) -> bytes:
+    return b"%d:%d:%s%s" % (
+        len(lineup),
+        repetition,
+        board,
+        b"".join([words[bot] for bot in lineup]),
+    )
 
 
 @functools.cache

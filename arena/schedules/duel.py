@@ -1,15 +1,21 @@
 """A duel's schedule: two bots swap seats on each deal, and fillers hold the other seats."""
 
 import itertools
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from arena.model.league import League
 from arena.model.names import MAX_NAME_LENGTH, name_key
+from arena.model.record import Record
 from arena.model.specs import BotSpec, GameSpec
+from arena.ratings.sequential import Evidence, Question, Verdict
 from arena.schedules.dealer import Dealer
+from arena.schedules.schedule import Schedule, Stored
 
 MAX_GAMES = 1_000_000
+_BATCH = 1000  # stored games that are scored at a time
 
 
 def duel_league(settings: League, new: BotSpec, old: BotSpec, fillers: Sequence[BotSpec]) -> League:
@@ -28,45 +34,81 @@ def duel_league(settings: League, new: BotSpec, old: BotSpec, fillers: Sequence[
     )
 
 
-class Duel:
-    """Deals take turns at the boards, and then at every pair of seats."""
+class _Outcome(NamedTuple):
+    key: int
+    places: Sequence[int]
+    faulted: list[str]
 
-    def __init__(self, league: League, seed: int, most_games: int) -> None:
-        self.deals = most_games // 2
-        self._dealer = Dealer(league, seed)
+    def above(self, seat: int, other: int) -> float:
+        mine, theirs = self.places[seat], self.places[other]
+        return 0.5 if mine == theirs else float(mine < theirs)
+
+
+class Duel(Schedule):
+    """Plays deals until `evidence` has a verdict. They take turns at the boards, then the seats."""
+
+    def __init__(
+        self, league: League, stored: Stored, max_games: int, question: Question | None = None
+    ) -> None:
+        self.deals = max_games // 2
+        self.evidence = Evidence(question or Question())
+        self.faults: Counter[str] = Counter()  # by bot, in the deals that the evidence has
+        self._dealer = Dealer(league, stored.seed)
         self._new, self._old, *self._fillers = league.bots
-        self._table = tuple(map(self._dealer.bots.index, league.bots))
+        self._lineup = tuple(map(self._dealer.bots.index, league.bots))
         self._pairs = list(itertools.combinations(range(league.seats), 2))
+        self._stored = set(stored.keys)
+        if self._stored:
+            self._stored.intersection_update(self.keys())
+        self._unscored: dict[int, _Outcome] = {}
+        self.remaining = 2 * self.deals
+        games = (game for game in stored.games if game.key in self._stored)
+        while batch := list(itertools.islice(games, _BATCH)):
+            self._add(
+                _Outcome(g.key, g.places, [b[0] for b in itertools.compress(g.bots, g.faulted)])
+                for g in batch
+            )
 
-    def games(self, stored: Container[int] = ()) -> Iterator[GameSpec]:
-        """The games that are not stored, in order."""
+    def games(self) -> Iterator[GameSpec]:
         for deal in range(self.deals):
             key, sitting = self._key(deal), self._sitting(deal)
             for swap in (0, 1):
-                if key + swap not in stored:
+                if key + swap not in self._stored:
                     label = self._dealer.label(*sitting)
                     yield self._dealer.deal(key + swap, label, sitting[1], self._bots(deal, swap))
+
+    def observe(self, records: Sequence[Record]) -> None:
+        self._add(
+            _Outcome(r.key, [s.place for s in r.seats], [s.bot for s in r.seats if s.fault])
+            for r in records
+        )
 
     def keys(self) -> Iterator[int]:
         for key in map(self._key, range(self.deals)):
             yield from (key, key + 1)
 
-    def scores(self, first: int, places: Callable[[int], Sequence[int] | None]) -> list[float]:
-        """NEW's score in each deal from `first` on, up to the first that lacks a game.
-
-        `places` gives a stored game's places by its key.
-        """
-        scores = []
-        for deal in range(first, self.deals):
-            key, (left, right) = self._key(deal), self._seats(deal)
-            if not ((one := places(key)) and (other := places(key + 1))):
-                break
-            scores.append((_above(one[left], one[right]) + _above(other[right], other[left])) / 2)
-        return scores
+    def _add(self, outcomes: Iterable[_Outcome]) -> None:
+        """Deals are scored in schedule order, or short games would bias the verdict."""
+        evidence, unscored = self.evidence, self._unscored
+        for outcome in outcomes:
+            unscored[outcome.key] = outcome
+            self.done += 1
+        if evidence.verdict is Verdict.UNDECIDED:
+            first, scores, faults = evidence.deals, [], []
+            for deal in range(first, self.deals):
+                key, (left, right) = self._key(deal), self._seats(deal)
+                if key not in unscored or key + 1 not in unscored:
+                    break
+                one, other = unscored.pop(key), unscored.pop(key + 1)
+                scores.append((one.above(left, right) + other.above(right, left)) / 2)
+                faults.append(one.faulted + other.faulted)
+            evidence.add(scores)
+            self.faults.update(itertools.chain(*faults[: evidence.deals - first]))
+        self.remaining = 2 * self.deals - self.done if evidence.verdict is Verdict.UNDECIDED else 0
 
     def _sitting(self, deal: int) -> tuple[tuple[int, ...], int, int]:
         turn, board = divmod(deal, len(self._dealer.boards))
-        return self._table, board, ~turn  # below zero, so that no league's game has its key
+        return self._lineup, board, ~turn  # below zero, so that no league's game has its key
 
     def _key(self, deal: int) -> int:
         return self._dealer.key(*self._sitting(deal))
@@ -87,7 +129,3 @@ class Duel:
 
 def _tagged(bot: BotSpec, tag: str) -> BotSpec:
     return replace(bot, name=f"{bot.name[: MAX_NAME_LENGTH - len(tag) - 3]} ({tag})")
-
-
-def _above(place: int, other: int) -> float:
-    return 0.5 if place == other else float(place < other)

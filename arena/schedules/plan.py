@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from arena.model.league import League
 from arena.model.specs import Clocks
 
-# The rules set no useful bound on a game's length, so `Plan.longest` takes a long one of
-# sensible players.
+# The rules set no useful bound on a game's length, so `Plan.longest` assumes a long game
+# between sensible players.
 DECISIONS_PER_SEAT = 150
 
 
@@ -40,6 +41,13 @@ class Plan:
     round_robin_games: int  # in one whole round-robin
     balance: Balance
     clocks: Clocks
+
+    @classmethod
+    def of(
+        cls, league: League, games: int, missing: int, rounds: int, each: int, balance: Balance
+    ) -> "Plan":
+        size = len(league.bots), league.seats
+        return cls(games, missing, *size, rounds, each, balance, league.clocks)
 
     @property
     def copies(self) -> Spread:

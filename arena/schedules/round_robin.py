@@ -5,17 +5,45 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from arena.model.league import League
 from arena.schedules.dealer import Lineup, Sitting
-from arena.schedules.plan import Balance, Spread
+from arena.schedules.plan import Balance, Plan, Spread
+from arena.schedules.schedule import Stored
+from arena.schedules.sittings import SittingSchedule
+
+
+class RoundRobinSchedule(SittingSchedule):
+    """A whole number of round-robins."""
+
+    def __init__(self, league: League, stored: Stored, repetitions: int) -> None:
+        super().__init__(league, stored)
+        self._one, self._repetitions = RoundRobin.of(league), repetitions
+        games = self._one.games * repetitions
+        if self._stored:
+            self._count(self.sittings())
+        else:
+            self.remaining = games
+        balance = self._one.balance(repetitions)
+        self.plan = Plan.of(league, games, self.remaining, repetitions, self._one.games, balance)
+
+    def sittings(self) -> Iterator[Sitting]:
+        return self._one.sittings(self._repetitions)
 
 
 @dataclass(frozen=True)
 class RoundRobin:
-    """With fewer bots than seats, all play in every game and take turns at the odd seats."""
+    """The lineups of one round-robin.
+
+    With fewer bots than seats, all play in every game and take turns at the odd seats.
+    """
 
     bots: int
     seats: int
     boards: int
+
+    @classmethod
+    def of(cls, league: League) -> "RoundRobin":
+        return cls(len(league.bots), league.seats, len(league.boards))
 
     @property
     def games(self) -> int:
@@ -34,11 +62,11 @@ class RoundRobin:
     def sittings(self, repetitions: int) -> Iterator[Sitting]:
         every_rotation = (1 << self.seats) - 1
         for repetition in range(repetitions):
-            for table in self.tables():
+            for lineup in self.lineups():
                 for board in range(self.boards):
-                    yield Sitting(table, board, repetition, every_rotation)
+                    yield Sitting(lineup, board, repetition, every_rotation)
 
-    def tables(self) -> Iterator[Lineup]:
+    def lineups(self) -> Iterator[Lineup]:
         copies, odd_seats = divmod(self.seats, self.bots)
         everyone = list(range(self.bots)) * copies
         for chosen in _evenly(self.bots, odd_seats):

@@ -10,21 +10,25 @@ import hashlib
 import itertools
 import struct
 from collections.abc import Iterable, Iterator
-from typing import Protocol
 
 import numpy as np
 
-from arena.schedules.balance import Tally
+from arena.model.league import League
+from arena.results.values import Played
+from arena.schedules.balance import GameCounts
 from arena.schedules.dealer import ROTATION_BITS, Dealer, Lineup, Sitting
+from arena.schedules.plan import Plan
 from arena.schedules.round_robin import RoundRobin
+from arena.schedules.schedule import Stored
+from arena.schedules.sittings import SittingSchedule
 
-# After this many games a table plays from every seat on every board. That is a little less even,
+# After this many games a lineup plays from every seat on every board. That is a little less even,
 # and ten times quicker to work out again when a long league resumes.
 ONE_BY_ONE = 20_000
-_CAREFUL = 2000  # so many games get the best of several tables
+_CAREFUL = 2000  # so many games get the best of several lineups
 _CANDIDATES = 4
-# What a bot's turn at a table weighs against a meeting. While the bots' games are level, they stay
-# so. While newcomers catch up, that would have them play only each other.
+# The cost of seating a bot once more, where a repeated meeting costs 1. A high cost keeps the bots'
+# numbers of games equal, but would make newcomers play only each other while they catch up.
 _WHILE_LEVEL = 1000
 _WHILE_CATCHING_UP = 0.05
 _CHUNK = 10_000
@@ -32,27 +36,36 @@ _SLOTS = 2**23
 _NOISE = 2**13 - 1
 
 
-class Played(Protocol):
-    """A stored game."""
+class SampleSchedule(SittingSchedule):
+    """A sample that gives each bot `wanted` games.
 
-    @property
-    def key(self) -> int: ...
-    @property
-    def board_digest(self) -> str: ...
-    @property
-    def bots(self) -> tuple[tuple[str, str], ...]: ...  # name and version, by seat
+    It extends only the games that were stored when the field last changed. A sample that extended
+    all stored games would depend on where a run happened to be interrupted.
+    """
+
+    def __init__(self, league: League, stored: Stored, wanted: int) -> None:
+        super().__init__(league, stored)
+        self._sample, self._wanted = Sample(self._dealer, stored.earlier), wanted
+        whole = self._sample.copy()
+        self._count(whole.sittings(wanted))
+        games, each = whole.counts.total, RoundRobin.of(league).games
+        self.done = games - self.remaining
+        self.plan = Plan.of(league, games, self.remaining, 0, each, whole.counts.balance())
+
+    def sittings(self) -> Iterator[Sitting]:
+        return self._sample.copy().sittings(self._wanted)
 
 
 class Sample:
-    """Extends the `earlier` games. Going through `sittings` uses it up: take a `copy` first."""
+    """Chooses games to add to the `earlier` ones. `sittings` can be gone through only once."""
 
     def __init__(self, dealer: Dealer, earlier: Iterable[Played]) -> None:
         self._dealer = dealer
         self._seats = dealer.league.seats
         self._boards = range(len(dealer.boards))
         count = len(dealer.bots)
-        self.tally = Tally(count, self._seats, len(self._boards))
-        # The rotations taken of each sitting, in a table of fixed size. Two sittings may share a
+        self.counts = GameCounts(count, self._seats, len(self._boards))
+        # The rotations taken of each sitting, in an array of fixed size. Two sittings may share a
         # slot, which only makes one of them look taken.
         self._taken = bytearray(_SLOTS)
         # Not from `random` or NumPy, whose streams may change between versions.
@@ -60,32 +73,32 @@ class Sample:
         self._noise = np.array(_numbers(b"noise", _NOISE + count)) / 2**32
         self._draws = 0
         self._count_in(earlier)
-        self._earlier = self.tally.total
+        self._earlier = self.counts.total
 
     def copy(self) -> "Sample":
         return copy.deepcopy(self, {id(self._dealer): self._dealer})
 
     def sittings(self, games_per_bot: int) -> Iterator[Sitting]:
-        games = self.tally.games
+        games = self.counts.games
         few = RoundRobin(len(games), self._seats, len(self._boards))
-        tables = itertools.cycle(few.tables()) if few.bots <= self._seats else None
+        lineups = itertools.cycle(few.lineups()) if few.bots <= self._seats else None
         while games[games.argmin()] < games_per_bot:
-            # A table with nothing left to play is drawn again, with ever more left to chance.
+            # A lineup with nothing left to play is drawn again, with ever more left to chance.
             for attempt in itertools.count():
-                table = next(tables) if tables else self._best_table(chance=1.2**attempt)
-                if sittings := self._take(table):
+                lineup = next(lineups) if lineups else self._best_lineup(chance=1.2**attempt)
+                if sittings := self._take(lineup):
                     yield from sittings
                     break
 
     @property
     def _made(self) -> int:
-        return self.tally.total - self._earlier
+        return self.counts.total - self._earlier
 
     def _count_in(self, earlier: Iterable[Played]) -> None:
         rows = self._still_valid(earlier)
         while chunk := list(itertools.islice(rows, _CHUNK)):
             array = np.array(chunk)
-            self.tally.add_games(array[:, :-1], array[:, -1])
+            self.counts.add_games(array[:, :-1], array[:, -1])
 
     def _still_valid(self, earlier: Iterable[Played]) -> Iterator[tuple[int, ...]]:
         """The seating and board of each game that still counts, which is marked as taken."""
@@ -99,58 +112,58 @@ class Sample:
             self._taken[self._slot(seating, board)] |= 1 << (game.key & ROTATION_BITS)
             yield *seating, board
 
-    def _best_table(self, chance: float) -> Lineup:
+    def _best_lineup(self, chance: float) -> Lineup:
         tries = _CANDIDATES if self._made < _CAREFUL and chance == 1 else 1
-        return min(self._table(chance) for _ in range(tries))[1]
+        return min(self._lineup(chance) for _ in range(tries))[1]
 
-    def _table(self, chance: float) -> tuple[float, Lineup]:
+    def _lineup(self, chance: float) -> tuple[float, Lineup]:
         """Seat the bot with the fewest games, then those who have met the seated least."""
-        turns = np.floor(self.tally.games / self._step())
+        turns = np.floor(self.counts.games / self._step())
         self._draws += 1
         start = self._draws * 2_654_435_761 % _NOISE
         noise = self._noise[start : start + len(turns)]
         bot = int((turns + noise).argmin())
         level = turns[turns.argmax()] - turns[bot] <= 2
         cost = turns * (_WHILE_LEVEL if level else _WHILE_CATCHING_UP) + noise * chance
-        table, total = [bot], 0.0
+        lineup, total = [bot], 0.0
         for _ in range(self._seats - 1):
-            cost += self.tally.meetings[bot]
+            cost += self.counts.meetings[bot]
             bot = int(cost.argmin())
-            table.append(bot)
+            lineup.append(bot)
             total += cost[bot]
-        return total, tuple(sorted(table))
+        return total, tuple(sorted(lineup))
 
     def _step(self) -> int:
-        """The games that a table plays."""
+        """The games that a lineup plays."""
         if self._made >= ONE_BY_ONE:
             return self._seats * len(self._boards)
         return self._seats if self._dealer.league.shared_deals else 1
 
-    def _take(self, table: Lineup) -> list[Sitting]:
-        """Choose a table's games and count them. There are none if it has played them all."""
+    def _take(self, lineup: Lineup) -> list[Sitting]:
+        """Choose a lineup's games and count them. There are none if it has played them all."""
         every = self._dealer.every_rotation
-        slots = [self._slot(table, board) for board in self._boards]
+        slots = [self._slot(lineup, board) for board in self._boards]
         free = [
-            Sitting(table, board, 0, every & ~self._taken[slot])
+            Sitting(lineup, board, 0, every & ~self._taken[slot])
             for board, slot in enumerate(slots)
             if self._taken[slot] != every
         ]
         if free and self._made < ONE_BY_ONE:
             free = [min(self._choices(free))[1]]
         if whole := [sitting.board for sitting in free if sitting.rotations == every]:
-            self.tally.add_sittings(table, whole)
+            self.counts.add_sittings(lineup, whole)
         for sitting in free:
             self._taken[slots[sitting.board]] |= sitting.rotations
             if sitting.rotations != every:
                 for _, seating in self._seatings(sitting):
-                    self.tally.add_game(seating, sitting.board)
+                    self.counts.add_game(seating, sitting.board)
         return free
 
     def _choices(self, free: list[Sitting]) -> Iterator[tuple[int, Sitting]]:
-        """What a table might play, each with how often its bots have had that board and seats."""
-        seats, boards = self.tally.seats, self.tally.boards
+        """What a lineup might play, each with how often its bots have had that board and seats."""
+        seats, boards = self.counts.seats, self.counts.boards
         for sitting in free:
-            cost = sum([boards[bot][sitting.board] for bot in sitting.table])
+            cost = sum([boards[bot][sitting.board] for bot in sitting.lineup])
             if self._dealer.league.shared_deals:
                 yield cost, sitting
                 continue

@@ -40,8 +40,8 @@ class Inbound:
             stream = self._streams[number] = _Stream(self, number)
         return stream
 
-    def tell(self, response: pb.DialInResponse) -> None:
-        """From any thread, and without waiting."""
+    def send(self, response: pb.DialInResponse) -> None:
+        """Queue a message without waiting. Any thread may call this."""
         if self.outbox.qsize() > _MAX_UNSENT:
             self.close()
         elif not self._closed:
@@ -72,18 +72,18 @@ class Inbound:
 
 
 class _Stream:
-    def __init__(self, link: Inbound, number: int) -> None:
+    def __init__(self, inbound: Inbound, number: int) -> None:
         self.replies: queue.SimpleQueue[PlayResponse | Dropped | None] = queue.SimpleQueue()
-        self._link = link
+        self._inbound = inbound
         self._number = number
         self._awaited = False
 
     def send(self, request: PlayRequest) -> None:
         over = request.HasField("game_over")
         self._awaited = not over
-        self._link.tell(pb.DialInResponse(play=pb.Play(stream=self._number, request=request)))
+        self._inbound.send(pb.DialInResponse(play=pb.Play(stream=self._number, request=request)))
         if over:
-            self._link.forget(self._number)
+            self._inbound.forget(self._number)
             self.replies.put(None)
 
     def deliver(self, response: PlayResponse) -> None:
@@ -95,12 +95,12 @@ class _Stream:
         reply = self.replies.get()
         if isinstance(reply, PlayResponse):
             return reply
-        self.replies.put(reply)  # an end is for good
+        self.replies.put(reply)  # later calls must see the end too
         if reply:
             raise reply
         return None
 
     def close(self) -> None:
-        if self._link.forget(self._number):
-            self._link.tell(pb.DialInResponse(cancel=pb.Cancel(stream=self._number)))
+        if self._inbound.forget(self._number):
+            self._inbound.send(pb.DialInResponse(cancel=pb.Cancel(stream=self._number)))
         self.replies.put(None)

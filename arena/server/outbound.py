@@ -1,6 +1,7 @@
 """A submitted bot that the server calls at its author's address."""
 
 import contextlib
+import math
 import re
 import threading
 from collections.abc import Iterator, Sequence
@@ -21,11 +22,20 @@ class Outbound:
 
     def __init__(self, address: Address, token: str | None, ca: str) -> None:
         self.address, self.token, self.ca = address, token, ca
-        self.up = False
+        self.checked = -math.inf  # when it was last seen to be there, or not to be
+        self._up = False
         self._lock = threading.Lock()
         self._dialer: Dialer | None = None
         self._resolved = ""
         self._closed = False
+
+    @property
+    def up(self) -> bool:
+        return self._up and not self._closed
+
+    @up.setter
+    def up(self, value: bool) -> None:
+        self._up = value
 
     def locate(self, allow: Sequence[Allowance]) -> None:
         """Look the host up again and judge it, which may take seconds, or raise `Refusal`."""
@@ -56,8 +66,8 @@ class Outbound:
         try:
             yield
         except Voided:
-            # A dialer takes its closing for the arena's end, but an owner can bring that about by
-            # submitting again, and must not be rid of a lost game so easily.
+            # A closed dialer voids its games. An owner can close it by submitting again, which
+            # must not undo a game that they are losing.
             raise Dropped(_HUNG_UP) from None
         except Dropped as drop:
             raise type(drop)(self._censored(str(drop))) from None
@@ -78,15 +88,15 @@ class Outbound:
 
 
 class _Call:
-    def __init__(self, line: Outbound, stream: Stream) -> None:
-        self._line = line
+    def __init__(self, hosted: Outbound, stream: Stream) -> None:
+        self._hosted = hosted
         self._stream = stream
 
     def send(self, request: PlayRequest) -> None:
         self._stream.send(request)
 
     def receive(self) -> PlayResponse | None:
-        with self._line.explaining():
+        with self._hosted.explaining():
             return self._stream.receive()
 
     def close(self) -> None:

@@ -12,10 +12,11 @@ from arena.errors import ArenaError, InputError
 from arena.protocol.limits import LONGEST_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
 from arena.results.reader import NoSuchGame, Results
-from arena.server.admission import Admission, hosted_line
+from arena.server.admission import Admission, hosted_bot
 from arena.server.contest import Contest
 from arena.server.feed import Feed
 from arena.server.inbound import Inbound
+from arena.server.log import log, notices
 from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
@@ -32,6 +33,7 @@ class Service:
 
     def __init__(self, contest: Contest, feed: Feed, results: Results) -> None:
         self._contest = contest
+        self._registry = contest.registry
         self._feed = feed
         self._results = results
         self._rules = contest.league.server
@@ -45,37 +47,39 @@ class Service:
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
         async with _refusing(context):
-            owner, line = self._owner(context), hosted_line(request)
+            owner, hosted = self._owner(context), hosted_bot(request)
             try:
-                submission = self._admission.submit(owner, request.entry, line)
+                submission = self._admission.submit(owner, request.entry, hosted)
                 return pb.SubmitResponse(
-                    accepted=await _first(submission, self._guard(owner, context))
+                    accepted=await _first(submission, self._until_revoked(owner, context))
                 )
             except BaseException:
-                if not any(bot.line is line for bot in self._contest.current.values()):
-                    line.up = False
-                    line.close()
+                if not any(bot.connection is hosted for bot in self._registry.current.values()):
+                    hosted.close()
                 raise
 
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
         async with _refusing(context):
-            owner, link = self._owner(context), Inbound()
+            owner, inbound = self._owner(context), Inbound()
             first = await _entry(requests)
             await _open_stream(context)
+            log.info("%s dials in from %s", owner, peer := context.peer())
             try:
                 await _first(
-                    self._enter(owner, first, link),
-                    self._listen(requests, link),
-                    _speak(link, context),
-                    self._guard(owner, context),
+                    self._enter(owner, first, inbound),
+                    self._receive_all(requests, inbound),
+                    _send_all(inbound, context),
+                    self._until_revoked(owner, context),
                 )
             finally:
-                link.close()
-                self._contest.wake()
+                log.info("%s has hung up from %s", owner, peer)
+                inbound.close()
+                self._contest.threads.wake()
 
     async def Withdraw(self, request: pb.WithdrawRequest, context: Context) -> pb.WithdrawResponse:
         async with _refusing(context):
-            self._admission.withdraw(self._owner(context), request.name)
+            self._registry.withdraw(self._owner(context), request.name)
+            self._contest.threads.wake()
             return pb.WithdrawResponse()
 
     async def GetStandings(
@@ -96,7 +100,10 @@ class Service:
             self._watchers += 1
             try:
                 await _open_stream(context)
-                guards = [self._guard(reader, context)] if self._rules.watch_needs_token else []
+                log.info("A watcher connects from %s", context.peer())
+                guards = (
+                    [self._until_revoked(reader, context)] if self._rules.watch_needs_token else []
+                )
                 await _first(self._stream(context), *guards)
             finally:
                 self._watchers -= 1
@@ -127,29 +134,31 @@ class Service:
             reader = self._watcher(context)
             return await self._read(replay)
 
-    async def _enter(self, owner: str, request: pb.DialInRequest, link: Inbound) -> None:
+    async def _enter(self, owner: str, request: pb.DialInRequest, inbound: Inbound) -> None:
         league = self._contest.league
         welcome = pb.Welcome(
             league=league.name,
-            games_per_bot=self._contest.wanted,
+            games_per_bot=self._contest.matchmaker.wanted,
             start_seconds=league.clocks.start,
         )
-        link.tell(pb.DialInResponse(welcome=welcome))
+        inbound.send(pb.DialInResponse(welcome=welcome))
         if request.resume:
-            accepted = self._admission.resume(owner, request.entry, link)
+            accepted = self._admission.resume(owner, request.entry, inbound)
         else:
-            accepted = await self._admission.submit(owner, request.entry, link)
-        link.tell(pb.DialInResponse(accepted=accepted))
+            accepted = await self._admission.submit(owner, request.entry, inbound)
+        inbound.send(pb.DialInResponse(accepted=accepted))
         await asyncio.Future()  # the call goes on
 
-    async def _listen(self, requests: AsyncIterator[pb.DialInRequest], link: Inbound) -> None:
+    async def _receive_all(
+        self, requests: AsyncIterator[pb.DialInRequest], inbound: Inbound
+    ) -> None:
         async for request in requests:
             match request.WhichOneof("request"):
                 case "reply":
-                    link.deliver(request.reply)
+                    inbound.deliver(request.reply)
                 case "leave":
-                    link.leaving = True
-                    self._contest.wake()
+                    inbound.leaving = True
+                    self._contest.threads.wake()
                 case "entry":
                     raise InputError("a call enters one bot. Make another call for the next")
 
@@ -165,7 +174,7 @@ class Service:
         if not 0 <= request.limit <= LONGEST_PAGE or request.before < 0:
             raise InputError(f"limit is from 1 to {LONGEST_PAGE}, and before is a game's id")
         games = self._results.games(
-            bot=self._admission.spelling(request.bot) if request.bot else None,
+            bot=self._registry.spelling(request.bot) if request.bot else None,
             before=request.before or None,
             limit=request.limit or USUAL_PAGE,
             newest_first=True,
@@ -182,14 +191,14 @@ class Service:
         except NoSuchGame:  # these two errors name the organiser's file
             raise Refusal(StatusCode.NOT_FOUND, "there is no game with that id") from None
         except ArenaError as error:
-            self._contest.notice(f"A caller's request failed: {error}")
+            notices.error("A caller's request failed: %s", error)
             raise Refusal(StatusCode.INTERNAL, "the server cannot read its results") from None
         finally:
             self._reads -= 1
 
     def _caller(self, context: Context) -> str | None:
-        self._contest.refresh_tokens()
-        return self._contest.tokens.owner(_token(context))
+        self._registry.refresh_tokens()
+        return self._registry.tokens.owner(_token(context))
 
     def _owner(self, context: Context) -> str:
         if owner := self._caller(context):
@@ -200,9 +209,9 @@ class Service:
     def _watcher(self, context: Context) -> str | None:
         return self._owner(context) if self._rules.watch_needs_token else self._caller(context)
 
-    async def _guard(self, owner: str | None, context: Context) -> Any:
+    async def _until_revoked(self, owner: str | None, context: Context) -> Any:
         """Raises once the call's token is no longer good."""
-        token, tokens = _token(context), self._contest.tokens
+        token, tokens = _token(context), self._registry.tokens
         while tokens.owner(token) == owner:
             await asyncio.sleep(_TOKEN_CHECK)
         cause = "the token has been revoked" if token else "the league now needs tokens"
@@ -213,13 +222,16 @@ class Service:
 async def _refusing(context: Context) -> AsyncIterator[None]:
     try:
         yield
-    except Refusal as refusal:
-        await context.abort(refusal.code, str(refusal))
-    except InputError as error:
-        await context.abort(StatusCode.INVALID_ARGUMENT, str(error))
+    except (Refusal, InputError) as error:
+        code = error.code if isinstance(error, Refusal) else StatusCode.INVALID_ARGUMENT
+        log.warning("Refused %s with %s: %s", context.peer(), code.name, error)
+        await context.abort(code, str(error))
     except aio.InternalError:  # the caller went away during a read or a write
         with contextlib.suppress(aio.InternalError):
             await context.abort(StatusCode.UNAVAILABLE, "the call broke")
+    except Exception:
+        log.exception("A call failed")
+        raise
 
 
 async def _first(*works: Coroutine[Any, Any, T]) -> T:
@@ -247,8 +259,8 @@ async def _entry(requests: AsyncIterator[pb.DialInRequest]) -> pb.DialInRequest:
     raise InputError(f"the first message must be an entry, within {_ENTRY_WITHIN} seconds")
 
 
-async def _speak(link: Inbound, context: Context) -> None:
-    while (response := await link.outbox.get()) is not None:
+async def _send_all(inbound: Inbound, context: Context) -> None:
+    while (response := await inbound.outbox.get()) is not None:
         await context.write(response)
         if response.HasField("farewell"):
             return

@@ -1,34 +1,36 @@
 """Starting a server, and stopping it."""
 
-import asyncio
-import contextlib
-import signal
 import sys
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import grpc
+from anyio.from_thread import start_blocking_portal
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from arena.executors.choice import choose_executor
+from arena.executors.inline import Inline
+from arena.executors.threads import Threads
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.limits import LARGEST_MESSAGE
 from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
 from arena.results.reader import Results
-from arena.results.values import Settings
+from arena.results.values import Progress, Settings
 from arena.results.writer import Writer
 from arena.server.contest import Contest
 from arena.server.feed import Feed
-from arena.server.house import House
+from arena.server.log import log, notices, shown_by, written_to
 from arena.server.service import Service
 from arena.server.targets import allowances
 from arena.server.tokens import Tokens
-from arena.standings.values import Snapshot
+from arena.terminal.live import LiveDisplay
+from arena.tournament.loop import Tournament
+from arena.tournament.stopping import Stop
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
 
 SERVICE = "arena.v1.ArenaService"
@@ -44,78 +46,107 @@ _OPTIONS = (
 _SWITCH_INTERVAL = 0.001
 
 
-@dataclass(frozen=True)
-class Hooks:
-    """What the organiser is shown. Only `show` is called on the event loop."""
+class Options(NamedTuple):
+    """What the command line says about a server."""
 
-    started: Callable[[Endpoint], None]
-    show: Callable[[Snapshot], None]
-    notice: Callable[[str], None]
+    listen: Endpoint
+    restart: bool = False
+    workers: int | None = None
+    cluster: str | None = None
 
 
 def serve(
-    league: League, path: Path, tokens: Tokens, where: Endpoint, hooks: Hooks, *, restart: bool
+    league: League,
+    path: Path,
+    tokens: Tokens,
+    options: Options,
+    display: LiveDisplay,
+    stop: Stop,
+    started: Callable[[Endpoint], None],
 ) -> None:
-    """Serve until a signal comes, on the main thread. Games under way are then void."""
+    """Serve until a signal raises `KeyboardInterrupt`. Games under way are then void.
+
+    The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
+    """
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    enter, logs = stop.cleanup.enter_context, path.with_suffix(".logs")
+    enter(shown_by(display.notice))
+    # Whatever can be refused comes before the results file is touched.
+    allowances(league.server.allow)
+    portal = enter(start_blocking_portal())
+    server, where = enter(portal.wrap_async_context_manager(_bound(league, options.listen)))
+    count = options.workers or (None if options.cluster else 1)
+    workers = choose_executor(count, options.cluster, logs, notices.info)
+    threads = Threads(league, logs, None if isinstance(workers, Inline) else workers)
+    tournament = Tournament(threads, logs, _Screen(display), stop)
+    tournament.load(league)
+    settings = Settings(league.name, league.seats, league.rules, None, league.anchor, True)
+    results = enter(
+        Writer.open(path, settings, league.bots, league.boards, restart=options.restart)
+    )
+    enter(written_to(logs))
+    contest = Contest(league, results, tokens, threads)
+    playing = enter(closing(contest.play(tournament)))
+    next(playing)  # Ray, if it is used, has started before anybody can call
+    feed = enter(portal.wrap_async_context_manager(_open(server, contest, path, display)))
+    stop.cleanup.callback(contest.close)
+    log.info("Serving %s at %s", league.name, where.target)
+    started(where)
+    for change in results.changes:
+        notices.info(change)
     try:
-        asyncio.run(_serve(league, path, tokens, where, hooks, restart))
-    except ExceptionGroup as errors:
-        error: BaseException = errors
-        while isinstance(error, ExceptionGroup):
-            error = error.exceptions[0]
-        raise error from None
+        for _ in playing:
+            feed.check()
+    except Exception as error:
+        log.error("The server has failed: %s", error)
+        raise
+    finally:
+        log.info("Stopped")
 
 
-async def _serve(
-    league: League, path: Path, tokens: Tokens, where: Endpoint, hooks: Hooks, restart: bool
-) -> None:
-    async with contextlib.AsyncExitStack() as stack:
-        # Whatever can be refused comes before the results file is touched.
-        allowances(league.server.allow)
-        server, where = _bind(league, where)
-        stack.push_async_callback(server.stop, None)
-        house = stack.enter_context(contextlib.closing(House(league, path.with_suffix(".logs"))))
-        await asyncio.to_thread(house.load)
-        settings = Settings(league.name, league.seats, league.rules, None, league.anchor, True)
-        results = stack.enter_context(
-            Writer.open(path, settings, league.bots, league.boards, restart=restart)
-        )
-        # A terminal that has stopped reading must not stop the games.
-        voice = stack.enter_context(ThreadPoolExecutor(1, "voice"))
+class _Screen(NamedTuple):
+    """The loop's notices go to the log as well as to the display."""
 
-        def notice(text: str) -> None:
-            voice.submit(hooks.notice, text)
+    display: LiveDisplay
 
-        contest = Contest(league, results, tokens, house, notice)
-        feed = await stack.enter_async_context(Feed(path, contest, hooks.show))
-        service = Service(contest, feed, stack.enter_context(Results(path)))
-        stack.callback(service.close)
-        stack.push_async_callback(contest.games.close)
-        stack.push_async_callback(server.stop, None)
-        await _start(server, service)
-        stopped = _signalled()
-        async with asyncio.TaskGroup() as group:
-            failing = group.create_task(feed.after(sys.maxsize))  # ends only if the feed fails
-            await feed.current()
-            await asyncio.to_thread(hooks.started, where)
-            for change in results.changes:
-                notice(change)
-            playing = group.create_task(contest.run())
-            await stopped.wait()
-            playing.cancel()
-            await asyncio.wait([playing])
-            await server.stop(None)
-            await contest.games.close()
-            failing.cancel()
+    def update(self, *, progress: Progress) -> None:
+        self.display.update(progress=progress)
+
+    def notice(self, text: str) -> None:
+        notices.info(text)
 
 
-def _bind(league: League, where: Endpoint) -> tuple[grpc.aio.Server, Endpoint]:
+@asynccontextmanager
+async def _bound(
+    league: League, where: Endpoint
+) -> AsyncIterator[tuple[grpc.aio.Server, Endpoint]]:
     cert, key = league.server.tls_cert, league.server.tls_key
     credentials = tls_credentials(cert, key) if cert and key else None
     server = grpc.aio.server(options=_OPTIONS)
-    port = listen(cast(grpc.Server, server), where.target, credentials)
-    return server, where._replace(port=port, tls=credentials is not None)
+    try:
+        port = listen(cast(grpc.Server, server), where.target, credentials)
+        yield server, where._replace(port=port, tls=credentials is not None)
+    finally:
+        await server.stop(None)
+
+
+@asynccontextmanager
+async def _open(
+    server: grpc.aio.Server, contest: Contest, path: Path, display: LiveDisplay
+) -> AsyncIterator[Feed]:
+    """Answer calls, and publish the standings."""
+    async with AsyncExitStack() as stack:
+        feed = await stack.enter_async_context(
+            Feed(
+                path, contest, lambda new: display.update(standings=new.standings, games=new.games)
+            )
+        )
+        service = Service(contest, feed, stack.enter_context(Results(path)))
+        stack.callback(service.close)
+        stack.push_async_callback(server.stop, None)
+        await feed.current()
+        await _start(server, service)
+        yield feed
 
 
 async def _start(server: grpc.aio.Server, service: Service) -> None:
@@ -128,15 +159,3 @@ async def _start(server: grpc.aio.Server, service: Service) -> None:
         (SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME), server
     )
     await server.start()
-
-
-def _signalled() -> asyncio.Event:
-    event, loop = asyncio.Event(), asyncio.get_running_loop()
-
-    def handle(number: int, frame: object) -> None:
-        signal.signal(number, signal.SIG_DFL)  # a second one ends the process, which loses nothing
-        loop.call_soon_threadsafe(event.set)
-
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, handle)
-    return event

@@ -1,20 +1,15 @@
-"""Bots that keep failing to answer. Their games wait for them, in place of being forfeited."""
+"""The rule for a bot that keeps failing to answer: its games wait, and it is tried now and then."""
 
 from collections import Counter
+from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from arena.model.record import Fault, FaultKind, Record
+from arena.model.record import Fault, Record, no_shows
 
 FAULTS_IN_A_ROW = 3
-_KINDS = {FaultKind.TIMEOUT, FaultKind.STARTUP, FaultKind.UNREACHABLE}
 _FIRST_PAUSE = 2.0
-_LONGEST_PAUSE = 300.0
+_MAX_PAUSE = 300.0
 _PAUSE_PER_TRY = 4
-
-
-def no_shows(record: Record) -> dict[str, Fault]:
-    """The bots that failed to answer in this game."""
-    return {s.bot: s.fault for s in record.seats if s.fault and s.fault.kind in _KINDS}
 
 
 @dataclass
@@ -23,16 +18,22 @@ class Absence:
     since: float
     last_try: float
     pause: float = _FIRST_PAUSE
+    due: bool = False  # its next game is a try
 
 
 class Absences:
     """Who is away, and when to try them again. Times are those of `time.monotonic`."""
 
-    def __init__(self, patience: float) -> None:
-        """A run that has nothing else to play waits until a bot has been away for `patience`."""
+    def __init__(self, timeout: float) -> None:
+        """A run that has nothing else to play waits until a bot has been away for `timeout`."""
         self.away: dict[str, Absence] = {}
-        self._patience = patience
+        self._timeout = timeout
         self._in_a_row: Counter[str] = Counter()
+
+    def __contains__(self, name: object) -> bool:
+        """Whether this bot is to get no game now."""
+        absence = self.away.get(str(name))
+        return absence is not None and not absence.due
 
     def observe(self, record: Record, now: float) -> list[str]:
         """Take note of a finished game. Returns a sentence for each bot that left or came back."""
@@ -42,8 +43,7 @@ class Absences:
         news = []
         for name in dict.fromkeys(seat.bot for seat in record.seats):
             if name not in failed:
-                del self._in_a_row[name]
-                if self.away.pop(name, None):
+                if self.forget(name):
                     news.append(f"{name} answers again, and its games go on.")
             elif absence := self.away.get(name):
                 # A try of a bot that hangs takes long, and must leave time for the others.
@@ -59,23 +59,27 @@ class Absences:
                     )
         return news
 
-    def call(self, now: float, idle_since: float | None) -> str | None:
-        """A bot whose next try is due. `idle_since` is when all the other games were done."""
-        for name, absence in sorted(self.away.items(), key=lambda item: item[1].last_try):
+    def forget(self, name: str) -> bool:
+        """The bot is back. Returns whether it was away."""
+        del self._in_a_row[name]
+        return self.away.pop(name, None) is not None
+
+    def due(self, now: float, idle_since: float | None, trying: Container[str]) -> Iterator[str]:
+        """The bots whose next try is now. `idle_since` is when all the other games were done."""
+        for name, absence in self.away.items():
             due = absence.last_try + absence.pause
             if idle_since is not None:
-                if absence.last_try >= self._last_call(absence, idle_since):
+                if absence.last_try >= self._last_try(absence, idle_since):
                     continue
-                due = min(due, self._last_call(absence, idle_since))
-            if now >= due:
-                absence.last_try = now
-                absence.pause = min(2 * absence.pause, _LONGEST_PAUSE)
-                return name
-        return None
+                due = min(due, self._last_try(absence, idle_since))
+            if now >= due and name not in trying:
+                absence.last_try, absence.due = now, True
+                absence.pause = min(2 * absence.pause, _MAX_PAUSE)
+                yield name
 
     def hopeless(self, idle_since: float) -> bool:
-        """Whether each absent bot has missed its last call."""
-        return all(a.last_try >= self._last_call(a, idle_since) for a in self.away.values())
+        """Whether each absent bot has had its last try."""
+        return all(a.last_try >= self._last_try(a, idle_since) for a in self.away.values())
 
-    def _last_call(self, absence: Absence, idle_since: float) -> float:
-        return max(idle_since, absence.since + min(self._patience, _LONGEST_PAUSE))
+    def _last_try(self, absence: Absence, idle_since: float) -> float:
+        return max(idle_since, absence.since + min(self._timeout, _MAX_PAUSE))

@@ -1,79 +1,84 @@
-"""A league and its results file, put side by side to find what is missing."""
+"""Making a schedule that goes on from the games in a results file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
+from typing import Generic, TypeVar
 
-from arena.errors import InputError
 from arena.model.league import League
 from arena.results.database import NoResults
 from arena.results.reader import Results
-from arena.results.values import Settings
+from arena.results.values import Played, Settings
 from arena.results.writer import Writer
-from arena.schedules.league import Schedule, lineup
+from arena.schedules.league import field_digest
+from arena.schedules.schedule import Schedule, Stored
+from arena.tournament.loop import Tournament
+
+S = TypeVar("S", bound=Schedule)
 
 
-def open_results(league: League, path: Path, *, restart: bool = False) -> Writer:
-    return Writer.open(path, _settings(league), league.bots, league.boards, restart=restart)
-
-
-class Resumption:
-    """What a run would play. Until `begin`, no file is created or changed.
+class Resumption(Generic[S]):
+    """`schedule` is what a run would play. Until `begin`, no file is created or changed.
 
     `replay` names the bots whose faulted games are to be played again.
     """
 
-    def __init__(self, league: League, path: Path, restart: bool, replay: Sequence[str]) -> None:
-        self._replay = [league.bot(name) for name in replay]
+    def __init__(
+        self,
+        league: League,
+        path: Path,
+        make: Callable[[League, Stored], S],
+        *,
+        restart: bool = False,
+        replay: Sequence[str] = (),
+    ) -> None:
+        self.league = league
+        self._path, self._make, self._restart = path, make, restart
+        self._replay = {(bot.name, bot.version) for bot in map(league.bot, replay)}
         self._basis: object = None
-        try:
-            if not restart:
-                with Results(path) as results:
-                    _refuse_a_contest(results)
-                    results.check(_settings(league))
-                    self._plan(league, results)
-                return
-        except NoResults:
-            pass
-        self.schedule = Schedule(league, league.seed or 0)
+        if not restart:
+            with suppress(NoResults), Results(path) as results:
+                results.check(_settings(league))
+                self._plan(results)
+        if self._basis is None:
+            self.schedule = make(league, Stored(league.seed or 0))
 
-    def begin(self, league: League, results: Writer) -> list[str]:
-        """Bring `schedule` up to date with the open file. Returns what the user should be told."""
-        news = list(results.changes)
-        for bot in self._replay:
-            games = results.forget_faulted(bot.name)
-            news.append(f"Games to play again because {bot.name} faulted in them: {games:,}.")
-        if self._replay or self._basis != _basis(league, results):
-            self._replay = []
-            self._plan(league, results)
-        else:  # planning a million games takes seconds, so it is not done twice
-            results.earlier(lineup(league))
-        return news
-
-    def _plan(self, league: League, results: Results) -> None:
-        self._basis = _basis(league, results)
-        keys = results.keys()
-        if again := {(bot.name, bot.version) for bot in self._replay}:
-            keys = (
-                game.key
-                for game in results.played()
-                if not any(
-                    f and bot in again for bot, f in zip(game.bots, game.faulted, strict=True)
-                )
+    def begin(self, tournament: Tournament, *, skip_broken: bool | None = None) -> Writer:
+        """Load the bots if there are games to play, open the file, and update `schedule`."""
+        if self.schedule.remaining:
+            self.league = tournament.load(self.league, skip_broken=skip_broken)
+        league, notice = self.league, tournament.status.notice
+        results = tournament.stop.cleanup.enter_context(
+            Writer.open(
+                self._path, _settings(league), league.bots, league.boards, restart=self._restart
             )
-        self.schedule = Schedule(league, results.seed, keys, results.earlier(lineup(league)))
-
-
-def _refuse_a_contest(results: Results) -> None:
-    """A run would take its entrants out of the table, and show their faults' messages to all."""
-    if results.settings.served and any(bot.submitted for bot in results.entrants()):
-        raise InputError(
-            f"{results.path} holds a contest, whose entrants a run cannot reach. Resume it with "
-            "'arena serve', or play the league's own bots apart with --results FILE"
         )
+        for change in results.changes:
+            notice(change)
+        for name, _ in sorted(self._replay):
+            games = results.forget_faulted(name)
+            notice(f"Games to play again because {name} faulted in them: {games:,}.")
+        results.mark_field(field_digest(league))
+        # Planning a million games takes seconds, so it is done again only after a change.
+        if self._replay or self._basis != (league, results.seed, results.last_id()):
+            loaded, self._replay = bool(self.schedule.remaining), set()
+            self._plan(results)
+            if self.schedule.remaining and not loaded:
+                tournament.load(league)
+        return results
 
+    def _plan(self, results: Results) -> None:
+        self._basis = self.league, results.seed, results.last_id()
+        keys, games = results.keys(), results.played()
+        if self._replay:
+            games = filter(self._stays, games)
+            keys = (game.key for game in filter(self._stays, results.played()))
+        earlier = results.earlier(field_digest(self.league))
+        self.schedule = self._make(self.league, Stored(results.seed, keys, games, earlier))
 
-def _basis(league: League, results: Results) -> object:
-    return league, results.seed, results.last_id()
+    def _stays(self, game: Played) -> bool:
+        seats = zip(game.bots, game.faulted, strict=True)
+        return not any(faulted and bot in self._replay for bot, faulted in seats)
 
 
 def _settings(league: League) -> Settings:

@@ -11,7 +11,7 @@ from arena.results.values import Progress
 from arena.tournament.pace import Pace
 
 _LONG_SILENCE = 5.0
-_LOOK_EVERY = 1.0
+_POLL_INTERVAL = 1.0
 
 
 class Screen(Protocol):
@@ -21,15 +21,16 @@ class Screen(Protocol):
 
 
 class Status:
-    """A screen that fails, as after `| head`, calls `on_failure` and leaves its `failure` here.
+    """A tournament's progress and notices.
 
-    The run can then store what has finished before it gives up.
+    If the screen fails, as after `| head`, it calls `on_failure`, and `check` raises the error
+    later. The run can then store what has finished before it gives up.
     """
 
     def __init__(self, screen: Screen, on_failure: Callable[[], None]) -> None:
-        self.failure: OSError | None = None
+        self.progress = Progress()
+        self._failure: OSError | None = None
         self._screen, self._on_failure = screen, on_failure
-        self._progress = Progress()
         self._last_news = time.monotonic()
         self._pace = Pace(self._last_news)
         self._report: Callable[[Progress], None] = lambda progress: None
@@ -37,43 +38,44 @@ class Status:
 
     @contextmanager
     def following(
-        self, progress: Progress, report: Callable[[Progress], None], overdue: Callable[[], str]
+        self, report: Callable[[Progress], None], overdue: Callable[[], str]
     ) -> Iterator[None]:
-        """When no game has ended for long, say what is `overdue`, even from inside that game."""
-        self._progress, self._report, self._overdue = progress, report, overdue
-        self._last_news = time.monotonic()
-        self._pace = Pace(self._last_news)
+        """Also `report` progress. When no game has ended for long, say what is `overdue`."""
+        self._report, self._overdue = report, overdue
         ended = threading.Event()
 
-        def look() -> None:
-            while not ended.wait(_LOOK_EVERY):
+        def keep_showing() -> None:  # on a thread, since the loop may be inside the slow game
+            while not ended.wait(_POLL_INTERVAL):
                 self._show()
 
-        lookout = threading.Thread(target=look, daemon=True)
-        lookout.start()
+        thread = threading.Thread(target=keep_showing, daemon=True)
+        thread.start()
         try:
             yield
         finally:
             ended.set()
-            lookout.join()
+            thread.join()
 
-    def update(self, games: int = 0, waiting: str = "") -> None:
-        """More `games` are stored, or the run is `waiting` for something."""
-        now, before = time.monotonic(), self._progress
-        if before.waiting and before.rate is None:
-            self._pace = Pace(now)  # starting up is no part of it
-        self._pace.add(games, now)
-        if games or waiting or before.waiting:
+    def update(self, waiting: str, done: int = 0, total: int | None = None) -> None:
+        now, before = time.monotonic(), self.progress
+        if before.total is None or total is None or (before.waiting and before.rate is None):
+            self._pace = Pace(now)  # starting up and idling are no part of the rate
+        self._pace.add(done - before.done if before.total else 0, now)
+        if done != before.done or waiting or before.waiting:
             self._last_news = now
-        self._progress = Progress(before.done + games, before.total, self._pace.rate, waiting)
+        self.progress = Progress(done, total, self._pace.rate, waiting)
         self._show()
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
 
     def notice(self, text: str) -> None:
         with self._tolerating():
             self._screen.notice(text)
 
     def _show(self) -> None:
-        progress = self._progress
+        progress = self.progress
         if not progress.waiting and time.monotonic() > self._last_news + _LONG_SILENCE:
             progress = replace(progress, waiting=self._overdue())
         self._report(progress)
@@ -85,5 +87,5 @@ class Status:
         try:
             yield
         except OSError as error:
-            self.failure = error
+            self._failure = error
             self._on_failure()

@@ -1,60 +1,96 @@
-"""Ctrl-C and other signals: the first Ctrl-C lets games end, and anything more stops now."""
+"""Ctrl-C and other signals.
 
+The first Ctrl-C lets the games under way end. A second, SIGTERM or SIGHUP stops now, and any signal
+after that ends the process. The handler only sets flags: an exception from it could land anywhere,
+such as inside gRPC while that holds a lock, or between a game's end and its storing.
+"""
+
+import os
+import queue
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
+
+_GRACE = 2.0  # seconds that the main thread gets to leave an `interruptible` block
+_INTERRUPTED = 130
 
 
 class Stop:
-    """Signals only set these flags, so that none can tear a game between its end and its storing.
+    """Whether the user has `asked` to stop, and whether `now`."""
 
-    Where nothing can be torn, `interruptible` lets them raise `KeyboardInterrupt` too.
-    """
+    def __init__(self, *, gentle: bool = True) -> None:
+        self.asked = self.now = False
+        self.cleanup = ExitStack()
+        self.on_asked: Callable[[], None] = lambda: None  # both are called on another thread
+        self.on_now: Callable[[], None] = lambda: None
+        self._gentle = gentle
+        self._handlers: dict[int, object] = {}
+        self._signals: queue.SimpleQueue[bool] = queue.SimpleQueue()  # safe to use in a handler
+        self._block: tuple[bool, threading.Event] | None = None
+        self._leaving = threading.Lock()
 
-    def __init__(self, on_first: Callable[[], None]) -> None:
-        self.asked = False
-        self.now = False
-        self._on_first = on_first
-        self._raising = False
-        self._gently = False
+    @contextmanager
+    def listening(self) -> Iterator["Stop"]:
+        """Take over the signals, on the main thread. At the end, all in `cleanup` is closed."""
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        hang_up = getattr(signal, "SIGHUP", None)
+        if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN:  # as under nohup
+            numbers.append(hang_up)
+        self._handlers = {number: signal.signal(number, self._handle) for number in numbers}
+        threading.Thread(target=self._watch, name="signals", daemon=True).start()
+        try:
+            with self.cleanup:
+                yield self
+        finally:
+            self._signals.put(False)
+            for number, handler in self._handlers.items():
+                signal.signal(number, handler)  # type: ignore[arg-type]
 
     def at_once(self) -> None:
         self.asked = self.now = True
 
     @contextmanager
-    def listening(self) -> Iterator[None]:
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        hang_up = getattr(signal, "SIGHUP", None)
-        if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN:  # as under nohup
-            numbers.append(hang_up)
-        before = {number: signal.signal(number, self._handle) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-    @contextmanager
     def interruptible(self, *, gently: bool = False) -> Iterator[None]:
-        """With `gently`, the block may finish after a first Ctrl-C."""
-        self._gently, self._raising = gently, True
+        """A block that may hang, in a bot's code for instance, and holds nothing half-stored.
+
+        If it does not end soon after a signal, another thread cleans up and ends the process.
+        With `gently`, a first Ctrl-C lets it go on. Without, it ends in `KeyboardInterrupt`.
+        """
+        self._block = gently, (left := threading.Event())
         try:
-            self._raise_if_due()
-            yield
+            if gently or not self.asked:
+                yield
         finally:
-            self._raising = False
+            with self._leaving:
+                self._block = None
+                left.set()
+            if self.asked and not gently:
+                raise KeyboardInterrupt
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
-        self.now = self.asked or number != signal.SIGINT
+        self.now = self.asked or number != signal.SIGINT or not self._gentle
         self.asked = True
-        self._raise_if_due()
-        if not self.now:
-            # The interrupted code may hold the screen's lock, so another thread must speak.
-            threading.Thread(target=self._on_first, daemon=True).start()
+        for each in self._handlers if self.now else ():
+            signal.signal(each, signal.SIG_DFL)
+        self._signals.put(True)
 
-    def _raise_if_due(self) -> None:
-        if self._raising and (self.now or (self.asked and not self._gently)):
-            self._raising = False  # once: cleaning up is not to be interrupted
-            raise KeyboardInterrupt
+    def _watch(self) -> None:
+        while self._signals.get():
+            gently, left = self._block or (True, None)
+            if gently and not self.now:
+                self.on_asked()
+                continue
+            threading.Thread(target=self.on_now, daemon=True).start()
+            if left and not left.wait(_GRACE):
+                with self._leaving:  # the main thread must not go on while this one cleans up
+                    if not left.is_set():
+                        self._exit()
+
+    def _exit(self) -> None:
+        with suppress(BaseException):
+            self.cleanup.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
+            sys.stdout.flush()
+        os._exit(_INTERRUPTED)

@@ -7,16 +7,18 @@ import pytest
 
 from arena.model.league import League
 from arena.model.specs import BotSpec, Plugin
-from arena.ratings.sequential import Evidence, Question, Verdict
+from arena.ratings.sequential import Verdict
 from arena.schedules.duel import Duel, duel_league
-from arena.schedules.league import Schedule
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
 from support.leagues import league_of, names
+from support.records import ended
 
 NEW, OLD, ONE, TWO = (BotSpec(name, Plugin("random")) for name in ("new", "old", "one", "two"))
 
 
-def duel_of(seats=4, games=120, new=NEW):
-    return Duel(duel_league(League(seats=seats), new, OLD, [ONE, TWO]), 1, games)
+def duel_of(seats=4, games=120, new=NEW, stored=()):
+    return Duel(duel_league(League(seats=seats), new, OLD, [ONE, TWO]), Stored(1, stored), games)
 
 
 @pytest.mark.parametrize("seats", range(2, 7))
@@ -53,25 +55,29 @@ def test_every_bot_has_a_name_of_its_own():
 
 def test_a_higher_cap_goes_on_and_a_changed_bot_starts_again():
     stored = set(duel_of(games=20).keys())
-    assert list(duel_of().games(stored)) == list(duel_of().games())[20:]
-    assert len(list(duel_of(new=replace(NEW, version="v2")).games(stored))) == 120
+    assert list(duel_of(stored=stored).games()) == list(duel_of().games())[20:]
+    assert len(list(duel_of(new=replace(NEW, version="v2"), stored=stored).games())) == 120
 
 
 def test_no_game_is_mistaken_for_one_of_a_league():
     league = league_of(2, seats=2, games_per_bot=100)
-    assert set(Duel(league, 1, 100).keys()).isdisjoint(g.key for g in Schedule(league, 1).games())
+    assert set(Duel(league, Stored(1), 100).keys()).isdisjoint(
+        g.key for g in league_schedule(league, Stored(1)).games()
+    )
 
 
 def test_scores_stop_at_the_first_deal_that_lacks_a_game():
     duel = duel_of(3)
     outcomes = [(1, 2), (1, 3), (2, 1), (2, 2), (3, 2), (1, 2), (1, 2), None, (1, 2), (1, 2)]
-    stored = {
-        game.key: [{"new": outcome[0], "old": outcome[1]}.get(name, 1) for name in names(game)]
+    records = [
+        ended(game, [{"new": outcome[0], "old": outcome[1]}.get(name, 1) for name in names(game)])
         for game, outcome in zip(duel.games(), outcomes, strict=False)
         if outcome
-    }
-    assert duel.scores(0, stored.get) == [1, 0.25, 0.5]
-    assert duel.scores(2, stored.get) == [0.5]
+    ]
+    duel.observe(records[1:])
+    assert duel.evidence.deals == 0
+    duel.observe(records[:1])
+    assert duel.evidence.counts == (0, 1, 1, 0, 1)
 
 
 def verdict_on(workers):
@@ -81,15 +87,12 @@ def verdict_on(workers):
         wins = rng.random() < 0.6
         free.sort()
         free[0] += 500 if wins else 1
-        finishes.append(
-            (free[0], game.key, [1 + (wins != (name == "new")) for name in names(game)])
-        )
-    evidence, stored = Evidence(Question()), {}
+        places = [1 + (wins != (name == "new")) for name in names(game)]
+        finishes.append((free[0], game.key, ended(game, places)))
     for _, batch in itertools.groupby(sorted(finishes), key=lambda finish: finish[0] // 300):
-        stored |= {key: places for _, key, places in batch}
-        if evidence.verdict is Verdict.UNDECIDED:
-            evidence.add(duel.scores(evidence.deals, stored.get))
-    return vars(evidence)
+        duel.observe([record for *_, record in batch])
+    assert duel.remaining == 0
+    return vars(duel.evidence)
 
 
 def test_a_bot_that_loses_quickly_and_wins_slowly_gets_one_verdict_on_any_workers():

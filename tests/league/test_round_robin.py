@@ -8,15 +8,16 @@ import pytest
 
 from arena.errors import InputError
 from arena.model.specs import Clocks
-from arena.schedules.league import Schedule
+from arena.schedules.league import league_schedule
 from arena.schedules.plan import Spread
 from arena.schedules.round_robin import RoundRobin
+from arena.schedules.schedule import Stored
 from arena.terminal.plan import plan_lines
 from support.leagues import league_of, names
 
 
 def games_of(league, seed=1, stored=()):
-    return list(Schedule(league, seed, [game.key for game in stored]).games())
+    return list(league_schedule(league, Stored(seed, [game.key for game in stored])).games())
 
 
 def with_bot(league, place, **changes):
@@ -28,7 +29,7 @@ def with_bot(league, place, **changes):
 @pytest.mark.parametrize("seats", range(2, 7))
 @pytest.mark.parametrize("count", [6, 7, 8, 9, 12])
 def test_every_set_of_bots_is_a_table_once(count, seats):
-    tables = list(RoundRobin(count, seats, 1).tables())
+    tables = list(RoundRobin(count, seats, 1).lineups())
     assert sorted(tables) == list(itertools.combinations(range(count), seats))
 
 
@@ -55,7 +56,7 @@ def test_early_standings_have_every_bot_alike():
 )
 def test_whole_round_robins_are_played_until_every_bot_has_its_games(wanted, round_robins):
     league = league_of(5, games_per_bot=wanted)
-    assert Schedule(league, 1).plan.round_robins == round_robins
+    assert league_schedule(league, Stored(1)).plan.round_robins == round_robins
     counts = Counter(name for game in games_of(league) for name in names(game))
     assert set(counts.values()) == {32 * round_robins}
 
@@ -106,7 +107,7 @@ def test_copies_fill_the_table_evenly(count, seats):
     ],
 )
 def test_the_plan_tells_the_truth(count, seats, wanted, shared):
-    schedule = Schedule(league_of(count, seats, wanted, shared_deals=shared), 1)
+    schedule = league_schedule(league_of(count, seats, wanted, shared_deals=shared), Stored(1))
     games, everyone = list(schedule.games()), [f"bot{number:03}" for number in range(count)]
 
     def spread(counts):
@@ -134,20 +135,20 @@ def test_the_plan_tells_the_truth(count, seats, wanted, shared):
 
 
 def test_the_plan_shows_the_true_total_and_the_copies():
-    text = "\n".join(plan_lines(Schedule(league_of(7, 4, 100), 1).plan))
+    text = "\n".join(plan_lines(league_schedule(league_of(7, 4, 100), Stored(1)).plan))
     assert "280 in all: 0 stored, 280 to play" in text
     assert "160 games" in text
     assert "40 in each seat" in text
     assert "Copies    none" in text
-    plan = Schedule(league_of(2, 4), 1).plan
+    plan = league_schedule(league_of(2, 4), Stored(1)).plan
     assert "Copies    each bot holds 2 seats in every game" in plan_lines(plan)
     assert plan.to_dict()["copies"] == {"least": 2, "most": 2}
 
 
 def test_the_plan_says_how_long_the_clocks_allow():
-    plan = Schedule(league_of(4, clocks=Clocks(move=0, bank=15)), 1).plan
+    plan = league_schedule(league_of(4, clocks=Clocks(move=0, bank=15)), Stored(1)).plan
     assert (plan.longest(), plan.longest(workers=3)) == (8 * 60, 3 * 60)
-    unlimited = Schedule(league_of(4, clocks=Clocks(move=math.inf)), 1).plan
+    unlimited = league_schedule(league_of(4, clocks=Clocks(move=math.inf)), Stored(1)).plan
     assert unlimited.to_dict()["longest_seconds"] is None
     assert "no limit" in plan_lines(unlimited)[-1]
 
@@ -157,7 +158,7 @@ def test_resuming_plays_the_rest_and_then_nothing():
     games = games_of(league)[:100]
     everything = games_of(league)
     stored = games[:30] + games[40:70]  # games finish out of order
-    schedule = Schedule(league, 1, [game.key for game in stored])
+    schedule = league_schedule(league, Stored(1, [game.key for game in stored]))
     assert list(schedule.games()) == [game for game in everything if game not in stored]
     assert (schedule.plan.games, schedule.plan.missing) == (120, 60)
     assert list(schedule.games()) == list(schedule.games())
@@ -229,11 +230,11 @@ def test_a_huge_round_robin_is_refused_with_the_count_and_the_line_to_add():
     with pytest.raises(
         InputError, match=r"(?s)50,063,860 tables.*600,766,320.*games_per_bot = 200"
     ):
-        Schedule(league_of(60, 6), 1)
+        league_schedule(league_of(60, 6), Stored(1))
 
 
 def test_a_league_has_a_largest_size_and_needs_a_bot():
     with pytest.raises(InputError, match="a league may have 10,000,000"):
-        Schedule(league_of(60, 2, 10**6), 1)
+        league_schedule(league_of(60, 2, 10**6), Stored(1))
     with pytest.raises(InputError, match="no bots"):
-        Schedule(league_of(0), 1)
+        league_schedule(league_of(0), Stored(1))

@@ -7,12 +7,17 @@ from dataclasses import replace
 import pytest
 
 from arena.schedules import sample
-from arena.schedules.league import Schedule, lineup
+from arena.schedules.league import field_digest, league_schedule
+from arena.schedules.schedule import Stored
 from support.leagues import league_of, names, played
 
 
 def games_of(league, stored=(), earlier=()):
-    return list(Schedule(league, 1, [game.key for game in stored], played(earlier)).games())
+    return list(
+        league_schedule(
+            league, Stored(1, [game.key for game in stored], earlier=played(earlier))
+        ).games()
+    )
 
 
 def width(spread):
@@ -26,8 +31,8 @@ def either_pace(request, monkeypatch):
 
 
 def test_a_sample_is_played_when_a_round_robin_gives_over_twice_the_games():
-    assert Schedule(league_of(7, 4, 80), 1).plan.round_robins == 1
-    assert Schedule(league_of(7, 4, 79), 1).plan.round_robins == 0
+    assert league_schedule(league_of(7, 4, 80), Stored(1)).plan.round_robins == 1
+    assert league_schedule(league_of(7, 4, 79), Stored(1)).plan.round_robins == 0
 
 
 @pytest.mark.parametrize(
@@ -35,7 +40,7 @@ def test_a_sample_is_played_when_a_round_robin_gives_over_twice_the_games():
     [(13, 4, 40), (13, 4, 201), (60, 6, 100), (30, 2, 20), (10, 3, 31)],
 )
 def test_games_seats_boards_and_meetings_are_near_equal(count, seats, wanted):
-    plan = Schedule(league_of(count, seats, wanted), 1).plan
+    plan = league_schedule(league_of(count, seats, wanted), Stored(1)).plan
     assert plan.games == -(-count * wanted // seats)
     assert plan.balance.per_bot.least == wanted
     assert width(plan.balance.per_bot) <= 1
@@ -46,7 +51,7 @@ def test_games_seats_boards_and_meetings_are_near_equal(count, seats, wanted):
 
 def test_a_long_sample_stays_even(monkeypatch):
     monkeypatch.setattr(sample, "ONE_BY_ONE", 501)
-    balance = Schedule(league_of(40, 4, 4000), 1).plan.balance
+    balance = league_schedule(league_of(40, 4, 4000), Stored(1)).plan.balance
     assert width(balance.per_bot) <= 16
     assert width(balance.per_pair) <= 40  # of about 300
 
@@ -84,8 +89,10 @@ def test_an_interrupted_sample_ends_as_an_uninterrupted_one(earlier_bots):
 def test_earlier_games_are_counted_as_they_were_planned():
     for league in (league_of(3, 5, 9), league_of(13, 4, 30)):
         games = games_of(league)
-        again = Schedule(league, 1, [game.key for game in games], played(games))
-        assert again.plan == replace(Schedule(league, 1).plan, missing=0)
+        again = league_schedule(
+            league, Stored(1, [game.key for game in games], earlier=played(games))
+        )
+        assert again.plan == replace(league_schedule(league, Stored(1)).plan, missing=0)
 
 
 def test_a_newcomer_plays_only_its_own_games_against_everyone():
@@ -111,7 +118,11 @@ def test_the_games_of_an_old_version_do_not_count():
     league = league_of(13, 4, 40)
     earlier = games_of(league)
     edited = replace(league, bots=(replace(league.bots[0], version="v2"), *league.bots[1:]))
-    assert lineup(edited) != lineup(league) == lineup(replace(league, games_per_bot=80))
+    assert (
+        field_digest(edited)
+        != field_digest(league)
+        == field_digest(replace(league, games_per_bot=80))
+    )
     valid = [game for game in earlier if "bot000" not in names(game)]
     new = games_of(edited, earlier, earlier)
     counts = Counter(name for game in valid + new for name in names(game))
@@ -120,12 +131,15 @@ def test_the_games_of_an_old_version_do_not_count():
 
 
 def test_the_plan_does_not_depend_on_the_seed():
-    assert Schedule(league_of(13, 4, 50), 1).plan == Schedule(league_of(13, 4, 50), 2).plan
+    assert (
+        league_schedule(league_of(13, 4, 50), Stored(1)).plan
+        == league_schedule(league_of(13, 4, 50), Stored(2)).plan
+    )
 
 
 @pytest.mark.parametrize("league", [(60, 6, 600), (6, 4, 4000)])
 def test_memory_is_level(league):
-    games = Schedule(league_of(*league), 1).games()
+    games = league_schedule(league_of(*league), Stored(1)).games()
     assert len(list(itertools.islice(games, 3000))) == 3000
     tracemalloc.start()
     try:

@@ -6,24 +6,18 @@ import pytest
 from arena.errors import ArenaError
 from arena.executors.resources import ONE_CORE, Resources, needs, workers_for
 from arena.model.league import League
-from arena.model.record import Fault, FaultKind, Record, SeatRecord
+from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Plugin
-from arena.schedules.league import Schedule
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
+from support.records import ended
 
 
 def league(games=40, **needs_of_a):
     bots = [BotSpec(n, Plugin("greedy"), **(needs_of_a if n == "a" else {})) for n in "abcd"]
     return League(bots=tuple(bots), seats=2, games_per_bot=games)
-
-
-def record(game, failing=(), kind=FaultKind.TIMEOUT):
-    seats = tuple(
-        SeatRecord(bot.name, "", 1, 0, 0, 1, Fault(kind, "") if bot.name in failing else None)
-        for bot in game.bots
-    )
-    return Record(game.key, game.deal, game.seed, game.board, game.rules, 1, False, seats, b"")
 
 
 class Run:
@@ -32,19 +26,20 @@ class Run:
     def __init__(self, monkeypatch, league, patience=30):
         self.now, self.stored, self.tries = 1.0, {}, []
         monkeypatch.setattr(time, "monotonic", lambda: self.now)
-        schedule = Schedule(league, 1)
+        self.schedule = schedule = league_schedule(league, Stored(1))
         self.total, self.absences = schedule.plan.games, Absences(patience)
-        self.backlog = Backlog(schedule.games, self.total, self.stored.__contains__, self.absences)
+        self.backlog = Backlog(schedule, self.stored.__contains__, self.absences)
 
     def play(self, failing, kind=FaultKind.TIMEOUT):
         while self.backlog.settle():
             self.now += 1
             assert self.now < 10_000
             for game in self.backlog.take(1):
-                played = record(game, failing(self.now), kind)
+                played = ended(game, None, failing(self.now), kind)
                 if self.backlog.finish(played):
                     assert game.key not in self.stored
                     self.stored[game.key] = played
+                    self.schedule.observe([played])
                 else:
                     self.tries.append(self.now)
                 self.absences.observe(played, self.now)
@@ -55,7 +50,7 @@ class Run:
 def test_a_bot_that_stays_away_forfeits_three_games(monkeypatch, kind):
     run = Run(monkeypatch, league(600))
     assert run.play(lambda now: "a", FaultKind(kind)) == {"a": 3}
-    assert (run.backlog.awaited, run.backlog.unfinished) == (["a"], 597)
+    assert (run.backlog.awaited, run.backlog.remaining) == (["a"], 597)
     assert len(run.stored) == 603
     assert 3 < len(run.tries) < 12
 
@@ -67,11 +62,11 @@ def test_other_faults_postpone_nothing(monkeypatch, kind):
 
 
 def test_faults_that_are_not_in_a_row_postpone_nothing(monkeypatch):
-    absences, game = Absences(30), next(Schedule(league(), 1).games())
+    absences, game = Absences(30), next(league_schedule(league(), Stored(1)).games())
     name = game.bots[0].name
     for failing in [name, name, "", name, name]:
-        assert absences.observe(record(game, failing), 0) == []
-    assert "postponed" in absences.observe(record(game, name), 0)[0]
+        assert absences.observe(ended(game, None, failing), 0) == []
+    assert "postponed" in absences.observe(ended(game, None, name), 0)[0]
 
 
 @pytest.mark.parametrize("away", ["a", "ab", "abcd"])
@@ -80,14 +75,14 @@ def test_every_game_is_played_once_when_bots_come_back(monkeypatch, away, back):
     run = Run(monkeypatch, league(48), patience=200)
     faults = run.play(lambda now: away if now < back else "")
     assert len(run.stored) == run.total
-    assert (run.backlog.awaited, run.backlog.unfinished) == ([], 0)
+    assert (run.backlog.awaited, run.backlog.remaining) == ([], 0)
     assert 0 < max(faults.values()) <= 3
 
 
 def test_one_bot_comes_back_and_another_does_not(monkeypatch):
     run = Run(monkeypatch, league(48), patience=100)
     run.play(lambda now: "ab" if now < 60 else "b")
-    assert (run.backlog.awaited, run.backlog.unfinished) == (["b"], 45)
+    assert (run.backlog.awaited, run.backlog.remaining) == (["b"], 45)
 
 
 def test_with_nothing_else_to_play_it_waits_out_its_patience(monkeypatch):
@@ -113,7 +108,7 @@ def test_a_lost_game_is_played_alone_and_its_third_loss_stops_the_run(monkeypatc
 
 def test_small_workers_leave_games_with_needs_to_large_ones(monkeypatch):
     backlog = Run(monkeypatch, league(48, gpus=1)).backlog
-    small, large = backlog.take(1000, large=False), backlog.take(1000)
+    small, large = backlog.take(1000, fits=ONE_CORE.covers), backlog.take(1000)
     assert {needs(game.bots) for game in small} == {ONE_CORE}
     assert {needs(game.bots) for game in large} == {Resources(1, 1)}
     assert len(small) == len(large) == 48

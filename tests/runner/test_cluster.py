@@ -11,7 +11,8 @@ import pytest
 from arena.config.file import load_league
 from arena.executors.ray.launch import loopback_cluster
 from arena.results.reader import Results
-from arena.schedules.league import Schedule
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
 from support import runs
 from support.cli import ROOT, arena
 
@@ -51,7 +52,9 @@ def test_nodes_come_and_go(cluster, tmp_path):
         cluster.remove_node(first, allow_graceful=False)
         run.says("played again, and no bot is blamed")
         held.unlink()
-        lost = next(Schedule(load_league(league), 1).games())  # the one that was held
+        lost = next(
+            league_schedule(load_league(league), Stored(1)).games()
+        )  # the one that was held
         with Results(league.with_suffix(".db")) as results:
             run.until(lambda: lost.key in results)
         run.press_ctrl_c()

@@ -55,14 +55,14 @@ def test_only_one_module_starts_ray():
 @pytest.mark.parametrize("address", ["local", "", "ray://127.0.0.1:1", "127.0.0.1", "127.0.0.1:x"])
 def test_what_is_no_address_is_refused(address):
     with pytest.raises(InputError, match="HOST:PORT"):
-        launch._knock(address)
+        launch._check_address(address)
 
 
 def test_a_port_that_is_not_rays_is_refused_at_once():
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as page:
         threading.Thread(target=page.handle_request, daemon=True).start()
         with pytest.raises(ArenaError, match="no Ray cluster answers"):
-            launch._knock(f"127.0.0.1:{page.server_port}")
+            launch._check_address(f"127.0.0.1:{page.server_port}")
 
 
 def test_a_closed_port_is_refused_at_once(tmp_path):

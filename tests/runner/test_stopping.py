@@ -4,6 +4,7 @@ import json
 import random
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -85,3 +86,48 @@ def test_five_kills_change_nothing(tmp_path):
     assert runs.moves(league) == runs.moves(tmp_path / "quiet.db")
     assert runs.table(resumed) == runs.table(quiet)
     arena("verify", league)
+
+
+_STUBBORN = """
+import time
+from pathlib import Path
+
+import arena
+
+
+class Stubborn(arena.Bot):
+    def act(self, view):
+        Path(__file__).with_name("stuck").touch()
+        while True:
+            try:
+                time.sleep(600)
+            except BaseException:
+                Path(__file__).with_name("raised").touch()
+"""
+
+
+def test_no_signal_raises_in_a_bot_and_one_that_is_stuck_cannot_keep_the_run_alive(tmp_path):
+    (tmp_path / "stubborn.py").write_text(_STUBBORN)
+    league = runs.league(tmp_path, '[[bots]]\nfile = "stubborn.py"\nisolate = false')
+    with running(league, "--json") as run:
+        run.until((tmp_path / "stuck").exists)
+        run.process.terminate()
+        assert run.status() == 130
+    assert not (tmp_path / "raised").exists()
+    assert '{"games": 0' in run.output
+    assert run.output.endswith("To go on: arena run league.toml --workers 1\n")
+
+
+def test_a_further_signal_ends_a_run_that_hangs_while_it_cleans_up():
+    code = (
+        "import os, time\n"
+        "from arena.tournament.stopping import Stop\n"
+        "with Stop().listening() as stop:\n"
+        "    stop.cleanup.callback(time.sleep, 600)\n"
+        "    stop.cleanup.callback(print, 'closing', flush=True)\n"
+        "    os.kill(os.getpid(), 15)\n"
+    )
+    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as process:
+        assert process.stdout.readline() == b"closing\n"
+        process.terminate()
+        assert process.wait(60) == -signal.SIGTERM

@@ -7,7 +7,8 @@ import pytest
 from arena.config.file import load_league
 from arena.executors.game_host import GameHost
 from arena.executors.ray.worker import Worker
-from arena.schedules.league import Schedule
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
 from support import runs
 from support.cli import wait_until
 
@@ -23,7 +24,7 @@ def start(tmp_path):
         def exchange(games=(), recall=False):
             return pickle.loads(worker.exchange(pickle.dumps(list(games)), recall))
 
-        return exchange, list(Schedule(league, 1).games())
+        return exchange, list(league_schedule(league, Stored(1)).games())
 
     yield start
     for worker in workers:
@@ -48,6 +49,6 @@ def test_a_recall_begins_no_game(start):
 
 def test_a_game_that_the_worker_cannot_play_is_lost_and_the_next_is_played(start):
     exchange, games = start()
-    stranger = replace(games[0], bots=(replace(games[0].bots[0], name="who"),))
-    assert "who" in exchange([stranger]).lost[stranger.key]
+    alone = replace(games[0], bots=games[0].bots[:1])
+    assert "SetupError" in exchange([alone]).lost[alone.key]
     assert len(exchange(games[1:2]).records) == 1

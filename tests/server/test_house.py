@@ -2,17 +2,17 @@ import contextlib
 from dataclasses import replace
 
 from arena.cli import arguments
+from arena.executors.threads import SharedHost
 from arena.model.league import League
 from arena.seats.inprocess import InProcessSeat
-from arena.server.house import House
 from support.cli import ROOT
 
 
 def test_only_a_quick_built_in_bot_thinks_inside_the_server(tmp_path):
     names = ["random", "search", str(ROOT / "examples/file/bot.py")]
     bots = [replace(bot, isolate=False) for bot in arguments.bots(names)]
-    with contextlib.closing(House(League(bots=tuple(bots)), tmp_path)) as house:
-        house.load()
-        inside = [isinstance(house.seat(bot.name), InProcessSeat) for bot in bots]
+    with contextlib.closing(SharedHost(League(bots=tuple(bots)), tmp_path)) as house:
+        assert house.load(at_once=1) == {}
+        inside = [isinstance(house.seat(bot), InProcessSeat) for bot in bots]
         assert inside == [True, False, False]
-        assert [house.seats(bot.name) for bot in bots] == [256, 8, 8]
+        assert [house.capacity(bot) for bot in bots] == [256, 8, 8]

@@ -4,19 +4,24 @@ from collections import Counter
 
 import pytest
 
-from arena.schedules.pairing import Matchmaker, Player
+from arena.model.specs import BotSpec, Plugin
+from arena.schedules.pairing import Pairing, Player
+
+
+def spec(name):
+    return BotSpec(name, Plugin("greedy"))
 
 
 def field(*owners, seats=4):
-    return [Player(f"bot{n}", owner=owner, seats=seats) for n, owner in enumerate(owners)]
+    return [Player(spec(f"bot{n}"), owner=owner, seats=seats) for n, owner in enumerate(owners)]
 
 
 def play_out(players, wanted=40, seats=4, seed=0, stuck=None):
     """Start all that can start, end one game at random, and so on. `stuck` never ends its games."""
     rng = random.Random(seed)
-    matchmaker, under_way, played = Matchmaker(seats, 2, wanted, rng), [], []
+    matchmaker, under_way, played = Pairing(seats, 2, wanted, rng), [], []
     while True:
-        while table := matchmaker.next(players, house_alone=not under_way):
+        while table := matchmaker.next(players, lambda m: m.has_entrant() or not under_way):
             table.count()
             table.hold()
             under_way.append(table)
@@ -59,7 +64,7 @@ def test_a_newcomer_sits_at_every_table_until_it_has_caught_up():
     players = field(None, None, "ann", "ben", "cy")
     play_out(players)
     assert play_out(players) == []
-    newcomer = Player("new", owner="di", seats=4)
+    newcomer = Player(spec("new"), owner="di", seats=4)
     tables = play_out([*players, newcomer])
     assert len(tables) == 40
     assert all(newcomer in table.players for table in tables)
@@ -70,7 +75,7 @@ def test_whoever_has_the_fewest_games_goes_first():
     players = field(*"abcdefghij")
     for player in players:
         player.games = 10 if player.owner == "g" else 20
-    table = Matchmaker(2, 1, 40, random.Random(0)).next(players, house_alone=True)
+    table = Pairing(2, 1, 40, random.Random(0)).next(players, lambda match: True)
     assert "g" in [player.owner for player in table.players]
 
 

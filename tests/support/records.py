@@ -43,3 +43,14 @@ def game(bots="a b", places=None, *, faults=None, board="europe", deal=None, **s
 
 def games(count, *arguments, **keywords):
     return [game(*arguments, **keywords) for _ in range(count)]
+
+
+def ended(game, places=None, failing=(), kind=FaultKind.TIMEOUT):
+    """A record of a game that was never played. The bots named in `failing` have a fault."""
+    seats = tuple(
+        SeatRecord(
+            bot.name, bot.version, place, 0, 0, 1, Fault(kind, "") if bot.name in failing else None
+        )
+        for bot, place in zip(game.bots, places or [1] * len(game.bots), strict=True)
+    )
+    return Record(game.key, game.deal, game.seed, game.board, game.rules, 1, False, seats, b"")

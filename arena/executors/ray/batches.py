@@ -2,14 +2,14 @@
 
 import math
 
-_SECONDS_IN_HAND = 0.5  # over two reports' worth, so that a pause of the coordinator idles nobody
-_MAX_IN_HAND = 2000
+_QUEUED_SECONDS = 0.5  # over two reports' worth, so that no worker idles while the loop pauses
+_MAX_QUEUED = 2000
 _GROWTH = 4
-_WEIGHT_OF_NEWS = 0.5
+_SMOOTHING = 0.5
 
 
 class BatchSize:
-    """Follows one worker's pace. It starts at one game, where slow bots keep it."""
+    """Follows one worker's pace. The size starts at one game, and stays there for slow bots."""
 
     def __init__(self) -> None:
         self._size = 1
@@ -21,10 +21,10 @@ class BatchSize:
             return
         pace = seconds / games
         if self._game_seconds is not None:
-            pace = _WEIGHT_OF_NEWS * pace + (1 - _WEIGHT_OF_NEWS) * self._game_seconds
+            pace = _SMOOTHING * pace + (1 - _SMOOTHING) * self._game_seconds
         self._game_seconds = pace
-        fitting = int(_SECONDS_IN_HAND / pace) if pace else _MAX_IN_HAND
-        self._size = max(1, min(fitting, self._size * _GROWTH, _MAX_IN_HAND))
+        fitting = int(_QUEUED_SECONDS / pace) if pace else _MAX_QUEUED
+        self._size = max(1, min(fitting, self._size * _GROWTH, _MAX_QUEUED))
 
     def wanted(self, unfinished: int, workers: int) -> int:
         """The games to hold now. Near the end, a fair share, so that all finish together."""

@@ -3,6 +3,7 @@
 import math
 import sys
 import time
+from abc import abstractmethod
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -11,54 +12,62 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.errors import ArenaError
+from arena.executors.executor import REPORT_EVERY, Executor, Games, Report
 from arena.executors.game_host import GameHost
 from arena.executors.ray import launch, shipping, sweeper
-from arena.executors.ray.worker import REPORT_EVERY, Report
 from arena.executors.resources import cores, needs
 from arena.model.league import League
 from arena.model.record import Fault
 from arena.seats.logs import LogFolder
-from arena.tournament.backlog import Backlog
-from arena.tournament.stopping import Stop
 
 if TYPE_CHECKING:  # these import Ray, which must wait until `launch` has configured it
     from arena.executors.ray.actor_pool import ActorPool
     from arena.executors.ray.node_check import Node, NodeCheck
 
-_SURVEY_EVERY = 1.0
+_NODES_EVERY = 1.0  # seconds between looks at which nodes there are
 
 
-class _OnRay:
-    def __init__(self, workers: int | None, logs: Path, stop: Stop, cleanup: ExitStack) -> None:
-        self._workers, self._logs, self._stop, self._cleanup = workers, logs, stop, cleanup
-        self._fleet: ActorPool | None = None
-        self._survey_due = 0.0
+class _OnRay(Executor):
+    def __init__(self, workers: int | None, logs: Path) -> None:
+        self._workers, self._logs = workers, logs
+        self._cleanup = ExitStack()
+        self._actors: ActorPool | None = None
+        self._nodes_due = 0.0
 
-    def play(self, backlog: Backlog) -> list[Report]:
-        assert self._fleet
-        if not self._stop.asked and time.monotonic() >= self._survey_due:
-            self._fleet.staff(self._usable_nodes(self._fleet))
-            self._survey_due = time.monotonic() + _SURVEY_EVERY
-        self._fleet.deal(backlog, recall=self._stop.asked)
-        passing_over = backlog.drawing and self._fleet.has_idlers and not self._stop.asked
-        return self._fleet.collect(wait=not passing_over)
+    def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
+        assert self._actors
+        if not games.closed and time.monotonic() >= self._nodes_due:
+            self._actors.fill(self._usable_nodes(self._actors))
+            self._nodes_due = time.monotonic() + _NODES_EVERY
+        self._actors.deal(games)
+        return self._actors.collect(0 if games.drawing and self._actors.has_idle_worker else wait)
 
-    def _usable_nodes(self, fleet: "ActorPool") -> list["Node"]:
-        raise NotImplementedError
+    def close(self) -> None:
+        self._cleanup.close()
+
+    @abstractmethod
+    def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
+        """The nodes to play on now."""
 
 
 class ThisMachine(_OnRay):
-    """Bots are loaded before Ray starts, so a broken one is reported without that wait."""
+    """A private Ray. Bots are loaded before it starts, so a broken one is reported at once."""
+
+    _loading: GameHost | None = None
 
     @property
     def waiting(self) -> str:
-        if self._fleet is None:
+        if self._actors is None:
             return "starting Ray"
-        return "" if self._fleet.sizes else "starting the workers"
+        return "" if self._actors.sizes else "starting the workers"
 
     def load(self, league: League) -> dict[str, Fault]:
-        with closing(GameHost(league, self._logs)) as host:
-            return host.load(at_once=min(self._workers or cores(), cores()))
+        with closing(GameHost(league, self._logs)) as self._loading:
+            return self._loading.load(at_once=min(self._workers or cores(), cores()))
+
+    def abort(self) -> None:
+        if self._loading:
+            self._loading.close()
 
     def start(self, league: League, games: int) -> None:
         largest = needs(league.bots)
@@ -69,13 +78,13 @@ class ThisMachine(_OnRay):
 
         _check_room(league, alive(), "this machine")
         make_host = partial(GameHost, league, self._logs.absolute())
-        self._fleet = ActorPool(league, make_host, min(self._workers or cpus, games))
-        self._cleanup.callback(self._fleet.close)
+        self._actors = ActorPool(league, make_host, min(self._workers or cpus, games))
+        self._cleanup.callback(self._actors.close)
 
-    def _usable_nodes(self, fleet: "ActorPool") -> list["Node"]:
+    def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
         from arena.executors.ray.node_check import alive
 
-        for cause in fleet.given_up.values():
+        for cause in actors.given_up.values():
             raise ArenaError(f"Ray's workers do not start: {cause}. --workers 1 needs no Ray.")
         if not (nodes := alive()):
             raise ArenaError("Ray has stopped. No bot is blamed; run again to go on.")
@@ -83,45 +92,43 @@ class ThisMachine(_OnRay):
 
 
 class Cluster(_OnRay):
-    """Every node that is there at the start must be able to play. One that joins later may not."""
+    """The user's cluster. A node that cannot play is an error at the start, and left out later."""
 
-    _inspector: "NodeCheck"
+    _check: "NodeCheck"
 
     def __init__(
-        self,
-        address: str,
-        notice: Callable[[str], None],
-        workers: int | None,
-        logs: Path,
-        stop: Stop,
-        cleanup: ExitStack,
+        self, address: str, notice: Callable[[str], None], workers: int | None, logs: Path
     ) -> None:
-        super().__init__(workers, logs, stop, cleanup)
+        super().__init__(workers, logs)
         self._address, self._notice = address, notice
         self._log_folder = LogFolder(logs)
         self._in_use: list[Node] = []
+        self._aborted = False
+
+    def abort(self) -> None:
+        self._aborted = True
 
     @property
     def waiting(self) -> str:
-        if self._fleet is None or self._largest in self._fleet.sizes:
+        if self._actors is None or self._largest in self._actors.sizes:
             return ""
-        if any(self._largest.fits(node.room) for node in self._in_use):
+        if any(node.room.covers(self._largest) for node in self._in_use):
             return "waiting for the cluster to start a worker"
         return f"waiting for a node with {self._largest}"
 
     def load(self, league: League) -> dict[str, Fault]:
-        with sweeper.swept_folder() as parcel:
-            shipping.pack(league.bots, Path(parcel))
-            self._cleanup.enter_context(launch.existing_ray(self._address, Path(parcel)))
+        with sweeper.swept_folder() as upload:
+            shipping.pack(league.bots, Path(upload))
+            self._cleanup.enter_context(launch.existing_ray(self._address, Path(upload)))
         from arena.executors.ray.node_check import NodeCheck, alive
 
         _check_room(league, alive(), "any node of the cluster")
-        self._inspector = inspector = NodeCheck(league, self._log_folder)
-        inspector.follow(alive())
-        while inspector.pending:
+        self._check = check = NodeCheck(league, self._log_folder)
+        check.follow(alive())
+        while check.pending and not self._aborted:
             time.sleep(REPORT_EVERY)
-            inspector.follow(alive())
-        findings = inspector.findings.items()
+            check.follow(alive())
+        findings = check.findings.items()
         if troubles := [f"\n  {node.name}: {it.trouble}" for node, it in findings if it.trouble]:
             raise ArenaError(
                 f"some nodes cannot play:{''.join(troubles)}\n"
@@ -137,25 +144,25 @@ class Cluster(_OnRay):
         from arena.executors.ray.actor_pool import ActorPool
         from arena.executors.ray.node_check import host_on_a_node
 
-        self._inspector.excuse(league)
+        self._check.narrow(league)
         self._largest = needs(league.bots)
-        self._in_use = list(self._inspector.findings)
+        self._in_use = list(self._check.findings)
         most = min(self._workers or sys.maxsize, games)
-        self._fleet = ActorPool(league, host_on_a_node(league), most)
-        self._cleanup.callback(self._fleet.close)
+        self._actors = ActorPool(league, host_on_a_node(league), most)
+        self._cleanup.callback(self._actors.close)
 
-    def play(self, backlog: Backlog) -> list[Report]:
-        reports = super().play(backlog)
+    def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
+        reports = super().play(games, wait)
         for report in reports:
             for name, data in report.output.items():
                 self._log_folder.append(name, data)
         return reports
 
-    def _usable_nodes(self, fleet: "ActorPool") -> list["Node"]:
+    def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
         from arena.executors.ray.node_check import alive
 
         nodes = alive()
-        for node, finding in self._inspector.follow(nodes).items():
+        for node, finding in self._check.follow(nodes).items():
             if reasons := finding.reasons():
                 self._notice(f"Node {node.name} has joined, but cannot play: {'; '.join(reasons)}")
             else:
@@ -164,7 +171,7 @@ class Cluster(_OnRay):
         for node in list(self._in_use):
             if node not in nodes:
                 self._notice(f"Node {node.name} has left.")
-            elif cause := fleet.given_up.get(node):
+            elif cause := actors.given_up.get(node):
                 self._notice(f"Node {node.name} is left out, since no worker starts there: {cause}")
             else:
                 continue
@@ -174,7 +181,7 @@ class Cluster(_OnRay):
 
 def _check_room(league: League, nodes: list["Node"], where: str) -> None:
     largest = needs(league.bots)
-    if not any(largest.fits(node.room) for node in nodes):
+    if not any(node.room.covers(largest) for node in nodes):
         asking = [bot.name for bot in league.bots if (bot.cpus or 0) > 1 or bot.gpus]
         games = f"the games of {', '.join(asking)}" if asking else "games"
         raise ArenaError(

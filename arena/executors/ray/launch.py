@@ -69,7 +69,7 @@ def existing_ray(address: str, working_dir: Path) -> Iterator[None]:
     if address == "auto":
         address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
-        _knock(address)
+        _check_address(address)
     with _environment(_ANY_RAY):
         ray = _import_ray()
         failure = f"cannot use the Ray cluster at {address}"
@@ -143,7 +143,7 @@ def _connected(ray: Any, failure: str, **options: Any) -> Iterator[None]:
         ray.shutdown()
 
 
-def _knock(address: str) -> None:
+def _check_address(address: str) -> None:
     """Refuse a wrong address now. Ray would retry it for minutes, or take it as "start one"."""
     try:
         parts = urlsplit(f"//{address}")

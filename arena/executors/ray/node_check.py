@@ -61,7 +61,7 @@ def alive() -> list[Node]:
 
 
 def host_on_a_node(league: League) -> Callable[[], GameHost]:
-    return partial(node_setup.open_host, league, _tokens(league))
+    return partial(node_setup.NodeHost, league, _tokens(league))
 
 
 class NodeCheck:
@@ -90,7 +90,7 @@ class NodeCheck:
                 self._begin(node)
         return news
 
-    def excuse(self, league: League) -> None:
+    def narrow(self, league: League) -> None:
         """Go on with a league that has left some bots out."""
         self._league = league
         for node, finding in self.findings.items():
@@ -99,7 +99,7 @@ class NodeCheck:
 
     def _begin(self, node: Node) -> None:
         size = (workers_for(self._league, node.room) or [Resources(0, 0)])[0]
-        bots = tuple(bot for bot in self._league.bots if needs([bot]).fits(size))
+        bots = tuple(bot for bot in self._league.bots if size.covers(needs([bot])))
         league = replace(self._league, bots=bots)
         packed = pickle.dumps((league, _tokens(league), self._plugins, int(node.room.cpus)))
         # It reserves no core, so a node that other jobs are using answers too.
@@ -111,7 +111,7 @@ class NodeCheck:
             answer = ray.get(reply)
         except RayError as error:
             self._failures[node] += 1
-            return Finding(last_words(error)) if self._failures[node] >= MAX_FAILURES else None
+            return Finding(error_line(error)) if self._failures[node] >= MAX_FAILURES else None
         if isinstance(answer, str):
             return Finding(answer)
         faults, output = answer
@@ -120,7 +120,7 @@ class NodeCheck:
         return Finding(faults=faults)
 
 
-def last_words(error: RayError) -> str:
+def error_line(error: RayError) -> str:
     """One line of an error of Ray's, which may run to a page."""
     if isinstance(error, RayTaskError):
         return repr(error.cause)

@@ -4,7 +4,6 @@ import hashlib
 import os
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from arena.loading.versions import versioned
 from arena.model.league import League
 from arena.model.record import Fault, FaultKind
 from arena.model.specs import BotSpec, Plugin
+from arena.seats.seat import Seat
 
 _NOT_ON_NODES = {"cli", "client", "ratings", "results", "server", "standings", "terminal", "web"}
 
@@ -44,18 +44,23 @@ def plugin_versions(league: League) -> dict[str, str]:
     return versions
 
 
-def open_host(league: League, tokens: Mapping[str, str]) -> GameHost:
-    """Ray starts a worker in the folder of files that the run has uploaded."""
-    os.environ.update(tokens)
-    bots = tuple(unpacked(bot, Path.cwd()) for bot in league.bots)
-    return GameHost(replace(league, bots=bots), logs=None)
+class NodeHost(GameHost):
+    """Finds the bots' files in the uploaded folder, where Ray starts a worker."""
+
+    def __init__(self, league: League, tokens: Mapping[str, str]) -> None:
+        os.environ.update(tokens)
+        super().__init__(league, logs=None)
+        self._upload = Path.cwd()
+
+    def seat(self, bot: BotSpec) -> Seat:
+        return super().seat(unpacked(bot, self._upload))
 
 
 def inspect(
     league: League, tokens: Mapping[str, str], plugins: Mapping[str, str], cpus: int
 ) -> tuple[dict[str, Fault], dict[str, bytes]]:
     """Load every bot here. Returns their faults and what they printed."""
-    with closing(open_host(league, tokens)) as host:
+    with closing(NodeHost(league, tokens)) as host:
         faults = host.load(at_once=cpus)
     for name, version in plugin_versions(league).items():
         if version != plugins.get(name):

@@ -14,9 +14,9 @@ MAX_FILES = 50_000
 _NEVER = (".db", ".db-wal", ".db-shm", ".bak", ".logs", ".secrets", ".key", "__pycache__")
 
 
-def pack(bots: Iterable[BotSpec], parcel: Path) -> None:
-    """Copy what the bots need under `parcel`, each file at the same place relative to the rest."""
-    (parcel / "files").mkdir()
+def pack(bots: Iterable[BotSpec], upload: Path) -> None:
+    """Copy what the bots need under `upload`, each file at the same place relative to the rest."""
+    (upload / "files").mkdir()
     seen: set[Path] = set()
     folders: set[Path] = set()
     size = 0
@@ -24,8 +24,8 @@ def pack(bots: Iterable[BotSpec], parcel: Path) -> None:
         paths = list(_named_files(bot))
         if (folder := _folder(bot)) and folder not in folders:
             folders.add(folder)
-            _moved(folder, parcel).mkdir(parents=True, exist_ok=True)
-            (_moved(folder, parcel) / ".here").touch()  # Ray would drop an empty folder
+            _moved(folder, upload).mkdir(parents=True, exist_ok=True)
+            (_moved(folder, upload) / ".here").touch()  # Ray would drop an empty folder
         else:
             folder = None
         for path in _files(paths, folder):
@@ -39,22 +39,22 @@ def pack(bots: Iterable[BotSpec], parcel: Path) -> None:
                     f"the {MAX_BYTES // 2**20} MB and {MAX_FILES:,} files that can be sent to a "
                     "cluster. Give each bot a folder of its own, or install it on the nodes."
                 )
-            _moved(path, parcel).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, _moved(path, parcel))
+            _moved(path, upload).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, _moved(path, upload))
 
 
-def unpacked(bot: BotSpec, parcel: Path) -> BotSpec:
-    """The bot as a node sees it, with `parcel` in place."""
+def unpacked(bot: BotSpec, upload: Path) -> BotSpec:
+    """The bot as a node sees it, with `upload` in place."""
     source = bot.source
     match source:
         case File(path):
-            source = replace(source, path=_moved(path, parcel))
+            source = replace(source, path=_moved(path, upload))
         case Command(argv, folder):
-            words = tuple(_moved_word(word, parcel) for word in argv)
-            source = replace(source, argv=words, folder=_moved(folder, parcel))
+            words = tuple(_moved_word(word, upload) for word in argv)
+            source = replace(source, argv=words, folder=_moved(folder, upload))
         case Address(ca=Path() as ca):
-            source = replace(source, ca=_moved(ca, parcel))
-    return replace(bot, source=source, include=tuple(_moved(p, parcel) for p in bot.include))
+            source = replace(source, ca=_moved(ca, upload))
+    return replace(bot, source=source, include=tuple(_moved(p, upload) for p in bot.include))
 
 
 def _folder(bot: BotSpec) -> Path | None:
@@ -91,10 +91,10 @@ def _worth_entering(folder: Path) -> bool:
     return not (loops or (folder / "pyvenv.cfg").exists())
 
 
-def _moved(path: Path, parcel: Path) -> Path:
-    return parcel.joinpath("files", *Path(os.path.normpath(path.absolute())).parts[1:])
+def _moved(path: Path, upload: Path) -> Path:
+    return upload.joinpath("files", *Path(os.path.normpath(path.absolute())).parts[1:])
 
 
-def _moved_word(word: str, parcel: Path) -> str:
-    sent = Path(word).is_absolute() and os.path.isfile(_moved(Path(word), parcel))  # noqa: PTH113
-    return str(_moved(Path(word), parcel)) if sent else word
+def _moved_word(word: str, upload: Path) -> str:
+    sent = Path(word).is_absolute() and os.path.isfile(_moved(Path(word), upload))  # noqa: PTH113
+    return str(_moved(Path(word), upload)) if sent else word

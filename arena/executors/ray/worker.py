@@ -5,58 +5,44 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, field
 
+from arena.executors.executor import REPORT_EVERY, Report
 from arena.executors.game_host import GameHost
-from arena.model.faults import describe
-from arena.model.record import Record
+from arena.model.record import no_shows
 from arena.model.specs import GameSpec
-from arena.tournament.absences import no_shows
 
-REPORT_EVERY = 0.2  # seconds; a call through Ray costs about as much CPU as one fast game
-_LONGEST_IN_HAND = 1.0  # a game that has waited this long may find an idle worker elsewhere
-
-
-@dataclass
-class Report:
-    """What became of some games, which all but `records` name by their keys."""
-
-    records: list[Record] = field(default_factory=list)
-    not_begun: list[int] = field(default_factory=list)
-    lost: dict[int, str] = field(default_factory=dict)  # and why
-    seconds: float = 0.0  # spent on `records`
-    output: dict[str, bytes] = field(default_factory=dict)  # by bot, from another machine
-
-    def keys(self) -> list[int]:
-        return [*(record.key for record in self.records), *self.not_begun, *self.lost]
+_MAX_QUEUED = 1.0  # a game that has waited this long may find an idle worker elsewhere
 
 
 class Worker:
-    """Its calls take and give pickles, since Ray's own pickler is several times slower."""
+    """A Ray actor that plays one game at a time.
+
+    Its calls take and give pickles, since Ray's own pickler is several times slower.
+    """
 
     def __init__(self, make_host: Callable[[], GameHost]) -> None:
         self._host = make_host()
         self._changed = threading.Condition()
-        self._hand: deque[tuple[float, GameSpec]] = deque()
+        self._queue: deque[tuple[float, GameSpec]] = deque()
         self._playing = False
         self._report = Report()
         threading.Thread(target=self._keep_playing, daemon=True).start()
 
     def exchange(self, packed_games: bytes, recall: bool) -> bytes:
-        """Take more games, or with `recall` give back those in hand. Answers with a `Report`.
+        """Take more games or, with `recall`, give back the queued ones. Answers with a `Report`.
 
         The answer comes when there is nothing left to play, or else within `REPORT_EVERY` of there
         being something to tell.
         """
         games, now = pickle.loads(packed_games), time.monotonic()
         with self._changed:
-            self._hand.extend((now, game) for game in games)
+            self._queue.extend((now, game) for game in games)
             if recall:
                 self._give_back()
             self._changed.notify_all()
-            while self._hand or self._playing:
+            while self._queue or self._playing:
                 self._changed.wait(REPORT_EVERY)
-                if self._hand and time.monotonic() - self._hand[0][0] > _LONGEST_IN_HAND:
+                if self._queue and time.monotonic() - self._queue[0][0] > _MAX_QUEUED:
                     self._give_back()
                 if self._report.keys():
                     break
@@ -72,27 +58,20 @@ class Worker:
     def _keep_playing(self) -> None:
         while True:
             with self._changed:
-                while not self._hand:
+                while not self._queue:
                     self._changed.notify_all()
                     self._changed.wait()
-                _, game = self._hand.popleft()
+                _, game = self._queue.popleft()
                 self._playing = True
-            began = time.monotonic()
-            outcome: Record | str
-            try:
-                outcome = self._host.play(game)
-            except BaseException as error:  # if this thread ended, the run would wait for ever
-                outcome = describe(error)
+            played = self._host.report(game)
             with self._changed:
                 self._playing = False
-                if isinstance(outcome, str):
-                    self._report.lost[game.key] = outcome
-                    continue
-                self._report.records.append(outcome)
-                self._report.seconds += time.monotonic() - began
-                if no_shows(outcome):  # that bot's other games may be about to be postponed
+                self._report.records += played.records
+                self._report.lost |= played.lost
+                self._report.seconds += played.seconds
+                if any(map(no_shows, played.records)):  # its other games may be postponed now
                     self._give_back()
 
     def _give_back(self) -> None:
-        self._report.not_begun += [game.key for _, game in self._hand]
-        self._hand.clear()
+        self._report.not_begun += [game.key for _, game in self._queue]
+        self._queue.clear()

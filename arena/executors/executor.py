@@ -1,0 +1,74 @@
+"""What the tournament loop asks of an executor, and what an executor may ask of the loop."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from arena.executors.resources import Resources
+from arena.model.league import League
+from arena.model.record import Fault, Record
+from arena.model.specs import GameSpec
+
+REPORT_EVERY = 0.2  # seconds; a call through Ray costs about as much CPU as one fast game
+
+Fits = Callable[[Resources], bool]
+
+
+@dataclass
+class Report:
+    """What became of some games. Those without a record are named by their keys."""
+
+    records: list[Record] = field(default_factory=list)
+    not_begun: list[int] = field(default_factory=list)
+    lost: dict[int, str] = field(default_factory=dict)  # and why
+    seconds: float = 0.0  # spent on `records`
+    output: dict[str, bytes] = field(default_factory=dict)  # by bot, from another machine
+
+    def keys(self) -> list[int]:
+        return [*(record.key for record in self.records), *self.not_begun, *self.lost]
+
+
+class Games(Protocol):
+    """The games that are waiting to be played."""
+
+    closed: bool  # no more games may begin
+    under_way: dict[int, GameSpec]
+
+    @property
+    def remaining(self) -> int: ...
+
+    @property
+    def drawing(self) -> bool:
+        """Whether another `take` may find games without waiting for anything."""
+
+    def take(self, most: int, held: Collection[int] = (), fits: Fits = ...) -> list[GameSpec]:
+        """Games for a worker that already has those in `held`, and can play those that fit."""
+
+
+class Executor(ABC):
+    """Plays games. Every game that it takes comes back in one report."""
+
+    @abstractmethod
+    def load(self, league: League) -> dict[str, Fault]:
+        """Load every bot where it will play, and return the faults of those that failed."""
+
+    def start(self, league: League, games: int) -> None:  # noqa: B027
+        """Get ready for about this many games. `load` has been called."""
+
+    @abstractmethod
+    def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
+        """Take as many games as there is room for, and wait up to `wait` seconds for news."""
+
+    @abstractmethod
+    def abort(self) -> None:
+        """Make a call that is waiting for a bot return soon. Any thread may call this."""
+
+    def close(self) -> None:
+        """Stop every worker and every bot."""
+        self.abort()
+
+    @property
+    def waiting(self) -> str:
+        """Why no game can be played now, if that is so."""
+        return ""

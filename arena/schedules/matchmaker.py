@@ -1,0 +1,158 @@
+"""A contest's schedule: games for whoever is online and short of them, for as long as it runs."""
+
+import random
+import secrets
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol
+
+from arena.model.league import League
+from arena.model.record import Record
+from arena.model.specs import BotSpec, GameSpec
+from arena.protocol.limits import GAMES_PER_BOT
+from arena.results.values import Played
+from arena.schedules.pairing import Match, Pairing, Player
+from arena.schedules.schedule import Schedule
+from powergrid import Board
+
+_PAUSE_AFTER_VOIDS = 300.0  # seconds before the bots of a game that was given up meet again
+
+
+class Field(Protocol):
+    """The bots of a contest. Other threads change them, and hold `lock` while they do."""
+
+    lock: threading.RLock
+
+    def online(self) -> Sequence[Player]: ...
+
+    def player(self, name: str, version: str) -> Player: ...
+
+
+def secret_deal(league: League, bots: Iterable[BotSpec], board: Board, key: int = 0) -> GameSpec:
+    """A game with a random seed of its own, so that no deal reveals anything about another."""
+    deal, seed = secrets.randbits(63), secrets.randbits(256)
+    return GameSpec(key, deal, seed, board, league.rules, league.clocks, tuple(bots))
+
+
+class Matchmaker(Schedule):
+    """`counted` holds the stored games that count.
+
+    Games among house bots would slow the server's other games, so unless they are played
+    `on_workers`, one is dealt only when nothing else is under way.
+    """
+
+    endless = True
+
+    def __init__(
+        self, league: League, field: Field, counted: Iterable[Played], *, on_workers: bool = False
+    ) -> None:
+        self.wanted = league.games_per_bot or GAMES_PER_BOT
+        self._league, self._field, self._on_workers = league, field, on_workers
+        self._pairing = Pairing(league.seats, len(league.boards), self.wanted, random.Random())
+        self._under_way: dict[int, Match] = {}
+        self._here: set[int] = set()  # the keys of those that are played in the server
+        boards = {board.digest: number for number, board in enumerate(league.boards)}
+        for game in counted:
+            if game.board_digest in boards:
+                players = tuple(field.player(*bot) for bot in game.bots)
+                Match(players, boards[game.board_digest]).count()
+                self.done += 1
+
+    def games(self) -> Iterator[GameSpec | None]:
+        while True:
+            with self._field.lock:
+                match = self._next()
+                game = self._begin(match) if match else None
+                self._count_remaining()
+            yield game
+
+    def observe(self, records: Sequence[Record]) -> None:
+        with self._field.lock:
+            for record in records:
+                self._end(record.key)
+            self.done += len(records)
+            self._count_remaining()
+
+    def again(self, game: GameSpec) -> GameSpec | None:
+        """The bots have seen part of a void game's deck, so it is dealt anew."""
+        with self._field.lock:
+            match = self._under_way.get(game.key)
+            if match and set(match.players) <= set(self._field.online()):
+                return secret_deal(self._league, game.bots, game.board, game.key)
+            self.postpone(game)
+            return None
+
+    def postpone(self, game: GameSpec) -> None:
+        with self._field.lock:
+            if game.key in self._under_way:
+                self._end(game.key).count(-1)
+
+    def give_up(self, game: GameSpec, reason: str) -> None:
+        with self._field.lock:
+            players = frozenset(self._under_way[game.key].players)
+            self._pairing.paused[players] = time.monotonic() + _PAUSE_AFTER_VOIDS
+            self.postpone(game)
+
+    @property
+    def waiting(self) -> str:
+        with self._field.lock:
+            online = self._field.online()
+            if self._under_way:
+                return ""
+            if not self._pairing.missing(online):
+                closed = self._league.server.closed and "submissions have closed"
+                state = "every bot that is online has its games; " if online else ""
+                return state + (closed or "waiting for submissions")
+            if not self._pairing.can_fill(online):
+                return f"waiting for more bots, to fill a table of {self._league.seats}"
+            if any(player.bot.name in self.absent for player in online):
+                return "waiting for a bot that does not answer"
+            return "pausing after a game that was void three times" if self._pairing.paused else ""
+
+    def outlook(self, player: Player) -> str:
+        """When a bot that has just been admitted will play. The caller holds the lock."""
+        left = self.wanted - player.stored
+        if left <= 0:
+            return "It has all its rated games, and plays on when another bot needs an opponent."
+        ready = list({player, *self._ready()})
+        if not self._pairing.can_fill(ready):
+            when = f"when other bots are online to fill a table of {self._league.seats}"
+        elif self._has_room() and self._pairing.next(ready, Match.has_entrant):
+            when = "now"
+        else:
+            when = "as soon as a table is free"
+        return f"Rated games begin {when}: it has {left:,} to play."
+
+    def _ready(self) -> list[Player]:
+        return [player for player in self._field.online() if player.bot.name not in self.absent]
+
+    def _has_room(self) -> bool:
+        return len(self._here) < self._league.server.max_games
+
+    def _next(self) -> Match | None:
+        here, house = self._has_room(), not self._under_way
+        if self._on_workers:
+            house = len(self._under_way) - len(self._here) < self._league.server.max_games
+        if not (here or house):
+            return None
+        return self._pairing.next(self._ready(), lambda m: here if m.has_entrant() else house)
+
+    def _begin(self, match: Match) -> GameSpec:
+        key = secrets.randbits(63)
+        self._under_way[key] = match
+        if match.has_entrant() or not self._on_workers:
+            self._here.add(key)
+        match.count()
+        match.hold(seats=key in self._here)
+        bots = (player.bot for player in match.players)
+        return secret_deal(self._league, bots, self._league.boards[match.board], key)
+
+    def _end(self, key: int) -> Match:
+        match = self._under_way.pop(key)
+        match.hold(-1, seats=key in self._here)
+        self._here.discard(key)
+        return match
+
+    def _count_remaining(self) -> None:
+        self.remaining = len(self._under_way) + self._pairing.missing(self._field.online())
