@@ -2,8 +2,8 @@
 
 DEFAULT_ADDRESS = "127.0.0.1:50050"
 GAMES_PER_BOT = 200  # where the league does not say
-LARGEST_MESSAGE = 64 * 2**10  # bytes, to the server
-LONGEST_VERSION = 64
-LONGEST_BOT_TOKEN = 1024
+MAX_MESSAGE_BYTES = 64 * 2**10  # bytes, to the server
+MAX_VERSION_LENGTH = 64
+MAX_BOT_TOKEN_LENGTH = 1024
 USUAL_SEATS, MAX_SEATS = 4, 16  # that one bot plays at once
-USUAL_PAGE, LONGEST_PAGE = 50, 200  # games
+USUAL_PAGE, MAX_PAGE = 50, 200  # games

@@ -16,7 +16,7 @@ from arena.model.faults import Voided, summary
 from arena.model.names import clean_name
 from arena.model.record import Record
 from arena.model.specs import BotSpec, Connection, Plugin
-from arena.protocol.limits import LONGEST_BOT_TOKEN, LONGEST_VERSION, MAX_SEATS, USUAL_SEATS
+from arena.protocol.limits import MAX_BOT_TOKEN_LENGTH, MAX_SEATS, MAX_VERSION_LENGTH, USUAL_SEATS
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Stream
 from arena.referee.game import STAND_IN
@@ -106,8 +106,10 @@ async def _on_a_thread(work: Callable[[], T]) -> T:
 
 def hosted_bot(request: pb.SubmitRequest) -> Outbound:
     address, token, ca = read_target(request.address), request.bot_token, request.bot_ca
-    if len(token) > LONGEST_BOT_TOKEN or not (token.isascii() and token.isprintable()):
-        raise InputError(f"a bot's token is up to {LONGEST_BOT_TOKEN:,} printable ASCII characters")
+    if len(token) > MAX_BOT_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
+        raise InputError(
+            f"a bot's token is up to {MAX_BOT_TOKEN_LENGTH:,} printable ASCII characters"
+        )
     if ca and not address.tls:
         raise InputError("a certificate is for TLS. Write the bot's address with grpcs://")
     try:
@@ -120,8 +122,8 @@ def hosted_bot(request: pb.SubmitRequest) -> Outbound:
 
 def _read(entry: pb.Entry) -> tuple[str, str, int]:
     name, version = clean_name(entry.name), entry.version.strip()
-    if len(version) > LONGEST_VERSION or not version.isprintable():
-        raise InputError(f"a version may have at most {LONGEST_VERSION} printable characters")
+    if len(version) > MAX_VERSION_LENGTH or not version.isprintable():
+        raise InputError(f"a version may have at most {MAX_VERSION_LENGTH} printable characters")
     if not 0 <= entry.max_games <= MAX_SEATS:
         raise InputError(f"a bot may play 1 to {MAX_SEATS} games at once")
     return name, version, entry.max_games or USUAL_SEATS

@@ -12,7 +12,7 @@ from typing import Any
 
 from grpc import StatusCode
 
-from arena.errors import ArenaError
+from arena.errors import ArenaError, suggestion
 from arena.loading.sources import read_target, written
 from arena.model.league import MAX_BOTS, League
 from arena.model.names import clean_name, name_key
@@ -27,7 +27,6 @@ from arena.server.inbound import Inbound
 from arena.server.log import notices
 from arena.server.outbound import Outbound
 from arena.server.tokens import Tokens
-from arena.errors import suggestion
 
 _MINUTE = 60.0
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
-from arena.protocol.limits import LONGEST_PAGE, USUAL_PAGE
+from arena.protocol.limits import MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
 from arena.results.reader import NoSuchGame, Results
 from arena.server.admission import Admission, hosted_bot
@@ -171,8 +171,8 @@ class Service:
     async def _page(
         self, request: pb.ListGamesRequest | pb.ListFaultsRequest, reader: str | None, **only: Any
     ) -> list[pb.Game]:
-        if not 0 <= request.limit <= LONGEST_PAGE or request.before < 0:
-            raise InputError(f"limit is from 1 to {LONGEST_PAGE}, and before is a game's id")
+        if not 0 <= request.limit <= MAX_PAGE or request.before < 0:
+            raise InputError(f"limit is from 1 to {MAX_PAGE}, and before is a game's id")
         games = self._results.games(
             bot=self._registry.spelling(request.bot) if request.bot else None,
             before=request.before or None,

@@ -17,7 +17,7 @@ from arena.executors.threads import Threads
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.connections import QUIET, keepalive
-from arena.protocol.limits import LARGEST_MESSAGE
+from arena.protocol.limits import MAX_MESSAGE_BYTES
 from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
 from arena.results.reader import Results
 from arena.results.values import Progress, Settings
@@ -38,7 +38,7 @@ SERVICE = "arena.v1.ArenaService"
 _OPTIONS = (
     *SERVER_OPTIONS,
     *keepalive(QUIET),
-    ("grpc.max_receive_message_length", LARGEST_MESSAGE),
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
 )
