@@ -1,8 +1,11 @@
 """The requests and replies of `BotService.Play`: writing each, and reading it at the other end."""
 
+import json
 import math
+from collections.abc import Mapping
 from functools import lru_cache
 from itertools import starmap
+from typing import Any
 
 from arena.driver import History, Seating
 from arena.model.faults import Faulted
@@ -13,7 +16,7 @@ from arena.protocol.moves import move_from, move_message
 from arena.protocol.views import write_view
 from arena.v1 import bot_pb2 as pb
 from arena.v1 import game_pb2
-from powergrid import InvalidMove, Move, Result, Rules, View
+from powergrid import Board, InvalidMove, Move, Result, Rules, View, new_game
 
 FAULT_CODES = {kind: pb.FaultKind.Value(f"FAULT_KIND_{kind.name}") for kind in FaultKind}
 READY = pb.PlayResponse(ready=pb.Ready())
@@ -22,18 +25,27 @@ _REPORTED_KINDS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, Fault
 _MAX_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
 
 
-def start(seating: Seating) -> pb.PlayRequest:
-    return pb.PlayRequest(
+def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.PlayRequest:
+    request = pb.PlayRequest(
         start=pb.Start(
-            board=board_message(seating.board),
             rules=game_pb2.Rules(**seating.rules.to_dict()),
             seats=seating.seats,
             seat=seating.seat,
             seed=seating.seed,
             areas=seating.areas,
             clock=pb.Clock(move_seconds=seating.clocks.move, bank_seconds=seating.clocks.bank),
+            options=options_text(options or {}),
         )
     )
+    request.start.board.CopyFrom(board_message(seating.board))
+    if seating.areas:
+        request.start.MergeFromString(_distances(seating.board, seating.seats, seating.areas))
+    return request
+
+
+def options_text(options: Mapping[str, Any]) -> str:
+    """JSON has no infinity or NaN, so those become strings, as in protobuf's JSON form."""
+    return json.dumps(json.loads(json.dumps(dict(options)), parse_constant=str))
 
 
 def seating_in(message: pb.Start) -> Seating:
@@ -74,12 +86,12 @@ def result_in(message: pb.GameOver) -> Result:
     )
 
 
-def answer(move: Move) -> pb.PlayResponse:
+def answer(move: Move, note: str = "") -> pb.PlayResponse:
     """Raises `Faulted` for a move so wrong that the protocol cannot carry it."""
     try:
         if len(str(move)) > _MAX_MOVE:
             raise InvalidMove("no move is that long")
-        return pb.PlayResponse(move=move_message(move))
+        return pb.PlayResponse(move=move_message(move), note=note)
     except InvalidMove as error:
         raise Faulted(FaultKind.ILLEGAL, f"{str(move)[:100]}: {error}") from error
 
@@ -105,6 +117,14 @@ def move_in(reply: pb.PlayResponse, seconds: float) -> Move:
         return move_from(reply.move)
     except InvalidMove as error:
         raise Faulted(FaultKind.ILLEGAL, str(error), seconds) from error
+
+
+@lru_cache(maxsize=256)
+def _distances(board: Board, seats: int, areas: tuple[str, ...]) -> bytes:
+    state = new_game(seats, board, 0, areas)
+    cities, distance = state.cities, state.distance
+    rows = [pb.Distances(city=a, costs=[distance(a, b) for b in cities]) for a in cities]
+    return pb.Start(distances=rows).SerializeToString()
 
 
 @lru_cache(maxsize=8192)

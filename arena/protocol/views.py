@@ -99,7 +99,11 @@ def _round(number: int, step: int, order: tuple[int, ...], areas: tuple[str, ...
 @_cached
 def _player(board: Board, player: Player) -> bytes:
     view = pb.View()
-    message = view.players.add(money=min(player.money, _MAX_MONEY), can_power=player.can_power)
+    message = view.players.add(
+        money=min(player.money, _MAX_MONEY),
+        can_power=player.can_power,
+        fuelled_capacity=player.fuelled_capacity,
+    )
     message.MergeFromString(
         _plants(board, player.plants) + _stock(*player.fuel.values()) + _network(player.cities)
     )

@@ -25,35 +25,37 @@ _sym_db = _symbol_database.Default()
 from arena.v1 import game_pb2 as arena_dot_v1_dot_game__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x61rena/v1/bot.proto\x12\x08\x61rena.v1\x1a\x13\x61rena/v1/game.proto\"\x8b\x01\n\x0bPlayRequest\x12 \n\x05start\x18\x01 \x01(\x0b\x32\x0f.arena.v1.StartH\x00\x12&\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x12.arena.v1.DecisionH\x00\x12\'\n\tgame_over\x18\x03 \x01(\x0b\x32\x12.arena.v1.GameOverH\x00\x42\t\n\x07request\"\x82\x01\n\x0cPlayResponse\x12 \n\x05ready\x18\x01 \x01(\x0b\x32\x0f.arena.v1.ReadyH\x00\x12\x1e\n\x04move\x18\x02 \x01(\x0b\x32\x0e.arena.v1.MoveH\x00\x12$\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x11.arena.v1.FailureH\x00\x42\n\n\x08response\"\xa1\x01\n\x05Start\x12\x1e\n\x05\x62oard\x18\x01 \x01(\x0b\x32\x0f.arena.v1.Board\x12\x1e\n\x05rules\x18\x02 \x01(\x0b\x32\x0f.arena.v1.Rules\x12\r\n\x05seats\x18\x03 \x01(\x05\x12\x0c\n\x04seat\x18\x04 \x01(\x05\x12\x0c\n\x04seed\x18\x05 \x01(\x04\x12\x1e\n\x05\x63lock\x18\x06 \x01(\x0b\x32\x0f.arena.v1.Clock\x12\r\n\x05\x61reas\x18\x07 \x03(\t\"3\n\x05\x43lock\x12\x14\n\x0cmove_seconds\x18\x01 \x01(\x01\x12\x14\n\x0c\x62\x61nk_seconds\x18\x02 \x01(\x01\"\x07\n\x05Ready\"\x97\x01\n\x08\x44\x65\x63ision\x12\x1c\n\x04view\x18\x01 \x01(\x0b\x32\x0e.arena.v1.View\x12(\n\x0blegal_moves\x18\x02 \x03(\x0b\x32\x13.arena.v1.LegalMove\x12#\n\x05moves\x18\x03 \x03(\x0b\x32\x14.arena.v1.PlayedMove\x12\x1e\n\x05\x63lock\x18\x04 \x01(\x0b\x32\x0f.arena.v1.Clock\"7\n\tLegalMove\x12\x1c\n\x04move\x18\x01 \x01(\x0b\x32\x0e.arena.v1.Move\x12\x0c\n\x04\x63ost\x18\x02 \x01(\x05\"8\n\nPlayedMove\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x1c\n\x04move\x18\x02 \x01(\x0b\x32\x0e.arena.v1.Move\"Q\n\x08GameOver\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.arena.v1.Result\x12#\n\x05moves\x18\x02 \x03(\x0b\x32\x14.arena.v1.PlayedMove\"=\n\x07\x46\x61ilure\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.arena.v1.FaultKind\x12\x0f\n\x07message\x18\x02 \x01(\t*\xb8\x01\n\tFaultKind\x12\x1a\n\x16\x46\x41ULT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41ULT_KIND_ILLEGAL\x10\x01\x12\x16\n\x12\x46\x41ULT_KIND_TIMEOUT\x10\x02\x12\x14\n\x10\x46\x41ULT_KIND_CRASH\x10\x03\x12\x16\n\x12\x46\x41ULT_KIND_STARTUP\x10\x04\x12\x15\n\x11\x46\x41ULT_KIND_MEMORY\x10\x05\x12\x1a\n\x16\x46\x41ULT_KIND_UNREACHABLE\x10\x06\x32G\n\nBotService\x12\x39\n\x04Play\x12\x15.arena.v1.PlayRequest\x1a\x16.arena.v1.PlayResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x12\x61rena/v1/bot.proto\x12\x08\x61rena.v1\x1a\x13\x61rena/v1/game.proto\"\x8b\x01\n\x0bPlayRequest\x12 \n\x05start\x18\x01 \x01(\x0b\x32\x0f.arena.v1.StartH\x00\x12&\n\x08\x64\x65\x63ision\x18\x02 \x01(\x0b\x32\x12.arena.v1.DecisionH\x00\x12\'\n\tgame_over\x18\x03 \x01(\x0b\x32\x12.arena.v1.GameOverH\x00\x42\t\n\x07request\"\x90\x01\n\x0cPlayResponse\x12 \n\x05ready\x18\x01 \x01(\x0b\x32\x0f.arena.v1.ReadyH\x00\x12\x1e\n\x04move\x18\x02 \x01(\x0b\x32\x0e.arena.v1.MoveH\x00\x12$\n\x07\x66\x61ilure\x18\x03 \x01(\x0b\x32\x11.arena.v1.FailureH\x00\x12\x0c\n\x04note\x18\x04 \x01(\tB\n\n\x08response\"\xda\x01\n\x05Start\x12\x1e\n\x05\x62oard\x18\x01 \x01(\x0b\x32\x0f.arena.v1.Board\x12\x1e\n\x05rules\x18\x02 \x01(\x0b\x32\x0f.arena.v1.Rules\x12\r\n\x05seats\x18\x03 \x01(\x05\x12\x0c\n\x04seat\x18\x04 \x01(\x05\x12\x0c\n\x04seed\x18\x05 \x01(\x04\x12\x1e\n\x05\x63lock\x18\x06 \x01(\x0b\x32\x0f.arena.v1.Clock\x12\r\n\x05\x61reas\x18\x07 \x03(\t\x12\x0f\n\x07options\x18\x08 \x01(\t\x12&\n\tdistances\x18\t \x03(\x0b\x32\x13.arena.v1.Distances\"(\n\tDistances\x12\x0c\n\x04\x63ity\x18\x01 \x01(\t\x12\r\n\x05\x63osts\x18\x02 \x03(\x05\"3\n\x05\x43lock\x12\x14\n\x0cmove_seconds\x18\x01 \x01(\x01\x12\x14\n\x0c\x62\x61nk_seconds\x18\x02 \x01(\x01\"\x07\n\x05Ready\"\x97\x01\n\x08\x44\x65\x63ision\x12\x1c\n\x04view\x18\x01 \x01(\x0b\x32\x0e.arena.v1.View\x12(\n\x0blegal_moves\x18\x02 \x03(\x0b\x32\x13.arena.v1.LegalMove\x12#\n\x05moves\x18\x03 \x03(\x0b\x32\x14.arena.v1.PlayedMove\x12\x1e\n\x05\x63lock\x18\x04 \x01(\x0b\x32\x0f.arena.v1.Clock\"7\n\tLegalMove\x12\x1c\n\x04move\x18\x01 \x01(\x0b\x32\x0e.arena.v1.Move\x12\x0c\n\x04\x63ost\x18\x02 \x01(\x05\"8\n\nPlayedMove\x12\x0c\n\x04seat\x18\x01 \x01(\x05\x12\x1c\n\x04move\x18\x02 \x01(\x0b\x32\x0e.arena.v1.Move\"Q\n\x08GameOver\x12 \n\x06result\x18\x01 \x01(\x0b\x32\x10.arena.v1.Result\x12#\n\x05moves\x18\x02 \x03(\x0b\x32\x14.arena.v1.PlayedMove\"=\n\x07\x46\x61ilure\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.arena.v1.FaultKind\x12\x0f\n\x07message\x18\x02 \x01(\t*\xb8\x01\n\tFaultKind\x12\x1a\n\x16\x46\x41ULT_KIND_UNSPECIFIED\x10\x00\x12\x16\n\x12\x46\x41ULT_KIND_ILLEGAL\x10\x01\x12\x16\n\x12\x46\x41ULT_KIND_TIMEOUT\x10\x02\x12\x14\n\x10\x46\x41ULT_KIND_CRASH\x10\x03\x12\x16\n\x12\x46\x41ULT_KIND_STARTUP\x10\x04\x12\x15\n\x11\x46\x41ULT_KIND_MEMORY\x10\x05\x12\x1a\n\x16\x46\x41ULT_KIND_UNREACHABLE\x10\x06\x32G\n\nBotService\x12\x39\n\x04Play\x12\x15.arena.v1.PlayRequest\x1a\x16.arena.v1.PlayResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'arena.v1.bot_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FAULTKIND']._serialized_start=970
-  _globals['_FAULTKIND']._serialized_end=1154
+  _globals['_FAULTKIND']._serialized_start=1083
+  _globals['_FAULTKIND']._serialized_end=1267
   _globals['_PLAYREQUEST']._serialized_start=54
   _globals['_PLAYREQUEST']._serialized_end=193
   _globals['_PLAYRESPONSE']._serialized_start=196
-  _globals['_PLAYRESPONSE']._serialized_end=326
-  _globals['_START']._serialized_start=329
-  _globals['_START']._serialized_end=490
-  _globals['_CLOCK']._serialized_start=492
-  _globals['_CLOCK']._serialized_end=543
-  _globals['_READY']._serialized_start=545
-  _globals['_READY']._serialized_end=552
-  _globals['_DECISION']._serialized_start=555
-  _globals['_DECISION']._serialized_end=706
-  _globals['_LEGALMOVE']._serialized_start=708
-  _globals['_LEGALMOVE']._serialized_end=763
-  _globals['_PLAYEDMOVE']._serialized_start=765
-  _globals['_PLAYEDMOVE']._serialized_end=821
-  _globals['_GAMEOVER']._serialized_start=823
-  _globals['_GAMEOVER']._serialized_end=904
-  _globals['_FAILURE']._serialized_start=906
-  _globals['_FAILURE']._serialized_end=967
-  _globals['_BOTSERVICE']._serialized_start=1156
-  _globals['_BOTSERVICE']._serialized_end=1227
+  _globals['_PLAYRESPONSE']._serialized_end=340
+  _globals['_START']._serialized_start=343
+  _globals['_START']._serialized_end=561
+  _globals['_DISTANCES']._serialized_start=563
+  _globals['_DISTANCES']._serialized_end=603
+  _globals['_CLOCK']._serialized_start=605
+  _globals['_CLOCK']._serialized_end=656
+  _globals['_READY']._serialized_start=658
+  _globals['_READY']._serialized_end=665
+  _globals['_DECISION']._serialized_start=668
+  _globals['_DECISION']._serialized_end=819
+  _globals['_LEGALMOVE']._serialized_start=821
+  _globals['_LEGALMOVE']._serialized_end=876
+  _globals['_PLAYEDMOVE']._serialized_start=878
+  _globals['_PLAYEDMOVE']._serialized_end=934
+  _globals['_GAMEOVER']._serialized_start=936
+  _globals['_GAMEOVER']._serialized_end=1017
+  _globals['_FAILURE']._serialized_start=1019
+  _globals['_FAILURE']._serialized_end=1080
+  _globals['_BOTSERVICE']._serialized_start=1269
+  _globals['_BOTSERVICE']._serialized_end=1340
 # @@protoc_insertion_point(module_scope)

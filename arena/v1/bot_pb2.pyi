@@ -114,6 +114,9 @@ class PlayResponse(_message.Message):
     READY_FIELD_NUMBER: _builtins.int
     MOVE_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
+    note: _builtins.str
+    """With a move: why the bot chose it, for whoever reads the replay."""
     @_builtins.property
     def ready(self) -> Global___Ready:
         """The reply to a start."""
@@ -132,10 +135,11 @@ class PlayResponse(_message.Message):
         ready: Global___Ready | None = ...,
         move: _game_pb2.Move | None = ...,
         failure: Global___Failure | None = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "move", b"move", "ready", b"ready", "response", b"response"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "move", b"move", "ready", b"ready", "response", b"response"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "move", b"move", "note", b"note", "ready", b"ready", "response", b"response"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["ready", "move", "failure"]  # noqa: Y015
     _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
@@ -156,12 +160,16 @@ class Start(_message.Message):
     SEED_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
     AREAS_FIELD_NUMBER: _builtins.int
+    OPTIONS_FIELD_NUMBER: _builtins.int
+    DISTANCES_FIELD_NUMBER: _builtins.int
     seats: _builtins.int
     """How many players there are, from 2 to 6. Two play against the Trust, which has no seat."""
     seat: _builtins.int
     """The bot's own seat, counted from 0."""
     seed: _builtins.int
     """Seed your random numbers with this, and your games can be repeated. It says nothing of the deal."""
+    options: _builtins.str
+    """The bot's options from the league, as the text of a JSON object: "{}" if it has none."""
     @_builtins.property
     def board(self) -> _game_pb2.Board: ...
     @_builtins.property
@@ -174,6 +182,10 @@ class Start(_message.Message):
     def areas(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The areas in play. Each view repeats them; here they let you work out paths before ready."""
 
+    @_builtins.property
+    def distances(self) -> _containers.RepeatedCompositeFieldContainer[Global___Distances]:
+        """One for each city in play, in the board's order."""
+
     def __init__(
         self,
         *,
@@ -184,14 +196,43 @@ class Start(_message.Message):
         seed: _builtins.int = ...,
         clock: Global___Clock | None = ...,
         areas: _abc.Iterable[_builtins.str] | None = ...,
+        options: _builtins.str = ...,
+        distances: _abc.Iterable[Global___Distances] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "clock", b"clock", "rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "board", b"board", "clock", b"clock", "rules", b"rules", "seat", b"seat", "seats", b"seats", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["areas", b"areas", "board", b"board", "clock", b"clock", "distances", b"distances", "options", b"options", "rules", b"rules", "seat", b"seat", "seats", b"seats", "seed", b"seed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Start: _TypeAlias = Start  # noqa: Y015
+
+@_typing.final
+class Distances(_message.Message):
+    """The cheapest paths from one city, through the areas in play."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CITY_FIELD_NUMBER: _builtins.int
+    COSTS_FIELD_NUMBER: _builtins.int
+    city: _builtins.str
+    @_builtins.property
+    def costs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The cost to each city, in the order of Start.distances."""
+
+    def __init__(
+        self,
+        *,
+        city: _builtins.str = ...,
+        costs: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["city", b"city", "costs", b"costs"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Distances: _TypeAlias = Distances  # noqa: Y015
 
 @_typing.final
 class Clock(_message.Message):

@@ -508,9 +508,12 @@ class Player(_message.Message):
     FUEL_FIELD_NUMBER: _builtins.int
     CITIES_FIELD_NUMBER: _builtins.int
     CAN_POWER_FIELD_NUMBER: _builtins.int
+    FUELLED_CAPACITY_FIELD_NUMBER: _builtins.int
     money: _builtins.int
     can_power: _builtins.int
     """How many cities the player could power now, with this fuel and this network."""
+    fuelled_capacity: _builtins.int
+    """How many cities the plants could power with this fuel, if the network were large enough."""
     @_builtins.property
     def plants(self) -> _containers.RepeatedCompositeFieldContainer[Global___Plant]:
         """Lowest first. At most three, or four until one is scrapped."""
@@ -531,10 +534,11 @@ class Player(_message.Message):
         fuel: Global___Fuels | None = ...,
         cities: _abc.Iterable[_builtins.str] | None = ...,
         can_power: _builtins.int = ...,
+        fuelled_capacity: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["fuel", b"fuel"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_power", b"can_power", "cities", b"cities", "fuel", b"fuel", "money", b"money", "plants", b"plants"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["can_power", b"can_power", "cities", b"cities", "fuel", b"fuel", "fuelled_capacity", b"fuelled_capacity", "money", b"money", "plants", b"plants"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,8 +1,10 @@
 import contextlib
+import json
 import math
 import random
 
 import pytest
+from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError
 
 import powergrid
@@ -11,6 +13,7 @@ from arena.model.faults import Faulted
 from arena.model.specs import Clocks
 from arena.protocol import messages
 from arena.protocol.boards import board_from, board_message
+from arena.protocol.json_form import json_line
 from arena.protocol.moves import move_from
 from arena.protocol.views import view_from
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
@@ -59,6 +62,9 @@ def test_every_decision_says_all_that_its_view_does(seats, board):
             (plant.number, plant.powers) for plant in view.current_market
         ]
         assert [p.can_power for p in told.players] == [p.can_power for p in view.players]
+        assert [p.fuelled_capacity for p in told.players] == [
+            player.fuelled_capacity for player in view.players
+        ]
         assert told.supply.oil == view.supply["oil"]
 
 
@@ -74,6 +80,49 @@ def test_a_start_survives(rules):
     board, clocks = load_board("europe"), Clocks(math.inf, 0, math.inf)
     seating = Seating(board, rules, 5, 4, 2**64 - 1, clocks, board.zones(5)[0])
     assert messages.seating_in(messages.start(seating).start) == seating
+
+
+def test_a_start_holds_the_options_and_the_distances():
+    state = powergrid.new_game(3, "north_america", 5)
+    seating = Seating(state.board, Rules(), 3, 0, 1, Clocks(), state.areas)
+    start = messages.start(seating, {"depth": 2**60, "name": "é", "caps": [math.inf]}).start
+    assert json.loads(start.options) == {"depth": 2**60, "name": "é", "caps": ["Infinity"]}
+    assert messages.start(seating).start.options == "{}"
+    assert tuple(row.city for row in start.distances) == state.cities
+    for row in start.distances:
+        assert row.costs == [state.distance(row.city, city) for city in state.cities]
+
+
+def strict_json(request):
+    line = json_line(request)
+    assert line.isascii()
+    assert line.index(b"\n") == len(line) - 1
+    return json.loads(line, parse_constant=pytest.fail)
+
+
+def as_protobuf_writes_it(request):
+    return MessageToDict(
+        request, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+
+
+@pytest.mark.parametrize(("seats", "board"), [(2, odd_board()), (5, "north_america")], ids=str)
+def test_the_json_form_is_protobufs_own_with_the_text_of_each_legal_move(seats, board):
+    for number, state in enumerate(positions(seats, board, discount_token=True)):
+        if number % 5 == 0:
+            view, played = state.view(state.to_move), [(1, state.legal_moves()[0])]
+            request = messages.decision(view, played, 0.25, math.inf)
+            expected = as_protobuf_writes_it(request)
+            listed = expected["decision"]["legal_moves"]
+            for legal, move in zip(listed, view.legal_moves(), strict=True):
+                legal["text"] = str(move)
+            assert strict_json(request) == expected
+    seating = Seating(state.board, Rules(), seats, 0, 2**53, Clocks(), state.areas)
+    for request in (
+        messages.start(seating, {"a": "\n\u2028é"}),
+        messages.game_over(state.result(), played),
+    ):
+        assert strict_json(request) == as_protobuf_writes_it(request)
 
 
 @pytest.mark.parametrize(
