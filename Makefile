@@ -8,8 +8,13 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 BUILD := .venv/build-$(shell find pyproject.toml arena bots engine proto examples/file examples/node \
 	-name node_modules -prune -o -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum | cut -d ' ' -f 1)
 LIBRARIES := .venv/libraries-$(shell cksum < pyproject.toml | cut -d ' ' -f 1)
+# An environment with what building needs, which is kept from one build to the next.
+TOOLS := .venv/tools
 
-.PHONY: league install test lint bench clean
+.PHONY: league install test quick lint bench clean
+
+# These two are slow to start unless Python may keep what it compiles.
+league quick: export PYTHONDONTWRITEBYTECODE =
 
 league: install
 	$(BIN)/arena run tournaments/league.toml
@@ -18,6 +23,9 @@ install: setup-base
 
 test: setup-base+rl+test
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+quick: setup-base+rl+test
+	$(BIN)/pytest --quick -q -rfE -n auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: setup-base+rl+test+lint
 	$(BIN)/ruff check .
@@ -41,26 +49,35 @@ $(BIN)/pip:
 
 # The engine compiles while the libraries install.
 setup-%: $(BIN)/pip
-	@$(MAKE) --silent -j2 $(BUILD)/compiled $(LIBRARIES)-$*
+	@$(MAKE) --silent -j2 $(BUILD)/built $(LIBRARIES)-$*
 	@$(MAKE) --silent $(BUILD)/installed
 
-$(BUILD)/compiled:
-	@echo "Compiling the engine. This takes a minute or two."
+# The compiled modules are reused unless something that they depend on has changed.
+$(BUILD)/built: $(LIBRARIES).tools
 	rm -rf .venv/build-*
-	$(PIP) wheel --no-deps --wheel-dir $(BUILD) .
+	POWERGRID_BUILD_CACHE="$(CURDIR)/.venv/compiled" $(TOOLS)/bin/python -m hatchling build \
+		--target wheel --directory $(BUILD)
+	touch $@
+
+$(LIBRARIES).tools:
+	$(BIN)/python -m venv --clear --without-pip $(TOOLS)
+	$(BIN)/python -c '$(READ); print(*p["build-system"]["requires"], sep="\n")' > $@.txt
+	$(PIP) --python $(TOOLS)/bin/python install --no-compile -r $@.txt
 	touch $@
 
 $(BUILD)/installed:
 	$(PIP) install --no-deps --force-reinstall $(BUILD)/*.whl
 	touch $@
 
-# What pyproject.toml requires, with the extras that follow "base", as in base+rl+test.
-LIST := import sys, tomllib; p = tomllib.load(sys.stdin.buffer)["project"]; \
+READ := import sys, tomllib; p = tomllib.load(open("pyproject.toml", "rb"))
+# What the project requires, with the extras that follow "base", as in base+rl+test.
+LIST := $(READ)["project"]; \
 	extras = [r for e in sys.argv[1].split("+")[1:] for r in p["optional-dependencies"][e]]; \
 	print(*p["dependencies"], *extras, sep="\n")
 
+# A league imports a small part of Ray and SciPy, so it does not wait for the rest to be compiled.
 $(LIBRARIES)-%:
 	@echo "Installing the libraries in .venv."
-	$(BIN)/python -c '$(LIST)' $* < pyproject.toml > $@.txt
-	$(PIP) install -r $@.txt
+	$(BIN)/python -c '$(LIST)' $* > $@.txt
+	$(PIP) install $(if $(filter base,$*),--no-compile) -r $@.txt
 	touch $@
