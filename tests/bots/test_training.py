@@ -40,6 +40,7 @@ def test_the_bot_and_its_trainer_read_the_network_alike():
     assert judged == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_the_shipped_network_foretells_games_and_fitting_learns_to():
     games = fit_prospects.Games(4, 20, random.Random(99))
 

@@ -75,6 +75,7 @@ def check_plants(before, after):
 
 @pytest.mark.parametrize(("board", "seats"), TABLES)
 @pytest.mark.parametrize("states", [random_states, greedy_states])
+@pytest.mark.slow
 def test_every_listed_move_is_accepted_and_conserves_everything(board, seats, states):
     for seed, options in ((1, {}), (2, UNUSUAL)):
         for state in states(board, seats, seed, **options):

@@ -138,6 +138,7 @@ def test_the_plan_does_not_depend_on_the_seed():
 
 
 @pytest.mark.parametrize("league", [(60, 6, 600), (6, 4, 4000)])
+@pytest.mark.slow
 def test_memory_is_level(league):
     games = league_schedule(league_of(*league), Stored(1)).games()
     assert len(list(itertools.islice(games, 3000))) == 3000

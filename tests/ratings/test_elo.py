@@ -73,6 +73,7 @@ def test_two_players_get_ordinary_elo():
 
 
 @pytest.mark.parametrize("seats", [2, 4, 6])
+@pytest.mark.slow
 def test_intervals_hold_the_truth_95_times_in_100(seats):
     for share in coverage(seats, leagues=400):
         assert 0.93 <= share <= 0.97

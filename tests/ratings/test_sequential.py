@@ -67,6 +67,7 @@ def test_batches_make_no_difference():
 
 
 @pytest.mark.parametrize(("gap", "expected"), [(0, 0.05), (50, 0.95)])
+@pytest.mark.slow
 def test_it_errs_as_often_as_asked(gap, expected):
     stronger, _ = simulate(Question(elo1=50), gap, level=0.2, duels=2000)
     assert stronger == pytest.approx(expected, abs=0.015)
