@@ -155,7 +155,7 @@ def _size_that_holds(path: Path, keys: set[int]) -> int:
 
 def _games(path: Path) -> Counter[object]:
     with Results(path) as results:
-        records = map(results.record, list(results.ids()))
+        records = (results.record(game.id) for game in results.games())
         return Counter(
             (record.key, hash(tuple(turn.move for turn in record.moves))) for record in records
         )

@@ -13,6 +13,7 @@ from arena.cli import arguments, playing
 from arena.errors import InputError
 from arena.model.league import League
 from arena.ratings.sequential import Question, Verdict
+from arena.results.values import Kind
 from arena.schedules.duel import MAX_GAMES, Duel, duel_league
 from arena.terminal.duel import DuelDisplay, DuelView
 from arena.terminal.text import plural
@@ -69,7 +70,7 @@ def main(args: argparse.Namespace) -> int:
         playing.say_when_stopped(stop, lambda: f"{again} goes on.")
         display = stop.cleanup.enter_context(DuelDisplay(stderr=args.json))
         tournament = playing.tournament(args, path, display, stop)
-        resumption = Resumption(league, path, make, restart=args.restart)
+        resumption = Resumption(league, path, make, kind=Kind.DUEL, restart=args.restart)
         results = resumption.begin(tournament)
         duel, shown = resumption.schedule, None
         if duel.remaining:

@@ -2,13 +2,14 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import powergrid
 from arena.errors import ArenaError
+from arena.model.specs import Clocks
 from powergrid import Board, Move, Rules, State
 
 _TICKS_PER_SECOND = 10_000
@@ -50,6 +51,9 @@ class SeatRecord:
     think_time: float = 0.0  # seconds charged over the whole game
     longest_think: float = 0.0
     cpu_time: float | None = None  # None for a bot on another machine
+    # Options may hold an author's secrets, so lists of games leave these two empty.
+    options: Mapping[str, Any] = field(default_factory=dict, repr=False, hash=False)
+    bundle: str = ""  # the digest of the files that played, if they are kept
 
 
 class Turn(NamedTuple):
@@ -73,6 +77,7 @@ class Record:
     truncated: bool
     seats: tuple[SeatRecord, ...]
     transcript: bytes = field(repr=False)  # packed where the game was played; see `pack`
+    clocks: Clocks | None = None  # None for a game that was stored in format 1
 
     @property
     def moves(self) -> list[Turn]:

@@ -98,6 +98,7 @@ class BotSpec:
     memory: int | None = None  # resident bytes
     cpus: float | None = None
     gpus: float = 0
+    bundle: str = ""  # the digest of its kept files, if any are kept
 
     @staticmethod
     def of(bot: object) -> "BotSpec":

@@ -230,6 +230,8 @@ class Referee:
                     think_time=think_time,
                     longest_think=max(thinks, default=0.0),
                     cpu_time=seat.cpu_time(think_time) if seat else None,
+                    options=bot.options,
+                    bundle=bot.bundle,
                 )
             )
         movers, moves = zip(*self.history, strict=True)
@@ -243,6 +245,7 @@ class Referee:
             truncated=result.truncated,
             seats=tuple(seats),
             transcript=pack(movers, moves, self._seconds),
+            clocks=game.clocks,
         )
 
     def _seating(self, seat: int) -> Seating:

@@ -4,11 +4,13 @@ Each function runs inside its caller's transaction.
 """
 
 import json
+import math
 import secrets
+import time
 from collections.abc import Sequence
 
 from arena.errors import ArenaError
-from arena.model.specs import BotSpec
+from arena.model.specs import BotSpec, Clocks
 from arena.results.database import Database
 from arena.results.schema import MAX_BOTS
 from arena.results.values import Entrant
@@ -28,13 +30,18 @@ def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> N
         database.rows("UPDATE bots SET counts = 0, current = current AND submitted")
     database.rows("UPDATE bots SET online = CASE WHEN submitted THEN online AND 0 END")
     for bot in bots:
-        id = make_current(database, bot.name, bot.version)
+        id = make_current(database, bot.name, bot.version, bot.bundle)
         database.rows("UPDATE bots SET submitted = 0, online = NULL WHERE id = ?", [id])
 
 
-def make_current(database: Database, name: str, version: str) -> int:
+def make_current(database: Database, name: str, version: str, bundle: str) -> int:
     """Put one version of a bot in the table, in place of any other, and return its id."""
-    database.rows("INSERT OR IGNORE INTO bots (name, version) VALUES (?, ?)", [name, version])
+    database.rows(
+        "INSERT INTO bots (name, version, arrived, bundle) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (name, version) DO UPDATE SET bundle = excluded.bundle "
+        "WHERE excluded.bundle != ''",
+        [name, version, int(time.time()), bundle],
+    )
     [(id,)] = database.rows("SELECT id FROM bots WHERE name = ? AND version = ?", [name, version])
     if id > MAX_BOTS:
         raise ArenaError(
@@ -65,10 +72,11 @@ def excluded(database: Database) -> list[tuple[str, int]]:
 
 
 def recount(database: Database) -> None:
-    """Bring `games.counts` in line with the bots' and the boards'."""
+    """Bring `games.counts` in line with the bots, the boards and the table `exclusions`."""
     database.rows(
         """UPDATE games SET counts = NOT counts WHERE counts = (
             board IN (SELECT id FROM boards WHERE NOT counts) OR
+            id IN (SELECT game FROM exclusions) OR
             id IN (SELECT game FROM appearances WHERE bot IN (SELECT id FROM bots WHERE NOT counts))
         )"""
     )
@@ -78,6 +86,25 @@ def recount(database: Database) -> None:
 def revise(database: Database) -> None:
     """Tell readers that games which they have counted may have changed."""
     database.put("revision", secrets.token_hex(8))
+
+
+def describe_clocks(before: Clocks | None, after: Clocks | None) -> list[str]:
+    """A sentence about a change of clock, for a file that has games."""
+    if before is None or after is None or before == after:
+        return []
+    changes = [
+        f"{name} was {_limit(old)} and is now {_limit(new)}"
+        for (name, old), new in zip(vars(before).items(), vars(after).values(), strict=True)
+        if old != new
+    ]
+    return [
+        f"The clock has changed: {'; '.join(changes)}. The stored games still count, and "
+        "'arena games --json' shows each one's clock."
+    ]
+
+
+def _limit(seconds: float) -> str:
+    return "off" if math.isinf(seconds) else f"{seconds:g} s"
 
 
 def describe_changes(

@@ -14,7 +14,8 @@ from pathlib import Path
 from typing import Any
 
 from arena.errors import ArenaError, InputError
-from arena.results.schema import APPLICATION_ID, FORMAT, TABLES
+from arena.results import formats
+from arena.results.schema import APPLICATION_ID, FORMAT
 
 _TIMEOUT = 30  # seconds to wait for another process's lock
 _PAGE_SIZE = 8192  # a game's moves fill most of a 4 KB page's half, and would waste the rest
@@ -46,7 +47,10 @@ class Damaged(Unusable):
 
 
 class Database:
-    """One connection, which threads may share. Only a `writable` one creates or changes a file."""
+    """One connection, which threads may share. Only a `writable` one creates or changes a file.
+
+    Queries are written for the newest format. While the file `is_old`, views supply what it lacks.
+    """
 
     connection: sqlite3.Connection
     _connected_to: tuple[object, ...] | None
@@ -55,6 +59,7 @@ class Database:
         self.path = path
         self.lock = threading.RLock()
         self._writable = writable
+        self.is_old = self._had_views = False
         self._connect()
 
     def close(self) -> None:
@@ -64,6 +69,8 @@ class Database:
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         """Fetch a whole answer, so that no reader keeps the write-ahead log from shrinking."""
         with self.lock, self.explaining():
+            if not self.connection.in_transaction:
+                self._match_format()
             return self.connection.execute(sql, values).fetchall()
 
     def get(self, key: str) -> Any:
@@ -84,6 +91,7 @@ class Database:
                 return
             try:
                 self.connection.execute("BEGIN IMMEDIATE" if self._writable else "BEGIN")
+                self._match_format()
                 yield self.connection
                 self.connection.commit()
             except BaseException:
@@ -97,12 +105,11 @@ class Database:
     def is_blank(self) -> bool:
         return not self.rows("SELECT 1 FROM sqlite_master LIMIT 1")
 
-    def create(self) -> None:
-        """Make the tables, inside the transaction that gives them their first contents."""
-        for statement in TABLES:
-            self.rows(statement)
-        self.rows(f"PRAGMA application_id = {APPLICATION_ID}")
-        self.rows(f"PRAGMA user_version = {FORMAT}")
+    def upgrade(self) -> None:
+        """Bring an old file to the newest format, in one transaction."""
+        with self.transaction() as connection:
+            formats.drop_views(connection)
+            formats.upgrade(connection)
 
     def follow(self) -> bool:
         """Reconnect if the file has been replaced. Returns whether it did."""
@@ -164,6 +171,7 @@ class Database:
                 isolation_level=None,
                 check_same_thread=False,
             )
+            self.connection.execute("PRAGMA temp_store = MEMORY")
         try:
             self._check_format()
             self._configure()
@@ -171,6 +179,20 @@ class Database:
             self.connection.close()
             raise
         self._connected_to = self._fingerprint()
+
+    def _match_format(self) -> None:
+        """Add or drop the views. A writer may upgrade or restore the file under a reader."""
+        execute = self.connection.execute
+        old = execute("PRAGMA user_version").fetchall() == [(1,)]
+        self.is_old = old
+        if not (old or self._had_views):
+            return
+        # A rollback undoes adding and dropping alike, so ask whether they are there.
+        self._had_views = True
+        if old != bool(execute("SELECT 1 FROM sqlite_temp_master LIMIT 1").fetchall()):
+            execute("PRAGMA query_only = OFF")
+            (formats.add_views if old else formats.drop_views)(self.connection)
+            execute(f"PRAGMA query_only = {not self._writable}")
 
     def _check_format(self) -> None:
         if self.is_blank():

@@ -10,15 +10,17 @@ from typing import Any, Self
 from arena.errors import InputError
 from arena.model.record import Record
 from arena.results.database import Database
-from arena.results.rows import GAME_COLUMNS, RowDecoder, expect, read_entrant
+from arena.results.rows import BOT_COLUMNS, GAME_COLUMNS, RowDecoder, expect, read_entrant
 from arena.results.schema import SEAT
-from arena.results.values import Entrant, Game, Played, Progress, Settings
+from arena.results.values import Entrant, Game, Kind, Played, Progress, Settings, clocks_from_dict
 from powergrid import Board, Rules
 
 SILENCE = 15  # seconds without a report, after which a run is taken to have been killed
 
 _PAGE = 2000
 _LAST_ID = 2**63 - 1
+_COMMANDS = {Kind.LEAGUE: "run", Kind.DUEL: "duel", Kind.TUNING: "tune", Kind.CONTEST: "serve"}
+_SHARING = {Kind.LEAGUE, Kind.CONTEST}  # until there is an entrant
 
 
 class NoSuchGame(InputError):
@@ -51,7 +53,13 @@ class Results:
         """The league as it was last run."""
         stored = self.database.get("settings")
         with self.database.decoding("the league's settings"):
-            settings = Settings(**stored | {"rules": Rules(**stored["rules"])})
+            clocks = stored.get("clocks")
+            stored |= {
+                "rules": Rules(**stored["rules"]),
+                "kind": Kind(stored["kind"]) if "kind" in stored else self._infer_kind(stored),
+                "clocks": clocks and clocks_from_dict(clocks),
+            }
+            settings = Settings(**stored)
             expect(str, settings.name, settings.anchor or "")
             expect(int, settings.seats, settings.seed or 0)
             if settings.seats < 2:
@@ -75,6 +83,14 @@ class Results:
         if not self.database.rows("SELECT 1 FROM games LIMIT 1"):
             return
         old = self.settings
+        # Format 1 does not say its kind, so the name overrules what was inferred.
+        same = old.kind == settings.kind or (self.database.is_old and old.name == settings.name)
+        if not (same or {old.kind, settings.kind} == _SHARING):
+            raise InputError(
+                f"{self.path} holds the games of 'arena {_COMMANDS[old.kind]}', and those of "
+                f"'arena {_COMMANDS[settings.kind]}' would spoil its results. Play them apart "
+                "with --results FILE"
+            )
         before = {"seats": old.seats, **old.rules.to_dict()}
         now = {"seats": settings.seats, **settings.rules.to_dict()}
         changes = [
@@ -107,10 +123,7 @@ class Results:
 
     def entrants(self) -> list[Entrant]:
         """Every version of every bot, oldest first."""
-        rows = self.database.rows(
-            "SELECT id, name, version, owner, submitted, current, counts, online, address, details "
-            "FROM bots ORDER BY id"
-        )
+        rows = self.database.rows(f"SELECT {BOT_COLUMNS} FROM bots ORDER BY id")
         with self.database.decoding("the list of bots"):
             return [read_entrant(*row) for row in rows]
 
@@ -132,15 +145,15 @@ class Results:
         return int(self.database.rows("SELECT max(id) FROM games")[0][0] or 0)
 
     def keys(self) -> Iterator[int]:
-        """The key of every stored game, in rising order."""
-        return (key for (key,) in self._stream("key", "key"))
+        """The key of every stored game but those that were set aside to be replayed, rising."""
+        return (key for (key,) in self._stream("key", "key") if key >= 0)
 
     def ids(self) -> Iterator[int]:
         """The number of every stored game, in rising order."""
         return (id for (id,) in self._stream("id", "id"))
 
     def played(self) -> Iterator[Played]:
-        """Every stored game, whether it counts or not."""
+        """Every stored game, whether it counts or not, but for those set aside to be replayed."""
         return self._played(self._stream("id", "id, key, board, seats"))
 
     def earlier(self, lineup: str) -> Iterator[Played]:
@@ -164,20 +177,24 @@ class Results:
         """A game with all that it takes to play it again."""
         with self.database.transaction():
             game = self.game(id)
-            key, deal, board, seed, transcript = self._row(
+            key, deal, board, seed, transcript, setups = self._row(
                 id,
-                "games.key, deals.key, boards.data, seed, transcript",
+                "coalesce(exclusions.key, games.key), deals.key, boards.data, seed, transcript, "
+                "games.setups",
                 "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
-                "LEFT JOIN moves ON game = games.id",
+                "LEFT JOIN moves ON moves.game = games.id "
+                "LEFT JOIN exclusions ON exclusions.game = games.id AND cause = 'replayed'",
             )
-            rules = self._decoder().settings.rules
+            decoder = self._decoder()
+            with self.database.decoding(f"game {id}"):
+                seats = decoder.with_setups(game.seats, setups)
         with self.database.decoding(f"game {id}"):
             expect(int, key, deal)
             expect(bytes, transcript)
             if board not in self._boards:
                 self._boards[board] = Board.from_dict(json.loads(board))
-            setup = key, deal, int(seed, 16), self._boards[board], rules
-            return Record(*setup, game.rounds, game.truncated, game.seats, transcript)
+            setup = key, deal, int(seed, 16), self._boards[board], decoder.settings.rules
+            return Record(*setup, game.rounds, game.truncated, seats, transcript, game.clocks)
 
     def games(
         self,
@@ -229,6 +246,12 @@ class Results:
     def _connect(self) -> Database:
         return Database(self.path)
 
+    def _infer_kind(self, settings: dict[str, Any]) -> Kind:
+        """Of format 1, where a duel has this name, and only a run notes its line-up."""
+        named = settings["name"].endswith(f" against {settings['anchor']}")
+        run = self.database.rows("SELECT 1 FROM league WHERE key = 'lineup'")
+        return Kind.DUEL if named and not run else Kind.LEAGUE
+
     def _lineup(self) -> tuple[str | None, int]:
         """The last line-up, and the number of the last game before it."""
         with self.database.decoding("the league's line-up"):
@@ -258,6 +281,8 @@ class Results:
         digests = dict(self.database.rows("SELECT id, digest FROM boards"))
         with self.database.decoding("a game"):
             for _, key, board, seats in rows:
+                if key < 0:
+                    continue
                 ids, places, _, faulted, *_ = zip(*SEAT.iter_unpack(seats), strict=False)
                 names = tuple(map(bots.__getitem__, ids))
                 yield Played(key, digests[board], names, places, tuple(map(bool, faulted)))

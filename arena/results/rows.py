@@ -3,14 +3,20 @@
 import json
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from arena.model.record import Fault, FaultKind
+from arena.model.record import Fault, FaultKind, SeatRecord
+from arena.model.specs import Clocks
 from arena.results.database import Database
-from arena.results.schema import MAX_BOTS, unpack_seats
-from arena.results.values import Entrant, Game, Settings
+from arena.results.schema import MAX_BOTS, SETUP, unpack_seats
+from arena.results.values import Cause, Entrant, Game, Settings
 
-GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, counts, seats"
+GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, counts, seats, clock"
+BOT_COLUMNS = (
+    "id, name, version, owner, submitted, current, counts, online, address, details, "
+    "arrived, bundle, private, baseline, failure"
+)
 
 _LAST_SECOND = 2**35
 
@@ -29,12 +35,17 @@ class RowDecoder:
         self._database, self._boards = database, boards
         self._bots = {bot.id: (bot.name, bot.version) for bot in entrants}
         self._owners = {(bot.name, bot.version): bot.owner for bot in entrants}
+        self._left = {(bot.name, bot.version) for bot in entrants if not bot.counts}
+        with database.decoding("the list of clocks"):
+            self._clocks: dict[int | None, Clocks | None] = {None: None}
+            for id, *limits in database.rows("SELECT id, move, bank, start FROM clocks"):
+                self._clocks[id] = Clocks(*map(float, limits))
 
     def games(self, rows: Sequence[Any]) -> list[Game]:
         """The games in rows of `GAME_COLUMNS`."""
         faults = self._faults([row[0] for row in rows])
         games = []
-        for id, deal, board, rounds, truncated, finished, counts, packed in rows:
+        for id, deal, board, rounds, truncated, finished, counts, packed, clock in rows:
             with self._database.decoding(f"game {id}"):
                 expect(int, id, deal, rounds, finished)
                 seats = tuple(unpack_seats(packed, self._bots, faults.get(id, {})))
@@ -42,8 +53,32 @@ class RowDecoder:
                     raise ValueError("its seats or its date are wrong")
                 owners = tuple(self._owners[seat.bot, seat.version] for seat in seats)
                 summary = id, deal, self._boards[board], rounds, bool(truncated)
-                games.append(Game(*summary, seats, owners, finished, bool(counts)))
+                state = finished, bool(counts), self._clocks[clock]
+                cause, reason = (None, "") if counts else self._exclusion(id, seats)
+                games.append(Game(*summary, seats, owners, *state, cause, reason))
         return games
+
+    def with_setups(
+        self, seats: tuple[SeatRecord, ...], packed: bytes | None
+    ) -> tuple[SeatRecord, ...]:
+        """Seats with the options and bundles that `games.setups` names."""
+        if packed is None:
+            return seats
+        pairs = zip(seats, SETUP.iter_unpack(packed), strict=True)
+        return tuple(self._with_setup(seat, id) if id else seat for seat, (id,) in pairs)
+
+    def _with_setup(self, seat: SeatRecord, id: int) -> SeatRecord:
+        sql = "SELECT options, bundle FROM setups WHERE id = ?"
+        [(options, bundle)] = self._database.rows(sql, [id])
+        expect(str, bundle)
+        return replace(seat, options=dict(json.loads(options)), bundle=bundle)
+
+    def _exclusion(self, game: int, seats: Sequence[SeatRecord]) -> tuple[Cause, str]:
+        sql = "SELECT cause, reason FROM exclusions WHERE game = ? ORDER BY cause != 'void'"
+        for cause, reason in self._database.rows(sql, [game]):
+            return Cause(cause), str(reason)
+        left = any((seat.bot, seat.version) in self._left for seat in seats)
+        return Cause.BOT if left else Cause.BOARD, ""
 
     def _faults(self, games: list[int]) -> dict[int, dict[int, Fault]]:
         found: dict[int, dict[int, Fault]] = defaultdict(dict)
@@ -60,12 +95,30 @@ class RowDecoder:
 
 
 def read_entrant(id: int, name: str, version: str, owner: str | None, *state: Any) -> Entrant:
-    submitted, current, counts, online, address, details = state
-    expect(str, name, version, owner or "", address or "")
+    submitted, current, counts, online, address, details = state[:6]
+    arrived, bundle, private, baseline, failure = state[6:]
+    expect(str, name, version, owner or "", address or "", bundle, failure or "")
+    if arrived is not None and not (isinstance(arrived, int) and 0 <= arrived < _LAST_SECOND):
+        raise ValueError(f"the date of bot {id} is wrong")
     if not 0 < id <= MAX_BOTS:
         raise ValueError(f"no bot can have the number {id}")
-    flags = bool(submitted), bool(current), bool(counts), None if online is None else bool(online)
-    return Entrant(id, name, version, owner, *flags, address, dict(json.loads(details)))
+    return Entrant(
+        id,
+        name,
+        version,
+        owner,
+        submitted=bool(submitted),
+        current=bool(current),
+        counts=bool(counts),
+        online=None if online is None else bool(online),
+        address=address,
+        details=dict(json.loads(details)),
+        arrived=arrived,
+        bundle=bundle,
+        private=bool(private),
+        baseline=bool(baseline),
+        failure=failure,
+    )
 
 
 def expect(kind: type, *values: object) -> None:

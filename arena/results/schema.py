@@ -1,4 +1,7 @@
-"""Format 1 of the results file. Any change to it needs a new number and a way to upgrade."""
+"""The results file's tables. Format 2 is format 1 with more tables and columns.
+
+Any change to a released format needs a new number and a way to upgrade.
+"""
 
 import math
 import struct
@@ -7,10 +10,10 @@ from collections.abc import Iterator, Mapping
 from arena.model.record import Fault, SeatRecord
 
 APPLICATION_ID = int.from_bytes(b"PGAr", "big")
-FORMAT = 1
+FORMAT = 2
 MAX_BOTS = 4000  # versions, current or not: rating them takes memory by the square
 
-TABLES = (
+FORMAT_1 = (
     "CREATE TABLE league (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
     """CREATE TABLE boards (
         id INTEGER PRIMARY KEY,
@@ -69,6 +72,89 @@ TABLES = (
     )""",
     "CREATE INDEX faults_by_bot ON faults (bot, game)",
 )
+
+# By table: each new column's name, its definition, and its value in a file of format 1.
+ADDED_COLUMNS = {
+    "bots": (
+        (
+            "arrived",  # Unix time. Format 1 has only the time of a version's first game
+            "INTEGER",
+            "(SELECT finished FROM main.games WHERE games.id = "
+            "(SELECT min(game) FROM appearances WHERE bot = bots.id))",
+        ),
+        ("bundle", "TEXT NOT NULL DEFAULT ''", "''"),  # the digest of its newest one
+        # Its notes, output and fault messages are for its owner and the organiser alone.
+        ("private", "INTEGER NOT NULL DEFAULT 0", "owner IS NOT NULL"),
+        ("baseline", "INTEGER NOT NULL DEFAULT 0", "0"),
+        ("failure", "TEXT", "NULL"),  # why it could not be loaded
+    ),
+    "games": (
+        ("clock", "INTEGER REFERENCES clocks", "NULL"),
+        ("setups", "BLOB", "NULL"),  # a `SETUP` for each seat, or NULL if all would be 0
+    ),
+    "moves": (("notes", "BLOB", "NULL"),),  # deflated JSON: the text, by move number from 0
+}
+
+ADDED_TABLES = {
+    "clocks": """(
+        id INTEGER PRIMARY KEY,
+        move REAL NOT NULL,
+        bank REAL NOT NULL,
+        start REAL NOT NULL,
+        UNIQUE (move, bank, start)
+    )""",
+    # Apart from `bots`, since one version may play with many options, and from many bundles.
+    "setups": """(
+        id INTEGER PRIMARY KEY,
+        options TEXT NOT NULL,
+        bundle TEXT NOT NULL,
+        UNIQUE (options, bundle)
+    )""",
+    # Games that stay out of the table whatever their bots and boards do. `cause` is 'void' or
+    # 'replayed'. A replayed game hands its `key` to the new one, and has -id in `games.key`.
+    "exclusions": """(
+        game INTEGER NOT NULL REFERENCES games,
+        cause TEXT NOT NULL,
+        reason TEXT NOT NULL DEFAULT '',
+        key INTEGER,
+        PRIMARY KEY (game, cause)
+    ) WITHOUT ROWID""",
+    # The organiser's log. `arguments` is JSON, and `undone` is a time.
+    "actions": """(
+        id INTEGER PRIMARY KEY,
+        time INTEGER NOT NULL,
+        action TEXT NOT NULL,
+        arguments TEXT NOT NULL,
+        reason TEXT NOT NULL DEFAULT '',
+        undone INTEGER
+    )""",
+    # `kind` is 'bot' or 'owner', and `name` is as the table `bots` has it.
+    "display_names": """(
+        kind TEXT NOT NULL,
+        name TEXT NOT NULL,
+        shown TEXT,
+        hidden INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (kind, name)
+    ) WITHOUT ROWID""",
+    # Each owner's last submission that was refused.
+    "refusals": """(
+        owner TEXT PRIMARY KEY,
+        time INTEGER NOT NULL,
+        name TEXT NOT NULL,
+        reason TEXT NOT NULL
+    ) WITHOUT ROWID""",
+    # Accepted uploads. `size` is in bytes, and `withdrawn` is a time.
+    "uploads": """(
+        id INTEGER PRIMARY KEY,
+        bot INTEGER NOT NULL REFERENCES bots,
+        bundle TEXT NOT NULL,
+        size INTEGER NOT NULL,
+        time INTEGER NOT NULL,
+        withdrawn INTEGER
+    )""",
+}
+
+SETUP = struct.Struct("<I")  # an id of `setups`, or 0 for no options and no bundle
 
 # `games.seats` holds one of these for each seat. NumPy reads a million games of them at once,
 # where a row for each seat would take ten times as long. The codes suit `struct` and NumPy alike.

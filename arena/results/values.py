@@ -1,12 +1,34 @@
 """What a results file holds, as plain values."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Any, NamedTuple
 
+from arena.model.league import League
 from arena.model.record import SeatRecord
+from arena.model.specs import Clocks
 from powergrid import Rules
+
+
+class Kind(StrEnum):
+    """What a results file is for. Each kind chooses its games in its own way."""
+
+    LEAGUE = "league"
+    DUEL = "duel"
+    TUNING = "tuning"
+    CONTEST = "contest"
+
+
+class Cause(StrEnum):
+    """Why a game does not count. Where several hold, the first is given."""
+
+    VOID = "void"  # by the organiser
+    REPLAYED = "replayed"  # after a fault
+    BOT = "bot"  # one of its bots has changed or left
+    BOARD = "board"  # likewise
 
 
 @dataclass(frozen=True)
@@ -19,6 +41,19 @@ class Settings:
     seed: int | None = None  # None: a random one, which is kept with the results
     anchor: str | None = None
     served: bool = False  # `arena serve`: no seed, and a replaced bot's games go on counting
+    kind: Kind = Kind.LEAGUE  # a contest if it is `served`
+    clocks: Clocks | None = None
+
+    def __post_init__(self) -> None:
+        if self.served:
+            object.__setattr__(self, "kind", Kind.CONTEST)
+
+    @staticmethod
+    def of(league: League, kind: Kind) -> "Settings":
+        served = kind == Kind.CONTEST
+        seed = None if served else league.seed
+        basics = league.name, league.seats, league.rules, seed, league.anchor
+        return Settings(*basics, served, kind, league.clocks)
 
 
 @dataclass(frozen=True)
@@ -35,6 +70,11 @@ class Entrant:
     online: bool | None = None  # None where nobody keeps track
     address: str | None = None  # for the server alone: never show it
     details: Mapping[str, Any] = field(default_factory=dict)  # likewise
+    arrived: int | None = None  # Unix time. From format 1: that of its first game, if it has one
+    bundle: str = ""  # the digest of its newest bundle, if its files are kept
+    private: bool = False  # what it says is for its owner and the organiser alone
+    baseline: bool = False
+    failure: str | None = None  # why it could not be loaded
 
 
 @dataclass(frozen=True)
@@ -76,7 +116,10 @@ class Game:
     seats: tuple[SeatRecord, ...]
     owners: tuple[str | None, ...]  # by seat
     finished: int = 0  # Unix time
-    counts: bool = True  # false once one of its bots, or its board, has left the league
+    counts: bool = True
+    clocks: Clocks | None = None  # None for a game that was stored in format 1
+    cause: Cause | None = None  # why it does not count
+    reason: str = ""  # the organiser's, for a void game
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena games`."""
@@ -88,10 +131,25 @@ class Game:
             "truncated": self.truncated,
             "finished": f"{datetime.fromtimestamp(self.finished, UTC):%Y-%m-%dT%H:%M:%SZ}",
             "counts": self.counts,
+            "excluded": self.cause and {"cause": self.cause.value, "reason": self.reason},
+            "clock": self.clocks and clocks_to_dict(self.clocks),
             "seats": [_seat_to_dict(*pair) for pair in zip(self.seats, self.owners, strict=True)],
         }
 
 
+def clocks_to_dict(clocks: Clocks) -> dict[str, float | None]:
+    """For JSON, which has no infinity: a limit that is off is None."""
+    return {name: None if math.isinf(limit) else limit for name, limit in vars(clocks).items()}
+
+
+def clocks_from_dict(data: Mapping[str, float | None]) -> Clocks:
+    return Clocks(
+        **{name: math.inf if limit is None else float(limit) for name, limit in data.items()}
+    )
+
+
 def _seat_to_dict(seat: SeatRecord, owner: str | None) -> dict[str, Any]:
     fault = asdict(seat.fault) | {"kind": seat.fault.kind.value} if seat.fault else None
-    return vars(seat) | {"fault": fault, "owner": owner}
+    data = vars(seat) | {"fault": fault, "owner": owner}
+    del data["options"], data["bundle"]
+    return data

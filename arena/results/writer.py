@@ -5,7 +5,7 @@ import os
 import secrets
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -16,12 +16,13 @@ import filelock
 from arena.errors import ArenaError, InputError
 from arena.model.record import Record
 from arena.model.specs import BotSpec
-from arena.results import current
-from arena.results.backup import set_aside
+from arena.results import current, formats
+from arena.results.backup import backup_name, copy, set_aside
 from arena.results.database import Database, read_only
 from arena.results.reader import SILENCE, Results
-from arena.results.schema import pack_seat
-from arena.results.values import Entrant, Progress, Settings
+from arena.results.schema import FORMAT, pack_seat
+from arena.results.setups import Setups
+from arena.results.values import Entrant, Progress, Settings, clocks_to_dict
 from powergrid import Board
 
 _MAX_MESSAGE = 2000
@@ -38,6 +39,7 @@ class Writer(Results):
         super().__init__(path)
         self.changes: list[str] = []
         self._lock = lock
+        self._setups = Setups(self.database.connection)
         self._progress = Progress()
         self._closing = threading.Event()
         self._reporter = threading.Thread(target=self._keep_reporting, daemon=True)
@@ -51,8 +53,9 @@ class Writer(Results):
         boards: Sequence[Board],
         *,
         restart: bool = False,
+        report: Callable[[Progress], None] = lambda progress: None,
     ) -> Self:
-        """Create or resume the file for a league as it is now."""
+        """Create or resume the file for a league as it is now. `report` follows an upgrade."""
         with ExitStack() as undo:
             lock = _take_lock(path)
             undo.callback(lock.release)
@@ -61,6 +64,10 @@ class Writer(Results):
             undo.callback(writer.database.close)
             if backup:
                 writer.changes.append(f"The old results are kept in {backup}.")
+            if not writer.database.is_blank():
+                writer.check(settings)
+            if writer.database.is_old:
+                writer._upgrade(report)
             writer._set_league(settings, bots, boards)
             writer._reporter.start()
             undo.pop_all()
@@ -84,8 +91,13 @@ class Writer(Results):
 
     def store(self, records: Iterable[Record]) -> int:
         """Store games in one transaction, and return how many of them were new."""
-        with self.database.transaction():
-            return sum(map(self._insert, records))
+        with self.database.lock:
+            try:
+                with self.database.transaction():
+                    return sum(map(self._insert, records))
+            except BaseException:
+                self._setups.forget()
+                raise
 
     def mark_field(self, digest: str) -> None:
         """Note where the league's bots or boards changed, if they have. `earlier` stops there."""
@@ -94,19 +106,22 @@ class Writer(Results):
                 self.database.put("lineup", [digest, self.last_id()])
 
     def forget_faulted(self, name: str) -> int:
-        """Drop the games in which a bot's current version faulted, and return how many."""
+        """Set aside the games in which a bot's current version faulted, and return how many.
+
+        They stay in the file, out of the table, and their keys are free for new games.
+        """
         with self.database.transaction() as connection:
             ids = self.database.rows(
                 "SELECT DISTINCT game FROM faults JOIN games ON games.id = game "
                 "WHERE counts AND bot IN (SELECT id FROM bots WHERE name = ? AND current)",
                 [name],
             )
-            connection.executemany("DELETE FROM faults WHERE game = ?", ids)
-            connection.executemany("DELETE FROM moves WHERE game = ?", ids)
-            connection.executemany("DELETE FROM games WHERE id = ?", ids)
             connection.executemany(
-                "DELETE FROM appearances WHERE bot IN (SELECT id FROM bots) AND game = ?", ids
+                "INSERT INTO exclusions (game, cause, key) "
+                "SELECT id, 'replayed', key FROM games WHERE id = ?",
+                ids,
             )
+            connection.executemany("UPDATE games SET counts = 0, key = -id WHERE id = ?", ids)
             if ids and min(ids)[0] <= self._lineup()[1]:
                 self.database.put("lineup", None)
             current.revise(self.database)
@@ -124,14 +139,16 @@ class Writer(Results):
         owner: str | None = None,
         address: str | None = None,
         details: Mapping[str, Any] | None = None,
+        bundle: str = "",
     ) -> Entrant:
         """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
         with self.database.transaction():
             excluded = current.excluded(self.database)
-            id = current.make_current(self.database, name, version)
+            id = current.make_current(self.database, name, version, bundle)
             self.database.rows(
-                "UPDATE bots SET submitted = 1, owner = ?, address = ?, details = ? WHERE id = ?",
-                [owner, address, json.dumps(dict(details or {})), id],
+                "UPDATE bots SET submitted = 1, owner = ?, address = ?, details = ?, "
+                "private = private OR ? WHERE id = ?",
+                [owner, address, json.dumps(dict(details or {})), owner is not None, id],
             )
             self._refresh_ids(excluded)
             return next(entrant for entrant in self.entrants() if entrant.id == id)
@@ -146,15 +163,31 @@ class Writer(Results):
     def _connect(self) -> Database:
         return Database(self.path, writable=True)
 
+    def _upgrade(self, report: Callable[[Progress], None]) -> None:
+        backup, games = backup_name(self.path), self.last_id()
+        waiting = f"upgrading {self.path.name}"
+        copy(
+            self.database,
+            backup,
+            lambda share: report(Progress(int(share * games), games, waiting=waiting)),
+        )
+        self.database.upgrade()
+        report(Progress(waiting="planning"))
+        self.changes.append(
+            f"{self.path} is upgraded to format {FORMAT}, which earlier releases cannot read. "
+            f"The file as it was is kept in {backup}."
+        )
+
     def _set_league(
         self, settings: Settings, bots: Sequence[BotSpec], boards: Sequence[Board]
     ) -> None:
         database = self.database
-        with database.transaction():
+        with database.transaction() as connection:
             if database.is_blank():
-                database.create()
+                formats.create(connection)
                 current.revise(database)
-            self.check(settings)
+            if self.last_id():
+                self.changes += current.describe_clocks(self.settings.clocks, settings.clocks)
             self._store_settings(settings)
             before, excluded = self.entrants(), current.excluded(database)
             current.list_bots(database, bots, served=settings.served)
@@ -178,7 +211,11 @@ class Writer(Results):
             self.database.put("seed", settings.seed)
         elif not known or self.settings.seed is not None:
             self.database.put("seed", secrets.randbits(256))
-        self.database.put("settings", vars(settings) | {"rules": settings.rules.to_dict()})
+        rules, clocks = (
+            settings.rules.to_dict(),
+            settings.clocks and clocks_to_dict(settings.clocks),
+        )
+        self.database.put("settings", vars(settings) | {"rules": rules, "clocks": clocks})
 
     def _refresh_ids(self, excluded: list[tuple[str, int]]) -> None:
         """After a change of bots or boards: reload their ids, and update which games count."""
@@ -199,12 +236,17 @@ class Writer(Results):
         seats = b"".join(map(pack_seat, bots, record.seats))
         execute("INSERT OR IGNORE INTO deals (key) VALUES (?)", [record.deal])
         outcome = record.rounds, record.truncated, int(time.time()), seats
+        setups = self._setups.clock(record.clocks), self._setups.pack(record.seats)
         game = execute(
-            "INSERT INTO games (key, deal, board, counts, rounds, truncated, finished, seats) "
-            "VALUES (?, (SELECT id FROM deals WHERE key = ?), ?, ?, ?, ?, ?, ?)",
-            [record.key, record.deal, board, counts, *outcome],
+            "INSERT INTO games "
+            "(key, deal, board, counts, rounds, truncated, finished, seats, clock, setups) "
+            "VALUES (?, (SELECT id FROM deals WHERE key = ?), ?, ?, ?, ?, ?, ?, ?, ?)",
+            [record.key, record.deal, board, counts, *outcome, *setups],
         ).lastrowid
-        execute("INSERT INTO moves VALUES (?, ?, ?)", [game, f"{record.seed:x}", record.transcript])
+        execute(
+            "INSERT INTO moves (game, seed, transcript) VALUES (?, ?, ?)",
+            [game, f"{record.seed:x}", record.transcript],
+        )
         for bot in set(bots):
             execute("INSERT INTO appearances VALUES (?, ?)", [bot, game])
         for seat, bot in enumerate(bots):

@@ -20,7 +20,7 @@ from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.limits import MAX_MESSAGE_BYTES
 from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
 from arena.results.reader import Results
-from arena.results.values import Progress, Settings
+from arena.results.values import Kind, Progress, Settings
 from arena.results.writer import Writer
 from arena.server.contest import Contest
 from arena.server.feed import Feed
@@ -80,9 +80,16 @@ def serve(
     threads = Threads(league, logs, None if isinstance(workers, Inline) else workers)
     tournament = Tournament(threads, logs, _Screen(display), stop)
     tournament.load(league)
-    settings = Settings(league.name, league.seats, league.rules, None, league.anchor, True)
+    settings = Settings.of(league, Kind.CONTEST)
     results = enter(
-        Writer.open(path, settings, league.bots, league.boards, restart=options.restart)
+        Writer.open(
+            path,
+            settings,
+            league.bots,
+            league.boards,
+            restart=options.restart,
+            report=lambda now: display.update(progress=now),
+        )
     )
     enter(written_to(logs))
     contest = Contest(league, results, tokens, threads)

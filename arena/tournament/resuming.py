@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from arena.model.league import League
 from arena.results.database import NoResults
 from arena.results.reader import Results
-from arena.results.values import Played, Settings
+from arena.results.values import Kind, Played, Settings
 from arena.results.writer import Writer
 from arena.schedules.league import field_digest
 from arena.schedules.schedule import Schedule, Stored
@@ -29,16 +29,17 @@ class Resumption(Generic[S]):
         path: Path,
         make: Callable[[League, Stored], S],
         *,
+        kind: Kind = Kind.LEAGUE,
         restart: bool = False,
         replay: Sequence[str] = (),
     ) -> None:
         self.league = league
-        self._path, self._make, self._restart = path, make, restart
+        self._path, self._make, self._kind, self._restart = path, make, kind, restart
         self._replay = {(bot.name, bot.version) for bot in map(league.bot, replay)}
         self._basis: object = None
         if not restart:
             with suppress(NoResults), Results(path) as results:
-                results.check(_settings(league))
+                results.check(Settings.of(league, kind))
                 self._plan(results)
         if self._basis is None:
             self.schedule = make(league, Stored(league.seed or 0))
@@ -50,7 +51,12 @@ class Resumption(Generic[S]):
         league, notice = self.league, tournament.status.notice
         results = tournament.stop.cleanup.enter_context(
             Writer.open(
-                self._path, _settings(league), league.bots, league.boards, restart=self._restart
+                self._path,
+                Settings.of(league, self._kind),
+                league.bots,
+                league.boards,
+                restart=self._restart,
+                report=lambda now: tournament.status.update(now.waiting, now.done, now.total),
             )
         )
         for change in results.changes:
@@ -79,7 +85,3 @@ class Resumption(Generic[S]):
     def _stays(self, game: Played) -> bool:
         seats = zip(game.bots, game.faulted, strict=True)
         return not any(faulted and bot in self._replay for bot, faulted in seats)
-
-
-def _settings(league: League) -> Settings:
-    return Settings(league.name, league.seats, league.rules, league.seed, league.anchor)

@@ -165,7 +165,7 @@ def test_a_read_only_folder_can_be_read_but_not_written(path):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda path: edit(path, "PRAGMA user_version = 2"), "newer Power Grid Arena, in format 2"),
+        (lambda path: edit(path, "PRAGMA user_version = 3"), "newer Power Grid Arena, in format 3"),
         (lambda path: edit(path, "PRAGMA user_version = 0"), "damaged.*writes format 0"),
         (lambda path: edit(path, "PRAGMA user_version = -1"), "damaged.*writes format -1"),
         (lambda path: edit(path, "PRAGMA application_id = 7"), "not a results file"),

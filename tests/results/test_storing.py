@@ -175,12 +175,15 @@ def test_faulted_games_can_be_forgotten_and_played_again(path):
         results.store([replace(lost, seats=game().seats)])
         assert ids(results.games(bot="a")) == [1, 2, 4]
         assert ids(results.games(faults=True)) == [1]
+        assert (results.game(3).cause, results.record(3)) == ("replayed", lost)
+        assert sorted(results.keys()) == sorted(played.key for played in results.played())
+        assert len(list(results.keys())) == 3
 
 
 def test_earlier_games_are_those_before_the_line_up_changed(path):
     with writer(path) as results:
         results.store([game(faults={0: CRASH}), game()])
-        results.earlier("first")
+        results.mark_field("first")
         results.store(games(3))
         assert len(list(results.earlier("first"))) == 2
         with Results(path) as reader:
