@@ -30,6 +30,7 @@ COMPILED = (
     "powergrid/written/*.py",
     "powergrid/fields.py",
     "powergrid/moves.py",
+    "powergrid/packing.py",
     "powergrid/parts.py",
     "powergrid/position.py",
     "powergrid/state.py",
