@@ -10,7 +10,7 @@ import threading
 import traceback
 import weakref
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from time import perf_counter
@@ -32,6 +32,10 @@ _loading = threading.RLock()
 _loaded: weakref.WeakKeyDictionary[object, dict[str, dict[str, Any]]] = weakref.WeakKeyDictionary()
 
 
+def _ignore(note: str) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Seating:
     """All that a bot is told before a game. `seed` is the bot's own, of 64 bits at most."""
@@ -44,6 +48,8 @@ class Seating:
     clocks: Clocks
     areas: tuple[str, ...] = ()  # in play; only a bot on a stream is told before its first view
     preflight: bool = False  # no game follows: this only shows that the bot can start
+    # Takes the whole note of the move that is being chosen, in place of any earlier one.
+    on_note: Callable[[str], None] = field(default=_ignore, compare=False, repr=False)
 
 
 class Driver:

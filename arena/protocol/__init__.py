@@ -1,4 +1,4 @@
-"""The gRPC protocol: the engine's values as messages, and both ends of a bot's stream."""
+"""The conversation with a bot, over gRPC and over pipes: its messages, and both of its ends."""
 
 import os
 

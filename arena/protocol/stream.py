@@ -1,8 +1,9 @@
 """The referee's end of one seat's conversation, whatever carries it."""
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
-from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+if TYPE_CHECKING:  # games on pipes never load protobuf
+    from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
 MAX_REPLY = 64 * 2**10  # bytes
 
@@ -16,10 +17,10 @@ class Aborted(Dropped):
 
 
 class Stream(Protocol):
-    def send(self, request: PlayRequest) -> None:
+    def send(self, request: "PlayRequest") -> None:
         """Queue a request without waiting. On a broken stream it is lost, and `receive` tells."""
 
-    def receive(self) -> PlayResponse | None:
+    def receive(self) -> "PlayResponse | None":
         """Wait for a reply. None once either end has closed the stream.
 
         Raises `Dropped`, `Faulted` when trying again is pointless, or `Voided`.

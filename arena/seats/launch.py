@@ -1,8 +1,8 @@
 """The command line, folder and environment that a local bot starts with."""
 
+import errno
 import math
 import os
-import pickle
 import shutil
 import sys
 from collections.abc import Callable, Collection
@@ -10,44 +10,55 @@ from pathlib import Path
 
 from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Command, File, Source
+from arena.model.specs import BotSpec, Command, File
+from arena.protocol import compact
 from arena.seats.process import Process
 
 # -P keeps the files in the bot's folder from hiding the modules that we need.
 _PYTHON: tuple[str, ...] = (sys.executable, "-P", "-m", "arena.protocol.child")
+_UNRUNNABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ELOOP)
 
 
 def launch(
-    bot: BotSpec, listen: str, hidden: Collection[str], output: Callable[[bytes], None]
+    bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None], listen: str = ""
 ) -> Process:
-    """Start a bot that will serve on `listen`. It does not inherit the `hidden` variables."""
-    env = _environment(bot, hidden) | {"ARENA_LISTEN": listen}
-    argv, folder, stdin = _PYTHON, None, b""
-    match bot.source:
-        case Command() as command:
-            env = {**env, **command.env, "ARENA_LISTEN": listen}
-            argv, folder = (_program(command, env), *command.argv[1:]), command.folder
+    """Start a bot on pipes, or a command that will serve on `listen`.
+
+    It does not inherit the `hidden` variables.
+    """
+    env = _environment(bot, hidden)
+    argv, folder, source = _PYTHON, None, bot.source
+    match source:
+        case Command():
+            env |= source.env
+            argv, folder = (_program(source, env), *source.argv[1:]), source.folder
         case File(path, class_name):
             if not path.is_file():
                 raise Faulted(FaultKind.STARTUP, f"there is no file {path.absolute()}")
-            file = File(path.absolute(), class_name)
-            folder, stdin = file.path.parent, _pickled(bot, file)
-        case source:
-            stdin = _pickled(bot, source)
+            source = File(path.absolute(), class_name)
+            folder = source.path.parent
+    if folder:
+        env["PWD"] = str(folder.absolute())
+    if listen:
+        env["ARENA_LISTEN"] = listen
     try:
-        return Process(argv, folder, env, stdin, bot.memory, output)
+        process = Process(argv, folder, env, bot.memory, output, pipes=not listen)
     except ValueError as error:  # such as a NUL in an argument
         raise Faulted(FaultKind.STARTUP, f"its command cannot be run: {error}") from error
     except OSError as error:
+        if isinstance(source, Command) and error.errno in _UNRUNNABLE:
+            hint = ". Is the program on its #! line installed?" * (error.errno == errno.ENOENT)
+            cause = f"its command cannot be run: {error.strerror}{hint}"
+            raise Faulted(FaultKind.STARTUP, cause) from error
         raise Voided(f"cannot start a process for {bot.name}: {error}") from error
-
-
-def _pickled(bot: BotSpec, source: Source) -> bytes:
-    return pickle.dumps(BotSpec(bot.name, source, options=dict(bot.options)))
+    if process.pipes and not isinstance(source, Command):
+        process.pipes.send(compact.request(compact.BOT, BotSpec(bot.name, source)))
+    return process
 
 
 def _environment(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if not _is_secret(name, hidden)}
+    env.pop("ARENA_LISTEN", None)  # this process may itself be a league's command
     if path := env.get("PYTHONPATH"):  # the bot runs in another folder
         env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
     defaults = {

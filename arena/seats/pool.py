@@ -4,6 +4,7 @@ import contextlib
 import functools
 import threading
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from arena.model.faults import Voided
@@ -12,6 +13,7 @@ from arena.model.specs import (
     BotSpec,
     Caller,
     Clocks,
+    Command,
     Connection,
     File,
     Human,
@@ -68,7 +70,7 @@ class Pool:
             case Address() | Connection():
                 from arena.seats.remote import RemoteSeat
 
-                return RemoteSeat(functools.partial(self._dial, bot.source))
+                return RemoteSeat(functools.partial(self._dial, bot.source), bot.options)
             case Human() | Caller():
                 raise TypeError(f"{bot.name} is not a bot, so the caller must make its moves")
             case Plugin() | File() | Object() if self._foreground:
@@ -77,25 +79,25 @@ class Pool:
                 return InProcessSeat(bot, functools.partial(self._logs, bot.name))
         from arena.seats.child import ChildSeat
 
-        return ChildSeat(functools.partial(self._take, bot), self._give_back)
+        return ChildSeat(bot, self._take, self._give_back)
 
     def stream(self, bot: BotSpec, clocks: Clocks) -> "Stream":
         """A stream to a local bot's child, for relaying one game that is timed elsewhere.
 
         Closing the stream gives the child back, or stops it if it owes a reply.
         """
+        from arena.seats.child import BorrowedStream
         from arena.seats.stopwatch import Stopwatch
 
         child = self._take(bot)
         try:
             with contextlib.closing(Stopwatch(lambda: None)) as watch:
                 watch.start(clocks.start)
-                stream = child.open(lambda: watch.expired)
+                stream = child.stream(bot, lambda: watch.expired)
         except BaseException:
             self._give_back(child)
             raise
-        stream.on_close = functools.partial(self._give_back, child)
-        return stream
+        return BorrowedStream(stream, functools.partial(self._give_back, child))
 
     def close(self) -> None:
         """Stop every child and hang up. Games that are under way raise `Voided`."""
@@ -122,14 +124,13 @@ class Pool:
             return self._dialers[address].open()
 
     def _take(self, bot: BotSpec) -> "Child":
-        from arena.seats.child import Child
-
+        bot = replace(bot, options={})  # they travel with each game, so any process can play any
         while True:
             with self._lock:
                 self._check_open()
                 child = next((idle for idle in reversed(self._idle) if idle.bot == bot), None)
                 if child is None:
-                    child = Child(bot, self._hidden, functools.partial(self._logs, bot.name))
+                    child = self._start_child(bot)
                     self._busy.add(child)
                     return child
                 self._idle.remove(child)
@@ -137,6 +138,17 @@ class Pool:
             if child.reusable:
                 return child
             self._give_back(child)  # it died between games, which costs it nothing
+
+    def _start_child(self, bot: BotSpec) -> "Child":
+        output = functools.partial(self._logs, bot.name)
+        if isinstance(bot.source, Command):
+            from arena.seats.grpc_child import GrpcChild
+
+            return GrpcChild(bot, self._hidden, output)
+        from arena.protocol.compact import Compact
+        from arena.seats.pipe_child import PipeChild
+
+        return PipeChild(bot, self._hidden, output, Compact)
 
     def _give_back(self, child: "Child") -> None:
         reusable = child.reusable

@@ -2,7 +2,10 @@
 
 import contextlib
 import math
+import os
 import re
+import select
+import sys
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -12,28 +15,31 @@ import psutil
 
 from arena.model.faults import Faulted
 from arena.model.record import FaultKind
+from arena.protocol.pipes import Pipes
 from arena.seats import system
 
 _POLL_INTERVAL = 0.05  # seconds between looks at its memory
-_SCAN_INTERVAL = 1.0  # between searches for its descendants, which read the whole process table
+_SCAN_INTERVAL = 1.0  # between searches for its descendants, which may read the whole process table
 _MAX_TAIL = 8192  # bytes
 _ERROR = re.compile(r"\S*(error|exception|fatal|panic)", re.IGNORECASE)
 
 
 class Process:
-    """A running `argv`, given `stdin` as its input. Past `memory` resident bytes it is killed."""
+    """A running `argv`, with `pipes` to it or not. Past `memory` resident bytes it is killed."""
 
     def __init__(
         self,
         argv: Sequence[str],
         folder: Path | None,
         env: Mapping[str, str],
-        stdin: bytes,
         memory: int | None,
         output: Callable[[bytes], None],
+        *,
+        pipes: bool,
     ) -> None:
-        self._group = system.Group(argv, folder, env)
-        self._leader = self._group.leader
+        self._group = system.Group(argv, folder, env, pipes=pipes)
+        self._leader = leader = self._group.leader
+        self.pipes = Pipes(leader.stdin, leader.stdout) if leader.stdin and leader.stdout else None
         self._root = psutil.Process(self._leader.pid)
         self._memory = memory
         self._output = output
@@ -44,8 +50,11 @@ class Process:
         self._stopping = threading.Lock()
         self._stopped = threading.Event()
         self._excess: int | None = None
+        self._reading = threading.Lock()
+        if sys.platform != "win32":
+            os.set_blocking(self._group.log.fileno(), False)
         self._reader = _thread(self._read)
-        _thread(self._feed_and_wait, stdin)
+        _thread(self._wait)
         if memory:
             _thread(self._guard_memory)
 
@@ -70,9 +79,12 @@ class Process:
         errors = [line for line in lines if _ERROR.match(line)]
         return f"It printed: {(errors or lines)[-1][:300]}" if lines else ""
 
-    def begin_log(self) -> None:
-        """Create its log now, since a failure's reply can arrive before its traceback does."""
-        self._output(b"")
+    def drain_output(self) -> None:
+        """Pass on all that it has printed so far, which a reply on another pipe can overtake."""
+        if sys.platform == "win32":  # where a read would wait; this at least creates its log
+            self._output(b"")
+        else:
+            self._read_some()
 
     def check_memory(self) -> None:
         if not self._memory:
@@ -111,6 +123,8 @@ class Process:
                 with contextlib.suppress(psutil.Error):
                     process.kill()
             self._leader.wait()
+            if self.pipes:
+                self.pipes.ended = True
             self._reader.join(0.5)  # one that has escaped altogether may hold the pipe open
             self._stopped.set()
 
@@ -118,30 +132,39 @@ class Process:
         if time.monotonic() - self._scanned >= _SCAN_INTERVAL:
             self._scanned = time.monotonic()
             with contextlib.suppress(psutil.Error):
-                self._descendants = self._root.children(recursive=True)
+                self._descendants = system.descendants(self._root)
         return [self._root, *self._descendants]
 
-    def _feed_and_wait(self, stdin: bytes) -> None:
-        assert self._leader.stdin
-        with contextlib.suppress(OSError), self._leader.stdin as pipe:
-            while stdin:
-                stdin = stdin[pipe.write(stdin) :]
+    def _wait(self) -> None:
         self._leader.wait()
-        self.stop()  # or a descendant could keep its sockets open, and hide its death
+        self.stop()  # or a descendant could keep its pipes and sockets open, and hide its death
 
     def _read(self) -> None:
-        assert self._leader.stdout
-        with self._leader.stdout as pipe:
-            while data := pipe.read(2**16):
+        if sys.platform != "win32":
+            readable = select.poll()
+            readable.register(self._group.log, select.POLLIN)
+        while self._read_some():
+            if sys.platform != "win32":
+                readable.poll()
+        with self._reading:
+            self._group.log.close()
+
+    def _read_some(self) -> bool:
+        """Pass on up to a full pipe of output. False once there can be no more."""
+        with self._reading:
+            log = self._group.log
+            data = b"" if log.closed else log.read(2**16)  # None if there is none just now
+            if data:
                 self._tail = (self._tail + data[-_MAX_TAIL:])[-_MAX_TAIL:]
                 self._output(data)
+            return data != b""
 
     def _guard_memory(self) -> None:
         while not self._stopped.wait(_POLL_INTERVAL):
             self.check_memory()
 
 
-def _thread(target: Callable[..., None], *args: object) -> threading.Thread:
-    thread = threading.Thread(target=target, args=args, daemon=True)
+def _thread(target: Callable[[], None]) -> threading.Thread:
+    thread = threading.Thread(target=target, daemon=True)
     thread.start()
     return thread

@@ -1,9 +1,11 @@
-"""A bot at the other end of a stream, on the clock. Every isolated or remote bot is timed here."""
+"""A bot at the other end of a gRPC stream, which is dialled again if it drops."""
 
 import contextlib
+import functools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from typing import Any
 
 from arena.driver import History, Seating
 from arena.model.faults import Faulted, Voided
@@ -11,6 +13,7 @@ from arena.model.record import FaultKind
 from arena.protocol import messages
 from arena.protocol.stream import Aborted, Dropped, Stream
 from arena.seats.stopwatch import Stopwatch
+from arena.seats.timed import TimedSeat
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import Move, Result, View
 
@@ -18,31 +21,28 @@ _TIMEOUT = 30.0  # for a bot that cannot be reached, when no clock says how long
 _PREFLIGHT_TIMEOUT = 3.0  # shorter, so that a user soon learns that an address is wrong
 _MAX_ABORTS = 2  # for each request
 _MAX_RETRY_DELAY = 0.1  # between attempts
-_ABSENCES = (FaultKind.TIMEOUT, FaultKind.UNREACHABLE)
+_GAME_OVER_TIMEOUT = 1.0  # to take in the result and end the stream
 
 
-class RemoteSeat:
+class RemoteSeat(TimedSeat):
     """The seat of a bot on a stream. `connect` opens one without waiting, again after each drop."""
 
-    _game_over_timeout = 1.0  # seconds to take in the result and end the stream
-
-    def __init__(self, connect: Callable[[], Stream]) -> None:
+    def __init__(
+        self,
+        connect: Callable[[], Stream],
+        options: Mapping[str, Any] | None = None,
+        queued: Callable[[], float] = float,
+    ) -> None:
+        super().__init__(queued)
         self._connect = connect
+        self._options = options
         self._stream: Stream | None = None
-        self._watch: Stopwatch | None = None
         self._moves_sent = 0  # how many of the game's moves this stream has carried
 
-    def start(self, seating: Seating) -> None:
-        self._seating = seating
-        self._start = messages.start(seating)
-        self._watch = Stopwatch(self._alarm, self._queued)
-        limit = seating.clocks.start
-        try:
-            self._exchange(None, limit, f"it was not ready within the start-up time of {limit:g} s")
-        except Faulted as fault:
-            if fault.kind in (FaultKind.UNREACHABLE, FaultKind.MEMORY):
-                raise
-            raise Faulted(FaultKind.STARTUP, fault.message) from fault
+    @property
+    def expired(self) -> bool:
+        """Whether the wait that is under way has run out of time."""
+        return self._watch is not None and self._watch.expired
 
     def decide(self, view: View, history: History, bank: float) -> tuple[Move, float]:
         free = self._seating.clocks.move
@@ -51,56 +51,37 @@ class RemoteSeat:
             free_left, overrun = max(0.0, free - elapsed), max(0.0, elapsed - free)
             return messages.decision(view, history[self._moves_sent :], free_left, bank - overrun)
 
-        reply, seconds = self._exchange(ask, free + bank)
+        request = ask(0.0)  # built before the bot's clock starts
+        retry = functools.partial(self._retry, free + bank, ask)
+        reply, seconds = self._timed(retry, request, free + bank)
         self._moves_sent = len(history)
         return messages.move_in(reply, seconds), seconds
 
     def finish(self, result: Result, history: History) -> None:
         assert self._watch
         if stream := self._stream:
-            self._watch.start(self._game_over_timeout)
+            self._watch.start(_GAME_OVER_TIMEOUT)
             with contextlib.suppress(Dropped, Faulted, Voided):
                 stream.send(messages.game_over(result, history[self._moves_sent :]))
                 stream.receive()
 
     def close(self) -> None:
-        if self._watch:
-            self._watch.close()
+        super().close()
         self._hang_up()
 
-    def cpu_time(self, think_time: float) -> float | None:
-        return None
-
-    def _exchange(
-        self, ask: Callable[[float], PlayRequest] | None, limit: float, late: str = ""
-    ) -> tuple[PlayResponse, float]:
-        """Get a reply within `limit`, redialling as needed. Without `ask`, send only a start."""
-        watch = self._watch
-        assert watch
-        request = ask(0.0) if ask else None  # built before the bot's clock starts
-        watch.start(limit)
-        try:
-            reply = self._retry(watch, ask, request, limit)
-            seconds = watch.elapsed
-            if reply is None or seconds > limit:
-                raise Faulted(FaultKind.TIMEOUT, late or self._timeout_message(limit))
-            return reply, seconds
-        except Faulted as fault:
-            if fault.kind in _ABSENCES and watch.paused:
-                raise Voided("this machine or process was paused during the game") from fault
-            fault.seconds = watch.elapsed
-            raise
-        finally:
-            watch.stop()
+    def _get_ready(self, seating: Seating) -> PlayResponse | None:
+        self._start = messages.start(seating, self._options)
+        return self._retry(seating.clocks.start, None, None)
 
     def _retry(
-        self,
-        watch: Stopwatch,
-        ask: Callable[[float], PlayRequest] | None,
-        request: PlayRequest | None,
-        limit: float,
+        self, limit: float, ask: Callable[[float], PlayRequest] | None, request: PlayRequest | None
     ) -> PlayResponse | None:
-        """The reply, or None if the bot was there but time ran out."""
+        """The reply, or None if the bot was there but time ran out. It redials as needed.
+
+        Without `ask`, it sends only a start.
+        """
+        watch = self._watch
+        assert watch
         lost: Dropped | None = None
         aborts, delay = 0, _MAX_RETRY_DELAY / 16
         timeout = limit if limit < math.inf else _TIMEOUT
@@ -146,14 +127,6 @@ class RemoteSeat:
         if watch.expired:
             return None
         raise Aborted("it ended its stream without an answer")
-
-    def _timeout_message(self, limit: float) -> str:
-        free = self._seating.clocks.move
-        return f"no answer within {free:g} s and the {round(limit - free, 3):g} s left in its bank"
-
-    def _queued(self) -> float:
-        """How long the bot has waited for a core of ours, in all."""
-        return 0.0
 
     def _alarm(self) -> None:
         if stream := self._stream:

@@ -1,58 +1,63 @@
 """Everything about running bots' processes that differs between operating systems."""
 
 import contextlib
+import errno
+import functools
 import os
 import re
 import signal
 import socket
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-# Before it becomes the bot, the shell leaves a guard in the bot's process group. The guard reads a
-# pipe that only we hold open, and kills the group when that ends: even after a `kill -9` of us.
-# The pipe comes as standard error, since some shells cannot name a descriptor above 9.
-_GUARDED = """exec 3<&2 2>&1
-( (read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & )
-exec "$@" 3<&-"""
+import psutil
+
+from arena.seats.guard import Guard
+
+_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
+_guard = Guard()
 
 
 class Group:
     """A process and all that it starts, out of the reach of the terminal's Ctrl-C.
 
-    Its output and errors both come on `leader.stdout`.
+    With `pipes`, its standard input and output are ours to talk on, and `log` has its errors.
+    Without, its input is empty and `log` has its output too.
     """
 
-    def __init__(self, argv: Sequence[str], folder: Path | None, env: Mapping[str, str]) -> None:
-        pipe = subprocess.PIPE
-        if sys.platform == "win32":
-            self.leader = subprocess.Popen(
-                argv,
-                bufsize=0,
-                cwd=folder,
-                env=env,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=subprocess.STDOUT,
-                creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
-            )
-            return
-        guards_end, ours = os.pipe()
-        self._lifeline = os.fdopen(ours, "wb")
+    def __init__(
+        self, argv: Sequence[str], folder: Path | None, env: Mapping[str, str], *, pipes: bool
+    ) -> None:
+        start: Callable[[Sequence[str]], Any] = functools.partial(
+            subprocess.Popen,
+            bufsize=0,
+            cwd=folder,
+            env=env,
+            stdin=subprocess.PIPE if pipes else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if pipes else subprocess.STDOUT,
+            start_new_session=True,  # ignored on Windows
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
         try:
-            self.leader = subprocess.Popen(
-                ["/bin/sh", "-c", _GUARDED, "arena", *argv],
-                bufsize=0,
-                cwd=folder,
-                env=env,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=guards_end,
-                start_new_session=True,
-            )
-        finally:
-            os.close(guards_end)
+            self.leader: subprocess.Popen[bytes] = start(argv)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC or sys.platform == "win32":
+                raise
+            self.leader = start(["/bin/sh", *argv])  # a script without a #! line, as shells do
+        log = self.leader.stderr or self.leader.stdout
+        assert log
+        self.log = log
+        if sys.platform != "win32":
+            try:
+                _guard.add(self.leader.pid)
+            except OSError:
+                with self.leader:
+                    self.kill()
+                raise
 
     def kill(self) -> None:
         """Call it once: after it, the group's number may be given to another process."""
@@ -61,7 +66,22 @@ class Group:
             return
         with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(self.leader.pid, signal.SIGKILL)
-        self._lifeline.close()
+        with contextlib.suppress(OSError):
+            _guard.remove(self.leader.pid)
+
+
+def descendants(root: psutil.Process) -> list[psutil.Process]:
+    """Where Linux lists each thread's children, this need not read the whole process table."""
+    if not _LISTS_CHILDREN:
+        return root.children(recursive=True)
+    found = [root]
+    for parent in found:
+        for file in Path(f"/proc/{parent.pid}/task").glob("*/children"):
+            with contextlib.suppress(OSError):
+                for pid in file.read_bytes().split():
+                    with contextlib.suppress(psutil.Error):
+                        found.append(psutil.Process(int(pid)))
+    return found[1:]
 
 
 def reserve_port() -> int:

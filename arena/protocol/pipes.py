@@ -1,0 +1,78 @@
+"""Our ends of a child's two pipes: bytes go out on one, and lines come back on the other."""
+
+import os
+import select
+import sys
+import threading
+from typing import IO
+
+from arena.model.faults import Faulted
+from arena.model.record import FaultKind
+from arena.protocol.stream import MAX_REPLY
+
+_POLL_INTERVAL = 50  # milliseconds between looks at `ended`
+_CHUNK = 4096
+_CLOSE_TIMEOUT = 1.0  # seconds
+
+
+class Pipes:
+    """One thread talks. Any other can make it give up, by killing the child and setting `ended`.
+
+    The flag is for a descendant that survives and holds a pipe open. Windows cannot poll a pipe,
+    so there a wait ends only when the pipe does.
+    """
+
+    def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
+        self.ended = False
+        self.unread = b""  # what has arrived beyond the last line that was received
+        self._files = requests, replies
+        self._out, self._in = requests.fileno(), replies.fileno()
+        self._in_use = threading.Lock()  # a closed descriptor's number may be reused at once
+        self._closed = False
+        if sys.platform != "win32":
+            os.set_blocking(self._out, False)
+            self._readable, self._writable = select.poll(), select.poll()
+            self._readable.register(self._in, select.POLLIN)
+            self._writable.register(self._out, select.POLLOUT)
+
+    def send(self, data: bytes) -> None:
+        """Write all of it. If nobody reads any more it is lost, and `receive` tells."""
+        with self._in_use:
+            while not self._closed:
+                try:
+                    data = data[os.write(self._out, data) :]
+                except BlockingIOError:
+                    pass
+                except OSError:
+                    return
+                if not data or self.ended:
+                    return
+                if sys.platform != "win32":
+                    self._writable.poll(_POLL_INTERVAL)
+
+    def receive(self) -> bytes | None:
+        """Wait for a line, which comes without its newline. None if there will be no more."""
+        with self._in_use:
+            line, newline, rest = self.unread.partition(b"\n")
+            while not newline and len(line) <= MAX_REPLY:
+                if self._closed:
+                    return None
+                if sys.platform != "win32" and not self._readable.poll(_POLL_INTERVAL):
+                    if self.ended:
+                        return None
+                    continue
+                if not (data := os.read(self._in, _CHUNK)):
+                    return None
+                self.unread += data
+                line, newline, rest = self.unread.partition(b"\n")
+            if len(line) > MAX_REPLY:
+                raise Faulted(FaultKind.ILLEGAL, f"its reply is over {MAX_REPLY:,} bytes long")
+            self.unread = rest
+            return line
+
+    def close(self) -> None:
+        self._closed = True
+        if self._in_use.acquire(timeout=_CLOSE_TIMEOUT):
+            for file in self._files:
+                file.close()
+            self._in_use.release()
