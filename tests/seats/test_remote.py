@@ -150,6 +150,7 @@ def test_of_the_deal_a_start_tells_only_the_areas(pool):
     assert [start.seed for start in starts] == [game(seed=n).bot_seeds[0] for n in (1, 2)]
     for start in starts:
         start.ClearField("areas")
+        start.ClearField("distances")  # which follow from the areas
         start.ClearField("seed")
     assert starts[0] == starts[1]
 
