@@ -15,6 +15,7 @@ from arena.model.specs import NO_CLOCKS, BotSpec, Caller, GameSpec
 from arena.referee.game import BotFailed, Referee
 from arena.seats.inprocess import ForegroundSeat
 from powergrid import Board, IllegalMove, View, rl
+from powergrid.rl import environments
 
 __all__ = ["LearnerEnv"]
 
@@ -29,19 +30,21 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
     is asked only when it has a choice, and an illegal action ends its game in last place.
     """
 
+    metadata = {"render_modes": environments.RENDER_MODES, "render_fps": 4}  # noqa: RUF012
+
     def __init__(
         self,
         opponents: Sequence[Player] = ("greedy", "greedy", "greedy"),
         board: str | os.PathLike[str] | Board = "europe",
+        *,
+        render_mode: str | None = None,
         **options: Any,
     ) -> None:
-        if isinstance(opponents, str):
-            raise InputError(f"give a list with a bot for each other seat: {[opponents] * 3}")
-        if not 1 <= len(opponents) <= 5:
-            raise InputError(f"give 1 to 5 opponents, not {len(opponents)}")
-        self._bots = [parse_player(bot) for bot in opponents]
-        self._setup = {"seats": len(opponents) + 1, "board": powergrid.load_board(board), **options}
-        self._state = powergrid.new_game(**self._setup)
+        self.render_mode = environments.checked_mode(render_mode)
+        self._bots = _opponents(opponents)
+        self._setup = {"board": powergrid.load_board(board), **options}
+        self._state = powergrid.new_game(len(self._bots) + 1, **self._setup)
+        self._names = [""] * self._state.seats
         self._seat = 0
         self._referee: Referee | None = None  # while a game is under way
         self.observation_space = gymnasium.spaces.Box(0, rl.LARGEST_FEATURE, (rl.FEATURES,))
@@ -63,10 +66,15 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
+        """`options` may set the `opponents`, `board` and `areas`, for this game and later ones."""
+        if changes := environments.changes(options, ("opponents", "board", "areas")):
+            rivals = _opponents(changes.pop("opponents")) if "opponents" in changes else self._bots
+            self._setup = environments.changed_setup(self._setup, len(rivals) + 1, changes)
+            self._bots = rivals
         super().reset(seed=seed)
         self.close()
         deal = self._new_seed()
-        state = self._state = powergrid.new_game(seed=deal, **self._setup)
+        state = self._state = powergrid.new_game(len(self._bots) + 1, seed=deal, **self._setup)
         self._seat, *others = map(int, self.np_random.permutation(state.seats))
         bots = [BotSpec("learner", Caller())] * state.seats
         seats: list[ForegroundSeat | None] = [None] * state.seats
@@ -74,6 +82,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         for seat, bot in zip(others, self._bots, strict=True):
             bots[seat], seats[seat] = bot, ForegroundSeat(bot, stay=True)
             seeds[seat] = self._new_seed()
+        self._names = [bot.name for bot in bots]
         game = GameSpec(0, 0, deal, state.board, state.rules, NO_CLOCKS, tuple(bots))
         referee = self._referee = Referee(game, seats, strict=True, opening=state, seeds=seeds)
         _blaming_opponents(referee.start)
@@ -99,12 +108,17 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         reward = rl.rewards(result)[self._seat]
         return observation, reward, not result.truncated, result.truncated, info
 
+    def render(self) -> Any:
+        return environments.render(self._state, self._names, self.render_mode)
+
     def close(self) -> None:
         if self._referee:
             self._referee.close()
         self._referee = None
 
     def _observe(self) -> tuple[_Observation, dict[str, Any]]:
+        if self.render_mode == "human":
+            self.render()
         view = self._observed = self.view  # kept, with its legal moves, to decode the next action
         return rl.encode(view), {"action_mask": rl.action_mask(view)}
 
@@ -112,8 +126,19 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         return int(self.np_random.integers(2**63))
 
 
+def _opponents(opponents: Sequence[Player]) -> list[BotSpec]:
+    if isinstance(opponents, str):
+        raise InputError(f"give a list with a bot for each other seat: {[opponents] * 3}")
+    if not 1 <= len(opponents) <= 5:
+        raise InputError(f"give 1 to 5 opponents, not {len(opponents)}")
+    return [parse_player(bot) for bot in opponents]
+
+
 def _blaming_opponents(call: Callable[[], _T]) -> _T:
     try:
         return call()
     except BotFailed as error:
         raise ArenaError(f"the opponent in seat {error.seat} failed: {error}") from error
+
+
+gymnasium.register("PowerGrid-v0", entry_point="arena.rl:LearnerEnv")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import powergrid
-from powergrid import IllegalMove, SetupError, State, rl
+from powergrid import Bid, IllegalMove, Offer, Run, SetupError, State, rl
 from support.positions import TABLES, position, random_states, small_board
 
 
@@ -83,3 +83,33 @@ def test_a_board_that_does_not_fit_is_refused():
 def test_rewards_follow_places_and_sum_to_zero():
     result = powergrid.Result((1, 1, 3, 4), (0,) * 4, (0,) * 4)
     assert rl.rewards(result) == pytest.approx([2 / 3, 2 / 3, -1 / 3, -1])
+
+
+@pytest.mark.parametrize(("board", "seats"), [("europe", 2), ("north_america", 5)])
+def test_action_is_the_inverse_of_decode(board, seats):
+    for state in random_states(board, seats, seed=3):
+        view = state.view()
+        for move in view.legal_moves():
+            assert rl.decode(view, rl.action(view, move)) == move
+
+
+def test_a_higher_bid_has_the_minimums_action():
+    state = position("3 4 5 6")
+    assert rl.action(state.view(), Offer(5, 20)) == 3
+    state.play(Offer(5, 20))
+    assert rl.action(state.view(), Bid(30)) == rl.action(state.view(), Bid(21)) == 10
+
+
+def test_gas_may_be_named_where_there_is_no_choice():
+    owner = {"plants": [20, 22], "fuel": {"gas": 3}}
+    view = position("30 31", owner, phase="bureaucracy", to_move=0).view()
+    assert rl.decode(view, rl.action(view, Run([22], 3))) == Run([22])
+
+
+def test_an_illegal_move_has_no_action():
+    state = position("3 4 5 6")
+    for move, reason in [(Offer(5, 4), "minimum bid"), (Offer(5, 999), "Elektro"), (Bid(9), "out")]:
+        with pytest.raises(IllegalMove, match=reason):
+            rl.action(state.view(), move)
+    with pytest.raises(IllegalMove, match="turn"):
+        rl.action(state.view((state.to_move + 1) % state.seats), Offer(5, 5))

@@ -1,6 +1,7 @@
 import pickle
 import shutil
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
@@ -10,7 +11,7 @@ from pettingzoo.test import api_test, seed_test
 import arena
 import powergrid
 from arena.rl import LearnerEnv
-from powergrid import rl
+from powergrid import SetupError, rl
 from support.cli import ROOT
 
 # PettingZoo spares its own games, by name, its advice against masks inside observations.
@@ -87,3 +88,53 @@ def test_the_example_bot_plays_saved_weights(tmp_path):
     seat = arena.play([tmp_path / "bot.py", "greedy", "greedy"], seed=1).seats[0]
     assert seat.fault is None
     assert seat.decisions > 20
+
+
+def test_the_gymnasium_id_makes_the_wrapper(capsys):
+    env = gymnasium.make("PowerGrid-v0", opponents=["random"], render_mode="ansi")
+    check_env(env.unwrapped)
+    capsys.readouterr()
+    env.reset(seed=1)
+    assert f"> {env.unwrapped.view.seat} learner   50 Elektro" in env.render()
+    assert capsys.readouterr().out == ""
+
+
+def test_a_human_sees_every_step(capsys):
+    env = rl.env(3, render_mode="human")
+    env.reset(seed=1)
+    env.step(1)
+    out = capsys.readouterr().out
+    assert out.count("round 1, Step 1: auction") == 2
+    assert f"bids {env.game.auction.bid} for plant" in out
+    for make in (rl.env, LearnerEnv):
+        with pytest.raises(SetupError, match="'ansi', 'human' or None"):
+            make(render_mode="rgb_array")
+
+
+def test_the_state_shows_which_plant_is_drawn_next():
+    env = rl.env(3)
+    env.reset(seed=1)
+    state, market = env.state(), set(env.game.market)
+    assert env.state_space.contains(state)
+    assert np.array_equal(state[: rl.FEATURES], env.observe("player_0")["observation"])
+    [top] = np.flatnonzero(np.isclose(state[rl.FEATURES :], 1 / 35))
+    for action in (1, 0, 0):
+        env.step(action)
+    assert set(env.game.market) - market == {env.game.board.plants[top]}
+
+
+def test_opponents_and_boards_change_between_games():
+    env = LearnerEnv(["greedy"] * 3, render_mode="ansi")
+    env.reset(seed=1, options={"opponents": ["random", "miser"], "board": "north_america"})
+    with pytest.raises(SetupError):
+        env.reset(options={"opponents": ["greedy"], "board": "atlantis"})
+    with pytest.warns(UserWarning, match="ignores the option 'oponents'"):
+        env.reset(options={"oponents": ["greedy"]})
+    assert (env.view.seats, env.view.board.id) == (3, "north_america")
+    assert "miser" in env.render()
+
+
+def test_a_new_board_forgets_the_old_areas():
+    env = rl.env(3, areas=powergrid.new_game(3, seed=1).areas)
+    env.reset(seed=2, options={"board": "north_america"})
+    assert env.game == powergrid.new_game(3, "north_america", seed=2)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from powergrid import Board, Result, View
 from powergrid.rl import actions, features
-from powergrid.rl.actions import ACTIONS, decode
+from powergrid.rl.actions import ACTIONS, action, decode
 from powergrid.rl.features import FEATURES, LARGEST_FEATURE
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ __all__ = [
     "ENCODING_VERSION",
     "FEATURES",
     "LARGEST_FEATURE",
+    "action",
     "action_mask",
     "decode",
     "encode",
@@ -57,6 +58,8 @@ def env(
     seats: int = 4,
     board: "str | os.PathLike[str] | Board" = "europe",
     areas: Sequence[str] | None = None,
+    *,
+    render_mode: str | None = None,
     **options: object,
 ) -> "PowerGridEnv":
     """A PettingZoo AEC environment. It takes what `new_game` does, and `reset` takes the seed."""
@@ -66,4 +69,4 @@ def env(
         raise ModuleNotFoundError(
             f"{error}. Install the extra: pip install '.[rl]' in a checkout", name=error.name
         ) from error
-    return PowerGridEnv(seats, board, areas, **options)
+    return PowerGridEnv(seats, board, areas, render_mode, **options)

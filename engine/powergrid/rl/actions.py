@@ -42,6 +42,32 @@ def decode(view: View, action: SupportsIndex) -> Move:
     return moves[actions.index(wanted)]
 
 
+def action(view: View, move: Move) -> int:
+    """The action that stands for a move, which `decode` reverses. Raises `IllegalMove`.
+
+    A bid or an offer above the minimum has the minimum's action.
+    """
+    moves = view.legal_moves()
+    if not moves:
+        raise IllegalMove(f"it is not seat {view.seat}'s turn")
+    if move in moves:
+        return _numbered(view._game, moves)[moves.index(move)]
+    view.sample(0).play(move)  # only to refuse an illegal move, in the rules' own words
+    alike = [_same_choice(move, listed) for listed in moves]
+    return _numbered(view._game, moves)[alike.index(True)]
+
+
+def _same_choice(move: Move, listed: Move) -> bool:
+    """For a legal move that is not listed: it bids more, or names gas where there is no choice."""
+    if isinstance(move, Offer) and isinstance(listed, Offer):
+        return move.plant == listed.plant
+    if isinstance(move, Scrap) and isinstance(listed, Scrap):
+        return move.plant == listed.plant
+    if isinstance(move, Run) and isinstance(listed, Run):
+        return move.plants == listed.plants
+    return isinstance(move, Bid) and isinstance(listed, Bid)
+
+
 def _numbered(game: Game, moves: list[Move]) -> list[int]:
     ranks = board_ranks(game.layout.zone)
     actions: list[int] = []

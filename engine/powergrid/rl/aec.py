@@ -3,27 +3,34 @@
 import operator
 import os
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
+from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from powergrid import Board, View, load_board, new_game, rl
+from powergrid.rl import environments
+from powergrid.rl.limits import PLANTS
 
 
 class PowerGridEnv(AECEnv):  # type: ignore[misc]
     """`game` is the true `State`. An action that the mask forbids raises `IllegalMove`."""
 
-    metadata: ClassVar = {"name": f"powergrid_v{rl.ENCODING_VERSION}", "render_modes": []}
+    metadata: ClassVar = {
+        "name": f"powergrid_v{rl.ENCODING_VERSION}",
+        "render_modes": environments.RENDER_MODES,
+    }
 
     def __init__(
         self,
         seats: int,
         board: "str | os.PathLike[str] | Board",
         areas: Sequence[str] | None,
+        render_mode: str | None = None,
         **options: object,
     ) -> None:
         super().__init__()
@@ -31,7 +38,7 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
         self._seeds = random.Random()
         self.game = new_game(seats, **self._setup)
         rl.encode(self.game.view())  # refuses a board that does not fit
-        self.render_mode = None
+        self.render_mode = environments.checked_mode(render_mode)
         self.possible_agents = [f"player_{seat}" for seat in range(seats)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.action_spaces = {agent: spaces.Discrete(rl.ACTIONS) for agent in self._seats}
@@ -42,6 +49,7 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
             )
             for agent in self._seats
         }
+        self.state_space = spaces.Box(0, rl.LARGEST_FEATURE, (rl.FEATURES + PLANTS,), np.float32)
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
         return self.action_spaces[agent]
@@ -49,8 +57,13 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
-    def reset(self, seed: int | None = None, options: object = None) -> None:
-        """With a seed, deal `new_game`'s game of that seed. Later resets follow from it."""
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """With a seed, deal `new_game`'s game of that seed. Later resets follow from it.
+
+        `options` may set the `board` and the `areas`, for this game and later ones.
+        """
+        if changes := environments.changes(options, ("board", "areas")):
+            self._setup = environments.changed_setup(self._setup, len(self._seats), changes)
         if seed is not None:
             self._seeds.seed(operator.index(seed))
         deal = self._seeds.getrandbits(128) if seed is None else seed
@@ -63,6 +76,8 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
         self.infos: dict[str, dict[str, int]] = {agent: {} for agent in self.agents}
         self._skip_agent_selection = None
         self.agent_selection = self.possible_agents[self.game.to_move or 0]
+        if self.render_mode == "human":
+            self.render()
 
     def view(self, agent: str) -> View:
         """What a bot in this agent's seat would be given."""
@@ -71,6 +86,19 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
     def observe(self, agent: str) -> dict[str, Any]:
         view = self.view(agent)
         return {"observation": rl.encode(view), "action_mask": rl.action_mask(view)}
+
+    def state(self) -> NDArray[np.float32]:
+        """For a central critic: seat 0's observation, then each plant's place in the deck."""
+        game, places = self.game._game, np.zeros(PLANTS, np.float32)
+        for place in range(1, game.pile_size + 1):
+            places[game.pile[game.pile_size - place]] = place / 35
+        return np.concatenate([rl.encode(self.game.view(0)), places])
+
+    def render(self) -> str | None:
+        return environments.render(self.game, self.possible_agents, self.render_mode)
+
+    def close(self) -> None:
+        """There is nothing to release. PettingZoo asks for this wherever there is a `render`."""
 
     def step(self, action: int | None) -> None:
         game = self.game
@@ -87,6 +115,8 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
             self._score()
         else:
             self.agent_selection = self.possible_agents[seat]
+        if self.render_mode == "human":
+            self.render()
 
     def _score(self) -> None:
         result = self.game.result()
