@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from arena.config import patterns
 from arena.config.keys import BotConfig
 from arena.config.problems import Problems
+from arena.config.submissions import submissions
 from arena.errors import InputError
-from arena.loading import parser, paths, sources
+from arena.loading import parser, paths, patterns, sources
 from arena.loading.versions import versioned
 from arena.model.league import MAX_BOTS
 from arena.model.names import clean_name, name_key
-from arena.model.specs import BotSpec, File, Source
+from arena.model.specs import BotSpec
 from powergrid.textfile import identifier
 
 _KINDS = ("plugin", "file", "files", "command", "address")
@@ -21,6 +21,7 @@ _ONLY_FOR = {
     "name": ("plugin", "file", "command", "address"),
     "isolate": ("plugin", "file", "files"),
     "memory": _LOCAL,
+    "bundle": _LOCAL,
     "cpus": _LOCAL,
     "gpus": _LOCAL,
     "env": ("command",),
@@ -49,7 +50,7 @@ class Entries:
         if isinstance(written.get("name"), str):
             where += f" ({written['name'][:64]!r})"
         config = self._problems.read(BotConfig, table, f"{where}, ")
-        settings = self._settings(config, where)
+        shared = self._included(config, where)
         found = []
         with self._problems.at(where):
             if kind := _kind(config, written):
@@ -59,12 +60,10 @@ class Entries:
         if not found and config.name is not None:
             with self._problems.at(f"{where}, name"):
                 self._claim(config.name)
-        for name, source in found:
-            with self._problems.at(f"{where}, {name!r}" if config.files else where):
-                isolate = sources.isolated(source) or config.memory is not None
-                isolate = isolate if config.isolate is None else config.isolate
-                bot = replace(settings, name=self._claim(name), source=source, isolate=isolate)
-                self.bots.append(versioned(bot))
+        for bot in found:
+            with self._problems.at(f"{where}, {bot.name!r}" if config.files else where):
+                named = replace(bot, name=self._claim(bot.name))
+                self.bots.append(versioned(_configured(named, config, shared)))
 
     def _claim(self, written: str) -> str:
         name = clean_name(written)
@@ -85,30 +84,21 @@ class Entries:
             fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
             self._problems.add(f"{where}, memory", fix)
 
-    def _settings(self, config: BotConfig, where: str) -> BotSpec:
-        """A bot with all but its name and source."""
+    def _included(self, config: BotConfig, where: str) -> set[Path]:
+        """The files of `include` that count for every bot of the entry."""
         include: set[Path] = set()
         for pattern in config.include:
             with self._problems.at(f"{where}, include"):
-                include.update(patterns.included(pattern, self._league))
-        return BotSpec(
-            name="",
-            source=File(self._folder),
-            version=config.version,
-            options=config.options,
-            include=tuple(sorted(include)),
-            memory=config.memory,
-            cpus=config.cpus,
-            gpus=config.gpus,
-        )
+                include.update(patterns.included(pattern, self._folder, self._league))
+        return include
 
-    def _sources(self, config: BotConfig, kind: str) -> Iterator[tuple[str, Source]]:
+    def _sources(self, config: BotConfig, kind: str) -> Iterator[BotSpec]:
         """Each bot that an entry stands for, with its name."""
         folder, text = self._folder, getattr(config, kind) or ""
         if kind == "files":
-            found, passed_over = patterns.submissions(text, folder)
+            found, passed_over = submissions(text, folder)
             self.notes += [_left_out(path, text) for path in passed_over]
-            yield from found
+            yield from (BotSpec(name, file) for name, file in found)
             return
         if kind == "file" and "*" in text and not paths.is_file(folder / text):
             raise InputError("this names one file. For a bot from each match, write files instead")
@@ -122,7 +112,23 @@ class Entries:
             )
             bot = parser.read(kind, text, folder, env=config.env, ca=ca, token_env=config.token_env)
             name = config.name
-        yield bot.name if name is None else name, bot.source
+        yield bot if name is None else replace(bot, name=name)
+
+
+def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
+    """A bot with its entry's settings. They go over those of its own `bot.toml`."""
+    isolate = sources.isolated(bot.source) or config.memory is not None
+    return replace(
+        bot,
+        version=config.version,
+        options={**bot.options, **config.options},
+        isolate=isolate if config.isolate is None else config.isolate,
+        include=tuple(sorted(include.union(bot.include))),
+        memory=config.memory,
+        cpus=config.cpus,
+        gpus=config.gpus,
+        keep_files=config.bundle,
+    )
 
 
 def _left_out(folder: Path, pattern: str) -> str:

@@ -1,6 +1,5 @@
 """The keys of a league file. A key's description is what to write when its value is refused."""
 
-import json
 import re
 from datetime import date, datetime, time
 from typing import Annotated, Any, Literal
@@ -8,13 +7,12 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
 from arena.config import units
+from arena.loading.options import check_options, check_variable
 from arena.model.league import MAX_BOTS, MAX_GAMES, League, Server
 from arena.model.specs import Clocks
 from powergrid.textfile import identifier
 
 MAX_BOARDS = 16
-_MAX_OPTIONS_SIZE = 64 * 1024
-_VARIABLE = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 
 
 def _number(value: object) -> object:
@@ -60,22 +58,6 @@ def _deadline(value: object) -> datetime:
     raise ValueError("write a date and time with its zone, such as 2030-06-30T18:00:00+02:00")
 
 
-def _sendable(options: dict[str, Any]) -> dict[str, Any]:
-    try:
-        length = len(json.dumps(options, allow_nan=False))
-    except (TypeError, ValueError, RecursionError):
-        raise ValueError("options hold text, finite numbers, flags, lists and tables") from None
-    if length > _MAX_OPTIONS_SIZE:
-        raise ValueError("the limit is 64 KB. Put larger data in a file, and list it in include")
-    return options
-
-
-def _variable(name: str) -> str:
-    if not _VARIABLE.fullmatch(name):
-        raise ValueError("a variable's name has only letters, digits and _")
-    return name
-
-
 def _label(version: str) -> str:
     if len(version) > 40 or not version.isprintable():
         raise ValueError("write at most 40 visible characters")
@@ -95,7 +77,7 @@ Number = Annotated[float, BeforeValidator(_number)]
 Text = Annotated[str, BeforeValidator(_text), Field(max_length=4096)]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
 Seconds = Annotated[float, BeforeValidator(units.seconds)]
-Variable = Annotated[str, AfterValidator(_variable)]
+Variable = Annotated[str, AfterValidator(check_variable)]
 _PATH = "write a path in quotes"
 _FLAG = "write true or false"
 
@@ -141,11 +123,12 @@ class BotConfig(Config):
     files: Text | None = _field('write one pattern in quotes, such as "submissions/*/bot.py"')
     command: str | list[Text] | None = _field('write "node bot.js", or a list of words in quotes')
     address: Text | None = _field('write an address in quotes, such as "grpc://127.0.0.1:50051"')
-    options: Annotated[dict[str, Any], AfterValidator(_sendable)] = _field(
+    options: Annotated[dict[str, Any], AfterValidator(check_options)] = _field(
         "write a table, such as { playouts = 400 }", {}
     )
     version: Annotated[Text, AfterValidator(_label)] = _field('write a label, such as "v2"', "")
     include: Texts = _field('list paths in quotes, as in ["policy.npz"]', [], max_length=1000)
+    bundle: bool = _field(_FLAG, True)
     isolate: bool | None = _field(_FLAG)
     memory: Annotated[int, BeforeValidator(units.size)] | None = None
     cpus: Number | None = _field("write a number above 0, up to 1,024", gt=0, le=1024)

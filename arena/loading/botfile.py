@@ -16,9 +16,9 @@ from types import ModuleType
 
 from arena.bot import Bot
 from arena.errors import InputError
+from arena.loading.reserved import RESERVED
 from arena.model.specs import File
 
-_RESERVED = sys.stdlib_module_names | {"__main__", "arena", "powergrid", "powergrid_bots"}
 _lock = threading.RLock()
 _folders: dict[Path, "Folder"] = {}
 _entered: "Folder | None" = None
@@ -29,6 +29,13 @@ class _Uncached(machinery.SourceFileLoader):
 
     def path_stats(self, path: str) -> dict[str, float]:
         raise OSError
+
+
+class _Finder(machinery.FileFinder):
+    """Finds the modules of a bot's folder, but none with a reserved name."""
+
+    def find_spec(self, name: str, target: ModuleType | None = None) -> machinery.ModuleSpec | None:
+        return None if name in RESERVED else super().find_spec(name, target)
 
 
 class Folder:
@@ -70,11 +77,11 @@ class Folder:
         folder = Path(self._path)
         modules = {found.name for found in pkgutil.iter_modules([self._path])}
         namespaces = {entry.name for entry in folder.iterdir() if entry.is_dir()}
-        for name in (modules | namespaces.difference(sys.modules)) - _RESERVED:
+        for name in (modules | namespaces.difference(sys.modules, sys.stdlib_module_names)) - RESERVED:
             origin = Path(getattr(sys.modules.get(name), "__file__", None) or "")
             if origin.parent not in (folder, folder / name):
                 self._names.add(name)
-        sys.path_importer_cache[self._path] = machinery.FileFinder(
+        sys.path_importer_cache[self._path] = _Finder(
             self._path,
             (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
             (_Uncached, machinery.SOURCE_SUFFIXES),

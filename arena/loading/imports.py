@@ -1,6 +1,7 @@
 """Finding the local files that a bot's code imports, by reading it and never by running it."""
 
 import ast
+import functools
 import os
 import re
 import sys
@@ -10,11 +11,11 @@ from pathlib import Path
 
 from arena.errors import InputError
 from arena.loading import paths
+from arena.loading.reserved import RESERVED
 
 MAX_FILES = 10_000
 
 _MAX_SOURCE = 4 * 2**20  # a larger file counts, but is not searched for imports
-_NEVER_LOCAL = sys.stdlib_module_names | {"arena", "powergrid", "powergrid_bots"}
 _SCRIPT_SUFFIXES = (".js", ".mjs", ".cjs", ".ts", ".mts")
 _SCRIPT_IMPORT = re.compile(
     rb"""\b(?:from|import|require)[\s(]{0,20}["'](\.\.?/[^"'\0\n]{1,200})"""
@@ -44,9 +45,11 @@ class Imports:
     def module(self, name: str) -> list[Path]:
         """The local files that `import name` runs."""
         parts = name.split(".")
-        local = parts[0] == self._package if self._package else parts[0] not in _NEVER_LOCAL
+        local = parts[0] == self._package if self._package else parts[0] not in RESERVED
         if not local or not all(part.isidentifier() for part in parts):
             return []
+        if parts[0] in sys.stdlib_module_names and not _files_of(self._root / parts[0]):
+            return []  # a plain folder does not hide a standard module
         # A plugin's `__init__` lists all its bots, and an edit to one must not change the others.
         lengths = [len(parts)] if self._package else range(1, len(parts) + 1)
         return [file for n in lengths for file in _files_of(self._root.joinpath(*parts[:n]))]
@@ -59,12 +62,7 @@ class Imports:
         return _javascript(path) if path.suffix in _SCRIPT_SUFFIXES else []
 
     def _python(self, path: Path) -> Iterator[Path]:
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                tree = ast.parse(path.read_bytes())
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return  # loading the bot will say what is wrong, and the others can still play
-        for node in ast.walk(tree):
+        for node in statements(path):
             match node:
                 case ast.Import(names=names):
                     for alias in names:
@@ -86,6 +84,22 @@ class Imports:
         if not level or not path.is_relative_to(self._root):
             return ""
         return ".".join(path.relative_to(self._root).parts[:-level])
+
+
+def statements(path: Path) -> list[ast.AST]:
+    """A Python file's imports and classes, and its calls that may be imports."""
+    return _statements(path.read_bytes()) if path.stat().st_size <= _MAX_SOURCE else []
+
+
+@functools.lru_cache(maxsize=64)  # finding a version goes over each file more than once
+def _statements(source: bytes) -> list[ast.AST]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []  # loading the bot will say what is wrong, and the others can still play
+    kinds = ast.Import, ast.ImportFrom, ast.ClassDef, ast.Call
+    return [node for node in ast.walk(tree) if isinstance(node, kinds)]
 
 
 def _files_of(stem: Path) -> list[Path]:

@@ -9,11 +9,13 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from arena.bot import Bot
 from arena.errors import InputError
 from arena.loading import paths, plugins, sources
+from arena.loading.botfile import split_class
+from arena.loading.options import split_options
 from arena.model.endpoint import UNIX
 from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
 from arena.model.specs import BotSpec, File, Human, Plugin, Source
@@ -35,7 +37,10 @@ def kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
         return "command", text[4:]
     if "://" in text:
         return "address", text
-    return "file" if re.search(r"\.py(:\w+)?$|[/\\]", text, re.IGNORECASE) else "plugin", text
+    is_path: object = re.search(r"\.py(:\w+)?$|\.zip$|[/\\]", text, re.IGNORECASE)
+    if not is_path and text and paths.is_folder(text):
+        is_path = not plugins.is_installed(text)
+    return "file" if is_path else "plugin", text
 
 
 def read(
@@ -53,6 +58,8 @@ def read(
         case "plugin":
             source = sources.plugin(text)
             name = source.name
+        case "file" if (whole := _folder_or_zip(text, folder)) is not None:
+            return whole
         case "file":
             source = sources.python_file(text, folder)
             name = sources.name_of(source)
@@ -72,12 +79,42 @@ def read(
     return BotSpec(name, source, isolate=sources.isolated(source))
 
 
+def _folder_or_zip(text: str, folder: Path) -> BotSpec | None:
+    path = paths.locate(text, folder)
+    if not (paths.is_folder(path) or path.suffix.lower() == ".zip"):
+        return None
+    from arena.loading import folders  # slow to import
+
+    if paths.is_folder(path):
+        return folders.read_folder(path)
+    return folders.read_zip(paths.existing_file(text, folder))
+
+
 def parse_bot(
     text: str, league: "League | None" = None, *, versioned: bool = True, also: Sequence[str] = ()
 ) -> BotSpec:
     """What a command's BOT names. Finding its version means reading all its code."""
     if league and (listed := league.find(text)):
         return listed
+    text, options = _with_options(text, also)
+    bot = (league and league.find(text)) or _unlisted(text, league, also)
+    bot = replace(bot, options={**bot.options, **options})
+    if not versioned:
+        return bot
+    from arena.loading import versions  # slow to import
+
+    return versions.versioned(bot)
+
+
+def _with_options(text: str, also: Sequence[str] = ()) -> tuple[str, dict[str, Any]]:
+    """A BOT without its options, and those. Commands and addresses take none."""
+    bot, _, _ = text.partition("=")  # a value may look like an address
+    if kind_of(bot, also)[0] not in ("file", "plugin") or paths.exists(split_class(text)[0]):
+        return text, {}
+    return split_options(text)
+
+
+def _unlisted(text: str, league: "League | None", also: Sequence[str]) -> BotSpec:
     try:
         bot = _typed(*kind_of(text, also))
     except InputError as error:
@@ -85,12 +122,7 @@ def parse_bot(
             names = ", ".join(listed.name for listed in league.bots[:20])
             raise InputError(f"{error} The league's bots are {names}.") from error
         raise
-    bot = replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]))
-    if not versioned:
-        return bot
-    from arena.loading import versions  # slow to import
-
-    return versions.versioned(bot)
+    return replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]))
 
 
 def parse_bots(
@@ -116,13 +148,16 @@ def parse_player(player: Player) -> BotSpec:
         return BotSpec.of(player)
     if not isinstance(player, str | os.PathLike):
         raise InputError(f"{player!r} is not a bot's name, file, class or instance")
-    kind, text = kind_of(os.fspath(player))
-    if kind in ("command", "address"):
-        raise InputError(f"{player} is not a Python bot. The command 'arena play' can play it")
+    text, options = _with_options(os.fspath(player))
     if text in plugins.built_in():  # found without importing other packages' plugins
-        return BotSpec(text, Plugin(text), isolate=False)
-    bot = _typed(kind, text)
-    if isinstance(bot.source, File):  # programs rely on mine/bot.py being "bot" here, not "mine"
+        return BotSpec(text, Plugin(text), options=options, isolate=False)
+    kind, text = kind_of(text)
+    bot = _typed(kind, text) if kind in ("file", "plugin") else None
+    if not (bot and isinstance(bot.source, File | Plugin)):
+        raise InputError(f"{player} is not a Python bot. The command 'arena play' can play it")
+    bot = replace(bot, options={**bot.options, **options})
+    # Programs rely on mine/bot.py being "bot" here, not "mine".
+    if isinstance(bot.source, File) and not bot.folder:
         return replace(bot, name=bot.source.class_name or bot.source.path.stem)
     return bot
 
@@ -148,10 +183,10 @@ def _typed(kind: str, text: str) -> BotSpec:
 def _not_a_bot(text: str) -> str | None:
     """What to write in place of a path that is there, but is no Python file."""
     path = Path(text)
-    if text and paths.is_file(path / "bot.py"):
-        return f"{text} is a folder. Write {path / 'bot.py'}"
-    if not paths.is_file(path) or (suffix := path.suffix.lower()) == ".py":
+    if not paths.is_file(path) or (suffix := path.suffix.lower()) in (".py", ".zip"):
         return None
+    if path.name == "bot.toml":
+        return f"{text} describes its folder. Write {path.parent}{os.sep}"
     if suffix == ".toml":
         return f"{text} is not a bot. For a bot of that league, write its name and --league {text}"
     command = f'"cmd:node {text}"' if suffix in (".js", ".mjs", ".cjs") else "cmd:COMMAND"

@@ -14,6 +14,14 @@ def is_file(path: Path | str) -> bool:
     return os.path.isfile(path)
 
 
+def is_folder(path: Path | str) -> bool:
+    return os.path.isdir(path)
+
+
+def exists(path: Path | str) -> bool:
+    return os.path.exists(path)
+
+
 def tidy(path: Path | str) -> Path:
     """Absolute, and without any `..`."""
     return Path(os.path.abspath(path))

@@ -12,6 +12,7 @@ import pluggy
 
 from arena.bot import Bot
 from arena.errors import InputError, suggestion
+from powergrid.textfile import identifier
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -78,6 +79,12 @@ def catalogue() -> Catalogue:
                 f"{owners} each install a bot named {name!r}. Rename or uninstall one"
             )
     return found
+
+
+def is_installed(name: str) -> bool:
+    """Whether any package offers a bot of this name, in whatever letter case."""
+    found = catalogue()
+    return identifier(name) in map(identifier, [*found.bots, *found.clashes])
 
 
 def find(name: str) -> Installed:

@@ -23,11 +23,16 @@ class Clocks:
 NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
 
+# By a module's name, its own path and the path of the kept copy that is run in its place.
+Copies = Mapping[str, tuple[Path, Path]]
+
+
 @dataclass(frozen=True)
 class Plugin:
     """A bot that an installed package offers."""
 
     name: str
+    copies: Copies = field(default_factory=dict, hash=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,8 @@ class File:
 
     path: Path
     class_name: str | None = None
+    env: Mapping[str, str] = field(default_factory=dict, hash=False)  # for its own process
+    copies: Copies = field(default_factory=dict, hash=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -86,6 +93,15 @@ Source = PythonSource | Command | Address | Connection | Human | Caller
 
 
 @dataclass(frozen=True)
+class Kept:
+    """Where to find the bundle of a bot, and the files that it was made from."""
+
+    store: Path
+    home: Path  # the bot's folder, whatever is in it by now
+    newer: tuple[Path, ...] = ()  # files of a later version, which this one must not see
+
+
+@dataclass(frozen=True)
 class BotSpec:
     """One version of one bot, and how to reach it."""
 
@@ -99,6 +115,11 @@ class BotSpec:
     cpus: float | None = None
     gpus: float = 0
     bundle: str = ""  # the digest of its kept files, if any are kept
+    label: str | None = None  # the `version` that its author gave, or ""; None until it is versioned
+    folder: Path | None = None  # of a bot that is a whole folder; `include` then lists its files
+    keep_files: bool = True  # false for `bundle = false`
+    kept: Kept | None = None
+    cwd: Path | None = None  # for its process, in place of the usual one
 
     @staticmethod
     def of(bot: object) -> "BotSpec":

@@ -80,8 +80,6 @@ def test_a_leagues_bot_comes_first_and_has_the_same_version(folder):
         ("mybot.py", "Did you mean my_bot.py"),
         ("bot.js", 'Write "cmd:node bot.js"'),
         ("./bot.js", 'Write "cmd:node ./bot.js"'),
-        ("v1", r"is a folder\. Write v1.bot\.py"),
-        ("v1/", r"is a folder\. Write v1.bot\.py"),
         ("cup.toml", "write its name and --league cup.toml"),
         ("localhost:5", "grpc://localhost:5"),
         ("https://localhost:5", "grpcs://"),

@@ -1,0 +1,206 @@
+"""A bot that is a folder, or a zip file of one. Nothing in it is run in order to read it."""
+
+import ast
+import itertools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from arena.errors import InputError, suggestion
+from arena.loading import archives, options, paths, patterns, private, scratch, sources
+from arena.loading.imports import MAX_FILES, Imports, statements
+from arena.loading.versions import MAX_BYTES
+from arena.model.specs import BotSpec, File, Source
+from powergrid import SetupError
+from powergrid.textfile import identifier, read_toml
+
+SETTINGS = "bot.toml"
+_MAX_SETTINGS = 2**17
+_LIMITS = archives.Limits(MAX_BYTES, MAX_BYTES, MAX_FILES)
+
+
+def read_zip(path: Path) -> BotSpec:
+    folder = scratch.folder() / path.stem.strip(". ")
+    folder = folder / "bot" if folder.exists() else folder
+    archives.unpack(path, folder, _LIMITS)
+    try:
+        return read_folder(folder, path.stem)
+    except InputError as error:
+        raise InputError(str(error).replace(str(folder), str(path))) from error
+
+
+def read_folder(folder: Path, name: str | None = None) -> BotSpec:
+    """The bot that `bot.toml` describes, or else the folder's one Python bot. It has no version."""
+    name, folder = name or folder.name, _innermost(folder)
+    settings = _settings(folder / SETTINGS) if paths.is_file(folder / SETTINGS) else {}
+    files = files_of(folder)
+    try:
+        files |= {path for text in settings.get("include", ()) for path in _matches(text, folder)}
+        source = _source(settings, folder)
+    except InputError as error:
+        raise InputError(f"{folder / SETTINGS}: {error}") from error
+    return BotSpec(
+        name,
+        source or File(_python_bot(folder, files), env=settings.get("env", {})),
+        options=settings.get("options", {}),
+        folder=folder,
+        include=tuple(sorted(files)),
+    )
+
+
+def files_of(folder: Path) -> set[Path]:
+    """What belongs to a bot that is a folder. A link counts only if it stays inside."""
+    below = private.files_below(folder, lambda link: _is_inside(link, folder))
+    files = list(itertools.islice(below, MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise InputError(
+            f"{folder} has more than the limit of {MAX_FILES:,} files. Give the bot a folder of its own"
+        )
+    try:
+        return {
+            path
+            for path in files
+            if not (path.suffix == ".log" or private.is_league(path) or private.is_secret(path))
+        }
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+
+
+def _innermost(folder: Path) -> Path:
+    """Go down through folders that hold nothing but one other, as zipping a folder makes them."""
+    while True:
+        inside = [p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX"))]
+        if len(inside) != 1 or inside[0].is_symlink() or not inside[0].is_dir():
+            return folder
+        folder = inside[0]
+
+
+def _is_inside(path: Path, folder: Path) -> bool:
+    return path.resolve().is_relative_to(folder.resolve())
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str) or "\0" in value:
+        raise ValueError("write text in quotes")
+    return value
+
+
+def _texts(value: object) -> list[str]:
+    return list(map(_text, value if isinstance(value, list) else [value]))
+
+
+def _command(value: object) -> str | list[str]:
+    return _texts(value) if isinstance(value, list) else _text(value)
+
+
+def _table(value: object) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise ValueError("write a table, such as { level = 3 }")
+    return value
+
+
+def _variables(value: object) -> dict[str, str]:
+    return {
+        options.check_variable(name): str(text).lower() if isinstance(text, int) else _text(text)
+        for name, text in _table(value).items()
+    }
+
+
+# The keys of bot.toml. Each has a function that returns its value or raises `ValueError`.
+_KEYS: dict[str, Callable[[object], object]] = {
+    "file": _text,
+    "command": _command,
+    "options": lambda value: options.check_options(_table(value)),
+    "env": _variables,
+    "include": _texts,
+}
+
+
+def _settings(path: Path) -> dict[str, Any]:
+    if not _is_inside(path, path.parent):
+        raise InputError(f"{path} is a link to a file outside the bot's folder")
+    try:
+        table = read_toml(path, _MAX_SETTINGS)
+    except SetupError as error:
+        raise InputError(str(error)) from error
+    settings = {}
+    for written, value in table.items():
+        if (key := identifier(written)) not in _KEYS:
+            hint = suggestion(key, _KEYS, f"It takes {', '.join(_KEYS)}")
+            raise InputError(f"{path}: there is no key {written[:80]!r}. {hint}")
+        if key in settings:
+            raise InputError(f"{path}: {key} is set twice. Remove one")
+        try:
+            settings[key] = _KEYS[key](value)
+        except ValueError as error:
+            raise InputError(f"{path}: {key}: {error}") from error
+    return settings
+
+
+def _source(settings: dict[str, Any], folder: Path) -> Source | None:
+    env = settings.get("env", {})
+    if "file" in settings and "command" in settings:
+        raise InputError("it has file and command. Keep one of them")
+    if "command" in settings:
+        return sources.command(settings["command"], folder, env)
+    if "file" in settings:
+        _check_inside(settings["file"], folder)
+        file = sources.python_file(settings["file"], folder)
+        return File(file.path, file.class_name, env=env)
+    return None
+
+
+def _check_inside(text: str, folder: Path) -> None:
+    typed = paths.typed_path(text)
+    if typed.anchor or ".." in typed.parts or not _is_inside(folder / typed, folder):
+        raise InputError(f"{text[:200]} is not inside the bot's folder. Move it there")
+
+
+def _matches(text: str, folder: Path) -> list[Path]:
+    """What `include` names. It can add files that are left out by default, such as a `.db`."""
+    _check_inside(text, folder)
+    return [path for path in patterns.included(text, folder) if _is_inside(path, folder)]
+
+
+def _python_bot(folder: Path, files: set[Path]) -> Path:
+    """`bot.py`, or else the one file that defines a bot and is not imported by another such."""
+    python = [path for path in files if path.suffix.lower() == ".py"]
+    for _, level in itertools.groupby(sorted(python, key=_depth), _depth):
+        scripts = sorted(level)
+        named = [path for path in scripts if path.name.lower() == "bot.py"]
+        bots = named or [path for path in scripts if _defines_a_bot(path)]
+        used = {path for bot in bots for path in Imports(bot.parent).reached_from([bot]) - {bot}}
+        bots = [bot for bot in bots if bot not in used] or bots
+        if len(bots) == 1:
+            return bots[0]
+        if bots:
+            names = [bot.relative_to(folder).as_posix() for bot in bots]
+            raise InputError(
+                f"{folder} has several bots: {', '.join(names[:10])}. "
+                f'Name one in a {SETTINGS} there: file = "{names[0]}"'
+            )
+    if len(python) == 1:
+        return python[0]  # loading it will say what is wrong
+    raise InputError(
+        f"{folder} has no bot.py, and no other Python file with a subclass of arena.Bot. "
+        f"Add one, or a {SETTINGS} with its file or command"
+    )
+
+
+def _depth(path: Path) -> int:
+    return len(path.parts)
+
+
+def _defines_a_bot(path: Path) -> bool:
+    """Whether a class has a method `act`, or a base that comes from the arena or its bots."""
+    nodes = statements(path)
+    ours = {"Bot", "arena", "powergrid_bots"}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] in ours:
+            ours.update(alias.asname or alias.name for alias in node.names)
+    for node in nodes:
+        if isinstance(node, ast.ClassDef) and node.bases:
+            bases = {n.id for base in node.bases for n in ast.walk(base) if isinstance(n, ast.Name)}
+            if bases & ours or any(getattr(item, "name", "") == "act" for item in node.body):
+                return True
+    return False
