@@ -32,7 +32,7 @@ class Limits:
 
 
 def unpack(archive: Path, folder: Path, limits: Limits, name: str | None = None) -> None:
-    """Make `folder` and fill it with an archive's plain files, or raise `InputError` and leave none.
+    """Make `folder` and fill it with an archive's files, or raise `InputError` and leave none.
 
     The error calls the archive `name`, and shows no other path of this machine.
     """
@@ -59,7 +59,9 @@ def _reason(error: Exception) -> str:
 def _check_packed(file: BinaryIO, limits: Limits) -> None:
     """Refuse before `ZipFile` reads the index, which takes far more memory than disk."""
     if (size := file.seek(0, 2)) > limits.packed:
-        raise InputError(f"it has {written_size(size)}, and the limit is {written_size(limits.packed)}")
+        raise InputError(
+            f"it has {written_size(size)}, and the limit is {written_size(limits.packed)}"
+        )
     file.seek(max(0, size - 2**16 - 100))
     tail = file.read()
     end = tail.rindex(b"PK\5\6")
@@ -98,8 +100,8 @@ def _files(
     sizes = {"/".join(parts): entry.file_size for parts, entry in files}
     if (size := sum(sizes.values())) > limits.unpacked:
         raise InputError(
-            f"it unpacks to {written_size(size)}, and the limit is {written_size(limits.unpacked)}. "
-            f"{largest(sizes)}"
+            f"it unpacks to {written_size(size)}, and the limit is "
+            f"{written_size(limits.unpacked)}. {largest(sizes)}"
         )
     return files
 

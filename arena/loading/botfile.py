@@ -77,7 +77,9 @@ class Folder:
         folder = Path(self._path)
         modules = {found.name for found in pkgutil.iter_modules([self._path])}
         namespaces = {entry.name for entry in folder.iterdir() if entry.is_dir()}
-        for name in (modules | namespaces.difference(sys.modules, sys.stdlib_module_names)) - RESERVED:
+        for name in (
+            modules | namespaces.difference(sys.modules, sys.stdlib_module_names)
+        ) - RESERVED:
             origin = Path(getattr(sys.modules.get(name), "__file__", None) or "")
             if origin.parent not in (folder, folder / name):
                 self._names.add(name)

@@ -83,7 +83,9 @@ class Bundle:
         """Raises `ValueError` for a manifest that names anything outside its folder."""
         try:
             parts = json.loads(manifest)
-            bundle = Bundle(tuple(Entry(*row) for row in parts["files"]), parts["folder"], parts["bot"])
+            bundle = Bundle(
+                tuple(Entry(*row) for row in parts["files"]), parts["folder"], parts["bot"]
+            )
             paths = [Path(bundle.folder), *(Path(entry.path) for entry in bundle.files)]
             sound = all(_DIGEST.fullmatch(entry.digest) for entry in bundle.files)
         except (KeyError, TypeError) as error:

@@ -54,7 +54,8 @@ def files_of(folder: Path) -> set[Path]:
     files = list(itertools.islice(below, MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise InputError(
-            f"{folder} has more than the limit of {MAX_FILES:,} files. Give the bot a folder of its own"
+            f"{folder} has more than the limit of {MAX_FILES:,} files. "
+            "Give the bot a folder of its own"
         )
     try:
         return {

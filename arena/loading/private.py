@@ -11,7 +11,9 @@ _LEFT_OUT = (".db", ".db-wal", ".db-shm", ".bak", ".logs", SUFFIX, ".secrets", "
 _LITTER = ("__pycache__", "__MACOSX")
 _SEARCHED = 2**16  # bytes at the start of a file
 _SECRET = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\r?\n[\w+/]{8}|pga_[0-9a-f]{48}")
-_LEAGUE = re.compile(rb"^\s*(\[\[\s*bots\s*]]|\[\s*server\s*]|bots\s*=)", re.MULTILINE | re.IGNORECASE)
+_LEAGUE = re.compile(
+    rb"^\s*(\[\[\s*bots\s*]]|\[\s*server\s*]|bots\s*=)", re.MULTILINE | re.IGNORECASE
+)
 
 
 def is_secret(path: Path) -> bool:

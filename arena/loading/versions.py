@@ -54,6 +54,8 @@ def read(bot: BotSpec, *, labelled_code: bool = True) -> tuple[BotSpec, dict[Pat
     try:
         listed = files()
         for _ in range(_MAX_READINGS):
+            if bot.folder:
+                _check_inside(listed.difference(bot.include), bot.folder)
             if bot.keep_files:
                 _check_size(listed)
             contents = {path: content(path) for path in listed}
@@ -83,6 +85,16 @@ def _parts(bot: BotSpec, label: str, digest: _Digest) -> list[object]:
     if bot.folder and not label:
         code = [code, _contents(own, bot.folder, digest)]
     return [code, dict(bot.options), dict(env), sorted(included)]
+
+
+def _check_inside(files: Iterable[Path], folder: Path) -> None:
+    """Somebody else's folder must not bring this machine's files into its bundle."""
+    for path in files:
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise InputError(
+                f"the bot uses {path}, which leads out of its folder. Put the file there, "
+                "or name a program without its path"
+            )
 
 
 def _check_size(files: Iterable[Path]) -> None:

@@ -115,7 +115,9 @@ class BotSpec:
     cpus: float | None = None
     gpus: float = 0
     bundle: str = ""  # the digest of its kept files, if any are kept
-    label: str | None = None  # the `version` that its author gave, or ""; None until it is versioned
+    label: str | None = (
+        None  # the `version` that its author gave, or ""; None until it is versioned
+    )
     folder: Path | None = None  # of a bot that is a whole folder; `include` then lists its files
     keep_files: bool = True  # false for `bundle = false`
     kept: Kept | None = None

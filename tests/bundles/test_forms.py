@@ -80,7 +80,10 @@ def test_an_unclear_folder_gets_its_fix(tmp_path, files, fix):
     [
         ("margin=8,style=wind", {"margin": 8, "style": "wind"}),
         ("Mine,margin=-0.5", {"margin": -0.5}),
-        ('a=[1,2],b="x,c=1",c={d=1,e=[true]}', {"a": [1, 2], "b": "x,c=1", "c": {"d": 1, "e": [True]}}),
+        (
+            'a=[1,2],b="x,c=1",c={d=1,e=[true]}',
+            {"a": [1, 2], "b": "x,c=1", "c": {"d": 1, "e": [True]}},
+        ),
         ("w=data/w.py,u=http://x,t=1#2", {"w": "data/w.py", "u": "http://x", "t": "1#2"}),
         ("day=2030-01-01, empty=", {"day": "2030-01-01", "empty": ""}),
     ],

@@ -230,7 +230,7 @@ def test_every_error_is_told_at_once(tmp_path):
         ('bots = [{ name = "a", file = 1.5 }]', "file = 1.5"),
         ('bots = [{ file = "Bot.py" }]', "Did you mean bot.py?"),
         ('bots = [{ file = "league.toml" }]', "is not a .py file"),
-        ('bots = [{ file = "." }]', "is a folder"),
+        ('bots = [{ file = "a.zip" }]', "there is no file"),
         ('bots = [{ file = "bot.py", plugin = "random" }]', "it has plugin and file"),
         ('bots = [{ file = "bot.py", include = ["w.npz"] }]', "include: there is no file"),
         ('bots = [{ file = "bot.py", include = ["*.npz"] }]', "there are no files at"),
