@@ -43,6 +43,7 @@ class Clock:
 # Set for whatever code runs on behalf of a seat, so they reach any bot that its bot makes.
 seat_rng: ContextVar[Random] = ContextVar("seat_rng")
 seat_clock: ContextVar[Clock] = ContextVar("seat_clock")
+seat_note: ContextVar[Callable[[str], None]] = ContextVar("seat_note")
 _spare_seeds = itertools.count()
 
 
@@ -89,6 +90,15 @@ class Bot:
         It is not called when there is no choice.
         """
         raise NotImplementedError(f"{type(self).__name__} needs a method act(self, view)")
+
+    def note(self, text: str) -> None:
+        """Attach your reasoning to the move that you are choosing. Replays show it.
+
+        A move's notes are joined into one line, of which 500 characters are kept. Outside `act`
+        and `observe`, or on another thread, this does nothing.
+        """
+        if keep := seat_note.get(None):
+            keep(str(text))
 
     def load(self) -> None:
         """Do slow preparation, such as reading weights, on the start-up allowance.

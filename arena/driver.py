@@ -14,12 +14,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from time import perf_counter
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
-from arena.bot import Bot, Clock, seat_clock, seat_rng
+from arena.bot import Bot, Clock, seat_clock, seat_note, seat_rng
 from arena.errors import ArenaError, suggestion
 from arena.loading import botfile, plugins
-from arena.model.faults import Faulted, describe, is_ours
+from arena.model.faults import Faulted, describe, is_ours, one_line
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks, File, Object, Plugin, Source
 from powergrid import Board, Move, Result, Rules, View
@@ -28,8 +28,16 @@ History = Sequence[tuple[int, Move]]  # every move of the game so far, and the s
 
 _LOADING_RNG = Random(0)
 _loading = threading.RLock()
-# For each class, and each set of options, the attributes that its `load` has set.
-_loaded: weakref.WeakKeyDictionary[object, dict[str, dict[str, Any]]] = weakref.WeakKeyDictionary()
+_MAX_LOADED = 4  # sets of options for each bot: a tuner plays thousands
+
+
+class _Loaded(NamedTuple):
+    bot: str
+    attributes: dict[str, Any]  # those that its `load` set
+
+
+# By class, and by set of options, with the least recently used first.
+_loaded: weakref.WeakKeyDictionary[object, dict[str, _Loaded]] = weakref.WeakKeyDictionary()
 
 
 def _ignore(note: str) -> None:
@@ -50,6 +58,24 @@ class Seating:
     preflight: bool = False  # no game follows: this only shows that the bot can start
     # Takes the whole note of the move that is being chosen, in place of any earlier one.
     on_note: Callable[[str], None] = field(default=_ignore, compare=False, repr=False)
+    # Takes what a local bot prints during this game, in place of its seat's usual log.
+    output: Callable[[bytes], None] | None = field(default=None, compare=False, repr=False)
+
+
+class _Notes:
+    """Joins the notes of each decision. The bot's clock tells one decision from the next."""
+
+    def __init__(self, clock: Clock, on_note: Callable[[str], None]) -> None:
+        self._clock, self._on_note = clock, on_note
+        self._decision: float | None = None
+        self._text = ""
+
+    def add(self, text: str) -> None:
+        if (decision := self._clock._started) is None or not (text := one_line(text)):
+            return
+        self._text = one_line(f"{self._text}; {text}") if decision is self._decision else text
+        self._decision = decision
+        self._on_note(self._text)
 
 
 class Driver:
@@ -70,6 +96,7 @@ class Driver:
     def start(self, seating: Seating) -> None:
         self._free = seating.clocks.move
         self._clock = Clock(self._free, seating.clocks.bank)
+        self._context.run(seat_note.set, _Notes(self._clock, seating.on_note).add)
         self._bot: Bot = self._call(FaultKind.STARTUP, self._make, seating.seed, self._clock)
         self.observes = getattr(self._bot.observe, "__func__", None) is not Bot.observe
         self._act = self._observe_and_act if self.observes else self._bot.act
@@ -112,7 +139,7 @@ class Driver:
         # Loading draws from another generator, or a process's first game would be unlike the rest.
         seat_rng.set(_LOADING_RNG)
         make = _maker(source)
-        shared = _load(make, options)
+        shared = _load(self._spec.name, make, options)
         seat_rng.set(rng)
         return _set_attributes(_construct(make, options), shared)
 
@@ -199,7 +226,7 @@ def _set_attributes(bot: Bot, loaded: Mapping[str, Any]) -> Bot:
     return bot
 
 
-def _load(make: Callable[..., Bot], options: Mapping[str, Any]) -> dict[str, Any]:
+def _load(bot_name: str, make: Callable[..., Bot], options: Mapping[str, Any]) -> dict[str, Any]:
     """Run a bot's `load` unless this process has. Returns the attributes that it set."""
     if getattr(make, "load", None) is Bot.load:
         return {}
@@ -208,19 +235,24 @@ def _load(make: Callable[..., Bot], options: Mapping[str, Any]) -> dict[str, Any
         if isinstance(inspect.getattr_static(make, "load", None), classmethod | staticmethod):
             if not done:
                 make.load()  # type: ignore[attr-defined]
-                done[""] = {}
+                done[""] = _Loaded(bot_name, {})
             return {}
-        if repr(options) not in done:
+        key = repr(options)
+        if (loaded := done.pop(key, None)) is None:
+            for old in [each for each in done if done[each].bot == bot_name][: 1 - _MAX_LOADED]:
+                del done[old]
             # A compiled bot has no __dict__ until it is given an attribute.
             bot = _set_attributes(_construct(make, options), {})
             before = dict(vars(bot))
             bot.load()
-            done[repr(options)] = {
+            attributes = {
                 name: value
                 for name, value in vars(bot).items()
                 if name not in before or before[name] is not value
             }
-        return done[repr(options)]
+            loaded = _Loaded(bot_name, attributes)
+        done[key] = loaded
+        return loaded.attributes
 
 
 def _load_instance(bot: Bot) -> None:
@@ -237,4 +269,8 @@ def _not_a_move(value: object) -> str:
         hint = ". Is a return missing?"
     elif isinstance(value, str):
         hint = ". powergrid.parse_move turns text into one"
-    return f"act returned {reprlib.repr(value)}, which is not a move{hint}"
+    try:
+        shown = reprlib.repr(value)
+    except Exception:  # such as an integer with too many digits to print
+        shown = f"a value of type {type(value).__name__}"
+    return f"act returned {shown}, which is not a move{hint}"

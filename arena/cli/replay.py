@@ -57,7 +57,9 @@ def main(args: argparse.Namespace) -> int:
             return 0
         game, record = results.game(args.game), results.record(args.game)
     if args.json:
-        moves = [turn._asdict() | {"move": str(turn.move)} for turn in record.moves]
+        moves = [
+            turn._asdict() | {"move": str(turn.move), "note": turn.note} for turn in record.moves
+        ]
         print(json.dumps(game.to_dict() | {"moves": moves}))
     elif args.debug is not None:
         _debug(args, record)

@@ -1,5 +1,6 @@
 """Playing games in one process: the bots' own processes, and what they print."""
 
+import functools
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,9 @@ from arena.executors.executor import Report
 from arena.model.faults import describe
 from arena.model.league import League
 from arena.model.record import Fault, Record
-from arena.model.specs import BotSpec, GameSpec, token_names
+from arena.model.specs import Address, BotSpec, Connection, GameSpec, token_names
 from arena.referee.game import play_game, preflight_in
-from arena.seats.logs import LogFolder
+from arena.seats.logs import GameLog, LogFolder
 from arena.seats.pool import IDLE_CHILDREN, Pool
 from arena.seats.seat import Seat
 
@@ -26,14 +27,19 @@ class GameHost:
         self._league = league
         self._output: dict[str, bytes] = {}
         self._lock = threading.Lock()
-        log = LogFolder(logs).append if logs else self._keep_output
-        self._pool = Pool(log, token_names(league.bots), idle)
+        self._log = LogFolder(logs).append if logs else self._keep_output
+        self._pool = Pool(self._log, token_names(league.bots), idle)
 
     def seat(self, bot: BotSpec) -> Seat:
         return self._pool.seat(bot)
 
     def play(self, game: GameSpec) -> Record:
-        return play_game(game, [self.seat(bot) for bot in game.bots])
+        logs = {
+            seat: GameLog(functools.partial(self._log, bot.name), game.key, seat)
+            for seat, bot in enumerate(game.bots)
+            if not isinstance(bot.source, Address | Connection)
+        }
+        return play_game(game, [self.seat(bot) for bot in game.bots], logs)
 
     def report(self, game: GameSpec) -> Report:
         """Play a game. Any error that is not a bot's fault makes it a lost game."""

@@ -32,9 +32,10 @@ def summary(bot: str, fault: Fault) -> str:
 
 
 def one_line(text: str) -> str:
-    """Make a bot's message short, printable and one line, so it is safe to store and show."""
-    words = " ".join(text[: 4 * _MAX_MESSAGE].split())
-    line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in words)
+    """Make a bot's words short, printable and one line, so they are safe to store and show."""
+    line = " ".join(text[: 4 * _MAX_MESSAGE].split())
+    if not line.isprintable():
+        line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
     return line if len(line) <= _MAX_MESSAGE else line[: _MAX_MESSAGE - 3] + "..."
 
 

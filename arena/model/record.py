@@ -14,6 +14,7 @@ from powergrid import Board, Move, Rules, State
 
 _TICKS_PER_SECOND = 10_000
 _MAX_TRANSCRIPT_SIZE = 64 * 2**20
+_DAMAGE = (zlib.error, ValueError, TypeError, IndexError, OverflowError, RecursionError)
 
 
 class FaultKind(StrEnum):
@@ -63,6 +64,16 @@ class Turn(NamedTuple):
     move: Move
     seconds: float
 
+    @property
+    def note(self) -> str | None:
+        """What the bot said of this move. It is not a field, so a turn unpacks as three values."""
+        note: str | None = getattr(self, "_note", None)
+        return note
+
+
+class _NotedTurn(Turn):
+    _note: str
+
 
 @dataclass(frozen=True)
 class Record:
@@ -78,19 +89,23 @@ class Record:
     seats: tuple[SeatRecord, ...]
     transcript: bytes = field(repr=False)  # packed where the game was played; see `pack`
     clocks: Clocks | None = None  # None for a game that was stored in format 1
+    notes: bytes | None = field(default=None, repr=False)  # see `pack_notes`
 
     @property
     def moves(self) -> list[Turn]:
         """Every move of the game, in order."""
         try:
-            text = zlib.decompressobj().decompress(self.transcript, _MAX_TRANSCRIPT_SIZE)
-            seats, moves, ticks = json.loads(text)
-            return [
+            seats, moves, ticks = _unpack(self.transcript)
+            turns = [
                 Turn(int(seat), powergrid.parse_move(move), tick / _TICKS_PER_SECOND)
                 for seat, move, tick in zip(seats, moves, ticks, strict=True)
             ]
-        except (zlib.error, ValueError, TypeError, OverflowError, RecursionError) as error:
+            for number, note in dict(_unpack(self.notes) if self.notes else {}).items():
+                turns[int(number)] = noted = _NotedTurn(*turns[int(number)])
+                noted._note = str(note)
+        except _DAMAGE as error:
             raise ArenaError(f"the game's stored moves are damaged: {error}") from error
+        return turns
 
     def opening(self) -> State:
         """The position before the first move."""
@@ -107,4 +122,17 @@ def pack(seats: Sequence[int], moves: Sequence[Move], seconds: Sequence[float]) 
     """Make a record's transcript: deflated JSON of seats, moves and tenths of a millisecond."""
     ticks = [round(time * _TICKS_PER_SECOND) for time in seconds]
     columns = (seats, list(map(str, moves)), ticks)
-    return zlib.compress(json.dumps(columns, separators=(",", ":")).encode())
+    return _pack(columns)
+
+
+def pack_notes(notes: Mapping[int, str]) -> bytes | None:
+    """Make a record's notes: deflated JSON of each text, by its move's number from 0."""
+    return _pack(notes) if notes else None
+
+
+def _pack(value: object) -> bytes:
+    return zlib.compress(json.dumps(value, separators=(",", ":")).encode())
+
+
+def _unpack(data: bytes) -> Any:
+    return json.loads(zlib.decompressobj().decompress(data, _MAX_TRANSCRIPT_SIZE))

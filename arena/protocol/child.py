@@ -9,6 +9,7 @@ import faulthandler
 import os
 import pickle
 import time
+from collections import deque
 from dataclasses import replace
 from typing import BinaryIO
 
@@ -28,9 +29,9 @@ class _Game:
 
     def __init__(self, bot: BotSpec, seating: Seating) -> None:
         self.history: list[tuple[int, Move]] = []
-        self._seating = replace(seating, on_note=self._keep_note)
+        self._notes: deque[str] = deque(maxlen=1)  # each replaces the one before
+        self._seating = replace(seating, on_note=self._notes.append)
         self._driver = Driver(bot)
-        self._note = ""
 
     def set_areas(self, areas: tuple[str, ...]) -> None:
         seating = self._seating
@@ -44,18 +45,14 @@ class _Game:
 
     def decide(self, body: bytes) -> bytes:
         free, bank = CLOCK.unpack_from(body)
-        self._note = ""
         move, _ = self._driver.decide(self._views.read(body, CLOCK.size), self.history, bank, free)
         line = compact.move_line(move)
-        return line + b"\t" + self._note.encode() if self._note else line
+        return line + b"\t" + self._notes.pop().encode() if self._notes else line
 
     def finish(self, result: Result) -> bytes:
         with contextlib.suppress(Faulted):  # its traceback is in the bot's log
             self._driver.finish(result, self.history)
         return compact.DONE
-
-    def _keep_note(self, note: str) -> None:
-        self._note = note
 
 
 def serve(requests: BinaryIO, replies: int) -> None:
@@ -73,7 +70,7 @@ def serve(requests: BinaryIO, replies: int) -> None:
             elif kind == DECISION:
                 reply = game.decide(body)
             elif kind == compact.GAME_OVER:
-                reply = game.finish(pickle.loads(body))
+                reply, game = game.finish(pickle.loads(body)), None  # which frees the bot
             elif kind == compact.MOVES:
                 game.history += pickle.loads(body)
                 continue

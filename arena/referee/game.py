@@ -1,18 +1,20 @@
 """Playing one game: asking for moves, keeping the banks, replacing bots that fault."""
 
 import contextlib
+import functools
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 import powergrid
-from arena.driver import Seating
+from arena.driver import History, Seating
 from arena.errors import ArenaError
-from arena.model.faults import Faulted
+from arena.model.faults import Faulted, one_line
 from arena.model.league import League
-from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack
+from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack, pack_notes
 from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
 from arena.seats.inprocess import InProcessSeat
+from arena.seats.logs import GameLog
 from arena.seats.seat import Seat
 from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
 
@@ -40,9 +42,11 @@ class BotFailed(ArenaError):
         self.seat, self.fault = seat, fault
 
 
-def play_game(game: GameSpec, seats: Sequence[Seat]) -> Record:
+def play_game(
+    game: GameSpec, seats: Sequence[Seat], logs: Mapping[int, GameLog] | None = None
+) -> Record:
     """Play a game to its end and close its seats. Raises `Voided` if we, not a bot, failed."""
-    with contextlib.closing(Referee(game, seats)) as referee:
+    with contextlib.closing(Referee(game, seats, logs=logs)) as referee:
         referee.start()
         referee.run()
         referee.finish()
@@ -91,7 +95,8 @@ class Referee:
 
     A seat that is None belongs to the caller, who makes its choices with `play`. While `strict` is
     set, a fault raises `BotFailed` and no stand-in takes over. `opening` and the bots' `seeds`
-    replace those that the game's seed gives, and such a game has no valid `record`.
+    replace those that the game's seed gives, and such a game has no valid `record`. `logs` take
+    what the bots in some seats print, and are told of their faults.
     """
 
     def __init__(
@@ -103,6 +108,7 @@ class Referee:
         strict: bool = False,
         opening: State | None = None,
         seeds: Sequence[int] = (),
+        logs: Mapping[int, GameLog] | None = None,
     ) -> None:
         self.state = opening or powergrid.new_game(
             len(seats), game.board, game.seed, **game.rules.to_dict()
@@ -112,6 +118,8 @@ class Referee:
         self._game = game
         self._seeds = seeds or game.bot_seeds
         self._observer = observer
+        self._logs = logs or {}
+        self._notes: dict[int, str] = {}  # by the move's number
         self._seats = {index: seat for index, seat in enumerate(seats) if seat is not None}
         self._deciders = {index: seat.decide for index, seat in self._seats.items()}
         self._first_order, self._areas = list(self.state.order), self.state.areas
@@ -209,6 +217,8 @@ class Referee:
     def close(self) -> None:
         for seat in self._seats.values():
             seat.close()
+        for log in self._logs.values():
+            log.close()
 
     def record(self) -> Record:
         """The game as it is stored. Call it after `finish`."""
@@ -246,11 +256,16 @@ class Referee:
             seats=tuple(seats),
             transcript=pack(movers, moves, self._seconds),
             clocks=game.clocks,
+            notes=pack_notes(self._notes),
         )
 
     def _seating(self, seat: int) -> Seating:
         game, seats, seed = self._game, len(self._faults), self._seeds[seat]
-        return Seating(game.board, game.rules, seats, seat, seed, game.clocks, self._areas)
+        # Not a method: in a cycle with its seats, a referee would wait for the garbage collector.
+        on_note = functools.partial(_keep_note, self._notes, self.history)
+        output = self._logs[seat].write if seat in self._logs else None
+        table = game.board, game.rules, seats, seat, seed, game.clocks, self._areas
+        return Seating(*table, on_note=on_note, output=output)
 
     def _charge(self, seat: int, seconds: float) -> None:
         if (overrun := seconds - self._game.clocks.move) > 0:
@@ -277,7 +292,10 @@ class Referee:
             self._observer.on_fault(seat, fault)
         self._faults[seat] = fault
         self._decisions[seat] = 0
+        self._notes.pop(len(self.history), None)  # the move will be the stand-in's
         self._seats[seat].close()
+        if seat in self._logs:
+            self._logs[seat].mark_fault(fault)
         stand_in = InProcessSeat(built_in(STAND_IN))
         stand_in.start(self._seating(seat))
         self._deciders[seat] = lambda *asked: (stand_in.decide(*asked)[0], 0.0)
@@ -293,6 +311,11 @@ class Referee:
 def built_in(name: str) -> BotSpec:
     """A built-in bot that plays in the referee's process."""
     return BotSpec(name, Plugin(name), isolate=False)
+
+
+def _keep_note(notes: dict[int, str], history: History, text: str) -> None:
+    if note := one_line(text):
+        notes[len(history)] = note
 
 
 def _illegal(move: Move, error: IllegalMove, seconds: float) -> Faulted:

@@ -169,6 +169,11 @@ class Results:
         rows = self.database.rows("SELECT id, key, board, seats FROM games WHERE key = ?", [key])
         return next(self._played(iter(rows)), None) if rows else None
 
+    def id_of(self, key: int) -> int:
+        """The number of the stored game that has this key, or 0."""
+        rows = self.database.rows("SELECT id FROM games WHERE key = ?", [key])
+        return int(rows[0][0]) if rows else 0
+
     def game(self, id: int) -> Game:
         with self.database.transaction():
             return self._games([self._row(id, GAME_COLUMNS)])[0]
@@ -177,10 +182,10 @@ class Results:
         """A game with all that it takes to play it again."""
         with self.database.transaction():
             game = self.game(id)
-            key, deal, board, seed, transcript, setups = self._row(
+            key, deal, board, seed, transcript, setups, notes = self._row(
                 id,
                 "coalesce(exclusions.key, games.key), deals.key, boards.data, seed, transcript, "
-                "games.setups",
+                "games.setups, moves.notes",
                 "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
                 "LEFT JOIN moves ON moves.game = games.id "
                 "LEFT JOIN exclusions ON exclusions.game = games.id AND cause = 'replayed'",
@@ -194,7 +199,8 @@ class Results:
             if board not in self._boards:
                 self._boards[board] = Board.from_dict(json.loads(board))
             setup = key, deal, int(seed, 16), self._boards[board], decoder.settings.rules
-            return Record(*setup, game.rounds, game.truncated, seats, transcript, game.clocks)
+            outcome = game.rounds, game.truncated, seats
+            return Record(*setup, *outcome, transcript, game.clocks, notes)
 
     def games(
         self,

@@ -244,8 +244,8 @@ class Writer(Results):
             [record.key, record.deal, board, counts, *outcome, *setups],
         ).lastrowid
         execute(
-            "INSERT INTO moves (game, seed, transcript) VALUES (?, ?, ?)",
-            [game, f"{record.seed:x}", record.transcript],
+            "INSERT INTO moves (game, seed, transcript, notes) VALUES (?, ?, ?, ?)",
+            [game, f"{record.seed:x}", record.transcript, record.notes],
         )
         for bot in set(bots):
             execute("INSERT INTO appearances VALUES (?, ?)", [bot, game])

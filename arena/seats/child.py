@@ -78,6 +78,8 @@ class ChildSeat:
     def start(self, seating: Seating) -> None:
         child = self._take(self._bot)
         self._child, self._seat = child, child.seat(self._bot)
+        self._usual_output = child.process.output
+        child.process.output = seating.output or self._usual_output
         try:
             self._seat.start(seating)
             self._check_memory(0.0)
@@ -110,7 +112,10 @@ class ChildSeat:
             if child.cpu_counted is not None:
                 before, child.cpu_counted = child.cpu_counted, child.process.cpu_time()
                 self._cpu_time = child.cpu_counted - before
+            if not child.reusable:
+                child.process.stop()  # its last words belong to this game
             child.process.drain_output()
+            child.process.output = self._usual_output
             self._give_back(child)
 
     def cpu_time(self, think_time: float) -> float:

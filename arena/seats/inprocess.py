@@ -32,6 +32,9 @@ class InProcessSeat(Driver):
     ) -> None:
         super().__init__(bot)
         self._output = output
+
+    def start(self, seating: Seating) -> None:
+        self._output = output = seating.output or self._output
         if output and not _is_built_in(self._spec.source):
             log = io.TextIOWrapper(_Log(output), "utf-8", "backslashreplace", write_through=True)
             streams: dict[str, TextIO] = {"stdin": io.StringIO(), "stdout": log, "stderr": log}
@@ -39,6 +42,7 @@ class InProcessSeat(Driver):
             for name in streams:
                 if not isinstance(getattr(sys, name), _StreamProxy):
                     setattr(sys, name, _StreamProxy(name))
+        super().start(seating)
 
     def close(self) -> None:
         if self._folder:

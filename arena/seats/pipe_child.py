@@ -32,7 +32,6 @@ class PipeChild(Child):
         assert self.process.pipes
         self.pipes = self.process.pipes
         self.encoding = encoding
-        self._output = output
         self._interrupted = False
 
     @property
@@ -74,7 +73,7 @@ class PipeChild(Child):
                 return True
             request = b""
             if line:
-                self._output(line + b"\n")
+                self.process.output(line + b"\n")
         return False
 
     def end_game(self, encoding: Encoding, result: Result, history: History) -> None:

@@ -42,7 +42,7 @@ class Process:
         self.pipes = Pipes(leader.stdin, leader.stdout) if leader.stdin and leader.stdout else None
         self._root = psutil.Process(self._leader.pid)
         self._memory = memory
-        self._output = output
+        self.output = output  # a seat sets another for the length of a game
         self._tail = b""
         self._descendants: list[psutil.Process] = []
         self._scanned = -_SCAN_INTERVAL
@@ -82,7 +82,7 @@ class Process:
     def drain_output(self) -> None:
         """Pass on all that it has printed so far, which a reply on another pipe can overtake."""
         if sys.platform == "win32":  # where a read would wait; this at least creates its log
-            self._output(b"")
+            self.output(b"")
         else:
             self._read_some()
 
@@ -156,7 +156,7 @@ class Process:
             data = b"" if log.closed else log.read(2**16)  # None if there is none just now
             if data:
                 self._tail = (self._tail + data[-_MAX_TAIL:])[-_MAX_TAIL:]
-                self._output(data)
+                self.output(data)
             return data != b""
 
     def _guard_memory(self) -> None:

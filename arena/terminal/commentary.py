@@ -37,11 +37,13 @@ class Commentary:
     def after_move(self, before: Position, move: Move, after: Position) -> None:
         self.tell(narrate(before, move, after, self._names))
 
-    def tell(self, narration: Narration, seconds: float = 0.0) -> None:
+    def tell(self, narration: Narration, seconds: float = 0.0, note: str | None = None) -> None:
         self._told += 1
         number = f"{self._told:>{_INDENT - 2}}  "
         time = f"  {duration(seconds)}" if seconds >= _NOTABLE_TIME else ""
         self.note(Text.assemble(plain(narration.action), (time, "dim")), number)
+        if note:
+            self.note(Text(f"# {plain(note)}", "italic"))
         if narration.consequences:
             self.note(Text(plain(" ".join(narration.consequences)), "cyan"))
 
@@ -91,7 +93,7 @@ def show_game(title: str, record: Record) -> None:
         for index, seat in enumerate(record.seats):
             if seat.fault and seat.fault.move == number:
                 commentary.on_fault(index, seat.fault)
-        commentary.tell(scene.narration, scene.turn.seconds)
+        commentary.tell(scene.narration, scene.turn.seconds, scene.turn.note)
     show_result(record)
 
 

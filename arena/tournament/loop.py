@@ -11,6 +11,7 @@ from arena.model.league import League
 from arena.model.record import Record
 from arena.results.writer import Writer
 from arena.schedules.schedule import Schedule
+from arena.seats.logs import LogFolder
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
 from arena.tournament.fault_lines import FaultLines, listed
@@ -89,13 +90,14 @@ class Tournament:
     def _play(
         self, schedule: Schedule, backlog: Backlog, results: Writer, strict: bool
     ) -> Iterator[list[Record]]:
-        fault_lines = FaultLines(results, self._logs)
+        fault_lines, logs = FaultLines(results, self._logs), LogFolder(self._logs)
         self._show_progress(schedule, backlog)
         yield []
         for reports in self._reports(backlog):
             records, news = self._sort_out(reports, backlog, strict)
             if records:
                 results.store(records)
+                logs.number_games(records, results.id_of)
                 schedule.observe(records)
             if faulted := any(map(_has_fault, records)):
                 news = [*fault_lines.new(), *news]

@@ -91,7 +91,7 @@ def at_a_terminal(*args, cwd, typed):
 def test_json_is_the_listed_game_and_its_moves(folder, game):
     listed = json.loads(arena("games", "league.db", "--json", cwd=folder).stdout.splitlines()[0])
     assert game == listed | {"moves": game["moves"]}
-    assert set(game["moves"][0]) == {"seat", "move", "seconds"}
+    assert set(game["moves"][0]) == {"seat", "move", "seconds", "note"}
     assert game["moves"][0]["move"].startswith("offer ")
 
 
