@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from arena.errors import ArenaError
-from arena.model.record import Record, Turn
+from arena.model.record import Record, SeatRecord, Turn
 from powergrid import (
     Bid,
     Board,
@@ -79,6 +79,21 @@ def narrate(before: Position, move: Move, after: Position, names: Sequence[str])
     return Narration(action, consequences)
 
 
+def verdict(seats: Sequence[SeatRecord], networks: Sequence[int]) -> str:
+    """Who won and why. `networks` are the seats' numbers of cities at the end."""
+    names = seat_names([seat.bot for seat in seats])
+    ranked = sorted(range(len(seats)), key=lambda seat: seats[seat].place)
+    sound = [seat for seat in ranked if not seats[seat].fault]
+    sentences = [_win(seats, names, sound)]
+    for seat in ranked:
+        name, size, powered = names[seat], networks[seat], seats[seat].powered
+        if fault := seats[seat].fault:
+            sentences.append(f"{name} is placed last for a fault ({fault.kind}).")
+        elif size > networks[sound[0]] and size > powered:
+            sentences.append(f"{name} has {cities(size)}, but can power {powered or 'none'}.")
+    return " ".join(sentences)
+
+
 def endless(board: Board, seats: int, zones: Iterable[Sequence[str]]) -> str | None:
     """A warning, if in one of these sets of areas no network can grow enough to end the game."""
     smallest = min(sum(city.area in areas for city in board.cities) for areas in zones)
@@ -109,6 +124,29 @@ def cities(count: int) -> str:
     return "1 city" if count == 1 else f"{count or 'no'} cities"
 
 
+def plants_named(plants: Sequence[int]) -> str:
+    return f"plant{'s' * (len(plants) > 1)} {listed(plants)}"
+
+
+def _win(seats: Sequence[SeatRecord], names: Sequence[str], sound: Sequence[int]) -> str:
+    """`sound` are the seats that did not fault, best first."""
+    if not sound:
+        return "Nobody wins."
+    name, best = names[sound[0]], seats[sound[0]]
+    if len(sound) == 1:
+        return f"{name} wins, as the only player without a fault."
+    powered, rival, second = cities(best.powered), names[sound[1]], seats[sound[1]]
+    if second.place == best.place:
+        winners = listed(names[seat] for seat in sound if seats[seat].place == best.place)
+        return f"{winners} share the win: each powers {powered} and has {best.money} Elektro."
+    if second.powered == best.powered:
+        return (
+            f"{name} wins on money: {name} and {rival} both power {powered}, "
+            f"and have {best.money} and {second.money} Elektro."
+        )
+    return f"{name} wins by powering {powered}, ahead of {rival} with {second.powered}."
+
+
 def _action(before: Position, move: Move, after: Position) -> str:
     was, now = before.player(before.to_move), after.player(before.to_move)
     paid, lost = was.money - now.money, tokens(_gain(now.fuel, was.fuel))
@@ -129,7 +167,7 @@ def _action(before: Position, move: Move, after: Position) -> str:
             return f"places the Trust in {city_name(before.board, city)}"
         case Run(plants):
             powered = min(was.city_count, sum(before.plant(plant).powers for plant in plants))
-            running = _plants(plants) + (f" on {lost}" if lost else "")
+            running = plants_named(plants) + (f" on {lost}" if lost else "")
             return f"runs {running}, powers {cities(powered)} and earns {-paid}"
     if before.auction:
         return "drops out"
@@ -152,8 +190,8 @@ def _trust(before: Position, move: Move, after: Position) -> Iterator[str]:
         return
     if taken := _missing(now.plants, was.plants):
         dropped = _missing(was.plants, now.plants)
-        instead = f" in place of {_plants(dropped)}" if dropped else ""
-        yield f"The Trust takes {_plants(taken)}{instead}."
+        instead = f" in place of {plants_named(dropped)}" if dropped else ""
+        yield f"The Trust takes {plants_named(taken)}{instead}."
     if fuel := tokens(_gain(was.fuel, now.fuel)):
         yield f"The Trust takes {fuel}."
     if isinstance(move, Build) and len(now.cities) > len(was.cities):
@@ -177,7 +215,7 @@ def _market(before: Position, after: Position) -> Iterator[str]:
         ]
         for plants, one, several in changes:
             if plants:
-                yield f"{_plants(plants).capitalize()} {one if len(plants) == 1 else several}."
+                yield f"{plants_named(plants).capitalize()} {one if len(plants) == 1 else several}."
     if before.deck.step3 and not after.deck.step3:
         yield "The Step 3 card is drawn."
     if after.discount is not None and (
@@ -196,10 +234,6 @@ def _milestones(before: Position, after: Position, names: Sequence[str]) -> Iter
         ended = [player for player in after.players if player.city_count >= after.end_cities]
         sizes = listed(f"{names[each.seat]} has {cities(each.city_count)}" for each in ended)
         yield f"The game ends: {sizes or f'round {after.round} is the last that is allowed'}."
-
-
-def _plants(plants: Sequence[int]) -> str:
-    return f"plant{'s' * (len(plants) > 1)} {listed(plants)}"
 
 
 def _missing(plants: Sequence[int], others: Sequence[int]) -> list[int]:

@@ -1,10 +1,12 @@
 """`arena play`"""
 
 import argparse
+import itertools
 import secrets
+from dataclasses import replace
 
 import powergrid
-from arena.cli import arguments
+from arena.cli import arguments, web
 from arena.errors import InputError
 from arena.model.league import League
 from arena.model.specs import GameSpec
@@ -31,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--quiet", action="store_true", help="show the result, and not the moves")
     arguments.add_league_option(parser)
+    web.add_option(parser, "play in a browser")
 
 
 def main(args: argparse.Namespace) -> int:
@@ -41,6 +44,10 @@ def main(args: argparse.Namespace) -> int:
     bots = arguments.bots(texts, league, also=["human"])
     seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
     game = GameSpec(0, 0, seed, _board(args, league), league.rules, league.clocks, tuple(bots))
+    if args.web is not False:
+        later = (replace(game, seed=secrets.randbelow(10**6)) for _ in itertools.count())
+        web.play(args, itertools.chain([game], later))
+        return 0
     try:
         show_result(play_in_terminal(game, quiet=args.quiet))
     except Quit:

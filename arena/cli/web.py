@@ -3,13 +3,14 @@
 import argparse
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.model.endpoint import Endpoint
+from arena.model.specs import GameSpec
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain
@@ -41,15 +42,17 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def add_option(parser: argparse.ArgumentParser) -> None:
-    """Add --web, for `on_request`."""
+def add_option(
+    parser: argparse.ArgumentParser, does: str = "also show the league in a browser"
+) -> None:
+    """Add --web, for `on_request` or `play`."""
     parser.add_argument(
         "--web",
         metavar="HOST:PORT",
         nargs="?",
         type=_address,
         default=False,
-        help=f"also show the league in a browser ({_WHERE})",
+        help=f"{does} ({_WHERE})",
     )
 
 
@@ -67,6 +70,14 @@ def on_request(
         time.sleep(_LINGER)
 
 
+def play(args: argparse.Namespace, games: Iterable[GameSpec]) -> None:
+    """Play these games at the address of --web."""
+    from arena.web.play.games import play_in_browser  # no other command waits for its imports
+
+    with listen(args.web) as listener:
+        play_in_browser(games, listener, quiet=args.quiet)
+
+
 def _address(text: str) -> Endpoint:
     try:
         where = arguments.endpoint(text.strip().removeprefix("http://"))
@@ -74,8 +85,10 @@ def _address(text: str) -> Endpoint:
             return where
     except InputError:
         pass
-    # An option whose value may be left out takes the next word, even when that is LEAGUE.
-    order = ", or put the league before this option" if text.lower().endswith(".toml") else ""
+    # An option whose value may be left out takes the next word, even when that is LEAGUE or a BOT.
+    order = "" if ":" in text or text.isdigit() else ", or put this option last"
+    if text.lower().endswith(".toml"):
+        order = ", or put the league before this option"
     raise InputError(
         f"{text[:300]!r} is not an address for the page. Write HOST:PORT, as in "
         f"{DEFAULT_ADDRESS.target}{order}"

@@ -3,15 +3,17 @@
 import contextlib
 import sys
 import traceback
+from collections.abc import Callable, Iterator
 
 from arena import driver
 from arena.errors import ArenaError
 from arena.model.record import Record
 from arena.model.specs import Address, File, GameSpec, Human, token_names
 from arena.narration import seat_names
-from arena.referee.game import BotFailed, Referee, preflight
+from arena.referee.game import BotFailed, Observer, Referee, preflight
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
+from arena.seats.seat import Seat
 from arena.terminal.commentary import Commentary, show_setting
 from arena.terminal.human import HumanSeat
 from arena.terminal.text import plain
@@ -23,10 +25,25 @@ _MAX_FRAMES = 10
 def play_in_terminal(game: GameSpec, *, quiet: bool) -> Record:
     """Python bots play in this process. With `quiet`, no move is shown."""
     names = seat_names([bot.name for bot in game.bots])
+    with started(game, None if quiet else Commentary(names), HumanSeat) as referee:
+        referee.run()
+        referee.finish()
+        return referee.record()
+
+
+@contextlib.contextmanager
+def started(
+    game: GameSpec, observer: Observer | None, human: Callable[[list[str]], Seat] | None
+) -> Iterator[Referee]:
+    """A game whose bots are ready. `human` makes a person's seat; without it the caller has it."""
+    names = seat_names([bot.name for bot in game.bots])
     with Pool(pass_on, token_names(game.bots), foreground=True) as pool:
-        seats = [HumanSeat(names) if bot.source == Human() else pool.seat(bot) for bot in game.bots]
+        seats = [
+            pool.seat(bot) if bot.source != Human() else human(names) if human else None
+            for bot in game.bots
+        ]
         # A bot that cannot start ends the game: the stand-in's moves would only bury the cause.
-        referee = Referee(game, seats, None if quiet else Commentary(names), strict=True)
+        referee = Referee(game, seats, observer, strict=True)
         show_setting(f"Seed {game.seed}", referee.state, names)
         # A game would wait all the start-up allowance for an address where nothing listens.
         for bot in (bot for bot in game.bots if isinstance(bot.source, Address)):
@@ -39,12 +56,10 @@ def play_in_terminal(game: GameSpec, *, quiet: bool) -> Record:
                 raise ArenaError(f"{game.bots[error.seat].name} cannot start: {error}") from error
             referee.strict = False
             try:
-                referee.run()
+                yield referee
             except KeyboardInterrupt as interrupt:
                 _show_stack(game, referee.state, interrupt)
                 raise
-            referee.finish()
-            return referee.record()
 
 
 def _show_stack(game: GameSpec, state: State, interrupt: KeyboardInterrupt) -> None:

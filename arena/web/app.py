@@ -1,8 +1,6 @@
 """The routes. All of them only read, and those under data/ are for the page's own scripts."""
 
-import ipaddress
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from starlette.applications import Starlette
@@ -16,24 +14,16 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
 from arena.errors import ArenaError
-from arena.model.endpoint import Endpoint
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame
 from arena.web import standings
-from arena.web.assets import MEDIA, POLICY, assets
 from arena.web.game_lists import game_list
-from arena.web.replay import TooLong, replay
+from arena.web.replay import TooLong, stored_replay
+from arena.web.responses import HEADERS, asset, host_names, number
 from arena.web.watcher import NotReady, Watcher
 from powergrid import SetupError
 
 _LATEST_GAMES = 8
-_MAX_DIGITS = 18  # digits
-_HEADERS = {
-    "Content-Security-Policy": f"{POLICY}; script-src 'self'; connect-src 'self'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",
-}
 
 _Page = Callable[[Watcher, QueryParams], dict[str, Any]]
 
@@ -51,24 +41,17 @@ def create_app(watcher: Watcher, host: str) -> Starlette:
     )
 
 
-def host_names(host: str) -> list[str]:
-    """On loopback, only local names: any site could point a name of its own at 127.0.0.1."""
-    if not ipaddress.ip_address(host).is_loopback:
-        return ["*"]
-    return ["localhost", "127.0.0.1", "[::1]", Endpoint(host, 0, None).target.removesuffix(":0")]
-
-
 def _league(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
     snapshot, results = watcher.snapshot(), watcher.results()
     page = standings.league(
-        snapshot._replace(progress=results.progress()), _number(query, "page") or 1
+        snapshot._replace(progress=results.progress()), number(query, "page") or 1
     )
     return page | {"latest": game_list(results, size=_LATEST_GAMES)["games"]}
 
 
 def _bot(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
     name, snapshot, results = query.get("name", ""), watcher.snapshot(), watcher.results()
-    page = standings.bot(snapshot, name, watcher.matchups(name), _number(query, "page") or 1)
+    page = standings.bot(snapshot, name, watcher.matchups(name), number(query, "page") or 1)
     if page is None:
         raise HTTPException(404, "This league has no such bot.")
     return page | {
@@ -79,21 +62,13 @@ def _bot(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
 
 def _games(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
     results = watcher.results()
-    bounds = _number(query, "before"), _number(query, "after")
+    bounds = number(query, "before"), number(query, "after")
     page = game_list(results, query.get("bot"), "faults" in query, *bounds)
     return page | {"name": results.settings.name}
 
 
 def _replay(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
-    return replay(watcher.results(), _number(query, "game") or 0)
-
-
-def _number(query: QueryParams, key: str) -> int | None:
-    if (text := query.get(key)) is None:
-        return None
-    if not (text.isascii() and text.isdigit() and len(text) <= _MAX_DIGITS):
-        raise HTTPException(400, f"In this address, '{key}' must be a whole number.")
-    return int(text)
+    return stored_replay(watcher.results(), number(query, "game") or 0)
 
 
 def _answer(page: _Page, watcher: Watcher) -> Callable[[Request], Response]:
@@ -115,13 +90,10 @@ def _answer(page: _Page, watcher: Watcher) -> Callable[[Request], Response]:
             status, body = error.status_code, {"message": error.detail}
         except (ArenaError, SetupError):
             status, body = 500, {"message": "The results cannot be read. 'arena verify' says why."}
-        return JSONResponse(body, status, _HEADERS)
+        return JSONResponse(body, status, HEADERS)
 
     return respond
 
 
 async def _file(request: Request) -> Response:
-    name = request.path_params.get("name", "index.html")
-    if name not in assets():
-        raise HTTPException(404)
-    return Response(assets()[name], headers=_HEADERS, media_type=MEDIA[Path(name).suffix])
+    return asset(request.path_params.get("name", "index.html"))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from arena.model.record import SeatRecord
+from arena.model.record import Fault, SeatRecord
 from arena.results.reader import Results
 from arena.results.values import Game
 from arena.web.masking import public_message
@@ -38,19 +38,21 @@ def game_list(
 
 def outcome(seat: SeatRecord, served: bool) -> dict[str, Any]:
     """How a seat did. Each field is named here, so that a new one is not public by accident."""
-    fault = seat.fault
     return {
         "bot": seat.bot,
         "place": seat.place,
         "powered": seat.powered,
-        "fault": fault
-        and {
-            "kind": fault.kind,
-            "message": public_message(fault, served),
-            "move": fault.move,
-            "round": fault.round,
-            "phase": fault.phase,
-        },
+        "fault": seat.fault and public_fault(seat.fault, served),
+    }
+
+
+def public_fault(fault: Fault, served: bool) -> dict[str, Any]:
+    return {
+        "kind": fault.kind,
+        "message": public_message(fault, served),
+        "move": fault.move,
+        "round": fault.round,
+        "phase": fault.phase,
     }
 
 

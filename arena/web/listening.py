@@ -6,9 +6,14 @@ import os
 import socket
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from arena.errors import ArenaError
 from arena.model.endpoint import Endpoint
+
+if TYPE_CHECKING:
+    import uvicorn
+    from starlette.types import ASGIApp
 
 DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
 
@@ -21,12 +26,15 @@ def listen(where: Endpoint | None) -> socket.socket:
         where = DEFAULT_ADDRESS._replace(port=0)
     family = socket.AF_INET6 if ":" in where.host else socket.AF_INET
     try:
-        return socket.create_server((where.host, where.port), family=family)
+        listener = socket.create_server((where.host, where.port), family=family)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
         raise ArenaError(
             f"cannot serve the page on {where.target}: {cause}. Choose another address or port"
         ) from error
+    # Connections inherit it. Without it, an answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url(host: str, port: int) -> str:
@@ -37,21 +45,26 @@ def url(host: str, port: int) -> str:
 
 def serve(results: Path, listener: socket.socket, ready: Callable[[], object]) -> None:
     """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
-    import uvicorn
-
     from arena.web.app import create_app
     from arena.web.watcher import Watcher
 
     with Watcher(results) as watcher:
-        config = uvicorn.Config(
-            create_app(watcher, listener.getsockname()[0]),
-            # Lines on the terminal would tear the live table of a run.
-            log_level="critical",
-            server_header=False,
-            lifespan="off",
-            ws="none",
-            timeout_graceful_shutdown=2,
-        )
+        server = http_server(create_app(watcher, listener.getsockname()[0]))
         watcher.refresh()
         ready()
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+def http_server(app: "ASGIApp") -> "uvicorn.Server":
+    import uvicorn
+
+    config = uvicorn.Config(
+        app,
+        # Lines on the terminal would tear the live table of a run.
+        log_level="critical",
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(config)

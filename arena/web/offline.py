@@ -6,10 +6,11 @@ import json
 import re
 from pathlib import Path
 from string import Template
+from typing import Any
 
 from arena.results.reader import Results
 from arena.web.assets import MEDIA, POLICY, assets
-from arena.web.replay import replay
+from arena.web.replay import stored_replay
 
 _IMPORT = re.compile(r'(?<= from ")\./([\w-]+\.js)(?=")')
 _STYLE = re.compile(r'(?<=href="static/)[\w-]+\.css')
@@ -17,8 +18,12 @@ _STYLE = re.compile(r'(?<=href="static/)[\w-]+\.css')
 
 def replay_page(results: Results, game: int) -> str:
     """Raises `NoSuchGame`, `TooLong`, or `ArenaError` if its moves are damaged."""
+    return viewer_page(stored_replay(results, game))
+
+
+def viewer_page(replay: dict[str, Any]) -> str:
     # Only "<" can end a script element, and JSON can do without it.
-    data = json.dumps(replay(results, game), separators=(",", ":")).replace("<", "\\u003c")
+    data = json.dumps(replay, separators=(",", ":")).replace("<", "\\u003c")
     modules = _modules("offline.js")
     imports = json.dumps({"imports": modules})
     digest = base64.b64encode(hashlib.sha256(imports.encode()).digest()).decode()

@@ -50,3 +50,10 @@ def fetch(url, status=200, **request):
 
 def data(url, what, status=200):
     return json.loads(fetch(f"{url}data/{what}", status))
+
+
+def post(url, action, status=200, headers=None, **fields):
+    """Ask a game in the browser for an action. `action` may have a query."""
+    headers = {"Content-Type": "application/json"} | (headers or {})
+    body = json.dumps(fields).encode()
+    return json.loads(fetch(f"{url}data/play/{action}", status, data=body, headers=headers))

@@ -1,6 +1,6 @@
 // Making elements. Strings become text nodes and never markup, so a bot's words stay words.
 
-const SVG_TAGS = new Set(["svg", "path"]);
+const SVG_TAGS = new Set(["svg", "path", "g", "rect", "text"]);
 
 /** h("td.number", {title}, ...children). Attributes are optional; null and false are left out. */
 export function h(selector, ...rest) {
@@ -12,7 +12,7 @@ export function h(selector, ...rest) {
   const attributes = rest[0]?.constructor === Object ? rest.shift() : {};
   for (const [name, value] of Object.entries(attributes)) {
     if (!isThere(value)) continue;
-    if (name === "class") element.classList.add(value);
+    if (name === "class") element.classList.add(...value.split(" "));
     else element.setAttribute(name, value === true ? "" : value);
   }
   element.append(...rest.flat(Infinity).filter(isThere));
@@ -28,6 +28,10 @@ export const percent = (share) => `${(100 * share).toFixed(2)}%`;
 
 /** Someone else's words. A name written right to left must not reorder what is around it. */
 export const words = (text) => h("bdi", text);
+
+/** Our own words, in which the server has marked such names. */
+export const sentence = (text) =>
+  text.split(/[\u2068\u2069]/).map((part, n) => (n % 2 ? words(part) : part));
 
 const isThere = (value) => value !== null && value !== undefined && value !== false;
 

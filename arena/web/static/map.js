@@ -11,7 +11,9 @@ export function createMap(game) {
   const pane = h("div.pane", svg);
   const zoom = h("button.zoom", { type: "button" });
   const element = h("section.panel.map", { style: `--width:${width};--height:${height}` }, pane);
-  let focus = cities.get(game.moves.find((move) => move.city)?.city);
+  const first = game.moves.find((move) => move.city)?.city;
+  const inPlay = Object.keys(game.opening.slots);
+  let focus = cities.get(first ?? inPlay[inPlay.length >> 1]);
   let shown = null;
 
   function setZoom(close) {
@@ -20,7 +22,7 @@ export function createMap(game) {
     if (focus) reveal(pane, focus);
   }
 
-  function show(n) {
+  function show(game, n) {
     const { slots } = game.positions[n];
     if (slots !== shown) {
       for (const [city, owners] of Object.entries(slots)) fill(game, cities.get(city), owners);
@@ -28,18 +30,18 @@ export function createMap(game) {
     svg.querySelector(".built")?.classList.remove("built");
     const built = cities.get(game.moves[n - 1]?.city);
     built?.parentNode.classList.add("built");
-    focus = built ?? focus;
+    focus = cities.get(game.moves.findLast((move, at) => at < n && move.city)?.city) ?? focus;
     if (!shown) setZoom(Math.min(pane.clientWidth / width, pane.clientHeight / height) < READABLE);
-    else if (built) reveal(pane, built);
+    else if (slots !== shown) reveal(pane, focus);
     shown = slots;
   }
 
   zoom.addEventListener("click", () => setZoom(!element.classList.contains("close")));
-  return { element, zoom, show };
+  return { element, zoom, show, cities, reveal: (city) => reveal(pane, cities.get(city)) };
 }
 
 function fill(game, city, owners) {
-  [...city.children].forEach((slot, column) => {
+  city.querySelectorAll(".pg-slot").forEach((slot, column) => {
     const owner = owners[column];
     if (owner === undefined) slot.removeAttribute("data-pg-owner");
     else slot.setAttribute("data-pg-owner", owner);

@@ -1,6 +1,6 @@
 // The moves in plain words.
 
-import { h, words } from "./dom.js";
+import { h, sentence, words } from "./dom.js";
 import { token } from "./pieces.js";
 
 export const PHASES = {
@@ -14,6 +14,7 @@ export const PHASES = {
 
 /** What led to position n, or the fault that was made in it. */
 export function caption(game, n) {
+  if (n === game.last && game.verdict) return verdict(game);
   const faults = game.faults.filter((fault) => fault.move === n);
   if (faults.length) return faults.map((fault) => h("p.fault", faultWords(game, fault)));
   const move = game.moves[n - 1];
@@ -23,7 +24,7 @@ export function caption(game, n) {
       h(
         "span",
         h("strong", "The opening position. "),
-        h("span.faint", "Press play, or step with the arrow keys."),
+        h("span.faint", game.humans ? "" : "Press play, or step with the arrow keys."),
       ),
     );
   return h(
@@ -31,9 +32,9 @@ export function caption(game, n) {
     token(game, move.seat),
     h(
       "span",
-      h("strong", words(move.action)),
+      h("strong", sentence(move.action)),
       " ",
-      h("span.faint", words(move.consequences.join(" "))),
+      h("span.faint", sentence(move.consequences.join(" "))),
     ),
   );
 }
@@ -57,13 +58,18 @@ export function moveList(game, n) {
         token(game, move.seat),
         h(
           "span",
-          words(move.action),
-          move.consequences.map((text) => h("span.then", words(text))),
+          sentence(move.action),
+          move.consequences.map((text) => h("span.then", sentence(text))),
         ),
         h("span.time", move.time),
       ),
     ];
   });
+}
+
+function verdict({ verdict, moves }) {
+  const ending = sentence(moves.at(-1)?.consequences.at(-1) ?? "");
+  return h("p.verdict", h("span", h("strong", sentence(verdict)), " ", h("span.faint", ending)));
 }
 
 function faultWords(game, { seat, name, kind, message }) {

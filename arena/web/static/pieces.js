@@ -18,7 +18,7 @@ export function plantCard(game, number, ...marks) {
   const title = `Plant ${number}: ${burning}, powers ${powers}`;
   return h(
     "span.plant",
-    { "data-fuel": fuel, title, role: "img" },
+    { "data-plant": number, "data-fuel": fuel, title, role: "img" },
     h("b", number),
     h("span.kind", fuel),
     h(

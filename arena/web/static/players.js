@@ -7,7 +7,7 @@ const PLACES = ["1st", "2nd", "3rd", "4th", "5th", "6th"];
 
 export function players(game, n) {
   const position = game.positions[n];
-  const over = n === game.last;
+  const over = game.positions[n].phase === "over";
   const seats = [...position.order];
   if (over) seats.sort((a, b) => game.seats[a].place - game.seats[b].place);
   const rows = seats.map((seat) => player(game, n, seat));
@@ -30,7 +30,7 @@ function player(game, n, seat) {
   const { name, place, powered } = game.seats[seat];
   const { money, cities, capacity } = players[seat];
   const fault = game.faults.find((each) => each.seat === seat && each.move <= n);
-  const over = n === game.last;
+  const over = game.positions[n].phase === "over";
   return h(
     "div.player",
     { "data-seat": seat, "data-pg-owner": seat, "aria-current": seat === to_move && "true" },

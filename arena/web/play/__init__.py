@@ -1,0 +1,1 @@
+"""`arena play --web`: a game with a person's seat in a browser."""

@@ -1,0 +1,65 @@
+"""What every route shares: the headers, the page's own files, and who may ask."""
+
+import ipaddress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from starlette.datastructures import QueryParams
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from arena.model.endpoint import Endpoint
+from arena.web.assets import MEDIA, POLICY, assets
+
+HEADERS = {
+    "Content-Security-Policy": f"{POLICY}; script-src 'self'; connect-src 'self'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+# For a page that changes things: another site must not be able to lay its own over it.
+UNFRAMED = HEADERS | {"X-Frame-Options": "DENY"}
+
+_MAX_DIGITS = 18
+
+
+def asset(name: str, headers: dict[str, str] = HEADERS) -> Response:
+    if name not in assets():
+        raise HTTPException(404)
+    return Response(assets()[name], headers=headers, media_type=MEDIA[Path(name).suffix])
+
+
+def number(query: QueryParams, key: str) -> int | None:
+    if (text := query.get(key)) is None:
+        return None
+    if not (text.isascii() and text.isdigit() and len(text) <= _MAX_DIGITS):
+        raise HTTPException(400, f"In this address, '{key}' must be a whole number.")
+    return int(text)
+
+
+def host_names(host: str) -> list[str]:
+    """On loopback, only local names: any site could point a name of its own at 127.0.0.1."""
+    if not ipaddress.ip_address(host).is_loopback:
+        return ["*"]
+    return ["localhost", "127.0.0.1", "[::1]", Endpoint(host, 0, None).target.removesuffix(":0")]
+
+
+def check_same_origin(request: Request) -> None:
+    """Refuse a request that another site's page had the browser send."""
+    headers = request.headers
+    if site := headers.get("sec-fetch-site"):
+        ours = site == "same-origin"
+    else:  # browsers leave that header out over plain HTTP, except on loopback
+        origin = headers.get("origin")
+        ours = origin is None or origin.partition("://")[2] == headers.get("host")
+    if not ours:
+        raise HTTPException(403, "Only the page itself may ask for this.")
+
+
+def host_of(header: str) -> str:
+    """The name or address in a Host header, in lower case. Empty if there is none."""
+    try:
+        return urlsplit(f"//{header}").hostname or ""
+    except ValueError:
+        return ""

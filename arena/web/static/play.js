@@ -1,0 +1,175 @@
+// A game with a person's seat: shows it, and turns clicks and keys into moves.
+
+import { controls, firstPick, pickMove, pickPlant } from "./choices.js";
+import { h, patch, words } from "./dom.js";
+import { offerThemes, setTitles } from "./frame.js";
+import { unpack } from "./game.js";
+import { growthCharts } from "./growth.js";
+import { token } from "./pieces.js";
+import { cityAt, markCities } from "./prices.js";
+import { connect } from "./session.js";
+import { createTable } from "./table.js";
+
+const KEYS = [
+  ["Tab", "Next choice"],
+  ["Enter", "Choose"],
+  ["P", "Pass, or done", ".pass"],
+  ["U", "Take back", "[data-act=undo]"],
+  ["H", "Hint", "[data-act=hint]"],
+];
+
+const main = document.querySelector("main");
+const pace = document.querySelector("#pace");
+const prompt = h("p.prompt", { tabindex: -1, role: "status" });
+const [items, actions] = [h("div.items"), h("div.actions")];
+const notice = h("p.notice", { role: "alert" });
+const turn = h("div.turn", prompt, items, actions, notice);
+const charts = h("div.growth");
+let [news, game, table, pick] = [null, null, null, {}];
+let unanswered = 0;
+
+function show(latest) {
+  const decision = (each) => `${each?.game} ${each?.moves.length} ${each?.choices?.task}`;
+  const [fresh, another] = [decision(latest) !== decision(news), latest.game !== news?.game];
+  if (fresh || latest.draft.length !== news.draft.length) say("");
+  news = latest;
+  const { setting, seats, verdict, choices } = news;
+  game = unpack({ ...setting, seats, verdict, moves: [...news.moves, ...news.draft] });
+  if (another) {
+    table = createTable(game, turn);
+    const keys = KEYS.map(([key, name]) => h("span", h("kbd", key), name));
+    table.element.append(charts, h("p.keys.faint", keys));
+    main.replaceChildren(table.element);
+  }
+  if (fresh) pick = choices ? firstPick(choices) : {};
+  pace.value = news.pace;
+  setTitles("", choices ? "Your move" : `Game ${game.id}`);
+  const focused = turn.contains(document.activeElement) || document.activeElement === document.body;
+  showTurn();
+  table.show(game, game.last);
+  patch(charts, verdict ? growthCharts(game, game.last) : []);
+  markCities(table.map, choices?.cities);
+  if (fresh) items.scrollTo(0, 0);
+  // Not on a button: a key that is pressed once too often must not make the next move.
+  if (focused && (fresh || !turn.contains(document.activeElement))) {
+    prompt.focus({ preventScroll: true });
+  }
+}
+
+function showTurn() {
+  const { choices, verdict, draft } = news;
+  const { to_move: seat, players } = game.positions[game.last];
+  const button = (act, label, why) =>
+    h("button", { type: "button", "data-act": act, "data-why": why, "aria-disabled": why && "true" }, label);
+  main.dataset.task = choices?.task ?? (verdict ? "over" : "wait");
+  if (!choices) {
+    const save = h("a.button", { href: "replay.html", download: true }, "Save the replay");
+    patch(prompt, verdict ? "The game is over." : waiting(seat));
+    patch(items);
+    patch(actions, verdict ? [button("again", "Play again"), save] : []);
+    return;
+  }
+  const shown = controls(game, choices, pick);
+  const money = h("span.purse", h("b", players[seat].money), " Elektro");
+  patch(prompt, token(game, seat), h("strong", choices.prompt), money);
+  patch(items, shown.items);
+  patch(
+    actions,
+    shown.actions,
+    ["buy", "build"].includes(choices.task) &&
+      button("undo", "Take back", !draft.length && "There is nothing that can be taken back."),
+    button("hint", "Hint"),
+  );
+  const amount = actions.querySelector("input");
+  if (amount && !Object.is(amount.valueAsNumber, pick.bid)) amount.value = pick.bid;
+}
+
+function waiting(seat) {
+  if (seat === null) return "";
+  const does = game.humans.includes(seat) ? " has no choice here…" : " is to move…";
+  return [token(game, seat), h("span.faint", words(game.seats[seat].name), does)];
+}
+
+function say(text, kind = "bad") {
+  notice.className = `notice ${kind}`;
+  notice.textContent = text;
+}
+
+function notNow() {
+  if (news.verdict) return "The game is over.";
+  return news.choices ? `Not now. ${news.choices.prompt}` : "It is not your turn.";
+}
+
+function select(chosen) {
+  if (chosen.why) return say(chosen.why === true ? notNow() : chosen.why);
+  pick = chosen;
+  say("");
+  showTurn();
+}
+
+async function act(action, fields) {
+  unanswered += 1;
+  main.ariaBusy = "true";
+  const answer = await send(action, fields);
+  if (--unanswered === 0) main.ariaBusy = null;
+  if (answer?.refusal || answer?.message) say(answer.refusal ?? answer.message);
+  if (answer?.hint && news.choices && answer.version === news.version) {
+    select(pickMove(news.choices, pick, answer.hint.move));
+    say(answer.hint.words, "hint");
+    const button = turn.querySelector(`[data-play="${CSS.escape(answer.hint.move)}"]`);
+    button?.focus();
+  }
+}
+
+const play = ({ move, why }) => (why ? say(why) : act("move", { move }));
+
+function click({ target, detail }) {
+  if (!news) return;
+  const { choices } = news;
+  const data = (name) => target.closest(`[data-${name}]`)?.dataset[name];
+  // By the second click of two, the same place may hold the next decision's button.
+  if (detail > 1 && !(data("step") || data("track") || target.closest(".buy, [data-act=undo]"))) return;
+  if (data("why")) say(data("why"));
+  else if (data("play")) play({ move: data("play") });
+  else if (data("act")) act(data("act"));
+  else if (data("way")) select({ ...pick, move: data("way") });
+  else if (data("step")) {
+    const { min, max } = actions.querySelector("input");
+    const bid = (Math.round(pick.bid) || 0) + Number(data("step"));
+    select({ ...pick, bid: Math.min(Math.max(bid, min), max) });
+  } else if (data("plant")) {
+    select(choices ? pickPlant(choices, pick, Number(data("plant"))) : { why: true });
+  } else if (data("track")) {
+    play(choices?.fuels?.find(({ fuel }) => fuel === data("track")) ?? { why: notNow() });
+  } else if (target.closest(".pg-site")) {
+    play(choices?.cities ? cityAt(target, choices.cities) : { why: notNow() });
+  }
+}
+
+function press(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target === pace) return;
+  const confirms = event.key === "Enter" && event.target.matches("input");
+  const selector = confirms ? ".primary" : KEYS.find(([key]) => key === event.key.toUpperCase())?.[2];
+  if (!selector) return;
+  event.preventDefault();
+  if (!event.repeat) actions.querySelector(selector)?.click();
+}
+
+/** A city that is chosen from the list is shown on the map. */
+function point({ target }) {
+  const move = target.closest(".city")?.dataset.play;
+  const city = move && news.choices?.cities?.find((each) => each.move === move)?.city;
+  table.element.querySelector(".pointed")?.classList.remove("pointed");
+  if (!city) return;
+  table.map.cities.get(city).parentNode.classList.add("pointed");
+  table.map.reveal(city);
+}
+
+offerThemes();
+main.append(h("p.message", { role: "status" }, "Starting the bots…"));
+const send = connect(show);
+main.addEventListener("click", click);
+addEventListener("keydown", press);
+for (const kind of ["pointerover", "focusin"]) turn.addEventListener(kind, point);
+actions.addEventListener("input", ({ target }) => select({ ...pick, bid: target.valueAsNumber }));
+pace.addEventListener("change", () => act("pace", { pace: pace.value }));
