@@ -74,9 +74,9 @@ def by_mouse(page, state, move):
             plants = [move.plant] if isinstance(move, Scrap) else getattr(move, "plants", [])
             for button in page.locator("button[data-plant]").all():
                 wanted = int(button.get_attribute("data-plant")) in plants
-                if wanted != (button.get_attribute("aria-pressed") == "true"):
-                    if wanted or not isinstance(move, Scrap):
-                        button.click()
+                pressed = button.get_attribute("aria-pressed") == "true"
+                if wanted != pressed and (wanted or not isinstance(move, Scrap)):
+                    button.click()
             if getattr(move, "gas", None) is not None:
                 page.click(f'[data-way="{move}"]')
             page.click(f'.primary[data-play="{move}"]')

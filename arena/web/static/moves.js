@@ -63,6 +63,7 @@ export function moveList(game, n) {
         ),
         h("span.time", move.time),
       ),
+      from + 1 === game.last && game.verdict && h("li", h("strong", sentence(game.verdict))),
     ];
   });
 }
