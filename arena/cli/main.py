@@ -5,10 +5,13 @@ A subcommand is the module of its name in this package, with `configure(parser)`
 """
 
 import argparse
+import atexit
+import contextlib
 import importlib
 import io
 import os
 import sys
+import threading
 from collections.abc import Sequence
 
 import powergrid
@@ -37,9 +40,33 @@ COMMANDS = {
 }
 INTERRUPTED = 130
 _BROKEN_PIPE = 141
+_THREADS_TIMEOUT = 2.0  # seconds
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Without `argv`, this is the process's own command, and the process ends after it."""
+    status = _run(argv)
+    if argv is None and _waits_for_threads():
+        timer = threading.Timer(_THREADS_TIMEOUT, _exit_despite_threads, [status])
+        timer.daemon = True
+        timer.start()
+    return status
+
+
+def _waits_for_threads() -> bool:
+    """Python does not exit while a thread runs, and a bot in this process may have left one."""
+    return any(not t.daemon and t is not threading.main_thread() for t in threading.enumerate())
+
+
+def _exit_despite_threads(status: int) -> None:
+    if _waits_for_threads():
+        atexit._run_exitfuncs()
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+        os._exit(status)
+
+
+def _run(argv: Sequence[str] | None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,7 +1,7 @@
 """What the tournament loop asks of an executor, and what an executor may ask of the loop."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -24,6 +24,7 @@ class Report:
     lost: dict[int, str] = field(default_factory=dict)  # and why
     seconds: float = 0.0  # spent on `records`
     output: dict[str, bytes] = field(default_factory=dict)  # by bot, from another machine
+    warm: Sequence[str] = ()  # the bots with a process there, if there is no room for them all
 
     def keys(self) -> list[int]:
         return [*(record.key for record in self.records), *self.not_begun, *self.lost]
@@ -42,8 +43,11 @@ class Games(Protocol):
     def drawing(self) -> bool:
         """Whether another `take` may find games without waiting for anything."""
 
-    def take(self, most: int, held: Collection[int] = (), fits: Fits = ...) -> list[GameSpec]:
-        """Games for a worker that already has those in `held`, and can play those that fit."""
+    def take(self, most: int, held: Collection[int] = (), fits: Fits = ..., warm: Sequence[str] = ()) -> list[GameSpec]:
+        """Games for a worker that already has those in `held`, and can play those that fit.
+
+        With the `warm` of its last report, games of those bots come first.
+        """
 
 
 class Executor(ABC):

@@ -13,7 +13,7 @@ from arena.model.record import Fault, Record
 from arena.model.specs import Address, BotSpec, Connection, GameSpec, token_names
 from arena.referee.game import play_game, preflight_in
 from arena.seats.logs import GameLog, LogFolder
-from arena.seats.pool import IDLE_CHILDREN, Pool
+from arena.seats.pool import Pool
 from arena.seats.seat import Seat
 
 _MAX_OUTPUT_KEPT = 256 * 2**10  # for each bot, between two reports
@@ -22,13 +22,13 @@ _MAX_OUTPUT_KEPT = 256 * 2**10  # for each bot, between two reports
 class GameHost:
     """Seats the bots that a game names, and referees it. Threads may share one."""
 
-    def __init__(self, league: League, logs: Path | None, idle: int = IDLE_CHILDREN) -> None:
+    def __init__(self, league: League, logs: Path | None) -> None:
         """Without a folder for `logs`, what the bots print is kept for `take_output`."""
         self._league = league
         self._output: dict[str, bytes] = {}
         self._lock = threading.Lock()
         self._log = LogFolder(logs).append if logs else self._keep_output
-        self._pool = Pool(self._log, token_names(league.bots), idle)
+        self._pool = Pool(self._log, token_names(league.bots))
 
     def seat(self, bot: BotSpec) -> Seat:
         return self._pool.seat(bot)
@@ -45,7 +45,8 @@ class GameHost:
         """Play a game. Any error that is not a bot's fault makes it a lost game."""
         began = time.monotonic()
         try:
-            return Report([self.play(game)], seconds=time.monotonic() - began)
+            record = self.play(game)
+            return Report([record], seconds=time.monotonic() - began, warm=self._pool.warm)
         except BaseException as error:  # if a worker's thread ended, the loop would wait for ever
             on_main = threading.current_thread() is threading.main_thread()
             if on_main and not isinstance(error, Exception):
@@ -69,6 +70,10 @@ class GameHost:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
         return {name: fault for name, fault in faults.items() if fault}
+
+    def hide(self, variable: str) -> None:
+        """Keep an environment variable from the bots' processes."""
+        self._pool.hide(variable)
 
     def take_output(self) -> dict[str, bytes]:
         with self._lock:

@@ -1,6 +1,7 @@
 """The executor of `--workers 1`."""
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from arena.executors.executor import REPORT_EVERY, Executor, Games, Report
@@ -15,6 +16,7 @@ class Inline(Executor):
     def __init__(self, logs: Path) -> None:
         self._logs = logs
         self._host: GameHost | None = None
+        self._warm: Sequence[str] = ()
 
     def load(self, league: League) -> dict[str, Fault]:
         self._host = GameHost(league, self._logs)
@@ -22,7 +24,9 @@ class Inline(Executor):
 
     def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
         assert self._host
-        reports = [self._host.report(game) for game in games.take(1)]
+        reports = [self._host.report(game) for game in games.take(1, warm=self._warm)]
+        if reports:
+            self._warm = reports[0].warm
         if not (reports or games.drawing):
             time.sleep(wait)
         return reports

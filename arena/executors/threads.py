@@ -91,7 +91,7 @@ class SharedHost(GameHost):
     """A host for many games at once. Any bot that could hold up the others gets a process."""
 
     def __init__(self, league: League, logs: Path) -> None:
-        super().__init__(league, logs, idle=_CHILDREN * min(len(league.bots), 4))
+        super().__init__(league, logs)
         self._cores = threading.Semaphore(cores())
         self._slow: list[BotSpec] = []
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import sys
 import threading
+import time
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
@@ -29,14 +31,17 @@ if TYPE_CHECKING:
     from arena.protocol.stream import Stream
     from arena.seats.child import Child
 
-IDLE_CHILDREN = 12
+_ALWAYS_KEPT = 512 * 2**20  # bytes of idle children; to stop these would free too little
+_MAX_IDLE_ON_GPUS = 12  # we cannot see how much of a GPU's memory they hold
+_FILES_PER_CHILD, _SPARE_FILES = 4, 128
+_MEMORY_INTERVAL = 1.0  # seconds between looks at the machine's memory, unless a child is started
 
 
 class Pool:
     """The factory of seats, which keeps children and connections. Threads may share one.
 
     `logs(name, data)` is given whatever a bot prints. Children do not inherit the `hidden`
-    environment variables. Of those that are not playing, the `idle` most recently used are kept.
+    environment variables. Those that are not playing are kept while memory allows, up to `idle`.
     With `foreground`, every Python bot plays in this process and prints to the terminal.
     """
 
@@ -44,14 +49,16 @@ class Pool:
         self,
         logs: Callable[[str, bytes], None] | None = None,
         hidden: Collection[str] = (),
-        idle: int = IDLE_CHILDREN,
+        idle: int | None = None,
         *,
         foreground: bool = False,
     ) -> None:
         self._foreground = foreground
         self._logs = logs or (lambda name, data: None)
         self._hidden = frozenset(hidden)
-        self._max_idle = idle
+        self._max_idle = sys.maxsize if idle is None else idle
+        self._next_look = 0.0
+        self._full = False  # whether a sound child has ever been stopped to make room
         self._lock = threading.Lock()
         self._idle: list[Child] = []  # the longest idle first
         self._busy: set[Child] = set()
@@ -99,6 +106,18 @@ class Pool:
             raise
         return BorrowedStream(stream, functools.partial(self._give_back, child))
 
+    def hide(self, variable: str) -> None:
+        """Keep one more environment variable from the children that start from now on."""
+        self._hidden |= {variable}
+
+    @property
+    def warm(self) -> tuple[str, ...]:
+        """If there is no room to keep every child: the bots that have one, the latest used last."""
+        if not self._full:
+            return ()
+        with self._lock:
+            return tuple(child.bot.name for child in (*self._idle, *self._busy))
+
     def close(self) -> None:
         """Stop every child and hang up. Games that are under way raise `Voided`."""
         with self._lock:
@@ -125,19 +144,27 @@ class Pool:
 
     def _take(self, bot: BotSpec) -> "Child":
         bot = replace(bot, options={})  # they travel with each game, so any process can play any
-        while True:
+        while child := self._take_idle(bot):
+            if child.reusable:
+                break
+            self._give_back(child)  # it died between games, which costs it nothing
+        else:
+            self._make_room()
             with self._lock:
                 self._check_open()
-                child = next((idle for idle in reversed(self._idle) if idle.bot == bot), None)
-                if child is None:
-                    child = self._start_child(bot)
+                self._busy.add(child := self._start_child(bot))
+        child.process.playing.set()
+        return child
+
+    def _take_idle(self, bot: BotSpec) -> "Child | None":
+        with self._lock:
+            self._check_open()
+            for child in reversed(self._idle):
+                if child.bot.name == bot.name and child.bot == bot:
+                    self._idle.remove(child)
                     self._busy.add(child)
                     return child
-                self._idle.remove(child)
-                self._busy.add(child)
-            if child.reusable:
-                return child
-            self._give_back(child)  # it died between games, which costs it nothing
+        return None
 
     def _start_child(self, bot: BotSpec) -> "Child":
         output = functools.partial(self._logs, bot.name)
@@ -157,11 +184,35 @@ class Pool:
                 return
             self._busy.remove(child)
             if reusable:
+                child.process.playing.clear()
                 self._idle.append(child)
-                if len(self._idle) <= self._max_idle:
-                    return
-                child = self._idle.pop(0)
-        child.stop()
+        if not reusable:
+            child.stop()
+        elif len(self._idle) > self._max_idle or time.monotonic() > self._next_look:
+            self._make_room()
+
+    def _make_room(self) -> None:
+        """Stop the children that have been idle longest, as far as a limit demands."""
+        from arena.seats import memory, system
+
+        self._next_look = time.monotonic() + _MEMORY_INTERVAL
+        shortfall = memory.shortfall()
+        most = min(self._max_idle, (system.max_open_files() - _SPARE_FILES) // _FILES_PER_CHILD)
+        with self._lock:
+            idle = self._idle
+            surplus = set(idle[: max(0, len(idle) - most)])
+            surplus.update([child for child in idle if child.bot.gpus][:-_MAX_IDLE_ON_GPUS])
+            if shortfall:
+                sizes = {child: child.process.resident_memory() for child in idle}
+                shortfall = min(shortfall, sum(sizes.values()) - _ALWAYS_KEPT)
+                for child in idle:
+                    if shortfall > 0:
+                        surplus.add(child)
+                        shortfall -= sizes[child]
+            self._idle = [child for child in idle if child not in surplus]
+            self._full |= bool(surplus)
+        for child in surplus:
+            child.stop()
 
     def _check_open(self) -> None:
         if self._closed:

@@ -16,23 +16,25 @@ import psutil
 from arena.model.faults import Faulted
 from arena.model.record import FaultKind
 from arena.protocol.pipes import Pipes
-from arena.seats import system
+from arena.seats import memory, system
 
 _POLL_INTERVAL = 0.05  # seconds between looks at its memory
+_IDLE_INTERVAL = 1.0  # the same, between games
 _SCAN_INTERVAL = 1.0  # between searches for its descendants, which may read the whole process table
+_SHARING_INTERVAL = 0.5  # between measurements of what its processes share
 _MAX_TAIL = 8192  # bytes
 _ERROR = re.compile(r"\S*(error|exception|fatal|panic)", re.IGNORECASE)
 
 
 class Process:
-    """A running `argv`, with `pipes` to it or not. Past `memory` resident bytes it is killed."""
+    """A running `argv`, with `pipes` to it or not. Past `max_memory` bytes it is killed."""
 
     def __init__(
         self,
         argv: Sequence[str],
         folder: Path | None,
         env: Mapping[str, str],
-        memory: int | None,
+        max_memory: int | None,
         output: Callable[[bytes], None],
         *,
         pipes: bool,
@@ -41,12 +43,14 @@ class Process:
         self._leader = leader = self._group.leader
         self.pipes = Pipes(leader.stdin, leader.stdout) if leader.stdin and leader.stdout else None
         self._root = psutil.Process(self._leader.pid)
-        self._memory = memory
+        self._memory = max_memory
         self.output = output  # a seat sets another for the length of a game
         self._tail = b""
         self._descendants: list[psutil.Process] = []
         self._scanned = -_SCAN_INTERVAL
+        self._shared = (0.0, 0)  # when it was measured, and the resident bytes counted twice
         self._cpu_time = 0.0
+        self.playing = threading.Event()  # while it is clear, memory is watched less closely
         self._stopping = threading.Lock()
         self._stopped = threading.Event()
         self._excess: int | None = None
@@ -55,7 +59,7 @@ class Process:
             os.set_blocking(self._group.log.fileno(), False)
         self._reader = _thread(self._read)
         _thread(self._wait)
-        if memory:
+        if max_memory:
             _thread(self._guard_memory)
 
     def wait(self, seconds: float) -> None:
@@ -89,14 +93,17 @@ class Process:
     def check_memory(self) -> None:
         if not self._memory:
             return
-        resident = 0
-        for process in self._processes():
-            with contextlib.suppress(psutil.Error):
-                resident += process.memory_info().rss
-        used = max(resident, system.peak_memory(self._root.pid))
+        processes = self._processes()
+        used = memory.resident(processes)
+        if used > self._memory and len(processes) > 1:
+            used = self._without_sharing(processes, used, self._memory)
+        used = max(used, memory.peak(self._root.pid))
         if used > self._memory and not self._stopped.is_set():
             self._excess = used
             self.stop()
+
+    def resident_memory(self) -> int:
+        return memory.resident(self._processes())
 
     def cpu_time(self) -> float:
         """The seconds used so far, by all its threads and descendants."""
@@ -135,6 +142,16 @@ class Process:
                 self._descendants = system.descendants(self._root)
         return [self._root, *self._descendants]
 
+    def _without_sharing(self, processes: list[psutil.Process], resident: int, cap: int) -> int:
+        """Less what is counted twice. Finding that is slow, so the last answer serves a while."""
+        when, shared = self._shared
+        if resident - shared > cap or time.monotonic() - when > _SHARING_INTERVAL:
+            used = memory.proportional(processes)
+            if used > cap:  # shares shift as processes end, so one look may count a page twice
+                used = min(used, memory.proportional(processes))
+            self._shared = time.monotonic(), (shared := resident - used)
+        return resident - shared
+
     def _wait(self) -> None:
         self._leader.wait()
         self.stop()  # or a descendant could keep its pipes and sockets open, and hide its death
@@ -162,6 +179,7 @@ class Process:
     def _guard_memory(self) -> None:
         while not self._stopped.wait(_POLL_INTERVAL):
             self.check_memory()
+            self.playing.wait(_IDLE_INTERVAL)
 
 
 def _thread(target: Callable[[], None]) -> threading.Thread:

@@ -4,7 +4,6 @@ import contextlib
 import errno
 import functools
 import os
-import re
 import signal
 import socket
 import subprocess
@@ -97,13 +96,13 @@ def reserve_port() -> int:
     return port
 
 
-def peak_memory(pid: int) -> int:
-    """The most resident bytes that a process has had. 0 where the system keeps no such mark."""
-    try:
-        mark = re.search(rb"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes())
-    except OSError:
-        return 0
-    return int(mark[1]) * 1024 if mark else 0
+def max_open_files() -> int:
+    if sys.platform == "win32":
+        return 8192  # its C library's limit
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit
 
 
 def queueing_time(pid: int) -> float:

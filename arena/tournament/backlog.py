@@ -2,17 +2,18 @@
 
 import time
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from arena.executors.executor import Fits
 from arena.executors.resources import Resources, needs
 from arena.model.record import Record, no_shows
-from arena.model.specs import GameSpec
+from arena.model.specs import BotSpec, Command, File, GameSpec, Plugin
 from arena.schedules.schedule import Schedule
 from arena.tournament.absences import Absences
 
 MAX_LOSSES = 3
 _LOOK_AHEAD = 2000  # games passed over at a time, or kept for another kind of worker
+_WINDOW = 256  # games among which a worker that is short of memory may choose
 
 
 class Backlog:
@@ -57,13 +58,13 @@ class Backlog:
         return bool(self._postponed) and self._idle_since is not None
 
     def take(
-        self, most: int, held: Collection[int] = (), fits: Fits = lambda needs: True
+        self, most: int, held: Collection[int] = (), fits: Fits = lambda needs: True, warm: Sequence[str] = ()
     ) -> list[GameSpec]:
         """A game that was lost is given out alone, so that a second loss is its own."""
         if self.closed or (self._losses and any(key in self._losses for key in held)):
             return []
         games: list[GameSpec] = []
-        while len(games) < most and (game := self._next(fits)):
+        while len(games) < most and (game := self._next_for(warm, fits)):
             suspect = game.key in self._losses
             if suspect and (games or held):
                 self._put_first(game)
@@ -72,6 +73,8 @@ class Backlog:
             self.under_way[game.key] = game
             if suspect:
                 break
+            if warm:
+                warm = [*warm, *(bot.name for bot in game.bots if _starts(bot, warm))][-len(warm) :]
         return games
 
     def finish(self, record: Record) -> bool:
@@ -134,6 +137,24 @@ class Backlog:
                     self._put_first(game)
         return not (idle and not self._tries and absences.hopeless(self._idle_since or now))
 
+    def _next_for(self, warm: Sequence[str], fits: Fits) -> GameSpec | None:
+        """Of the next games, the first that starts the fewest processes on a worker."""
+        if not warm or self._schedule.endless:  # whose games are chosen for this moment
+            return self._next(fits)
+        # Two workers would each start the bots of a lineup that they shared.
+        elsewhere = {_lineup(game) for game in self.under_way.values()}
+        window: list[tuple[int, GameSpec]] = []
+        while len(window) < _WINDOW and (game := self._next(fits)):
+            starts = sum(_starts(bot, warm) for bot in game.bots)
+            window.append((starts + (starts and _lineup(game) in elsewhere), game))
+            if not starts:
+                break
+        best = min(window, key=lambda pair: pair[0])[1] if window else None
+        for _, game in reversed(window):
+            if game is not best:
+                self._put_first(game)
+        return best
+
     def _next(self, fits: Fits) -> GameSpec | None:
         for _ in range(_LOOK_AHEAD):
             # The largest first, since the games that any worker can play are soon taken.
@@ -175,3 +196,12 @@ class Backlog:
         self._schedule.postpone(game)
         for name in self._absent(game):
             self._postponed[name] = game
+
+
+def _starts(bot: BotSpec, warm: Sequence[str]) -> bool:
+    """Whether a worker must start a process for this bot."""
+    return bot.isolate and isinstance(bot.source, File | Plugin | Command) and bot.name not in warm
+
+
+def _lineup(game: GameSpec) -> frozenset[str]:
+    return frozenset(bot.name for bot in game.bots)

@@ -1,9 +1,10 @@
 """One Ray actor for each game played at once. Import it only once `launch` has started Ray."""
 
+import os
 import pickle
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,7 @@ from arena.executors.executor import Games, Report
 from arena.executors.game_host import GameHost
 from arena.executors.ray.batches import BatchSize
 from arena.executors.ray.node_check import MAX_FAILURES, Node, error_line
-from arena.executors.ray.worker import Worker
+from arena.executors.ray.worker import THREADS, Worker
 from arena.executors.resources import Resources, needs, workers_for
 from arena.model.league import League
 
@@ -28,6 +29,7 @@ class _Actor:
     actor: Any
     reply: Any  # to the call that is out, if there is one
     ready: bool = False
+    warm: Sequence[str] = ()
     held: set[int] = field(default_factory=set)
     batch: BatchSize = field(default_factory=BatchSize)
 
@@ -68,7 +70,8 @@ class ActorPool:
             for worker in self._actors[self._most - 1 :]:
                 self._remove(worker, "its worker made way for a larger one")
         for node, size in large_first[: self._most - len(self._actors)]:
-            actor = self._actor.options(**node.placement(size)).remote(self._make_host)
+            threads = None if THREADS in os.environ else f"{size.cpus:g}"
+            actor = self._actor.options(**node.placement(size)).remote(self._make_host, threads)
             hello = actor.exchange.remote(pickle.dumps([]), False)
             self._actors.append(_Actor(node, size, actor, hello))
 
@@ -79,7 +82,7 @@ class ActorPool:
             if worker.reply is not None:
                 continue
             wanted = worker.batch.wanted(waiting.remaining, workers) - len(worker.held)
-            games = waiting.take(wanted, worker.held, worker.size.covers)
+            games = waiting.take(wanted, worker.held, worker.size.covers, worker.warm)
             worker.held.update(game.key for game in games)
             if worker.held:
                 worker.reply = worker.actor.exchange.remote(pickle.dumps(games), waiting.closed)
@@ -121,6 +124,7 @@ class ActorPool:
             worker.ready = True
             del self._false_starts[worker.node]
         worker.held.difference_update(report.keys())
+        worker.warm = report.warm or worker.warm
         worker.batch.observe(len(report.records), report.seconds)
         return report
 

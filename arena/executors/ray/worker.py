@@ -1,5 +1,6 @@
 """One of Ray's workers. It plays in a thread, so that it can report while a game goes on."""
 
+import os
 import pickle
 import threading
 import time
@@ -11,6 +12,7 @@ from arena.executors.game_host import GameHost
 from arena.model.record import no_shows
 from arena.model.specs import GameSpec
 
+THREADS = "OMP_NUM_THREADS"
 _MAX_QUEUED = 1.0  # a game that has waited this long may find an idle worker elsewhere
 
 
@@ -20,8 +22,11 @@ class Worker:
     Its calls take and give pickles, since Ray's own pickler is several times slower.
     """
 
-    def __init__(self, make_host: Callable[[], GameHost]) -> None:
+    def __init__(self, make_host: Callable[[], GameHost], rays_threads: str | None = None) -> None:
+        """`rays_threads` is what Ray gives `OMP_NUM_THREADS` here, unless the user has set that."""
         self._host = make_host()
+        if rays_threads and os.environ.get(THREADS) == rays_threads:
+            self._host.hide(THREADS)  # it suits the largest bot, and each must get its own number
         self._changed = threading.Condition()
         self._queue: deque[tuple[float, GameSpec]] = deque()
         self._playing = False
@@ -69,6 +74,7 @@ class Worker:
                 self._report.records += played.records
                 self._report.lost |= played.lost
                 self._report.seconds += played.seconds
+                self._report.warm = played.warm
                 if any(map(no_shows, played.records)):  # its other games may be postponed now
                     self._give_back()
 
