@@ -1,9 +1,26 @@
 """Tournaments for bots that play Power Grid Deluxe. Subclass `Bot` to write one."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from arena.bot import Bot
 from arena.errors import ArenaError
 from arena.loading.plugins import hookimpl
 from arena.model.record import Record
-from arena.referee.play import play
 
 __all__ = ["ArenaError", "Bot", "Record", "hookimpl", "play"]
+
+# Every bot's process imports this package, so what bots seldom need is imported on first use.
+_LAZY = {"play": "arena.referee.play"}
+
+if TYPE_CHECKING:
+    from arena.referee.play import play
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LAZY:
+            raise AttributeError(f"module 'arena' has no attribute {name!r}")
+        return getattr(importlib.import_module(_LAZY[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_LAZY})

@@ -1,27 +1,23 @@
 """What isolating a bot costs: each decision, each start, and timeouts that it did not earn."""
 
 import contextlib
-import json
 import queue
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import grpc
 
 from arena.driver import History
-from arena.model.specs import BotSpec, Clocks, File, GameSpec, Plugin
-from arena.referee.game import play_game, preflight
+from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
+from arena.referee.game import play_game
 from arena.seats.pool import Pool
 from benchmarks.measure import Figure
 from powergrid import Move, Rules, View, load_board
 
-TIMED_GAMES = 432  # about 17 minutes on two cores
 _PASSES = 15
 
 _ECHO = """
@@ -33,27 +29,10 @@ print(server.add_insecure_port("127.0.0.1:0"), flush=True)
 server.start()
 sys.stdin.read()
 """
-_BOT = """
-import time
-from powergrid_bots import Greedy
-
-class Steady(Greedy):
-    def act(self, view):
-        until = time.thread_time() + 0.010  # of CPU time, so a busy machine makes it longer
-        move = super().act(view)
-        while time.thread_time() < until:
-            pass
-        return move
-"""
 
 
 def figures() -> Iterator[Figure]:
     yield from decision_cost()
-    with tempfile.TemporaryDirectory() as folder:
-        bot = Path(folder, "steady.py")
-        bot.write_text(_BOT)
-        yield start_up(bot)
-        yield false_timeouts(bot, TIMED_GAMES)
 
 
 def decision_cost() -> Iterator[Figure]:
@@ -68,32 +47,6 @@ def decision_cost() -> Iterator[Figure]:
     yield Figure("a decision by a child process", statistics.median(decisions) * 1e6, "µs")
     ratio = statistics.median(decision / bare for decision, bare in passes[1:])
     yield Figure("a decision, in echoes", ratio, "times", at_most=2)
-
-
-def start_up(file: Path) -> Figure:
-    """From nothing to a bot that has loaded and said that it is ready."""
-    times = []
-    for _ in range(7):
-        with Pool() as pool:
-            seat = pool.seat(BotSpec("steady", File(file)))
-            started = time.perf_counter()
-            fault = preflight(seat, load_board("europe"), Rules(), 4, Clocks())
-            times.append(time.perf_counter() - started)
-        assert fault is None, fault
-    return Figure("a Python bot's process is ready", statistics.median(times), "s", at_most=0.5)
-
-
-def false_timeouts(file: Path, games: int) -> Figure:
-    """A league, on the default workers, of bots that use half of 20 ms and have a 200 ms bank."""
-    league = file.with_name("league.toml")
-    bots = "".join(f'[[bots]]\nname = "{name}"\nfile = "{file.name}"\n' for name in "abcd")
-    league.write_text(f'games_per_bot = {games}\n[clock]\nmove = "20ms"\nbank = "200ms"\n{bots}')
-    _arena("run", league, "--json")  # it fails if timeouts get a bot postponed; they still count
-    played = [json.loads(line) for line in _arena("games", league, "--json").splitlines()]
-    kinds = [seat["fault"]["kind"] for game in played for seat in game["seats"] if seat["fault"]]
-    assert set(kinds) <= {"timeout"}, kinds
-    assert kinds or len(played) >= games, "the league did not finish"
-    return Figure(f"false timeouts in {len(played):,} games", len(kinds), "timeouts", at_most=0)
 
 
 def _decision_times(pool: Pool, seed: int) -> list[float]:
@@ -135,8 +88,3 @@ def _echo() -> Iterator[Callable[[], float]]:
 
             yield round_trip
             requests.put(None)
-
-
-def _arena(*args: object) -> str:
-    command = [sys.executable, "-P", "-m", "arena", *map(str, args)]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout

@@ -43,7 +43,9 @@ class Games(Protocol):
     def drawing(self) -> bool:
         """Whether another `take` may find games without waiting for anything."""
 
-    def take(self, most: int, held: Collection[int] = (), fits: Fits = ..., warm: Sequence[str] = ()) -> list[GameSpec]:
+    def take(
+        self, most: int, held: Collection[int] = (), fits: Fits = ..., warm: Sequence[str] = ()
+    ) -> list[GameSpec]:
         """Games for a worker that already has those in `held`, and can play those that fit.
 
         With the `warm` of its last report, games of those bots come first.

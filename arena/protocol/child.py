@@ -6,6 +6,7 @@ the main thread, the only one where it can use `signal`.
 
 import contextlib
 import faulthandler
+import gc
 import os
 import pickle
 import time
@@ -19,7 +20,7 @@ from arena.model.specs import BotSpec
 from arena.protocol import compact
 from arena.protocol.compact import CLOCK, DECISION, HEADER
 from powergrid import Move, Result
-from powergrid.packing import ViewReader
+from powergrid.packing import ViewReader, unpack_board
 
 _LINGER = 2.0  # seconds
 
@@ -64,8 +65,8 @@ def serve(requests: BinaryIO, replies: int) -> None:
         body = requests.read(size)
         try:
             if kind == compact.START or game is None:
-                options, seating = pickle.loads(body)
-                game = _Game(replace(bot, options=options), Seating(*seating))
+                options, board, *rest = pickle.loads(body)
+                game = _Game(replace(bot, options=options), Seating(unpack_board(board), *rest))
                 reply = game.start()
             elif kind == DECISION:
                 reply = game.decide(body)
@@ -99,13 +100,11 @@ def _take_pipes() -> tuple[BinaryIO, int]:
 
 
 def main() -> None:
+    gc.freeze()  # all that has been imported stays, so no collection need look at it
+    gc.enable()
     faulthandler.enable()  # a crash in C code leaves a traceback in the log
     with contextlib.suppress(BrokenPipeError):
         serve(*_take_pipes())
     # The arena has been killed. Its guard finds the bot's own processes through this one.
     time.sleep(_LINGER)
     os._exit(0)
-
-
-if __name__ == "__main__":
-    main()

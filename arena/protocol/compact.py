@@ -19,7 +19,7 @@ from arena.driver import History, Seating
 from arena.model.faults import Faulted
 from arena.model.record import FaultKind
 from powergrid import Bid, Build, Buy, Move, Offer, Pass, PlaceTrust, Result, Run, Scrap, View
-from powergrid.packing import pack_view
+from powergrid.packing import pack_board, pack_view
 
 BOT, START, AREAS, MOVES, DECISION, GAME_OVER = range(6)
 HEADER = struct.Struct("<BI")  # the kind of request, and the length of its body
@@ -49,8 +49,8 @@ class Compact:
 
     def start(self, seating: Seating) -> bytes:
         self._areas = seating.areas
-        table = seating.board, seating.rules, seating.seats, seating.seat
-        return request(START, (self._options, (*table, seating.seed, seating.clocks, self._areas)))
+        rest = seating.rules, seating.seats, seating.seat, seating.seed, seating.clocks, self._areas
+        return request(START, (self._options, pack_board(seating.board), *rest))
 
     def decision(self, view: View, history: History, free: float, bank: float) -> bytes:
         packed = pack_view(view)

@@ -14,8 +14,10 @@ from arena.model.specs import BotSpec, Command, File
 from arena.protocol import compact
 from arena.seats.process import Process
 
+# Collecting garbage would only slow the imports, so `main` turns it on again.
+_CHILD = "import gc; gc.disable(); from arena.protocol.child import main; main()"
 # -P keeps the files in the bot's folder from hiding the modules that we need.
-_PYTHON: tuple[str, ...] = (sys.executable, "-P", "-m", "arena.protocol.child")
+_PYTHON: tuple[str, ...] = (sys.executable, "-P", "-c", _CHILD)
 _UNRUNNABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ELOOP)
 
 

@@ -58,7 +58,11 @@ class Backlog:
         return bool(self._postponed) and self._idle_since is not None
 
     def take(
-        self, most: int, held: Collection[int] = (), fits: Fits = lambda needs: True, warm: Sequence[str] = ()
+        self,
+        most: int,
+        held: Collection[int] = (),
+        fits: Fits = lambda needs: True,
+        warm: Sequence[str] = (),
     ) -> list[GameSpec]:
         """A game that was lost is given out alone, so that a second loss is its own."""
         if self.closed or (self._losses and any(key in self._losses for key in held)):

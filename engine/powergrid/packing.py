@@ -1,7 +1,7 @@
-"""A view as a few hundred bytes, for a process that runs this same engine.
+"""Boards and views in a form that is quick to read, for a process that runs this same engine.
 
-The layout is private and may change, so nothing stores it. The reader checks nothing: give it only
-what `pack_view` wrote.
+The layout is private and may change, so nothing stores it. Reading checks nothing: give it only
+what this module wrote.
 """
 
 from typing import final
@@ -10,12 +10,21 @@ from librt.strings import BytesWriter, read_i64_le, write_i64_le
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from powergrid.board import Board
+from powergrid.board import Board, _from_json
 from powergrid.core import bits
 from powergrid.core.game import Company, Game
 from powergrid.core.layout import layout_of
 from powergrid.options import Rules
 from powergrid.state import View
+
+
+def pack_board(board: Board) -> str:
+    """A pickle names a built-in board, whose file takes ten times as long to read and check."""
+    return board._json
+
+
+def unpack_board(text: str) -> Board:
+    return _from_json(text)
 
 
 def pack_view(view: View) -> bytes:

@@ -2,7 +2,6 @@
 
 import codecs
 import re
-import tomllib
 import unicodedata
 from pathlib import Path
 from typing import Any
@@ -47,6 +46,8 @@ def read_text(path: Path, limit: int) -> str:
 
 def read_toml(path: Path, limit: int) -> dict[str, Any]:
     """Read a TOML file. A syntax error quotes its line."""
+    import tomllib  # a bot's own process reads no file, and should start quickly
+
     text = read_text(path, limit).rstrip("\x1a")
     try:
         return tomllib.loads(text)
@@ -82,6 +83,8 @@ def _quote(text: str, error: ValueError) -> str:
 
 
 def _hint(line: str, complaint: str) -> str:
+    import tomllib
+
     if complaint.startswith(("Cannot overwrite", "Cannot declare")):
         return "This is set twice. Each entry of a list starts with a line in [[double brackets]]."
     if "\xa0" in line:

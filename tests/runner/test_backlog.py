@@ -127,3 +127,22 @@ def test_small_workers_leave_games_with_needs_to_large_ones(monkeypatch):
 )
 def test_workers_fill_a_node(asks, room, workers):
     assert workers_for(league(**asks), room) == workers
+
+
+def test_a_worker_short_of_memory_gets_the_same_games_in_an_order_that_starts_fewer_bots():
+    bots = tuple(BotSpec(f"bot {n}", Plugin("greedy")) for n in range(30))
+
+    def play(tell):
+        schedule = league_schedule(League(bots=bots, games_per_bot=64), Stored(1))
+        backlog, games, kept, starts = Backlog(schedule, bool, Absences(30)), [], [], 0
+        while taken := backlog.take(1, warm=kept if tell else ()):
+            games += taken
+            backlog.finish(ended(taken[0]))
+            names = [bot.name for bot in taken[0].bots]
+            starts += len(set(names) - set(kept))
+            kept = ([name for name in kept if name not in names] + names)[-12:]
+        return sorted(games, key=lambda game: game.key), starts
+
+    (plain, many), (ordered, few) = play(False), play(True)
+    assert ordered == plain
+    assert few < 0.6 * many, (few, many)

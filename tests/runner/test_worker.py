@@ -7,9 +7,10 @@ import pytest
 from arena.config.file import load_league
 from arena.executors.game_host import GameHost
 from arena.executors.ray.worker import Worker
+from arena.model.league import League
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
-from support import runs
+from support import runs, tables
 from support.cli import wait_until
 
 
@@ -52,3 +53,18 @@ def test_a_game_that_the_worker_cannot_play_is_lost_and_the_next_is_played(start
     alone = replace(games[0], bots=games[0].bots[:1])
     assert "SetupError" in exchange([alone]).lost[alone.key]
     assert len(exchange(games[1:2]).records) == 1
+
+
+@pytest.mark.parametrize(("rays_threads", "expected"), [("2", "1"), (None, "2")])
+def test_a_bot_gets_its_own_number_of_threads_unless_the_user_set_one(
+    tmp_path, monkeypatch, rays_threads, expected
+):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    (tmp_path / "bot.py").write_text("import os; raise SystemExit(os.environ['OMP_NUM_THREADS'])")
+    worker = Worker(partial(GameHost, League(), None), rays_threads)
+    try:
+        games = pickle.dumps([tables.game(tables.file_bot(tmp_path / "bot.py"))])
+        [record] = pickle.loads(worker.exchange(games, False)).records
+    finally:
+        worker.close()
+    assert f"SystemExit: {expected} " in record.seats[0].fault.message

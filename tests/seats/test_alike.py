@@ -52,6 +52,8 @@ def test_one_host_serves_many_games_at_once(pool):
         ("Overbids", "illegal", "cannot bid 9999 with 50 Elektro"),
         ("ReturnsNone", "illegal", "act returned None, which is not a move. Is a return missing?"),
         ("ReturnsAClass", "illegal", "act returned the class Bid. Call it"),
+        ("ReturnsAHugeNumber", "illegal", "act returned a value of type int, which is not a move"),
+        ("BidsTheMoon", "illegal", f"bid {2**40}: "),
         ("ReturnsText", "illegal", "act returned 'pass', which is not a move"),
     ],
 )

@@ -14,8 +14,9 @@ import pytest
 
 from arena.model.faults import Voided
 from arena.model.specs import BotSpec, Clocks, Command
+from arena.seats import memory
 from arena.seats.logs import LOG_BYTES, LogFolder
-from support.cli import ROOT, wait_until
+from support.cli import ROOT, arena, wait_until
 from support.tables import BOTS, PATIENT, RecordingPool, faulty, file_bot, is_running, pids_in
 
 NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
@@ -82,7 +83,7 @@ def test_a_failure_is_noticed_without_a_clock(pool, name, kind, cause):
     assert record.moves[fault.move].seconds < 1
 
 
-def test_a_bot_may_fork_and_grpc_stays_out_of_the_copy(pool):
+def test_a_bot_may_fork(pool):
     bot = faulty("Forks", round=1)
     assert pool.play(bot, clocks=Clocks(10, 10, 120)).seats[0].fault is None
     pool.close()
@@ -95,6 +96,41 @@ def test_only_the_bot_over_its_memory_cap_fails(pool):
     hoarder, other, _ = record.seats
     assert (hoarder.fault.kind, hoarder.fault.round, other.fault) == ("memory", 2, None)
     assert "its cap is 256 MB" in hoarder.fault.message
+
+
+@pytest.mark.parametrize(("private", "kind"), [(False, None), (True, "memory")])
+def test_pages_that_a_bots_processes_share_count_once(pool, private, kind):
+    fault = pool.play(faulty("SharesATable", memory=300 * 2**20, private=private)).seats[0].fault
+    assert (fault and fault.kind) == kind
+
+
+def test_idle_children_are_kept_until_memory_is_short(monkeypatch):
+    bots = [replace(faulty("Reports"), name=f"bot {number}") for number in range(3)]
+    with RecordingPool() as pool:
+        for bot in bots[:2]:
+            pool.play(bot, max_rounds=1)
+        assert pool.warm == ()
+        monkeypatch.setattr(memory, "shortfall", lambda: 1)
+        monkeypatch.setattr("arena.seats.pool._ALWAYS_KEPT", 0)
+        monkeypatch.setattr("arena.seats.pool._MEMORY_INTERVAL", 600)
+        pool.play(bots[2], max_rounds=1)
+        assert [is_running(pool.pids(bot)[0]) for bot in bots] == [False, True, True]
+        assert pool.warm == ("bot 1", "bot 2")
+
+
+def test_a_containers_limit_counts_as_the_machines_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(memory, "_CGROUP", tmp_path)
+    total = 10**15
+    for name, text in {"max": total, "current": total, "stat": "inactive_file 0"}.items():
+        (tmp_path / f"memory.{name}").write_text(f"{text}\n")
+    assert memory.shortfall() == pytest.approx(0.15 * total)
+    (tmp_path / "memory.stat").write_text(f"anon 1\ninactive_file {total // 10}\n")
+    assert memory.shortfall() == pytest.approx(0.05 * total)
+
+
+def test_a_thread_that_an_in_process_bot_leaves_does_not_keep_the_command_from_ending():
+    bot = f"{BOTS / 'faulty.py'}:LeavesAThread"
+    assert "Result after" in arena("play", bot, "greedy", "--quiet", timeout=120).stdout
 
 
 def test_cpu_time_shows_who_takes_the_machine(pool):
@@ -143,14 +179,25 @@ def test_a_child_inherits_no_tokens(pool, monkeypatch):
         (["./steady.py"], f"there is no executable program {BOTS / 'steady.py'}"),
         ([sys.executable, "missing_import.py"], "status 1. It printed: ModuleNotFoundError"),
         ([sys.executable, "-c", "import os; print(os.environ['MOOD'])"], "It printed: glum"),
+        ([sys.executable, "-c", "import os; print(os.environ['bot.level'])"], "It printed: 3"),
         ([sys.executable, "never_loads.py"], "before it listened on $ARENA_LISTEN"),
     ],
 )
 def test_a_command_that_does_not_serve_says_why(pool, argv, cause):
-    bot = BotSpec("command", Command(tuple(argv), BOTS, {"MOOD": "glum"}))
+    bot = BotSpec("command", Command(tuple(argv), BOTS, {"MOOD": "glum", "bot.level": "3"}))
     fault = pool.preflight(bot, Clocks(start=0.3) if "never_loads.py" in argv else PATIENT)
     assert fault.kind == "startup"
     assert cause in fault.message
+
+
+@pytest.mark.parametrize(
+    ("script", "cause"),
+    [("echo no first line", "It printed: no first line"), ("#!/no/such\n", "on its #! line")],
+)
+def test_a_script_is_run_as_a_shell_would(pool, tmp_path, script, cause):
+    (tmp_path / "bot").write_text(script)
+    (tmp_path / "bot").chmod(0o755)
+    assert cause in pool.preflight(BotSpec("script", Command(("./bot",), tmp_path))).message
 
 
 def test_closing_the_pool_voids_the_game(pool):
@@ -175,10 +222,10 @@ def referee(code):
 
 
 def test_children_go_when_the_referee_is_killed():
-    with referee("pool.play(faulty('HangsWithChild'))") as process:
-        pids = pids_in(process.stdout.readline() + process.stdout.readline())
+    with referee("pool.play(faulty('HangsWithChildren'))") as process:
+        pids = pids_in("".join(process.stdout.readline() for _ in range(3)))
         process.kill()
-    assert len(pids) == 2
+    assert len(pids) == 3
     wait_until(lambda: not any(map(is_running, pids)), 10)
 
 
