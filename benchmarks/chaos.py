@@ -4,11 +4,13 @@
 
 Each run is on a Ray of its own or on a cluster of two nodes, by lot. Bots are killed with SIGUSR1
 and everything else with SIGKILL or SIGTERM, so a fault that names no SIGUSR1 is a wrong blame.
+Between kills, a bot's files and the results file are edited, renamed and deleted.
 """
 
 import contextlib
 import json
 import random
+import re
 import signal
 import sys
 import tempfile
@@ -25,6 +27,7 @@ from arena.executors.ray.launch import loopback_cluster
 from arena.results.reader import Results
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
+from benchmarks import tampering
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena, descendants, living
 
@@ -33,9 +36,10 @@ seed = 1
 games_per_bot = 1_000_000
 clock = { move = "60s", start = "120s" }
 bots = [{ name = "greedy" }, { name = "random" }, { name = "twin", plugin = "greedy" },
-        { name = "child", plugin = "greedy", isolate = true }]
+        { name = "child", file = "child/bot.py" }]
 """
 _ROUND_OF_KILLS = ["coordinator", "node", "worker", "worker", "bot", "bot"]
+_BOT_FILE = "child/bot.py"
 _WORKER, _BOT = "ray::Worker", "arena.protocol.child"
 _SECONDS_TO_GO = 20
 
@@ -43,7 +47,9 @@ _SECONDS_TO_GO = 20
 class _Chaos:
     def __init__(self, league: Path, cluster: Any, seed: int) -> None:
         self.kills: Counter[str] = Counter()
-        self.left_behind = 0
+        self.mishaps: Counter[str] = Counter()
+        self.left_behind = self.lost_games = 0
+        self.slowest_stop = 0.0
         self._league, self._cluster, self._rng = league, cluster, random.Random(seed)
         cluster.add_node(num_cpus=0)
         self._nodes = [cluster.add_node(), cluster.add_node()]
@@ -55,11 +61,14 @@ class _Chaos:
             while self.kills.total() < kills:
                 victims = victims or self._rng.sample(_ROUND_OF_KILLS, len(_ROUND_OF_KILLS))
                 self._kill(victims.pop())
+                if not victims:
+                    self._spoil_results()
             self._run.reach(self._run.stored() + 1)
         finally:
             self._end(signal.SIGKILL)
 
     def _start(self, *, on_cluster: bool) -> None:
+        tampering.write_bot(self._league.parent / _BOT_FILE)
         self._on_cluster = on_cluster
         flags = ["--ray", self._cluster.address] if on_cluster else ["--workers", 2]
         self._run = Run(self._league, *flags)
@@ -70,6 +79,9 @@ class _Chaos:
             time.sleep(self._rng.uniform(0, 6))  # while it is starting
         else:
             self._run.reach(self._run.stored() + 1)  # which shows that it got over the last one
+            mishap = self._rng.choice(tampering.BOT_MISHAPS)
+            tampering.spoil_bot(self._league.parent / _BOT_FILE, mishap)
+            self.mishaps[f"a bot's file, {mishap}"] += 1
             time.sleep(self._rng.uniform(0, 0.5))
         self._fresh = False
         if victim == "coordinator":
@@ -84,6 +96,26 @@ class _Chaos:
         elif not self._kill_one(_WORKER if victim == "worker" else _BOT):
             return
         self.kills[victim] += 1
+
+    def _spoil_results(self) -> None:
+        """The run must stop by itself, and name a backup that has every game."""
+        stored = self._run.reach(self._run.stored() + 1)
+        results, mishap = (
+            self._league.with_suffix(".db"),
+            self._rng.choice(tampering.RESULTS_MISHAPS),
+        )
+        tampering.spoil_results(results, mishap)
+        self.mishaps[f"the results file, {mishap}"] += 1
+        began = time.monotonic()
+        status = self._run.process.wait(180)
+        self.slowest_stop = max(self.slowest_stop, time.monotonic() - began)
+        output = self._league.with_suffix(".out").read_text()
+        saved = re.search(r"saved\s+in\s+(\S+\.db)", output)
+        if status != 1 or not saved:
+            raise RuntimeError(f"after the {mishap} of its results, the run said:\n{output}")
+        arena("restore", self._league, results.with_name(saved[1]))
+        self.lost_games += max(0, stored - self._run.stored())
+        self._start(on_cluster=self._rng.random() < 0.6)
 
     def _kill_one(self, word: str) -> bool:
         with contextlib.suppress(psutil.NoSuchProcess, IndexError):
@@ -117,6 +149,11 @@ def figures(kills: int = 100, seed: int = 1) -> Iterator[Figure]:
             chaos.wreak(kills)
         for victim, count in sorted(chaos.kills.items()):
             yield Figure(f"chaos: kills of a {victim}", count, "")
+        for mishap, count in sorted(chaos.mishaps.items()):
+            yield Figure(f"chaos: {mishap}", count, "")
+        yield Figure("chaos: games lost with the results file", chaos.lost_games, "", at_most=0)
+        yield Figure("chaos: slowest stop after losing that file", chaos.slowest_stop, "s")
+        tampering.write_bot(league.parent / _BOT_FILE)
         yield Figure("chaos: processes left behind", chaos.left_behind, "", at_most=0)
         yield from _audit(league, quiet)
 

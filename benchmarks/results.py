@@ -5,6 +5,7 @@ import io
 import itertools
 import os
 import random
+import sqlite3
 import subprocess
 import sys
 import tempfile
@@ -20,6 +21,7 @@ import arena
 from arena.model.record import Fault, FaultKind, Record
 from arena.model.specs import BotSpec, Plugin
 from arena.results.reader import Results
+from arena.results.schema import APPLICATION_ID, FORMAT_1, FORMAT_1_NAMES
 from arena.results.values import Progress, Settings
 from arena.results.writer import Writer
 from arena.standings.follower import Follower
@@ -64,6 +66,25 @@ def figures(games: int = GAMES) -> Iterator[Figure]:
                 set(writer.keys())
 
         yield Figure("resuming, with a bot removed", _seconds(resume), "s", at_most=10)
+        old = _in_format_1(path)
+        path.unlink()
+        seconds = _seconds(lambda: Writer.open(old, settings, BOTS[1:], [models[0].board]).close())
+        yield Figure("upgrading from format 1, with its backup", seconds, "s", at_most=60)
+        yield Figure("an upgraded game on disk", old.stat().st_size / stored, "bytes", at_most=2048)
+
+
+def _in_format_1(path: Path) -> Path:
+    """A copy with only what format 1 holds."""
+    with contextlib.closing(sqlite3.connect(old := path.with_stem("old"))) as file, file:
+        file.executescript(
+            f"PRAGMA page_size = 8192; PRAGMA application_id = {APPLICATION_ID}; "
+            f"PRAGMA user_version = 1; {'; '.join(FORMAT_1)}"
+        )
+        file.execute("ATTACH ? AS new", [str(path)])
+        for table in FORMAT_1_NAMES:
+            names = ", ".join(row[1] for row in file.execute(f"PRAGMA main.table_info({table})"))
+            file.execute(f"INSERT INTO main.{table} SELECT {names} FROM new.{table}")
+    return old
 
 
 def invented_games(models: list[Record]) -> Iterator[Record]:
@@ -72,7 +93,11 @@ def invented_games(models: list[Record]) -> Iterator[Record]:
     elo, crash = rng.normal(0, 150, len(BOTS)), Fault(FaultKind.CRASH, "ValueError: no fuel")
     seats = {
         (bot, place): replace(
-            models[0].seats[place - 1], bot=BOTS[bot].name, version="", place=place
+            models[0].seats[place - 1],
+            bot=BOTS[bot].name,
+            version="",
+            place=place,
+            bundle=f"{bot:064x}",
         )
         for bot in range(len(BOTS))
         for place in (1, 2, 3, 4)

@@ -45,6 +45,12 @@ def results_path(args: argparse.Namespace) -> Path:
     return path.with_suffix(".db")
 
 
+def league_and_results(args: argparse.Namespace, *, served: bool = False) -> tuple["League", Path]:
+    """For a command that plays. The path is absolute, since a bot may change the working folder."""
+    path = results_path(args).absolute()
+    return league(args, served=served), path
+
+
 def league(args: argparse.Namespace, *, served: bool = False) -> "League":
     """Read and check LEAGUE."""
     from arena.config.file import load_league

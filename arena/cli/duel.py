@@ -61,8 +61,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.elo0 >= args.elo1:
         raise InputError(f"--elo1 ({args.elo1:g}) must be above --elo0 ({args.elo0:g})")
+    folder = Path.cwd()  # loading a bot may change it
     league = _league(args)
-    path = args.results or _default_path(league)
+    named = args.results or _default_path(league)
+    path = folder / named
     question = Question(args.elo0, args.elo1, args.alpha, args.beta)
     make = partial(Duel, max_games=args.max_games, question=question)
     with Stop().listening() as stop:
@@ -74,13 +76,13 @@ def main(args: argparse.Namespace) -> int:
         results = resumption.begin(tournament)
         duel, shown = resumption.schedule, None
         if duel.remaining:
-            display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {path}.")
+            display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {named}.")
         for _ in tournament.play(league, duel, results):
             if shown != (shown := duel.evidence.deals):
                 display.weigh(DuelView.of(league, duel.evidence))
     view = DuelView.of(league, duel.evidence)
     if args.json:
-        print(json.dumps(view.to_dict() | {"faults": duel.faults, "results": str(path)}))
+        print(json.dumps(view.to_dict() | {"faults": duel.faults, "results": str(named)}))
     else:
         view.show(duel.faults)
     return _STATUS[view.verdict]

@@ -20,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bot", metavar="NAME", help="only the games of this bot")
     parser.add_argument("--faults", action="store_true", help="only games with a fault, and why")
     parser.add_argument(
-        "--all", action="store_true", help="also the games of bots that have changed or left"
+        "--all", action="store_true", help="also the games that are out of the table"
     )
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON, one game a line")
@@ -57,5 +57,5 @@ def _lines(args: argparse.Namespace, results: Results, games: Iterable[Game]) ->
 
 def _nothing(args: argparse.Namespace, results: Results) -> str:
     hidden = any(results.games(bot=args.bot, faults=args.faults, everything=True, limit=1))
-    hint = " --all lists those of bots that have changed or left." if hidden else ""
+    hint = " --all lists those that are out of the table." if hidden else ""
     return f"No {'faults' if args.faults else 'games'}.{hint}"

@@ -24,6 +24,8 @@ COMMANDS = {
     "games": "list a league's games",
     "replay": "show one game, move by move",
     "verify": "play every stored game's moves again and compare the results",
+    "backup": "copy a league's results, bots' code and secrets into one file",
+    "restore": "put a backup back, and keep what it replaces",
     "watch": "follow live standings from a results file or a server",
     "web": "show live standings and replays in a browser",
     "rate": "rate any results from a CSV file",

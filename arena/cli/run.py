@@ -11,6 +11,7 @@ from arena.cli import arguments, playing, web
 from arena.cli.output import print_json
 from arena.errors import InputError
 from arena.executors.resources import cores
+from arena.loading.paths import shown
 from arena.model.league import MAX_GAMES, League
 from arena.results.values import Progress
 from arena.schedules.league import league_schedule
@@ -46,10 +47,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    league = arguments.league(args)
+    league, path = arguments.league_and_results(args)
     if args.games_per_bot:
         league = replace(league, games_per_bot=args.games_per_bot)
-    path = arguments.results_path(args)
     if args.dry_run:
         _print_plan(league, path, args)
         return 0
@@ -98,7 +98,7 @@ def _run(league: League, path: Path, args: argparse.Namespace, stop: Stop) -> No
     league, schedule = resumption.league, resumption.schedule
     follower = stop.cleanup.enter_context(Follower(path))
     stop.cleanup.callback(lambda: display.update(standings=follower.standings()))
-    display.notice(_opening(schedule.remaining, schedule.done, path))
+    display.notice(_opening(schedule.remaining, schedule.done, shown(path)))
     for snapshot in follower.during(tournament.play(league, schedule, results, strict=args.strict)):
         display.update(standings=snapshot.standings, games=snapshot.games)
     if schedule.plan.missing and args.ray is None:  # a cluster plays a copy

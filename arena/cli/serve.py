@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from datetime import UTC
 
 from arena.cli import arguments, playing, web
+from arena.loading.paths import shown
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
@@ -43,7 +44,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    league, path = arguments.league(args, served=True), arguments.results_path(args)
+    league, path = arguments.league_and_results(args, served=True)
     tokens = Tokens(path)
     check_exposure(
         args.listen, league.server, tokens=tokens.required, waive_tls=args.no_tls, page=args.web
@@ -61,7 +62,7 @@ def main(args: argparse.Namespace) -> int:
 
             serve(league, path, tokens, options, display, stop, started)
     except KeyboardInterrupt:
-        print(f"Stopped. {path} keeps every bot and every finished game.", file=sys.stderr)
+        print(f"Stopped. {shown(path)} keeps every bot and every finished game.", file=sys.stderr)
         raise
     return 0
 

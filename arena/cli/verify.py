@@ -33,6 +33,9 @@ def main(args: argparse.Namespace) -> int:
             f"{failed:,} of {plural(checked, 'game')} did not replay as stored{listed}"
         )
     if flaws:
-        raise ArenaError(f"every game replays as stored, but {path} is damaged. Restore a copy")
+        raise ArenaError(
+            f"every game replays as stored, but {path} is damaged. "
+            "'arena restore' puts back a backup"
+        )
     print(f"Verified {plural(checked, 'game')}: the moves of each lead to its stored result.")
     return 0

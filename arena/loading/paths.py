@@ -2,6 +2,7 @@
 
 # `Path`'s methods raise on a name that is too long, and `resolve` would follow links.
 # ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113, PTH207
+import contextlib
 import glob
 import os
 from pathlib import Path
@@ -25,6 +26,13 @@ def exists(path: Path | str) -> bool:
 def tidy(path: Path | str) -> Path:
     """Absolute, and without any `..`."""
     return Path(os.path.abspath(path))
+
+
+def shown(path: Path) -> Path:
+    """For a message: relative to the working folder, if it lies in that."""
+    with contextlib.suppress(ValueError, OSError):
+        return path.relative_to(Path.cwd())
+    return path
 
 
 def typed_path(text: str) -> Path:

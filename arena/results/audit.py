@@ -48,7 +48,7 @@ def game_flaw(results: Results, id: int) -> str | None:
     try:
         record = results.record(id)
         return _replay(record, record.opening())
-    except NoSuchGame:  # a run has dropped it meanwhile, to play it again
+    except NoSuchGame:  # the results have been replaced meanwhile
         return None
     except Damaged as error:
         return error.cause

@@ -5,20 +5,30 @@ Never `open()` the file itself: on POSIX, closing it would drop SQLite's locks i
 
 import json
 import os
+import re
+import shlex
 import sqlite3
 import struct
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from arena.errors import ArenaError, InputError
-from arena.results import formats
+from arena.loading.paths import shown
+from arena.results import formats, wal
 from arena.results.schema import APPLICATION_ID, FORMAT
+
+PARTS = ("", "-wal", "-shm")  # the endings of a results file and of SQLite's two beside it
 
 _TIMEOUT = 30  # seconds to wait for another process's lock
 _PAGE_SIZE = 8192  # a game's moves fill most of a 4 KB page's half, and would waste the rest
+# What SQLite says, with no code of its own, when stored text or the list of tables is spoiled.
+_SPOILED = re.compile(
+    r"no such (table|column): (?!json_each)|no column named|columns but \d+ values|"
+    r"unsupported file format|already exists|duplicate column|Could not decode"
+)
 _DECODING_ERRORS = (
     ValueError,
     TypeError,
@@ -40,10 +50,19 @@ class Unusable(InputError):
 class Damaged(Unusable):
     def __init__(self, path: Path, cause: str) -> None:
         super().__init__(
-            f"{path} is damaged ({cause}). Restore a copy, or start again with "
-            "'arena run --restart', which keeps this file as a backup"
+            f"{path} is damaged ({cause}). Put back a backup with 'arena restore', or start "
+            "again with 'arena run --restart'. Both keep this file. If you moved it here by "
+            f"hand, '{restore_command(path, path)}' may be enough"
         )
         self.cause = cause
+
+
+class StaleLog(Unusable):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path}-wal was left by another file of this name, and would spoil {path}. Nothing "
+            f"was changed. '{restore_command(path, path)}' sets that log aside"
+        )
 
 
 class Database:
@@ -54,9 +73,12 @@ class Database:
 
     connection: sqlite3.Connection
     _connected_to: tuple[object, ...] | None
+    _written: ClassVar[set[Path]] = set()  # the files that a run in this process is writing
 
     def __init__(self, path: Path, *, writable: bool = False) -> None:
         self.path = path
+        self._absolute = path.absolute()  # a bot in this process may change the working folder
+        self._stamp: wal.Stamp | None = None
         self.lock = threading.RLock()
         self._writable = writable
         self.is_old = self._had_views = False
@@ -65,6 +87,21 @@ class Database:
     def close(self) -> None:
         with self.lock:
             self.connection.close()
+            if self._stamp:
+                self._written.discard(self.place)
+
+    def stamp(self) -> None:
+        """Begin a run's writing: from now on, the log says which file it belongs to."""
+        with self.lock, self.explaining():
+            self.rows("PRAGMA busy_timeout = 2000")
+            self._stamp = wal.Stamp(self.connection)
+            self.rows(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
+        self._written.add(self.place)
+
+    def empty_log(self) -> None:
+        """People copy the one file, so leave nothing in the log, even if a watcher stays."""
+        self.rows("PRAGMA busy_timeout = 2000")
+        self.rows("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         """Fetch a whole answer, so that no reader keeps the write-ahead log from shrinking."""
@@ -93,6 +130,8 @@ class Database:
                 self.connection.execute("BEGIN IMMEDIATE" if self._writable else "BEGIN")
                 self._match_format()
                 yield self.connection
+                if self._stamp:
+                    self._stamp.repeat()
                 self.connection.commit()
             except BaseException:
                 self.connection.rollback()
@@ -114,14 +153,15 @@ class Database:
     def follow(self) -> bool:
         """Reconnect if the file has been replaced. Returns whether it did."""
         with self.lock:
-            if self._fingerprint() in (self._connected_to, None):
+            # A new connection would reset the -shm file under a writer in this process.
+            if self._fingerprint() in (self._connected_to, None) or self.place in self._written:
                 return False
             old = self.connection
             try:
                 self._connect()
             except BaseException as error:
                 self.connection = old
-                if isinstance(error, NoResults):  # a run is still making the new file
+                if isinstance(error, NoResults | StaleLog):  # the new file is not ready yet
                     return False
                 raise
             old.close()
@@ -149,23 +189,28 @@ class Database:
     def damaged(self, cause: str) -> Damaged:
         return Damaged(self.path, cause)
 
+    def locked(self) -> ArenaError:
+        return ArenaError(f"another program has locked {self.path}. Close it, then retry")
+
     def _connect(self) -> None:
-        if self.path.is_dir():
+        self.place = place = self._absolute.resolve()
+        if place.is_dir():
             raise InputError(f"{self.path} is a folder, not a results file")
-        if not self._writable and not self.path.exists():
-            raise self._no_results()
-        if self._writable and not self.path.exists():
+        if not place.exists():
+            if not self._writable:
+                raise self._no_results()
             # A reader of a deleted file leaves these behind, and SQLite would trust them.
-            for ending in ("-wal", "-shm"):
-                Path(f"{self.path.resolve()}{ending}").unlink(missing_ok=True)
+            for ending in PARTS[1:]:
+                Path(f"{place}{ending}").unlink(missing_ok=True)
         # Without permission to make the -wal and -shm files, SQLite reads only an "immutable" file.
-        place = self.path.resolve()
-        self._frozen = not (self._writable or _can_write(place) or _log_of(place).exists())
+        self._frozen = not (self._writable or _can_write(place) or wal.log_of(place).exists())
         # A reader asks for "rw" so that, if it closes last, it can checkpoint and remove the log.
         mode = "mode=rwc" if self._writable else "immutable=1" if self._frozen else "mode=rw"
         with self.explaining():
+            if wal.is_stale(place):
+                raise StaleLog(self.path)
             self.connection = sqlite3.connect(
-                f"{place.as_uri()}?{mode}",
+                wal.uri(place, mode),
                 uri=True,
                 timeout=_TIMEOUT,
                 isolation_level=None,
@@ -175,6 +220,7 @@ class Database:
         try:
             self._check_format()
             self._configure()
+            self.mode = place.stat().st_mode & 0o666  # a copy is no more public than the file
         except BaseException:
             self.connection.close()
             raise
@@ -223,11 +269,11 @@ class Database:
 
     def _fingerprint(self) -> tuple[object, ...] | None:
         try:
-            stat = self.path.stat()
+            stat = self._absolute.stat()
         except OSError:
             return None
         if self._frozen:  # someone who may write to the folder can still change the file
-            return stat.st_ino, stat.st_mtime_ns, _log_of(self.path.resolve()).exists()
+            return stat.st_ino, stat.st_mtime_ns, wal.log_of(self.place).exists()
         return (stat.st_ino,)
 
     def _no_results(self) -> NoResults:
@@ -251,7 +297,7 @@ class Database:
                     f"cannot use {self.path}: {error}. Is the disk full, or a quota reached? {kept}"
                 )
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:
-                return ArenaError(f"another program has locked {self.path}. Close it, then retry")
+                return self.locked()
             case sqlite3.SQLITE_READONLY | sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_PERM:
                 if self._writable:
                     return read_only(self.path)
@@ -259,7 +305,15 @@ class Database:
                     f"cannot read {self.path}: {error}. Check its permissions, or copy it, with "
                     "any -wal file beside it, to a folder of your own"
                 )
-        return self.damaged(str(error))
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_CONSTRAINT | sqlite3.SQLITE_MISMATCH:
+                return self.damaged(str(error))
+        if _SPOILED.search(str(error)):
+            return self.damaged(str(error))
+        return ArenaError(f"cannot use {self.path}: SQLite {sqlite3.sqlite_version} says: {error}")
+
+
+def restore_command(path: Path, source: Path) -> str:
+    return shlex.join(["arena", "restore", str(shown(path)), str(shown(source))])
 
 
 def read_only(path: Path) -> ArenaError:
@@ -271,7 +325,3 @@ def read_only(path: Path) -> ArenaError:
 
 def _can_write(path: Path) -> bool:
     return os.access(path.parent, os.W_OK) and os.access(path, os.W_OK)
-
-
-def _log_of(path: Path) -> Path:
-    return Path(f"{path}-wal")

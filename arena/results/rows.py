@@ -1,6 +1,7 @@
 """From stored rows to values. SQLite lets any cell hold anything, so each one is checked."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -70,8 +71,7 @@ class RowDecoder:
     def _with_setup(self, seat: SeatRecord, id: int) -> SeatRecord:
         sql = "SELECT options, bundle FROM setups WHERE id = ?"
         [(options, bundle)] = self._database.rows(sql, [id])
-        expect(str, bundle)
-        return replace(seat, options=dict(json.loads(options)), bundle=bundle)
+        return replace(seat, options=dict(json.loads(options)), bundle=_digest(bundle))
 
     def _exclusion(self, game: int, seats: Sequence[SeatRecord]) -> tuple[Cause, str]:
         sql = "SELECT cause, reason FROM exclusions WHERE game = ? ORDER BY cause != 'void'"
@@ -97,7 +97,7 @@ class RowDecoder:
 def read_entrant(id: int, name: str, version: str, owner: str | None, *state: Any) -> Entrant:
     submitted, current, counts, online, address, details = state[:6]
     arrived, bundle, private, baseline, failure = state[6:]
-    expect(str, name, version, owner or "", address or "", bundle, failure or "")
+    expect(str, name, version, owner or "", address or "", failure or "")
     if arrived is not None and not (isinstance(arrived, int) and 0 <= arrived < _LAST_SECOND):
         raise ValueError(f"the date of bot {id} is wrong")
     if not 0 < id <= MAX_BOTS:
@@ -114,11 +114,18 @@ def read_entrant(id: int, name: str, version: str, owner: str | None, *state: An
         address=address,
         details=dict(json.loads(details)),
         arrived=arrived,
-        bundle=bundle,
+        bundle=_digest(bundle),
         private=bool(private),
         baseline=bool(baseline),
         failure=failure,
     )
+
+
+def _digest(value: str) -> str:
+    """A bundle's digest becomes part of a path, and anybody may have written the file."""
+    if not re.fullmatch(r"[\w-]*", value):
+        raise ValueError("a bundle's digest is wrong")
+    return value
 
 
 def expect(kind: type, *values: object) -> None:

@@ -72,6 +72,7 @@ FORMAT_1 = (
     )""",
     "CREATE INDEX faults_by_bot ON faults (bot, game)",
 )
+FORMAT_1_NAMES = tuple(sql.split()[2] for sql in FORMAT_1 if sql.startswith("CREATE TABLE"))
 
 # By table: each new column's name, its definition, and its value in a file of format 1.
 ADDED_COLUMNS = {

@@ -1,24 +1,22 @@
 """Writing a results file. One process does so at a time."""
 
 import json
-import os
 import secrets
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
-import filelock
-
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError
 from arena.model.record import Record
 from arena.model.specs import BotSpec
 from arena.results import current, formats
 from arena.results.backup import backup_name, copy, set_aside
-from arena.results.database import Database, read_only
+from arena.results.database import Database, restore_command
+from arena.results.guard import Presence, locked
 from arena.results.reader import SILENCE, Results
 from arena.results.schema import FORMAT, pack_seat
 from arena.results.setups import Setups
@@ -27,6 +25,9 @@ from powergrid import Board
 
 _MAX_MESSAGE = 2000
 _REPORT_EVERY = 0.5
+_ADVICE = (
+    "Follow it with 'arena watch', stop it, or give this one a file of its own with --results FILE"
+)
 
 
 class Writer(Results):
@@ -35,10 +36,13 @@ class Writer(Results):
     `changes` holds sentences for the user about what opening it changed.
     """
 
-    def __init__(self, path: Path, lock: filelock.BaseFileLock) -> None:
+    _presence: Presence
+
+    def __init__(self, path: Path, cleanup: ExitStack) -> None:
         super().__init__(path)
         self.changes: list[str] = []
-        self._lock = lock
+        self._cleanup = cleanup
+        self._loss: str | None = None
         self._setups = Setups(self.database.connection)
         self._progress = Progress()
         self._closing = threading.Event()
@@ -57,18 +61,20 @@ class Writer(Results):
     ) -> Self:
         """Create or resume the file for a league as it is now. `report` follows an upgrade."""
         with ExitStack() as undo:
-            lock = _take_lock(path)
-            undo.callback(lock.release)
+            cleanup = undo.enter_context(ExitStack())
+            cleanup.enter_context(locked(path, _ADVICE))
             backup = set_aside(path) if restart else None
-            writer = cls(path, lock)
-            undo.callback(writer.database.close)
+            writer = cls(path, cleanup)
+            cleanup.callback(writer.database.close)
             if backup:
-                writer.changes.append(f"The old results are kept in {backup}.")
+                writer.changes.append(f"The old results are kept in {backup.name}.")
             if not writer.database.is_blank():
                 writer.check(settings)
             if writer.database.is_old:
                 writer._upgrade(report)
             writer._set_league(settings, bots, boards)
+            writer.database.stamp()
+            writer._presence = cleanup.enter_context(closing(Presence(writer.database.place)))
             writer._reporter.start()
             undo.pop_all()
         return writer
@@ -77,17 +83,22 @@ class Writer(Results):
         if self._closing.is_set():
             return
         self._closing.set()
-        try:
+        with self._cleanup:
             self._reporter.join()
             # On a full disk these fail, but the log still holds every game.
             with suppress(ArenaError):
                 self._write(replace(self._progress, running=False))
-                # People copy the one file, so leave nothing in the log, even if a watcher stays.
-                self.database.rows("PRAGMA busy_timeout = 2000")
-                self.database.rows("PRAGMA wal_checkpoint(TRUNCATE)")
-        finally:
-            super().close()
-            self._lock.release()
+                self.database.empty_log()
+            if not self._loss:
+                self.check_in_place()
+
+    def check_in_place(self) -> None:
+        """Raise if the file has been deleted or replaced, after saving its games elsewhere."""
+        with self.database.lock:
+            if not self._loss and (name := self._presence.missing()):
+                self._loss = f"{name} was deleted, moved or replaced while in use. {self._rescue()}"
+        if self._loss:
+            raise ArenaError(self._loss)
 
     def store(self, records: Iterable[Record]) -> int:
         """Store games in one transaction, and return how many of them were new."""
@@ -142,6 +153,7 @@ class Writer(Results):
         bundle: str = "",
     ) -> Entrant:
         """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
+        self.check_in_place()
         with self.database.transaction():
             excluded = current.excluded(self.database)
             id = current.make_current(self.database, name, version, bundle)
@@ -155,13 +167,29 @@ class Writer(Results):
 
     def retire(self, name: str) -> None:
         """Take a bot out of the table. Its games still count for its opponents."""
-        self.database.rows("UPDATE bots SET current = 0, online = NULL WHERE name = ?", [name])
+        with self.database.transaction():
+            self.database.rows("UPDATE bots SET current = 0, online = NULL WHERE name = ?", [name])
 
     def set_online(self, name: str, online: bool) -> None:
-        self.database.rows("UPDATE bots SET online = ? WHERE name = ? AND current", [online, name])
+        with self.database.transaction():
+            self.database.rows(
+                "UPDATE bots SET online = ? WHERE name = ? AND current", [online, name]
+            )
 
     def _connect(self) -> Database:
         return Database(self.path, writable=True)
+
+    def _rescue(self) -> str:
+        """The open connection still reaches every game."""
+        backup = backup_name(self.path)
+        try:
+            copy(self.database, backup)
+        except (ArenaError, OSError) as error:
+            return f"Its games could not be saved elsewhere: {error}"
+        return (
+            f"Its games are saved in {backup.name}, and '{restore_command(self.path, backup)}' "
+            "puts them back"
+        )
 
     def _upgrade(self, report: Callable[[Progress], None]) -> None:
         backup, games = backup_name(self.path), self.last_id()
@@ -174,8 +202,8 @@ class Writer(Results):
         self.database.upgrade()
         report(Progress(waiting="planning"))
         self.changes.append(
-            f"{self.path} is upgraded to format {FORMAT}, which earlier releases cannot read. "
-            f"The file as it was is kept in {backup}."
+            f"{self.path.name} is upgraded to format {FORMAT}, which earlier releases cannot read. "
+            f"The file as it was is kept in {backup.name}."
         )
 
     def _set_league(
@@ -271,23 +299,3 @@ class Writer(Results):
 
     def _write(self, progress: Progress) -> None:
         self.database.put("progress", asdict(progress) | {"time": time.time()})
-
-
-def _take_lock(path: Path) -> filelock.BaseFileLock:
-    """The system drops this lock when its process dies, so a killed run never blocks the next."""
-    place = path.resolve()
-    if not place.parent.is_dir():
-        raise InputError(f"cannot write {path}: there is no folder {place.parent}")
-    if not all(os.access(part, os.W_OK) for part in (place.parent, place) if part.exists()):
-        raise read_only(path)
-    lock = filelock.FileLock(place.with_name(f".{place.name}.lock"), thread_local=False)
-    try:
-        lock.acquire(timeout=1)
-    except filelock.Timeout:
-        raise ArenaError(
-            f"another run or server is already writing {path}. Follow it with 'arena watch', "
-            "stop it, or give this one a file of its own with --results FILE"
-        ) from None
-    except OSError as error:
-        raise ArenaError(f"cannot write beside {path}: {error.strerror}") from error
-    return lock

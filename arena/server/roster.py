@@ -6,7 +6,7 @@ from pathlib import Path
 
 from arena.errors import InputError
 from arena.model.names import clean_name, name_key
-from arena.server.tokens import MAX_OWNERS, Tokens
+from arena.server.tokens import MAX_OWNERS, Deliver, Tokens
 from arena.standings.header import possible_headers
 from powergrid.textfile import read_text
 
@@ -16,7 +16,7 @@ _HEADER_WITHIN = 10  # lines
 
 
 def issue_tokens(
-    tokens: Tokens, named: list[str], roster: Path | None
+    tokens: Tokens, named: list[str], roster: Path | None, deliver: Deliver
 ) -> tuple[dict[str, str], int]:
     """New tokens by owner, and how many of the roster were skipped because they had one before."""
     for owner in named:
@@ -27,7 +27,7 @@ def issue_tokens(
             )
     listed = read_roster(roster) if roster else []
     new = [owner for owner in listed if name_key(owner) not in tokens.holders]
-    return tokens.issue([*named, *new]), len(listed) - len(new)
+    return tokens.issue([*named, *new], deliver), len(listed) - len(new)
 
 
 def read_roster(path: Path) -> list[str]:

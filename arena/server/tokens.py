@@ -8,7 +8,7 @@ import json
 import os
 import secrets
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -18,6 +18,8 @@ import filelock
 
 from arena.errors import ArenaError, InputError, suggestion
 from arena.model.names import LOCAL_OWNER, name_key
+
+Deliver = Callable[[dict[str, str]], None]
 
 MAX_OWNERS = 10_000
 
@@ -49,18 +51,24 @@ class Tokens:
         self._bot_tokens: dict[str, str] = {}  # by the bot's name
         self._owners: dict[str, str] = {}  # by digest
         self._seen: object = None
+        self._failure: str | None = None
         self.refresh()
 
     def refresh(self) -> None:
-        """Read the file if it has changed. If it is damaged, raise once and keep what is known."""
+        """Read the file if it has changed.
+
+        If that fails, raise once, keep what is known, and try again at the next call.
+        """
         try:
-            facts = self.path.stat()
-            edition: object = facts.st_ino, facts.st_mtime_ns, facts.st_size
-        except FileNotFoundError:
-            edition = None
-        if edition != self._seen:
-            self._seen = edition
-            self._read()
+            if (edition := self._edition()) != self._seen:
+                self._read()
+                self._seen = edition
+        except ArenaError as error:
+            reported, self._failure = self._failure, str(error)
+            if reported != self._failure:
+                raise
+        else:
+            self._failure = None
 
     def owner(self, token: str | None) -> str | None:
         """Whose token this is, if it is good."""
@@ -74,8 +82,13 @@ class Tokens:
         holder = self.holders.get(name_key(owner))
         return holder is not None and not holder.revoked
 
-    def issue(self, owners: Sequence[str]) -> dict[str, str]:
-        """A new token for each owner who has none, or whose token was revoked."""
+    def issue(
+        self, owners: Sequence[str], deliver: Deliver = lambda issued: None
+    ) -> dict[str, str]:
+        """A new token for each owner who has none, or whose token was revoked.
+
+        They take effect only if `deliver`, which writes down their only copy, succeeds.
+        """
         issued = {}
         with self._editing():
             for owner in owners:
@@ -86,6 +99,7 @@ class Tokens:
                     self.holders[name_key(name)] = Holder(name, _digest(token), _now())
             if len(self.holders) > MAX_OWNERS:
                 raise InputError(f"a league may have {MAX_OWNERS:,} owners")
+            deliver(issued)
         return issued
 
     def revoke(self, owners: Sequence[str]) -> list[str]:
@@ -111,6 +125,15 @@ class Tokens:
                 self._bot_tokens.pop(name, None)
                 self._bot_tokens |= {name: token} if token else {}
 
+    def _edition(self) -> object:
+        try:
+            facts = self.path.stat()
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise ArenaError(f"cannot read {self.path}: {error.strerror}") from error
+        return facts.st_ino, facts.st_mtime_ns, facts.st_size
+
     def _read(self) -> None:
         try:
             data = json.loads(self.path.read_bytes())
@@ -123,10 +146,10 @@ class Tokens:
             owners, read = {}, ({}, {})
         except OSError as error:
             raise ArenaError(f"cannot read {self.path}: {error.strerror}") from error
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
+        except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
             raise InputError(
-                f"{self.path} is damaged ({error}). Restore a copy, or delete it and issue the "
-                "tokens again"
+                f"{self.path} is damaged ({error}). Put back a backup with 'arena restore', "
+                "or delete it and issue the tokens again"
             ) from error
         self._owners, (self.holders, self._bot_tokens) = owners, read
         self.required |= bool(self.holders)

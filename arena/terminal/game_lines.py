@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from rich.cells import cell_len, set_cell_size
 
 from arena.model.record import FaultKind
-from arena.results.values import Game
+from arena.results.values import Cause, Game
 from arena.terminal.text import plain
 
 FINISHERS = "Finishing order (cities powered)"
@@ -27,7 +27,7 @@ def game_lines(games: Iterable[Game], last: int, boards: Iterable[str]) -> Itera
     yield f"{'Game':>{digits}}  {'Board':<{width}}  Rounds  {FINISHERS}"
     for game in games:
         board = set_cell_size(plain(game.board), width)
-        remarks = "  (cut short)" * game.truncated + "  (out of the table)" * (not game.counts)
+        remarks = "  (cut short)" * game.truncated + _exclusion(game)
         yield f"{game.id:>{digits}}  {board}  {game.rounds:>6}  {finishers(game)}{remarks}"
 
 
@@ -44,6 +44,14 @@ def fault_lines(games: Iterable[Game], last: int, bots: Collection[str]) -> Iter
                     plain(f"{when}: {fault.message}"),
                 )
                 yield f"{game.id:>{digits}}  {bot}  {fault.kind:<{kinds}}  {cause}"
+
+
+def _exclusion(game: Game) -> str:
+    if game.cause == Cause.VOID:
+        return f"  (void: {plain(game.reason)})" if game.reason else "  (void)"
+    if game.cause == Cause.REPLAYED:
+        return "  (set aside to be played again)"
+    return "" if game.counts else "  (out of the table)"
 
 
 def _widest(*texts: str) -> int:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from arena.loading.paths import shown
 from arena.model.faults import summary
 from arena.model.record import Fault
 from arena.results.reader import Results
@@ -44,4 +45,4 @@ def listed(faults: Mapping[str, Fault], logs: Path) -> str:
 
 def _log(logs: Path, name: str) -> str:
     path = LogFolder(logs).path(name)
-    return f" [log: {path}]" if path.exists() else ""
+    return f" [log: {shown(path)}]" if path.exists() else ""

@@ -99,6 +99,7 @@ class Tournament:
                 results.store(records)
                 logs.number_games(records, results.id_of)
                 schedule.observe(records)
+            results.check_in_place()
             if faulted := any(map(_has_fault, records)):
                 news = [*fault_lines.new(), *news]
             for sentence in news:

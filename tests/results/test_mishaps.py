@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.errors import ArenaError
+from arena.model.specs import Clocks
 from arena.results.audit import file_flaws, game_flaw
 from arena.results.reader import Results
 from arena.standings.scoreboard import Scoreboard
@@ -35,7 +37,8 @@ def path(tmp_path):
 @pytest.fixture(scope="module")
 def sound(tmp_path_factory):
     with writer(tmp_path_factory.mktemp("sound") / "league.db") as results:
-        results.store([game(), game("b a", faults={1: CRASH}), game()])
+        timed = replace(game(options={"x": 1}, bundle="ab"), clocks=Clocks())
+        results.store([timed, game("b a", faults={1: CRASH}), game()])
     return results.path.read_bytes()
 
 
@@ -243,9 +246,11 @@ CELLS = [
     for table, columns in {
         "league": "value",
         "boards": "digest name data counts",
-        "bots": "id name version owner current counts online details",
+        "bots": "id name version owner current counts online details arrived bundle failure",
+        "clocks": "id move",
+        "setups": "id options bundle",
         "deals": "id key",
-        "games": "id key deal board counts rounds truncated finished seats",
+        "games": "id key deal board counts rounds truncated finished seats clock setups",
         "moves": "seed transcript",
         "faults": "game seat bot kind message move round phase",
     }.items()

@@ -1,14 +1,18 @@
 import csv
+import errno
 import json
 import stat
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
 from arena.server.roster import read_roster
+from arena.server.token_sheet import token_sheet
 from arena.server.tokens import Tokens
-from support.cli import arena
+from support.cli import ARENA, arena
 
 
 @pytest.fixture
@@ -48,6 +52,62 @@ def test_a_new_token_is_for_the_same_owner(results):
     tokens.revoke(["Ann"])
     new = tokens.issue(["ANN"])["Ann"]
     assert (tokens.owner(old), tokens.owner(new)) == (None, "Ann")
+
+
+def test_out_adds_to_its_file_and_to_no_other(results):
+    def issue(out, status=0):
+        flags = "--roster", "roster.txt", "--out", out
+        return arena("token", "issue", results, *flags, cwd=results.parent, status=status)
+
+    roster, out = results.with_name("roster.txt"), results.with_name("out.csv")
+    roster.write_text("ann\n")
+    assert issue(out).stdout == ""
+    out.write_text(out.read_text().rstrip())  # as an editor may leave it
+    roster.write_text("ann\nben\n")
+    assert "not a file of tokens" in issue(roster, status=2).stderr
+    issue(out)
+    rows, tokens = csv.DictReader(out.read_text().splitlines()), Tokens(results)
+    assert [tokens.owner(row["token"]) for row in rows] == ["ann", "ben"]
+    assert stat.S_IMODE(out.stat().st_mode) == 0o600
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize("flags", [[], ["--out", "/dev/full"]])
+def test_a_token_that_cannot_be_written_is_not_issued(results, flags):
+    with Path("/dev/full").open("w") as full:
+        command = [*ARENA, "token", "issue", results, "ann", "ben", *flags]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("No space left")) == (1, 1)
+    assert not Tokens(results).holders
+
+
+def test_a_token_that_cannot_be_stored_is_taken_out_of_the_file(results):
+    out, tokens = results.with_name("out.csv"), Tokens(results)
+    out.write_text("owner,token\n")
+
+    def add_then_block(issued):
+        add(issued)
+        tokens.path.mkdir()
+
+    with pytest.raises(ArenaError), token_sheet(out) as add:
+        tokens.issue(["ann"], add_then_block)
+    assert out.read_text() == "owner,token\n"
+
+
+@pytest.mark.parametrize("call", ["read_bytes", "stat"])
+def test_the_file_is_read_again_after_a_failure(results, monkeypatch, call):
+    def fail(path):
+        raise OSError(errno.EIO, "Input/output error")
+
+    token, server = Tokens(results).issue(["ann"])["ann"], Tokens(results)
+    Tokens(results).revoke(["ann"])
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, call, fail)
+        with pytest.raises(ArenaError, match="cannot read"):
+            server.refresh()
+        server.refresh()  # it is said once
+    server.refresh()
+    assert server.owner(token) is None
 
 
 def test_nothing_throws_a_running_server_open(results):

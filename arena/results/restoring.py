@@ -1,0 +1,188 @@
+"""Backing up all that belongs to a results file, and putting it back."""
+
+import filecmp
+import shutil
+import stat
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from arena.errors import InputError
+from arena.results import archive, current, wal
+from arena.results.archive import Parts
+from arena.results.backup import Share, backup_name, copy, move_aside, overwrite
+from arena.results.database import PARTS, Damaged, Database, Unusable
+from arena.results.guard import locked
+from arena.results.reader import Results
+from arena.results.schema import ADDED_TABLES, FORMAT_1_NAMES
+
+Steps = Callable[[str], Share]  # is told what begins now, and returns what follows it
+
+
+class Contents(NamedTuple):
+    """What was backed up or restored."""
+
+    name: str
+    games: int
+    secrets: bool
+    bundles: bool
+
+
+def back_up(path: Path, target: Path, steps: Steps) -> Contents:
+    """A run or a server may be writing. `target` appears only once it is whole."""
+    parts = Parts.of(path)
+    if target.exists() and not (target.is_file() and archive.is_archive(target)):
+        raise InputError(f"{target} exists, and is not an earlier backup. Choose another name")
+    taken = [*parts, *(Path(f"{path}{ending}") for ending in PARTS)]
+    if any(target.resolve().is_relative_to(part.resolve()) for part in taken):
+        raise InputError(f"{target} is among what is backed up. Choose another place")
+    if not target.parent.is_dir():
+        raise InputError(f"cannot write {target}: there is no folder {target.parent}")
+    with closing(Database(path)) as database, _scratch(target) as folder:
+        # The results come first, since a bundle or a token is there before any game that needs it.
+        parts = parts._replace(results=Parts.inside(folder).results)
+        copy(database, parts.results, steps("copying the results"))
+        steps("checking the copy")
+        contents = _inspect(parts, path)
+        archive.pack(parts, folder / "backup", steps("packing"))
+        (folder / "backup").replace(target)
+    return contents
+
+
+def restore(
+    path: Path, source: Path, steps: Steps, check_secrets: Callable[[Path], object]
+) -> tuple[Contents, list[Path]]:
+    """Put back an archive or a results file. Also returns where what it replaced is kept.
+
+    Nothing changes before all of `source` has been checked. Bundles are added to those that are
+    there, and the secrets stay as they are if `source` has none.
+    """
+    if not source.is_file():
+        raise InputError(f"there is no file {source}")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder, not a results file")
+    with locked(path), _scratch(path.resolve()) as folder:
+        new = _fetch(source, path, folder, steps("reading the backup"))
+        steps("checking the backup")
+        contents = _inspect(new, source)
+        if contents.secrets:
+            check_secrets(new.secrets)
+        _prepare(new.results)
+        old, kept = Parts.of(path), Parts.of(backup_name(path))
+        if contents.bundles:
+            _merge(new.bundles, old.bundles, kept.bundles)
+        if contents.secrets and not _same(new.secrets, old.secrets):
+            if old.secrets.exists():
+                shutil.copy2(old.secrets, kept.secrets)
+            shutil.move(new.secrets, old.secrets)
+        _replace(path, new.results, kept.results, steps("putting the results back"))
+    return contents, [part for part in kept if part.exists()]
+
+
+@contextmanager
+def _scratch(beside: Path) -> Iterator[Path]:
+    """A private folder on the same disk, so that its files can be renamed into place."""
+    with tempfile.TemporaryDirectory(prefix=f".{beside.name}.", dir=beside.parent) as name:
+        yield Path(name)
+
+
+def _fetch(source: Path, path: Path, folder: Path, report: Share) -> Parts:
+    if not _is_sqlite(source):
+        return archive.unpack(source, folder, report)
+    old, new = Parts.of(source), Parts.inside(folder)
+    if path.exists() and source.samefile(path):
+        with suppress(Unusable):
+            _inspect(old, source)
+            raise InputError(f"{source} is the results file itself, and is in order")
+        # It was moved here by hand, and what lies beside it is another file's.
+        shutil.copy(source, new.results)
+        return new
+    with _blaming(source, source), closing(Database(source)) as database:
+        copy(database, new.results, report)
+    if old.secrets.is_file() and old.secrets != source:
+        shutil.copyfile(old.secrets, new.secrets)
+        new.secrets.chmod(0o600)
+    if old.bundles.is_dir():
+        shutil.copytree(old.bundles, new.bundles, ignore=_links)
+    return new
+
+
+def _is_sqlite(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def _links(folder: str, names: list[str]) -> list[str]:
+    return [name for name in names if Path(folder, name).is_symlink()]
+
+
+@contextmanager
+def _blaming(opened: Path, called: Path) -> Iterator[None]:
+    """Word the errors of a copy for the file that the user named."""
+    try:
+        yield
+    except Damaged as error:
+        raise Unusable(f"{called} is damaged ({error.cause}). Nothing was changed") from error
+    except InputError as error:
+        raise Unusable(str(error).replace(str(opened), str(called))) from error
+
+
+def _inspect(parts: Parts, called: Path) -> Contents:
+    """Refuse results that are damaged, or that hold SQL which would run when they are written."""
+    with _blaming(parts.results, called), Results(parts.results) as results:
+        database = results.database
+        schema = database.rows("SELECT type, lower(name) FROM sqlite_master")
+        if any(kind == "trigger" for kind, _ in schema):
+            raise database.damaged("it has a trigger, which no results file has")
+        for table in (*FORMAT_1_NAMES, *(() if database.is_old else ADDED_TABLES)):
+            if ("table", table) not in schema:
+                raise database.damaged(f"it has no table {table}")
+        [(verdict,), *_] = database.rows("PRAGMA main.quick_check(1)")
+        if verdict != "ok":
+            raise database.damaged(" ".join(str(verdict).split()))
+        results.entrants()
+        name, games = results.settings.name, results.count(everything=True)
+    return Contents(name, games, parts.secrets.is_file(), parts.bundles.is_dir())
+
+
+def _prepare(results: Path) -> None:
+    """Make a copy fit to go under readers that have counted other games."""
+    results.chmod(results.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
+    with closing(Database(results, writable=True)) as database, database.transaction():
+        current.revise(database)
+        database.rows("DELETE FROM league WHERE key IN (?, 'progress')", [wal.KEY])
+
+
+def _merge(new: Path, old: Path, kept: Path) -> None:
+    """Move in what is missing, a whole folder at a time. What differs goes to `kept`."""
+    if new.is_dir() and old.is_dir():
+        for entry in list(new.iterdir()):
+            _merge(entry, old / entry.name, kept / entry.name)
+    elif not _same(new, old):
+        if old.exists() or old.is_symlink():
+            kept.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            shutil.move(old, kept)
+        shutil.move(new, old)
+
+
+def _same(new: Path, old: Path) -> bool:
+    return new.is_file() and old.is_file() and filecmp.cmp(new, old, shallow=False)
+
+
+def _replace(path: Path, new: Path, kept: Path, report: Share) -> None:
+    """Where it can, this writes through SQLite, so that readers who have the file open follow."""
+    if path.exists():
+        with (
+            suppress(Unusable),
+            closing(Database(path, writable=True)) as database,
+            closing(Database(new)) as source,
+        ):
+            if database.rows("PRAGMA page_size") == source.rows("PRAGMA page_size"):
+                if not database.is_blank():
+                    copy(database, kept, report)
+                overwrite(database, source.connection)
+                return
+    move_aside(path, kept)
+    new.replace(path.resolve())
