@@ -34,10 +34,6 @@ def _plant_message(number: int, fuel: str, burns: int, powers: int, dark: bool) 
     return pb.Plant(number=number, fuels=_BURNT_BY[fuel], burns=burns, powers=powers, back=back)
 
 
-def fuels_from(fuels: pb.Fuels) -> dict[str, int]:
-    return {"coal": fuels.coal, "gas": fuels.gas, "oil": fuels.oil, "uranium": fuels.uranium}
-
-
 @lru_cache(maxsize=16)
 def board_message(board: Board) -> pb.Board:
     """The message is shared: do not change it."""

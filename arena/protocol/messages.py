@@ -13,7 +13,7 @@ from arena.model.record import FaultKind
 from arena.model.specs import Clocks
 from arena.protocol.boards import board_from, board_message
 from arena.protocol.moves import move_from, move_message
-from arena.protocol.views import write_view
+from arena.protocol.views import view_bytes
 from arena.v1 import bot_pb2 as pb
 from arena.v1 import game_pb2
 from powergrid import Board, InvalidMove, Move, Result, Rules, View, new_game
@@ -64,12 +64,14 @@ def seating_in(message: pb.Start) -> Seating:
 def decision(view: View, moves: History, free: float, bank: float) -> pb.PlayRequest:
     request = pb.PlayRequest()
     message, legal = request.decision, view.legal_moves()
-    # Joined from cached parts, as the view is.
-    parts = [*map(_legal, legal, map(view.cost, legal)), *starmap(_played, moves)]
+    # Serialised messages merge by being joined, so each part is serialised once and kept.
+    parts = [
+        *map(_legal, legal, map(view.cost, legal)),
+        *starmap(_played, moves),
+        _clock(free, bank),
+    ]
     message.MergeFromString(b"".join(parts))
-    write_view(view, message.view)
-    clock = message.clock
-    clock.move_seconds, clock.bank_seconds = free, bank
+    message.view.MergeFromString(view_bytes(view))
     return request
 
 
@@ -137,3 +139,8 @@ def _legal(move: Move, cost: int) -> bytes:
 def _played(seat: int, move: Move) -> bytes:
     played = pb.PlayedMove(seat=seat, move=move_message(move))
     return pb.Decision(moves=[played]).SerializeToString()
+
+
+@lru_cache(maxsize=256)
+def _clock(free: float, bank: float) -> bytes:
+    return pb.Decision(clock=pb.Clock(move_seconds=free, bank_seconds=bank)).SerializeToString()

@@ -9,7 +9,7 @@ from arena.model.record import Fault, FaultKind, Record, SeatRecord
 from arena.protocol.boards import board_message
 from arena.protocol.messages import FAULT_CODES
 from arena.protocol.moves import move_message
-from arena.protocol.views import write_view
+from arena.protocol.views import view_bytes
 from arena.results.values import Game, Progress
 from arena.standings.values import ROW_FIELDS, Row, Snapshot, Split, Standings, Times
 from arena.v1 import arena_pb2 as pb
@@ -89,7 +89,7 @@ def replay_message(game: pb.Game, record: Record, *, views: bool) -> pb.GetRepla
     for seat, move, seconds in record.moves:
         turn = replay.turns.add(seat=seat, move=move_message(move), text=str(move), seconds=seconds)
         if views:
-            write_view(state.view(seat), turn.view)
+            turn.view.MergeFromString(view_bytes(state.view(seat)))
             state.play(move)
     return replay
 

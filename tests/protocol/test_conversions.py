@@ -12,10 +12,11 @@ from arena.driver import Seating
 from arena.model.faults import Faulted
 from arena.model.specs import Clocks
 from arena.protocol import messages
-from arena.protocol.boards import board_from, board_message
+from arena.protocol.boards import BACK_CODES, board_from, board_message, plant_message
 from arena.protocol.json_form import json_line
 from arena.protocol.moves import move_from
 from arena.protocol.views import view_from
+from arena.v1 import game_pb2
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import BOARDS, Bid, Board, Build, Buy, Move, Rules, SetupError, load_board
 
@@ -56,16 +57,35 @@ def test_every_decision_says_all_that_its_view_does(seats, board):
         assert view_from(decision.view, state.board, state.rules) == view
         listed = [(move_from(legal.move), legal.cost) for legal in decision.legal_moves]
         assert listed == [(move, view.cost(move)) for move in view.legal_moves()]
-        # What a Python bot works out for itself, and others are told.
-        told = decision.view
-        assert [(p.number, p.powers) for p in told.current_market] == [
-            (plant.number, plant.powers) for plant in view.current_market
-        ]
-        assert [p.can_power for p in told.players] == [p.can_power for p in view.players]
-        assert [p.fuelled_capacity for p in told.players] == [
-            player.fuelled_capacity for player in view.players
-        ]
-        assert told.supply.oil == view.supply["oil"]
+        assert decision.view == built_by_name(view)
+
+
+def built_by_name(view):
+    """The message as protobuf's own classes make it. The engine knows the fields only by number."""
+
+    def holdings(company):
+        plants = list(map(plant_message, company.plants))
+        return {"plants": plants, "fuel": company.fuel, "cities": company.cities}
+
+    def named(source, names):
+        return {name: getattr(source, name) for name in names.split()}
+
+    slots = {city: [-1 if o == "trust" else o for o in view.slots(city)] for city in view.cities}
+    return game_pb2.View(
+        **named(view, "seat round step to_move order areas step3_in_market discount active"),
+        **named(view, "scrapping tracks supply sold"),
+        phase=f"PHASE_{view.phase.name}",
+        players=[holdings(p) | named(p, "money can_power fuelled_capacity") for p in view.players],
+        trust=view.trust and holdings(view.trust) | named(view.trust, "reserve"),
+        current_market=map(plant_message, view.current_market),
+        future_market=map(plant_message, view.future_market),
+        auction=view.auction
+        and view.auction._asdict() | {"plant": plant_message(view.auction.plant)},
+        deck=view.deck._asdict() | {"top": BACK_CODES[view.deck.top]},
+        shared_cities=[
+            {"city": c, "owners": seats} for c, seats in slots.items() if len(seats) > 1
+        ],
+    )
 
 
 def test_a_decision_does_not_depend_on_the_secrets():
