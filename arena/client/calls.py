@@ -32,6 +32,7 @@ _OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.service_config_disable_resolution", 1),
+    ("grpc.use_local_subchannel_pool", 1),  # or a new channel would share a dead connection
 )
 _TRANSIENT = {
     StatusCode.CANCELLED,
@@ -74,13 +75,8 @@ class Client:
         if len(token) > 200 or not (token.isascii() and token.isprintable()):
             raise InputError("that is not a token. Copy it again: it begins with pga_")
         self.metadata = (("authorization", f"Bearer {token}"),) if token else ()
-        options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(where.host)))]
-        if self.where.tls:
-            trust = grpc.ssl_channel_credentials(read_certificate(ca).encode() if ca else None)
-            self._channel = grpc.secure_channel(f"dns:///{where.target}", trust, options)
-        else:
-            self._channel = grpc.insecure_channel(f"dns:///{where.target}", options)
-        self.stub: Any = ArenaServiceStub(self._channel)
+        self._trust = read_certificate(ca).encode() if ca else None
+        self._connect()
         self._closed = False
 
     @property
@@ -93,6 +89,12 @@ class Client:
     def __exit__(self, *exception: object) -> None:
         self._closed = True
         self._channel.close()
+
+    def reconnect(self) -> None:
+        """Give up on the connection. Calls under way raise `Away`, and later ones make another."""
+        old = self._channel
+        self._connect()
+        old.close()
 
     def submit(self, request: pb.SubmitRequest) -> pb.Accepted:
         with self.explaining():
@@ -115,7 +117,7 @@ class Client:
         """
         while not self._closed:
             try:
-                with self.explaining():
+                with self.explaining(reached=reached):
                     request = pb.WatchStandingsRequest()
                     for update in self.stub.WatchStandings(request, metadata=self.metadata):
                         reached = True
@@ -127,15 +129,30 @@ class Client:
             time.sleep(REDIAL)
 
     @contextmanager
-    def explaining(self) -> Iterator[None]:
+    def explaining(self, *, reached: bool = False) -> Iterator[None]:
+        """Once the server has been `reached`, a "not found" is from a proxy while it restarts."""
+        channel = self._channel
         try:
             yield
         except grpc.RpcError as error:
-            raise self._explain(error.code(), error.details() or "") from None
+            code = error.code()
+            if reached and code is StatusCode.UNIMPLEMENTED:
+                code = StatusCode.UNAVAILABLE
+            raise self._explain(code, error.details() or "") from None
         except ValueError:
-            if self._closed:  # by another thread, since the last call
+            if self._closed or channel is not self._channel:  # by another thread, just now
                 raise Away("the connection has been closed") from None
             raise
+
+    def _connect(self) -> None:
+        where, target = self.where, f"dns:///{self.where.target}"
+        options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(where.host)))]
+        if where.tls:
+            channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(self._trust), options)
+        else:
+            channel = grpc.insecure_channel(target, options)
+        self.stub: Any = ArenaServiceStub(channel)
+        self._channel = channel
 
     def _explain(self, code: StatusCode, details: str) -> ArenaError:
         target = self.where.target

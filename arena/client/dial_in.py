@@ -1,6 +1,7 @@
 """The entrant's end of `DialIn`: passing the server's requests to a bot on this machine."""
 
 import queue
+import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ from arena.client.calls import REDIAL, Away, Client
 from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks
-from arena.protocol import messages
+from arena.protocol import heartbeat, messages
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Dropped
 from arena.seats.pool import Pool
@@ -24,6 +25,8 @@ Outbox = queue.SimpleQueue[pb.DialInRequest | None]
 
 # This end knows why a bot did not start, so it gives up a little before the server does.
 _SHARE_OF_START = 0.95
+_MAX_WAIT = 24  # heartbeats
+_HEARTBEAT = pb.DialInRequest(heartbeat=pb.Heartbeat())
 
 
 class DialIn:
@@ -38,6 +41,8 @@ class DialIn:
         self._clocks = Clocks()
         self._accepted = False
         self._leaving = False
+        self._silence = heartbeat.Silence()
+        self._ended = threading.Event()
 
     @property
     def playing(self) -> int:
@@ -45,6 +50,18 @@ class DialIn:
 
     def run(self) -> Iterator[Event]:
         """Stay dialled in until the farewell. Raises a refusal, or `Away` before the verdict."""
+        threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
+        try:
+            yield from self._keep_calling()
+        finally:
+            self._ended.set()
+
+    def leave(self) -> None:
+        """Have the games under way be the last. Any thread may call it."""
+        self._leaving = True
+        self._outbox.put(pb.DialInRequest(leave=pb.Leave()))
+
+    def _keep_calling(self) -> Iterator[Event]:
         resume = False
         while not self._leaving:
             try:
@@ -63,22 +80,31 @@ class DialIn:
             time.sleep(0 if self._leaving else REDIAL)
         self._threads.shutdown()
 
-    def leave(self) -> None:
-        """Have the games under way be the last. Any thread may call it."""
-        self._leaving = True
-        self._outbox.put(pb.DialInRequest(leave=pb.Leave()))
+    def _beat(self) -> None:
+        """Send heartbeats, and make a new connection if the server's answers stop."""
+        limit = heartbeat.ENTRANT_WAITS
+        while not self._ended.wait(heartbeat.INTERVAL):
+            self._outbox.put(_HEARTBEAT)
+            silent = self._silence.tick()
+            if silent == 0:
+                limit = heartbeat.ENTRANT_WAITS
+            elif silent >= limit and self._accepted:  # a trial cannot go on in another call
+                limit += min(limit, _MAX_WAIT)  # a slow network needs longer to connect
+                self._client.reconnect()
 
     def _call(self, resume: bool) -> Iterator[Event]:
         outbox = Outbox()
         outbox.put(pb.DialInRequest(entry=self._entry, resume=resume))
+        outbox.put(_HEARTBEAT)
         self._outbox, client = outbox, self._client
         if self._leaving:
             return
         try:
-            with client.explaining():
+            with client.explaining(reached=self._accepted):
                 for response in client.stub.DialIn(
                     iter(outbox.get, None), metadata=client.metadata
                 ):
+                    self._silence.heard(heartbeat=response.HasField("heartbeat"))
                     if event := self._take(response):
                         yield event
         finally:
@@ -94,6 +120,7 @@ class DialIn:
                 if seat := self._seats.pop(response.cancel.stream, None):
                     seat.cancel()
             case "welcome":
+                self._silence = heartbeat.Silence()  # this may be an older server than the last
                 self._clocks = Clocks(start=_SHARE_OF_START * response.welcome.start_seconds)
                 return response.welcome
             case "accepted":

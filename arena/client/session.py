@@ -39,12 +39,17 @@ def play_dialled_in(client: Client, entry: pb.Entry, bot: BotSpec) -> None:
     with Pool(logs.append, idle=entry.max_games) as pool, LiveDisplay(tables=True) as live:
         call = DialIn(client, entry, bot, pool)
         display = EntryDisplay(live, entry.name, logs.path(entry.name))
-        _in_background(events, _forward, call, events)
+        calling = _in_background(events, _forward, call, events)
         try:
             _handle_events(events, call, client, display)
         except Refusal as refusal:
             if refusal.code is StatusCode.FAILED_PRECONDITION and display.log.exists():
                 refusal.args = (f"{refusal}\nThe bot's output is in {display.log}",)
+            raise
+        except BrokenPipeError:  # as after `| head`. Leave as on Ctrl-C, but in silence
+            call.leave()
+            while display.accepted and calling.is_alive() and _next(events) is not _INTERRUPT:
+                pass
             raise
 
 
@@ -114,14 +119,16 @@ def _watch(client: Client, display: EntryDisplay) -> None:
         display.notice(f"There is no live table: {error}")
 
 
-def _in_background(events: Events, work: Callable[..., None], *args: object) -> None:
+def _in_background(events: Events, work: Callable[..., None], *args: object) -> threading.Thread:
     def run() -> None:
         try:
             work(*args)
         except Exception as error:
             events.put(_Failure(error))
 
-    threading.Thread(target=run, daemon=True).start()
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    return thread
 
 
 def _next(events: Events) -> object:

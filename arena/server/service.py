@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
+from arena.protocol import heartbeat
 from arena.protocol.limits import MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
 from arena.results.reader import NoSuchGame, Results
@@ -61,13 +62,14 @@ class Service:
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
         async with _refusing(context):
             owner, inbound = self._owner(context), Inbound()
-            first = await _entry(requests)
+            first, silence = await _entry(requests), heartbeat.Silence()
             await _open_stream(context)
             log.info("%s dials in from %s", owner, peer := context.peer())
             try:
                 await _first(
                     self._enter(owner, first, inbound),
-                    self._receive_all(requests, inbound),
+                    self._receive_all(requests, inbound, silence),
+                    _until_silent(silence),
                     _send_all(inbound, context),
                     self._until_revoked(owner, context),
                 )
@@ -150,12 +152,16 @@ class Service:
         await asyncio.Future()  # the call goes on
 
     async def _receive_all(
-        self, requests: AsyncIterator[pb.DialInRequest], inbound: Inbound
+        self, requests: AsyncIterator[pb.DialInRequest], inbound: Inbound, silence: heartbeat.Silence
     ) -> None:
         async for request in requests:
-            match request.WhichOneof("request"):
+            kind = request.WhichOneof("request")
+            silence.heard(heartbeat=kind == "heartbeat")
+            match kind:
                 case "reply":
                     inbound.deliver(request.reply)
+                case "heartbeat":
+                    inbound.send(pb.DialInResponse(heartbeat=pb.Heartbeat()))
                 case "leave":
                     inbound.leaving = True
                     self._contest.threads.wake()
@@ -257,6 +263,12 @@ async def _entry(requests: AsyncIterator[pb.DialInRequest]) -> pb.DialInRequest:
             if (first := await anext(requests)).HasField("entry"):
                 return first
     raise InputError(f"the first message must be an entry, within {_ENTRY_WITHIN} seconds")
+
+
+async def _until_silent(silence: heartbeat.Silence) -> None:
+    while silence.tick() < heartbeat.SERVER_WAITS:  # noqa: ASYNC110
+        await asyncio.sleep(heartbeat.INTERVAL)
+    raise Refusal(StatusCode.UNAVAILABLE, "its heartbeats have stopped. Dial again")
 
 
 async def _send_all(inbound: Inbound, context: Context) -> None:

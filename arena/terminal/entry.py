@@ -36,11 +36,11 @@ class EntryDisplay:
 
     def accept(self, verdict: str | None) -> None:
         """`verdict` is None when the bot has only reconnected."""
+        first, self.accepted, self._away = not self.accepted, True, False
         self.notice(verdict or f"{self._name} is back online.")
-        if not self.accepted:
+        if first:
             self.notice("It plays on this machine, so leave this running. Ctrl-C takes it offline.")
             self._live.update(progress=Progress())
-        self.accepted, self._away = True, False
 
     def away(self) -> None:
         if not self._away:

@@ -108,7 +108,8 @@ class ArenaServiceServicer:
         ends with its call. A game under way waits for as long as the bot's clock runs, and goes on in
         a new stream: the same start, and then the unanswered decision with all the moves so far. If
         the clock runs out first, the bot has faulted. If it was the server that stopped, the game is
-        void. To find a dead connection, send HTTP/2 pings, at most one in 10 seconds.
+        void. To find a dead connection in time, send a heartbeat every second. HTTP/2 pings are
+        allowed too, at most one in 10 seconds.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -74,7 +74,8 @@ class ArenaServiceStub:
     ends with its call. A game under way waits for as long as the bot's clock runs, and goes on in
     a new stream: the same start, and then the unanswered decision with all the moves so far. If
     the clock runs out first, the bot has faulted. If it was the server that stopped, the game is
-    void. To find a dead connection, send HTTP/2 pings, at most one in 10 seconds.
+    void. To find a dead connection in time, send a heartbeat every second. HTTP/2 pings are
+    allowed too, at most one in 10 seconds.
     """
     Withdraw: _grpc.UnaryUnaryMultiCallable[_arena_pb2.WithdrawRequest, _arena_pb2.WithdrawResponse]
     """Take one of your bots out of the table. It plays on in the games that are under way, and its
@@ -120,7 +121,8 @@ class ArenaServiceAsyncStub(ArenaServiceStub):
     ends with its call. A game under way waits for as long as the bot's clock runs, and goes on in
     a new stream: the same start, and then the unanswered decision with all the moves so far. If
     the clock runs out first, the bot has faulted. If it was the server that stopped, the game is
-    void. To find a dead connection, send HTTP/2 pings, at most one in 10 seconds.
+    void. To find a dead connection in time, send a heartbeat every second. HTTP/2 pings are
+    allowed too, at most one in 10 seconds.
     """
     Withdraw: _aio.UnaryUnaryMultiCallable[_arena_pb2.WithdrawRequest, _arena_pb2.WithdrawResponse]  # type: ignore[assignment]
     """Take one of your bots out of the table. It plays on in the games that are under way, and its
@@ -175,7 +177,8 @@ class ArenaServiceServicer(metaclass=_abc_1.ABCMeta):
         ends with its call. A game under way waits for as long as the bot's clock runs, and goes on in
         a new stream: the same start, and then the unanswered decision with all the moves so far. If
         the clock runs out first, the bot has faulted. If it was the server that stopped, the game is
-        void. To find a dead connection, send HTTP/2 pings, at most one in 10 seconds.
+        void. To find a dead connection in time, send a heartbeat every second. HTTP/2 pings are
+        allowed too, at most one in 10 seconds.
         """
 
     @_abc_1.abstractmethod
