@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 bot, bots = parse_bot, parse_bots
 
-BOT_HELP = "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, or cmd:COMMAND"
+BOT_HELP = (
+    "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
+    "stdio:COMMAND"
+)
 _SQLITE = b"SQLite format 3\0"
 
 

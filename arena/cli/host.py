@@ -26,7 +26,9 @@ _DEFAULT_ADDRESS = "127.0.0.1:50051"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bot", metavar="BOT", help="an installed bot's name, or a .py file")
+    parser.add_argument(
+        "bot", metavar="BOT", help="an installed bot's name, a .py file, a folder or stdio:COMMAND"
+    )
     parser.add_argument(
         "--listen",
         metavar="HOST:PORT",

@@ -34,7 +34,7 @@ COMMANDS = {
     "play": "play one game in this process; 'human' takes a seat",
     "check": "try a bot as a league would",
     "duel": "play until it is known whether one bot is stronger than another",
-    "host": "serve a Python bot over gRPC",
+    "host": "serve a bot over gRPC",
     "serve": "run a league that is open to submissions",
     "token": "issue, revoke or list the tokens of a league's entrants",
     "submit": "enter a bot in a running league",

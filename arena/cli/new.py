@@ -15,6 +15,12 @@ _NEXT = {
         "arena check bot.py": "after an edit: does it still work?",
         "arena duel bot.py greedy": "is it stronger than greedy?",
     },
+    "cpp": {
+        "arena check .": "build it and try it. It needs g++ and nlohmann/json: see bot.toml",
+        "arena run league.toml": "rate it against the built-in bots",
+        "arena play .": "watch one game",
+        "arena duel . greedy": "is it stronger than greedy?",
+    },
     "node": {
         "npm install": "once",
         "arena run league.toml": "rate it against the built-in bots",
@@ -40,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
     if not args.name.strip():
         raise InputError("the bot needs a name, as in: arena new mine")
     folder = Path(args.name)
-    if folder.suffix.lower() in (".py", ".js", ".toml"):
+    if folder.suffix.lower() in (".py", ".js", ".cpp", ".toml"):
         stem = shlex.quote(str(folder.with_suffix("")))
         raise InputError(f"NAME is for a folder, not a file. Write: arena new {stem}")
     for path in write_starter(folder, args.lang):

@@ -23,8 +23,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "bot",
         metavar="BOT",
-        help="a .py file, an installed bot or cmd:COMMAND, which plays on this machine while this "
-        "runs; or grpc://HOST:PORT, where the server is to call a bot that you host",
+        help="a .py file, a folder, an installed bot, cmd:COMMAND or stdio:COMMAND, which plays on "
+        "this machine while this runs; or grpc://HOST:PORT, where the server is to call a bot "
+        "that you host",
     )
     connecting.add_server(parser, "--to")
     add("--name", help="its name in the table (default: from BOT)")

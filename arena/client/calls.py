@@ -148,7 +148,9 @@ class Client:
         where, target = self.where, f"dns:///{self.where.target}"
         options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(where.host)))]
         if where.tls:
-            channel = grpc.secure_channel(target, grpc.ssl_channel_credentials(self._trust), options)
+            channel = grpc.secure_channel(
+                target, grpc.ssl_channel_credentials(self._trust), options
+            )
         else:
             channel = grpc.insecure_channel(target, options)
         self.stub: Any = ArenaServiceStub(channel)

@@ -13,6 +13,7 @@ from grpc import StatusCode
 from arena.client.calls import Away, Client
 from arena.client.dial_in import DialIn
 from arena.errors import ArenaError
+from arena.model.faults import Faulted
 from arena.model.specs import BotSpec
 from arena.protocol.refusals import Refusal
 from arena.seats.logs import LogFolder
@@ -32,13 +33,18 @@ _POLL_INTERVAL = 0.2  # seconds; on Windows, a signal does not end a wait
 
 def play_dialled_in(client: Client, entry: pb.Entry, bot: BotSpec) -> None:
     """Other threads do the talking, so that neither the screen nor a signal can delay a move."""
-    events = Events()  # its `put` is safe in a handler
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: events.put(_INTERRUPT))
     logs = LogFolder(_LOGS)
     with Pool(logs.append, idle=entry.max_games) as pool, LiveDisplay(tables=True) as live:
-        call = DialIn(client, entry, bot, pool)
         display = EntryDisplay(live, entry.name, logs.path(entry.name))
+        try:
+            pool.built(bot)  # now, and not on the clock of its trial
+        except Faulted as fault:
+            where = f"The whole output is in {display.log}"
+            raise ArenaError(f"{bot.name} cannot start: {fault}\n{where}") from fault
+        events = Events()  # its `put` is safe in a handler
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: events.put(_INTERRUPT))
+        call = DialIn(client, entry, bot, pool)
         calling = _in_background(events, _forward, call, events)
         try:
             _handle_events(events, call, client, display)

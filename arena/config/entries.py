@@ -9,6 +9,7 @@ from arena.config.problems import Problems
 from arena.config.submissions import submissions
 from arena.errors import InputError
 from arena.loading import parser, paths, patterns, sources
+from arena.loading.folders import with_sources
 from arena.loading.versions import versioned
 from arena.model.league import MAX_BOTS
 from arena.model.names import clean_name, name_key
@@ -25,6 +26,8 @@ _ONLY_FOR = {
     "cpus": _LOCAL,
     "gpus": _LOCAL,
     "env": ("command",),
+    "protocol": ("command",),
+    "build": ("command",),
     "ca": ("address",),
     "token_env": ("address",),
 }
@@ -63,7 +66,7 @@ class Entries:
         for bot in found:
             with self._problems.at(f"{where}, {bot.name!r}" if config.files else where):
                 named = replace(bot, name=self._claim(bot.name))
-                self.bots.append(versioned(_configured(named, config, shared)))
+                self.bots.append(versioned(with_sources(_configured(named, config, shared))))
 
     def _claim(self, written: str) -> str:
         name = clean_name(written)
@@ -110,7 +113,16 @@ class Entries:
                 if kind == "address" and config.ca is not None
                 else None
             )
-            bot = parser.read(kind, text, folder, env=config.env, ca=ca, token_env=config.token_env)
+            bot = parser.read(
+                kind,
+                text,
+                folder,
+                env=config.env,
+                ca=ca,
+                token_env=config.token_env,
+                protocol=config.protocol,
+                build=config.build,
+            )
             name = config.name
         yield bot if name is None else replace(bot, name=name)
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from arena.config import units
 from arena.loading.options import check_options, check_variable
+from arena.loading.sources import check_build, check_protocol
 from arena.model.league import MAX_BOTS, MAX_GAMES, League, Server
 from arena.model.specs import Clocks
 from powergrid.textfile import identifier
@@ -122,6 +123,8 @@ class BotConfig(Config):
     file: Text | None = _field('write a path in quotes, such as "my_bot.py"')
     files: Text | None = _field('write one pattern in quotes, such as "submissions/*/bot.py"')
     command: str | list[Text] | None = _field('write "node bot.js", or a list of words in quotes')
+    protocol: Annotated[str, BeforeValidator(check_protocol)] = "grpc"
+    build: Annotated[str, BeforeValidator(check_build)] = ""
     address: Text | None = _field('write an address in quotes, such as "grpc://127.0.0.1:50051"')
     options: Annotated[dict[str, Any], AfterValidator(check_options)] = _field(
         "write a table, such as { playouts = 400 }", {}

@@ -10,7 +10,7 @@ from arena.errors import InputError
 from arena.loading import plugins
 from arena.model.names import clean_name, name_key
 
-LANGUAGES = ("python", "node", "proto")
+LANGUAGES = ("python", "cpp", "node", "proto")
 
 _OPPONENTS = ("random", "greedy", "builder", "miser", "planner")
 _LEAGUE = """\
@@ -61,6 +61,13 @@ def _files(folder: Path, language: str) -> dict[str, bytes]:
     if language == "python":
         bot = (root / "examples/file/bot.py").read_bytes()
         return {"bot.py": bot, "league.toml": _league(folder, 'file = "bot.py"')}
+    if language == "cpp":
+        files = {n: (root / "examples/cpp" / n).read_bytes() for n in ("bot.cpp", "bot.toml")}
+        return (
+            files
+            | {"league.toml": _league(folder, 'file = "."  # this folder: see bot.toml')}
+            | protos
+        )
     files = {n: (root / "examples/node" / n).read_bytes() for n in ("bot.js", "package.json")}
     return files | {"league.toml": _league(folder, 'command = "node bot.js"')} | protos
 

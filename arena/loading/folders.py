@@ -3,14 +3,24 @@
 import ast
 import itertools
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from arena.errors import InputError, suggestion
-from arena.loading import archives, options, paths, patterns, private, scratch, sources
+from arena.loading import (
+    archives,
+    build_sources,
+    options,
+    paths,
+    patterns,
+    private,
+    scratch,
+    sources,
+)
 from arena.loading.imports import MAX_FILES, Imports, statements
 from arena.loading.versions import MAX_BYTES
-from arena.model.specs import BotSpec, File, Source
+from arena.model.specs import BotSpec, Command, File, Source
 from powergrid import SetupError
 from powergrid.textfile import identifier, read_toml
 
@@ -39,6 +49,8 @@ def read_folder(folder: Path, name: str | None = None) -> BotSpec:
         source = _source(settings, folder)
     except InputError as error:
         raise InputError(f"{folder / SETTINGS}: {error}") from error
+    if isinstance(source, Command) and source.build:
+        files = build_sources.without_products(files, source)
     return BotSpec(
         name,
         source or File(_python_bot(folder, files), env=settings.get("env", {})),
@@ -46,6 +58,16 @@ def read_folder(folder: Path, name: str | None = None) -> BotSpec:
         folder=folder,
         include=tuple(sorted(files)),
     )
+
+
+def with_sources(bot: BotSpec) -> BotSpec:
+    """A league's command with a `build`, as a folder: all of it, unless `include` narrows it."""
+    command = bot.source
+    if bot.folder or not (isinstance(command, Command) and command.build):
+        return bot
+    found = build_sources.named_files(command) if bot.include else files_of(command.folder)
+    files = build_sources.without_products({*found, *bot.include}, command)
+    return replace(bot, folder=command.folder, include=tuple(sorted(files)))
 
 
 def files_of(folder: Path) -> set[Path]:
@@ -111,6 +133,8 @@ def _variables(value: object) -> dict[str, str]:
 _KEYS: dict[str, Callable[[object], object]] = {
     "file": _text,
     "command": _command,
+    "protocol": sources.check_protocol,
+    "build": sources.check_build,
     "options": lambda value: options.check_options(_table(value)),
     "env": _variables,
     "include": _texts,
@@ -143,7 +167,10 @@ def _source(settings: dict[str, Any], folder: Path) -> Source | None:
     if "file" in settings and "command" in settings:
         raise InputError("it has file and command. Keep one of them")
     if "command" in settings:
-        return sources.command(settings["command"], folder, env)
+        protocol, build = settings.get("protocol", "grpc"), settings.get("build", "")
+        return sources.command(settings["command"], folder, env, protocol, build)
+    if key := next((key for key in ("protocol", "build") if key in settings), None):
+        raise InputError(f'{key} goes with a command. Add one, such as command = "./bot"')
     if "file" in settings:
         _check_inside(settings["file"], folder)
         file = sources.python_file(settings["file"], folder)

@@ -35,6 +35,8 @@ def kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
         return "socket", text
     if text.lower().startswith("cmd:"):
         return "command", text[4:]
+    if text.lower().startswith("stdio:"):
+        return "stdio", text[6:]
     if "://" in text:
         return "address", text
     is_path: object = re.search(r"\.py(:\w+)?$|\.zip$|[/\\]", text, re.IGNORECASE)
@@ -51,6 +53,8 @@ def read(
     env: Mapping[str, str] | None = None,
     ca: Path | None = None,
     token_env: str | None = None,
+    protocol: str = "grpc",
+    build: str = "",
 ) -> BotSpec:
     """The bot that `text`, written in `folder`, names. It has its default name and no version."""
     source: Source
@@ -63,8 +67,9 @@ def read(
         case "file":
             source = sources.python_file(text, folder)
             name = sources.name_of(source)
-        case "command":
-            source = sources.command(text, folder, env or {})
+        case "command" | "stdio":
+            protocol = "stdio" if kind == "stdio" else protocol
+            source = sources.command(text, folder, env or {}, protocol, build)
             files = [word for word in source.argv[1:] if paths.is_file(folder / word)]
             name = Path([*files, source.argv[0]][0]).stem
         case "address" | "socket":
@@ -190,4 +195,5 @@ def _not_a_bot(text: str) -> str | None:
     if suffix == ".toml":
         return f"{text} is not a bot. For a bot of that league, write its name and --league {text}"
     command = f'"cmd:node {text}"' if suffix in (".js", ".mjs", ".cjs") else "cmd:COMMAND"
-    return f"{text} is not a .py file. Write {command} to run it"
+    stdio = "with stdio: for cmd: if it reads its standard input"
+    return f"{text} is not a .py file. Write {command} to run it, {stdio}"

@@ -76,14 +76,39 @@ def name_of(file: File) -> str:
     return file.class_name or (generic and file.path.parent.name) or file.path.stem
 
 
-def command(words: str | Sequence[str], folder: Path, env: Mapping[str, str]) -> Command:
+def command(
+    words: str | Sequence[str],
+    folder: Path,
+    env: Mapping[str, str],
+    protocol: str = "grpc",
+    build: str = "",
+) -> Command:
     argv = _split(words) if isinstance(words, str) else list(words)
     if not argv or not argv[0]:
         raise InputError("the command is empty")
     if any("\0" in word for word in argv):
         raise InputError("a command cannot hold a null character")
-    _check_program(argv[0], folder, env)
-    return Command(tuple(argv), folder.absolute(), dict(env))
+    if not (build and _is_path(argv[0])):  # the build may make it
+        _check_program(argv[0], folder, env)
+    return Command(tuple(argv), folder.absolute(), dict(env), protocol, build)
+
+
+def check_protocol(name: object) -> str:
+    """Raises `ValueError`, as the check of a key's value does."""
+    if not (isinstance(name, str) and identifier(name) in ("grpc", "stdio")):
+        raise ValueError('write "stdio" or "grpc"')
+    return identifier(name)
+
+
+def check_build(line: object) -> str:
+    """Raises `ValueError`, as the check of a key's value does."""
+    if not isinstance(line, str) or not line.strip() or "\0" in line:
+        raise ValueError('write a command for the shell in quotes, such as "make"')
+    return line.strip()
+
+
+def _is_path(program: str) -> bool:
+    return "/" in program or os.sep in program
 
 
 def _split(text: str) -> list[str]:
@@ -99,7 +124,7 @@ def _split(text: str) -> list[str]:
 
 
 def _check_program(program: str, folder: Path, env: Mapping[str, str]) -> None:
-    if "/" in program or os.sep in program:
+    if _is_path(program):
         path = paths.existing_file(program, folder)
         if not os.access(path, os.X_OK):
             raise InputError(f"{path} is not executable. Run chmod +x on it")

@@ -114,8 +114,11 @@ def _code(source: Source, digest: _Digest) -> object:
         case File(path, class_name):
             modules = Imports(path.parent).reached_from([path]) - {path}
             return [class_name, digest(path), _contents(modules, path.parent, digest)]
-        case Command():
-            return _command(source, digest)
+        case Command(build=""):
+            stdio = ["stdio"] if source.protocol == "stdio" else []
+            return [*_command(source, digest), *stdio]
+        case Command(argv, _, _, protocol, build):  # its sources are its folder's files
+            return [argv, protocol, build]
     return None
 
 
@@ -148,7 +151,7 @@ def _release(package: str) -> str | None:
         return None
 
 
-def _command(command: Command, digest: _Digest) -> object:
+def _command(command: Command, digest: _Digest) -> list[object]:
     """Its words, the scripts among them with their imports, and a program given by its path."""
     folder = command.folder
     words = [word.replace(f"{folder}{os.sep}", "") for word in command.argv]

@@ -47,11 +47,13 @@ class File:
 
 @dataclass(frozen=True)
 class Command:
-    """A program that serves `BotService` on `$ARENA_LISTEN`."""
+    """A program that serves `BotService` on `$ARENA_LISTEN`, or that speaks on its stdio."""
 
     argv: tuple[str, ...]
     folder: Path
     env: Mapping[str, str] = field(default_factory=dict)
+    protocol: str = "grpc"  # or "stdio"
+    build: str = ""  # for the shell, to make the program from the bot's `include`
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ class Encoding(Protocol):
     """
 
     answers_game_over: bool  # with a line, once the bot has dealt with it
-    silence: str  # a sentence on the likely cause, for a bot that never answers its start
+    silence: str  # a sentence on the likely cause, if the bot should fail to answer now
 
     def start(self, seating: Seating) -> bytes: ...
 

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future
+from dataclasses import replace
 from typing import Any, cast
 
 import grpc
@@ -83,19 +84,23 @@ class _Game:
         self._seating = seating
         self._history: list[tuple[int, Move]] = []
         self._driver = Driver(bot)
-        self._driver.start(seating)
+        self._note = ""
+        self._driver.start(replace(seating, on_note=self._keep_note))
 
     def decide(self, decision: Decision) -> PlayResponse:
         self._add_moves(decision.moves)
         view = view_from(decision.view, self._seating.board, self._seating.rules)
-        clock = decision.clock
+        clock, self._note = decision.clock, ""
         move, _ = self._driver.decide(view, self._history, clock.bank_seconds, clock.move_seconds)
-        return messages.answer(move)
+        return messages.answer(move, self._note)
 
     def finish(self, game_over: GameOver) -> None:
         self._add_moves(game_over.moves)
         with contextlib.suppress(Faulted):  # its traceback is in the bot's log
             self._driver.finish(messages.result_in(game_over), self._history)
+
+    def _keep_note(self, note: str) -> None:
+        self._note = note
 
     def _add_moves(self, moves: Sequence[PlayedMove]) -> None:
         if self._driver.observes:

@@ -23,6 +23,7 @@ READY = pb.PlayResponse(ready=pb.Ready())
 
 _REPORTED_KINDS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, FaultKind.MEMORY)}
 _MAX_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
+_MAX_NOTE = 8000  # characters; more than a referee keeps, but it fits in a reply
 
 
 def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.PlayRequest:
@@ -93,7 +94,7 @@ def answer(move: Move, note: str = "") -> pb.PlayResponse:
     try:
         if len(str(move)) > _MAX_MOVE:
             raise InvalidMove("no move is that long")
-        return pb.PlayResponse(move=move_message(move), note=note)
+        return pb.PlayResponse(move=move_message(move), note=note[:_MAX_NOTE])
     except InvalidMove as error:
         raise Faulted(FaultKind.ILLEGAL, f"{str(move)[:100]}: {error}") from error
 

@@ -1,5 +1,6 @@
 """A command that serves `BotService` on the port that we give it."""
 
+import re
 import socket
 from collections.abc import Callable, Collection
 
@@ -15,6 +16,9 @@ from arena.seats.remote import RemoteSeat
 from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 
 _CONNECT_TIMEOUT = 0.05  # Windows takes two seconds to say that nothing listens on a port
+# What becomes of a program that reads its standard input, and finds it empty.
+_LIKE_STDIO = re.compile("status 0|time ran out|EOF|json", re.IGNORECASE)
+_IF_STDIO = 'If it reads its standard input, give it protocol = "stdio", or write stdio: for cmd:'
 
 
 class GrpcChild(Child):
@@ -45,10 +49,15 @@ class GrpcChild(Child):
 
     def stream(self, bot: BotSpec, expired: Callable[[], bool]) -> Stream:
         while not self._listening:
-            self.check()
-            if expired():
-                cause = "its start-up time ran out before it listened on $ARENA_LISTEN."
-                raise Faulted(FaultKind.STARTUP, f"{cause} {self.process.last_output()}")
+            try:
+                self.check()
+                if expired():
+                    cause = "its start-up time ran out before it listened on $ARENA_LISTEN."
+                    raise Faulted(FaultKind.STARTUP, f"{cause} {self.process.last_output()}")
+            except Faulted as fault:
+                if not _LIKE_STDIO.search(fault.message):
+                    raise
+                raise Faulted(fault.kind, f"{fault.message.rstrip('.')}. {_IF_STDIO}") from fault
             with socket.socket() as probe:
                 probe.settimeout(_CONNECT_TIMEOUT)
                 self._listening = probe.connect_ex(("127.0.0.1", self._port)) == 0

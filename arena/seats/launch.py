@@ -28,7 +28,7 @@ def launch(
 
     It does not inherit the `hidden` variables.
     """
-    env = _environment(bot, hidden)
+    env = environment(bot, hidden)
     argv, folder, source = _PYTHON, None, bot.source
     match source:
         case Command():
@@ -58,7 +58,8 @@ def launch(
     return process
 
 
-def _environment(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
+def environment(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
+    """The variables that a bot inherits from us, and that its build does."""
     env = {name: value for name, value in os.environ.items() if not _is_secret(name, hidden)}
     env.pop("ARENA_LISTEN", None)  # this process may itself be a league's command
     if path := env.get("PYTHONPATH"):  # the bot runs in another folder

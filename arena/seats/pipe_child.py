@@ -107,7 +107,12 @@ class PipeSeat(TimedSeat):
     def decide(self, view: View, history: History, bank: float) -> tuple[Move, float]:
         free = self._seating.clocks.move
         request = self._encoding.decision(view, history, free, bank)
-        line, seconds = self._timed(self._child.ask, request, free + bank)
+        try:
+            line, seconds = self._timed(self._child.ask, request, free + bank)
+        except Faulted as fault:
+            if fault.kind is FaultKind.TIMEOUT and (cause := self._encoding.silence):
+                raise Faulted(fault.kind, f"{fault.message}. {cause}", fault.seconds) from fault
+            raise
         try:
             move, note = self._encoding.move(line)
         except Faulted as fault:

@@ -29,6 +29,7 @@ from arena.seats.seat import Seat
 if TYPE_CHECKING:
     from arena.protocol.dialer import Dialer
     from arena.protocol.stream import Stream
+    from arena.seats.build import Builder
     from arena.seats.child import Child
 
 _ALWAYS_KEPT = 512 * 2**20  # bytes of idle children; to stop these would free too little
@@ -63,6 +64,7 @@ class Pool:
         self._idle: list[Child] = []  # the longest idle first
         self._busy: set[Child] = set()
         self._dialers: dict[Address, Dialer] = {}
+        self._builder: Builder | None = None
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -118,6 +120,16 @@ class Pool:
         with self._lock:
             return tuple(child.bot.name for child in (*self._idle, *self._busy))
 
+    def built(self, bot: BotSpec) -> BotSpec:
+        """The bot once its `build` has run, if it has one. That is on nobody's clock."""
+        if not (isinstance(bot.source, Command) and bot.source.build):
+            return bot
+        from arena.seats.build import Builder
+
+        with self._lock:
+            self._builder = builder = self._builder or Builder(self._hidden, self._check_open)
+        return builder.built(bot, functools.partial(self._logs, bot.name))
+
     def close(self) -> None:
         """Stop every child and hang up. Games that are under way raise `Voided`."""
         with self._lock:
@@ -143,6 +155,7 @@ class Pool:
             return self._dialers[address].open()
 
     def _take(self, bot: BotSpec) -> "Child":
+        bot = self.built(bot)
         bot = replace(bot, options={})  # they travel with each game, so any process can play any
         while child := self._take_idle(bot):
             if child.reusable:
@@ -168,6 +181,10 @@ class Pool:
 
     def _start_child(self, bot: BotSpec) -> "Child":
         output = functools.partial(self._logs, bot.name)
+        if isinstance(bot.source, Command) and bot.source.protocol == "stdio":
+            from arena.seats.stdio_child import StdioChild
+
+            return StdioChild(bot, self._hidden, output)
         if isinstance(bot.source, Command):
             from arena.seats.grpc_child import GrpcChild
 

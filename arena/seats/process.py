@@ -66,6 +66,11 @@ class Process:
         """Give the process this long to end."""
         self._stopped.wait(seconds)
 
+    @property
+    def status(self) -> int | None:
+        """How it exited, or None while it runs."""
+        return self._leader.returncode
+
     def fault(self) -> Faulted | None:
         """Why the process is gone, if it is."""
         if self._excess is None and self._leader.returncode is None:

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable, Iterator
 
 from arena.model.specs import BotSpec, Clocks
+from arena.protocol.messages import options_text
 from arena.protocol.stream import Stream
 from arena.seats.pool import Pool
 from arena.seats.stopwatch import Stopwatch
@@ -35,6 +36,8 @@ class Relay:
                         stream.send(request)
                         stream.receive()
                     return
+                if request.HasField("start"):  # they are its owner's to choose, not the referee's
+                    request.start.options = options_text(self._bot.options)
                 if request.WhichOneof("request"):
                     stream.send(request)
                     if (reply := stream.receive()) is None:

@@ -55,6 +55,8 @@ class RemoteSeat(TimedSeat):
         retry = functools.partial(self._retry, free + bank, ask)
         reply, seconds = self._timed(retry, request, free + bank)
         self._moves_sent = len(history)
+        if note := reply.note:
+            self._seating.on_note(note)
         return messages.move_in(reply, seconds), seconds
 
     def finish(self, result: Result, history: History) -> None:

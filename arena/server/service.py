@@ -152,7 +152,10 @@ class Service:
         await asyncio.Future()  # the call goes on
 
     async def _receive_all(
-        self, requests: AsyncIterator[pb.DialInRequest], inbound: Inbound, silence: heartbeat.Silence
+        self,
+        requests: AsyncIterator[pb.DialInRequest],
+        inbound: Inbound,
+        silence: heartbeat.Silence,
     ) -> None:
         async for request in requests:
             kind = request.WhichOneof("request")
@@ -266,7 +269,7 @@ async def _entry(requests: AsyncIterator[pb.DialInRequest]) -> pb.DialInRequest:
 
 
 async def _until_silent(silence: heartbeat.Silence) -> None:
-    while silence.tick() < heartbeat.SERVER_WAITS:  # noqa: ASYNC110
+    while silence.tick() < heartbeat.SERVER_WAITS:
         await asyncio.sleep(heartbeat.INTERVAL)
     raise Refusal(StatusCode.UNAVAILABLE, "its heartbeats have stopped. Dial again")
 
