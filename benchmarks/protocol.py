@@ -1,4 +1,4 @@
-"""What isolating a bot costs: each decision, each start, and timeouts that it did not earn."""
+"""What a decision costs over gRPC, and over JSON lines."""
 
 import contextlib
 import queue
@@ -7,18 +7,29 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import grpc
 
 from arena.driver import History
-from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
-from arena.referee.game import play_game
+from arena.model.specs import BotSpec, Clocks, Command, GameSpec
+from arena.referee.game import built_in, play_game
 from arena.seats.pool import Pool
 from benchmarks.measure import Figure
 from powergrid import Move, Rules, View, load_board
 
 _PASSES = 15
+_HOST = (sys.executable, "-P", "-m", "arena", "host", "greedy", "--threads")
+_LINES = """
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    if "start" in request:
+        print("ready", flush=True)
+    elif "decision" in request:
+        print(request["decision"]["legal_moves"][0]["text"], flush=True)
+"""
 
 _ECHO = """
 import concurrent.futures, grpc, sys
@@ -32,26 +43,28 @@ sys.stdin.read()
 
 
 def figures() -> Iterator[Figure]:
-    yield from decision_cost()
-
-
-def decision_cost() -> Iterator[Figure]:
-    """From a view to a move, for `greedy` in a child, its own thinking included."""
+    """From a view to a move, the bot's own work included."""
+    hosted = Command(_HOST, Path.cwd())
+    lines = Command((sys.executable, "-c", _LINES), Path.cwd(), protocol="stdio")
     with Pool() as pool, _echo() as echo:
         passes = []
-        for seed in range(_PASSES + 1):  # in turns, so that a noisy machine slows both
-            times = _decision_times(pool, seed)
-            passes.append((statistics.mean(times), statistics.mean(echo() for _ in times)))
-    decisions, echoes = zip(*passes[1:], strict=True)
-    yield Figure("a bare gRPC stream echo", statistics.median(echoes) * 1e6, "µs")
-    yield Figure("a decision by a child process", statistics.median(decisions) * 1e6, "µs")
-    ratio = statistics.median(decision / bare for decision, bare in passes[1:])
-    yield Figure("a decision, in echoes", ratio, "times", at_most=2)
+        for seed in range(_PASSES + 1):  # in turns, so that a noisy machine slows all
+            times = _decision_times(pool, hosted, seed)
+            echoes = [echo() for _ in times]
+            passes.append(
+                [*map(statistics.mean, (times, echoes, _decision_times(pool, lines, seed)))]
+            )
+    over_grpc, bare, over_stdio = map(statistics.median, zip(*passes[1:], strict=True))
+    yield Figure("a bare gRPC stream echo", bare * 1e6, "µs")
+    yield Figure("a decision over gRPC", over_grpc * 1e6, "µs")
+    ratio = statistics.median(decision / echoed for decision, echoed, _ in passes[1:])
+    yield Figure("a decision over gRPC, in echoes", ratio, "times", at_most=2)
+    yield Figure("a decision over stdio", over_stdio * 1e6, "µs")
 
 
-def _decision_times(pool: Pool, seed: int) -> list[float]:
+def _decision_times(pool: Pool, command: Command, seed: int) -> list[float]:
     times: list[float] = []
-    bots = tuple(BotSpec("greedy", Plugin("greedy"), isolate=seat == 0) for seat in range(4))
+    bots = (BotSpec("timed", command), *[built_in("greedy")] * 3)
     seats = [pool.seat(bot) for bot in bots]
     decide = seats[0].decide
 
