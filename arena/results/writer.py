@@ -104,8 +104,11 @@ class Writer(Results):
         """Store games in one transaction, and return how many of them were new."""
         with self.database.lock:
             try:
-                with self.database.transaction():
-                    return sum(map(self._insert, records))
+                with self.database.transaction() as connection:
+                    appearances: list[tuple[int, int]] = []
+                    new = sum(self._insert(record, appearances) for record in records)
+                    connection.executemany("INSERT INTO appearances VALUES (?, ?)", appearances)
+                    return new
             except BaseException:
                 self._setups.forget()
                 raise
@@ -254,29 +257,31 @@ class Writer(Results):
         self._board_ids = dict(rows("SELECT digest, id FROM boards"))
         self._excluded = set(current.excluded(self.database))
 
-    def _insert(self, record: Record) -> bool:
-        execute = self.database.connection.execute
+    def _insert(self, record: Record, appearances: list[tuple[int, int]]) -> bool:
+        """Store all of a game but its `appearances`, which are quicker to insert together."""
+        execute = self.database.connection.cursor().execute
         if execute("SELECT 1 FROM games WHERE key = ?", [record.key]).fetchone():
             return False
         bots = [self._bot_ids[seat.bot, seat.version] for seat in record.seats]
         board = self._board_ids[record.board.digest]
-        counts = self._excluded.isdisjoint([("board", board), *(("bot", bot) for bot in bots)])
+        counts = not self._excluded or self._excluded.isdisjoint(
+            [("board", board), *(("bot", bot) for bot in bots)]
+        )
         seats = b"".join(map(pack_seat, bots, record.seats))
         execute("INSERT OR IGNORE INTO deals (key) VALUES (?)", [record.deal])
-        outcome = record.rounds, record.truncated, int(time.time()), seats
+        outcome = record.rounds, int(record.truncated), int(time.time()), seats
         setups = self._setups.clock(record.clocks), self._setups.pack(record.seats)
         game = execute(
             "INSERT INTO games "
             "(key, deal, board, counts, rounds, truncated, finished, seats, clock, setups) "
             "VALUES (?, (SELECT id FROM deals WHERE key = ?), ?, ?, ?, ?, ?, ?, ?, ?)",
-            [record.key, record.deal, board, counts, *outcome, *setups],
+            [record.key, record.deal, board, int(counts), *outcome, *setups],
         ).lastrowid
         execute(
             "INSERT INTO moves (game, seed, transcript, notes) VALUES (?, ?, ?, ?)",
             [game, f"{record.seed:x}", record.transcript, record.notes],
         )
-        for bot in set(bots):
-            execute("INSERT INTO appearances VALUES (?, ?)", [bot, game])
+        appearances += [(bot, game or 0) for bot in set(bots)]
         for seat, bot in enumerate(bots):
             if fault := record.seats[seat].fault:
                 # A bot's exception may hold half a surrogate pair, which SQLite refuses.
