@@ -8,13 +8,14 @@ from arena.errors import ArenaError
 from arena.loading.plugins import hookimpl
 from arena.model.record import Record
 
-__all__ = ["ArenaError", "Bot", "Record", "hookimpl", "play"]
+__all__ = ["ArenaError", "Bot", "Record", "games", "hookimpl", "play"]
 
 # Every bot's process imports this package, so what bots seldom need is imported on first use.
-_LAZY = {"play": "arena.referee.play"}
+_LAZY = {"games": "arena.results.stored_games", "play": "arena.referee.play"}
 
 if TYPE_CHECKING:
     from arena.referee.play import play
+    from arena.results.stored_games import games
 else:
 
     def __getattr__(name: str) -> object:

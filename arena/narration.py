@@ -6,14 +6,12 @@ Names are passed through as they are: whoever shows the words must escape them.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from arena.errors import ArenaError
 from arena.model.record import Record, SeatRecord, Turn
 from powergrid import (
     Bid,
     Board,
     Build,
     Buy,
-    IllegalMove,
     Move,
     Offer,
     Phase,
@@ -53,15 +51,10 @@ def seat_names(bots: Sequence[str]) -> list[str]:
 
 def scenes(record: Record) -> Iterator[Scene]:
     """Play a stored game again. Raises `ArenaError` at a move that does not fit."""
-    names, after = seat_names([seat.bot for seat in record.seats]), record.opening()
-    for number, turn in enumerate(record.moves, 1):
-        before, after = after, after.copy()
-        try:
-            if turn.seat != before.to_move:
-                raise IllegalMove(f"it is not seat {turn.seat}'s turn")
-            after.play(turn.move)
-        except IllegalMove as error:
-            raise ArenaError(f"the game's stored move {number} is damaged: {error}") from error
+    names = seat_names([seat.bot for seat in record.seats])
+    for before, turn in record.positions():
+        after = before.copy()
+        after.play(turn.move)
         yield Scene(turn, before, after, narrate(before, turn.move, after, names))
 
 
@@ -92,6 +85,13 @@ def verdict(seats: Sequence[SeatRecord], networks: Sequence[int]) -> str:
         elif size > networks[sound[0]] and size > powered:
             sentences.append(f"{name} has {cities(size)}, but can power {powered or 'none'}.")
     return " ".join(sentences)
+
+
+def powered_by(before: Position, move: Move) -> int:
+    """The cities that a move powers."""
+    plants = move.plants if isinstance(move, Run) else ()
+    output = sum(before.plant(plant).powers for plant in plants)
+    return min(before.player(before.to_move).city_count, output)
 
 
 def endless(board: Board, seats: int, zones: Iterable[Sequence[str]]) -> str | None:
@@ -166,7 +166,7 @@ def _action(before: Position, move: Move, after: Position) -> str:
         case PlaceTrust(city):
             return f"places the Trust in {city_name(before.board, city)}"
         case Run(plants):
-            powered = min(was.city_count, sum(before.plant(plant).powers for plant in plants))
+            powered = powered_by(before, move)
             running = plants_named(plants) + (f" on {lost}" if lost else "")
             return f"runs {running}, powers {cities(powered)} and earns {-paid}"
     if before.auction:

@@ -56,9 +56,11 @@ def test_the_house_league_plays_without_a_fault(tmp_path):
     assert not any(bot["faults"] for bot in table["bots"])
 
 
-@pytest.mark.parametrize(
-    "code", blocks("docs/engine.md", "python") + blocks("docs/rl.md", "python"), ids=len
-)
+EXAMPLES = blocks("docs/engine.md", "python") + blocks("docs/rl.md", "python")
+
+
+# The example that reads a league is run by tests/rl/test_imitation.py.
+@pytest.mark.parametrize("code", [code for code in EXAMPLES if "arena.games" not in code], ids=len)
 def test_the_engines_examples_run(code):
     names = {}
     exec(code, names)

@@ -20,7 +20,6 @@ BOT_HELP = (
     "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
     "stdio:COMMAND"
 )
-_SQLITE = b"SQLite format 3\0"
 
 
 def add_league(parser: argparse.ArgumentParser, *, reads_only: bool = False) -> None:
@@ -37,15 +36,7 @@ def add_league(parser: argparse.ArgumentParser, *, reads_only: bool = False) -> 
 
 def results_path(args: argparse.Namespace) -> Path:
     """Where LEAGUE's results are, or will be. The league file is not read."""
-    path: Path = args.league
-    if args.results is not None:
-        return Path(args.results)
-    if _holds_results(path):
-        return path
-    # The results may outlive their league file.
-    if not (path.suffix and paths.is_file(path.with_suffix(".db"))):
-        paths.league_file(path)
-    return path.with_suffix(".db")
+    return paths.results_file(args.league) if args.results is None else Path(args.results)
 
 
 def league_and_results(args: argparse.Namespace, *, served: bool = False) -> tuple["League", Path]:
@@ -59,7 +50,7 @@ def league(args: argparse.Namespace, *, served: bool = False) -> "League":
     from arena.config.file import load_league
 
     path: Path = args.league
-    if _holds_results(path):
+    if paths.holds_results(path):
         raise InputError(
             f"{path} is a results file. Give its league file, such as {path.with_suffix('.toml')}"
         )
@@ -100,12 +91,3 @@ def whole_number(least: int, most: int) -> Callable[[str], int]:
         raise argparse.ArgumentTypeError(f"write a whole number from {least:,} to {most:,}")
 
     return read
-
-
-def _holds_results(path: Path) -> bool:
-    if path.suffix.lower() == ".db":
-        return True
-    if not paths.is_file(path):
-        return False
-    with path.open("rb") as file:
-        return file.read(len(_SQLITE)) == _SQLITE

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from arena.cli import arguments
 from arena.cli.output import print_csv, require_bot
+from arena.errors import InputError
 from arena.results.reader import Results
 from arena.results.values import Game
 from arena.standings.export import game_rows
@@ -18,6 +19,7 @@ from arena.terminal.game_lines import fault_lines, game_lines
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
     parser.add_argument("--bot", metavar="NAME", help="only the games of this bot")
+    parser.add_argument("--lost", action="store_true", help="with --bot: those that it did not win")
     parser.add_argument("--faults", action="store_true", help="only games with a fault, and why")
     parser.add_argument(
         "--all", action="store_true", help="also the games that are out of the table"
@@ -28,9 +30,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.lost and args.bot is None:
+        raise InputError("--lost goes with --bot NAME")
     with Results(arguments.results_path(args)) as results:
         require_bot(args.bot, (bot.name for bot in results.entrants()))
-        games = results.games(bot=args.bot, faults=args.faults, everything=args.all)
+        games = _games(args, results, everything=args.all)
         if args.json:
             sys.stdout.writelines(json.dumps(game.to_dict()) + "\n" for game in games)
         elif args.csv:
@@ -48,6 +52,12 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
+def _games(args: argparse.Namespace, results: Results, *, everything: bool) -> Iterator[Game]:
+    for game in results.games(bot=args.bot, faults=args.faults, everything=everything):
+        if not (args.lost and any(s.bot == args.bot and s.place == 1 for s in game.seats)):
+            yield game
+
+
 def _lines(args: argparse.Namespace, results: Results, games: Iterable[Game]) -> Iterator[str]:
     last = results.last_id()
     if args.faults:
@@ -56,6 +66,6 @@ def _lines(args: argparse.Namespace, results: Results, games: Iterable[Game]) ->
 
 
 def _nothing(args: argparse.Namespace, results: Results) -> str:
-    hidden = any(results.games(bot=args.bot, faults=args.faults, everything=True, limit=1))
+    hidden = any(_games(args, results, everything=True))
     hint = " --all lists those that are out of the table." if hidden else ""
-    return f"No {'faults' if args.faults else 'games'}.{hint}"
+    return f"No {'faults' if args.faults else 'lost games' if args.lost else 'games'}.{hint}"

@@ -23,6 +23,7 @@ COMMANDS = {
     "standings": "show a league's table",
     "games": "list a league's games",
     "replay": "show one game, move by move",
+    "stats": "show how each bot plays, and why it loses",
     "verify": "play every stored game's moves again and compare the results",
     "backup": "copy a league's results, bots' code and secrets into one file",
     "restore": "put a backup back, and keep what it replaces",

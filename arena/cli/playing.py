@@ -15,7 +15,7 @@ _MAX_WORKERS = 10_000
 _WORKERS = "games at once (default: one for each core); 1 plays in this process, without Ray"
 
 
-def add_options(parser: argparse.ArgumentParser, workers: str = _WORKERS) -> None:
+def add_options(parser: argparse._ActionsContainer, workers: str = _WORKERS) -> None:
     add = parser.add_argument
     add("--workers", metavar="N", type=arguments.whole_number(1, _MAX_WORKERS), help=workers)
     add("--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or 'auto'")

@@ -10,11 +10,12 @@ from arena.executors.executor import Report
 from arena.model.faults import describe
 from arena.model.league import League
 from arena.model.record import Fault, Record
-from arena.model.specs import Address, BotSpec, Connection, GameSpec, token_names
+from arena.model.specs import Address, BotSpec, Connection, GameSpec, Takeover, token_names
 from arena.referee.game import play_game, preflight_in
 from arena.seats.logs import GameLog, LogFolder
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
+from arena.seats.takeover import TakeoverSeat
 
 _MAX_OUTPUT_KEPT = 256 * 2**10  # for each bot, between two reports
 
@@ -31,6 +32,8 @@ class GameHost:
         self._pool = Pool(self._log, token_names(league.bots))
 
     def seat(self, bot: BotSpec) -> Seat:
+        if isinstance(shared := bot.source, Takeover):
+            return TakeoverSeat(shared, self.seat(shared.bot), self.seat(shared.other))
         return self._pool.seat(bot)
 
     def play(self, game: GameSpec) -> Record:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 from arena.errors import InputError, suggestion
 
+_SQLITE = b"SQLite format 3\0"
+
 
 def is_file(path: Path | str) -> bool:
     """Safe for any text, such as a command's argument."""
@@ -78,3 +80,22 @@ def league_file(path: Path) -> Path:
         + (f"Did you mean {' or '.join(close)}? " if close else "")
         + "'arena new NAME' writes a starter bot and a league file for it."
     )
+
+
+def results_file(path: Path) -> Path:
+    """Where the results are, or will be, given a league file or the results file itself."""
+    if holds_results(path):
+        return path
+    # The results may outlive their league file.
+    if not (path.suffix and is_file(path.with_suffix(".db"))):
+        league_file(path)
+    return path.with_suffix(".db")
+
+
+def holds_results(path: Path) -> bool:
+    if path.suffix.lower() == ".db":
+        return True
+    if not is_file(path):
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE

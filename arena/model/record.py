@@ -1,8 +1,9 @@
 """A finished game: its setup, every move, the time each took, and the faults."""
 
+import functools
 import json
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -10,11 +11,12 @@ from typing import Any, NamedTuple
 import powergrid
 from arena.errors import ArenaError
 from arena.model.specs import Clocks
-from powergrid import Board, Move, Rules, State
+from powergrid import Board, IllegalMove, Move, Rules, State
 
 _TICKS_PER_SECOND = 10_000
 _MAX_TRANSCRIPT_SIZE = 64 * 2**20
 _DAMAGE = (zlib.error, ValueError, TypeError, IndexError, OverflowError, RecursionError)
+_parse_move = functools.lru_cache(16384)(powergrid.parse_move)  # a known move runs no Python
 
 
 class FaultKind(StrEnum):
@@ -90,6 +92,7 @@ class Record:
     transcript: bytes = field(repr=False)  # packed where the game was played; see `pack`
     clocks: Clocks | None = None  # None for a game that was stored in format 1
     notes: bytes | None = field(default=None, repr=False)  # see `pack_notes`
+    id: int | None = field(default=None, compare=False)  # its number, if it was read from a file
 
     @property
     def moves(self) -> list[Turn]:
@@ -97,7 +100,7 @@ class Record:
         try:
             seats, moves, ticks = _unpack(self.transcript)
             turns = [
-                Turn(int(seat), powergrid.parse_move(move), tick / _TICKS_PER_SECOND)
+                Turn(int(seat), _parse_move(move), tick / _TICKS_PER_SECOND)
                 for seat, move, tick in zip(seats, moves, ticks, strict=True)
             ]
             for number, note in dict(_unpack(self.notes) if self.notes else {}).items():
@@ -110,6 +113,28 @@ class Record:
     def opening(self) -> State:
         """The position before the first move."""
         return powergrid.new_game(len(self.seats), self.board, self.seed, **self.rules.to_dict())
+
+    def positions(self) -> Iterator[tuple[State, Turn]]:
+        """For each move, the position before it and its entry of `moves`. Each state is a copy."""
+        state = self.opening()
+        for number, turn in enumerate(self.moves, 1):
+            before = state.copy()
+            try:
+                if turn.seat != state.to_move:
+                    raise IllegalMove(f"it is not seat {turn.seat}'s turn")
+                state.play(turn.move)
+            except IllegalMove as error:
+                raise ArenaError(f"the game's stored move {number} is damaged: {error}") from error
+            yield before, turn
+
+
+def bare_moves(record: Record) -> list[Move]:
+    """The moves alone, several times as fast as `Record.moves`."""
+    try:
+        _, moves, _ = _unpack(record.transcript)
+        return list(map(_parse_move, moves))
+    except _DAMAGE as error:
+        raise ArenaError(f"the game's stored moves are damaged: {error}") from error
 
 
 def no_shows(record: Record) -> dict[str, Fault]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from powergrid import Board, Rules
+from powergrid import Board, Phase, Rules
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,17 @@ class Caller:
     """A player whose moves the referee's caller supplies: an RL agent, or a stored game's seat."""
 
 
+@dataclass(frozen=True)
+class Takeover:
+    """Two bots in one seat: `other` plays these phases for `bot`."""
+
+    bot: "BotSpec"
+    other: "BotSpec"
+    phases: tuple[Phase, ...]
+
+
 PythonSource = Plugin | File | Object
-Source = PythonSource | Command | Address | Connection | Human | Caller
+Source = PythonSource | Command | Address | Connection | Human | Caller | Takeover
 
 
 @dataclass(frozen=True)

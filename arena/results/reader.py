@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
@@ -18,6 +18,7 @@ from powergrid import Board, Rules
 SILENCE = 15  # seconds without a report, after which a run is taken to have been killed
 
 _PAGE = 2000
+_RECORDS_PAGE = 100
 _LAST_ID = 2**63 - 1
 _COMMANDS = {Kind.LEAGUE: "run", Kind.DUEL: "duel", Kind.TUNING: "tune", Kind.CONTEST: "serve"}
 _SHARING = {Kind.LEAGUE, Kind.CONTEST}  # until there is an entrant
@@ -181,26 +182,23 @@ class Results:
     def record(self, id: int) -> Record:
         """A game with all that it takes to play it again."""
         with self.database.transaction():
-            game = self.game(id)
-            key, deal, board, seed, transcript, setups, notes = self._row(
-                id,
-                "coalesce(exclusions.key, games.key), deals.key, boards.data, seed, transcript, "
-                "games.setups, moves.notes",
-                "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
-                "LEFT JOIN moves ON moves.game = games.id "
-                "LEFT JOIN exclusions ON exclusions.game = games.id AND cause = 'replayed'",
-            )
-            decoder = self._decoder()
-            with self.database.decoding(f"game {id}"):
-                seats = decoder.with_setups(game.seats, setups)
-        with self.database.decoding(f"game {id}"):
-            expect(int, key, deal)
-            expect(bytes, transcript)
-            if board not in self._boards:
-                self._boards[board] = Board.from_dict(json.loads(board))
-            setup = key, deal, int(seed, 16), self._boards[board], decoder.settings.rules
-            outcome = game.rounds, game.truncated, seats
-            return Record(*setup, *outcome, transcript, game.clocks, notes)
+            self._row(id, "1")  # says so if there is no such game
+            return self._records([id])[0]
+
+    def records(self, ids: Sequence[int]) -> Iterator[Record]:
+        """The games of these rising numbers, read a few at a time."""
+        for first in range(0, len(ids), _RECORDS_PAGE):
+            yield from self._records(ids[first : first + _RECORDS_PAGE])
+
+    def counted_ids(self, bots: Iterable[Entrant] | None = None) -> list[int]:
+        """The numbers of the games that count, rising: all, or those that any of `bots` played."""
+        where = "counts"
+        if bots is not None:
+            chosen = ", ".join(str(bot.id) for bot in bots)
+            where += f" AND id IN (SELECT game FROM appearances WHERE bot IN ({chosen}))"
+        return [
+            id for (id,) in self.database.rows(f"SELECT id FROM games WHERE {where} ORDER BY 1")
+        ]
 
     def games(
         self,
@@ -295,6 +293,35 @@ class Results:
 
     def _games(self, rows: Sequence[Any]) -> list[Game]:
         return self._decoder().games(rows) if rows else []
+
+    def _records(self, ids: Sequence[int]) -> list[Record]:
+        records = []
+        with self.database.transaction():
+            rows = self.database.rows(
+                "SELECT coalesce(exclusions.key, games.key), deals.key, boards.digest, seed, "
+                f"transcript, games.setups, moves.notes, {GAME_COLUMNS} FROM games "
+                "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
+                "LEFT JOIN moves ON moves.game = games.id "
+                "LEFT JOIN exclusions ON exclusions.game = games.id AND cause = 'replayed' "
+                "WHERE games.id IN (SELECT value FROM json_each(?)) ORDER BY games.id",
+                [json.dumps(list(ids))],
+            )
+            decoder = self._decoder()
+            for row, game in zip(rows, decoder.games([row[7:] for row in rows]), strict=True):
+                key, deal, board, seed, transcript, setups, notes = row[:7]
+                with self.database.decoding(f"game {game.id}"):
+                    expect(int, key, deal)
+                    expect(bytes, transcript)
+                    setup = key, deal, int(seed, 16), self._board(board), decoder.settings.rules
+                    outcome = game.rounds, game.truncated, decoder.with_setups(game.seats, setups)
+                records.append(Record(*setup, *outcome, transcript, game.clocks, notes, game.id))
+        return records
+
+    def _board(self, digest: str) -> Board:
+        if digest not in self._boards:
+            [(data,)] = self.database.rows("SELECT data FROM boards WHERE digest = ?", [digest])
+            self._boards[digest] = Board.from_dict(json.loads(data))
+        return self._boards[digest]
 
     def _decoder(self) -> RowDecoder:
         """The row decoder, which is rebuilt only after a change to the file."""

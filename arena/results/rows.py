@@ -13,7 +13,7 @@ from arena.results.database import Database
 from arena.results.schema import MAX_BOTS, SETUP, unpack_seats
 from arena.results.values import Cause, Entrant, Game, Settings
 
-GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, counts, seats, clock"
+GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts, seats, clock"
 BOT_COLUMNS = (
     "id, name, version, owner, submitted, current, counts, online, address, details, "
     "arrived, bundle, private, baseline, failure"

@@ -7,15 +7,16 @@ from rich.text import Text
 
 from arena.model.faults import summary
 from arena.model.record import Fault, Record
-from arena.narration import Narration, endless, narrate, scenes, seat_names
+from arena.narration import Narration, endless, narrate, powered_by, scenes, seat_names
 from arena.referee.game import STAND_IN
 from arena.terminal.folding import columns, fold, say
 from arena.terminal.position import move_lines, position_lines
-from arena.terminal.screen import Lines, console, grid, show
+from arena.terminal.screen import Lines, console, grid, shorten, show
 from arena.terminal.text import duration, plain, plural
 from powergrid import Move, Position
 
 _NOTABLE_TIME = 0.01  # seconds
+_MAX_NAME = 24
 _INDENT = 6  # columns, for the move's number
 
 
@@ -46,6 +47,19 @@ class Commentary:
             self.note(Text(f"# {plain(note)}", "italic"))
         if narration.consequences:
             self.note(Text(plain(" ".join(narration.consequences)), "cyan"))
+
+    def close_round(self, number: int, position: Position, powered: Sequence[int]) -> None:
+        """A line for each player: what it powered in that round, and owns after it."""
+        rows = [
+            [
+                f"  {shorten(self._names[player.seat], _MAX_NAME)}",
+                *map(str, (player.city_count, player.capacity, supplied, player.money)),
+                " ".join(str(int(plant)) for plant in player.plants),
+            ]
+            for player, supplied in zip(position.players, powered, strict=True)
+        ]
+        header = [f"After round {number}", "Cities", "Capacity", "Powered", "Money", "Plants"]
+        self._print(Text(), *grid("<>>>><", header, rows))
 
     def on_fault(self, seat: int, fault: Fault) -> None:
         words = f"{summary(self._names[seat], fault)}. From here, {STAND_IN} plays for it."
@@ -87,13 +101,19 @@ def show_game(title: str, record: Record) -> None:
     """A whole stored game, with each fault where it happened."""
     names, opening = seat_names([seat.bot for seat in record.seats]), record.opening()
     show_setting(title, opening, names)
-    commentary = Commentary(names)
+    commentary, powered = Commentary(names), [0] * len(names)
     for number, scene in enumerate(scenes(record)):
         commentary.before_move(scene.before)
         for index, seat in enumerate(record.seats):
             if seat.fault and seat.fault.move == number:
                 commentary.on_fault(index, seat.fault)
         commentary.tell(scene.narration, scene.turn.seconds, scene.turn.note)
+        before, after = scene.before, scene.after
+        powered[scene.turn.seat] = powered_by(before, scene.turn.move)  # its last move is to run
+        if after.is_over:
+            commentary.close_round(before.round, after, after.result().powered)
+        elif after.round != before.round:
+            commentary.close_round(before.round, after, powered)
     show_result(record)
 
 

@@ -11,7 +11,7 @@ from arena.executors.inline import Inline
 from arena.executors.ray.executors import ThisMachine
 from arena.executors.threads import Threads
 from arena.model.league import League
-from arena.model.specs import BotSpec, Clocks, File, Plugin
+from arena.model.specs import BotSpec, Clocks, File, Plugin, Takeover
 from arena.results.values import Settings
 from arena.results.writer import Writer
 from arena.schedules.dealer import Dealer
@@ -20,11 +20,12 @@ from arena.schedules.league import league_schedule
 from arena.schedules.matchmaker import Matchmaker
 from arena.schedules.pairing import Player
 from arena.schedules.schedule import Schedule, Stored
+from arena.schedules.versus import Versus
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
 from arena.tournament.loop import Tournament
 from arena.tournament.stopping import Stop
-from powergrid import Rules
+from powergrid import Phase, Rules
 from support.records import ended
 
 BOTS = tuple(BotSpec(name, Plugin("greedy"), isolate=False) for name in "abcd")
@@ -63,10 +64,12 @@ class KingOfTheHill(Schedule):
         self.king = "abcd".index(min(records[0].seats, key=lambda seat: seat.place).bot)
 
 
+SHARED = replace(BOTS[0], source=Takeover(BOTS[2], BOTS[1], (Phase.AUCTION,)))
 SCHEDULES = {
     "round-robin": league_schedule,
     "sample": lambda league, stored: league_schedule(replace(league, games_per_bot=5), stored),
     "duel": lambda league, stored: Duel(replace(league, bots=BOTS[:2]), stored, 12),
+    "versus": lambda league, stored: Versus(replace(league, bots=(SHARED, *BOTS[1:3])), stored, 6),
     "matchmaker": lambda league, stored: Matchmaker(
         replace(league, games_per_bot=5), Field(league), stored.games
     ),

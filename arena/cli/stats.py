@@ -1,0 +1,59 @@
+"""`arena stats`"""
+
+import argparse
+import json
+
+from arena.cli import arguments, playing
+from arena.cli.output import print_csv, require_bot
+from arena.errors import InputError
+from arena.results.reader import Results
+from arena.standings.statistics import csv_rows, statistics
+from arena.terminal.folding import say
+from arena.terminal.screen import console, show
+from arena.terminal.statistics import comparison, overview
+from arena.terminal.text import plain
+
+_DEFAULT_GAMES = 400
+_MAX_GAMES = 100_000
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league(parser, reads_only=True)
+    parser.add_argument("--bot", metavar="NAME", help="set this bot beside its games' winners")
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--csv", action="store_true", help="print CSV")
+    group = parser.add_argument_group("what each phase costs, from fresh games")
+    add = group.add_argument
+    add("--versus", metavar="BOT", help="this bot plays one phase at a time for --bot")
+    add(
+        "--games",
+        metavar="N",
+        type=arguments.whole_number(2, _MAX_GAMES),
+        help=f"for each phase (default: {_DEFAULT_GAMES})",
+    )
+    playing.add_options(group)
+    add("--restart", action="store_true", help="start again; the old results become a backup")
+
+
+def main(args: argparse.Namespace) -> int:
+    if args.versus is not None:
+        from arena.cli.versus import play_versus
+
+        play_versus(args, args.games or _DEFAULT_GAMES)
+        return 0
+    if args.games or args.workers or args.ray or args.restart:
+        raise InputError("--games, --workers, --ray and --restart go with --versus BOT")
+    with Results(arguments.results_path(args)) as results:
+        require_bot(args.bot, (b.name for b in results.entrants() if b.current and b.counts))
+        stats = statistics(results, args.bot)
+    if args.json:
+        print(json.dumps(stats.to_dict(), allow_nan=False))
+    elif args.csv:
+        print_csv(csv_rows(stats.bots))
+    elif not stats.bots:
+        whose = f" of {plain(args.bot)}" if args.bot else ""
+        say(f"No games{whose} yet. 'arena run' plays them.")
+    else:
+        show((overview if args.bot is None else comparison)(stats, console().width))
+    return 0

@@ -1,0 +1,105 @@
+"""The schedule of `arena stats --versus`: another bot takes over one phase at a time.
+
+For each phase there is a duel of fixed length: the bot with that phase taken over, against the bot
+as it is. What the first gains is what the phase costs.
+"""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from arena.model.league import League
+from arena.model.names import MAX_NAME_LENGTH
+from arena.model.record import Record
+from arena.model.specs import BotSpec, GameSpec, Takeover
+from arena.ratings.sequential import Estimate, Question
+from arena.schedules.duel import Duel, duel_league
+from arena.schedules.schedule import Schedule, Stored
+from powergrid import Phase
+
+_PARTS = (  # each is named after its last phase
+    (Phase.AUCTION,),
+    (Phase.RESOURCES,),
+    (Phase.SETUP, Phase.BUILDING),  # placing the Trust is a choice of cities too
+    (Phase.BUREAUCRACY,),
+)
+WHOLE_GAME = "all"
+
+_NO_VERDICT = Question(elo0=0, elo1=0)  # no evidence tells these apart, so every deal is played
+
+
+class Cost(NamedTuple):
+    """What a bot gains when the other plays this phase for it. No estimate before a whole deal."""
+
+    phase: str
+    games: int
+    estimate: Estimate | None
+    faults: int  # in those games, on either side
+
+
+def versus_league(settings: League, bot: BotSpec, other: BotSpec, filler: BotSpec) -> League:
+    """A league of the bot with each phase taken over, then the other, the bot and the filler."""
+    other, bot, *fillers = duel_league(settings, other, bot, [filler]).bots
+    mixed = [_mixed(bot, other, phases) for phases in _PARTS]
+    name = f"{bot.name} versus {other.name}"
+    return replace(settings, name=name, bots=(*mixed, other, bot, *fillers), anchor=bot.name)
+
+
+class Versus(Schedule):
+    """Plays `games` for each phase of a `versus_league`, and for the whole game, a deal in turn."""
+
+    def __init__(self, league: League, stored: Stored, games: int) -> None:
+        shared = [bot.source for bot in league.bots if isinstance(bot.source, Takeover)]
+        self._phases = [*(str(each.phases[-1]) for each in shared), WHOLE_GAME]
+        rivals, rest = league.bots[: len(self._phases)], league.bots[len(self._phases) :]
+        stored = stored._replace(keys=list(stored.keys), games=list(stored.games))
+        self._duels = {
+            rival.name: Duel(replace(league, bots=(rival, *rest)), stored, games, _NO_VERDICT)
+            for rival in (_as_loaded(each, league) for each in rivals)
+        }
+        self._bot = rest[0].name
+        self._count()
+
+    def games(self) -> Iterator[GameSpec]:
+        turns = itertools.zip_longest(*(duel.games() for duel in self._duels.values()))
+        return filter(None, itertools.chain.from_iterable(turns))
+
+    def observe(self, records: Sequence[Record]) -> None:
+        for rival, duel in self._duels.items():
+            if own := [r for r in records if any(seat.bot == rival for seat in r.seats)]:
+                duel.observe(own)
+        self._count()
+
+    def costs(self) -> list[Cost]:
+        """So far, in the order of play, and last for the whole game."""
+        costs = []
+        for phase, (rival, duel) in zip(self._phases, self._duels.items(), strict=True):
+            evidence, faults = duel.evidence, duel.faults
+            failed = faults[rival] + faults[self._bot]
+            costs.append(Cost(phase, 2 * evidence.deals, evidence.estimate(), failed))
+        return costs
+
+    def _count(self) -> None:
+        self.done = sum(duel.done for duel in self._duels.values())
+        self.remaining = sum(duel.remaining for duel in self._duels.values())
+
+
+def _mixed(bot: BotSpec, other: BotSpec, phases: tuple[Phase, ...]) -> BotSpec:
+    phase = phases[-1]
+    return BotSpec(
+        f"{bot.name[: MAX_NAME_LENGTH - len(phase) - 3]} ({phase})",
+        Takeover(bot, other, phases),
+        version=f"{bot.version}+{other.name}@{other.version}",
+        isolate=bot.isolate and other.isolate,
+        cpus=max(bot.cpus or 0, other.cpus or 0) or None,
+        gpus=max(bot.gpus, other.gpus),
+    )
+
+
+def _as_loaded(rival: BotSpec, league: League) -> BotSpec:
+    """A shared seat must play the league's bots as they are after loading, with their kept code."""
+    if not isinstance(shared := rival.source, Takeover):
+        return rival
+    bot, other = league.bot(shared.bot.name), league.bot(shared.other.name)
+    return replace(rival, source=replace(shared, bot=bot, other=other))
