@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_note, seat_rng
 from arena.errors import ArenaError, suggestion
-from arena.loading import botfile, plugins
+from arena.loading import botfile, importing, plugins
 from arena.model.faults import Faulted, describe, is_ours, one_line
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks, File, Object, Plugin, Source
@@ -187,7 +187,10 @@ def _maker(source: Source) -> Callable[..., Bot]:
     match source:
         case File():
             return botfile.bot_class(source)
-        case Plugin(name):
+        case Plugin(name, copies):
+            if copies:
+                importing.kept.of_plugins.update(copies)
+                importing.kept.install()
             return plugins.built_in().get(name) or plugins.find(name).make
         case Object(make):
             return cast(Callable[..., Bot], make)

@@ -4,7 +4,9 @@ import pytest
 
 from arena.errors import InputError
 from arena.loading import botfile
-from arena.model.specs import File
+from arena.loading.versions import versioned
+from arena.model.specs import BotSpec, File
+from support.leagues import write
 
 
 @pytest.fixture
@@ -47,3 +49,17 @@ def test_a_file_may_have_any_name(load, name):
     assert load("import random\nclass A(arena.Bot): v = random.Random", name=name).v
     botfile.leave()
     assert all(sys.modules[module] is before[module] for module in ("random", "arena"))
+
+
+def test_a_module_with_a_standard_name_is_each_bots_own(tmp_path):
+    import resource  # as the arena's own process may have
+
+    bots = []
+    for team in ("a", "b"):
+        code = "import arena, resource\nclass A(arena.Bot): v = resource.TEAM"
+        write(tmp_path / team, {"bot.py": code, "resource.py": f"TEAM = {team!r}"})
+        bots.append(BotSpec(team, File(tmp_path / team / "bot.py")))
+    assert [botfile.bot_class(bot.source).v for bot in bots] == ["a", "b"]
+    botfile.leave()
+    assert sys.modules["resource"] is resource
+    assert versioned(bots[0]).version != versioned(bots[1]).version

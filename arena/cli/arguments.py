@@ -2,19 +2,19 @@
 
 import argparse
 import shlex
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.errors import InputError
 from arena.loading import paths
-from arena.loading.parser import parse_bot, parse_bots
+from arena.loading.parser import Earlier, parse_bot, parse_bots
 from arena.model.endpoint import endpoint as endpoint
 
 if TYPE_CHECKING:
     from arena.model.league import League
-
-bot, bots = parse_bot, parse_bots
+    from arena.model.specs import BotSpec
 
 BOT_HELP = (
     "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
@@ -77,6 +77,39 @@ def optional_league(args: argparse.Namespace) -> "League":
     from arena.model.league import League
 
     return League() if args.league is None else league(args, served=True)
+
+
+def bot(
+    text: str, league: "League | None" = None, *, versioned: bool = True, also: Sequence[str] = ()
+) -> "BotSpec":
+    return parse_bot(text, league, versioned=versioned, also=also, earlier=_earlier(league))
+
+
+def bots(
+    texts: Sequence[str], league: "League | None" = None, *, also: Sequence[str] = ()
+) -> list["BotSpec"]:
+    return parse_bots(texts, league, also=also, earlier=_earlier(league))
+
+
+def _earlier(league: "League | None") -> Earlier | None:
+    if league is None or (path := league.path) is None:
+        return None
+
+    def find(name: str, which: str) -> "BotSpec":
+        from arena.results.versions import Versions
+
+        return Versions(league, path.with_suffix(".db")).bot(name, which)
+
+    return find
+
+
+def say_classes(bots: Iterable["BotSpec"]) -> None:
+    """Name the class that plays, for each file that has several."""
+    from arena.loading.classes import choice_note
+    from arena.terminal.text import plain
+
+    for note in dict.fromkeys(filter(None, map(choice_note, bots))):
+        print(plain(note), file=sys.stderr)
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:

@@ -42,6 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     league = arguments.optional_league(args)
     bot = arguments.bot(args.bot, league, versioned=False)
+    arguments.say_classes([bot])
     output = bytearray()
 
     def keep(name: str, data: bytes) -> None:

@@ -63,6 +63,7 @@ def main(args: argparse.Namespace) -> int:
         raise InputError(f"--elo1 ({args.elo1:g}) must be above --elo0 ({args.elo0:g})")
     folder = Path.cwd()  # loading a bot may change it
     league = _league(args)
+    arguments.say_classes(league.bots)
     named = args.results or _default_path(league)
     path = folder / named
     question = Question(args.elo0, args.elo1, args.alpha, args.beta)
@@ -74,7 +75,7 @@ def main(args: argparse.Namespace) -> int:
         tournament = playing.tournament(args, path, display, stop)
         resumption = Resumption(league, path, make, kind=Kind.DUEL, restart=args.restart)
         results = resumption.begin(tournament)
-        duel, shown = resumption.schedule, None
+        league, duel, shown = resumption.league, resumption.schedule, None
         if duel.remaining:
             display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {named}.")
         for _ in tournament.play(league, duel, results):

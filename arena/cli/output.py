@@ -4,12 +4,11 @@ import argparse
 import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable
 
 from arena.errors import InputError, suggestion
 from arena.standings import export
-from arena.standings.values import Matchup, Standings
+from arena.standings.values import Standings
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -24,8 +23,7 @@ def require_bot(name: str | None, known: Iterable[str]) -> None:
         raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
 
 
-def print_json(standings: Standings, **pairs: Sequence[Matchup]) -> None:
-    more = {name: list(map(asdict, matchups)) for name, matchups in pairs.items()}
+def print_json(standings: Standings, **more: object) -> None:
     print(json.dumps(standings.to_dict() | more, allow_nan=False))
 
 

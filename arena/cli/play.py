@@ -42,6 +42,7 @@ def main(args: argparse.Namespace) -> int:
     league = arguments.optional_league(args)
     texts = args.bots if len(args.bots) > 1 else args.bots + [STAND_IN] * (league.seats - 1)
     bots = arguments.bots(texts, league, also=["human"])
+    arguments.say_classes(bots)
     seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
     game = GameSpec(0, 0, seed, _board(args, league), league.rules, league.clocks, tuple(bots))
     if args.web is not False:

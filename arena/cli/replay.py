@@ -11,6 +11,7 @@ from arena.loading import paths
 from arena.model.league import League
 from arena.model.record import Record
 from arena.results.reader import Results
+from arena.results.versions import Versions
 from arena.terminal.commentary import show_game
 from arena.terminal.folding import say
 from arena.terminal.text import plain
@@ -85,7 +86,8 @@ def _debug(args: argparse.Namespace, record: Record) -> None:
     from arena.terminal.debugging import debug
 
     league = _league(args.league)
-    debug(args.game, record, league, args.debug, args.seat, args.at)
+    versions = Versions(league, arguments.results_path(args), record)
+    debug(args.game, record, league, versions, args.debug, args.seat, args.at)
 
 
 def _league(given: Path) -> League:

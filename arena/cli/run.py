@@ -9,11 +9,11 @@ from pathlib import Path
 
 from arena.cli import arguments, playing, web
 from arena.cli.output import print_json
-from arena.errors import InputError
 from arena.executors.resources import cores
 from arena.loading.paths import shown
 from arena.model.league import MAX_GAMES, League
 from arena.results.values import Progress
+from arena.results.versions import with_kept_versions
 from arena.schedules.league import league_schedule
 from arena.schedules.sittings import SittingSchedule
 from arena.standings.follower import Follower
@@ -50,6 +50,8 @@ def main(args: argparse.Namespace) -> int:
     league, path = arguments.league_and_results(args)
     if args.games_per_bot:
         league = replace(league, games_per_bot=args.games_per_bot)
+    if not args.restart:
+        league = with_kept_versions(league, path)
     if args.dry_run:
         _print_plan(league, path, args)
         return 0
@@ -63,7 +65,12 @@ def _resumption(
     league: League, path: Path, args: argparse.Namespace
 ) -> Resumption[SittingSchedule]:
     return Resumption(
-        league, path, league_schedule, restart=args.restart, replay=args.replay_faults
+        league,
+        path,
+        league_schedule,
+        restart=args.restart,
+        replay=args.replay_faults,
+        dry_run=args.dry_run,
     )
 
 
@@ -101,20 +108,6 @@ def _run(league: League, path: Path, args: argparse.Namespace, stop: Stop) -> No
     display.notice(_opening(schedule.remaining, schedule.done, shown(path)))
     for snapshot in follower.during(tournament.play(league, schedule, results, strict=args.strict)):
         display.update(standings=snapshot.standings, games=snapshot.games)
-    if schedule.plan.missing and args.ray is None:  # a cluster plays a copy
-        for name in _edited(league, args):
-            display.notice(
-                f"Warning: {name} changed during this run, so some of its games may have been "
-                "played by the new code. Run again to rate it as a new version."
-            )
-
-
-def _edited(league: League, args: argparse.Namespace) -> list[str]:
-    try:
-        now = arguments.league(args)
-    except InputError:  # it is in the middle of an edit
-        return []
-    return [b.name for b in league.bots if (new := now.find(b.name)) and new.version != b.version]
 
 
 def _opening(missing: int, done: int, path: Path) -> str:

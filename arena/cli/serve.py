@@ -12,6 +12,7 @@ from arena.loading.paths import shown
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
+from arena.results.versions import with_kept_versions
 from arena.server.certificate import Certificate, examine
 from arena.server.exposure import check_exposure
 from arena.server.startup import Options, serve
@@ -45,6 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     league, path = arguments.league_and_results(args, served=True)
+    if not args.restart:
+        league = with_kept_versions(league, path)
     tokens = Tokens(path)
     check_exposure(
         args.listen, league.server, tokens=tokens.required, waive_tls=args.no_tls, page=args.web

@@ -1,16 +1,21 @@
 """`arena standings`"""
 
 import argparse
+import sys
+from dataclasses import asdict
+from pathlib import Path
 
 from arena.cli import arguments
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
 from arena.errors import InputError
 from arena.standings import export
 from arena.standings.scoreboard import Scoreboard
-from arena.standings.values import Matchup, Row
+from arena.standings.values import Matchup, Row, Standings
+from arena.standings.versions import versions_of
 from arena.terminal import details
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
+from arena.terminal.text import plain
 
 _DETAILS = {
     "head_to_head": "each pair of bots, with the chance that one is the stronger",
@@ -27,7 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     more = parser.add_argument_group("more tables")
     for name, text in _DETAILS.items():
         more.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
-    more.add_argument("--bot", metavar="NAME", help="only this bot; alone, it shows them all")
+    more.add_argument(
+        "--bot", metavar="NAME", help="only this bot; alone, it shows them all, and its versions"
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -42,9 +49,15 @@ def main(args: argparse.Namespace) -> int:
             "head_to_head": scoreboard.matchups(args.bot) if "head_to_head" in asked else [],
             "close": scoreboard.close_matchups(args.bot) if "close" in asked else [],
         }
+        if listing := args.bot and not (args.csv or any(getattr(args, name) for name in _DETAILS)):
+            versions = versions_of(args.bot, scoreboard.results, standings, args.anchor)
+    _say_changed(args.league, standings)
     rows = [row for row in standings.bots if args.bot in (None, row.name)]
     if args.json:
-        print_json(standings, **{name: pairs[name] for name in asked if name in pairs})
+        more = {name: list(map(asdict, pairs[name])) for name in asked if name in pairs}
+        if listing:
+            more["versions"] = [version.to_dict() for version in versions]
+        print_json(standings, **more)
     elif args.csv:
         print_csv(_csv_rows(rows, asked, pairs))
     else:
@@ -57,8 +70,26 @@ def main(args: argparse.Namespace) -> int:
             "by_start": details.by_start(rows),
             "times": details.times(rows),
         }
-        show(StandingsTable(standings), *(tables[name] for name in asked))
+        listed = [details.versions(args.bot, versions)] if listing else []
+        show(StandingsTable(standings), *(tables[name] for name in asked), *listed)
     return 0
+
+
+def _say_changed(path: Path, standings: Standings) -> None:
+    """Point out the bots whose ratings are those of code that the league no longer has."""
+    if path.suffix.lower() != ".toml":
+        return
+    from arena.config.file import load_league
+
+    try:
+        league = load_league(path, served=True)
+    except InputError:  # the results do not depend on it
+        return
+    now = {bot.name: bot.version for bot in league.bots}
+    if changed := [r.name for r in standings.bots if now.get(r.name, r.version) != r.version]:
+        names = ", ".join(changed[:10]) + ", ..." * (len(changed) > 10)
+        said = f"{names} {'have' if changed[1:] else 'has'} changed since these games."
+        print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)
 
 
 def _csv_rows(rows: list[Row], asked: list[str], pairs: dict[str, list[Matchup]]) -> export.Rows:

@@ -9,6 +9,9 @@ from arena.client.calls import Client, read_certificate
 from arena.client.session import play_dialled_in, verdict
 from arena.errors import InputError
 from arena.executors.resources import cores
+from arena.loading import scratch
+from arena.loading.bundles import Store
+from arena.loading.keeping import keep
 from arena.loading.sources import written
 from arena.model.names import clean_name
 from arena.model.specs import Address, BotSpec
@@ -50,9 +53,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    bot = _bot(args)
+    bot, code = _bot(args)
     name = clean_name(bot.name if args.name is None else args.name)
-    entry = pb.Entry(name=name, version=bot.version, max_games=args.games)
+    entry = pb.Entry(name=name, version=bot.version, max_games=args.games, code_digest=code)
     with connecting.client(args.server, args) as client:
         if isinstance(bot.source, Address):
             _submit_address(client, entry, bot.source, args)
@@ -64,14 +67,19 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _bot(args: argparse.Namespace) -> BotSpec:
+def _bot(args: argparse.Namespace) -> tuple[BotSpec, str]:
+    """The bot with a copy of its files, and the digest of its code if a label hides that."""
     if args.version is not None and not (args.version.strip() and args.version.isprintable()):
         raise InputError("--version is a label of visible characters, such as v2")
     league = arguments.optional_league(args) if args.league else None
-    bot = arguments.bot(args.bot, league, versioned=args.version is None, also=["socket"])
+    bot = arguments.bot(args.bot, league, also=["socket"])
     if isinstance(bot.source, Address) and args.name is None and not args.league:
         raise InputError("give the bot a --name, since its address is not shown to others")
-    return replace(bot, version=args.version) if args.version else bot
+    label = args.version or (bot.label and bot.version)
+    if isinstance(bot.source, Address):
+        return replace(bot, version=label or bot.version), ""
+    bot = keep(replace(bot, label=bot.label and ""), Store(scratch.folder()))
+    return (replace(bot, version=label), bot.version) if label else (bot, "")
 
 
 def _submit_address(

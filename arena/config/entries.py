@@ -1,14 +1,16 @@
 """From a league file's `[[bots]]` entries to bots."""
 
+import re
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from arena.config.keys import BotConfig
 from arena.config.problems import Problems
-from arena.config.submissions import submissions
+from arena.config.submissions import folders_or_zips, is_for_folders, submissions
 from arena.errors import InputError
 from arena.loading import parser, paths, patterns, sources
+from arena.loading.classes import choice_note
 from arena.loading.folders import with_sources
 from arena.loading.versions import versioned
 from arena.model.league import MAX_BOTS
@@ -18,11 +20,13 @@ from powergrid.textfile import identifier
 
 _KINDS = ("plugin", "file", "files", "command", "address")
 _LOCAL = _KINDS[:-1]
+_OWN_FILES = '. For each bot to have its own files, match folders, as in files = "teams/*/"'
 _ONLY_FOR = {
     "name": ("plugin", "file", "command", "address"),
     "isolate": ("plugin", "file", "files"),
     "memory": _LOCAL,
     "bundle": _LOCAL,
+    "keep_versions": _LOCAL,
     "cpus": _LOCAL,
     "gpus": _LOCAL,
     "env": ("command",),
@@ -67,6 +71,15 @@ class Entries:
             with self._problems.at(f"{where}, {bot.name!r}" if config.files else where):
                 named = replace(bot, name=self._claim(bot.name))
                 self.bots.append(versioned(with_sources(_configured(named, config, shared))))
+                self.notes += filter(None, [choice_note(named)])
+
+    def check_kept_names(self) -> None:
+        """Refuse a name that an earlier version of another bot would have."""
+        keeping = {name_key(bot.name): bot.name for bot in self.bots if bot.keep_versions}
+        for key, name in self.names.items():
+            if (found := re.fullmatch(r"(.*)@[0-9]+", key)) and found[1] in keeping:
+                fix = f"{keeping[found[1]]} has keep_versions, which needs this name. Rename one"
+                self._problems.add(f"the bot {name!r}", fix)
 
     def _claim(self, written: str) -> str:
         name = clean_name(written)
@@ -83,6 +96,9 @@ class Entries:
             if key in config.model_fields_set and kind not in kinds:
                 fix = f"it goes with {' or '.join(kinds)}, not with {kind}. Remove it"
                 self._problems.add(f"{where}, {key}", fix)
+        if config.keep_versions and not config.bundle:
+            fix = "with bundle = false there is no earlier version to play. Remove one of them"
+            self._problems.add(f"{where}, keep_versions", fix)
         if config.memory is not None and config.isolate is False:
             fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
             self._problems.add(f"{where}, memory", fix)
@@ -92,12 +108,22 @@ class Entries:
         include: set[Path] = set()
         for pattern in config.include:
             with self._problems.at(f"{where}, include"):
-                include.update(patterns.included(pattern, self._folder, self._league))
+                try:
+                    include.update(patterns.included(pattern, self._folder, self._league))
+                except InputError as error:
+                    raise InputError(f"{error}{_OWN_FILES * bool(config.files)}") from error
         return include
 
     def _sources(self, config: BotConfig, kind: str) -> Iterator[BotSpec]:
         """Each bot that an entry stands for, with its name."""
         folder, text = self._folder, getattr(config, kind) or ""
+        if kind == "files" and is_for_folders(text):
+            for path in folders_or_zips(text, folder):
+                try:
+                    yield parser.read("file", str(path), folder)
+                except InputError as error:
+                    self.notes.append(f"{path.name} is left out: {error}.")
+            return
         if kind == "files":
             found, passed_over = submissions(text, folder)
             self.notes += [_left_out(path, text) for path in passed_over]
@@ -140,6 +166,7 @@ def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
         cpus=config.cpus,
         gpus=config.gpus,
         keep_files=config.bundle,
+        keep_versions=config.keep_versions,
     )
 
 

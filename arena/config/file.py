@@ -40,6 +40,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
     entries = Entries(paths.tidy(path), problems)
     for number, entry in enumerate(config.bots, start=1):
         entries.read(number, entry)
+    entries.check_kept_names()
     written = set(map(identifier, table))
     refused = "bot" in written or ("bots" in written and "bots" not in config.model_fields_set)
     if not (config.bots or served or refused):
@@ -59,6 +60,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
         rules=rules,
         clocks=clocks,
         server=server,
+        path=path,
         notes=(*entries.notes, *filter(None, warnings)),
     )
 

@@ -131,6 +131,7 @@ class BotConfig(Config):
     )
     version: Annotated[Text, AfterValidator(_label)] = _field('write a label, such as "v2"', "")
     include: Texts = _field('list paths in quotes, as in ["policy.npz"]', [], max_length=1000)
+    keep_versions: Whole = _count(0, 100, least=0)
     bundle: bool = _field(_FLAG, True)
     isolate: bool | None = _field(_FLAG)
     memory: Annotated[int, BeforeValidator(units.size)] | None = None

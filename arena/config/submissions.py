@@ -33,3 +33,17 @@ def submissions(text: str, folder: Path) -> tuple[list[tuple[str, File]], list[P
         return bots, []
     candidates = matches(parts[: wild[-1] + 1], folder, MAX_FILES)
     return bots, [path for path in candidates if path.is_dir() and path not in homes]
+
+
+def is_for_folders(text: str) -> bool:
+    """Whether a pattern matches whole folders or zip files, and not Python files."""
+    return text.strip().lower().endswith(("/", "\\", ".zip"))
+
+
+def folders_or_zips(text: str, folder: Path) -> list[Path]:
+    zips = text.strip().lower().endswith(".zip")
+    found = matches(paths.typed_path(text).parts, folder, MAX_FILES)
+    found = [path for path in found if path.is_dir() != zips and path.suffix != ".logs"]
+    if not found:
+        raise InputError(f"no {'file' if zips else 'folder'} matches {paths.locate(text, folder)}")
+    return found

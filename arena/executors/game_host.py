@@ -1,13 +1,15 @@
 """Playing games in one process: the bots' own processes, and what they print."""
 
 import functools
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from arena.executors.executor import Report
-from arena.model.faults import describe
+from arena.loading import edits
+from arena.model.faults import Voided, describe
 from arena.model.league import League
 from arena.model.record import Fault, Record
 from arena.model.specs import Address, BotSpec, Connection, GameSpec, Takeover, token_names
@@ -37,12 +39,20 @@ class GameHost:
         return self._pool.seat(bot)
 
     def play(self, game: GameSpec) -> Record:
+        """Raises `Voided` if an edit may have let other code play than the bots' versions."""
         logs = {
             seat: GameLog(functools.partial(self._log, bot.name), game.key, seat)
             for seat, bot in enumerate(game.bots)
             if not isinstance(bot.source, Address | Connection)
         }
-        return play_game(game, [self.seat(bot) for bot in game.bots], logs)
+        kept = [bot for bot in game.bots if bot.kept]
+        before = list(map(edits.place, kept))
+        record = play_game(game, [self.seat(bot) for bot in game.bots], logs)
+        if kept:
+            if list(map(edits.place, kept)) != before:
+                raise Voided(edits.EDITED)
+            _excuse_lost_folders(game, record)
+        return record
 
     def report(self, game: GameSpec) -> Report:
         """Play a game. Any error that is not a bot's fault makes it a lost game."""
@@ -89,3 +99,10 @@ class GameHost:
     def _keep_output(self, name: str, data: bytes) -> None:
         with self._lock:  # the end is kept, which is where a traceback is
             self._output[name] = (self._output.get(name, b"") + data)[-_MAX_OUTPUT_KEPT:]
+
+
+def _excuse_lost_folders(game: GameSpec, record: Record) -> None:
+    for bot, seat in zip(game.bots, record.seats, strict=True):
+        missed = seat.fault and re.search("NotFound|ENOENT|No such file", seat.fault.message)
+        if missed and edits.has_lost_its_folder(bot):
+            raise Voided(f"the folder of {bot.name} is gone, with a file that its include lacks")

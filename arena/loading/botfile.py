@@ -10,39 +10,26 @@ import pkgutil
 import sys
 import threading
 from collections.abc import Iterable
-from importlib import machinery
 from pathlib import Path
 from types import ModuleType
 
 from arena.bot import Bot
 from arena.errors import InputError
+from arena.loading.importing import FolderFinder, Loader, kept
 from arena.loading.reserved import RESERVED
-from arena.model.specs import File
+from arena.model.specs import Copies, File
 
 _lock = threading.RLock()
-_folders: dict[Path, "Folder"] = {}
+_folders: dict[tuple[object, ...], "Folder"] = {}
 _entered: "Folder | None" = None
-
-
-class _Uncached(machinery.SourceFileLoader):
-    """A loader without cached bytecode, which would miss a same-size edit within one second."""
-
-    def path_stats(self, path: str) -> dict[str, float]:
-        raise OSError
-
-
-class _Finder(machinery.FileFinder):
-    """Finds the modules of a bot's folder, but none with a reserved name."""
-
-    def find_spec(self, name: str, target: ModuleType | None = None) -> machinery.ModuleSpec | None:
-        return None if name in RESERVED else super().find_spec(name, target)
 
 
 class Folder:
     """The modules beside a bot's file."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, copies: Copies) -> None:
         self._path = str(path)
+        self._copies = copies
         self._names: set[str] = set()
         self._own: dict[str, ModuleType] = {}
         self._hidden: dict[str, ModuleType] = {}
@@ -51,7 +38,7 @@ class Folder:
     @staticmethod
     def of(file: File) -> "Folder":
         path = file.path.absolute().parent
-        return _folders.setdefault(path, Folder(path))
+        return _folders.setdefault((path, *file.copies.values()), Folder(path, file.copies))
 
     def enter(self) -> None:
         """Make this folder's modules the importable ones, until another is entered."""
@@ -63,9 +50,11 @@ class Folder:
             self._hidden = _take(self._names)
             sys.modules.update(self._own)
             sys.path.insert(0, self._path)
+            kept.of_folder = self._copies
             _entered = self
 
     def _leave(self) -> None:
+        kept.of_folder = {}
         self._own = _take(self._names)
         sys.modules.update(self._hidden)
         if self._path in sys.path:
@@ -76,6 +65,7 @@ class Folder:
         leave()
         folder = Path(self._path)
         modules = {found.name for found in pkgutil.iter_modules([self._path])}
+        modules |= {name for name in self._copies if name.isidentifier()}
         namespaces = {entry.name for entry in folder.iterdir() if entry.is_dir()}
         for name in (
             modules | namespaces.difference(sys.modules, sys.stdlib_module_names)
@@ -83,22 +73,21 @@ class Folder:
             origin = Path(getattr(sys.modules.get(name), "__file__", None) or "")
             if origin.parent not in (folder, folder / name):
                 self._names.add(name)
-        sys.path_importer_cache[self._path] = _Finder(
-            self._path,
-            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-            (_Uncached, machinery.SOURCE_SUFFIXES),
-        )
+        sys.path_importer_cache[self._path] = FolderFinder(self._path)
+        if self._copies:
+            kept.install()
 
     def module(self, path: Path) -> ModuleType:
         """Import a file of this folder: once, or again if it has been edited."""
         with _lock:
-            source = path.read_bytes()
+            copy = dict(self._copies.values()).get(path)
+            source = b"" if copy else path.read_bytes()
             if path not in self._imported or self._imported[path][0] != source:
                 self._scan()
                 name = path.stem if path.stem in self._names else f"_bot_{path.stem}"
                 self._names.add(name)
                 self.enter()
-                self._imported[path] = source, _execute(name, path)
+                self._imported[path] = source, _execute(name, path, copy)
             self.enter()
             return self._imported[path][1]
 
@@ -121,7 +110,7 @@ def split_class(text: str) -> tuple[str, str | None]:
 def bot_class(file: File) -> type[Bot]:
     """The bot in a file. Raises `InputError` if there is not exactly one, or what the file does."""
     path = file.path.absolute()
-    if not path.is_file():
+    if not (file.copies or path.is_file()):
         raise InputError(f"there is no file {path}")
     module = Folder.of(file).module(path)
     bots: dict[str, type[Bot]] = {n: value for n, value in vars(module).items() if _is_bot(value)}
@@ -151,8 +140,8 @@ def _only(module: ModuleType, bots: set[type[Bot]], path: Path) -> type[Bot]:
     return leaves.pop()
 
 
-def _execute(name: str, path: Path) -> ModuleType:
-    loader = _Uncached(name, str(path))
+def _execute(name: str, path: Path, copy: Path | None) -> ModuleType:
+    loader = Loader(name, str(path), copy)
     spec = importlib.util.spec_from_file_location(name, path, loader=loader)
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)

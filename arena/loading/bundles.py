@@ -61,7 +61,7 @@ class Bundle:
 
     @functools.cached_property
     def digest(self) -> str:
-        return hashlib.sha256(self.manifest).hexdigest()
+        return digests.of_bytes(self.manifest)
 
     @property
     def size(self) -> int:
@@ -132,9 +132,15 @@ class Store:
         self.add(bundle, folder)
         return bundle
 
-    def add_file(self, digest: str, data: Iterable[bytes]) -> None:
+    def add_file(self, digest: str, data: Iterable[bytes], *, durable: bool = True) -> None:
         """Raises `Mismatch`, and keeps nothing, unless the data has this digest."""
-        self._write(self.file(digest), data)
+        self._write(self.file(digest), data, durable=durable)
+
+    def touch(self, bundle: Bundle) -> None:
+        """Mark a bundle and its files as used just now."""
+        for path in (self._manifest(bundle.digest), *(self.file(e.digest) for e in bundle.files)):
+            with contextlib.suppress(FileNotFoundError):
+                os.utime(path)
 
     def bundle(self, digest: str) -> Bundle:
         path = self._manifest(digest)
@@ -156,32 +162,35 @@ class Store:
 
     def unpacked(self, digest: str) -> Path:
         """A folder of a bundle's files and nothing else. They are shared, so they are read-only."""
-        folder = self.path / "unpacked" / digest
+        self.unpack(digest, folder := self.path / "unpacked" / digest)
+        return folder
+
+    def unpack(self, digest: str, folder: Path, *, writable: bool = False) -> None:
+        """Make `folder` from a bundle, all at once, unless it is there."""
         if folder.is_dir():
-            return folder
+            return
         bundle, draft = self.bundle(digest), _draft(folder)
         try:
             (draft / bundle.folder).mkdir(parents=True)
             for entry in bundle.files:
-                self.copy(entry, draft / entry.path, entry.mode & 0o555)
+                self.copy(entry, draft / entry.path, entry.mode & (0o755 if writable else 0o555))
             draft.rename(folder)
         except OSError as error:
             if not folder.is_dir():  # or else another process was quicker
-                raise ArenaError(f"cannot unpack a bundle in {self.path}: {error}") from error
+                raise ArenaError(f"cannot unpack a bundle in {folder.parent}: {error}") from error
         finally:
             shutil.rmtree(draft, ignore_errors=True)
-        return folder
 
     def _manifest(self, digest: str) -> Path:
         if not _DIGEST.fullmatch(digest):  # it may come from a results file that was shared
             raise ArenaError(f"{digest[:80]!r} is not the digest of a bundle")
         return self.path / "manifests" / digest
 
-    def _write(self, path: Path, data: Iterable[bytes]) -> None:
+    def _write(self, path: Path, data: Iterable[bytes], *, durable: bool = True) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         draft = _draft(path)
         try:
-            if _write_new(draft, data, durable=True) != path.name:
+            if _write_new(draft, data, durable=durable) != path.name:
                 raise Mismatch("a file changed while it was being copied")
             draft.replace(path)
         finally:

@@ -23,6 +23,10 @@ class Content(NamedTuple):
     executable: bool
 
 
+def of_bytes(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
 def content(path: Path) -> Content:
     status = os.stat(path)  # noqa: PTH116  # this runs for every game
     stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
@@ -32,8 +36,8 @@ def content(path: Path) -> Content:
     with path.open("rb") as file:
         if path.suffix.lower() in SCRIPTS and status.st_size <= _MAX_SCRIPT:
             data = file.read()
-            digest = hashlib.sha256(data).hexdigest()
-            portable = hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
+            digest = of_bytes(data)
+            portable = of_bytes(data.replace(b"\r\n", b"\n"))  # Git changes them between systems
         else:
             digest = portable = hashlib.file_digest(file, "sha256").hexdigest()
         found = Content(stamp, digest, portable, file.tell(), bool(status.st_mode & 0o100))

@@ -1,6 +1,5 @@
 """A bot that is a folder, or a zip file of one. Nothing in it is run in order to read it."""
 
-import ast
 import itertools
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +17,8 @@ from arena.loading import (
     scratch,
     sources,
 )
-from arena.loading.imports import MAX_FILES, Imports, statements
+from arena.loading.classes import bot_classes
+from arena.loading.imports import MAX_FILES, Imports
 from arena.loading.versions import MAX_BYTES
 from arena.model.specs import BotSpec, Command, File, Source
 from powergrid import SetupError
@@ -196,7 +196,7 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
     for _, level in itertools.groupby(sorted(python, key=_depth), _depth):
         scripts = sorted(level)
         named = [path for path in scripts if path.name.lower() == "bot.py"]
-        bots = named or [path for path in scripts if _defines_a_bot(path)]
+        bots = named or [path for path in scripts if bot_classes(path)]
         used = {path for bot in bots for path in Imports(bot.parent).reached_from([bot]) - {bot}}
         bots = [bot for bot in bots if bot not in used] or bots
         if len(bots) == 1:
@@ -217,18 +217,3 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
 
 def _depth(path: Path) -> int:
     return len(path.parts)
-
-
-def _defines_a_bot(path: Path) -> bool:
-    """Whether a class has a method `act`, or a base that comes from the arena or its bots."""
-    nodes = statements(path)
-    ours = {"Bot", "arena", "powergrid_bots"}
-    for node in nodes:
-        if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] in ours:
-            ours.update(alias.asname or alias.name for alias in node.names)
-    for node in nodes:
-        if isinstance(node, ast.ClassDef) and node.bases:
-            bases = {n.id for base in node.bases for n in ast.walk(base) if isinstance(n, ast.Name)}
-            if bases & ours or any(getattr(item, "name", "") == "act" for item in node.body):
-                return True
-    return False

@@ -4,6 +4,7 @@
 states its kind, so it needs only `read`. Each function raises `InputError` with the fix.
 """
 
+import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from arena.bot import Bot
 from arena.errors import InputError
-from arena.loading import paths, plugins, sources
+from arena.loading import digests, paths, plugins, sources
 from arena.loading.botfile import split_class
 from arena.loading.options import split_options
 from arena.model.endpoint import UNIX
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from arena.model.league import League
 
 Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
+Earlier = Callable[[str, str], BotSpec]  # gives `mine@3` or `mine@previous`, from its two parts
+
+_EARLIER = re.compile(r"(.+)@(previous|[0-9]{1,9})", re.IGNORECASE)
 
 
 def kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
@@ -96,14 +100,22 @@ def _folder_or_zip(text: str, folder: Path) -> BotSpec | None:
 
 
 def parse_bot(
-    text: str, league: "League | None" = None, *, versioned: bool = True, also: Sequence[str] = ()
+    text: str,
+    league: "League | None" = None,
+    *,
+    versioned: bool = True,
+    also: Sequence[str] = (),
+    earlier: Earlier | None = None,
 ) -> BotSpec:
     """What a command's BOT names. Finding its version means reading all its code."""
     if league and (listed := league.find(text)):
         return listed
     text, options = _with_options(text, also)
-    bot = (league and league.find(text)) or _unlisted(text, league, also)
+    bot = (league and league.find(text)) or _unlisted(text, league, also, earlier)
     bot = replace(bot, options={**bot.options, **options})
+    if bot.kept:  # its files cannot be read again, and its version stands for them
+        suffix = digests.of_bytes(json.dumps(options, sort_keys=True).encode())[:12]
+        return replace(bot, version=f"{bot.version}+{suffix}") if options else bot
     if not versioned:
         return bot
     from arena.loading import versions  # slow to import
@@ -119,10 +131,19 @@ def _with_options(text: str, also: Sequence[str] = ()) -> tuple[str, dict[str, A
     return split_options(text)
 
 
-def _unlisted(text: str, league: "League | None", also: Sequence[str]) -> BotSpec:
+def _unlisted(
+    text: str, league: "League | None", also: Sequence[str], earlier: Earlier | None
+) -> BotSpec:
+    kind, rest = kind_of(text, also)
     try:
-        bot = _typed(*kind_of(text, also))
+        bot = _typed(kind, rest)
     except InputError as error:
+        if kind in ("file", "plugin") and (found := _EARLIER.fullmatch(text.strip())):
+            if earlier:
+                return earlier(found[1], found[2])
+            raise InputError(
+                f"{text} is an earlier version of a league's bot. Add --league FILE"
+            ) from error
         if league and league.bots and re.fullmatch(r"[^.:/\\]+", text):
             names = ", ".join(listed.name for listed in league.bots[:20])
             raise InputError(f"{error} The league's bots are {names}.") from error
@@ -131,10 +152,14 @@ def _unlisted(text: str, league: "League | None", also: Sequence[str]) -> BotSpe
 
 
 def parse_bots(
-    texts: Sequence[str], league: "League | None" = None, *, also: Sequence[str] = ()
+    texts: Sequence[str],
+    league: "League | None" = None,
+    *,
+    also: Sequence[str] = (),
+    earlier: Earlier | None = None,
 ) -> list[BotSpec]:
     """Several BOT arguments. Different bots get different names: "bot" and "bot-2"."""
-    found = [parse_bot(text, league, also=also) for text in texts]
+    found = [parse_bot(text, league, also=also, earlier=earlier) for text in texts]
     named: list[BotSpec] = []
     for each in found:
         name, number = each.name, 1

@@ -10,7 +10,7 @@ from arena.loading.bundles import SUFFIX
 _LEFT_OUT = (".db", ".db-wal", ".db-shm", ".bak", ".logs", SUFFIX, ".secrets", ".key")
 _LITTER = ("__pycache__", "__MACOSX")
 _SEARCHED = 2**16  # bytes at the start of a file
-_SECRET = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\r?\n[\w+/]{8}|pga_[0-9a-f]{48}")
+_SECRET = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\r?\n[\w+/-]{8}|pga_[0-9a-f]{48}")
 _LEAGUE = re.compile(
     rb"^\s*(\[\[\s*bots\s*]]|\[\s*server\s*]|bots\s*=)", re.MULTILINE | re.IGNORECASE
 )

@@ -55,6 +55,7 @@ class League:
     rules: Rules = field(default_factory=Rules)
     clocks: Clocks = field(default_factory=Clocks)
     server: Server = field(default_factory=Server)
+    path: Path | None = field(default=None, compare=False)  # of its file
     notes: tuple[str, ...] = ()  # sentences about the file that whoever runs it should see
 
     def find(self, name: str) -> BotSpec | None:

@@ -23,7 +23,7 @@ class Clocks:
 NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
 
-# By a module's name, its own path and the path of the kept copy that is run in its place.
+# A module's own path, and the kept copy that is run in its place, by its name if that is known.
 Copies = Mapping[str, tuple[Path, Path]]
 
 
@@ -109,6 +109,7 @@ class Kept:
 
     store: Path
     home: Path  # the bot's folder, whatever is in it by now
+    earlier: bool = False  # than the version in that folder
     newer: tuple[Path, ...] = ()  # files of a later version, which this one must not see
 
 
@@ -131,6 +132,7 @@ class BotSpec:
     )
     folder: Path | None = None  # of a bot that is a whole folder; `include` then lists its files
     keep_files: bool = True  # false for `bundle = false`
+    keep_versions: int = 0
     kept: Kept | None = None
     cwd: Path | None = None  # for its process, in place of the usual one
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from pathlib import Path
 
 from arena.model.faults import Faulted, Voided
@@ -34,11 +35,13 @@ def launch(
         case Command():
             env |= source.env
             argv, folder = (_program(source, env), *source.argv[1:]), source.folder
-        case File(path, class_name):
-            if not path.is_file():
+        case File(path):
+            if not (source.copies or path.is_file()):
                 raise Faulted(FaultKind.STARTUP, f"there is no file {path.absolute()}")
-            source = File(path.absolute(), class_name)
+            env |= source.env
+            source = replace(source, path=path.absolute())
             folder = source.path.parent
+    folder = bot.cwd or folder
     if folder:
         env["PWD"] = str(folder.absolute())
     if listen:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
+from arena.loading import edits
 from arena.model.faults import Voided
 from arena.model.specs import (
     Address,
@@ -75,6 +76,7 @@ class Pool:
 
     def seat(self, bot: BotSpec) -> Seat:
         """A seat for one game. Nothing is loaded, started or dialled before its `start`."""
+        bot = edits.runnable(bot)
         match bot.source:
             case Address() | Connection():
                 from arena.seats.remote import RemoteSeat
@@ -98,6 +100,7 @@ class Pool:
         from arena.seats.child import BorrowedStream
         from arena.seats.stopwatch import Stopwatch
 
+        bot = edits.runnable(bot)
         child = self._take(bot)
         try:
             with contextlib.closing(Stopwatch(lambda: None)) as watch:
@@ -122,6 +125,7 @@ class Pool:
 
     def built(self, bot: BotSpec) -> BotSpec:
         """The bot once its `build` has run, if it has one. That is on nobody's clock."""
+        bot = edits.runnable(bot)
         if not (isinstance(bot.source, Command) and bot.source.build):
             return bot
         from arena.seats.build import Builder

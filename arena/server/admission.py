@@ -45,13 +45,13 @@ class Admission:
         name, version, seats = _read(entry)
         known = f"{name} ({version})" if version else name
         log.info("%s submits %s", owner, known)
-        with self._registry.reserved(owner, name, version):
+        with self._registry.reserved(owner, name, version, _code(entry)):
             try:
                 trial = await _on_a_thread(lambda: self._try(name, version, connection))
             except Refusal as refusal:
                 notices.info("A submission by %s is refused: %s", owner, refusal)
                 raise
-            accepted = self._admit(owner, name, version, connection, seats)
+            accepted = self._admit(owner, name, version, connection, seats, _code(entry))
         accepted.trial.CopyFrom(messages.trial_message(trial, owner))
         notices.info("%s of %s is accepted. %s", known, owner, accepted.outlook)
         return accepted
@@ -59,15 +59,21 @@ class Admission:
     def resume(self, owner: str, entry: pb.Entry, connection: Inbound) -> pb.Accepted:
         name, version, seats = _read(entry)
         with self._registry.lock:
-            if not self._registry.check_return(owner, name, version).online:
+            if not self._registry.check_return(owner, name, version, _code(entry)).online:
                 notices.info("%s is back online.", name)
-            return self._admit(owner, name, version, connection, seats)
+            return self._admit(owner, name, version, connection, seats, _code(entry))
 
     def _admit(
-        self, owner: str, name: str, version: str, connection: Inbound | Outbound, seats: int
+        self,
+        owner: str,
+        name: str,
+        version: str,
+        connection: Inbound | Outbound,
+        seats: int,
+        code: str,
     ) -> pb.Accepted:
         with self._registry.lock:
-            member = self._registry.admit(owner, name, version, connection, seats)
+            member = self._registry.admit(owner, name, version, connection, seats, code)
             games, outlook = member.stored, self._contest.matchmaker.outlook(member)
         self._contest.threads.wake()
         return pb.Accepted(name=name, version=version, owner=owner, games=games, outlook=outlook)
@@ -118,6 +124,12 @@ def hosted_bot(request: pb.SubmitRequest) -> Outbound:
     except (ssl.SSLError, ValueError, TypeError):
         raise InputError("the certificate to trust the bot by is not in PEM form") from None
     return Outbound(address, token or None, ca)
+
+
+def _code(entry: pb.Entry) -> str:
+    if len(entry.code_digest) > MAX_VERSION_LENGTH:
+        raise InputError(f"code_digest has up to {MAX_VERSION_LENGTH} characters")
+    return entry.code_digest
 
 
 def _read(entry: pb.Entry) -> tuple[str, str, int]:

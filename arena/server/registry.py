@@ -37,6 +37,7 @@ class Member(Player):
 
     connection: Inbound | Outbound | None = None
     online: bool = False
+    code: str = ""  # the digest that its client last gave, which a label would hide
     farewell: str = ""  # why it is out of the table, once it is
 
 
@@ -71,6 +72,7 @@ class Registry:
                 member.seats = capacity(member.bot)
                 continue
             member.owner, member.seats = bot.owner, bot.details.get("max_games", USUAL_SEATS)
+            member.code = bot.details.get("code", "")
             if bot.address:
                 token, ca = tokens.bot_token(bot.name), bot.details.get("ca", "")
                 member.connection = Outbound(read_target(bot.address), token, ca)
@@ -104,11 +106,12 @@ class Registry:
             notices.error("The tokens stay as they were: %s", error)
 
     @contextmanager
-    def reserved(self, owner: str, name: str, version: str) -> Iterator[None]:
+    def reserved(self, owner: str, name: str, version: str, code: str = "") -> Iterator[None]:
         """Hold a name during a trial, or refuse a submission that breaks a rule."""
         with self.lock:
             self._check_name(owner, name)
             self._check_deadline(name, version)
+            self._check_code(name, code)
             self._check_room(owner, name, version)
             self._count_trial(owner)
             self._on_trial[name_key(name)] = owner
@@ -118,7 +121,7 @@ class Registry:
             with self.lock:
                 del self._on_trial[name_key(name)]
 
-    def check_return(self, owner: str, name: str, version: str) -> Member:
+    def check_return(self, owner: str, name: str, version: str, code: str = "") -> Member:
         """Refuse a bot that dials in again, unless it is still the one in the table."""
         if (name, version) not in self._versions:
             raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {name}")
@@ -127,10 +130,17 @@ class Registry:
         if member is None or member.bot.version != version:
             fate = "replaced by another version" if member else "withdrawn"
             raise Refusal(StatusCode.FAILED_PRECONDITION, f"{name} was {fate} while it was away")
+        self._check_code(name, code)
         return member
 
     def admit(
-        self, owner: str, name: str, version: str, connection: Inbound | Outbound, seats: int
+        self,
+        owner: str,
+        name: str,
+        version: str,
+        connection: Inbound | Outbound,
+        seats: int,
+        code: str = "",
     ) -> Member:
         """Put a bot in the table, in place of any other version. It is stored when this returns."""
         address, token, details = None, None, dict[str, Any](max_games=seats)
@@ -139,8 +149,12 @@ class Registry:
             details["ca"] = connection.ca
         with self._storing(name):
             self.tokens.keep_bot_token(name, token)
+            if self._rules.closed and name in self.current:
+                code = self.current[name].code or code
+            details["code"] = code
             self._results.enter(name, version, owner=owner, address=address, details=details)
             member = self.player(name, version)
+            member.code = code
             if (old := self.current.get(name)) and old is not member:
                 self._retire(old, f"{name} has been replaced by another version.")
             if member.connection:
@@ -207,6 +221,15 @@ class Registry:
                 StatusCode.FAILED_PRECONDITION,
                 f"submissions closed at {closes.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
                 + (f". {back}" if member else ""),
+            )
+
+    def _check_code(self, name: str, code: str) -> None:
+        member = self.current.get(name)
+        if self._rules.closed and member and member.code and code and code != member.code:
+            raise Refusal(
+                StatusCode.FAILED_PRECONDITION,
+                f"submissions have closed, and this is not the code that {name} had then. "
+                "Only that code may come back, whatever its label",
             )
 
     def _check_room(self, owner: str, name: str, version: str) -> None:

@@ -31,6 +31,7 @@ from arena.server.tokens import Tokens
 from arena.terminal.live import LiveDisplay
 from arena.tournament.loop import Tournament
 from arena.tournament.stopping import Stop
+from arena.tournament.versions import kept
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
 
 SERVICE = "arena.v1.ArenaService"
@@ -75,6 +76,7 @@ def serve(
     allowances(league.server.allow)
     portal = enter(start_blocking_portal())
     server, where = enter(portal.wrap_async_context_manager(_bound(league, options.listen)))
+    league = kept(league, path)
     count = options.workers or (None if options.cluster else 1)
     workers = choose_executor(count, options.cluster, logs, notices.info)
     threads = Threads(league, logs, None if isinstance(workers, Inline) else workers)

@@ -4,6 +4,7 @@ import contextlib
 import faulthandler
 import os
 import pdb
+import shlex
 import sys
 from collections.abc import Collection, Iterator
 from types import TracebackType
@@ -12,6 +13,7 @@ from rich.text import Text
 
 from arena import driver
 from arena.errors import ArenaError, InputError
+from arena.loading import edits
 from arena.loading.parser import parse_bot
 from arena.model.faults import summary
 from arena.model.league import League
@@ -20,6 +22,7 @@ from arena.model.record import FaultKind, Record, Turn
 from arena.model.specs import BotSpec, Caller, Clocks, GameSpec, PythonSource
 from arena.narration import Scene, scenes, seat_names
 from arena.referee.game import BotFailed, Referee, is_forced
+from arena.results.versions import Versions
 from arena.seats.inprocess import ForegroundSeat
 from arena.terminal.commentary import show_position
 from arena.terminal.folding import say
@@ -29,20 +32,28 @@ from powergrid import Move, Result, View
 
 
 def debug(
-    game: int, record: Record, league: League, text: str, seat: int | None, at: int | None
+    game: int,
+    record: Record,
+    league: League,
+    versions: Versions,
+    text: str,
+    seat: int | None,
+    at: int | None,
 ) -> None:
     """Give the bot that `text` names a seat's views and seed, until its fault or move number `at`.
 
     The game follows the stored moves, whatever the bot answers. If the bot fails, this raises
     `ArenaError`, after a post-mortem if there is a terminal to hold one in.
     """
-    bot = _bot(text, league, record)
+    bot = _bot(text, league, versions, record)
     seat = _seat(record, bot, seat)
     stored = record.seats[seat]
     _say(f"Game {game}: {bot.name} takes seat {seat}.")
     _say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
     if stored.version != bot.version:
-        _say("Its code, its files or its options are not those that played this game.")
+        then = versions.name_of(stored.bot, stored.version)
+        hint = f" --debug {shlex.quote(then)} runs those." if then else ""
+        _say(f"Its code, its files or its options are not those that played this game.{hint}")
     choices = [n for n, scene in enumerate(scenes(record), 1) if _is_choice(scene, seat)]
     if at is not None and at not in choices:
         nearest = min(choices, key=lambda number: abs(number - at), default=None)
@@ -56,9 +67,11 @@ def debug(
         raise ArenaError(summary(bot.name, failed.fault)) from failed
 
 
-def _bot(text: str, league: League, record: Record) -> BotSpec:
-    bot = parse_bot(text, league)
-    if not league.find(text):  # a listed bot, named by its file, still has its options
+def _bot(text: str, league: League, versions: Versions, record: Record) -> BotSpec:
+    bot = parse_bot(text, league, earlier=versions.bot)
+    if not (
+        league.find(text) or bot.kept or bot.options
+    ):  # a listed bot, named by its file, still has its options
         seated = {seat.bot for seat in record.seats}
         same = [each for each in league.bots if each.source == bot.source and each.name in seated]
         bot = same[0] if len(same) == 1 else bot
@@ -97,7 +110,7 @@ class _Rerun:
         self._fault = fault = record.seats[seat].fault
         self._stop = at or (fault.move + 1 if fault and fault.phase else None)
         self._asked_to_stop = at is not None
-        self._seat = _Stoppable(bot)
+        self._seat = _Stoppable(edits.runnable(bot))
         self._decisions = self._differences = 0
         seats = [self._seat if index == seat else None for index in range(len(record.seats))]
         bots = [

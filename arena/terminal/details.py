@@ -1,12 +1,14 @@
 """The tables that `arena standings` adds on request."""
 
+import time
 from collections.abc import Iterable, Mapping, Sequence
 
 from rich.text import Text
 
 from arena.standings.values import Matchup, Row, Split, Times
+from arena.standings.versions import Version
 from arena.terminal.screen import Cell, Lines, grid, shorten
-from arena.terminal.table import margin
+from arena.terminal.table import margin, rating
 from arena.terminal.text import duration, percent
 
 _MAX_NAME = 18
@@ -26,6 +28,26 @@ def close_neighbours(matchups: Sequence[Matchup]) -> Lines:
     if not matchups:
         return _section(title, [Text("None.")])
     return _section(title, _matchups(matchups), "Four times the games halve a margin.")
+
+
+def versions(name: str, found: Sequence[Version]) -> Lines:
+    def cells(version: Version) -> list[Cell]:
+        bot, row = version.bot, version.row
+        return [
+            f"{shorten(name, _MAX_NAME)}@{version.number}",
+            shorten(bot.version, 16),
+            time.strftime("%Y-%m-%d %H:%M", time.localtime(bot.arrived)) if bot.arrived else "",
+            f"{row.games:,}" if row else "",
+            *(rating(row) if row else ("", "")),
+            "now" if bot.current and bot.counts else "",
+        ]
+
+    header = ["Bot", "Version", "Arrived", "Games", "Elo", "±", ""]
+    return _section(
+        "Versions",
+        grid("<<<>>><", header, list(map(cells, found))),
+        "An earlier version has its last rating, among the bots that it met.",
+    )
 
 
 def by_board(rows: Sequence[Row]) -> Lines:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from arena.errors import ArenaError
 from arena.executors.executor import REPORT_EVERY, Executor, Report
+from arena.loading.edits import EDITED
 from arena.model.league import League
 from arena.model.record import Record
 from arena.results.writer import Writer
@@ -17,6 +18,7 @@ from arena.tournament.backlog import Backlog
 from arena.tournament.fault_lines import FaultLines, listed
 from arena.tournament.status import Screen, Status
 from arena.tournament.stopping import Stop
+from arena.tournament.versions import EditLines
 
 _LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop to come in
 
@@ -72,9 +74,11 @@ class Tournament:
             self.status.update(self._executor.waiting if playing else "", schedule.done, total)
             if playing:
                 self.status.check()
+                self._edits = EditLines(league, endless=schedule.endless)
                 with self.stop.interruptible():
                     self._executor.start(league, sys.maxsize if schedule.endless else total)
                 yield from self._play(schedule, backlog, results, strict)
+                self._say_edited(now=True)
         self.status.check()
         if self.stop.asked and (schedule.remaining or schedule.endless):
             raise KeyboardInterrupt
@@ -106,6 +110,7 @@ class Tournament:
                 self.status.notice(sentence)
             if faulted and strict:
                 raise ArenaError("--strict stops at the first fault.")
+            self._say_edited(now=any(report.lost for report in reports))
             self._replay_lost(reports, backlog)
             self._show_progress(schedule, backlog)
             yield records
@@ -152,10 +157,14 @@ class Tournament:
                 reasons = [backlog.lose(key, cause) for key, cause in report.lost.items()]
                 for reason in filter(None, reasons):
                     self.status.notice(f"Giving up for now: {reason}")
-                if count := reasons.count(None):
+                if (count := reasons.count(None)) and set(report.lost.values()) != {EDITED}:
                     games = "A game is" if count == 1 else f"{count} games are"
                     cause = next(iter(report.lost.values()))
                     self.status.notice(f"{games} played again, and no bot is blamed: {cause}.")
+
+    def _say_edited(self, *, now: bool) -> None:
+        for line in self._edits.new(now=now):
+            self.status.notice(line)
 
     def _show_progress(self, schedule: Schedule, backlog: Backlog) -> None:
         idle = schedule.waiting

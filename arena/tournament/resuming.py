@@ -13,13 +13,15 @@ from arena.results.writer import Writer
 from arena.schedules.league import field_digest
 from arena.schedules.schedule import Schedule, Stored
 from arena.tournament.loop import Tournament
+from arena.tournament.versions import kept
 
 S = TypeVar("S", bound=Schedule)
 
 
 class Resumption(Generic[S]):
-    """`schedule` is what a run would play. Until `begin`, no file is created or changed.
+    """`schedule` is what a run would play. Until `begin`, the results file is not touched.
 
+    The bots' files are kept at once, unless this is a `dry_run`, so play its own `league`.
     `replay` names the bots whose faulted games are to be played again.
     """
 
@@ -32,8 +34,9 @@ class Resumption(Generic[S]):
         kind: Kind = Kind.LEAGUE,
         restart: bool = False,
         replay: Sequence[str] = (),
+        dry_run: bool = False,
     ) -> None:
-        self.league = league
+        self.league = league = league if dry_run else kept(league, path)
         self._path, self._make, self._kind, self._restart = path, make, kind, restart
         self._replay = {(bot.name, bot.version) for bot in map(league.bot, replay)}
         self._basis: object = None

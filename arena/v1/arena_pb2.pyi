@@ -52,6 +52,7 @@ class Entry(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     MAX_GAMES_FIELD_NUMBER: _builtins.int
+    CODE_DIGEST_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """Up to 64 characters of any script, and no control characters. It belongs to the first owner
     who enters it, and so do all that differ from it only by case, spacing or Unicode form.
@@ -64,16 +65,21 @@ class Entry(_message.Message):
     """The most seats that the bot plays at once, from 1 to 16; 0 means 4. That is as many games,
     except where there are so few bots that copies of it have to fill a table.
     """
+    code_digest: _builtins.str
+    """Optional, for a version that is only a label: up to 64 characters that change with the code.
+    After the deadline, a bot that comes back with another digest is refused.
+    """
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         version: _builtins.str = ...,
         max_games: _builtins.int = ...,
+        code_digest: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_games", b"max_games", "name", b"name", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code_digest", b"code_digest", "max_games", b"max_games", "name", b"name", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -2,19 +2,26 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from arena.config.file import load_league
+from arena.executors.ray.executors import Cluster
 from arena.executors.ray.launch import loopback_cluster
 from arena.results.reader import Results
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
+from arena.tournament.absences import Absences
+from arena.tournament.backlog import Backlog
+from arena.tournament.versions import kept
 from support import runs
-from support.cli import ROOT, arena
+from support.cli import ROOT, arena, wait_until
+from support.leagues import load, write
 
 PLUGIN = """
 import arena, powergrid_bots
@@ -63,6 +70,36 @@ def test_nodes_come_and_go(cluster, tmp_path):
     assert "raylet" not in run.output
     log = (tmp_path / "league.logs/puppet.log").read_text()
     assert not Path(re.search("a game begins in (.*)", log)[1]).is_relative_to(tmp_path)
+
+
+READER = """
+from pathlib import Path
+from powergrid_bots import Greedy
+
+class Reader(Greedy):
+    def load(self):
+        print("it has", Path("w.txt").read_text())
+"""
+
+
+def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path):
+    cluster.add_node()
+    folder = tmp_path / "venv"  # Ray's own upload would drop this, and what .gitignore lists
+    for name in ("early", "late"):
+        write(folder / name, {"bot.py": READER, "w.txt": f"{name} weights", ".gitignore": "*.txt"})
+    bots = "bots = [{ file = 'early/bot.py' }, { file = 'late' }]"
+    text = f"seats = 2\nrules.max_rounds = 1\nclock.move = 60\n{bots}"
+    whole = kept(load(folder, text), folder / "league.db")
+    backlog = Backlog(league_schedule(whole, Stored(1)), lambda key: False, Absences(60))
+    with closing(Cluster(cluster.address, print, 1, tmp_path / "logs")) as executor:
+        assert executor.load(whole.without(["late"])) == {}
+        executor.start(whole.without(["late"]), 1)
+        shutil.rmtree(folder / "late")
+        report = wait_until(lambda: [r for r in executor.play(backlog) if r.keys()], 120)[0]  # noqa: SIM118
+    assert not report.lost
+    assert [seat.fault for seat in report.records[0].seats] == [None, None]
+    for name in ("early", "late"):
+        assert f"it has {name} weights" in (tmp_path / f"logs/{name}.log").read_text()
 
 
 def test_what_a_node_lacks_is_named(cluster, tmp_path):

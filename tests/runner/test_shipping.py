@@ -1,54 +1,86 @@
+"""What reaches a node. The calls are made here, in place of Ray; test_cluster.py has real nodes."""
+
 import os
 
 import pytest
 
 from arena.errors import InputError
-from arena.executors.ray import shipping
+from arena.executors.ray import node_files, shipping
+from arena.loading.bundles import Store
+from arena.loading.keeping import keep
 from arena.model.specs import Address, BotSpec, Command, File
+
+SECRETS = {
+    "bot/key.pem": "-----BEGIN EC " + "PRIVATE KEY-----\nAAAAAAAAAAAA\n",
+    "bot/out.csv": "owner,token\nann,pga_" + "0" * 48,
+}
 
 
 @pytest.fixture
-def home(tmp_path):
+def home(tmp_path, monkeypatch):
     names = """bot/bot.py bot/data/w.npz weights.bin ca.pem stranger.txt bot/.env bot/league.db
-        bot/league.secrets bot/tls.key bot/league.logs/a.log bot/env/pyvenv.cfg bot/.git/HEAD"""
-    for name in names.split():
+        bot/league.secrets bot/tls.key bot/league.logs/a.log bot/env/pyvenv.cfg bot/.git/HEAD
+        bot/league.bundles/files/old"""
+    for name in [*names.split(), *SECRETS]:
         (path := tmp_path / "home" / name).parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(name)
-    (tmp_path / "parcel").mkdir()
+        path.write_text(SECRETS.get(name, name))
+    monkeypatch.setenv("RAY_TMPDIR", str(tmp_path))
     return tmp_path / "home"
 
 
-def sent(bot, home):
-    parcel = home.parent / "parcel"
-    shipping.pack([bot], parcel)
-    contents = {path.read_text() for path in parcel.rglob("*") if path.is_file()} - {""}
-    return shipping.unpacked(bot, parcel), contents
+def send(bot, home, root="node"):
+    """Returns the bot as the node has it, and the contents of the files that were sent."""
+    bot = keep(bot, Store(home.parent / "store"))
+    shipper, contents = shipping.Shipper([bot], home.parent / "snapshot"), []
+
+    def call(function, *arguments):
+        if function is node_files.receive:
+            contents.extend(data.decode() for _, data in arguments[1] if data)
+        return function(*arguments)
+
+    steps, answer = shipper.send("node", [bot], call), None
+    with pytest.raises(StopIteration):  # noqa: PT012
+        while True:
+            answer = steps.send(answer)
+    cache = node_files.lay_out(shipper.surroundings.digest, home.parent / root)
+    return node_files.on_this_node(bot, home.parent / root, cache), sorted(contents)
 
 
 def test_a_folder_goes_without_results_secrets_and_environments(home):
     (home / "bot/loop").symlink_to(home / "bot")
-    bot = BotSpec("a", File(home / "bot/bot.py"), include=(home / "weights.bin",))
-    there, contents = sent(bot, home)
-    assert contents == {"bot/bot.py", "bot/data/w.npz", "weights.bin"}
+    include = home / "weights.bin", home / "bot/key.pem"
+    there, contents = send(BotSpec("a", File(home / "bot/bot.py"), include=include), home)
+    assert contents == ["bot/bot.py", "bot/data/w.npz", "weights.bin"]
     assert not there.source.path.is_relative_to(home)
     assert (there.source.path.parent / "../weights.bin").read_text() == "weights.bin"
+
+
+def test_a_node_is_sent_only_what_it_lacks_and_large_files_in_parts(home, monkeypatch):
+    monkeypatch.setattr(shipping, "_PARCEL", 4)
+    bot = BotSpec("a", File(home / "bot/bot.py"))
+    send(bot, home)
+    (home / "bot/bot.py").write_text("edited")
+    there, contents = send(bot, home, "next run")
+    assert contents == ["ed", "edit"]
+    assert there.source.path.read_text() == "edited"
+    assert (there.source.path.parent / "data/w.npz").read_text() == "bot/data/w.npz"
 
 
 def test_a_command_keeps_its_program_executable_and_other_paths_alone(home):
     (home / "bot/bot.py").chmod(0o755)
     command = Command((str(home / "bot/bot.py"), "/opt/model", "-v"), home / "bot")
-    there, _ = sent(BotSpec("a", command), home)
+    there, _ = send(BotSpec("a", command), home)
     assert there.source.argv == (str(there.source.folder / "bot.py"), "/opt/model", "-v")
     assert os.access(there.source.argv[0], os.X_OK)
 
 
 def test_an_address_takes_only_its_certificate(home):
-    there, contents = sent(BotSpec("a", Address("127.0.0.1:1", True, home / "ca.pem")), home)
-    assert contents == {there.source.ca.read_text()} == {"ca.pem"}
+    there, contents = send(BotSpec("a", Address("127.0.0.1:1", True, home / "ca.pem")), home)
+    assert contents == [there.source.ca.read_text()] == ["ca.pem"]
 
 
 def test_too_much_is_refused_before_it_is_copied(home):
     with (home / "bot/huge").open("wb") as file:
         file.truncate(shipping.MAX_BYTES + 1)
-    with pytest.raises(InputError, match="450 MB"):
-        sent(BotSpec("a", File(home / "bot/bot.py")), home)
+    with pytest.raises(InputError, match=r"450 MB.*huge"):
+        send(BotSpec("a", File(home / "bot/bot.py")), home)

@@ -15,9 +15,11 @@ from arena.executors.executor import Games, Report
 from arena.executors.game_host import GameHost
 from arena.executors.ray.batches import BatchSize
 from arena.executors.ray.node_check import MAX_FAILURES, Node, error_line
+from arena.executors.ray.shipping import Shipper, Transfer
 from arena.executors.ray.worker import THREADS, Worker
 from arena.executors.resources import Resources, needs, workers_for
 from arena.model.league import League
+from arena.model.specs import GameSpec
 
 _CLOSING_SECONDS = 2
 
@@ -30,6 +32,7 @@ class _Actor:
     reply: Any  # to the call that is out, if there is one
     ready: bool = False
     warm: Sequence[str] = ()
+    transfer: Transfer | None = None  # of bundles that its next games need
     held: set[int] = field(default_factory=set)
     batch: BatchSize = field(default_factory=BatchSize)
 
@@ -37,9 +40,16 @@ class _Actor:
 class ActorPool:
     """The workers on Ray. Ray restarts and retries nothing: the loop plays lost games again."""
 
-    def __init__(self, league: League, make_host: Callable[[], GameHost], most: int) -> None:
+    def __init__(
+        self,
+        league: League,
+        make_host: Callable[[], GameHost],
+        most: int,
+        shipper: Shipper | None = None,
+    ) -> None:
         self.given_up: dict[Node, str] = {}  # where workers do not start, and why
         self._league, self._make_host, self._most = league, make_host, most
+        self._shipper = shipper
         self._largest = needs(league.bots)
         # The second thread lets `close` in while `exchange` waits for a game.
         self._actor: Any = ray.remote(max_restarts=0, max_concurrency=2)(Worker)  # type: ignore[call-overload]
@@ -84,7 +94,11 @@ class ActorPool:
             wanted = worker.batch.wanted(waiting.remaining, workers) - len(worker.held)
             games = waiting.take(wanted, worker.held, worker.size.covers, worker.warm)
             worker.held.update(game.key for game in games)
-            if worker.held:
+            bots = (bot for game in games for bot in game.bots)
+            if self._shipper and not self._shipper.has_sent(worker.node, bots):
+                worker.transfer = _send_first(self._shipper, worker, games)
+                worker.reply = next(worker.transfer)
+            elif worker.held:
                 worker.reply = worker.actor.exchange.remote(pickle.dumps(games), waiting.closed)
 
     def collect(self, seconds: float) -> list[Report]:
@@ -111,7 +125,7 @@ class ActorPool:
     def _read(self, worker: _Actor) -> Report | None:
         reply, worker.reply = worker.reply, None
         try:
-            report: Report = pickle.loads(ray.get(reply))
+            answer = ray.get(reply)
         except RayError as error:
             if not worker.ready:
                 self._false_starts[worker.node] += 1
@@ -120,6 +134,13 @@ class ActorPool:
             fate = "ran out of memory" if isinstance(error, OutOfMemoryError) else "died"
             self._remove(worker, f"its worker {fate}")
             return None
+        if worker.transfer:
+            try:
+                worker.reply = worker.transfer.send(answer)
+            except StopIteration as done:
+                worker.transfer, worker.reply = None, done.value
+            return None
+        report: Report = pickle.loads(answer)
         if not worker.ready:
             worker.ready = True
             del self._false_starts[worker.node]
@@ -132,3 +153,10 @@ class ActorPool:
         self._actors.remove(worker)
         ray.kill(worker.actor)  # it may only be out of reach, and must not play on
         self._lost.append(Report(lost=dict.fromkeys(worker.held, cause)))
+
+
+def _send_first(shipper: Shipper, worker: _Actor, games: list[GameSpec]) -> Transfer:
+    """Send the bundles of bots that have come since the start, and then their games."""
+    bots = [bot for game in games for bot in game.bots]
+    yield from shipper.send(worker.node, bots, worker.actor.call.remote)
+    return worker.actor.exchange.remote(pickle.dumps(games), False)

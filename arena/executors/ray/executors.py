@@ -1,6 +1,7 @@
 """Workers on Ray: on one that the run starts for itself, or on the user's cluster."""
 
 import math
+import secrets
 import sys
 import time
 from abc import abstractmethod
@@ -14,7 +15,8 @@ from typing import TYPE_CHECKING
 from arena.errors import ArenaError
 from arena.executors.executor import REPORT_EVERY, Executor, Games, Report
 from arena.executors.game_host import GameHost
-from arena.executors.ray import launch, shipping, sweeper
+from arena.executors.ray import launch, sweeper
+from arena.executors.ray.shipping import Shipper
 from arena.executors.resources import cores, needs
 from arena.model.league import League
 from arena.model.record import Fault
@@ -38,12 +40,16 @@ class _OnRay(Executor):
         assert self._actors
         if not games.closed and time.monotonic() >= self._nodes_due:
             self._actors.fill(self._usable_nodes(self._actors))
-            self._nodes_due = time.monotonic() + _NODES_EVERY
+            self._nodes_due = time.monotonic() + self._pause
         self._actors.deal(games)
         return self._actors.collect(0 if games.drawing and self._actors.has_idle_worker else wait)
 
     def close(self) -> None:
         self._cleanup.close()
+
+    @property
+    def _pause(self) -> float:
+        return _NODES_EVERY
 
     @abstractmethod
     def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
@@ -116,17 +122,24 @@ class Cluster(_OnRay):
             return "waiting for the cluster to start a worker"
         return f"waiting for a node with {self._largest}"
 
+    @property
+    def _pause(self) -> float:
+        return REPORT_EVERY if self._check.pending else _NODES_EVERY  # a look sends one parcel
+
     def load(self, league: League) -> dict[str, Fault]:
-        with sweeper.swept_folder() as upload:
-            shipping.pack(league.bots, Path(upload))
-            self._cleanup.enter_context(launch.existing_ray(self._address, Path(upload)))
+        folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
+        self._shipper = Shipper(league.bots, folder / "surroundings")
+        # Ray makes one working folder on each node for each content, so this run gets its own.
+        (upload := folder / "upload").mkdir()
+        (upload / "run").write_text(secrets.token_hex())
+        self._cleanup.enter_context(launch.existing_ray(self._address, upload))
         from arena.executors.ray.node_check import NodeCheck, alive
 
         _check_room(league, alive(), "any node of the cluster")
-        self._check = check = NodeCheck(league, self._log_folder)
+        self._check = check = NodeCheck(league, self._log_folder, self._shipper)
         check.follow(alive())
         while check.pending and not self._aborted:
-            time.sleep(REPORT_EVERY)
+            check.wait(REPORT_EVERY)
             check.follow(alive())
         findings = check.findings.items()
         if troubles := [f"\n  {node.name}: {it.trouble}" for node, it in findings if it.trouble]:
@@ -148,7 +161,7 @@ class Cluster(_OnRay):
         self._largest = needs(league.bots)
         self._in_use = list(self._check.findings)
         most = min(self._workers or sys.maxsize, games)
-        self._actors = ActorPool(league, host_on_a_node(league), most)
+        self._actors = ActorPool(league, host_on_a_node(league, self._shipper), most, self._shipper)
         self._cleanup.callback(self._actors.close)
 
     def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:

@@ -14,6 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from arena.executors.game_host import GameHost
 from arena.executors.ray import node_setup
+from arena.executors.ray.shipping import Shipper, Transfer
 from arena.executors.resources import Resources, needs, workers_for
 from arena.model.league import League
 from arena.model.record import Fault
@@ -60,35 +61,40 @@ def alive() -> list[Node]:
     ]
 
 
-def host_on_a_node(league: League) -> Callable[[], GameHost]:
-    return partial(node_setup.NodeHost, league, _tokens(league))
+def host_on_a_node(league: League, shipper: Shipper) -> Callable[[], GameHost]:
+    return partial(node_setup.NodeHost, league, _tokens(league), shipper.surroundings.digest)
 
 
 class NodeCheck:
     """Tries each node of a cluster before it gets a game, so no bot pays for what a node lacks."""
 
-    def __init__(self, league: League, logs: LogFolder) -> None:
+    def __init__(self, league: League, logs: LogFolder, shipper: Shipper) -> None:
         self.findings: dict[Node, Finding] = {}
-        self.pending: dict[Node, Any] = {}
-        self._league, self._logs = league, logs
+        self.pending: dict[Node, tuple[Transfer, Any]] = {}  # with the call that is out
+        self._league, self._logs, self._shipper = league, logs, shipper
         self._release, self._plugins = node_setup.release(), node_setup.plugin_versions(league)
-        self._task: Any = ray.remote(_inspection())
+        self._task: Any = ray.remote(_checked_call())
         self._failures: Counter[Node] = Counter()
 
     def follow(self, nodes: list[Node]) -> dict[Node, Finding]:
         """Begin on the nodes that are new, and return the findings that have come in."""
         news = {}
-        for node, reply in list(self.pending.items()):
+        for node, (steps, reply) in list(self.pending.items()):
             if node not in nodes:
                 del self.pending[node]
             elif ray.wait([reply], timeout=0)[0]:
                 del self.pending[node]
-                if finding := self._read(node, reply):
+                if finding := self._read(node, steps, reply):
                     news[node] = self.findings[node] = finding
         for node in nodes:
             if node not in self.findings and node not in self.pending:
-                self._begin(node)
+                steps = self._steps(node)
+                self.pending[node] = steps, next(steps)
         return news
+
+    def wait(self, seconds: float) -> None:
+        """Until there may be something for `follow` to do."""
+        ray.wait([reply for _, reply in self.pending.values()], timeout=seconds)
 
     def narrow(self, league: League) -> None:
         """Go on with a league that has left some bots out."""
@@ -97,24 +103,34 @@ class NodeCheck:
             faults = {name: fault for name, fault in finding.faults.items() if league.find(name)}
             self.findings[node] = replace(finding, faults=faults)
 
-    def _begin(self, node: Node) -> None:
+    def _steps(self, node: Node) -> Transfer:
+        """Send the bots' files, and then load the bots."""
         size = (workers_for(self._league, node.room) or [Resources(0, 0)])[0]
         bots = tuple(bot for bot in self._league.bots if size.covers(needs([bot])))
         league = replace(self._league, bots=bots)
-        packed = pickle.dumps((league, _tokens(league), self._plugins, int(node.room.cpus)))
         # It reserves no core, so a node that other jobs are using answers too.
         task = self._task.options(**node.placement(Resources(0, size.gpus)), max_retries=0)
-        self.pending[node] = task.remote(self._release, packed)
 
-    def _read(self, node: Node, reply: Any) -> Finding | None:
+        def call(*function_and_arguments: object) -> Any:
+            return task.remote(self._release, pickle.dumps(function_and_arguments))
+
+        yield from self._shipper.send(node, bots, call)
+        files, cpus = self._shipper.surroundings.digest, int(node.room.cpus)
+        return (yield call(node_setup.inspect, league, _tokens(league), files, self._plugins, cpus))
+
+    def _read(self, node: Node, steps: Transfer, reply: Any) -> Finding | None:
         try:
-            answer = ray.get(reply)
+            if isinstance(answer := ray.get(reply), str):
+                return Finding(answer)
+            self.pending[node] = steps, steps.send(answer)
         except RayError as error:
             self._failures[node] += 1
             return Finding(error_line(error)) if self._failures[node] >= MAX_FAILURES else None
-        if isinstance(answer, str):
-            return Finding(answer)
-        faults, output = answer
+        except StopIteration as done:
+            return self._finding(*done.value)
+        return None
+
+    def _finding(self, faults: dict[str, Fault], output: dict[str, bytes]) -> Finding:
         for name, data in output.items():
             self._logs.append(name, data)
         return Finding(faults=faults)
@@ -132,10 +148,10 @@ def _tokens(league: League) -> dict[str, str]:
     return {name: os.environ[name] for name in token_names(league.bots) if name in os.environ}
 
 
-def _inspection() -> Callable[[str, bytes], object]:
+def _checked_call() -> Callable[[str, bytes], object]:
     """Ray sends a nested function whole, so this one runs where our package is missing, too."""
 
-    def inspect(release: str, packed: bytes) -> object:
+    def call(release: str, packed: bytes) -> object:
         try:
             from arena.executors.ray import node_setup
 
@@ -144,6 +160,7 @@ def _inspection() -> Callable[[str, bytes], object]:
             return f"it lacks powergrid-arena {release}: {error}"
         if found != release:
             return f"it has powergrid-arena {found}, and this machine has {release}"
-        return node_setup.inspect(*pickle.loads(packed))
+        function, *arguments = pickle.loads(packed)
+        return function(*arguments)
 
-    return inspect
+    return call

@@ -1,9 +1,12 @@
 """What runs on a node of the user's cluster, to see that it can play a league and to set it up."""
 
+import functools
 import hashlib
 import os
+import shutil
 from collections.abc import Mapping
 from contextlib import closing
+from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
@@ -11,16 +14,17 @@ import arena
 import powergrid
 from arena.errors import ArenaError
 from arena.executors.game_host import GameHost
-from arena.executors.ray.shipping import unpacked
+from arena.executors.ray import node_files
+from arena.loading import scratch
 from arena.loading.versions import versioned
 from arena.model.league import League
-from arena.model.record import Fault, FaultKind
-from arena.model.specs import BotSpec, Plugin
-from arena.seats.seat import Seat
+from arena.model.record import Fault, FaultKind, Record
+from arena.model.specs import BotSpec, GameSpec, Plugin
 
 _NOT_ON_NODES = {"cli", "client", "ratings", "results", "server", "standings", "terminal", "web"}
 
 
+@functools.cache
 def release() -> str:
     """Our version, and a digest of the code that plays, which tells two commits apart."""
     digest = hashlib.sha256()
@@ -45,23 +49,49 @@ def plugin_versions(league: League) -> dict[str, str]:
 
 
 class NodeHost(GameHost):
-    """Finds the bots' files in the uploaded folder, where Ray starts a worker."""
+    """Has the bots' folders in the run's working folder, where Ray starts a worker."""
 
-    def __init__(self, league: League, tokens: Mapping[str, str]) -> None:
+    def __init__(
+        self, league: League, tokens: Mapping[str, str], surroundings: str, *, last: bool = True
+    ) -> None:
+        """Unless it is the `last` of the run, it leaves those folders for the next."""
         os.environ.update(tokens)
         super().__init__(league, logs=None)
-        self._upload = Path.cwd()
+        self._root, self._last = Path.cwd() / "files", last
+        self._cache = node_files.lay_out(surroundings, self._root)
 
-    def seat(self, bot: BotSpec) -> Seat:
-        return super().seat(unpacked(bot, self._upload))
+    def play(self, game: GameSpec) -> Record:
+        here = tuple(map(self._here, game.bots))
+        record = super().play(replace(game, bots=here))
+        if all(moved.options == bot.options for moved, bot in zip(here, game.bots, strict=True)):
+            return record
+        seats = zip(record.seats, game.bots, strict=True)  # the record has no path of this node
+        return replace(record, seats=tuple(replace(s, options=bot.options) for s, bot in seats))
+
+    def check(self, bot: BotSpec) -> Fault | None:
+        return super().check(self._here(bot))
+
+    def close(self) -> None:
+        super().close()
+        if self._last:
+            shutil.rmtree(self._root, ignore_errors=True)
+
+    def _here(self, bot: BotSpec) -> BotSpec:
+        return node_files.on_this_node(bot, self._root, self._cache)
 
 
 def inspect(
-    league: League, tokens: Mapping[str, str], plugins: Mapping[str, str], cpus: int
+    league: League,
+    tokens: Mapping[str, str],
+    surroundings: str,
+    plugins: Mapping[str, str],
+    cpus: int,
 ) -> tuple[dict[str, Fault], dict[str, bytes]]:
     """Load every bot here. Returns their faults and what they printed."""
-    with closing(NodeHost(league, tokens)) as host:
+    node_files.prune()
+    with closing(NodeHost(league, tokens, surroundings, last=False)) as host:
         faults = host.load(at_once=cpus)
+    scratch.clear()
     for name, version in plugin_versions(league).items():
         if version != plugins.get(name):
             faults[name] = Fault(FaultKind.STARTUP, "another version of the plugin is installed")

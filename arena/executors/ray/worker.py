@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from arena.executors.executor import REPORT_EVERY, Report
 from arena.executors.game_host import GameHost
+from arena.loading import scratch
 from arena.model.record import no_shows
 from arena.model.specs import GameSpec
 
@@ -55,10 +56,14 @@ class Worker:
         report.output = self._host.take_output()
         return pickle.dumps(report)
 
+    def call(self, function: Callable[..., object], *arguments: object) -> object:
+        return function(*arguments)
+
     def close(self) -> None:
         with self._changed:
             self._give_back()
         self._host.close()
+        scratch.clear()
 
     def _keep_playing(self) -> None:
         while True:

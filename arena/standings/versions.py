@@ -1,0 +1,86 @@
+"""A bot's versions, each with the rating that it had when it last played."""
+
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arena.results.reader import Results
+from arena.results.schema import SEAT_FIELDS
+from arena.results.values import Entrant
+from arena.standings.summary import Summary
+from arena.standings.values import Row, Standings
+
+MAX_RATED = 20  # the newest; each takes a fit of its own
+
+_SEAT = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
+
+
+@dataclass(frozen=True)
+class Version:
+    """`number` is the N of `NAME@N`."""
+
+    number: int
+    bot: Entrant
+    row: Row | None
+
+    def to_dict(self) -> dict[str, Any]:
+        arrived = self.bot.arrived and datetime.fromtimestamp(self.bot.arrived, UTC)
+        figures = ("elo", "low", "high", "games")
+        return {
+            "number": self.number,
+            "version": self.bot.version,
+            "arrived": arrived and f"{arrived:%Y-%m-%dT%H:%M:%SZ}",
+            "current": self.bot.current and self.bot.counts,
+            **{name: getattr(self.row, name, None) for name in figures},
+        }
+
+
+def versions_of(name: str, results: Results, now: Standings, anchor: str | None) -> list[Version]:
+    entrants = results.entrants()
+    own = [bot for bot in entrants if bot.name == name]
+    rows = {row.version: row for row in now.bots if row.name == name}
+    if earlier := [bot for bot in own[-MAX_RATED:] if bot.version not in rows]:
+        past = _Past(results, entrants, anchor or results.settings.anchor)
+        rows |= {bot.version: row for bot in earlier if (row := past.last_row(bot))}
+    return [Version(number, bot, rows.get(bot.version)) for number, bot in enumerate(own, 1)]
+
+
+class _Past:
+    """Every stored game that was not struck out, whether its bots are still in the table or not."""
+
+    def __init__(self, results: Results, entrants: list[Entrant], anchor: str | None) -> None:
+        self._entrants, self._anchor = {bot.id: bot for bot in entrants}, anchor
+        self._served = results.settings.served
+        rows = results.database.rows(
+            "SELECT deal, seats FROM games WHERE id NOT IN (SELECT game FROM exclusions) "
+            "ORDER BY id"
+        )
+        with results.database.decoding("a game"):
+            self._deals = np.array([deal for deal, _ in rows], np.int32)
+            seats = np.frombuffer(b"".join(seats for _, seats in rows), _SEAT)
+            self._seats: NDArray[Any] = seats.reshape(len(rows), results.settings.seats)
+
+    def last_row(self, bot: Entrant) -> Row | None:
+        """Its row in the standings as they were after its last game."""
+        played = np.flatnonzero((self._seats["bot"] == bot.id).any(axis=1))
+        if not played.size:
+            return None
+        seats, deals = self._seats[: played[-1] + 1], self._deals[: played[-1] + 1]
+        ids, since = np.unique(seats["bot"].ravel()[::-1], return_index=True)
+        seen = [self._entrants[id] for id in ids[np.argsort(-since)].tolist()]
+        current = {each.name: each for each in [*seen, bot]}  # the last to play, of each name
+        counted = seen if self._served else list(current.values())
+        numbers = np.full(2**16, -1, np.int16)
+        numbers[[each.id for each in counted]] = range(len(counted))
+        count = (numbers[seats["bot"]] >= 0).all(axis=1)
+        seats, summary = seats[count], Summary()
+        summary.add(deals[count], numbers[seats["bot"]], seats["place"], seats["faulted"] > 0)
+        table = [
+            replace(each, id=number, counts=True, current=current[each.name] is each, online=None)
+            for number, each in enumerate(counted)
+        ]
+        standings = summary.standings(table, self._anchor, lambda id, row: row)
+        return next((row for row in standings.bots if row.name == bot.name), None)

@@ -1,0 +1,146 @@
+"""Earlier versions, through the commands."""
+
+import json
+import re
+
+import pytest
+
+from arena.config.file import load_league
+from arena.errors import InputError
+from arena.loading.parser import parse_bot
+from arena.results.versions import Versions, with_kept_versions
+from support.cli import arena
+from support.leagues import load, refusal, write
+
+BOT = """
+from pathlib import Path
+from powergrid_bots import Greedy
+
+class Mine(Greedy):
+    def load(self):
+        print("code1", *[path.read_text() for path in sorted(Path("nets").iterdir())])
+"""
+LEAGUE = """
+seats = 2
+seed = 1
+boards = ["europe"]
+rules.max_rounds = 2
+clock.move = 60
+bots = ["random", { name = "mine", file = "my/bot.py", include = ["my/nets"] }]
+"""
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Two versions have been run, the second with retrained weights, and a third is on disk."""
+    folder = tmp_path_factory.mktemp("history")
+    write(folder, {"league.toml": LEAGUE, "my/bot.py": BOT, "my/nets/a.txt": "data1"})
+    arena("run", "league.toml", "--workers", 1, cwd=folder)
+    write(folder, {"my/nets/a.txt": "data2", "my/nets/b.txt": "more"})
+    arena("run", "league.toml", "--workers", 1, cwd=folder)
+    write(folder, {"my/bot.py": BOT.replace("code1", "code3")})
+    return folder
+
+
+def loaded(text):
+    return re.findall(r"^code.*", text, re.MULTILINE)
+
+
+def test_a_duel_with_the_previous_version(folder):
+    duel = "duel", "mine", "mine@previous", "--league", "league.toml", "--workers", 1
+    arena(*duel, "--max-games", 2, cwd=folder, status=3)
+    logs = sorted((folder / "duel-mine-mine_2-2p.logs").glob("mine*"))
+    assert {line for log in logs for line in loaded(log.read_text())} == {
+        "code3 data2 more",
+        "code1 data2 more",
+    }
+
+
+def test_an_old_version_gets_its_old_data_and_no_newer(folder):
+    played = arena("play", "mine@1", "mine", "--league", "league.toml", "--quiet", cwd=folder)
+    assert loaded(played.stdout) == ["code1 data1", "code3 data2 more"]
+
+
+def test_an_old_game_is_debugged_with_its_own_code(folder):
+    assert (
+        "--debug mine@1" in arena("replay", "league.toml", 1, "--debug", "mine", cwd=folder).stdout
+    )
+    again = arena("replay", "league.toml", 1, "--debug", "mine@1", cwd=folder).stdout
+    assert loaded(again) == ["code1 data1"]
+    assert "are not those" not in again
+
+
+def test_standings_list_the_versions_and_say_that_the_bot_has_changed(folder):
+    shown = arena("standings", "league.toml", "--bot", "mine", cwd=folder)
+    assert "mine has changed" in shown.stderr
+    assert re.search(r"mine@1 +\w{12} +\d{4}-\d\d-\d\d \d\d:\d\d +2 +\W?\d{3,4}", shown.stdout)
+    listed = json.loads(
+        arena("standings", "league.db", "--bot", "mine", "--json", cwd=folder).stdout
+    )
+    first, second = listed["versions"]
+    assert (first["current"], second["current"]) == (False, True)
+    assert first["elo"] == pytest.approx(
+        second["elo"]
+    )  # it played the same moves in the same deals
+
+
+def test_kept_versions_join_the_league(folder):
+    (path := folder / "kept.toml").write_text(
+        LEAGUE.replace("include", "keep_versions = 2, include")
+    )
+    league = with_kept_versions(load_league(path), folder / "league.db")
+    assert [bot.name for bot in league.bots] == ["random", "mine", "mine@2", "mine@1"]
+    assert len({bot.version for bot in league.bots}) == 4
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("mine@3", "go from 1 to 2"),
+        ("mine@0", "go from 1 to 2"),
+        ("random@previous", "no earlier version"),
+        ("mien@1", "Did you mean 'mine'"),
+    ],
+)
+def test_a_version_that_is_not_there(folder, text, fix):
+    league = load_league(folder / "league.toml")
+    with pytest.raises(InputError, match=fix):
+        parse_bot(text, league, earlier=Versions(league, folder / "league.db").bot)
+
+
+def test_a_version_needs_its_league():
+    with pytest.raises(InputError, match="--league"):
+        parse_bot("mine@previous")
+
+
+def test_kept_versions_need_their_names(tmp_path):
+    text = (
+        "bots = [{ name = 'greedy', keep_versions = 1 }, { name = 'Greedy@7', plugin = 'random' }]"
+    )
+    assert "needs this name" in refusal(tmp_path, text)
+
+
+def test_each_teams_own_files_count(tmp_path):
+    names = [f"teams/{team}/{name}" for team in "ab" for name in ("bot.py", "weights.json")]
+    write(tmp_path, dict.fromkeys([*names, "teams/empty/notes.txt"], "1"))
+    text = "bots = [{ files = 'teams/*/' }]"
+    before = load(tmp_path, text)
+    write(tmp_path, {"teams/b/weights.json": "2"})
+    after = load(tmp_path, text)
+    same = {a.name: a.version == b.version for a, b in zip(before.bots, after.bots, strict=True)}
+    assert same == {"a": True, "b": False}
+    assert "empty is left out" in before.notes[0]
+    assert 'files = "teams/*/"' in refusal(
+        tmp_path, "bots = [{ files = 'teams/*/bot.py', include = ['*.json'] }]"
+    )
+
+
+def test_the_class_that_plays_is_named(tmp_path):
+    write(tmp_path, {"bot.py": "from powergrid_bots import Greedy\nclass Mine(Greedy): pass\n"})
+    text = "rules.max_rounds = 1\nbots = [{ name = 'mine', file = 'bot.py' }]"
+    assert not load(tmp_path, text).notes
+    with (tmp_path / "bot.py").open("a") as file:
+        file.write("class CheapRollout(Mine): pass")
+    [note] = load(tmp_path, text).notes
+    assert "plays the class CheapRollout" in note
+    assert note in arena("play", "mine", "--league", "league.toml", "--quiet", cwd=tmp_path).stderr
