@@ -95,7 +95,7 @@ def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path)
         assert executor.load(whole.without(["late"])) == {}
         executor.start(whole.without(["late"]), 1)
         shutil.rmtree(folder / "late")
-        report = wait_until(lambda: [r for r in executor.play(backlog) if r.keys()], 120)[0]  # noqa: SIM118
+        report = wait_until(lambda: [r for r in executor.play(backlog) if r.keys()], 120)[0]
     assert not report.lost
     assert [seat.fault for seat in report.records[0].seats] == [None, None]
     for name in ("early", "late"):
