@@ -149,7 +149,7 @@ def test_faults_get_a_line_each_until_they_repeat_and_can_be_played_again(tmp_pa
     (tmp_path / "crash").unlink()
     assert "puppet" in run(league, "--replay-faults", "pupet", status=2).stderr
     assert "Playing 8 games" in run(league, "--replay-faults", "puppet").stdout
-    assert (runs.faults(league), runs.stored(league)) == ([], 8)
+    assert (runs.faults(league), runs.stored(league)) == ([], 16)  # the old games stay
 
 
 @pytest.mark.parametrize(
