@@ -29,8 +29,11 @@ class _Ticker:
         self._last = (0.0, 0.0, 0.0)
 
     def now(self) -> float:
+        return self.at(time.perf_counter())
+
+    def at(self, instant: float) -> float:
         counted, ticked, _ = self._last
-        gap = time.perf_counter() - ticked
+        gap = instant - ticked
         return counted + (gap if gap <= _LATE else _TICK)
 
     def pauses(self) -> int:
@@ -87,14 +90,19 @@ class Stopwatch:
         self._pauses = _ticker.pauses()
 
     def start(self, limit: float) -> None:
-        self._started, self._really_started = _ticker.now(), time.perf_counter()
+        self._really_started = instant = time.perf_counter()
+        self._started = started = _ticker.at(instant)
         self._limit, self._rung = limit, False
-        self.deadline = self._started + limit
+        self.deadline = started + limit
 
-    def stop(self) -> None:
+    def stop(self) -> float:
+        """End the wait, and return the seconds to charge for it."""
         self.deadline = self._limit = math.inf
-        if time.perf_counter() - self._really_started > _SHORT_WAIT:
-            self._queued_before = self._queued()
+        if (seconds := time.perf_counter() - self._really_started) <= _SHORT_WAIT:
+            return seconds
+        seconds = self._charged(queued := self._queued())
+        self._queued_before = queued
+        return seconds
 
     def ring(self) -> None:
         if self.expired:
@@ -105,12 +113,7 @@ class Stopwatch:
 
     @property
     def elapsed(self) -> float:
-        seconds = _ticker.now() - self._started
-        if seconds > _SHORT_WAIT:
-            # Our delays and the bot's overlap, so the greater is subtracted and not their sum.
-            excused = min(max(0.0, self._queued() - self._queued_before), _MAX_EXCUSED)
-            seconds = min(seconds, time.perf_counter() - self._really_started - excused)
-        return max(0.0, seconds)
+        return self._charged(self._queued())
 
     @property
     def expired(self) -> bool:
@@ -123,3 +126,10 @@ class Stopwatch:
 
     def close(self) -> None:
         _ticker.remove(self)
+
+    def _charged(self, queued: float) -> float:
+        # Our delays and the bot's overlap, so the greater is subtracted and not their sum.
+        excused = min(max(0.0, queued - self._queued_before), _MAX_EXCUSED)
+        instant = time.perf_counter()
+        counted = _ticker.at(instant) - self._started
+        return max(0.0, min(counted, instant - self._really_started - excused))

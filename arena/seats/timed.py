@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from arena.driver import History, Seating
 from arena.model.faults import Faulted, Voided
@@ -72,16 +72,22 @@ class TimedSeat(ABC):
         watch.start(limit)
         try:
             reply = ask(request)
-            seconds = watch.elapsed
-            if reply is None or seconds > limit:
-                free = self._seating.clocks.move
-                bank = f"the {round(limit - free, 3):g} s left in its bank"
-                raise Faulted(FaultKind.TIMEOUT, f"no answer within {free:g} s and {bank}")
-            return reply, seconds
         except Faulted as fault:
-            if fault.kind in _ABSENCES and watch.paused:
-                raise Voided("this machine or process was paused during the game") from fault
-            fault.seconds = watch.elapsed
-            raise
-        finally:
+            self._blame(fault, watch.stop())
+        except BaseException:
             watch.stop()
+            raise
+        seconds = watch.stop()
+        if reply is None or seconds > limit:
+            free = self._seating.clocks.move
+            bank = round(limit - free, 3)
+            late = f"no answer within {free:g} s and the {bank:g} s left in its bank"
+            self._blame(Faulted(FaultKind.TIMEOUT, late), seconds)
+        return reply, seconds
+
+    def _blame(self, fault: Faulted, seconds: float) -> NoReturn:
+        assert self._watch
+        if fault.kind in _ABSENCES and self._watch.paused:
+            raise Voided("this machine or process was paused during the game") from fault
+        fault.seconds = seconds
+        raise fault
