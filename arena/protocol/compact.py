@@ -71,8 +71,8 @@ class Compact:
 
     def move(self, line: bytes) -> tuple[Move, str]:
         text, _, note = line.partition(b"\t")
-        if len(text) <= _MAX_MOVE and (move := _move_in(text)):
-            return move, note.decode(errors="replace")
+        if len(text) <= _MAX_MOVE and (move := _move_in(text)) is not None:
+            return move, note.decode(errors="replace") if note else ""
         raise _failure_in(line)
 
     def _new_moves(self, history: History) -> bytes:

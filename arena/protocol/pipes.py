@@ -11,7 +11,8 @@ from arena.model.record import FaultKind
 from arena.protocol.stream import MAX_REPLY
 
 _POLL_INTERVAL = 50  # milliseconds between looks at `ended`
-_CHUNK = 4096
+_CHUNK = 448  # bytes: enough for a move, and small enough for Python's quickest allocator
+_NEWLINE = ord("\n")
 _CLOSE_TIMEOUT = 1.0  # seconds
 
 
@@ -40,12 +41,14 @@ class Pipes:
         with self._in_use:
             while not self._closed:
                 try:
-                    data = data[os.write(self._out, data) :]
+                    if (written := os.write(self._out, data)) == len(data):
+                        return
+                    data = data[written:]
                 except BlockingIOError:
                     pass
                 except OSError:
                     return
-                if not data or self.ended:
+                if self.ended:
                     return
                 if sys.platform != "win32":
                     self._writable.poll(_POLL_INTERVAL)
@@ -53,21 +56,19 @@ class Pipes:
     def receive(self) -> bytes | None:
         """Wait for a line, which comes without its newline. None if there will be no more."""
         with self._in_use:
-            line, newline, rest = self.unread.partition(b"\n")
-            while not newline and len(line) <= MAX_REPLY:
+            unread = self.unread
+            while _NEWLINE not in unread and len(unread) <= MAX_REPLY:
                 if self._closed:
                     return None
-                if sys.platform != "win32" and not self._readable.poll(_POLL_INTERVAL):
-                    if self.ended:
+                if sys.platform == "win32" or self._readable.poll(_POLL_INTERVAL):
+                    if not (data := os.read(self._in, _CHUNK)):
                         return None
-                    continue
-                if not (data := os.read(self._in, _CHUNK)):
+                    self.unread = unread = unread + data
+                elif self.ended:
                     return None
-                self.unread += data
-                line, newline, rest = self.unread.partition(b"\n")
+            line, _, self.unread = unread.partition(b"\n")
             if len(line) > MAX_REPLY:
                 raise Faulted(FaultKind.ILLEGAL, f"its reply is over {MAX_REPLY:,} bytes long")
-            self.unread = rest
             return line
 
     def close(self) -> None:

@@ -108,7 +108,11 @@ def max_open_files() -> int:
 def queueing_time(pid: int) -> float:
     """The seconds that a process's main thread has waited for a core. 0 where nobody counts."""
     try:
-        return int(Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]) / 1e9
+        file = os.open(f"/proc/{pid}/schedstat", os.O_RDONLY)  # a third of the cost of `open`
+        try:
+            return int(os.read(file, 100).split()[1]) / 1e9
+        finally:
+            os.close(file)
     except (OSError, IndexError):
         return 0.0
 
