@@ -12,6 +12,7 @@ from arena.loading.bundles import Store
 from arena.loading.keeping import keep
 from arena.model.faults import Voided
 from arena.model.specs import GameSpec
+from arena.seats.pool import Pool
 from arena.tournament.versions import EditLines, kept
 from support.leagues import load, write
 
@@ -187,3 +188,13 @@ def test_an_edit_before_the_copy_is_made_gives_the_new_version(tmp_path, monkeyp
     assert first.version != bot.version == load(tmp_path, text).bots[0].version
     names = sorted(path.name for path in store.unpacked(bot.bundle).iterdir())
     assert names == ["bot.py", "kit", "new.py", "w.txt"]
+
+
+def test_a_build_has_the_kept_sources(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    settings = 'build = "cp src made"\ncommand = "sh made"\nprotocol = "stdio"'
+    write(tmp_path, {"my/bot.toml": settings, "my/src": "old"})
+    [bot] = kept(load(tmp_path, "bots = [{ file = 'my' }]"), tmp_path / "league.db").bots
+    write(tmp_path, {"my/src": "new"})
+    with Pool() as pool:
+        assert (pool.built(bot).source.folder / "made").read_text() == "old"
