@@ -39,9 +39,8 @@ def figures() -> Iterator[Figure]:
 
         began = time.process_time()
         for _ in range(_GAMES):
-            edits.place(bot)
-            edits.runnable(bot)
-            edits.place(bot)
+            edits.runnable(bot)  # before the game
+            edits.runnable(bot)  # and after it
         micros = (time.process_time() - began) / _GAMES * 1e6
         yield Figure("looking for edits, for a seat of a game", micros, "µs")
 

@@ -45,11 +45,10 @@ class GameHost:
             for seat, bot in enumerate(game.bots)
             if not isinstance(bot.source, Address | Connection)
         }
-        kept = [bot for bot in game.bots if bot.kept]
-        before = list(map(edits.place, kept))
-        record = play_game(game, [self.seat(bot) for bot in game.bots], logs)
-        if kept:
-            if list(map(edits.place, kept)) != before:
+        bots = list(map(edits.runnable, game.bots))
+        record = play_game(game, list(map(self.seat, bots)), logs)
+        if any(bot.kept for bot in game.bots):
+            if list(map(edits.runnable, game.bots)) != bots:
                 raise Voided(edits.EDITED)
             _excuse_lost_folders(game, record)
         return record

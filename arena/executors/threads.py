@@ -93,20 +93,24 @@ class SharedHost(GameHost):
     def __init__(self, league: League, logs: Path) -> None:
         super().__init__(league, logs)
         self._cores = threading.Semaphore(cores())
-        self._slow: list[BotSpec] = []
+        self._slow: set[tuple[str, str]] = set()  # names and versions
 
     def load(self, at_once: int) -> dict[str, Fault]:
-        self._slow = [bot for bot in self._league.bots if not self._is_quick(bot)]
+        self._slow = {(b.name, b.version) for b in self._league.bots if not self._is_quick(b)}
         return super().load(at_once)
 
     def capacity(self, bot: BotSpec) -> int:
         """The most seats that one of the league's bots plays at once."""
         return (
-            _CHILDREN if bot in self._slow else self._league.server.max_games * self._league.seats
+            _CHILDREN
+            if (bot.name, bot.version) in self._slow
+            else self._league.server.max_games * self._league.seats
         )
 
     def seat(self, bot: BotSpec) -> Seat:
-        seat = super().seat(replace(bot, isolate=True) if bot in self._slow else bot)
+        seat = super().seat(
+            replace(bot, isolate=True) if (bot.name, bot.version) in self._slow else bot
+        )
         if isinstance(seat, ChildSeat):
             decide = seat.decide
 

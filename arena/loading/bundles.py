@@ -120,7 +120,7 @@ class Store:
         if home:
             places = {entry: path for path, entry in bundle.places(home).items()}
             for entry in {entry.digest: entry for entry in self.lacks(bundle)}.values():
-                self.add_file(entry.digest, chunks(places[entry]))
+                self._add_copy(entry.digest, places[entry])
         if _size(manifest := self._manifest(bundle.digest)) != len(bundle.manifest):
             self._write(manifest, [bundle.manifest])
 
@@ -186,15 +186,33 @@ class Store:
             raise ArenaError(f"{digest[:80]!r} is not the digest of a bundle")
         return self.path / "manifests" / digest
 
+    def _add_copy(self, digest: str, source: Path) -> None:
+        """A file that was not written to meanwhile is not hashed again, which takes longest."""
+        with _renamed_to(self.file(digest)) as draft:
+            before = digests.content(source)
+            shutil.copyfile(source, draft)
+            if before.digest != digest or digests.content(source) != before:
+                raise Mismatch(f"{source} changed while it was being copied")
+
     def _write(self, path: Path, data: Iterable[bytes], *, durable: bool = True) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = _draft(path)
-        try:
-            if _write_new(draft, data, durable=durable) != path.name:
+        with _renamed_to(path, durable=durable) as draft:
+            if _write_new(draft, data) != path.name:
                 raise Mismatch("a file changed while it was being copied")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def _renamed_to(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """A temporary name to write a file under. It gets its real one unless there is an error."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = _draft(path)
+    try:
+        yield draft
+        if durable:
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def chunks(path: Path, size: int = _CHUNK) -> Iterator[bytes]:
@@ -203,16 +221,13 @@ def chunks(path: Path, size: int = _CHUNK) -> Iterator[bytes]:
             yield data
 
 
-def _write_new(path: Path, data: Iterable[bytes], *, durable: bool = False) -> str:
+def _write_new(path: Path, data: Iterable[bytes]) -> str:
     """Returns the digest of what it wrote."""
     digest = hashlib.sha256()
     with path.open("xb") as file:
         for chunk in data:
             digest.update(chunk)
             file.write(chunk)
-        if durable:
-            file.flush()
-            os.fsync(file.fileno())
     return digest.hexdigest()
 
 

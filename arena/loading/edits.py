@@ -26,7 +26,7 @@ EDITED = "a bot's files changed during it"  # why a game is void
 _MAX_SEARCHED = 2**20
 
 _lock = threading.Lock()
-_watches: dict[tuple[str, Kept], "_Watch"] = {}
+_watches: dict[tuple[str, Kept, bool], "_Watch"] = {}
 
 
 class Place(Enum):
@@ -41,13 +41,11 @@ class Place(Enum):
 
 
 def runnable(bot: BotSpec) -> BotSpec:
-    """The bot as its next game must start it. Raises `Voided` if its code is lost."""
+    """The bot as its next game must start it. Raises `Voided` if its code is lost.
+
+    If this is the same after a game as before it, the bot's own version played that game.
+    """
     return _watch(bot).runnable(bot) if bot.kept else bot
-
-
-def place(bot: BotSpec) -> Place:
-    """If this is the same after a game as before it, the bot's own version played that game."""
-    return _watch(bot).look(bot) if bot.kept else Place.HOME
 
 
 def has_lost_its_folder(bot: BotSpec) -> bool:
@@ -67,12 +65,12 @@ class Edits:
         self._bots = [bot for bot in bots if bot.kept and not bot.kept.earlier]
         self._told: dict[str, bool] = {}
         for bot in self._bots:
-            place(bot)
+            _watch(bot).look(bot)
 
     def new(self) -> Iterator[tuple[BotSpec, bool]]:
         """The bots that have changed since the last call, and whether each can still play."""
         for bot in self._bots:
-            plays = place(bot) is not Place.NOWHERE
+            plays = _watch(bot).look(bot) is not Place.NOWHERE
             if _watch(bot).changed and self._told.get(bot.name) != plays:
                 self._told[bot.name] = plays
                 yield bot, plays
@@ -80,7 +78,7 @@ class Edits:
 
 def _watch(bot: BotSpec) -> "_Watch":
     assert bot.kept
-    key = bot.bundle, bot.kept
+    key = bot.bundle, bot.kept, bot.keep_files
     with _lock:
         if key not in _watches:
             _watches[key] = _Watch(bot, bot.kept)
@@ -100,6 +98,7 @@ class _Watch:
         self._mirror: Path | None = None
         self._cwd = Path.cwd()
         self._out_of_reach = False
+        self._last: tuple[BotSpec, Place, BotSpec] | None = None  # `runnable` of this bot there
         self._copies = self._modules(bot) if bot.keep_files else {}
         self._imported = {path for path, _ in self._copies.values()}
         self.had_home = self._inode is not None
@@ -124,7 +123,13 @@ class _Watch:
         return Place.APART if data and in_process else Place.MIRROR
 
     def runnable(self, bot: BotSpec) -> BotSpec:
-        where, source = self.look(bot), bot.source
+        where, last = self.look(bot), self._last
+        if not (last and last[0] is bot and last[1] is where):
+            self._last = last = bot, where, self._placed(bot, where)
+        return last[2]
+
+    def _placed(self, bot: BotSpec, where: Place) -> BotSpec:
+        source = bot.source
         if where is Place.NOWHERE:
             raise Voided(lost_code(bot))
         if isinstance(source, Plugin) or (where is Place.HOME and isinstance(source, File)):

@@ -1,5 +1,6 @@
 """Whatever happens to a bot's files, its games are played by the code of its version."""
 
+import re
 import shutil
 import sys
 
@@ -14,6 +15,7 @@ from arena.model.faults import Voided
 from arena.model.specs import GameSpec
 from arena.seats.pool import Pool
 from arena.tournament.versions import EditLines, kept
+from support.cli import arena
 from support.leagues import load, write
 
 # It says which code and data it has. The file `during` holds what to do first, in one game.
@@ -198,3 +200,28 @@ def test_a_build_has_the_kept_sources(tmp_path, monkeypatch):
     write(tmp_path, {"my/src": "new"})
     with Pool() as pool:
         assert (pool.built(bot).source.folder / "made").read_text() == "old"
+
+
+def test_an_installed_bot_that_is_edited_goes_on_with_its_code(tmp_path):
+    hook = "import arena\nfrom kit import a\n@arena.hookimpl\ndef arena_bots():\n"
+    editor = """
+        import os, pathlib
+        from powergrid_bots import Greedy
+
+        class Mine(Greedy):
+            def game_over(self, result):
+                print("code" + "1", flush=True)
+                file = pathlib.Path(__file__)
+                file.write_text(file.read_text().replace('"1"', '"2"'))
+                os._exit(0)
+        """
+    info = {"METADATA": "Name: kit\nVersion: 1\n", "entry_points.txt": "[arena]\nkit = kit\n"}
+    write(tmp_path / "site/kit-1.dist-info", info)
+    write(tmp_path / "site/kit", {"__init__.py": hook + " return {'a': a.Mine}", "a.py": editor})
+    settings = "seats = 2\nrules.max_rounds = 1\nclock.move = 60\nboards = 'europe'\n"
+    write(tmp_path, {"l.toml": settings + "bots = ['a', 'greedy']"})
+    env = {"PYTHONPATH": str(tmp_path / "site")}
+    assert (
+        "a changed during" in arena("run", "l.toml", "--workers", 1, cwd=tmp_path, env=env).stdout
+    )
+    assert re.findall(r"code\d", (tmp_path / "l.logs/a.log").read_text()) == ["code1"] * 2

@@ -9,6 +9,7 @@ from arena.config.file import load_league
 from arena.errors import InputError
 from arena.loading.parser import parse_bot
 from arena.results.versions import Versions, with_kept_versions
+from arena.tournament.versions import kept
 from support.cli import arena
 from support.leagues import load, refusal, write
 
@@ -144,3 +145,9 @@ def test_the_class_that_plays_is_named(tmp_path):
     [note] = load(tmp_path, text).notes
     assert "plays the class CheapRollout" in note
     assert note in arena("play", "mine", "--league", "league.toml", "--quiet", cwd=tmp_path).stderr
+
+
+def test_no_folder_is_made_for_mistyped_results(tmp_path):
+    write(tmp_path, {"bot.py": BOT})
+    with pytest.raises(InputError, match="there is no folder"):
+        kept(load(tmp_path, "bots = [{ file = 'bot.py' }]"), tmp_path / "typo/league.db")
