@@ -25,6 +25,7 @@ class Pipes:
 
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self.ended = False
+        self.preamble = b""  # to go before the first game, since a write must be on a clock
         self.unread = b""  # what has arrived beyond the last line that was received
         self._files = requests, replies
         self._out, self._in = requests.fileno(), replies.fileno()

@@ -57,7 +57,7 @@ def launch(
             raise Faulted(FaultKind.STARTUP, cause) from error
         raise Voided(f"cannot start a process for {bot.name}: {error}") from error
     if process.pipes and not isinstance(source, Command):
-        process.pipes.send(compact.request(compact.BOT, BotSpec(bot.name, source)))
+        process.pipes.preamble = compact.request(compact.BOT, BotSpec(bot.name, source))
     return process
 
 

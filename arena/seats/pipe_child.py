@@ -67,7 +67,7 @@ class PipeChild(Child):
 
     def begin_game(self, encoding: Encoding, seating: Seating) -> bool:
         """Wait until the bot is ready to play. False after `interrupt`."""
-        request = encoding.start(seating)
+        request, self.pipes.preamble = self.pipes.preamble + encoding.start(seating), b""
         while (line := self.ask(request)) is not None:
             if encoding.is_ready(line):
                 return True
