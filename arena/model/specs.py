@@ -1,6 +1,5 @@
 """What the referee needs to play a game: plain values that can be sent to any worker."""
 
-import hashlib
 import math
 import struct
 from collections.abc import Callable, Iterable, Mapping
@@ -168,5 +167,7 @@ class GameSpec:
 
         Debugging a stored game relies on them, so they are part of the results format.
         """
+        import hashlib  # a bot's own process imports this module, and can do without OpenSSL
+
         numbers = struct.unpack(">8Q", hashlib.sha512(b"bots %x" % self.seed).digest())
         return tuple([number >> 11 for number in numbers[: len(self.bots)]])  # 53 bits suit JSON

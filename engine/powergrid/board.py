@@ -1,11 +1,10 @@
 """A board: the map, with the plants, tracks and tables that go with it."""
 
-import hashlib
 import json
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import combinations
 from pathlib import Path
 from types import MappingProxyType
@@ -83,8 +82,12 @@ class Board:
     start_prices: Mapping[str, int]  # spaces at this price or dearer start full
     refills: Mapping[int, Mapping[str, tuple[int, ...]]]  # by seats and fuel, for each Step
     limits: Mapping[int, Limits]  # by seats
-    digest: str  # of all that affects play, so not of names, colours or coordinates
     _json: str
+
+    @cached_property
+    def digest(self) -> str:
+        """Of all that affects play, so not of names, colours or coordinates."""
+        return _digest(self.to_dict())
 
     @staticmethod
     def from_dict(data: object) -> "Board":
@@ -187,12 +190,13 @@ def _from_json(text: str) -> Board:
         start_prices=MappingProxyType(data["market"]["start_from_price"]),
         refills=MappingProxyType(refills),
         limits=MappingProxyType({int(n): Limits(**row) for n, row in data["players"].items()}),
-        digest=_digest(data),
         _json=text,
     )
 
 
 def _digest(data: dict[str, Any]) -> str:
+    import hashlib  # it loads OpenSSL, which would add a sixth to the memory of a bot's process
+
     played = data | {
         "name": None,
         "metropolises": None,
