@@ -26,10 +26,12 @@ _REDRAW = 1.0  # seconds; the intervals take longer to work out than a game does
 def play_versus(args: argparse.Namespace, games: int) -> None:
     if args.results:
         raise InputError("--versus reads no results and keeps its own, so leave out --results")
+    folder = Path.cwd()  # loading a bot may change it
     settings = arguments.league(args, served=True)
     bot, other = _bot(args.bot, settings), arguments.bot(args.versus, settings)
     league = versus_league(settings, bot, other, arguments.bot("greedy"))
-    path = _path(args.league, bot, other)
+    named = _path(args.league, bot, other)
+    path = folder / named
     view = partial(VersusView, bot.name, other.name)
     with Stop().listening() as stop:
         again = "The same command without --restart" if args.restart else "The same command"
@@ -41,18 +43,18 @@ def play_versus(args: argparse.Namespace, games: int) -> None:
         results = resumption.begin(tournament)
         versus, due = resumption.schedule, 0.0
         if versus.remaining:
-            display.notice(f"Playing {plural(versus.remaining, 'game')} into {path}.")
+            display.notice(f"Playing {plural(versus.remaining, 'game')} into {named}.")
         for _ in tournament.play(league, versus, results):
             if time.monotonic() >= due:
                 display.update(panel=view(versus.costs()).lines)
                 due = time.monotonic() + _REDRAW
     final = view(versus.costs())
     if args.json:
-        print(json.dumps(final.to_dict() | {"results": str(path)}))
+        print(json.dumps(final.to_dict() | {"results": str(named)}))
     elif args.csv:
         print_csv(final.csv_rows())
     else:
-        final.show(path)
+        final.show(named)
 
 
 def _bot(text: str | None, league: League) -> BotSpec:

@@ -16,7 +16,6 @@ from powergrid import Board, IllegalMove, Move, Rules, State
 _TICKS_PER_SECOND = 10_000
 _MAX_TRANSCRIPT_SIZE = 64 * 2**20
 _DAMAGE = (zlib.error, ValueError, TypeError, IndexError, OverflowError, RecursionError)
-_parse_move = functools.lru_cache(16384)(powergrid.parse_move)  # a known move runs no Python
 
 
 class FaultKind(StrEnum):
@@ -100,7 +99,7 @@ class Record:
         try:
             seats, moves, ticks = _unpack(self.transcript)
             turns = [
-                Turn(int(seat), _parse_move(move), tick / _TICKS_PER_SECOND)
+                Turn(int(seat), powergrid.parse_move(move), tick / _TICKS_PER_SECOND)
                 for seat, move, tick in zip(seats, moves, ticks, strict=True)
             ]
             for number, note in dict(_unpack(self.notes) if self.notes else {}).items():
@@ -129,12 +128,23 @@ class Record:
 
 
 def bare_moves(record: Record) -> list[Move]:
-    """The moves alone, several times as fast as `Record.moves`."""
+    """The moves alone, several times as fast as `Record.moves`.
+
+    Decoding the JSON would take most of the time. The moves are its only strings, so unless one
+    holds an escaped character they can be cut out of the text.
+    """
     try:
-        _, moves, _ = _unpack(record.transcript)
-        return list(map(_parse_move, moves))
+        text = _inflate(record.transcript)
+        if b"\\" in text:
+            return [turn.move for turn in record.moves]
+        return list(map(_stored_move, text[text.index(b'"') + 1 : text.rindex(b'"')].split(b'","')))
     except _DAMAGE as error:
         raise ArenaError(f"the game's stored moves are damaged: {error}") from error
+
+
+@functools.lru_cache(16384)
+def _stored_move(text: bytes) -> Move:
+    return powergrid.parse_move(text.decode())
 
 
 def no_shows(record: Record) -> dict[str, Fault]:
@@ -160,4 +170,8 @@ def _pack(value: object) -> bytes:
 
 
 def _unpack(data: bytes) -> Any:
-    return json.loads(zlib.decompressobj().decompress(data, _MAX_TRANSCRIPT_SIZE))
+    return json.loads(_inflate(data))
+
+
+def _inflate(data: bytes) -> bytes:
+    return zlib.decompressobj().decompress(data, _MAX_TRANSCRIPT_SIZE)

@@ -5,17 +5,19 @@ import shutil
 import sqlite3
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from statistics import fmean
 
 import pytest
 
 import arena as api
 from arena.cli.main import main
+from arena.model.record import bare_moves, pack
 from arena.results.reader import Results
 from arena.standings.seat_facts import Holdings, Loss, seat_facts, shortfall
 from arena.standings.statistics import statistics
 from arena.terminal.statistics import comparison, overview
-from powergrid import Build, Buy, Phase
+from powergrid import Build, Buy, Phase, parse_move
 from support import records
 
 
@@ -105,6 +107,15 @@ def test_the_sums_agree_with_the_moves(seats, rules):
         spent = facts.fuel + facts.cities + sum(price for _, price in facts.plants)
         assert 50 + income[seat] - spent == facts.rounds[-1].money == record.seats[seat].money
         assert len(facts.rounds) == record.rounds
+
+
+def test_the_quick_reading_of_moves_gives_the_same_ones():
+    record = api.play(["random"] * 2, seed=1)
+    assert bare_moves(record) == [turn.move for turn in record.moves]
+    odd = [Build("köln"), Build('a",')]
+    assert bare_moves(replace(record, transcript=pack([0, 1], odd, [0, 0]))) == [
+        parse_move(str(move)) for move in odd
+    ]
 
 
 def test_json_and_csv_hold_the_means_of_the_stored_games(league_of, run):
