@@ -7,6 +7,10 @@ import asyncio
 import itertools
 import queue
 import threading
+from collections import deque
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
 
 from arena.protocol.stream import Dropped
 from arena.v1 import arena_pb2 as pb
@@ -16,13 +20,37 @@ _MAX_UNSENT = 500  # messages; a bot that reads has a few waiting for each seat 
 _GONE = "its connection to the server was lost"
 
 
+class _Waker:
+    """Runs calls on an event loop, with one wake-up for all that come before it gets to them."""
+
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._calls: deque[tuple[Callable[[Any], None], object]] = deque()
+        self._due = False
+
+    def call_soon(self, function: Callable[[Any], None], argument: object) -> None:
+        self._calls.append((function, argument))
+        if not self._due:
+            self._due = True
+            self._loop.call_soon_threadsafe(self._run)
+
+    def _run(self) -> None:
+        self._due = False  # first, so that a call which is added meanwhile is never missed
+        while self._calls:
+            function, argument = self._calls.popleft()
+            function(argument)
+
+
+_waker_of = lru_cache(maxsize=1)(_Waker)
+
+
 class Inbound:
     """A bot that has dialled in. `outbox` has what to send it, and None at the end."""
 
     def __init__(self) -> None:
         self.outbox: asyncio.Queue[pb.DialInResponse | None] = asyncio.Queue()
         self.leaving = False
-        self._loop = asyncio.get_running_loop()
+        self._waker = _waker_of(asyncio.get_running_loop())
         self._lock = threading.Lock()
         self._streams: dict[int, _Stream] = {}
         self._numbers = itertools.count(1)
@@ -45,7 +73,7 @@ class Inbound:
         if self.outbox.qsize() > _MAX_UNSENT:
             self.close()
         elif not self._closed:
-            self._loop.call_soon_threadsafe(self.outbox.put_nowait, response)
+            self._waker.call_soon(self.outbox.put_nowait, response)
 
     def deliver(self, reply: pb.Reply) -> None:
         if stream := self._streams.get(reply.stream):
@@ -67,8 +95,8 @@ class Inbound:
             stream.replies.put(Dropped(_GONE))
         if farewell:
             last = pb.DialInResponse(farewell=pb.Farewell(reason=farewell))
-            self._loop.call_soon_threadsafe(self.outbox.put_nowait, last)
-        self._loop.call_soon_threadsafe(self.outbox.put_nowait, None)
+            self._waker.call_soon(self.outbox.put_nowait, last)
+        self._waker.call_soon(self.outbox.put_nowait, None)
 
 
 class _Stream:
@@ -81,7 +109,10 @@ class _Stream:
     def send(self, request: PlayRequest) -> None:
         over = request.HasField("game_over")
         self._awaited = not over
-        self._inbound.send(pb.DialInResponse(play=pb.Play(stream=self._number, request=request)))
+        response = pb.DialInResponse()  # a constructor would copy the request twice
+        response.play.stream = self._number
+        response.play.request.CopyFrom(request)
+        self._inbound.send(response)
         if over:
             self._inbound.forget(self._number)
             self.replies.put(None)
