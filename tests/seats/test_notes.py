@@ -5,8 +5,9 @@ import pickle
 
 import pytest
 
+from arena.model.specs import Address, BotSpec
 from support.cli import arena
-from support.tables import BOTS, RecordingPool, file_bot
+from support.tables import BOTS, RecordingPool, file_bot, hosted
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +74,10 @@ def test_replays_show_notes_and_the_page_does_not(tmp_path):
     assert "# [bold]my plan; round 2" in arena("replay", league, 1).stdout
     arena("replay", league, 1, "--html", page)
     assert "my plan" not in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize("how", [(), ("--threads",)], ids=["relayed", "threads"])
+def test_notes_travel_over_grpc(pool, how):
+    with hosted(f"{BOTS / 'talkative.py'}:Notes", *how) as host:
+        far = pool.play(BotSpec("far", Address(host.target)))
+    assert notes(far) == notes(pool.play(file_bot("talkative.py", "Notes", isolate=False))) != {}

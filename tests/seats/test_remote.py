@@ -188,3 +188,9 @@ def test_a_stream_can_void_the_game():
 
     with pytest.raises(Voided):
         play_game(game(seats=2), [RemoteSeat(lambda: Relay(give_up)) for _ in range(2)])
+
+
+def test_a_bot_at_an_address_is_told_its_options(pool):
+    with Scripted() as server:
+        assert pool.preflight(BotSpec("far", server.bot.source, options={"depth": 3})) is None
+    assert server.requests[0].start.options == '{"depth": 3}'
