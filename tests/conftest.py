@@ -1,8 +1,8 @@
 """What holds for every test, and the option `--quick`, which `make quick` uses."""
 
-import os
 import signal
 import sys
+import threading
 
 import pytest
 
@@ -11,6 +11,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # Python announces these audit events just before it starts a process.
 _STARTS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
+_REASON = "it needs another process"
 
 
 def pytest_addoption(parser):
@@ -23,14 +24,45 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if config.getoption("quick"):
-        sys.addaudithook(_skip_before_a_process)
+        config.pluginmanager.register(Quick())
+        config.addinivalue_line("filterwarnings", f"ignore:(?s).*{_REASON}:pytest.PytestWarning")
 
 
-def pytest_runtest_setup(item):
-    if item.config.getoption("quick") and item.get_closest_marker("slow"):
-        pytest.skip("it is marked slow")
+class Quick:
+    """A plugin that refuses to let a test or its fixtures start a process, and skips that test."""
 
+    def __init__(self):
+        self._in_test = self._refused = False
+        sys.addaudithook(self._audit)
+        signal.signal(signal.SIGUSR2, self._skip_if_refused)
 
-def _skip_before_a_process(event, arguments):
-    if event in _STARTS and "PYTEST_CURRENT_TEST" in os.environ:
-        pytest.skip("it needs another process")
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_setup(self, item):
+        if item.get_closest_marker("slow"):
+            pytest.skip("it is marked slow")
+        if "browser" in item.fixturenames:  # Playwright does not recover from a failed start
+            pytest.skip(_REASON)
+        return (yield from self.pytest_runtest_call())
+
+    @pytest.hookimpl(wrapper=True, trylast=True)
+    def pytest_runtest_call(self):
+        self._in_test = True
+        try:
+            return (yield)
+        finally:
+            self._in_test = False
+            refused, self._refused = self._refused, False
+            if refused:  # whatever else became of it
+                pytest.skip(_REASON)
+
+    def _audit(self, event, arguments):
+        if self._in_test and event in _STARTS:
+            self._refused = True
+            # This may be a thread or a task that the test is waiting for, so interrupt the test.
+            main = threading.main_thread().ident
+            threading.Timer(0.2, signal.pthread_kill, (main, signal.SIGUSR2)).start()
+            pytest.skip(_REASON)
+
+    def _skip_if_refused(self, *_):
+        if self._in_test and self._refused:
+            pytest.skip(_REASON)
