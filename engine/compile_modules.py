@@ -26,7 +26,7 @@ PARTS = (
 )
 # These C functions are half of the code, and are not optimised: what runs once, on import, and
 # the ways in from Python to the packages that only compiled code calls.
-ON_IMPORT = r"\w+__top_level__|CPyExec_\w+|CPyInit\w+|CPyGlobalsInit"
+ON_IMPORT = r"\w+__top_level__|CPyExec_\w+|C?PyInit\w+|CPyGlobalsInit|exec_\w+__mypyc"
 FROM_PYTHON = r"CPyPy_\w+|(?!CPyDef_)\w+_[gs]et_\w+"
 INNER_PACKAGES = ("powergrid.core.", "powergrid.rules.", "powergrid_bots.planning.")
 PRELUDE = """
@@ -59,7 +59,7 @@ class BuildInParts(build_ext):
             self.compiler.initialize()  # or the threads would race to do it
         else:
             for extension in self.extensions:
-                extension.extra_compile_args = unix_flags(extension.extra_compile_args)
+                extension.extra_compile_args = _unix_flags(extension.extra_compile_args)
         with ThreadPoolExecutor(os.cpu_count()) as threads:
             parts = [threads.submit(self._compile, library, *p) for p in _parts(library.sources)]
             list(threads.map(self._build_loaders, packages.values()))
@@ -89,7 +89,7 @@ class BuildInParts(build_ext):
             shutil.copy(self.get_ext_fullpath(first.name), self.get_ext_fullpath(other.name))
 
 
-def unix_flags(flags: list[str]) -> list[str]:
+def _unix_flags(flags: list[str]) -> list[str]:
     # A warning that is new in some compiler must not stop an install. A fused multiply-add rounds
     # unlike Python, and the bots would play differently.
     return [*(flag for flag in flags if flag != "-Werror"), "-ffp-contract=off"]

@@ -8,7 +8,7 @@ import tarfile
 
 from support.cli import ROOT, require
 
-RELEASE = "ee56aba"
+RELEASE = "ee56aba"  # the first, whose clients must work for ever
 
 
 def released_packages(folder):
