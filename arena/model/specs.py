@@ -126,14 +126,13 @@ class BotSpec:
     cpus: float | None = None
     gpus: float = 0
     bundle: str = ""  # the digest of its kept files, if any are kept
-    label: str | None = (
-        None  # the `version` that its author gave, or ""; None until it is versioned
-    )
+    label: str | None = None  # its author's `version`, or ""; None until it is versioned
     folder: Path | None = None  # of a bot that is a whole folder; `include` then lists its files
     keep_files: bool = True  # false for `bundle = false`
     keep_versions: int = 0
     kept: Kept | None = None
     cwd: Path | None = None  # for its process, in place of the usual one
+    sandbox: bool = False  # its code runs only in a sandbox
 
     @staticmethod
     def of(bot: object) -> "BotSpec":
