@@ -160,6 +160,7 @@ def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
         bot,
         version=config.version,
         options={**bot.options, **config.options},
+        tune={**bot.tune, **config.tune},
         isolate=isolate if config.isolate is None else config.isolate,
         include=tuple(sorted(include.union(bot.include))),
         memory=config.memory,

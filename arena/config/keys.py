@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from arena.config import units
 from arena.loading.options import check_options, check_variable
+from arena.loading.ranges import check_ranges
 from arena.loading.sources import check_build, check_protocol
 from arena.model.league import MAX_BOTS, MAX_GAMES, League, Server
 from arena.model.specs import Clocks
@@ -129,6 +130,7 @@ class BotConfig(Config):
     options: Annotated[dict[str, Any], AfterValidator(check_options)] = _field(
         "write a table, such as { playouts = 400 }", {}
     )
+    tune: Annotated[dict[str, Any], BeforeValidator(check_ranges)] = {}
     version: Annotated[Text, AfterValidator(_label)] = _field('write a label, such as "v2"', "")
     include: Texts = _field('list paths in quotes, as in ["policy.npz"]', [], max_length=1000)
     keep_versions: Whole = _count(0, 100, least=0)

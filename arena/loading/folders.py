@@ -14,6 +14,7 @@ from arena.loading import (
     paths,
     patterns,
     private,
+    ranges,
     scratch,
     sources,
 )
@@ -55,6 +56,7 @@ def read_folder(folder: Path, name: str | None = None) -> BotSpec:
         name,
         source or File(_python_bot(folder, files), env=settings.get("env", {})),
         options=settings.get("options", {}),
+        tune=settings.get("tune", {}),
         folder=folder,
         include=tuple(sorted(files)),
     )
@@ -138,6 +140,7 @@ _KEYS: dict[str, Callable[[object], object]] = {
     "options": lambda value: options.check_options(_table(value)),
     "env": _variables,
     "include": _texts,
+    "tune": ranges.check_ranges,
 }
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from arena.model.ranges import Range
 from powergrid import Board, Phase, Rules
 
 
@@ -131,6 +132,7 @@ class BotSpec:
     keep_files: bool = True  # false for `bundle = false`
     keep_versions: int = 0
     kept: Kept | None = None
+    tune: Mapping[str, Range] = field(default_factory=dict)  # for `arena tune` alone
     cwd: Path | None = None  # for its process, in place of the usual one
     sandbox: bool = False  # its code runs only in a sandbox
 
