@@ -12,7 +12,7 @@ from arena.loading.ranges import check_ranges
 from arena.loading.sources import check_build, check_protocol
 from arena.model.league import MAX_BOTS, MAX_GAMES, League, Server
 from arena.model.specs import Clocks
-from powergrid.textfile import identifier
+from powergrid.textfile import MaybeThousands, identifier
 
 MAX_BOARDS = 16
 
@@ -24,8 +24,8 @@ def _number(value: object) -> object:
 
 
 def _whole(value: object) -> object:
-    if isinstance(value, str) and "." in value:  # "1.000" may be a thousand
-        raise ValueError("write a whole number, with digits alone")
+    if isinstance(value, MaybeThousands) or (isinstance(value, str) and "." in value):
+        raise ValueError("write a whole number, with digits alone: a thousand is 1000")
     return _number(value)
 
 
@@ -101,6 +101,10 @@ class LeagueConfig(Config):
     deals: Annotated[Literal["independent", "shared"], BeforeValidator(_word)] = _field(
         'write "independent" or "shared"', "independent"
     )
+    schedule: Annotated[Literal["round_robin", "gauntlet"], BeforeValidator(_word)] = _field(
+        'write "gauntlet" or "round-robin"', "round_robin"
+    )
+    forfeit: bool = _field(_FLAG, False)
     anchor: Text | None = _field("write one bot's name in quotes")
     rules: dict[str, Any] = _field("put the rule options under a line [rules]", {})
     clock: dict[str, Any] = _field("put move, bank and start under a line [clock]", {})
@@ -123,6 +127,7 @@ class BotConfig(Config):
     plugin: Text | None = _field("write an installed bot's name in quotes")
     file: Text | None = _field('write a path in quotes, such as "my_bot.py"')
     files: Text | None = _field('write one pattern in quotes, such as "submissions/*/bot.py"')
+    entrants: Text | None = _field('write a contest\'s league file in quotes: "contest.toml"')
     command: str | list[Text] | None = _field('write "node bot.js", or a list of words in quotes')
     protocol: Annotated[str, BeforeValidator(check_protocol)] = "grpc"
     build: Annotated[str, BeforeValidator(check_build)] = ""
@@ -134,6 +139,7 @@ class BotConfig(Config):
     version: Annotated[Text, AfterValidator(_label)] = _field('write a label, such as "v2"', "")
     include: Texts = _field('list paths in quotes, as in ["policy.npz"]', [], max_length=1000)
     keep_versions: Whole = _count(0, 100, least=0)
+    baseline: bool = _field(_FLAG, False)
     bundle: bool = _field(_FLAG, True)
     isolate: bool | None = _field(_FLAG)
     memory: Annotated[int, BeforeValidator(units.size)] | None = None

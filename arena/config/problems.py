@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from arena.config.keys import BotConfig, ClockConfig, Config, LeagueConfig, ServerConfig
 from arena.errors import InputError, suggestion
 from powergrid import Rules, SetupError
-from powergrid.textfile import identifier
+from powergrid.textfile import MaybeThousands, identifier
 
 _Config = TypeVar("_Config", bound=Config)
 _MAX_SHOWN = 50
@@ -102,6 +102,8 @@ def _setting(prefix: str, key: str, value: object) -> str:
         return prefix + key
     if isinstance(value, int) and value.bit_length() > 128:
         return prefix + key
+    if isinstance(value, MaybeThousands):
+        return f"{prefix}{key} = {value:.3f}"
     text = json.dumps(value, ensure_ascii=False, default=str)
     return f"{prefix}{key} = {text}" if len(text) <= 40 else prefix + key
 

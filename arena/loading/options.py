@@ -16,12 +16,12 @@ _MAX_COMMAS = 2000
 
 def check_options(options: dict[str, Any]) -> dict[str, Any]:
     try:
-        length = len(json.dumps(options, allow_nan=False))
+        text = json.dumps(options, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
         raise ValueError("options hold text, finite numbers, flags, lists and tables") from None
-    if length > MAX_SIZE:
+    if len(text) > MAX_SIZE:
         raise ValueError("the limit is 64 KB. Put larger data in a file, and list it in include")
-    return options
+    return dict(json.loads(text))  # plain values, as every bot gets them
 
 
 def check_variable(name: str) -> str:

@@ -51,6 +51,9 @@ class League:
     boards: tuple[Board, ...] = field(default_factory=_both_boards)
     games_per_bot: int | None = None
     shared_deals: bool = False
+    gauntlet: bool = False  # each bot plays only against the baselines
+    forfeit: bool = False  # no game is postponed, and no bot that fails to load stops a run
+    failed: tuple[BotSpec, ...] = ()  # they only get a row. The source of each is `Broken`
     anchor: str | None = None
     rules: Rules = field(default_factory=Rules)
     clocks: Clocks = field(default_factory=Clocks)

@@ -99,8 +99,19 @@ class Takeover:
     phases: tuple[Phase, ...]
 
 
+@dataclass(frozen=True)
+class Broken:
+    """A bot that cannot play. `cause` is in our own words, and `detail` may quote the bot."""
+
+    cause: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.detail}" if self.detail else self.cause
+
+
 PythonSource = Plugin | File | Object
-Source = PythonSource | Command | Address | Connection | Human | Caller | Takeover
+Source = PythonSource | Command | Address | Connection | Human | Caller | Takeover | Broken
 
 
 @dataclass(frozen=True)
@@ -135,6 +146,18 @@ class BotSpec:
     tune: Mapping[str, Range] = field(default_factory=dict)  # for `arena tune` alone
     cwd: Path | None = None  # for its process, in place of the usual one
     sandbox: bool = False  # its code runs only in a sandbox
+    baseline: bool = False  # the others are marked against it
+    owner: str | None = None  # of a bot that a league takes from a contest
+
+    @property
+    def private(self) -> bool:
+        """Whether what it says is for its owner and the organiser alone."""
+        return self.sandbox or self.owner is not None
+
+    def broken(self, cause: str, detail: str = "") -> "BotSpec":
+        """This bot with nothing to run."""
+        who: dict[str, Any] = {"baseline": self.baseline, "owner": self.owner}
+        return BotSpec(self.name, Broken(cause, detail), self.version, sandbox=self.sandbox, **who)
 
     @staticmethod
     def of(bot: object) -> "BotSpec":

@@ -10,7 +10,8 @@ import time
 from collections.abc import Sequence
 
 from arena.errors import ArenaError
-from arena.model.specs import BotSpec, Clocks
+from arena.model.faults import one_line
+from arena.model.specs import BotSpec, Broken, Clocks
 from arena.results.database import Database
 from arena.results.schema import MAX_BOTS
 from arena.results.values import Entrant
@@ -21,7 +22,8 @@ def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> N
     """Make the league file's bots the current ones.
 
     A run excludes all others and their games from the ratings. A server retires them, so that
-    their games go on counting, and keeps the bots that were submitted to it.
+    their games go on counting, and keeps the bots that were submitted to it. A `Broken` bot has
+    a row with its reason, and its games do not count.
     """
     if served:
         database.rows("UPDATE bots SET current = 0 WHERE NOT submitted")
@@ -29,9 +31,15 @@ def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> N
     else:
         database.rows("UPDATE bots SET counts = 0, current = current AND submitted")
     database.rows("UPDATE bots SET online = CASE WHEN submitted THEN online AND 0 END")
+    database.rows("UPDATE bots SET failure = NULL")
     for bot in bots:
         id = make_current(database, bot.name, bot.version, bot.bundle)
-        database.rows("UPDATE bots SET submitted = 0, online = NULL WHERE id = ?", [id])
+        failure = one_line(str(bot.source)) if isinstance(bot.source, Broken) else None
+        database.rows(
+            "UPDATE bots SET submitted = 0, online = NULL, owner = coalesce(?, owner), "
+            "private = private OR ?, baseline = ?, failure = ?, counts = ? WHERE id = ?",
+            [bot.owner, bot.private, bot.baseline, failure, failure is None, id],
+        )
 
 
 def make_current(database: Database, name: str, version: str, bundle: str) -> int:
@@ -114,6 +122,7 @@ def describe_changes(
     known = {bot.id for bot in before}
     now = {bot.name: bot for bot in after if bot.current and bot.counts}
     counted = {bot.id for bot in after if bot.counts}
+    failed = {bot.name for bot in after if bot.failure}
     lines = []
     for old in before:
         new = now.get(old.name)
@@ -129,5 +138,6 @@ def describe_changes(
                 f"and the old one's {games:,} {fate}."
             )
         elif games:
-            lines.append(f"{old.name} has left the league, and its games {fate}.")
+            gone = "cannot be loaded" if old.name in failed else "has left the league"
+            lines.append(f"{old.name} {gone}, and its games {fate}.")
     return lines

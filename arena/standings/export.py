@@ -20,6 +20,7 @@ _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 _GAME = ("deal", "board", "rounds", "truncated", "finished", "counts")
 _SEAT = ("bot", "version", "owner", "place", "powered", "money", "start")
+_STATUS = ("status", "reason")
 _SEAT_TIMES = ("decisions", "think_time", "longest_think", "cpu_time")
 
 
@@ -50,9 +51,10 @@ def game_rows(games: Iterable[Game]) -> Rows:
 
 
 def standings_rows(rows: Iterable[Row]) -> Rows:
-    yield *ROW_FIELDS, *_names(Times)
-    for row in rows:
-        yield *_pick(vars(row), ROW_FIELDS), *vars(row.times).values()
+    figures = [name for name in ROW_FIELDS if name not in _STATUS]
+    columns = *figures, *_names(Times), *_STATUS  # a released column keeps its place
+    yield columns
+    yield from (_pick(vars(row) | vars(row.times), columns) for row in rows)
 
 
 def split_rows(label: str, splits: Mapping[str, Mapping[Any, Split]]) -> Rows:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from arena.ratings.tally import Ints
 from arena.results.reader import Results
 from arena.results.schema import MAX_BOTS, SEAT_FIELDS
+from arena.standings.failures import failed_rows
 from arena.standings.summary import Placings, Summary, Sums
 from arena.standings.values import Matchup, Moment, Row, Standings, Times
 
@@ -20,11 +21,16 @@ _PAGE = 16_384
 
 
 class Scoreboard:
-    """Rates the games of a results file. Threads may share one. `anchor` overrides the league's."""
+    """Rates the games of a results file. Threads may share one. `anchor` overrides the league's.
 
-    def __init__(self, path: Path, anchor: str | None = None) -> None:
+    Only standings that are `for_organiser` quote what a bot said when it failed to load.
+    """
+
+    def __init__(
+        self, path: Path, anchor: str | None = None, *, for_organiser: bool = False
+    ) -> None:
         self.results = Results(path)
-        self._anchor = anchor
+        self._anchor, self._for_organiser = anchor, for_organiser
         self._lock = threading.RLock()
         self._latest: Standings | None = None
         self._forget(None)
@@ -46,7 +52,8 @@ class Scoreboard:
                 return self._latest
             with self.results.database.transaction():
                 settings, self._boards = self.results.settings, self.results.board_names()
-                counted = [bot for bot in self.results.entrants() if bot.counts]
+                everyone = self.results.entrants()
+                counted = [bot for bot in everyone if bot.counts]
                 self._catch_up(settings.seats, [bot.id for bot in counted])
                 watched = settings.served and self.results.progress().running
             entrants = [
@@ -56,7 +63,8 @@ class Scoreboard:
             standings = self._summary.standings(
                 entrants, self._anchor or settings.anchor, self._detail
             )
-            self._latest = replace(standings, name=settings.name)
+            failed = failed_rows(everyone, for_organiser=self._for_organiser)
+            self._latest = replace(standings, name=settings.name, bots=standings.bots + failed)
             return self._latest
 
     def matchups(self, name: str | None = None) -> list[Matchup]:

@@ -52,6 +52,8 @@ class Row:
     by_board: Mapping[str, Split] = field(default_factory=dict)
     by_start: Mapping[int, Split] = field(default_factory=dict)
     times: Times = Times()
+    status: Literal["rated", "failed"] = "rated"
+    reason: str | None = None  # why it could not be loaded
 
 
 # Those that hold a single value.
@@ -82,7 +84,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Standings:
-    """`bots` is best first, group by group, with those that have no rating yet at the end."""
+    """`bots` is best first, group by group, then those with no rating, then failed ones."""
 
     games: int = 0
     bots: tuple[Row, ...] = ()

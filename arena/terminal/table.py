@@ -31,6 +31,7 @@ class StandingsTable:
         """With a `height`, the notes go first, and then the lowest bots."""
         rows = self.standings.bots
         foot = [Text(), *(Text(note, "dim") for note in notes(self.standings))]
+        foot += [Text(plain(f"{row.name} failed: {row.reason}")) for row in rows if row.reason]
         heading = [self._title(), Text()]
         if not rows:
             return [*heading, Text("No bots yet.", "dim")][:height]
@@ -66,7 +67,7 @@ def notes(standings: Standings) -> Iterator[str]:
         yield "<  Has finished below every rival, so only an upper bound is known."
     if any(row.bound and row.name == standings.anchor for row in rows):
         yield "The anchor has only a bound, so the others' distance from 1500 is a guess."
-    if any(row.elo is None for row in rows):
+    if any(row.elo is None and row.status != "failed" for row in rows):
         yield "-  Not enough games for a rating."
     if standings.groups > 1:
         yield f"These {standings.groups} groups never met: compare ratings only within one."
@@ -149,5 +150,7 @@ def _name(row: Row, tracked: bool, width: int | None) -> Text:
 
 
 def _elo(row: Row, provisional: bool) -> Text:
+    if row.status == "failed":
+        return Text("failed" + " " * provisional, "red")
     mark = "?" if row.provisional and not row.bound else " " * provisional
     return Text.assemble((rating(row)[0], "dim" if row.elo is None else "bold"), (mark, "yellow"))

@@ -682,6 +682,8 @@ class Standing(_message.Message):
     BY_BOARD_FIELD_NUMBER: _builtins.int
     BY_START_FIELD_NUMBER: _builtins.int
     TIMES_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     version: _builtins.str
     owner: _builtins.str
@@ -703,6 +705,10 @@ class Standing(_message.Message):
     """From 1. Bots of different groups have never met, even through others, and cannot be compared."""
     close_to_next: _builtins.bool
     """It cannot yet be told apart from the next bot."""
+    status: _builtins.str
+    """"rated", or "failed" if it could not be loaded. An older server leaves it empty."""
+    reason: _builtins.str
+    """Why it could not be loaded, without anything that an entrant's code said."""
     @_builtins.property
     def by_board(self) -> _containers.MessageMap[_builtins.str, Global___Split]: ...
     @_builtins.property
@@ -732,10 +738,12 @@ class Standing(_message.Message):
         by_board: _abc.Mapping[_builtins.str, Global___Split] | None = ...,
         by_start: _abc.Mapping[_builtins.int, Global___Split] | None = ...,
         times: Global___Times | None = ...,
+        status: _builtins.str = ...,
+        reason: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_bound", b"_bound", "_elo", b"_elo", "_group", b"_group", "_high", b"_high", "_low", b"_low", "_mean_place", b"_mean_place", "_online", b"_online", "_owner", b"_owner", "_win_rate", b"_win_rate", "bound", b"bound", "elo", b"elo", "group", b"group", "high", b"high", "low", b"low", "mean_place", b"mean_place", "online", b"online", "owner", b"owner", "times", b"times", "win_rate", b"win_rate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_bound", b"_bound", "_elo", b"_elo", "_group", b"_group", "_high", b"_high", "_low", b"_low", "_mean_place", b"_mean_place", "_online", b"_online", "_owner", b"_owner", "_reason", b"_reason", "_win_rate", b"_win_rate", "bound", b"bound", "elo", b"elo", "group", b"group", "high", b"high", "low", b"low", "mean_place", b"mean_place", "online", b"online", "owner", b"owner", "reason", b"reason", "times", b"times", "win_rate", b"win_rate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_bound", b"_bound", "_elo", b"_elo", "_group", b"_group", "_high", b"_high", "_low", b"_low", "_mean_place", b"_mean_place", "_online", b"_online", "_owner", b"_owner", "_win_rate", b"_win_rate", "bound", b"bound", "by_board", b"by_board", "by_start", b"by_start", "close_to_next", b"close_to_next", "elo", b"elo", "faults", b"faults", "games", b"games", "group", b"group", "high", b"high", "low", b"low", "mean_place", b"mean_place", "name", b"name", "online", b"online", "owner", b"owner", "provisional", b"provisional", "times", b"times", "version", b"version", "win_rate", b"win_rate"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_bound", b"_bound", "_elo", b"_elo", "_group", b"_group", "_high", b"_high", "_low", b"_low", "_mean_place", b"_mean_place", "_online", b"_online", "_owner", b"_owner", "_reason", b"_reason", "_win_rate", b"_win_rate", "bound", b"bound", "by_board", b"by_board", "by_start", b"by_start", "close_to_next", b"close_to_next", "elo", b"elo", "faults", b"faults", "games", b"games", "group", b"group", "high", b"high", "low", b"low", "mean_place", b"mean_place", "name", b"name", "online", b"online", "owner", b"owner", "provisional", b"provisional", "reason", b"reason", "status", b"status", "times", b"times", "version", b"version", "win_rate", b"win_rate"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__bound: _TypeAlias = _typing.Literal["bound"]  # noqa: Y015
     _WhichOneofArgType__bound: _TypeAlias = _typing.Literal["_bound", b"_bound"]  # noqa: Y015
@@ -753,6 +761,8 @@ class Standing(_message.Message):
     _WhichOneofArgType__online: _TypeAlias = _typing.Literal["_online", b"_online"]  # noqa: Y015
     _WhichOneofReturnType__owner: _TypeAlias = _typing.Literal["owner"]  # noqa: Y015
     _WhichOneofArgType__owner: _TypeAlias = _typing.Literal["_owner", b"_owner"]  # noqa: Y015
+    _WhichOneofReturnType__reason: _TypeAlias = _typing.Literal["reason"]  # noqa: Y015
+    _WhichOneofArgType__reason: _TypeAlias = _typing.Literal["_reason", b"_reason"]  # noqa: Y015
     _WhichOneofReturnType__win_rate: _TypeAlias = _typing.Literal["win_rate"]  # noqa: Y015
     _WhichOneofArgType__win_rate: _TypeAlias = _typing.Literal["_win_rate", b"_win_rate"]  # noqa: Y015
     @_typing.overload
@@ -771,6 +781,8 @@ class Standing(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__online) -> _WhichOneofReturnType__online | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__owner) -> _WhichOneofReturnType__owner | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__reason) -> _WhichOneofReturnType__reason | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__win_rate) -> _WhichOneofReturnType__win_rate | None: ...
 

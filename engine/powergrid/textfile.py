@@ -24,6 +24,12 @@ _HINTS = (  # for a line that is not TOML; the first that matches is given
     (r'^([^"]*"[^"]*")*[^"]*"[^"]*$', "A quotation mark is missing."),
     (r"""^[\w. -]+=[^"'{]*[^\W\d][^"'{]*$""", 'Put text in "quotes".'),
 )
+_MAX_DOTS = 32  # in a key; reading one takes memory by the square of their number
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+
+
+class MaybeThousands(float):
+    """A number that was written like 1.000, which in many countries is a thousand."""
 
 
 def read_text(path: Path, limit: int) -> str:
@@ -49,8 +55,11 @@ def read_toml(path: Path, limit: int) -> dict[str, Any]:
     import tomllib  # a bot's own process reads no file, and should start quickly
 
     text = read_text(path, limit).rstrip("\x1a")
+    if deep := re.search(rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_MAX_DOTS + 1}}}", text):
+        line = text.count("\n", 0, deep.start()) + 1
+        raise SetupError(f"{path}, line {line}: a key may have at most {_MAX_DOTS} dots")
     try:
-        return tomllib.loads(text)
+        return tomllib.loads(text, parse_float=_float)
     except RecursionError as error:
         raise SetupError(f"{path} is nested too deeply") from error
     except ValueError as error:
@@ -60,6 +69,10 @@ def read_toml(path: Path, limit: int) -> dict[str, Any]:
 def identifier(name: str) -> str:
     """The spelling-free form of a name: "North America" and "north-america" are `north_america`."""
     return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def _float(text: str) -> float:
+    return MaybeThousands(text) if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text) else float(text)
 
 
 def _decode(data: bytes) -> str:
