@@ -5,6 +5,7 @@ ends, the shell freezes the groups, runs this file to kill their descendants, an
 """
 
 import contextlib
+import os
 import subprocess
 import sys
 import threading
@@ -42,6 +43,10 @@ class Guard:
                 ["/bin/sh", "-c", _SCRIPT, "arena-guard", sys.executable, "-P", __file__],
                 bufsize=0,
                 cwd="/",
+                # With Ray's variables it would be killed with Ray, before it had done its job.
+                env={
+                    name: text for name, text in os.environ.items() if not name.startswith("RAY_")
+                },
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
