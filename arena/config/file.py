@@ -11,6 +11,8 @@ from arena.config.keys import ClockConfig, LeagueConfig, ServerConfig
 from arena.config.problems import Problems
 from arena.errors import InputError, suggestion
 from arena.loading import paths
+from arena.loading.sizes import written_size
+from arena.loading.versions import MAX_BYTES
 from arena.model.league import League, Server
 from arena.model.names import name_key
 from arena.model.specs import Clocks
@@ -128,6 +130,10 @@ def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Serve
                 settings[key] = paths.locate(settings[key], folder)
     if (config.tls_cert is None) != (config.tls_key is None):
         problems.add("server", "TLS needs both tls_cert and tls_key. Add the other")
+    if not (config.dial_in or config.uploads):
+        problems.add("server.dial_in = false", "nobody could enter. Add uploads = true")
+    if config.max_upload > MAX_BYTES:
+        problems.add("server.max_upload", f"the limit is {written_size(MAX_BYTES)}")
     return Server(**settings)
 
 

@@ -45,7 +45,7 @@ def _text(value: object) -> object:
     return value
 
 
-def _deadline(value: object) -> datetime:
+def deadline(value: object) -> datetime:
     """A date alone lasts until its end, and a time without a zone is this machine's."""
     try:
         if isinstance(value, str):
@@ -154,7 +154,7 @@ class BotConfig(Config):
 
 class ServerConfig(Config):
     allow: Texts = _field('list targets in quotes, as in ["10.0.0.0/8"]', [], max_length=1000)
-    closes: Annotated[datetime, BeforeValidator(_deadline)] | None = None
+    closes: Annotated[datetime, BeforeValidator(deadline)] | None = None
     max_games: Whole = _count(Server.max_games, 1000)
     bots_per_owner: Whole = _count(Server.bots_per_owner, MAX_BOTS)
     submissions_per_minute: Whole = _count(Server.submissions_per_minute, 100_000)
@@ -162,3 +162,8 @@ class ServerConfig(Config):
     watch_needs_token: bool = _field(_FLAG, Server.watch_needs_token)
     tls_cert: Text | None = _field(_PATH)
     tls_key: Text | None = _field(_PATH)
+    uploads: bool = _field(_FLAG, Server.uploads)
+    dial_in: bool = _field(_FLAG, Server.dial_in)
+    sandbox: bool = _field(_FLAG, Server.sandbox)
+    max_upload: Annotated[int, BeforeValidator(units.size)] = Server.max_upload
+    storage_per_owner: Annotated[int, BeforeValidator(units.size)] = Server.storage_per_owner

@@ -29,6 +29,11 @@ class Server:
     watch_needs_token: bool = False
     tls_cert: Path | None = None
     tls_key: Path | None = None
+    uploads: bool = False
+    dial_in: bool = True  # false takes no bot that plays elsewhere, dialled in or hosted
+    sandbox: bool = True  # for uploads
+    max_upload: int = 50 * 2**20  # bytes, as is the next
+    storage_per_owner: int = 2**30
 
     @property
     def closed(self) -> bool:

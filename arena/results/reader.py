@@ -3,6 +3,7 @@
 import json
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 from typing import Any, Self
@@ -10,6 +11,7 @@ from typing import Any, Self
 from arena.errors import InputError
 from arena.model.record import Record
 from arena.results.database import Database
+from arena.results.names import Names
 from arena.results.rows import BOT_COLUMNS, GAME_COLUMNS, RowDecoder, expect, read_entrant
 from arena.results.schema import SEAT
 from arena.results.values import Entrant, Game, Kind, Played, Progress, Settings, clocks_from_dict
@@ -29,7 +31,11 @@ class NoSuchGame(InputError):
 
 
 class Results:
-    """A results file, open for reading. Threads may share one. Long lists are read in pages."""
+    """A results file, open for reading. Threads may share one. Long lists are read in pages.
+
+    Bots and owners have the names that the organiser shows, except in `stored_entrants` and in
+    what schedules read.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -65,7 +71,7 @@ class Results:
             expect(int, settings.seats, settings.seed or 0)
             if settings.seats < 2:
                 raise ValueError(f"{settings.seats} seats")
-            return settings
+        return replace(settings, anchor=settings.anchor and self.names().bot(settings.anchor))
 
     @property
     def seed(self) -> int:
@@ -119,11 +125,17 @@ class Results:
             fresh = time.time() - stored.pop("time") < SILENCE
             progress = Progress(**stored)
             if progress.running and fresh:
-                return progress
+                return replace(progress, waiting=self.names().in_text(progress.waiting))
             return Progress(progress.done, progress.total, running=False)
+
+    def names(self) -> Names:
+        return Names.read(self.database)
 
     def entrants(self) -> list[Entrant]:
         """Every version of every bot, oldest first."""
+        return list(map(self.names().entrant, self.stored_entrants()))
+
+    def stored_entrants(self) -> list[Entrant]:
         rows = self.database.rows(f"SELECT {BOT_COLUMNS} FROM bots ORDER BY id")
         with self.database.decoding("the list of bots"):
             return [read_entrant(*row) for row in rows]
@@ -134,7 +146,7 @@ class Results:
     def faulty_bots(self) -> set[str]:
         """The names of the bots that have ever faulted."""
         sql = "SELECT name FROM bots WHERE EXISTS (SELECT 1 FROM faults WHERE bot = bots.id)"
-        return {str(name) for (name,) in self.database.rows(sql)}
+        return set(map(self.names().bot, (str(name) for (name,) in self.database.rows(sql))))
 
     def count(self, *, everything: bool = False) -> int:
         """How many games count towards the ratings, or how many are stored."""

@@ -36,6 +36,7 @@ class RowDecoder:
         self._database, self._boards = database, boards
         self._bots = {bot.id: (bot.name, bot.version) for bot in entrants}
         self._owners = {(bot.name, bot.version): bot.owner for bot in entrants}
+        self._stored_owners = {(bot.name, bot.version): bot.stored_owner for bot in entrants}
         self._left = {(bot.name, bot.version) for bot in entrants if not bot.counts}
         with database.decoding("the list of clocks"):
             self._clocks: dict[int | None, Clocks | None] = {None: None}
@@ -56,7 +57,8 @@ class RowDecoder:
                 summary = id, deal, self._boards[board], rounds, bool(truncated)
                 state = finished, bool(counts), self._clocks[clock]
                 cause, reason = (None, "") if counts else self._exclusion(id, seats)
-                games.append(Game(*summary, seats, owners, *state, cause, reason))
+                stored = tuple(self._stored_owners[seat.bot, seat.version] for seat in seats)
+                games.append(Game(*summary, seats, owners, *state, cause, reason, stored))
         return games
 
     def with_setups(
@@ -118,6 +120,7 @@ def read_entrant(id: int, name: str, version: str, owner: str | None, *state: An
         private=bool(private),
         baseline=bool(baseline),
         failure=failure,
+        stored_owner=owner,
     )
 
 

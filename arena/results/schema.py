@@ -151,7 +151,8 @@ ADDED_TABLES = {
         bundle TEXT NOT NULL,
         size INTEGER NOT NULL,
         time INTEGER NOT NULL,
-        withdrawn INTEGER
+        withdrawn INTEGER,
+        sandboxed INTEGER NOT NULL DEFAULT 1
     )""",
 }
 

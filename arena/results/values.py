@@ -75,6 +75,7 @@ class Entrant:
     private: bool = False  # what it says is for its owner and the organiser alone
     baseline: bool = False
     failure: str | None = None  # why it could not be loaded
+    stored_owner: str | None = None  # as its token has it, whatever the organiser shows
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,8 @@ class Game:
     clocks: Clocks | None = None  # None for a game that was stored in format 1
     cause: Cause | None = None  # why it does not count
     reason: str = ""  # the organiser's, for a void game
+    # As their tokens have them, whatever the organiser shows. They say who may see what.
+    stored_owners: tuple[str | None, ...] = field(default=(), compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena games`."""

@@ -28,7 +28,7 @@ class Versions:
         self._played = {(s.bot, s.version): s.bundle for s in record.seats} if record else {}
         self._entrants: list[Entrant] = []
         with suppress(NoResults), Results(results) as stored:
-            self._entrants = stored.entrants()
+            self._entrants = stored.stored_entrants()
 
     def of(self, name: str) -> list[Entrant]:
         return [bot for bot in self._entrants if name_key(bot.name) == name_key(name)]

@@ -17,6 +17,7 @@ from arena.results import current, formats
 from arena.results.backup import backup_name, copy, set_aside
 from arena.results.database import Database, restore_command
 from arena.results.guard import Presence, locked
+from arena.results.names import Names
 from arena.results.reader import SILENCE, Results
 from arena.results.schema import FORMAT, pack_seat
 from arena.results.setups import Setups
@@ -91,6 +92,10 @@ class Writer(Results):
                 self.database.empty_log()
             if not self._loss:
                 self.check_in_place()
+
+    def names(self) -> Names:
+        """A writer deals in the stored names."""
+        return Names()
 
     def check_in_place(self) -> None:
         """Raise if the file has been deleted or replaced, after saving its games elsewhere."""
@@ -172,6 +177,33 @@ class Writer(Results):
         """Take a bot out of the table. Its games still count for its opponents."""
         with self.database.transaction():
             self.database.rows("UPDATE bots SET current = 0, online = NULL WHERE name = ?", [name])
+            self.database.rows(
+                "UPDATE uploads SET withdrawn = ? WHERE withdrawn IS NULL "
+                "AND bot IN (SELECT id FROM bots WHERE name = ?)",
+                [int(time.time()), name],
+            )
+
+    def enter_upload(self, bot: BotSpec, owner: str, size: int) -> None:
+        """`enter`, for a bot whose bundle is in the store already."""
+        self.check_in_place()
+        with self.database.transaction():
+            id = self.enter(bot.name, bot.version, owner=owner, bundle=bot.bundle).id
+            self.database.rows(
+                "INSERT INTO uploads (bot, bundle, size, time, sandboxed) VALUES (?, ?, ?, ?, ?)",
+                [id, bot.bundle, size, int(time.time()), bot.sandbox],
+            )
+
+    def note_refusal(self, owner: str, name: str, reason: str) -> None:
+        """Remember why an owner's submission was refused, in place of any earlier reason."""
+        texts = (
+            text[:_MAX_MESSAGE].encode(errors="backslashreplace").decode()
+            for text in (name, reason)
+        )
+        with self.database.transaction():
+            self.database.rows(
+                "INSERT OR REPLACE INTO refusals VALUES (?, ?, ?, ?)",
+                [owner, int(time.time()), *texts],
+            )
 
     def set_online(self, name: str, online: bool) -> None:
         with self.database.transaction():

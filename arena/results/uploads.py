@@ -1,0 +1,61 @@
+"""What a contest's results say about its submissions: accepted uploads, and refusals."""
+
+from dataclasses import dataclass
+
+from arena.loading.bundles import Store
+from arena.loading.uploads import uploaded_bot
+from arena.model.specs import BotSpec
+from arena.results.reader import Results
+from arena.results.rows import expect
+
+
+@dataclass(frozen=True)
+class Upload:
+    """One accepted upload, with its names as they are stored. Times are Unix times."""
+
+    name: str
+    version: str
+    owner: str
+    bundle: str  # it says how the bot is run, too
+    size: int  # bytes, unpacked
+    time: int
+    withdrawn: int | None
+    sandboxed: bool  # false if the server had `sandbox = false`
+
+    def bot(self, store: Store, *, sandbox: bool = True) -> BotSpec:
+        """The bot, ready to play. Raises `ArenaError` if `store` lacks its files."""
+        return uploaded_bot(self.name, store, self.bundle, sandbox=sandbox)
+
+
+@dataclass(frozen=True)
+class Refused:
+    """An owner's last submission that was refused."""
+
+    time: int
+    name: str
+    reason: str
+
+
+def uploads(results: Results) -> list[Upload]:
+    """Every accepted upload, oldest first."""
+    rows = results.database.rows(
+        "SELECT name, version, owner, uploads.bundle, size, time, withdrawn, sandboxed "
+        "FROM uploads JOIN bots ON bots.id = bot ORDER BY uploads.id"
+    )
+    with results.database.decoding("the list of uploads"):
+        for row in rows:
+            expect(str, *row[:4])
+            expect(int, row[4], row[5], row[6] or 0)
+    return [Upload(*row[:-1], sandboxed=bool(row[-1])) for row in rows]  # type: ignore[misc]
+
+
+def last_uploads(results: Results) -> dict[str, Upload]:
+    """Each owner's latest upload that is not withdrawn."""
+    return {upload.owner: upload for upload in uploads(results) if not upload.withdrawn}
+
+
+def refusals(results: Results) -> dict[str, Refused]:
+    """By owner."""
+    rows = results.database.rows("SELECT owner, time, name, reason FROM refusals")
+    with results.database.decoding("the list of refusals"):
+        return {str(owner): Refused(int(at), str(name), str(why)) for owner, at, name, why in rows}
