@@ -17,7 +17,7 @@ from time import perf_counter
 from typing import Any, NamedTuple, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_note, seat_rng
-from arena.errors import ArenaError, suggestion
+from arena.errors import ArenaError, InputError, suggestion
 from arena.loading import botfile, importing, plugins
 from arena.model.faults import Faulted, describe, is_ours, one_line
 from arena.model.record import FaultKind
@@ -83,6 +83,8 @@ class Driver:
 
     def __init__(self, bot: BotSpec | Callable[[], Bot] | Bot) -> None:
         self._spec = spec = BotSpec.of(bot)
+        if spec.sandbox:
+            raise InputError(f"{spec.name} is sandboxed, so it cannot run in this process")
         file = spec.source if isinstance(spec.source, File) else None
         self._file: Path | None = file.path.absolute() if file else None
         self._folder = botfile.Folder.of(file) if file else None

@@ -4,7 +4,8 @@
     CACHE/KEY.done     there once the build has succeeded, and touched whenever it is used
     CACHE/KEY.lock     held while a process builds it
 
-A build is never moved, since some programs remember where they were made.
+A build is never moved, since some programs remember where they were made. A sandbox shows it
+as /bot, both while it is built and while it plays.
 """
 
 import contextlib
@@ -28,6 +29,8 @@ from arena.model.specs import BotSpec, Command
 from arena.seats import system
 from arena.seats.launch import environment
 from arena.seats.process import Process
+from arena.seats.sandbox import files, limits, mounts
+from arena.seats.sandbox.process import SandboxProcess
 
 TIMEOUT = 600.0  # seconds
 _KEPT_FOR = 30 * 24 * 3600  # seconds since a build was last used
@@ -51,12 +54,14 @@ class Builder:
         """The bot as its build leaves it, with nothing more to build. Raises `Faulted`."""
         command = bot.source
         assert isinstance(command, Command)
-        known = (bot.version, bot.bundle, command.folder, command.build)
+        known = (bot.version, bot.bundle, command.folder, command.build, bot.sandbox)
         if known not in self._folders:
             try:
                 self._folders[known] = self._find_or_build(bot, command, output)
             except OSError as error:
                 raise Voided(f"cannot build {bot.name}: {error}") from error
+        if bot.sandbox:
+            return replace(bot, source=replace(command, build=""), mount=self._folders[known])
         return replace(bot, source=replace(command, folder=self._folders[known], build=""))
 
     def _find_or_build(
@@ -65,7 +70,7 @@ class Builder:
         sources, cache = _sources(bot, command), _cache()
         key = sources.digest[:32]
         copy, done = cache / key, cache / f"{key}.done"
-        home = copy / sources.folder
+        home = copy if bot.sandbox else copy / sources.folder
         with self._locked(cache / f"{key}.lock"):
             if key in self._failures:
                 raise Faulted(FaultKind.STARTUP, self._failures[key])
@@ -73,8 +78,9 @@ class Builder:
                 _remove_unused(cache)
                 _remove(copy)
                 try:
-                    _copy(sources, command.folder, copy)
-                    self._run(bot, command.build, home, output)
+                    if not bot.sandbox:
+                        _copy(sources, command.folder, copy)
+                    self._run(bot, command, home, output)
                 except BaseException as error:
                     _remove(copy)
                     if isinstance(error, Faulted):
@@ -89,17 +95,30 @@ class Builder:
                 return filelock.FileLock(path).acquire(timeout=_POLL_INTERVAL)
             self._check()
 
-    def _run(self, bot: BotSpec, build: str, home: Path, output: Callable[[bytes], None]) -> None:
+    def _run(self, bot: BotSpec, command: Command, home: Path, output: Callable[[bytes], None]) -> None:
+        """Build in `home` or, in a sandbox, copy what is made to there."""
         printed = bytearray()
 
         def keep(data: bytes) -> None:
             printed.extend(data[: _MAX_OUTPUT - len(printed)])
             output(data)
 
-        output(f"Building {bot.name}: {build}\n".encode())
-        env = environment(bot, self._hidden) | {"PWD": str(home)}
-        process = Process(_shell(build), home, env, None, keep, pipes=False)
-        deadline = time.monotonic() + TIMEOUT
+        output(f"Building {bot.name}: {command.build}\n".encode())
+        env = environment(bot, self._hidden)
+        if bot.sandbox:
+            with contextlib.ExitStack() as cleanup:
+                confined = _start_in_sandbox(bot, command, env, keep)
+                cleanup.callback(confined.release)
+                self._await(confined, limits.BUILD_SECONDS, printed)
+                files.copy_products(confined.products, home)
+        else:
+            env["PWD"] = str(home)
+            process = Process(_shell(command.build), home, env, None, keep, pipes=False)
+            self._await(process, TIMEOUT, printed)
+
+    def _await(self, process: Process, timeout: float, printed: bytearray) -> None:
+        process.playing.set()
+        deadline = time.monotonic() + timeout
         try:
             while (status := process.status) is None and time.monotonic() < deadline:
                 self._check()
@@ -107,22 +126,35 @@ class Builder:
         finally:
             process.stop()
         if status != 0:
-            late = f"took over {TIMEOUT:g} s"
+            late = f"took over {timeout:g} s"
             cause = f"its build {late if status is None else system.ending(status)}"
+            if process.verdict:
+                cause = f"its build was stopped: {process.verdict[1]}"
             raise Faulted(FaultKind.STARTUP, f"{cause}{_first_errors(printed)}")
+
+
+def _start_in_sandbox(
+    bot: BotSpec, command: Command, env: dict[str, str], output: Callable[[bytes], None]
+) -> SandboxProcess:
+    copy = f"cp -R {mounts.SOURCES}/. {mounts.BOT} && chmod -R u+w {mounts.BOT}"
+    argv = [*_shell(f'{copy} && cd "$0" && exec "$@"'), str(command.folder), *_shell(command.build)]
+    cap = max(limits.BUILD_MEMORY, bot.memory or 0)
+    return SandboxProcess(argv, mounts.BOT, env, cap, output, bot.mount, building=True)
 
 
 def _sources(bot: BotSpec, command: Command) -> Bundle:
     """All that decides what the build makes. An `include` may lie outside the bot's folder."""
+    how = {"build": command.build, "system": [sys.platform, platform.machine()]}
+    if bot.sandbox:
+        return replace(files.bundle_of(bot), bot=how | {"sandbox": True})
     root = Path(os.path.commonpath([command.folder, *bot.include]))
     try:
-        files = [Entry.of(p.relative_to(root).as_posix(), digests.content(p)) for p in bot.include]
+        found = [Entry.of(p.relative_to(root).as_posix(), digests.content(p)) for p in bot.include]
     except OSError as error:
         raise Faulted(
             FaultKind.STARTUP, f"cannot read {error.filename}: {error.strerror}"
         ) from error
-    how = {"build": command.build, "system": [sys.platform, platform.machine()]}
-    return Bundle(tuple(files), command.folder.relative_to(root).as_posix(), how)
+    return Bundle(tuple(found), command.folder.relative_to(root).as_posix(), how)
 
 
 def _copy(sources: Bundle, folder: Path, copy: Path) -> None:

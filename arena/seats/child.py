@@ -61,6 +61,7 @@ class Child(ABC):
     def stop(self) -> None:
         self._stopped = True
         self.process.stop()
+        self.process.release()
 
 
 class ChildSeat:

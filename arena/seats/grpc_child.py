@@ -16,6 +16,8 @@ from arena.seats.remote import RemoteSeat
 from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 
 _CONNECT_TIMEOUT = 0.05  # Windows takes two seconds to say that nothing listens on a port
+_SANDBOX_PORT = 50051  # each sandbox has a loopback of its own
+_UNIX = getattr(socket, "AF_UNIX", -1)
 # What becomes of a program that reads its standard input, and finds it empty.
 _LIKE_STDIO = re.compile("status 0|time ran out|EOF|json", re.IGNORECASE)
 _IF_STDIO = 'If it reads its standard input, give it protocol = "stdio", or write stdio: for cmd:'
@@ -28,12 +30,14 @@ class GrpcChild(Child):
         self, bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None]
     ) -> None:
         try:
-            self._port = system.reserve_port()
+            port = _SANDBOX_PORT if bot.sandbox else system.reserve_port()
         except OSError as error:
             raise Voided(f"cannot find a port for {bot.name}: {error}") from error
-        target = f"127.0.0.1:{self._port}"
-        super().__init__(bot, launch(bot, hidden, output, listen=target))
-        self._dialer = Dialer(Address(target))
+        target = f"127.0.0.1:{port}"
+        super().__init__(bot, launch(bot, hidden, output, port))
+        path = self.process.socket_path
+        self._where = str(path) if path else ("127.0.0.1", port)
+        self._dialer = Dialer(Address(target), resolved=f"unix:{path}" if path else None)
         self._listening = False
 
     @property
@@ -58,9 +62,9 @@ class GrpcChild(Child):
                 if not _LIKE_STDIO.search(fault.message):
                     raise
                 raise Faulted(fault.kind, f"{fault.message.rstrip('.')}. {_IF_STDIO}") from fault
-            with socket.socket() as probe:
+            with socket.socket(_UNIX if self.bot.sandbox else socket.AF_INET) as probe:
                 probe.settimeout(_CONNECT_TIMEOUT)
-                self._listening = probe.connect_ex(("127.0.0.1", self._port)) == 0
+                self._listening = probe.connect_ex(self._where) == 0
             if not self._listening:
                 self.process.wait(0.005)
         self.check()
@@ -83,6 +87,7 @@ class _Call:
     def send(self, request: PlayRequest) -> None:
         # A command that forgets to end its stream after the game is not hung.
         self._child.owes_reply = not request.HasField("game_over")
+        self._child.process.resume()
         self._stream.send(request)
 
     def receive(self) -> PlayResponse | None:
@@ -95,6 +100,7 @@ class _Call:
             child.owes_reply = False
             raise
         if not self._closed:
+            child.process.pause()
             child.owes_reply = False
         if reply and reply.HasField("failure"):
             child.broken |= reply.failure.kind == FAULT_KIND_MEMORY

@@ -23,9 +23,9 @@ _UNRUNNABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ELO
 
 
 def launch(
-    bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None], listen: str = ""
+    bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None], port: int = 0
 ) -> Process:
-    """Start a bot on pipes, or a command that will serve on `listen`.
+    """Start a bot on pipes, or a command that will serve on a `port` of the loopback.
 
     It does not inherit the `hidden` variables.
     """
@@ -34,9 +34,10 @@ def launch(
     match source:
         case Command():
             env |= source.env
-            argv, folder = (_program(source, env), *source.argv[1:]), source.folder
+            program = source.argv[0] if bot.sandbox else _program(source, env)
+            argv, folder = (program, *source.argv[1:]), source.folder
         case File(path):
-            if not (source.copies or path.is_file()):
+            if not (bot.sandbox or source.copies or path.is_file()):
                 raise Faulted(FaultKind.STARTUP, f"there is no file {path.absolute()}")
             env |= source.env
             source = replace(source, path=path.absolute())
@@ -44,14 +45,21 @@ def launch(
     folder = bot.cwd or folder
     if folder:
         env["PWD"] = str(folder.absolute())
-    if listen:
-        env["ARENA_LISTEN"] = listen
+    if port:
+        env["ARENA_LISTEN"] = f"127.0.0.1:{port}"
     try:
-        process = Process(argv, folder, env, bot.memory, output, pipes=not listen)
+        if bot.sandbox:
+            from arena.seats.sandbox import limits
+            from arena.seats.sandbox.process import SandboxProcess
+
+            cap, folder = bot.memory or limits.MEMORY, folder or Path("/")
+            process: Process = SandboxProcess(argv, folder, env, cap, output, bot.mount, port=port)
+        else:
+            process = Process(argv, folder, env, bot.memory, output, pipes=not port)
     except ValueError as error:  # such as a NUL in an argument
         raise Faulted(FaultKind.STARTUP, f"its command cannot be run: {error}") from error
     except OSError as error:
-        if isinstance(source, Command) and error.errno in _UNRUNNABLE:
+        if isinstance(source, Command) and not bot.sandbox and error.errno in _UNRUNNABLE:
             hint = ". Is the program on its #! line installed?" * (error.errno == errno.ENOENT)
             cause = f"its command cannot be run: {error.strerror}{hint}"
             raise Faulted(FaultKind.STARTUP, cause) from error
@@ -63,7 +71,8 @@ def launch(
 
 def environment(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
     """The variables that a bot inherits from us, and that its build does."""
-    env = {name: value for name, value in os.environ.items() if not _is_secret(name, hidden)}
+    ours = {} if bot.sandbox else dict(os.environ)
+    env = {name: value for name, value in ours.items() if not _is_secret(name, hidden)}
     env.pop("ARENA_LISTEN", None)  # this process may itself be a league's command
     if path := env.get("PYTHONPATH"):  # the bot runs in another folder
         env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))

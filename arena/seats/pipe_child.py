@@ -17,6 +17,8 @@ from powergrid import Move, Result, View
 if TYPE_CHECKING:
     from arena.protocol.stream import Stream
 
+_FITS_IN_A_PIPE = 4096  # bytes
+
 
 class PipeChild(Child):
     """A child on two pipes, in any encoding. Its standard error is its log."""
@@ -52,8 +54,11 @@ class PipeChild(Child):
         If the child has gone, the error says what happened to its process.
         """
         self.owes_reply = True
+        if len(request) > _FITS_IN_A_PIPE:
+            self.process.resume()
         if request:
             self.pipes.send(request)
+        self.process.resume()  # only now, so that it wakes once and finds its request
         line = self.pipes.receive()
         if self._interrupted:
             return None
@@ -62,18 +67,20 @@ class PipeChild(Child):
             self.check()
             cause = f"it closed its standard output. {self.process.last_output()}"
             raise Faulted(FaultKind.CRASH, cause.removesuffix(". "))
+        self.process.pause()
         self.owes_reply = False
         return line
 
     def begin_game(self, encoding: Encoding, seating: Seating) -> bool:
         """Wait until the bot is ready to play. False after `interrupt`."""
         request, self.pipes.preamble = self.pipes.preamble + encoding.start(seating), b""
+        self.process.resume()  # it may not have read the end of its last game
         while (line := self.ask(request)) is not None:
             if encoding.is_ready(line):
                 return True
             request = b""
             if line:
-                self.process.output(line + b"\n")
+                self.process.pass_on(line + b"\n")
         return False
 
     def end_game(self, encoding: Encoding, result: Result, history: History) -> None:
@@ -83,6 +90,7 @@ class PipeChild(Child):
             if encoding.answers_game_over:
                 self.ask(request)
             else:
+                self.process.resume()
                 self.pipes.send(request)
 
     def interrupt(self) -> None:

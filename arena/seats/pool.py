@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
-from arena.loading import edits
+from arena.loading import edits, scratch
 from arena.model.faults import Voided
 from arena.model.specs import (
     Address,
@@ -44,7 +44,8 @@ class Pool:
 
     `logs(name, data)` is given whatever a bot prints. Children do not inherit the `hidden`
     environment variables. Those that are not playing are kept while memory allows, up to `idle`.
-    With `foreground`, every Python bot plays in this process and prints to the terminal.
+    With `foreground`, a Python bot plays in this process and prints to the terminal, unless it is
+    sandboxed.
     """
 
     def __init__(
@@ -66,6 +67,7 @@ class Pool:
         self._busy: set[Child] = set()
         self._dialers: dict[Address, Dialer] = {}
         self._builder: Builder | None = None
+        self._copies: dict[str, BotSpec] = {}  # of sandboxed bots that came without a bundle
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -84,7 +86,9 @@ class Pool:
                 return RemoteSeat(functools.partial(self._dial, bot.source), bot.options)
             case Human() | Caller():
                 raise TypeError(f"{bot.name} is not a bot, so the caller must make its moves")
-            case Plugin() | File() | Object() if self._foreground:
+            case Plugin() | File() if bot.sandbox:
+                pass
+            case Plugin() | File() | Object() if self._foreground or bot.sandbox:
                 return ForegroundSeat(bot)
             case Plugin() | File() | Object() if not bot.isolate:
                 return InProcessSeat(bot, functools.partial(self._logs, bot.name))
@@ -126,6 +130,8 @@ class Pool:
     def built(self, bot: BotSpec) -> BotSpec:
         """The bot once its `build` has run, if it has one. That is on nobody's clock."""
         bot = edits.runnable(bot)
+        if bot.sandbox and not bot.mount:
+            bot = self._in_sandbox(bot)
         if not (isinstance(bot.source, Command) and bot.source.build):
             return bot
         from arena.seats.build import Builder
@@ -144,6 +150,20 @@ class Pool:
             dialer.close()
         for child in children:
             child.stop()
+
+    def _in_sandbox(self, bot: BotSpec) -> BotSpec:
+        from arena.loading.bundles import Store
+        from arena.loading.keeping import keep
+        from arena.seats.sandbox import files, require_sandbox
+
+        require_sandbox()
+        if not isinstance(bot.source, File | Command):
+            return bot
+        if not bot.kept:
+            if (known := repr(bot)) not in self._copies:
+                self._copies[known] = keep(replace(bot, keep_files=True), Store(scratch.folder()))
+            bot = self._copies[known]
+        return files.placed(bot)
 
     def _dial(self, address: Address | Connection) -> "Stream":
         from arena.protocol.dialer import Dialer
@@ -167,10 +187,13 @@ class Pool:
             self._give_back(child)  # it died between games, which costs it nothing
         else:
             self._make_room()
+            child = self._start_child(bot)  # not under the lock: a sandbox takes a while
             with self._lock:
+                self._busy.add(child)
+            if self._closed:
+                child.stop()
                 self._check_open()
-                self._busy.add(child := self._start_child(bot))
-        child.process.playing.set()
+        child.process.begin_game()
         return child
 
     def _take_idle(self, bot: BotSpec) -> "Child | None":
@@ -205,6 +228,7 @@ class Pool:
                 return
             self._busy.remove(child)
             if reusable:
+                child.process.pause()
                 child.process.playing.clear()
                 self._idle.append(child)
         if not reusable:

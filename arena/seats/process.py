@@ -29,6 +29,8 @@ _ERROR = re.compile(r"\S*(error|exception|fatal|panic)", re.IGNORECASE)
 class Process:
     """A running `argv`, with `pipes` to it or not. Past `max_memory` bytes it is killed."""
 
+    socket_path: Path | None = None  # where to reach its port, if it is in a sandbox
+
     def __init__(
         self,
         argv: Sequence[str],
@@ -38,8 +40,9 @@ class Process:
         output: Callable[[bytes], None],
         *,
         pipes: bool,
+        pass_fds: Sequence[int] = (),
     ) -> None:
-        self._group = system.Group(argv, folder, env, pipes=pipes)
+        self._group = system.Group(argv, folder, env, pipes=pipes, pass_fds=pass_fds)
         self._leader = leader = self._group.leader
         self.pipes = Pipes(leader.stdin, leader.stdout) if leader.stdin and leader.stdout else None
         self._root = psutil.Process(self._leader.pid)
@@ -53,7 +56,7 @@ class Process:
         self.playing = threading.Event()  # while it is clear, memory is watched less closely
         self._stopping = threading.Lock()
         self._stopped = threading.Event()
-        self._excess: int | None = None
+        self.verdict: tuple[FaultKind, str] | None = None  # the cap that it was killed for
         self._reading = threading.Lock()
         if sys.platform != "win32":
             os.set_blocking(self._group.log.fileno(), False)
@@ -71,15 +74,23 @@ class Process:
         """How it exited, or None while it runs."""
         return self._leader.returncode
 
+    def begin_game(self) -> None:
+        self.playing.set()
+
+    def pause(self) -> None:
+        """Its turn is over. Only a sandboxed bot is kept from running until `resume`."""
+
+    def resume(self) -> None:
+        pass
+
     def fault(self) -> Faulted | None:
         """Why the process is gone, if it is."""
-        if self._excess is None and self._leader.returncode is None:
+        if self.verdict is None and self._leader.returncode is None:
             return None
         self.stop()
-        if self._excess and self._memory:
-            used, cap = math.ceil(self._excess / 2**20), self._memory // 2**20
-            return Faulted(FaultKind.MEMORY, f"it used {used:,} MB; its cap is {cap:,} MB")
-        ending = f"its process {system.ending(self._leader.returncode)}"
+        if self.verdict:
+            return Faulted(*self.verdict)
+        ending = f"its process {system.ending(self.status or 0)}"
         return Faulted(FaultKind.CRASH, f"{ending}. {self.last_output()}".removesuffix(". "))
 
     def last_output(self) -> str:
@@ -87,6 +98,10 @@ class Process:
         lines = [line for line in self._tail.decode(errors="replace").splitlines() if line.strip()]
         errors = [line for line in lines if _ERROR.match(line)]
         return f"It printed: {(errors or lines)[-1][:300]}" if lines else ""
+
+    def pass_on(self, data: bytes) -> None:
+        """Take something that it has printed."""
+        self.output(data)
 
     def drain_output(self) -> None:
         """Pass on all that it has printed so far, which a reply on another pipe can overtake."""
@@ -99,12 +114,13 @@ class Process:
         if not self._memory:
             return
         processes = self._processes()
-        used = memory.resident(processes)
-        if used > self._memory and len(processes) > 1:
-            used = self._without_sharing(processes, used, self._memory)
-        used = max(used, memory.peak(self._root.pid))
+        used, in_files = memory.resident(processes), self._memory_in_files()
+        if used + in_files > self._memory and len(processes) > 1:
+            used = self._without_sharing(processes, used, self._memory - in_files)
+        used = max(used + in_files, memory.peak(self._root.pid))
         if used > self._memory and not self._stopped.is_set():
-            self._excess = used
+            size, cap = math.ceil(used / 2**20), self._memory // 2**20
+            self.verdict = FaultKind.MEMORY, f"it used {size:,} MB; its cap is {cap:,} MB"
             self.stop()
 
     def resident_memory(self) -> int:
@@ -140,12 +156,24 @@ class Process:
             self._reader.join(0.5)  # one that has escaped altogether may hold the pipe open
             self._stopped.set()
 
+    def release(self) -> None:
+        """Give up what was kept for use after its end."""
+
     def _processes(self) -> list[psutil.Process]:
-        if time.monotonic() - self._scanned >= _SCAN_INTERVAL:
+        if self._should_scan():
             self._scanned = time.monotonic()
             with contextlib.suppress(psutil.Error):
-                self._descendants = system.descendants(self._root)
+                self._descendants = self._scan()
         return [self._root, *self._descendants]
+
+    def _should_scan(self) -> bool:
+        return time.monotonic() - self._scanned >= _SCAN_INTERVAL
+
+    def _scan(self) -> list[psutil.Process]:
+        return system.descendants(self._root)
+
+    def _memory_in_files(self) -> int:
+        return 0
 
     def _without_sharing(self, processes: list[psutil.Process], resident: int, cap: int) -> int:
         """Less what is counted twice. Finding that is slow, so the last answer serves a while."""
@@ -178,7 +206,7 @@ class Process:
             data = b"" if log.closed else log.read(2**16)  # None if there is none just now
             if data:
                 self._tail = (self._tail + data[-_MAX_TAIL:])[-_MAX_TAIL:]
-                self.output(data)
+                self.pass_on(data)
             return data != b""
 
     def _guard_memory(self) -> None:

@@ -44,5 +44,6 @@ class StdioChild(PipeChild):
     def stop(self) -> None:
         if self._between_games:  # let it read the last result, and then the end of its input
             self.pipes.close()
+            self.process.resume()
             self.process.wait(EXIT_TIMEOUT)
         super().stop()

@@ -28,13 +28,20 @@ class Group:
     """
 
     def __init__(
-        self, argv: Sequence[str], folder: Path | None, env: Mapping[str, str], *, pipes: bool
+        self,
+        argv: Sequence[str],
+        folder: Path | None,
+        env: Mapping[str, str],
+        *,
+        pipes: bool,
+        pass_fds: Sequence[int] = (),
     ) -> None:
         start: Callable[[Sequence[str]], Any] = functools.partial(
             subprocess.Popen,
             bufsize=0,
             cwd=folder,
             env=env,
+            pass_fds=pass_fds,
             stdin=subprocess.PIPE if pipes else subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if pipes else subprocess.STDOUT,

@@ -1,0 +1,203 @@
+"""A process in a sandbox: starting it, pausing it, and holding it to its caps."""
+
+import contextlib
+import marshal
+import os
+import signal
+import socket
+import struct
+import sys
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+
+from arena.model.faults import Faulted
+from arena.model.record import FaultKind
+from arena.seats import system
+from arena.seats.process import Process
+from arena.seats.sandbox import limits, mounts, syscalls
+
+_SETUP_TIMEOUT = 60.0  # seconds; none of the bot's code runs in them
+_FILE_COST = 1024  # bytes of the kernel's memory for a temporary file, even an empty one
+_CREDENTIALS = struct.Struct("iII")
+
+# A sandbox dies with the thread that started it, so all are started by one that stays.
+_starter = ThreadPoolExecutor(1, "sandbox")
+
+
+class SandboxProcess(Process):
+    """A running `argv` in a sandbox of its own, which shows the folder `files` as /bot.
+
+    Its `port`, if it has one, is reached at `socket_path`. While `building`, /bot is an empty
+    folder that it may write to, which `products` leads to until `release`, and `files` is /sources.
+    Raises `OSError` if there is no sandbox to be had, and `Faulted` if `argv` cannot be run.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        max_memory: int,
+        output: Callable[[bytes], None],
+        files: Path | None,
+        *,
+        port: int = 0,
+        building: bool = False,
+    ) -> None:
+        self._bot_group = 0  # while the bot runs
+        self._init: psutil.Process | None = None
+        self._writable = ["tmp", "dev/shm", *["bot"] * building]
+        self._listed: list[str] = []
+        self._printed = 0
+        self._held = contextlib.ExitStack()
+        plan = {
+            "argv": list(argv),
+            "folder": str(folder),
+            "env": mounts.variables() | dict(env),
+            "filter": syscalls.compiled_filter(),
+            "processes": limits.PROCESSES,
+            "open_files": limits.OPEN_FILES,
+            "listener": 0,
+            "port": port,
+        }
+        ours, theirs = socket.socketpair()
+        with ours, contextlib.ExitStack() as if_it_fails:
+            if_it_fails.callback(self.release)
+            with theirs, contextlib.ExitStack() as sent:
+                passed = [theirs.fileno()]
+                if port:
+                    passed.append(sent.enter_context(self._bind()).fileno())
+                    plan["listener"] = passed[-1]
+                command = mounts.command(files, passed[0], building=building)
+                start = command, Path("/"), {}, max_memory, output
+                pipes = not (port or building)
+                _starter.submit(super().__init__, *start, pipes=pipes, pass_fds=passed).result()
+            if_it_fails.callback(self._abandon)
+            self._meet(ours, marshal.dumps(plan))
+            if building:
+                self.products = self._hold(self._inside("bot"))
+            ours.sendall(b"!")
+            if cause := ours.recv(1024).decode():
+                raise Faulted(FaultKind.STARTUP, _unrunnable(argv[0], cause))
+            if_it_fails.pop_all()
+
+    @property
+    def status(self) -> int | None:
+        status = super().status
+        return 128 - status if status and 128 < status <= 128 + 64 else status
+
+    if sys.platform == "linux":
+
+        def pause(self) -> None:
+            self._signal(signal.SIGSTOP)
+
+        def resume(self) -> None:
+            self._signal(signal.SIGCONT)
+
+        def _signal(self, number: int) -> None:
+            if group := self._bot_group:
+                try:  # noqa: SIM105 - this runs twice for each move, and `suppress` is slow
+                    os.killpg(group, number)
+                except OSError:
+                    pass
+
+    def begin_game(self) -> None:
+        self._printed = 0
+        super().begin_game()
+
+    def pass_on(self, data: bytes) -> None:
+        self._printed += len(data)
+        if self._printed <= limits.OUTPUT:
+            super().pass_on(data)
+        elif self._init and not self.verdict:
+            cause = f"it printed more than its cap of {limits.OUTPUT // 2**20} MB"
+            self.verdict = FaultKind.CRASH, cause
+            with contextlib.suppress(psutil.Error):
+                self._init.kill()
+
+    def stop(self) -> None:
+        self._bot_group = 0  # the number may go to another process
+        super().stop()
+
+    def release(self) -> None:
+        self._held.close()
+
+    def _meet(self, channel: socket.socket, plan: bytes) -> None:
+        """Send `init` its plan, and learn the number that the bot's process has out here."""
+        assert sys.platform == "linux"
+        channel.settimeout(_SETUP_TIMEOUT)
+        channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        ready, extras = b"", []
+        with contextlib.suppress(ConnectionError):
+            channel.sendall(plan)
+            ready, extras, _, _ = channel.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))
+        if not ready:
+            self.wait(1.0)
+            raise OSError(self.last_output().removeprefix("It printed: ") or "bwrap failed")
+        pid = _CREDENTIALS.unpack(extras[0][2])[0]
+        try:
+            self._root = psutil.Process(pid)
+            self._init = self._root.parent()
+        except psutil.Error as error:
+            raise OSError(f"its process is gone: {error}") from error
+        self._inside("tmp").stat()  # without this right, the caps could not be watched
+        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")  # if memory runs out, it goes first
+        self._bot_group = pid
+
+    def _abandon(self) -> None:
+        self.stop()
+        if self.pipes:
+            self.pipes.close()
+
+    def _bind(self) -> socket.socket:
+        """A socket for `init` to listen on. It has no name that another process could reach."""
+        assert sys.platform == "linux"
+        listener = socket.socket(socket.AF_UNIX)
+        with tempfile.TemporaryDirectory() as folder:
+            name = self._hold(Path(folder)) / "socket"  # a socket's own path must be short
+            listener.bind(str(name))
+            self.socket_path = self._hold(name)
+        return listener
+
+    def _hold(self, path: Path) -> Path:
+        """Another path to the same thing, which works even when that is gone, until `release`."""
+        assert sys.platform == "linux"
+        descriptor = os.open(path, os.O_PATH)
+        self._held.callback(os.close, descriptor)
+        return Path(f"/proc/self/fd/{descriptor}")
+
+    def _inside(self, path: str) -> Path:
+        if not self._init:
+            raise FileNotFoundError(path)
+        return Path(f"/proc/{self._init.pid}/root/{path}")
+
+    def _should_scan(self) -> bool:
+        """At once when its processes change, which the sandbox's own /proc is quick to tell."""
+        before = self._listed
+        with contextlib.suppress(OSError):
+            self._listed = os.listdir(self._inside("proc"))  # noqa: PTH208
+        return self._listed != before or super()._should_scan()
+
+    def _scan(self) -> list[psutil.Process]:
+        if not self._init:
+            return super()._scan()
+        return [self._init, *(p for p in system.descendants(self._init) if p != self._root)]
+
+    def _memory_in_files(self) -> int:
+        assert sys.platform == "linux"
+        used = 0
+        for folder in self._writable:
+            with contextlib.suppress(OSError):
+                disk = os.statvfs(self._inside(folder))
+                used += (disk.f_blocks - disk.f_bfree) * disk.f_frsize
+                used += (disk.f_files - disk.f_ffree) * _FILE_COST
+        return used
+
+
+def _unrunnable(program: str, cause: str) -> str:
+    hint = ". The sandbox has only the bot's own files, Python, and the programs in /usr"
+    return f"its command cannot be run: {program}: {cause}{hint * cause.startswith('No such')}"

@@ -1,0 +1,119 @@
+"""Trying the sandbox, and saying how to get one on a system that has none."""
+
+import contextlib
+import functools
+import platform
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from arena.errors import InputError
+from arena.model.faults import Faulted
+from arena.seats.sandbox import limits, mounts
+
+_MIN_BWRAP = (0, 8)
+_MIN_LINUX = (5, 14)  # before it, all of a user's sandboxes would share one cap on processes
+_TIMEOUT = 60.0  # seconds
+_INSTALL = {
+    "debian": "sudo apt install bubblewrap libseccomp2",
+    "fedora": "sudo dnf install bubblewrap libseccomp",
+    "arch": "sudo pacman -S bubblewrap libseccomp",
+    "suse": "sudo zypper install bubblewrap libseccomp2",
+    "alpine": "sudo apk add bubblewrap libseccomp",
+}
+
+
+def require_sandbox(*private: Path) -> None:
+    """Raises `InputError` unless a sandbox works here, and would hide these files and folders."""
+    _try_once()
+    for path in private:
+        if folder := mounts.shown_folder(path):
+            raise InputError(
+                f"sandboxed bots could read {path}, since they are shown {folder}. "
+                "Move it out of that folder"
+            )
+
+
+@functools.cache
+def _try_once() -> None:
+    if problem := _missing() or _failure():
+        raise InputError(f"bots cannot be sandboxed here: {problem}")
+
+
+def _missing() -> str | None:
+    if platform.system() != "Linux":
+        return "the sandbox needs Linux. Run the arena in a Linux virtual machine, or in WSL 2"
+    if _version(platform.release()) < _MIN_LINUX:
+        return f"the sandbox needs Linux 5.14 or later, and this is {platform.release()}. Upgrade it"
+    if not (bwrap := shutil.which("bwrap")):
+        return f"bubblewrap is not installed. {_how_to_install()}"
+    written = subprocess.run([bwrap, "--version"], capture_output=True, text=True, check=False)
+    if _version(written.stdout) < _MIN_BWRAP:
+        return (
+            f"{written.stdout.strip() or bwrap} is too old. Install bubblewrap 0.8 or later, "
+            "which Debian 12 and Ubuntu 24.04 have"
+        )
+    from arena.seats.sandbox.syscalls import compiled_filter
+
+    try:
+        compiled_filter()
+    except OSError as error:
+        return f"{error}. {_how_to_install()}"
+    return None
+
+
+def _failure() -> str | None:
+    from arena.seats.sandbox.process import SandboxProcess
+
+    argv = sys.executable, "-P", "-c", "import arena.protocol.child, powergrid_bots"
+    try:
+        process = SandboxProcess(argv, Path("/"), {}, limits.MEMORY, lambda data: None, None)
+    except (OSError, Faulted) as error:
+        return f"{str(error).rstrip('.')}. {_remedy(str(error))}"
+    assert process.pipes
+    with contextlib.closing(process.pipes):
+        process.wait(_TIMEOUT)
+        process.stop()
+    if process.status == 0:
+        return None
+    return f"Python does not start in it. {process.last_output()}. {_remedy('Python')}"
+
+
+def _remedy(cause: str) -> str:
+    if re.search("python|execvp", cause, re.IGNORECASE):
+        return "Install the arena in a virtual environment whose files every user may read"
+    if "give up root" in cause:
+        return "Run the arena as an ordinary user"
+    if any(Path(mark).exists() for mark in ("/.dockerenv", "/run/.containerenv")):
+        return (
+            "Start the container with --security-opt seccomp=unconfined "
+            "--security-opt apparmor=unconfined --security-opt systempaths=unconfined"
+        )
+    if _setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
+        return "AppArmor keeps bwrap from making user namespaces. docs/sandbox.md has a profile"
+    if _setting("kernel/unprivileged_userns_clone") == "0":
+        return "Allow user namespaces: sudo sysctl kernel.unprivileged_userns_clone=1"
+    if _setting("user/max_user_namespaces") == "0":
+        return "Allow user namespaces: sudo sysctl user.max_user_namespaces=10000"
+    return "The system must let ordinary users make user namespaces. See docs/sandbox.md"
+
+
+def _how_to_install() -> str:
+    with contextlib.suppress(OSError):
+        system = platform.freedesktop_os_release()
+        for family in f"{system['ID']} {system.get('ID_LIKE', '')}".split():
+            if family in _INSTALL:
+                return f"Run: {_INSTALL[family]}"
+    return "Install your system's packages bubblewrap and libseccomp"
+
+
+def _setting(name: str) -> str | None:
+    with contextlib.suppress(OSError):
+        return Path("/proc/sys", name).read_text().strip()
+    return None
+
+
+def _version(text: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", text)[:2]))
