@@ -20,10 +20,12 @@ from powergrid.textfile import identifier
 
 _KINDS = ("plugin", "file", "files", "command", "address")
 _LOCAL = _KINDS[:-1]
+_SANDBOXED = ("file", "files", "command")
 _OWN_FILES = '. For each bot to have its own files, match folders, as in files = "teams/*/"'
 _ONLY_FOR = {
     "name": ("plugin", "file", "command", "address"),
     "isolate": ("plugin", "file", "files"),
+    "sandbox": _SANDBOXED,
     "memory": _LOCAL,
     "bundle": _LOCAL,
     "keep_versions": _LOCAL,
@@ -40,7 +42,8 @@ _ONLY_FOR = {
 class Entries:
     """A league's bots, read one entry at a time. What is wrong with them goes to `problems`."""
 
-    def __init__(self, league: Path, problems: Problems) -> None:
+    def __init__(self, league: Path, problems: Problems, *, sandbox: bool = False) -> None:
+        self._sandbox = sandbox  # for the entries that do not say
         self.bots: list[BotSpec] = []
         self.names: dict[str, str] = {}  # by `name_key`; those of refused bots too
         self.notes: list[str] = []
@@ -61,6 +64,8 @@ class Entries:
         found = []
         with self._problems.at(where):
             if kind := _kind(config, written):
+                if config.sandbox is None and kind in _SANDBOXED:
+                    config.sandbox = self._sandbox
                 self._check_keys(config, kind, where)
                 with self._problems.at(f"{where}, {kind}" if kind in written else where):
                     found = list(self._sources(config, kind))
@@ -102,6 +107,24 @@ class Entries:
         if config.memory is not None and config.isolate is False:
             fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
             self._problems.add(f"{where}, memory", fix)
+
+        if config.sandbox and kind in _SANDBOXED:
+            self._check_sandboxed(config, where)
+
+    def _check_sandboxed(self, config: BotConfig, where: str) -> None:
+        trust = "or write sandbox = false if you trust it"
+        for key, reason in (
+            (config.isolate is False and "isolate", "has a process of its own"),
+            (not config.bundle and "bundle", "plays from the copy of its files"),
+            (config.gpus and "gpus", "cannot reach a GPU"),
+        ):
+            if key:
+                self._problems.add(
+                    f"{where}, {key}", f"a sandboxed bot {reason}. Remove it, {trust}"
+                )
+        if config.build and not config.include:
+            fix = f"it would see all of the league's folder. List its sources in include, {trust}"
+            self._problems.add(f"{where}, build", fix)
 
     def _included(self, config: BotConfig, where: str) -> set[Path]:
         """The files of `include` that count for every bot of the entry."""
@@ -163,6 +186,7 @@ def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
         tune={**bot.tune, **config.tune},
         isolate=isolate if config.isolate is None else config.isolate,
         include=tuple(sorted(include.union(bot.include))),
+        sandbox=bot.sandbox or bool(config.sandbox),
         memory=config.memory,
         cpus=config.cpus,
         gpus=config.gpus,

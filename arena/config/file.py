@@ -39,7 +39,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
     rules = _rules(config.rules, problems)
     clocks = _clocks(config.clock, problems)
     server = _server(config.server, folder, problems)
-    entries = Entries(paths.tidy(path), problems)
+    entries = Entries(paths.tidy(path), problems, sandbox=config.sandbox)
     for number, entry in enumerate(config.bots, start=1):
         entries.read(number, entry)
     entries.check_kept_names()
@@ -58,6 +58,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
         boards=boards,
         games_per_bot=config.games_per_bot,
         shared_deals=config.deals == "shared",
+        sandbox=config.sandbox,
         anchor=anchor,
         rules=rules,
         clocks=clocks,

@@ -105,6 +105,7 @@ class LeagueConfig(Config):
         'write "gauntlet" or "round-robin"', "round_robin"
     )
     forfeit: bool = _field(_FLAG, False)
+    sandbox: bool = _field(_FLAG, False)
     anchor: Text | None = _field("write one bot's name in quotes")
     rules: dict[str, Any] = _field("put the rule options under a line [rules]", {})
     clock: dict[str, Any] = _field("put move, bank and start under a line [clock]", {})
@@ -142,6 +143,7 @@ class BotConfig(Config):
     baseline: bool = _field(_FLAG, False)
     bundle: bool = _field(_FLAG, True)
     isolate: bool | None = _field(_FLAG)
+    sandbox: bool | None = _field(_FLAG)
     memory: Annotated[int, BeforeValidator(units.size)] | None = None
     cpus: Number | None = _field("write a number above 0, up to 1,024", gt=0, le=1024)
     gpus: Number = _field("write a number from 0 to 64", 0, ge=0, le=64)

@@ -71,6 +71,7 @@ class GameHost:
 
     def load(self, at_once: int) -> dict[str, Fault]:
         """Check every bot of the league, and return the faults of those that failed."""
+        check_sandbox(self._league)
         threads = ThreadPoolExecutor(at_once)
         try:
             bots = self._league.bots
@@ -98,6 +99,15 @@ class GameHost:
     def _keep_output(self, name: str, data: bytes) -> None:
         with self._lock:  # the end is kept, which is where a traceback is
             self._output[name] = (self._output.get(name, b"") + data)[-_MAX_OUTPUT_KEPT:]
+
+
+def check_sandbox(league: League) -> None:
+    """Raises `InputError` if the league needs a sandbox, and this machine has none that is safe."""
+    if league.sandbox or any(bot.sandbox for bot in league.bots):
+        from arena.loading.keeping import home_of
+        from arena.seats.sandbox import require_sandbox
+
+        require_sandbox(*filter(None, [league.path]), *map(home_of, league.bots))
 
 
 def _excuse_lost_folders(game: GameSpec, record: Record) -> None:

@@ -138,7 +138,8 @@ class Store:
 
     def touch(self, bundle: Bundle) -> None:
         """Mark a bundle and its files as used just now."""
-        for path in (self._manifest(bundle.digest), *(self.file(e.digest) for e in bundle.files)):
+        whole = self._manifest(bundle.digest), self.path / "unpacked" / bundle.digest
+        for path in (*whole, *(self.file(entry.digest) for entry in bundle.files)):
             with contextlib.suppress(FileNotFoundError):
                 os.utime(path)
 
@@ -174,6 +175,8 @@ class Store:
             (draft / bundle.folder).mkdir(parents=True)
             for entry in bundle.files:
                 self.copy(entry, draft / entry.path, entry.mode & (0o755 if writable else 0o555))
+            for inner, _, _ in () if writable else os.walk(draft):
+                Path(inner).chmod(0o755)  # whatever the umask: a sandbox may run as another user
             draft.rename(folder)
         except OSError as error:
             if not folder.is_dir():  # or else another process was quicker

@@ -2,7 +2,8 @@
 
 A bot runs in its own folder for as long as the files of its bundle are unchanged there. After
 that, and always for an earlier version, it runs in a mirror of that folder. Each process that
-plays games sees to this for itself, at the start and the end of every game.
+plays games sees to this for itself, at the start and the end of every game. A sandboxed bot has
+only its bundle, so no edit reaches it.
 """
 
 import contextlib
@@ -45,11 +46,13 @@ def runnable(bot: BotSpec) -> BotSpec:
 
     If this is the same after a game as before it, the bot's own version played that game.
     """
-    return _watch(bot).runnable(bot) if bot.kept else bot
+    return _watch(bot).runnable(bot) if bot.kept and not bot.sandbox else bot
 
 
 def has_lost_its_folder(bot: BotSpec) -> bool:
-    return bool(bot.kept and _watch(bot).had_home and not paths.is_folder(bot.kept.home))
+    if bot.sandbox or not bot.kept:
+        return False
+    return _watch(bot).had_home and not paths.is_folder(bot.kept.home)
 
 
 def lost_code(bot: BotSpec) -> str:
@@ -70,7 +73,7 @@ class Edits:
     def new(self) -> Iterator[tuple[BotSpec, bool]]:
         """The bots that have changed since the last call, and whether each can still play."""
         for bot in self._bots:
-            plays = _watch(bot).look(bot) is not Place.NOWHERE
+            plays = _watch(bot).look(bot) is not Place.NOWHERE or bot.sandbox
             if _watch(bot).changed and self._told.get(bot.name) != plays:
                 self._told[bot.name] = plays
                 yield bot, plays

@@ -56,6 +56,8 @@ def read(bot: BotSpec, *, labelled_code: bool = True) -> tuple[BotSpec, dict[Pat
         for _ in range(_MAX_READINGS):
             if bot.folder:
                 _check_inside(listed.difference(bot.include), bot.folder)
+            elif bot.sandbox and isinstance(bot.source, File):
+                _check_inside(listed.difference(bot.include), bot.source.path.parent)
             if bot.keep_files:
                 _check_size(listed)
             contents = {path: content(path) for path in listed}

@@ -58,6 +58,7 @@ class League:
     shared_deals: bool = False
     gauntlet: bool = False  # each bot plays only against the baselines
     forfeit: bool = False  # no game is postponed, and no bot that fails to load stops a run
+    sandbox: bool = False  # bots are sandboxed unless they say otherwise, so it must work
     failed: tuple[BotSpec, ...] = ()  # they only get a row. The source of each is `Broken`
     anchor: str | None = None
     rules: Rules = field(default_factory=Rules)

@@ -146,6 +146,7 @@ class BotSpec:
     tune: Mapping[str, Range] = field(default_factory=dict)  # for `arena tune` alone
     cwd: Path | None = None  # for its process, in place of the usual one
     sandbox: bool = False  # its code runs only in a sandbox
+    mount: Path | None = None  # what its sandbox shows as /bot; its paths are then those in there
     baseline: bool = False  # the others are marked against it
     owner: str | None = None  # of a bot that a league takes from a contest
 

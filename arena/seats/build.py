@@ -95,7 +95,9 @@ class Builder:
                 return filelock.FileLock(path).acquire(timeout=_POLL_INTERVAL)
             self._check()
 
-    def _run(self, bot: BotSpec, command: Command, home: Path, output: Callable[[bytes], None]) -> None:
+    def _run(
+        self, bot: BotSpec, command: Command, home: Path, output: Callable[[bytes], None]
+    ) -> None:
         """Build in `home` or, in a sandbox, copy what is made to there."""
         printed = bytearray()
 

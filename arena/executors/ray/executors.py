@@ -143,10 +143,11 @@ class Cluster(_OnRay):
             check.follow(alive())
         findings = check.findings.items()
         if troubles := [f"\n  {node.name}: {it.trouble}" for node, it in findings if it.trouble]:
-            raise ArenaError(
-                f"some nodes cannot play:{''.join(troubles)}\n"
-                "Install the same powergrid-arena on every node, beside the Ray that runs there."
+            fix = (
+                "\nInstall the same powergrid-arena on every node, beside the Ray that runs there."
             )
+            fix *= not all("sandbox" in trouble for trouble in troubles)  # which have their own
+            raise ArenaError(f"some nodes cannot play:{''.join(troubles)}{fix}")
         return {
             name: replace(fault, message=f"on node {node.name}: {fault.message}")
             for node, finding in findings

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 import time
 from dataclasses import replace
@@ -55,7 +56,7 @@ def prune() -> None:
     for path in cache().path.glob("*/*"):
         with contextlib.suppress(OSError):
             if path.stat().st_mtime < time.time() - _MAX_UNUSED:
-                path.unlink()
+                (shutil.rmtree if path.is_dir() else Path.unlink)(path)
 
 
 def lay_out(surroundings: str, root: Path) -> Store:
@@ -72,6 +73,8 @@ def on_this_node(bot: BotSpec, root: Path, store: Store) -> BotSpec:
     source, kept = bot.source, bot.kept
     if not kept and isinstance(source, Plugin):
         return bot
+    if kept and bot.sandbox:  # it has no folder, only its bundle
+        return replace(bot, kept=replace(kept, store=store.path), include=())
     match source:
         case File(path):
             source = replace(source, path=below(root, path))

@@ -13,7 +13,7 @@ from pathlib import Path
 import arena
 import powergrid
 from arena.errors import ArenaError
-from arena.executors.game_host import GameHost
+from arena.executors.game_host import GameHost, check_sandbox
 from arena.executors.ray import node_files
 from arena.loading import scratch
 from arena.loading.versions import versioned
@@ -86,8 +86,12 @@ def inspect(
     surroundings: str,
     plugins: Mapping[str, str],
     cpus: int,
-) -> tuple[dict[str, Fault], dict[str, bytes]]:
-    """Load every bot here. Returns their faults and what they printed."""
+) -> tuple[dict[str, Fault], dict[str, bytes]] | str:
+    """Load every bot here. Returns their faults and what they printed, or why none can play."""
+    try:
+        check_sandbox(league)
+    except ArenaError as error:
+        return str(error)
     node_files.prune()
     with closing(NodeHost(league, tokens, surroundings, last=False)) as host:
         faults = host.load(at_once=cpus)

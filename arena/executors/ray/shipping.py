@@ -37,7 +37,7 @@ class Shipper:
         self._origins: dict[str, Path] = {}  # where to read each file, by its digest
         self._sent: dict[object, set[str]] = defaultdict(set)
         try:
-            self.surroundings = self._surroundings(list(bots))
+            self.surroundings = self._surroundings([bot for bot in bots if not bot.sandbox])
         except OSError as error:
             raise InputError(f"cannot send {error.filename}: {error.strerror}") from error
 

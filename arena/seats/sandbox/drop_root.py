@@ -5,7 +5,7 @@ be unable to reach the paths, such as a Python in /root. So the command gets a p
 has them as /tmp/0, /tmp/1 and so on.
 """
 
-# ruff: noqa: PTH102, PTH112 - importing pathlib would double the time that this takes
+# ruff: noqa: PTH112 - importing pathlib would double the time that this takes
 import ctypes
 import os
 import stat

@@ -1,12 +1,13 @@
 """A process in a sandbox: starting it, pausing it, and holding it to its caps."""
 
+# Other systems import this file, and never run it.
+# mypy: disable-error-code="attr-defined"
 import contextlib
 import marshal
 import os
 import signal
 import socket
 import struct
-import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -73,7 +74,7 @@ class SandboxProcess(Process):
                     passed.append(sent.enter_context(self._bind()).fileno())
                     plan["listener"] = passed[-1]
                 command = mounts.command(files, passed[0], building=building)
-                start = command, Path("/"), {}, max_memory, output
+                start = command, Path("/"), dict[str, str](), max_memory, output
                 pipes = not (port or building)
                 _starter.submit(super().__init__, *start, pipes=pipes, pass_fds=passed).result()
             if_it_fails.callback(self._abandon)
@@ -90,20 +91,18 @@ class SandboxProcess(Process):
         status = super().status
         return 128 - status if status and 128 < status <= 128 + 64 else status
 
-    if sys.platform == "linux":
+    def pause(self) -> None:
+        self._signal(signal.SIGSTOP)
 
-        def pause(self) -> None:
-            self._signal(signal.SIGSTOP)
+    def resume(self) -> None:
+        self._signal(signal.SIGCONT)
 
-        def resume(self) -> None:
-            self._signal(signal.SIGCONT)
-
-        def _signal(self, number: int) -> None:
-            if group := self._bot_group:
-                try:  # noqa: SIM105 - this runs twice for each move, and `suppress` is slow
-                    os.killpg(group, number)
-                except OSError:
-                    pass
+    def _signal(self, number: int) -> None:
+        if group := self._bot_group:
+            try:  # noqa: SIM105 - this runs twice for each move, and `suppress` is slow
+                os.killpg(group, number)
+            except OSError:
+                pass
 
     def begin_game(self) -> None:
         self._printed = 0
@@ -128,10 +127,9 @@ class SandboxProcess(Process):
 
     def _meet(self, channel: socket.socket, plan: bytes) -> None:
         """Send `init` its plan, and learn the number that the bot's process has out here."""
-        assert sys.platform == "linux"
         channel.settimeout(_SETUP_TIMEOUT)
         channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
-        ready, extras = b"", []
+        ready = b""
         with contextlib.suppress(ConnectionError):
             channel.sendall(plan)
             ready, extras, _, _ = channel.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))
@@ -155,7 +153,6 @@ class SandboxProcess(Process):
 
     def _bind(self) -> socket.socket:
         """A socket for `init` to listen on. It has no name that another process could reach."""
-        assert sys.platform == "linux"
         listener = socket.socket(socket.AF_UNIX)
         with tempfile.TemporaryDirectory() as folder:
             name = self._hold(Path(folder)) / "socket"  # a socket's own path must be short
@@ -165,7 +162,6 @@ class SandboxProcess(Process):
 
     def _hold(self, path: Path) -> Path:
         """Another path to the same thing, which works even when that is gone, until `release`."""
-        assert sys.platform == "linux"
         descriptor = os.open(path, os.O_PATH)
         self._held.callback(os.close, descriptor)
         return Path(f"/proc/self/fd/{descriptor}")
@@ -188,7 +184,6 @@ class SandboxProcess(Process):
         return [self._init, *(p for p in system.descendants(self._init) if p != self._root)]
 
     def _memory_in_files(self) -> int:
-        assert sys.platform == "linux"
         used = 0
         for folder in self._writable:
             with contextlib.suppress(OSError):

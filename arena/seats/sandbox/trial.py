@@ -46,7 +46,9 @@ def _missing() -> str | None:
     if platform.system() != "Linux":
         return "the sandbox needs Linux. Run the arena in a Linux virtual machine, or in WSL 2"
     if _version(platform.release()) < _MIN_LINUX:
-        return f"the sandbox needs Linux 5.14 or later, and this is {platform.release()}. Upgrade it"
+        return (
+            f"the sandbox needs Linux 5.14 or later, and this is {platform.release()}. Upgrade it"
+        )
     if not (bwrap := shutil.which("bwrap")):
         return f"bubblewrap is not installed. {_how_to_install()}"
     written = subprocess.run([bwrap, "--version"], capture_output=True, text=True, check=False)
