@@ -15,7 +15,7 @@ from benchmarks.measure import Figure, loop_seconds
 from benchmarks.running import Run
 from powergrid import Rules, load_board
 
-_BOT = "from powergrid_bots import Greedy\n\n\nclass Mine(Greedy):\n    pass\n"
+BOT = "from powergrid_bots import Greedy\n\n\nclass Mine(Greedy):\n    pass\n"
 _PASSES = 3
 _WARM_UP = 60  # games
 _SECONDS = 3.0  # of each pass
@@ -26,7 +26,7 @@ def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for number in range(30):
-            (folder / f"bot{number}.py").write_text(_BOT)
+            (folder / f"bot{number}.py").write_text(BOT)
         yield from start_up(folder / "bot0.py")
         yield from leagues(folder)
 
@@ -47,10 +47,12 @@ def leagues(folder: Path) -> Iterator[Figure]:
     yield Figure("4 bots in files, two workers", pace(folder, 4, workers=2), "games/s")
 
 
-def pace(folder: Path, bots: int, *, isolate: bool = True, workers: int = 1) -> float:
+def pace(
+    folder: Path, bots: int, *, isolate: bool = True, workers: int = 1, sandbox: bool = False
+) -> float:
     """Games a second, once a run is under way."""
     league = folder / f"league{time.monotonic_ns()}.toml"
-    entry = f"isolate = {str(isolate).lower()}\n"
+    entry = f"isolate = {str(isolate).lower()}\n" + "sandbox = true\n" * sandbox
     entries = "".join(f'[[bots]]\nfile = "bot{number}.py"\n{entry}' for number in range(bots))
     league.write_text(f"seed = 1\ngames_per_bot = 100_000\n{entries}")
     run = Run(league, "--workers", workers)
