@@ -1,4 +1,4 @@
-"""What the sandbox costs: the pace of a league of quick bots, against the same league unconfined."""
+"""What the sandbox costs: the pace of a league of quick bots, with it and without."""
 
 import statistics
 import tempfile
