@@ -7,11 +7,13 @@ import signal
 import statistics
 import sys
 import time
+from pathlib import Path
 
 from rich.text import Text
 
 from arena.cli import arguments
-from arena.errors import ArenaError
+from arena.errors import ArenaError, InputError
+from arena.loading import paths
 from arena.model.faults import summary
 from arena.model.league import League
 from arena.model.specs import BotSpec, Clocks, GameSpec, token_names
@@ -28,7 +30,8 @@ _KEPT_BYTES, _SHOWN_LINES = 2**14, 20  # of the bot's output
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 it passed, 1 it faulted. The check stops at the first fault."
-    parser.add_argument("bot", metavar="BOT", help=arguments.BOT_HELP)
+    either = f"{arguments.BOT_HELP}; or a .toml league file, to try each of its bots"
+    parser.add_argument("bot", metavar="BOT", help=either)
     parser.add_argument(
         "--seed",
         metavar="N",
@@ -40,7 +43,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     league = arguments.optional_league(args)
+    path = Path(args.bot)
+    if _is_league_file(args.bot) and not league.find(args.bot):
+        if args.league:
+            raise InputError(f"{path} is a league file, so leave --league out")
+        from arena.cli.check_league import check_league
+
+        return check_league(arguments.league(argparse.Namespace(league=path)), path, args.seed)
     bot = arguments.bot(args.bot, league, versioned=False)
     arguments.say_classes([bot])
     output = bytearray()
@@ -48,7 +59,6 @@ def main(args: argparse.Namespace) -> int:
     def keep(name: str, data: bytes) -> None:
         output[:] = (output + data)[-_KEPT_BYTES:]
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Pool(keep, token_names([bot, *league.bots])) as pool:
         checkup = Checkup(bot, pool, league)
         failure = _start(bot, pool, league) or _games(checkup, args) or _drills(checkup, bot, args)
@@ -61,6 +71,12 @@ def main(args: argparse.Namespace) -> int:
     decisions = plural(sum(map(len, checkup.times.values())), "decision")
     show(Text(), Text(plain(f"{bot.name} passed: {decisions} and no fault."), "green"))
     return 0
+
+
+def _is_league_file(text: str) -> bool:
+    """A command or an option may end in .toml too."""
+    named = text.lower().endswith(".toml") and Path(text).name != "bot.toml"
+    return named and (paths.is_file(text) or ":" not in text)
 
 
 def _start(bot: BotSpec, pool: Pool, league: League) -> str | None:

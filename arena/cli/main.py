@@ -33,7 +33,7 @@ COMMANDS = {
     "new": "write a starter bot and a league for it",
     "bots": "list the installed bots",
     "play": "play one game in this process; 'human' takes a seat",
-    "check": "try a bot as a league would",
+    "check": "try a bot as a league would, or every bot of a league",
     "duel": "play until it is known whether one bot is stronger than another",
     "host": "serve a bot over gRPC",
     "serve": "run a league that is open to submissions",

@@ -103,7 +103,7 @@ def _run(league: League, path: Path, args: argparse.Namespace, stop: Stop) -> No
     results = resumption.begin(tournament, skip_broken=args.skip_broken)
     args.restart, args.replay_faults = False, []  # not to be done again on resuming
     league, schedule = resumption.league, resumption.schedule
-    follower = stop.cleanup.enter_context(Follower(path))
+    follower = stop.cleanup.enter_context(Follower(path, for_organiser=True))
     stop.cleanup.callback(lambda: display.update(standings=follower.standings()))
     display.notice(_opening(schedule.remaining, schedule.done, shown(path)))
     for snapshot in follower.during(tournament.play(league, schedule, results, strict=args.strict)):

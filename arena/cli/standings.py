@@ -9,6 +9,7 @@ from arena.cli import arguments
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
 from arena.errors import InputError
 from arena.standings import export
+from arena.standings.marks import MarkSheet
 from arena.standings.scoreboard import Scoreboard
 from arena.standings.values import Matchup, Row, Standings
 from arena.standings.versions import versions_of
@@ -33,33 +34,40 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, text in _DETAILS.items():
         more.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
     more.add_argument(
+        "--baselines",
+        action="store_true",
+        help="the mark sheet: how often each bot finished ahead of each baseline",
+    )
+    more.add_argument(
         "--bot", metavar="NAME", help="only this bot; alone, it shows them all, and its versions"
     )
 
 
 def main(args: argparse.Namespace) -> int:
-    with Scoreboard(arguments.results_path(args), args.anchor) as scoreboard:
+    with Scoreboard(arguments.results_path(args), args.anchor, for_organiser=True) as scoreboard:
         standings = scoreboard.standings()
         for name in (args.anchor, args.bot):
             require_bot(name, (row.name for row in standings.bots))
         asked = [name for name in _DETAILS if getattr(args, name)]
-        if args.bot and not asked and not args.csv:
+        marks = MarkSheet.of(scoreboard, standings, args.bot) if args.baselines else None
+        if listing := args.bot and not (asked or marks or args.csv):
+            versions = versions_of(args.bot, scoreboard.results, standings, args.anchor)
             asked = [name for name in _DETAILS if name != "close"]
         pairs = {
             "head_to_head": scoreboard.matchups(args.bot) if "head_to_head" in asked else [],
             "close": scoreboard.close_matchups(args.bot) if "close" in asked else [],
         }
-        if listing := args.bot and not (args.csv or any(getattr(args, name) for name in _DETAILS)):
-            versions = versions_of(args.bot, scoreboard.results, standings, args.anchor)
     _say_changed(args.league, standings)
     rows = [row for row in standings.bots if args.bot in (None, row.name)]
     if args.json:
         more = {name: list(map(asdict, pairs[name])) for name in asked if name in pairs}
         if listing:
             more["versions"] = [version.to_dict() for version in versions]
+        if marks:
+            more["baselines"] = marks.to_list()
         print_json(standings, **more)
     elif args.csv:
-        print_csv(_csv_rows(rows, asked, pairs))
+        print_csv(_csv_rows(rows, asked, pairs, marks))
     else:
         rank = {row.name: number for number, row in enumerate(standings.bots)}
         once = [p for p in pairs["head_to_head"] if args.bot or rank[p.bot] < rank[p.other]]
@@ -71,6 +79,7 @@ def main(args: argparse.Namespace) -> int:
             "times": details.times(rows),
         }
         listed = [details.versions(args.bot, versions)] if listing else []
+        listed += [details.mark_sheet(marks)] if marks else []
         show(StandingsTable(standings), *(tables[name] for name in asked), *listed)
     return 0
 
@@ -92,8 +101,14 @@ def _say_changed(path: Path, standings: Standings) -> None:
         print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)
 
 
-def _csv_rows(rows: list[Row], asked: list[str], pairs: dict[str, list[Matchup]]) -> export.Rows:
+def _csv_rows(
+    rows: list[Row], asked: list[str], pairs: dict[str, list[Matchup]], marks: MarkSheet | None
+) -> export.Rows:
     match [name for name in asked if name != "times"]:  # the main table has the times
+        case [] if marks:
+            return marks.csv_rows()
+        case _ if marks:
+            pass
         case []:
             return export.standings_rows(rows)
         case ["by_board"]:

@@ -5,17 +5,17 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from arena.config import submissions
 from arena.config.keys import BotConfig
 from arena.config.problems import Problems
-from arena.config.submissions import folders_or_zips, is_for_folders, submissions
 from arena.errors import InputError
 from arena.loading import parser, paths, patterns, sources
 from arena.loading.classes import choice_note
 from arena.loading.folders import with_sources
 from arena.loading.versions import versioned
 from arena.model.league import MAX_BOTS
-from arena.model.names import clean_name, name_key
-from arena.model.specs import BotSpec
+from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
+from arena.model.specs import BotSpec, Broken
 from powergrid.textfile import identifier
 
 _KINDS = ("plugin", "file", "files", "command", "address")
@@ -40,15 +40,22 @@ _ONLY_FOR = {
 
 
 class Entries:
-    """A league's bots, read one entry at a time. What is wrong with them goes to `problems`."""
+    """A league's bots, read one entry at a time until `finish`. Mistakes go to `problems`.
 
-    def __init__(self, league: Path, problems: Problems, *, sandbox: bool = False) -> None:
+    A team's submission is not the league file's mistake, so nothing about it stops the league.
+    """
+
+    def __init__(self, league: Path, problems: Problems, *, sandbox: bool, forfeit: bool) -> None:
         self._sandbox = sandbox  # for the entries that do not say
         self.bots: list[BotSpec] = []
+        self.failed: list[BotSpec] = []  # submissions that cannot be read
         self.names: dict[str, str] = {}  # by `name_key`; those of refused bots too
         self.notes: list[str] = []
         self._league, self._folder = league, league.parent
-        self._problems = problems
+        self._problems, self._forfeit = problems, forfeit
+        self._handed_in: list[int] = []  # the places in `bots` of those still to be named
+        self._matched: set[Path] = set()  # by any `files`, with the folders above
+        self._missed: dict[Path, BotSpec] = {}
 
     def read(self, number: int, entry: object) -> None:
         where = f"bot {number}"
@@ -73,12 +80,48 @@ class Entries:
             with self._problems.at(f"{where}, name"):
                 self._claim(config.name)
         for bot in found:
-            with self._problems.at(f"{where}, {bot.name!r}" if config.files else where):
+            if config.files:
+                self._handed_in.append(len(self.bots))
+                self.bots.append(self._submitted(_configured(bot, config, shared)))
+                continue
+            with self._problems.at(where):
                 named = replace(bot, name=self._claim(bot.name))
                 self.bots.append(versioned(with_sources(_configured(named, config, shared))))
-                self.notes += filter(None, [choice_note(named)])
 
-    def check_kept_names(self) -> None:
+    def finish(self) -> None:
+        """Name the submissions, whose names give way to others, and set the broken ones apart."""
+        for path, bot in self._missed.items():
+            if path in self._matched:
+                continue
+            if self._forfeit:
+                self._handed_in.append(len(self.bots))
+                self.bots.append(bot)
+            else:
+                self.notes.append(_left_out(bot))
+        with self._problems.at("bots"):
+            for place in self._handed_in:
+                self.bots[place] = self._with_free_name(self.bots[place])
+        self.failed = [bot for bot in self.bots if isinstance(bot.source, Broken)]
+        self.bots = [bot for bot in self.bots if not isinstance(bot.source, Broken)]
+        self.notes += [*map(_left_out, self.failed), *filter(None, map(choice_note, self.bots))]
+        self._check_kept_names()
+
+    def _submitted(self, bot: BotSpec) -> BotSpec:
+        try:
+            return bot if isinstance(bot.source, Broken) else versioned(bot)
+        except (InputError, OSError) as error:
+            return bot.broken(submissions.UNREADABLE, submissions.cause(error, self._folder))
+
+    def _with_free_name(self, bot: BotSpec) -> BotSpec:
+        name, number = bot.name, 1
+        while name_key(name) in self.names:
+            number += 1
+            name = f"{bot.name[: MAX_NAME_LENGTH - 5]}-{number}"
+        if number > 1:
+            self.notes.append(f"The name {bot.name} is taken, so a submission plays as {name}.")
+        return replace(bot, name=self._claim(name))
+
+    def _check_kept_names(self) -> None:
         """Refuse a name that an earlier version of another bot would have."""
         keeping = {name_key(bot.name): bot.name for bot in self.bots if bot.keep_versions}
         for key, name in self.names.items():
@@ -140,17 +183,11 @@ class Entries:
     def _sources(self, config: BotConfig, kind: str) -> Iterator[BotSpec]:
         """Each bot that an entry stands for, with its name."""
         folder, text = self._folder, getattr(config, kind) or ""
-        if kind == "files" and is_for_folders(text):
-            for path in folders_or_zips(text, folder):
-                try:
-                    yield parser.read("file", str(path), folder)
-                except InputError as error:
-                    self.notes.append(f"{path.name} is left out: {error}.")
-            return
         if kind == "files":
-            found, passed_over = submissions(text, folder)
-            self.notes += [_left_out(path, text) for path in passed_over]
-            yield from (BotSpec(name, file) for name, file in found)
+            matched, missed = submissions.find(text, folder)
+            self._matched.update(matched, *(path.parents for path in matched))
+            self._missed |= missed
+            yield from matched.values()
             return
         if kind == "file" and "*" in text and not paths.is_file(folder / text):
             raise InputError("this names one file. For a bot from each match, write files instead")
@@ -187,6 +224,7 @@ def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
         isolate=isolate if config.isolate is None else config.isolate,
         include=tuple(sorted(include.union(bot.include))),
         sandbox=bot.sandbox or bool(config.sandbox),
+        baseline=config.baseline,
         memory=config.memory,
         cpus=config.cpus,
         gpus=config.gpus,
@@ -195,12 +233,9 @@ def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
     )
 
 
-def _left_out(folder: Path, pattern: str) -> str:
-    """The note for a folder with no match. Its file may have another name, or lie deeper."""
-    near = (path for depth in ("*.py", "*/*.py") for path in sorted(folder.glob(depth)))
-    others = [path.relative_to(folder).as_posix() for path in near]
-    has = f" It has {', '.join(others[:3])}{', ...' * (len(others) > 3)}" if others else ""
-    return f"{folder.name} is left out: nothing in its folder matches {pattern}.{has}"
+def _left_out(bot: BotSpec) -> str:
+    assert isinstance(bot.source, Broken)
+    return f"{bot.name} is left out: {bot.source.detail or bot.source.cause}"
 
 
 def _named_alone(name: str, folder: Path) -> BotSpec:

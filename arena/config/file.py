@@ -15,7 +15,7 @@ from arena.loading.sizes import written_size
 from arena.loading.versions import MAX_BYTES
 from arena.model.league import League, Server
 from arena.model.names import name_key
-from arena.model.specs import Clocks
+from arena.model.specs import BotSpec, Clocks
 from arena.narration import endless
 from powergrid import Board, Rules, SetupError
 from powergrid.textfile import identifier, read_toml
@@ -39,15 +39,17 @@ def load_league(path: Path, *, served: bool = False) -> League:
     rules = _rules(config.rules, problems)
     clocks = _clocks(config.clock, problems)
     server = _server(config.server, folder, problems)
-    entries = Entries(paths.tidy(path), problems, sandbox=config.sandbox)
+    entries = Entries(paths.tidy(path), problems, sandbox=config.sandbox, forfeit=config.forfeit)
     for number, entry in enumerate(config.bots, start=1):
         entries.read(number, entry)
-    entries.check_kept_names()
+    entries.finish()
     written = set(map(identifier, table))
     refused = "bot" in written or ("bots" in written and "bots" not in config.model_fields_set)
     if not (config.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
     anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
+    if config.schedule == "gauntlet" and not (served or problems.lines):
+        _check_gauntlet([*entries.bots, *entries.failed], problems)
     problems.raise_any(path)
     warnings = (endless(board, config.seats, board.zones(config.seats)) for board in boards)
     return League(
@@ -59,6 +61,9 @@ def load_league(path: Path, *, served: bool = False) -> League:
         games_per_bot=config.games_per_bot,
         shared_deals=config.deals == "shared",
         sandbox=config.sandbox,
+        gauntlet=config.schedule == "gauntlet",
+        forfeit=config.forfeit,
+        failed=tuple(entries.failed),
         anchor=anchor,
         rules=rules,
         clocks=clocks,
@@ -66,6 +71,14 @@ def load_league(path: Path, *, served: bool = False) -> League:
         path=path,
         notes=(*entries.notes, *filter(None, warnings)),
     )
+
+
+def _check_gauntlet(bots: list[BotSpec], problems: Problems) -> None:
+    if not any(bot.baseline for bot in bots):
+        fix = "it needs a bot to play against. Add baseline = true under that bot's [[bots]] line"
+        problems.add('schedule = "gauntlet"', fix)
+    elif all(bot.baseline for bot in bots):
+        problems.add('schedule = "gauntlet"', "every bot is a baseline. Add the bots to be marked")
 
 
 def _boards(config: LeagueConfig, folder: Path, problems: Problems) -> tuple[Board, ...]:

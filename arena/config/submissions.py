@@ -1,20 +1,42 @@
-"""Expanding the wildcards of `files`."""
+"""The bots that `files` matches. One that cannot be read is `Broken`, and stops no other."""
 
+import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
+from arena.config.team_names import fitted, team_in, team_names
 from arena.errors import InputError
-from arena.loading import paths, sources
+from arena.loading import folders, paths, sources
 from arena.loading.botfile import split_class
 from arena.loading.imports import MAX_FILES
 from arena.loading.patterns import WILDCARD, matches
 from arena.model.league import MAX_BOTS
-from arena.model.specs import File
+from arena.model.names import name_key
+from arena.model.specs import BotSpec, Broken, File
+
+UNREADABLE = "its files cannot be read as a bot"
+
+_HANDED_IN = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".py", ".ipynb")
 
 
-def submissions(text: str, folder: Path) -> tuple[list[tuple[str, File]], list[Path]]:
-    """The bots that match, with their names, and the folders that match but hold no bot.
+class Submissions(NamedTuple):
+    """Bots by their paths. `missed` is what lies beside the matches, and looks like a team's."""
 
-    A bot is named after the last folder that a wildcard matched, or else after its file.
+    matched: dict[Path, BotSpec]
+    missed: dict[Path, BotSpec]
+
+
+def find(pattern: str, folder: Path) -> Submissions:
+    whole = pattern.strip().lower().endswith(("/", "\\", ".zip"))
+    return (_folders_or_zips if whole else _python_files)(pattern, folder)
+
+
+def _python_files(text: str, folder: Path) -> Submissions:
+    """A bot is named after the last folder that a wildcard matched, or else after its file.
+
+    If that gives two bots one name, all are named after their teams.
     """
     written, class_name = split_class(text)
     parts = paths.typed_path(written).parts
@@ -24,26 +46,105 @@ def submissions(text: str, folder: Path) -> tuple[list[tuple[str, File]], list[P
             f"no .py file matches {paths.locate(written, folder)}. "
             'Write a pattern such as "submissions/*/bot.py"'
         )
-    wild = [place for place, part in enumerate(parts[:-1]) if WILDCARD.search(part)]
-    if not wild:
-        return [(sources.name_of(File(path)), File(path, class_name)) for path in files], []
-    homes = [path.parents[len(parts) - wild[-1] - 2] for path in files]
-    bots = [(home.name, File(path, class_name)) for home, path in zip(homes, files, strict=True)]
-    if "**" in parts:
-        return bots, []
-    candidates = matches(parts[: wild[-1] + 1], folder, MAX_FILES)
-    return bots, [path for path in candidates if path.is_dir() and path not in homes]
+    names, empty = [sources.name_of(File(path)) for path in files], []
+    if wild := [place for place, part in enumerate(parts[:-1]) if WILDCARD.search(part)]:
+        homes = [path.parents[len(parts) - wild[-1] - 2] for path in files]
+        names = [home.name for home in homes]
+        near = [] if "**" in parts else matches(parts[: wild[-1] + 1], folder, MAX_FILES)
+        empty = [path for path in near if path.is_dir() and path not in homes]
+    names = list(map(fitted, names))
+    if len(set(map(name_key, names))) < len(names):
+        own = [path if WILDCARD.search(parts[-1]) else path.parent for path in files]
+        names = team_names([_varying(path, parts, folder) for path in own])
+    return Submissions(
+        {p: BotSpec(name, File(p, class_name)) for name, p in zip(names, files, strict=True)},
+        {path: _unreadable(path.name, _no_match(path, text)) for path in empty},
+    )
 
 
-def is_for_folders(text: str) -> bool:
-    """Whether a pattern matches whole folders or zip files, and not Python files."""
-    return text.strip().lower().endswith(("/", "\\", ".zip"))
-
-
-def folders_or_zips(text: str, folder: Path) -> list[Path]:
-    zips = text.strip().lower().endswith(".zip")
-    found = matches(paths.typed_path(text).parts, folder, MAX_FILES)
-    found = [path for path in found if path.is_dir() != zips and path.suffix != ".logs"]
+def _folders_or_zips(text: str, folder: Path) -> Submissions:
+    """Each is a bot that is named after its team."""
+    parts, zips = paths.typed_path(text).parts, text.strip().lower().endswith(".zip")
+    pattern = (*parts[:-1], f"{parts[-1][:-3]}[zZ][iI][pP]") if zips else parts
+    found = [
+        path
+        for path in matches(pattern, folder, MAX_FILES)
+        # Moodle makes a second folder for the text that a team has typed in.
+        if path.is_dir() != zips and path.suffix != ".logs" and "_onlinetext" not in path.name
+    ]
     if not found:
         raise InputError(f"no {'file' if zips else 'folder'} matches {paths.locate(text, folder)}")
-    return found
+    if len(found) > MAX_BOTS:
+        raise InputError(f"it matches {len(found):,} bots, and a league may have {MAX_BOTS:,}")
+    places = [_varying(path, parts, folder) for path in found]
+    teams, missed = {team_in(place[0]) for place in places}, {}
+    for path in _neighbours(parts, folder):
+        if (team := team_in(_stem(path))) not in teams:
+            teams.add(team)
+            why = _no_match(path, text) if path.is_dir() else f"{path.name} does not match {text}"
+            missed[path] = _unreadable(team, why)
+    named = zip(team_names(places), found, strict=True)
+    return Submissions({path: _read(name, path, folder) for name, path in named}, missed)
+
+
+def cause(error: InputError | OSError, folder: Path) -> str:
+    """What is wrong with a submission, with its paths as they are from the league's folder."""
+    if isinstance(error, OSError):
+        error = InputError(f"cannot read {error.filename}: {error.strerror}")
+    return str(error).replace(f"{folder}{os.sep}", "")
+
+
+def _read(name: str, path: Path, league_folder: Path) -> BotSpec:
+    folder = path
+    try:
+        folder = path if path.is_dir() else folders.unzipped(path)
+        files = folders.files_of(folder)
+        zips = [file for file in files if file.suffix.lower() == ".zip"]
+        wrapped = len(zips) == 1 and not any(f.suffix.lower() in (".py", ".toml") for f in files)
+        bot = folders.read_zip(zips[0]) if wrapped else folders.read_folder(folder)
+    except (InputError, OSError) as error:
+        text = cause(error, league_folder)
+        return _unreadable(name, text.replace(str(folder), path.name))
+    return replace(bot, name=name)
+
+
+def _unreadable(name: str, detail: str) -> BotSpec:
+    return BotSpec(fitted(name), Broken(UNREADABLE, detail))
+
+
+def _first_wildcard(parts: Sequence[str]) -> int:
+    return next((n for n, part in enumerate(parts) if WILDCARD.search(part)), len(parts) - 1)
+
+
+def _varying(path: Path, parts: Sequence[str], folder: Path) -> tuple[str, ...]:
+    """The parts of a match from the pattern's first wildcard on."""
+    fixed = paths.tidy(folder.joinpath(*parts[: _first_wildcard(parts)]))
+    return (*path.parts[len(fixed.parts) : -1], _stem(path))
+
+
+def _stem(path: Path) -> str:
+    return path.name if path.is_dir() else path.stem.removesuffix(".tar")
+
+
+def _neighbours(parts: tuple[str, ...], folder: Path) -> list[Path]:
+    """What is where the teams' submissions are, and may be one."""
+    level = _first_wildcard(parts)
+    if "**" in parts or not (parts and WILDCARD.search(parts[level])):
+        return []
+    name = parts[level]
+    name = name[:-4].rstrip("*") + "*" if name.lower().endswith(".zip") else name
+    return [
+        path
+        for path in matches((*parts[:level], name), folder, MAX_FILES)
+        if team_in(path.name) != path.name
+        or (path.parent != folder and path.suffix.lower() in _HANDED_IN)
+        or (path.parent != folder and path.is_dir() and parts[level + 1 :])
+    ]
+
+
+def _no_match(folder: Path, pattern: str) -> str:
+    """For a folder with no match. Its file may have another name, or lie deeper."""
+    near = (path for depth in ("*.py", "*/*.py") for path in sorted(folder.glob(depth)))
+    others = [path.relative_to(folder).as_posix() for path in near]
+    has = f" It has {', '.join(others[:3])}{', ...' * (len(others) > 3)}" if others else ""
+    return f"nothing in its folder matches {pattern}.{has}"

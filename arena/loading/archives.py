@@ -31,17 +31,21 @@ class Limits:
     entries: int = 10_000
 
 
-def unpack(archive: Path, folder: Path, limits: Limits, name: str | None = None) -> None:
+def unpack(
+    archive: Path, folder: Path, limits: Limits, name: str | None = None, *, tidy: bool = False
+) -> None:
     """Make `folder` and fill it with an archive's files, or raise `InputError` and leave none.
 
-    The error calls the archive `name`, and shows no other path of this machine.
+    The error calls the archive `name`, and shows no other path of this machine. `tidy` is for an
+    archive whose author cannot be asked for a better one.
     """
     folder.mkdir(parents=True)
     try:
         with archive.open("rb") as file:
             _check_packed(file, limits)
             with zipfile.ZipFile(file) as zipped:
-                for parts, entry in _files(zipped.infolist(), limits):
+                entries = _tidied(zipped.infolist()) if tidy else zipped.infolist()
+                for parts, entry in _files(entries, limits, "\\" if tidy else "/"):
                     _extract(zipped, entry, folder.joinpath(*parts))
     except Exception as error:  # zipfile raises all sorts for a damaged archive
         shutil.rmtree(folder, ignore_errors=True)
@@ -76,14 +80,27 @@ def _too_many(limits: Limits) -> InputError:
     return InputError(f"it has more than the limit of {limits.entries:,} files and folders")
 
 
+def _tidied(entries: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
+    """The files, less virtual environments: those are full of links, and no part of a bot."""
+    names = [entry.filename.replace("\\", "/") for entry in entries]
+    marks = (name for name in names if name.endswith("/pyvenv.cfg"))
+    environments = tuple(name.removesuffix("pyvenv.cfg") for name in marks)
+    pairs = zip(entries, names, strict=True)
+    return [
+        entry
+        for entry, name in pairs
+        if not name.startswith(environments) and not name.endswith("/")
+    ]
+
+
 def _files(
-    entries: Iterable[zipfile.ZipInfo], limits: Limits
+    entries: Iterable[zipfile.ZipInfo], limits: Limits, separator: str
 ) -> list[tuple[tuple[str, ...], zipfile.ZipInfo]]:
     """Check every entry before anything is written."""
     files = []
     taken: dict[str, tuple[str, bool]] = {}  # as a Mac compares paths: its spelling; is it a file?
     for entry in entries:
-        parts = _parts(entry)
+        parts = _parts(entry, separator)
         if not parts or _LITTER.intersection(parts):
             continue
         _check_kind(entry, "/".join(parts))
@@ -106,13 +123,15 @@ def _files(
     return files
 
 
-def _parts(entry: zipfile.ZipInfo) -> tuple[str, ...]:
+def _parts(entry: zipfile.ZipInfo, separator: str) -> tuple[str, ...]:
+    """`separator` is read as `/`. Windows PowerShell writes backslashes."""
     name = entry.orig_filename
     if not entry.flag_bits & _UTF8_NAME:
         try:  # macOS and Linux write UTF-8 without saying so
             name = name.encode("cp437").decode()
         except UnicodeError:
             name = entry.orig_filename
+    name = name.replace(separator, "/")
     parts = tuple(part for part in name.split("/") if part not in ("", "."))
     shown = repr(name[:100])
     if "\\" in name:

@@ -1,6 +1,7 @@
 """The bots that a Python file defines, as far as reading it can tell."""
 
 import ast
+import re
 from pathlib import Path
 
 from arena.loading.imports import statements
@@ -24,6 +25,12 @@ def bot_classes(path: Path) -> dict[str, set[str]]:
                 bots[node.name] = bases
                 known.add(node.name)
     return bots
+
+
+def seems_a_bot(path: Path) -> bool:
+    """Whether a file looks as if it defined a bot, even if it has a syntax error."""
+    with path.open("rb") as file:
+        return bool(re.search(rb"class \w{1,200} ?\((arena\.)?Bot\)|def act\(", file.read(2**20)))
 
 
 def choice_note(bot: BotSpec) -> str | None:

@@ -18,7 +18,7 @@ from arena.loading import (
     scratch,
     sources,
 )
-from arena.loading.classes import bot_classes
+from arena.loading.classes import bot_classes, seems_a_bot
 from arena.loading.imports import MAX_FILES, Imports
 from arena.loading.versions import MAX_BYTES
 from arena.model.specs import BotSpec, Command, File, Source
@@ -30,10 +30,16 @@ _MAX_SETTINGS = 2**17
 _LIMITS = archives.Limits(MAX_BYTES, MAX_BYTES, MAX_FILES)
 
 
-def read_zip(path: Path) -> BotSpec:
+def unzipped(path: Path) -> Path:
+    """A temporary folder with a zip file's contents."""
     folder = scratch.folder() / path.stem.strip(". ")
     folder = folder / "bot" if folder.exists() else folder
-    archives.unpack(path, folder, _LIMITS)
+    archives.unpack(path, folder, _LIMITS, tidy=True)
+    return folder
+
+
+def read_zip(path: Path) -> BotSpec:
+    folder = unzipped(path)
     try:
         return read_folder(folder, path.stem)
     except InputError as error:
@@ -43,8 +49,10 @@ def read_zip(path: Path) -> BotSpec:
 def read_folder(folder: Path, name: str | None = None) -> BotSpec:
     """The bot that `bot.toml` describes, or else the folder's one Python bot. It has no version."""
     name, folder = name or folder.name, _innermost(folder)
-    settings = _settings(folder / SETTINGS) if paths.is_file(folder / SETTINGS) else {}
     files = files_of(folder)
+    if (home := _described_folder(files) or folder) != folder:
+        folder, files = home, {path for path in files if path.is_relative_to(home)}
+    settings = _settings(folder / SETTINGS) if paths.is_file(folder / SETTINGS) else {}
     try:
         files |= {path for text in settings.get("include", ()) for path in _matches(text, folder)}
         source = _source(settings, folder)
@@ -98,6 +106,13 @@ def _innermost(folder: Path) -> Path:
         if len(inside) != 1 or inside[0].is_symlink() or not inside[0].is_dir():
             return folder
         folder = inside[0]
+
+
+def _described_folder(files: set[Path]) -> Path | None:
+    """The folder of the one `bot.toml`, unless Python files lie outside it. A report may."""
+    homes = [path.parent for path in files if path.name == SETTINGS]
+    python = (path for path in files if path.suffix.lower() == ".py")
+    return homes[0] if len(homes) == 1 and all(homes[0] in p.parents for p in python) else None
 
 
 def _is_inside(path: Path, folder: Path) -> bool:
@@ -199,7 +214,7 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
     for _, level in itertools.groupby(sorted(python, key=_depth), _depth):
         scripts = sorted(level)
         named = [path for path in scripts if path.name.lower() == "bot.py"]
-        bots = named or [path for path in scripts if bot_classes(path)]
+        bots = named or [path for path in scripts if not _is_test(path) and bot_classes(path)]
         used = {path for bot in bots for path in Imports(bot.parent).reached_from([bot]) - {bot}}
         bots = [bot for bot in bots if bot not in used] or bots
         if len(bots) == 1:
@@ -210,12 +225,17 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
                 f"{folder} has several bots: {', '.join(names[:10])}. "
                 f'Name one in a {SETTINGS} there: file = "{names[0]}"'
             )
-    if len(python) == 1:
-        return python[0]  # loading it will say what is wrong
+    likely = [path for path in python if seems_a_bot(path)] or python
+    if len(likely) == 1:
+        return likely[0]  # loading it will say what is wrong
     raise InputError(
         f"{folder} has no bot.py, and no other Python file with a subclass of arena.Bot. "
         f"Add one, or a {SETTINGS} with its file or command"
     )
+
+
+def _is_test(path: Path) -> bool:
+    return path.stem.lower().startswith("test_") or path.stem.lower() in ("test", "tests")
 
 
 def _depth(path: Path) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from arena.errors import InputError, suggestion
 
 _SQLITE = b"SQLite format 3\0"
+_ESCAPES = str.maketrans({"\b": r"\b", "\t": r"\t", "\n": r"\n", "\f": r"\f", "\r": r"\r"})
 
 
 def is_file(path: Path | str) -> bool:
@@ -41,7 +42,21 @@ def typed_path(text: str) -> Path:
     """A path as it was typed, on whatever system."""
     if "\0" in text or not text.strip():
         raise InputError("this is not a path")
+    if (meant := with_backslashes(text.strip())) != text.strip():
+        raise InputError(backslash_advice(meant))
     return Path(os.path.expanduser(text.strip().replace("\\", "/")))
+
+
+def with_backslashes(text: str) -> str:
+    """Undo what TOML makes of a Windows path in double quotes, such as "bots\\new.py"."""
+    return text.translate(_ESCAPES)
+
+
+def backslash_advice(meant: str) -> str:
+    return (
+        f'in "{meant[:200]}", a backslash and the letter after it stand for a control character, '
+        "such as a line break. Write the path with /, or put it in 'single quotes'"
+    )
 
 
 def locate(text: str, folder: Path) -> Path:

@@ -88,6 +88,10 @@ def command(
         raise InputError("the command is empty")
     if any("\0" in word for word in argv):
         raise InputError("a command cannot hold a null character")
+    for word in words.split(" ") if isinstance(words, str) else words:
+        meant = paths.with_backslashes(word)
+        if meant != word and paths.is_file(folder / meant.replace("\\", "/")):
+            raise InputError(paths.backslash_advice(meant))
     if not (build and _is_path(argv[0])):  # the build may make it
         _check_program(argv[0], folder, env)
     return Command(tuple(argv), folder.absolute(), dict(env), protocol, build)

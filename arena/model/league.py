@@ -79,6 +79,11 @@ class League:
         hint = suggestion(name, [bot.name for bot in self.bots])
         raise InputError(f"the league has no bot named {name!r}. {hint}")
 
+    @property
+    def listed(self) -> tuple[BotSpec, ...]:
+        """Every bot that has a row in the table."""
+        return self.bots + self.failed
+
     def without(self, names: Collection[str]) -> "League":
         """The league less some bots. If one is the anchor, the field's mean takes its place."""
         bots = tuple(bot for bot in self.bots if bot.name not in names)

@@ -47,8 +47,8 @@ class Ratings:
             self._rate(tally, anchor)
 
     def _rate(self, tally: Tally, anchor: int | None) -> None:
-        self.points = points = tally.points
-        self.field = field = Field(points)
+        self.points = points = _without_shared_faults(tally.points, tally.finishers)
+        self.field = field = Field(points, tally.finishers)
         strengths = fit(points)
         self.elo = _to_elo(strengths, field, anchor)
 
@@ -93,12 +93,20 @@ class Ratings:
         return Gap(elo, float(self._quantile[newer] * error), float(stronger))
 
 
-def estimates(points: Floats, anchor: int | None = None) -> dict[int, float]:
+def estimates(points: Floats, finishers: Flags, anchor: int | None = None) -> dict[int, float]:
     """The Elo of each bot that has met another, without the cost of intervals."""
-    field = Field(points)
+    points = _without_shared_faults(points, finishers)
+    field = Field(points, finishers)
     with _POOLS.limit(limits=1):
         elo = _to_elo(fit(points), field, anchor)
     return {int(bot): float(elo[bot]) for bot in np.flatnonzero(field.rated)}
+
+
+def _without_shared_faults(points: Floats, finishers: Flags) -> Floats:
+    """A bot that has faulted in every game loses to any other, even where that one faulted too."""
+    ties = points * np.outer(~finishers, finishers)
+    moved: Floats = points - ties + ties.T
+    return moved
 
 
 def _to_elo(strengths: Floats, field: Field, anchor: int | None) -> Floats:

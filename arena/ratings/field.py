@@ -8,7 +8,7 @@ from arena.ratings.tally import Flags, Floats, Ints
 class Field:
     """The groups and tiers of bots, from who has scored against whom. Every array is by bot."""
 
-    def __init__(self, points: Floats) -> None:
+    def __init__(self, points: Floats, finishers: Flags) -> None:
         scored, conceded = points.sum(axis=1) > 0, points.sum(axis=0) > 0
         self.rated: Flags = scored | conceded
         self.unbeaten: Flags = scored & ~conceded
@@ -18,7 +18,8 @@ class Field:
         # Bots of different tiers have met, but only one side has ever scored.
         self.tiers = _components(points > 0)
         # The bots whose mean is the middle of their group's scale.
-        self.reference: Flags = scored & conceded
+        # Bots that always fault tie with each other, and would drag that mean down.
+        self.reference: Flags = scored & conceded & finishers
         # The bots of each group's largest tier: their results alone fix their ratings.
         self.grounded: Flags = np.zeros(len(points), bool)
         for group in np.unique(self.groups[self.rated]):

@@ -32,4 +32,4 @@ class History:
         for block in self._tally.between(self._counted, games):
             self._points += block.points(size)
         self._counted = games
-        return estimates(self._points, self.anchor)
+        return estimates(self._points, self._tally.finishers, self.anchor)

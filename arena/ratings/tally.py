@@ -40,8 +40,11 @@ class Tally:
         self.points: Floats = np.zeros((0, 0))
         self.blocks: list[Block] = []
         self.games = 0
+        self.finishers: Flags = np.zeros(0, bool)  # who has ever played a game without a fault
 
-    def add(self, deals: Ints, bots: Ints, places: Ints | Floats) -> None:
+    def add(
+        self, deals: Ints, bots: Ints, places: Ints | Floats, faulted: Flags | None = None
+    ) -> None:
         """Count games of one size. `bots` and `places` are by game and seat; low places win."""
         seats = bots.shape[1]
         step = max(1, _BLOCK_PAIRS // seats**2)
@@ -57,6 +60,8 @@ class Tally:
             self.points = np.pad(self.points, (0, size - len(self.points))) + block.points(size)
             self._keep(block, step)
         self.games += len(deals)
+        self.finishers = np.pad(self.finishers, (0, len(self.points) - len(self.finishers)))
+        self.finishers[bots if faulted is None else bots[~faulted]] = True
 
     def between(self, first: int, last: int) -> Iterator[Block]:
         """The games from number `first` up to `last`, in the order in which they were added."""

@@ -1,11 +1,13 @@
-"""Choosing a league's schedule: whole round-robins, or a sample of one."""
+"""Choosing a league's schedule: whole round-robins, a sample of one, or a gauntlet."""
 
 import hashlib
 import json
 import math
 
 from arena.errors import InputError
-from arena.model.league import MAX_GAMES, League
+from arena.model.league import League
+from arena.schedules.gauntlet import GauntletSchedule
+from arena.schedules.plan import check_size
 from arena.schedules.round_robin import RoundRobin, RoundRobinSchedule
 from arena.schedules.sample import SampleSchedule
 from arena.schedules.schedule import Stored
@@ -18,6 +20,8 @@ def league_schedule(league: League, stored: Stored) -> SittingSchedule:
     """Refuses a league that has no games, or far more than anyone meant."""
     if not league.bots:
         raise InputError("the league has no bots to play")
+    if league.gauntlet:
+        return GauntletSchedule(league, stored)
     one, wanted = RoundRobin.of(league), league.games_per_bot
     if wanted is None:
         if one.games > MAX_DEFAULT_GAMES:
@@ -30,11 +34,7 @@ def league_schedule(league: League, stored: Stored) -> SittingSchedule:
         return RoundRobinSchedule(league, stored, 1)
     repetitions = 0 if one.games_per_bot > 2 * wanted else -(-wanted // one.games_per_bot)
     games = one.games * repetitions or wanted * one.bots // min(one.seats, one.bots)
-    if games > MAX_GAMES:
-        raise InputError(
-            f"games_per_bot = {wanted} makes {games:,} games, and a league may "
-            f"have {MAX_GAMES:,}. Ask for fewer"
-        )
+    check_size(league, games)
     if repetitions:
         return RoundRobinSchedule(league, stored, repetitions)
     return SampleSchedule(league, stored, wanted)

@@ -4,12 +4,22 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from arena.model.league import League
+from arena.errors import InputError
+from arena.model.league import MAX_GAMES, League
 from arena.model.specs import Clocks
 
 # The rules set no useful bound on a game's length, so `Plan.longest` assumes a long game
 # between sensible players.
 DECISIONS_PER_SEAT = 150
+
+
+def check_size(league: League, games: int) -> None:
+    if games > MAX_GAMES:
+        wanted = league.games_per_bot
+        raise InputError(
+            f"{f'games_per_bot = {wanted}' if wanted else 'this schedule'} makes {games:,} games, "
+            f"and a league may have {MAX_GAMES:,}. Ask for fewer"
+        )
 
 
 class Spread(NamedTuple):
@@ -41,6 +51,7 @@ class Plan:
     round_robin_games: int  # in one whole round-robin
     balance: Balance
     clocks: Clocks
+    baselines: int = 0  # of a gauntlet, whose `balance` is that of the other bots
 
     @classmethod
     def of(
@@ -52,7 +63,8 @@ class Plan:
     @property
     def copies(self) -> Spread:
         """How many seats a bot holds in one of its games."""
-        return Spread(max(1, self.seats // self.bots), math.ceil(self.seats / self.bots))
+        seats, bots = self.seats - bool(self.baselines), self.baselines or self.bots
+        return Spread(max(1, seats // bots), math.ceil(seats / bots))
 
     def longest(self, workers: int = 1) -> float | None:
         """The seconds that the missing games take if every bot uses all its time, start-up aside.

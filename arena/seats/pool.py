@@ -14,6 +14,7 @@ from arena.model.faults import Voided
 from arena.model.specs import (
     Address,
     BotSpec,
+    Broken,
     Caller,
     Clocks,
     Command,
@@ -23,6 +24,7 @@ from arena.model.specs import (
     Object,
     Plugin,
 )
+from arena.seats.broken import BrokenSeat
 from arena.seats.inprocess import ForegroundSeat, InProcessSeat
 from arena.seats.seat import Seat
 
@@ -84,6 +86,8 @@ class Pool:
                 from arena.seats.remote import RemoteSeat
 
                 return RemoteSeat(functools.partial(self._dial, bot.source), bot.options)
+            case Broken():
+                return BrokenSeat(bot.source)
             case Human() | Caller():
                 raise TypeError(f"{bot.name} is not a bot, so the caller must make its moves")
             case Plugin() | File() if bot.sandbox:

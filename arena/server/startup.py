@@ -81,13 +81,13 @@ def serve(
     workers = choose_executor(count, options.cluster, logs, notices.info)
     threads = Threads(league, logs, None if isinstance(workers, Inline) else workers)
     tournament = Tournament(threads, logs, _Screen(display), stop)
-    tournament.load(league)
+    league = tournament.load(league)
     settings = Settings.of(league, Kind.CONTEST)
     results = enter(
         Writer.open(
             path,
             settings,
-            league.bots,
+            league.listed,
             league.boards,
             restart=options.restart,
             report=lambda now: display.update(progress=now),

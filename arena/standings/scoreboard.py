@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.ratings.shares import Share
 from arena.ratings.tally import Ints
 from arena.results.reader import Results
 from arena.results.schema import MAX_BOTS, SEAT_FIELDS
@@ -76,6 +77,11 @@ class Scoreboard:
         """Neighbours in the last standings that cannot be told apart, of all bots or of one."""
         with self._lock:
             return self._summary.close_matchups(name)
+
+    def shares_above(self, name: str) -> dict[str, Share]:
+        """By bot, how often it finished above this one, as of the last standings."""
+        with self._lock:
+            return self._summary.shares_above(name)
 
     def history(self) -> list[Moment]:
         """Elo over the course of the league, up to the standings that were last given."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from arena.ratings.elo import Ratings
 from arena.ratings.history import History
+from arena.ratings.shares import Share, shares_above
 from arena.ratings.tally import Flags, Floats, Ints, Tally
 from arena.results.values import Entrant
 from arena.standings.values import Matchup, Moment, Row, Split, Standings
@@ -71,7 +72,7 @@ class Summary:
 
     def add(self, deals: Ints, bots: Ints, places: Ints | Floats, faulted: Flags) -> None:
         """Count games of one size. All but `deals` are by game and seat; `bots` holds ids."""
-        self._tally.add(deals, bots, places)
+        self._tally.add(deals, bots, places, faulted)
         self._placings.count(bots, 0, places, faulted)
 
     def standings(
@@ -113,6 +114,12 @@ class Summary:
 
     def close_matchups(self, name: str | None) -> list[Matchup]:
         return [self._matchup(a, b) for a, b in self._close if name in (None, a.name, b.name)]
+
+    def shares_above(self, name: str) -> dict[str, Share]:
+        """How often each bot of the last standings has finished above this one."""
+        rival = next((bot.id for bot in self._ranked if bot.name == name), None)
+        shares = {} if rival is None else shares_above(self._tally, rival)
+        return {bot.name: shares[bot.id] for bot in self._ranked if bot.id in shares}
 
     def history(self) -> list[Moment]:
         """The ratings at up to 40 evenly spaced game counts, ending with the last standings."""

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rich.text import Text
 
+from arena.ratings.shares import Share
+from arena.standings.marks import MarkSheet
 from arena.standings.values import Matchup, Row, Split, Times
 from arena.standings.versions import Version
 from arena.terminal.screen import Cell, Lines, grid, shorten
@@ -47,6 +49,28 @@ def versions(name: str, found: Sequence[Version]) -> Lines:
         "Versions",
         grid("<<<>>><", header, list(map(cells, found))),
         "An earlier version has its last rating, among the bots that it met.",
+    )
+
+
+def mark_sheet(marks: MarkSheet) -> Lines:
+    def cells(share: Share | None) -> list[Cell]:
+        if share is None:
+            return ["-", ""]
+        return [percent(share.share), Text(f"{share.low * 100:.0f}-{share.high * 100:.0f}", "dim")]
+
+    header = ["Bot", *(title for name in marks.ahead for title in (shorten(name, 12), ""))]
+    lines = [
+        [
+            shorten(row.name, _MAX_NAME),
+            *(cell for by_bot in marks.ahead.values() for cell in cells(by_bot.get(row.name))),
+            Text("failed" if row.status == "failed" else "", "red"),
+        ]
+        for row in marks.rows
+    ]
+    return _section(
+        "Ahead of the baselines",
+        grid(f"<{'><' * len(marks.ahead)}<", [*header, ""], lines),
+        "How often the bot finished above that baseline, with the 95% interval.",
     )
 
 

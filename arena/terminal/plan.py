@@ -12,6 +12,8 @@ def plan_lines(plan: Plan, workers: int = 1) -> list[str]:
         if plan.round_robins
         else f"a balanced sample; a round-robin would be {plan.round_robin_games:,} games"
     )
+    if plan.baselines:
+        kind = f"a gauntlet against {plural(plan.baselines, 'baseline')}"
     rows = [
         ("Field", f"{plural(plan.bots, 'bot')} at {plan.seats} seats"),
         ("Schedule", kind),
@@ -20,9 +22,11 @@ def plan_lines(plan: Plan, workers: int = 1) -> list[str]:
         ("", f"{balance.per_seat} in each seat, {balance.per_board} on each board"),
     ]
     if plan.bots > 1:
-        rows.append(("", f"{balance.per_pair} with each other bot"))
-    copies = f"each bot holds {plan.copies} seats in every game" if plan.copies.most > 1 else "none"
-    rows.append(("Copies", copies))
+        rival = "baseline" if plan.baselines else "other bot"
+        rows.append(("", f"{balance.per_pair} with each {rival}"))
+    who = "baseline" if plan.baselines else "bot"
+    copies = f"each {who} holds {plan.copies} seats in every game"
+    rows.append(("Copies", copies if plan.copies.most > 1 else "none"))
     if (longest := plan.longest(workers)) is None:
         rows.append(("Longest", "no limit: the clocks are off"))
     elif plan.missing:

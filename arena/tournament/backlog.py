@@ -10,6 +10,7 @@ from arena.model.record import Record, no_shows
 from arena.model.specs import BotSpec, Command, File, GameSpec, Plugin
 from arena.schedules.schedule import Schedule
 from arena.tournament.absences import Absences
+from arena.tournament.forfeits import Forfeits
 
 MAX_LOSSES = 3
 _LOOK_AHEAD = 2000  # games passed over at a time, or kept for another kind of worker
@@ -23,11 +24,16 @@ class Backlog:
     """
 
     def __init__(
-        self, schedule: Schedule, is_stored: Callable[[int], bool], absences: Absences
+        self,
+        schedule: Schedule,
+        is_stored: Callable[[int], bool],
+        absences: Absences,
+        forfeits: Forfeits | None = None,
     ) -> None:
         self.closed = False
         self.under_way: dict[int, GameSpec] = {}
         self._schedule, self._is_stored, self._absences = schedule, is_stored, absences
+        self._forfeits = forfeits
         schedule.absent = absences
         self._games: Iterator[GameSpec | None] = schedule.games()
         self._dry = False  # the schedule has ended, or is waiting for results
@@ -73,7 +79,7 @@ class Backlog:
             if suspect and (games or held):
                 self._put_first(game)
                 break
-            games.append(game)
+            games.append(self._forfeits.applied(game) if self._forfeits else game)
             self.under_way[game.key] = game
             if suspect:
                 break

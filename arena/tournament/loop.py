@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from arena.errors import ArenaError
@@ -16,6 +17,7 @@ from arena.seats.logs import LogFolder
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
 from arena.tournament.fault_lines import FaultLines, listed
+from arena.tournament.forfeits import Forfeits, unloaded
 from arena.tournament.status import Screen, Status
 from arena.tournament.stopping import Stop
 from arena.tournament.versions import EditLines
@@ -40,7 +42,8 @@ class Tournament:
     def load(self, league: League, *, skip_broken: bool | None = None) -> League:
         """Load every bot. Returns the league, less the broken bots if those are to be skipped.
 
-        `skip_broken` is None where the command has no such flag.
+        `skip_broken` is None where the command has no such flag. With `forfeit` they are always
+        skipped, and join the league's `failed`.
         """
         self.status.update(waiting="loading the bots")
         self.status.check()
@@ -49,7 +52,12 @@ class Tournament:
         if not broken:
             return league
         lines = listed(broken, self._logs)
-        if skip_broken is None or len(league.bots) - len(broken) < 2:
+        rivals = [b for b in league.bots if b.baseline or not league.gauntlet]
+        if league.forfeit and any(bot.name not in broken for bot in rivals):
+            self.status.notice(f"These bots cannot be loaded, and get no rating:{lines}")
+            failed = (unloaded(bot, broken[bot.name]) for bot in league.bots if bot.name in broken)
+            return replace(league.without(broken), failed=(*league.failed, *failed))
+        if skip_broken is None or league.forfeit or len(league.bots) - len(broken) < 2:
             advice = ""
         elif skip_broken:
             self.status.notice(f"Playing without the bots that cannot be loaded:{lines}")
@@ -67,7 +75,10 @@ class Tournament:
         `ArenaError`, and so is a bot that stays away.
         """
         self.absences = Absences(timeout=league.clocks.start)
-        self._backlog = backlog = Backlog(schedule, results.__contains__, self.absences)
+        # A server's bots come and go, and nobody forfeits by being away from one.
+        self._forfeits = Forfeits() if league.forfeit and not schedule.endless else None
+        backlog = Backlog(schedule, results.__contains__, self.absences, self._forfeits)
+        self._backlog = backlog
         total = schedule.done + schedule.remaining
         with self.status.following(results.report, self._overdue):
             playing = schedule.remaining or schedule.endless
@@ -88,7 +99,7 @@ class Tournament:
                 f"{schedule.remaining:,} of {total:,} games are postponed, and a later run "
                 f"will play them. Still not answering:{listed(faults, self._logs)}\n"
                 "Mend what is listed or allow it more time, and run again. To finish a league "
-                "without a bot, take it out."
+                "without a bot, take it out, or write forfeit = true at the top of the league file."
             )
 
     def _play(
@@ -145,7 +156,10 @@ class Tournament:
                     faulted = True
                 if backlog.finish(record):
                     records.append(record)
-                news += self.absences.observe(record, now)
+                if self._forfeits:
+                    news += self._forfeits.observe(record)
+                else:
+                    news += self.absences.observe(record, now)
         return records, news
 
     def _replay_lost(self, reports: list[Report], backlog: Backlog) -> None:

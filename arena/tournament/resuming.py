@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -36,6 +37,8 @@ class Resumption(Generic[S]):
         replay: Sequence[str] = (),
         dry_run: bool = False,
     ) -> None:
+        if kind != Kind.LEAGUE:  # which takes only its settings and some bots from a league file
+            league = replace(league, forfeit=False, failed=())
         self.league = league = league if dry_run else kept(league, path)
         self._path, self._make, self._kind, self._restart = path, make, kind, restart
         self._replay = {(bot.name, bot.version) for bot in map(league.bot, replay)}
@@ -56,7 +59,7 @@ class Resumption(Generic[S]):
             Writer.open(
                 self._path,
                 Settings.of(league, self._kind),
-                league.bots,
+                league.listed,
                 league.boards,
                 restart=self._restart,
                 report=lambda now: tournament.status.update(now.waiting, now.done, now.total),
@@ -73,7 +76,7 @@ class Resumption(Generic[S]):
             loaded, self._replay = bool(self.schedule.remaining), set()
             self._plan(results)
             if self.schedule.remaining and not loaded:
-                tournament.load(league)
+                tournament.load(replace(league, forfeit=False))
         return results
 
     def _plan(self, results: Results) -> None:

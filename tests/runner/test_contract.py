@@ -68,6 +68,9 @@ SHARED = replace(BOTS[0], source=Takeover(BOTS[2], BOTS[1], (Phase.AUCTION,)))
 SCHEDULES = {
     "round-robin": league_schedule,
     "sample": lambda league, stored: league_schedule(replace(league, games_per_bot=5), stored),
+    "gauntlet": lambda league, stored: league_schedule(
+        replace(league, bots=(*BOTS[:3], replace(BOTS[3], baseline=True)), gauntlet=True), stored
+    ),
     "duel": lambda league, stored: Duel(replace(league, bots=BOTS[:2]), stored, 12),
     "versus": lambda league, stored: Versus(replace(league, bots=(SHARED, *BOTS[1:3])), stored, 6),
     "matchmaker": lambda league, stored: Matchmaker(

@@ -1,0 +1,176 @@
+"""`forfeit = true`: the run finishes, and those who forfeit bend nobody's rating."""
+
+import csv
+import io
+import json
+import random
+from dataclasses import replace
+
+import pytest
+
+from arena.model.record import FaultKind
+from arena.model.specs import Broken
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
+from arena.standings.messages import standings_from, standings_message
+from arena.standings.scoreboard import Scoreboard
+from arena.tournament.absences import Absences
+from arena.tournament.backlog import Backlog
+from arena.tournament.forfeits import Forfeits
+from support.cli import arena
+from support.leagues import BOT, league_of, write
+from support.records import CRASH, ended, game, writer
+
+HANGS = BOT.replace("return", "while True: pass\n        return")
+
+
+def forfeited(hangs, at_once=1):
+    """For each of the first bot's 400 games: whether it was asked, and whether it then hung."""
+    schedule, forfeits = league_schedule(league_of(2, 2, 400), Stored(1)), Forfeits()
+    backlog, fates = Backlog(schedule, lambda key: False, Absences(30), forfeits), []
+    while backlog.settle():
+        first, *others = backlog.take(at_once)
+        for other in reversed(others):
+            backlog.give_back(other.key)
+        asked = not any(isinstance(bot.source, Broken) for bot in first.bots)
+        fates.append("forfeit" if not asked else "hang" if hangs(len(fates)) else "play")
+        record = ended(first, failing=["bot000"] * (fates[-1] != "play"))
+        assert backlog.finish(record)
+        schedule.observe([record])
+        forfeits.observe(record)
+    assert len(fates) == 400
+    return fates
+
+
+@pytest.mark.parametrize("at_once", [1, 5])
+def test_a_bot_that_always_hangs_costs_few_timeouts(at_once):
+    fates = forfeited(lambda number: True, at_once)
+    assert fates[:3] == ["hang"] * 3
+    assert fates.count("hang") == 3 + 8
+
+
+def test_a_bot_that_answers_again_plays_again():
+    assert forfeited(lambda number: number < 20)[40:] == ["play"] * 360
+
+
+def test_a_bot_that_hangs_now_and_then_forfeits_few_games():
+    dice = random.Random(1)
+    assert forfeited(lambda number: dice.random() < 0.25).count("forfeit") < 20
+
+
+@pytest.mark.parametrize("hanging", ["x", "xy"])
+def test_the_others_ratings_are_not_bent(tmp_path, hanging):
+    """The same finishing orders with and without the bots that hang. `d` sometimes crashes."""
+    dice, orders = random.Random(1), []
+    for number in range(300):
+        order = sorted("abcd", key=lambda bot: "abcd".index(bot) + dice.gauss(0, 2))
+        crashed = number % 10 == 0
+        orders.append((sorted(order, key="d".__eq__) if crashed else order, crashed))
+
+    def table(out):
+        timeout = replace(CRASH, kind=FaultKind.TIMEOUT)
+        path, seats = tmp_path / f"{len(out)}.db", 4 + len(out)
+        with writer(path, [*"abcd", *out], seats=seats) as results:
+            for order, crashed in orders:
+                faults = dict.fromkeys(range(4, seats), timeout) | ({3: CRASH} if crashed else {})
+                places = [1, 2, 3, 4, *[5 - crashed] * len(out)]
+                results.store([game([*order, *out], places, faults=faults)])
+        with Scoreboard(path) as scoreboard:
+            return scoreboard.standings().bots
+
+    alone, beside = table(""), table(hanging)
+    assert {row.name for row in beside[4:]} == set(hanging)
+    for before, after in zip(alone, beside, strict=False):
+        assert after.name == before.name
+        assert not after.provisional
+        assert (after.low, after.high) == pytest.approx((before.low, before.high), abs=3)
+
+
+LEAGUE = """
+seed = 1
+seats = 3
+forfeit = true
+clock = { move = "300ms", bank = 0 }
+[[bots]]
+name = "greedy"
+[[bots]]
+name = "miser"
+[[bots]]
+name = "builder"
+[[bots]]
+files = "teams/*/"
+"""
+
+
+@pytest.fixture(scope="module")
+def final(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("forfeit")
+    teams = {"hangs/bot.py": HANGS, "imports/bot.py": "import secret_sauce", "empty/a.txt": ""}
+    write(folder / "teams", teams)
+    write(folder, {"final.toml": LEAGUE, "alone.toml": LEAGUE.partition("[[bots]]\nfiles")[0]})
+    return folder, arena("run", "final.toml", "--workers", 1, cwd=folder)
+
+
+def test_the_run_finishes_and_the_hanging_bot_loses_every_game(final):
+    folder, run = final
+    assert "hangs failed to answer in 3 games in a row. It forfeits" in run.stdout + run.stderr
+    lines = arena("games", "final.toml", "--bot", "hangs", "--json", cwd=folder).stdout
+    games = map(json.loads, lines.splitlines())
+    seats = [seat for game in games for seat in game["seats"] if seat["bot"] == "hangs"]
+    assert [(seat["place"], seat["fault"]["kind"]) for seat in seats] == [(3, "timeout")] * 18
+    assert sum(seat["decisions"] for seat in seats) == 3 + 3
+    arena("verify", "final.toml", cwd=folder)
+    again = arena("run", "final.toml", "--workers", 1, cwd=folder)
+    assert "Nothing to play" in again.stdout + again.stderr
+
+
+def test_a_bot_that_cannot_be_loaded_has_a_row_everywhere(final):
+    folder, run = final
+    assert "imports failed: it could not be started: ModuleNotFoundError" in run.stdout
+    rows = json.loads(arena("standings", "final.toml", "--json", cwd=folder).stdout)["bots"]
+    assert [(row["name"], row["status"], row["elo"]) for row in rows[4:]] == [
+        ("empty", "failed", None),
+        ("imports", "failed", None),
+    ]
+    assert {(row["status"], row["reason"]) for row in rows[:4]} == {("rated", None)}
+    assert "has no bot.py" in rows[4]["reason"]
+    text = arena("standings", "final.toml", "--csv", cwd=folder).stdout
+    assert "secret_sauce" in list(csv.DictReader(io.StringIO(text)))[-1]["reason"]
+    with Scoreboard(folder / "final.db") as scoreboard:
+        public = scoreboard.standings()
+    assert public.bots[-1].reason == "it could not be started: ModuleNotFoundError"
+    assert standings_from(standings_message(public, whole=True)) == public
+
+
+def test_bots_that_cannot_be_loaded_change_no_rating(final):
+    folder, _ = final
+    write(folder, {"others.toml": LEAGUE.replace("teams/*/", "teams/[ei]*/")})
+    alone, beside = (
+        json.loads(arena("run", name, "--workers", 1, "--json", cwd=folder).stdout)["bots"]
+        for name in ("alone.toml", "others.toml")
+    )
+    figures = [(row["name"], row["elo"], row["low"], row["games"]) for row in alone + beside]
+    assert figures[:3] == figures[3:6]
+
+
+def test_a_mended_bot_gets_its_games_and_loses_its_reason(tmp_path):
+    write(tmp_path, {"l.toml": "rules.max_rounds = 2" + LEAGUE.replace("300ms", "30s")})
+    for code, status, games in [("(", "failed", 0), (BOT, "rated", 18), ("(", "failed", 0)]:
+        write(tmp_path, {"teams/a/bot.py": code})
+        rows = json.loads(arena("run", "l.toml", "--workers", 1, "--json", cwd=tmp_path).stdout)
+        [row] = [row for row in rows["bots"] if row["name"] == "a"]
+        assert (row["status"], row["games"], rows["games"]) == (status, games, games + 6)
+
+
+def test_check_has_a_row_for_every_bot(final):
+    done = arena("check", "final.toml", cwd=final[0], status=1)
+    rows = [line.split(None, 2) for line in done.stdout.strip().splitlines()]
+    assert [row[:2] for row in rows] == [
+        *([name, "passed"] for name in ("greedy", "miser", "builder")),
+        ["hangs", "faulted"],
+        ["imports", "failed"],
+        ["empty", "failed"],
+    ]
+    assert rows[3][2].startswith("timeout in round 1")
+    assert "3 of 6 bots did not pass" in done.stderr
+    assert "3 bots passed" in arena("check", "alone.toml", cwd=final[0]).stdout

@@ -1,0 +1,98 @@
+"""Who meets whom in a gauntlet, and the mark sheet that comes of it."""
+
+import json
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from arena.errors import InputError
+from arena.ratings.shares import shares_above
+from arena.ratings.tally import Tally
+from arena.results.values import Settings
+from arena.results.writer import Writer
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
+from powergrid import Rules, load_board
+from support.cli import arena
+from support.leagues import league_of, names
+from support.records import games, spec
+
+
+def gauntlet(teams, baselines, seats=4, games_per_bot=None):
+    league = league_of(teams + baselines, seats, games_per_bot, gauntlet=True)
+    bots = tuple(replace(bot, baseline=n >= teams) for n, bot in enumerate(league.bots))
+    return replace(league, bots=bots)
+
+
+@pytest.mark.parametrize("wanted", [None, 1, 50])
+@pytest.mark.parametrize(("baselines", "seats"), [(1, 2), (1, 4), (2, 4), (3, 4), (6, 4), (4, 6)])
+def test_every_team_meets_the_same_baselines_on_each_board_from_each_seat(baselines, seats, wanted):
+    league = gauntlet(3, baselines, seats, wanted)
+    schedule = league_schedule(league, Stored(1))
+    tables = {bot.name: Counter() for bot in league.bots[:3]}
+    places, met = Counter(), Counter()
+    for game in (played := list(schedule.games())):
+        [team] = [name for name in names(game) if name in tables]
+        rivals = sorted(name for name in names(game) if name != team)
+        tables[team][tuple(rivals)] += 1
+        places[team, game.board.id, names(game).index(team)] += 1
+        met.update((team, rival) for rival in set(rivals))
+    first, *others = tables.values()
+    assert others == [first, first]
+    assert (len(places), len(set(places.values()))) == (3 * 2 * seats, 1)
+    balance = schedule.plan.balance
+    assert (len(met), set(met.values())) == (3 * baselines, {balance.per_pair.most})
+    assert balance.per_bot.most == first.total() >= (wanted or 1)
+    assert len({game.key for game in played}) == schedule.remaining == len(played)
+
+
+def test_more_games_or_another_team_keep_the_stored_games():
+    keys = [game.key for game in league_schedule(gauntlet(2, 5, 4, 10), Stored(1)).games()]
+    larger = gauntlet(2, 5, 4, 200)
+    larger = replace(larger, bots=(*larger.bots, spec("a latecomer")))
+    assert league_schedule(larger, Stored(1, keys)).done == len(keys)
+
+
+@pytest.mark.parametrize("league", [gauntlet(500, 500, 6), gauntlet(30, 1, 4, 10**7)])
+def test_too_many_games_are_refused_at_once(league):
+    with pytest.raises(InputError, match="may have 10,000,000"):
+        league_schedule(league, Stored(1))
+
+
+@pytest.mark.parametrize(("copies", "games_a_deal"), [(1, 1), (3, 1), (3, 4)])
+def test_the_interval_holds_the_truth_19_times_in_20(copies, games_a_deal):
+    dice, teams, deals = np.random.default_rng(1), 1000, 60
+    luck = dice.gumbel(size=(teams * deals, 1 + copies)).repeat(games_a_deal, axis=0)
+    luck[:, 0] += np.log(0.7 / 0.3)
+    bots = np.zeros(luck.shape, int)
+    bots[:, 0] = 1 + np.arange(len(luck)) // (deals * games_a_deal)
+    tally = Tally()
+    tally.add(np.arange(len(luck)) // games_a_deal, bots, -luck)
+    shares = shares_above(tally, 0).values()
+    assert {share.games for share in shares} == {deals * games_a_deal}
+    assert 930 <= sum(share.low < 0.7 < share.high for share in shares) <= 970
+
+
+def test_the_mark_sheet_has_a_row_for_every_team(tmp_path):
+    ann = replace(spec("ann"), owner="Ann's team")
+    lost = spec("=lost").broken("it could not be started", "SyntaxError: oh")
+    bots = [ann, spec("bob"), lost, *(replace(spec(n), baseline=True) for n in ("easy", "hard"))]
+    path, settings = tmp_path / "final.db", Settings("Final", 3, Rules())
+    with Writer.open(path, settings, bots, [load_board("europe")]) as results:
+        results.store(games(15, "hard ann easy") + games(5, "ann hard easy"))
+        results.store(games(4, "bob easy hard", [2, 2, 1]))
+    text = arena("standings", path, "--baselines", "--csv").stdout
+    # Wilson's intervals for 20 of 20, 5 of 20, 2 of 4 and 0 of 4.
+    assert text.splitlines() == [
+        "name,owner,status,reason,games,faults,"
+        "ahead_easy,low_easy,high_easy,ahead_hard,low_hard,high_hard",
+        "ann,Ann's team,rated,,20,0,1.0,0.8389,1.0,0.25,0.1119,0.4687",
+        "bob,,rated,,4,0,0.5,0.15,0.85,0.0,0.0,0.4899",
+        "'=lost,,failed,it could not be started: SyntaxError: oh,0,0,,,,,,",
+    ]
+    rows = json.loads(arena("standings", path, "--baselines", "--json").stdout)["baselines"]
+    assert rows[0]["ahead"]["hard"] == {"games": 20, "share": 0.25, "low": 0.1119, "high": 0.4687}
+    assert rows[2]["ahead"]["hard"] == {"games": 0, "share": None, "low": None, "high": None}
+    assert "25%  11-47" in arena("standings", path, "--baselines").stdout

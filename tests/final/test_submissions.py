@@ -1,0 +1,165 @@
+"""`files`, with submissions as course sites deliver them and as students make them."""
+
+import io
+import os
+import pickle
+import zipfile
+
+import pytest
+
+from arena.config.team_names import team_names
+from support.leagues import BOT, load, refusal, write
+
+LONG = "Advanced Topics in Artificial Intelligence - Project 2 - Team Rocket"
+
+
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for name, content in files.items():
+            entry = zipfile.ZipInfo(name)
+            entry.external_attr = (0o120777 if name.endswith("bin/python") else 0o100644) << 16
+            archive.writestr(entry, content)
+    return data.getvalue()
+
+
+def hand_in(folder, submissions):
+    for name, files in submissions.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(files if isinstance(files, bytes) else zipped(files))
+
+
+def reasons(league):
+    return {bot.name: str(bot.source) for bot in league.failed}
+
+
+@pytest.mark.parametrize(
+    ("paths", "names"),
+    [
+        (["Ann Smith_123456_assignsubmission_file_bot"], ["Ann Smith"]),
+        (["team_7_4711_assignsubmission_file/final"], ["team_7"]),
+        (["smithann_LATE_12345_7890123_bot-1"], ["smithann"]),
+        (["Project 2_asmith_attempt_2030-03-01-12-00-00_bot"], ["asmith"]),
+        (["123456-78901 - Ann-Marie Smith - Mar 1, 2030 1200 PM"], ["Ann-Marie Smith"]),
+        (["team_1", "team-b-main", "v_2_3"], ["team_1", "team-b-main", "v_2_3"]),
+        (["all/a/my project", "all/b/my project", "all/c/src"], ["a", "b", "c"]),
+        (["a", "a/old", "b"], ["a", "a/old", "b"]),
+        (["jo_101_5001_bot", "jo_102_5002_bot"], ["jo_101_5001_bot", "jo_102_5002_bot"]),
+        ([LONG, "a\u202eb", "\u200b"], [LONG[:64], "a b", "unnamed"]),
+    ],
+)
+def test_a_bot_is_named_for_its_team(paths, names):
+    assert team_names([path.split("/") for path in paths]) == names
+
+
+def test_untidy_zip_files_play_and_the_rest_have_reasons(tmp_path):
+    report = {"report.pdf": "", "__MACOSX/a/._bot.py": "\0"}
+    venv = {"env/pyvenv.cfg": "", "env/bin/python": "/usr/bin/python3", "env/lib/bot.py": ""}
+    tested = {"main.py": BOT, "test_main.py": "import main\n" + BOT}
+    hand_in(
+        tmp_path / "lms",
+        {
+            "Deep_1_assignsubmission_file_final.zip": {"a/b/agent.py": BOT, **report},
+            "windows.ZIP": {"a\\": "", "a\\bot.py": BOT, "a\\data\\w.txt": "1"},
+            "venv.zip": {"p/mine.py": BOT, **venv},
+            "twice.zip": {"inner.zip": zipped({"bot.py": BOT}), **report},
+            "tested.zip": tested,
+            "typo.zip": {"agent.py": BOT + "(", "utils.py": ""},
+            "shell.zip": {"code/bot.toml": 'command = "sh go.sh"', "code/go.sh": "", **report},
+            "Greedy.zip": {"bot.py": BOT},
+            "two.zip": {"one.py": BOT, "other.py": BOT},
+            "empty.zip": report,
+            "cut.zip": b"PK\3\4",
+            "escape.zip": {"..\\..\\bot.py": BOT},
+            "other.rar": b"Rar!",
+            "Deep_1_assignsubmission_file_report.pdf": b"",
+            "index.html": b"",
+        },
+    )
+    league = load(tmp_path, 'forfeit = true\nbots = [{ files = "lms/*.zip" }, "greedy"]')
+    playing = {bot.name: getattr(bot.source, "path", tmp_path).name for bot in league.bots[:-1]}
+    assert playing == {
+        "Deep": "agent.py",
+        "Greedy-2": "bot.py",
+        "shell": tmp_path.name,
+        "tested": "main.py",
+        "twice": "bot.py",
+        "typo": "agent.py",
+        "venv": "mine.py",
+        "windows": "bot.py",
+    }
+    failed = reasons(league)
+    assert failed.keys() == {"two", "empty", "cut", "escape", "other"}
+    assert "two.zip has several bots: one.py, other.py" in failed["two"]
+    assert "empty.zip has no bot.py" in failed["empty"]
+    assert "lms/cut.zip cannot be unpacked" in failed["cut"]
+    assert "could lead out of its folder" in failed["escape"]
+    assert "other.rar does not match lms/*.zip" in failed["other"]
+    assert not any("/tmp" in reason or str(tmp_path) in reason for reason in failed.values())
+
+
+@pytest.mark.parametrize("pattern", ["lms/*/", "lms/*/*.zip"])
+def test_a_folder_for_each_team_with_its_zip_file_inside(tmp_path, pattern):
+    teams = {f"{team}_12_assignsubmission_file/bot.zip": {"bot.py": BOT} for team in ("A", "B")}
+    texts = {f"{team}_12_assignsubmission_onlinetext/text.html": b"" for team in ("A", "C")}
+    hand_in(tmp_path / "lms", teams | texts)
+    league = load(tmp_path, f'forfeit = true\nbots = [{{ files = "{pattern}" }}]')
+    assert ([bot.name for bot in league.bots], list(reasons(league))) == (["A", "B"], ["C"])
+
+
+def test_no_folders_name_stops_the_others(tmp_path):
+    teams = [LONG, LONG + " 2", "ann", "tab\there", os.fsdecode(b"caf\xe9")]
+    write(tmp_path, {f"in/{team}/bot.py": BOT for team in teams})
+    for pattern in ("in/*/bot.py", "in/*/"):
+        league = load(tmp_path, f'bots = [{{ files = "{pattern}" }}]')
+        names = {bot.name for bot in league.bots}
+        assert names == {LONG[:64], f"{LONG[:59]}-2", "ann", "tab here", "caf"}
+
+
+def test_teams_whose_inner_folders_have_one_name(tmp_path):
+    write(
+        tmp_path, {f"in/{team}/my project/bot.py": BOT for team in "abc"} | {"in/d/src/bot.py": BOT}
+    )
+    league = load(tmp_path, 'bots = [{ files = "in/**/bot.py" }]')
+    assert [bot.name for bot in league.bots] == list("abcd")
+
+
+def test_with_forfeit_a_folder_without_its_file_has_a_row(tmp_path):
+    write(tmp_path, {"in/a/bot.py": BOT, "in/b/main.py": BOT, "in/c/mine.py": BOT})
+    entries = 'bots = [{ files = "in/*/bot.py" }, { files = "in/*/main.py" }]'
+    assert reasons(load(tmp_path, entries)) == {}
+    [(name, reason)] = reasons(load(tmp_path, f"forfeit = true\n{entries}")).items()
+    assert (name, reason.endswith("It has mine.py")) == ("c", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (r'bots = [{ file = "bots\new.py" }]', r'in "bots\new.py", a backslash'),
+        (r'bots = [{ files = "bots\teams/*/" }]', "single quotes"),
+        (r'bots = [{ file = "bots/new.py", include = ["data\table"] }]', "a backslash"),
+        (r'bots = [{ name = "a", command = "sh bots\new.py" }]', "a backslash"),
+        (r'boards = ["maps\france.toml"]' + '\nbots = ["greedy"]', "a backslash"),
+        ('games_per_bot = 1.000\nbots = ["greedy"]', "games_per_bot = 1.000: write a whole"),
+        ("a." * 20_000 + "a = 1", "line 1: a key may have at most 32 dots"),
+        ("\n[" + '"a" . ' * 20_000 + "a]", "line 2: a key may"),
+        ("x = { y = 1, " + "a." * 20_000 + "a = 1 }", "a key may"),
+        ('schedule = "gauntlet"\nbots = ["greedy", "random"]', "Add baseline = true"),
+        ('schedule = "gauntlet"\nbots = [{ name = "greedy", baseline = true }]', "every bot is"),
+        ('schedule = "swiss"\nbots = ["greedy"]', 'write "gauntlet" or "round-robin"'),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_the_cause_is_named(tmp_path, text, cause):
+    write(tmp_path, {"bots/new.py": BOT})
+    message = refusal(tmp_path, text)
+    assert cause in message
+    assert "\n" not in message
+
+
+def test_a_decimal_that_looks_like_a_thousand_is_a_plain_number_where_one_may_be(tmp_path):
+    text = 'games_per_bot = 8.0\nclock.move = 1.500\n[[bots]]\nname = "search"\noptions.a = [1.000]'
+    league = load(tmp_path, text)
+    assert (league.games_per_bot, league.clocks.move) == (8, 1.5)
+    assert league.bots[0].options == {"a": [1.0]}
+    assert b"Thousands" not in pickle.dumps(league)
