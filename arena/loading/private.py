@@ -8,9 +8,12 @@ from pathlib import Path
 from arena.loading.bundles import SUFFIX
 
 _LEFT_OUT = (".db", ".db-wal", ".db-shm", ".bak", ".logs", SUFFIX, ".secrets", ".key")
+_SECRET_SUFFIXES = (".secrets", ".p12", ".pfx")
 _LITTER = ("__pycache__", "__MACOSX")
 _SEARCHED = 2**16  # bytes at the start of a file
-_SECRET = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\r?\n[\w+/-]{8}|pga_[0-9a-f]{48}")
+_SECRET = re.compile(
+    rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(\s+|\\n)[\w+/-]{8}|pga_[0-9a-f]{48}"
+)
 _LEAGUE = re.compile(
     rb"^\s*(\[\[\s*bots\s*]]|\[\s*server\s*]|bots\s*=)", re.MULTILINE | re.IGNORECASE
 )
@@ -20,7 +23,9 @@ def is_secret(path: Path) -> bool:
     """Whether this is a server's secrets or a backup of them, a private key, or has a token."""
     start = _start(path)
     backup = start.startswith(b"PK") and b"results.db" in start[:200]
-    return path.suffix == ".secrets" or backup or bool(_SECRET.search(start))
+    return (
+        path.resolve().suffix.lower() in _SECRET_SUFFIXES or backup or bool(_SECRET.search(start))
+    )
 
 
 def is_league(path: Path) -> bool:

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -13,6 +14,8 @@ import pytest
 from arena.config.file import load_league
 from arena.executors.ray.executors import Cluster
 from arena.executors.ray.launch import loopback_cluster
+from arena.executors.ray.shipping import Shipper
+from arena.executors.resources import ONE_CORE
 from arena.results.reader import Results
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
@@ -82,8 +85,31 @@ class Reader(Greedy):
 """
 
 
-def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path):
-    cluster.add_node()
+def reports(executor, backlog):
+    """Play until every game of the backlog is stored or one is lost."""
+    found = []
+
+    def done():
+        for report in executor.play(backlog):
+            found.append(report)
+            for record in report.records:
+                backlog.finish(record)
+        return any(report.lost for report in found) or not (backlog.drawing or backlog.under_way)
+
+    wait_until(done, 120)
+    return found
+
+
+def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path, monkeypatch):
+    cluster.add_node(num_cpus=2)
+    parcels, sent = Shipper._parcels, []
+
+    def noted(shipper, wanted):
+        for parcel in parcels(shipper, wanted):
+            sent.extend(data for _, data in parcel)
+            yield parcel
+
+    monkeypatch.setattr(Shipper, "_parcels", noted)
     folder = tmp_path / "venv"  # Ray's own upload would drop this, and what .gitignore lists
     for name in ("early", "late"):
         write(folder / name, {"bot.py": READER, "w.txt": f"{name} weights", ".gitignore": "*.txt"})
@@ -91,15 +117,40 @@ def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path)
     text = f"seats = 2\nrules.max_rounds = 1\nclock.move = 60\n{bots}"
     whole = kept(load(folder, text), folder / "league.db")
     backlog = Backlog(league_schedule(whole, Stored(1)), lambda key: False, Absences(60))
-    with closing(Cluster(cluster.address, print, 1, tmp_path / "logs")) as executor:
+    with closing(Cluster(cluster.address, print, 2, tmp_path / "logs")) as executor:
         assert executor.load(whole.without(["late"])) == {}
-        executor.start(whole.without(["late"]), 1)
+        executor.start(whole.without(["late"]), 2)
         shutil.rmtree(folder / "late")
-        report = wait_until(lambda: [r for r in executor.play(backlog) if r.keys()], 120)[0]
-    assert not report.lost
-    assert [seat.fault for seat in report.records[0].seats] == [None, None]
+        assert b"late weights" not in sent
+        played = reports(executor, backlog)
+    assert not any(report.lost for report in played)
+    assert {s.fault for report in played for game in report.records for s in game.seats} == {None}
+    assert sent.count(b"late weights") == 1  # for both of the node's workers
     for name in ("early", "late"):
         assert f"it has {name} weights" in (tmp_path / f"logs/{name}.log").read_text()
+
+
+def test_a_busy_node_is_passed_over_and_a_lost_bundle_blames_nobody(cluster, tmp_path):
+    cluster.add_node()
+    cluster.add_node()
+    write(tmp_path / "late", {"bot.py": READER, "w.txt": "weights"})
+    text = "seats = 2\nrules.max_rounds = 1\nbots = ['greedy', { file = 'late' }]"
+    whole = kept(load(tmp_path, text), tmp_path / "league.db")
+    shutil.rmtree(tmp_path / "league.bundles/files")
+    backlog = Backlog(league_schedule(whole, Stored(1)), lambda key: False, Absences(60))
+    with closing(Cluster(cluster.address, print, 1, tmp_path / "logs")) as executor:
+        assert executor.load(whole.without(["late"])) == {}
+        import ray
+
+        from arena.executors.ray.node_check import free_room
+
+        executor.start(whole.without(["late"]), 1)
+        first = executor._in_use[0]
+        ray.remote(lambda: time.sleep(600)).options(**first.placement(ONE_CORE)).remote()
+        wait_until(lambda: not free_room()[first.id].cpus)
+        [cause] = reports(executor, backlog)[-1].lost.values()
+    assert "a bot's files did not reach node" in cause
+    assert first.name not in cause
 
 
 def test_what_a_node_lacks_is_named(cluster, tmp_path):

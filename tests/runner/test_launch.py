@@ -40,6 +40,12 @@ def test_a_ray_that_was_imported_too_early_is_not_started():
     assert "would listen beyond this machine" in refusal("")
 
 
+def test_rays_own_words_get_a_cause_and_a_remedy():
+    slow = launch._not_started("The current node timed out during startup. This could happen")
+    assert re.search("took too long.*--workers 1", slow)
+    assert "same Python and Ray" in launch._not_joined("auto", "Version mismatch: The cluster")
+
+
 def test_only_one_module_starts_ray():
     sources = [
         *ROOT.glob("arena/**/*.py"),

@@ -4,6 +4,7 @@ import contextlib
 import ipaddress
 import json
 import signal
+import sys
 from pathlib import Path
 
 import psutil
@@ -105,3 +106,12 @@ def test_a_game_that_kills_three_workers_stops_the_run(tmp_path):
     assert "puppet" in error
     assert "was lost 3 times, last because its worker died" in error
     assert runs.stored(league) == 0
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there does Ray watch the memory")
+def test_a_machine_that_is_short_of_memory_is_named_as_the_cause(tmp_path):
+    full = {"RAY_memory_usage_threshold": "0.0001", "RAY_min_memory_free_bytes": "-1"}
+    league = runs.league(tmp_path, games=80_000)
+    error = arena("run", league, "--workers", 2, env=full, status=1).stderr
+    assert "short of memory" in error.splitlines()[-1]
+    assert "--workers 1" in error.splitlines()[-1]

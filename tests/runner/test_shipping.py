@@ -1,6 +1,7 @@
 """What reaches a node. The calls are made here, in place of Ray; test_cluster.py has real nodes."""
 
 import os
+import zipfile
 
 import pytest
 
@@ -12,6 +13,8 @@ from arena.model.specs import Address, BotSpec, Command, File
 
 SECRETS = {
     "bot/key.pem": "-----BEGIN EC " + "PRIVATE KEY-----\nAAAAAAAAAAAA\n",
+    "bot/cloud.json": '{"key": "-----BEGIN ' + r'PRIVATE KEY-----\nAAAAAAAAAAAA"}',
+    "bot/site.pfx": "a key with its certificate",
     "bot/out.csv": "owner,token\nann,pga_" + "0" * 48,
 }
 
@@ -48,6 +51,9 @@ def send(bot, home, root="node"):
 
 def test_a_folder_goes_without_results_secrets_and_environments(home):
     (home / "bot/loop").symlink_to(home / "bot")
+    (home / "bot/linked").symlink_to(home / "bot/league.secrets")
+    with zipfile.ZipFile(home / "bot/saved.zip", "w") as backup:
+        backup.writestr("results.db", "")
     include = home / "weights.bin", home / "bot/key.pem"
     there, contents = send(BotSpec("a", File(home / "bot/bot.py"), include=include), home)
     assert contents == ["bot/bot.py", "bot/data/w.npz", "weights.bin"]

@@ -101,12 +101,12 @@ def moves(path):
 class Background:
     """A command in a session of its own. Whatever it starts inherits a mark, and can be found."""
 
-    def __init__(self, folder, *args, stdout=None):
+    def __init__(self, folder, *args, stdout=None, prefix=()):
         self._mark = uuid.uuid4().hex
         self._output = folder / f"{self._mark}.out"
         with self._output.open("w") as output:
             self.process = subprocess.Popen(
-                [*ARENA, *map(str, args)],
+                [*prefix, *ARENA, *map(str, args)],
                 cwd=folder,
                 env={**os.environ, "TEST_MARK": self._mark},
                 stdin=subprocess.DEVNULL,

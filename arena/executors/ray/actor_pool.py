@@ -9,19 +9,29 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import ray
-from ray.exceptions import OutOfMemoryError, RayError
+from ray.exceptions import RayError, RayTaskError
 
+from arena.errors import ArenaError
 from arena.executors.executor import Games, Report
 from arena.executors.game_host import GameHost
 from arena.executors.ray.batches import BatchSize
-from arena.executors.ray.node_check import MAX_FAILURES, Node, error_line
+from arena.executors.ray.node_check import (
+    MAX_FAILURES,
+    Node,
+    alive,
+    error_line,
+    free_room,
+    is_out_of_memory,
+)
 from arena.executors.ray.shipping import Shipper, Transfer
 from arena.executors.ray.worker import THREADS, Worker
 from arena.executors.resources import Resources, needs, workers_for
 from arena.model.league import League
 from arena.model.specs import GameSpec
 
+_LEFT = "its node, {}, left the cluster"
 _CLOSING_SECONDS = 2
+_START_TIMEOUT = 20  # seconds, after which a worker that has not started may move to a free node
 
 
 @dataclass(eq=False)
@@ -32,7 +42,9 @@ class _Actor:
     reply: Any  # to the call that is out, if there is one
     ready: bool = False
     warm: Sequence[str] = ()
-    transfer: Transfer | None = None  # of bundles that its next games need
+    created: float = field(default_factory=time.monotonic)
+    unsent: list[GameSpec] = field(default_factory=list)  # until their bundles are on its node
+    transfer: Transfer | None = None  # of those bundles
     held: set[int] = field(default_factory=set)
     batch: BatchSize = field(default_factory=BatchSize)
 
@@ -65,7 +77,7 @@ class ActorPool:
     def fill(self, nodes: list[Node]) -> None:
         """Fill these nodes with workers, and give up those on any other."""
         for worker in [worker for worker in self._actors if worker.node not in nodes]:
-            self._remove(worker, f"its node, {worker.node.name}, left the cluster")
+            self._remove(worker, _LEFT.format(worker.node.name))
         places = Counter(
             (node, size)
             for node in nodes
@@ -73,7 +85,12 @@ class ActorPool:
             for size in workers_for(self._league, node.room)
         )
         places -= Counter((worker.node, worker.size) for worker in self._actors)
-        large_first = sorted(places.elements(), key=lambda place: place[1] != self._largest)
+        free: Counter[tuple[Node, Resources]] = Counter()
+        if places.total() > self._most - len(self._actors):  # so there is a choice
+            free = places & self._free_places(nodes)
+            self._stop_waiting(free)
+        choices = [*free.elements(), *(places - free).elements()]
+        large_first = sorted(choices, key=lambda place: place[1] != self._largest)
         no_large = all(worker.size != self._largest for worker in self._actors)
         if no_large and large_first and large_first[0][1] == self._largest:
             # After a large node has left, small workers may have filled every place.
@@ -92,14 +109,24 @@ class ActorPool:
             if worker.reply is not None:
                 continue
             wanted = worker.batch.wanted(waiting.remaining, workers) - len(worker.held)
-            games = waiting.take(wanted, worker.held, worker.size.covers, worker.warm)
-            worker.held.update(game.key for game in games)
-            bots = (bot for game in games for bot in game.bots)
-            if self._shipper and not self._shipper.has_sent(worker.node, bots):
-                worker.transfer = _send_first(self._shipper, worker, games)
-                worker.reply = next(worker.transfer)
+            if not worker.unsent:
+                worker.unsent = waiting.take(wanted, worker.held, worker.size.covers, worker.warm)
+                worker.held.update(game.key for game in worker.unsent)
+            bots = [bot for game in worker.unsent for bot in game.bots] if self._shipper else []
+            if (
+                self._shipper
+                and not waiting.closed
+                and not self._shipper.has_sent(worker.node, bots)
+            ):
+                # One worker at a time fetches for a node, so that a file crosses the network once.
+                if not any(other.transfer for other in self._actors if other.node == worker.node):
+                    worker.transfer = self._shipper.send(
+                        worker.node, bots, worker.actor.call.remote
+                    )
+                    self._go_on_sending(worker, None)
             elif worker.held:
-                worker.reply = worker.actor.exchange.remote(pickle.dumps(games), waiting.closed)
+                games, worker.unsent = pickle.dumps(worker.unsent), []
+                worker.reply = worker.actor.exchange.remote(games, waiting.closed)
 
     def collect(self, seconds: float) -> list[Report]:
         asked = {worker.reply: worker for worker in self._actors if worker.reply is not None}
@@ -115,7 +142,10 @@ class ActorPool:
     @property
     def has_idle_worker(self) -> bool:
         """Whether a worker that can play any game has none."""
-        return any(m.reply is None and m.size == self._largest for m in self._actors)
+        return any(
+            worker.reply is None and not worker.unsent and worker.size == self._largest
+            for worker in self._actors
+        )
 
     def close(self) -> None:
         """Let the workers stop their bots and tidy up. Ray ends them when the run disconnects."""
@@ -127,27 +157,63 @@ class ActorPool:
         try:
             answer = ray.get(reply)
         except RayError as error:
+            if worker.transfer and isinstance(error, RayTaskError):
+                self._cannot_send(worker, error_line(error))
+                return None
             if not worker.ready:
                 self._false_starts[worker.node] += 1
                 if self._false_starts[worker.node] > MAX_FAILURES * worker.node.room.cpus:
                     self.given_up[worker.node] = error_line(error)
-            fate = "ran out of memory" if isinstance(error, OutOfMemoryError) else "died"
-            self._remove(worker, f"its worker {fate}")
+            self._remove(worker, _why_lost(worker.node, error))
             return None
         if worker.transfer:
-            try:
-                worker.reply = worker.transfer.send(answer)
-            except StopIteration as done:
-                worker.transfer, worker.reply = None, done.value
+            self._go_on_sending(worker, answer)
             return None
         report: Report = pickle.loads(answer)
         if not worker.ready:
             worker.ready = True
             del self._false_starts[worker.node]
+        if report.lost and self._shipper:  # something may have cleared the node's cache
+            self._shipper.forget(worker.node)
         worker.held.difference_update(report.keys())
         worker.warm = report.warm or worker.warm
         worker.batch.observe(len(report.records), report.seconds)
         return report
+
+    def _go_on_sending(self, worker: _Actor, answer: object) -> None:
+        assert worker.transfer
+        try:
+            worker.reply = worker.transfer.send(answer)
+        except StopIteration:
+            worker.transfer = None
+        except ArenaError as error:
+            self._cannot_send(worker, str(error))
+
+    def _cannot_send(self, worker: _Actor, cause: str) -> None:
+        keys = [game.key for game in worker.unsent]
+        worker.held.difference_update(keys)
+        worker.unsent, worker.transfer = [], None
+        cause = f"a bot's files did not reach node {worker.node.name}: {cause}"
+        self._lost.append(Report(lost=dict.fromkeys(keys, cause)))
+
+    def _free_places(self, nodes: list[Node]) -> Counter[tuple[Node, Resources]]:
+        """The workers that could start at once, beside whatever else the cluster is running."""
+        rooms = free_room()
+        return Counter(
+            (node, size)
+            for node in nodes
+            if node.id in rooms
+            for size in workers_for(self._league, rooms[node.id])
+        )
+
+    def _stop_waiting(self, free: Counter[tuple[Node, Resources]]) -> None:
+        """Give up a worker that has long waited for its node, if another node has room."""
+        overdue = time.monotonic() - _START_TIMEOUT
+        for worker in self._actors:
+            elsewhere = (node != worker.node and size == worker.size for node, size in free)
+            if not worker.ready and worker.created < overdue and any(elsewhere):
+                self._remove(worker, "its node was busy")
+                return
 
     def _remove(self, worker: _Actor, cause: str) -> None:
         self._actors.remove(worker)
@@ -155,8 +221,7 @@ class ActorPool:
         self._lost.append(Report(lost=dict.fromkeys(worker.held, cause)))
 
 
-def _send_first(shipper: Shipper, worker: _Actor, games: list[GameSpec]) -> Transfer:
-    """Send the bundles of bots that have come since the start, and then their games."""
-    bots = [bot for game in games for bot in game.bots]
-    yield from shipper.send(worker.node, bots, worker.actor.call.remote)
-    return worker.actor.exchange.remote(pickle.dumps(games), False)
+def _why_lost(node: Node, error: RayError) -> str:
+    if is_out_of_memory(error):
+        return f"{error_line(error)}. Try fewer workers, or --workers 1"
+    return "its worker died" if node in alive() else _LEFT.format(node.name)

@@ -6,12 +6,14 @@ dashboard and the statistics turned off. `_import_ray` prevents all of that. Som
 when Ray is imported, so no module may import it before a function here has.
 """
 
+import functools
 import logging
 import os
+import re
 import secrets
 import signal
 import socket
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -59,8 +61,14 @@ def own_ray(cpus: int) -> Iterator[None]:
             # imported in place of the real one.
             "job_config": ray.job_config.JobConfig(_client_job=True),
         }
-        with _connected(ray, "Ray did not start", address="local", **options):
+        with _connected(ray, _not_started, address="local", **options):
             yield
+
+
+def _not_started(cause: str) -> str:
+    if re.search("timed out|timeout|failed to connect", cause, re.IGNORECASE):
+        cause = "it took too long, as it can on a busy machine or one that is short of memory"
+    return f"Ray did not start: {cause.rstrip('. ')}. Run again. --workers 1 needs no Ray."
 
 
 @contextmanager
@@ -72,11 +80,19 @@ def existing_ray(address: str, working_dir: Path) -> Iterator[None]:
         _check_address(address)
     with _environment(_ANY_RAY):
         ray = _import_ray()
-        failure = f"cannot use the Ray cluster at {address}"
+        failure = functools.partial(_not_joined, address)
         with _connected(
             ray, failure, address=address, runtime_env={"working_dir": str(working_dir)}
         ):
             yield
+
+
+def _not_joined(address: str, cause: str) -> str:
+    if cause.startswith("Version mismatch"):
+        cause += "Install the same Python and Ray on every machine, down to the last number."
+    elif cause.startswith("No node info found"):
+        cause = "this machine is not one of its nodes. Run arena on one that is."
+    return f"cannot use the Ray cluster at {address}: {cause}"
 
 
 @contextmanager
@@ -93,6 +109,34 @@ def loopback_cluster() -> Iterator[Any]:
             yield cluster
         finally:
             cluster.shutdown()
+
+
+@contextmanager
+def offline_node(address: str, head: str | None, cpus: int, token: str) -> Iterator[str]:
+    """One node of a test's cluster, on a host that has no route out. Gives the head's address.
+
+    The node listens on `address`. Without a `head` to join, it is the head. Its folder is
+    `$RAY_TMPDIR`, and its processes end with this one.
+    """
+    routes = Path("/proc/net/route").read_text().splitlines()[1:]
+    if any(int(route.split()[2], 16) or not int(route.split()[7], 16) for route in routes):
+        raise ArenaError("this host has a gateway or a default route, so no node is started on it")
+    with _environment({**_OWN_RAY, "RAY_AUTH_TOKEN": token}):
+        ray = _import_ray()
+        settings = ray._private.parameter.RayParams(
+            node_ip_address=address,
+            gcs_address=head,
+            num_cpus=cpus,
+            num_gpus=0,
+            object_store_memory=_OBJECT_STORE_BYTES,
+            min_worker_port=0,
+            max_worker_port=0,
+        )
+        node = ray._private.node.Node(settings, head=head is None)
+        try:
+            yield node.gcs_address
+        finally:
+            node.kill_all_processes(check_alive=False)
 
 
 @contextmanager
@@ -124,7 +168,7 @@ def _import_ray() -> Any:
 
 
 @contextmanager
-def _connected(ray: Any, failure: str, **options: Any) -> Iterator[None]:
+def _connected(ray: Any, failure: Callable[[str], str], **options: Any) -> Iterator[None]:
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
         try:
@@ -135,7 +179,7 @@ def _connected(ray: Any, failure: str, **options: Any) -> Iterator[None]:
                 **options,
             )
         except Exception as error:
-            raise ArenaError(f"{failure}: {error}") from error
+            raise ArenaError(failure(str(error))) from error
         finally:
             signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in
         yield

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 import ray
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from arena.executors.game_host import GameHost
@@ -59,6 +59,12 @@ def alive() -> list[Node]:
         for node in ray.nodes()  # type: ignore[no-untyped-call]
         if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
     ]
+
+
+def free_room() -> dict[str, Resources]:
+    """What no job has reserved on each node, by its id."""
+    free = ray._private.state.available_resources_per_node()  # type: ignore[no-untyped-call]
+    return {id: Resources(room.get("CPU", 0), room.get("GPU", 0)) for id, room in free.items()}
 
 
 def host_on_a_node(league: League, shipper: Shipper) -> Callable[[], GameHost]:
@@ -136,8 +142,15 @@ class NodeCheck:
         return Finding(faults=faults)
 
 
+def is_out_of_memory(error: RayError) -> bool:
+    """Whether Ray's memory monitor has ended the worker."""
+    return isinstance(error, OutOfMemoryError) or "running low on memory" in str(error)
+
+
 def error_line(error: RayError) -> str:
     """One line of an error of Ray's, which may run to a page."""
+    if is_out_of_memory(error):
+        return "Ray ended a worker because its machine was short of memory"
     if isinstance(error, RayTaskError):
         return repr(error.cause)
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]

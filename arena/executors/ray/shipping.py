@@ -45,6 +45,10 @@ class Shipper:
         sent = self._sent[node]
         return all(bot.bundle in sent for bot in bots if bot.kept)
 
+    def forget(self, node: object) -> None:
+        """Ask this node again what it lacks, before its next games."""
+        self._sent[node].clear()
+
     def send(self, node: object, bots: Iterable[BotSpec], call: Call) -> Transfer:
         """Give a node these bots' bundles, and the surroundings."""
         sent = self._sent[node]
