@@ -30,7 +30,7 @@ def check_league(league: League, path: Path, seed: int) -> int:
     """Load each bot and have it play a game on each board. Rows come as they are ready."""
     check_sandbox(league)
     bots = league.listed
-    width = max(cell_len(plain(bot.name)) for bot in bots)
+    width = max(cell_len(plain(_name(bot))) for bot in bots)
     failed = []
     threads = ThreadPoolExecutor(cores())
     with Pool(hidden=token_names(league.bots), idle=cores()) as pool:
@@ -38,7 +38,7 @@ def check_league(league: League, path: Path, seed: int) -> int:
             apart = {b.name: threads.submit(_try, b, pool, league, seed) for b in bots if b.isolate}
             for bot in bots:
                 verdict = apart[bot.name].result() if bot.isolate else _try(bot, pool, league, seed)
-                name, passed = set_cell_size(plain(bot.name), width), verdict.word == "passed"
+                name, passed = set_cell_size(plain(_name(bot)), width), verdict.word == "passed"
                 word = Text(verdict.word.ljust(7), "green" if passed else "bold red")
                 show(Lines([Text.assemble(name, "  ", word, "  ", plain(verdict.detail))]))
                 failed += [] if passed else [bot]
@@ -47,12 +47,16 @@ def check_league(league: League, path: Path, seed: int) -> int:
     print(flush=True)
     if failed:
         more = ""
-        if names := [bot.name for bot in failed if not isinstance(bot.source, Broken)]:
+        if names := [_name(bot) for bot in failed if not isinstance(bot.source, Broken)]:
             again = shlex.join(["arena", "check", names[0], "--league", str(path)])
             more = f" For a bot's output and a longer check: {again}"
         raise ArenaError(f"{len(failed):,} of {plural(len(bots), 'bot')} did not pass.{more}")
     show(Text(f"{plural(len(bots), 'bot')} passed.", "green"))
     return 0
+
+
+def _name(bot: BotSpec) -> str:
+    return bot.shown or bot.name
 
 
 def _try(bot: BotSpec, pool: Pool, league: League, seed: int) -> _Verdict:

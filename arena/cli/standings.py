@@ -94,7 +94,7 @@ def _say_changed(path: Path, standings: Standings) -> None:
         league = load_league(path, served=True)
     except InputError:  # the results do not depend on it
         return
-    now = {bot.name: bot.version for bot in league.bots}
+    now = {bot.shown or bot.name: bot.version for bot in league.bots}
     if changed := [r.name for r in standings.bots if now.get(r.name, r.version) != r.version]:
         names = ", ".join(changed[:10]) + ", ..." * (len(changed) > 10)
         said = f"{names} {'have' if changed[1:] else 'has'} changed since these games."

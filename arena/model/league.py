@@ -70,7 +70,8 @@ class League:
     def find(self, name: str) -> BotSpec | None:
         """The bot of this name, in whatever letter case."""
         key = name_key(name)
-        return next((bot for bot in self.bots if name_key(bot.name) == key), None)
+        named = (b for b in self.bots if key in (name_key(b.name), b.shown and name_key(b.shown)))
+        return next(named, None)
 
     def bot(self, name: str) -> BotSpec:
         """As `find`, but a name that is not there is an `InputError`."""

@@ -149,6 +149,7 @@ class BotSpec:
     mount: Path | None = None  # what its sandbox shows as /bot; its paths are then those in there
     baseline: bool = False  # the others are marked against it
     owner: str | None = None  # of a bot that a league takes from a contest
+    shown: str | None = None  # what that contest's organiser shows in place of its name and owner
 
     @property
     def private(self) -> bool:
@@ -157,8 +158,8 @@ class BotSpec:
 
     def broken(self, cause: str, detail: str = "") -> "BotSpec":
         """This bot with nothing to run."""
-        who: dict[str, Any] = {"baseline": self.baseline, "owner": self.owner}
-        return BotSpec(self.name, Broken(cause, detail), self.version, sandbox=self.sandbox, **who)
+        who = {key: getattr(self, key) for key in ("sandbox", "baseline", "owner", "shown")}
+        return BotSpec(self.name, Broken(cause, detail), self.version, **who)
 
     @staticmethod
     def of(bot: object) -> "BotSpec":

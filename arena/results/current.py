@@ -13,6 +13,7 @@ from arena.errors import ArenaError
 from arena.model.faults import one_line
 from arena.model.specs import BotSpec, Broken, Clocks
 from arena.results.database import Database
+from arena.results.names import BOT, CARRIED, OWNER
 from arena.results.schema import MAX_BOTS
 from arena.results.values import Entrant
 from powergrid import Board
@@ -32,6 +33,7 @@ def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> N
         database.rows("UPDATE bots SET counts = 0, current = current AND submitted")
     database.rows("UPDATE bots SET online = CASE WHEN submitted THEN online AND 0 END")
     database.rows("UPDATE bots SET failure = NULL")
+    _carry_names(database, bots)
     for bot in bots:
         id = make_current(database, bot.name, bot.version, bot.bundle)
         failure = one_line(str(bot.source)) if isinstance(bot.source, Broken) else None
@@ -40,6 +42,19 @@ def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> N
             "private = private OR ?, baseline = ?, failure = ?, counts = ? WHERE id = ?",
             [bot.owner, bot.private, bot.baseline, failure, failure is None, id],
         )
+
+
+def _carry_names(database: Database, bots: Sequence[BotSpec]) -> None:
+    """A team that has left the final keeps its shown name, since its games are still stored."""
+    before = database.get(CARRIED) or []
+    with database.decoding("the contest's names"):
+        names = {(kind, name): shown for kind, name, shown in before}
+    for bot in bots:
+        if bot.owner:
+            names[BOT, bot.name] = names[OWNER, bot.owner] = bot.shown
+    if (now := [[*key, shown] for key, shown in names.items() if shown]) != before:
+        database.put(CARRIED, now)
+        revise(database)
 
 
 def make_current(database: Database, name: str, version: str, bundle: str) -> int:

@@ -10,6 +10,7 @@ from arena.results.database import Database
 from arena.results.values import Entrant, Game
 
 BOT, OWNER = "bot", "owner"  # the values of `display_names.kind`
+CARRIED = "carried_names"  # the key under which a final has the names that its contest shows
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,10 @@ class Names:
     @staticmethod
     def read(database: Database) -> "Names":
         rows = database.rows("SELECT kind, name, shown, hidden FROM display_names")
+        with database.decoding("the contest's names"):
+            carried = [(kind, name, shown, 0) for kind, name, shown in database.get(CARRIED) or ()]
         bots, owners = (
-            {str(name): str(shown) for kind, name, shown, _ in rows if kind == wanted}
+            {str(name): str(shown) for kind, name, shown, _ in carried + rows if kind == wanted}
             for wanted in (BOT, OWNER)
         )
         return Names(bots, owners, frozenset(str(name) for _, name, _, hidden in rows if hidden))
