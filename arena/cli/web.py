@@ -2,7 +2,6 @@
 
 import argparse
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +16,6 @@ from arena.terminal.text import plain
 from arena.web.background import serving
 from arena.web.listening import DEFAULT_ADDRESS, listen, serve, url
 
-_LINGER = 1.5  # seconds after a run, in which an open page fetches the final table
 _WHERE = (
     f"default: {DEFAULT_ADDRESS.target}, or a free port; 0.0.0.0:PORT lets other machines see it"
 )
@@ -64,10 +62,9 @@ def on_request(
     if args.web is False:
         yield
         return
-    with serving(results, args.web) as address:
+    with serving(results, args.web, hand_over=True) as address:
         notice(f"The page is at {address}")
         yield
-        time.sleep(_LINGER)
 
 
 def play(args: argparse.Namespace, games: Iterable[GameSpec]) -> None:

@@ -153,6 +153,14 @@ class Results:
         where = "" if everything else "WHERE counts"
         return int(self.database.rows(f"SELECT count(*) FROM games {where}")[0][0])
 
+    def totals(self, bot: Entrant) -> tuple[int, int]:
+        """How many stored games and faults a version has, whether they count or not."""
+        games, faults = (
+            self.database.rows(f"SELECT count(*) FROM {table} WHERE bot = ?", [bot.id])[0][0]
+            for table in ("appearances", "faults")
+        )
+        return games, faults
+
     def last_id(self) -> int:
         """The number of the newest game, or 0."""
         return int(self.database.rows("SELECT max(id) FROM games")[0][0] or 0)
@@ -216,6 +224,7 @@ class Results:
         self,
         *,
         bot: str | None = None,
+        version: str | None = None,
         owner: str | None = None,
         faults: bool = False,
         everything: bool = False,
@@ -227,7 +236,7 @@ class Results:
         """The games that count, or with `everything` all, numbered between `after` and `before`.
 
         `bot` and `owner` keep the games of those bots, and with `faults` only those in which one
-        of them faulted. A page is quick at any size.
+        of them faulted. `version` narrows `bot`. A page is quick at any size.
         """
         source, number, where = "games", "id", ["1" if everything else "counts"]
         if faults or bot is not None or owner is not None:
@@ -238,6 +247,7 @@ class Results:
                 str(entrant.id)
                 for entrant in self.entrants()
                 if bot in (None, entrant.name)
+                and version in (None, entrant.version)
                 and owner in (None, entrant.owner)
                 and (everything or entrant.counts)
             ]

@@ -52,10 +52,10 @@ class Follower(Scoreboard):
         self._snapshot = new
         return new
 
-    def current(self) -> Snapshot:
+    def current(self, *, charts: bool = False) -> Snapshot:
         """A snapshot of every game stored so far, for a caller that limits the cost itself."""
         self._due = 0.0
-        return self.snapshot()
+        return self.snapshot(charts=charts)
 
     def during(self, steps: Iterable[object]) -> Iterator[Snapshot]:
         """Run through `steps`. Yields a snapshot first, and after a step whenever one is due."""

@@ -1,7 +1,6 @@
-"""The routes. All of them only read, and those under data/ are for the page's own scripts."""
+"""The league's page as a web application. It only reads."""
 
 from collections.abc import Callable
-from typing import Any
 
 from starlette.applications import Starlette
 from starlette.datastructures import QueryParams
@@ -16,21 +15,26 @@ from starlette.routing import Route
 from arena.errors import ArenaError
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame
-from arena.web import standings
-from arena.web.game_lists import game_list
-from arena.web.replay import TooLong, stored_replay
-from arena.web.responses import HEADERS, asset, host_names, number
+from arena.web.lineage import NoSuchBot
+from arena.web.replay import TooLong
+from arena.web.responses import HEADERS, asset, host_names
+from arena.web.routes import DATA, Answer, DataRoute
+from arena.web.tabs import Tabs
 from arena.web.watcher import NotReady, Watcher
 from powergrid import SetupError
 
-_LATEST_GAMES = 8
-
-_Page = Callable[[Watcher, QueryParams], dict[str, Any]]
+_MAX_TAB_NAME = 40
 
 
-def create_app(watcher: Watcher, host: str) -> Starlette:
+def create_app(watcher: Watcher, tabs: Tabs, host: str) -> Starlette:
     """`host` is the IP address that it listens on."""
-    pages = {"league": _league, "bot": _bot, "games": _games, "replay": _replay}
+
+    def status(watcher: Watcher, query: QueryParams) -> Answer:
+        closing = tabs.closing
+        tabs.call_in(query.get("tab", "")[:_MAX_TAB_NAME], "done" in query)
+        return {"closing": closing, "edition": watcher.edition()}
+
+    pages = DATA | {"status": status}
     routes = [Route(f"/data/{name}", _answer(page, watcher)) for name, page in pages.items()]
     return Starlette(
         routes=[*routes, Route("/", _file), Route("/static/{name}", _file)],
@@ -41,37 +45,7 @@ def create_app(watcher: Watcher, host: str) -> Starlette:
     )
 
 
-def _league(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
-    snapshot, results = watcher.snapshot(), watcher.results()
-    page = standings.league(
-        snapshot._replace(progress=results.progress()), number(query, "page") or 1
-    )
-    return page | {"latest": game_list(results, size=_LATEST_GAMES)["games"]}
-
-
-def _bot(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
-    name, snapshot, results = query.get("name", ""), watcher.snapshot(), watcher.results()
-    page = standings.bot(snapshot, name, watcher.matchups(name), number(query, "page") or 1)
-    if page is None:
-        raise HTTPException(404, "This league has no such bot.")
-    return page | {
-        "latest": game_list(results, name, size=_LATEST_GAMES)["games"],
-        "faults": game_list(results, name, faults=True, size=_LATEST_GAMES)["games"],
-    }
-
-
-def _games(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
-    results = watcher.results()
-    bounds = number(query, "before"), number(query, "after")
-    page = game_list(results, query.get("bot"), "faults" in query, *bounds)
-    return page | {"name": results.settings.name}
-
-
-def _replay(watcher: Watcher, query: QueryParams) -> dict[str, Any]:
-    return stored_replay(watcher.results(), number(query, "game") or 0)
-
-
-def _answer(page: _Page, watcher: Watcher) -> Callable[[Request], Response]:
+def _answer(page: DataRoute, watcher: Watcher) -> Callable[[Request], Response]:
     """Our errors name files, so visitors get fixed messages. Waiting for results gives a 200."""
 
     def respond(request: Request) -> Response:
@@ -81,9 +55,11 @@ def _answer(page: _Page, watcher: Watcher) -> Callable[[Request], Response]:
         except NoResults:
             body = {"message": "No games yet. They will appear here once the league runs."}
         except NotReady:
-            body = {"message": "Reading the results…"}
+            body = {"message": "Reading the results…", "pending": True}
         except NoSuchGame:
             status, body = 404, {"message": "This league has no such game."}
+        except NoSuchBot as error:
+            status, body = 404, {"message": str(error)}
         except TooLong as error:
             status, body = 422, {"message": str(error)}
         except HTTPException as error:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from arena.errors import ArenaError
 from arena.model.endpoint import Endpoint
+from arena.web.tabs import Tabs
 
 if TYPE_CHECKING:
     import uvicorn
@@ -43,13 +44,15 @@ def url(host: str, port: int) -> str:
     return f"http://{Endpoint(name, port, None).target}/"
 
 
-def serve(results: Path, listener: socket.socket, ready: Callable[[], object]) -> None:
+def serve(
+    results: Path, listener: socket.socket, ready: Callable[[], object], tabs: Tabs | None = None
+) -> None:
     """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
     from arena.web.app import create_app
     from arena.web.watcher import Watcher
 
     with Watcher(results) as watcher:
-        server = http_server(create_app(watcher, listener.getsockname()[0]))
+        server = http_server(create_app(watcher, tabs or Tabs(), listener.getsockname()[0]))
         watcher.refresh()
         ready()
         server.run([listener])

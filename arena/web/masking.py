@@ -22,17 +22,34 @@ _SECRET = re.compile(
     | \b[a-z][\w.-]*(?<!\.py)(?<!\.js):\d{2,5}\b                    # a host and a port
     | (?<=bearer\ )\S+
     | (?<=token=)\S+ | (?<=secret=)\S+ | (?<=password=)\S+ | (?<=key=)\S+ | (?<=seed=)\S+
-    | \b(?=[\w-]*\d)[\w-]{18,}                                      # a token or a seed
+    | (?P<long>\b(?=[\w-]*\d)[\w-]{18,})                           # a token or a seed
     """,
     re.IGNORECASE | re.VERBOSE,
+)
+# A part of a name in a program: "plant", "step2", "BestPlant", "MAX", "3rd" or "2024".
+_WORD = re.compile(
+    r"""
+      (?:[a-z]{1,16}|[A-Z]{1,16})\d{0,3}
+    | \d{1,4}(?:st|nd|rd|th)?
+    | [A-Z]?[a-z]{2,16}(?:\d{0,3}(?:[A-Z][a-z]{2,16}|At|By|Id|In|Is|Of|On|To)){0,8}\d{0,3}
+    """,
+    re.VERBOSE,
 )
 
 
 def masked(text: str) -> str:
     """Without what looks like a path, an address, a token, a seed or a line of a log."""
-    return _SECRET.sub("[hidden]", _PRINTED.sub("", text))
+    return _SECRET.sub(_mask, _PRINTED.sub("", text))
 
 
-def public_message(fault: Fault, served: bool) -> str:
-    """In a contest, a message is for the bot's owner alone."""
-    return "" if served else _FIXED.get(fault.kind) or masked(fault.message)
+def public_message(fault: Fault, private: bool) -> str:
+    """A private bot's message, as any in a contest, is for its owner alone."""
+    return "" if private else _FIXED.get(fault.kind) or masked(fault.message)
+
+
+def _mask(found: re.Match[str]) -> str:
+    """A long name that is made of words and small numbers is no token."""
+    parts = [part for part in re.split("[_-]", found["long"] or "") if part]
+    words = sum(not part.isdigit() for part in parts)
+    ordinary = 2 * words > len(parts) and all(map(_WORD.fullmatch, parts))
+    return found[0] if ordinary else "[hidden]"

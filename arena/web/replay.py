@@ -1,5 +1,6 @@
 """A finished game as the viewer needs it: every position, as the engine gives it, and the words."""
 
+from collections.abc import Container
 from typing import Any
 
 from arena.errors import InputError
@@ -8,6 +9,7 @@ from arena.narration import scenes, seat_names, verdict
 from arena.results.reader import Results
 from arena.web.bidi import isolate_names
 from arena.web.game_lists import outcome
+from arena.web.lineage import Lineage
 from arena.web.positions import MoveLog, setting
 
 _MAX_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
@@ -18,11 +20,17 @@ class TooLong(InputError):
 
 
 def stored_replay(results: Results, game: int) -> dict[str, Any]:
-    settings = results.settings
-    return replay(results.record(game), game, settings.name, settings.served)
+    record, lineage = results.record(game), Lineage(results)
+    private = [number for number, seat in enumerate(record.seats) if lineage.is_private(seat)]
+    shown = replay(record, game, results.settings.name, private)
+    for entry, seat in zip(shown["seats"], record.seats, strict=True):
+        entry["version"] = lineage.number(seat.bot, seat.version)
+    return shown
 
 
-def replay(record: Record, game: int, league: str = "", served: bool = False) -> dict[str, Any]:
+def replay(
+    record: Record, game: int, league: str = "", private: Container[int] = ()
+) -> dict[str, Any]:
     """Each of `moves` holds only what it changed in the position, starting from `opening`."""
     if record.rounds > _MAX_ROUNDS:
         raise TooLong(
@@ -37,18 +45,18 @@ def replay(record: Record, game: int, league: str = "", served: bool = False) ->
         "id": game,
         "name": league,
         **setting(opening),
-        **ending(record, [player.city_count for player in last.players], served),
+        **ending(record, [player.city_count for player in last.players], private),
         "moves": log.moves,
     }
 
 
-def ending(record: Record, networks: list[int], served: bool) -> dict[str, Any]:
-    """How each seat did, and who won. `networks` are the seats' numbers of cities."""
+def ending(record: Record, networks: list[int], private: Container[int] = ()) -> dict[str, Any]:
+    """How each seat did, and who won. The `private` seats' fault messages are left out."""
     names = seat_names([seat.bot for seat in record.seats])
     return {
         "seats": [
-            outcome(seat, served) | {"name": name}
-            for seat, name in zip(record.seats, names, strict=True)
+            outcome(seat, number in private) | {"name": names[number]}
+            for number, seat in enumerate(record.seats)
         ],
         "verdict": isolate_names(verdict(record.seats, networks), names),
     }

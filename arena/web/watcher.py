@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import zlib
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
 from typing import Self
@@ -69,6 +70,18 @@ class Watcher:
         """One bot of the last snapshot against each other bot."""
         return self._follower.matchups(name) if self._follower else []
 
+    def edition(self) -> str | None:
+        """A mark of the stored games that only --restart changes, or None while there are none."""
+        with contextlib.suppress(ArenaError):
+            for game in self.results().games(everything=True, limit=1):
+                seats = [(seat.bot, seat.place, seat.think_time) for seat in game.seats]
+                return f"{game.finished}-{zlib.crc32(ascii(seats).encode())}"
+        return None
+
     def _rate(self) -> None:
         self._follower = self._follower or Follower(self._path)
-        self._latest = self._follower.snapshot(charts=True)
+        # Read first, so that a snapshot which says that the run has ended has all of its games.
+        progress = self._follower.results.progress()
+        ended = not progress.running and self._latest and self._latest.progress != progress
+        rate = self._follower.current if ended else self._follower.snapshot
+        self._latest = rate(charts=True)._replace(progress=progress)

@@ -22,6 +22,9 @@ from arena.web.masking import masked
         "https://user:word@lab.example/weights?sig=1",
         "pga_Zk3vQ9xT1mB7cR2wY8nL5d",
         "18446744073709551615",
+        "pga_" + "0123456789abcdef" * 3,
+        "550e8400-e29b-41d4-a716-446655440000",
+        "1234-5678-9012-3456-7890",
     ],
 )
 def test_a_secret_is_hidden_and_the_words_around_it_stay(secret):
@@ -51,6 +54,8 @@ def test_what_a_process_printed_is_a_log():
         "AttributeError: no attribute 'a_rather_long_attribute_name' at bot.js:12",
         "it took 1.25 s, with 0.00 s in the bank",
         "<b>bold</b>",
+        "KeyError: 'best_plant_for_step_2'",
+        "NameError: MAX_CITIES_IN_STEP3, Step2PlantValueTable, cheapestRouteToCity2",
     ],
 )
 def test_an_ordinary_message_is_left_alone(message):

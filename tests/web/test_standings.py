@@ -190,5 +190,6 @@ def test_the_table_follows_a_run_without_a_reload(page, tmp_path):
         expect(page.locator(".standings td.games")).to_have_text(["20", "20"])
         expect(page.locator("a.game").first).to_have_text("20")
         expect(page.locator(".progress")).to_have_count(0)
+        expect(page.locator(".ended")).to_have_text("Finished")
         page.locator("a.game").first.click()
         expect(page.locator(".counter")).to_contain_text("Move 0 of")

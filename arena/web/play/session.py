@@ -76,7 +76,7 @@ class Session:
 
     def add_fault(self, seat: int, fault: Fault) -> None:
         with self._changed:
-            self._seats[seat] = self._seats[seat] | {"fault": public_fault(fault, served=False)}
+            self._seats[seat] = self._seats[seat] | {"fault": public_fault(fault, private=False)}
 
     def pause(self) -> None:
         """Show the moves so far, and leave time to read them. A first visit starts the game."""
@@ -98,7 +98,7 @@ class Session:
     def end(self, record: Record) -> None:
         """Show the result, and wait until another game is asked for."""
         with self._changed:
-            result = ending(record, [p.city_count for p in self._position.players], served=False)
+            result = ending(record, [p.city_count for p in self._position.players])
             self._record, self._seats, self._verdict = record, result["seats"], result["verdict"]
             self._publish()
             self._wait(lambda: self._again)

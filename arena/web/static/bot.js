@@ -1,6 +1,6 @@
 // The page of one bot.
 
-import { h, words } from "./dom.js";
+import { h, versionTag, words } from "./dom.js";
 import { setTitles } from "./frame.js";
 import { faultTable, gameTable, gamesAddress } from "./games.js";
 import { botAddress, botLink, eloChart, figures, nothing, numberedPager, panel } from "./parts.js";
@@ -8,7 +8,8 @@ import { elo, faults, light } from "./standings.js";
 
 export function botView(bot) {
   const { row } = bot;
-  const all = (label, faulted) => h("a", { href: gamesAddress(row.name, faulted) }, label);
+  const own = { bot: row.name, version: row.version };
+  const all = (label, faults) => h("a", { href: gamesAddress({ ...own, faults }) }, label);
   const tile = (label, ...value) => h("div.panel", h("dt", label), h("dd", value));
   setTitles(bot.name, row.name);
   return [
@@ -16,7 +17,7 @@ export function botView(bot) {
       "div.title",
       h(
         "div",
-        h("h1", light(row.online), words(row.name)),
+        h("h1", words(row.name), versionTag(row.version), light(row.online)),
         h("p.faint", standing(bot), row.owner && [" · entered by ", words(row.owner)]),
       ),
     ),
@@ -32,22 +33,24 @@ export function botView(bot) {
       "div.columns",
       h(
         "div.column",
+        panel("Versions", null, versions(bot)),
         panel("Latest games", all("All its games", false), gameTable(bot.latest, row.name)),
         panel(
           "Latest faults",
           bot.faults.length > 0 && all("All its faults", true),
           faultTable(bot.faults, row.name),
         ),
-        panel(
-          "Head to head",
-          null,
-          rivals(bot.rivals),
-          numberedPager(botAddress(row.name), bot.paging),
-        ),
+        bot.listed &&
+          panel(
+            "Head to head",
+            null,
+            rivals(bot.rivals),
+            numberedPager(botAddress(row.name), bot.paging),
+          ),
       ),
       h(
         "div.column",
-        panel("Elo by games played", null, eloChart(bot.history)),
+        bot.listed && panel("Elo by games played", null, eloChart(bot.history)),
         panel("By board", null, splits("Board", bot.by_board)),
         panel("By starting order", null, splits("Start", bot.by_start)),
         panel("Think times", null, figures(null, bot.times)),
@@ -56,13 +59,40 @@ export function botView(bot) {
   ];
 }
 
-function standing({ row, bots, retired }) {
-  if (retired) return "Retired";
-  return row.rank ? `Ranked ${row.rank} of ${bots}` : "Not yet rated";
+function standing({ row, bots, listed }) {
+  if (listed) return row.rank ? `Ranked ${row.rank} of ${bots}` : "Not yet rated";
+  const state = row.state === "retired" ? "Retired" : "Replaced by another version";
+  return row.counts ? state : `${state} · its games no longer count`;
+}
+
+function versions({ row: shown, versions: rows }) {
+  const date = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+  const line = (row) => [
+    [
+      h(
+        "a",
+        {
+          href: botAddress(row.name, row.version),
+          title: row.label,
+          "aria-current": row.version === shown.version && "page",
+        },
+        `v${row.version ?? 1} `,
+        words(row.label.length > 16 ? `${row.label.slice(0, 15)}…` : row.label),
+      ),
+      h("span.faint", ` ${row.state}`),
+    ],
+    [elo(row), row.margin && h("span.faint", ` ± ${row.margin}`)],
+    row.games,
+    row.wins,
+    faults(row),
+    row.arrived === null ? "-" : date.format(1000 * row.arrived),
+  ];
+  const header = ["Version", "Elo", "Games", "Wins", "Faults", "Arrived"];
+  return h("div.versions", figures(header, rows.map(line)));
 }
 
 function splits(label, rows) {
-  return rows.length ? figures([label, "Games", "Wins", "Place"], rows) : nothing("No games yet.");
+  return rows.length ? figures([label, "Games", "Wins", "Place"], rows) : nothing("No games that count.");
 }
 
 function rivals(pairs) {

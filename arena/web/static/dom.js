@@ -33,6 +33,10 @@ export const words = (text) => h("bdi", text);
 export const sentence = (text) =>
   text.split(/[\u2068\u2069]/).map((part, n) => (n % 2 ? words(part) : part));
 
+/** A bot's versions are numbered once it has more than one. */
+export const versionTag = (number) =>
+  number && h("span.tag.version", { title: `Version ${number}` }, `v${number}`);
+
 const isThere = (value) => value !== null && value !== undefined && value !== false;
 
 function copyChildren(target, source) {

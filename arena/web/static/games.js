@@ -1,16 +1,32 @@
 // Lists of games and of faults. Each line leads to its replay.
 
-import { h, words } from "./dom.js";
-import { setTitles } from "./frame.js";
+import { h, versionTag, words } from "./dom.js";
+import { address, setTitles } from "./frame.js";
+import { WHOLE_MESSAGES, isCut } from "./moves.js";
 import { botLink, nothing, pager } from "./parts.js";
 
-export function gamesView({ name, games, newer, older }, query) {
-  const [bot, faults] = [query.get("bot"), query.has("faults")];
+export function gamesView({ name, games, total, newer, older }, query) {
+  const [bot, version, faults] = [query.get("bot"), query.get("version"), query.has("faults")];
   const title = faults ? "Faults" : "Games";
-  const from = (side, id) => id && gamesAddress(bot, faults, { [side]: id });
+  const from = (side, id) => id && gamesAddress({ bot, version, faults, [side]: id });
+  const link = (label, kept) => [" · ", h("a", { href: gamesAddress(kept) }, label)];
   setTitles(name, title);
   return [
-    h("div.title", h("h1", title, bot && [" of ", botLink(bot)]), finder()),
+    h(
+      "div.title",
+      h(
+        "div",
+        h("h1", title, bot && [" of ", botLink(bot, version), versionTag(version)]),
+        h(
+          "p.faint.total",
+          total,
+          link(faults ? "Show games" : "Only faults", { bot, version, faults: !faults }),
+          version && link("Every version", { bot, faults }),
+          bot && link("Every bot", { faults }),
+        ),
+      ),
+      h("div.finders", botFilter(), finder()),
+    ),
     h(
       "section.panel",
       faults ? faultTable(games, bot) : gameTable(games, bot),
@@ -19,13 +35,10 @@ export function gamesView({ name, games, newer, older }, query) {
   ];
 }
 
-export function gamesAddress(bot, faults, more = {}) {
-  const query = new URLSearchParams({
-    ...(bot && { bot }),
-    ...(faults && { faults: "" }),
-    ...more,
-  });
-  return `#/games?${query}`;
+/** `kept` may have a bot, a version, faults, and before or after. */
+export function gamesAddress(kept) {
+  const given = Object.entries(kept).filter(([, value]) => value);
+  return `#/games?${new URLSearchParams(given.map(([key, value]) => [key, value === true ? "" : value]))}`;
 }
 
 /** `bot` is picked out in each game. */
@@ -37,6 +50,7 @@ export function gameTable(games, bot) {
       { class: seat.bot === bot && "chosen" },
       h("span.faint", `${seat.place}.`),
       words(seat.bot),
+      versionTag(seat.version),
       seat.fault ? h("span.bad", seat.fault.kind) : h("span.powered", seat.powered),
     );
   return h(
@@ -63,11 +77,11 @@ export function gameTable(games, bot) {
 }
 
 export function faultTable(games, bot) {
-  const line = (game, { bot: name, fault }) =>
+  const line = (game, { bot: name, version, fault }) =>
     h(
       "tr",
       h("td", h("a.game", { href: `#/games/${game.id}?move=${fault.move}` }, game.id)),
-      h("td", botLink(name)),
+      h("td", botLink(name, version), " ", versionTag(version)),
       h("td.bad", fault.kind),
       h(
         "td.rest.cause",
@@ -82,7 +96,11 @@ export function faultTable(games, bot) {
       .map((seat) => line(game, seat)),
   );
   if (!lines.length) return nothing("No faults.");
-  return h("table.games", header("Game", "Bot", "Fault", "Cause"), h("tbody", lines));
+  const cut = games.some(({ seats }) => seats.some(({ fault }) => fault && isCut(fault.message)));
+  return [
+    h("table.games", header("Game", "Bot", "Fault", "Cause"), h("tbody", lines)),
+    cut && h("p.note", WHOLE_MESSAGES),
+  ];
 }
 
 const header = (...titles) =>
@@ -93,6 +111,20 @@ const header = (...titles) =>
       titles.map((title) => h("th", title)),
     ),
   );
+
+function botFilter() {
+  const form = h(
+    "form.finder",
+    h("input", { type: "search", list: "names", placeholder: "Bot", "aria-label": "Only this bot" }),
+    h("button", "Filter"),
+  );
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const faults = address().query.has("faults");
+    location.hash = gamesAddress({ bot: form.elements[0].value.trim(), faults });
+  });
+  return form;
+}
 
 function finder() {
   const form = h(

@@ -1,9 +1,9 @@
 // The front page.
 
-import { h, percent, words } from "./dom.js";
+import { h, percent, sentence } from "./dom.js";
 import { setTitles } from "./frame.js";
 import { gameTable } from "./games.js";
-import { botLink, eloChart, nothing, numberedPager, panel } from "./parts.js";
+import { botLink, distinct, eloChart, nothing, numberedPager, panel } from "./parts.js";
 import { standings } from "./standings.js";
 
 export function leagueView(league) {
@@ -12,8 +12,9 @@ export function leagueView(league) {
   return [
     h(
       "div.title",
-      h("div", h("h1", "Standings"), h("p.faint.facts", words(league.facts.join(" · ")))),
+      h("div", h("h1", "Standings"), h("p.faint.facts", sentence(league.facts.join(" · ")))),
       league.progress && progress(league.progress),
+      league.ended && h("p.ended", league.ended),
     ),
     h(
       "div.columns",
@@ -21,8 +22,8 @@ export function leagueView(league) {
         "div.column",
         h(
           "section.panel",
-          league.rows.length ? standings(league) : nothing("No bots yet."),
-          league.notes.map((note) => h("p.note", note)),
+          league.rows.length ? h("div.scrolls.table", standings(league)) : nothing("No bots yet."),
+          league.notes.map((note) => h("p.note", sentence(note))),
           numberedPager("#/", league.paging),
         ),
         panel("Latest games", h("a", { href: "#/games" }, "All games"), gameTable(league.latest)),
@@ -50,10 +51,11 @@ function progress({ words: facts, share }) {
 
 function headToHead(grid) {
   if (grid.length < 2) return nothing("There is no pair of bots to compare.");
+  const names = grid.map(({ bot }) => bot);
   const cell = (row, other) => {
     const pair = row.rivals.find((rival) => rival.other === other.bot);
     if (!pair || pair.score === null) return h("td.faint", pair && "-");
-    const title = `${row.bot} finished above ${other.bot} in ${pair.ahead} of ${pair.met} meetings`;
+    const title = `\u2068${row.bot}\u2069 finished above \u2068${other.bot}\u2069 in ${pair.ahead} of ${pair.met} meetings`;
     const style = `--lean:${percent(Math.abs(pair.score - 0.5))}`;
     return h(
       "td",
@@ -80,7 +82,7 @@ function headToHead(grid) {
           grid.map((row, n) =>
             h(
               "tr",
-              h("th", { scope: "row" }, h("span.faint", n + 1), botLink(row.bot)),
+              h("th", { scope: "row" }, h("span.faint", n + 1), botLink(row.bot, null, distinct(row.bot, names))),
               grid.map((other) => cell(row, other)),
             ),
           ),

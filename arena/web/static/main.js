@@ -5,59 +5,77 @@ import { h, patch } from "./dom.js";
 import { address, offerThemes, setTitles } from "./frame.js";
 import { gamesView } from "./games.js";
 import { leagueView } from "./league.js";
+import { released, rememberScroll } from "./reading.js";
 import { showReplay } from "./replay.js";
+import { offerSearch } from "./search.js";
+import { ask, callIn, dataPath, lastAnswer, nextSecond } from "./server.js";
 
-const POLL = 1000; // milliseconds
 const main = document.querySelector("main");
 let visit = new AbortController();
 let shownPath = null;
+let edition = null; // of the results, when the replay on show was read
+let refresh = () => {};
 
 function route() {
   const { path, query } = address();
+  const restoreScroll = rememberScroll();
   const game = path.match(/^\/games\/(\d+)$/)?.[1];
   if (game && path === shownPath) return; // the viewer follows the move itself
   visit.abort();
   visit = new AbortController();
-  shownPath = path;
+  [shownPath, edition, refresh] = [path, null, () => {}];
+  document.querySelector("#restarted").hidden = true;
   main.replaceChildren();
   markTab(path === "/games" && query.has("faults") ? "/games?faults" : path);
-  const live = (view) => (data) => patch(main, view(data, query));
+  const live = (route, fields, view) =>
+    follow(dataPath(route, fields), (data) => patch(main, view(data, query)), restoreScroll);
   const name = botName(path);
-  if (game) follow(`replay?game=${game}`, (data) => showReplay(main, data, visit.signal), true);
-  else if (name) follow(`bot?${new URLSearchParams([...query, ["name", name]])}`, live(botView));
-  else if (path === "/games") follow(`games?${query}`, live(gamesView));
-  else if (path === "/") follow(`league?${query}`, live(leagueView));
+  if (game) follow(dataPath("replay", { game }), watch, restoreScroll);
+  else if (name) live("bot", [...query, ["name", name]], botView);
+  else if (path === "/games") live("games", query, gamesView);
+  else if (path === "/") live("league", query, leagueView);
   else say("There is no such page.");
 }
 
-/** Ask again and again until the visitor moves on, or with `once` until the first real answer. */
-async function follow(what, show, once = false) {
+function watch(game) {
+  edition = game.edition;
+  showReplay(main, game, visit.signal);
+}
+
+/** Ask again and again until the visitor moves on, or until a replay, which never changes, has come. */
+async function follow(path, show, restoreScroll) {
   const { signal } = visit;
   let last = null;
-  while (!signal.aborted) {
-    const reply = document.hidden && last ? last : await ask(what);
-    if (signal.aborted) return;
-    document.querySelector("#offline").hidden = reply !== null;
-    if (reply && reply.text !== last?.text) {
-      const data = JSON.parse(reply.text);
-      if (data.message) say(data.message);
-      else show(data);
-      if (reply.refused || (once && !data.message)) return;
-      last = reply;
-    }
-    await new Promise((wake) => setTimeout(wake, POLL));
+
+  async function update() {
+    const text = (await ask(path)) ?? lastAnswer(path);
+    await released();
+    if (signal.aborted || edition !== null || (last !== null && (text ?? last) === last)) return;
+    const data = JSON.parse(text);
+    if (!data) showLastTable();
+    else if (data.message) say(data.message);
+    else show(data);
+    if (last === null) restoreScroll();
+    last = text ?? "";
+  }
+
+  refresh = update;
+  await update();
+  while (!signal.aborted && edition === null) {
+    await nextSecond();
+    if (!document.hidden && !signal.aborted) await update();
   }
 }
 
-async function ask(what) {
-  try {
-    const response = await fetch(`data/${what}`, { signal: AbortSignal.timeout(30_000) });
-    // Anything else comes from a proxy that cannot reach the server.
-    if (response.headers.get("content-type") !== "application/json") return null;
-    return { text: await response.text(), refused: !response.ok && response.status < 500 };
-  } catch {
-    return null;
-  }
+/** Better than an empty page, when the server has gone and never sent what was asked for. */
+function showLastTable() {
+  const table = JSON.parse(lastAnswer(dataPath("league")));
+  if (table?.rows) patch(main, leagueView(table));
+}
+
+async function onStatus(status) {
+  document.querySelector("#restarted").hidden = edition === null || edition === status.edition;
+  if (status.closing && edition === null) await refresh();
 }
 
 function botName(path) {
@@ -80,5 +98,7 @@ function say(message) {
 }
 
 offerThemes();
+offerSearch();
 addEventListener("hashchange", route);
 route();
+callIn(onStatus);

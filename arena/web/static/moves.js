@@ -12,6 +12,10 @@ export const PHASES = {
   over: "Game over",
 };
 
+export const isCut = (message) => !message || message.includes("[hidden]");
+export const WHOLE_MESSAGES =
+  "The whole message is in the terminal: 'arena games --faults' shows it to the organiser, and 'arena submit' to the bot's owner.";
+
 /** What led to position n, or the fault that was made in it. */
 export function caption(game, n) {
   if (n === game.last && game.verdict) return verdict(game);
@@ -80,6 +84,7 @@ function faultWords(game, { seat, name, kind, message }) {
       "span",
       h("strong", words(name), ` faults here (${kind}), and a stand-in takes over. `),
       words(message),
+      isCut(message) && !game.humans && h("span.faint", ` ${WHOLE_MESSAGES}`),
     ),
   ];
 }

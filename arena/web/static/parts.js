@@ -3,9 +3,21 @@
 import { chart } from "./chart.js";
 import { h, words } from "./dom.js";
 
-export const botAddress = (name) => `#/bots/${encodeURIComponent(name)}`;
+export const botAddress = (name, version) =>
+  `#/bots/${encodeURIComponent(name)}${version ? `?version=${version}` : ""}`;
 
-export const botLink = (name) => h("a.bot", { href: botAddress(name), title: name }, words(name));
+export const botLink = (name, version, label = name) =>
+  h("a.bot", { href: botAddress(name, version), title: name }, words(label));
+
+/** For a label that may be cut: without the long start that it shares with another of `names`. */
+export function distinct(name, names) {
+  const shared = (other) => [...name].findIndex((letter, n) => letter !== [...other][n]);
+  const length = Math.max(...names.filter((other) => other !== name).map(shared));
+  if (length < 8) return name;
+  const letters = [...name];
+  const gap = letters.slice(0, length).findLastIndex((letter) => /[\s._-]/.test(letter));
+  return `…${letters.slice(Math.max(gap + 1, length - 4)).join("")}`;
+}
 
 export function panel(title, aside, ...body) {
   return h(
@@ -58,15 +70,15 @@ export function eloChart({ games, lines }) {
   const values = settled.filter((value) => value !== null);
   const [low, high] = [Math.min(...values), Math.max(...values)];
   const room = Math.max((high - low) / 12, 10);
+  const names = rated.map(({ name }) => name);
   return chart({
     title: "Elo by the number of games played",
     xs: games,
     range: [low - room, high + room],
-    lines: rated.map(({ name, elo }) => ({
+    lines: rated.map(({ name, colour, elo }) => ({
       ys: elo,
-      label: words(name),
-      // By name and not by rank, so that two bots that change places keep their colours.
-      look: { "data-series": rated.filter((other) => other.name < name).length },
+      label: words(distinct(name, names)),
+      look: { "data-series": colour, title: name },
     })),
   });
 }

@@ -1,6 +1,6 @@
 // What each player has, in player order.
 
-import { h, words } from "./dom.js";
+import { h, versionTag, words } from "./dom.js";
 import { fuelIcon, plantCard, token } from "./pieces.js";
 
 const PLACES = ["1st", "2nd", "3rd", "4th", "5th", "6th"];
@@ -27,7 +27,7 @@ export function players(game, n) {
 
 function player(game, n, seat) {
   const { players, to_move } = game.positions[n];
-  const { name, place, powered } = game.seats[seat];
+  const { name, version, place, powered } = game.seats[seat];
   const { money, cities, capacity } = players[seat];
   const fault = game.faults.find((each) => each.seat === seat && each.move <= n);
   const over = game.positions[n].phase === "over";
@@ -38,6 +38,7 @@ function player(game, n, seat) {
       "span.name",
       token(game, seat),
       words(name),
+      versionTag(version),
       over && h("span.tag", { class: place === 1 && !fault && "won" }, PLACES[place - 1]),
       fault && h("span.tag.bad", { title: "A stand-in plays this seat" }, fault.kind),
     ),

@@ -28,7 +28,7 @@ export function showReplay(main, data, signal) {
     pending = null;
     if (signal.aborted || location.hash !== known) return; // the visitor has gone elsewhere
     known = `#/games/${game.id}?move=${transport.at()}`;
-    history.replaceState(null, "", known);
+    history.replaceState(history.state, "", known);
   }
 
   function readAddress() {

@@ -1,7 +1,8 @@
 // The table, with each rating's interval drawn on one scale.
 
 import { ticks } from "./chart.js";
-import { h, percent, words } from "./dom.js";
+import { h, percent, versionTag, words } from "./dom.js";
+import { gamesAddress } from "./games.js";
 import { botLink } from "./parts.js";
 
 const NARROWEST = 20; // Elo
@@ -21,8 +22,9 @@ export function standings({ rows, extent }) {
         "td.who",
         h(
           "div",
-          light(row.online),
           botLink(row.name),
+          versionTag(row.version),
+          light(row.online),
           row.owner && h("span.owner", words(row.owner)),
         ),
       ),
@@ -72,13 +74,13 @@ export const elo = (row) => [
 ];
 
 export function faults(row) {
-  const href = `#/games?${new URLSearchParams({ bot: row.name, faults: "" })}`;
+  const href = gamesAddress({ bot: row.name, version: row.version, faults: true });
   return row.faults === "0" ? h("span.faint", "0") : h("a.bad", { href }, row.faults);
 }
 
 export function light(online) {
   const state = online ? "online" : "offline";
-  return online !== null && h("span.light", { class: state, role: "img", title: state });
+  return online !== null && h("span.tag.light", { class: state }, state);
 }
 
 function interval({ interval, bound, provisional }, share) {

@@ -89,6 +89,7 @@ export function createTransport(game, show, signal) {
     // Someone who has tabbed to a control expects the space bar to work that control.
     const taken = name === "Space" && event.target.matches("button, select") && tabbed;
     if (name === "Tab") tabbed = true;
+    if (event.target.closest?.("#search")) return;
     if (!action || taken || event.ctrlKey || event.metaKey || event.altKey) return;
     event.preventDefault();
     action.act();

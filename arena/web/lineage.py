@@ -1,0 +1,58 @@
+"""The versions of each bot, so that every figure and game on the page can name its own."""
+
+from collections import defaultdict
+
+from arena.errors import InputError
+from arena.model.names import name_key
+from arena.model.record import SeatRecord
+from arena.results.reader import Results
+from arena.results.values import Entrant
+
+
+class NoSuchBot(InputError):
+    """No bot has that name or version. The message names no file, so anyone may see it."""
+
+
+class Lineage:
+    """Every version in a results file. A bot's are numbered from 1, as in `mine@3`."""
+
+    def __init__(self, results: Results) -> None:
+        self._served = results.settings.served
+        self._by_name: dict[str, list[Entrant]] = defaultdict(list)
+        self._numbers: dict[tuple[str, str], int] = {}
+        for bot in results.entrants():
+            self._by_name[bot.name].append(bot)
+            self._numbers[bot.name, bot.version] = len(self._by_name[bot.name])
+
+    def names(self) -> list[str]:
+        """In the order of their arrival."""
+        return list(self._by_name)
+
+    def versions(self, name: str) -> list[Entrant]:
+        if name not in self._by_name:
+            alike = [other for other in self._by_name if name_key(other) == name_key(name)]
+            hint = f" There is one called {alike[0]}." if alike else ""
+            raise NoSuchBot(f"This league has no such bot.{hint}")
+        return self._by_name[name]
+
+    def version(self, name: str, number: int | None = None) -> Entrant:
+        """Without a number, the version that is in the table, or else the newest."""
+        versions = self.versions(name)
+        if number is None:
+            return next(filter(in_table, versions), versions[-1])
+        if not 1 <= number <= len(versions):
+            raise NoSuchBot(f"This bot's versions go from 1 to {len(versions)}.")
+        return versions[number - 1]
+
+    def number(self, name: str, version: str) -> int | None:
+        """None while the bot has had only one version."""
+        return self._numbers.get((name, version)) if len(self._by_name.get(name, ())) > 1 else None
+
+    def is_private(self, seat: SeatRecord) -> bool:
+        """Whether what this seat's bot said is for its owner alone."""
+        number = self._numbers.get((seat.bot, seat.version))
+        return self._served or number is None or self._by_name[seat.bot][number - 1].private
+
+
+def in_table(bot: Entrant) -> bool:
+    return bot.current and bot.counts
