@@ -15,7 +15,7 @@ from arena.terminal.text import percent, plain, plural
 _MAX_NAME = 18
 _MAX_WIDTH = 120
 _PLANTS_SHOWN = 5
-_BY_ROUND = {"Cities": "cities", "Capacity": "capacity", "Idle money": "money"}
+BY_ROUND = {"Cities": "cities", "Capacity": "capacity", "Idle money": "money"}
 _LOSSES = {
     Loss.CITIES: ("Cities", "Short of cities"),
     Loss.CAPACITY: ("Capacity", "Short of capacity"),
@@ -48,7 +48,7 @@ def overview(stats: Statistics, width: int) -> Lines:
     titles = ["Bot", "Games", "Won", *(short for short, _ in _LOSSES.values())]
     money = [[_name(bot), *(read(bot) for read in list(_FIGURES.values())[3:])] for bot in bots]
     lines = [
-        *_prose(f"How each bot plays, in {_source(stats)}", width, "bold"),
+        *_prose(f"How each bot plays, in {source(stats)}", width, "bold"),
         *_section("Won, and lost by cause", _table(titles, outcomes)),
         *_prose(
             "Lost short of cities, capacity or fuel; level but on money; by ending a game that "
@@ -66,7 +66,7 @@ def overview(stats: Statistics, width: int) -> Lines:
             "dim",
         ),
     ]
-    for title, name in _BY_ROUND.items():
+    for title, name in BY_ROUND.items():
         lines += _section(f"{title} by round", _by_round(bots, name, width))
     hint = "--bot NAME sets one bot beside the winners, and says where they differ most."
     return Lines([*lines, Text(), *_prose(hint, width, "dim")])
@@ -76,24 +76,21 @@ def comparison(stats: Statistics, width: int) -> Lines:
     """One bot beside the winners of its games. The findings come last, where the eye rests."""
     width, [bot], winners = min(width, _MAX_WIDTH), stats.bots, stats.winners
     assert winners
-    lines = _prose(f"{bot.name} beside the winners, in {_source(stats)}", width, "bold")
+    lines = _prose(f"{bot.name} beside the winners, in {source(stats)}", width, "bold")
     if rounds := bot.common_rounds:
         series = {
             title: (
                 [getattr(each, name) for each in rounds],
                 [getattr(each, name) for each in winners.by_round[: len(rounds)]],
             )
-            for title, name in _BY_ROUND.items()
+            for title, name in BY_ROUND.items()
         }
         key = Text.assemble(chart.OWN, f" {_name(bot)}  ", chart.OTHER, " winners  ")
         key.append("by round, after building", "dim")
         lines += [Text(), *chart.charts(series, width), key]
-    figures = [[title, read(bot), read(winners)] for title, read in _FIGURES.items()]
-    outcomes = [["Won", percent(bot.won)]]
-    outcomes += [[long, percent(bot.lost[loss].share)] for loss, (_, long) in _LOSSES.items()]
     tables = (
-        _table(["Means", _name(bot), "Winners"], figures),
-        _table(["Its games", ""], outcomes),
+        _table(["Means", _name(bot), "Winners"], figure_rows(bot, winners)),
+        _table(["Its games", ""], outcome_rows(bot)),
     )
     lines += [Text(), *_side_by_side(*tables, width)]
     lines += [Text(), *_favourites(bot, "Its usual plants", width)]
@@ -101,7 +98,16 @@ def comparison(stats: Statistics, width: int) -> Lines:
     return Lines([*lines, Text(), *_prose(" ".join(stats.findings), width, "bold")])
 
 
-def _source(stats: Statistics) -> str:
+def figure_rows(bot: Profile, winners: Profile) -> list[list[str]]:
+    return [[title, read(bot), read(winners)] for title, read in _FIGURES.items()]
+
+
+def outcome_rows(bot: Profile) -> list[list[str]]:
+    lost = [[long, percent(bot.lost[loss].share)] for loss, (_, long) in _LOSSES.items()]
+    return [["Won", percent(bot.won)], *lost]
+
+
+def source(stats: Statistics) -> str:
     if stats.games == stats.stored:
         return plural(stats.games, "game")
     return f"a random sample of {stats.games:,} of {stats.stored:,} games"

@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 
 from arena.web import standings
 from arena.web.game_lists import Filter, game_list
-from arena.web.lineage import Lineage
+from arena.web.lineage import Lineage, in_table
 from arena.web.replay import stored_replay
 from arena.web.responses import number
 from arena.web.watcher import Watcher
@@ -43,7 +43,8 @@ def _bot(watcher: Watcher, query: QueryParams) -> Answer:
         key: game_list(results, lineage, Filter(bot.name, bot, faults), size=_LATEST_GAMES)["games"]
         for key, faults in (("latest", False), ("faults", True))
     }
-    return standings.bot(snapshot, results, lineage, bot, matchups, page) | lists
+    stats = watcher.statistics(bot) if in_table(bot) else None
+    return standings.bot(snapshot, results, lineage, bot, matchups, page) | lists | {"stats": stats}
 
 
 def _games(watcher: Watcher, query: QueryParams) -> Answer:

@@ -5,12 +5,14 @@ import threading
 import zlib
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from arena.errors import ArenaError
 from arena.results.reader import Results
+from arena.results.values import Entrant
 from arena.standings.follower import Follower
 from arena.standings.values import Matchup, Snapshot
+from arena.web.statistics import StatisticsCache
 
 _TIMEOUT = 0.3  # seconds that a visitor waits for newer ratings
 
@@ -30,12 +32,14 @@ class Watcher:
         self._latest: Snapshot | None = None
         self._follower: Follower | None = None
         self._results: Results | None = None
+        self._statistics = StatisticsCache(path)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self._rater.shutdown()
+        self._statistics.close()
         for reader in (self._follower, self._results):
             if reader:
                 reader.close()
@@ -69,6 +73,12 @@ class Watcher:
     def matchups(self, name: str) -> list[Matchup]:
         """One bot of the last snapshot against each other bot."""
         return self._follower.matchups(name) if self._follower else []
+
+    def statistics(self, bot: Entrant) -> dict[str, Any] | None:
+        """How a version that is in the table plays, once that is known."""
+        results = self.results()
+        identity = bot.version, results.database.get("revision")
+        return self._statistics.get(bot.name, identity, results.last_id())
 
     def edition(self) -> str | None:
         """A mark of the stored games that only --restart changes, or None while there are none."""

@@ -15,7 +15,7 @@ QUIET = [
     "--disable-sync",
 ]
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 # Not for the session: Playwright keeps an event loop running, which other tests would trip over.
@@ -33,7 +33,7 @@ def browser():
 def page(browser):
     """The test fails on any error in the console, dialog, or request to another host."""
     context = browser.new_context(viewport={"width": 1440, "height": 900})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(30_000)
     page = context.new_page()
     page.problems = []
     local = ("http://127.0.0.1:", "data:", "file:")

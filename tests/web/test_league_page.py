@@ -1,5 +1,7 @@
 """The page while a league changes, ends or restarts, and with awkward names, in Chromium."""
 
+import json
+
 import pytest
 from playwright.sync_api import expect
 
@@ -7,7 +9,7 @@ from arena.model.record import Fault, FaultKind
 from arena.results.values import Progress
 from arena.web.background import serving
 from support import records
-from support.cli import wait_until
+from support.cli import arena, wait_until
 from support.pages import data, played, store
 
 LONG = [f"cs101-autumn-term-power-grid-submission-team-{n:02}-final-bot" for n in range(10)]
@@ -117,10 +119,13 @@ def test_long_names_can_be_told_apart_and_nothing_overlaps(page, contest):
     expect(page.locator(".facts")).to_contain_text("9 of 10 entrants online")
     for width in (320, 720, 1130, 1280, 1920):
         page.set_viewport_size({"width": width, "height": 900})
-        cut = page.locator("html, .scrolls.table, .standings .bot, .finishers bdi").evaluate_all(
+        cut = page.locator(
+            "html, .panel:has(.standings), .standings .bot, .finishers bdi"
+        ).evaluate_all(
             "(all) => all.filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.className)"
         )
         assert cut == [], width
+        expect(page.locator("td.faults").first).to_be_in_viewport(ratio=1)
     for labels in (".ends > span", ".grid .bot"):
         starts = [text[:8] for text in page.locator(labels).all_text_contents()]
         assert len(set(starts)) == len(starts) >= 8
@@ -227,3 +232,20 @@ def test_a_replay_on_small_screens_and_after_a_restart(page, tmp_path):
         store(path, [played(["x", "y"])], restart=True)
         expect(page.locator("#restarted")).to_be_visible()
         leave(page)
+
+
+def test_a_bots_page_has_the_figures_of_arena_stats(page, tmp_path):
+    path = store(tmp_path / "league.db", [played(["a", "b", "c"], seed=n) for n in range(6)])
+    printed = " ".join(arena("stats", path, "--bot", "a").stdout.split())
+    [expected] = json.loads(arena("stats", path, "--bot", "a", "--json").stdout)["bots"]
+    with serving(path, None) as url:
+        page.goto(f"{url}#/bots/a")
+        expect(page.locator(".statistics path")).to_have_count(3 * 2)
+        rows = page.locator(".statistics tbody tr").all_inner_texts()
+        assert rows
+        assert [row for row in rows if " ".join(row.split()) not in printed] == []
+        assert page.locator(".findings").text_content() in printed
+        cities = data(url, "bot?name=a")["stats"]["charts"][0]["own"]
+        leave(page)
+    means = [each["cities"] for each in expected["by_round"]]
+    assert cities == pytest.approx(means[: len(cities)], abs=1e-3)

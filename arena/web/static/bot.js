@@ -5,6 +5,7 @@ import { setTitles } from "./frame.js";
 import { faultTable, gameTable, gamesAddress } from "./games.js";
 import { botAddress, botLink, eloChart, figures, nothing, numberedPager, panel } from "./parts.js";
 import { elo, faults, light } from "./standings.js";
+import { statistics } from "./statistics.js";
 
 export function botView(bot) {
   const { row } = bot;
@@ -56,6 +57,7 @@ export function botView(bot) {
         panel("Think times", null, figures(null, bot.times)),
       ),
     ),
+    bot.stats && statistics(bot.stats),
   ];
 }
 
