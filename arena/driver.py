@@ -29,6 +29,14 @@ History = Sequence[tuple[int, Move]]  # every move of the game so far, and the s
 _LOADING_RNG = Random(0)
 _loading = threading.RLock()
 _MAX_LOADED = 4  # sets of options for each bot: a tuner plays thousands
+_REMEDIES = {
+    "attempted relative import with no known parent package": (
+        ". A bot's file is not in a package, so leave out the dot: from util import x"
+    ),
+    "on <module '__main__'": (
+        ". The script that pickled it defined that class. Define or import it in the bot's file"
+    ),
+}
 
 
 class _Loaded(NamedTuple):
@@ -171,8 +179,10 @@ class Driver:
             frames = frames.tb_next
         if not isinstance(error, ArenaError):
             self._report("".join(traceback.format_exception(type(error), error, frames)))
+        message = describe(error, self._file)
+        remedy = next((fix for sign, fix in _REMEDIES.items() if sign in message), "")
         kind = FaultKind.MEMORY if isinstance(error, MemoryError) else kind
-        return Faulted(kind, describe(error, self._file), seconds)
+        return Faulted(kind, message + remedy, seconds)
 
     def _report(self, text: str) -> None:
         sys.stderr.write(text)

@@ -1,3 +1,5 @@
+import pickle
+import subprocess
 import sys
 
 import pytest
@@ -7,6 +9,7 @@ from arena.loading import botfile
 from arena.loading.versions import versioned
 from arena.model.specs import BotSpec, File
 from support.leagues import write
+from support.tables import RecordingPool, file_bot
 
 
 @pytest.fixture
@@ -63,3 +66,47 @@ def test_a_module_with_a_standard_name_is_each_bots_own(tmp_path):
     botfile.leave()
     assert sys.modules["resource"] is resource
     assert versioned(bots[0]).version != versioned(bots[1]).version
+
+
+def test_a_file_with_a_dot_in_its_name_can_pickle_its_classes(load):
+    source = "import pickle\nclass Net: pass\nclass A(arena.Bot): v = pickle.dumps(Net())"
+    assert type(pickle.loads(load(source, name="bot.v2.py").v)).__name__ == "Net"
+
+
+TRAINS_ITSELF = """
+import pickle, powergrid_bots
+
+class Net:
+    weight = 0
+
+if __name__ == "__main__":
+    net = Net()
+    net.weight = 7
+    pickle.dump(net, open(__file__ + ".pickle", "wb"))
+else:
+    assert pickle.load(open(__file__ + ".pickle", "rb")).weight == 7
+
+class Mine(powergrid_bots.Greedy):
+    pass
+"""
+
+
+@pytest.mark.parametrize("isolate", [True, False])
+def test_a_bot_loads_what_it_pickled_as_a_script(tmp_path, isolate):
+    (path := tmp_path / "bot.py").write_text(TRAINS_ITSELF)
+    subprocess.run([sys.executable, path], check=True)
+    with RecordingPool() as pool:
+        assert pool.preflight(file_bot(path, isolate=isolate)) is None
+
+
+@pytest.mark.parametrize(
+    ("source", "remedy"),
+    [
+        ("from .util import x", "leave out the dot"),
+        (r"import pickle; pickle.loads(b'c__main__\nLost\n.')", "import it in the bot's file"),
+    ],
+)
+def test_a_common_failure_to_load_comes_with_its_remedy(tmp_path, source, remedy):
+    (path := tmp_path / "bot.py").write_text(source)
+    with RecordingPool() as pool:
+        assert remedy in pool.preflight(file_bot(path, isolate=False)).message

@@ -31,6 +31,7 @@ class Folder:
         self._path = str(path)
         self._copies = copies
         self._names: set[str] = set()
+        self._scripts: set[str] = set()  # the modules that are bots' files
         self._own: dict[str, ModuleType] = {}
         self._hidden: dict[str, ModuleType] = {}
         self._imported: dict[Path, tuple[bytes, ModuleType]] = {}
@@ -85,7 +86,10 @@ class Folder:
             if path not in self._imported or self._imported[path][0] != source:
                 self._scan()
                 name = path.stem if path.stem in self._names else f"_bot_{path.stem}"
+                name = name.replace(".", "_")  # or pickle would look for it in a package
                 self._names.add(name)
+                self._scripts.add(name)
+                vars(sys.modules["__main__"]).setdefault("__getattr__", _class_of_a_script)
                 self.enter()
                 self._imported[path] = source, _execute(name, path, copy)
             self.enter()
@@ -99,6 +103,14 @@ def leave() -> None:
         if _entered:
             _entered._leave()
         _entered = None
+
+
+def _class_of_a_script(name: str) -> type:
+    """What `python bot.py` has pickled names its classes as those of `__main__`."""
+    for script in _entered._scripts if _entered else ():
+        if isinstance(found := getattr(sys.modules.get(script), name, None), type):
+            return found
+    raise AttributeError(f"module '__main__' has no attribute {name!r}")
 
 
 def split_class(text: str) -> tuple[str, str | None]:

@@ -19,7 +19,7 @@ from arena.loading.botfile import split_class
 from arena.loading.options import split_options
 from arena.model.endpoint import UNIX
 from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
-from arena.model.specs import BotSpec, File, Human, Plugin, Source
+from arena.model.specs import BotSpec, Command, File, Human, Plugin, Source
 
 if TYPE_CHECKING:
     from arena.model.league import League
@@ -148,7 +148,25 @@ def _unlisted(
             names = ", ".join(listed.name for listed in league.bots[:20])
             raise InputError(f"{error} The league's bots are {names}.") from error
         raise
-    return replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]))
+    sandbox = bool(league and _is_sandboxed(bot, league))
+    return replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]), sandbox=sandbox)
+
+
+def _is_sandboxed(bot: BotSpec, league: "League") -> bool:
+    """Naming a league's bot by its path, or a copy's, does not let it out of its sandbox."""
+    if not isinstance(bot.source, File | Command):
+        return False
+    if listed := [each for each in league.bots if each.source == bot.source]:
+        return any(each.sandbox for each in listed)
+    confined = (each.source for each in league.bots if each.sandbox)
+    return league.sandbox or _start_of(bot.source) in map(_start_of, confined)
+
+
+def _start_of(source: Source) -> object:
+    """What a bot is started from, wherever it lies: a zip is unpacked in a new place each time."""
+    if isinstance(source, File) and paths.is_file(source.path):
+        return digests.content(source.path).digest
+    return (source.argv, source.build) if isinstance(source, Command) else None
 
 
 def parse_bots(

@@ -81,6 +81,8 @@ class Versions:
         # A bot that has left the league has only its bundle, in a folder that is nowhere.
         store = Store.beside(self._path)
         now = now or BotSpec(stored.name, File(store.path / "nowhere" / bundle / "bot.py"))
+        if stored.private and now.owner is None:  # it was sandboxed, whatever has its name now
+            now = replace(now, sandbox=True)
         return restore(now, store, bundle, stored.version)
 
 

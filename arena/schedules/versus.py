@@ -92,6 +92,7 @@ def _mixed(bot: BotSpec, other: BotSpec, phases: tuple[Phase, ...]) -> BotSpec:
         Takeover(bot, other, phases),
         version=f"{bot.version}+{other.name}@{other.version}",
         isolate=bot.isolate and other.isolate,
+        sandbox=bot.sandbox or other.sandbox,
         cpus=max(bot.cpus or 0, other.cpus or 0) or None,
         gpus=max(bot.gpus, other.gpus),
     )

@@ -7,6 +7,7 @@ import pdb
 import shlex
 import sys
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from types import TracebackType
 
 from rich.text import Text
@@ -68,7 +69,7 @@ def debug(
 
 
 def _bot(text: str, league: League, versions: Versions, record: Record) -> BotSpec:
-    bot = parse_bot(text, league, earlier=versions.bot)
+    bot = parse_bot(text, replace(league, sandbox=False), earlier=versions.bot)
     if not (
         league.find(text) or bot.kept or bot.options
     ):  # a listed bot, named by its file, still has its options
@@ -79,6 +80,12 @@ def _bot(text: str, league: League, versions: Versions, record: Record) -> BotSp
         raise InputError(
             f"--debug is for Python bots, and {bot.name} is a program of its own. "
             "--json gives the game's moves"
+        )
+    if bot.sandbox or bot.owner is not None:
+        raise InputError(
+            f"--debug would run {bot.name} in this process, with your rights, and it is "
+            f"{'sandboxed' if bot.sandbox else 'an upload'}. Its log has its traceback, and its "
+            "author can debug it. For code that you trust, write sandbox = false in its entry"
         )
     return bot
 

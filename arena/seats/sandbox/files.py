@@ -1,6 +1,7 @@
 """A sandboxed bot's files: its bundle on the way in, and what its build made on the way out."""
 
 import functools
+import itertools
 import os
 import shutil
 import stat
@@ -64,7 +65,9 @@ def copy_products(made: Path, copy: Path) -> None:
         (copy / folder).mkdir(parents=True)
         (copy / folder).chmod(0o755)
         try:
-            found = {folder / path.name: path.lstat() for path in (made / folder).iterdir()}
+            with os.scandir(made / folder) as entries:
+                listed = itertools.islice(entries, limits.BUILD_FILES + 1)
+                found = {folder / each.name: each.stat(follow_symlinks=False) for each in listed}
         except OSError as error:
             raise _refusal(f"a folder that cannot be read: {error.strerror}") from error
         count += len(found)

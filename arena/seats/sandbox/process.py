@@ -5,6 +5,7 @@
 import contextlib
 import marshal
 import os
+import re
 import signal
 import socket
 import struct
@@ -24,6 +25,8 @@ from arena.seats.sandbox import limits, mounts, syscalls
 _SETUP_TIMEOUT = 60.0  # seconds; none of the bot's code runs in them
 _FILE_COST = 1024  # bytes of the kernel's memory for a temporary file, even an empty one
 _CREDENTIALS = struct.Struct("iII")
+# What it prints may be shown in a terminal, which would obey these.
+_CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
 
 # A sandbox dies with the thread that started it, so all are started by one that stays.
 _starter = ThreadPoolExecutor(1, "sandbox")
@@ -111,7 +114,7 @@ class SandboxProcess(Process):
     def pass_on(self, data: bytes) -> None:
         self._printed += len(data)
         if self._printed <= limits.OUTPUT:
-            super().pass_on(data)
+            super().pass_on(_CONTROLS.sub(b"?", data))
         elif self._init and not self.verdict:
             cause = f"it printed more than its cap of {limits.OUTPUT // 2**20} MB"
             self.verdict = FaultKind.CRASH, cause
