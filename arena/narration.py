@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from arena.model.record import Record, SeatRecord, Turn
+from arena.model.seen import SeenRecord
 from powergrid import (
     Bid,
     Board,
@@ -52,9 +53,12 @@ def seat_names(bots: Sequence[str]) -> list[str]:
 def scenes(record: Record) -> Iterator[Scene]:
     """Play a stored game again. Raises `ArenaError` at a move that does not fit."""
     names = seat_names([seat.bot for seat in record.seats])
-    for before, turn in record.positions():
-        after = before.copy()
-        after.play(turn.move)
+    for number, (before, turn) in enumerate(record.positions(), 1):
+        if isinstance(record, SeenRecord):
+            after = record.state(number)
+        else:
+            after = before.copy()
+            after.play(turn.move)
         yield Scene(turn, before, after, narrate(before, turn.move, after, names))
 
 

@@ -1,6 +1,7 @@
 """The arguments that commands share. The slow league reader is imported only when it is used."""
 
 import argparse
+import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from arena.errors import InputError
 from arena.loading import paths
 from arena.loading.parser import Earlier, parse_bot, parse_bots
+from arena.model.endpoint import Endpoint
 from arena.model.endpoint import endpoint as endpoint
 
 if TYPE_CHECKING:
@@ -32,6 +34,12 @@ def add_league(parser: argparse.ArgumentParser, *, reads_only: bool = False) -> 
         type=Path,
         help="the results file (default: the league's name with .db, beside it)",
     )
+
+
+def server_in(text: str) -> Endpoint | None:
+    """The server that a LEAGUE_OR_ADDRESS names, if it is not a file."""
+    named = re.search(r"://|:\d+/?$", text) and not paths.is_file(text)
+    return endpoint(text) if named else None
 
 
 def results_path(args: argparse.Namespace) -> Path:

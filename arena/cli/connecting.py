@@ -1,13 +1,16 @@
 """The options of the commands that call a server."""
 
 import argparse
+import contextlib
 import os
 from pathlib import Path
 
 from arena.cli import arguments
 from arena.client.calls import Client
+from arena.errors import ArenaError
 from arena.model.endpoint import Endpoint
 from arena.protocol.limits import DEFAULT_ADDRESS
+from arena.terminal.about import terms
 
 
 def add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
@@ -31,6 +34,12 @@ def add_credentials(parser: argparse.ArgumentParser) -> None:
         type=Path,
         help="trust the server by this PEM certificate, in place of the public authorities",
     )
+
+
+def say_terms(client: Client) -> None:
+    """Print the deadline and the clock. If that fails, the call that follows will say why."""
+    with contextlib.suppress(ArenaError):
+        print(*terms(client.contest()), sep="\n", flush=True)
 
 
 def client(where: Endpoint, args: argparse.Namespace) -> Client:

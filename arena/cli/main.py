@@ -39,6 +39,7 @@ COMMANDS = {
     "serve": "run a league that is open to submissions",
     "token": "issue, revoke or list the tokens of a league's entrants",
     "submit": "enter a bot in a running league",
+    "download": "fetch your own uploaded code and its output from a running league",
     "withdraw": "take a bot out of a running league",
 }
 INTERRUPTED = 130

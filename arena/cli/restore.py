@@ -6,7 +6,7 @@ from pathlib import Path
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.results.restoring import restore
-from arena.server.tokens import Tokens
+from arena.results.tokens import Tokens
 from arena.terminal.backups import described, steps_on_screen
 from arena.terminal.folding import say
 from arena.terminal.text import plain

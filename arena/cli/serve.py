@@ -12,11 +12,11 @@ from arena.loading.paths import shown
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
+from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
 from arena.server.certificate import Certificate, examine
 from arena.server.exposure import check_exposure
 from arena.server.startup import Options, serve
-from arena.server.tokens import Tokens
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
 from arena.tournament.stopping import Stop
@@ -40,7 +40,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--restart", action="store_true", help="start again; the old results become a backup"
     )
-    playing.add_options(parser, "house bots' games at once, on Ray (default: 1, in the server)")
+    playing.add_options(
+        parser,
+        "games of uploads and house bots at once; 1 plays them in the server, without Ray "
+        "(default: one for each core with uploads, and else 1)",
+    )
     web.add_option(parser)
 
 
@@ -80,7 +84,8 @@ def _opening(
     proofs = " --token TOKEN" * tokens.required
     if certificate.self_signed and league.server.tls_cert:
         proofs += f" --ca {shlex.quote(league.server.tls_cert.name)}"
-    yield f"To enter: arena submit my_bot.py --to {scheme}://{public.target} --name NAME{proofs}"
+    bot = "my_bot.py --upload" if league.server.uploads else "my_bot.py"
+    yield f"To enter: arena submit {bot} --to {scheme}://{public.target} --name NAME{proofs}"
     games = plural(league.games_per_bot or GAMES_PER_BOT, "game")
     owners = "There are no tokens, so everyone is one local owner"
     if tokens.required:

@@ -26,11 +26,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "bot",
         metavar="BOT",
-        help="a .py file, a folder, an installed bot, cmd:COMMAND or stdio:COMMAND, which plays on "
-        "this machine while this runs; or grpc://HOST:PORT, where the server is to call a bot "
-        "that you host",
+        help="a .py file, a folder, a .zip, an installed bot, cmd:COMMAND or stdio:COMMAND, which "
+        "without --upload plays on this machine while this runs; or grpc://HOST:PORT, where the "
+        "server is to call a bot that you host",
     )
     connecting.add_server(parser, "--to")
+    add(
+        "--upload",
+        action="store_true",
+        help="send its code for the server to play, show the verdict, and end. A .py file goes "
+        "with the files that it imports, and a folder whole, less hidden files, virtual "
+        "environments and secrets",
+    )
     add("--name", help="its name in the table (default: from BOT)")
     add(
         "--version",
@@ -53,10 +60,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
+    if args.upload:
+        _upload(args)
+        return 0
     bot, code = _bot(args)
     name = clean_name(bot.name if args.name is None else args.name)
     entry = pb.Entry(name=name, version=bot.version, max_games=args.games, code_digest=code)
     with connecting.client(args.server, args) as client:
+        connecting.say_terms(client)
         if isinstance(bot.source, Address):
             _submit_address(client, entry, bot.source, args)
         elif args.bot_ca or args.bot_token_env:
@@ -65,6 +76,25 @@ def main(args: argparse.Namespace) -> int:
             entry.max_games = args.games or max(2, min(cores(), USUAL_SEATS))
             play_dialled_in(client, entry, replace(bot, name=name))
     return 0
+
+
+def _upload(args: argparse.Namespace) -> None:
+    from arena.client.upload import upload  # dialling in needs no zip files
+
+    if args.version is not None:
+        raise InputError("an upload's version is a digest of its files. Leave out --version")
+    if args.games or args.bot_ca or args.bot_token_env:
+        raise InputError("--games, --bot-ca and --bot-token-env do not go with --upload")
+    league = arguments.optional_league(args) if args.league else None
+    bot = arguments.bot(args.bot, league, versioned=False)
+    bot = replace(bot, name=clean_name(bot.name if args.name is None else args.name))
+    with connecting.client(args.server, args) as client:
+        upload(client, bot)
+        print(plain(f"You can close this. To follow it: {_watch_command(client, args)}"))
+
+
+def _watch_command(client: Client, args: argparse.Namespace) -> str:
+    return f"arena watch {client.address}" + (f" --ca {args.ca}" if args.ca else "")
 
 
 def _bot(args: argparse.Namespace) -> tuple[BotSpec, str]:
@@ -92,5 +122,4 @@ def _submit_address(
     )
     print(f"Submitting {entry.name}, which plays a trial game first.", flush=True)
     print(plain(verdict(client.submit(request))))
-    trust = f" --ca {args.ca}" if args.ca else ""
-    print(plain(f"Keep the bot running. To follow it: arena watch {client.address}{trust}"))
+    print(plain(f"Keep the bot running. To follow it: {_watch_command(client, args)}"))

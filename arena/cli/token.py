@@ -12,9 +12,9 @@ from arena.cli import arguments
 from arena.cli.output import print_csv
 from arena.errors import ArenaError, InputError
 from arena.model.names import clean_name
+from arena.results.tokens import Tokens
 from arena.server.roster import issue_tokens
 from arena.server.token_sheet import HEADER, token_sheet
-from arena.server.tokens import Tokens
 from arena.terminal.screen import Lines, grid, show
 from arena.terminal.text import plural
 

@@ -1,19 +1,24 @@
 """`arena watch`"""
 
 import argparse
-import re
+import json
 import signal
 from pathlib import Path
+
+from google.protobuf.json_format import MessageToDict
 
 from arena.cli import arguments, connecting
 from arena.cli.output import print_json
 from arena.client.calls import Away, Client
-from arena.loading import paths
+from arena.errors import InputError
 from arena.results.values import Progress
 from arena.standings.values import Standings
+from arena.terminal.about import about
+from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
+from arena.terminal.text import plain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -25,19 +30,29 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--results", metavar="FILE", type=Path, help="the league's results file")
     parser.add_argument("--once", action="store_true", help="print the table, and end")
     parser.add_argument("--json", action="store_true", help="print the table as JSON, and end")
+    parser.add_argument(
+        "--about",
+        action="store_true",
+        help="print a server's deadline, clock, limits, Python and packages, and end",
+    )
     connecting.add_credentials(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     once = args.once or args.json
-    if re.search(r"://|:\d+/?$", args.source) and not paths.is_file(args.source):
-        with connecting.client(arguments.endpoint(args.source), args) as client:
-            if once:
+    if where := arguments.server_in(args.source):
+        with connecting.client(where, args) as client:
+            if args.about:
+                _print_about(client, args)
+            elif once:
                 _print(client.standings(), args)
             else:
+                connecting.say_terms(client)
                 _follow_server(client)
         return 0
+    if args.about:
+        raise InputError("--about asks a running server. Give its HOST:PORT")
     from arena.standings.follower import Follower, follow  # watching a server needs no NumPy
 
     args.league = Path(args.source)
@@ -55,6 +70,16 @@ def _print(standings: Standings, args: argparse.Namespace) -> None:
         print_json(standings)
     else:
         show(StandingsTable(standings))
+
+
+def _print_about(client: Client, args: argparse.Namespace) -> None:
+    contest = client.contest()
+    if args.json:
+        how = {"preserving_proto_field_name": True, "always_print_fields_with_no_presence": True}
+        print(json.dumps(MessageToDict(contest, **how)))  # type: ignore[arg-type]
+    else:
+        for line in about(contest):
+            say(plain(line), indent=2)
 
 
 def _follow_server(client: Client) -> None:

@@ -1,9 +1,10 @@
 """Calling a server, and explaining why a call failed."""
 
+import itertools
 import re
 import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +15,12 @@ from grpc import StatusCode
 from arena.errors import ArenaError, InputError
 from arena.loading.sources import written
 from arena.model.endpoint import Endpoint, is_loopback
+from arena.model.seen import SeenRecord
 from arena.model.specs import Address
 from arena.protocol.connections import QUIET, cause_in, keepalive
+from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE
 from arena.protocol.refusals import Refusal
+from arena.results.values import Game
 from arena.standings import messages
 from arena.standings.values import Snapshot, Standings
 from arena.v1 import arena_pb2 as pb
@@ -25,6 +29,7 @@ from arena.v1.arena_pb2_grpc import ArenaServiceStub
 REDIAL = 0.5  # seconds between attempts to reach a server that has gone
 
 _TIMEOUT = 30  # seconds for a call that waits for no bot
+_LAST_GAME = 2**31 - 1  # that a message can name
 _OPTIONS = (
     *keepalive(QUIET),
     ("grpc.max_receive_message_length", 64 * 2**20),
@@ -101,6 +106,69 @@ class Client:
             response: pb.SubmitResponse = self.stub.Submit(request, metadata=self.metadata)
         return response.accepted
 
+    def contest(self) -> pb.GetContestResponse:
+        with self.explaining():
+            request = pb.GetContestRequest()
+            about: pb.GetContestResponse = self.stub.GetContest(request, _TIMEOUT, self.metadata)
+        return about
+
+    def upload(
+        self, name: str, file_name: str, size: int, chunks: Iterable[bytes]
+    ) -> Iterator[pb.UploadResponse]:
+        """Send `size` bytes, in chunks of any length. Closing the iterator abandons the upload."""
+
+        def requests() -> Iterator[pb.UploadRequest]:
+            yield pb.UploadRequest(
+                header=pb.UploadHeader(name=name, file_name=file_name, size=size)
+            )
+            for chunk in chunks:
+                for start in range(0, len(chunk), CHUNK_BYTES):
+                    yield pb.UploadRequest(data=chunk[start : start + CHUNK_BYTES])
+
+        return self._responses(self.stub.Upload(requests(), metadata=self.metadata))
+
+    def download(self, name: str, *, logs: bool = False) -> tuple[str, Iterator[bytes]]:
+        """The name that the server suggests for the file, and its contents."""
+        request = pb.DownloadRequest(name=name, logs=logs)
+        responses = self._responses(self.stub.Download(request, metadata=self.metadata))
+        first = next(responses, pb.DownloadResponse())
+        return first.file_name, (each.data for each in itertools.chain([first], responses))
+
+    def games(
+        self, *, bot: str | None = None, faults: bool = False, everything: bool = False
+    ) -> Iterator[Game]:
+        """As `Results.games`, oldest first. Only the caller's own faults have their messages."""
+        request = pb.ListGamesRequest(
+            bot=bot or "", faults=faults, all=everything, after=0, limit=MAX_PAGE
+        )
+        while True:
+            with self.explaining():
+                page = self.stub.ListGames(request, _TIMEOUT, self.metadata).games
+            if not page or page[-1].id <= request.after:
+                return
+            yield from map(messages.game_from, page)
+            if len(page) < MAX_PAGE:
+                return
+            request.after = page[-1].id
+
+    def own_faults(self, *, before: int = 0, limit: int = 0) -> list[Game]:
+        """A page of the games in which the caller's bots faulted, newest first."""
+        with self.explaining():
+            request = pb.ListFaultsRequest(before=before, limit=limit)
+            page = self.stub.ListFaults(request, _TIMEOUT, self.metadata).games
+        return list(map(messages.game_from, page))
+
+    def replay(self, game: int, *, views: bool = True) -> tuple[Game, SeenRecord]:
+        """Without `views`, the record has the moves but no positions."""
+        with self.explaining():
+            request = pb.GetReplayRequest(game=min(game, _LAST_GAME), views=views, seeds=True)
+            return messages.replay_from(self.stub.GetReplay(request, _TIMEOUT, self.metadata))
+
+    def versions(self, bot: str) -> list[pb.Version]:
+        with self.explaining():
+            request = pb.GetStandingsRequest(bot=bot)
+            return list(self.stub.GetStandings(request, _TIMEOUT, self.metadata).versions)
+
     def withdraw(self, name: str) -> None:
         with self.explaining():
             self.stub.Withdraw(pb.WithdrawRequest(name=name), _TIMEOUT, self.metadata)
@@ -143,6 +211,13 @@ class Client:
             if self._closed or channel is not self._channel:  # by another thread, just now
                 raise Away("the connection has been closed") from None
             raise
+
+    def _responses(self, call: Any) -> Iterator[Any]:
+        try:
+            with self.explaining():
+                yield from call
+        finally:
+            call.cancel()
 
     def _connect(self) -> None:
         where, target = self.where, f"dns:///{self.where.target}"

@@ -1,9 +1,10 @@
 """What the tournament loop asks of an executor, and what an executor may ask of the loop."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from arena.executors.resources import Resources
 from arena.model.league import League
@@ -12,6 +13,7 @@ from arena.model.specs import GameSpec
 
 REPORT_EVERY = 0.2  # seconds; a call through Ray costs about as much CPU as one fast game
 
+T = TypeVar("T")
 Fits = Callable[[Resources], bool]
 
 
@@ -69,6 +71,19 @@ class Executor(ABC):
     @abstractmethod
     def abort(self) -> None:
         """Make a call that is waiting for a bot return soon. Any thread may call this."""
+
+    def trial(self, league: League, game: GameSpec, stop: threading.Event) -> Report:
+        """Play a newcomer's game where its others will be, but apart from them. See `play_alone`.
+
+        Any thread may call this, and `call`, once the executor has started.
+        """
+        from arena.executors.trial import play_alone  # which imports this module
+
+        return play_alone(league, game, stop)
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        """Run a function of ours on a machine that plays games."""
+        return function(*arguments)
 
     def close(self) -> None:
         """Stop every worker and every bot."""

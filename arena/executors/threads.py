@@ -4,11 +4,12 @@ import contextlib
 import queue
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from arena.driver import History
-from arena.executors.executor import REPORT_EVERY, Executor, Games, Report
+from arena.executors.executor import REPORT_EVERY, Executor, Games, Report, T
 from arena.executors.game_host import GameHost
 from arena.executors.resources import cores
 from arena.loading import sources
@@ -50,11 +51,12 @@ class Threads(Executor):
             self.workers.start(league, games)
 
     def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
+        # The workers draw first, or the games that this passes over would wait for them.
+        reports = self.workers.play(games, 0) if self.workers else []
         room = self._most - self._playing
         for game in games.take(room, fits=lambda needs: needs.connection or not self.workers):
             self._playing += 1
             threading.Thread(target=self._play, args=[game], name="game", daemon=True).start()
-        reports = self.workers.play(games, 0) if self.workers else []
         if len(games.under_way) > self._playing:
             wait = 0 if reports else min(wait, _POLL_INTERVAL)
         with contextlib.suppress(queue.Empty):
@@ -64,6 +66,12 @@ class Threads(Executor):
                     self._playing -= 1
                 wait = 0
         return reports
+
+    def trial(self, league: League, game: GameSpec, stop: threading.Event) -> Report:
+        return (self.workers.trial if self.workers else super().trial)(league, game, stop)
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        return (self.workers.call if self.workers else super().call)(function, *arguments)
 
     def wake(self) -> None:
         """Make `play` return now, because there may be new games. Any thread may call this."""

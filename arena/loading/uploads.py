@@ -6,7 +6,7 @@ import os
 import shutil
 import stat
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -73,12 +73,13 @@ def files_to_send(bot: BotSpec) -> Files:
     return files
 
 
-def pack(files: Files, target: BinaryIO) -> None:
+def pack(files: Files, target: BinaryIO, programs: Container[str] | None = None) -> None:
+    """Write a zip. The `programs` are executable in it, or else the files that are so now."""
     with zipfile.ZipFile(target, "w") as archive:
         for name, content in files.items():
             entry = zipfile.ZipInfo(name)
             entry.compress_type, entry.create_system = zipfile.ZIP_DEFLATED, 3  # which has modes
-            runs = isinstance(content, Path) and _is_program(content)
+            runs = _is_program(content) if programs is None else name in programs
             entry.external_attr = (stat.S_IFREG | (0o755 if runs else 0o644)) << 16
             with archive.open(entry, "w") as packed:
                 if isinstance(content, bytes):
@@ -113,7 +114,9 @@ def read_in_helper(parent: BinaryIO, upload: str, called: str, store: str, most:
         helper_process.send((None, str(error)))
 
 
-def _is_program(path: Path) -> bool:
+def _is_program(path: Path | bytes) -> bool:
+    if isinstance(path, bytes):
+        return False
     if os.name == "nt":  # which has no such mode
         with path.open("rb") as file:
             return file.read(2) == b"#!"

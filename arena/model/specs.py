@@ -189,11 +189,15 @@ class GameSpec:
 
     @property
     def bot_seeds(self) -> tuple[int, ...]:
-        """Each seat's seed. A bot cannot work out another's, or a large game seed, from its own.
+        return bot_seeds(self.seed)[: len(self.bots)]
 
-        Debugging a stored game relies on them, so they are part of the results format.
-        """
-        import hashlib  # a bot's own process imports this module, and can do without OpenSSL
 
-        numbers = struct.unpack(">8Q", hashlib.sha512(b"bots %x" % self.seed).digest())
-        return tuple([number >> 11 for number in numbers[: len(self.bots)]])  # 53 bits suit JSON
+def bot_seeds(seed: int) -> tuple[int, ...]:
+    """Each seat's seed. A bot cannot work out another's, or a large game seed, from its own.
+
+    Debugging a stored game relies on them, so they are part of the results format.
+    """
+    import hashlib  # a bot's own process imports this module, and can do without OpenSSL
+
+    numbers = struct.unpack(">8Q", hashlib.sha512(b"bots %x" % seed).digest())
+    return tuple([number >> 11 for number in numbers])  # 53 bits suit JSON

@@ -6,4 +6,6 @@ MAX_MESSAGE_BYTES = 64 * 2**10  # bytes, to the server
 MAX_VERSION_LENGTH = 64
 MAX_BOT_TOKEN_LENGTH = 1024
 USUAL_SEATS, MAX_SEATS = 4, 16  # that one bot plays at once
+CHUNK_BYTES = 60 * 2**10  # of an upload or a download, in one message
+UPLOAD_PAUSE = 60  # seconds, at most, between two messages of an upload
 USUAL_PAGE, MAX_PAGE = 50, 200  # games

@@ -49,14 +49,17 @@ def options_text(options: Mapping[str, Any]) -> str:
     return json.dumps(json.loads(json.dumps(dict(options)), parse_constant=str))
 
 
-def seating_in(message: pb.Start) -> Seating:
-    given, clock = message.rules, message.clock
-    rules = Rules(
+def rules_from(given: game_pb2.Rules) -> Rules:
+    return Rules(
         discount_token=given.discount_token,
         uranium_start=given.uranium_start if given.HasField("uranium_start") else None,
         remove_small_plants=given.remove_small_plants,
         max_rounds=given.max_rounds,
     )
+
+
+def seating_in(message: pb.Start) -> Seating:
+    rules, clock = rules_from(message.rules), message.clock
     clocks = Clocks(clock.move_seconds, clock.bank_seconds, math.inf)
     board, areas = board_from(message.board), tuple(message.areas)
     return Seating(board, rules, message.seats, message.seat, message.seed, clocks, areas)

@@ -38,11 +38,13 @@ def secret_deal(league: League, bots: Iterable[BotSpec], board: Board, key: int 
 class Matchmaker(Schedule):
     """`counted` holds the stored games that count.
 
-    Games among house bots would slow the server's other games, so unless they are played
-    `on_workers`, one is dealt only when nothing else is under way.
+    Games among house bots and uploads would slow the server's other games. So unless they are
+    played `on_workers`, one is dealt at a time, and one among house bots alone only when nothing
+    else is under way.
     """
 
     endless = True
+    queued = 0
 
     def __init__(
         self, league: League, field: Field, counted: Iterable[Played], *, on_workers: bool = False
@@ -52,12 +54,16 @@ class Matchmaker(Schedule):
         self._pairing = Pairing(league.seats, len(league.boards), self.wanted, random.Random())
         self._under_way: dict[int, Match] = {}
         self._here: set[int] = set()  # the keys of those that are played in the server
-        boards = {board.digest: number for number, board in enumerate(league.boards)}
+        self._boards = {board.digest: number for number, board in enumerate(league.boards)}
         for game in counted:
-            if game.board_digest in boards:
-                players = tuple(field.player(*bot) for bot in game.bots)
-                Match(players, boards[game.board_digest]).count()
-                self.done += 1
+            self.count(game)
+
+    def count(self, game: Played, step: int = 1) -> None:
+        """Add a stored game to the tallies or, with -1, take it out, so that it is made up for."""
+        if game.board_digest in self._boards:
+            players = tuple(self._field.player(*bot) for bot in game.bots)
+            Match(players, self._boards[game.board_digest]).count(step)
+            self.done += step
 
     def games(self) -> Iterator[GameSpec | None]:
         while True:
@@ -131,17 +137,26 @@ class Matchmaker(Schedule):
         return len(self._here) < self._league.server.max_games
 
     def _next(self) -> Match | None:
-        here, house = self._has_room(), not self._under_way
+        ready = self._ready()
+        here = self._has_room() and any(not p.is_local and p.taken < p.seats for p in ready)
         if self._on_workers:
-            house = len(self._under_way) - len(self._here) < self._league.server.max_games
-        if not (here or house):
-            return None
-        return self._pairing.next(self._ready(), lambda m: here if m.has_entrant() else house)
+            # A game that is dealt before a worker wants it would keep a newcomer waiting.
+            room = len(self._under_way) - len(self._here) < self._league.server.max_games
+            uploads = house = room and not self.queued
+        else:
+            house = not self._under_way
+            uploads = self._has_room() and not any(map(Match.is_local, self._under_way.values()))
+            uploads &= any(player.owner and player.is_local for player in ready)
+
+        def allowed(match: Match) -> bool:
+            return (uploads if match.has_entrant() else house) if match.is_local() else here
+
+        return self._pairing.next(ready, allowed) if here or uploads or house else None
 
     def _begin(self, match: Match) -> GameSpec:
         key = secrets.randbits(63)
         self._under_way[key] = match
-        if match.has_entrant() or not self._on_workers:
+        if not (match.is_local() and self._on_workers):
             self._here.add(key)
         match.count()
         match.hold(seats=key in self._here)

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from arena.model.names import LOCAL_OWNER
-from arena.model.specs import BotSpec
+from arena.model.specs import BotSpec, Connection
 
 _SPARE_MEETINGS = 3  # with one rival, beyond the usual number
 
@@ -33,6 +33,11 @@ class Player:
         return self.games - self.under_way
 
     @property
+    def is_local(self) -> bool:
+        """Whether the server has its code, so that any worker can play it."""
+        return not isinstance(self.bot.source, Connection)
+
+    @property
     def party(self) -> object:
         """Bots of one party could collude. Without tokens, nobody knows whose is whose."""
         return self if self.owner in (None, LOCAL_OWNER) else self.owner
@@ -47,6 +52,9 @@ class Match:
 
     def has_entrant(self) -> bool:
         return any(player.owner for player in self.players)
+
+    def is_local(self) -> bool:
+        return all(player.is_local for player in self.players)
 
     def count(self, step: int = 1) -> None:
         """Add this game to its players' tallies or, with -1, take it out."""

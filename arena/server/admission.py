@@ -30,7 +30,7 @@ from arena.v1 import arena_pb2 as pb
 
 T = TypeVar("T")
 
-_RIVAL = BotSpec(STAND_IN, Plugin(STAND_IN), isolate=False)
+RIVAL = BotSpec(STAND_IN, Plugin(STAND_IN), isolate=False)
 
 
 class Admission:
@@ -42,22 +42,21 @@ class Admission:
     async def submit(
         self, owner: str, entry: pb.Entry, connection: Inbound | Outbound
     ) -> pb.Accepted:
-        name, version, seats = _read(entry)
-        known = f"{name} ({version})" if version else name
-        log.info("%s submits %s", owner, known)
-        with self._registry.reserved(owner, name, version, _code(entry)):
-            try:
-                trial = await _on_a_thread(lambda: self._try(name, version, connection))
-            except Refusal as refusal:
-                notices.info("A submission by %s is refused: %s", owner, refusal)
-                raise
-            accepted = self._admit(owner, name, version, connection, seats, _code(entry))
-        accepted.trial.CopyFrom(messages.trial_message(trial, owner))
+        with self._registry.noting_refusal(owner, entry.name):
+            name, version, seats = self._read(entry)
+            name = self._registry.stored_name(name)
+            known = f"{name} ({version})" if version else name
+            log.info("%s submits %s", owner, known)
+            with self._registry.reserved(owner, name, version, _code(entry)):
+                trial = await on_a_thread(lambda: self._try(name, version, connection))
+                accepted = self._admit(owner, name, version, connection, seats, _code(entry))
+        accepted.trial.CopyFrom(messages.trial_message(trial, accepted))
         notices.info("%s of %s is accepted. %s", known, owner, accepted.outlook)
         return accepted
 
     def resume(self, owner: str, entry: pb.Entry, connection: Inbound) -> pb.Accepted:
-        name, version, seats = _read(entry)
+        name, version, seats = self._read(entry)
+        name = self._registry.names.stored_bot(name)
         with self._registry.lock:
             if not self._registry.check_return(owner, name, version, _code(entry)).online:
                 notices.info("%s is back online.", name)
@@ -74,9 +73,20 @@ class Admission:
     ) -> pb.Accepted:
         with self._registry.lock:
             member = self._registry.admit(owner, name, version, connection, seats, code)
-            games, outlook = member.stored, self._contest.matchmaker.outlook(member)
-        self._contest.threads.wake()
-        return pb.Accepted(name=name, version=version, owner=owner, games=games, outlook=outlook)
+            return self._contest.accepted(member)
+
+    def _read(self, entry: pb.Entry) -> tuple[str, str, int]:
+        if not self._contest.league.server.dial_in:
+            cause = "this league takes uploads alone. Submit the bot's code with --upload"
+            raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
+        name, version = clean_name(entry.name), entry.version.strip()
+        if len(version) > MAX_VERSION_LENGTH or not version.isprintable():
+            raise InputError(
+                f"a version may have at most {MAX_VERSION_LENGTH} printable characters"
+            )
+        if not 0 <= entry.max_games <= MAX_SEATS:
+            raise InputError(f"a bot may play 1 to {MAX_SEATS} games at once")
+        return name, version, entry.max_games or USUAL_SEATS
 
     def _try(self, name: str, version: str, connection: Inbound | Outbound) -> Record:
         """Play a game against the stand-in, with the bot in seat 0."""
@@ -87,7 +97,7 @@ class Admission:
                 raise Voided("the submission was abandoned")
             return connection.open()
 
-        bots = BotSpec(name, Connection(open_stream), version), *[_RIVAL] * (league.seats - 1)
+        bots = BotSpec(name, Connection(open_stream), version), *[RIVAL] * (league.seats - 1)
         try:
             if isinstance(connection, Outbound):
                 if fault := self._contest.health_check(connection):
@@ -104,8 +114,8 @@ class Admission:
         return record
 
 
-async def _on_a_thread(work: Callable[[], T]) -> T:
-    """A trial never waits for another, however many there are."""
+async def on_a_thread(work: Callable[[], T]) -> T:
+    """On one of its own, so that it never waits for other work."""
     unlimited = anyio.CapacityLimiter(math.inf)
     return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=unlimited)
 
@@ -130,12 +140,3 @@ def _code(entry: pb.Entry) -> str:
     if len(entry.code_digest) > MAX_VERSION_LENGTH:
         raise InputError(f"code_digest has up to {MAX_VERSION_LENGTH} characters")
     return entry.code_digest
-
-
-def _read(entry: pb.Entry) -> tuple[str, str, int]:
-    name, version = clean_name(entry.name), entry.version.strip()
-    if len(version) > MAX_VERSION_LENGTH or not version.isprintable():
-        raise InputError(f"a version may have at most {MAX_VERSION_LENGTH} printable characters")
-    if not 0 <= entry.max_games <= MAX_SEATS:
-        raise InputError(f"a bot may play 1 to {MAX_SEATS} games at once")
-    return name, version, entry.max_games or USUAL_SEATS

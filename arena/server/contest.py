@@ -4,13 +4,17 @@ import math
 import threading
 import time
 from collections.abc import Generator, Sequence
+from dataclasses import replace
+from functools import cached_property
 
+from arena.executors.software import Software, installed
 from arena.executors.threads import Threads
 from arena.model.faults import Voided
 from arena.model.league import League
 from arena.model.record import Fault, FaultKind, Record
 from arena.model.specs import BotSpec, Connection
 from arena.protocol.refusals import Refusal
+from arena.results.tokens import Tokens
 from arena.results.values import Progress
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
@@ -19,7 +23,6 @@ from arena.server.log import notices
 from arena.server.outbound import Outbound
 from arena.server.registry import Member, Registry
 from arena.server.targets import allowances
-from arena.server.tokens import Tokens
 from arena.standings import messages
 from arena.tournament.loop import Tournament
 from arena.v1 import arena_pb2 as pb
@@ -33,9 +36,11 @@ class Contest:
     def __init__(self, league: League, results: Writer, tokens: Tokens, threads: Threads) -> None:
         self.league, self.threads, self._results = league, threads, results
         self.registry = Registry(league, results, tokens, threads.host.capacity)
-        counted = {(bot.name, bot.version) for bot in results.entrants() if bot.counts}
-        games = (game for game in results.played() if counted.issuperset(game.bots))
+        self._left = {(bot.name, bot.version) for bot in results.entrants() if not bot.counts}
+        self._void: frozenset[int] = frozenset()  # the games that the matchmaker does not count
+        games = (game for game in results.played() if self._left.isdisjoint(game.bots))
         self.matchmaker = Matchmaker(league, self.registry, games, on_workers=bool(threads.workers))
+        self._follow_voids()
         self.progress = Progress(self.matchmaker.done)
         self._announced = results.last_id()
 
@@ -43,18 +48,37 @@ class Contest:
     def edition(self) -> int:
         return self.registry.edition
 
+    @cached_property
+    def software(self) -> Software:
+        """What uploads find where they are played. It may take a moment, and needs the workers."""
+        return self.threads.call(installed, self.league.server.sandbox)
+
+    def accepted(self, member: Member) -> pb.Accepted:
+        """The answer for a bot that has just been admitted. The caller holds the lock."""
+        self.threads.wake()
+        return pb.Accepted(
+            name=self.registry.names.bot(member.bot.name),
+            version=member.bot.version,
+            owner=self.registry.names.owner(member.owner or ""),
+            games=member.stored,
+            outlook=self.matchmaker.outlook(member),
+        )
+
     def play(self, tournament: Tournament) -> Generator[None, None, None]:
         """Play until a signal. Yields whenever the loop does, first when it has started."""
         registry = self.registry
         for records in tournament.play(self.league, self.matchmaker, self._results):
             self._announce(records)
-            registry.refresh_tokens()
+            registry.refresh()
             with registry.lock:
+                self._follow_voids()
                 self._review()
                 while registry.arrivals:
                     tournament.absences.forget(registry.arrivals.pop())
-                registry.edition += tournament.status.progress != self.progress
-                self.progress = tournament.status.progress
+                progress = tournament.status.progress
+                progress = replace(progress, waiting=registry.names.in_text(progress.waiting))
+                registry.edition += progress != self.progress
+                self.progress = progress
             yield
 
     def close(self) -> None:
@@ -70,6 +94,14 @@ class Contest:
         hosted.locate(allowances(self.league.server.allow))
         return self.threads.host.check(BotSpec("", Connection(hosted.open)))
 
+    def _follow_voids(self) -> None:
+        void = self.registry.actions.void
+        for id in void ^ self._void if void is not self._void else ():
+            game = self._results.find(self._results.record(id).key)
+            if game and self._left.isdisjoint(game.bots):
+                self.matchmaker.count(game, -1 if id in void else 1)
+        self._void = void
+
     def _announce(self, records: Sequence[Record]) -> None:
         """Tell the bots of the games that have just been stored."""
         for game in self._results.games(everything=True, after=self._announced) if records else ():
@@ -78,7 +110,7 @@ class Contest:
                 with self.registry.lock:
                     member = self.registry.player(seat.bot, seat.version)
                 if isinstance(connection := member.connection, Inbound):
-                    message = messages.game_message(game, member.owner)
+                    message = messages.game_message(self.registry.names.game(game), member.owner)
                     connection.send(pb.DialInResponse(game=message))
                 elif connection:
                     connection.checked = time.monotonic()
@@ -98,14 +130,14 @@ class Contest:
 
     def _review_entrant(self, member: Member, admitted: bool) -> None:
         connection, name = member.connection, member.bot.name
-        online = bool(admitted and connection and connection.up)
+        online = admitted and (member.is_local or bool(connection and connection.up))
         if online != member.online:
             self.registry.set_online(member, online=online)
             notices.info("%s is %s.", name, "back online" if online else "offline")
         if member.under_way:
             return
         if isinstance(connection, Inbound) and connection.leaving:
-            connection.close(f"{name} is offline, and keeps its rating.")
+            connection.close(f"{name} is offline, and keeps its rating.{connection.why_leaving}")
         elif isinstance(connection, Outbound) and admitted:
             pause = _CHECK_WHEN_UP if connection.up else _CHECK_WHEN_DOWN
             if time.monotonic() > connection.checked + pause:

@@ -50,6 +50,7 @@ class Inbound:
     def __init__(self) -> None:
         self.outbox: asyncio.Queue[pb.DialInResponse | None] = asyncio.Queue()
         self.leaving = False
+        self.why_leaving = ""  # for the end of its farewell, if it did not ask to leave
         self._waker = _waker_of(asyncio.get_running_loop())
         self._lock = threading.Lock()
         self._streams: dict[int, _Stream] = {}

@@ -5,14 +5,15 @@ import threading
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from datetime import UTC
 from typing import Any
 
 from grpc import StatusCode
 
-from arena.errors import ArenaError, suggestion
+from arena.errors import ArenaError, InputError, suggestion
+from arena.loading.bundles import Store
+from arena.loading.sizes import written_size
 from arena.loading.sources import read_target, written
 from arena.model.league import MAX_BOTS, League
 from arena.model.names import clean_name, name_key
@@ -20,23 +21,27 @@ from arena.model.specs import BotSpec, Connection
 from arena.protocol.limits import USUAL_SEATS
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Dropped, Stream
+from arena.results.actions import InForce, written_time
+from arena.results.names import Names
 from arena.results.schema import MAX_BOTS as MAX_VERSIONS
+from arena.results.tokens import Tokens
+from arena.results.uploads import Upload, uploads
 from arena.results.writer import Writer
 from arena.schedules.pairing import Player
 from arena.server.inbound import Inbound
 from arena.server.log import notices
 from arena.server.outbound import Outbound
-from arena.server.tokens import Tokens
 
 _MINUTE = 60.0
 
 
 @dataclass(eq=False)
 class Member(Player):
-    """One version of one bot. A house bot has no `connection`, nor has one yet to dial in."""
+    """One version of one bot. Only one that is dialled in or hosted has a `connection`."""
 
     connection: Inbound | Outbound | None = None
     online: bool = False
+    stored_bytes: int = 0  # of an upload, and 0 for any other bot
     code: str = ""  # the digest that its client last gave, which a label would hide
     farewell: str = ""  # why it is out of the table, once it is
 
@@ -44,7 +49,8 @@ class Member(Player):
 class Registry:
     """Threads may share it. `edition` rises with each change that a watcher would see.
 
-    `capacity` gives the seats that a house bot can play at once.
+    `capacity` gives the seats that a house bot can play at once. Bots and owners go by their
+    stored names here, and a refusal uses those that are shown.
     """
 
     def __init__(
@@ -61,9 +67,14 @@ class Registry:
         self._names: dict[str, tuple[str, str | None]] = {}
         self._on_trial: dict[str, str] = {}  # the owner, by the name's key
         self._trials: dict[str, deque[float]] = defaultdict(deque)  # recent ones, by owner
+        self._revision = results.database.get("revision")
+        self.actions = InForce.read(results.database)
+        uploaded = {(upload.name, upload.version): upload for upload in uploads(results)}
         for bot in sorted(results.entrants(), key=lambda bot: bot.current and bot.counts):
             member = self.player(bot.name, bot.version)
             self._names[name_key(bot.name)] = bot.name, bot.owner if bot.submitted else None
+            if upload := uploaded.get((bot.name, bot.version)):
+                member.owner, member.stored_bytes = upload.owner, upload.size
             if not (bot.current and bot.counts):
                 continue
             self.current[bot.name] = member
@@ -73,10 +84,16 @@ class Registry:
                 continue
             member.owner, member.seats = bot.owner, bot.details.get("max_games", USUAL_SEATS)
             member.code = bot.details.get("code", "")
-            if bot.address:
+            if upload:
+                self._restore(member, upload)
+            elif bot.address and self._rules.dial_in:
                 token, ca = tokens.bot_token(bot.name), bot.details.get("ca", "")
                 member.connection = Outbound(read_target(bot.address), token, ca)
-            self.set_online(member, online=False)
+            self.set_online(member, online=member.is_local and tokens.admits(bot.owner or ""))
+
+    @property
+    def names(self) -> Names:
+        return self.actions.names
 
     def player(self, name: str, version: str) -> Member:
         def open_stream() -> Stream:  # looked up each time: a bot may dial in again during a game
@@ -98,20 +115,61 @@ class Registry:
             self.arrivals += [member.bot.name] * online
             self.edition += 1
 
-    def refresh_tokens(self) -> None:
-        try:
-            with self.lock:
+    def refresh(self) -> None:
+        """Take in what `arena token` and `arena admin` have changed."""
+        with self.lock:
+            try:
                 self.tokens.refresh()
-        except ArenaError as error:
-            notices.error("The tokens stay as they were: %s", error)
+            except ArenaError as error:
+                notices.error("The tokens stay as they were: %s", error)
+            with suppress(ArenaError):  # storing the next game will say what is wrong
+                database = self._results.database
+                if (revision := database.get("revision")) != self._revision:
+                    self.actions, self._revision = InForce.read(database), revision
+                    self.edition += 1
+
+    def closes(self, owner: str | None) -> float | None:
+        """An owner's deadline, as a Unix time."""
+        if self._rules.closes is None:
+            return None
+        return max(self._rules.closes.timestamp(), self.actions.deadlines.get(owner or "", 0))
+
+    def stored_name(self, name: str) -> str:
+        """The bot that a submission of this name is for, which may have been renamed."""
+        stored = self.names.stored_bot(name)
+        if stored == name and self.names.is_hidden(name):
+            cause = (
+                "the organiser has hidden that name. Choose another, or replace your bot by "
+                "giving the name that the table shows for it"
+            )
+            raise Refusal(StatusCode.PERMISSION_DENIED, cause)
+        return stored
 
     @contextmanager
-    def reserved(self, owner: str, name: str, version: str, code: str = "") -> Iterator[None]:
-        """Hold a name during a trial, or refuse a submission that breaks a rule."""
+    def noting_refusal(self, owner: str, name: str) -> Iterator[None]:
+        """Keep the reason, for `arena admin status`, if a submission is refused."""
+        try:
+            yield
+        except (Refusal, InputError) as refusal:
+            reason = str(refusal).partition("\n")[0]
+            notices.info("A submission by %s is refused: %s", owner, reason)
+            with suppress(ArenaError):
+                self._results.note_refusal(owner, name[:100], reason)
+            raise
+
+    @contextmanager
+    def reserved(
+        self, owner: str, name: str, version: str | None, code: str = ""
+    ) -> Iterator[None]:
+        """Hold a name during a trial, or refuse a submission that breaks a rule.
+
+        An upload has no `version` yet.
+        """
         with self.lock:
             self._check_name(owner, name)
-            self._check_deadline(name, version)
-            self._check_code(name, code)
+            self.check_deadline(owner, name, version)
+            self._check_not_uploaded(name, version)
+            self._check_code(owner, name, code)
             self._check_room(owner, name, version)
             self._count_trial(owner)
             self._on_trial[name_key(name)] = owner
@@ -123,15 +181,45 @@ class Registry:
 
     def check_return(self, owner: str, name: str, version: str, code: str = "") -> Member:
         """Refuse a bot that dials in again, unless it is still the one in the table."""
+        shown = self.names.bot(name)
         if (name, version) not in self._versions:
-            raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {name}")
+            raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {shown}")
         self._check_name(owner, name)
+        self._check_not_uploaded(name, version)
         member = self.current.get(name)
         if member is None or member.bot.version != version:
             fate = "replaced by another version" if member else "withdrawn"
-            raise Refusal(StatusCode.FAILED_PRECONDITION, f"{name} was {fate} while it was away")
-        self._check_code(name, code)
+            raise Refusal(StatusCode.FAILED_PRECONDITION, f"{shown} was {fate} while it was away")
+        self._check_code(owner, name, code)
         return member
+
+    def check_deadline(self, owner: str, name: str, version: str | None) -> None:
+        member = self.current.get(name)
+        if (closed := self._closed(owner)) and not (member and member.bot.version == version):
+            back = "Only the version that is in the league may come back"
+            dials = member and not member.stored_bytes
+            raise Refusal(StatusCode.FAILED_PRECONDITION, f"{closed}. {back}" if dials else closed)
+
+    def check_upload(self, owner: str, bot: BotSpec, size: int) -> None:
+        """The rules that an upload can be held to only once it has been read."""
+        with self.lock:
+            known = self._versions.get((bot.name, bot.version))
+            if known and not known.stored_bytes:
+                cause = f"{bot.version} is the label of a bot that was not uploaded. Edit any file"
+                raise Refusal(StatusCode.ALREADY_EXISTS, cause)
+            self._check_versions(bot.name, bot.version)
+            used, most = self.stored_bytes(owner), self._rules.storage_per_owner
+            if not known and used + size > most:
+                raise Refusal(
+                    StatusCode.RESOURCE_EXHAUSTED,
+                    f"storage_per_owner is {written_size(most)}. Your versions take "
+                    f"{written_size(used)}, and this one would take {written_size(size)}. Make it "
+                    "smaller, or ask the organiser for more",
+                )
+
+    def stored_bytes(self, owner: str) -> int:
+        with self.lock:
+            return sum(m.stored_bytes for m in self._versions.values() if m.owner == owner)
 
     def admit(
         self,
@@ -149,31 +237,39 @@ class Registry:
             details["ca"] = connection.ca
         with self._storing(name):
             self.tokens.keep_bot_token(name, token)
-            if self._rules.closed and name in self.current:
+            if self._closed(owner) and name in self.current:
                 code = self.current[name].code or code
             details["code"] = code
             self._results.enter(name, version, owner=owner, address=address, details=details)
             member = self.player(name, version)
-            member.code = code
-            if (old := self.current.get(name)) and old is not member:
-                self._retire(old, f"{name} has been replaced by another version.")
             if member.connection:
                 member.connection.close(f"{name} has been submitted again from elsewhere.")
-            self.retiring.discard(member)
-            self.current[name], self._names[name_key(name)] = member, (name, owner)
-            member.owner, member.connection, member.seats = owner, connection, seats
-            self.set_online(member, online=True)
+            member.code, member.connection, member.seats = code, connection, seats
+            self._make_current(member, owner)
+        return member
+
+    def admit_upload(self, owner: str, bot: BotSpec, size: int) -> Member:
+        """`admit`, for a bot whose bundle is in the store."""
+        with self._storing(bot.name):
+            self.tokens.keep_bot_token(bot.name, None)
+            self._results.enter_upload(bot, owner, size)
+            member = self.player(bot.name, bot.version)
+            member.bot, member.stored_bytes, member.seats = bot, size, USUAL_SEATS
+            self._make_current(member, owner)
         return member
 
     def withdraw(self, owner: str, text: str) -> None:
         with self.lock:
-            name, holder = self._names.get(name_key(clean_name(text)), (text, owner))
+            name, holder = self._known(text) or (text, owner)
             if holder != owner:
-                raise Refusal(StatusCode.PERMISSION_DENIED, f"only its owner may withdraw {name}")
+                raise Refusal(StatusCode.PERMISSION_DENIED, f"only its owner may withdraw {text}")
             if name not in self.current:
                 own = [other for other, member in self.current.items() if member.owner == owner]
-                hint = suggestion(name, own) if own else "You have none in it"
-                raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {name!r}. {hint}")
+                hint = suggestion(text, map(self.names.bot, own)) if own else "You have none in it"
+                raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
+            if self.current[name].stored_bytes and (closed := self._closed(owner)):
+                cause = f"{closed}, and the uploads stay as they were then"
+                raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
             with self._storing(name):
                 self.tokens.keep_bot_token(name, None)
                 self._results.retire(name)
@@ -182,10 +278,33 @@ class Registry:
 
     def spelling(self, text: str) -> str:
         """A bot's name as it is stored."""
-        if known := self._names.get(name_key(clean_name(text))):
+        if known := self._known(text):
             return known[0]
-        hint = suggestion(text, list(self.current))
+        hint = suggestion(text, map(self.names.bot, list(self.current)))
         raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
+
+    def knows(self, text: str) -> bool:
+        """Whether a bot has ever had this name."""
+        return name_key(self.names.stored_bot(text)) in self._names
+
+    def _known(self, text: str) -> tuple[str, str | None] | None:
+        return self._names.get(name_key(self.names.stored_bot(clean_name(text))))
+
+    def _restore(self, member: Member, upload: Upload) -> None:
+        try:
+            store = Store.beside(self._results.path)
+            member.bot = upload.bot(store, sandbox=self._rules.sandbox)
+        except ArenaError as error:
+            notices.error("%s is offline until it is uploaded again: %s", upload.name, error)
+
+    def _make_current(self, member: Member, owner: str) -> None:
+        name = member.bot.name
+        if (old := self.current.get(name)) and old is not member:
+            self._retire(old, f"{name} has been replaced by another version.")
+        self.retiring.discard(member)
+        self.current[name], self._names[name_key(name)] = member, (name, owner)
+        member.owner = owner
+        self.set_online(member, online=True)
 
     def _retire(self, member: Member, farewell: str) -> None:
         del self.current[member.bot.name]
@@ -207,32 +326,35 @@ class Registry:
         spelling, holder = self._names.get(key, (name, self._on_trial.get(key, owner)))
         if holder != owner:
             whose = "another entrant" if holder else "one of the league's own bots"
-            cause = f"the name {spelling!r} belongs to {whose}. Choose another"
+            cause = f"the name {self.names.bot(spelling)!r} belongs to {whose}. Choose another"
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
         if spelling != name:
             cause = f"{name!r} looks like your {spelling!r}. Spell it so, or choose another name"
             raise Refusal(StatusCode.ALREADY_EXISTS, cause)
 
-    def _check_deadline(self, name: str, version: str) -> None:
-        member, closes = self.current.get(name), self._rules.closes
-        if closes and self._rules.closed and not (member and member.bot.version == version):
-            back = f"Only the version of {name} that is in the league may come back"
-            raise Refusal(
-                StatusCode.FAILED_PRECONDITION,
-                f"submissions closed at {closes.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
-                + (f". {back}" if member else ""),
-            )
+    def _closed(self, owner: str) -> str:
+        """Says so if this owner's deadline has passed."""
+        closes = self.closes(owner)
+        late = closes is not None and time.time() > closes
+        return f"submissions closed at {written_time(closes or 0)}" if late else ""
 
-    def _check_code(self, name: str, code: str) -> None:
+    def _check_not_uploaded(self, name: str, version: str | None) -> None:
+        """Or code that the server has never seen could play under an upload's rating."""
+        known = None if version is None else self._versions.get((name, version))
+        if known and known.stored_bytes:
+            cause = f"{version} is the version of an upload. Give this one another"
+            raise Refusal(StatusCode.ALREADY_EXISTS, cause)
+
+    def _check_code(self, owner: str, name: str, code: str) -> None:
         member = self.current.get(name)
-        if self._rules.closed and member and member.code and code and code != member.code:
+        if self._closed(owner) and member and member.code and code and code != member.code:
             raise Refusal(
                 StatusCode.FAILED_PRECONDITION,
                 f"submissions have closed, and this is not the code that {name} had then. "
                 "Only that code may come back, whatever its label",
             )
 
-    def _check_room(self, owner: str, name: str, version: str) -> None:
+    def _check_room(self, owner: str, name: str, version: str | None) -> None:
         if name_key(name) in self._on_trial:
             cause = f"a trial of {name} is under way. Wait for its verdict, or stop it"
             raise Refusal(StatusCode.ABORTED, cause)
@@ -244,9 +366,14 @@ class Registry:
             cause = f"bots_per_owner is {most}, and you have that many. Replace or withdraw one"
         elif name not in current and len(current) + len(self._on_trial) >= MAX_BOTS:
             cause = f"the league is full: it may have {MAX_BOTS:,} bots"
-        elif (name, version) not in self._versions and len(self._versions) >= MAX_VERSIONS:
-            cause = f"the league is full: it may have {MAX_VERSIONS:,} versions of bots"
         if cause:
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
+        if version is not None:
+            self._check_versions(name, version)
+
+    def _check_versions(self, name: str, version: str) -> None:
+        if (name, version) not in self._versions and len(self._versions) >= MAX_VERSIONS:
+            cause = f"the league is full: it may have {MAX_VERSIONS:,} versions of bots"
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
 
     def _count_trial(self, owner: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from arena.errors import InputError
 from arena.model.names import clean_name, name_key
-from arena.server.tokens import MAX_OWNERS, Deliver, Tokens
+from arena.results.tokens import MAX_OWNERS, Deliver, Tokens
 from arena.standings.header import possible_headers
 from powergrid.textfile import read_text
 

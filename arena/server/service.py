@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Coroutine
+import tempfile
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -10,22 +12,26 @@ from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
 from arena.protocol import heartbeat
-from arena.protocol.limits import MAX_PAGE, USUAL_PAGE
+from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
 from arena.results.reader import NoSuchGame, Results
-from arena.server.admission import Admission, hosted_bot
+from arena.server.admission import Admission, hosted_bot, on_a_thread
 from arena.server.contest import Contest
 from arena.server.feed import Feed
 from arena.server.inbound import Inbound
 from arena.server.log import log, notices
+from arena.server.teams import Teams
+from arena.server.uploads import TrialFailed, Uploads
 from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
 T = TypeVar("T")
+Request = TypeVar("Request", pb.DialInRequest, pb.UploadRequest)
 Context = aio.ServicerContext[Any, Any]
 
 _ENTRY_WITHIN = 10  # seconds
 _TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
+_MAX_DOWNLOADS = 2  # at once, for one owner
 _MAX_READS = 100  # waiting for the one thread that lists games and makes replays
 
 
@@ -39,12 +45,70 @@ class Service:
         self._results = results
         self._rules = contest.league.server
         self._admission = Admission(contest)
+        self._uploads, self._teams = Uploads(contest, results.path), Teams(contest, results)
+        self._downloads = Counter[str]()  # under way, by owner
         self._reader = ThreadPoolExecutor(1, "reader")
         self._reads = 0
         self._watchers = 0
 
     def close(self) -> None:
         self._reader.shutdown(cancel_futures=True)
+
+    async def GetContest(
+        self, request: pb.GetContestRequest, context: Context
+    ) -> pb.GetContestResponse:
+        async with _refusing(context):
+            owner = self._owner(context) if _token(context) else self._watcher(context)
+            return await self._read(lambda: self._teams.about(owner))
+
+    async def Upload(self, requests: AsyncIterator[pb.UploadRequest], context: Context) -> None:
+        def stage(text: str) -> None:
+            loop.call_soon_threadsafe(outbox.put_nowait, pb.UploadResponse(stage=text))
+
+        async def take() -> None:
+            chunks = (request.data async for request in requests)
+            try:
+                accepted = await self._uploads.submit(owner, header, chunks, stage)
+                outbox.put_nowait(pb.UploadResponse(accepted=accepted))
+            except TrialFailed as failed:
+                outbox.put_nowait(pb.UploadResponse(output=failed.output))
+                raise
+            finally:
+                outbox.put_nowait(None)
+
+        async def answer() -> None:
+            taking = asyncio.create_task(take())
+            try:
+                while response := await outbox.get():
+                    await context.write(response)
+                await taking
+            finally:
+                taking.cancel()
+                await asyncio.gather(taking, return_exceptions=True)
+
+        loop, outbox = asyncio.get_running_loop(), asyncio.Queue[pb.UploadResponse | None]()
+        async with _refusing(context):
+            owner, header = self._owner(context), (await _opening(requests, "a header")).header
+            await _open_stream(context)
+            await _first(answer(), self._until_revoked(owner, context))
+
+    async def Download(self, request: pb.DownloadRequest, context: Context) -> None:
+        async with _refusing(context):
+            owner = self._owner(context)
+            if self._downloads[owner] >= _MAX_DOWNLOADS:
+                cause = f"{_MAX_DOWNLOADS} downloads of yours are under way. Wait for them"
+                raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
+            write = self._teams.output if request.logs else self._teams.code
+            self._downloads[owner] += 1
+            try:
+                with tempfile.TemporaryFile() as file, _reading():
+                    name = await on_a_thread(lambda: write(owner, request.name, file))
+                    file.seek(0)
+                    await context.write(pb.DownloadResponse(file_name=name))
+                    while data := file.read(CHUNK_BYTES):
+                        await context.write(pb.DownloadResponse(data=data))
+            finally:
+                self._downloads[owner] -= 1
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
         async with _refusing(context):
@@ -62,7 +126,7 @@ class Service:
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
         async with _refusing(context):
             owner, inbound = self._owner(context), Inbound()
-            first, silence = await _entry(requests), heartbeat.Silence()
+            first, silence = await _opening(requests, "an entry"), heartbeat.Silence()
             await _open_stream(context)
             log.info("%s dials in from %s", owner, peer := context.peer())
             try:
@@ -71,7 +135,7 @@ class Service:
                     self._receive_all(requests, inbound, silence),
                     _until_silent(silence),
                     _send_all(inbound, context),
-                    self._until_revoked(owner, context),
+                    self._until_revoked(owner, context, inbound),
                 )
             finally:
                 log.info("%s has hung up from %s", owner, peer)
@@ -89,9 +153,10 @@ class Service:
     ) -> pb.GetStandingsResponse:
         async with _refusing(context):
             self._watcher(context)
-            table = (await self._feed.current()).standings
+            table, bot = (await self._feed.current()).standings, request.bot
             whole = await self._read(lambda: messages.standings_message(table, whole=True))
-            return pb.GetStandingsResponse(standings=whole)
+            versions = await self._read(lambda: self._teams.versions(bot)) if bot else []
+            return pb.GetStandingsResponse(standings=whole, versions=versions)
 
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
         async with _refusing(context):
@@ -114,23 +179,32 @@ class Service:
         self, request: pb.ListGamesRequest, context: Context
     ) -> pb.ListGamesResponse:
         async with _refusing(context):
-            return pb.ListGamesResponse(games=await self._page(request, self._watcher(context)))
+            games = await self._page(
+                request,
+                self._watcher(context),
+                faults=request.faults,
+                everything=request.all,
+                after=request.after,
+                newest_first=not request.HasField("after"),
+            )
+            return pb.ListGamesResponse(games=games)
 
     async def ListFaults(
         self, request: pb.ListFaultsRequest, context: Context
     ) -> pb.ListFaultsResponse:
         async with _refusing(context):
             owner = self._owner(context)
-            games = await self._page(request, owner, owner=owner, faults=True)
+            games = await self._page(request, owner, owner=owner, faults=True, newest_first=True)
             return pb.ListFaultsResponse(games=games)
 
     async def GetReplay(
         self, request: pb.GetReplayRequest, context: Context
     ) -> pb.GetReplayResponse:
         def replay() -> pb.GetReplayResponse:
-            game = messages.game_message(self._results.game(request.game), reader)
-            record = self._results.record(request.game)
-            return messages.replay_message(game, record, views=request.views)
+            game, record = self._results.game(request.game), self._results.record(request.game)
+            return messages.replay_message(
+                game, record, reader, views=request.views, seeds=request.seeds
+            )
 
         async with _refusing(context):
             reader = self._watcher(context)
@@ -182,11 +256,11 @@ class Service:
     ) -> list[pb.Game]:
         if not 0 <= request.limit <= MAX_PAGE or request.before < 0:
             raise InputError(f"limit is from 1 to {MAX_PAGE}, and before is a game's id")
+        bot = request.bot and self._registry.names.bot(self._registry.spelling(request.bot))
         games = self._results.games(
-            bot=self._registry.spelling(request.bot) if request.bot else None,
+            bot=bot or None,
             before=request.before or None,
             limit=request.limit or USUAL_PAGE,
-            newest_first=True,
             **only,
         )
         return await self._read(lambda: [messages.game_message(game, reader) for game in games])
@@ -196,17 +270,13 @@ class Service:
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, "the server is busy. Try again soon")
         self._reads += 1
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._reader, work)
-        except NoSuchGame:  # these two errors name the organiser's file
-            raise Refusal(StatusCode.NOT_FOUND, "there is no game with that id") from None
-        except ArenaError as error:
-            notices.error("A caller's request failed: %s", error)
-            raise Refusal(StatusCode.INTERNAL, "the server cannot read its results") from None
+            with _reading():
+                return await asyncio.get_running_loop().run_in_executor(self._reader, work)
         finally:
             self._reads -= 1
 
     def _caller(self, context: Context) -> str | None:
-        self._registry.refresh_tokens()
+        self._registry.refresh()
         return self._registry.tokens.owner(_token(context))
 
     def _owner(self, context: Context) -> str:
@@ -218,11 +288,22 @@ class Service:
     def _watcher(self, context: Context) -> str | None:
         return self._owner(context) if self._rules.watch_needs_token else self._caller(context)
 
-    async def _until_revoked(self, owner: str | None, context: Context) -> Any:
-        """Raises once the call's token is no longer good."""
+    async def _until_revoked(
+        self, owner: str | None, context: Context, inbound: Inbound | None = None
+    ) -> Any:
+        """Raises once the call's token is no longer good.
+
+        If it has only been replaced, a bot that is dialled in finishes its games and leaves.
+        """
         token, tokens = _token(context), self._registry.tokens
         while tokens.owner(token) == owner:
             await asyncio.sleep(_TOKEN_CHECK)
+        members = [*self._registry.current.values(), *self._registry.retiring]
+        if inbound and any(member.connection is inbound for member in members):
+            while owner and tokens.admits(owner):
+                inbound.why_leaving = " Its token has been replaced: submit it with the new one."
+                inbound.leaving = True
+                await asyncio.sleep(_TOKEN_CHECK)
         cause = "the token has been revoked" if token else "the league now needs tokens"
         raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
 
@@ -243,6 +324,20 @@ async def _refusing(context: Context) -> AsyncIterator[None]:
         raise
 
 
+@contextlib.contextmanager
+def _reading() -> Iterator[None]:
+    """Errors in reading name the organiser's files, so a caller is told less."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except NoSuchGame:
+        raise Refusal(StatusCode.NOT_FOUND, "there is no game with that id") from None
+    except (ArenaError, OSError) as error:
+        notices.error("A caller's request failed: %s", error)
+        raise Refusal(StatusCode.INTERNAL, "the server cannot read its results") from None
+
+
 async def _first(*works: Coroutine[Any, Any, T]) -> T:
     """The outcome of whichever ends first. The others are cancelled."""
     tasks = [asyncio.create_task(work) for work in works]
@@ -260,12 +355,14 @@ async def _open_stream(context: Context) -> None:
     await context.send_initial_metadata(())
 
 
-async def _entry(requests: AsyncIterator[pb.DialInRequest]) -> pb.DialInRequest:
+async def _opening(requests: AsyncIterator[Request], what: str) -> Request:
+    """The first message, which must be "an entry" or "a header"."""
+    field: Any = what.split()[1]
     with contextlib.suppress(TimeoutError, StopAsyncIteration):
         async with asyncio.timeout(_ENTRY_WITHIN):
-            if (first := await anext(requests)).HasField("entry"):
+            if (first := await anext(requests)).HasField(field):
                 return first
-    raise InputError(f"the first message must be an entry, within {_ENTRY_WITHIN} seconds")
+    raise InputError(f"the first message must be {what}, within {_ENTRY_WITHIN} seconds")
 
 
 async def _until_silent(silence: heartbeat.Silence) -> None:

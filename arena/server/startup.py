@@ -2,7 +2,8 @@
 
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -11,6 +12,7 @@ from anyio.from_thread import start_blocking_portal
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
+from arena.errors import ArenaError
 from arena.executors.choice import choose_executor
 from arena.executors.inline import Inline
 from arena.executors.threads import Threads
@@ -20,14 +22,16 @@ from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.limits import MAX_MESSAGE_BYTES
 from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
 from arena.results.reader import Results
+from arena.results.tokens import Tokens
+from arena.results.uploads import uploads
 from arena.results.values import Kind, Progress, Settings
 from arena.results.writer import Writer
+from arena.seats.sandbox import require_sandbox
 from arena.server.contest import Contest
 from arena.server.feed import Feed
 from arena.server.log import log, notices, shown_by, written_to
 from arena.server.service import Service
 from arena.server.targets import allowances
-from arena.server.tokens import Tokens
 from arena.terminal.live import LiveDisplay
 from arena.tournament.loop import Tournament
 from arena.tournament.stopping import Stop
@@ -77,7 +81,9 @@ def serve(
     portal = enter(start_blocking_portal())
     server, where = enter(portal.wrap_async_context_manager(_bound(league, options.listen)))
     league = kept(league, path)
-    count = options.workers or (None if options.cluster else 1)
+    if uploading := league.server.uploads or (not options.restart and _has_uploads(path)):
+        league = _confining(league, path)
+    count = options.workers or (None if options.cluster or uploading else 1)
     workers = choose_executor(count, options.cluster, logs, notices.info)
     threads = Threads(league, logs, None if isinstance(workers, Inline) else workers)
     tournament = Tournament(threads, logs, _Screen(display), stop)
@@ -97,6 +103,8 @@ def serve(
     contest = Contest(league, results, tokens, threads)
     playing = enter(closing(contest.play(tournament)))
     next(playing)  # Ray, if it is used, has started before anybody can call
+    if league.server.uploads:
+        log.info("Uploads are played with Python %s", contest.software.python)
     feed = enter(portal.wrap_async_context_manager(_open(server, contest, path, display)))
     stop.cleanup.callback(contest.close)
     log.info("Serving %s at %s", league.name, where.target)
@@ -111,6 +119,25 @@ def serve(
         raise
     finally:
         log.info("Stopped")
+
+
+def _has_uploads(path: Path) -> bool:
+    """Those of an earlier day play on, though the league may take no more."""
+    with suppress(ArenaError), Results(path) as results:
+        return bool(uploads(results))
+    return False
+
+
+def _confining(league: League, path: Path) -> League:
+    """The league, so that every machine that is to play it tries the sandbox first."""
+    if not league.server.sandbox:
+        notices.warning(
+            "Warning: [server] has sandbox = false, so uploaded code runs with the server's own "
+            "rights. It can read the results, the tokens' file and other entrants' code."
+        )
+        return league
+    require_sandbox(path, *filter(None, [league.server.tls_key]))
+    return replace(league, sandbox=True)
 
 
 class _Screen(NamedTuple):

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from arena.errors import ArenaError, InputError
-from arena.server.tokens import Deliver
+from arena.results.tokens import Deliver
 from arena.standings.export import write_csv
 
 HEADER = ("owner", "token")

@@ -1,23 +1,27 @@
 """Standings, games and replays as messages of `ArenaService`, and back."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from google.protobuf.message import Message
 
-from arena.model.record import Fault, FaultKind, Record, SeatRecord
-from arena.protocol.boards import board_message
-from arena.protocol.messages import FAULT_CODES
-from arena.protocol.moves import move_message
-from arena.protocol.views import view_bytes
-from arena.results.values import Game, Progress
+from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack, pack_notes
+from arena.model.seen import SeenRecord
+from arena.model.specs import Clocks, bot_seeds
+from arena.protocol.boards import board_from, board_message
+from arena.protocol.messages import FAULT_CODES, rules_from
+from arena.protocol.moves import move_from, move_message
+from arena.protocol.views import view_bytes, view_from
+from arena.results.values import Cause, Game, Progress
 from arena.standings.values import ROW_FIELDS, Row, Snapshot, Split, Standings, Times
 from arena.v1 import arena_pb2 as pb
 from arena.v1 import game_pb2
 from powergrid import Phase
 
 _SEAT = ("bot", "version", "place", "powered", "money", "start")
-_GAME = ("id", "board", "rounds", "truncated")
+_SEAT_TIMES = ("decisions", "think_time", "longest_think", "cpu_time")
+_GAME = ("id", "deal", "board", "rounds", "truncated")
 _PROGRESS = ("done", "total", "rate", "waiting")
 _FAULT_KINDS = {code: kind for kind, code in FAULT_CODES.items()}
 _PHASE_CODES = {phase.value: game_pb2.Phase.Value(f"PHASE_{phase.name}") for phase in Phase}
@@ -57,24 +61,41 @@ def standings_from(message: pb.Standings) -> Standings:
 
 def game_message(game: Game, reader: str | None = None) -> pb.Game:
     """A fault's message may hold paths or code, so it is included only for the bot's owner."""
+    own = _own_seats(game, reader)
     seats = [
-        _seat_message(seat, owner, private=reader is not None and owner == reader)
-        for seat, owner in zip(game.seats, game.owners, strict=True)
+        _seat_message(seat, owner, private=index in own)
+        for index, (seat, owner) in enumerate(zip(game.seats, game.owners, strict=True))
     ]
-    message = pb.Game(seats=seats, **_pick(game, *_GAME))
+    message = pb.Game(
+        seats=seats,
+        clock=clocks_message(game.clocks) if game.clocks else None,
+        excluded=game.cause or "",
+        reason=game.reason if own else "",
+        **_pick(game, *_GAME),
+    )
     message.finished.FromSeconds(game.finished)
     return message
 
 
-def trial_message(record: Record, owner: str) -> pb.Game:
+def clocks_message(clocks: Clocks) -> pb.TimeLimits:
+    return pb.TimeLimits(**{f"{name}_seconds": limit for name, limit in vars(clocks).items()})
+
+
+def trial_message(record: Record, accepted: pb.Accepted) -> pb.Game:
     own, *rivals = record.seats
-    seats = [_seat_message(own, owner), *(_seat_message(seat, None) for seat in rivals)]
+    own = replace(own, bot=accepted.name)
+    seats = [_seat_message(own, accepted.owner), *(_seat_message(seat, None) for seat in rivals)]
     return pb.Game(board=record.board.id, seats=seats, **_pick(record, "rounds", "truncated"))
 
 
 def game_from(message: pb.Game) -> Game:
+    clock, cause = message.clock, message.excluded
+    clocks = Clocks(clock.move_seconds, clock.bank_seconds, clock.start_seconds)
     return Game(
-        deal=0,
+        counts=not cause,
+        cause=Cause(cause) if cause in list(Cause) else None,
+        reason=message.reason,
+        clocks=clocks if message.HasField("clock") else None,
         seats=tuple(map(_seat_from, message.seats)),
         owners=tuple(seat.owner or None for seat in message.seats),
         finished=message.finished.seconds,
@@ -82,16 +103,49 @@ def game_from(message: pb.Game) -> Game:
     )
 
 
-def replay_message(game: pb.Game, record: Record, *, views: bool) -> pb.GetReplayResponse:
-    rules = game_pb2.Rules(**record.rules.to_dict())
-    replay = pb.GetReplayResponse(game=game, board=board_message(record.board), rules=rules)
-    state = record.opening()
-    for seat, move, seconds in record.moves:
+def replay_message(
+    game: Game, record: Record, reader: str | None, *, views: bool, seeds: bool
+) -> pb.GetReplayResponse:
+    """A bot's notes and its seed are included only for its owner."""
+    own, state = _own_seats(game, reader), record.opening()
+    replay = pb.GetReplayResponse(
+        game=game_message(game, reader),
+        board=board_message(record.board),
+        rules=game_pb2.Rules(**record.rules.to_dict()),
+        seeds={seat: bot_seeds(record.seed)[seat] for seat in own if seeds},
+    )
+    for played in record.moves:
+        seat, move, seconds = played
         turn = replay.turns.add(seat=seat, move=move_message(move), text=str(move), seconds=seconds)
+        if played.note and seat in own:
+            turn.note = played.note
         if views:
             turn.view.MergeFromString(view_bytes(state.view(seat)))
             state.play(move)
+    if views:
+        replay.last_view.MergeFromString(view_bytes(state.view(0)))
     return replay
+
+
+def replay_from(message: pb.GetReplayResponse) -> tuple[Game, SeenRecord]:
+    """The record has positions only if the message has views."""
+    game, turns = game_from(message.game), message.turns
+    board, rules = board_from(message.board), rules_from(message.rules)
+    views = [*(turn.view for turn in turns), message.last_view] * message.HasField("last_view")
+    moves = [move_from(turn.move) for turn in turns]
+    return game, SeenRecord(
+        *(0, game.deal, 0, board, rules, game.rounds, game.truncated, game.seats),
+        transcript=pack([turn.seat for turn in turns], moves, [turn.seconds for turn in turns]),
+        clocks=game.clocks,
+        notes=pack_notes({number: turn.note for number, turn in enumerate(turns) if turn.note}),
+        id=game.id,
+        views=[view_from(view, board, rules) for view in views],
+        seeds=dict(message.seeds),
+    )
+
+
+def _own_seats(game: Game, reader: str | None) -> list[int]:
+    return [seat for seat, owner in enumerate(game.stored_owners) if reader and owner == reader]
 
 
 def _row_message(row: Row, whole: bool) -> pb.Standing:
@@ -125,7 +179,7 @@ def _splits_from(splits: Mapping[Any, pb.Split]) -> dict[Any, Split]:
 
 
 def _seat_message(seat: SeatRecord, owner: str | None, *, private: bool = False) -> pb.Seat:
-    message = pb.Seat(owner=owner, **_pick(seat, *_SEAT))
+    message = pb.Seat(owner=owner, **_pick(seat, *_SEAT, *_SEAT_TIMES))
     if fault := seat.fault:
         message.fault.CopyFrom(
             pb.Fault(
@@ -143,7 +197,7 @@ def _seat_from(message: pb.Seat) -> SeatRecord:
     if message.HasField("fault"):
         kind, phase = _FAULT_KINDS.get(given.kind, FaultKind.CRASH), _PHASES.get(given.phase, "")
         fault = Fault(kind, given.message, given.move, given.round, phase)
-    return SeatRecord(fault=fault, **_read(message, *_SEAT))
+    return SeatRecord(fault=fault, **_read(message, *_SEAT, *_SEAT_TIMES))
 
 
 def _pick(value: object, *names: str) -> dict[str, Any]:

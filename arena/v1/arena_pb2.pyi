@@ -15,7 +15,8 @@ Refusals. A status's message gives the cause and the fix, and is fit to show to 
   INVALID_ARGUMENT     a field cannot be used as it is
   PERMISSION_DENIED    the name is somebody else's, or the address is one that is not dialled
   ALREADY_EXISTS       the name only looks like one of yours
-  FAILED_PRECONDITION  the bot failed its trial, submissions have closed, or it cannot resume
+  FAILED_PRECONDITION  the bot failed its trial, submissions have closed, it cannot resume, or
+                       the league does not take that kind of submission
   NOT_FOUND            there is no such bot or game
   RESOURCE_EXHAUSTED   a limit was reached. A message to the server may have 64 KiB
   ABORTED              another trial of that name is under way
@@ -39,6 +40,489 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class GetContestRequest(_message.Message):
+    """---- The contest
+
+    Nothing is needed.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetContestRequest: _TypeAlias = GetContestRequest  # noqa: Y015
+
+@_typing.final
+class GetContestResponse(_message.Message):
+    """What an entrant needs to know beforehand."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEAGUE_FIELD_NUMBER: _builtins.int
+    CLOSES_FIELD_NUMBER: _builtins.int
+    NOW_FIELD_NUMBER: _builtins.int
+    CLOCK_FIELD_NUMBER: _builtins.int
+    SEATS_FIELD_NUMBER: _builtins.int
+    BOARDS_FIELD_NUMBER: _builtins.int
+    GAMES_PER_BOT_FIELD_NUMBER: _builtins.int
+    UPLOADS_FIELD_NUMBER: _builtins.int
+    DIAL_IN_FIELD_NUMBER: _builtins.int
+    BOTS_PER_OWNER_FIELD_NUMBER: _builtins.int
+    SUBMISSIONS_PER_MINUTE_FIELD_NUMBER: _builtins.int
+    UPLOAD_LIMITS_FIELD_NUMBER: _builtins.int
+    SOFTWARE_FIELD_NUMBER: _builtins.int
+    TEAM_FIELD_NUMBER: _builtins.int
+    league: _builtins.str
+    seats: _builtins.int
+    games_per_bot: _builtins.int
+    """How many games each bot is given, at least."""
+    uploads: _builtins.bool
+    """It takes Upload."""
+    dial_in: _builtins.bool
+    """It takes DialIn and Submit."""
+    bots_per_owner: _builtins.int
+    submissions_per_minute: _builtins.int
+    @_builtins.property
+    def closes(self) -> _timestamp_pb2.Timestamp:
+        """The deadline for submissions, if there is one. With a token it is your own."""
+
+    @_builtins.property
+    def now(self) -> _timestamp_pb2.Timestamp:
+        """The server's time, by which the deadline is judged."""
+
+    @_builtins.property
+    def clock(self) -> Global___TimeLimits: ...
+    @_builtins.property
+    def boards(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Their ids."""
+
+    @_builtins.property
+    def upload_limits(self) -> Global___UploadLimits:
+        """Unset without `uploads`, like `software`."""
+
+    @_builtins.property
+    def software(self) -> Global___Software: ...
+    @_builtins.property
+    def team(self) -> Global___Team:
+        """Unset without a token. A wrong token is refused."""
+
+    def __init__(
+        self,
+        *,
+        league: _builtins.str = ...,
+        closes: _timestamp_pb2.Timestamp | None = ...,
+        now: _timestamp_pb2.Timestamp | None = ...,
+        clock: Global___TimeLimits | None = ...,
+        seats: _builtins.int = ...,
+        boards: _abc.Iterable[_builtins.str] | None = ...,
+        games_per_bot: _builtins.int = ...,
+        uploads: _builtins.bool = ...,
+        dial_in: _builtins.bool = ...,
+        bots_per_owner: _builtins.int = ...,
+        submissions_per_minute: _builtins.int = ...,
+        upload_limits: Global___UploadLimits | None = ...,
+        software: Global___Software | None = ...,
+        team: Global___Team | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "closes", b"closes", "now", b"now", "software", b"software", "team", b"team", "upload_limits", b"upload_limits"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["boards", b"boards", "bots_per_owner", b"bots_per_owner", "clock", b"clock", "closes", b"closes", "dial_in", b"dial_in", "games_per_bot", b"games_per_bot", "league", b"league", "now", b"now", "seats", b"seats", "software", b"software", "submissions_per_minute", b"submissions_per_minute", "team", b"team", "upload_limits", b"upload_limits", "uploads", b"uploads"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetContestResponse: _TypeAlias = GetContestResponse  # noqa: Y015
+
+@_typing.final
+class TimeLimits(_message.Message):
+    """A league's clock. A limit that is off is infinity."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MOVE_SECONDS_FIELD_NUMBER: _builtins.int
+    BANK_SECONDS_FIELD_NUMBER: _builtins.int
+    START_SECONDS_FIELD_NUMBER: _builtins.int
+    move_seconds: _builtins.float
+    """For each decision."""
+    bank_seconds: _builtins.float
+    """For a whole game, to draw on when a decision takes longer."""
+    start_seconds: _builtins.float
+    """To load, and answer a start."""
+    def __init__(
+        self,
+        *,
+        move_seconds: _builtins.float = ...,
+        bank_seconds: _builtins.float = ...,
+        start_seconds: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bank_seconds", b"bank_seconds", "move_seconds", b"move_seconds", "start_seconds", b"start_seconds"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TimeLimits: _TypeAlias = TimeLimits  # noqa: Y015
+
+@_typing.final
+class UploadLimits(_message.Message):
+    """The most that an upload may have."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BYTES_FIELD_NUMBER: _builtins.int
+    UNPACKED_BYTES_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    STORAGE_BYTES_FIELD_NUMBER: _builtins.int
+    SANDBOX_FIELD_NUMBER: _builtins.int
+    bytes: _builtins.int
+    """As it is sent."""
+    unpacked_bytes: _builtins.int
+    files: _builtins.int
+    """Files and folders."""
+    storage_bytes: _builtins.int
+    """For all the versions that one owner has had accepted, unpacked, at 4 KiB a file or more."""
+    sandbox: _builtins.bool
+    """Uploads are built and played with no network, and with their own files read-only."""
+    def __init__(
+        self,
+        *,
+        bytes: _builtins.int = ...,
+        unpacked_bytes: _builtins.int = ...,
+        files: _builtins.int = ...,
+        storage_bytes: _builtins.int = ...,
+        sandbox: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bytes", b"bytes", "files", b"files", "sandbox", b"sandbox", "storage_bytes", b"storage_bytes", "unpacked_bytes", b"unpacked_bytes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadLimits: _TypeAlias = UploadLimits  # noqa: Y015
+
+@_typing.final
+class Software(_message.Message):
+    """What an upload finds where it is played."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class PackagesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    PYTHON_FIELD_NUMBER: _builtins.int
+    SYSTEM_FIELD_NUMBER: _builtins.int
+    PACKAGES_FIELD_NUMBER: _builtins.int
+    PROGRAMS_FIELD_NUMBER: _builtins.int
+    python: _builtins.str
+    """Such as "3.12.4"."""
+    system: _builtins.str
+    """Such as "Linux x86_64"."""
+    @_builtins.property
+    def packages(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The Python packages' versions, by name."""
+
+    @_builtins.property
+    def programs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Those of the usual compilers and interpreters that are installed, such as "g++"."""
+
+    def __init__(
+        self,
+        *,
+        python: _builtins.str = ...,
+        system: _builtins.str = ...,
+        packages: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        programs: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["packages", b"packages", "programs", b"programs", "python", b"python", "system", b"system"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Software: _TypeAlias = Software  # noqa: Y015
+
+@_typing.final
+class Team(_message.Message):
+    """What one owner has in the league."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
+    STORED_BYTES_FIELD_NUMBER: _builtins.int
+    LAST_REFUSAL_FIELD_NUMBER: _builtins.int
+    owner: _builtins.str
+    """As it is shown."""
+    stored_bytes: _builtins.int
+    """How much of storage_bytes you have used."""
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Version]:
+        """Of all your bots, oldest first."""
+
+    @_builtins.property
+    def last_refusal(self) -> Global___Refused:
+        """Unset if no submission of yours was ever refused."""
+
+    def __init__(
+        self,
+        *,
+        owner: _builtins.str = ...,
+        versions: _abc.Iterable[Global___Version] | None = ...,
+        stored_bytes: _builtins.int = ...,
+        last_refusal: Global___Refused | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["last_refusal", b"last_refusal"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_refusal", b"last_refusal", "owner", b"owner", "stored_bytes", b"stored_bytes", "versions", b"versions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Team: _TypeAlias = Team  # noqa: Y015
+
+@_typing.final
+class Version(_message.Message):
+    """One version of one bot."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    NUMBER_FIELD_NUMBER: _builtins.int
+    ARRIVED_FIELD_NUMBER: _builtins.int
+    CURRENT_FIELD_NUMBER: _builtins.int
+    UPLOADED_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    version: _builtins.str
+    number: _builtins.int
+    """From 1 for each bot, in the order of arrival: the N of NAME@N."""
+    current: _builtins.bool
+    """It is the one in the table."""
+    uploaded: _builtins.bool
+    """The server has its code. Only a Team says this, and the size."""
+    size: _builtins.int
+    """What it takes of storage_bytes."""
+    @_builtins.property
+    def arrived(self) -> _timestamp_pb2.Timestamp:
+        """When it was first accepted."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        version: _builtins.str = ...,
+        number: _builtins.int = ...,
+        arrived: _timestamp_pb2.Timestamp | None = ...,
+        current: _builtins.bool = ...,
+        uploaded: _builtins.bool = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "current", b"current", "name", b"name", "number", b"number", "size", b"size", "uploaded", b"uploaded", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Version: _TypeAlias = Version  # noqa: Y015
+
+@_typing.final
+class Refused(_message.Message):
+    """A submission that was refused."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    reason: _builtins.str
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "reason", b"reason", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Refused: _TypeAlias = Refused  # noqa: Y015
+
+@_typing.final
+class UploadRequest(_message.Message):
+    """---- Uploading
+
+    From the uploader to the server.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEADER_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    data: _builtins.bytes
+    """The next part of the file, of up to 60 KiB, within 60 seconds of the one before."""
+    @_builtins.property
+    def header(self) -> Global___UploadHeader:
+        """First, within 10 seconds, and only once."""
+
+    def __init__(
+        self,
+        *,
+        header: Global___UploadHeader | None = ...,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "header", b"header", "request", b"request"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "header", b"header", "request", b"request"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["header", "data"]  # noqa: Y015
+    _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_request) -> _WhichOneofReturnType_request | None: ...
+
+Global___UploadRequest: _TypeAlias = UploadRequest  # noqa: Y015
+
+@_typing.final
+class UploadHeader(_message.Message):
+    """What is about to be sent. Its version is a digest of its files, so it takes no label."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The bot's, as in an Entry."""
+    file_name: _builtins.str
+    """It ends in .py for a single Python file. Empty, or ending in .zip, for a zip."""
+    size: _builtins.int
+    """In bytes. The deadline applies to the last of them."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        file_name: _builtins.str = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file_name", b"file_name", "name", b"name", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UploadHeader: _TypeAlias = UploadHeader  # noqa: Y015
+
+@_typing.final
+class UploadResponse(_message.Message):
+    """From the server to the uploader."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STAGE_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    ACCEPTED_FIELD_NUMBER: _builtins.int
+    stage: _builtins.str
+    """What the server is doing now, in words. The first says that the header is accepted."""
+    output: _builtins.bytes
+    """What the bot and its build printed in a trial that it failed: the last 256 KiB at most."""
+    @_builtins.property
+    def accepted(self) -> Global___Accepted: ...
+    def __init__(
+        self,
+        *,
+        stage: _builtins.str = ...,
+        output: _builtins.bytes = ...,
+        accepted: Global___Accepted | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "output", b"output", "response", b"response", "stage", b"stage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "output", b"output", "response", b"response", "stage", b"stage"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["stage", "output", "accepted"]  # noqa: Y015
+    _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_response) -> _WhichOneofReturnType_response | None: ...
+
+Global___UploadResponse: _TypeAlias = UploadResponse  # noqa: Y015
+
+@_typing.final
+class DownloadRequest(_message.Message):
+    """What to download."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    LOGS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """One of your bots, for its last upload, or NAME@N for another of its versions."""
+    logs: _builtins.bool
+    """In place of the code, the last 1 to 2 MiB that the bot has printed, in all its versions."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        logs: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["logs", b"logs", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadRequest: _TypeAlias = DownloadRequest  # noqa: Y015
+
+@_typing.final
+class DownloadResponse(_message.Message):
+    """The next part of a zip of the code, or of the output."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    file_name: _builtins.str
+    """In the first response only: a name to save it under, with no folder."""
+    data: _builtins.bytes
+    def __init__(
+        self,
+        *,
+        file_name: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "file_name", b"file_name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DownloadResponse: _TypeAlias = DownloadResponse  # noqa: Y015
 
 @_typing.final
 class Entry(_message.Message):
@@ -488,12 +972,17 @@ class GetStandingsRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    BOT_FIELD_NUMBER: _builtins.int
+    bot: _builtins.str
+    """A bot whose versions to list."""
     def __init__(
         self,
+        *,
+        bot: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot", b"bot"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -506,16 +995,22 @@ class GetStandingsResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     STANDINGS_FIELD_NUMBER: _builtins.int
+    VERSIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def standings(self) -> Global___Standings: ...
+    @_builtins.property
+    def versions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Version]:
+        """Of the request's bot, oldest first."""
+
     def __init__(
         self,
         *,
         standings: Global___Standings | None = ...,
+        versions: _abc.Iterable[Global___Version] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["standings", b"standings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["standings", b"standings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["standings", b"standings", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -917,24 +1412,38 @@ class ListGamesRequest(_message.Message):
     BOT_FIELD_NUMBER: _builtins.int
     BEFORE_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    FAULTS_FIELD_NUMBER: _builtins.int
+    ALL_FIELD_NUMBER: _builtins.int
     bot: _builtins.str
     """Only this bot's, in all its versions."""
     before: _builtins.int
     """Only those with a lower id. For the next page, give the last id of this one."""
     limit: _builtins.int
     """At most 200; 0 means 50."""
+    after: _builtins.int
+    """Only those with a higher id, and oldest first. Begin with 0."""
+    faults: _builtins.bool
+    """Only those with a fault: the bot's, or anybody's."""
+    all: _builtins.bool
+    """Also those that do not count."""
     def __init__(
         self,
         *,
         bot: _builtins.str = ...,
         before: _builtins.int = ...,
         limit: _builtins.int = ...,
+        after: _builtins.int | None = ...,
+        faults: _builtins.bool = ...,
+        all: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["before", b"before", "bot", b"bot", "limit", b"limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after", "all", b"all", "before", b"before", "bot", b"bot", "faults", b"faults", "limit", b"limit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__after: _TypeAlias = _typing.Literal["after"]  # noqa: Y015
+    _WhichOneofArgType__after: _TypeAlias = _typing.Literal["_after", b"_after"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__after) -> _WhichOneofReturnType__after | None: ...
 
 Global___ListGamesRequest: _TypeAlias = ListGamesRequest  # noqa: Y015
 
@@ -1021,6 +1530,10 @@ class Game(_message.Message):
     TRUNCATED_FIELD_NUMBER: _builtins.int
     FINISHED_FIELD_NUMBER: _builtins.int
     SEATS_FIELD_NUMBER: _builtins.int
+    DEAL_FIELD_NUMBER: _builtins.int
+    CLOCK_FIELD_NUMBER: _builtins.int
+    EXCLUDED_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """From 1, in the order in which games ended."""
     board: _builtins.str
@@ -1028,10 +1541,20 @@ class Game(_message.Message):
     rounds: _builtins.int
     truncated: _builtins.bool
     """It was cut short at the rules' max_rounds."""
+    deal: _builtins.int
+    """The number of its deal, which says nothing of the cards."""
+    excluded: _builtins.str
+    """Empty if it counts. Else "void", "replayed", or "bot" or "board" if one of those has left."""
+    reason: _builtins.str
+    """The organiser's, for a void game. Only those who had a seat in it are given it."""
     @_builtins.property
     def finished(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def seats(self) -> _containers.RepeatedCompositeFieldContainer[Global___Seat]: ...
+    @_builtins.property
+    def clock(self) -> Global___TimeLimits:
+        """Unset for a game from before clocks were stored."""
+
     def __init__(
         self,
         *,
@@ -1041,10 +1564,14 @@ class Game(_message.Message):
         truncated: _builtins.bool = ...,
         finished: _timestamp_pb2.Timestamp | None = ...,
         seats: _abc.Iterable[Global___Seat] | None = ...,
+        deal: _builtins.int = ...,
+        clock: Global___TimeLimits | None = ...,
+        excluded: _builtins.str = ...,
+        reason: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["finished", b"finished"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "finished", b"finished"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "finished", b"finished", "id", b"id", "rounds", b"rounds", "seats", b"seats", "truncated", b"truncated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "clock", b"clock", "deal", b"deal", "excluded", b"excluded", "finished", b"finished", "id", b"id", "reason", b"reason", "rounds", b"rounds", "seats", b"seats", "truncated", b"truncated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1064,6 +1591,10 @@ class Seat(_message.Message):
     MONEY_FIELD_NUMBER: _builtins.int
     START_FIELD_NUMBER: _builtins.int
     FAULT_FIELD_NUMBER: _builtins.int
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    THINK_TIME_FIELD_NUMBER: _builtins.int
+    LONGEST_THINK_FIELD_NUMBER: _builtins.int
+    CPU_TIME_FIELD_NUMBER: _builtins.int
     bot: _builtins.str
     version: _builtins.str
     owner: _builtins.str
@@ -1074,6 +1605,12 @@ class Seat(_message.Message):
     money: _builtins.int
     start: _builtins.int
     """Its place in the first player order, from 1."""
+    decisions: _builtins.int
+    think_time: _builtins.float
+    """Seconds that were charged: for all its decisions, and for the longest."""
+    longest_think: _builtins.float
+    cpu_time: _builtins.float
+    """Seconds. Unset for a bot that played on another machine."""
     @_builtins.property
     def fault(self) -> Global___Fault:
         """Set if the bot lost its seat."""
@@ -1089,13 +1626,22 @@ class Seat(_message.Message):
         money: _builtins.int = ...,
         start: _builtins.int = ...,
         fault: Global___Fault | None = ...,
+        decisions: _builtins.int = ...,
+        think_time: _builtins.float = ...,
+        longest_think: _builtins.float = ...,
+        cpu_time: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_owner", b"_owner", "fault", b"fault", "owner", b"owner"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_cpu_time", b"_cpu_time", "_owner", b"_owner", "cpu_time", b"cpu_time", "fault", b"fault", "owner", b"owner"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_owner", b"_owner", "bot", b"bot", "fault", b"fault", "money", b"money", "owner", b"owner", "place", b"place", "powered", b"powered", "start", b"start", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_cpu_time", b"_cpu_time", "_owner", b"_owner", "bot", b"bot", "cpu_time", b"cpu_time", "decisions", b"decisions", "fault", b"fault", "longest_think", b"longest_think", "money", b"money", "owner", b"owner", "place", b"place", "powered", b"powered", "start", b"start", "think_time", b"think_time", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__cpu_time: _TypeAlias = _typing.Literal["cpu_time"]  # noqa: Y015
+    _WhichOneofArgType__cpu_time: _TypeAlias = _typing.Literal["_cpu_time", b"_cpu_time"]  # noqa: Y015
     _WhichOneofReturnType__owner: _TypeAlias = _typing.Literal["owner"]  # noqa: Y015
     _WhichOneofArgType__owner: _TypeAlias = _typing.Literal["_owner", b"_owner"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__cpu_time) -> _WhichOneofReturnType__cpu_time | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__owner) -> _WhichOneofReturnType__owner | None: ...
 
 Global___Seat: _TypeAlias = Seat  # noqa: Y015
@@ -1144,19 +1690,23 @@ class GetReplayRequest(_message.Message):
 
     GAME_FIELD_NUMBER: _builtins.int
     VIEWS_FIELD_NUMBER: _builtins.int
+    SEEDS_FIELD_NUMBER: _builtins.int
     game: _builtins.int
     """Its id."""
     views: _builtins.bool
     """Give each turn its view. That makes the response about thirty times as large."""
+    seeds: _builtins.bool
+    """Give the seeds of your own bots too, to run them through the game again."""
     def __init__(
         self,
         *,
         game: _builtins.int = ...,
         views: _builtins.bool = ...,
+        seeds: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "views", b"views"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["game", b"game", "seeds", b"seeds", "views", b"views"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1168,10 +1718,32 @@ class GetReplayResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class SeedsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     GAME_FIELD_NUMBER: _builtins.int
     BOARD_FIELD_NUMBER: _builtins.int
     RULES_FIELD_NUMBER: _builtins.int
     TURNS_FIELD_NUMBER: _builtins.int
+    LAST_VIEW_FIELD_NUMBER: _builtins.int
+    SEEDS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def game(self) -> Global___Game: ...
     @_builtins.property
@@ -1182,6 +1754,14 @@ class GetReplayResponse(_message.Message):
     def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___Turn]:
         """In order, forced moves included."""
 
+    @_builtins.property
+    def last_view(self) -> _game_pb2.View:
+        """With `views`: what seat 0 saw after the last move."""
+
+    @_builtins.property
+    def seeds(self) -> _containers.ScalarMap[_builtins.int, _builtins.int]:
+        """With `seeds`: the one that each of your own bots was given, by seat. None reveals the deal."""
+
     def __init__(
         self,
         *,
@@ -1189,10 +1769,12 @@ class GetReplayResponse(_message.Message):
         board: _game_pb2.Board | None = ...,
         rules: _game_pb2.Rules | None = ...,
         turns: _abc.Iterable[Global___Turn] | None = ...,
+        last_view: _game_pb2.View | None = ...,
+        seeds: _abc.Mapping[_builtins.int, _builtins.int] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "game", b"game", "rules", b"rules"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "game", b"game", "last_view", b"last_view", "rules", b"rules"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "game", b"game", "rules", b"rules", "turns", b"turns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["board", b"board", "game", b"game", "last_view", b"last_view", "rules", b"rules", "seeds", b"seeds", "turns", b"turns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -1209,11 +1791,14 @@ class Turn(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     SECONDS_FIELD_NUMBER: _builtins.int
     VIEW_FIELD_NUMBER: _builtins.int
+    NOTE_FIELD_NUMBER: _builtins.int
     seat: _builtins.int
     text: _builtins.str
     """As it is written, such as "offer 13 for 15"."""
     seconds: _builtins.float
     """The time that was charged for it."""
+    note: _builtins.str
+    """What the bot said of this move. Only its owner is given it."""
     @_builtins.property
     def move(self) -> _game_pb2.Move: ...
     @_builtins.property
@@ -1228,10 +1813,11 @@ class Turn(_message.Message):
         text: _builtins.str = ...,
         seconds: _builtins.float = ...,
         view: _game_pb2.View | None = ...,
+        note: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["move", b"move", "view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["move", b"move", "seat", b"seat", "seconds", b"seconds", "text", b"text", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["move", b"move", "note", b"note", "seat", b"seat", "seconds", b"seconds", "text", b"text", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ArenaServiceStub:
-    """A league that is open to submissions. The server never runs submitted code.
+    """A league that is open to submissions. GetContest says which kinds it takes.
     """
 
     def __init__(self, channel):
@@ -35,6 +35,21 @@ class ArenaServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.GetContest = channel.unary_unary(
+                '/arena.v1.ArenaService/GetContest',
+                request_serializer=arena_dot_v1_dot_arena__pb2.GetContestRequest.SerializeToString,
+                response_deserializer=arena_dot_v1_dot_arena__pb2.GetContestResponse.FromString,
+                _registered_method=True)
+        self.Upload = channel.stream_stream(
+                '/arena.v1.ArenaService/Upload',
+                request_serializer=arena_dot_v1_dot_arena__pb2.UploadRequest.SerializeToString,
+                response_deserializer=arena_dot_v1_dot_arena__pb2.UploadResponse.FromString,
+                _registered_method=True)
+        self.Download = channel.unary_stream(
+                '/arena.v1.ArenaService/Download',
+                request_serializer=arena_dot_v1_dot_arena__pb2.DownloadRequest.SerializeToString,
+                response_deserializer=arena_dot_v1_dot_arena__pb2.DownloadResponse.FromString,
+                _registered_method=True)
         self.Submit = channel.unary_unary(
                 '/arena.v1.ArenaService/Submit',
                 request_serializer=arena_dot_v1_dot_arena__pb2.SubmitRequest.SerializeToString,
@@ -78,8 +93,35 @@ class ArenaServiceStub:
 
 
 class ArenaServiceServicer:
-    """A league that is open to submissions. The server never runs submitted code.
+    """A league that is open to submissions. GetContest says which kinds it takes.
     """
+
+    def GetContest(self, request, context):
+        """The deadline, the clock, the limits and the software on offer, and with a token what is yours.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Upload(self, request_iterator, context):
+        """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
+        Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
+
+        The server answers with a stage whenever it begins something, and ends with accepted, after
+        which the upload is safe on its disk. If the bot fails its trial, its output comes before the
+        refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
+        cancel before the verdict.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Download(self, request, context):
+        """The code of one of your uploads, or what your bot has printed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
     def Submit(self, request, context):
         """Enter a bot that you host: the server calls its BotService. This returns after the trial game.
@@ -162,6 +204,21 @@ class ArenaServiceServicer:
 
 def add_ArenaServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'GetContest': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetContest,
+                    request_deserializer=arena_dot_v1_dot_arena__pb2.GetContestRequest.FromString,
+                    response_serializer=arena_dot_v1_dot_arena__pb2.GetContestResponse.SerializeToString,
+            ),
+            'Upload': grpc.stream_stream_rpc_method_handler(
+                    servicer.Upload,
+                    request_deserializer=arena_dot_v1_dot_arena__pb2.UploadRequest.FromString,
+                    response_serializer=arena_dot_v1_dot_arena__pb2.UploadResponse.SerializeToString,
+            ),
+            'Download': grpc.unary_stream_rpc_method_handler(
+                    servicer.Download,
+                    request_deserializer=arena_dot_v1_dot_arena__pb2.DownloadRequest.FromString,
+                    response_serializer=arena_dot_v1_dot_arena__pb2.DownloadResponse.SerializeToString,
+            ),
             'Submit': grpc.unary_unary_rpc_method_handler(
                     servicer.Submit,
                     request_deserializer=arena_dot_v1_dot_arena__pb2.SubmitRequest.FromString,
@@ -211,8 +268,89 @@ def add_ArenaServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ArenaService:
-    """A league that is open to submissions. The server never runs submitted code.
+    """A league that is open to submissions. GetContest says which kinds it takes.
     """
+
+    @staticmethod
+    def GetContest(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/arena.v1.ArenaService/GetContest',
+            arena_dot_v1_dot_arena__pb2.GetContestRequest.SerializeToString,
+            arena_dot_v1_dot_arena__pb2.GetContestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Upload(request_iterator,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.stream_stream(
+            request_iterator,
+            target,
+            '/arena.v1.ArenaService/Upload',
+            arena_dot_v1_dot_arena__pb2.UploadRequest.SerializeToString,
+            arena_dot_v1_dot_arena__pb2.UploadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Download(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/arena.v1.ArenaService/Download',
+            arena_dot_v1_dot_arena__pb2.DownloadRequest.SerializeToString,
+            arena_dot_v1_dot_arena__pb2.DownloadResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
 
     @staticmethod
     def Submit(request,

@@ -15,7 +15,8 @@ Refusals. A status's message gives the cause and the fix, and is fit to show to 
   INVALID_ARGUMENT     a field cannot be used as it is
   PERMISSION_DENIED    the name is somebody else's, or the address is one that is not dialled
   ALREADY_EXISTS       the name only looks like one of yours
-  FAILED_PRECONDITION  the bot failed its trial, submissions have closed, or it cannot resume
+  FAILED_PRECONDITION  the bot failed its trial, submissions have closed, it cannot resume, or
+                       the league does not take that kind of submission
   NOT_FOUND            there is no such bot or game
   RESOURCE_EXHAUSTED   a limit was reached. A message to the server may have 64 KiB
   ABORTED              another trial of that name is under way
@@ -46,12 +47,25 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ArenaServiceStub:
-    """A league that is open to submissions. The server never runs submitted code."""
+    """A league that is open to submissions. GetContest says which kinds it takes."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ArenaServiceAsyncStub: ...
+    GetContest: _grpc.UnaryUnaryMultiCallable[_arena_pb2.GetContestRequest, _arena_pb2.GetContestResponse]
+    """The deadline, the clock, the limits and the software on offer, and with a token what is yours."""
+    Upload: _grpc.StreamStreamMultiCallable[_arena_pb2.UploadRequest, _arena_pb2.UploadResponse]
+    """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
+    Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
+
+    The server answers with a stage whenever it begins something, and ends with accepted, after
+    which the upload is safe on its disk. If the bot fails its trial, its output comes before the
+    refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
+    cancel before the verdict.
+    """
+    Download: _grpc.UnaryStreamMultiCallable[_arena_pb2.DownloadRequest, _arena_pb2.DownloadResponse]
+    """The code of one of your uploads, or what your bot has printed."""
     Submit: _grpc.UnaryUnaryMultiCallable[_arena_pb2.SubmitRequest, _arena_pb2.SubmitResponse]
     """Enter a bot that you host: the server calls its BotService. This returns after the trial game."""
     DialIn: _grpc.StreamStreamMultiCallable[_arena_pb2.DialInRequest, _arena_pb2.DialInResponse]
@@ -96,9 +110,22 @@ class ArenaServiceStub:
 
 @_typing.type_check_only
 class ArenaServiceAsyncStub(ArenaServiceStub):
-    """A league that is open to submissions. The server never runs submitted code."""
+    """A league that is open to submissions. GetContest says which kinds it takes."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    GetContest: _aio.UnaryUnaryMultiCallable[_arena_pb2.GetContestRequest, _arena_pb2.GetContestResponse]  # type: ignore[assignment]
+    """The deadline, the clock, the limits and the software on offer, and with a token what is yours."""
+    Upload: _aio.StreamStreamMultiCallable[_arena_pb2.UploadRequest, _arena_pb2.UploadResponse]  # type: ignore[assignment]
+    """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
+    Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
+
+    The server answers with a stage whenever it begins something, and ends with accepted, after
+    which the upload is safe on its disk. If the bot fails its trial, its output comes before the
+    refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
+    cancel before the verdict.
+    """
+    Download: _aio.UnaryStreamMultiCallable[_arena_pb2.DownloadRequest, _arena_pb2.DownloadResponse]  # type: ignore[assignment]
+    """The code of one of your uploads, or what your bot has printed."""
     Submit: _aio.UnaryUnaryMultiCallable[_arena_pb2.SubmitRequest, _arena_pb2.SubmitResponse]  # type: ignore[assignment]
     """Enter a bot that you host: the server calls its BotService. This returns after the trial game."""
     DialIn: _aio.StreamStreamMultiCallable[_arena_pb2.DialInRequest, _arena_pb2.DialInResponse]  # type: ignore[assignment]
@@ -142,7 +169,38 @@ class ArenaServiceAsyncStub(ArenaServiceStub):
     """The games in which your own bots faulted, newest first, with the reasons."""
 
 class ArenaServiceServicer(metaclass=_abc_1.ABCMeta):
-    """A league that is open to submissions. The server never runs submitted code."""
+    """A league that is open to submissions. GetContest says which kinds it takes."""
+
+    @_abc_1.abstractmethod
+    def GetContest(
+        self,
+        request: _arena_pb2.GetContestRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_arena_pb2.GetContestResponse, _abc.Awaitable[_arena_pb2.GetContestResponse]]:
+        """The deadline, the clock, the limits and the software on offer, and with a token what is yours."""
+
+    @_abc_1.abstractmethod
+    def Upload(
+        self,
+        request_iterator: _MaybeAsyncIterator[_arena_pb2.UploadRequest],
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_arena_pb2.UploadResponse], _abc.AsyncIterator[_arena_pb2.UploadResponse]]:
+        """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
+        Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
+
+        The server answers with a stage whenever it begins something, and ends with accepted, after
+        which the upload is safe on its disk. If the bot fails its trial, its output comes before the
+        refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
+        cancel before the verdict.
+        """
+
+    @_abc_1.abstractmethod
+    def Download(
+        self,
+        request: _arena_pb2.DownloadRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_arena_pb2.DownloadResponse], _abc.AsyncIterator[_arena_pb2.DownloadResponse]]:
+        """The code of one of your uploads, or what your bot has printed."""
 
     @_abc_1.abstractmethod
     def Submit(

@@ -14,7 +14,7 @@ from arena.errors import ArenaError, InputError
 from arena.results import restoring
 from arena.results.backup import copy
 from arena.results.reader import Results
-from arena.server.tokens import Tokens
+from arena.results.tokens import Tokens
 from arena.standings.scoreboard import Scoreboard
 from released.stored import copy_fixtures
 from support.cli import arena

@@ -7,7 +7,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from arena.server.tokens import Tokens
+from arena.results.tokens import Tokens
 from arena.v1 import arena_pb2 as pb
 from arena.v1.bot_pb2 import PlayResponse
 from arena.v1.game_pb2 import Bid, Move

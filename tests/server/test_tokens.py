@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from arena.errors import ArenaError, InputError
+from arena.results.tokens import Tokens
 from arena.server.roster import read_roster
 from arena.server.token_sheet import token_sheet
-from arena.server.tokens import Tokens
 from support.cli import ARENA, arena
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from arena.protocol.messages import READY
 from arena.results.reader import Results
-from arena.server.tokens import Tokens
+from arena.results.tokens import Tokens
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 from support.cli import Command, wait_until

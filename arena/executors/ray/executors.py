@@ -3,6 +3,7 @@
 import math
 import secrets
 import sys
+import threading
 import time
 from abc import abstractmethod
 from collections.abc import Callable
@@ -10,16 +11,17 @@ from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from arena.errors import ArenaError
-from arena.executors.executor import REPORT_EVERY, Executor, Games, Report
+from arena.executors.executor import REPORT_EVERY, Executor, Games, Report, T
 from arena.executors.game_host import GameHost
 from arena.executors.ray import launch, sweeper
-from arena.executors.ray.shipping import Shipper
+from arena.executors.ray.shipping import Call, Shipper, Transfer
 from arena.executors.resources import cores, needs
 from arena.model.league import League
 from arena.model.record import Fault
+from arena.model.specs import GameSpec
 from arena.seats.logs import LogFolder
 
 if TYPE_CHECKING:  # these import Ray, which must wait until `launch` has configured it
@@ -171,6 +173,27 @@ class Cluster(_OnRay):
             for name, data in report.output.items():
                 self._log_folder.append(name, data)
         return reports
+
+    def trial(self, league: League, game: GameSpec, stop: threading.Event) -> Report:
+        from arena.executors.ray.node_setup import play_trial
+
+        def steps(call: Call) -> Transfer:
+            # A shipper of its own, since this bot's files may be gone when the trial is over.
+            yield from Shipper([], self._logs).send(None, game.bots, call)
+            return (yield call(play_trial, league, game))
+
+        return cast(Report, self._check.run(self._any_node(), steps, stop))
+
+    def call(self, function: Callable[..., T], *arguments: object) -> T:
+        def steps(call: Call) -> Transfer:
+            return (yield call(function, *arguments))
+
+        return cast(T, self._check.run(self._any_node(), steps, threading.Event()))
+
+    def _any_node(self) -> "Node":
+        if not (nodes := list(self._in_use)):
+            raise ArenaError("the cluster has no node that can play")
+        return secrets.choice(nodes)
 
     def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
         from arena.executors.ray.node_check import alive

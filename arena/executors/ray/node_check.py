@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -12,9 +13,11 @@ import ray
 from ray.exceptions import OutOfMemoryError, RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from arena.errors import ArenaError
+from arena.executors.executor import REPORT_EVERY
 from arena.executors.game_host import GameHost
 from arena.executors.ray import node_setup
-from arena.executors.ray.shipping import Shipper, Transfer
+from arena.executors.ray.shipping import Call, Shipper, Transfer
 from arena.executors.resources import Resources, needs, workers_for
 from arena.model.league import League
 from arena.model.record import Fault
@@ -109,17 +112,32 @@ class NodeCheck:
             faults = {name: fault for name, fault in finding.faults.items() if league.find(name)}
             self.findings[node] = replace(finding, faults=faults)
 
+    def run(self, node: Node, steps: Callable[[Call], Transfer], stop: threading.Event) -> Any:
+        """Make some calls on a node that has been tried, and wait. Any thread may do this."""
+        transfer, answer = steps(self._caller(node, gpus=0)), None
+        try:
+            while True:
+                reply = transfer.send(answer)
+                while not ray.wait([reply], timeout=REPORT_EVERY)[0]:
+                    if stop.is_set():
+                        ray.cancel(reply, force=True)
+                answer = ray.get(reply)
+        except StopIteration as done:
+            return done.value
+        except RayError as error:
+            raise ArenaError(f"node {node.name} failed: {error_line(error)}") from error
+
+    def _caller(self, node: Node, gpus: float) -> Call:
+        # It reserves no core, so a node that other jobs are using answers too.
+        task = self._task.options(**node.placement(Resources(0, gpus)), max_retries=0)
+        return lambda *call: task.remote(self._release, pickle.dumps(call))
+
     def _steps(self, node: Node) -> Transfer:
         """Send the bots' files, and then load the bots."""
         size = (workers_for(self._league, node.room) or [Resources(0, 0)])[0]
         bots = tuple(bot for bot in self._league.bots if size.covers(needs([bot])))
         league = replace(self._league, bots=bots)
-        # It reserves no core, so a node that other jobs are using answers too.
-        task = self._task.options(**node.placement(Resources(0, size.gpus)), max_retries=0)
-
-        def call(*function_and_arguments: object) -> Any:
-            return task.remote(self._release, pickle.dumps(function_and_arguments))
-
+        call = self._caller(node, size.gpus)
         yield from self._shipper.send(node, bots, call)
         files, cpus = self._shipper.surroundings.digest, int(node.room.cpus)
         return (yield call(node_setup.inspect, league, _tokens(league), files, self._plugins, cpus))

@@ -13,8 +13,10 @@ from pathlib import Path
 import arena
 import powergrid
 from arena.errors import ArenaError
+from arena.executors.executor import Report
 from arena.executors.game_host import GameHost, check_sandbox
 from arena.executors.ray import node_files
+from arena.executors.trial import play_alone
 from arena.loading import scratch
 from arena.loading.versions import versioned
 from arena.model.league import League
@@ -78,6 +80,16 @@ class NodeHost(GameHost):
 
     def _here(self, bot: BotSpec) -> BotSpec:
         return node_files.on_this_node(bot, self._root, self._cache)
+
+
+def play_trial(league: League, game: GameSpec) -> Report:
+    """The node has been sent the bundles."""
+    root, cache = scratch.folder(), node_files.cache()
+    bots = tuple(node_files.on_this_node(bot, root, cache) for bot in game.bots)
+    try:
+        return play_alone(league, replace(game, bots=bots))
+    finally:
+        scratch.clear()
 
 
 def inspect(

@@ -1,0 +1,92 @@
+"""`arena submit --upload` in a terminal: what is sent, how far it has got, and the verdict."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from arena.client.calls import Client
+from arena.client.session import verdict
+from arena.errors import InputError
+from arena.loading import uploads
+from arena.loading.sizes import largest, written_size
+from arena.model.specs import BotSpec
+from arena.protocol.limits import CHUNK_BYTES
+from arena.results.values import Progress
+from arena.terminal.about import terms
+from arena.terminal.live import LiveDisplay
+from arena.terminal.text import plain, plural
+from arena.v1 import arena_pb2 as pb
+
+_MAX_LISTED = 30  # files
+_MAX_OUTPUT_LINES = 40
+
+
+def upload(client: Client, bot: BotSpec) -> None:
+    files = uploads.files_to_send(bot)
+    sizes = {
+        name: content.stat().st_size if isinstance(content, Path) else len(content)
+        for name, content in files.items()
+    }
+    contest = client.contest()
+    limits = contest.upload_limits if contest.uploads else None
+    with tempfile.TemporaryFile() as packed:
+        uploads.pack(files, packed)
+        size = packed.tell()
+        if limits and (size > limits.bytes or sum(sizes.values()) > limits.unpacked_bytes):
+            raise InputError(
+                f"{bot.name} has {written_size(sum(sizes.values()))}, or {written_size(size)} "
+                f"packed, and the server takes {written_size(limits.unpacked_bytes)}, or "
+                f"{written_size(limits.bytes)} packed. {largest(sizes)}"
+            )
+        with LiveDisplay() as display:
+            if limits:
+                display.notice("\n".join([*terms(contest), *_listing(bot, sizes)]))
+            accepted = _send(client, bot.name, packed, size, display)
+            display.notice(verdict(accepted))
+
+
+def _listing(bot: BotSpec, sizes: dict[str, int]) -> Iterator[str]:
+    total = written_size(sum(sizes.values()))
+    yield f"Uploading {bot.name}: {plural(len(sizes), 'file')}, {total}."
+    for name in sorted(sizes)[:_MAX_LISTED]:
+        yield f"  {plain(name)} ({written_size(sizes[name])})"
+    if len(sizes) > _MAX_LISTED:
+        yield f"  and {len(sizes) - _MAX_LISTED:,} more. {largest(sizes)}."
+    if bot.folder:
+        sent = {name.partition("/")[0] for name in sizes}
+        others = sorted(path.name for path in bot.folder.iterdir() if path.name not in sent)
+        if others:
+            more = ", ..." * (len(others) > _MAX_LISTED)
+            yield f"Left out: {plain(', '.join(others[:_MAX_LISTED]))}{more}"
+
+
+def _send(
+    client: Client, name: str, packed: BinaryIO, size: int, display: LiveDisplay
+) -> pb.Accepted:
+    def chunks() -> Iterator[bytes]:
+        packed.seek(0)
+        while data := packed.read(CHUNK_BYTES):
+            sent = f"{10 * ((packed.tell() - len(data)) * 10 // size)}% of {written_size(size)}"
+            display.update(progress=Progress(waiting=f"sending: {sent}"))
+            yield data
+
+    for response in client.upload(name, f"{name}.zip".replace("/", "_"), size, chunks()):
+        if response.HasField("accepted"):
+            display.update(progress=Progress())
+            return response.accepted
+        if response.output:
+            _show_output(response.output)
+        elif response.stage not in ("", "receiving"):
+            display.update(progress=Progress(waiting=f"the server is {response.stage}"))
+    raise InputError(f"what answers at {client.address} gave no verdict")
+
+
+def _show_output(output: bytes) -> None:
+    """A compiler's first lines matter most, and a traceback's last."""
+    lines = output.decode(errors="replace").expandtabs().splitlines()
+    if (spare := len(lines) - 2 * _MAX_OUTPUT_LINES) > 1:
+        lines[_MAX_OUTPUT_LINES:-_MAX_OUTPUT_LINES] = [f"[{spare:,} more lines]"]
+    text = "".join(f"  {plain(line[:500])}\n" for line in lines)
+    print(f"Its output on the server:\n{text}", end="", file=sys.stderr)

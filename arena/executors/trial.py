@@ -1,0 +1,29 @@
+"""One game apart from all others, for a bot that is not in the league yet."""
+
+import threading
+
+from arena.executors.executor import Report
+from arena.executors.game_host import GameHost
+from arena.model.league import League
+from arena.model.specs import GameSpec
+
+
+def play_alone(league: League, game: GameSpec, stop: threading.Event | None = None) -> Report:
+    """The report has what the bots and their builds printed, and no process is left.
+
+    Setting `stop` abandons the game. Whoever passes one must set it in the end.
+    """
+    host = GameHost(league, logs=None)
+
+    def abandon(stop: threading.Event) -> None:
+        stop.wait()
+        host.close()
+
+    if stop:
+        threading.Thread(target=abandon, args=[stop], daemon=True).start()
+    try:
+        report = host.report(game)
+    finally:
+        host.close()
+    report.output = host.take_output()
+    return report

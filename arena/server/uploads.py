@@ -1,0 +1,245 @@
+"""An upload: receiving it, reading it, playing its trial, and keeping it.
+
+Until it is accepted, an upload lies in a folder of its own, which is removed whatever happens.
+"""
+
+import asyncio
+import contextlib
+import functools
+import re
+import secrets
+import shutil
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import AsyncIterator, Callable, Iterator
+from concurrent.futures import Future
+from pathlib import Path
+
+from grpc import StatusCode
+
+from arena import helper_process
+from arena.errors import ArenaError, InputError
+from arena.executors.resources import cores
+from arena.executors.software import Software
+from arena.loading import keeping, uploads
+from arena.loading.bundles import Store
+from arena.loading.sizes import written_size
+from arena.model.faults import summary
+from arena.model.names import clean_name
+from arena.model.record import Fault, Record
+from arena.model.specs import BotSpec
+from arena.protocol.limits import UPLOAD_PAUSE
+from arena.protocol.refusals import Refusal
+from arena.schedules.matchmaker import secret_deal
+from arena.seats.logs import LogFolder
+from arena.server.admission import RIVAL
+from arena.server.contest import Contest
+from arena.server.log import log, notices
+from arena.standings import messages
+from arena.v1 import arena_pb2 as pb
+
+Stage = Callable[[str], None]  # is told what the server is doing now, from any thread
+
+_READ_WITHIN = 120  # seconds, to unpack an upload and find its files
+_POLL_INTERVAL = 0.2
+_BLOCK = 4096  # the least that a file takes of an owner's storage
+_MAX_LISTED = 3000  # characters of a list of packages; a status may have 8 KB
+_MISSING = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
+_PYTHON_FILE = re.compile(r"[^\W_][\w .()+-]{0,100}\.py", re.IGNORECASE)
+
+
+class TrialFailed(Refusal):
+    """`output` is what the bot and its build printed."""
+
+    def __init__(self, message: str, output: bytes) -> None:
+        super().__init__(StatusCode.FAILED_PRECONDITION, message)
+        self.output = output
+
+
+class Uploads:
+    """Takes uploads to a contest, on the service's event loop."""
+
+    def __init__(self, contest: Contest, results: Path) -> None:
+        self._contest, self._registry = contest, contest.registry
+        self._rules = contest.league.server
+        self._store, self._logs = Store.beside(results), LogFolder(results.with_suffix(".logs"))
+        self._incoming = results.with_name(f".{results.name}.incoming")
+        shutil.rmtree(self._incoming, ignore_errors=True)  # of a server that was killed
+        # Builds take cores from the rated games. One owner's may not hold up everybody's.
+        self._turns = threading.Semaphore(max(2, cores()))
+        self._own_turn: dict[str, threading.Semaphore] = defaultdict(threading.Semaphore)
+
+    async def submit(
+        self, owner: str, header: pb.UploadHeader, chunks: AsyncIterator[bytes], stage: Stage
+    ) -> pb.Accepted:
+        """The bot is stored when this returns. If it is cancelled before, nothing is."""
+        registry, stop = self._registry, threading.Event()
+        with registry.noting_refusal(owner, header.name), contextlib.ExitStack() as held:
+            name, called = registry.stored_name(clean_name(header.name)), self._check(header)
+            held.enter_context(registry.reserved(owner, name, None))
+            log.info("%s uploads %s as %s", owner, called, name)
+            with _own_failure():
+                self._incoming.mkdir(exist_ok=True)
+                folder = Path(tempfile.mkdtemp(dir=self._incoming))
+                held.callback(shutil.rmtree, folder, ignore_errors=True)
+                stage("receiving")
+                await _receive(chunks, header.size, folder / "upload")
+            registry.check_deadline(owner, name, None)  # it is the last byte that counts
+            verdict: Future[pb.Accepted] = Future()
+            verdict.set_running_or_notify_cancel()
+            judge = functools.partial(self._judge, owner, name, folder, called, stage, stop)
+            # The thread keeps the name and the folder until it has stopped.
+            arguments = judge, held.pop_all(), verdict
+            threading.Thread(target=_work, args=arguments, name="trial", daemon=True).start()
+            try:
+                return await asyncio.wrap_future(verdict)
+            finally:
+                stop.set()
+
+    def _check(self, header: pb.UploadHeader) -> str:
+        """Returns what to call the file."""
+        if not self._rules.uploads:
+            cause = "this league takes no uploads. Submit without --upload, and keep that running"
+            raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
+        if header.size <= 0:
+            raise InputError("the upload is empty, or its header does not give its size")
+        if header.size > (most := self._rules.max_upload):
+            cause = f"it has {written_size(header.size)}, and max_upload is {written_size(most)}"
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
+        name = re.split(r"[/\\]", header.file_name)[-1]
+        if name.lower().endswith(".py"):
+            return name if _PYTHON_FILE.fullmatch(name) and len(name.encode()) < 200 else "bot.py"
+        if name and not name.lower().endswith(".zip"):
+            raise InputError("an upload is a .py file, or a .zip of the bot's folder")
+        return name if name.isprintable() and 0 < len(name) < 100 else "the upload"
+
+    def _judge(
+        self, owner: str, name: str, folder: Path, called: str, stage: Stage, stop: threading.Event
+    ) -> pb.Accepted:
+        registry, draft = self._registry, Store(folder / "bundles")
+        with _turn(self._own_turn[owner], stage, stop), _turn(self._turns, stage, stop):
+            stage("unpacking")
+            bundle = self._read(folder / "upload", called, draft)
+            bot = uploads.uploaded_bot(name, draft, bundle, sandbox=self._rules.sandbox)
+            size = sum(max(entry.size, _BLOCK) for entry in draft.bundle(bundle).files)
+            registry.check_upload(owner, bot, size)
+            builds = getattr(bot.source, "build", "")
+            stage(f"{'building it, and ' if builds else ''}playing its trial game")
+            trial, output = self._try(bot, stop)
+            _check_wanted(stop)
+            registry.check_upload(owner, bot, size)
+            keeping.keep(bot, self._store)
+            bot = uploads.uploaded_bot(name, self._store, bundle, sandbox=self._rules.sandbox)
+            with registry.lock:
+                if not registry.knows(name):  # the logs may be from before a --restart
+                    self._logs.path(name).unlink(missing_ok=True)
+                    Path(f"{self._logs.path(name)}.old").unlink(missing_ok=True)
+                accepted = self._contest.accepted(registry.admit_upload(owner, bot, size))
+        if output:
+            self._logs.append(name, f"=== the trial of {bot.version} ===\n".encode() + output)
+        accepted.trial.CopyFrom(messages.trial_message(trial, accepted))
+        notices.info("%s (%s) of %s is accepted. %s", name, bot.version, owner, accepted.outlook)
+        return accepted
+
+    def _read(self, upload: Path, called: str, draft: Store) -> str:
+        """In another process, since parsing a stranger's files may take any time and memory."""
+        given = str(upload), called, str(draft.path), str(self._rules.max_upload)
+        with helper_process.start(uploads.read_in_helper, *given) as helper:
+            timer = threading.Timer(_READ_WITHIN, helper.kill)
+            timer.daemon = True
+            timer.start()
+            try:
+                bundle, problem = helper_process.receive(helper, f"{called} could not be read")
+            finally:
+                timer.cancel()
+        if problem:
+            raise InputError(problem)
+        return str(bundle)
+
+    def _try(self, bot: BotSpec, stop: threading.Event) -> tuple[Record, bytes]:
+        league = self._contest.league
+        bots = bot, *[RIVAL] * (league.seats - 1)
+        game = secret_deal(league, bots, secrets.choice(league.boards))
+        report = self._contest.threads.trial(league, game, stop)
+        _check_wanted(stop)
+        if not report.records:
+            raise ArenaError(f"the trial of {bot.name} is void: {report.lost[game.key]}")
+        # Until it is stored, a game's marks have its key, which a trial has not.
+        output = report.output.get(bot.name, b"").replace(b"game ?00000000", b"the trial")
+        if fault := report.records[0].seats[0].fault:
+            cause = summary(f"{self._registry.names.bot(bot.name)} failed its trial game", fault)
+            raise TrialFailed(cause + _advice(fault, self._contest.software), output)
+        return report.records[0], output
+
+
+async def _receive(chunks: AsyncIterator[bytes], size: int, path: Path) -> None:
+    with path.open("xb") as file:
+        while file.tell() < size:
+            try:
+                async with asyncio.timeout(UPLOAD_PAUSE):
+                    while not (data := await anext(chunks)):
+                        pass
+            except (TimeoutError, StopAsyncIteration):
+                got = f"{file.tell():,} of its {size:,} bytes"
+                raise InputError(f"the upload stopped after {got}. Send it again") from None
+            if file.tell() + len(data) > size:
+                raise InputError(f"the upload is longer than the {size:,} bytes in its header")
+            file.write(data)
+
+
+def _work(
+    judge: Callable[[], pb.Accepted], held: contextlib.ExitStack, verdict: Future[pb.Accepted]
+) -> None:
+    try:
+        with held, _own_failure():
+            accepted = judge()
+    except Exception as error:
+        verdict.set_exception(error)
+    else:
+        verdict.set_result(accepted)
+
+
+@contextlib.contextmanager
+def _own_failure() -> Iterator[None]:
+    """A failure of the server's has the organiser's paths, and is not the entrant's to mend."""
+    try:
+        yield
+    except (Refusal, InputError):
+        raise
+    except (ArenaError, OSError) as error:
+        notices.error("An upload could not be taken: %s", error)
+        cause = "the server could not take the upload. Try again, or tell the organiser"
+        raise Refusal(StatusCode.UNAVAILABLE, cause) from error
+
+
+@contextlib.contextmanager
+def _turn(turns: threading.Semaphore, stage: Stage, stop: threading.Event) -> Iterator[None]:
+    if not turns.acquire(blocking=False):
+        stage("waiting for other trials to end")
+        while not turns.acquire(timeout=_POLL_INTERVAL):
+            _check_wanted(stop)
+    try:
+        yield
+    finally:
+        turns.release()
+
+
+def _check_wanted(stop: threading.Event) -> None:
+    if stop.is_set():
+        raise Refusal(StatusCode.CANCELLED, "the upload was abandoned")
+
+
+def _advice(fault: Fault, software: Software) -> str:
+    if missing := _MISSING.search(fault.message):
+        listed = ", ".join(f"{name} {version}" for name, version in software.packages.items())
+        if len(listed) > _MAX_LISTED:
+            listed = listed[:_MAX_LISTED].rpartition(", ")[0] + ", ... (see 'arena watch --about')"
+        return (
+            f"\nThe server has no package {missing[1]!r}. Do without it, put its source in the "
+            f"bot's folder, or ask the organiser. The server has Python {software.python} with: "
+            f"{listed}"
+        )
+    if "FileNotFoundError" in fault.message:
+        return "\nThe bot has only the files that were sent. To send its data, upload its folder"
+    return ""
