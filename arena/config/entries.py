@@ -12,10 +12,11 @@ from arena.errors import InputError
 from arena.loading import parser, paths, patterns, sources
 from arena.loading.classes import choice_note
 from arena.loading.folders import with_sources
+from arena.loading.imports import Imports
 from arena.loading.versions import versioned
 from arena.model.league import MAX_BOTS
 from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
-from arena.model.specs import BotSpec, Broken
+from arena.model.specs import BotSpec, Broken, File
 from powergrid.textfile import identifier
 
 _KINDS = ("plugin", "file", "files", "command", "address")
@@ -101,10 +102,26 @@ class Entries:
         with self._problems.at("bots"):
             for place in self._handed_in:
                 self.bots[place] = self._with_free_name(self.bots[place])
+        self._keep_rivals_apart()
         self.failed = [bot for bot in self.bots if isinstance(bot.source, Broken)]
         self.bots = [bot for bot in self.bots if not isinstance(bot.source, Broken)]
         self.notes += [*map(_left_out, self.failed), *filter(None, map(choice_note, self.bots))]
         self._check_kept_names()
+
+    def _keep_rivals_apart(self) -> None:
+        """What a sandboxed bot imports is put in its sandbox, so that must not be another bot."""
+        files = {bot.source.path for bot in self.bots if isinstance(bot.source, File)}
+        for place, bot in enumerate(self.bots):
+            if bot.sandbox and not bot.folder and isinstance(bot.source, File):
+                own = bot.source.path
+                imported = Imports(own.parent).reached_from([own]) - {own, *bot.include}
+                if rivals := sorted(imported & files):
+                    cause = "it imports another bot"
+                    fix = f"{cause}, {rivals[0].name}. To allow that, list the file in include"
+                    if place in self._handed_in:
+                        self.bots[place] = bot.broken(cause, fix)
+                    else:
+                        self._problems.add(f"the bot {bot.name!r}", fix)
 
     def _submitted(self, bot: BotSpec) -> BotSpec:
         try:
@@ -150,7 +167,6 @@ class Entries:
         if config.memory is not None and config.isolate is False:
             fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
             self._problems.add(f"{where}, memory", fix)
-
         if config.sandbox and kind in _SANDBOXED:
             self._check_sandboxed(config, where)
 

@@ -83,6 +83,15 @@ def test_what_a_sandbox_cannot_keep_to_is_refused(tmp_path, entry, fix):
     assert fix in refusal(tmp_path, f"sandbox = true\nbots = [{{{entry}}}]")
 
 
+def test_a_bot_cannot_bring_a_rival_into_its_sandbox(tmp_path):
+    write(tmp_path, {"bots/ada.py": BOT, "bots/spy.py": f"import ada\n{BOT}"})
+    league = load(tmp_path, 'sandbox = true\nbots = [{files = "bots/*.py"}, "greedy"]')
+    assert [bot.name for bot in league.failed] == ["spy"]
+    listed = 'sandbox = true\nbots = [{file = "bots/ada.py"}, {file = "bots/spy.py"%s}]'
+    assert "imports another bot, ada.py" in refusal(tmp_path, listed % "")
+    assert len(load(tmp_path, listed % ', include = "bots/ada.py"').bots) == 2
+
+
 @needs_sandbox
 def test_no_command_runs_it_outside(tmp_path):
     for edition in (1, 2):
