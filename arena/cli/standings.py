@@ -78,7 +78,7 @@ def main(args: argparse.Namespace) -> int:
             "by_start": details.by_start(rows),
             "times": details.times(rows),
         }
-        listed = [details.versions(args.bot, versions)] if listing else []
+        listed = [details.versions(versions)] if listing else []
         listed += [details.mark_sheet(marks)] if marks else []
         show(StandingsTable(standings), *(tables[name] for name in asked), *listed)
     return 0

@@ -225,6 +225,9 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
                 f"{folder} has several bots: {', '.join(names[:10])}. "
                 f'Name one in a {SETTINGS} there: file = "{names[0]}"'
             )
+    for path in filter(paths.is_file, folder.glob("*.py")):
+        if _is_inside(path, folder) and private.is_secret(path):
+            raise InputError(f"{path} holds a token or a private key. Take that out of the file")
     likely = [path for path in python if seems_a_bot(path)] or python
     if len(likely) == 1:
         return likely[0]  # loading it will say what is wrong

@@ -1,5 +1,6 @@
 """A bot's versions, each with the rating that it had when it last played."""
 
+import re
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -40,8 +41,10 @@ class Version:
 
 def versions_of(name: str, results: Results, now: Standings, anchor: str | None) -> list[Version]:
     entrants = results.entrants()
-    own = [bot for bot in entrants if bot.name == name]
-    rows = {row.version: row for row in now.bots if row.name == name}
+    stem = re.sub(r"@[0-9]+$", "", name)  # `keep_versions` enters earlier versions as NAME@N
+    own = [bot for bot in entrants if bot.name == stem] or [b for b in entrants if b.name == name]
+    names = {own[0].name, *(f"{own[0].name}@{number + 1}" for number in range(len(own)))}
+    rows = {row.version: row for row in now.bots if row.name in names}
     if earlier := [bot for bot in own[-MAX_RATED:] if bot.version not in rows]:
         past = _Past(results, entrants, anchor or results.settings.anchor)
         rows |= {bot.version: row for bot in earlier if (row := past.last_row(bot))}

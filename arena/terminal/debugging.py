@@ -4,6 +4,7 @@ import contextlib
 import faulthandler
 import os
 import pdb
+import re
 import shlex
 import sys
 from collections.abc import Collection, Iterator
@@ -98,6 +99,8 @@ def _seat(record: Record, bot: BotSpec, wanted: int | None) -> int:
     faulted = [index for index, seat in seats.items() if seat.fault]
     own = [index for index, seat in seats.items() if name_key(seat.bot) == name_key(bot.name)]
     own = own or [index for index, seat in seats.items() if seat.version == bot.version]
+    stem = name_key(re.sub(r"@[0-9]+$", "", bot.name))  # another version of that bot
+    own = own or [index for index, seat in seats.items() if name_key(seat.bot) == stem]
     if not own and len({seats[index].bot for index in faulted}) == 1:
         own = faulted
     if wanted is None and own:

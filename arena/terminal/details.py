@@ -32,11 +32,11 @@ def close_neighbours(matchups: Sequence[Matchup]) -> Lines:
     return _section(title, _matchups(matchups), "Four times the games halve a margin.")
 
 
-def versions(name: str, found: Sequence[Version]) -> Lines:
+def versions(found: Sequence[Version]) -> Lines:
     def cells(version: Version) -> list[Cell]:
         bot, row = version.bot, version.row
         return [
-            f"{shorten(name, _MAX_NAME)}@{version.number}",
+            f"{shorten(bot.name, _MAX_NAME)}@{version.number}",
             shorten(bot.version, 16),
             time.strftime("%Y-%m-%d %H:%M", time.localtime(bot.arrived)) if bot.arrived else "",
             f"{row.games:,}" if row else "",

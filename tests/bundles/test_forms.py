@@ -67,6 +67,7 @@ def test_bot_toml(tmp_path):
         ({"bot.toml": "file = agent.py"}, "quotes"),
         ({"other.py": BOT}, "several bots: agent.py, other.py"),
         ({"agent.py": ""}, "has no bot.py"),
+        ({"agent.py": f"# --token pga_{'0' * 48}\n{BOT}"}, "agent.py holds a token"),
     ],
 )
 def test_an_unclear_folder_gets_its_fix(tmp_path, files, fix):

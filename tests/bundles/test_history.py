@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 
@@ -69,6 +70,8 @@ def test_an_old_game_is_debugged_with_its_own_code(folder):
     again = arena("replay", "league.toml", 1, "--debug", "mine@1", cwd=folder).stdout
     assert loaded(again) == ["code1 data1"]
     assert "are not those" not in again
+    other = arena("replay", "league.toml", 1, "--debug", "mine@2", cwd=folder).stdout
+    assert "--debug mine@1" in other  # it takes the seat of the version that played
 
 
 def test_standings_list_the_versions_and_say_that_the_bot_has_changed(folder):
@@ -83,6 +86,18 @@ def test_standings_list_the_versions_and_say_that_the_bot_has_changed(folder):
     assert first["elo"] == pytest.approx(
         second["elo"]
     )  # it played the same moves in the same deals
+
+
+def test_a_kept_version_is_listed_with_the_rating_that_the_table_gives_it(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "league.toml").write_text(LEAGUE.replace("include", "keep_versions = 1, include"))
+    arena("run", "league.toml", "--workers", 1, cwd=tmp_path)
+    shown = json.loads(
+        arena("standings", "league.toml", "--bot", "mine@2", "--json", cwd=tmp_path).stdout
+    )
+    table = {bot["name"]: (bot["elo"], bot["games"]) for bot in shown["bots"]}
+    listed = [(version["elo"], version["games"]) for version in shown["versions"]]
+    assert listed[1:] == [table["mine@2"], table["mine"]]
 
 
 def test_kept_versions_join_the_league(folder):
