@@ -5,6 +5,7 @@ seeds count from 0, and the bots were trained on seeds from 2**32.
 """
 
 import functools
+import itertools
 import math
 import statistics
 import time
@@ -20,11 +21,12 @@ from arena.ratings.elo import Ratings
 from arena.ratings.tally import Tally
 from benchmarks.measure import Figure
 from powergrid import Move, View
-from powergrid_bots import Builder, Greedy, Miser, Planner, Random, Search
+from powergrid_bots import Builder, Closer, Greedy, Haggler, Miser, Planner, Random, Search, Valuer
 
 Maker = Callable[[], arena.Bot]
 
 OTHER_SEATS = (2, 3, 5, 6)
+RUNGS = (Builder, Valuer, Haggler, Closer, Planner)
 CURVE = {2: 400, 5: 320, 15: 240, 50: 200}  # games, by milliseconds a decision
 # What a planner loses, against three whole ones, by ignoring one thing.
 ABLATIONS: dict[str, dict[str, float]] = {
@@ -63,6 +65,7 @@ class Timed(Search):
 
 def figures() -> Iterator[Figure]:
     yield from heuristics()
+    yield from rungs()
     yield from time_curve()
     for seats in OTHER_SEATS:
         yield gap("search at 5 ms over planner", lambda: Timed(5, []), Planner, seats, 120)
@@ -98,6 +101,16 @@ def time_curve() -> Iterator[Figure]:
         yield gap(f"search at {milliseconds} ms over planner", make, Planner, 4, games, target)
         if target:
             yield Figure("  its longest decision", 1000 * max(thinks), "ms", at_most=milliseconds)
+
+
+def rungs() -> Iterator[Figure]:
+    for seats in (4, *OTHER_SEATS):
+        for lower, upper in itertools.pairwise(RUNGS):
+            name = f"{upper.__name__} over {lower.__name__}".lower()
+            if seats == 4:
+                yield gap(name, upper, lower, seats, 1600, at_least=100)
+            else:
+                yield gap(name, upper, lower, seats, 300, at_least=None)
 
 
 def ablations() -> Iterator[Figure]:

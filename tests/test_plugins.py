@@ -2,6 +2,7 @@ import sys
 
 import pytest
 
+import arena
 from arena.errors import InputError
 from arena.loading import plugins
 from arena.model.specs import BotSpec, Command, Plugin
@@ -73,6 +74,17 @@ def test_two_bots_of_one_name_are_an_error(install):
     install("more_bots", PLUGIN.format(name="same"))
     with pytest.raises(InputError, match="each install a bot named 'same'"):
         plugins.find("same")
+
+
+def test_another_packages_bot_replaces_a_rung_of_its_name(install):
+    install("their_bots", PLUGIN.format(name="closer"))
+    assert not plugins.catalogue().clashes
+    assert (plugins.find("closer").package, plugins.find("valuer").built_in) == ("their_bots", True)
+    with RecordingPool() as pool:
+        in_a_child = pool.play(BotSpec("closer", Plugin("closer")), max_rounds=2)
+    for record in (in_a_child, arena.play(["closer", "valuer", "greedy"], seed=1, max_rounds=2)):
+        own = [(state, turn) for state, turn in record.positions() if turn.seat == 0]
+        assert {turn.move == state.legal_moves()[0] for state, turn in own} == {True}
 
 
 def test_another_packages_bot_is_imported_only_by_its_child(install):

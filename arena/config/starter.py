@@ -12,7 +12,7 @@ from arena.model.names import clean_name, name_key
 
 LANGUAGES = ("python", "cpp", "node", "proto")
 
-_OPPONENTS = ("random", "greedy", "builder", "miser", "planner")
+_OPPONENTS = ("random", "greedy", "miser", "builder", "valuer", "haggler", "closer", "planner")
 _LEAGUE = """\
 # Play it with:  arena run league.toml
 # After an edit to your bot, only its games are played again.
@@ -25,6 +25,8 @@ anchor = "greedy"       # rated 1500
 [[bots]]
 name = {name}
 {source}
+
+# Its opponents, from the weakest to the strongest. Aim for the next one above you.
 """
 
 
@@ -78,4 +80,5 @@ def _league(folder: Path, source: str) -> bytes:
         raise InputError(f"a built-in bot is called {name_key(name)}. Pick another name")
     quoted = json.dumps(name, ensure_ascii=False)  # which TOML reads alike
     text = _LEAGUE.format(title=quoted, name=quoted, source=source)
-    return (text + "".join(f'\n[[bots]]\nname = "{bot}"\n' for bot in _OPPONENTS)).encode()
+    opponents = [bot for bot in _OPPONENTS if bot != name_key(name)]
+    return (text + "".join(f'\n[[bots]]\nname = "{bot}"\n' for bot in opponents)).encode()

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _GROUP = "arena"
 _BUILT_IN = "powergrid_bots"
+# Built-in bots that came after the first release, when other packages may have had these names.
+_REPLACEABLE = ("valuer", "haggler", "closer")
 
 hookimpl = pluggy.HookimplMarker(_GROUP)
 _hookspec = pluggy.HookspecMarker(_GROUP)
@@ -71,6 +73,8 @@ def catalogue() -> Catalogue:
                 f"{type(error).__name__}: {error}"
             )
     for name, bots in offers.items():
+        if name in _REPLACEABLE and len(bots) > 1:
+            bots[:] = [bot for bot in bots if not bot.built_in]
         if len(bots) == 1:
             found.bots[name] = bots[0]
         else:
@@ -101,8 +105,9 @@ def find(name: str) -> Installed:
 
 @functools.cache
 def built_in() -> Mapping[str, Callable[..., Bot]]:
-    """The bots that come with the arena, found without importing anybody else's plugin."""
-    return _offered(importlib.import_module(_BUILT_IN))
+    """The built-in bots that no package can replace, found without importing other plugins."""
+    bots = _offered(importlib.import_module(_BUILT_IN))
+    return {name: make for name, make in bots.items() if name not in _REPLACEABLE}
 
 
 def _bots_of(entry: "EntryPoint") -> list[Installed]:

@@ -7,7 +7,7 @@ import random
 import pytest
 
 import powergrid
-from powergrid_bots import Builder, Greedy, Miser, Planner, Random, Search
+from powergrid_bots import Builder, Closer, Greedy, Haggler, Miser, Planner, Random, Search, Valuer
 from powergrid_bots.planning.choices import choices
 from powergrid_bots.planning.survey import Survey
 from powergrid_bots.planning.weights import NAMES, Weights
@@ -16,6 +16,7 @@ from support.positions import TABLES, position, random_states, small_board
 
 QUICK_SEARCH = functools.partial(Search, playouts=2)
 BOTS = (Planner, Builder, Miser, Greedy, Random, Planner)
+RUNGS = (Valuer, Haggler, Closer)
 RULES = (
     {},
     {"discount_token": True},
@@ -43,10 +44,11 @@ ODD_BOARDS = {
 }
 
 
+@pytest.mark.parametrize("bots", [BOTS, RUNGS], ids=["others", "rungs"])
 @pytest.mark.parametrize(("board", "seats"), TABLES)
-def test_every_table_and_rule(board, seats):
+def test_every_table_and_rule(board, seats, bots):
     for seed, rules in enumerate(RULES):
-        table = [BOTS[(seat + seed) % len(BOTS)] for seat in range(seats)]
+        table = [bots[(seat + seed) % len(bots)] for seat in range(seats)]
         state = finished(table, board, seed, **rules)
         assert not state.result().truncated or state.round == 3
 
@@ -54,7 +56,7 @@ def test_every_table_and_rule(board, seats):
 @pytest.mark.parametrize("name", ODD_BOARDS)
 def test_a_users_odd_board(name):
     board = powergrid.Board.from_dict(small_board().to_dict() | ODD_BOARDS[name])
-    for table in ([QUICK_SEARCH, Planner], [Greedy, Builder, Miser, Planner, Random]):
+    for table in ([QUICK_SEARCH, Planner], [Greedy, Builder, Miser, Planner, Random], RUNGS):
         assert finished(table, board, 1, max_rounds=5).is_over
 
 
@@ -64,17 +66,20 @@ def test_an_empty_market():
     ]
     state = position("", *players, seats=5, step=3, round=12, rules={"max_rounds": 16})
     assert not state.market
-    play_on(state, [QUICK_SEARCH(), Planner(), Greedy(), Builder(), Miser()])
-    assert state.is_over
+    for table in ([QUICK_SEARCH, Planner, Greedy, Builder, Miser], [*RUNGS, Closer, Haggler]):
+        game = state.copy()
+        play_on(game, [make() for make in table])
+        assert game.is_over
 
 
 @pytest.mark.parametrize(("board", "seats"), TABLES[::3])
 def test_whatever_random_play_has_left(board, seats):
     """Every turn that search might pick is played, since it picks only one in a game."""
-    bots = [Greedy(), Builder(), Miser(), Planner()]
+    bots = [Greedy(), Builder(), Miser(), Valuer(), Haggler(), Closer(), Planner()]
     for state in random_states(board, seats, seed=seats, discount_token=seats % 2 == 0):
         survey = Survey(state, [Weights()] * seats)
-        turns = [c.moves for c in choices(survey, survey.firms[state.to_move], state.legal_moves())]
+        found = choices(survey, survey.firms[state.to_move], state.legal_moves())
+        turns = [choice.moves for choice in found]
         for turn in turns + [[bot.act(state.view())] for bot in bots]:
             after = state.copy()
             for move in turn:
@@ -90,3 +95,10 @@ def test_a_planner_with_absurd_weights(seed):
         for _ in range(3)
     ]
     assert finished([*makers, Greedy], "europe", seed, max_rounds=14).is_over
+
+
+@pytest.mark.parametrize(("seats", "rules"), list(zip((2, 3, 5, 6), RULES, strict=True)))
+def test_search_at_other_tables(seats, rules):
+    table = [QUICK_SEARCH, *[Greedy] * (seats - 1)]
+    state = finished(table, powergrid.BOARDS[seats % 2], seats, **rules)
+    assert not state.result().truncated or state.round == 3

@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 
+import powergrid_bots
 from arena.config.file import load_league
 from support.cli import ROOT, arena
 
@@ -17,7 +18,7 @@ def test_a_first_league_takes_two_commands(tmp_path):
     league = tmp_path / "mine/league.toml"
     done = arena("run", league, "--workers", 1, "--games-per-bot", 8, "--json")
     bots = {bot["name"]: bot for bot in json.loads(done.stdout)["bots"]}
-    assert set(bots) == {"mine", "random", "greedy", "builder", "miser", "planner"}
+    assert set(bots) == {"mine", *powergrid_bots.arena_bots()} - {"search"}
     assert (bots["mine"]["games"], bots["mine"]["faults"]) == (8, 0)
 
 
@@ -42,7 +43,7 @@ def test_nothing_is_overwritten_and_nothing_half_written(tmp_path):
     assert files(tmp_path / "js") == ["proto"]
 
 
-@pytest.mark.parametrize("name", ['O\'Neil "{2}" 🔌', "deep/er/bot", "."])
+@pytest.mark.parametrize("name", ['O\'Neil "{2}" 🔌', "deep/er/bot", ".", "Closer"])
 def test_the_bot_is_named_after_its_folder(tmp_path, name):
     arena("new", name, cwd=tmp_path)
     path = tmp_path / name / "league.toml"

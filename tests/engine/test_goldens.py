@@ -21,10 +21,10 @@ for board, seats, seed in itertools.product(powergrid.BOARDS, range(2, 7), [0, -
     played = [powergrid.playout(game, seed) for game in (state, sample)]
     digest.update(json.dumps([played, state.to_dict(), sample.to_dict()]).encode())
 bots = [bot for name, bot in powergrid_bots.arena_bots().items() if name != "search"]
-bots.append(lambda: powergrid_bots.Search(playouts=2))
-record = arena.play(bots, seed=1, max_rounds=6)
-assert not any(seat.fault for seat in record.seats)
-moves = [str(turn.move) for turn in record.moves]
+bots.append(lambda: powergrid_bots.Search(playouts=8))
+records = [arena.play(bots[:6], seed=1), arena.play(bots[-4:], seed=1, max_rounds=10)]
+assert not any(seat.fault for record in records for seat in record.seats)
+moves = [str(turn.move) for record in records for turn in record.moves]
 print(json.dumps([powergrid.COMPILED, digest.hexdigest(), moves]))
 """
 
