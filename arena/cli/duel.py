@@ -2,10 +2,8 @@
 
 import argparse
 import json
-import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -43,18 +41,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=10_000,
         help="stop undecided after this many games (default: %(default)s)",
     )
-    add("--seats", metavar="N", type=arguments.whole_number(2, 6), help="2 to 6 (default: 4)")
     add(
         "--filler",
         metavar="BOT",
         action="append",
         help="who holds the other seats (default: greedy; may be repeated)",
     )
-    add("--seed", metavar="N", type=arguments.whole_number(0, 2**64), help="for repeatable deals")
-    arguments.add_league_option(parser)
-    playing.add_options(parser)
-    add("--results", metavar="FILE", type=Path, help="(default: duel-NEW-OLD-4p.db, here)")
-    add("--restart", action="store_true", help="start again; the old results become a backup")
+    playing.add_match_options(parser, "duel-NEW-OLD-4p.db")
     add("--json", action="store_true", help="print the verdict as JSON")
 
 
@@ -69,8 +62,7 @@ def main(args: argparse.Namespace) -> int:
     question = Question(args.elo0, args.elo1, args.alpha, args.beta)
     make = partial(Duel, max_games=args.max_games, question=question)
     with Stop().listening() as stop:
-        again = "The same command without --restart" if args.restart else "The same command"
-        playing.say_when_stopped(stop, lambda: f"{again} goes on.")
+        playing.say_how_to_go_on(stop, args)
         display = stop.cleanup.enter_context(DuelDisplay(stderr=args.json))
         tournament = playing.tournament(args, path, display, stop)
         resumption = Resumption(league, path, make, kind=Kind.DUEL, restart=args.restart)
@@ -90,12 +82,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _league(args: argparse.Namespace) -> League:
-    settings = arguments.optional_league(args)
-    settings = replace(
-        settings,
-        seats=args.seats or settings.seats,
-        seed=settings.seed if args.seed is None else args.seed,
-    )
+    settings = playing.match_settings(args)
     if args.filler and len(args.filler) > settings.seats - 2:
         raise InputError(
             f"{settings.seats} seats leave room for {plural(settings.seats - 2, 'filler')}. "
@@ -107,7 +94,7 @@ def _league(args: argparse.Namespace) -> League:
 
 
 def _default_path(league: League) -> Path:
-    new, old = (re.sub(r"\W+", "_", bot.name).strip("_")[:25] for bot in league.bots[:2])
+    new, old = map(playing.file_name, league.bots[:2])
     return Path(f"duel-{new}-{old}-{league.seats}p.db")
 
 

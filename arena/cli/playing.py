@@ -1,12 +1,16 @@
 """What the commands that play many games share: --workers, --ray, and starting the loop."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from arena.cli import arguments
 from arena.executors.choice import choose_executor
+from arena.model.league import League
+from arena.model.specs import BotSpec
 from arena.tournament.loop import Tournament
 from arena.tournament.status import Screen
 from arena.tournament.stopping import Stop
@@ -19,6 +23,29 @@ def add_options(parser: argparse._ActionsContainer, workers: str = _WORKERS) -> 
     add = parser.add_argument
     add("--workers", metavar="N", type=arguments.whole_number(1, _MAX_WORKERS), help=workers)
     add("--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or 'auto'")
+
+
+def add_match_options(parser: argparse.ArgumentParser, results: str) -> None:
+    """Those of `duel` and `tune`, which need no league file. `results` is the default's name."""
+    add = parser.add_argument
+    add("--seats", metavar="N", type=arguments.whole_number(2, 6), help="2 to 6 (default: 4)")
+    add("--seed", metavar="N", type=arguments.whole_number(0, 2**64), help="for repeatable deals")
+    arguments.add_league_option(parser)
+    add_options(parser)
+    add("--results", metavar="FILE", type=Path, help=f"(default: {results}, here)")
+    add("--restart", action="store_true", help="start again; the old results become a backup")
+
+
+def match_settings(args: argparse.Namespace) -> League:
+    """The league of --league, or the defaults, with --seats and --seed."""
+    settings = arguments.optional_league(args)
+    seed = settings.seed if args.seed is None else args.seed
+    return replace(settings, seats=args.seats or settings.seats, seed=seed)
+
+
+def file_name(bot: BotSpec) -> str:
+    """A bot's name, as part of the name of a results file."""
+    return re.sub(r"\W+", "_", bot.name).strip("_")[:25]
 
 
 def tournament(args: argparse.Namespace, results: Path, screen: Screen, stop: Stop) -> Tournament:
@@ -35,3 +62,8 @@ def say_when_stopped(stop: Stop, advice: Callable[[], str]) -> None:
             print(f"Stopped. Every finished game is kept. {advice()}", file=sys.stderr)
 
     stop.cleanup.push(say)
+
+
+def say_how_to_go_on(stop: Stop, args: argparse.Namespace) -> None:
+    again = "The same command without --restart" if args.restart else "The same command"
+    say_when_stopped(stop, lambda: f"{again} goes on.")

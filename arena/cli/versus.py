@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import re
 import time
 from functools import partial
 from pathlib import Path
@@ -34,8 +33,7 @@ def play_versus(args: argparse.Namespace, games: int) -> None:
     path = folder / named
     view = partial(VersusView, bot.name, other.name)
     with Stop().listening() as stop:
-        again = "The same command without --restart" if args.restart else "The same command"
-        playing.say_when_stopped(stop, lambda: f"{again} goes on.")
+        playing.say_how_to_go_on(stop, args)
         display = stop.cleanup.enter_context(LiveDisplay(stderr=args.json or args.csv))
         tournament = playing.tournament(args, path, display, stop)
         make = partial(Versus, games=games)
@@ -69,5 +67,5 @@ def _bot(text: str | None, league: League) -> BotSpec:
 
 def _path(league: Path, bot: BotSpec, other: BotSpec) -> Path:
     """Beside the league's own results, and never the same file."""
-    names = (re.sub(r"\W+", "_", each.name).strip("_")[:25] for each in (bot, other))
+    names = map(playing.file_name, (bot, other))
     return league.with_name(f"{league.stem}-{'-versus-'.join(names)}.db")

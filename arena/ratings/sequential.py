@@ -63,6 +63,9 @@ class Question:
         return ratio
 
 
+NO_VERDICT = Question(elo0=0, elo1=0)  # no evidence tells these apart, so every deal is played
+
+
 class Evidence:
     """A test under way. Give it deals in the order of their schedule.
 

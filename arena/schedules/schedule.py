@@ -51,6 +51,11 @@ class Schedule(ABC):
         raise ArenaError(reason)
 
     @property
+    def ahead(self) -> int:
+        """How many games the workers should share among them now. Fewer, if it needs results."""
+        return self.remaining
+
+    @property
     def waiting(self) -> str:
         """Why it has no game to give, if that is worth telling the user."""
         return ""

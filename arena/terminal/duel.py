@@ -77,7 +77,7 @@ class DuelView:
             rows = {
                 "Score": f"{new} above {old} in {percent(self.score)} of {self.games:,} games",
                 "Deals": f"{won + ahead:,} won, {level:,} level, {lost + behind:,} lost",
-                "Elo": self._gap(),
+                "Elo": gap_text(self.estimate),
             }
             lines += [Text.assemble((f"{title:<7}", "dim"), text) for title, text in rows.items()]
         return lines
@@ -87,13 +87,13 @@ class DuelView:
         lower, upper = self.question.bounds
         return (
             f"Evidence {self.log_ratio:+.2f} (stops at {lower:+.2f} or {upper:+.2f}) "
-            f"after {plural(self.games, 'game')}. Elo {self._gap()}"
+            f"after {plural(self.games, 'game')}. Elo {gap_text(self.estimate)}"
         )
 
     def sentence(self) -> str:
         """The verdict. It claims what the test has rejected, which depends on the question."""
         new, old, question = self.new, self.old, self.question
-        basis = f"Elo {self._gap()} after {plural(self.games, 'game')}"
+        basis = f"Elo {gap_text(self.estimate)} after {plural(self.games, 'game')}"
         match self.verdict:
             case Verdict.STRONGER if question.elo0 < 0:
                 claim = f"{new} is less than {-question.elo0:g} Elo below {old}, if at all"
@@ -110,17 +110,6 @@ class DuelView:
                 claim = f"It is undecided whether {new} is stronger than {old}"
                 basis += ", and a higher --max-games goes on from there"
         return f"{claim}: {basis}."
-
-    def _gap(self) -> str:
-        match self.estimate:
-            case None:
-                return "unknown"
-            case (_, float(low), None):
-                return f"at least {round(low):+}"
-            case (_, None, float(high)):
-                return f"at most {round(high):+}"
-            case (elo, low, high):
-                return f"{round(elo):+} (95%: {round(low or 0):+} to {round(high or 0):+})"
 
     def _gauge(self, width: int) -> list[Text]:
         lower, upper = self.question.bounds
@@ -167,3 +156,15 @@ class DuelDisplay(LiveDisplay):
         if not self._console.is_interactive and time.monotonic() >= self._due:
             self._due = time.monotonic() + _PIPE_PAUSE
             self.notice(view.line())
+
+
+def gap_text(estimate: Estimate | None) -> str:
+    match estimate:
+        case None:
+            return "unknown"
+        case (_, float(low), None):
+            return f"at least {round(low):+}"
+        case (_, None, float(high)):
+            return f"at most {round(high):+}"
+        case (elo, low, high):
+            return f"{round(elo):+} (95%: {round(low or 0):+} to {round(high or 0):+})"

@@ -47,7 +47,8 @@ class Backlog:
 
     @property
     def remaining(self) -> int:
-        return self._schedule.remaining
+        """The games that workers may share among them now."""
+        return self._schedule.ahead
 
     @property
     def drawing(self) -> bool:

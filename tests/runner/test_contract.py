@@ -11,6 +11,7 @@ from arena.executors.inline import Inline
 from arena.executors.ray.executors import ThisMachine
 from arena.executors.threads import Threads
 from arena.model.league import League
+from arena.model.ranges import Range
 from arena.model.specs import BotSpec, Clocks, File, Plugin, Takeover
 from arena.results.values import Settings
 from arena.results.writer import Writer
@@ -20,6 +21,7 @@ from arena.schedules.league import league_schedule
 from arena.schedules.matchmaker import Matchmaker
 from arena.schedules.pairing import Player
 from arena.schedules.schedule import Schedule, Stored
+from arena.schedules.tuning import Tuning
 from arena.schedules.versus import Versus
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
@@ -65,6 +67,7 @@ class KingOfTheHill(Schedule):
 
 
 SHARED = replace(BOTS[0], source=Takeover(BOTS[2], BOTS[1], (Phase.AUCTION,)))
+TUNED = replace(LEAGUE, bots=(replace(BOTS[0], source=Plugin("planner")), BOTS[1]))
 SCHEDULES = {
     "round-robin": league_schedule,
     "sample": lambda league, stored: league_schedule(replace(league, games_per_bot=5), stored),
@@ -73,6 +76,7 @@ SCHEDULES = {
     ),
     "duel": lambda league, stored: Duel(replace(league, bots=BOTS[:2]), stored, 12),
     "versus": lambda league, stored: Versus(replace(league, bots=(SHARED, *BOTS[1:3])), stored, 6),
+    "tuning": lambda league, stored: Tuning(TUNED, stored, {"pace": Range(1, 3, start=2)}, 84),
     "matchmaker": lambda league, stored: Matchmaker(
         replace(league, games_per_bot=5), Field(league), stored.games
     ),
