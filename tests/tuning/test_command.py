@@ -56,12 +56,12 @@ QUICK = ("--league", "short.toml", "--workers", 1)
 
 
 @pytest.fixture
-def home(folder):
-    (folder / "spender.py").write_text(BOT)
-    (folder / "short.toml").write_text(
+def home(tmp_path):
+    (tmp_path / "spender.py").write_text(BOT)
+    (tmp_path / "short.toml").write_text(
         "seed = 1\nseats = 2\nrules.max_rounds = 1\nclock.move = 60\n"
     )
-    return folder
+    return tmp_path
 
 
 def tune(home, *args):
@@ -178,9 +178,9 @@ def test_ranges_as_they_are_typed():
         ("{ choices = ['a', 'b'], start = 'c' }", "one of the choices"),
     ],
 )
-def test_a_bad_range_is_refused_with_its_name(written, message, folder):
+def test_a_bad_range_is_refused_with_its_name(written, message, tmp_path):
     with pytest.raises(ValueError, match=f"^margin: .*{message}"):
         check_ranges(tomllib.loads(f"margin = {written}"))
-    (folder / "bot.toml").write_text(f"command = 'sh'\ntune.margin = {written}")
+    (tmp_path / "bot.toml").write_text(f"command = 'sh'\ntune.margin = {written}")
     with pytest.raises(InputError, match="tune: margin: "):
-        parse_bot(f"{folder}/")
+        parse_bot(f"{tmp_path}/")
