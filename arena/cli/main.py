@@ -35,6 +35,7 @@ COMMANDS = {
     "play": "play one game in this process; 'human' takes a seat",
     "check": "try a bot as a league would, or every bot of a league",
     "duel": "play until it is known whether one bot is stronger than another",
+    "tune": "search for the best values of a bot's options",
     "host": "serve a bot over gRPC",
     "serve": "run a league that is open to submissions",
     "token": "issue, revoke or list the tokens of a league's entrants",
