@@ -24,6 +24,7 @@ _NUDGE_DECAY = 0.3
 _STEP = 2.5
 _STEP_DECAY = 0.6
 _WARM_UP = 250  # trials before either has decayed much
+_REACH = 0.4  # of a nudge: how far a batch may take the position from where it was drawn
 _OVERSHOOT = 0.5  # of a nudge: how far past a bound a position may go, so that it can rest there
 _AT_BOUND = 0.02
 _TRIAL_DIGITS, _ANSWER_DIGITS = 4, 2  # after the first digit of a range's width
@@ -33,6 +34,7 @@ class Batch(NamedTuple):
     """Trials that are drawn together, and learnt from together."""
 
     sides: list[tuple[Options, Options]]
+    origin: Floats  # the position that they were drawn around
     directions: Floats  # by trial and number: 1 where the first side has the higher value, or -1
     picks: list[Ints]  # for each option with choices: by trial and side, which one
 
@@ -70,7 +72,7 @@ class Spsa:
             )
             for trial in range(count)
         ]
-        return Batch(sides, directions, picks)
+        return Batch(sides, self._position, directions, picks)
 
     def learn(self, batch: Batch, scores: Sequence[float]) -> None:
         """A score, from -1 to 1, is how much better a trial's first side did than its second."""
@@ -81,8 +83,11 @@ class Spsa:
         leads = np.array(scores) / math.sqrt((self._squares + 2) / (self.learnt + 4))
         step = _STEP / math.sqrt(_WARM_UP * len(self._ranges)) * self._decay(_STEP_DECAY)
         pull = (leads[:, None] * batch.directions[: len(leads)]).sum(axis=0)
-        slack = _OVERSHOOT * self._nudge
-        self._position = (self._position + step * _FIRST_NUDGE * pull).clip(-slack, 1 + slack)
+        moved = self._position + step * _FIRST_NUDGE * pull
+        # Results come late, and a strong pull would carry it far past where they were measured.
+        reach, slack = _REACH * self._nudge, _OVERSHOOT * self._nudge
+        moved = moved.clip(batch.origin - reach, batch.origin + reach)
+        self._position = moved.clip(-slack, 1 + slack)
         for race, picks in zip(self._races.values(), batch.picks, strict=True):
             race.learn(picks, leads)
         if 2 * self.learnt > self._trials:

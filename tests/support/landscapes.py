@@ -13,16 +13,15 @@ from arena.schedules.tuning import BATCH, batches_ahead
 
 Cost = Callable[[Any], float]
 
-GAIN = 100  # Elo, from the start to the best options
-
 
 class Landscape:
     """A quarter of its options are useless, a quarter are whole numbers, and up to two are choices.
 
     On a lopsided one, each number costs far more on one side of its best value than on the other.
+    The start is `gain` Elo below the best options.
     """
 
-    def __init__(self, options: int, lopsided: bool, seed: int) -> None:
+    def __init__(self, options: int, lopsided: bool, seed: int, gain: float = 100) -> None:
         self._rng = rng = random.Random(f"{options} {lopsided} {seed}")
         self.ranges: dict[str, Range] = {}
         self._costs: dict[str, tuple[float, Cost]] = {}
@@ -34,8 +33,8 @@ class Landscape:
                 self.ranges[str(n)], cost = _number(rng, n < choices + quarter, lopsided)
             if n < options - quarter:
                 self._costs[str(n)] = rng.lognormvariate(0, 0.7), cost
-        self._scale = 1.0
-        self._scale = GAIN / -self.elo({name: each.start for name, each in self.ranges.items()})
+        self._scale, self._gain = 1.0, gain
+        self._scale = gain / -self.elo({name: each.start for name, each in self.ranges.items()})
 
     def elo(self, options: Options) -> float:
         """Against the best options, so never above 0."""
@@ -51,7 +50,7 @@ class Landscape:
                 out.append(search.draw(BATCH))
             batch = out.popleft()
             search.learn(batch, [self._deal(*sides) for sides in batch.sides])
-        return 1 + self.elo(search.answer()) / GAIN
+        return 1 + self.elo(search.answer()) / self._gain
 
     def _deal(self, one: Options, other: Options) -> float:
         chance = expected_score(max(-2000, min(2000, self.elo(one) - self.elo(other))))

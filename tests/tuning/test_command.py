@@ -36,7 +36,7 @@ class Spender(arena.Bot):
     def act(self, view):
         move = view.legal_moves()[0]
         if isinstance(move, Offer):
-            return Offer(move.plant, move.amount + self.waste)
+            return Offer(move.plant, move.bid + self.waste)
         return view.legal_moves()[-1]
 """
 PROGRAM = """\
@@ -74,6 +74,7 @@ def test_it_tunes_from_the_bots_own_values_in_a_few_processes_and_one_version(ho
     assert (found["start"], found["options"]) == ({"waste": 20}, {"waste": 0})
     assert (found["better"], found["at_bound"], found["games"]) == (True, ["waste"], 300)
     assert 0 < found["low"] < found["elo"]
+    assert found["faults"] == 0
     processes = (home / "processes.log").read_text().split()
     assert len(processes) == 4  # to read its values, to try the ends, and one for each seat
     with Results(home / found["results"]) as results:

@@ -134,3 +134,7 @@ def test_memory_does_not_grow_with_the_trials(monkeypatch):
 def test_it_finds_most_of_the_gain_on_simulated_landscapes():
     gains = [Landscape(n, lopsided, 0).tune(2000) for n in (3, 8, 30) for lopsided in (False, True)]
     assert sum(gains) / len(gains) > 0.7
+
+
+def test_late_results_do_not_make_it_swing_past_a_steep_peak():
+    assert min(Landscape(1, False, seed, gain=800).tune(2000) for seed in range(5)) > 0.97
