@@ -36,7 +36,7 @@ class Spender(arena.Bot):
     def act(self, view):
         move = view.legal_moves()[0]
         if isinstance(move, Offer):
-            return Offer(move.plant, move.bid + self.waste)
+            return Offer(move.plant, move.bid + 30 * (self.rng.random() < self.waste / 25))
         return view.legal_moves()[-1]
 """
 PROGRAM = """\
