@@ -46,6 +46,15 @@ _TRANSIENT = {
     StatusCode.UNAVAILABLE,
     StatusCode.UNKNOWN,
 }
+# What only the organiser can mend, by a pattern for gRPC's words.
+_CAUSES = {
+    "application_protocol|alpn": "it does not speak HTTP/2. Its proxy needs that turned on",
+    "handshake": "the TLS handshake failed. If that goes on, the organiser should check that its "
+    "certificate has an RSA, P-256 or P-384 key",
+    "status: 50[23]": "a proxy answers there, but the server behind it does not",
+    "status: 504": "a proxy gave up waiting for the server. It needs a longer timeout",
+    "status: 413": "a proxy limits the size of a call. It needs that limit lifted",
+}
 
 
 class Away(ArenaError):
@@ -249,8 +258,8 @@ class Client:
             return "its certificate is not trusted, or has expired. Give the organiser's with --ca"
         if "verification" in words or "peer name" in words:
             return f"its certificate is not for {self.where.host}. Use the name that it is for"
-        if self.where.tls and re.search("wrong_version|handshake", words):
+        if "wrong_version" in words:
             return f"it does not speak TLS. If the organiser says so, write grpc://{target}"
-        if not self.where.tls and re.search("socket closed|reset by peer|end of", words):
+        if not self.where.tls and re.search("socket closed|reset by peer|end of|http1", words):
             return f"it hung up. If it has TLS, write grpcs://{target}"
-        return cause
+        return next((text for sign, text in _CAUSES.items() if re.search(sign, words)), cause)

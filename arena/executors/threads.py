@@ -13,9 +13,11 @@ from arena.executors.executor import REPORT_EVERY, Executor, Games, Report, T
 from arena.executors.game_host import GameHost
 from arena.executors.resources import cores
 from arena.loading import sources
+from arena.model.faults import Voided
 from arena.model.league import League
-from arena.model.record import Fault
-from arena.model.specs import BotSpec, Clocks, GameSpec
+from arena.model.record import Fault, Record, no_shows
+from arena.model.specs import BotSpec, Clocks, Connection, GameSpec
+from arena.protocol.heartbeat import Outages
 from arena.referee.game import Referee
 from arena.seats.child import ChildSeat
 from arena.seats.seat import Seat
@@ -102,10 +104,18 @@ class SharedHost(GameHost):
         super().__init__(league, logs)
         self._cores = threading.Semaphore(cores())
         self._slow: set[tuple[str, str]] = set()  # names and versions
+        self.outages = Outages()
 
     def load(self, at_once: int) -> dict[str, Fault]:
         self._slow = {(b.name, b.version) for b in self._league.bots if not self._is_quick(b)}
         return super().load(at_once)
+
+    def play(self, game: GameSpec) -> Record:
+        began, record = time.monotonic(), super().play(game)
+        remote = {bot.name for bot in game.bots if isinstance(bot.source, Connection)}
+        if remote.intersection(no_shows(record)) and self.outages.since(began):
+            raise Voided("every entrant was lost at once, so the server's network must have failed")
+        return record
 
     def capacity(self, bot: BotSpec) -> int:
         """The most seats that one of the league's bots plays at once."""

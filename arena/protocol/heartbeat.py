@@ -3,6 +3,9 @@
 HTTP/2 pings will not do: they take longer than a bot's clock allows, and a proxy answers them.
 """
 
+import math
+import time
+
 INTERVAL = 1.0  # seconds between an entrant's heartbeats, each of which the server answers
 ENTRANT_WAITS, SERVER_WAITS = 3, 6  # intervals; the entrant is back before the server gives up
 
@@ -27,3 +30,45 @@ class Silence:
         silent = self._intervals
         self._intervals += self._expected
         return silent
+
+
+class Outages:
+    """Notices when all entrants go silent at once, which means that the server's network failed.
+
+    It takes at least two owners, so nobody can save a game by pulling their own plug. Times are
+    those of `time.monotonic`. The event loop calls `heard` and `forget`, and any thread `since`.
+    """
+
+    def __init__(self) -> None:
+        self._last_message = self._last_outage = -math.inf
+        self._heartbeats: dict[str, float] = {}  # each owner's last
+
+    def heard(self, owner: str, *, heartbeat: bool) -> None:
+        now = time.monotonic()
+        self._last_outage = self._outage(now)
+        self._last_message = now
+        if heartbeat:
+            self._heartbeats[owner] = now
+
+    def forget(self, owner: str) -> None:
+        """This owner has said goodbye, so their silence means nothing."""
+        self._heartbeats.pop(owner, None)
+
+    def since(self, moment: float) -> bool:
+        """Whether there has been an outage since then. It waits to see if one is beginning."""
+        asked = time.monotonic()
+        while asked - ENTRANT_WAITS * INTERVAL < self._last_message < asked:
+            if not self._had_several_owners() or self._outage(time.monotonic()) >= asked:
+                break
+            time.sleep(INTERVAL / 20)
+        return self._outage(time.monotonic()) >= moment
+
+    def _outage(self, now: float) -> float:
+        """When the latest outage ended. One counts as over once the server has hung up on all."""
+        if now - self._last_message >= ENTRANT_WAITS * INTERVAL and self._had_several_owners():
+            return min(now, self._last_message + (SERVER_WAITS + 2) * INTERVAL)
+        return self._last_outage
+
+    def _had_several_owners(self) -> bool:
+        recently = self._last_message - 2 * INTERVAL
+        return sum(moment >= recently for moment in list(self._heartbeats.values())) >= 2

@@ -1,5 +1,7 @@
 """What all our gRPC servers share."""
 
+import base64
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,10 @@ from arena.errors import ArenaError, InputError
 
 # Without it, a second server binds an occupied port in silence and takes half of the calls.
 SERVER_OPTIONS: Sequence[tuple[str, Any]] = (("grpc.so_reuseport", 0),)
+# The identifiers with which a certificate says that its key is RSA, P-256 or P-384.
+_USABLE_KEYS = tuple(
+    map(bytes.fromhex, ("06092a864886f70d010101", "06082a8648ce3d030107", "06052b81040022"))
+)
 
 
 def listen(
@@ -40,6 +46,12 @@ def tls_credentials(cert: Path, key: Path) -> grpc.ServerCredentials:
         ) from error
     except OSError as error:
         raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+    first = re.search(rb"BEGIN CERTIFICATE-+([^-]*)", pair[1])
+    if first and not any(kind in base64.b64decode(first[1]) for kind in _USABLE_KEYS):
+        raise InputError(
+            f"the key of {cert} is of a kind that gRPC cannot use, such as Ed25519 or P-521, so "
+            "nobody could connect. Get or make a certificate with an RSA, P-256 or P-384 key"
+        )
     return grpc.ssl_server_credentials([pair])
 
 

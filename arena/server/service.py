@@ -132,7 +132,7 @@ class Service:
             try:
                 await _first(
                     self._enter(owner, first, inbound),
-                    self._receive_all(requests, inbound, silence),
+                    self._receive_all(owner, requests, inbound, silence),
                     _until_silent(silence),
                     _send_all(inbound, context),
                     self._until_revoked(owner, context, inbound),
@@ -227,13 +227,16 @@ class Service:
 
     async def _receive_all(
         self,
+        owner: str,
         requests: AsyncIterator[pb.DialInRequest],
         inbound: Inbound,
         silence: heartbeat.Silence,
     ) -> None:
+        outages = self._contest.threads.host.outages
         async for request in requests:
             kind = request.WhichOneof("request")
             silence.heard(heartbeat=kind == "heartbeat")
+            outages.heard(owner, heartbeat=kind == "heartbeat" and not inbound.leaving)
             match kind:
                 case "reply":
                     inbound.deliver(request.reply)
@@ -241,6 +244,7 @@ class Service:
                     inbound.send(pb.DialInResponse(heartbeat=pb.Heartbeat()))
                 case "leave":
                     inbound.leaving = True
+                    outages.forget(owner)
                     self._contest.threads.wake()
                 case "entry":
                     raise InputError("a call enters one bot. Make another call for the next")

@@ -27,6 +27,7 @@ from arena.results.uploads import uploads
 from arena.results.values import Kind, Progress, Settings
 from arena.results.writer import Writer
 from arena.seats.sandbox import require_sandbox
+from arena.server import open_files
 from arena.server.contest import Contest
 from arena.server.feed import Feed
 from arena.server.log import log, notices, shown_by, written_to
@@ -74,6 +75,7 @@ def serve(
     The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
     """
     sys.setswitchinterval(_SWITCH_INTERVAL)
+    open_files.raise_limit()
     enter, logs = stop.cleanup.enter_context, path.with_suffix(".logs")
     enter(shown_by(display.notice))
     # Whatever can be refused comes before the results file is touched.
@@ -111,8 +113,11 @@ def serve(
     started(where)
     for change in results.changes:
         notices.info(change)
+    shortage = open_files.Shortage()
     try:
         for _ in playing:
+            if warning := shortage.warning():
+                notices.warning(warning)
             feed.check()
     except Exception as error:
         log.error("The server has failed: %s", error)

@@ -3,8 +3,10 @@ import datetime
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
+from arena.errors import InputError
+from arena.protocol.serving import tls_credentials
 from arena.server.certificate import Certificate, examine
 from support.certificates import self_signed
 from support.cli import arena
@@ -49,3 +51,11 @@ def test_a_server_that_nobody_could_reach_does_not_start(tmp_path, days, expecte
     league.write_text('[server]\ntls_cert = "cert.pem"\ntls_key = "key.pem"')
     assert expected in arena("serve", league, "--listen", "127.0.0.1:0", status=2).stderr
     assert not league.with_suffix(".db").exists()
+
+
+def test_a_key_that_grpc_cannot_use_is_refused(tmp_path):
+    for key in (rsa.generate_private_key(65537, 2048), ec.generate_private_key(ec.SECP384R1())):
+        assert tls_credentials(*self_signed(tmp_path, key=key))
+    for key in (ed25519.Ed25519PrivateKey.generate(), ec.generate_private_key(ec.SECP521R1())):
+        with pytest.raises(InputError, match="RSA, P-256 or P-384"):
+            tls_credentials(*self_signed(tmp_path, key=key))

@@ -1,9 +1,16 @@
 """`arena submit` while its connection, a proxy or its own output fails."""
 
+import re
+import socket
 import subprocess
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import grpc
+import psutil
 import pytest
 
 from arena.client.calls import Away, Client
@@ -14,6 +21,7 @@ from arena.v1 import arena_pb2 as pb
 from support.cli import ARENA, wait_until
 from support.contests import HOUSE, Served
 from support.proxy import Proxy
+from support.runs import Background
 
 SLOW = """
 import time
@@ -93,3 +101,75 @@ def test_not_found_from_a_server_that_was_there_is_worth_another_try():
                 next(client.watch())
     finally:
         nothing.stop(None)
+
+
+def test_games_are_void_when_every_owner_is_lost_at_once_and_not_when_one_is(tmp_path):
+    top = f"seats = 2\nclock = {{ move = 4, bank = 0 }}\n{HOUSE}"
+    with Served(tmp_path, top, games=20, owners=["ann", "ben"]) as served:
+        bots, done = [], threading.Event()
+        served.callback(done.set)
+
+        def beat():
+            while not done.wait(0.2):
+                for bot in bots:
+                    bot.send(heartbeat=pb.Heartbeat())
+
+        def enter(name, owner):
+            bots.append(served.enter(name, owner, max_games=1))
+            bots[-1].send(heartbeat=pb.Heartbeat())
+            return bots[-1]
+
+        threading.Thread(target=beat, daemon=True).start()
+        ann, ben = enter("a", "ann"), enter("b", "ben")
+        ann.holding = ben.holding = True
+        wait_until(lambda: ann.held or ben.held)
+        ann.close()
+        ben.close()
+        served.server.says("no bot is blamed: every entrant was lost at once")
+        assert served.games(faults=True) == []
+
+        enter("c", "ben")
+        quitter = enter("d", "ann")
+        quitter.holding = True
+        wait_until(lambda: quitter.held)
+        quitter.close()
+        wait_until(lambda: served.games(bot="d", faults=True))
+
+
+def test_the_silence_of_one_owner_or_of_those_who_said_goodbye_is_no_outage(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(heartbeat, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    alone, parted, lost = heartbeat.Outages(), heartbeat.Outages(), heartbeat.Outages()
+    alone.heard("ann", heartbeat=True)
+    for outages in (parted, lost):
+        outages.heard("ann", heartbeat=True)
+        outages.heard("ben", heartbeat=True)
+    parted.forget("ben")
+    now[0] = 60
+    assert [outages.since(0) for outages in (alone, parted, lost)] == [False, False, True]
+    assert not lost.since(30)  # a game that began after the server had hung up on them
+    lost.heard("ann", heartbeat=False)
+    assert (lost.since(0), lost.since(30)) == (True, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it reads another process's limit")
+def test_the_limit_on_open_files_is_raised_and_running_out_is_said(tmp_path):
+    (tmp_path / "league.toml").write_text("bots = []")
+    limited = "sh", "-c", 'ulimit -Sn 64 && ulimit -Hn 150 && exec "$@"', "sh"
+    serve = "serve", "league.toml", "--listen", "127.0.0.1:0"
+    with Background(tmp_path, *serve, prefix=limited) as server, ExitStack() as callers:
+        server.says("To enter")
+        assert psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_NOFILE) == (150, 150)
+        port = int(re.search(r"127.0.0.1:(\d+)", server.output)[1])
+        for _ in range(150):
+            callers.enter_context(socket.create_connection(("127.0.0.1", port)))
+        server.says("used up the 150 files")
+        callers.close()
+        with Client(Endpoint("127.0.0.1", port, None)) as client:
+            assert client.standings().bots == ()
+
+
+def test_names_are_looked_up_by_the_system_which_knows_local_ones(monkeypatch):
+    monkeypatch.delenv("GRPC_DNS_RESOLVER", raising=False)
+    script = "import os, arena.client.calls; print(os.environ['GRPC_DNS_RESOLVER'])"
+    assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True) == "native\n"
