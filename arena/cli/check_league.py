@@ -1,6 +1,7 @@
 """`arena check LEAGUE`"""
 
 import shlex
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from arena.model.specs import BotSpec, Broken, Command, File, token_names
 from arena.referee.checkup import Checkup
 from arena.referee.game import preflight_in
 from arena.seats.pool import Pool
+from arena.terminal.folding import columns, fold, say
 from arena.terminal.screen import Lines, show
 from arena.terminal.text import duration, plain, plural
 
@@ -29,7 +31,10 @@ class _Verdict(NamedTuple):
 def check_league(league: League, path: Path, seed: int) -> int:
     """Load each bot and have it play a game on each board. Rows come as they are ready."""
     check_sandbox(league)
-    bots = league.listed
+    bots, in_rows = league.listed, tuple(f"{_name(bot)} is left out" for bot in league.failed)
+    for note in league.notes:
+        if not note.startswith(in_rows):
+            say(plain(note), sys.stderr)
     width = max(cell_len(plain(_name(bot))) for bot in bots)
     failed = []
     threads = ThreadPoolExecutor(cores())
@@ -40,7 +45,10 @@ def check_league(league: League, path: Path, seed: int) -> int:
                 verdict = apart[bot.name].result() if bot.isolate else _try(bot, pool, league, seed)
                 name, passed = set_cell_size(plain(_name(bot)), width), verdict.word == "passed"
                 word = Text(verdict.word.ljust(7), "green" if passed else "bold red")
-                show(Lines([Text.assemble(name, "  ", word, "  ", plain(verdict.detail))]))
+                row = Text.assemble(name, "  ", word, "  ")
+                margin = " " * row.cell_len
+                detail = fold(margin + plain(verdict.detail), columns(sys.stdout)).lstrip(" ")
+                show(Lines([row.append(detail)]))
                 failed += [] if passed else [bot]
         finally:
             threads.shutdown(wait=False, cancel_futures=True)

@@ -19,18 +19,19 @@ from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
 from arena.model.specs import BotSpec, Broken, File
 from powergrid.textfile import identifier
 
-_KINDS = ("plugin", "file", "files", "command", "address")
-_LOCAL = _KINDS[:-1]
+_LOCAL = ("plugin", "file", "files", "command")
+_KINDS = (*_LOCAL, "address", "entrants")
 _SANDBOXED = ("file", "files", "command")
 _OWN_FILES = '. For each bot to have its own files, match folders, as in files = "teams/*/"'
 _ONLY_FOR = {
     "name": ("plugin", "file", "command", "address"),
     "isolate": ("plugin", "file", "files"),
     "sandbox": _SANDBOXED,
-    "memory": _LOCAL,
+    "memory": (*_LOCAL, "entrants"),
     "bundle": _LOCAL,
     "keep_versions": _LOCAL,
-    "cpus": _LOCAL,
+    "cpus": (*_LOCAL, "entrants"),
+    **dict.fromkeys(("options", "include", "version", "baseline", "tune"), (*_LOCAL, "address")),
     "gpus": _LOCAL,
     "env": ("command",),
     "protocol": ("command",),
@@ -81,6 +82,13 @@ class Entries:
             with self._problems.at(f"{where}, name"):
                 self._claim(config.name)
         for bot in found:
+            if config.entrants:
+                self._handed_in.append(len(self.bots))
+                confined = bot.sandbox or self._sandbox
+                self.bots.append(
+                    replace(bot, sandbox=confined, memory=config.memory, cpus=config.cpus)
+                )
+                continue
             if config.files:
                 self._handed_in.append(len(self.bots))
                 self.bots.append(self._submitted(_configured(bot, config, shared)))
@@ -130,13 +138,18 @@ class Entries:
             return bot.broken(submissions.UNREADABLE, submissions.cause(error, self._folder))
 
     def _with_free_name(self, bot: BotSpec) -> BotSpec:
-        name, number = bot.name, 1
+        name = self._claim(self._free(bot.name))
+        if name != bot.name and not bot.shown:
+            self.notes.append(f"The name {bot.name} is taken, so a submission plays as {name}.")
+        alike = not bot.shown or name_key(bot.shown) == name_key(name)
+        return replace(bot, name=name, shown=bot.shown if alike else self._free(bot.shown or ""))
+
+    def _free(self, wanted: str) -> str:
+        name, number = wanted, 1
         while name_key(name) in self.names:
             number += 1
-            name = f"{bot.name[: MAX_NAME_LENGTH - 5]}-{number}"
-        if number > 1:
-            self.notes.append(f"The name {bot.name} is taken, so a submission plays as {name}.")
-        return replace(bot, name=self._claim(name))
+            name = f"{wanted[: MAX_NAME_LENGTH - 5]}-{number}"
+        return name
 
     def _check_kept_names(self) -> None:
         """Refuse a name that an earlier version of another bot would have."""
@@ -199,6 +212,11 @@ class Entries:
     def _sources(self, config: BotConfig, kind: str) -> Iterator[BotSpec]:
         """Each bot that an entry stands for, with its name."""
         folder, text = self._folder, getattr(config, kind) or ""
+        if kind == "entrants":
+            from arena.config.entrants import entrants  # slow to import
+
+            yield from entrants(text, folder)
+            return
         if kind == "files":
             matched, missed = submissions.find(text, folder)
             self._matched.update(matched, *(path.parents for path in matched))
@@ -251,7 +269,7 @@ def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
 
 def _left_out(bot: BotSpec) -> str:
     assert isinstance(bot.source, Broken)
-    return f"{bot.name} is left out: {bot.source.detail or bot.source.cause}"
+    return f"{bot.shown or bot.name} is left out: {bot.source.detail or bot.source.cause}"
 
 
 def _named_alone(name: str, folder: Path) -> BotSpec:

@@ -7,7 +7,7 @@ from typing import Any
 
 import powergrid
 from arena.config.entries import Entries
-from arena.config.keys import ClockConfig, LeagueConfig, ServerConfig
+from arena.config.keys import MAX_FILE_SIZE, ClockConfig, LeagueConfig, ServerConfig
 from arena.config.problems import Problems
 from arena.errors import InputError, suggestion
 from arena.loading import paths
@@ -19,8 +19,6 @@ from arena.model.specs import BotSpec, Clocks
 from arena.narration import endless
 from powergrid import Board, Rules, SetupError
 from powergrid.textfile import identifier, read_toml
-
-MAX_FILE_SIZE = 2**20
 
 
 def load_league(path: Path, *, served: bool = False) -> League:

@@ -15,6 +15,7 @@ from arena.model.specs import Clocks
 from powergrid.textfile import MaybeThousands, identifier
 
 MAX_BOARDS = 16
+MAX_FILE_SIZE = 2**20
 
 
 def _number(value: object) -> object:

@@ -8,6 +8,7 @@ from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
 from arena.standings.values import Row, Standings
+from arena.terminal.folding import fold
 from arena.terminal.scale import Scale, shown_elo
 from arena.terminal.screen import GAP, Cell, Lines, grid, shorten
 from arena.terminal.text import percent, plain, plural
@@ -31,7 +32,9 @@ class StandingsTable:
         """With a `height`, the notes go first, and then the lowest bots."""
         rows = self.standings.bots
         foot = [Text(), *(Text(note, "dim") for note in notes(self.standings))]
-        foot += [Text(plain(f"{row.name} failed: {row.reason}")) for row in rows if row.reason]
+        for row in (row for row in rows if row.reason):
+            reason = fold(plain(f"{row.name} failed: {row.reason}"), width if cut else 0, 3)
+            foot += map(Text, reason.split("\n"))
         heading = [self._title(), Text()]
         if not rows:
             return [*heading, Text("No bots yet.", "dim")][:height]

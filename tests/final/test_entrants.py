@@ -1,0 +1,81 @@
+"""`entrants`, read from a contest's files. test_story.py plays one."""
+
+import pytest
+
+from arena.config.file import load_league
+from arena.loading import uploads
+from arena.loading.bundles import Store
+from arena.results.tokens import Tokens
+from support.leagues import BOT, load, refusal, write
+from support.records import writer
+
+FINAL = 'bots = [{ entrants = "contest.toml", memory = "300MB" }, "greedy"]'
+
+
+def contest(folder, handed_in, *, sandbox=True, server=""):
+    """`handed_in` has an owner and a bot's name for each upload. Returns their versions."""
+    write(folder, {"contest.toml": f'bots = [{{ file = "gone.py" }}]\n[server]\n{server}'})
+    store, versions = Store.beside(folder / "contest.db"), []
+    with writer(folder / "contest.db", served=True) as results:
+        for number, (owner, name) in enumerate(handed_in):
+            write(folder, {f"{number}/upload": f"{BOT}# {number}"})
+            bundle = uploads.read(folder / f"{number}/upload", "bot.py", store, 2**20)
+            bot = uploads.uploaded_bot(name, store, bundle, sandbox=sandbox)
+            results.enter_upload(bot, owner, 1)
+            versions.append(bot.version)
+        results.retire("withdrawn")
+        results.enter("dialled", "v1", owner="dan")
+        results.note_refusal("eve", "e", "it has no bot.py")
+    Tokens(folder / "contest.db").issue(["ann", "bob", "eve", "fay"])
+    return versions
+
+
+def test_each_team_has_its_last_upload_or_a_reason(tmp_path):
+    handed_in = [("ann", "a"), ("ann", "a"), ("bob", "x"), ("bob", "withdrawn"), ("Greedy", "g")]
+    versions = contest(tmp_path, handed_in)
+    league = load(tmp_path, FINAL)
+    assert [(b.name, b.owner, b.version, b.sandbox, b.memory) for b in league.bots[:-1]] == [
+        ("ann", "ann", versions[1], True, 300 * 2**20),
+        ("bob", "bob", versions[2], True, 300 * 2**20),
+        ("Greedy-2", "Greedy", versions[4], True, 300 * 2**20),
+    ]
+    assert {bot.name: str(bot.source) for bot in league.failed} == {
+        "dan": "it has no accepted upload",
+        "eve": "it has no accepted upload: its last try was refused: it has no bot.py",
+        "fay": "it has no accepted upload",
+    }
+    assert load(tmp_path, FINAL.replace(".toml", ".db")).bots == league.bots
+
+
+@pytest.mark.parametrize(
+    ("then", "now", "final", "confined"),
+    [
+        (False, "sandbox = false", "", False),
+        (False, "sandbox = false", "sandbox = true", True),
+        (False, "sandbox = false", "sandbox = false", False),
+        (False, "", "sandbox = false", True),
+        (True, "sandbox = false", "sandbox = false", True),
+    ],
+)
+def test_only_the_contest_can_waive_the_sandbox(tmp_path, then, now, final, confined):
+    contest(tmp_path, [("ann", "a")], sandbox=then, server=now)
+    bot = load(tmp_path, f"{final}\n{FINAL}").bot("ann")
+    assert (bot.sandbox, bot.private, bot.isolate) == (confined, True, True)
+
+
+@pytest.mark.parametrize("key", ["sandbox = false", "isolate = false", "options = { a = 1 }"])
+def test_an_entry_cannot_change_how_uploads_play(tmp_path, key):
+    contest(tmp_path, [("ann", "a")])
+    assert "not with entrants" in refusal(tmp_path, FINAL.replace('memory = "300MB"', key))
+
+
+def test_what_the_organiser_lacks_is_no_teams_failure(tmp_path):
+    assert "there is no file" in refusal(tmp_path, FINAL)
+    write(tmp_path, {"contest.toml": ""})
+    assert "there is no contest.db yet" in refusal(tmp_path, FINAL)
+    contest(tmp_path, [])
+    assert "no team has uploaded" in refusal(tmp_path, FINAL)
+    contest(tmp_path, [("ann", "a")])
+    assert load_league(tmp_path / "league.toml").find("ann")
+    (tmp_path / "contest.bundles").rename(tmp_path / "elsewhere")
+    assert "contest.bundles" in refusal(tmp_path, FINAL)
