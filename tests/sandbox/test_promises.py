@@ -90,7 +90,7 @@ def test_a_bot_sees_nothing_of_ours(pool, tmp_path, monkeypatch):
         "stderr": "done",
     }
     ours = {text.partition("=")[0] for text in variables if not text.startswith("PYTHON")}
-    assert ours == {"PATH", "HOME", "LANG", "PWD", "OMP_NUM_THREADS"}
+    assert ours == {"PATH", "HOME", "LANG", "USER", "PWD", "OMP_NUM_THREADS"}
     [process] = sandboxed()
     assert 0 not in (*process.uids(), *process.gids())
 

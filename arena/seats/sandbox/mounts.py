@@ -53,6 +53,7 @@ def variables() -> dict[str, str]:
     """The environment that every sandbox starts from. None of it is taken from ours."""
     programs = [str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]
     env = {"PATH": ":".join(dict.fromkeys(programs)), "HOME": "/tmp", "LANG": "C.UTF-8"}
+    env["USER"] = "bot"  # there is no /etc/passwd, and PyTorch asks for a name
     if _user_packages():
         env["PYTHONUSERBASE"] = site.getuserbase()
     installed = {*map(Path, site.getsitepackages()), *_user_packages()}
