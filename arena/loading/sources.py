@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
@@ -111,6 +112,12 @@ def check_build(line: object) -> str:
     return line.strip()
 
 
+def find_program(name: str, env: Mapping[str, str]) -> str | None:
+    """On the PATH, or else beside our own Python, whose programs a sandbox offers too."""
+    ours = Path(sys.executable).parent
+    return shutil.which(name, path=env.get("PATH")) or shutil.which(name, path=ours)
+
+
 def _is_path(program: str) -> bool:
     return "/" in program or os.sep in program
 
@@ -132,7 +139,7 @@ def _check_program(program: str, folder: Path, env: Mapping[str, str]) -> None:
         path = paths.existing_file(program, folder)
         if not os.access(path, os.X_OK):
             raise InputError(f"{path} is not executable. Run chmod +x on it")
-    elif not shutil.which(program, path=env.get("PATH")):
+    elif not find_program(program, env):
         here = paths.is_file(folder / program)
         fix = f"Write ./{program} for the one in {folder}" if here else "Install it"
         raise InputError(f"there is no program {program!r} on the PATH. {fix}")

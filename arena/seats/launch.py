@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
+from arena.loading.sources import find_program
 from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Command, File
@@ -97,7 +98,7 @@ def _program(command: Command, env: dict[str, str]) -> str:
     if not command.folder.is_dir():
         raise Faulted(FaultKind.STARTUP, f"there is no folder {command.folder}")
     if Path(name).name == name:
-        found, missing = shutil.which(name, path=env.get("PATH")), f"{name!r} on the PATH"
+        found, missing = find_program(name, env), f"{name!r} on the PATH"
     else:
         path = (command.folder / name).absolute()
         found, missing = shutil.which(path), str(path)

@@ -83,10 +83,11 @@ def _bot(text: str, league: League, versions: Versions, record: Record) -> BotSp
             "--json gives the game's moves"
         )
     if bot.sandbox or bot.owner is not None:
+        trust = ". For code that you trust, write sandbox = false in its entry" * (not bot.owner)
         raise InputError(
             f"--debug would run {bot.name} in this process, with your rights, and it is "
             f"{'sandboxed' if bot.sandbox else 'an upload'}. Its log has its traceback, and its "
-            "author can debug it. For code that you trust, write sandbox = false in its entry"
+            f"author can debug it{trust}"
         )
     return bot
 

@@ -83,6 +83,12 @@ def test_what_a_sandbox_cannot_keep_to_is_refused(tmp_path, entry, fix):
     assert fix in refusal(tmp_path, f"sandbox = true\nbots = [{{{entry}}}]")
 
 
+def test_a_command_may_name_our_python_when_the_path_lacks_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    entry = f'{{name = "a", command = "{Path(sys.executable).name} -V"}}'
+    assert load(tmp_path, f"sandbox = true\nbots = [{entry}]").bots[0].sandbox
+
+
 def test_a_bot_cannot_bring_a_rival_into_its_sandbox(tmp_path):
     write(tmp_path, {"bots/ada.py": BOT, "bots/spy.py": f"import ada\n{BOT}"})
     league = load(tmp_path, 'sandbox = true\nbots = [{files = "bots/*.py"}, "greedy"]')

@@ -70,7 +70,7 @@ def _add_rules(library: ctypes.CDLL, context: ctypes.c_void_p) -> None:
         answer(name, errno.ENOSYS)  # as on an old kernel, so that libraries do without
     for name in _IGNORED:
         answer(name, 0)
-    answer("kill", errno.EPERM, _equal(0, 0))  # `timeout` would end the whole bot, for its own group
+    answer("kill", errno.EPERM, _equal(0, 0))  # or `timeout` would end the whole bot
     for family in set(range(max(_SOCKET_FAMILIES))).difference(_SOCKET_FAMILIES):
         for name in ("socket", "socketpair"):
             answer(name, errno.EAFNOSUPPORT, _equal(0, family))
