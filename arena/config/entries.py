@@ -120,7 +120,7 @@ class Entries:
         """What a sandboxed bot imports is put in its sandbox, so that must not be another bot."""
         files = {bot.source.path for bot in self.bots if isinstance(bot.source, File)}
         for place, bot in enumerate(self.bots):
-            if bot.sandbox and not bot.folder and isinstance(bot.source, File):
+            if bot.sandbox and not (bot.folder or bot.kept) and isinstance(bot.source, File):
                 own = bot.source.path
                 imported = Imports(own.parent).reached_from([own]) - {own, *bot.include}
                 if rivals := sorted(imported & files):
