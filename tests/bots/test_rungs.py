@@ -85,11 +85,11 @@ def test_closer_ends_the_game_only_to_win_it():
 
 def test_closer_buys_no_last_plant_that_leaves_it_too_poor_to_use_it():
     def move(bot, money):
-        me = {"plants": [26, 28, 31], "cities": 12, "money": money}
+        me = {"plants": [25, 26, 31], "cities": 12, "money": money}
         return bot.act(position("12 13 15 16 46", me, {"cities": 15}, step=3, round=10).view())
 
-    assert move(Haggler(), 70) == move(Closer(), 250) == Offer(46, 46)
-    assert move(Closer(), 70) == Pass()
+    assert move(Haggler(), 50) == move(Closer(), 250) == Offer(46, 46)
+    assert move(Closer(), 50) == Pass()
 
 
 def test_closer_keeps_its_money_for_the_tie():
