@@ -1,6 +1,7 @@
 """`arena web`, and the --web option of other commands."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,11 +9,12 @@ from pathlib import Path
 
 from arena.cli import arguments
 from arena.errors import InputError
+from arena.loading.sizes import written_size
 from arena.model.endpoint import Endpoint
 from arena.model.specs import GameSpec
 from arena.results.database import NoResults
 from arena.results.reader import Results
-from arena.terminal.text import plain
+from arena.terminal.text import plain, plural
 from arena.web.background import serving
 from arena.web.listening import DEFAULT_ADDRESS, listen, serve, url
 
@@ -23,13 +25,23 @@ _WHERE = (
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
-    parser.add_argument(
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument(
         "--listen", metavar="HOST:PORT", type=_address, help=f"where to serve it ({_WHERE})"
+    )
+    how.add_argument(
+        "--export",
+        metavar="FOLDER",
+        type=Path,
+        help="write it as a static site instead, for any web server",
     )
 
 
 def main(args: argparse.Namespace) -> int:
     path = arguments.results_path(args)
+    if args.export:
+        _export(path, args.export)
+        return 0
     try:
         Results(path).close()
     except NoResults:
@@ -73,6 +85,18 @@ def play(args: argparse.Namespace, games: Iterable[GameSpec]) -> None:
 
     with listen(args.web) as listener:
         play_in_browser(games, listener, quiet=args.quiet)
+
+
+def _export(results: Path, folder: Path) -> None:
+    from arena.terminal.live import LiveDisplay  # no other command waits for these imports
+    from arena.web.export import export
+
+    with LiveDisplay(stderr=True) as display:
+        site = export(results, folder, lambda now: display.update(progress=now), display.notice)
+    what = f"{plural(site.bots, 'bot')} and {plural(site.games, 'game')}"
+    print(plain(f"Exported {what} to {folder} ({written_size(site.size)})."))
+    command = f"python -m http.server -b 127.0.0.1 -d {shlex.quote(str(folder))}"
+    print(plain(f"Put it on any web server, or try it with: {command}"))
 
 
 def _address(text: str) -> Endpoint:

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 from starlette.applications import Starlette
-from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
@@ -15,7 +14,7 @@ from starlette.routing import Route
 from arena.errors import ArenaError
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame
-from arena.web.lineage import NoSuchBot
+from arena.web.lineage import Lineage, NoSuchBot
 from arena.web.replay import TooLong
 from arena.web.responses import HEADERS, asset, host_names
 from arena.web.routes import DATA, Answer, DataRoute
@@ -29,13 +28,16 @@ _MAX_TAB_NAME = 40
 def create_app(watcher: Watcher, tabs: Tabs, host: str) -> Starlette:
     """`host` is the IP address that it listens on."""
 
-    def status(watcher: Watcher, query: QueryParams) -> Answer:
-        closing = tabs.closing
+    def status(request: Request) -> Answer:
+        closing, query = tabs.closing, request.query_params
         tabs.call_in(query.get("tab", "")[:_MAX_TAB_NAME], "done" in query)
         return {"closing": closing, "edition": watcher.edition()}
 
-    pages = DATA | {"status": status}
-    routes = [Route(f"/data/{name}", _answer(page, watcher)) for name, page in pages.items()]
+    def data(route: DataRoute) -> Callable[[Request], Answer]:
+        return lambda request: route(watcher, Lineage(watcher.results()), request.query_params)
+
+    pages = {name: data(route) for name, route in DATA.items()} | {"status": status}
+    routes = [Route(f"/data/{name}", _answer(page)) for name, page in pages.items()]
     return Starlette(
         routes=[*routes, Route("/", _file), Route("/static/{name}", _file)],
         middleware=[
@@ -45,13 +47,13 @@ def create_app(watcher: Watcher, tabs: Tabs, host: str) -> Starlette:
     )
 
 
-def _answer(page: DataRoute, watcher: Watcher) -> Callable[[Request], Response]:
+def _answer(page: Callable[[Request], Answer]) -> Callable[[Request], Response]:
     """Our errors name files, so visitors get fixed messages. Waiting for results gives a 200."""
 
     def respond(request: Request) -> Response:
         status = 200
         try:
-            body = page(watcher, request.query_params)
+            body = page(request)
         except NoResults:
             body = {"message": "No games yet. They will appear here once the league runs."}
         except NotReady:

@@ -17,6 +17,14 @@ POLICY = (
 )
 
 
+SERVED_POLICY = f"{POLICY}; script-src 'self'; connect-src 'self'"
+
+
+def index(mode: str) -> str:
+    """The league's page, which its scripts will know to be "exported" or beside a "contest"."""
+    return assets()["index.html"].replace("<html ", f'<html data-mode="{mode}" ', 1)
+
+
 @cache
 def assets() -> dict[str, str]:
     """The text of each file, by name."""

@@ -6,7 +6,7 @@ from arena.model.record import Fault, SeatRecord
 from arena.results.reader import Results
 from arena.results.values import Entrant, Game
 from arena.web.lineage import Lineage
-from arena.web.masking import public_message
+from arena.web.masking import Access, shown_message
 
 PAGE = 25
 
@@ -43,7 +43,7 @@ def game_list(
     if len(games) < size:
         games = find(limit=size, before=before, newest_first=True)
     return {
-        "games": [_game(game, lineage) for game in games],
+        "games": [game_line(game, lineage) for game in games],
         "newer": games[0].id if games and find(limit=1, after=games[0].id) else None,
         "older": games[-1].id
         if games and find(limit=1, before=games[-1].id, newest_first=True)
@@ -51,34 +51,34 @@ def game_list(
     }
 
 
-def outcome(seat: SeatRecord, private: bool) -> dict[str, Any]:
+def outcome(seat: SeatRecord, access: Access) -> dict[str, Any]:
     """How a seat did. Each field is named here, so that a new one is not public by accident."""
     return {
         "bot": seat.bot,
         "place": seat.place,
         "powered": seat.powered,
-        "fault": seat.fault and public_fault(seat.fault, private),
+        "fault": seat.fault and shown_fault(seat.fault, access),
     }
 
 
-def public_fault(fault: Fault, private: bool) -> dict[str, Any]:
+def shown_fault(fault: Fault, access: Access) -> dict[str, Any]:
     return {
         "kind": fault.kind,
-        "message": public_message(fault, private),
+        "message": shown_message(fault, access),
         "move": fault.move,
         "round": fault.round,
         "phase": fault.phase,
     }
 
 
-def _game(game: Game, lineage: Lineage) -> dict[str, Any]:
+def game_line(game: Game, lineage: Lineage) -> dict[str, Any]:
     return {
         "id": game.id,
         "board": game.board,
         "rounds": game.rounds,
         "truncated": game.truncated,
         "seats": [
-            outcome(seat, lineage.is_private(seat))
+            outcome(seat, lineage.access(seat))
             | {"version": lineage.number(seat.bot, seat.version)}
             for seat in sorted(game.seats, key=lambda s: s.place)
         ],

@@ -7,6 +7,7 @@ from arena.model.names import name_key
 from arena.model.record import SeatRecord
 from arena.results.reader import Results
 from arena.results.values import Entrant
+from arena.web.masking import Access
 
 
 class NoSuchBot(InputError):
@@ -14,10 +15,16 @@ class NoSuchBot(InputError):
 
 
 class Lineage:
-    """Every version in a results file. A bot's are numbered from 1, as in `mine@3`."""
+    """Every version in a results file. A bot's are numbered from 1, as in `mine@3`.
 
-    def __init__(self, results: Results) -> None:
-        self._served = results.settings.served
+    `reader` is the stored name of the owner who is looking. With `all_private`, as in any contest,
+    no bot's notes or fault messages are public.
+    """
+
+    def __init__(
+        self, results: Results, reader: str | None = None, *, all_private: bool = False
+    ) -> None:
+        self._reader, self._all_private = reader, all_private or results.settings.served
         self._by_name: dict[str, list[Entrant]] = defaultdict(list)
         self._numbers: dict[tuple[str, str], int] = {}
         for bot in results.entrants():
@@ -39,7 +46,7 @@ class Lineage:
         """Without a number, the version that is in the table, or else the newest."""
         versions = self.versions(name)
         if number is None:
-            return next(filter(in_table, versions), versions[-1])
+            return next((bot for bot in versions if in_table(bot) or bot.failure), versions[-1])
         if not 1 <= number <= len(versions):
             raise NoSuchBot(f"This bot's versions go from 1 to {len(versions)}.")
         return versions[number - 1]
@@ -48,10 +55,16 @@ class Lineage:
         """None while the bot has had only one version."""
         return self._numbers.get((name, version)) if len(self._by_name.get(name, ())) > 1 else None
 
-    def is_private(self, seat: SeatRecord) -> bool:
-        """Whether what this seat's bot said is for its owner alone."""
-        number = self._numbers.get((seat.bot, seat.version))
-        return self._served or number is None or self._by_name[seat.bot][number - 1].private
+    def access(self, seat: SeatRecord) -> Access:
+        if (number := self._numbers.get((seat.bot, seat.version))) is None:
+            return Access.NONE
+        bot = self._by_name[seat.bot][number - 1]
+        if self.is_own(bot):
+            return Access.OWNER
+        return Access.NONE if self._all_private or bot.private else Access.PUBLIC
+
+    def is_own(self, bot: Entrant) -> bool:
+        return bot.submitted and self._reader is not None and bot.stored_owner == self._reader
 
 
 def in_table(bot: Entrant) -> bool:

@@ -1,6 +1,7 @@
 """Hiding the private parts of a fault's message from the page's visitors."""
 
 import re
+from enum import Enum, auto
 
 from arena.model.record import Fault, FaultKind
 
@@ -37,14 +38,23 @@ _WORD = re.compile(
 )
 
 
+class Access(Enum):
+    """How much a reader may see of what a bot said: its notes and its fault messages."""
+
+    NONE = auto()
+    PUBLIC = auto()  # its notes, and its messages once they are masked
+    OWNER = auto()
+
+
 def masked(text: str) -> str:
     """Without what looks like a path, an address, a token, a seed or a line of a log."""
     return _SECRET.sub(_mask, _PRINTED.sub("", text))
 
 
-def public_message(fault: Fault, private: bool) -> str:
-    """A private bot's message, as any in a contest, is for its owner alone."""
-    return "" if private else _FIXED.get(fault.kind) or masked(fault.message)
+def shown_message(fault: Fault, access: Access) -> str:
+    if access is Access.PUBLIC:
+        return _FIXED.get(fault.kind) or masked(fault.message)
+    return fault.message if access is Access.OWNER else ""
 
 
 def _mask(found: re.Match[str]) -> str:

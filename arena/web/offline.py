@@ -10,6 +10,7 @@ from typing import Any
 
 from arena.results.reader import Results
 from arena.web.assets import MEDIA, POLICY, assets
+from arena.web.lineage import Lineage
 from arena.web.replay import stored_replay
 
 _IMPORT = re.compile(r'(?<= from ")\./([\w-]+\.js)(?=")')
@@ -18,7 +19,7 @@ _STYLE = re.compile(r'(?<=href="static/)[\w-]+\.css')
 
 def replay_page(results: Results, game: int) -> str:
     """Raises `NoSuchGame`, `TooLong`, or `ArenaError` if its moves are damaged."""
-    return viewer_page(stored_replay(results, game))
+    return viewer_page(stored_replay(results, game, Lineage(results)))
 
 
 def viewer_page(replay: dict[str, Any]) -> str:

@@ -43,7 +43,9 @@ class MoveLog:
         self._names = names
         self._last = _frame(start, _slots(start))
 
-    def add(self, turn: Turn, after: Position, narration: Narration) -> None:
+    def add(
+        self, turn: Turn, after: Position, narration: Narration, note: str | None = None
+    ) -> None:
         city = turn.move.city if isinstance(turn.move, Build | PlaceTrust) else None
         frame = _frame(after, _slots(after) if city else self._last["slots"])
         self.moves.append(
@@ -56,6 +58,8 @@ class MoveLog:
                 "changes": _changes(self._last, frame),
             }
         )
+        if note:
+            self.moves[-1]["note"] = note
         self._last = frame
 
 

@@ -1,6 +1,6 @@
 """A finished game as the viewer needs it: every position, as the engine gives it, and the words."""
 
-from collections.abc import Container
+from collections.abc import Sequence
 from typing import Any
 
 from arena.errors import InputError
@@ -10,6 +10,7 @@ from arena.results.reader import Results
 from arena.web.bidi import isolate_names
 from arena.web.game_lists import outcome
 from arena.web.lineage import Lineage
+from arena.web.masking import Access
 from arena.web.positions import MoveLog, setting
 
 _MAX_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
@@ -19,19 +20,19 @@ class TooLong(InputError):
     """The game is too long for the viewer. The message names no file, so anyone may see it."""
 
 
-def stored_replay(results: Results, game: int) -> dict[str, Any]:
-    record, lineage = results.record(game), Lineage(results)
-    private = [number for number, seat in enumerate(record.seats) if lineage.is_private(seat)]
-    shown = replay(record, game, results.settings.name, private)
+def stored_replay(results: Results, game: int, lineage: Lineage) -> dict[str, Any]:
+    record = results.record(game)
+    shown = replay(record, game, list(map(lineage.access, record.seats)), results.settings.name)
     for entry, seat in zip(shown["seats"], record.seats, strict=True):
         entry["version"] = lineage.number(seat.bot, seat.version)
     return shown
 
 
-def replay(
-    record: Record, game: int, league: str = "", private: Container[int] = ()
-) -> dict[str, Any]:
-    """Each of `moves` holds only what it changed in the position, starting from `opening`."""
+def replay(record: Record, game: int, access: Sequence[Access], league: str = "") -> dict[str, Any]:
+    """Each of `moves` holds only what it changed in the position, starting from `opening`.
+
+    `access` is by seat.
+    """
     if record.rounds > _MAX_ROUNDS:
         raise TooLong(
             f"Game {game} has {record.rounds:,} rounds, and the viewer takes {_MAX_ROUNDS} at "
@@ -40,22 +41,23 @@ def replay(
     opening = last = record.opening()
     log = MoveLog(opening, seat_names([seat.bot for seat in record.seats]))
     for scene in scenes(record):
-        log.add(scene.turn, last := scene.after, scene.narration)
+        note = None if access[scene.turn.seat] is Access.NONE else scene.turn.note
+        log.add(scene.turn, last := scene.after, scene.narration, note)
     return {
         "id": game,
         "name": league,
         **setting(opening),
-        **ending(record, [player.city_count for player in last.players], private),
+        **ending(record, [player.city_count for player in last.players], access),
         "moves": log.moves,
     }
 
 
-def ending(record: Record, networks: list[int], private: Container[int] = ()) -> dict[str, Any]:
-    """How each seat did, and who won. The `private` seats' fault messages are left out."""
+def ending(record: Record, networks: list[int], access: Sequence[Access]) -> dict[str, Any]:
+    """How each seat did, and who won."""
     names = seat_names([seat.bot for seat in record.seats])
     return {
         "seats": [
-            outcome(seat, number in private) | {"name": names[number]}
+            outcome(seat, access[number]) | {"name": names[number]}
             for number, seat in enumerate(record.seats)
         ],
         "verdict": isolate_names(verdict(record.seats, networks), names),

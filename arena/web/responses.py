@@ -10,10 +10,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from arena.model.endpoint import Endpoint
-from arena.web.assets import MEDIA, POLICY, assets
+from arena.web.assets import MEDIA, SERVED_POLICY, assets
 
 HEADERS = {
-    "Content-Security-Policy": f"{POLICY}; script-src 'self'; connect-src 'self'",
+    "Content-Security-Policy": SERVED_POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",

@@ -1,6 +1,6 @@
 """The league as JSON, for the page's own scripts.
 
-Each answer is a function of the results and a query alone, so it can also be written to a file.
+Each answer depends only on the results, a query and who is reading, so it can be written to a file.
 """
 
 from collections.abc import Callable
@@ -18,25 +18,23 @@ from arena.web.watcher import Watcher
 _LATEST_GAMES = 8
 
 Answer = dict[str, Any]
-DataRoute = Callable[[Watcher, QueryParams], Answer]
+DataRoute = Callable[[Watcher, Lineage, QueryParams], Answer]
 
 
-def _league(watcher: Watcher, query: QueryParams) -> Answer:
+def _league(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
     snapshot, results = watcher.snapshot(), watcher.results()
-    lineage = Lineage(results)
     return standings.league(snapshot, lineage, number(query, "page") or 1) | {
         **standings.progress(results.progress(), snapshot.progress, results.settings.kind),
         "latest": game_list(results, lineage, size=_LATEST_GAMES)["games"],
     }
 
 
-def _names(watcher: Watcher, query: QueryParams) -> Answer:
-    return standings.names(watcher.snapshot(), Lineage(watcher.results()))
+def _names(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
+    return standings.names(watcher.snapshot(), lineage)
 
 
-def _bot(watcher: Watcher, query: QueryParams) -> Answer:
+def _bot(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
     snapshot, results = watcher.snapshot(), watcher.results()
-    lineage = Lineage(results)
     bot = lineage.version(query.get("name", ""), number(query, "version"))
     page, matchups = number(query, "page") or 1, watcher.matchups(bot.name)
     lists = {
@@ -47,9 +45,9 @@ def _bot(watcher: Watcher, query: QueryParams) -> Answer:
     return standings.bot(snapshot, results, lineage, bot, matchups, page) | lists | {"stats": stats}
 
 
-def _games(watcher: Watcher, query: QueryParams) -> Answer:
+def _games(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
     snapshot, results = watcher.snapshot(), watcher.results()
-    lineage, name, version = Lineage(results), query.get("bot") or None, number(query, "version")
+    name, version = query.get("bot") or None, number(query, "version")
     bot = None if name is None else lineage.version(name, version)
     # A bot that has left the league has no games that count, so it shows its last version's.
     only = bot if bot and (version or not bot.counts) else None
@@ -58,9 +56,11 @@ def _games(watcher: Watcher, query: QueryParams) -> Answer:
     return page | {"name": results.settings.name, "total": standings.total(snapshot, results, kept)}
 
 
-def _replay(watcher: Watcher, query: QueryParams) -> Answer:
+def _replay(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
     edition = watcher.edition()
-    return stored_replay(watcher.results(), number(query, "game") or 0) | {"edition": edition}
+    return stored_replay(watcher.results(), number(query, "game") or 0, lineage) | {
+        "edition": edition
+    }
 
 
 DATA: dict[str, DataRoute] = {

@@ -40,6 +40,7 @@ def league(snapshot: Snapshot, lineage: Lineage, page: int) -> dict[str, Any]:
         "grid": [
             {"bot": row.name, "rivals": list(map(_matchup, pairs))}
             for row, pairs in zip(standings.bots, snapshot.grid, strict=False)
+            if row.status != "failed"
         ],
     }
 
@@ -82,14 +83,7 @@ def bot(
 ) -> dict[str, Any]:
     """One version of a bot, with the list of all its versions, newest first."""
     standings = snapshot.standings
-    rows = {(row.name, row.version): ("", row) for row in standings.retired}
-    for rank, row in zip(ranks(standings.bots), standings.bots, strict=True):
-        rows[row.name, row.version] = rank, row
-
-    def find(bot: Entrant) -> tuple[str, Row]:
-        return rows.get((bot.name, bot.version)) or ("", _unrated(results, bot))
-
-    rank, row = find(shown)
+    rank, row = _ranked(standings, results, [shown])[0]
     listed = in_table(shown) and row in standings.bots
     rivals, paging = _page(matchups if listed else [], page)
     newest = lineage.version(shown.name)
@@ -98,10 +92,7 @@ def bot(
         "row": _row(rank, row, lineage) | _version(shown, newest),
         "bots": len(standings.bots),
         "listed": in_table(shown),
-        "versions": [
-            _row(*find(each), lineage) | _version(each, newest)
-            for each in reversed(lineage.versions(shown.name))
-        ],
+        "versions": versions(standings, results, lineage, shown.name),
         "history": _history(snapshot, [row.name] if listed else [], lineage.names()),
         "rivals": list(map(_matchup, rivals)),
         "paging": paging,
@@ -109,6 +100,17 @@ def bot(
         "by_start": _splits(row.by_start),
         "times": list(time_figures(row.times).items()),
     }
+
+
+def versions(
+    standings: Standings, results: Results, lineage: Lineage, name: str
+) -> list[dict[str, Any]]:
+    """A row for each version of a bot, newest first."""
+    bots, newest = lineage.versions(name)[::-1], lineage.version(name)
+    return [
+        _row(rank, row, lineage) | _version(bot, newest)
+        for bot, (rank, row) in zip(bots, _ranked(standings, results, bots), strict=True)
+    ]
 
 
 def total(snapshot: Snapshot, results: Results, kept: Filter) -> str:
@@ -126,6 +128,16 @@ def total(snapshot: Snapshot, results: Results, kept: Filter) -> str:
     return plural(sum(row.games for row in rows) if kept.bot else standings.games, "game")
 
 
+def _ranked(
+    standings: Standings, results: Results, bots: Sequence[Entrant]
+) -> list[tuple[str, Row]]:
+    """The rank and the row of each of these versions."""
+    rows = {(row.name, row.version): ("", row) for row in standings.retired}
+    for rank, row in zip(ranks(standings.bots), standings.bots, strict=True):
+        rows[row.name, row.version] = rank, row
+    return [rows.get((bot.name, bot.version)) or ("", _unrated(results, bot)) for bot in bots]
+
+
 def _order(first: Iterable[str]) -> Callable[[str], int]:
     places = {name: place for place, name in enumerate(first)}
     return lambda name: places.get(name, len(places))
@@ -139,6 +151,7 @@ def _unrated(results: Results, bot: Entrant) -> Row:
 
 def _version(bot: Entrant, newest: Entrant) -> dict[str, Any]:
     state = "in the table" if in_table(bot) else "retired" if bot is newest else "replaced"
+    state = "not loaded" if bot.failure else state
     return {"label": bot.version, "arrived": bot.arrived, "state": state, "counts": bot.counts}
 
 
@@ -166,8 +179,10 @@ def _row(rank: str, row: Row, lineage: Lineage) -> dict[str, Any]:
         "version": lineage.number(row.name, row.version),
         "owner": row.owner,
         "online": row.online,
+        "status": row.status,
+        "reason": row.reason,
         "group": row.group,
-        "elo": elo,
+        "elo": "failed" if row.status == "failed" else elo,
         "margin": plus_or_minus,
         "interval": None if row.elo is None else [row.low, row.elo, row.high],
         "bound": row.bound,

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 import powergrid
+from arena.web.masking import Access
 from arena.web.play.choices import choices
 from arena.web.play.draft import Draft
 from arena.web.play.routes import is_own_name
@@ -80,7 +81,7 @@ def test_a_build_that_draws_a_card_is_final_and_says_so_beforehand():
 def test_the_order_of_the_deck_changes_nothing_that_is_sent():
     def sent(state):
         session = Session()
-        session.begin(state.view(), ["a", "b", "c"], [0, 1, 2])
+        session.begin(state.view(), ["a", "b", "c"], [0, 1, 2], [Access.PUBLIC] * 3)
         with ThreadPoolExecutor(1) as referee:
             referee.submit(session.ask, state.view())
             game = wait_until(lambda: (news := session.news(Known()))["choices"] and news["game"])

@@ -12,6 +12,7 @@ from arena.referee.game import Referee, is_forced
 from arena.terminal.commentary import Commentary, show_result
 from arena.terminal.exhibition import started
 from arena.web.listening import http_server, url
+from arena.web.masking import Access
 from arena.web.play.routes import create_app
 from arena.web.play.session import Session
 from powergrid import Move, State
@@ -23,9 +24,10 @@ def play_in_browser(games: Iterable[GameSpec], listener: socket.socket, *, quiet
         for game in games:
             names = seat_names([bot.name for bot in game.bots])
             humans = [seat for seat, bot in enumerate(game.bots) if bot.source == Human()]
+            access = [Access.NONE if bot.private else Access.PUBLIC for bot in game.bots]
             observer = _Broadcast(session, None if quiet else Commentary(names))
             with started(game, observer, human=None) as referee:
-                session.begin(referee.state.view(), names, humans)
+                session.begin(referee.state.view(), names, humans, access)
                 address = url(*listener.getsockname()[:2])
                 print(f"The game is at {address} (Ctrl-C ends it)", flush=True)
                 play_out(referee, session, humans)

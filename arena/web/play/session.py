@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 from arena.errors import ArenaError
 from arena.model.record import Fault, Record, Turn
 from arena.narration import narrate
-from arena.web.game_lists import public_fault
+from arena.web.game_lists import shown_fault
+from arena.web.masking import Access
 from arena.web.play.choices import choices, hint, reason
 from arena.web.play.draft import Draft
 from arena.web.positions import MoveLog, setting
@@ -50,13 +51,15 @@ class Session:
         self._draft: Draft | None = None
         self._record: Record | None = None
 
-    def begin(self, opening: View, names: Sequence[str], humans: Sequence[int]) -> None:
+    def begin(
+        self, opening: View, names: Sequence[str], humans: Sequence[int], access: Sequence[Access]
+    ) -> None:
         drawn = setting(opening)
         with self._changed:
             self._number += 1
             self._id = secrets.token_hex(8)  # a tab may be left open from an earlier command
             self._setting = drawn | {"id": self._number, "humans": humans}
-            self._names, self._position = names, opening
+            self._names, self._position, self._access = names, opening, access
             self._log, self._shown = MoveLog(opening, names), 0
             self._seats: list[dict[str, Any]] = [{"name": name} for name in names]
             self._verdict, self._record, self._again = "", None, False
@@ -76,7 +79,9 @@ class Session:
 
     def add_fault(self, seat: int, fault: Fault) -> None:
         with self._changed:
-            self._seats[seat] = self._seats[seat] | {"fault": public_fault(fault, private=False)}
+            self._seats[seat] = self._seats[seat] | {
+                "fault": shown_fault(fault, self._access[seat])
+            }
 
     def pause(self) -> None:
         """Show the moves so far, and leave time to read them. A first visit starts the game."""
@@ -98,7 +103,7 @@ class Session:
     def end(self, record: Record) -> None:
         """Show the result, and wait until another game is asked for."""
         with self._changed:
-            result = ending(record, [p.city_count for p in self._position.players])
+            result = ending(record, [p.city_count for p in self._position.players], self._access)
             self._record, self._seats, self._verdict = record, result["seats"], result["verdict"]
             self._publish()
             self._wait(lambda: self._again)
@@ -180,7 +185,7 @@ class Session:
             record, number = self._record, self._number
         if not record:
             raise Refused("A game has a replay once it is over.")
-        return replay(record, number)
+        return replay(record, number, self._access)
 
     def _current_draft(self, game: str, turn: int) -> Draft:
         if not self._draft or (game, turn) != (self._id, self._shown):

@@ -8,7 +8,7 @@ import { leagueView } from "./league.js";
 import { released, rememberScroll } from "./reading.js";
 import { showReplay } from "./replay.js";
 import { offerSearch } from "./search.js";
-import { ask, callIn, dataPath, lastAnswer, nextSecond } from "./server.js";
+import { ask, callIn, dataPath, lastAnswer, mode, nextSecond } from "./server.js";
 
 const main = document.querySelector("main");
 let visit = new AbortController();
@@ -38,7 +38,7 @@ function route() {
 }
 
 function watch(game) {
-  edition = game.edition;
+  edition = game.edition ?? "";
   showReplay(main, game, visit.signal);
 }
 
@@ -63,6 +63,7 @@ async function follow(path, show, restoreScroll) {
   await update();
   while (!signal.aborted && edition === null) {
     await nextSecond();
+    if (mode === "exported" && last) return; // its files never change
     if (!document.hidden && !signal.aborted) await update();
   }
 }
@@ -101,4 +102,4 @@ offerThemes();
 offerSearch();
 addEventListener("hashchange", route);
 route();
-callIn(onStatus);
+if (mode !== "exported") callIn(onStatus);

@@ -14,7 +14,7 @@ export const PHASES = {
 
 export const isCut = (message) => !message || message.includes("[hidden]");
 export const WHOLE_MESSAGES =
-  "The whole message is in the terminal: 'arena games --faults' shows it to the organiser, and 'arena submit' to the bot's owner.";
+  "Only the bot's owner and the organiser can read the whole message, with 'arena games --faults'.";
 
 /** What led to position n, or the fault that was made in it. */
 export function caption(game, n) {
@@ -39,6 +39,7 @@ export function caption(game, n) {
       h("strong", sentence(move.action)),
       " ",
       h("span.faint", sentence(move.consequences.join(" "))),
+      move.note && [" ", note(move)],
     ),
   );
 }
@@ -63,6 +64,7 @@ export function moveList(game, n) {
         h(
           "span",
           sentence(move.action),
+          move.note && note(move),
           move.consequences.map((text) => h("span.then", sentence(text))),
         ),
         h("span.time", move.time),
@@ -71,6 +73,8 @@ export function moveList(game, n) {
     ];
   });
 }
+
+const note = (move) => h("q.said", { title: "The bot's note" }, words(move.note));
 
 function verdict({ verdict, moves }) {
   const ending = sentence(moves.at(-1)?.consequences.at(-1) ?? "");

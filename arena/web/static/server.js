@@ -1,9 +1,13 @@
 // Asking the server for data, and keeping what it sent for the time when it has gone.
 
+import { exportedAnswer } from "./exported.js";
+
 const MOST_KEPT = 40; // answers
 const MOST_PAGES = 30; // of the last table
 const SILENT = "The server does not answer. This is the last that it sent.";
 const ENDED = "The command has ended, and only its last table is kept here. 'arena web' shows it all.";
+
+export const mode = document.documentElement.dataset.mode; // "exported", "contest" or nothing
 
 const kept = new Map();
 const ticker = new Worker(new URL("./ticker.js", import.meta.url));
@@ -21,7 +25,7 @@ export function dataPath(route, query = {}) {
 
 /** The answer's text, or null if the server has gone. */
 export async function ask(path) {
-  const text = await fetched(path);
+  const text = await (mode === "exported" ? exportedAnswer(path) : fetched(path));
   const banner = document.querySelector("#offline");
   banner.textContent = ended ? ENDED : SILENT;
   banner.hidden = text !== null;

@@ -26,6 +26,7 @@ export function standings({ rows, extent }) {
           versionTag(row.version),
           light(row.online),
           row.owner && h("span.owner", words(row.owner)),
+          row.reason && h("span.reason", words(row.reason)),
         ),
       ),
       h("td.number.elo", elo(row)),
@@ -69,7 +70,7 @@ export function standings({ rows, extent }) {
 }
 
 export const elo = (row) => [
-  row.elo,
+  row.status === "failed" ? h("span.bad", row.elo) : row.elo,
   row.provisional && h("span.doubt", { title: "Provisional" }, "?"),
 ];
 
