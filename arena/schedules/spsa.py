@@ -23,8 +23,9 @@ _FIRST_NUDGE = 0.25
 _NUDGE_DECAY = 0.3
 _STEP = 2.5
 _STEP_DECAY = 0.6
-_WARM_UP = 250  # trials before either has decayed much
-_REACH = 0.4  # of a nudge: how far a batch may take the position from where it was drawn
+# How far a batch may take the position from where it was drawn: at first, and later in nudges.
+_FIRST_REACH, _REACH = 0.3, 0.4
+_WARM_UP = 250  # trials before any of these has decayed much
 _OVERSHOOT = 0.5  # of a nudge: how far past a bound a position may go, so that it can rest there
 _AT_BOUND = 0.02
 _TRIAL_DIGITS, _ANSWER_DIGITS = 4, 2  # after the first digit of a range's width
@@ -85,7 +86,8 @@ class Spsa:
         pull = (leads[:, None] * batch.directions[: len(leads)]).sum(axis=0)
         moved = self._position + step * _FIRST_NUDGE * pull
         # Results come late, and a strong pull would carry it far past where they were measured.
-        reach, slack = _REACH * self._nudge, _OVERSHOOT * self._nudge
+        reach = max(_FIRST_REACH * self._decay(1), _REACH * self._nudge)
+        slack = _OVERSHOOT * self._nudge
         moved = moved.clip(batch.origin - reach, batch.origin + reach)
         self._position = moved.clip(-slack, 1 + slack)
         for race, picks in zip(self._races.values(), batch.picks, strict=True):
