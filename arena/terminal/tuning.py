@@ -23,6 +23,7 @@ from arena.terminal.text import plain, plural
 
 _MAX_WIDTH = 100
 _MIN_TRACK = 10
+_NEAR = 0.04  # of a range: a value so near a bound is taken to be held back by it
 _OTHER_LINES = 9  # of the live display, besides those of the options
 
 
@@ -49,7 +50,11 @@ class TuningView:
     @property
     def at_bound(self) -> list[str]:
         numbers = ((name, each) for name, each in self.ranges.items() if not each.choices)
-        return [name for name, each in numbers if self.options[name] in (each.low, each.high)]
+        return [
+            name
+            for name, each in numbers
+            if abs(share(each, self.options[name]) - 0.5) > 0.5 - _NEAR
+        ]
 
     def to_dict(self) -> dict[str, Any]:
         lead = self.lead._asdict() if self.lead else dict.fromkeys(Estimate._fields)
@@ -70,7 +75,7 @@ class TuningView:
         screen = console()
         screen.print(Lines([Text(), *self._table(list(self.ranges), screen.width), Text()]))
         for name in self.at_bound:
-            end = "lower" if self.options[name] == self.ranges[name].low else "upper"
+            end = "lower" if share(self.ranges[name], self.options[name]) < 0.5 else "upper"
             say(plain(f"{name} is stuck at its {end} bound. Widen its range, if the bot allows."))
         if self.faults:
             say(

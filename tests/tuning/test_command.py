@@ -69,9 +69,9 @@ def tune(home, *args):
 
 
 def test_it_tunes_from_the_bots_own_values_in_a_few_processes_and_one_version(home):
-    args = "spender.py", "--option", "waste=0..25", "--games", 300
+    args = "spender.py", "--option", "waste=8..25", "--games", 300
     found = tune(home, *args)
-    assert (found["start"], found["options"]) == ({"waste": 20}, {"waste": 0})
+    assert (found["start"], found["options"]) == ({"waste": 20}, {"waste": 8})
     assert (found["better"], found["at_bound"], found["games"]) == (True, ["waste"], 300)
     assert 0 < found["low"] < found["elo"]
     assert found["faults"] == 0
@@ -80,8 +80,8 @@ def test_it_tunes_from_the_bots_own_values_in_a_few_processes_and_one_version(ho
     with Results(home / found["results"]) as results:
         assert (len(results.entrants()), results.count()) == (1, 400)
     *_, table, _, named, _, verdict = arena("tune", *args, *QUICK, cwd=home).stdout.splitlines()
-    assert tomllib.loads(table) == {"options": {"waste": 0}}
-    assert shlex.split(named) == ["spender.py:waste=0"]
+    assert tomllib.loads(table) == {"options": {"waste": 8}}
+    assert shlex.split(named) == ["spender.py:waste=8"]
     assert verdict.startswith("The tuned options are stronger")
     arena("verify", found["results"], cwd=home)
     arena("standings", found["results"], cwd=home)
