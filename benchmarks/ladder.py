@@ -1,4 +1,4 @@
-"""The built-in bots' strength and speed. It takes about twelve minutes of one core.
+"""The strength and speed of the bots that do not search. It takes about eight minutes of one core.
 
 In each match one bot meets copies of a weaker one, and takes each seat and board in turn. The
 seeds count from 0, and the bots were trained on seeds from 2**32.
@@ -6,7 +6,6 @@ seeds count from 0, and the bots were trained on seeds from 2**32.
 
 import functools
 import itertools
-import math
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -15,19 +14,16 @@ import numpy as np
 
 import arena
 import powergrid
-from arena.bot import Clock
 from arena.model.record import Record
 from arena.ratings.elo import Ratings
 from arena.ratings.tally import Tally
 from benchmarks.measure import Figure
-from powergrid import Move, View
-from powergrid_bots import Builder, Closer, Greedy, Haggler, Miser, Planner, Random, Search, Valuer
+from powergrid_bots import Builder, Closer, Greedy, Haggler, Miser, Planner, Random, Valuer
 
 Maker = Callable[[], arena.Bot]
 
 OTHER_SEATS = (2, 3, 5, 6)
 RUNGS = (Builder, Valuer, Haggler, Closer, Planner)
-CURVE = {2: 400, 5: 320, 15: 240, 50: 200}  # games, by milliseconds a decision
 # What a planner loses, against three whole ones, by ignoring one thing.
 ABLATIONS: dict[str, dict[str, float]] = {
     "no premium for large plants": {"size_5": 0, "size_6": 0, "size_7": 0},
@@ -40,35 +36,9 @@ ABLATIONS: dict[str, dict[str, float]] = {
 }
 
 
-class CpuClock(Clock):
-    """Runs only while this thread does, so that a busy machine does not weaken the bot."""
-
-    def __init__(self, move: float) -> None:
-        super().__init__(move, math.inf)
-        self._started = time.thread_time()
-
-    def _elapsed(self) -> float:
-        return time.thread_time() - (self._started or 0.0)
-
-
-class Timed(Search):
-    def __init__(self, milliseconds: int, thinks: list[float]) -> None:
-        super().__init__()
-        self.seconds, self.thinks = milliseconds / 1000, thinks
-
-    def act(self, view: View) -> Move:
-        self.clock = clock = CpuClock(self.seconds)
-        move = super().act(view)
-        self.thinks.append(clock._elapsed())
-        return move
-
-
 def figures() -> Iterator[Figure]:
     yield from heuristics()
     yield from rungs()
-    yield from time_curve()
-    for seats in OTHER_SEATS:
-        yield gap("search at 5 ms over planner", lambda: Timed(5, []), Planner, seats, 120)
     yield from ablations()
 
 
@@ -91,16 +61,6 @@ def heuristics() -> Iterator[Figure]:
         yield gap("builder over greedy", Builder, Greedy, seats, 600, at_least=None)
         yield gap("planner over greedy", Planner, Greedy, seats, 600, 200 if seats == 4 else 0)
         yield gap("planner over builder", Planner, Builder, seats, 600)
-
-
-def time_curve() -> Iterator[Figure]:
-    for milliseconds, games in CURVE.items():
-        thinks: list[float] = []
-        make = functools.partial(Timed, milliseconds, thinks)
-        target = 150 if milliseconds == 50 else None
-        yield gap(f"search at {milliseconds} ms over planner", make, Planner, 4, games, target)
-        if target:
-            yield Figure("  its longest decision", 1000 * max(thinks), "ms", at_most=milliseconds)
 
 
 def rungs() -> Iterator[Figure]:

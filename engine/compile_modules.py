@@ -28,7 +28,12 @@ PARTS = (
 # the ways in from Python to the packages that only compiled code calls.
 ON_IMPORT = r"\w+__top_level__|CPyExec_\w+|C?PyInit\w+|CPyGlobalsInit|exec_\w+__mypyc"
 FROM_PYTHON = r"CPyPy_\w+|(?!CPyDef_)\w+_[gs]et_\w+"
-INNER_PACKAGES = ("powergrid.core.", "powergrid.rules.", "powergrid_bots.planning.")
+INNER_PACKAGES = (
+    "powergrid.core.",
+    "powergrid.rules.",
+    "powergrid_bots.planning.",
+    "powergrid_bots.searching.",
+)
 PRELUDE = """
 #if defined(__clang__)
 #define NOT_OPTIMISED __attribute__((optnone))

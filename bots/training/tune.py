@@ -3,15 +3,20 @@
 The method is SPSA, as in chess engines. Every weight is nudged up or down at random; that planner
 and its opposite share a table for one deal and then swap seats; and the weights move a little
 towards the one that did better. It prints lines for powergrid_bots/planning/weights.py.
+
+With --against-search, every other seat goes to the policy that `search` has learnt. That shows
+whether a planner can find a weakness in it.
 """
 
 import argparse
 import random
 import sys
 
-from powergrid_bots.planning.survey import Survey
-from powergrid_bots.planning.turns import play_out
 from powergrid_bots.planning.weights import NAMES, Weights, weights_with
+from powergrid_bots.searching.network import trained
+from powergrid_bots.searching.policy import Policy
+from powergrid_bots.searching.prospects import final_lead
+from powergrid_bots.searching.simulation import Simulation
 
 from .deals import SEATS, deal
 
@@ -30,13 +35,17 @@ NUDGES = {
 NUDGE = dict.fromkeys(NAMES, 0.15) | {n: size for size, ns in NUDGES.items() for n in ns.split()}
 
 
+def todays() -> dict[str, float]:
+    return {name: getattr(Weights(), name) for name in NAMES}
+
+
 def lead(one: Weights, other: Weights, number: int) -> float:
     """How much better `one` does than `other`, from -1 to 1, on one deal played both ways."""
     seats, total = SEATS[number // 2 % len(SEATS)], 0.0
     for side in (0, 1):
         ones = range(side, seats, 2)
         state = deal(seats, number)
-        play_out(state, Survey(state, [one if s in ones else other for s in range(seats)]))
+        Simulation(state, [one if s in ones else other for s in range(seats)]).play_out()
         result = state.result()
         # Margins say more about a game than places alone, so fewer games are needed.
         scores = [
@@ -50,14 +59,29 @@ def lead(one: Weights, other: Weights, number: int) -> float:
     return total / 4
 
 
-def tune(values: dict[str, float], pairs: int, rate: float, seed: int) -> dict[str, float]:
+def lead_against_search(one: Weights, other: Weights, number: int) -> float:
+    """How much better `one` does than `other` in the same seat, among three of search's policy."""
+    own, policy, scores = number // 2 % 4, Policy(trained()), []
+    for weights in (one, other):
+        table = [weights if seat == own else Weights() for seat in range(4)]
+        game = Simulation(deal(4, number), table, [None if s == own else policy for s in range(4)])
+        game.play_out()
+        firms = game.survey.firms
+        scores.append(sum(final_lead(firms[own], rival) for rival in firms) / 3)
+    return (scores[0] - scores[1]) / 2
+
+
+def tune(
+    values: dict[str, float], pairs: int, rate: float, seed: int, against_search: bool = False
+) -> dict[str, float]:
     """The rate falls to a tenth, and the answer is the mean of the last quarter."""
     rng, sums, kept = random.Random(seed), dict.fromkeys(values, 0.0), max(1, pairs // 4)
+    measure = lead_against_search if against_search else lead
     for pair in range(pairs):
         nudges = {name: rng.choice((-1, 1)) * NUDGE[name] for name in values}
         up = weights_with({name: values[name] + nudges[name] for name in values})
         down = weights_with({name: values[name] - nudges[name] for name in values})
-        step = lead(up, down, rng.getrandbits(32)) * rate * (1 - 0.9 * pair / pairs)
+        step = measure(up, down, rng.getrandbits(32)) * rate * (1 - 0.9 * pair / pairs)
         values = {name: values[name] + step * nudges[name] for name in values}
         if pair >= pairs - kept:
             sums = {name: sums[name] + values[name] for name in values}
@@ -71,14 +95,14 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=50_000, help="of games (default: %(default)s)")
     parser.add_argument("--rate", type=float, default=0.03, help="(default: %(default)s)")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--against-search", action="store_true", help="and not against itself")
     args = parser.parse_args()
-    values = tune(
-        {name: getattr(Weights(), name) for name in NAMES}, args.pairs, args.rate, args.seed
-    )
+    values = tune(todays(), args.pairs, args.rate, args.seed, args.against_search)
     for name, value in values.items():
         print(f"{name}: float = {value:.2f}")
     tuned = weights_with(values)
-    leads = [lead(tuned, Weights(), 2**32 + n) for n in range(args.pairs // 30 + 1)]
+    measure = lead_against_search if args.against_search else lead
+    leads = [measure(tuned, Weights(), 2**32 + n) for n in range(args.pairs // 30 + 1)]
     print(f"# On {len(leads):,} fresh deals they lead the old by {sum(leads) / len(leads):+.3f}.")
 
 

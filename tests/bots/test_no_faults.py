@@ -8,13 +8,15 @@ import pytest
 
 import powergrid
 from powergrid_bots import Builder, Closer, Greedy, Haggler, Miser, Planner, Random, Search, Valuer
-from powergrid_bots.planning.choices import choices
 from powergrid_bots.planning.survey import Survey
 from powergrid_bots.planning.weights import NAMES, Weights
+from powergrid_bots.searching.choices import choices
+from powergrid_bots.searching.network import trained
+from powergrid_bots.searching.policy import Policy
 from support.matches import finished, play_on
 from support.positions import TABLES, position, random_states, small_board
 
-QUICK_SEARCH = functools.partial(Search, playouts=2)
+QUICK_SEARCH = functools.partial(Search, playouts=6)
 BOTS = (Planner, Builder, Miser, Greedy, Random, Planner)
 RUNGS = (Valuer, Haggler, Closer)
 RULES = (
@@ -76,9 +78,10 @@ def test_an_empty_market():
 def test_whatever_random_play_has_left(board, seats):
     """Every turn that search might pick is played, since it picks only one in a game."""
     bots = [Greedy(), Builder(), Miser(), Valuer(), Haggler(), Closer(), Planner()]
+    policy = Policy(trained())
     for state in random_states(board, seats, seed=seats, discount_token=seats % 2 == 0):
         survey = Survey(state, [Weights()] * seats)
-        found = choices(survey, survey.firms[state.to_move], state.legal_moves())
+        found = choices(survey, survey.firms[state.to_move], state.legal_moves(), policy, 3)
         turns = [choice.moves for choice in found]
         for turn in turns + [[bot.act(state.view())] for bot in bots]:
             after = state.copy()

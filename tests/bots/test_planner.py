@@ -6,8 +6,8 @@ import powergrid
 from powergrid import Build, Buy, Offer, Pass
 from powergrid_bots import Builder, Planner
 from powergrid_bots.planning.survey import Survey
-from powergrid_bots.planning.turns import play_turn
 from powergrid_bots.planning.weights import Weights
+from powergrid_bots.searching.simulation import Simulation
 from support.matches import finished
 from support.positions import position
 
@@ -131,7 +131,7 @@ def test_a_survey_that_is_kept_up_equals_a_fresh_one(seats):
         return firms, tables, survey.round, survey.step, survey.trust.members
 
     state = powergrid.new_game(seats, "north_america", 3)
-    survey = Survey(state, [Weights()] * seats)
+    game = Simulation(state, [Weights()] * seats)
     while not state.is_over:
-        play_turn(state, survey)
-        assert facts(survey) == facts(Survey(state, [Weights()] * seats))
+        game.play_turn()
+        assert facts(game.survey) == facts(Survey(state, [Weights()] * seats))

@@ -1,27 +1,38 @@
 import gc
+import itertools
 import math
 import random
 
 import pytest
 
 import powergrid
-from powergrid import Buy
-from powergrid_bots import Greedy, Planner, Search
-from powergrid_bots.planning.race import Race
+from powergrid import Bid, Buy, Offer, Pass
+from powergrid_bots import Builder, Greedy, Planner, Search
+from powergrid_bots.planning.routes import route_of
+from powergrid_bots.planning.survey import Survey
+from powergrid_bots.planning.weights import Weights
+from powergrid_bots.searching.cheapest import cheapest_cities
+from powergrid_bots.searching.race import Race, Spread
+from powergrid_bots.searching.rivals import Rivals
+from powergrid_bots.searching.simulation import Simulation
 from support.matches import play_on
 from support.positions import position
 
 
 class Ticking:
-    """A clock that loses a millisecond whenever it is read."""
+    """A clock that loses a millisecond whenever its free time is read."""
 
     def __init__(self, move, bank):
-        self.left, self.bank = move, bank
+        self.left, self._bank = move, bank
 
     @property
     def move(self):
         self.left -= 0.001
         return max(0.0, self.left)
+
+    @property
+    def bank(self):
+        return max(0.0, self._bank + min(0.0, self.left))
 
 
 def search(seed=1, **options):
@@ -47,12 +58,29 @@ def test_a_number_of_playouts_repeats_its_game_whatever_the_clock():
     assert game(Ticking(0, 0)) == game(Ticking(100, 100))
 
 
-@pytest.mark.parametrize(("bank", "least", "most"), [(10, 0.001, 0.015), (0, 0.045, 0.06)])
+@pytest.mark.parametrize(
+    ("bank", "least", "most"), [(math.inf, 0.001, 0.015), (1, 0.001, 0.015), (0, 0.045, 0.06)]
+)
 def test_it_spends_its_time_and_keeps_more_back_without_a_bank(bank, least, most):
     bot = search()
     bot.clock = Ticking(0.1, bank)
     bot.act(open_question())
     assert least < bot.clock.left < most
+
+
+def test_it_spends_its_bank_on_some_decisions_and_keeps_a_reserve():
+    bot, state, banks = search(), powergrid.new_game(4, "europe", 1), [3.0]
+    while not state.is_over:
+        if state.to_move == 0 and len(state.legal_moves()) > 1:
+            bot.clock = Ticking(0.02, banks[-1])
+            state.play(bot.act(state.view()))
+            banks.append(bot.clock.bank)
+        else:
+            state.play(Planner().act(state.view()))
+    spent = [before - after for before, after in itertools.pairwise(banks)]
+    assert 5 < sum(seconds > 0 for seconds in spent) < len(spent) / 2
+    assert max(spent) < 0.35
+    assert 2 <= banks[-1] < 2.7
 
 
 def test_no_garbage_is_collected_on_its_clock():
@@ -68,10 +96,32 @@ def test_no_garbage_is_collected_on_its_clock():
     assert (collecting, gc.isenabled()) == ({False}, True)
 
 
-def test_with_no_time_it_plays_as_the_planner():
-    bot = search()
-    bot.clock = Ticking(0, 0)
-    assert bot.act(open_question()) == Planner().act(open_question())
+def test_with_no_time_it_still_beats_builders():
+    def place(seed):
+        bot = search()
+        bot.clock = Ticking(0, 0)
+        state = powergrid.new_game(4, "europe", seed)
+        play_on(state, [bot, Builder(), Builder(), Builder()])
+        return state.result().places[0]
+
+    assert [place(seed) for seed in range(6)].count(1) >= 4
+
+
+@pytest.mark.parametrize("playouts", [1, 12])
+def test_its_bidding_limit_cannot_be_worked_out(playouts):
+    def limit(seed):
+        rival, me = ({"plants": p, "cities": 7, "money": 150} for p in ([8, 9, 16], [7, 10, 19]))
+        state = position("11 12 13 25 30 32 34 38", rival, me, seats=3, step=2, round=6)
+        state.play(Offer(25, 25))
+        bot = search(seed, playouts=playouts)
+        while (move := bot.act(state.view())) != Pass():
+            state.play(move)
+            if state.to_move == 2:
+                state.play(Pass())
+            state.play(Bid(state.auction.bid + 1))
+        return state.auction.bid
+
+    assert len({limit(seed) for seed in range(12)}) >= 3
 
 
 def test_with_no_clock_it_makes_a_hundred_playouts():
@@ -99,11 +149,62 @@ def test_a_bad_number_of_playouts_is_refused(playouts):
         Search(playouts=playouts)
 
 
-def test_luck_does_not_overrule_the_planner_but_evidence_does():
-    race = Race(2)
-    for scores in ([0, 0.9], [0, -0.6], [0, 0.1]):
-        race.add(scores)
-    assert (race.leader(), race.runners) == (0, [0, 1])
+def test_luck_does_not_overrule_the_policy_but_evidence_does():
+    race = Race([0.05, 0], Spread(0.06, 0.12), Spread(0.01, 0.15))
+    for lead in (0.9, -0.6, 0.1):
+        race.add([(0, 0), (lead, lead)], deep=False)
+    assert (race.leader, race.runners, race.is_close()) == (0, [0, 1], True)
     while len(race.runners) == 2:
-        race.add([0, 0.1])
-    assert race.runners == [1]
+        race.add([(0, 0), (0.1, 0.1)], deep=False)
+    assert (race.runners, race.is_over()) == ([1], True)
+
+
+def test_deep_playouts_come_once_shallow_ones_agree_and_can_overrule_them():
+    race = Race([0, 0], Spread(0.06, 0.05), Spread(0.03, 0.15))
+    assert not race.wants_depth(3)
+    for _ in range(8):
+        race.add([(0.01, 0.01), (0, 0)], deep=False)
+    assert (race.leader, race.wants_depth(3)) == (0, True)
+    for _ in range(8):
+        race.add([(0.01, 0.01), (0, 0.1)], deep=True)
+    assert race.leader == 1
+
+
+def test_it_tells_planners_from_other_rivals():
+    bots, rivals = [Planner(), Planner(), Builder(), Planner(land_early=5)], Rivals()
+    state = powergrid.new_game(4, "europe", 3)
+    while state.round < 5:
+        if state.to_move == 0:
+            rivals.look(state.view())
+        move = bots[state.to_move].act(state.view())
+        rivals.hear(move)
+        state.play(move)
+    assert [rivals.is_planner(seat) for seat in (1, 2, 3)] == [True, False, False]
+
+
+def test_the_cheapest_cities_are_those_that_trying_every_order_finds():
+    def least(state, count):
+        prices = [math.inf]
+        for move in state.legal_moves()[:-1]:
+            after = state.copy()
+            after.play(move)
+            prices.append(state.cost(move) + (least(after, count - 1) if count > 1 else 0))
+        return min(prices)
+
+    savings = []
+    for seed, board in itertools.product(range(3), powergrid.BOARDS):
+        game = Simulation(powergrid.new_game(4, board, seed), [Weights()] * 4)
+        state = game.state
+        while state.round < 7 or state.phase != powergrid.Phase.BUILDING:
+            game.play_turn()
+        survey = Survey(state, [Weights()] * 4)
+        firm = survey.firms[state.to_move]
+        route = route_of(survey, firm)
+        count = min(3, route.affordable(firm.money))
+        moves, price = cheapest_cities(survey, firm, count)
+        assert price == least(state, count)
+        for move in moves:
+            state.play(move)
+        assert (len(moves), firm.money - state.player().money) == (count, price)
+        savings.append(route.costs[count] - price)
+    assert max(savings) > 0

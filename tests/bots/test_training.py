@@ -1,18 +1,19 @@
 import json
-import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+from librt.vecs import vec
 
-from bots.training import fit_prospects, tune
-from bots.training.deals import deal
-from powergrid_bots.planning import prospects
-from powergrid_bots.planning.survey import Survey
-from powergrid_bots.planning.turns import play_turn
+from bots.training import fitting, learn, self_play, tune
 from powergrid_bots.planning.weights import NAMES, Weights
+from powergrid_bots.searching.menu import KINDS
+from powergrid_bots.searching.network import FILE, Network
 from support.cli import ROOT
 
-ROWS = np.array(json.loads((ROOT / "bots/powergrid_bots/planning" / prospects.FILE).read_bytes()))
+SHIPPED = ROOT / "bots/powergrid_bots/searching" / FILE
+NETWORKS = json.loads(SHIPPED.read_bytes())
 
 
 def test_every_nudge_is_for_a_weight():
@@ -29,23 +30,68 @@ def test_a_planner_leads_one_that_never_buys_a_second_plant():
     assert tune.lead(Weights(), idle, 0) > 0.8
 
 
-def test_the_bot_and_its_trainer_read_the_network_alike():
-    state = deal(4, 1)
-    survey = Survey(state, [Weights()] * 4)
-    while state.round < 6:
-        play_turn(state, survey)
-    features = np.array([[list(each) for each in prospects.features(survey)]])
-    expected = fit_prospects.judge(ROWS, features)[1][0].sum(axis=1) / 3
-    judged = [prospects.prospects(survey, firm, prospects.trained()) for firm in survey.firms]
-    assert judged == pytest.approx(expected)
+def test_a_sound_planner_does_better_against_search_than_an_idle_one():
+    idle = tune.weights_with({"patience_early": 1000, "patience_late": 1000})
+    assert sum(tune.lead_against_search(Weights(), idle, number) for number in range(2)) > 0
 
 
-@pytest.mark.slow
-def test_the_shipped_network_foretells_games_and_fitting_learns_to():
-    games = fit_prospects.Games(4, 20, random.Random(99))
+def model_of(layers):
+    return [np.array(rows, np.float32) for rows in layers]
 
-    def error(rows):
-        return np.square(fit_prospects.judge(rows, games.features)[1] - games.leads).mean()
 
-    assert error(ROWS) < 0.9 * error(0 * ROWS)
-    assert error(fit_prospects.fit([games], 500, np.random.default_rng(1))) < 0.7 * error(0 * ROWS)
+def test_the_bot_and_its_trainer_read_a_network_alike():
+    examples = self_play.play_games({}, 3, 1, seed=1).examples
+    expected = fitting.expected_leads(
+        model_of(NETWORKS["prospects"]), examples.shared, examples.items
+    )
+    network = Network(NETWORKS["prospects"])
+    for shared, items, leads in zip(examples.shared, examples.items, expected, strict=True):
+        scores = network.scores(
+            vec[float](shared.tolist()), [vec[float](i.tolist()) for i in items]
+        )
+        gaps = np.subtract.outer(list(scores), list(scores))
+        assert gaps / np.sqrt(1 + gaps * gaps) == pytest.approx(leads, abs=1e-4)
+
+
+def test_the_gradient_is_that_of_the_error():
+    rng = np.random.default_rng(1)
+    model = [layer.astype(float) * 2 for layer in fitting.new_model(3, 5, 8, rng)]
+    shared, items, scores = (
+        rng.normal(size=(6, 3)),
+        rng.normal(size=(6, 4, 5)),
+        rng.random((6, 4, 1)),
+    )
+    leads = scores - scores.transpose(0, 2, 1)
+
+    def error():
+        return np.square(fitting.expected_leads(model, shared, items) - leads).mean() / 4
+
+    for layer, slope in zip(model, fitting.gradient(model, shared, items, leads), strict=True):
+        before, step = error(), rng.normal(size=layer.shape) * 1e-7
+        layer += step
+        assert error() - before == pytest.approx((slope * step).sum(), rel=1e-3)
+
+
+def test_the_shipped_prospects_foretell_games_and_fitting_learns_to():
+    games = self_play.play_games({}, 4, 12, seed=99)
+    assert learn.explained(NETWORKS["prospects"], games, rounds_left=1) > 0.25
+    assert learn.explained(learn.fit_prospects([games], 16, 300, seed=1), games, 1) > 0.5
+
+
+def test_the_weights_stay_small():
+    assert SHIPPED.stat().st_size < 200_000
+    assert set(NETWORKS) == {"prospects", *KINDS}
+
+
+def test_the_command_trains_the_same_networks_on_ray_and_from_kept_games(tmp_path):
+    def trained(name, *flags):
+        sizes = ["--rounds", "1", "--games", "2", "--searched", "1", "--out", str(tmp_path / name)]
+        command = [sys.executable, "-m", "bots.training.learn", *sizes, *flags]
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+        assert "Round 1: " in done.stdout, done.stderr
+        return json.loads((tmp_path / name).read_bytes())
+
+    keep = ["--keep", str(tmp_path / "games")]
+    here = trained("here", "--workers", "1", *keep)
+    assert set(here) == set(NETWORKS)
+    assert trained("ray", "--workers", "2") == here == trained("kept", "--workers", "1", *keep)

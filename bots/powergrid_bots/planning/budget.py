@@ -27,6 +27,7 @@ class Budget:
         self._growth = outlook.staged(weights.growth_early, weights.growth_late)
         # What `plan` found.
         self.running: Fleet = outlook.firm.fleet
+        self.cities: i64 = 0
         self.spare: i64 = 0
         self.most_to_pay = 0.0
 
@@ -55,7 +56,7 @@ class Budget:
                 spare = money - bill - route.costs[count]
                 self.most_to_pay = max(self.most_to_pay, min(float(spare), gain - target))
                 if gain > best:
-                    best, self.running, self.spare = gain, part, spare
+                    best, self.running, self.cities, self.spare = gain, part, count, spare
         return best
 
     def network_worth(self, count: i64, capacity: i64, output: i64) -> float:

@@ -10,7 +10,7 @@ from powergrid_bots.planning.outlook import Outlook
 from powergrid_bots.planning.routes import route_of
 from powergrid_bots.planning.survey import Firm, Route, Survey
 
-_STALEMATE: Final = 25  # from this round on it ends the game, win or lose
+STALEMATE: Final = 25  # from this round on it ends the game, win or lose
 _DEAR: Final = 40  # what a next city is said to cost a player who has none to go to
 _PURSES: Final = 1 << 20  # a score counts cities in this unit, and then money
 
@@ -24,7 +24,7 @@ def how_many(survey: Survey, firm: Firm) -> i64:
         return useful
     if firm.size + most >= survey.end:
         finish = max(useful, survey.end - firm.size)
-        if survey.round >= _STALEMATE or _wins(survey, firm, _score(firm, route, finish)):
+        if survey.round >= STALEMATE or _wins(survey, firm, _score(firm, route, finish)):
             return finish
         most = survey.end - firm.size - 1
     outlook.ending = _chance_of_being_cut_off(survey, firm)
@@ -39,7 +39,7 @@ def how_many(survey: Survey, firm: Firm) -> i64:
         if worth > greatest:
             best, greatest = count, worth
     # Money that lies idle buys the next city at any price, or some games would never end.
-    return most if survey.round >= _STALEMATE else best
+    return most if survey.round >= STALEMATE else best
 
 
 def as_moves(survey: Survey, route: Route, count: i64) -> list[Move]:

@@ -41,26 +41,26 @@ class Buyer:
         self._survey = survey
         self._firm = firm
         self._showroom = showroom
-        self._outlook = outlook = Outlook(survey, firm)
+        self.outlook = outlook = Outlook(survey, firm)
         outlook.foresee_the_end(showroom.shoppers)
-        self._budget = Budget(outlook, _tracks_left_for(survey, firm))
-        self._reach = firm.size + self._budget.route.affordable(firm.money // 2)
-        self._kept = firm.fleet
+        self.budget = Budget(outlook, _tracks_left_for(survey, firm))
+        self.reach = firm.size + self.budget.route.affordable(firm.money // 2)
+        self.kept = firm.fleet
         if len(firm.fleet.cards) == MOST_PLANTS:
-            self._kept = survey.box.fleet(firm.fleet.members & ~self._weakest().bit)
+            self.kept = survey.box.fleet(firm.fleet.members & ~self._weakest().bit)
         self._as_is = self._worth(firm.fleet, firm.money)
-        self._gains = vec[float]([0.0] * len(showroom.current))
-        self._coming_gain = 0.0
+        self.gains = vec[float]([0.0] * len(showroom.current))
+        self.coming_gain = 0.0
         self._appraised = False
 
     def offer(self, moves: list[Move]) -> Move:
         """The plant that gains most, or the pass if waiting is better."""
-        self._appraise()
+        self.appraise()
         best = moves[-1]
-        most = WORTHLESS if isinstance(best, Offer) else self._patience()
+        most = WORTHLESS if isinstance(best, Offer) else self.patience()
         for move in moves:
             if isinstance(move, Offer):
-                gain = self._gains[self._place(move.plant)]
+                gain = self.gains[self._place(move.plant)]
                 if gain > most:
                     best, most = move, gain
         return best
@@ -70,24 +70,24 @@ class Buyer:
         showroom, firm, weights = self._showroom, self._firm, self._firm.weights
         lot = self._place(number)
         card, price = showroom.current[lot], showroom.prices[lot]
-        if self._survey.round > 1 and self._gain(card, price) <= 0:
+        if self._survey.round > 1 and self.gain(card, price) <= 0:
             return 0
-        self._appraise()
-        otherwise = WORTHLESS if self._survey.round == 1 else self._patience()
+        self.appraise()
+        otherwise = WORTHLESS if self._survey.round == 1 else self.patience()
         for place, other in enumerate(showroom.current):
             if place != lot:
-                gain = self._gains[place]
+                gain = self.gains[place]
                 otherwise = max(otherwise, gain * self._share(other) if gain > 0 else gain)
-        if showroom.coming is not None and self._coming_gain > 0:
+        if showroom.coming is not None and self.coming_gain > 0:
             share = weights.coming * self._share(showroom.coming)
-            otherwise = max(otherwise, share * self._coming_gain)
+            otherwise = max(otherwise, share * self.coming_gain)
         otherwise += weights.turnover * self._rivals(0)
-        fleet = self._survey.box.joined(self._kept, card)
+        fleet = self._survey.box.joined(self.kept, card)
         target = self._as_is + otherwise - self._lasting_worth(fleet)
-        self._budget.plan(fleet, firm.money, target)
-        boldness = self._outlook.staged(weights.boldness_early, weights.boldness_late)
-        boldness += (1 - boldness) * self._outlook.ending
-        most = float(price) + boldness * (self._budget.most_to_pay - float(price))
+        self.budget.plan(fleet, firm.money, target)
+        boldness = self.outlook.staged(weights.boldness_early, weights.boldness_late)
+        boldness += (1 - boldness) * self.outlook.ending
+        most = float(price) + boldness * (self.budget.most_to_pay - float(price))
         return i64(max(0.0, min(most, float(firm.money))))
 
     def scrap(self, moves: list[Move]) -> Move:
@@ -101,28 +101,30 @@ class Buyer:
                     best, most = move, worth
         return best
 
-    def _appraise(self) -> None:
+    def appraise(self) -> None:
+        """Fill in `gains`, for the plants on sale, and `coming_gain`, for the next one."""
         if not self._appraised:
             showroom = self._showroom
             for place, card in enumerate(showroom.current):
-                self._gains[place] = self._gain(card, showroom.prices[place])
+                self.gains[place] = self.gain(card, showroom.prices[place])
             if showroom.coming is not None:
-                self._coming_gain = self._gain(showroom.coming, showroom.coming.number)
+                self.coming_gain = self.gain(showroom.coming, showroom.coming.number)
             self._appraised = True
 
-    def _gain(self, card: Card, price: i64) -> float:
+    def gain(self, card: Card, price: i64) -> float:
+        """WORTHLESS for a plant that is out of the question. For any other, `budget` is planned."""
         if price > self._firm.money:
             return WORTHLESS
-        fleet = self._survey.box.joined(self._kept, card)
-        if fleet.capacity < self._firm.fleet.capacity and self._outlook.ending == 0:
+        fleet = self._survey.box.joined(self.kept, card)
+        if fleet.capacity < self._firm.fleet.capacity and self.outlook.ending == 0:
             return WORTHLESS
         return self._worth(fleet, self._firm.money - price) - float(price) - self._as_is
 
-    def _patience(self) -> float:
+    def patience(self) -> float:
         """The gain of buying nothing, and choosing from next round's market."""
-        outlook, weights = self._outlook, self._firm.weights
+        outlook, weights = self.outlook, self._firm.weights
         patience = outlook.staged(weights.patience_early, weights.patience_late)
-        return (patience + weights.hope * max(0.0, self._coming_gain)) * (1 - outlook.ending)
+        return (patience + weights.hope * max(0.0, self.coming_gain)) * (1 - outlook.ending)
 
     def _share(self, card: Card) -> float:
         """How much of a plant's gain is left by the rivals who can pay for it."""
@@ -139,11 +141,11 @@ class Buyer:
         return max(0.0, rivals)
 
     def _worth(self, fleet: Fleet, money: i64) -> float:
-        return self._budget.plan(fleet, money) + self._lasting_worth(fleet)
+        return self.budget.plan(fleet, money) + self._lasting_worth(fleet)
 
     def _lasting_worth(self, fleet: Fleet) -> float:
         """What these plants are worth after this round."""
-        outlook, weights, firm = self._outlook, self._firm.weights, self._firm
+        outlook, weights, firm = self.outlook, self._firm.weights, self._firm
         worth = 0.0
         for card in fleet.cards:
             worth += self._plant_worth(card)
@@ -153,8 +155,8 @@ class Buyer:
             lost = max(i64(0), -shopping.room(fleet, firm.stock, fuel))
             worth -= weights.stock * float(min(lost, firm.stock[fuel])) * outlook.prices[fuel]
         capacity = min(float(fleet.capacity), float(self._survey.end) + weights.surplus_capacity)
-        near = min(capacity, float(self._reach + _NEXT))
-        far = min(capacity, float(self._reach + _FAR_NEXT))
+        near = min(capacity, float(self.reach + _NEXT))
+        far = min(capacity, float(self.reach + _FAR_NEXT))
         worth += near * outlook.staged(weights.headroom_early, weights.headroom_late)
         worth += far * outlook.staged(weights.far_headroom_early, weights.far_headroom_late)
         worth += capacity * outlook.staged(weights.capacity_early, weights.capacity_late)
@@ -164,7 +166,7 @@ class Buyer:
 
     def _plant_worth(self, card: Card) -> float:
         """Its earnings for as long as it will be kept, and a premium if it needs no successor."""
-        outlook, weights, powers = self._outlook, self._firm.weights, float(card.powers)
+        outlook, weights, powers = self.outlook, self._firm.weights, float(card.powers)
         life = min(outlook.rounds_left, weights.life + weights.life_per_city * powers)
         earnings = weights.output * powers - float(card.burns) * outlook.prices[card.kind]
         if card.powers < 3:
@@ -180,7 +182,7 @@ class Buyer:
     def _weakest(self) -> Card:
         cards = self._firm.fleet.cards
         weakest, least = cards[0], -WORTHLESS
-        ending = self._outlook.ending
+        ending = self.outlook.ending
         for card in cards:
             at_the_end = self._firm.weights.final_city * float(card.powers) - float(card.burns)
             worth = self._plant_worth(card) * (1 - ending) + at_the_end * (0.1 + ending)

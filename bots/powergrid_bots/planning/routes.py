@@ -22,7 +22,7 @@ def route_of(survey: Survey, firm: Firm) -> Route:
 def lay_out(survey: Survey, firm: Firm, route: Route, first: i64) -> None:
     """Fill in a route, to one city past what the player can afford. `first` may fix its start."""
     chart, weights = survey.chart, firm.weights
-    slots = _slot_prices(survey, firm)
+    slots = slot_prices(survey, firm)
     rivals = _rivals_links(survey, firm)
     links = firm.links[:]
     picky = 1.0 if firm.size + _HOME_STRAIGHT < survey.end else 0.0
@@ -57,7 +57,7 @@ def lay_out(survey: Survey, firm: Firm, route: Route, first: i64) -> None:
 
 def first_choices(survey: Survey, firm: Firm) -> list[int]:
     """The cities that are open to a player, the most promising first."""
-    slots = _slot_prices(survey, firm)
+    slots = slot_prices(survey, firm)
     priced: list[tuple[float, int]] = []
     for city in range(survey.chart.size):
         if slots[city] != FAR and firm.size == 0:
@@ -82,7 +82,7 @@ def _start_price(survey: Survey, firm: Firm, city: i64, slots: vec[i64]) -> floa
     return price
 
 
-def _slot_prices(survey: Survey, firm: Firm) -> vec[i64]:
+def slot_prices(survey: Survey, firm: Firm) -> vec[i64]:
     """By city. FAR where the player cannot build."""
     slots, costs = survey.taken[:], survey.box.slot_costs
     for city in range(len(slots)):

@@ -1,0 +1,104 @@
+"""The strength of `search`. It takes about 45 minutes of one core.
+
+Its clock counts CPU time, and in matches there is no bank to spend. The seeds count from 0,
+and the bots were trained on seeds from 2**32.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+import arena
+import powergrid
+from arena.model.specs import Clocks
+from arena.ratings.elo import Gap, Ratings
+from arena.ratings.tally import Tally
+from benchmarks.champion import COMMIT, Champion, CpuClock, champions_process
+from benchmarks.ladder import OTHER_SEATS, Maker
+from benchmarks.measure import Figure
+from powergrid import Move, View
+from powergrid_bots import Builder, Planner, Search
+
+CURVE = {2: 200, 5: 160, 20: 96}  # games, by milliseconds a decision
+
+
+class Timed(Search):
+    def __init__(self, milliseconds: float, bank: float = math.inf) -> None:
+        super().__init__()
+        self.seconds, self.bank = milliseconds / 1000, bank
+
+    def act(self, view: View) -> Move:
+        self.clock = CpuClock(self.seconds, self.bank)
+        move = super().act(view)
+        self.bank = self.clock.bank
+        return move
+
+
+def figures() -> Iterator[Figure]:
+    yield from against_the_champion()
+    yield from time_curve()
+    yield from on_the_default_clock()
+
+
+def against_the_champion() -> Iterator[Figure]:
+    with champions_process() as process:
+
+        def lead(milliseconds: int, filler: Maker, seats: int, games: int) -> Gap:
+            new = functools.partial(Timed, milliseconds)
+            old = functools.partial(Champion, process, milliseconds)
+            return gap([new, old, filler], [0, 1] + [2] * (seats - 2), games)
+
+        found = lead(20, Planner, 4, 600)
+        yield figure(f"over {COMMIT} at 20 ms, 4 seats", found, at_least=150)
+        yield Figure("  the interval's low end", found.elo - found.margin, "Elo", at_least=100)
+        for seats in OTHER_SEATS:
+            yield figure(
+                f"over it at 10 ms, {seats} seats", lead(10, Planner, seats, 120), at_least=0
+            )
+        yield figure("over it at 10 ms, among builders", lead(10, Builder, 4, 120), at_least=0)
+
+
+def time_curve() -> Iterator[Figure]:
+    for milliseconds, games in CURVE.items():
+        found = gap([functools.partial(Timed, milliseconds), Planner], [0, 1, 1, 1], games)
+        yield figure(f"over three planners at {milliseconds} ms", found, at_least=150)
+
+
+def on_the_default_clock() -> Iterator[Figure]:
+    """One game. It must spend some of its bank, and never all."""
+    clocks = Clocks()
+    bot = Timed(1000 * clocks.move, clocks.bank)
+    play([lambda: bot, Planner], [0, 1, 1, 1], 0)
+    yield Figure("its bank after a game on the default clock", bot.bank, "s", 1, clocks.bank - 1)
+
+
+def play(bots: list[Maker], lineup: list[int], number: int) -> tuple[list[int], list[int]]:
+    """By seat: the bot and its place. The games take every order of the lineup on both boards."""
+    orders = sorted(set(itertools.permutations(lineup)))
+    order, board = orders[number // 2 % len(orders)], powergrid.BOARDS[number % 2]
+    record = arena.play([bots[bot] for bot in order], seed=number, board=board)
+    if any(seat.fault for seat in record.seats):
+        raise AssertionError(f"a bot faulted with seed {number}: {record.seats}")
+    return list(order), [seat.place for seat in record.seats]
+
+
+def gap(bots: list[Maker], lineup: list[int], games: int) -> Gap:
+    return rated([play(bots, lineup, number) for number in range(games)])
+
+
+def rated(games: list[tuple[list[int], list[int]]]) -> Gap:
+    """Bot 0's lead over bot 1, as a league would rate it."""
+    tally, table = Tally(), np.array(games)
+    tally.add(np.arange(len(games)), table[:, 0], table[:, 1])
+    found = Ratings(tally).gap(0, 1)
+    assert found is not None
+    return found
+
+
+def figure(
+    name: str, found: Gap, at_least: float | None = None, at_most: float | None = None
+) -> Figure:
+    return Figure(name, found.elo, f"± {found.margin:.0f} Elo", at_least, at_most)

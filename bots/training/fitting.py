@@ -1,0 +1,157 @@
+"""Fitting a `Network` with NumPy, so that the gaps between its scores match given leads."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from powergrid_bots.searching.network import Layers
+
+BATCH = 512
+RATE = 0.004
+DECAY = 0.03  # pulls every weight towards 0, as a share of the rate
+DIGITS = 4  # significant ones, in the stored weights
+
+Array = NDArray[np.float32]
+# As in `Network`: shared, item, mean, second and score. A layer's first column is its bias.
+Model = list[Array]
+
+
+@dataclass
+class Examples:
+    """Examples with the same number of items."""
+
+    shared: Array  # by example and feature
+    items: Array  # by example, item and feature
+    leads: Array  # by example, item and other item
+
+
+def new_model(shared: int, item: int, units: int, rng: np.random.Generator) -> Model:
+    """For standardised features. The second hidden layer has half the units of the first."""
+    half = units // 2
+    shapes = [(units, shared), (units, item), (half, units), (half, units), (1, half)]
+    scales = [0.6, 1.0, 0.5, 1.0, 0.1]
+    return [
+        rng.normal(0, scale / np.sqrt(inputs), (rows, inputs + 1)).astype(np.float32)
+        for (rows, inputs), scale in zip(shapes, scales, strict=True)
+    ]
+
+
+def expected_leads(model: Model, shared: Array, items: Array) -> Array:
+    """Each item's lead over each other one, as `prospects.prospects` has it."""
+    parts = range(0, len(items), 8 * BATCH)
+    return np.concatenate(
+        [_forward(model, shared[n : n + 8 * BATCH], items[n : n + 8 * BATCH])[2] for n in parts]
+    )
+
+
+def gradient(model: Model, shared: Array, items: Array, leads: Array) -> Model:
+    """Of the squared error, up to a constant factor."""
+    first, second, expected = _forward(model, shared, items)
+    examples, count = items.shape[:2]
+    rest = 1 - expected * expected
+    by_score = ((expected - leads) * rest * np.sqrt(rest)).mean(axis=2, keepdims=True)
+    by_score /= examples * count
+    by_second = by_score * model[4][0, 1:] * (second > 0)
+    by_mean = by_second.sum(axis=1)
+    by_first = (_flat(by_second) @ model[3][:, 1:]).reshape(first.shape)
+    by_first += (by_mean @ model[2][:, 1:] / count)[:, None]
+    by_first *= first > 0
+    return [
+        _slope(by_first.sum(axis=1), shared),
+        _slope(by_first, items),
+        _slope(by_mean, first.mean(axis=1)),
+        _slope(by_second, first),
+        _slope(by_score, second),
+    ]
+
+
+def fit(
+    sets: list[Examples],
+    start: Layers | int,
+    passes: int,
+    seed: int,
+    retarget: Callable[[int, Array], Array] | None = None,
+) -> Layers:
+    """By Adam, at a rate that falls to nothing, from a network or from a number of units.
+
+    Before each pass, `retarget` may turn a set's number and its expected leads into its targets.
+    """
+    rng = np.random.default_rng(seed)
+    scales = [_scale([s.shared for s in sets]), _scale([_flat(s.items) for s in sets])]
+    inputs = [(_standard(s.shared, scales[0]), _standard(s.items, scales[1])) for s in sets]
+    if isinstance(start, int):
+        model = new_model(sets[0].shared.shape[-1], sets[0].items.shape[-1], start, rng)
+    else:
+        model = [np.array(rows, np.float32) for rows in start]
+        for layer, (mean, spread) in zip(model, scales, strict=False):
+            layer[:, 0] += layer[:, 1:] @ mean
+            layer[:, 1:] *= spread
+    means = [np.zeros_like(layer) for layer in model]
+    squares = [np.zeros_like(layer) for layer in model]
+    step = 0
+    for done in range(passes):
+        targets = [each.leads for each in sets]
+        if retarget and (done or not isinstance(start, int)):
+            targets = [retarget(n, expected_leads(model, *inputs[n])) for n in range(len(sets))]
+        batches = [
+            (n, part)
+            for n, each in enumerate(targets)
+            for part in np.array_split(rng.permutation(len(each)), len(each) // BATCH + 1)
+        ]
+        for turn, batch in enumerate(rng.permutation(len(batches))):
+            n, part = batches[batch]
+            slopes = gradient(model, inputs[n][0][part], inputs[n][1][part], targets[n][part])
+            step += 1
+            rate = RATE * (1 - (done + turn / len(batches)) / passes) * min(1, step / 50)
+            for layer, slope, mean, square in zip(model, slopes, means, squares, strict=True):
+                slope *= min(1, 2 * len(part) / BATCH)  # a rare number of items has small batches
+                mean += 0.1 * (slope - mean)
+                square += max(0.005, 1 / step) * (slope * slope - square)
+                layer -= rate * (mean / (np.sqrt(square) + 1e-9) + DECAY * layer)
+                layer[np.abs(layer) < 1e-12] = 0  # subnormal numbers are very slow
+                mean[np.abs(mean) < 1e-20] = square[square < 1e-30] = 0
+    for layer, (mean, spread) in zip(model, scales, strict=False):
+        layer[:, 1:] /= spread
+        layer[:, 0] -= layer[:, 1:] @ mean
+    return [[[float(f"{w:.{DIGITS}g}") for w in row] for row in layer] for layer in model]
+
+
+def _forward(model: Model, shared: Array, items: Array) -> tuple[Array, Array, Array]:
+    first = _sums(model[1], items)
+    first += _sums(model[0], shared)[:, None]
+    np.maximum(first, 0, out=first)
+    second = _sums(model[3], first)
+    second += _sums(model[2], first.mean(axis=1))[:, None]
+    np.maximum(second, 0, out=second)
+    scores = _sums(model[4], second)
+    gaps = scores - scores.transpose(0, 2, 1)
+    return first, second, gaps / np.sqrt(1 + gaps * gaps)
+
+
+def _sums(layer: Array, inputs: Array) -> Array:
+    sums: Array = _flat(inputs) @ np.ascontiguousarray(layer[:, 1:].T)
+    sums += layer[:, 0]
+    return sums.reshape(*inputs.shape[:-1], len(layer))
+
+
+def _slope(by_sums: Array, inputs: Array) -> Array:
+    flat = _flat(by_sums)
+    return np.hstack([flat.sum(axis=0)[:, None], flat.T @ _flat(inputs)])
+
+
+def _flat(array: Array) -> Array:
+    return array.reshape(-1, array.shape[-1])
+
+
+def _scale(tables: list[Array]) -> tuple[Array, Array]:
+    """Each feature's mean and spread."""
+    sample = np.concatenate([table[::7] for table in tables]).astype(np.float64)
+    spread = np.maximum(sample.std(axis=0), 0.2)
+    return sample.mean(axis=0).astype(np.float32), spread.astype(np.float32)
+
+
+def _standard(features: Array, scale: tuple[Array, Array]) -> Array:
+    standard: Array = (features - scale[0]) / scale[1]
+    return standard
