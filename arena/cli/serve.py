@@ -5,6 +5,7 @@ import shlex
 import socket
 import sys
 from collections.abc import Iterator
+from concurrent.futures import Future
 from datetime import UTC
 
 from arena.cli import arguments, playing, web
@@ -12,6 +13,7 @@ from arena.loading.paths import shown
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
+from arena.protocol.serving import tls_credentials
 from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
 from arena.server.certificate import Certificate, examine
@@ -20,6 +22,7 @@ from arena.server.startup import Options, serve
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
 from arena.tournament.stopping import Stop
+from arena.web.contest import Contest, Service
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -45,7 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "games of uploads and house bots at once; 1 plays them in the server, without Ray "
         "(default: one for each core with uploads, and else 1)",
     )
-    web.add_option(parser)
+    web.add_option(
+        parser, "also show the league in a browser, where entrants can sign in", https=True
+    )
 
 
 def main(args: argparse.Namespace) -> int:
@@ -58,13 +63,19 @@ def main(args: argparse.Namespace) -> int:
     )
     cert, key = league.server.tls_cert, league.server.tls_key
     certificate = examine(cert, key) if cert and key else Certificate()
-    options = Options(args.listen, args.restart, args.workers, args.ray)
+    options = Options(args.listen, args.restart, args.workers, args.ray, args.web is not False)
+    contest, service = Contest(league.server.watch_needs_token, args.no_tls), Future[Service]()
+    if args.web and args.web.tls and cert and key:
+        tls_credentials(cert, key)  # says what is wrong with them, which the page could not
+        host = _public(args.web, certificate).host
+        contest = contest._replace(cert=str(cert.absolute()), key=str(key.absolute()), host=host)
     try:
         with Stop(gentle=False).listening() as stop:
             display = stop.cleanup.enter_context(LiveDisplay(tables=True))
-            stop.cleanup.enter_context(web.on_request(args, path, display.notice))
+            stop.cleanup.enter_context(web.on_request(args, path, display.notice, contest, service))
 
-            def started(where: Endpoint) -> None:
+            def started(where: Endpoint, inside: str) -> None:
+                service.set_result(Service(inside, _command(league, where, tokens, certificate)))
                 display.notice("\n".join(_opening(league, where, tokens, certificate)))
 
             serve(league, path, tokens, options, display, stop, started)
@@ -74,18 +85,29 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _opening(
-    league: League, where: Endpoint, tokens: Tokens, certificate: Certificate
-) -> Iterator[str]:
-    scheme = "grpcs" if where.tls else "grpc"
+def _public(where: Endpoint, certificate: Certificate) -> Endpoint:
+    """The address as entrants should write it."""
     own = socket.gethostname() if where.host in ("0.0.0.0", "::") else where.host
-    public = where._replace(host=certificate.host_for(own))
-    yield f"Serving {league.name} at {scheme}://{where.target}"
+    return where._replace(host=certificate.host_for(own))
+
+
+def _url(where: Endpoint) -> str:
+    return f"{'grpcs' if where.tls else 'grpc'}://{where.target}"
+
+
+def _command(league: League, where: Endpoint, tokens: Tokens, certificate: Certificate) -> str:
     proofs = " --token TOKEN" * tokens.required
     if certificate.self_signed and league.server.tls_cert:
         proofs += f" --ca {shlex.quote(league.server.tls_cert.name)}"
     bot = "my_bot.py --upload" if league.server.uploads else "my_bot.py"
-    yield f"To enter: arena submit {bot} --to {scheme}://{public.target} --name NAME{proofs}"
+    return f"arena submit {bot} --to {_url(_public(where, certificate))} --name NAME{proofs}"
+
+
+def _opening(
+    league: League, where: Endpoint, tokens: Tokens, certificate: Certificate
+) -> Iterator[str]:
+    yield f"Serving {league.name} at {_url(where)}"
+    yield f"To enter: {_command(league, where, tokens, certificate)}"
     games = plural(league.games_per_bot or GAMES_PER_BOT, "game")
     owners = "There are no tokens, so everyone is one local owner"
     if tokens.required:

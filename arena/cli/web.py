@@ -4,6 +4,7 @@ import argparse
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain, plural
 from arena.web.background import serving
+from arena.web.contest import Contest, Service
 from arena.web.listening import DEFAULT_ADDRESS, listen, serve, url
 
 _WHERE = (
@@ -53,28 +55,35 @@ def main(args: argparse.Namespace) -> int:
 
 
 def add_option(
-    parser: argparse.ArgumentParser, does: str = "also show the league in a browser"
+    parser: argparse.ArgumentParser,
+    does: str = "also show the league in a browser",
+    *,
+    https: bool = False,
 ) -> None:
     """Add --web, for `on_request` or `play`."""
     parser.add_argument(
         "--web",
         metavar="HOST:PORT",
         nargs="?",
-        type=_address,
+        type=_secure_address if https else _address,
         default=False,
-        help=f"{does} ({_WHERE})",
+        help=f"{does} ({_WHERE}{'; https:// before it uses the certificate' * https})",
     )
 
 
 @contextmanager
 def on_request(
-    args: argparse.Namespace, results: Path, notice: Callable[[str], object]
+    args: argparse.Namespace,
+    results: Path,
+    notice: Callable[[str], object],
+    contest: Contest | None = None,
+    service: Future[Service] | None = None,
 ) -> Iterator[None]:
     """Serve the page meanwhile if --web was given, and tell `notice` where."""
     if args.web is False:
         yield
         return
-    with serving(results, args.web, hand_over=True) as address:
+    with serving(results, args.web, hand_over=True, contest=contest, service=service) as address:
         notice(f"The page is at {address}")
         yield
 
@@ -99,9 +108,19 @@ def _export(results: Path, folder: Path) -> None:
     print(plain(f"Put it on any web server, or try it with: {command}"))
 
 
+def _secure_address(text: str) -> Endpoint:
+    scheme, _, rest = text.strip().partition("://")
+    return _address(rest)._replace(tls=True) if scheme.lower() == "https" else _address(text)
+
+
 def _address(text: str) -> Endpoint:
+    if text.strip().lower().startswith("https://"):
+        raise InputError(
+            "only 'arena serve --web' has HTTPS, with the league's certificate. Write HOST:PORT, "
+            "and put a reverse proxy in front if you need it"
+        )
     try:
-        where = arguments.endpoint(text.strip().removeprefix("http://"))
+        where = arguments.endpoint(text.strip().removeprefix("http://").removesuffix("/"))
         if where.tls is None:
             return where
     except InputError:

@@ -10,19 +10,22 @@ _TLS = 'give tls_cert = "cert.pem" and tls_key = "key.pem" under [server]'
 def check_exposure(
     where: Endpoint, server: Server, *, tokens: bool, waive_tls: bool, page: Endpoint | None = None
 ) -> None:
-    """`page` is where the web page is to be served, which asks nobody for a token."""
+    """`page` is where the web page is to be served. Its `tls` is set for HTTPS."""
     if server.tls_cert and (waive_tls or where.tls is False):
         raise InputError(
             "the league has tls_cert, so it is served with TLS. Remove it to go without"
         )
     if where.tls and not server.tls_cert:
         raise InputError(f"grpcs:// needs a certificate: {_TLS}")
+    if page and page.tls and not server.tls_cert:
+        raise InputError(f"--web https:// needs a certificate: {_TLS}")
     if server.watch_needs_token and not tokens:
         raise InputError("watch_needs_token is set, but there are no tokens: 'arena token issue'")
-    if server.watch_needs_token and page and not is_loopback(page.host):
+    if server.watch_needs_token and page and not (page.tls or waive_tls or is_loopback(page.host)):
         raise InputError(
-            f"watch_needs_token is set, but anyone could read the page at {page.target}. "
-            f"Serve it on loopback, with --web 127.0.0.1:{page.port}"
+            f"watch_needs_token is set, so the page at {page.target} would take tokens in the "
+            f"clear. Write --web https://{page.target}, or --web 127.0.0.1:{page.port} behind a "
+            "proxy, or waive TLS with --no-tls"
         )
     needs = []
     if not tokens:

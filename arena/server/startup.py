@@ -59,6 +59,7 @@ class Options(NamedTuple):
     restart: bool = False
     workers: int | None = None
     cluster: str | None = None
+    page: bool = False  # a page is served beside it, which calls it for those who sign in
 
 
 def serve(
@@ -68,11 +69,12 @@ def serve(
     options: Options,
     display: LiveDisplay,
     stop: Stop,
-    started: Callable[[Endpoint], None],
+    started: Callable[[Endpoint, str], None],
 ) -> None:
     """Serve until a signal raises `KeyboardInterrupt`. Games under way are then void.
 
     The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
+    `started` is given the server's address, and the one at which its page may call it.
     """
     sys.setswitchinterval(_SWITCH_INTERVAL)
     open_files.raise_limit()
@@ -82,6 +84,8 @@ def serve(
     allowances(league.server.allow)
     portal = enter(start_blocking_portal())
     server, where = enter(portal.wrap_async_context_manager(_bound(league, options.listen)))
+    # The certificate is seldom for this machine's own address, so the page gets a port without it.
+    inside = listen(cast(grpc.Server, server), "127.0.0.1:0") if options.page else 0
     league = kept(league, path)
     if uploading := league.server.uploads or (not options.restart and _has_uploads(path)):
         league = _confining(league, path)
@@ -110,7 +114,7 @@ def serve(
     feed = enter(portal.wrap_async_context_manager(_open(server, contest, path, display)))
     stop.cleanup.callback(contest.close)
     log.info("Serving %s at %s", league.name, where.target)
-    started(where)
+    started(where, f"127.0.0.1:{inside}")
     for change in results.changes:
         notices.info(change)
     shortage = open_files.Shortage()

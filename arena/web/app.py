@@ -1,77 +1,65 @@
-"""The league's page as a web application. It only reads."""
+"""The league's page as a web application. It only reads, but for the routes of "My team"."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from arena.errors import ArenaError
-from arena.results.database import NoResults
-from arena.results.reader import NoSuchGame
-from arena.web.lineage import Lineage, NoSuchBot
-from arena.web.replay import TooLong
-from arena.web.responses import HEADERS, asset, host_names
-from arena.web.routes import DATA, Answer, DataRoute
+from arena.web.answers import answering
+from arena.web.assets import index
+from arena.web.lineage import Lineage
+from arena.web.responses import UNFRAMED, asset
+from arena.web.routes import DATA, Answer
 from arena.web.tabs import Tabs
-from arena.web.watcher import NotReady, Watcher
-from powergrid import SetupError
+from arena.web.watcher import Watcher
+
+if TYPE_CHECKING:
+    from arena.web.team import Teams
 
 _MAX_TAB_NAME = 40
 
 
-def create_app(watcher: Watcher, tabs: Tabs, host: str) -> Starlette:
-    """`host` is the IP address that it listens on."""
+def create_app(watcher: Watcher, tabs: Tabs, hosts: list[str], teams: "Teams | None") -> Starlette:
+    """`hosts` are the names that it answers to. There are `teams` only beside a server."""
 
     def status(request: Request) -> Answer:
+        if teams:
+            teams.sign_in.watcher(request)
         closing, query = tabs.closing, request.query_params
         tabs.call_in(query.get("tab", "")[:_MAX_TAB_NAME], "done" in query)
         return {"closing": closing, "edition": watcher.edition()}
 
-    def data(route: DataRoute) -> Callable[[Request], Answer]:
-        return lambda request: route(watcher, Lineage(watcher.results()), request.query_params)
+    def data(name: str) -> Callable[[Request], Answer]:
+        def answer(request: Request) -> Answer:
+            caller = teams.sign_in.watcher(request) if teams else None
+            lineage = Lineage(watcher.results(), caller.owner if caller else None)
+            body = DATA[name](watcher, lineage, request.query_params)
+            return body | {"terms": teams.terms(caller)} if teams and name == "league" else body
 
-    pages = {name: data(route) for name, route in DATA.items()} | {"status": status}
-    routes = [Route(f"/data/{name}", _answer(page)) for name, page in pages.items()]
+        return answer
+
+    async def front(request: Request) -> Response:
+        return HTMLResponse(index("contest"), headers=UNFRAMED) if teams else asset("index.html")
+
+    async def file(request: Request) -> Response:
+        return asset(request.path_params["name"])
+
     return Starlette(
-        routes=[*routes, Route("/", _file), Route("/static/{name}", _file)],
+        routes=[
+            *(Route(f"/data/{name}", answering(data(name))) for name in DATA),
+            *(teams.routes() if teams else []),
+            Route("/data/status", answering(status)),
+            Route("/", front),
+            Route("/static/{name}", file),
+        ],
         middleware=[
-            Middleware(TrustedHostMiddleware, allowed_hosts=host_names(host), www_redirect=False),
+            Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),
             Middleware(GZipMiddleware, compresslevel=3),
         ],
     )
-
-
-def _answer(page: Callable[[Request], Answer]) -> Callable[[Request], Response]:
-    """Our errors name files, so visitors get fixed messages. Waiting for results gives a 200."""
-
-    def respond(request: Request) -> Response:
-        status = 200
-        try:
-            body = page(request)
-        except NoResults:
-            body = {"message": "No games yet. They will appear here once the league runs."}
-        except NotReady:
-            body = {"message": "Reading the results…", "pending": True}
-        except NoSuchGame:
-            status, body = 404, {"message": "This league has no such game."}
-        except NoSuchBot as error:
-            status, body = 404, {"message": str(error)}
-        except TooLong as error:
-            status, body = 422, {"message": str(error)}
-        except HTTPException as error:
-            status, body = error.status_code, {"message": error.detail}
-        except (ArenaError, SetupError):
-            status, body = 500, {"message": "The results cannot be read. 'arena verify' says why."}
-        return JSONResponse(body, status, HEADERS)
-
-    return respond
-
-
-async def _file(request: Request) -> Response:
-    return asset(request.path_params.get("name", "index.html"))

@@ -5,11 +5,13 @@ import ipaddress
 import os
 import socket
 from collections.abc import Callable
+from concurrent.futures import Future
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.errors import ArenaError
 from arena.model.endpoint import Endpoint
+from arena.web.contest import Contest, Service
 from arena.web.tabs import Tabs
 
 if TYPE_CHECKING:
@@ -38,27 +40,43 @@ def listen(where: Endpoint | None) -> socket.socket:
     return listener
 
 
-def url(host: str, port: int) -> str:
+def url(host: str, port: int, *, contest: Contest | None = None) -> str:
     """The URL at which others reach a socket that is bound to this address."""
     name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
+    if contest and contest.cert:
+        return f"https://{Endpoint(contest.host or name, port, None).target}/"
     return f"http://{Endpoint(name, port, None).target}/"
 
 
 def serve(
-    results: Path, listener: socket.socket, ready: Callable[[], object], tabs: Tabs | None = None
+    results: Path,
+    listener: socket.socket,
+    ready: Callable[[], object],
+    tabs: Tabs | None = None,
+    contest: Contest | None = None,
+    service: Future[Service] | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
     from arena.web.app import create_app
+    from arena.web.responses import host_names
     from arena.web.watcher import Watcher
 
+    host, teams = listener.getsockname()[0], None
     with Watcher(results) as watcher:
-        server = http_server(create_app(watcher, tabs or Tabs(), listener.getsockname()[0]))
+        if contest and service:
+            from arena.web.sign_in import SignIn
+            from arena.web.team import Teams  # which loads gRPC
+
+            teams = Teams(watcher, SignIn(results, contest, host), service)
+        # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
+        hosts = ["*"] if contest and contest.cert else host_names(host)
+        server = http_server(create_app(watcher, tabs or Tabs(), hosts, teams), contest)
         watcher.refresh()
         ready()
         server.run([listener])
 
 
-def http_server(app: "ASGIApp") -> "uvicorn.Server":
+def http_server(app: "ASGIApp", contest: Contest | None = None) -> "uvicorn.Server":
     import uvicorn
 
     config = uvicorn.Config(
@@ -69,5 +87,7 @@ def http_server(app: "ASGIApp") -> "uvicorn.Server":
         lifespan="off",
         ws="none",
         timeout_graceful_shutdown=2,
+        ssl_certfile=(contest and contest.cert) or None,
+        ssl_keyfile=(contest and contest.key) or None,
     )
     return uvicorn.Server(config)

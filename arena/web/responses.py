@@ -20,6 +20,8 @@ HEADERS = {
 }
 # For a page that changes things: another site must not be able to lay its own over it.
 UNFRAMED = HEADERS | {"X-Frame-Options": "DENY"}
+# For an answer that may depend on who is asking.
+PRIVATE = HEADERS | {"Cache-Control": "no-store"}
 
 _MAX_DIGITS = 18
 

@@ -1,5 +1,6 @@
 """The rules for listening and calling beyond loopback, on their functions alone."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -58,6 +59,10 @@ def test_private_standings_stay_private():
     private = Server(watch_needs_token=True)
     with pytest.raises(InputError, match="there are no tokens"):
         check("127.0.0.1:5", private)
-    with pytest.raises(InputError, match="anyone could read the page"):
+    with pytest.raises(InputError, match="would take tokens in the clear"):
         check("127.0.0.1:5", private, tokens=True, page="0.0.0.0:80")
     check("127.0.0.1:5", private, tokens=True, page="127.0.0.1:80")
+    check("127.0.0.1:5", private, tokens=True, page="0.0.0.0:80", waive_tls=True)
+    with pytest.raises(InputError, match="https:// needs a certificate"):
+        check("127.0.0.1:5", private, tokens=True, page="grpcs://0.0.0.0:80")
+    check("127.0.0.1:5", replace(TLS, watch_needs_token=True), True, page="grpcs://0.0.0.0:80")

@@ -57,3 +57,9 @@ def post(url, action, status=200, headers=None, **fields):
     headers = {"Content-Type": "application/json"} | (headers or {})
     body = json.dumps(fields).encode()
     return json.loads(fetch(f"{url}data/play/{action}", status, data=body, headers=headers))
+
+
+def leave(page, *allowed):
+    """Go away, and forgive the console these complaints."""
+    page.goto("about:blank")
+    page.problems[:] = [each for each in page.problems if not any(a in each for a in allowed)]

@@ -32,11 +32,11 @@ def browser():
 @pytest.fixture
 def page(browser):
     """The test fails on any error in the console, dialog, or request to another host."""
-    context = browser.new_context(viewport={"width": 1440, "height": 900})
+    context = browser.new_context(viewport={"width": 1440, "height": 900}, ignore_https_errors=True)
     context.set_default_timeout(30_000)
     page = context.new_page()
     page.problems = []
-    local = ("http://127.0.0.1:", "data:", "file:")
+    local = ("http://127.0.0.1:", "https://127.0.0.1:", "blob:", "data:", "file:")
     context.route(
         lambda url: not url.startswith(local),
         lambda route: (page.problems.append(route.request.url), route.abort()),

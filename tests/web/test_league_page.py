@@ -10,7 +10,7 @@ from arena.results.values import Progress
 from arena.web.background import serving
 from support import records
 from support.cli import arena, wait_until
-from support.pages import data, played, store
+from support.pages import data, leave, played, store
 
 LONG = [f"cs101-autumn-term-power-grid-submission-team-{n:02}-final-bot" for n in range(10)]
 # Chromium cannot be hidden from a test, so this does what hiding does to a page's timers.
@@ -24,12 +24,6 @@ HIDE = """() => {
 
 def ring(names, *steps):
     return [records.game([a, names[n - step]]) for step in steps for n, a in enumerate(names)]
-
-
-def leave(page, *allowed):
-    """Go away, and forgive the console these complaints."""
-    page.goto("about:blank")
-    page.problems[:] = [each for each in page.problems if not any(a in each for a in allowed)]
 
 
 def test_a_hidden_tab_ends_on_the_last_table_of_a_large_field(page, tmp_path):

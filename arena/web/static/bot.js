@@ -35,11 +35,11 @@ export function botView(bot) {
       h(
         "div.column",
         panel("Versions", null, versions(bot)),
-        panel("Latest games", all("All its games", false), gameTable(bot.latest, row.name)),
+        panel("Latest games", all("All its games", false), gameTable(bot.latest, [row.name])),
         panel(
           "Latest faults",
           bot.faults.length > 0 && all("All its faults", true),
-          faultTable(bot.faults, row.name),
+          faultTable(bot.faults, [row.name]),
         ),
         bot.listed &&
           panel(
@@ -68,27 +68,27 @@ function standing({ row, bots, listed }) {
   return row.counts ? state : `${state} · its games no longer count`;
 }
 
+export function versionLink({ name, version, label }, current = false) {
+  return h(
+    "a",
+    { href: botAddress(name, version), title: label, "aria-current": current && "page" },
+    `v${version ?? 1} `,
+    words(label.length > 16 ? `${label.slice(0, 15)}…` : label),
+  );
+}
+
+const date = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
+
+export const arrival = ({ arrived }) => (arrived === null ? "-" : date.format(1000 * arrived));
+
 function versions({ row: shown, versions: rows }) {
-  const date = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "short" });
   const line = (row) => [
-    [
-      h(
-        "a",
-        {
-          href: botAddress(row.name, row.version),
-          title: row.label,
-          "aria-current": row.version === shown.version && "page",
-        },
-        `v${row.version ?? 1} `,
-        words(row.label.length > 16 ? `${row.label.slice(0, 15)}…` : row.label),
-      ),
-      h("span.faint", ` ${row.state}`),
-    ],
+    [versionLink(row, row.version === shown.version), h("span.faint", ` ${row.state}`)],
     [elo(row), row.margin && h("span.faint", ` ± ${row.margin}`)],
     row.games,
     row.wins,
     faults(row),
-    row.arrived === null ? "-" : date.format(1000 * row.arrived),
+    arrival(row),
   ];
   const header = ["Version", "Elo", "Games", "Wins", "Faults", "Arrived"];
   return h("div.versions", figures(header, rows.map(line)));

@@ -25,9 +25,9 @@ export function offerThemes() {
   });
 }
 
-function storage(use) {
+export function storage(use, store = "localStorage") {
   try {
-    return use(localStorage);
+    return use(window[store]);
   } catch {
     return null; // a browser may refuse it, and the choice then lasts for this visit
   }

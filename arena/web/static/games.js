@@ -29,7 +29,7 @@ export function gamesView({ name, games, total, newer, older }, query) {
     ),
     h(
       "section.panel",
-      faults ? faultTable(games, bot) : gameTable(games, bot),
+      (faults ? faultTable : gameTable)(games, bot ? [bot] : null),
       pager(["Newer", from("after", newer)], "", ["Older", from("before", older)]),
     ),
   ];
@@ -41,13 +41,13 @@ export function gamesAddress(kept) {
   return `#/games?${new URLSearchParams(given.map(([key, value]) => [key, value === true ? "" : value]))}`;
 }
 
-/** `bot` is picked out in each game. */
-export function gameTable(games, bot) {
+/** `bots` are picked out in each game. */
+export function gameTable(games, bots) {
   if (!games.length) return nothing("No games yet.");
   const finisher = (seat) =>
     h(
       "li",
-      { class: seat.bot === bot && "chosen" },
+      { class: Boolean(bots?.includes(seat.bot)) && "chosen" },
       h("span.faint", `${seat.place}.`),
       words(seat.bot),
       versionTag(seat.version),
@@ -76,7 +76,8 @@ export function gameTable(games, bot) {
   );
 }
 
-export function faultTable(games, bot) {
+/** With `bots`, only their faults. */
+export function faultTable(games, bots) {
   const line = (game, { bot: name, version, fault }) =>
     h(
       "tr",
@@ -90,13 +91,10 @@ export function faultTable(games, bot) {
         words(fault.message),
       ),
     );
-  const lines = games.flatMap((game) =>
-    game.seats
-      .filter((seat) => seat.fault && (!bot || seat.bot === bot))
-      .map((seat) => line(game, seat)),
-  );
+  const listed = ({ seats }) => seats.filter((seat) => seat.fault && (!bots || bots.includes(seat.bot)));
+  const lines = games.flatMap((game) => listed(game).map((seat) => line(game, seat)));
   if (!lines.length) return nothing("No faults.");
-  const cut = games.some(({ seats }) => seats.some(({ fault }) => fault && isCut(fault.message)));
+  const cut = games.flatMap(listed).some(({ fault }) => isCut(fault.message));
   return [
     h("table.games", header("Game", "Bot", "Fault", "Cause"), h("tbody", lines)),
     cut && h("p.note", WHOLE_MESSAGES),

@@ -16,6 +16,7 @@ export function leagueView(league) {
       league.progress && progress(league.progress),
       league.ended && h("p.ended", league.ended),
     ),
+    league.terms && h("p.terms", league.terms.join(" "), " ", h("a", { href: "#/team" }, "How to enter")),
     h(
       "div.columns",
       h(

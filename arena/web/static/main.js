@@ -5,10 +5,14 @@ import { h, patch } from "./dom.js";
 import { address, offerThemes, setTitles } from "./frame.js";
 import { gamesView } from "./games.js";
 import { leagueView } from "./league.js";
+import { panel } from "./parts.js";
 import { released, rememberScroll } from "./reading.js";
 import { showReplay } from "./replay.js";
 import { offerSearch } from "./search.js";
 import { ask, callIn, dataPath, lastAnswer, mode, nextSecond } from "./server.js";
+import { signInForm } from "./signin.js";
+import { teamView } from "./team.js";
+import { offerTeamwork } from "./teamwork.js";
 
 const main = document.querySelector("main");
 let visit = new AbortController();
@@ -34,7 +38,21 @@ function route() {
   else if (name) live("bot", [...query, ["name", name]], botView);
   else if (path === "/games") live("games", query, gamesView);
   else if (path === "/") live("league", query, leagueView);
+  else if (path === "/team" && mode === "contest") followTeam(restoreScroll);
   else say("There is no such page.");
+}
+
+function followTeam(restoreScroll) {
+  let page = null;
+  const show = (latest = page) => patch(main, teamView((page = latest)));
+  offerTeamwork(main, () => page && show(), visit.signal);
+  follow(dataPath("team"), show, restoreScroll);
+}
+
+function askForToken() {
+  visit.abort();
+  const form = signInForm("This contest is shown only to those who have a token.");
+  main.replaceChildren(h("div.locked", panel("Sign in", null, form)));
 }
 
 function watch(game) {
@@ -53,6 +71,7 @@ async function follow(path, show, restoreScroll) {
     if (signal.aborted || edition !== null || (last !== null && (text ?? last) === last)) return;
     const data = JSON.parse(text);
     if (!data) showLastTable();
+    else if (data.locked) askForToken();
     else if (data.message) say(data.message);
     else show(data);
     if (last === null) restoreScroll();
@@ -101,5 +120,9 @@ function say(message) {
 offerThemes();
 offerSearch();
 addEventListener("hashchange", route);
+addEventListener("tokenchange", () => {
+  shownPath = null;
+  route();
+});
 route();
 if (mode !== "exported") callIn(onStatus);

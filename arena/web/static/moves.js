@@ -14,7 +14,9 @@ export const PHASES = {
 
 export const isCut = (message) => !message || message.includes("[hidden]");
 export const WHOLE_MESSAGES =
-  "Only the bot's owner and the organiser can read the whole message, with 'arena games --faults'.";
+  document.documentElement.dataset.mode === "contest"
+    ? "A bot's owner sees the whole message once signed in, and the organiser with 'arena games --faults'."
+    : "'arena games --faults' shows the whole message to whoever has the results.";
 
 /** What led to position n, or the fault that was made in it. */
 export function caption(game, n) {

@@ -1,6 +1,7 @@
 // Asking the server for data, and keeping what it sent for the time when it has gone.
 
 import { exportedAnswer } from "./exported.js";
+import { credentials, forgetToken, signedIn } from "./token.js";
 
 const MOST_KEPT = 40; // answers
 const MOST_PAGES = 30; // of the last table
@@ -12,6 +13,12 @@ export const mode = document.documentElement.dataset.mode; // "exported", "conte
 const kept = new Map();
 const ticker = new Worker(new URL("./ticker.js", import.meta.url));
 let ended = false;
+let locked = false; // the page needs a token, and has none
+
+addEventListener("tokenchange", () => {
+  kept.clear();
+  locked = false;
+});
 
 export const nextSecond = () =>
   new Promise((wake) => ticker.addEventListener("message", wake, { once: true }));
@@ -45,8 +52,9 @@ export async function callIn(onStatus) {
   const leave = () => fetched(dataPath("status", { tab, done: "" }), { keepalive: true });
   addEventListener("pagehide", leave);
   for (; ; await nextSecond()) {
+    if (locked) continue;
     const status = JSON.parse(await fetched(dataPath("status", ended ? { tab, done: "" } : { tab })));
-    if (!status) continue;
+    if (!status || status.locked) continue;
     if (status.closing && !ended && (await takeLastTable())) {
       ended = true;
       await onStatus(status);
@@ -71,10 +79,16 @@ async function takeLastTable() {
 
 async function fetched(path, options) {
   try {
-    const response = await fetch(path, { signal: AbortSignal.timeout(30_000), ...options });
+    const headers = mode === "contest" ? credentials() : {};
+    const response = await fetch(path, { headers, signal: AbortSignal.timeout(30_000), ...options });
     // Anything else comes from a proxy that cannot reach the server.
     const type = response.headers.get("content-type") ?? "";
-    return /^application\/json\b/i.test(type) ? await response.text() : null;
+    const text = /^application\/json\b/i.test(type) ? await response.text() : null;
+    if (response.status === 401 && text && headers["Arena-Token"] === credentials()["Arena-Token"]) {
+      if (signedIn()) forgetToken(JSON.parse(text).message);
+      else locked = true;
+    }
+    return text;
   } catch {
     return null;
   }

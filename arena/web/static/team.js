@@ -1,0 +1,129 @@
+// "My team": how to enter, and for whoever has signed in, their uploads, versions and faults.
+
+import { arrival, versionLink } from "./bot.js";
+import { h, words } from "./dom.js";
+import { setTitles } from "./frame.js";
+import { faultTable, gameTable } from "./games.js";
+import { botLink, figures, nothing, panel } from "./parts.js";
+import { signInForm } from "./signin.js";
+import { elo, faults, light } from "./standings.js";
+import { work } from "./teamwork.js";
+
+export function teamView(page) {
+  const { team } = page;
+  setTitles(page.name, "My team");
+  return [
+    h(
+      "div.title",
+      h("div", h("h1", "My team"), team && h("p.faint", words(team.owner), page.limit && ` · ${team.stored} stored`)),
+      team && h("button", { type: "button", "data-do": "leave" }, "Sign out"),
+    ),
+    h(
+      "div.columns.team",
+      h("div.column", team ? own(page) : panel("Sign in", null, welcome(page))),
+      h("div.column", panel("The contest", null, terms(page.about)), panel("How to enter", null, howToEnter(page))),
+    ),
+  ];
+}
+
+function welcome({ obstacle, limit }) {
+  const can = limit ? "upload a bot, and see its games, faults and output" : "see your bot's versions and faults";
+  return obstacle ? nothing(obstacle) : signInForm(`Sign in with the token that the organiser gave you, to ${can}.`);
+}
+
+// Each panel keeps its place whatever it holds, so that an update never replaces the form.
+function own({ team, limit }) {
+  return [
+    limit && panel("Upload", null, uploadForm(team, limit), outcome(team)),
+    panel("Versions", null, versions(team.versions), h("p.bad", { role: "alert" }, work.problem), output()),
+    panel("Latest faults", null, faultTable(team.faults, team.bots)),
+    panel("Latest games", "Their replays show your bot's notes", gameTable(team.latest, team.bots)),
+  ];
+}
+
+function uploadForm({ bots }, limit) {
+  const name = { type: "text", name: "bot", required: true, autocomplete: "off", value: bots.at(-1) };
+  return h(
+    "form.form.upload",
+    { "data-bytes": limit.bytes, "data-limit": limit.words },
+    h("label", `A .py file, or a .zip of the bot's folder, of up to ${limit.words}`, h("input", { type: "file", name: "file", accept: ".py,.zip", required: true })),
+    h("label", "The bot's name", h("input", name)),
+    h("div", h("button.main", { disabled: work.sent !== null }, "Upload")),
+  );
+}
+
+function outcome({ stage, refusal }) {
+  const { sent, verdict } = work;
+  let said = refusal && h("p.bad", "Your last submission was refused: ", words(refusal));
+  if (sent !== null && sent < 1) said = h("p", `Sending: ${Math.floor(100 * sent)}%`);
+  else if (sent !== null || stage) said = h("p", `The server is ${stage ?? "reading it"}…`);
+  else if (verdict) {
+    said = [
+      h("p", { class: verdict.accepted ? "accepted" : "bad" }, words(verdict.verdict ?? verdict.message)),
+      verdict.output ? h("pre", { tabindex: 0 }, verdict.output) : null,
+    ];
+  }
+  return h("div.outcome", { role: "status" }, said);
+}
+
+function versions(rows) {
+  if (!rows.length) return nothing("You have no bot yet.");
+  const button = (action, name, label) => h("button", { type: "button", "data-do": action, "data-name": name }, label);
+  const line = (row) => {
+    const [playing, numbered] = [row.state === "in the table", `${row.name}@${row.version ?? 1}`];
+    return [
+      [
+        h("div", botLink(row.name, row.version), " ", playing && light(row.online)),
+        h("div", versionLink(row), h("span.faint", ` ${row.state} · ${arrival(row)}`)),
+        h(
+          "div.tools",
+          row.uploaded && [button("code", numbered, "Download the code"), button("output", numbered, "Output")],
+          playing && button("withdraw", row.name, "Withdraw"),
+        ),
+      ],
+      [elo(row), row.margin && h("div.faint", `± ${row.margin}`)],
+      row.games,
+      faults(row),
+    ];
+  };
+  return h("div.own-versions", figures(["Bot", "Elo", "Games", "Faults"], rows.map(line)));
+}
+
+function output() {
+  const { output } = work;
+  if (!output) return null;
+  const button = (action, label) => h("button", { type: "button", "data-do": action, "data-name": output.name }, label);
+  return h(
+    "div.output",
+    h("div.heading", h("h2", "What it printed last"), h("div.tools", button("log", "Download it all"), button("close", "Close"))),
+    output.text ? h("pre", { tabindex: 0 }, output.text) : nothing("It has printed nothing."),
+  );
+}
+
+function terms(lines) {
+  const line = (text) => {
+    const [, label, rest] = text.match(/^(Deadline|Clock|Programs|Packages): (.*)/s) ?? [];
+    if (label === "Packages") return h("details", h("summary", "Python packages"), h("p.faint", rest));
+    return h("p", label ? [h("strong", `${label}: `), rest] : text);
+  };
+  return h("div.prose", lines.map(line));
+}
+
+function howToEnter({ limit, obstacle, command }) {
+  const here = limit && !obstacle;
+  return h(
+    "div.prose",
+    h("p", "A bot can be one Python file, with a class whose ", h("code", "act"), " returns a move:"),
+    h("pre", { tabindex: 0 }, EXAMPLE),
+    here && h("p", "Sign in and upload it. It plays a trial game, and if that goes well it takes the place of your last version."),
+    h("p", `${here ? "Or enter" : "Enter"} it from a terminal, with powergrid-arena installed${limit ? "" : ", and keep that running"}:`),
+    h("pre.command", command),
+  );
+}
+
+const EXAMPLE = `from powergrid_bots import Greedy
+
+class Mine(Greedy):
+    def act(self, view):
+        self.note("as greedy would")
+        return super().act(view)`;
