@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 from arena.errors import InputError
 from arena.loading import paths
 from arena.loading.parser import Earlier, parse_bot, parse_bots
-from arena.model.endpoint import Endpoint
 from arena.model.endpoint import endpoint as endpoint
 
 if TYPE_CHECKING:
+    from arena.client.calls import Client
     from arena.model.league import League
     from arena.model.specs import BotSpec
 
@@ -36,10 +36,35 @@ def add_league(parser: argparse.ArgumentParser, *, reads_only: bool = False) -> 
     )
 
 
-def server_in(text: str) -> Endpoint | None:
-    """The server that a LEAGUE_OR_ADDRESS names, if it is not a file."""
-    named = re.search(r"://|:\d+/?$", text) and not paths.is_file(text)
-    return endpoint(text) if named else None
+def add_league_or_server(parser: argparse.ArgumentParser) -> None:
+    """`add_league` for a command that can ask a server too. `source` says which was given."""
+    parser.add_argument(
+        "source",
+        metavar="LEAGUE_OR_ADDRESS",
+        help="a league file, its results file, or a server's HOST:PORT",
+    )
+    parser.add_argument("--results", metavar="FILE", type=Path, help="the league's results file")
+    add_credentials(parser)
+
+
+def add_credentials(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--token", help="yours, from the organiser (default: $ARENA_TOKEN)")
+    parser.add_argument(
+        "--ca",
+        metavar="FILE",
+        type=Path,
+        help="trust the server by this PEM certificate, in place of the public authorities",
+    )
+
+
+def server(args: argparse.Namespace) -> "Client | None":
+    """A connection, if LEAGUE_OR_ADDRESS is an address. If it is not, it becomes `league`."""
+    if not re.search(r"://|:\d+/?$", args.source) or paths.is_file(args.source):
+        args.league = Path(args.source)
+        return None
+    from arena.cli.connecting import client  # reading a file does not wait for gRPC
+
+    return client(endpoint(args.source), args)
 
 
 def results_path(args: argparse.Namespace) -> Path:

@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import os
-from pathlib import Path
 
 from arena.cli import arguments
 from arena.client.calls import Client
@@ -23,17 +22,7 @@ def add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
         help="the server's HOST:PORT. Beyond loopback that means TLS, unless grpc:// comes before "
         f"it (default: {DEFAULT_ADDRESS})",
     )
-    add_credentials(parser)
-
-
-def add_credentials(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--token", help="yours, from the organiser (default: $ARENA_TOKEN)")
-    parser.add_argument(
-        "--ca",
-        metavar="FILE",
-        type=Path,
-        help="trust the server by this PEM certificate, in place of the public authorities",
-    )
+    arguments.add_credentials(parser)
 
 
 def say_terms(client: Client) -> None:

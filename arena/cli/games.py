@@ -5,6 +5,7 @@ import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 from arena.cli import arguments
 from arena.cli.output import print_csv, require_bot
@@ -15,9 +16,12 @@ from arena.standings.export import game_rows
 from arena.terminal.folding import columns, fold, say
 from arena.terminal.game_lines import fault_lines, game_lines
 
+if TYPE_CHECKING:
+    from arena.client.calls import Client
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
+    arguments.add_league_or_server(parser)
     parser.add_argument("--bot", metavar="NAME", help="only the games of this bot")
     parser.add_argument("--lost", action="store_true", help="with --bot: those that it did not win")
     parser.add_argument("--faults", action="store_true", help="only games with a fault, and why")
@@ -32,8 +36,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.lost and args.bot is None:
         raise InputError("--lost goes with --bot NAME")
-    with Results(arguments.results_path(args)) as results:
-        require_bot(args.bot, (bot.name for bot in results.entrants()))
+    with arguments.server(args) or Results(arguments.results_path(args)) as results:
+        if isinstance(results, Results):  # a server says so itself
+            require_bot(args.bot, (bot.name for bot in results.entrants()))
+        elif args.bot:
+            args.bot = results.spelling(args.bot)
         games = _games(args, results, everything=args.all)
         if args.json:
             sys.stdout.writelines(json.dumps(game.to_dict()) + "\n" for game in games)
@@ -52,20 +59,30 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _games(args: argparse.Namespace, results: Results, *, everything: bool) -> Iterator[Game]:
+def _games(
+    args: argparse.Namespace, results: "Results | Client", *, everything: bool
+) -> Iterator[Game]:
     for game in results.games(bot=args.bot, faults=args.faults, everything=everything):
         if not (args.lost and any(s.bot == args.bot and s.place == 1 for s in game.seats)):
             yield game
 
 
-def _lines(args: argparse.Namespace, results: Results, games: Iterable[Game]) -> Iterator[str]:
-    last = results.last_id()
+def _lines(
+    args: argparse.Namespace, results: "Results | Client", games: Iterable[Game]
+) -> Iterator[str]:
+    if isinstance(results, Results):
+        last, boards = results.last_id(), set(results.board_names().values())
+        faulty = results.faulty_bots() if args.faults else set()
+    else:
+        games = list(games)
+        last, boards = max((game.id for game in games), default=0), {game.board for game in games}
+        faulty = {seat.bot for game in games for seat in game.seats if seat.fault}
     if args.faults:
-        return fault_lines(games, last, [args.bot] if args.bot else results.faulty_bots())
-    return game_lines(games, last, results.board_names().values())
+        return fault_lines(games, last, [args.bot] if args.bot else faulty)
+    return game_lines(games, last, boards)
 
 
-def _nothing(args: argparse.Namespace, results: Results) -> str:
+def _nothing(args: argparse.Namespace, results: "Results | Client") -> str:
     hidden = any(_games(args, results, everything=True))
     hint = " --all lists those that are out of the table." if hidden else ""
     return f"No {'faults' if args.faults else 'lost games' if args.lost else 'games'}.{hint}"

@@ -3,22 +3,29 @@
 import argparse
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.loading import paths
 from arena.model.league import League
 from arena.model.record import Record
+from arena.model.seen import SeenRecord
+from arena.model.specs import Clocks
 from arena.results.reader import Results
 from arena.results.versions import Versions
 from arena.terminal.commentary import show_game
 from arena.terminal.folding import say
 from arena.terminal.text import plain
 
+if TYPE_CHECKING:
+    from arena.client.calls import Client
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
+    arguments.add_league_or_server(parser)
     parser.add_argument(
         "game",
         metavar="GAME",
@@ -52,11 +59,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.debug is None and (args.seat is not None or args.at):
         raise InputError("--seat and --at go with --debug BOT")
-    with Results(arguments.results_path(args)) as results:
+    record: Record
+    with arguments.server(args) or Results(arguments.results_path(args)) as source:
         if args.html:
-            _write_page(results, args.game, args.html)
+            _write_page(source, args.game, args.html)
             return 0
-        game, record = results.game(args.game), results.record(args.game)
+        if isinstance(source, Results):
+            game, record = source.game(args.game), source.record(args.game)
+        else:
+            game, record = source.replay(args.game, views=not args.json)
     if args.json:
         moves = [
             turn._asdict() | {"move": str(turn.move), "note": turn.note} for turn in record.moves
@@ -69,12 +80,17 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _write_page(results: Results, game: int, path: Path) -> None:
-    from arena.web.offline import replay_page
+def _write_page(source: "Results | Client", game: int, path: Path) -> None:
+    from arena.web.offline import replay_page, viewer_page
+    from arena.web.replay import replay
 
     if paths.is_file(path) and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} exists and is not a web page. Name a file that ends in .html")
-    page = replay_page(results, game)
+    if isinstance(source, Results):
+        page = replay_page(source, game)
+    else:  # the file is for passing on, so it says nothing that is private
+        record = replace(source.replay(game)[1], notes=None)
+        page = viewer_page(replay(record, game, source.contest().league, range(len(record.seats))))
     try:
         path.write_text(page, encoding="utf-8")
     except OSError as error:
@@ -85,8 +101,11 @@ def _write_page(results: Results, game: int, path: Path) -> None:
 def _debug(args: argparse.Namespace, record: Record) -> None:
     from arena.terminal.debugging import debug
 
-    league = _league(args.league)
-    versions = Versions(league, arguments.results_path(args), record)
+    if isinstance(record, SeenRecord):
+        league, versions = League(clocks=record.clocks or Clocks()), None
+    else:
+        league = _league(args.league)
+        versions = Versions(league, arguments.results_path(args), record)
     debug(args.game, record, league, versions, args.debug, args.seat, args.at)
 
 

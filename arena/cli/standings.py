@@ -2,8 +2,11 @@
 
 import argparse
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from arena.cli import arguments
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
@@ -18,6 +21,9 @@ from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
 from arena.terminal.text import plain
 
+if TYPE_CHECKING:
+    from arena.client.scoreboard import RemoteScoreboard
+
 _DETAILS = {
     "head_to_head": "each pair of bots, with the chance that one is the stronger",
     "close": "neighbours in the table that cannot yet be told apart",
@@ -28,7 +34,7 @@ _DETAILS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
+    arguments.add_league_or_server(parser)
     add_table_options(parser)
     more = parser.add_argument_group("more tables")
     for name, text in _DETAILS.items():
@@ -44,20 +50,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    with Scoreboard(arguments.results_path(args), args.anchor, for_organiser=True) as scoreboard:
+    with _scoreboard(args) as scoreboard:
         standings = scoreboard.standings()
         for name in (args.anchor, args.bot):
             require_bot(name, (row.name for row in standings.bots))
         asked = [name for name in _DETAILS if getattr(args, name)]
-        marks = MarkSheet.of(scoreboard, standings, args.bot) if args.baselines else None
+        marks = None
+        if args.baselines:
+            if not isinstance(scoreboard, Scoreboard):
+                raise InputError("--baselines reads the results file. Give the league")
+            marks = MarkSheet.of(scoreboard, standings, args.bot)
         if listing := args.bot and not (asked or marks or args.csv):
-            versions = versions_of(args.bot, scoreboard.results, standings, args.anchor)
+            if isinstance(scoreboard, Scoreboard):
+                versions = versions_of(args.bot, scoreboard.results, standings, args.anchor)
+            else:
+                versions = scoreboard.versions(args.bot)
             asked = [name for name in _DETAILS if name != "close"]
         pairs = {
             "head_to_head": scoreboard.matchups(args.bot) if "head_to_head" in asked else [],
             "close": scoreboard.close_matchups(args.bot) if "close" in asked else [],
         }
-    _say_changed(args.league, standings)
+    if isinstance(scoreboard, Scoreboard):
+        _say_changed(args.league, standings)
     rows = [row for row in standings.bots if args.bot in (None, row.name)]
     if args.json:
         more = {name: list(map(asdict, pairs[name])) for name in asked if name in pairs}
@@ -82,6 +96,18 @@ def main(args: argparse.Namespace) -> int:
         listed += [details.mark_sheet(marks)] if marks else []
         show(StandingsTable(standings), *(tables[name] for name in asked), *listed)
     return 0
+
+
+@contextmanager
+def _scoreboard(args: argparse.Namespace) -> "Iterator[Scoreboard | RemoteScoreboard]":
+    if client := arguments.server(args):
+        from arena.client.scoreboard import RemoteScoreboard
+
+        with client:
+            yield RemoteScoreboard(client, args.anchor)
+    else:
+        with Scoreboard(arguments.results_path(args), args.anchor, for_organiser=True) as board:
+            yield board
 
 
 def _say_changed(path: Path, standings: Standings) -> None:

@@ -4,22 +4,27 @@ import argparse
 import json
 import os
 import sys
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from arena.cli import arguments
 from arena.cli.output import print_csv
 from arena.errors import ArenaError, InputError
-from arena.model.names import clean_name
+from arena.model.names import clean_name, name_key
+from arena.results.names import Names
+from arena.results.reader import Results
 from arena.results.tokens import Tokens
-from arena.server.roster import issue_tokens
-from arena.server.token_sheet import HEADER, token_sheet
+from arena.server.roster import Roster, issue_tokens, read_roster
+from arena.server.token_sheet import Emails, token_rows, token_sheet
+from arena.terminal.folding import say
 from arena.terminal.screen import Lines, grid, show
-from arena.terminal.text import plural
+from arena.terminal.text import plain, plural
 
 _ACTIONS = {
     "issue": "Give owners a token each. One name prints its token, and several print CSV.",
+    "replace": "Print a new token in place of a lost one. It costs the owner no game.",
     "revoke": "End owners' tokens. Their bots go offline, and keep their names and ratings.",
     "list": "Show who has a token. The tokens themselves are not stored.",
 }
@@ -27,57 +32,84 @@ _ACTIONS = {
 
 def configure(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
-    issue, revoke, listing = (
+    issue, replacing, revoke, listing = (
         actions.add_parser(name, help=text, description=text, allow_abbrev=False)
         for name, text in _ACTIONS.items()
     )
-    for action in (issue, revoke, listing):
+    for action in (issue, replacing, revoke, listing):
         arguments.add_league(action, reads_only=True)
     issue.add_argument("owners", metavar="OWNER", nargs="*", help="an entrant's name")
     issue.add_argument(
         "--roster",
         metavar="FILE",
         type=Path,
-        help="a name on each line, or CSV with a column called owner, team or name. "
-        "Only those who have never had a token get one",
+        help="a name on each line, or CSV as a course site exports it. A column called team gives "
+        "a token to each team, and e-mail addresses are carried into the output. Only those who "
+        "have never had a token get one",
+    )
+    issue.add_argument(
+        "--column",
+        metavar="NAME",
+        help="the roster's column of owners (default: owner, team, name, or another usual one)",
     )
     issue.add_argument(
         "--out", metavar="FILE", type=Path, help="add the tokens to this CSV file, and print none"
     )
+    replacing.add_argument("owner", metavar="OWNER", help="an entrant's name")
     revoke.add_argument("owners", metavar="OWNER", nargs="+", help="an entrant's name")
     listing.add_argument("--json", action="store_true", help="print JSON")
 
 
 def main(args: argparse.Namespace) -> int:
-    tokens = Tokens(arguments.results_path(args))
+    path = arguments.results_path(args)
+    tokens, names = Tokens(path), _names(path)
     if args.action == "issue":
-        _issue(tokens, [clean_name(owner) for owner in args.owners], args.roster, args.out)
+        _issue(tokens, names, args)
+    elif args.action == "replace":
+        [owner] = tokens.replace(names.stored_owner(args.owner), partial(_print, alone=True))
+        said = f"The old token of {names.owner(owner)} no longer works. Its bots keep their games."
+        print(plain(said), file=sys.stderr)
     elif args.action == "revoke":
-        for owner in tokens.revoke(args.owners):
-            print(f"The token of {owner} is revoked.")
+        for owner in tokens.revoke(list(map(names.stored_owner, args.owners))):
+            print(f"The token of {names.owner(owner)} is revoked.")
     else:
-        _list(tokens, args.json)
+        _list(tokens, names, args.json)
     return 0
 
 
-def _issue(tokens: Tokens, named: list[str], roster: Path | None, out: Path | None) -> None:
-    if not (named or roster):
+def _names(path: Path) -> Names:
+    """Tokens can be managed without the results, whatever has become of those."""
+    with suppress(ArenaError), Results(path) as results:
+        return results.names()
+    return Names()
+
+
+def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
+    named, out = [names.stored_owner(clean_name(owner)) for owner in args.owners], args.out
+    if not (named or args.roster):
         raise InputError("say whose token it is: give a name, or --roster FILE")
-    printing = partial(_print, alone=len(named) == 1 and not roster)
-    with token_sheet(out) if out else nullcontext(printing) as deliver:
-        issued, skipped = issue_tokens(tokens, named, roster, deliver)
+    if args.column is not None and not args.roster:
+        raise InputError("--column goes with --roster FILE")
+    roster = read_roster(args.roster, args.column) if args.roster else Roster()
+    for note in roster.notes:
+        say(plain(note), sys.stderr)
+    emails = roster.owners if any(roster.owners.values()) else None
+    printing = partial(_print, alone=len(named) == 1 and not args.roster, emails=emails)
+    with token_sheet(out, emails) if out else nullcontext(printing) as deliver:
+        listed = list(map(names.stored_owner, roster.owners))
+        issued, skipped = issue_tokens(tokens, named, listed, deliver)
     passed = f" {skipped:,} of the roster had theirs already." * bool(skipped)
     advice = f"keep {out}" if out else "pass on or save what is above"
     kept = f" Only hashes are stored, so {advice}." * bool(issued)
     print(f"Issued {plural(len(issued), 'token')}.{passed}{kept}", file=sys.stderr)
 
 
-def _print(issued: dict[str, str], *, alone: bool) -> None:
+def _print(issued: dict[str, str], *, alone: bool, emails: Emails | None = None) -> None:
     try:
         if alone:
             print(*issued.values())
         else:
-            print_csv(iter([HEADER, *issued.items()]))
+            print_csv(token_rows(issued, emails))
         sys.stdout.flush()
     except OSError as error:
         # Or Python would try to write the rest again on its way out.
@@ -85,8 +117,9 @@ def _print(issued: dict[str, str], *, alone: bool) -> None:
         raise ArenaError(f"cannot print the tokens: {error.strerror}. None was issued") from error
 
 
-def _list(tokens: Tokens, as_json: bool) -> None:
-    holders = [holder for _, holder in sorted(tokens.holders.items())]
+def _list(tokens: Tokens, names: Names, as_json: bool) -> None:
+    shown = (replace(each, owner=names.owner(each.owner)) for each in tokens.holders.values())
+    holders = sorted(shown, key=lambda holder: name_key(holder.owner))
     if as_json:
         keys = ("owner", "issued", "revoked")
         print(json.dumps([{key: getattr(holder, key) for key in keys} for holder in holders]))

@@ -3,7 +3,6 @@
 import argparse
 import json
 import signal
-from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 
@@ -22,12 +21,7 @@ from arena.terminal.text import plain
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "source",
-        metavar="LEAGUE_OR_ADDRESS",
-        help="a league file, its results file, or a server's HOST:PORT",
-    )
-    parser.add_argument("--results", metavar="FILE", type=Path, help="the league's results file")
+    arguments.add_league_or_server(parser)
     parser.add_argument("--once", action="store_true", help="print the table, and end")
     parser.add_argument("--json", action="store_true", help="print the table as JSON, and end")
     parser.add_argument(
@@ -35,14 +29,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="print a server's deadline, clock, limits, Python and packages, and end",
     )
-    connecting.add_credentials(parser)
 
 
 def main(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     once = args.once or args.json
-    if where := arguments.server_in(args.source):
-        with connecting.client(where, args) as client:
+    if client := arguments.server(args):
+        with client:
             if args.about:
                 _print_about(client, args)
             elif once:
@@ -55,7 +48,6 @@ def main(args: argparse.Namespace) -> int:
         raise InputError("--about asks a running server. Give its HOST:PORT")
     from arena.standings.follower import Follower, follow  # watching a server needs no NumPy
 
-    args.league = Path(args.source)
     path = arguments.results_path(args)
     if once:
         with Follower(path) as follower:

@@ -178,6 +178,10 @@ class Client:
             request = pb.GetStandingsRequest(bot=bot)
             return list(self.stub.GetStandings(request, _TIMEOUT, self.metadata).versions)
 
+    def spelling(self, bot: str) -> str:
+        """A bot's name as the server shows it."""
+        return next((version.name for version in self.versions(bot)), bot)
+
     def withdraw(self, name: str) -> None:
         with self.explaining():
             self.stub.Withdraw(pb.WithdrawRequest(name=name), _TIMEOUT, self.metadata)

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from arena.client.calls import Client
 from arena.client.session import verdict
@@ -63,7 +63,7 @@ def _listing(bot: BotSpec, sizes: dict[str, int]) -> Iterator[str]:
 
 
 def _send(
-    client: Client, name: str, packed: BinaryIO, size: int, display: LiveDisplay
+    client: Client, name: str, packed: IO[bytes], size: int, display: LiveDisplay
 ) -> pb.Accepted:
     def chunks() -> Iterator[bytes]:
         packed.seek(0)

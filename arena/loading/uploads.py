@@ -9,11 +9,11 @@ import zipfile
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import IO, Any, BinaryIO
 
 from arena import helper_process
 from arena.errors import InputError
-from arena.loading import archives, folders, keeping, paths, private, versions
+from arena.loading import archives, folders, keeping, paths, private, scratch, versions
 from arena.loading.bundles import Store
 from arena.model.specs import BotSpec, Command, File
 
@@ -73,7 +73,7 @@ def files_to_send(bot: BotSpec) -> Files:
     return files
 
 
-def pack(files: Files, target: BinaryIO, programs: Container[str] | None = None) -> None:
+def pack(files: Files, target: IO[bytes], programs: Container[str] | None = None) -> None:
     """Write a zip. The `programs` are executable in it, or else the files that are so now."""
     with zipfile.ZipFile(target, "w") as archive:
         for name, content in files.items():
@@ -104,6 +104,13 @@ def read(upload: Path, called: str, store: Store, max_upload: int) -> str:
         return keeping.keep(replace(folders.read_folder(folder), name=called), store).bundle
     except InputError as error:
         raise InputError(str(error).replace(str(folder), called)) from error
+
+
+def version_if_sent(bot: BotSpec) -> str:
+    folder = scratch.folder()
+    with (folder / "upload").open("wb") as file:
+        pack(files_to_send(bot), file)
+    return version_of(read(folder / "upload", "it", Store(folder / "bundles"), versions.MAX_BYTES))
 
 
 def read_in_helper(parent: BinaryIO, upload: str, called: str, store: str, most: str) -> None:

@@ -28,7 +28,8 @@ class Voided(ArenaError):
 def summary(bot: str, fault: Fault) -> str:
     """Who failed, how, when and why, in a line."""
     when = f" in round {fault.round}, {fault.phase}" if fault.phase else ""
-    return f"{bot}: {fault.kind}{when}: {fault.message}"
+    why = f": {fault.message}" if fault.message else ""  # a server tells only its owner
+    return f"{bot}: {fault.kind}{when}{why}"
 
 
 def one_line(text: str) -> str:

@@ -46,8 +46,10 @@ class Names:
 
     def stored_bot(self, name: str) -> str:
         """The reverse of `bot`."""
-        key = name_key(name)
-        return next((stored for stored, shown in self.bots.items() if name_key(shown) == key), name)
+        return _stored(name, self.bots)
+
+    def stored_owner(self, name: str) -> str:
+        return _stored(name, self.owners)
 
     def is_hidden(self, name: str) -> bool:
         """Whether this is a hidden name, or one with other spacing or punctuation."""
@@ -74,6 +76,11 @@ class Names:
             return text
         names = "|".join(map(re.escape, sorted(changed, key=len, reverse=True)))
         return re.sub(rf"(?<![\w-])(?:{names})(?![\w-])", lambda found: changed[found[0]], text)
+
+
+def _stored(name: str, changed: Mapping[str, str]) -> str:
+    key = name_key(name)
+    return next((stored for stored, shown in changed.items() if name_key(shown) == key), name)
 
 
 def _letters(name: str) -> str:

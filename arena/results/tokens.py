@@ -95,21 +95,22 @@ class Tokens:
                 known = self.holders.get(name_key(owner))
                 if known is None or known.revoked:
                     name = known.owner if known else owner  # their bots are stored under it
-                    issued[name] = token = f"pga_{secrets.token_hex(24)}"
-                    self.holders[name_key(name)] = Holder(name, _digest(token), _now())
+                    issued[name] = self._new_token(name)
             if len(self.holders) > MAX_OWNERS:
                 raise InputError(f"a league may have {MAX_OWNERS:,} owners")
             deliver(issued)
         return issued
 
+    def replace(self, owner: str, deliver: Deliver = lambda issued: None) -> dict[str, str]:
+        """A new token in place of an owner's own, with no moment at which they have none."""
+        name = self._holder(owner).owner
+        with self._editing():
+            deliver(issued := {name: self._new_token(name)})
+        return issued
+
     def revoke(self, owners: Sequence[str]) -> list[str]:
         """All of them, or none if one is unknown. Returns their names as they are stored."""
-        for owner in owners:
-            if name_key(owner) not in self.holders:
-                known = [holder.owner for holder in self.holders.values()]
-                hint = suggestion(owner, known) if known else "None has been issued"
-                raise InputError(f"{owner!r} has no token. {hint}")
-        keys = list(dict.fromkeys(map(name_key, owners)))
+        keys = list(dict.fromkeys(name_key(self._holder(owner).owner) for owner in owners))
         with self._editing():
             for key in keys:
                 holder = self.holders[key]
@@ -124,6 +125,18 @@ class Tokens:
             with self._editing():
                 self._bot_tokens.pop(name, None)
                 self._bot_tokens |= {name: token} if token else {}
+
+    def _holder(self, owner: str) -> Holder:
+        if holder := self.holders.get(name_key(owner)):
+            return holder
+        known = [holder.owner for holder in self.holders.values()]
+        hint = suggestion(owner, known) if known else "None has been issued"
+        raise InputError(f"{owner!r} has no token. {hint}")
+
+    def _new_token(self, owner: str) -> str:
+        token = f"pga_{secrets.token_hex(24)}"
+        self.holders[name_key(owner)] = Holder(owner, _digest(token), _now())
+        return token
 
     def _edition(self) -> object:
         try:

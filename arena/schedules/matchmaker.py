@@ -44,7 +44,6 @@ class Matchmaker(Schedule):
     """
 
     endless = True
-    queued = 0
 
     def __init__(
         self, league: League, field: Field, counted: Iterable[Played], *, on_workers: bool = False

@@ -26,6 +26,7 @@ class Schedule(ABC):
     remaining = 0  # games still to be stored, at most. The loop ends when there are none
     endless = False  # if true, only a signal ends the loop
     absent: Container[str] = ()  # set by the loop, which postpones the games of these bots
+    queued = 0  # set by the loop: the games that it has drawn, and that no worker has taken yet
 
     @abstractmethod
     def games(self) -> Iterator[GameSpec | None]:

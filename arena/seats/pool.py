@@ -190,6 +190,8 @@ class Pool:
                 break
             self._give_back(child)  # it died between games, which costs it nothing
         else:
+            if bot.sandbox:
+                self._stop_other_versions(bot)
             self._make_room()
             child = self._start_child(bot)  # not under the lock: a sandbox takes a while
             with self._lock:
@@ -239,6 +241,14 @@ class Pool:
             child.stop()
         elif len(self._idle) > self._max_idle or time.monotonic() > self._next_look:
             self._make_room()
+
+    def _stop_other_versions(self, bot: BotSpec) -> None:
+        """A server would otherwise keep a process for every upload that has been replaced."""
+        with self._lock:
+            old = [c for c in self._idle if c.bot.name == bot.name and c.bot.version != bot.version]
+            self._idle = [child for child in self._idle if child not in old]
+        for child in old:
+            child.stop()
 
     def _make_room(self) -> None:
         """Stop the children that have been idle longest, as far as a limit demands."""

@@ -1,77 +1,174 @@
-"""A list of entrants, as an organiser has it: a name on each line, or a spreadsheet's CSV."""
+"""A list of entrants, as an organiser has it: a name on each line, or a course site's CSV."""
 
 import csv
 import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from arena.errors import InputError
+from arena.errors import InputError, suggestion
 from arena.model.names import clean_name, name_key
 from arena.results.tokens import MAX_OWNERS, Deliver, Tokens
+from arena.standings.encodings import read_spreadsheet_text
 from arena.standings.header import possible_headers
-from powergrid.textfile import read_text
+from powergrid.textfile import identifier
+
+Row = tuple[int, list[str]]  # with the number of its line
 
 _MAX_FILE_SIZE = 4 * 2**20
-_HEADINGS = ("owner", "entrant", "team", "team_name", "name")  # the first that is there is taken
 _HEADER_WITHIN = 10  # lines
+# Of these headings, the first that is there is taken. A team has a row for each of its members.
+_OWNERS = ("owner", "owners", "entrant", "entrants")
+_TEAMS = ("team", "team_name", "teamname", "teams")
+_FULL_NAME = "first and last name"
+_PEOPLE = (
+    *("name", "names", "student", "students", "student_name", "full_name", "participant"),
+    *(_FULL_NAME, "identifier", "username", "user_name", "github_username", "login", "login_id"),
+    *("sis_login_id", "student_id", "id_number", "email", "e_mail", "email_address"),
+)
+_GROUPS = ("group", "group_name", "groups")  # last, since a group may be a whole class
+_FIRST, _LAST = ("first_name", "firstname", "given_name"), ("last_name", "lastname", "surname")
+_TOTAL = re.compile(r"(grand )?(totals?|sum|count)\b[:=\s]*(\d+( \w+)?)?", re.IGNORECASE)
+_NOBODY = ("points possible", "student, test", "test student")  # rows that Canvas adds
+_EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
+
+
+@dataclass
+class Roster:
+    owners: dict[str, list[str]] = field(default_factory=dict)  # each with its e-mail addresses
+    notes: list[str] = field(default_factory=list)  # on how it was read, and what was left out
 
 
 def issue_tokens(
-    tokens: Tokens, named: list[str], roster: Path | None, deliver: Deliver
+    tokens: Tokens, named: list[str], listed: Sequence[str], deliver: Deliver
 ) -> tuple[dict[str, str], int]:
-    """New tokens by owner, and how many of the roster were skipped because they had one before."""
+    """New tokens by owner, and how many of the `listed` were skipped since they had one before."""
     for owner in named:
         if (holder := tokens.holders.get(name_key(owner))) and not holder.revoked:
             raise InputError(
-                f"{holder.owner} has a token, which cannot be shown again. To replace it, "
-                "run 'arena token revoke' first"
+                f"{holder.owner} has a token, which cannot be shown again. 'arena token replace' "
+                "gives a new one in its place, and 'arena token revoke' ends it"
             )
-    listed = read_roster(roster) if roster else []
     new = [owner for owner in listed if name_key(owner) not in tokens.holders]
     return tokens.issue([*named, *new], deliver), len(listed) - len(new)
 
 
-def read_roster(path: Path) -> list[str]:
-    text = read_text(path, _MAX_FILE_SIZE).rstrip("\x1a")
+def read_roster(path: Path, column: str | None = None) -> Roster:
+    """No row is left out without a note."""
+    text, note = read_spreadsheet_text(path, _MAX_FILE_SIZE)
+    text, roster = text.rstrip("\x1a"), Roster(notes=[note] * bool(note))
     if text.count("\n") > 10 * MAX_OWNERS:
         raise InputError(f"{path} is too long: a league may have {MAX_OWNERS:,} owners")
     try:
-        column = _column(text)
+        header, rows = _table(path, text, column, roster.notes)
     except csv.Error as error:
         raise InputError(f"{path} cannot be read as CSV: {error}") from error
-    names: dict[str, tuple[int, str]] = {}
-    for line, cell in _lines(path, text) if column is None else column:
+    rows = list(_people(rows, roster.notes))
+    heading = identifier(column) if column else _choose(header, rows, roster.notes)
+    cells = _cells(header, rows, heading)
+    if blank := [line for (line, _), cell in zip(rows, cells, strict=True) if not cell]:
+        roster.notes.append(f"No token for {_lines_named(blank)}, with nothing under {heading}.")
+    firsts: dict[str, tuple[int, str]] = {}
+    for (line, row), cell in zip(rows, cells, strict=True):
+        if not cell:
+            continue
         try:
             name = clean_name(cell)
         except InputError as error:
             raise InputError(f"{path}, line {line}: {error}") from error
-        if (first := names.setdefault(name_key(name), (line, name))[0]) != line:
+        first, owner = firsts.setdefault(name_key(name), (line, name))
+        if first != line and heading in (*_OWNERS, *_PEOPLE):
             raise InputError(
                 f"{path}, line {line}: {name!r} is on line {first} too. Each owner needs a name "
-                "of their own"
+                "of their own. A column called team may repeat one, and --column names another"
             )
-    if not names:
+        emails = roster.owners.setdefault(owner, [])
+        emails += [each for each in dict.fromkeys(row) if _is_email(each) and each not in emails]
+    if not roster.owners:
         raise InputError(f"{path} has no names. Write one on each line")
-    return [name for _, name in names.values()]
+    return roster
 
 
-def _column(text: str) -> list[tuple[int, str]] | None:
-    """The cells under a known heading, each with its line. None if there is no such heading."""
+def _table(
+    path: Path, text: str, column: str | None, notes: list[str]
+) -> tuple[list[str], list[Row]]:
+    """The headings and the rows below them. A plain list gets the heading `owner`."""
     lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
-    for start, delimiter, header in possible_headers(lines, ",;\t"):
-        if heading := next((name for name in _HEADINGS if name in header), None):
-            column = header.index(heading)
-            rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            cells = ((rows.line_num, "".join(row[column : column + 1]).strip()) for row in rows)
-            return [(number, cell) for number, cell in cells if cell and number > start]
-    return None
+    headers = list(possible_headers(lines, ",;\t"))
+    for start, delimiter, header in headers:
+        if identifier(column) in header if column else _known(header):
+            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
+            rows = [(number, row) for number, row in rows if any(row)]
+            if above := [number for number, _ in rows if number < start]:
+                notes.append(f"No token for {_lines_named(above)}, above the headings.")
+            again = next((row for number, row in rows if number == start), None)
+            return header, [(n, row) for n, row in rows if n > start and row != again]
+    if column:
+        widest = max((header for _, _, header in headers), key=lambda row: sum(map(bool, row)))
+        hint = suggestion(column, filter(None, widest))
+        raise InputError(f"{path} has no column called {column!r}. {hint}")
+    return ["owner"], list(_plain_list(path, text))
 
 
-def _lines(path: Path, text: str) -> list[tuple[int, str]]:
-    lines = [(number, line.strip(" \t,;")) for number, line in enumerate(text.split("\n"), 1)]
-    for number, line in lines:
+def _known(header: list[str]) -> list[str]:
+    full = not (set(_FIRST).isdisjoint(header) or set(_LAST).isdisjoint(header))
+    headings = (*_OWNERS, *_TEAMS, *_PEOPLE, *_GROUPS)
+    return [name for name in headings if name in header or (full and name == _FULL_NAME)]
+
+
+def _choose(header: list[str], rows: list[Row], notes: list[str]) -> str:
+    """The first known heading or, if people lack or share a name, one that tells them apart."""
+
+    def tells_apart(heading: str) -> bool:
+        keys = set(map(name_key, _cells(header, rows, heading)))
+        return len(keys - {""}) == len(rows)
+
+    heading, *others = _known(header)
+    why = ""
+    better = next((h for h in (heading, *others) if h in _PEOPLE and tells_apart(h)), heading)
+    if heading in _PEOPLE and better != heading:
+        heading, why = better, f", since {heading} is blank or repeated in some rows"
+    if why or (others and heading not in (*_OWNERS, *_TEAMS)):
+        notes.append(f"The owners are named by {heading}{why}. --column names another column.")
+    return heading
+
+
+def _cells(header: list[str], rows: list[Row], heading: str) -> list[str]:
+    names = [heading]
+    if heading == _FULL_NAME:
+        names = [next(name for name in part if name in header) for part in (_FIRST, _LAST)]
+    columns = list(map(header.index, names))
+    return [" ".join(row[at] for at in columns if at < len(row)).strip() for _, row in rows]
+
+
+def _people(rows: list[Row], notes: list[str]) -> Iterator[Row]:
+    for line, row in rows:
+        first = next(filter(None, row), "")
+        if first.casefold() in _NOBODY or (line == rows[-1][0] and _TOTAL.fullmatch(first)):
+            notes.append(f"No token for line {line}, {first!r}, which is taken to be nobody.")
+        else:
+            yield line, row
+
+
+def _plain_list(path: Path, text: str) -> Iterator[Row]:
+    for number, whole in enumerate(text.split("\n"), 1):
+        line = whole.strip(" \t,;")
         if set(line) & set(",;\t") and not (line[0] == line[-1] == '"' and line.count('"') == 2):
             raise InputError(
-                f"{path}, line {number}: is this one name or several columns? Add a header "
-                'with a column called owner, or put a name that holds a comma in "quotes"'
+                f"{path}, line {number}: is this one name or several columns? Name the owners' "
+                "column with --column, add a header with a column called owner, or put a name "
+                'that holds a comma in "quotes"'
             )
-    return [(number, line.strip('"')) for number, line in lines if line]
+        if line.strip('"'):
+            yield number, [line.strip('"')]
+
+
+def _is_email(text: str) -> bool:
+    return bool(_EMAIL.fullmatch(text))
+
+
+def _lines_named(numbers: list[int]) -> str:
+    listed = ", ".join(map(str, numbers[:20])) + ", ..." * (len(numbers) > 20)
+    return f"{len(numbers):,} lines ({listed})" if numbers[1:] else f"line {listed}"

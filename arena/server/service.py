@@ -153,7 +153,7 @@ class Service:
     ) -> pb.GetStandingsResponse:
         async with _refusing(context):
             self._watcher(context)
-            table, bot = (await self._feed.current()).standings, request.bot
+            table, bot = (await self._feed.current()).standings, self._shown(request.bot)
             whole = await self._read(lambda: messages.standings_message(table, whole=True))
             versions = await self._read(lambda: self._teams.versions(bot)) if bot else []
             return pb.GetStandingsResponse(standings=whole, versions=versions)
@@ -260,9 +260,8 @@ class Service:
     ) -> list[pb.Game]:
         if not 0 <= request.limit <= MAX_PAGE or request.before < 0:
             raise InputError(f"limit is from 1 to {MAX_PAGE}, and before is a game's id")
-        bot = request.bot and self._registry.names.bot(self._registry.spelling(request.bot))
         games = self._results.games(
-            bot=bot or None,
+            bot=self._shown(request.bot),
             before=request.before or None,
             limit=request.limit or USUAL_PAGE,
             **only,
@@ -278,6 +277,10 @@ class Service:
                 return await asyncio.get_running_loop().run_in_executor(self._reader, work)
         finally:
             self._reads -= 1
+
+    def _shown(self, bot: str) -> str | None:
+        """The name that the results have for a bot that a request names, if it does."""
+        return self._registry.names.bot(self._registry.spelling(bot)) if bot else None
 
     def _caller(self, context: Context) -> str | None:
         self._registry.refresh()

@@ -79,7 +79,12 @@ def serve(
     sys.setswitchinterval(_SWITCH_INTERVAL)
     open_files.raise_limit()
     enter, logs = stop.cleanup.enter_context, path.with_suffix(".logs")
-    enter(shown_by(display.notice))
+    contest: Contest | None = None
+
+    def show(text: str) -> None:
+        display.notice(contest.registry.names.in_text(text) if contest else text)
+
+    enter(shown_by(show))
     # Whatever can be refused comes before the results file is touched.
     allowances(league.server.allow)
     portal = enter(start_blocking_portal())

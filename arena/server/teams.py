@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 from grpc import StatusCode
 
@@ -72,7 +72,7 @@ class Teams:
         """What anybody may know of a bot's versions."""
         return [version for bot, version in self._versions() if bot.name == name]
 
-    def code(self, owner: str, text: str, target: BinaryIO) -> str:
+    def code(self, owner: str, text: str, target: IO[bytes]) -> str:
         """Write an upload's files as a zip, and return a name for it. `text` may end in `@N`."""
         bot = self._upload(owner, text)
         entries = self._store.bundle(bot.bundle).files
@@ -80,7 +80,7 @@ class Teams:
         packing.pack(files, target, {entry.path for entry in entries if entry.mode & 0o100})
         return self._file_name(bot, ".zip")
 
-    def output(self, owner: str, text: str, target: BinaryIO) -> str:
+    def output(self, owner: str, text: str, target: IO[bytes]) -> str:
         """Write the latest of what a bot has printed, and return a name for it."""
         bot = self._upload(owner, text)
         path = self._logs.path(bot.name)

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -10,21 +10,33 @@ from arena.errors import ArenaError, InputError
 from arena.results.tokens import Deliver
 from arena.standings.export import write_csv
 
-HEADER = ("owner", "token")
+Emails = Mapping[str, list[str]]  # by owner
+
+_HEADER = "owner,token"
+
+
+def token_rows(issued: dict[str, str], emails: Emails | None) -> Iterator[tuple[str, ...]]:
+    """A header and the tokens, with a third column if there are `emails`."""
+    yield *_HEADER.split(","), *["email"] * (emails is not None)
+    for owner, token in issued.items():
+        yield (owner, token) if emails is None else (owner, token, "; ".join(emails.get(owner, ())))
 
 
 @contextmanager
-def token_sheet(path: Path) -> Iterator[Deliver]:
+def token_sheet(path: Path, emails: Emails | None = None) -> Iterator[Deliver]:
     """Yields what adds tokens to the file. If issuing them then fails, they are taken out again."""
     size: int | None = None
 
     def add(issued: dict[str, str]) -> None:
         nonlocal size
         try:
-            opening = _opening(path)
+            first, opening = _opening(path)
+            # A file keeps the columns that it began with.
+            wanted = emails if not first else emails or {} if "email" in first else None
+            rows = list(token_rows(issued, wanted))[bool(first) :]
             with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 size, text = file.tell(), io.StringIO()
-                write_csv(text, issued.items())
+                write_csv(text, rows)
                 file.write((opening + text.getvalue()).encode(errors="backslashreplace"))
                 file.flush()
                 os.fsync(file.fileno())
@@ -42,17 +54,16 @@ def token_sheet(path: Path) -> Iterator[Deliver]:
         raise
 
 
-def _opening(path: Path) -> str:
-    """What must come before new rows: the header, the end of the last line, or nothing."""
-    header = ",".join(HEADER)
+def _opening(path: Path) -> tuple[str, str]:
+    """The file's header if it has one, and the end of its last line if it lacks that."""
     if not (path.is_file() and path.stat().st_size):
-        return header + "\n"
+        return "", ""
     with path.open("rb") as file:
         first = file.readline(200).decode("utf-8-sig", "replace")
-        if not first.replace('"', "").lower().startswith(header):
+        if not first.replace('"', "").lower().startswith(_HEADER):
             raise InputError(
-                f"{path} is not a file of tokens: its first line is not {header}. "
+                f"{path} is not a file of tokens: its first line is not {_HEADER}. "
                 "Name a new file with --out. No token was issued"
             )
         file.seek(-1, os.SEEK_END)
-        return "" if file.read() == b"\n" else "\n"
+        return first.lower(), "" if file.read() == b"\n" else "\n"

@@ -15,12 +15,13 @@ from rich.text import Text
 
 from arena import driver
 from arena.errors import ArenaError, InputError
-from arena.loading import edits
+from arena.loading import edits, uploads
 from arena.loading.parser import parse_bot
 from arena.model.faults import summary
 from arena.model.league import League
 from arena.model.names import name_key
 from arena.model.record import FaultKind, Record, Turn
+from arena.model.seen import SeenRecord
 from arena.model.specs import BotSpec, Caller, Clocks, GameSpec, PythonSource
 from arena.narration import Scene, scenes, seat_names
 from arena.referee.game import BotFailed, Referee, is_forced
@@ -37,7 +38,7 @@ def debug(
     game: int,
     record: Record,
     league: League,
-    versions: Versions,
+    versions: Versions | None,
     text: str,
     seat: int | None,
     at: int | None,
@@ -52,8 +53,10 @@ def debug(
     stored = record.seats[seat]
     _say(f"Game {game}: {bot.name} takes seat {seat}.")
     _say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
-    if stored.version != bot.version:
-        then = versions.name_of(stored.bot, stored.version)
+    if isinstance(record, SeenRecord) and seat not in record.seeds:
+        _say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
+    if stored.version not in (bot.version, isinstance(record, SeenRecord) and _as_upload(bot)):
+        then = versions and versions.name_of(stored.bot, stored.version)
         hint = f" --debug {shlex.quote(then)} runs those." if then else ""
         _say(f"Its code, its files or its options are not those that played this game.{hint}")
     choices = [n for n, scene in enumerate(scenes(record), 1) if _is_choice(scene, seat)]
@@ -69,8 +72,16 @@ def debug(
         raise ArenaError(summary(bot.name, failed.fault)) from failed
 
 
-def _bot(text: str, league: League, versions: Versions, record: Record) -> BotSpec:
-    bot = parse_bot(text, replace(league, sandbox=False), earlier=versions.bot)
+def _as_upload(bot: BotSpec) -> str | None:
+    """The version that a server would give this bot."""
+    with contextlib.suppress(ArenaError, OSError):
+        return uploads.version_if_sent(bot)
+    return None
+
+
+def _bot(text: str, league: League, versions: Versions | None, record: Record) -> BotSpec:
+    earlier = versions.bot if versions else None
+    bot = parse_bot(text, replace(league, sandbox=False), earlier=earlier)
     if not (
         league.find(text) or bot.kept or bot.options
     ):  # a listed bot, named by its file, still has its options
@@ -102,6 +113,8 @@ def _seat(record: Record, bot: BotSpec, wanted: int | None) -> int:
     own = own or [index for index, seat in seats.items() if seat.version == bot.version]
     stem = name_key(re.sub(r"@[0-9]+$", "", bot.name))  # another version of that bot
     own = own or [index for index, seat in seats.items() if name_key(seat.bot) == stem]
+    if isinstance(record, SeenRecord) and record.seeds:  # the seats of the token's owner
+        own = [index for index in own if index in record.seeds] or sorted(record.seeds)
     if not own and len({seats[index].bot for index in faulted}) == 1:
         own = faulted
     if wanted is None and own:
@@ -129,7 +142,11 @@ class _Rerun:
             for own, stored in zip(seats, record.seats, strict=True)
         ]
         game = GameSpec(0, 0, record.seed, record.board, record.rules, clocks, tuple(bots))
-        self._referee = Referee(game, seats, strict=True)
+        if isinstance(record, SeenRecord):
+            seeds = [record.seeds.get(index, 0) for index in range(len(seats))]
+            self._referee = Referee(game, seats, strict=True, opening=record.opening(), seeds=seeds)
+        else:
+            self._referee = Referee(game, seats, strict=True)
 
     def run(self, choices: Collection[int]) -> None:
         record, fault, referee = self._record, self._fault, self._referee
@@ -141,6 +158,8 @@ class _Rerun:
             if number == self._stop:
                 break
             referee.play(turn.move, turn.seconds)
+            if isinstance(record, SeenRecord):
+                referee.state = record.state(number)
         else:
             places, powered, money = zip(
                 *((seat.place, seat.powered, seat.money) for seat in record.seats), strict=True

@@ -41,7 +41,7 @@ def fault_lines(games: Iterable[Game], last: int, bots: Collection[str]) -> Iter
                 when = ", ".join(filter(None, [f"round {fault.round}", fault.phase]))
                 bot, cause = (
                     set_cell_size(plain(seat.bot), width),
-                    plain(f"{when}: {fault.message}"),
+                    plain(f"{when}: {fault.message}" if fault.message else when),
                 )
                 yield f"{game.id:>{digits}}  {bot}  {fault.kind:<{kinds}}  {cause}"
 

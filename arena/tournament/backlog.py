@@ -171,9 +171,10 @@ class Backlog:
             # The largest first, since the games that any worker can play are soon taken.
             if kinds := [kind for kind, games in self._ready.items() if games and fits(kind)]:
                 game = self._ready[max(kinds)].popleft()
-            elif sum(map(len, self._ready.values())) >= _LOOK_AHEAD:
+            elif (queued := sum(map(len, self._ready.values()))) >= _LOOK_AHEAD:
                 return None
             else:
+                self._schedule.queued = queued
                 drawn = next(self._games, None)
                 self._dry = drawn is None
                 if drawn is None:

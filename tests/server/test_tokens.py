@@ -146,7 +146,7 @@ def test_writers_at_once_lose_nothing(results):
 )
 def test_a_roster_as_people_save_it(tmp_path, data):
     (path := tmp_path / "roster.csv").write_bytes(data)
-    assert read_roster(path) == ["Zoë", "Lee, Kim"]
+    assert list(read_roster(path).owners) == ["Zoë", "Lee, Kim"]
 
 
 @pytest.mark.parametrize(

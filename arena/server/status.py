@@ -1,0 +1,109 @@
+"""Where each owner of a contest stands, for `arena admin status`."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from arena.errors import ArenaError
+from arena.loading.bundles import Store
+from arena.loading.folders import SETTINGS
+from arena.model.names import name_key
+from arena.results.actions import InForce
+from arena.results.database import NoResults
+from arena.results.reader import Results
+from arena.results.tokens import Tokens
+from arena.results.uploads import Refused, refusals, uploads
+from arena.results.values import Entrant
+
+_PROSE = (".md", ".txt", ".rst", ".pdf")
+
+
+@dataclass(frozen=True)
+class Entered:
+    """A bot that is in the table."""
+
+    name: str
+    version: str
+    how: str  # "upload", "dial-in" or "hosted"
+    time: int | None  # Unix time, as are the others here
+    same_code_as: list[str] = field(default_factory=list)  # other owners
+
+
+@dataclass
+class OwnerStatus:
+    """Its names are those that are shown."""
+
+    owner: str
+    revoked: bool = False
+    bots: list[Entered] = field(default_factory=list)
+    has_entered: bool = False  # ever
+    refused: Refused | None = None  # unless a later submission was accepted
+    extended_to: int | None = None
+
+    @property
+    def status(self) -> str:
+        if self.bots or self.refused:
+            return "in" if self.bots else "refused"
+        return "withdrawn" if self.has_entered else "never submitted"
+
+
+def owner_statuses(path: Path) -> list[OwnerStatus]:
+    """One for each holder of a token, and for any other owner of a bot, by name."""
+    holders = Tokens(path).holders.values()
+    rows = {each.owner: OwnerStatus(each.owner, bool(each.revoked)) for each in holders}
+    try:
+        with Results(path) as results, results.database.transaction():
+            _fill(rows, results)
+    except NoResults:  # the server has not been started yet
+        if not rows:
+            raise
+    return sorted(rows.values(), key=lambda row: name_key(row.owner))
+
+
+def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
+    def row(owner: str) -> OwnerStatus:
+        return rows.setdefault(owner, OwnerStatus(owner))
+
+    names, deadlines, _ = InForce.read(results.database)
+    sent = {(upload.name, upload.version): upload.time for upload in uploads(results)}
+    accepted: dict[str, int] = defaultdict(int)
+    alike: dict[object, list[tuple[str, Entered]]] = defaultdict(list)
+    for bot in results.stored_entrants():
+        if not bot.owner:
+            continue
+        upload = sent.get((bot.name, bot.version))
+        row(bot.owner).has_entered, came = True, upload or bot.arrived
+        accepted[bot.owner] = max(accepted[bot.owner], came or 0)
+        if bot.current and bot.counts:
+            how = "upload" if upload else "hosted" if bot.address else "dial-in"
+            entered = Entered(names.bot(bot.name), names.version(bot.name, bot.version), how, came)
+            row(bot.owner).bots.append(entered)
+            for code in _codes(bot, Store.beside(results.path)):
+                alike[code].append((bot.owner, entered))
+    for bots in alike.values():
+        for owner, entered in bots:
+            entered.same_code_as.extend(sorted({names.owner(o) for o, _ in bots if o != owner}))
+    for owner, refused in refusals(results).items():
+        if refused.time >= accepted[owner]:
+            said = names.in_text(refused.name), names.in_text(refused.reason)
+            row(owner).refused = Refused(refused.time, *said)
+    for owner, status in rows.items():
+        status.owner, status.extended_to = names.owner(owner), deadlines.get(owner)
+
+
+def _codes(bot: Entrant, store: Store) -> Iterator[object]:
+    """A value that is equal for equal code, whatever its files are called, if that is known."""
+    if bot.bundle:
+        with suppress(ArenaError):
+            files = store.bundle(bot.bundle).files
+            code = frozenset(e.digest for e in files if e.size and _is_code(PurePosixPath(e.path)))
+            yield code or bot.bundle
+    elif re.fullmatch("[0-9a-f]{12}", digest := bot.details.get("code") or bot.version):
+        yield digest  # as its client gave it
+
+
+def _is_code(path: PurePosixPath) -> bool:
+    return path.name != SETTINGS and path.suffix.lower() not in _PROSE
