@@ -6,8 +6,13 @@ and the bots were trained on seeds from 2**32.
 
 import functools
 import itertools
+import json
 import math
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 
@@ -22,6 +27,7 @@ from benchmarks.measure import Figure
 from powergrid import Move, View
 from powergrid_bots import Builder, Planner, Search
 
+RANGES = Path(__file__).parents[1] / "bots/training/planner.toml"
 CURVE = {2: 200, 5: 160, 20: 96}  # games, by milliseconds a decision
 
 
@@ -39,6 +45,7 @@ class Timed(Search):
 
 def figures() -> Iterator[Figure]:
     yield from against_the_champion()
+    yield from against_a_tuned_planner()
     yield from time_curve()
     yield from on_the_default_clock()
 
@@ -59,6 +66,18 @@ def against_the_champion() -> Iterator[Figure]:
                 f"over it at 10 ms, {seats} seats", lead(10, Planner, seats, 120), at_least=0
             )
         yield figure("over it at 10 ms, among builders", lead(10, Builder, 4, 120), at_least=0)
+
+
+def against_a_tuned_planner() -> Iterator[Figure]:
+    """Tuning needs thousands of games, so it meets only the policy. The match has playouts."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-P", "-m", "arena", "tune", "planner", f"--league={RANGES}"]
+        command += ["--against=search:playouts=1", "--games=8000", "--workers=1", "--json"]
+        command += [f"--results={Path(folder, 'tuning.db')}"]
+        weights = json.loads(subprocess.check_output(command))["options"]
+    tuned, search = functools.partial(Planner, **weights), functools.partial(Search, playouts=20)
+    found = gap([tuned, Planner, search], [0, 1, 2, 2], 600)
+    yield figure("a planner tuned against it gains", found, at_most=50)
 
 
 def time_curve() -> Iterator[Figure]:

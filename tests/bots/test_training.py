@@ -1,12 +1,14 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import numpy as np
 import pytest
 from librt.vecs import vec
 
-from bots.training import fitting, learn, self_play, tune
+from arena.config.file import load_league
+from bots.training import fitting, learn, self_play
 from powergrid_bots.planning.weights import NAMES, Weights
 from powergrid_bots.searching.menu import KINDS
 from powergrid_bots.searching.network import FILE, Network
@@ -16,23 +18,12 @@ SHIPPED = ROOT / "bots/powergrid_bots/searching" / FILE
 NETWORKS = json.loads(SHIPPED.read_bytes())
 
 
-def test_every_nudge_is_for_a_weight():
-    assert sorted(tune.NUDGE) == sorted(NAMES)
-
-
-def test_tuning_cures_a_bad_weight(monkeypatch):
-    monkeypatch.setattr(tune, "lead", lambda one, other, _: np.sign(other.pace - one.pace))
-    assert tune.tune({"pace": 5.0}, pairs=20, rate=0.5, seed=1)["pace"] < 4
-
-
-def test_a_planner_leads_one_that_never_buys_a_second_plant():
-    idle = tune.weights_with({"patience_early": 1000, "patience_late": 1000})
-    assert tune.lead(Weights(), idle, 0) > 0.8
-
-
-def test_a_sound_planner_does_better_against_search_than_an_idle_one():
-    idle = tune.weights_with({"patience_early": 1000, "patience_late": 1000})
-    assert sum(tune.lead_against_search(Weights(), idle, number) for number in range(2)) > 0
+def test_every_weight_of_the_planner_is_inside_a_range_to_tune_it_in():
+    league = ROOT / "bots/training/planner.toml"
+    assert load_league(league).bots[0].name == "planner"
+    ranges = tomllib.loads(league.read_text("utf-8"))["bots"][0]["tune"]
+    assert sorted(ranges) == sorted(NAMES)
+    assert all(low < getattr(Weights(), name) < high for name, (low, high) in ranges.items())
 
 
 def model_of(layers):
@@ -72,6 +63,7 @@ def test_the_gradient_is_that_of_the_error():
         assert error() - before == pytest.approx((slope * step).sum(), rel=1e-3)
 
 
+@pytest.mark.slow
 def test_the_shipped_prospects_foretell_games_and_fitting_learns_to():
     games = self_play.play_games({}, 4, 12, seed=99)
     assert learn.explained(NETWORKS["prospects"], games, rounds_left=1) > 0.25
