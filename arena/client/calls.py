@@ -54,6 +54,8 @@ _CAUSES = {
     "status: 50[23]": "a proxy answers there, but the server behind it does not",
     "status: 504": "a proxy gave up waiting for the server. It needs a longer timeout",
     "status: 413": "a proxy limits the size of a call. It needs that limit lifted",
+    "rst_stream with error code 2": "the call was cut off. Either the server has stopped, or a "
+    "proxy limits the size or the time of a call",
 }
 
 

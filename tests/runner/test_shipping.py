@@ -1,15 +1,24 @@
 """What reaches a node. The calls are made here, in place of Ray; test_cluster.py has real nodes."""
 
 import os
+import socket
+import sys
 import zipfile
+from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
 from arena.errors import InputError
 from arena.executors.ray import node_files, shipping
+from arena.executors.ray.node_setup import NodeHost
 from arena.loading.bundles import Store
 from arena.loading.keeping import keep
+from arena.model.record import no_shows
 from arena.model.specs import Address, BotSpec, Command, File
+from arena.schedules.league import league_schedule
+from arena.schedules.schedule import Stored
+from support.leagues import load
 
 SECRETS = {
     "bot/key.pem": "-----BEGIN EC " + "PRIVATE KEY-----\nAAAAAAAAAAAA\n",
@@ -61,6 +70,11 @@ def test_a_folder_goes_without_results_secrets_and_environments(home):
     assert (there.source.path.parent / "../weights.bin").read_text() == "weights.bin"
 
 
+def test_a_sandboxed_bot_takes_only_its_bundle(home):
+    _, contents = send(BotSpec("a", File(home / "bot/bot.py"), sandbox=True), home)
+    assert contents == ["bot/bot.py"]
+
+
 def test_a_node_is_sent_only_what_it_lacks_and_large_files_in_parts(home, monkeypatch):
     monkeypatch.setattr(shipping, "_PARCEL", 4)
     bot = BotSpec("a", File(home / "bot/bot.py"))
@@ -90,3 +104,23 @@ def test_too_much_is_refused_before_it_is_copied(home):
         file.truncate(shipping.MAX_BYTES + 1)
     with pytest.raises(InputError, match=r"450 MB.*huge"):
         send(BotSpec("a", File(home / "bot/bot.py")), home)
+
+
+def test_a_node_that_is_cut_off_does_not_blame_a_remote_bot(home, monkeypatch):
+    monkeypatch.chdir(home)
+    with socket.socket() as nobody, socket.socket() as head:
+        nobody.bind(("127.0.0.1", 0))
+        head.bind(("127.0.0.1", 0))
+        context = SimpleNamespace(gcs_address=f"127.0.0.1:{head.getsockname()[1]}")
+        monkeypatch.setitem(
+            sys.modules, "ray", SimpleNamespace(get_runtime_context=lambda: context)
+        )
+        far = f"{{ name = 'far', address = 'grpc://127.0.0.1:{nobody.getsockname()[1]}' }}"
+        league = load(home, f"seats = 2\nclock.start = 0.2\nbots = ['greedy', {far}]")
+        shipper = shipping.Shipper([], home.parent / "snapshot")
+        node_files.announce([shipper.surroundings.manifest])
+        game = next(league_schedule(league, Stored(1)).games())
+        with closing(NodeHost(league, {}, shipper.surroundings.digest)) as host:
+            assert "cut off" in host.report(game).lost[game.key]
+            head.listen()
+            assert list(no_shows(host.report(game).records[0])) == ["far"]

@@ -4,11 +4,13 @@ import functools
 import hashlib
 import os
 import shutil
+import socket
 from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import arena
 import powergrid
@@ -19,10 +21,12 @@ from arena.executors.ray import node_files
 from arena.executors.trial import play_alone
 from arena.loading import scratch
 from arena.loading.versions import versioned
+from arena.model.faults import Voided
 from arena.model.league import League
-from arena.model.record import Fault, FaultKind, Record
-from arena.model.specs import BotSpec, GameSpec, Plugin
+from arena.model.record import Fault, FaultKind, Record, no_shows
+from arena.model.specs import Address, BotSpec, GameSpec, Plugin
 
+_HEAD_TIMEOUT = 0.9  # seconds; less than TCP takes to try again, by when a link may be back
 _NOT_ON_NODES = {"cli", "client", "ratings", "results", "server", "standings", "terminal", "web"}
 
 
@@ -65,6 +69,9 @@ class NodeHost(GameHost):
     def play(self, game: GameSpec) -> Record:
         here = tuple(map(self._here, game.bots))
         record = super().play(replace(game, bots=here))
+        remote = {bot.name for bot in game.bots if isinstance(bot.source, Address)}
+        if remote.intersection(no_shows(record)) and not _reaches_the_head():
+            raise Voided("its node was cut off from the network")
         if all(moved.options == bot.options for moved, bot in zip(here, game.bots, strict=True)):
             return record
         seats = zip(record.seats, game.bots, strict=True)  # the record has no path of this node
@@ -80,6 +87,17 @@ class NodeHost(GameHost):
 
     def _here(self, bot: BotSpec) -> BotSpec:
         return node_files.on_this_node(bot, self._root, self._cache)
+
+
+def _reaches_the_head() -> bool:
+    import ray  # this is one of its workers
+
+    head = urlsplit(f"//{ray.get_runtime_context().gcs_address}")
+    try:
+        socket.create_connection((head.hostname, head.port or 0), _HEAD_TIMEOUT).close()
+    except OSError:
+        return False
+    return True
 
 
 def play_trial(league: League, game: GameSpec) -> Report:
