@@ -8,7 +8,7 @@ import numpy as np
 import arena
 from benchmarks.measure import Figure
 from powergrid import BOARDS
-from tests.support.synthetic import Games, coverage, holds
+from tests.support.synthetic import Games, coverage, holds, split_fields
 
 LEAGUES = 1000
 REAL_BOTS = ("greedy", "builder", "miser")  # near enough in strength for every order to occur
@@ -18,6 +18,10 @@ def figures() -> Iterator[Figure]:
     for seats in (2, 4, 6):
         for what, share in zip(("ratings", "gaps"), coverage(seats, LEAGUES), strict=True):
             yield _held(f"{what}, {LEAGUES:,} leagues at {seats} seats", share)
+    (main, bounds), width = split_fields(LEAGUES)
+    yield _held("the main tier of a field that splits", main)
+    yield Figure("  its margins, against a league of it alone", 100 * width, "%", at_most=110)
+    yield Figure("  the other tier's bounds", 100 * bounds, "% hold the truth", at_least=95)
     yield _held("ratings, real games in 300 short leagues", real_coverage(300, deals=40))
 
 

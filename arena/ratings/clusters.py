@@ -28,17 +28,31 @@ def scatter(tally: Tally, strengths: Floats) -> Scatter:
     total, deals, count = np.zeros((size, size)), np.zeros(size, np.int64), 0
     for blocks in _whole_deals(tally.blocks):
         residuals = np.concatenate([_residuals(block, edges, size).ravel() for block in blocks])
-        rows = np.concatenate([block.deals.repeat(block.bots.shape[1]) for block in blocks])
-        columns = np.concatenate([block.bots.ravel() for block in blocks])
-        # Entries of one deal and bot are summed, and a sum of zero still counts as an entry.
-        by_deal = sparse.csr_array(
-            (residuals, (rows % _DEALS_AT_ONCE, columns)), shape=(_DEALS_AT_ONCE, size)
-        )
+        by_deal = _by_deal(blocks, residuals, np.arange(size))
         total += (by_deal.T @ by_deal).toarray()
         entries = np.diff(by_deal.indptr)
         deals += np.bincount(by_deal.indices[(entries > 1).repeat(entries)], minlength=size)
         count += int((entries > 1).sum())
     return Scatter(total * count / max(count - 1, 1), deals)
+
+
+def shared_deals(tally: Tally, labels: Ints) -> "sparse.csr_array":
+    """`[a, b]` is how many deals had both a bot with the label `a` and one with the label `b`."""
+    size = len(labels)
+    total = sparse.csr_array((size, size), dtype=np.int64)
+    for blocks in _whole_deals(tally.blocks):
+        seats = sum(block.bots.size for block in blocks)
+        present = (_by_deal(blocks, np.ones(seats), labels) > 0).astype(np.int64)
+        total += present.T @ present
+    return total
+
+
+def _by_deal(blocks: list[Block], figures: Floats, labels: Ints) -> "sparse.csr_array":
+    """The seats' figures, summed by deal and by their bots' labels. A sum of 0 is still an entry."""
+    rows = np.concatenate([block.deals.repeat(block.bots.shape[1]) for block in blocks])
+    columns = labels[np.concatenate([block.bots.ravel() for block in blocks])]
+    shape = _DEALS_AT_ONCE, len(labels)
+    return sparse.csr_array((figures, (rows % _DEALS_AT_ONCE, columns)), shape=shape)
 
 
 def _residuals(block: Block, edges: Floats, size: int) -> Floats:

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import expit, stdtr, stdtrit
 from threadpoolctl import ThreadpoolController
 
-from arena.ratings.clusters import scatter
+from arena.ratings.clusters import scatter, shared_deals
 from arena.ratings.field import Field
-from arena.ratings.strengths import curvature, fit, information
+from arena.ratings.strengths import Pairs, fit
 from arena.ratings.tally import Flags, Floats, Ints, Tally
 
 MIDDLE = 1500.0
@@ -22,6 +22,7 @@ _MIN_DEGREES = 4  # below this the t quantile explodes, and the bot is provision
 
 # From about 90 bots, BLAS would start threads that spin for ten times as long as the fit takes.
 _POOLS = ThreadpoolController()
+_THREADS_FROM = 1000  # bots, from which they are worth it
 
 
 class Gap(NamedTuple):
@@ -43,54 +44,107 @@ class Ratings:
     """
 
     def __init__(self, tally: Tally, anchor: int | None = None) -> None:
-        with _POOLS.limit(limits=1):
+        with _POOLS.limit(limits=1 if len(tally.points) < _THREADS_FROM else None):
             self._rate(tally, anchor)
 
     def _rate(self, tally: Tally, anchor: int | None) -> None:
         self.points = points = _without_shared_faults(tally.points, tally.finishers)
         self.field = field = Field(points, tally.finishers)
-        strengths = fit(points)
+        self._strengths = strengths = fit(points)
         self.elo = _to_elo(strengths, field, anchor)
 
         seen = scatter(tally, strengths)
-        self.provisional: Flags = field.rated & ((seen.deals < FEW_DEALS) | ~field.grounded)
+        few = field.rated & (seen.deals < FEW_DEALS)
+        self.provisional: Flags = few | (field.rated & ~field.grounded)
         # After one deal, all wins or all ties, the observed variance is 0, which understates it.
-        by_chance = _random_variance(points, strengths, seen.deals) * field.rated
-        one_sided = information(points * (field.tiers[:, None] != field.tiers), strengths)
-        spread = seen.covariance + np.diag(by_chance * self.provisional) + one_sided
-        unseen = by_chance * _UNSEEN_DEALS / np.maximum(seen.deals, _UNSEEN_DEALS)
-
-        centring = field.centring()
-        response = centring @ np.linalg.inv(curvature(points, strengths)) * ELO_PER_UNIT
-        # Any figure's variance is the larger of what these two give.
-        self._covariances = response @ spread @ response.T, response * unseen @ response.T
+        curvature = Pairs(points).curvature(strengths)
+        by_chance = _random_variance(points, curvature, seen.deals) * field.rated
+        spread = seen.covariance
+        spread += Pairs(points * (field.tiers[:, None] != field.tiers)).information(strengths)
+        spread[np.diag_indices(len(points))] += by_chance * few
+        self._unseen = by_chance * _UNSEEN_DEALS / np.maximum(seen.deals, _UNSEEN_DEALS)
+        # `[a, b]` is how far a's rating moves when b scores one point more.
+        self._response = field.centred(np.linalg.inv(curvature)) * ELO_PER_UNIT
+        self._weighted = self._response @ spread
         self._degrees = np.maximum(seen.deals - 1, _MIN_DEGREES)
         self._quantile = stdtrit(self._degrees, _QUANTILE)
-        variances = np.maximum(*(covariance.diagonal() for covariance in self._covariances))
-        self.margin: Floats = self._quantile * np.sqrt(variances)
-        for bot in np.flatnonzero(field.unbeaten | field.winless):
-            leads = (strengths[bot] - strengths) * (1 if field.unbeaten[bot] else -1)
-            slack = _slack(leads, points[bot] + points[:, bot], seen.deals[bot])
-            self.margin[bot] = slack * centring[bot, bot] * ELO_PER_UNIT
+        self.margin: Floats = self._quantile * self._error(self._response, self._weighted)
+        self._tier_deals = None
+        self._bound_tiers(tally)
+        self._bound_perfect_scores(seen.deals)
 
     def gap(self, bot: int, other: int) -> Gap | None:
         """Compare two different bots, unless they have never met, even through others."""
-        groups = self.field.groups
-        if max(bot, other) >= len(groups) or groups[bot] != groups[other]:
+        field = self.field
+        if max(bot, other) >= len(field.groups) or field.groups[bot] != field.groups[other]:
             return None
         elo = float(self.elo[bot] - self.elo[other])
-        error = math.sqrt(
-            max(c[bot, bot] + c[other, other] - 2 * c[bot, other] for c in self._covariances)
-        )
         newer = bot if self._degrees[bot] < self._degrees[other] else other
-        unbeaten, winless = self.field.unbeaten, self.field.winless
         high, low = (bot, other) if elo > 0 else (other, bot)
-        if unbeaten[bot] or unbeaten[other] or winless[bot] or winless[other]:
+        sides = field.open_side[[high, low]]
+        apart = field.tiers[bot] != field.tiers[other]
+        if apart and (slack := self._tier_slack(high, low)) is not None:
+            margin = slack + self._inner[bot] + self._inner[other]
+        elif apart and sides.any():
             # Only a bound is known, and on its open side the bot could be anywhere.
-            open_side = abs(elo) * (unbeaten[low] or winless[high])
-            error = (self.margin[bot] + self.margin[other] + open_side) / self._quantile[newer]
-        stronger = stdtr(self._degrees[newer], elo / error)
-        return Gap(elo, float(self._quantile[newer] * error), float(stronger))
+            margin = self.margin[bot] + self.margin[other] + abs(elo) * (sides[0] < 0 or sides[1] > 0)
+        else:
+            rows = (each[bot] - each[other] for each in (self._response, self._weighted))
+            margin = self._quantile[newer] * self._error(*rows)
+        stronger = stdtr(self._degrees[newer], elo / margin * self._quantile[newer])
+        return Gap(elo, float(margin), float(stronger))
+
+    def _error(self, response: Floats, weighted: Floats) -> Floats:
+        """The standard error of a figure, or of each row's: by what was seen, or by what was not."""
+        variance = np.einsum("...i,...i", response, weighted)
+        unseen = np.einsum("...i,...i,i", response, response, self._unseen)
+        error: Floats = np.sqrt(np.maximum(variance, unseen))
+        return error
+
+    def _bound_tiers(self, tally: Tally) -> None:
+        """A tier that always beats the main one, or never, has bounds like a perfect score."""
+        field = self.field
+        outside = field.rated & ~(field.grounded | field.unbeaten | field.winless)
+        if not outside.any():
+            return
+        self._tier_deals = shared_deals(tally, field.tiers).todok()
+        self._slacks: dict[tuple[int, int], float | None] = {}
+        self._inner = np.zeros(len(self.elo))  # each bot's margin against the mean of its tier
+        for tier in np.unique(field.tiers[field.rated]):
+            members = field.tiers == tier
+            rows = (m[members] - m[members].mean(axis=0) for m in (self._response, self._weighted))
+            self._inner[members] = self._quantile[members] * self._error(*rows)
+        for bot in np.flatnonzero(outside & (field.open_side != 0)).tolist():
+            main = int((field.grounded & (field.groups == field.groups[bot])).argmax())
+            slack = self._tier_slack(*(bot, main)[:: field.open_side[bot]])
+            self.margin[bot] = (slack or 0) + self._inner[bot]
+
+    def _tier_slack(self, high: int, low: int) -> float | None:
+        """By how many Elo the tiers of two bots may be closer, if the first has swept the second."""
+        if self._tier_deals is None:
+            return None
+        tiers = self.field.tiers
+        if (pair := (int(tiers[high]), int(tiers[low]))) not in self._slacks:
+            upper, lower = (np.flatnonzero(tiers == tier) for tier in pair)
+            meetings, slack = self.points[np.ix_(upper, lower)].ravel(), None
+            if meetings.any():
+                leads = np.subtract.outer(self._strengths[upper], self._strengths[lower]).ravel()
+                slack = _slack(leads, meetings, int(self._tier_deals[pair])) * ELO_PER_UNIT
+            self._slacks[pair] = slack
+        return self._slacks[pair]
+
+    def _bound_perfect_scores(self, deals: Ints) -> None:
+        field, points = self.field, self.points
+        perfect = field.unbeaten | field.winless
+        for bot in np.flatnonzero(perfect):
+            side = field.open_side[bot]
+            # A rival in a tier on the same side may be as near to the main one as its bound.
+            nearer = self.margin / ELO_PER_UNIT * (~perfect & (field.open_side == side))
+            leads = (self._strengths[bot] - self._strengths) * side + nearer
+            slack = _slack(leads, points[bot] + points[:, bot], deals[bot])
+            if field.reference[bot]:  # it takes the mean along with it
+                slack *= 1 - 1 / (field.reference & (field.groups == field.groups[bot])).sum()
+            self.margin[bot] = slack * ELO_PER_UNIT
 
 
 def estimates(points: Floats, finishers: Flags, anchor: int | None = None) -> dict[int, float]:
@@ -104,13 +158,14 @@ def estimates(points: Floats, finishers: Flags, anchor: int | None = None) -> di
 
 def _without_shared_faults(points: Floats, finishers: Flags) -> Floats:
     """A bot that has faulted in every game loses to any other, even where that one faulted too."""
-    ties = points * np.outer(~finishers, finishers)
-    moved: Floats = points - ties + ties.T
+    moved, ties = points.copy(), points[np.ix_(~finishers, finishers)]
+    moved[np.ix_(~finishers, finishers)] = 0
+    moved[np.ix_(finishers, ~finishers)] += ties.T
     return moved
 
 
 def _to_elo(strengths: Floats, field: Field, anchor: int | None) -> Floats:
-    elo: Floats = field.centring() @ strengths * ELO_PER_UNIT
+    elo: Floats = field.centred(strengths) * ELO_PER_UNIT
     if anchor is not None and anchor < len(elo):
         elo[field.groups == field.groups[anchor]] -= elo[anchor]
     return elo + MIDDLE
@@ -121,17 +176,18 @@ def _slack(leads: Floats, meetings: Floats, deals: int) -> float:
 
     Sweeping a deal is no likelier than winning one of its pairs, so this errs on the safe side.
     """
+    leads, meetings = leads[meetings > 0], meetings[meetings > 0]
     needed = (1 - _QUANTILE) ** (1 / deals) * meetings.sum()
-    low, high = 0.0, float(leads.max()) + 10
+    low, high = 0.0, max(float(leads.max()), 0) + 10
     while high - low > 1e-7:
         middle = (low + high) / 2
         low, high = (middle, high) if meetings @ expit(leads - middle) > needed else (low, middle)
     return high
 
 
-def _random_variance(points: Floats, strengths: Floats, deals: Ints) -> Floats:
+def _random_variance(points: Floats, curvature: Floats, deals: Ints) -> Floats:
     """How much each bot's total score would vary if each deal's places were random."""
-    rivals = (points + points.T).sum(axis=1) / np.maximum(deals, 1)
+    rivals = (points.sum(axis=0) + points.sum(axis=1)) / np.maximum(deals, 1)
     # Against m rivals, a random place varies (m + 2) / 3 times as much as m coin tosses.
-    variance: Floats = curvature(points, strengths).diagonal() * (rivals + 2) / 3
+    variance: Floats = curvature.diagonal() * (rivals + 2) / 3
     return variance

@@ -20,21 +20,35 @@ class Field:
         # The bots whose mean is the middle of their group's scale.
         # Bots that always fault tie with each other, and would drag that mean down.
         self.reference: Flags = scored & conceded & finishers
-        # The bots of each group's largest tier: their results alone fix their ratings.
+        # The bots of each group's main tier: their results alone fix their ratings.
         self.grounded: Flags = np.zeros(len(points), bool)
+        # 1 where only a lower bound of the rating is known, and -1 for an upper bound.
+        self.open_side: Ints = self.unbeaten.astype(int) - self.winless
         for group in np.unique(self.groups[self.rated]):
             members = self.groups == group
-            if (self.reference & members).sum() < 2:
+            if (main := self._main_tier(points, members & finishers)) is not None:
+                self.grounded |= main
+                self.reference &= main | ~members
+                for side, tiers in ((1, points[:, main].any(axis=1)), (-1, points[main].any(axis=0))):
+                    self.open_side[np.isin(self.tiers, self.tiers[tiers & ~main])] = side
+            elif (self.reference & members).sum() < 2:
                 self.reference |= members
-            sizes = np.bincount(self.tiers[members])
-            if (sizes == sizes.max()).sum() == 1:
-                self.grounded |= self.tiers == sizes.argmax()
 
-    def centring(self) -> Floats:
-        """The matrix that subtracts from each bot's figure the mean of its group's reference."""
-        weights = (self.groups[:, None] == self.groups) & self.reference
-        means: Floats = weights / np.maximum(weights.sum(axis=1, keepdims=True), 1)
-        return np.eye(len(weights)) - means
+    def centred(self, figures: Floats) -> Floats:
+        """Each bot's figure, or its row of them, less the mean of its group's reference."""
+        centred = figures.copy()
+        for group in np.unique(self.groups[self.reference]):
+            members = self.groups == group
+            centred[members] -= figures[members & self.reference].mean(axis=0)
+        return centred
+
+    def _main_tier(self, points: Floats, among: Flags) -> Flags | None:
+        """The tier with the most of these bots, if that is two or more. Of equals, the best."""
+        sizes = np.bincount(self.tiers[among], minlength=1)
+        if sizes.max() < 2:
+            return None
+        largest = [self.tiers == tier for tier in np.flatnonzero(sizes == sizes.max())]
+        return max(largest, key=lambda tier: points[tier].sum() / points[:, tier].sum())
 
 
 def _components(arrows: Flags) -> Ints:

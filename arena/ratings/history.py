@@ -30,6 +30,6 @@ class History:
         size = len(self._tally.points)
         self._points = np.pad(self._points, (0, size - len(self._points)))
         for block in self._tally.between(self._counted, games):
-            self._points += block.points(size)
+            block.add_to(self._points)
         self._counted = games
         return estimates(self._points, self._tally.finishers, self.anchor)

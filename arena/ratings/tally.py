@@ -20,17 +20,15 @@ class Block(NamedTuple):
     bots: Ints
     leads: Ints  # how many seats finished below this one, less how many finished above
 
-    def points(self, size: int) -> Floats:
-        """`[a, b]` is how often bot `a` finished above bot `b`, a tie counting a half."""
+    def add_to(self, points: Floats) -> None:
+        """`[a, b]` counts how often bot `a` finished above bot `b`, a tie being a half."""
         bots, leads = self.bots.T.astype(np.intp), self.leads.T
         one, other = np.triu_indices(len(bots), 1)
-        pairs = (bots[one] * size + bots[other]).ravel()
-        met = np.bincount(pairs, minlength=size * size).reshape(size, size)
-        lead = np.bincount(pairs, np.sign(leads[one] - leads[other]).ravel(), size * size)
-        net = lead.reshape(size, size)
-        points: Floats = (met + met.T + net - net.T) / 2
+        scores = (np.sign(leads[one] - leads[other]).ravel() + 1) / 2
+        cells = points.reshape(-1)
+        np.add.at(cells, (bots[one] * len(points) + bots[other]).ravel(), scores)
+        np.add.at(cells, (bots[other] * len(points) + bots[one]).ravel(), 1 - scores)
         np.fill_diagonal(points, 0)  # copies of one bot say nothing about its strength
-        return points
 
 
 class Tally:
@@ -56,8 +54,9 @@ class Tally:
             block = Block(
                 deals[rows].astype(np.int32), bots[rows].astype(np.uint16), leads.astype(np.int16)
             )
-            size = max(len(self.points), int(block.bots.max()) + 1)
-            self.points = np.pad(self.points, (0, size - len(self.points))) + block.points(size)
+            if (new := int(block.bots.max()) + 1 - len(self.points)) > 0:
+                self.points = np.pad(self.points, (0, new))
+            block.add_to(self.points)
             self._keep(block, step)
         self.games += len(deals)
         self.finishers = np.pad(self.finishers, (0, len(self.points) - len(self.finishers)))

@@ -20,12 +20,19 @@ MAX_PLAYERS = 200  # in one game
 
 _MAX_NAME = 200
 _PLACE = re.compile(r"[=t#']?\s*([0-9]{1,6})(?:[.,]([0-9]{0,15}))?\s*(?:st|nd|rd|th|=)?", re.I)
+# Other headings that people give the columns. The first that a file has is taken.
+_HEADINGS = {
+    "game": "game_id gameid game_number game_no match match_id race race_id table",
+    "bot": "player players player_name player_id bot_name bots name team agent entrant",
+    "place": "rank position placing placement finish pos ranking places",
+}
 _NO_FAULT = ("", "0", "false", "no", "none", "null", "na", "n/a", "nan", "-")
 
 
 def read_results(path: Path) -> tuple[Summary, list[Entrant]]:
     """The columns are `game`, `bot` and `place`, and optionally `deal`, `version` and `fault`."""
-    sheet = Sheet(path, ("game", "bot", "place"), ("deal", "version", "fault", "seat"))
+    required = {name: others.split() for name, others in _HEADINGS.items()}
+    sheet = Sheet(path, required, ("deal", "version", "fault", "seat"))
     summary, games = Summary(), sheet.columns["game"].codes
     if not len(games):
         return summary, []
@@ -34,6 +41,7 @@ def read_results(path: Path) -> tuple[Summary, list[Entrant]]:
     places, (bots, entrants), faulted = _places(sheet), _bots(sheet), _faults(sheet)
     sizes = np.bincount(games)[games]
     _check_games(sheet, sizes)
+    _check_places(sheet, places, bots)
     deals = _deals(sheet)
     order = np.argsort(games, kind="stable")
     for size in np.flatnonzero(np.bincount(sizes)):
@@ -136,7 +144,24 @@ def _check_games(sheet: Sheet, sizes: Ints) -> None:
         )
 
 
-def _deals(sheet: Sheet) -> Ints:
+def _check_places(sheet: Sheet, places: Floats, bots: Ints) -> None:
+    """Several games under one name show as 1, 1, 1, 2, 2, 2, 3, 3, 3, which no one game has.
+
+    Ties alone can be written so, as 1, 1, 2, 2. So it also takes the same bot to come twice, and
+    every place, of two or more, to come equally often. Whole teams that tie look like that too, and
+    the message says how to write them.
+    """
+    game = sheet.columns["game"]
+    order = np.lexsort((places, game.codes))
+    games, sorted_places = game.codes[order], places[order]
+    starts = np.flatnonzero((np.diff(games, prepend=-1) != 0) | (np.diff(sorted_places, prepend=-1) != 0))
+    counts, owners = np.diff(starts, append=len(games)), games[starts]
+    # For each game that has places 1 and 2, how many share each.
+    firsts, seconds = (
+        np.bincount(owners, counts * (sorted_places[starts] == place)) for place in (1, 2)
+    )
+    suspect = (firsts > 1) & (seconds > 0)
+sheet: Sheet) -> Ints:
     """A game that names no deal has one to itself."""
     game, deal = sheet.columns["game"], sheet.columns.get("deal")
     if deal is None:

@@ -11,7 +11,7 @@ from scipy import stats
 from arena.ratings.elo import ELO_PER_UNIT, Ratings
 from arena.ratings.strengths import fit
 from arena.ratings.tally import Tally
-from support.synthetic import Games, coverage, holds, play, tables
+from support.synthetic import Games, coverage, holds, play, split_fields, tables
 
 
 def rate(*orders, anchor=None):
@@ -162,8 +162,41 @@ def test_a_bot_is_provisional_until_its_tenth_deal():
     assert not rate(*orders).provisional.any()
 
 
-def test_pairs_that_always_beat_other_pairs_are_provisional():
-    assert rate(*["0>1>2>3", "1>0>3>2"] * 50).provisional.all()
+def test_of_two_tiers_the_main_one_keeps_its_margins_and_the_other_gets_bounds():
+    ratings = rate(*["0>1>2>3", "1>0>3>2"] * 50)
+    assert ratings.field.open_side.tolist() == [0, 0, -1, -1]
+    assert ratings.provisional.tolist() == [False, False, True, True]
+    assert ratings.margin[:2] == pytest.approx(rate(*["0>1", "1>0"] * 50).margin, rel=0.05)
+    least = stats.binomtest(100, 100).proportion_ci(0.95).low
+    bound = 1500 - 400 * math.log10(least / (1 - least))
+    assert bound < ratings.elo[2] + ratings.margin[2] < bound + 50
+    assert ratings.gap(1, 2).stronger > 0.99
+    assert ratings.gap(2, 3).margin == pytest.approx(ratings.gap(0, 1).margin, rel=0.05)
+
+
+def test_a_small_tier_above_the_main_one_gets_lower_bounds():
+    ratings = rate(*["0>1>2>3>4>5", "1>0>4>3>2>5"] * 50)
+    assert ratings.field.open_side.tolist() == [1, 1, 0, 0, 0, -1]
+    assert ratings.elo[2:5].mean() == pytest.approx(1500)
+    assert ratings.elo[0] - ratings.margin[0] > 1900
+
+
+def test_a_bot_below_a_bounded_tier_is_bounded_from_that_tiers_bound():
+    ratings = rate(*["0>1>2>3", "1>0>3>2"] * 50, *["2>4"] * 40)
+    tops = ratings.elo + ratings.margin
+    assert tops[2] - tops[4] == pytest.approx(400 * math.log10(0.9119 / 0.0881), abs=1)
+
+
+def test_bots_that_always_finish_in_one_order_are_told_apart():
+    ratings = rate(*["0>1>2>3"] * 100)
+    assert all(ratings.gap(bot, bot + 1).stronger > 0.99 for bot in range(3))
+
+
+def test_the_intervals_of_a_split_field_are_honest_and_no_wider_than_they_need_be():
+    (main, bounds), width = split_fields(300)
+    assert 0.93 <= main <= 0.97
+    assert bounds >= 0.95
+    assert width < 1.1
 
 
 def test_groups_that_never_met_are_not_compared():

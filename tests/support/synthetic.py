@@ -63,5 +63,32 @@ def coverage(seats: int, leagues: int, deals_per_bot: int = 40, luck: float = 0.
 
 def holds(ratings: Ratings, elo: Floats) -> list[bool]:
     """For each rated bot, whether its interval holds its true rating."""
-    truth = ratings.field.centring() @ elo[: len(ratings.elo)] + MIDDLE
-    return list((abs(ratings.elo - truth) <= ratings.margin)[ratings.field.rated])
+    truth = ratings.field.centred(elo[: len(ratings.elo)]) + MIDDLE
+    miss, side = ratings.elo - truth, ratings.field.open_side
+    return list((np.where(side, side * miss, abs(miss)) <= ratings.margin)[ratings.field.rated])
+
+
+def split_fields(leagues: int) -> tuple[list[float], float]:
+    """Leagues of four bots and two far weaker ones, which mostly never finish above the four.
+
+    Of those that split, it gives how often the main tier's intervals and the others' bounds hold
+    the truth, and the main tier's margins as a multiple of those that it has without the others.
+    """
+    rng = np.random.default_rng(1)
+    main, bounds, widths = [], [], []
+    for _ in range(leagues):
+        elo = np.concatenate([rng.normal(0, 120, 4), rng.normal(-rng.uniform(1000, 1600), 60, 2)])
+        games = play(rng, elo, tables(rng, 6, 4, 80), repeats=4, luck=0.5)
+        ratings = games.rate()
+        if ratings.field.open_side.tolist() == [0, 0, 0, 0, -1, -1]:
+            held = holds(ratings, elo)
+            main += held[:4]
+            bounds += held[4:]
+            alone = Tally()
+            for size in (2, 3, 4):
+                rows = (games.bots < 4).sum(axis=1) == size
+                kept = games.bots[rows] < 4
+                seats = (column[rows][kept].reshape(-1, size) for column in games[1:])
+                alone.add(games.deals[rows], *seats)
+            widths.append((ratings.margin[:4] / Ratings(alone).margin).mean())
+    return [float(np.mean(main)), float(np.mean(bounds))], float(np.mean(widths))
