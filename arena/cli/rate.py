@@ -1,14 +1,20 @@
 """`arena rate`"""
 
 import argparse
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
+from arena.results.values import Progress
 from arena.standings.export import standings_rows
 from arena.standings.imported import read_results
+from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
+
+# From these sizes it takes seconds, so it says what it is doing.
+_LARGE_FILE, _MANY_BOTS = 20 * 2**20, 1000
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -23,9 +29,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    summary, bots = read_results(args.file)
-    require_bot(args.anchor, (bot.name for bot in bots))
-    standings = summary.standings(bots, args.anchor)
+    with ExitStack() as cleanup:
+        display = None
+
+        def slowly(step: str) -> None:
+            nonlocal display
+            display = display or cleanup.enter_context(LiveDisplay(stderr=True))
+            display.update(progress=Progress(waiting=step))
+
+        if args.file.is_file() and args.file.stat().st_size > _LARGE_FILE:
+            slowly(f"reading {args.file.name}")
+        summary, bots = read_results(args.file)
+        require_bot(args.anchor, (bot.name for bot in bots))
+        if display or len(bots) > _MANY_BOTS:
+            slowly(f"rating {len(bots):,} bots")
+        standings = summary.standings(bots, args.anchor)
     if args.json:
         print_json(standings)
     elif args.csv:

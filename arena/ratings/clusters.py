@@ -48,7 +48,7 @@ def shared_deals(tally: Tally, labels: Ints) -> "sparse.csr_array":
 
 
 def _by_deal(blocks: list[Block], figures: Floats, labels: Ints) -> "sparse.csr_array":
-    """The seats' figures, summed by deal and by their bots' labels. A sum of 0 is still an entry."""
+    """The seats' figures, summed by deal and by label. A sum of 0 is still an entry."""
     rows = np.concatenate([block.deals.repeat(block.bots.shape[1]) for block in blocks])
     columns = labels[np.concatenate([block.bots.ravel() for block in blocks])]
     shape = _DEALS_AT_ONCE, len(labels)

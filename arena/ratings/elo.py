@@ -64,7 +64,7 @@ class Ratings:
         spread[np.diag_indices(len(points))] += by_chance * few
         self._unseen = by_chance * _UNSEEN_DEALS / np.maximum(seen.deals, _UNSEEN_DEALS)
         # `[a, b]` is how far a's rating moves when b scores one point more.
-        self._response = field.centred(np.linalg.inv(curvature)) * ELO_PER_UNIT
+        self._response = field.centred(np.asarray(np.linalg.inv(curvature), float)) * ELO_PER_UNIT
         self._weighted = self._response @ spread
         self._degrees = np.maximum(seen.deals - 1, _MIN_DEGREES)
         self._quantile = stdtrit(self._degrees, _QUANTILE)
@@ -87,7 +87,9 @@ class Ratings:
             margin = slack + self._inner[bot] + self._inner[other]
         elif apart and sides.any():
             # Only a bound is known, and on its open side the bot could be anywhere.
-            margin = self.margin[bot] + self.margin[other] + abs(elo) * (sides[0] < 0 or sides[1] > 0)
+            margin = (
+                self.margin[bot] + self.margin[other] + abs(elo) * (sides[0] < 0 or sides[1] > 0)
+            )
         else:
             rows = (each[bot] - each[other] for each in (self._response, self._weighted))
             margin = self._quantile[newer] * self._error(*rows)
@@ -95,7 +97,7 @@ class Ratings:
         return Gap(elo, float(margin), float(stronger))
 
     def _error(self, response: Floats, weighted: Floats) -> Floats:
-        """The standard error of a figure, or of each row's: by what was seen, or by what was not."""
+        """The standard error of one figure, or of each row's. The larger estimate counts."""
         variance = np.einsum("...i,...i", response, weighted)
         unseen = np.einsum("...i,...i,i", response, response, self._unseen)
         error: Floats = np.sqrt(np.maximum(variance, unseen))
@@ -120,7 +122,7 @@ class Ratings:
             self.margin[bot] = (slack or 0) + self._inner[bot]
 
     def _tier_slack(self, high: int, low: int) -> float | None:
-        """By how many Elo the tiers of two bots may be closer, if the first has swept the second."""
+        """How much closer, in Elo, the tiers of two bots may be. None if they have not met."""
         if self._tier_deals is None:
             return None
         tiers = self.field.tiers

@@ -29,7 +29,10 @@ class Field:
             if (main := self._main_tier(points, members & finishers)) is not None:
                 self.grounded |= main
                 self.reference &= main | ~members
-                for side, tiers in ((1, points[:, main].any(axis=1)), (-1, points[main].any(axis=0))):
+                for side, tiers in (
+                    (1, points[:, main].any(axis=1)),
+                    (-1, points[main].any(axis=0)),
+                ):
                     self.open_side[np.isin(self.tiers, self.tiers[tiers & ~main])] = side
             elif (self.reference & members).sum() < 2:
                 self.reference |= members
@@ -47,7 +50,7 @@ class Field:
         sizes = np.bincount(self.tiers[among], minlength=1)
         if sizes.max() < 2:
             return None
-        largest = [self.tiers == tier for tier in np.flatnonzero(sizes == sizes.max())]
+        largest: list[Flags] = [self.tiers == tier for tier in np.flatnonzero(sizes == sizes.max())]
         return max(largest, key=lambda tier: points[tier].sum() / points[:, tier].sum())
 
 

@@ -145,23 +145,31 @@ def _check_games(sheet: Sheet, sizes: Ints) -> None:
 
 
 def _check_places(sheet: Sheet, places: Floats, bots: Ints) -> None:
-    """Several games under one name show as 1, 1, 1, 2, 2, 2, 3, 3, 3, which no one game has.
+    """Query a game that looks like several under one name: 1, 1, 1, 2, 2, 2, 3, 3, 3.
 
-    Ties alone can be written so, as 1, 1, 2, 2. So it also takes the same bot to come twice, and
-    every place, of two or more, to come equally often. Whole teams that tie look like that too, and
-    the message says how to write them.
+    Some people write ties as 1, 1, 2, 2, so it takes more than that: a bot that comes twice, or
+    three of each of the first three places.
     """
     game = sheet.columns["game"]
-    order = np.lexsort((places, game.codes))
-    games, sorted_places = game.codes[order], places[order]
-    starts = np.flatnonzero((np.diff(games, prepend=-1) != 0) | (np.diff(sorted_places, prepend=-1) != 0))
-    counts, owners = np.diff(starts, append=len(games)), games[starts]
-    # For each game that has places 1 and 2, how many share each.
-    firsts, seconds = (
-        np.bincount(owners, counts * (sorted_places[starts] == place)) for place in (1, 2)
-    )
-    suspect = (firsts > 1) & (seconds > 0)
-sheet: Sheet) -> Ints:
+    firsts, seconds, thirds = (np.bincount(game.codes, places == place) for place in (1, 2, 3))
+    rows = np.flatnonzero(((firsts > 1) & (seconds >= firsts))[game.codes])
+    seats = game.codes[rows].astype(np.int64) * MAX_BOTS + bots[rows]
+    different, counts = np.unique(seats, return_counts=True)
+    several = (firsts > 2) & (np.minimum(seconds, thirds) >= firsts)
+    several[different[counts > 1] // MAX_BOTS] = True
+
+    def problem(row: int) -> str:
+        winners, runners_up = (int(each[game.codes[row]]) for each in (firsts, seconds))
+        return (
+            f"game {game(row)[:40]!r} has {winners} first places and {runners_up} second ones. "
+            "Is it several games? Give each a name of its own, such as its date. "
+            f"If they are ties, the place after {winners} firsts is {winners + 1}"
+        )
+
+    _refuse_any(sheet, several[game.codes], problem)
+
+
+def _deals(sheet: Sheet) -> Ints:
     """A game that names no deal has one to itself."""
     game, deal = sheet.columns["game"], sheet.columns.get("deal")
     if deal is None:

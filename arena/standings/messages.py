@@ -49,6 +49,7 @@ def standings_message(standings: Standings, *, whole: bool) -> pb.Standings:
         name=standings.name,
         games=standings.games,
         anchor=standings.anchor,
+        copies=standings.copies,
         bots=[_row_message(row, whole) for row in standings.bots],
         retired=[_row_message(row, whole) for row in standings.retired if whole],
     )
@@ -56,7 +57,9 @@ def standings_message(standings: Standings, *, whole: bool) -> pb.Standings:
 
 def standings_from(message: pb.Standings) -> Standings:
     bots, retired = (tuple(map(_row_from, rows)) for rows in (message.bots, message.retired))
-    return Standings(bots=bots, retired=retired, **_read(message, "name", "games", "anchor"))
+    return Standings(
+        bots=bots, retired=retired, **_read(message, "name", "games", "anchor", "copies")
+    )
 
 
 def game_message(game: Game, reader: str | None = None) -> pb.Game:

@@ -5,7 +5,7 @@ import io
 import itertools
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -48,7 +48,10 @@ class Column(NamedTuple):
 class Sheet:
     """The wanted columns of a CSV file. A title above the header and empty rows are skipped."""
 
-    def __init__(self, path: Path, required: Sequence[str], optional: Sequence[str]) -> None:
+    def __init__(
+        self, path: Path, required: Mapping[str, Sequence[str]], optional: Sequence[str]
+    ) -> None:
+        """`required` has, for each column's name, the other headings that it may go by."""
         self.path = path
         self._text = _read(path)
         self._start, self._delimiter, self._header = self._find_header(required)
@@ -71,11 +74,14 @@ class Sheet:
             line = reader.line_num
         return InputError(f"{self.path}, line {self._start + line + 1}: {problem}")
 
-    def _find_header(self, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    def _find_header(self, required: Mapping[str, Sequence[str]]) -> tuple[int, str, list[str]]:
         """The header's line number, delimiter and column names."""
         best: list[str] = []
         lines = itertools.islice(self._lines(), _HEADER_WITHIN)
         for number, delimiter, header in possible_headers(lines, _DELIMITERS):
+            for name, others in required.items():
+                if heading := next((each for each in (name, *others) if each in header), None):
+                    header[:] = [name if each == heading else each for each in header]
             found = [name for name in required if name in header]
             if len(found) == len(required):
                 return number, delimiter, header

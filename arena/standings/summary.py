@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from arena.results.values import Entrant
 from arena.standings.values import Matchup, Moment, Row, Split, Standings
 
 _MIN_MARGIN = 0.01  # Elo is given to two decimals
+_BOUNDS: dict[int, Literal["lower", "upper"] | None] = {1: "lower", -1: "upper", 0: None}
 
 
 class Sums:
@@ -53,6 +55,10 @@ class Placings(Sums):
             # Thirds add up differently in another order, which must not show in the last digit.
             games, wins, places, seats, _ = (round(total, 5) for total in totals.tolist())
             yield label, Split(int(games), round(wins / games, 4), round(places / seats, 4))
+
+    def had_copies(self, bot: int) -> bool:
+        """Whether it has held more seats than it has played games."""
+        return any(seats > games for games, _, _, seats, _ in self.by_bot[bot].values())
 
     def faults(self, bot: int) -> int:
         return int(sum(totals[-1] for totals in self.by_bot[bot].values()))
@@ -98,6 +104,7 @@ class Summary:
         return Standings(
             games=self._tally.games,
             bots=tuple(rows[bot.id] for bot in self._ranked),
+            copies=any(self._placings.had_copies(bot.id) for bot in self._ranked),
             anchor=anchor if anchor_id in groups else None,
             retired=tuple(rows[bot.id] for bot in ranked if not bot.current and rows[bot.id].games),
         )
@@ -160,7 +167,7 @@ class Summary:
             low=low,
             high=high,
             provisional=bool(ratings.provisional[bot.id]),
-            bound="lower" if field.unbeaten[bot.id] else "upper" if field.winless[bot.id] else None,
+            bound=_BOUNDS[field.open_side[bot.id]],
             group=groups[bot.id],
         )
 

@@ -45,7 +45,7 @@ class Row:
     owner: str | None = None
     online: bool | None = None  # None where nobody keeps track
     provisional: bool = False
-    # A perfect score says only that the rating is above `low`, or below `high`.
+    # One-sided results say only that the rating is above `low`, or below `high`.
     bound: Literal["lower", "upper"] | None = None
     group: int | None = None  # from 1. Bots of different groups cannot be compared
     close_to_next: bool = False  # it cannot yet be told apart from the next row
@@ -91,6 +91,7 @@ class Standings:
     name: str = ""
     anchor: str | None = None
     retired: tuple[Row, ...] = ()  # out of the table, though their games count
+    copies: bool = False  # some bot has held several seats of one game
 
     @property
     def groups(self) -> int:

@@ -65,13 +65,15 @@ def notes(standings: Standings) -> Iterator[str]:
     if any(row.provisional and not row.bound for row in rows):
         yield "?  Provisional: too few games, or results too one-sided, to fix the rating."
     if any(row.bound == "lower" for row in rows):
-        yield ">  Has finished above every rival, so only a lower bound is known."
+        yield ">  Has always finished above the main field, so only a lower bound is known."
     if any(row.bound == "upper" for row in rows):
-        yield "<  Has finished below every rival, so only an upper bound is known."
+        yield "<  Has always finished below the main field, so only an upper bound is known."
     if any(row.bound and row.name == standings.anchor for row in rows):
         yield "The anchor has only a bound, so the others' distance from 1500 is a guess."
     if any(row.elo is None and row.status != "failed" for row in rows):
         yield "-  Not enough games for a rating."
+    if standings.copies:
+        yield "Copies of a bot shared tables: Wins counts a win by any, Place each copy."
     if standings.groups > 1:
         yield f"These {standings.groups} groups never met: compare ratings only within one."
 

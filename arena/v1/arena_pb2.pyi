@@ -1078,12 +1078,15 @@ class Standings(_message.Message):
     BOTS_FIELD_NUMBER: _builtins.int
     ANCHOR_FIELD_NUMBER: _builtins.int
     RETIRED_FIELD_NUMBER: _builtins.int
+    COPIES_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The league's."""
     games: _builtins.int
     """How many games the table rests on."""
     anchor: _builtins.str
     """The bot that is held at 1500. Without one, the mean is."""
+    copies: _builtins.bool
+    """Whether some bot has held several seats of one game. A win by any of them is the bot's."""
     @_builtins.property
     def bots(self) -> _containers.RepeatedCompositeFieldContainer[Global___Standing]:
         """Best first. Those without a rating come last."""
@@ -1100,10 +1103,11 @@ class Standings(_message.Message):
         bots: _abc.Iterable[Global___Standing] | None = ...,
         anchor: _builtins.str | None = ...,
         retired: _abc.Iterable[Global___Standing] | None = ...,
+        copies: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_anchor", b"_anchor", "anchor", b"anchor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_anchor", b"_anchor", "anchor", b"anchor", "bots", b"bots", "games", b"games", "name", b"name", "retired", b"retired"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_anchor", b"_anchor", "anchor", b"anchor", "bots", b"bots", "copies", b"copies", "games", b"games", "name", b"name", "retired", b"retired"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__anchor: _TypeAlias = _typing.Literal["anchor"]  # noqa: Y015
     _WhichOneofArgType__anchor: _TypeAlias = _typing.Literal["_anchor", b"_anchor"]  # noqa: Y015

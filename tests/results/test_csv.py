@@ -12,6 +12,7 @@ from arena.errors import InputError
 from arena.standings import sheet
 from arena.standings.export import defuse, restore, write_csv
 from arena.standings.imported import read_results
+from arena.terminal.table import notes
 
 CLEAN = """\
 game,deal,bot,place
@@ -49,6 +50,8 @@ VARIANTS = {
     "another Unicode form": CLEAN.replace("ë", "e\u0308", 1),
     "an index column": "".join(f"{n or ''},{line}\n" for n, line in enumerate(CLEAN.split())),
     "sorted by bot": "\n".join([CLEAN.split()[0], *sorted(CLEAN.split()[1:], key=lambda s: s[4:])]),
+    "Player and Rank": CLEAN.replace("game,deal,bot,place", "Game,Deal,Player,Rank"),
+    "game_id and players": CLEAN.replace("game,deal,bot", "game_id,deal,players"),
     "an unnamed deal": CLEAN.replace("3,2,", "3,,"),
 }
 
@@ -82,6 +85,16 @@ def test_versions_are_rated_apart():
         (CLEAN.replace("bo,1", "Bo,1"), "line 5: is 'Bo' the same bot as 'bo'"),
         (CLEAN.replace("2,1,bo", "2,9,bo"), "line 6: game '2' is in two deals"),
         (CLEAN + "4,4,ann,1\n", "line 9: a game needs 2 to 200 rows"),
+        (
+            "date,game,bot,place\n"
+            + "".join(
+                f"{day},Power Grid,{'abc'[(day + n) % 3]},{n + 1}\n"
+                for day in range(3)
+                for n in range(3)
+            ),
+            "line 2: game 'Power Grid' has 3 first places and 3 second ones. Is it several",
+        ),
+        ("game,bot,place\nx,a,1\nx,b,2\nx,b,1\nx,a,2\n", "2 first places"),
         (CLEAN + CLEAN, "line 9: the header comes again"),
         (CLEAN.replace("deal", "seat"), "line 3: game '1' has seat 1 twice"),
         (CLEAN.replace("bo,1", "b" * 201 + ",1"), "line 5: a name is longer than the limit"),
@@ -132,3 +145,14 @@ def test_no_cell_is_a_formula_and_the_text_comes_back(text):
 def test_numbers_are_left_as_numbers():
     write_csv(file := io.StringIO(), [[-12.5, "-12.5", None, True]])
     assert file.getvalue() == "-12.5,'-12.5,,true\n"
+
+
+@pytest.mark.parametrize("places", ["1123", "1122", "1133", "1111"])
+def test_ties_are_rated_however_they_are_numbered(places):
+    rows = "".join(f"1,{bot},{place}\n" for bot, place in zip("abcd", places, strict=True))
+    assert rate(f"game,bot,place\n{rows}").games == 1
+
+
+def test_the_table_says_how_copies_of_a_bot_count():
+    assert not any("Copies" in note for note in notes(rate(CLEAN)))
+    assert any("Copies" in note for note in notes(rate(CLEAN + "3,2,ann,3\n")))
