@@ -1,9 +1,11 @@
 """A real `arena serve`, the commands around it, and a bot that dials in by the bare protocol."""
 
 import contextlib
+import io
 import queue
 import socket
 import threading
+import zipfile
 
 import grpc
 import pytest
@@ -13,7 +15,7 @@ from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
-from support.cli import Command, wait_until
+from support.cli import Command, arena, wait_until
 from support.scripted import first_move
 
 HOUSE = 'bots = [{ name = "greedy" }, { name = "random" }]'
@@ -22,6 +24,18 @@ _OPTIONS = [
     ("grpc.use_local_subchannel_pool", 1),
     ("grpc.max_reconnect_backoff_ms", 200),
 ]
+
+
+def zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+def greedy_bot(mark=""):
+    """The source of a bot. Each `mark` makes another version."""
+    return f"from powergrid_bots import Greedy\nclass Mine(Greedy):\n    mark = {mark!r}\n"
 
 
 class Served(contextlib.ExitStack):
@@ -74,6 +88,21 @@ class Served(contextlib.ExitStack):
     def submit(self, bot, name, *options, owner=None):
         env = {"ARENA_TOKEN": self.tokens.get(owner, "")}
         return self.run("submit", bot, "--to", self.target, "--name", name, *options, env=env)
+
+    def command(self, *args, owner=None, status=0):
+        """Run a command to its end, with an owner's token."""
+        env = self._env | {"ARENA_TOKEN": self.tokens.get(owner, "")}
+        return arena(*args, cwd=self.folder, env=env, status=status)
+
+    def upload(self, name, files, owner=None, file_name=""):
+        """By the bare protocol. `files` are zipped, unless they are bytes already."""
+        data = files if isinstance(files, bytes) else zipped(files)
+        header = pb.UploadHeader(name=name, file_name=file_name, size=len(data))
+        parts = (
+            pb.UploadRequest(data=data[at : at + 50_000]) for at in range(0, len(data), 50_000)
+        )
+        requests = iter([pb.UploadRequest(header=header), *parts])
+        return list(self.stub.Upload(requests, 120, self.metadata(owner)))[-1].accepted
 
     def dial(self, name, owner=None, **how):
         return self.enter_context(contextlib.closing(Dialled(self, name, owner, **how)))
