@@ -46,6 +46,10 @@ def play_game(
     game: GameSpec, seats: Sequence[Seat], logs: Mapping[int, GameLog] | None = None
 ) -> Record:
     """Play a game to its end and close its seats. Raises `Voided` if we, not a bot, failed."""
+    if any(bot.sandbox for bot in game.bots):
+        from arena.seats.turns import taking_turns
+
+        seats = taking_turns(seats)
     with contextlib.closing(Referee(game, seats, logs=logs)) as referee:
         referee.start()
         referee.run()

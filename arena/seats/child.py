@@ -75,6 +75,7 @@ class ChildSeat:
         self._give_back = give_back
         self._child: Child | None = None
         self._cpu_time = 0.0
+        self.pauses_itself = True  # after each move; or else its caller sees to that
 
     def start(self, seating: Seating) -> None:
         child = self._take(self._bot)
@@ -83,6 +84,7 @@ class ChildSeat:
         child.process.output = seating.output or self._usual_output
         try:
             self._seat.start(seating)
+            self.pause()
             self._check_memory(0.0)
         except Faulted as fault:
             child.blame(fault, starting=True)
@@ -99,12 +101,19 @@ class ChildSeat:
             assert self._child
             self._child.blame(fault)
             raise
+        if self.pauses_itself:
+            self.pause()
         if answer[1] > _MEMORY_CHECK_AFTER:
             self._check_memory(answer[1])
         return answer
 
     def finish(self, result: Result, history: History) -> None:
         self._seat.finish(result, history)
+        self.pause()
+
+    def pause(self) -> None:
+        if self._child:
+            self._child.process.pause()
 
     def close(self) -> None:
         child, self._child = self._child, None
@@ -135,8 +144,8 @@ class ChildSeat:
 class BorrowedStream:
     """A stream to a child from the pool. Closing it gives the child back, once."""
 
-    def __init__(self, stream: "Stream", give_back: Callable[[], None]) -> None:
-        self._stream = stream
+    def __init__(self, stream: "Stream", process: Process, give_back: Callable[[], None]) -> None:
+        self._stream, self._process = stream, process
         self._give_back = give_back
         self._closing = threading.Lock()
 
@@ -145,7 +154,10 @@ class BorrowedStream:
             self._stream.send(request)
 
     def receive(self) -> "PlayResponse | None":
-        return self._stream.receive()
+        reply = self._stream.receive()
+        if not self._closing.locked():
+            self._process.pause()
+        return reply
 
     def close(self) -> None:
         if self._closing.acquire(blocking=False):

@@ -100,7 +100,6 @@ class _Call:
             child.owes_reply = False
             raise
         if not self._closed:
-            child.process.pause()
             child.owes_reply = False
         if reply and reply.HasField("failure"):
             child.broken |= reply.failure.kind == FAULT_KIND_MEMORY

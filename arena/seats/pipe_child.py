@@ -67,7 +67,6 @@ class PipeChild(Child):
             self.check()
             cause = f"it closed its standard output. {self.process.last_output()}"
             raise Faulted(FaultKind.CRASH, cause.removesuffix(". "))
-        self.process.pause()
         self.owes_reply = False
         return line
 

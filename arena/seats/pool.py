@@ -117,7 +117,7 @@ class Pool:
         except BaseException:
             self._give_back(child)
             raise
-        return BorrowedStream(stream, functools.partial(self._give_back, child))
+        return BorrowedStream(stream, child.process, functools.partial(self._give_back, child))
 
     def hide(self, variable: str) -> None:
         """Keep one more environment variable from the children that start from now on."""

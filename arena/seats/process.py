@@ -19,7 +19,7 @@ from arena.protocol.pipes import Pipes
 from arena.seats import memory, system
 
 _POLL_INTERVAL = 0.05  # seconds between looks at its memory
-_IDLE_INTERVAL = 1.0  # the same, between games
+_IDLE_INTERVAL = 1.0  # the same, between games or while it is paused
 _SCAN_INTERVAL = 1.0  # between searches for its descendants, which may read the whole process table
 _SHARING_INTERVAL = 0.5  # between measurements of what its processes share
 _MAX_TAIL = 8192  # bytes
@@ -53,6 +53,7 @@ class Process:
         self._scanned = -_SCAN_INTERVAL
         self._shared = (0.0, 0)  # when it was measured, and the resident bytes counted twice
         self._cpu_time = 0.0
+        self._paused = False
         self.playing = threading.Event()  # while it is clear, memory is watched less closely
         self._stopping = threading.Lock()
         self._stopped = threading.Event()
@@ -210,8 +211,11 @@ class Process:
             return data != b""
 
     def _guard_memory(self) -> None:
+        looked = 0.0
         while not self._stopped.wait(_POLL_INTERVAL):
-            self.check_memory()
+            if not self._paused or time.monotonic() - looked >= _IDLE_INTERVAL:
+                self.check_memory()
+                looked = time.monotonic()
             self.playing.wait(_IDLE_INTERVAL)
 
 

@@ -17,8 +17,9 @@ from arena.loading.bundles import Store
 from arena.loading.folders import read_folder
 from arena.loading.keeping import keep
 from arena.model.specs import BotSpec, Clocks, Command
-from arena.referee.game import Referee
+from arena.referee.game import Referee, play_game
 from arena.seats.sandbox import limits
+from powergrid_bots import Greedy
 from support import cli
 from support.cli import ROOT, wait_until
 from support.leagues import write
@@ -135,19 +136,27 @@ def test_the_cap_on_output_is_for_each_game_and_no_terminal_obeys_it(pool):
     assert pool.log(bot).startswith("?]0;title?\n")
 
 
-def test_it_does_not_run_during_a_rivals_turn_or_between_games(pool):
-    spec = game(probe("LeavesADaemon"), max_rounds=2)
+@pytest.mark.parametrize("in_a_league", [True, False])
+def test_it_does_not_run_during_a_rivals_turn_or_between_games(pool, in_a_league):
+    looks = []
 
     def is_paused():
         return {process.status() for process in sandboxed()} == {psutil.STATUS_STOPPED}
 
-    with closing(Referee(spec, [pool.seat(bot) for bot in spec.bots])) as referee:
-        referee.start()
-        while referee.state.to_move is not None:
-            if referee.state.to_move != 0:
-                wait_until(is_paused, 10)
-            referee.step()
-        assert referee.finish()
+    class Watchful(Greedy):
+        def act(self, view):
+            looks.append(wait_until(is_paused, 10))
+            return super().act(view)
+
+    spec = game(probe("LeavesADaemon"), BotSpec.of(Watchful), seats=2, max_rounds=1)
+    seats = [pool.seat(bot) for bot in spec.bots]
+    if in_a_league:
+        assert play_game(spec, seats).seats[1].fault is None
+    else:
+        with closing(Referee(spec, seats, strict=True)) as referee:
+            referee.start()
+            referee.run()
+    assert looks
     assert wait_until(is_paused, 10)
     assert len(sandboxed()) == 2
 

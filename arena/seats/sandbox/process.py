@@ -95,10 +95,13 @@ class SandboxProcess(Process):
         return 128 - status if status and 128 < status <= 128 + 64 else status
 
     def pause(self) -> None:
+        self._paused = True
         self._signal(signal.SIGSTOP)
 
     def resume(self) -> None:
-        self._signal(signal.SIGCONT)
+        if self._paused:
+            self._paused = False
+            self._signal(signal.SIGCONT)
 
     def _signal(self, number: int) -> None:
         if group := self._bot_group:
