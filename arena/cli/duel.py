@@ -3,7 +3,8 @@
 import argparse
 import json
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -63,6 +64,7 @@ def main(args: argparse.Namespace) -> int:
     make = partial(Duel, max_games=args.max_games, question=question)
     with Stop().listening() as stop:
         playing.say_how_to_go_on(stop, args)
+        report = stop.cleanup.enter_context(ExitStack())  # once the display has gone
         display = stop.cleanup.enter_context(DuelDisplay(stderr=args.json))
         tournament = playing.tournament(args, path, display, stop)
         resumption = Resumption(league, path, make, kind=Kind.DUEL, restart=args.restart)
@@ -70,15 +72,26 @@ def main(args: argparse.Namespace) -> int:
         league, duel, shown = resumption.league, resumption.schedule, None
         if duel.remaining:
             display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {named}.")
-        for _ in tournament.play(league, duel, results):
-            if shown != (shown := duel.evidence.deals):
-                display.weigh(DuelView.of(league, duel.evidence))
-    view = DuelView.of(league, duel.evidence)
-    if args.json:
-        print(json.dumps(view.to_dict() | {"faults": duel.faults, "results": str(named)}))
+        with playing.also_when_stopped(
+            lambda: report.callback(
+                _report, args.json, league, duel, duel.identical(results), named
+            )
+        ):
+            for _ in tournament.play(league, duel, results):
+                if shown != (shown := duel.evidence.deals):
+                    display.weigh(DuelView.of(league, duel.evidence))
+    return _STATUS[duel.evidence.verdict]
+
+
+def _report(
+    as_json: bool, league: League, duel: Duel, identical: tuple[int, int], path: Path
+) -> None:
+    view = replace(DuelView.of(league, duel.evidence), stopped=bool(duel.remaining))
+    if as_json:
+        counts = dict(zip(("identical", "compared"), identical, strict=True))
+        print(json.dumps(view.to_dict() | counts | {"faults": duel.faults, "results": str(path)}))
     else:
-        view.show(duel.faults)
-    return _STATUS[view.verdict]
+        view.show(duel.faults, *identical)
 
 
 def _league(args: argparse.Namespace) -> League:

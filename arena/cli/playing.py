@@ -3,7 +3,8 @@
 import argparse
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -67,3 +68,14 @@ def say_when_stopped(stop: Stop, advice: Callable[[], str]) -> None:
 def say_how_to_go_on(stop: Stop, args: argparse.Namespace) -> None:
     again = "The same command without --restart" if args.restart else "The same command"
     say_when_stopped(stop, lambda: f"{again} goes on.")
+
+
+@contextmanager
+def also_when_stopped(finish: Callable[[], object]) -> Iterator[None]:
+    """Call `finish` after the block, even if a signal ended it. An error has no figures to give."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        finish()
+        raise
+    finish()

@@ -4,7 +4,7 @@ import argparse
 import json
 import time
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -63,6 +63,7 @@ def main(args: argparse.Namespace) -> int:
     path = folder / named
     with Stop().listening() as stop:
         playing.say_how_to_go_on(stop, args)
+        report = stop.cleanup.enter_context(ExitStack())  # once the display has gone
         display = stop.cleanup.enter_context(LiveDisplay(stderr=args.json))
         with stop.interruptible():
             ranges = _started(ranges, bot, settings.clocks.start, display.notice)
@@ -81,16 +82,20 @@ def main(args: argparse.Namespace) -> int:
                 f"Playing {plural(2 * tuning.trials, 'game')} of trials and a closing match "
                 f"of {tuning.match_games:,} into {named}."
             )
-        for _ in tournament.play(league, tuning, results):
-            if time.monotonic() >= due:
-                display.update(panel=TuningView.of(bot, ranges, tuning).lines)
-                due = time.monotonic() + _REDRAW
-    view = TuningView.of(bot, ranges, tuning)
-    if args.json:
-        print(json.dumps(view.to_dict() | {"results": str(named)}))
-    else:
-        view.show(args.bot, named)
+        view = partial(TuningView.of, bot, ranges, tuning)
+        with playing.also_when_stopped(lambda: report.callback(_report, args, view(), named)):
+            for _ in tournament.play(league, tuning, results):
+                if time.monotonic() >= due:
+                    display.update(panel=view().lines)
+                    due = time.monotonic() + _REDRAW
     return 0
+
+
+def _report(args: argparse.Namespace, view: TuningView, results: Path) -> None:
+    if args.json:
+        print(json.dumps(view.to_dict() | {"results": str(results)}))
+    else:
+        view.show(args.bot, results)
 
 
 def _ranges(texts: list[str], bot: BotSpec) -> Mapping[str, Range]:

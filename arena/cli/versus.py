@@ -3,6 +3,7 @@
 import argparse
 import json
 import time
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +35,7 @@ def play_versus(args: argparse.Namespace, games: int) -> None:
     view = partial(VersusView, bot.name, other.name)
     with Stop().listening() as stop:
         playing.say_how_to_go_on(stop, args)
+        report = stop.cleanup.enter_context(ExitStack())  # once the display has gone
         display = stop.cleanup.enter_context(LiveDisplay(stderr=args.json or args.csv))
         tournament = playing.tournament(args, path, display, stop)
         make = partial(Versus, games=games)
@@ -42,17 +44,22 @@ def play_versus(args: argparse.Namespace, games: int) -> None:
         versus, due = resumption.schedule, 0.0
         if versus.remaining:
             display.notice(f"Playing {plural(versus.remaining, 'game')} into {named}.")
-        for _ in tournament.play(league, versus, results):
-            if time.monotonic() >= due:
-                display.update(panel=view(versus.costs()).lines)
-                due = time.monotonic() + _REDRAW
-    final = view(versus.costs())
+        with playing.also_when_stopped(
+            lambda: report.callback(_report, args, view(versus.costs()), named)
+        ):
+            for _ in tournament.play(league, versus, results):
+                if time.monotonic() >= due:
+                    display.update(panel=view(versus.costs()).lines)
+                    due = time.monotonic() + _REDRAW
+
+
+def _report(args: argparse.Namespace, view: VersusView, results: Path) -> None:
     if args.json:
-        print(json.dumps(final.to_dict() | {"results": str(named)}))
+        print(json.dumps(view.to_dict() | {"results": str(results)}))
     elif args.csv:
-        print_csv(final.csv_rows())
+        print_csv(view.csv_rows())
     else:
-        final.show(named)
+        view.show(results)
 
 
 def _bot(text: str | None, league: League) -> BotSpec:

@@ -8,13 +8,15 @@ from typing import NamedTuple
 
 from arena.model.league import League
 from arena.model.names import MAX_NAME_LENGTH, name_key
-from arena.model.record import Record
+from arena.model.record import Record, bare_moves
 from arena.model.specs import BotSpec, GameSpec
 from arena.ratings.sequential import Evidence, Question, Verdict
+from arena.results.reader import Results
 from arena.schedules.dealer import Dealer
 from arena.schedules.schedule import Schedule, Stored
 
 MAX_GAMES = 1_000_000
+_MAX_COMPARED = 1000  # deals whose moves are read
 _BATCH = 1000  # stored games that are scored at a time
 
 
@@ -86,6 +88,14 @@ class Duel(Schedule):
     def keys(self) -> Iterator[int]:
         for key in map(self._key, range(self.deals)):
             yield from (key, key + 1)
+
+    def identical(self, results: Results) -> tuple[int, int]:
+        """In how many deals both games had the same moves, and how many deals were compared."""
+        deals, same = min(self.evidence.deals, _MAX_COMPARED), 0
+        for key in map(self._key, range(deals)):
+            one, other = results.records(sorted(results.id_of(key + swap) for swap in (0, 1)))
+            same += bare_moves(one) == bare_moves(other)
+        return same, deals
 
     def _add(self, outcomes: Iterable[_Outcome]) -> None:
         """Deals are scored in schedule order, or short games would bias the verdict."""

@@ -13,7 +13,7 @@ from arena.model.league import League
 from arena.model.names import MAX_NAME_LENGTH
 from arena.model.record import Record
 from arena.model.specs import BotSpec, GameSpec, Takeover
-from arena.ratings.sequential import Estimate, Question
+from arena.ratings.sequential import NO_VERDICT, Estimate
 from arena.schedules.duel import Duel, duel_league
 from arena.schedules.schedule import Schedule, Stored
 from powergrid import Phase
@@ -25,8 +25,6 @@ _PARTS = (  # each is named after its last phase
     (Phase.BUREAUCRACY,),
 )
 WHOLE_GAME = "all"
-
-_NO_VERDICT = Question(elo0=0, elo1=0)  # no evidence tells these apart, so every deal is played
 
 
 class Cost(NamedTuple):
@@ -55,7 +53,7 @@ class Versus(Schedule):
         rivals, rest = league.bots[: len(self._phases)], league.bots[len(self._phases) :]
         stored = stored._replace(keys=list(stored.keys), games=list(stored.games))
         self._duels = {
-            rival.name: Duel(replace(league, bots=(rival, *rest)), stored, games, _NO_VERDICT)
+            rival.name: Duel(replace(league, bots=(rival, *rest)), stored, games, NO_VERDICT)
             for rival in (_as_loaded(each, league) for each in rivals)
         }
         self._bot = rest[0].name

@@ -32,6 +32,7 @@ class DuelView:
     counts: tuple[int, ...]
     score: float
     estimate: Estimate | None
+    stopped: bool = False  # by a signal
 
     @classmethod
     def of(cls, league: League, evidence: Evidence) -> Self:
@@ -58,11 +59,17 @@ class DuelView:
             **asdict(self.question),
         }
 
-    def show(self, faults: Mapping[str, int]) -> None:
+    def show(self, faults: Mapping[str, int], identical: int, compared: int) -> None:
         """Print the end of a duel. The verdict is the last line."""
         screen = console()
         if screen.is_terminal:
             screen.print(Lines([*self.lines(screen.width), Text()]))
+        if identical:
+            first = "the first " * (2 * compared < self.games)
+            say(
+                f"In {identical:,} of {first}{plural(compared, 'deal')} both games were the same, "
+                "move for move: there the two bots did not differ."
+            )
         for name, count in faults.items():
             line = f"{plain(name)} faulted in {plural(count, 'game')}, which placed it last."
             say(line)
@@ -108,7 +115,7 @@ class DuelView:
                 claim = f"{new} is weaker than {old}{by}"
             case _:
                 claim = f"It is undecided whether {new} is stronger than {old}"
-                basis += ", and a higher --max-games goes on from there"
+                basis += "" if self.stopped else ", and a higher --max-games goes on from there"
         return f"{claim}: {basis}."
 
     def _gauge(self, width: int) -> list[Text]:

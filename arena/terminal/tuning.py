@@ -38,14 +38,17 @@ class TuningView:
     faults: int
     match_games: int
     lead: Estimate | None
+    finished: bool
 
     @classmethod
     def of(cls, bot: BotSpec, ranges: Mapping[str, Range], tuning: Tuning) -> Self:
-        return cls(bot, ranges, tuning.options, 2 * tuning.trials, tuning.faults, *tuning.lead())
+        games = min(tuning.done, 2 * tuning.trials)
+        found = tuning.options, games, tuning.faults
+        return cls(bot, ranges, *found, *tuning.lead(), finished=not tuning.remaining)
 
     @property
     def better(self) -> bool:
-        return bool(self.lead and self.lead.low is not None and self.lead.low > 0)
+        return bool(self.finished and self.lead and (self.lead.low or 0) > 0)
 
     @property
     def at_bound(self) -> list[str]:
@@ -96,6 +99,10 @@ class TuningView:
         screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
 
     def sentence(self) -> str:
+        if not self.finished:
+            return (
+                f"These are the values after {plural(self.games, 'game')}, not yet put to the test."
+            )
         basis = f"Elo {gap_text(self.lead)} in {plural(self.match_games, 'game')} on fresh deals"
         if self.better:
             return f"The tuned options are stronger than the starting ones: {basis}."

@@ -1,9 +1,11 @@
 import json
+import re
 import signal
 import subprocess
 
 import pytest
 
+from arena import games
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from support.cli import ARENA, arena, wait_until
@@ -62,8 +64,26 @@ def test_a_bot_is_not_stronger_than_itself(tmp_path):
     verdict = duel(tmp_path, "greedy", "greedy", *QUICK, "--seats", 4, status=1)
     assert (verdict["verdict"], verdict["new"]) == ("not stronger", "greedy (new)")
     assert verdict["deals"] == [0, 0, verdict["games"] / 2, 0, 0]
+    assert verdict["identical"] == verdict["compared"] == verdict["games"] / 2
     assert verdict["llr"] <= verdict["bounds"][0]
     assert verdict["low"] < verdict["elo"] == 0 < verdict["high"]
+
+
+def test_it_counts_the_deals_in_which_a_change_never_showed(tmp_path):
+    rare = """from powergrid_bots import Greedy
+class Rare(Greedy):
+    def limit(self, view, plant):
+        return 0 if plant.number == 13 else super().limit(view, plant)
+"""
+    write(tmp_path, {"rare.py": rare})
+    args = "rare.py", "greedy", "--seed", 1, "--workers", 1, "--max-games", 40
+    output = arena("duel", *args, cwd=tmp_path, status=3).stdout
+    moves = [
+        [turn.move for turn in game.moves] for game in games(tmp_path / "duel-rare-greedy-4p.db")
+    ]
+    same = sum(one == other for one, other in zip(moves[::2], moves[1::2], strict=True))
+    assert 0 < same < 20
+    assert f"In {same} of 20 deals both games were the same, move for move" in output
 
 
 def test_the_cap_leaves_it_undecided_and_a_higher_one_goes_on(tmp_path):
@@ -93,15 +113,20 @@ def test_a_league_lends_its_bots_and_settings_and_an_edit_starts_again(tmp_path)
         assert results.settings.rules.max_rounds == 2
 
 
-def test_an_interrupted_duel_keeps_its_games(tmp_path):
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_duel_keeps_its_games_and_gives_its_figures(tmp_path, sent):
     args = ["duel", "greedy", "greedy", "--elo1", "0.01", "--workers", "1", "--results", "d.db"]
-    with subprocess.Popen([*ARENA, *args], cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(
+        [*ARENA, *args], cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+    ) as run:
         try:
-            games = wait_until(lambda: stored(tmp_path / "d.db"))
-            run.send_signal(signal.SIGINT)
-            assert "The same command goes on" in run.communicate(timeout=60)[1]
+            games = wait_until(lambda: max(stored(tmp_path / "d.db") - 1, 0))
+            run.send_signal(sent)
+            output, error = run.communicate(timeout=60)
         finally:
             run.kill()
+    assert "The same command goes on" in error
+    assert re.match(r"It is undecided .*: Elo \+0 \(95%: .* games.$", output.splitlines()[-1])
     assert run.returncode == 130
     assert stored(tmp_path / "d.db") >= games
 
