@@ -12,6 +12,7 @@ from arena.cli import arguments, playing
 from arena.errors import InputError
 from arena.model.league import League
 from arena.ratings.sequential import Question, Verdict
+from arena.results.reader import Results
 from arena.results.values import Kind
 from arena.schedules.duel import MAX_GAMES, Duel, duel_league
 from arena.terminal.duel import DuelDisplay, DuelView
@@ -72,24 +73,21 @@ def main(args: argparse.Namespace) -> int:
         league, duel, shown = resumption.league, resumption.schedule, None
         if duel.remaining:
             display.notice(f"Playing up to {plural(2 * duel.deals, 'game')} into {named}.")
-        with playing.also_when_stopped(
-            lambda: report.callback(
-                _report, args.json, league, duel, duel.identical(results), named
-            )
-        ):
+        finish = partial(_report, args.json, league, duel, path, named)
+        with playing.also_when_stopped(lambda: report.callback(finish)):
             for _ in tournament.play(league, duel, results):
                 if shown != (shown := duel.evidence.deals):
                     display.weigh(DuelView.of(league, duel.evidence))
     return _STATUS[duel.evidence.verdict]
 
 
-def _report(
-    as_json: bool, league: League, duel: Duel, identical: tuple[int, int], path: Path
-) -> None:
+def _report(as_json: bool, league: League, duel: Duel, path: Path, named: Path) -> None:
+    with Results(path) as results:
+        identical = duel.identical(results)
     view = replace(DuelView.of(league, duel.evidence), stopped=bool(duel.remaining))
     if as_json:
         counts = dict(zip(("identical", "compared"), identical, strict=True))
-        print(json.dumps(view.to_dict() | counts | {"faults": duel.faults, "results": str(path)}))
+        print(json.dumps(view.to_dict() | counts | {"faults": duel.faults, "results": str(named)}))
     else:
         view.show(duel.faults, *identical)
 
