@@ -32,7 +32,7 @@ def entrants(text: str, folder: Path) -> list[BotSpec]:
         bots = []
         for owner in sorted(owners, key=name_key):
             why = f"its last try was refused: {refused[owner].reason}" if owner in refused else ""
-            bot = BotSpec(owner, Broken("it has no accepted upload", why))
+            bot = BotSpec(owner, Broken("it has no accepted upload", names.in_text(why)))
             # People share results files, so what one of them says cannot waive the sandbox.
             if upload := uploads.get(owner):
                 bot = upload.bot(Store.beside(path), sandbox=upload.sandboxed or not trusting)

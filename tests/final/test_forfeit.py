@@ -59,13 +59,14 @@ def test_a_bot_that_hangs_now_and_then_forfeits_few_games():
 
 
 @pytest.mark.parametrize("hanging", ["x", "xy"])
-def test_the_others_ratings_are_not_bent(tmp_path, hanging):
-    """The same finishing orders with and without the bots that hang. `d` sometimes crashes."""
+@pytest.mark.parametrize("hopeless", [False, True])
+def test_the_others_ratings_are_not_bent(tmp_path, hanging, hopeless):
+    """The same orders with and without the bots that hang. `d` may crash, or is always last."""
     dice, orders = random.Random(1), []
     for number in range(300):
         order = sorted("abcd", key=lambda bot: "abcd".index(bot) + dice.gauss(0, 2))
-        crashed = number % 10 == 0
-        orders.append((sorted(order, key="d".__eq__) if crashed else order, crashed))
+        crashed = number % 10 == 0 and not hopeless
+        orders.append((sorted(order, key="d".__eq__) if crashed or hopeless else order, crashed))
 
     def table(out):
         timeout = replace(CRASH, kind=FaultKind.TIMEOUT)
@@ -80,7 +81,7 @@ def test_the_others_ratings_are_not_bent(tmp_path, hanging):
 
     alone, beside = table(""), table(hanging)
     assert {row.name for row in beside[4:]} == set(hanging)
-    for before, after in zip(alone, beside, strict=False):
+    for before, after in zip(alone[: 4 - hopeless], beside, strict=False):
         assert after.name == before.name
         assert not after.provisional
         assert (after.low, after.high) == pytest.approx((before.low, before.high), abs=3)

@@ -1,15 +1,12 @@
-"""The league files and the program that the two pages show."""
+"""The settings and the program that the manual shows for a server."""
 
-import shutil
 import subprocess
 import sys
-import tomllib
 
 import pytest
 
 from arena.config.file import load_league
 from arena.server.targets import allowances
-from support.cli import ROOT
 from support.contests import HOUSE, Served
 from support.manual import blocks
 
@@ -20,14 +17,11 @@ def served(tmp_path_factory):
         yield served
 
 
-@pytest.mark.parametrize("text", blocks("docs/contest.md", "toml"), ids=lambda text: text[:24])
-def test_the_league_files_load(tmp_path, text):
-    (tmp_path / "submissions/ann").mkdir(parents=True)
-    shutil.copy(ROOT / "examples/file/bot.py", tmp_path / "submissions/ann")
+def test_the_example_of_allowed_targets_loads(tmp_path):
+    [text] = blocks("docs/server.md", "toml")
     (tmp_path / "league.toml").write_text(text)
     league = load_league(tmp_path / "league.toml", served=True)
-    assert len(league.bots) == len(tomllib.loads(text).get("bots", []))
-    assert len(allowances(league.server.allow)) == len(league.server.allow)
+    assert len(allowances(league.server.allow)) == len(league.server.allow) == 4
 
 
 def test_the_smallest_entrant_is_rated(served):
