@@ -30,7 +30,7 @@ from benchmarks.measure import Figure, report
 BOTS, WATCHERS, SECONDS = 50, 100, 600
 
 _ARENA = [sys.executable, "-P", "-m", "arena"]
-_STARTER = Path(__file__).parents[1] / "examples/file/bot.py"
+STARTER = Path(__file__).parents[1] / "examples/file/bot.py"
 _SUBMISSIONS = 5
 _LEAGUE = """
 games_per_bot = {games}
@@ -40,20 +40,20 @@ server = {{ bots_per_owner = 100, submissions_per_minute = 100 }}
 
 
 def figures(seconds: float = SECONDS) -> Iterator[Figure]:
-    with _serving(games=20) as (address, _, folder):
+    with serving(_LEAGUE.format(games=20)) as (address, _, folder):
         times = [_first_rated_game(address, folder, f"bot{n}") for n in range(_SUBMISSIONS)]
     yield Figure(
         f"arena submit to a rated game, slowest of {len(times)}", max(times), "s", at_most=5
     )
-    with _serving(games=1_000_000) as (address, server, folder):
+    with serving(_LEAGUE.format(games=1_000_000)) as (address, server, folder):
         yield from asyncio.run(_Crowd(address, server, folder / "league.db").measure(seconds))
 
 
 @contextlib.contextmanager
-def _serving(games: int) -> Iterator[tuple[str, psutil.Process, Path]]:
+def serving(league: str) -> Iterator[tuple[str, psutil.Process, Path]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "league.toml").write_text(_LEAGUE.format(games=games))
+        (folder / "league.toml").write_text(league)
         with _running(folder, "serve", "league.toml", "--listen", "127.0.0.1:0") as server:
             address = _await(folder / "serve.out", r"Serving .* at grpc://(\S+)\n", server)[1]
             yield address, psutil.Process(server.pid), folder
@@ -61,7 +61,7 @@ def _serving(games: int) -> Iterator[tuple[str, psutil.Process, Path]]:
 
 def _first_rated_game(address: str, folder: Path, name: str) -> float:
     start = time.perf_counter()
-    with _running(folder, "submit", str(_STARTER), "--to", address, "--name", name) as submit:
+    with _running(folder, "submit", str(STARTER), "--to", address, "--name", name) as submit:
         _await(folder / "submit.out", "first rated game", submit)
         return time.perf_counter() - start
 

@@ -1,6 +1,7 @@
 """`arena rate`"""
 
 import argparse
+import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -9,9 +10,11 @@ from arena.cli.output import add_table_options, print_csv, print_json, require_b
 from arena.results.values import Progress
 from arena.standings.export import standings_rows
 from arena.standings.imported import read_results
+from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
+from arena.terminal.text import plain
 
 # From these sizes it takes seconds, so it says what it is doing.
 _LARGE_FILE, _MANY_BOTS = 20 * 2**20, 1000
@@ -39,7 +42,7 @@ def main(args: argparse.Namespace) -> int:
 
         if args.file.is_file() and args.file.stat().st_size > _LARGE_FILE:
             slowly(f"reading {args.file.name}")
-        summary, bots = read_results(args.file)
+        summary, bots = read_results(args.file, lambda note: say(plain(note), sys.stderr))
         require_bot(args.anchor, (bot.name for bot in bots))
         if display or len(bots) > _MANY_BOTS:
             slowly(f"rating {len(bots):,} bots")

@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -81,6 +80,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _write_page(source: "Results | Client", game: int, path: Path) -> None:
+    from arena.web.masking import Access
     from arena.web.offline import replay_page, viewer_page
     from arena.web.replay import replay
 
@@ -89,8 +89,8 @@ def _write_page(source: "Results | Client", game: int, path: Path) -> None:
     if isinstance(source, Results):
         page = replay_page(source, game)
     else:  # the file is for passing on, so it says nothing that is private
-        record = replace(source.replay(game)[1], notes=None)
-        page = viewer_page(replay(record, game, source.contest().league, range(len(record.seats))))
+        record, league = source.replay(game)[1], source.contest().league
+        page = viewer_page(replay(record, game, [Access.NONE] * len(record.seats), league))
     try:
         path.write_text(page, encoding="utf-8")
     except OSError as error:

@@ -82,7 +82,7 @@ def _handle_events(events: Events, call: DialIn, client: Client, display: EntryD
             case pb.Accepted():
                 if not display.accepted:
                     _in_background(events, _watch, client, display)
-                display.accept(verdict(event) if event.HasField("trial") else None)
+                display.accept(event.name, verdict(event) if event.HasField("trial") else None)
             case pb.Game():
                 display.game(messages.game_from(event))
             case pb.Farewell():

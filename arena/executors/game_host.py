@@ -93,6 +93,9 @@ class GameHost:
             output, self._output = self._output, {}
         return output
 
+    def discard_builds(self) -> None:
+        self._pool.discard_builds()
+
     def close(self) -> None:
         self._pool.close()
 

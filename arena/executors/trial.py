@@ -9,8 +9,9 @@ from arena.model.specs import GameSpec
 
 
 def play_alone(league: League, game: GameSpec, stop: threading.Event | None = None) -> Report:
-    """The report has what the bots and their builds printed, and no process is left.
+    """The report has what the bots and their builds printed.
 
+    No process is left, and no build either unless the newcomer, in seat 0, has passed.
     Setting `stop` abandons the game. Whoever passes one must set it in the end.
     """
     host = GameHost(league, logs=None)
@@ -25,5 +26,7 @@ def play_alone(league: League, game: GameSpec, stop: threading.Event | None = No
         report = host.report(game)
     finally:
         host.close()
+    if not report.records or report.records[0].seats[0].fault:
+        host.discard_builds()
     report.output = host.take_output()
     return report

@@ -49,6 +49,7 @@ class Builder:
         self._hidden, self._check = hidden, check
         self._folders: dict[object, Path] = {}
         self._failures: dict[str, str] = {}
+        self._made: dict[Path, int] = {}  # the copies that it has built, and when they were done
 
     def built(self, bot: BotSpec, output: Callable[[bytes], None]) -> BotSpec:
         """The bot as its build leaves it, with nothing more to build. Raises `Faulted`."""
@@ -64,6 +65,13 @@ class Builder:
             return replace(bot, source=replace(command, build=""), mount=self._folders[known])
         return replace(bot, source=replace(command, folder=self._folders[known], build=""))
 
+    def discard(self) -> None:
+        """Delete what this has built, unless another process has used it since."""
+        for copy, made in self._made.items():
+            with contextlib.suppress(OSError), filelock.FileLock(copy.with_suffix(".lock"), 0):
+                if copy.with_suffix(".done").stat().st_mtime_ns == made:
+                    _remove(copy)
+
     def _find_or_build(
         self, bot: BotSpec, command: Command, output: Callable[[bytes], None]
     ) -> Path:
@@ -74,7 +82,7 @@ class Builder:
         with self._locked(cache / f"{key}.lock"):
             if key in self._failures:
                 raise Faulted(FaultKind.STARTUP, self._failures[key])
-            if not (done.exists() and home.is_dir()):
+            if new := not (done.exists() and home.is_dir()):
                 _remove_unused(cache)
                 _remove(copy)
                 try:
@@ -87,6 +95,8 @@ class Builder:
                         self._failures[key] = error.message
                     raise
             done.touch()
+            if new:
+                self._made[copy] = done.stat().st_mtime_ns
         return home
 
     def _locked(self, path: Path) -> contextlib.AbstractContextManager[object]:

@@ -144,6 +144,10 @@ class Pool:
             self._builder = builder = self._builder or Builder(self._hidden, self._check_open)
         return builder.built(bot, functools.partial(self._logs, bot.name))
 
+    def discard_builds(self) -> None:
+        if self._builder:
+            self._builder.discard()
+
     def close(self) -> None:
         """Stop every child and hang up. Games that are under way raise `Voided`."""
         with self._lock:

@@ -37,17 +37,17 @@ class Admission:
     """Takes submissions to a contest, on the service's event loop."""
 
     def __init__(self, contest: Contest) -> None:
-        self._contest, self._registry = contest, contest.registry
+        self._contest, self._registry, self._rules = contest, contest.registry, contest.rules
 
     async def submit(
         self, owner: str, entry: pb.Entry, connection: Inbound | Outbound
     ) -> pb.Accepted:
         with self._registry.noting_refusal(owner, entry.name):
             name, version, seats = self._read(entry)
-            name = self._registry.stored_name(name)
+            name = self._rules.stored_name(name)
             known = f"{name} ({version})" if version else name
             log.info("%s submits %s", owner, known)
-            with self._registry.reserved(owner, name, version, _code(entry)):
+            with self._rules.reserved(owner, name, version, _code(entry)):
                 trial = await on_a_thread(lambda: self._try(name, version, connection))
                 accepted = self._admit(owner, name, version, connection, seats, _code(entry))
         accepted.trial.CopyFrom(messages.trial_message(trial, accepted))
@@ -58,7 +58,7 @@ class Admission:
         name, version, seats = self._read(entry)
         name = self._registry.names.stored_bot(name)
         with self._registry.lock:
-            if not self._registry.check_return(owner, name, version, _code(entry)).online:
+            if not self._rules.check_return(owner, name, version, _code(entry)).online:
                 notices.info("%s is back online.", name)
             return self._admit(owner, name, version, connection, seats, _code(entry))
 

@@ -18,6 +18,7 @@ from arena.results.tokens import Tokens
 from arena.results.values import Progress
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
+from arena.server.entry_rules import EntryRules
 from arena.server.inbound import Inbound
 from arena.server.log import notices
 from arena.server.outbound import Outbound
@@ -36,6 +37,7 @@ class Contest:
     def __init__(self, league: League, results: Writer, tokens: Tokens, threads: Threads) -> None:
         self.league, self.threads, self._results = league, threads, results
         self.registry = Registry(league, results, tokens, threads.host.capacity)
+        self.rules = EntryRules(self.registry, league.server)
         self._left = {(bot.name, bot.version) for bot in results.entrants() if not bot.counts}
         self._void: frozenset[int] = frozenset()  # the games that the matchmaker does not count
         games = (game for game in results.played() if self._left.isdisjoint(game.bots))

@@ -1,9 +1,7 @@
-"""A contest's bots and their owners, and the rules for entering, replacing and withdrawing one."""
+"""A contest's bots and their owners, as they are entered, replaced and withdrawn."""
 
-import math
 import threading
 import time
-from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,9 +11,8 @@ from grpc import StatusCode
 
 from arena.errors import ArenaError, InputError, suggestion
 from arena.loading.bundles import Store
-from arena.loading.sizes import written_size
 from arena.loading.sources import read_target, written
-from arena.model.league import MAX_BOTS, League
+from arena.model.league import League
 from arena.model.names import clean_name, name_key
 from arena.model.specs import BotSpec, Connection
 from arena.protocol.limits import USUAL_SEATS
@@ -23,7 +20,6 @@ from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Dropped, Stream
 from arena.results.actions import InForce, written_time
 from arena.results.names import Names
-from arena.results.schema import MAX_BOTS as MAX_VERSIONS
 from arena.results.tokens import Tokens
 from arena.results.uploads import Upload, uploads
 from arena.results.writer import Writer
@@ -31,8 +27,6 @@ from arena.schedules.pairing import Player
 from arena.server.inbound import Inbound
 from arena.server.log import notices
 from arena.server.outbound import Outbound
-
-_MINUTE = 60.0
 
 
 @dataclass(eq=False)
@@ -62,17 +56,15 @@ class Registry:
         self.retiring: set[Member] = set()  # out of the table, with games to finish
         self.arrivals: list[str] = []  # the bots that have come online since this was emptied
         self.tokens, self._results, self._rules = tokens, results, league.server
-        self._versions: dict[tuple[str, str], Member] = {}
+        self.versions: dict[tuple[str, str], Member] = {}
         # By the name's key, its spelling and its owner. A name is never given to another owner.
-        self._names: dict[str, tuple[str, str | None]] = {}
-        self._on_trial: dict[str, str] = {}  # the owner, by the name's key
-        self._trials: dict[str, deque[float]] = defaultdict(deque)  # recent ones, by owner
+        self.holders: dict[str, tuple[str, str | None]] = {}
         self._revision = results.database.get("revision")
         self.actions = InForce.read(results.database)
         uploaded = {(upload.name, upload.version): upload for upload in uploads(results)}
         for bot in sorted(results.entrants(), key=lambda bot: bot.current and bot.counts):
             member = self.player(bot.name, bot.version)
-            self._names[name_key(bot.name)] = bot.name, bot.owner if bot.submitted else None
+            self.holders[name_key(bot.name)] = bot.name, bot.owner if bot.submitted else None
             if upload := uploaded.get((bot.name, bot.version)):
                 member.owner, member.stored_bytes = upload.owner, upload.size
             if not (bot.current and bot.counts):
@@ -102,7 +94,7 @@ class Registry:
             return connection.open()
 
         new = Member(BotSpec(name, Connection(open_stream), version))
-        member = self._versions.setdefault((name, version), new)
+        member = self.versions.setdefault((name, version), new)
         return member
 
     def online(self) -> list[Member]:
@@ -134,16 +126,11 @@ class Registry:
             return None
         return max(self._rules.closes.timestamp(), self.actions.deadlines.get(owner or "", 0))
 
-    def stored_name(self, name: str) -> str:
-        """The bot that a submission of this name is for, which may have been renamed."""
-        stored = self.names.stored_bot(name)
-        if stored == name and self.names.is_hidden(name):
-            cause = (
-                "the organiser has hidden that name. Choose another, or replace your bot by "
-                "giving the name that the table shows for it"
-            )
-            raise Refusal(StatusCode.PERMISSION_DENIED, cause)
-        return stored
+    def closed(self, owner: str) -> str:
+        """Says so if this owner's deadline has passed."""
+        closes = self.closes(owner)
+        late = closes is not None and time.time() > closes
+        return f"submissions closed at {written_time(closes or 0)}" if late else ""
 
     @contextmanager
     def noting_refusal(self, owner: str, name: str) -> Iterator[None]:
@@ -152,74 +139,13 @@ class Registry:
             yield
         except (Refusal, InputError) as refusal:
             reason = str(refusal).partition("\n")[0]
-            notices.info("A submission by %s is refused: %s", owner, reason)
             with suppress(ArenaError):
                 self._results.note_refusal(owner, name[:100], reason)
             raise
 
-    @contextmanager
-    def reserved(
-        self, owner: str, name: str, version: str | None, code: str = ""
-    ) -> Iterator[None]:
-        """Hold a name during a trial, or refuse a submission that breaks a rule.
-
-        An upload has no `version` yet.
-        """
-        with self.lock:
-            self._check_name(owner, name)
-            self.check_deadline(owner, name, version)
-            self._check_not_uploaded(name, version)
-            self._check_code(owner, name, code)
-            self._check_room(owner, name, version)
-            self._count_trial(owner)
-            self._on_trial[name_key(name)] = owner
-        try:
-            yield
-        finally:
-            with self.lock:
-                del self._on_trial[name_key(name)]
-
-    def check_return(self, owner: str, name: str, version: str, code: str = "") -> Member:
-        """Refuse a bot that dials in again, unless it is still the one in the table."""
-        shown = self.names.bot(name)
-        if (name, version) not in self._versions:
-            raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {shown}")
-        self._check_name(owner, name)
-        self._check_not_uploaded(name, version)
-        member = self.current.get(name)
-        if member is None or member.bot.version != version:
-            fate = "replaced by another version" if member else "withdrawn"
-            raise Refusal(StatusCode.FAILED_PRECONDITION, f"{shown} was {fate} while it was away")
-        self._check_code(owner, name, code)
-        return member
-
-    def check_deadline(self, owner: str, name: str, version: str | None) -> None:
-        member = self.current.get(name)
-        if (closed := self._closed(owner)) and not (member and member.bot.version == version):
-            back = "Only the version that is in the league may come back"
-            dials = member and not member.stored_bytes
-            raise Refusal(StatusCode.FAILED_PRECONDITION, f"{closed}. {back}" if dials else closed)
-
-    def check_upload(self, owner: str, bot: BotSpec, size: int) -> None:
-        """The rules that an upload can be held to only once it has been read."""
-        with self.lock:
-            known = self._versions.get((bot.name, bot.version))
-            if known and not known.stored_bytes:
-                cause = f"{bot.version} is the label of a bot that was not uploaded. Edit any file"
-                raise Refusal(StatusCode.ALREADY_EXISTS, cause)
-            self._check_versions(bot.name, bot.version)
-            used, most = self.stored_bytes(owner), self._rules.storage_per_owner
-            if not known and used + size > most:
-                raise Refusal(
-                    StatusCode.RESOURCE_EXHAUSTED,
-                    f"storage_per_owner is {written_size(most)}. Your versions take "
-                    f"{written_size(used)}, and this one would take {written_size(size)}. Make it "
-                    "smaller, or ask the organiser for more",
-                )
-
     def stored_bytes(self, owner: str) -> int:
         with self.lock:
-            return sum(m.stored_bytes for m in self._versions.values() if m.owner == owner)
+            return sum(m.stored_bytes for m in self.versions.values() if m.owner == owner)
 
     def admit(
         self,
@@ -237,7 +163,7 @@ class Registry:
             details["ca"] = connection.ca
         with self._storing(name):
             self.tokens.keep_bot_token(name, token)
-            if self._closed(owner) and name in self.current:
+            if self.closed(owner) and name in self.current:
                 code = self.current[name].code or code
             details["code"] = code
             self._results.enter(name, version, owner=owner, address=address, details=details)
@@ -267,7 +193,7 @@ class Registry:
                 own = [other for other, member in self.current.items() if member.owner == owner]
                 hint = suggestion(text, map(self.names.bot, own)) if own else "You have none in it"
                 raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
-            if self.current[name].stored_bytes and (closed := self._closed(owner)):
+            if self.current[name].stored_bytes and (closed := self.closed(owner)):
                 cause = f"{closed}, and the uploads stay as they were then"
                 raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
             with self._storing(name):
@@ -285,10 +211,10 @@ class Registry:
 
     def knows(self, text: str) -> bool:
         """Whether a bot has ever had this name."""
-        return name_key(self.names.stored_bot(text)) in self._names
+        return name_key(self.names.stored_bot(text)) in self.holders
 
     def _known(self, text: str) -> tuple[str, str | None] | None:
-        return self._names.get(name_key(self.names.stored_bot(clean_name(text))))
+        return self.holders.get(name_key(self.names.stored_bot(clean_name(text))))
 
     def _restore(self, member: Member, upload: Upload) -> None:
         try:
@@ -302,7 +228,7 @@ class Registry:
         if (old := self.current.get(name)) and old is not member:
             self._retire(old, f"{name} has been replaced by another version.")
         self.retiring.discard(member)
-        self.current[name], self._names[name_key(name)] = member, (name, owner)
+        self.current[name], self.holders[name_key(name)] = member, (name, owner)
         member.owner = owner
         self.set_online(member, online=True)
 
@@ -320,72 +246,3 @@ class Registry:
         except ArenaError as error:  # its message has the organiser's paths
             notices.error("A change to %s could not be stored: %s", name, error)
             raise Refusal(StatusCode.UNAVAILABLE, "the server cannot store that now") from error
-
-    def _check_name(self, owner: str, name: str) -> None:
-        key = name_key(name)
-        spelling, holder = self._names.get(key, (name, self._on_trial.get(key, owner)))
-        if holder != owner:
-            whose = "another entrant" if holder else "one of the league's own bots"
-            cause = f"the name {self.names.bot(spelling)!r} belongs to {whose}. Choose another"
-            raise Refusal(StatusCode.PERMISSION_DENIED, cause)
-        if spelling != name:
-            cause = f"{name!r} looks like your {spelling!r}. Spell it so, or choose another name"
-            raise Refusal(StatusCode.ALREADY_EXISTS, cause)
-
-    def _closed(self, owner: str) -> str:
-        """Says so if this owner's deadline has passed."""
-        closes = self.closes(owner)
-        late = closes is not None and time.time() > closes
-        return f"submissions closed at {written_time(closes or 0)}" if late else ""
-
-    def _check_not_uploaded(self, name: str, version: str | None) -> None:
-        """Or code that the server has never seen could play under an upload's rating."""
-        known = None if version is None else self._versions.get((name, version))
-        if known and known.stored_bytes:
-            cause = f"{version} is the version of an upload. Give this one another"
-            raise Refusal(StatusCode.ALREADY_EXISTS, cause)
-
-    def _check_code(self, owner: str, name: str, code: str) -> None:
-        member = self.current.get(name)
-        if self._closed(owner) and member and member.code and code and code != member.code:
-            raise Refusal(
-                StatusCode.FAILED_PRECONDITION,
-                f"submissions have closed, and this is not the code that {name} had then. "
-                "Only that code may come back, whatever its label",
-            )
-
-    def _check_room(self, owner: str, name: str, version: str | None) -> None:
-        if name_key(name) in self._on_trial:
-            cause = f"a trial of {name} is under way. Wait for its verdict, or stop it"
-            raise Refusal(StatusCode.ABORTED, cause)
-        current, most = self.current, self._rules.bots_per_owner
-        own = {name_key(other) for other, member in current.items() if member.owner == owner}
-        own |= {key for key, holder in self._on_trial.items() if holder == owner}
-        cause = ""
-        if name not in current and len(own) >= most:
-            cause = f"bots_per_owner is {most}, and you have that many. Replace or withdraw one"
-        elif name not in current and len(current) + len(self._on_trial) >= MAX_BOTS:
-            cause = f"the league is full: it may have {MAX_BOTS:,} bots"
-        if cause:
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-        if version is not None:
-            self._check_versions(name, version)
-
-    def _check_versions(self, name: str, version: str) -> None:
-        if (name, version) not in self._versions and len(self._versions) >= MAX_VERSIONS:
-            cause = f"the league is full: it may have {MAX_VERSIONS:,} versions of bots"
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-
-    def _count_trial(self, owner: str) -> None:
-        recent, now, most = (
-            self._trials[owner],
-            time.monotonic(),
-            self._rules.submissions_per_minute,
-        )
-        while recent and recent[0] <= now - _MINUTE:
-            recent.popleft()
-        if len(recent) >= most:
-            wait = math.ceil(recent[0] + _MINUTE - now)
-            cause = f"submissions_per_minute is {most}, and you have made them. Try in {wait} s"
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-        recent.append(now)

@@ -1,35 +1,40 @@
 """`ArenaService`: who is calling, and what each call does. Every method runs on the event loop."""
 
 import asyncio
-import contextlib
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from grpc import StatusCode, aio
+from grpc import StatusCode
 
-from arena.errors import ArenaError, InputError
+from arena.errors import InputError
 from arena.protocol import heartbeat
 from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
-from arena.results.reader import NoSuchGame, Results
+from arena.results.reader import Results
 from arena.server.admission import Admission, hosted_bot, on_a_thread
 from arena.server.contest import Contest
 from arena.server.feed import Feed
+from arena.server.handling import (
+    Context,
+    first_of,
+    open_stream,
+    opening,
+    reading,
+    refusing,
+    token_of,
+)
 from arena.server.inbound import Inbound
-from arena.server.log import log, notices
+from arena.server.log import log
 from arena.server.teams import Teams
 from arena.server.uploads import TrialFailed, Uploads
 from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
 T = TypeVar("T")
-Request = TypeVar("Request", pb.DialInRequest, pb.UploadRequest)
-Context = aio.ServicerContext[Any, Any]
 
-_ENTRY_WITHIN = 10  # seconds
 _TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
 _MAX_DOWNLOADS = 2  # at once, for one owner
 _MAX_READS = 100  # waiting for the one thread that lists games and makes replays
@@ -57,8 +62,8 @@ class Service:
     async def GetContest(
         self, request: pb.GetContestRequest, context: Context
     ) -> pb.GetContestResponse:
-        async with _refusing(context):
-            owner = self._owner(context) if _token(context) else self._watcher(context)
+        async with refusing(context):
+            owner = self._owner(context) if token_of(context) else self._watcher(context)
             return await self._read(lambda: self._teams.about(owner))
 
     async def Upload(self, requests: AsyncIterator[pb.UploadRequest], context: Context) -> None:
@@ -87,13 +92,13 @@ class Service:
                 await asyncio.gather(taking, return_exceptions=True)
 
         loop, outbox = asyncio.get_running_loop(), asyncio.Queue[pb.UploadResponse | None]()
-        async with _refusing(context):
-            owner, header = self._owner(context), (await _opening(requests, "a header")).header
-            await _open_stream(context)
-            await _first(answer(), self._until_revoked(owner, context))
+        async with refusing(context):
+            owner, header = self._owner(context), (await opening(requests, "a header")).header
+            await open_stream(context)
+            await first_of(answer(), self._until_revoked(owner, context))
 
     async def Download(self, request: pb.DownloadRequest, context: Context) -> None:
-        async with _refusing(context):
+        async with refusing(context):
             owner = self._owner(context)
             if self._downloads[owner] >= _MAX_DOWNLOADS:
                 cause = f"{_MAX_DOWNLOADS} downloads of yours are under way. Wait for them"
@@ -101,7 +106,7 @@ class Service:
             write = self._teams.output if request.logs else self._teams.code
             self._downloads[owner] += 1
             try:
-                with tempfile.TemporaryFile() as file, _reading():
+                with tempfile.TemporaryFile() as file, reading():
                     name = await on_a_thread(lambda: write(owner, request.name, file))
                     file.seek(0)
                     await context.write(pb.DownloadResponse(file_name=name))
@@ -111,12 +116,12 @@ class Service:
                 self._downloads[owner] -= 1
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
-        async with _refusing(context):
+        async with refusing(context):
             owner, hosted = self._owner(context), hosted_bot(request)
             try:
                 submission = self._admission.submit(owner, request.entry, hosted)
                 return pb.SubmitResponse(
-                    accepted=await _first(submission, self._until_revoked(owner, context))
+                    accepted=await first_of(submission, self._until_revoked(owner, context))
                 )
             except BaseException:
                 if not any(bot.connection is hosted for bot in self._registry.current.values()):
@@ -124,13 +129,13 @@ class Service:
                 raise
 
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
-        async with _refusing(context):
+        async with refusing(context):
             owner, inbound = self._owner(context), Inbound()
-            first, silence = await _opening(requests, "an entry"), heartbeat.Silence()
-            await _open_stream(context)
+            first, silence = await opening(requests, "an entry"), heartbeat.Silence()
+            await open_stream(context)
             log.info("%s dials in from %s", owner, peer := context.peer())
             try:
-                await _first(
+                await first_of(
                     self._enter(owner, first, inbound),
                     self._receive_all(owner, requests, inbound, silence),
                     _until_silent(silence),
@@ -143,7 +148,7 @@ class Service:
                 self._contest.threads.wake()
 
     async def Withdraw(self, request: pb.WithdrawRequest, context: Context) -> pb.WithdrawResponse:
-        async with _refusing(context):
+        async with refusing(context):
             self._registry.withdraw(self._owner(context), request.name)
             self._contest.threads.wake()
             return pb.WithdrawResponse()
@@ -151,7 +156,7 @@ class Service:
     async def GetStandings(
         self, request: pb.GetStandingsRequest, context: Context
     ) -> pb.GetStandingsResponse:
-        async with _refusing(context):
+        async with refusing(context):
             self._watcher(context)
             table, bot = (await self._feed.current()).standings, self._shown(request.bot)
             whole = await self._read(lambda: messages.standings_message(table, whole=True))
@@ -159,26 +164,26 @@ class Service:
             return pb.GetStandingsResponse(standings=whole, versions=versions)
 
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
-        async with _refusing(context):
+        async with refusing(context):
             reader = self._watcher(context)
             if self._watchers >= (most := self._rules.max_watchers):
                 cause = f"max_watchers is {most:,}, and that many are watching. Try again later"
                 raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
             self._watchers += 1
             try:
-                await _open_stream(context)
+                await open_stream(context)
                 log.info("A watcher connects from %s", context.peer())
                 guards = (
                     [self._until_revoked(reader, context)] if self._rules.watch_needs_token else []
                 )
-                await _first(self._stream(context), *guards)
+                await first_of(self._stream(context), *guards)
             finally:
                 self._watchers -= 1
 
     async def ListGames(
         self, request: pb.ListGamesRequest, context: Context
     ) -> pb.ListGamesResponse:
-        async with _refusing(context):
+        async with refusing(context):
             games = await self._page(
                 request,
                 self._watcher(context),
@@ -192,7 +197,7 @@ class Service:
     async def ListFaults(
         self, request: pb.ListFaultsRequest, context: Context
     ) -> pb.ListFaultsResponse:
-        async with _refusing(context):
+        async with refusing(context):
             owner = self._owner(context)
             games = await self._page(request, owner, owner=owner, faults=True, newest_first=True)
             return pb.ListFaultsResponse(games=games)
@@ -206,7 +211,7 @@ class Service:
                 game, record, reader, views=request.views, seeds=request.seeds
             )
 
-        async with _refusing(context):
+        async with refusing(context):
             reader = self._watcher(context)
             return await self._read(replay)
 
@@ -273,7 +278,7 @@ class Service:
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, "the server is busy. Try again soon")
         self._reads += 1
         try:
-            with _reading():
+            with reading():
                 return await asyncio.get_running_loop().run_in_executor(self._reader, work)
         finally:
             self._reads -= 1
@@ -284,12 +289,12 @@ class Service:
 
     def _caller(self, context: Context) -> str | None:
         self._registry.refresh()
-        return self._registry.tokens.owner(_token(context))
+        return self._registry.tokens.owner(token_of(context))
 
     def _owner(self, context: Context) -> str:
         if owner := self._caller(context):
             return owner
-        cause = "the token is wrong or was revoked" if _token(context) else "this needs a token"
+        cause = "the token is wrong or was revoked" if token_of(context) else "this needs a token"
         raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
 
     def _watcher(self, context: Context) -> str | None:
@@ -302,7 +307,7 @@ class Service:
 
         If it has only been replaced, a bot that is dialled in finishes its games and leaves.
         """
-        token, tokens = _token(context), self._registry.tokens
+        token, tokens = token_of(context), self._registry.tokens
         while tokens.owner(token) == owner:
             await asyncio.sleep(_TOKEN_CHECK)
         members = [*self._registry.current.values(), *self._registry.retiring]
@@ -313,63 +318,6 @@ class Service:
                 await asyncio.sleep(_TOKEN_CHECK)
         cause = "the token has been revoked" if token else "the league now needs tokens"
         raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
-
-
-@contextlib.asynccontextmanager
-async def _refusing(context: Context) -> AsyncIterator[None]:
-    try:
-        yield
-    except (Refusal, InputError) as error:
-        code = error.code if isinstance(error, Refusal) else StatusCode.INVALID_ARGUMENT
-        log.warning("Refused %s with %s: %s", context.peer(), code.name, error)
-        await context.abort(code, str(error))
-    except aio.InternalError:  # the caller went away during a read or a write
-        with contextlib.suppress(aio.InternalError):
-            await context.abort(StatusCode.UNAVAILABLE, "the call broke")
-    except Exception:
-        log.exception("A call failed")
-        raise
-
-
-@contextlib.contextmanager
-def _reading() -> Iterator[None]:
-    """Errors in reading name the organiser's files, so a caller is told less."""
-    try:
-        yield
-    except Refusal:
-        raise
-    except NoSuchGame:
-        raise Refusal(StatusCode.NOT_FOUND, "there is no game with that id") from None
-    except (ArenaError, OSError) as error:
-        notices.error("A caller's request failed: %s", error)
-        raise Refusal(StatusCode.INTERNAL, "the server cannot read its results") from None
-
-
-async def _first(*works: Coroutine[Any, Any, T]) -> T:
-    """The outcome of whichever ends first. The others are cancelled."""
-    tasks = [asyncio.create_task(work) for work in works]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-        return next(task for task in tasks if task in done).result()
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-
-
-async def _open_stream(context: Context) -> None:
-    """If a first write does this and is cancelled, gRPC never delivers the status that follows."""
-    await context.send_initial_metadata(())
-
-
-async def _opening(requests: AsyncIterator[Request], what: str) -> Request:
-    """The first message, which must be "an entry" or "a header"."""
-    field: Any = what.split()[1]
-    with contextlib.suppress(TimeoutError, StopAsyncIteration):
-        async with asyncio.timeout(_ENTRY_WITHIN):
-            if (first := await anext(requests)).HasField(field):
-                return first
-    raise InputError(f"the first message must be {what}, within {_ENTRY_WITHIN} seconds")
 
 
 async def _until_silent(silence: heartbeat.Silence) -> None:
@@ -384,11 +332,3 @@ async def _send_all(inbound: Inbound, context: Context) -> None:
         if response.HasField("farewell"):
             return
     raise Refusal(StatusCode.UNAVAILABLE, "the server has ended the call. Dial again")
-
-
-def _token(context: Context) -> str | None:
-    given = next(
-        (value for key, value in context.invocation_metadata() or () if key == "authorization"), ""
-    )
-    scheme, _, token = str(given).partition(" ")
-    return token.strip() if scheme.lower() == "bearer" else None

@@ -61,8 +61,8 @@ class Uploads:
     """Takes uploads to a contest, on the service's event loop."""
 
     def __init__(self, contest: Contest, results: Path) -> None:
-        self._contest, self._registry = contest, contest.registry
-        self._rules = contest.league.server
+        self._contest, self._registry, self._rules = contest, contest.registry, contest.rules
+        self._server = contest.league.server
         self._store, self._logs = Store.beside(results), LogFolder(results.with_suffix(".logs"))
         self._incoming = results.with_name(f".{results.name}.incoming")
         shutil.rmtree(self._incoming, ignore_errors=True)  # of a server that was killed
@@ -76,8 +76,8 @@ class Uploads:
         """The bot is stored when this returns. If it is cancelled before, nothing is."""
         registry, stop = self._registry, threading.Event()
         with registry.noting_refusal(owner, header.name), contextlib.ExitStack() as held:
-            name, called = registry.stored_name(clean_name(header.name)), self._check(header)
-            held.enter_context(registry.reserved(owner, name, None))
+            name, called = self._rules.stored_name(clean_name(header.name)), self._check(header)
+            held.enter_context(self._rules.reserved(owner, name, None))
             log.info("%s uploads %s as %s", owner, called, name)
             with _own_failure():
                 self._incoming.mkdir(exist_ok=True)
@@ -85,7 +85,7 @@ class Uploads:
                 held.callback(shutil.rmtree, folder, ignore_errors=True)
                 stage("receiving")
                 await _receive(chunks, header.size, folder / "upload")
-            registry.check_deadline(owner, name, None)  # it is the last byte that counts
+            self._rules.check_deadline(owner, name, None)  # it is the last byte that counts
             verdict: Future[pb.Accepted] = Future()
             verdict.set_running_or_notify_cancel()
             judge = functools.partial(self._judge, owner, name, folder, called, stage, stop)
@@ -99,12 +99,12 @@ class Uploads:
 
     def _check(self, header: pb.UploadHeader) -> str:
         """Returns what to call the file."""
-        if not self._rules.uploads:
+        if not self._server.uploads:
             cause = "this league takes no uploads. Submit without --upload, and keep that running"
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
         if header.size <= 0:
             raise InputError("the upload is empty, or its header does not give its size")
-        if header.size > (most := self._rules.max_upload):
+        if header.size > (most := self._server.max_upload):
             cause = f"it has {written_size(header.size)}, and max_upload is {written_size(most)}"
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
         name = re.split(r"[/\\]", header.file_name)[-1]
@@ -121,16 +121,16 @@ class Uploads:
         with _turn(self._own_turn[owner], stage, stop), _turn(self._turns, stage, stop):
             stage("unpacking")
             bundle = self._read(folder / "upload", called, draft)
-            bot = uploads.uploaded_bot(name, draft, bundle, sandbox=self._rules.sandbox)
+            bot = uploads.uploaded_bot(name, draft, bundle, sandbox=self._server.sandbox)
             size = sum(max(entry.size, _BLOCK) for entry in draft.bundle(bundle).files)
-            registry.check_upload(owner, bot, size)
+            self._rules.check_upload(owner, bot, size)
             builds = getattr(bot.source, "build", "")
             stage(f"{'building it, and ' if builds else ''}playing its trial game")
             trial, output = self._try(bot, stop)
             _check_wanted(stop)
-            registry.check_upload(owner, bot, size)
+            self._rules.check_upload(owner, bot, size)
             keeping.keep(bot, self._store)
-            bot = uploads.uploaded_bot(name, self._store, bundle, sandbox=self._rules.sandbox)
+            bot = uploads.uploaded_bot(name, self._store, bundle, sandbox=self._server.sandbox)
             with registry.lock:
                 if not registry.knows(name):  # the logs may be from before a --restart
                     self._logs.path(name).unlink(missing_ok=True)
@@ -144,7 +144,7 @@ class Uploads:
 
     def _read(self, upload: Path, called: str, draft: Store) -> str:
         """In another process, since parsing a stranger's files may take any time and memory."""
-        given = str(upload), called, str(draft.path), str(self._rules.max_upload)
+        given = str(upload), called, str(draft.path), str(self._server.max_upload)
         with helper_process.start(uploads.read_in_helper, *given) as helper:
             timer = threading.Timer(_READ_WITHIN, helper.kill)
             timer.daemon = True

@@ -29,10 +29,14 @@ _HEADINGS = {
 _NO_FAULT = ("", "0", "false", "no", "none", "null", "na", "n/a", "nan", "-")
 
 
-def read_results(path: Path) -> tuple[Summary, list[Entrant]]:
+def read_results(
+    path: Path, say: Callable[[str], None] = lambda note: None
+) -> tuple[Summary, list[Entrant]]:
     """The columns are `game`, `bot` and `place`, and optionally `deal`, `version` and `fault`."""
     required = {name: others.split() for name, others in _HEADINGS.items()}
     sheet = Sheet(path, required, ("deal", "version", "fault", "seat"))
+    if sheet.note:
+        say(sheet.note)
     summary, games = Summary(), sheet.columns["game"].codes
     if not len(games):
         return summary, []

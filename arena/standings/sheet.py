@@ -14,9 +14,8 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.ratings.tally import Flags, Ints
+from arena.standings.encodings import read_spreadsheet_text
 from arena.standings.header import possible_headers
-from powergrid import SetupError
-from powergrid.textfile import read_text
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -53,7 +52,7 @@ class Sheet:
     ) -> None:
         """`required` has, for each column's name, the other headings that it may go by."""
         self.path = path
-        self._text = _read(path)
+        self._text, self.note = _read(path)  # which says so if the encoding was guessed
         self._start, self._delimiter, self._header = self._find_header(required)
         wanted = [name for name in (*required, *optional) if name in self._header]
         for name in wanted:
@@ -141,7 +140,7 @@ class Sheet:
             start = end
 
 
-def _read(path: Path) -> str:
+def _read(path: Path) -> tuple[str, str]:
     if path.is_file():
         if path.stat().st_size > MAX_FILE_SIZE:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_SIZE // 2**30} GB")
@@ -151,10 +150,8 @@ def _read(path: Path) -> str:
             raise InputError(f"{path} is a spreadsheet's own format. Save it as CSV")
         if start == b"SQLite":
             raise InputError(f"{path} is not CSV. 'arena standings' rates a results file")
-    try:
-        return read_text(path, MAX_FILE_SIZE).rstrip("\x1a\0")
-    except SetupError as error:
-        raise InputError(str(error)) from error
+    text, note = read_spreadsheet_text(path, MAX_FILE_SIZE)
+    return text.rstrip("\x1a\0"), note
 
 
 def _trim(values: list[str], codes: "array[int]") -> Column:

@@ -34,8 +34,9 @@ class EntryDisplay:
         if not self.accepted:
             self._live.update(progress=Progress(waiting=f"playing a trial game for {league}"))
 
-    def accept(self, verdict: str | None) -> None:
-        """`verdict` is None when the bot has only reconnected."""
+    def accept(self, name: str, verdict: str | None) -> None:
+        """`name` is the one that is shown. `verdict` is None when the bot has only reconnected."""
+        self._name = name
         first, self.accepted, self._away = not self.accepted, True, False
         self.notice(verdict or f"{self._name} is back online.")
         if first:

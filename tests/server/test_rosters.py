@@ -72,6 +72,12 @@ def test_a_code_page_is_found_and_named(tmp_path, encoding, names, called):
     assert f"read as {called}" in roster.notes[0]
 
 
+def test_results_in_a_code_page_are_rated_under_the_right_names(tmp_path):
+    (tmp_path / "games.csv").write_text("game,bot,place\n1,Łukasz,1\n1,Ann,2\n", "cp1250")
+    done = arena("rate", "games.csv", "--csv", cwd=tmp_path)
+    assert ("Łukasz" in done.stdout, "read as Windows-1250" in done.stderr) == (True, True)
+
+
 def test_a_team_gets_one_token_with_its_members_addresses(tmp_path):
     def issue(*flags):
         return arena("token", "issue", "league.toml", *flags, "--out", "out.csv", cwd=tmp_path)

@@ -4,6 +4,8 @@ import json
 import os
 import queue
 import stat
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -13,6 +15,7 @@ from arena.results.uploads import last_uploads
 from arena.v1 import arena_pb2 as pb
 from support.cli import wait_until
 from support.contests import Served, greedy_bot, refused, zipped
+from support.manual import blocks
 from support.sandbox import needs_sandbox
 
 pytestmark = needs_sandbox
@@ -49,7 +52,14 @@ class Nosy(Greedy):
 
 
 @pytest.fixture(scope="module")
-def served(tmp_path_factory):
+def builds(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.mktemp("builds")))
+        yield folder
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory, builds):
     folder, owners = tmp_path_factory.mktemp("uploads"), ["ann", "ben", "cat"]
     with Served(folder, server=LIMITS, games=2, owners=owners, options=["--workers", "1"]) as it:
         yield it
@@ -180,6 +190,25 @@ def test_a_missing_package_is_named_with_what_the_server_has(served):
     assert all(words in listed for words in (f"numpy=={numpy}", "may have 1 MB", "Deadline: none"))
     as_json = served.command("watch", served.target, "--about", "--json").stdout
     assert json.loads(as_json)["clock"]["move_seconds"] == 1
+
+
+def test_a_refused_bot_leaves_no_build(served, builds):
+    script = 'command = "sh bot.sh"\nprotocol = "stdio"\nbuild = "echo making it; {}"'
+    with refused("FAILED_PRECONDITION", "its build"):
+        served.upload("made", {"bot.toml": script.format("exit 3")}, "cat")
+    with refused("FAILED_PRECONDITION", "the product ran"):
+        served.upload(
+            "made", {"bot.toml": script.format("echo 'echo the product ran' > bot.sh")}, "cat"
+        )
+    assert {path.suffix for path in builds.glob("powergrid-arena/builds/*")} == {".lock"}
+
+
+def test_the_manuals_program_uploads_a_file(served):
+    [program] = blocks("docs/protocol.md", "python")
+    (bot := served.folder / "by_hand.py").write_text(greedy_bot("by hand"))
+    env = os.environ | {"ARENA_TOKEN": served.tokens["ben"], "no_grpc_proxy": "127.0.0.1"}
+    subprocess.run([sys.executable, "-P", "-c", program, served.target, bot], env=env, check=True)
+    assert served.row("by_hand").owner == "ben"
 
 
 def link():

@@ -31,14 +31,15 @@ int main() {
 }
 
 
-def test_uploads_are_rated_on_ray_and_go_on_after_a_kill(tmp_path):
+def test_uploads_are_rated_on_ray_and_go_on_after_a_kill(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     require(shutil.which("g++"), "g++")
     cert, _ = self_signed(tmp_path)
     (tmp_path / "snake.py").write_text(greedy_bot())
     (tmp_path / "sea").mkdir()
     for name, text in CPP.items():
         (tmp_path / "sea" / name).write_text(text)
-    how = {"games": 10**6, "owners": ["ann", "ben"], "ca": cert, "options": ["--workers", "2"]}
+    how = {"games": 2, "owners": ["ann", "ben"], "ca": cert, "options": ["--workers", "2"]}
     with Served(tmp_path, server=TLS, **how) as served:
         to = "--upload", "--to", f"grpcs://{served.target}", "--ca", cert
         served.command("submit", "snake.py", *to, owner="ann")
@@ -47,6 +48,8 @@ def test_uploads_are_rated_on_ray_and_go_on_after_a_kill(tmp_path):
         served.server.close()  # kill -9, as soon as the upload has been acknowledged
         before = {name: len(served.games(bot=name)) for name in ("snake", "sea")}
         shutil.rmtree(tmp_path / "sea")
+        league = tmp_path / "league.toml"
+        league.write_text(league.read_text().replace("games_per_bot = 2", "games_per_bot = 20"))
         served.restart()
         for name, games in before.items():
             served.has_games(name, games + 5)

@@ -17,8 +17,9 @@ from arena.errors import ArenaError
 from arena.executors.executor import REPORT_EVERY, Executor, Games, Report, T
 from arena.executors.game_host import GameHost
 from arena.executors.ray import launch, sweeper
-from arena.executors.ray.shipping import Call, Shipper, Transfer
+from arena.executors.ray.shipping import Shipper
 from arena.executors.resources import cores, needs
+from arena.loading.bundles import Store
 from arena.model.league import League
 from arena.model.record import Fault
 from arena.model.specs import GameSpec
@@ -177,18 +178,15 @@ class Cluster(_OnRay):
     def trial(self, league: League, game: GameSpec, stop: threading.Event) -> Report:
         from arena.executors.ray.node_setup import play_trial
 
-        def steps(call: Call) -> Transfer:
-            # A shipper of its own, since this bot's files may be gone when the trial is over.
-            yield from Shipper([], self._logs).send(None, game.bots, call)
-            return (yield call(play_trial, league, game))
-
-        return cast(Report, self._check.run(self._any_node(), steps, stop))
+        bot = game.bots[0]
+        assert bot.kept
+        bundle = (store := Store(bot.kept.store)).bundle(bot.bundle)
+        files = {entry.digest: store.file(entry.digest).read_bytes() for entry in bundle.files}
+        given = league, game, bundle.manifest, files
+        return cast(Report, self._check.run(self._any_node(), stop, play_trial, *given))
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
-        def steps(call: Call) -> Transfer:
-            return (yield call(function, *arguments))
-
-        return cast(T, self._check.run(self._any_node(), steps, threading.Event()))
+        return cast(T, self._check.run(self._any_node(), threading.Event(), function, *arguments))
 
     def _any_node(self) -> "Node":
         if not (nodes := list(self._in_use)):

@@ -112,18 +112,14 @@ class NodeCheck:
             faults = {name: fault for name, fault in finding.faults.items() if league.find(name)}
             self.findings[node] = replace(finding, faults=faults)
 
-    def run(self, node: Node, steps: Callable[[Call], Transfer], stop: threading.Event) -> Any:
-        """Make some calls on a node that has been tried, and wait. Any thread may do this."""
-        transfer, answer = steps(self._caller(node, gpus=0)), None
+    def run(self, node: Node, stop: threading.Event, *function_and_arguments: object) -> Any:
+        """Make a call on a node that has been tried, and wait. Any thread may do this."""
+        reply = self._caller(node, gpus=0)(*function_and_arguments)
         try:
-            while True:
-                reply = transfer.send(answer)
-                while not ray.wait([reply], timeout=REPORT_EVERY)[0]:
-                    if stop.is_set():
-                        ray.cancel(reply, force=True)
-                answer = ray.get(reply)
-        except StopIteration as done:
-            return done.value
+            while not ray.wait([reply], timeout=REPORT_EVERY)[0]:
+                if stop.is_set():
+                    ray.cancel(reply, force=True)
+            return ray.get(reply)
         except RayError as error:
             raise ArenaError(f"node {node.name} failed: {error_line(error)}") from error
 

@@ -20,6 +20,7 @@ from arena.executors.game_host import GameHost, check_sandbox
 from arena.executors.ray import node_files
 from arena.executors.trial import play_alone
 from arena.loading import scratch
+from arena.loading.bundles import Bundle, Store
 from arena.loading.versions import versioned
 from arena.model.faults import Voided
 from arena.model.league import League
@@ -100,11 +101,14 @@ def _reaches_the_head() -> bool:
     return True
 
 
-def play_trial(league: League, game: GameSpec) -> Report:
-    """The node has been sent the bundles."""
-    root, cache = scratch.folder(), node_files.cache()
-    bots = tuple(node_files.on_this_node(bot, root, cache) for bot in game.bots)
+def play_trial(league: League, game: GameSpec, manifest: bytes, files: dict[str, bytes]) -> Report:
+    """The newcomer's files come with it, and stay out of the cache, since it may be refused."""
+    root, store = scratch.folder(), Store(scratch.folder())
     try:
+        for digest, data in files.items():
+            store.add_file(digest, [data], durable=False)
+        store.add(Bundle.parse(manifest), None)
+        bots = tuple(node_files.on_this_node(bot, root, store) for bot in game.bots)
         return play_alone(league, replace(game, bots=bots))
     finally:
         scratch.clear()

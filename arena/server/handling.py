@@ -1,0 +1,85 @@
+"""What the calls of `ArenaService` share: their tokens, their streams, and how they are refused."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from typing import Any, TypeVar
+
+from grpc import StatusCode, aio
+
+from arena.errors import ArenaError, InputError
+from arena.protocol.refusals import Refusal
+from arena.results.reader import NoSuchGame
+from arena.server.log import log, notices
+from arena.v1 import arena_pb2 as pb
+
+T = TypeVar("T")
+Request = TypeVar("Request", pb.DialInRequest, pb.UploadRequest)
+Context = aio.ServicerContext[Any, Any]
+
+_ENTRY_WITHIN = 10  # seconds
+
+
+@contextlib.asynccontextmanager
+async def refusing(context: Context) -> AsyncIterator[None]:
+    try:
+        yield
+    except (Refusal, InputError) as error:
+        code = error.code if isinstance(error, Refusal) else StatusCode.INVALID_ARGUMENT
+        log.warning("Refused %s with %s: %s", context.peer(), code.name, error)
+        await context.abort(code, str(error))
+    except aio.InternalError:  # the caller went away during a read or a write
+        with contextlib.suppress(aio.InternalError):
+            await context.abort(StatusCode.UNAVAILABLE, "the call broke")
+    except Exception:
+        log.exception("A call failed")
+        raise
+
+
+@contextlib.contextmanager
+def reading() -> Iterator[None]:
+    """Errors in reading name the organiser's files, so a caller is told less."""
+    try:
+        yield
+    except Refusal:
+        raise
+    except NoSuchGame:
+        raise Refusal(StatusCode.NOT_FOUND, "there is no game with that id") from None
+    except (ArenaError, OSError) as error:
+        notices.error("A caller's request failed: %s", error)
+        raise Refusal(StatusCode.INTERNAL, "the server cannot read its results") from None
+
+
+async def first_of(*works: Coroutine[Any, Any, T]) -> T:
+    """The outcome of whichever ends first. The others are cancelled."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def open_stream(context: Context) -> None:
+    """If a first write does this and is cancelled, gRPC never delivers the status that follows."""
+    await context.send_initial_metadata(())
+
+
+async def opening(requests: AsyncIterator[Request], what: str) -> Request:
+    """The first message, which must be "an entry" or "a header"."""
+    field: Any = what.split()[1]
+    with contextlib.suppress(TimeoutError, StopAsyncIteration):
+        async with asyncio.timeout(_ENTRY_WITHIN):
+            if (first := await anext(requests)).HasField(field):
+                return first
+    raise InputError(f"the first message must be {what}, within {_ENTRY_WITHIN} seconds")
+
+
+def token_of(context: Context) -> str | None:
+    given = next(
+        (value for key, value in context.invocation_metadata() or () if key == "authorization"), ""
+    )
+    scheme, _, token = str(given).partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
