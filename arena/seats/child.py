@@ -2,6 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 EXIT_TIMEOUT = 0.25  # seconds from a broken channel until the system reports the process's end
 _MEMORY_CHECK_AFTER = 0.002  # seconds; a quicker decision cannot have taken much memory
+_MAX_LATE_ENDS = 3  # after these, a bot that hangs in `game_over` is not waited for again
 _FATAL = (FaultKind.TIMEOUT, FaultKind.UNREACHABLE, FaultKind.MEMORY)
 
 
@@ -68,9 +70,14 @@ class ChildSeat:
     """The seat of a bot in a child process, which it borrows from the pool for one game."""
 
     def __init__(
-        self, bot: BotSpec, take: Callable[[BotSpec], Child], give_back: Callable[[Child], None]
+        self,
+        bot: BotSpec,
+        take: Callable[[BotSpec], Child],
+        give_back: Callable[[Child], None],
+        late: Counter[str],
     ) -> None:
-        self._bot = bot
+        """`late` counts, by bot, the latest games in a row whose end it did not take in time."""
+        self._bot, self._late = bot, late
         self._take = take
         self._give_back = give_back
         self._child: Child | None = None
@@ -108,7 +115,12 @@ class ChildSeat:
         return answer
 
     def finish(self, result: Result, history: History) -> None:
+        assert self._child
+        if self._late[name := self._bot.name] >= _MAX_LATE_ENDS:
+            self._child.broken = True  # it is still in this game, so it cannot play another
+            return
         self._seat.finish(result, history)
+        self._late[name] = self._late[name] + 1 if self._child.broken else 0
         self.pause()
 
     def pause(self) -> None:

@@ -5,6 +5,7 @@ import functools
 import sys
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Self
@@ -70,6 +71,7 @@ class Pool:
         self._dialers: dict[Address, Dialer] = {}
         self._builder: Builder | None = None
         self._copies: dict[str, BotSpec] = {}  # of sandboxed bots that came without a bundle
+        self._late_ends: Counter[str] = Counter()
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -98,7 +100,7 @@ class Pool:
                 return InProcessSeat(bot, functools.partial(self._logs, bot.name))
         from arena.seats.child import ChildSeat
 
-        return ChildSeat(bot, self._take, self._give_back)
+        return ChildSeat(bot, self._take, self._give_back, self._late_ends)
 
     def stream(self, bot: BotSpec, clocks: Clocks) -> "Stream":
         """A stream to a local bot's child, for relaying one game that is timed elsewhere.

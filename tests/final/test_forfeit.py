@@ -8,16 +8,22 @@ from dataclasses import replace
 
 import pytest
 
+from arena.model.league import League
 from arena.model.record import FaultKind
-from arena.model.specs import Broken
+from arena.model.specs import BotSpec, Broken, Clocks, File
+from arena.referee.game import built_in, play_game
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
+from arena.seats.pipe_child import PipeSeat
+from arena.seats.pool import Pool
 from arena.standings.messages import standings_from, standings_message
 from arena.standings.scoreboard import Scoreboard
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
 from arena.tournament.forfeits import Forfeits
+from powergrid import Rules
 from support.cli import arena
+from support.contests import Served
 from support.leagues import BOT, league_of, write
 from support.records import CRASH, ended, game, writer
 
@@ -175,3 +181,31 @@ def test_check_has_a_row_for_every_bot(final):
     assert rows[3][2].startswith("timeout in round 1")
     assert "3 of 6 bots did not pass" in done.stderr
     assert "3 bots passed" in arena("check", "alone.toml", cwd=final[0]).stdout
+
+
+def test_a_bot_that_hangs_after_each_game_is_waited_for_three_times(tmp_path, monkeypatch):
+    hangs = "    def game_over(self, result):\n        import time; time.sleep(600)\n"
+    write(tmp_path, {"bot.py": BOT + hangs})
+    waits, finish = [], PipeSeat.finish
+
+    def hurried(seat, *ending):
+        seat._seating = replace(seat._seating, clocks=Clocks(start=0.1))
+        waits.append(finish(seat, *ending))
+
+    monkeypatch.setattr(PipeSeat, "finish", hurried)
+    bots = BotSpec("late", File(tmp_path / "bot.py")), built_in("greedy")
+    league = League(bots=bots, seats=2, rules=Rules(max_rounds=2), clocks=Clocks(60, 0, 60))
+    with Pool() as pool:
+        for each in list(league_schedule(league, Stored(1)).games()):
+            record = play_game(each, list(map(pool.seat, each.bots)))
+            assert not any(seat.fault for seat in record.seats)
+    assert len(waits) == 3
+
+
+def test_a_server_has_a_row_for_a_house_bot_that_cannot_be_loaded(tmp_path):
+    write(tmp_path, {"lost.py": "import secret_sauce"})
+    with Served(tmp_path, 'forfeit = true\nbots = ["greedy", "miser", { file = "lost.py" }]') as it:
+        it.has_games("miser", 4)
+        row = it.call("GetStandings").standings.bots[-1]
+    assert (row.name, row.status, row.HasField("elo")) == ("lost", "failed", False)
+    assert row.reason == "it could not be started: ModuleNotFoundError"
