@@ -79,7 +79,7 @@ class Contest:
                     tournament.absences.forget(registry.arrivals.pop())
                 progress = tournament.status.progress
                 progress = replace(progress, waiting=registry.names.in_text(progress.waiting))
-                registry.edition += progress != self.progress
+                registry.edition += bool(records) or progress != self.progress
                 self.progress = progress
             yield
 

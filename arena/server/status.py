@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from arena.errors import ArenaError
+from arena.errors import ArenaError, InputError
 from arena.loading.bundles import Store
 from arena.loading.folders import SETTINGS
 from arena.model.names import name_key
@@ -74,6 +74,11 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     for bot in results.stored_entrants():
         if not bot.owner:
             continue
+        if not (bot.submitted or results.settings.served):
+            raise InputError(
+                f"{results.path} holds a run, to which nobody submits. Give the contest's league "
+                "file, or see these bots with 'arena standings'"
+            )
         upload = sent.get((bot.name, bot.version))
         row(bot.owner).has_entered, came = True, upload or bot.arrived
         accepted[bot.owner] = max(accepted[bot.owner], came or 0)
