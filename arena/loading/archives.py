@@ -81,15 +81,14 @@ def _too_many(limits: Limits) -> InputError:
 
 
 def _tidied(entries: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
-    """The files, less virtual environments: those are full of links, and no part of a bot."""
-    names = [entry.filename.replace("\\", "/") for entry in entries]
-    marks = (name for name in names if name.endswith("/pyvenv.cfg"))
+    """The files, less `.git` and virtual environments, which are no part of a bot."""
+    named = [(entry, "/" + entry.filename.replace("\\", "/")) for entry in entries]
+    marks = (name for _, name in named if name.count("/") > 1 and name.endswith("/pyvenv.cfg"))
     environments = tuple(name.removesuffix("pyvenv.cfg") for name in marks)
-    pairs = zip(entries, names, strict=True)
     return [
         entry
-        for entry, name in pairs
-        if not name.startswith(environments) and not name.endswith("/")
+        for entry, name in named
+        if not (name.startswith(environments) or name.endswith("/") or "/.git/" in name)
     ]
 
 

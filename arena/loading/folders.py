@@ -1,6 +1,7 @@
 """A bot that is a folder, or a zip file of one. Nothing in it is run in order to read it."""
 
 import itertools
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -26,6 +27,8 @@ from powergrid import SetupError
 from powergrid.textfile import identifier, read_toml
 
 SETTINGS = "bot.toml"
+# Such a script may define a sparring partner, and import the real bot.
+_TOOL = re.compile(r"(tests?|train(ing)?|eval(uate)?|bench(mark)?|tune)(_|$)", re.IGNORECASE)
 _MAX_SETTINGS = 2**17
 _LIMITS = archives.Limits(MAX_BYTES, MAX_BYTES, MAX_FILES)
 
@@ -214,7 +217,8 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
     for _, level in itertools.groupby(sorted(python, key=_depth), _depth):
         scripts = sorted(level)
         named = [path for path in scripts if path.name.lower() == "bot.py"]
-        bots = named or [path for path in scripts if not _is_test(path) and bot_classes(path)]
+        bots = named or [path for path in scripts if bot_classes(path)]
+        bots = [path for path in bots if not _TOOL.match(path.stem)] or bots
         used = {path for bot in bots for path in Imports(bot.parent).reached_from([bot]) - {bot}}
         bots = [bot for bot in bots if bot not in used] or bots
         if len(bots) == 1:
@@ -235,10 +239,6 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
         f"{folder} has no bot.py, and no other Python file with a subclass of arena.Bot. "
         f"Add one, or a {SETTINGS} with its file or command"
     )
-
-
-def _is_test(path: Path) -> bool:
-    return path.stem.lower().startswith("test_") or path.stem.lower() in ("test", "tests")
 
 
 def _depth(path: Path) -> int:

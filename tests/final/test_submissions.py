@@ -55,13 +55,13 @@ def test_a_bot_is_named_for_its_team(paths, names):
 def test_untidy_zip_files_play_and_the_rest_have_reasons(tmp_path):
     report = {"report.pdf": "", "__MACOSX/a/._bot.py": "\0"}
     venv = {"env/pyvenv.cfg": "", "env/bin/python": "/usr/bin/python3", "env/lib/bot.py": ""}
-    tested = {"main.py": BOT, "test_main.py": "import main\n" + BOT}
+    tested = {"main.py": BOT, "test_main.py": "import main\n" + BOT, "train.py": BOT}
     hand_in(
         tmp_path / "lms",
         {
             "Deep_1_assignsubmission_file_final.zip": {"a/b/agent.py": BOT, **report},
             "windows.ZIP": {"a\\": "", "a\\bot.py": BOT, "a\\data\\w.txt": "1"},
-            "venv.zip": {"p/mine.py": BOT, **venv},
+            "venv.zip": {"p/mine.py": BOT, "p/.git/A": "", "p/.git/a": "", **venv},
             "twice.zip": {"inner.zip": zipped({"bot.py": BOT}), **report},
             "tested.zip": tested,
             "typo.zip": {"agent.py": BOT + "(", "utils.py": ""},
