@@ -16,6 +16,7 @@ from rich.text import Text
 from arena import driver
 from arena.errors import ArenaError, InputError
 from arena.loading import edits, uploads
+from arena.loading.options import split_options
 from arena.loading.parser import parse_bot
 from arena.model.faults import summary
 from arena.model.league import League
@@ -55,7 +56,11 @@ def debug(
     _say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
     if isinstance(record, SeenRecord) and seat not in record.seeds:
         _say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
-    if stored.version not in (bot.version, isinstance(record, SeenRecord) and _as_upload(bot)):
+    unlisted = not (bot in league.bots or league.find(text) or bot.kept or split_options(text)[1])
+    if unlisted and stored.bot == bot.name and stored.options and stored.options != bot.options:
+        bot = replace(bot, options=stored.options)  # such as those of a tuning's trial
+        _say("It gets the options that it had in that game.")
+    elif stored.version not in (bot.version, isinstance(record, SeenRecord) and _as_upload(bot)):
         then = versions and versions.name_of(stored.bot, stored.version)
         hint = f" --debug {shlex.quote(then)} runs those." if then else ""
         _say(f"Its code, its files or its options are not those that played this game.{hint}")

@@ -89,7 +89,7 @@ class TuningView:
             )
         if self.better:
             options = {**self.bot.options, **self.options}
-            say("Paste this into the bot's entry in a league file, or into its bot.toml:")
+            say("Make these its options, in its entry of a league file or in its bot.toml:")
             print(plain(f"  options = {written(options)}"))
             if suffixed := self._suffixed(typed):
                 say("Or name it like this in any command:")

@@ -71,3 +71,26 @@ def test_its_plugin_is_the_example():
         blocks(GUIDE, "python")[-1].splitlines()[-1]
         in (example / "cautious_bot/__init__.py").read_text()
     )
+
+
+def test_the_loop_from_a_loss_to_a_tuning(tmp_path):
+    arena("new", "mine", cwd=tmp_path)
+    home, one = tmp_path / "mine", ("--workers", 1)
+    arena("run", "league.toml", *one, "--games-per-bot", 8, cwd=home)
+    (stats, lost, replay), [duel], [tune] = (
+        [shlex.split(line)[1:] for line in block.splitlines()] for block in blocks(GUIDE, "sh")[1:4]
+    )
+    assert "beside the winners" in arena(*stats, cwd=home).stdout
+    assert "mine" in arena(*lost, cwd=home).stdout
+    assert "After round 1" in arena(*replay, cwd=home).stdout
+    code = (home / "bot.py").read_text()
+    for hunk in blocks(GUIDE, "diff")[0].split("\n\n"):
+        old, *new = (line[1:] for line in hunk.splitlines())
+        assert old in code
+        code = code.replace(old, "\n".join(new))
+    (home / "bot.py").write_text(code)
+    verdict = json.loads(arena(*duel, *one, "--max-games", 12, "--json", cwd=home, status=3).stdout)
+    assert (verdict["old"], verdict["faults"]) == ("mine@1", {})
+    assert verdict["identical"] < verdict["compared"]
+    tuned = json.loads(arena(*tune, *one, "--games", 2, "--json", cwd=home).stdout)
+    assert tuned["start"] == {"city_worth": 20, "premium": 2}

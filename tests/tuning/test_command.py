@@ -186,3 +186,17 @@ def test_a_bad_range_is_refused_with_its_name(written, message, tmp_path):
     (tmp_path / "bot.toml").write_text(f"command = 'sh'\ntune.margin = {written}")
     with pytest.raises(InputError, match="tune: margin: "):
         parse_bot(f"{tmp_path}/")
+
+
+def test_a_trial_that_crashed_can_be_debugged_with_its_options(home):
+    crash = "        if 23 <= self.waste < 25:\n            raise ValueError(f'at {self.waste}')\n"
+    (home / "spender.py").write_text(BOT.replace("        move = ", f"{crash}        move = "))
+    found = tune(home, "spender.py", "--option", "waste=10..25", "--games", 8)
+    assert found["faults"]
+    listed = arena("games", found["results"], "--faults", "--json", cwd=home).stdout
+    game = json.loads(listed.splitlines()[0])
+    [fault] = [seat["fault"] for seat in game["seats"] if seat["fault"]]
+    done = arena(
+        "replay", found["results"], game["id"], "--debug", "spender.py", cwd=home, status=1
+    )
+    assert fault["message"] in done.stderr
