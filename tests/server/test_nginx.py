@@ -80,7 +80,7 @@ def test_a_slow_hosted_bot(served):
         assert submit_slow_bot(caller, "slow").name == "slow"
 
 
-def test_the_page(served):
+def test_the_page_and_an_upload_through_it(served):
     served.has_games("greedy", 4)
     trust = ssl.create_default_context(cafile=served.cert)
     page = http.client.HTTPSConnection(served.proxy, context=trust, timeout=60)
@@ -93,6 +93,10 @@ def test_the_page(served):
 
     assert get("/" + re.search(r'src="([^"]+\.js)', get("/"))[1])
     wait_until(lambda: "greedy" in get("/data/league"))
+    browser = {"Host": "arena.example.org", "Origin": "https://arena.example.org"}
+    browser |= {"Sec-Fetch-Site": "same-origin", "Arena-Token": served.tokens["ann"]}
+    page.request("POST", "/data/team/upload?name=paged&file=bot.py", BOT + "#" * 2**16, browser)
+    assert "Accepted: paged" in page.getresponse().read().decode()
     page.close()
 
 
