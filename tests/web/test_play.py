@@ -104,6 +104,9 @@ def by_keyboard(page, state, move):
             page.keyboard.type(str(amount))
         case Buy(fuel, count):
             tab_to(page, f'[data-play="buy 1 {fuel}"]')
+            page.keyboard.press("Tab")
+            page.keyboard.press("h")
+            expect(page.locator(f'[data-play="buy 1 {fuel}"]')).to_be_focused()
             for _ in range(count - 1):
                 page.keyboard.press("Enter")
         case _:

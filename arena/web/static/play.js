@@ -116,8 +116,8 @@ async function act(action, fields) {
   if (answer?.hint && news.choices && answer.version === news.version) {
     select(pickMove(news.choices, pick, answer.hint.move));
     say(answer.hint.words, "hint");
-    const button = turn.querySelector(`[data-play="${CSS.escape(answer.hint.move)}"]`);
-    button?.focus();
+    const move = answer.hint.move.replace(/^buy \d+/, "buy 1"); // a button buys one token
+    turn.querySelector(`[data-play="${CSS.escape(move)}"]`)?.focus();
   }
 }
 

@@ -37,10 +37,13 @@ function player(game, n, seat) {
     h(
       "span.name",
       token(game, seat),
-      words(name),
-      versionTag(version),
-      over && h("span.tag", { class: place === 1 && !fault && "won" }, PLACES[place - 1]),
-      fault && h("span.tag.bad", { title: "A stand-in plays this seat" }, fault.kind),
+      h(
+        "span",
+        words(name),
+        versionTag(version),
+        over && h("span.tag", { class: place === 1 && !fault && "won" }, PLACES[place - 1]),
+        fault && h("span.tag.bad", { title: "A stand-in plays this seat" }, fault.kind),
+      ),
     ),
     h("b.money", money),
     h("b.cities", cities),

@@ -54,16 +54,22 @@ function uploadForm({ bots }, limit) {
 
 function outcome({ stage, refusal }) {
   const { sent, verdict } = work;
-  let said = refusal && h("p.bad", "Your last submission was refused: ", words(refusal));
+  let said = refusal && judgement("bad", `Your last submission was refused: ${refusal}`);
   if (sent !== null && sent < 1) said = h("p", `Sending: ${Math.floor(100 * sent)}%`);
   else if (sent !== null || stage) said = h("p", `The server is ${stage ?? "reading it"}…`);
   else if (verdict) {
     said = [
-      h("p", { class: verdict.accepted ? "accepted" : "bad" }, words(verdict.verdict ?? verdict.message)),
+      judgement(verdict.accepted ? "accepted" : "bad", verdict.verdict ?? verdict.message),
       verdict.output ? h("pre", { tabindex: 0 }, verdict.output) : null,
     ];
   }
   return h("div.outcome", { role: "status" }, said);
+}
+
+/** Any advice follows the first line, and may be long. */
+function judgement(kind, text) {
+  const [first, ...advice] = text.split("\n");
+  return [h(`p.${kind}`, words(first)), advice.length > 0 && h("p.advice", words(advice.join("\n")))];
 }
 
 function versions(rows) {
