@@ -22,6 +22,7 @@ from powergrid import (
     Scrap,
     State,
 )
+from powergrid.colours import is_colour
 
 
 class Narration(NamedTuple):
@@ -108,6 +109,17 @@ def endless(board: Board, seats: int, zones: Iterable[Sequence[str]]) -> str | N
         f"A game for {seats} on {board.name} ends at {cities(needed)}, but a network has room "
         f"for {room}, so it runs to max_rounds. Lower players.{seats}.end_cities in the board file."
     )
+
+
+def unknown_colours(board: Board) -> str | None:
+    """A warning, if an area asks for a colour that no browser knows."""
+    words = dict.fromkeys(area.colour for area in board.areas)
+    if unknown := listed(repr(word) for word in words if word and not is_colour(word)):
+        return (
+            f"The map of {board.name} uses other colours in place of {unknown}. An area's colour "
+            "is one that CSS has a name for, such as 'tan', or '#rrggbb'."
+        )
+    return None
 
 
 def city_name(board: Board, city: str) -> str:

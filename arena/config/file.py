@@ -16,7 +16,7 @@ from arena.loading.versions import MAX_BYTES
 from arena.model.league import League, Server
 from arena.model.names import name_key
 from arena.model.specs import BotSpec, Clocks
-from arena.narration import endless
+from arena.narration import endless, unknown_colours
 from powergrid import Board, Rules, SetupError
 from powergrid.textfile import identifier, read_toml
 
@@ -49,7 +49,8 @@ def load_league(path: Path, *, served: bool = False) -> League:
     if config.schedule == "gauntlet" and not (served or problems.lines):
         _check_gauntlet([*entries.bots, *entries.failed], problems)
     problems.raise_any(path)
-    warnings = (endless(board, config.seats, board.zones(config.seats)) for board in boards)
+    warnings = [endless(board, config.seats, board.zones(config.seats)) for board in boards]
+    warnings += map(unknown_colours, boards)
     return League(
         name=" ".join((config.name or "").split()) or path.stem,
         bots=tuple(entries.bots),

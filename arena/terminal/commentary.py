@@ -7,7 +7,15 @@ from rich.text import Text
 
 from arena.model.faults import summary
 from arena.model.record import Fault, Record
-from arena.narration import Narration, endless, narrate, powered_by, scenes, seat_names
+from arena.narration import (
+    Narration,
+    endless,
+    narrate,
+    powered_by,
+    scenes,
+    seat_names,
+    unknown_colours,
+)
 from arena.referee.game import STAND_IN
 from arena.terminal.folding import columns, fold, say
 from arena.terminal.position import move_lines, position_lines
@@ -93,7 +101,10 @@ def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
     console().print(plain(f"{title} on {opening.board.name}"), style="bold")
     for line in (f"Areas: {areas}", f"Order: {order}"):
         say(plain(line), indent=len("Areas: "))
-    if warning := endless(opening.board, opening.seats, [opening.areas]):
+    board = opening.board
+    for warning in filter(
+        None, [endless(board, opening.seats, [opening.areas]), unknown_colours(board)]
+    ):
         say(plain(warning))
 
 

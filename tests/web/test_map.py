@@ -3,14 +3,17 @@
 import itertools
 import random
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
 import powergrid
+from arena.config.file import load_league
 from powergrid import BOARDS, Board, load_board
 from powergrid.drawing import board_svg, svg
+from support.contests import HOUSE
 from support.pages import MARKUP, played
 
 BOXES = """(selector) => [...document.querySelectorAll(selector)].map((element) => {
@@ -122,6 +125,25 @@ def test_a_users_board_follows_its_coordinates(page):
     _, xs, ys, *_ = zip(*page.evaluate(BOXES, "[data-city]"), strict=True)
     assert np.corrcoef(xs, [city.lon for city in board.cities])[0, 1] > 0.97
     assert np.corrcoef(ys, [city.lat for city in board.cities])[0, 1] < -0.97
+
+
+@pytest.mark.parametrize(("shift", "west"), [(170, -180), (0, 0)])
+def test_a_board_is_drawn_whole_where_its_longitudes_wrap(page, shift, west):
+    board = changed("europe", lambda n, city: {"lon": (city["lon"] + shift - west) % 360 + west})
+    page.set_content(whole(board))
+    _, xs, *_ = zip(*page.evaluate(BOXES, "[data-city]"), strict=True)
+    assert np.corrcoef(xs, [city.lon for city in load_board("europe").cities])[0, 1] > 0.97
+
+
+def test_an_unknown_colour_gets_a_warning_and_a_free_one(tmp_path):
+    text = (Path(powergrid.__file__).parent / "boards/europe.toml").read_text("utf-8")
+    text = text.replace('"purple"', '"sand"').replace('"red"', '"salmon"')
+    (tmp_path / "own.toml").write_text(text, "utf-8")
+    (tmp_path / "league.toml").write_text(f'boards = ["own.toml"]\n{HOUSE}')
+    league = load_league(tmp_path / "league.toml")
+    colours = set(re.findall(r' color="(.*?)"', whole(league.boards[0])))
+    assert ("sand" in colours, "salmon" in colours, len(colours)) == (False, True, 7)
+    assert "in place of 'sand'." in " ".join(league.notes)
 
 
 def test_a_metropolis_is_one_card_unless_its_halves_differ():

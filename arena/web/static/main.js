@@ -67,7 +67,7 @@ async function follow(path, show, restoreScroll) {
 
   async function update() {
     const text = (await ask(path)) ?? lastAnswer(path);
-    await released();
+    if (last !== null) await released();
     if (signal.aborted || edition !== null || (last !== null && (text ?? last) === last)) return;
     const data = JSON.parse(text);
     if (!data) showLastTable();

@@ -39,12 +39,17 @@ export function createTable(first, controls) {
     patch(fuel, fuelTracks(game, position));
     patch(list, moveList(game, n));
     map.show(game, n);
+    showCurrentMove();
+  }
+
+  function showCurrentMove() {
     const current = list.querySelector(".current");
     list.scrollTop = current
       ? current.offsetTop - (list.clientHeight - current.offsetHeight) / 2
       : 0;
   }
 
+  new ResizeObserver(showCurrentMove).observe(list);
   return { element, map, show };
 }
 

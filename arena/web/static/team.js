@@ -123,8 +123,14 @@ function howToEnter({ limit, obstacle, command }) {
     h("pre", { tabindex: 0 }, EXAMPLE),
     here && h("p", "Sign in and upload it. It plays a trial game, and if that goes well it takes the place of your last version."),
     h("p", `${here ? "Or enter" : "Enter"} it from a terminal, with powergrid-arena installed${limit ? "" : ", and keep that running"}:`),
-    h("pre.command", command),
+    h("pre.command", fromHere(command)),
   );
+}
+
+/** A server on loopback whose page has HTTPS is behind a proxy, which takes its calls as well. */
+function fromHere(command) {
+  const proxy = `grpcs://${location.hostname}:${location.port || 443}`;
+  return location.protocol === "https:" ? command.replace(/grpc:\/\/(127\.0\.0\.1|localhost|\[::1\]):\d+/, proxy) : command;
 }
 
 const EXAMPLE = `from powergrid_bots import Greedy

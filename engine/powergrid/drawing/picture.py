@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from powergrid.board import Board
+from powergrid.colours import is_colour
 from powergrid.drawing.layout import SHORE, Layout, lay_out
 from powergrid.drawing.shapes import Box, Point
 from powergrid.drawing.sites import NAME_HEIGHT, NAME_SIZE, SLOT, SLOT_PITCH, Site, text_width
@@ -104,10 +105,13 @@ def _map(
 
 
 def _tints(board: Board) -> dict[str, str]:
-    """A colour word that we have no tint for is left to the browser."""
+    """A colour that we have no tint for is left to the browser. An unknown word gets a free one."""
     asked = [area.colour for area in board.areas]
     spare = (tint for word, tint in _TINTS.items() if word not in asked)
-    return {id: _TINTS.get(word, word) if word else next(spare) for id, _, word in board.areas}
+    return {
+        id: _TINTS.get(word, word) if word and is_colour(word) else next(spare)
+        for id, _, word in board.areas
+    }
 
 
 def _card(

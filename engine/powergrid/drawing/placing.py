@@ -43,6 +43,19 @@ def _chosen_places(board: Board) -> dict[str, list[int]]:
     return {}
 
 
+def _in_one_piece(known: dict[int, Point], links: list[Link]) -> dict[int, Point]:
+    """Count longitudes from 0 or from -180, if either makes the connections shorter."""
+
+    def starting_at(west: int) -> dict[int, Point]:
+        return {n: Point((at.real - west) % 360 + west, at.imag) for n, at in known.items()}
+
+    def length(points: dict[int, Point]) -> int:
+        pairs = ((a, b) for a, b, _ in links if a in points and b in points)
+        return round(sum(abs(points[a] - points[b]) for a, b in pairs))
+
+    return min(known, starting_at(0), starting_at(-180), key=length)
+
+
 def _from_coordinates(sites: list[Site], links: list[Link]) -> list[Point] | None:
     """None unless most cities have coordinates. The rest go among their neighbours."""
     known = {
@@ -52,8 +65,9 @@ def _from_coordinates(sites: list[Site], links: list[Link]) -> list[Point] | Non
     }
     if 2 * len(set(known.values())) <= len(sites):
         return None
+    if on_earth := all(abs(point.imag) <= 90 for point in known.values()):
+        known = _in_one_piece(known, links)
     middle = bounds(known.values()).centre
-    on_earth = all(abs(point.imag) <= 90 for point in known.values())
     squeeze = max(math.cos(math.radians(middle.imag)), 0.3) if on_earth else 1
     points = [known.get(number, middle) for number in range(len(sites))]
     for number in [n for n in range(len(sites)) if n not in known] * 3:
