@@ -10,6 +10,7 @@ import pytest
 
 import powergrid
 from arena.cli.main import COMMANDS
+from support.cli import arena
 from support.manual import page
 
 PAGE = page("docs/reference.md")
@@ -56,6 +57,15 @@ def test_the_commands_take_the_listed_flags():
     assert actual == {
         re.sub(" [A-Z].*", "", usage): each for usage, each in rows("Commands").items()
     }
+
+
+def test_help_lists_every_command_once_under_those_who_use_it():
+    blocks = [block.splitlines() for block in arena("--help").stdout.split("\n\n")]
+    groups = {title: [line.split()[0] for line in lines] for title, *lines in blocks if lines}
+    assert sorted(name for names in groups.values() for name in names) == sorted(COMMANDS)
+    assert "tune" in groups["Writing a bot:"]
+    assert "submit" in groups["Entering a contest:"]
+    assert "serve" in groups["Running a league or a contest:"]
 
 
 def test_importing_arena_and_asking_for_help_load_nothing_heavy():

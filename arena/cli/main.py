@@ -18,32 +18,41 @@ import powergrid
 from arena.errors import ArenaError, InputError, suggestion
 from arena.terminal.text import plain
 
-COMMANDS = {
-    "run": "play a league's missing games, with live standings",
-    "standings": "show a league's table",
-    "games": "list a league's games",
-    "replay": "show one game, move by move",
-    "stats": "show how each bot plays, and why it loses",
-    "verify": "play every stored game's moves again and compare the results",
-    "backup": "copy a league's results, bots' code and secrets into one file",
-    "restore": "put a backup back, and keep what it replaces",
-    "watch": "follow live standings from a results file or a server",
-    "web": "show live standings and replays in a browser",
-    "rate": "rate any results from a CSV file",
-    "new": "write a starter bot and a league for it",
-    "bots": "list the installed bots",
-    "play": "play one game in this process; 'human' takes a seat",
-    "check": "try a bot as a league would, or every bot of a league",
-    "duel": "play until it is known whether one bot is stronger than another",
-    "tune": "search for the best values of a bot's options",
-    "host": "serve a bot over gRPC",
-    "serve": "run a league that is open to submissions",
-    "token": "issue, replace, revoke or list the tokens of a league's entrants",
-    "admin": "see who has submitted; rename, hide, extend a deadline or void a game",
-    "submit": "enter a bot in a running league",
-    "download": "fetch your own uploaded code and its output from a running league",
-    "withdraw": "take a bot out of a running league",
+_GROUPS = {
+    "Writing a bot": {
+        "new": "write a starter bot and a league for it",
+        "bots": "list the installed bots",
+        "play": "play one game in this process; 'human' takes a seat",
+        "check": "try a bot as a league would, or every bot of a league",
+        "duel": "play until it is known whether one bot is stronger than another",
+        "stats": "show how each bot plays, and why it loses",
+        "tune": "search for the best values of a bot's options",
+    },
+    "Entering a contest": {
+        "submit": "enter a bot in a running league",
+        "watch": "follow live standings from a results file or a server",
+        "download": "fetch your own uploaded code and its output",
+        "withdraw": "take a bot out of a running league",
+        "host": "serve a bot over gRPC",
+    },
+    "Running a league or a contest": {
+        "run": "play a league's missing games, with live standings",
+        "serve": "run a league that is open to submissions",
+        "token": "issue, replace, revoke or list the tokens of a league's entrants",
+        "admin": "see who has submitted; rename, hide, extend or void",
+        "backup": "copy a league's results, bots' code and secrets into one file",
+        "restore": "put a backup back, and keep what it replaces",
+    },
+    "Reading results": {
+        "standings": "show a league's table",
+        "games": "list a league's games",
+        "replay": "show one game, move by move",
+        "web": "show live standings and replays in a browser",
+        "verify": "play every stored game's moves again and compare the results",
+        "rate": "rate any results from a CSV file",
+    },
 }
+COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
 INTERRUPTED = 130
 _BROKEN_PIPE = 141
 _THREADS_TIMEOUT = 2.0  # seconds
@@ -118,11 +127,14 @@ def _dispatch(argv: list[str]) -> int:
 
 
 def _overview() -> str:
-    commands = "\n".join(f"  {name:<11}{summary}" for name, summary in COMMANDS.items())
+    groups = "".join(
+        f"{title}:\n" + "".join(f"  {name:<11}{text}\n" for name, text in commands.items()) + "\n"
+        for title, commands in _GROUPS.items()
+    )
     return (
         "usage: arena COMMAND [options]\n\n"
         "Tournaments for bots that play Power Grid Deluxe.\n\n"
-        f"commands:\n{commands}\n\n"
+        f"{groups}"
         "'arena COMMAND --help' explains one. 'arena --version' shows the version and the build."
     )
 
