@@ -2,6 +2,7 @@
 
 import contextvars
 import copy
+import functools
 import inspect
 import os
 import reprlib
@@ -211,7 +212,7 @@ def _maker(source: Source) -> Callable[..., Bot]:
 
 def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:
     if options:
-        _check_options(make, options)
+        _check_options(make, tuple(options))
     # A copy, or one game's changes to a list in the options would reach the next.
     bot = make(**copy.deepcopy(dict(options))) if options else make()
     if not isinstance(bot, Bot):
@@ -219,7 +220,8 @@ def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:
     return bot
 
 
-def _check_options(make: Callable[..., Bot], options: Mapping[str, Any]) -> None:
+@functools.lru_cache(64)  # reading a signature is slow, and a tuning has options in every seat
+def _check_options(make: Callable[..., Bot], options: tuple[str, ...]) -> None:
     """A compiled class without `__init__` would take any option in silence."""
     try:
         parameters = inspect.signature(make).parameters
