@@ -112,7 +112,7 @@ def test_its_bidding_limit_cannot_be_worked_out(playouts):
     def limit(seed):
         rival, me = ({"plants": p, "cities": 7, "money": 150} for p in ([8, 9, 16], [7, 10, 19]))
         state = position("11 12 13 25 30 32 34 38", rival, me, seats=3, step=2, round=6)
-        state.play(Offer(25, 25))
+        state.play(Offer(25, 25 + seed % 2))  # two bidders see only every other price
         bot = search(seed, playouts=playouts)
         while (move := bot.act(state.view())) != Pass():
             state.play(move)
@@ -121,7 +121,7 @@ def test_its_bidding_limit_cannot_be_worked_out(playouts):
             state.play(Bid(state.auction.bid + 1))
         return state.auction.bid
 
-    assert len({limit(seed) for seed in range(12)}) >= 3
+    assert len({limit(seed) for seed in range(20)}) >= 4
 
 
 def test_with_no_clock_it_makes_a_hundred_playouts():

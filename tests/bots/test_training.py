@@ -1,3 +1,4 @@
+import hashlib
 import json
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from arena.config.file import load_league
 from bots.training import fitting, learn, self_play
 from powergrid_bots.planning.weights import NAMES, Weights
 from powergrid_bots.searching.menu import KINDS
-from powergrid_bots.searching.network import FILE, Network
+from powergrid_bots.searching.network import DIGEST, FILE, Network
 from support.cli import ROOT
 
 SHIPPED = ROOT / "bots/powergrid_bots/searching" / FILE
@@ -68,6 +69,11 @@ def test_the_shipped_prospects_foretell_games_and_fitting_learns_to():
     games = self_play.play_games({}, 4, 12, seed=99)
     assert learn.explained(NETWORKS["prospects"], games, rounds_left=1) > 0.25
     assert learn.explained(learn.fit_prospects([games], 16, 300, seed=1), games, 1) > 0.5
+
+
+def test_new_weights_give_search_a_new_version():
+    digest = hashlib.sha256(SHIPPED.read_text("utf-8").encode()).hexdigest()[:12]
+    assert digest == DIGEST, f"set DIGEST to {digest} in searching/network.py"
 
 
 def test_the_weights_stay_small():

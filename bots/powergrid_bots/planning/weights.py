@@ -1,4 +1,4 @@
-"""The planner's judgement, as numbers. bots/training/tune.py finds them by self-play."""
+"""The planner's judgement, as numbers. `arena tune` finds them: see docs/ladder.md."""
 
 import difflib
 import math
