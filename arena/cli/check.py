@@ -20,6 +20,7 @@ from arena.model.specs import BotSpec, Clocks, GameSpec, token_names
 from arena.referee.checkup import Checkup, Decision
 from arena.referee.game import preflight_in
 from arena.seats.pool import Pool
+from arena.terminal.bot_output import build_failed, excerpt
 from arena.terminal.commentary import show_position
 from arena.terminal.folding import say
 from arena.terminal.screen import Lines, grid, show
@@ -54,19 +55,20 @@ def main(args: argparse.Namespace) -> int:
         return check_league(arguments.league(argparse.Namespace(league=path)), path, args.seed)
     bot = arguments.bot(args.bot, league, versioned=False)
     arguments.say_classes([bot])
-    output = bytearray()
+    start, end = bytearray(), bytearray()  # of its output
 
     def keep(name: str, data: bytes) -> None:
-        output[:] = (output + data)[-_KEPT_BYTES:]
+        start.extend(data[: _KEPT_BYTES - len(start)])
+        end[:] = (end + data)[-_KEPT_BYTES:]
 
     with Pool(keep, token_names([bot, *league.bots])) as pool:
         checkup = Checkup(bot, pool, league)
         failure = _start(bot, pool, league) or _games(checkup, args) or _drills(checkup, bot, args)
     _show_times(checkup, league.clocks, finished=not failure)
     if failure:  # closing the pool has brought in the last of the output
-        if lines := output.decode(errors="replace").splitlines()[-_SHOWN_LINES:]:
-            indented = (f"  {plain(line.expandtabs()[:500])}" for line in lines)
-            print("\nThe end of its output:", *indented, "", sep="\n", file=sys.stderr)
+        part, output = ("start", start) if build_failed(failure) else ("end", end)
+        if lines := excerpt(bytes(output), failure, _SHOWN_LINES):
+            print(f"\nThe {part} of its output:\n{lines}", file=sys.stderr)
         raise ArenaError(failure)
     decisions = plural(sum(map(len, checkup.times.values())), "decision")
     show(Text(), Text(plain(f"{bot.name} passed: {decisions} and no fault."), "green"))

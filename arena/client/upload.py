@@ -8,19 +8,20 @@ from typing import IO
 
 from arena.client.calls import Client
 from arena.client.session import verdict
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
 from arena.loading import uploads
 from arena.loading.sizes import largest, written_size
 from arena.model.specs import BotSpec
 from arena.protocol.limits import CHUNK_BYTES
 from arena.results.values import Progress
 from arena.terminal.about import terms
+from arena.terminal.bot_output import excerpt
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plain, plural
 from arena.v1 import arena_pb2 as pb
 
 _MAX_LISTED = 30  # files
-_MAX_OUTPUT_LINES = 40
+_MAX_OUTPUT_LINES = 80
 
 
 def upload(client: Client, bot: BotSpec) -> None:
@@ -72,21 +73,17 @@ def _send(
             display.update(progress=Progress(waiting=f"sending: {sent}"))
             yield data
 
-    for response in client.upload(name, f"{name}.zip".replace("/", "_"), size, chunks()):
-        if response.HasField("accepted"):
-            display.update(progress=Progress())
-            return response.accepted
-        if response.output:
-            _show_output(response.output)
-        elif response.stage not in ("", "receiving"):
-            display.update(progress=Progress(waiting=f"the server is {response.stage}"))
+    output = b""
+    try:
+        for response in client.upload(name, f"{name}.zip".replace("/", "_"), size, chunks()):
+            if response.HasField("accepted"):
+                display.update(progress=Progress())
+                return response.accepted
+            output = response.output or output
+            if response.stage not in ("", "receiving"):
+                display.update(progress=Progress(waiting=f"the server is {response.stage}"))
+    except ArenaError as refusal:
+        if lines := excerpt(output, str(refusal), _MAX_OUTPUT_LINES):
+            print(f"Its output on the server:\n{lines}", end="", file=sys.stderr)
+        raise
     raise InputError(f"what answers at {client.address} gave no verdict")
-
-
-def _show_output(output: bytes) -> None:
-    """A compiler's first lines matter most, and a traceback's last."""
-    lines = output.decode(errors="replace").expandtabs().splitlines()
-    if (spare := len(lines) - 2 * _MAX_OUTPUT_LINES) > 1:
-        lines[_MAX_OUTPUT_LINES:-_MAX_OUTPUT_LINES] = [f"[{spare:,} more lines]"]
-    text = "".join(f"  {plain(line[:500])}\n" for line in lines)
-    print(f"Its output on the server:\n{text}", end="", file=sys.stderr)

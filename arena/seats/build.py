@@ -37,6 +37,7 @@ _KEPT_FOR = 30 * 24 * 3600  # seconds since a build was last used
 _POLL_INTERVAL = 0.05
 _MAX_OUTPUT = 2**16  # bytes, from the start: a compiler's first errors cause the rest
 _ERROR = re.compile(r"\b(error|fatal)\b|not found|no such file|undefined|\*\*\*", re.IGNORECASE)
+_IN_SYSTEM_HEADER = re.compile(r"/\S*/include/\S+:[0-9]+:")
 
 
 class Builder:
@@ -188,7 +189,10 @@ def _shell(build: str) -> list[str]:
 
 def _first_errors(printed: bytearray) -> str:
     lines = [line.strip() for line in printed.decode(errors="replace").splitlines() if line.strip()]
-    shown = list(filter(_ERROR.search, lines))[:3] or lines[-3:]
+    errors = list(dict.fromkeys(filter(_ERROR.search, lines)))
+    # An error in a library's header is nearly always caused by another.
+    own = [line for line in errors if not _IN_SYSTEM_HEADER.match(line)]
+    shown = (own or errors)[:3] or lines[-3:]
     return f": {' | '.join(shown)}" if shown else ""
 
 

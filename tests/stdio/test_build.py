@@ -98,6 +98,17 @@ def test_a_failure_shows_the_output_and_is_not_kept(folder, builds):
     assert [path for path in builds.iterdir() if path.suffix != ".lock"] == []
 
 
+def test_a_long_failure_shows_its_first_error_and_not_what_follows_from_it(folder):
+    echo = "/usr/include/c++/12/algo.h:158:30: error: void value not ignored"
+    errors = ["bot.src:3: error: no such type", "  the line at fault", *[echo] * 1000, "the end"]
+    (folder / "errors").write_text("\n".join(errors))
+    set_build(folder, "cat errors; exit 1")
+    shown, cause = arena("check", folder, status=1).stderr.split("\nerror: ")
+    assert "  the line at fault" in shown
+    assert "the end" not in shown
+    assert " ".join(cause.split()).endswith("status 1: bot.src:3: error: no such type")
+
+
 def test_a_build_has_a_deadline_of_its_own(folder, monkeypatch):
     set_build(folder, "sleep 60")
     monkeypatch.setattr(build, "TIMEOUT", 0.3)
