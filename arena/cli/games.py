@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from arena.cli import arguments
-from arena.cli.output import print_csv, require_bot
+from arena.cli.output import NUMBERED, print_csv, require_bot
 from arena.errors import InputError
 from arena.results.reader import Results
 from arena.results.values import Game
@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_league_or_server(parser)
-    parser.add_argument("--bot", metavar="NAME", help="only the games of this bot")
+    parser.add_argument(
+        "--bot", metavar="NAME", help="only the games of this bot, or of its version NAME@N"
+    )
     parser.add_argument("--lost", action="store_true", help="with --bot: those that it did not win")
     parser.add_argument("--faults", action="store_true", help="only games with a fault, and why")
     parser.add_argument(
@@ -37,7 +39,9 @@ def main(args: argparse.Namespace) -> int:
     if args.lost and args.bot is None:
         raise InputError("--lost goes with --bot NAME")
     with arguments.server(args) or Results(arguments.results_path(args)) as results:
+        args.version = None
         if isinstance(results, Results):  # a server says so itself
+            _choose_version(args, results)
             require_bot(args.bot, (bot.name for bot in results.entrants()))
         elif args.bot:
             args.bot = results.spelling(args.bot)
@@ -59,10 +63,32 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
+def _choose_version(args: argparse.Namespace, results: Results) -> None:
+    """Read `--bot mine@3` as the games that `mine` played at that version, counted or not.
+
+    With `keep_versions`, the results have a bot of that very name, which comes first.
+    """
+    entrants = results.entrants()
+    found = NUMBERED.fullmatch(args.bot or "")
+    if not found or any(bot.name == args.bot for bot in entrants):
+        return
+    require_bot(found[1], (bot.name for bot in entrants))
+    versions = [bot.version for bot in entrants if bot.name == found[1]]
+    if not 1 <= int(found[2]) <= len(versions):
+        raise InputError(f"the versions of {found[1]} go from 1 to {len(versions)}")
+    args.bot, args.version, args.all = found[1], versions[int(found[2]) - 1], True
+
+
 def _games(
     args: argparse.Namespace, results: "Results | Client", *, everything: bool
 ) -> Iterator[Game]:
-    for game in results.games(bot=args.bot, faults=args.faults, everything=everything):
+    if isinstance(results, Results):
+        games = results.games(
+            bot=args.bot, version=args.version, faults=args.faults, everything=everything
+        )
+    else:
+        games = results.games(bot=args.bot, faults=args.faults, everything=everything)
+    for game in games:
         if not (args.lost and any(s.bot == args.bot and s.place == 1 for s in game.seats)):
             yield game
 

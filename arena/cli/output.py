@@ -3,12 +3,15 @@
 import argparse
 import io
 import json
+import re
 import sys
 from collections.abc import Iterable
 
 from arena.errors import InputError, suggestion
 from arena.standings import export
 from arena.standings.values import Standings
+
+NUMBERED = re.compile(r"(.+)@([0-9]{1,9})")  # a version of a bot, such as mine@3
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +23,11 @@ def add_table_options(parser: argparse.ArgumentParser) -> None:
 
 def require_bot(name: str | None, known: Iterable[str]) -> None:
     if name is not None and name not in (names := sorted(set(known))):
+        if (found := NUMBERED.fullmatch(name)) and found[1] in names:
+            raise InputError(
+                f"{name} is not in the table. Write --bot {found[1]}, or enter its earlier "
+                f"versions with keep_versions. 'arena games' takes --bot {name}"
+            )
         raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
 
 

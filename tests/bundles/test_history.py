@@ -74,6 +74,18 @@ def test_an_old_game_is_debugged_with_its_own_code(folder):
     assert "--debug mine@1" in other  # it takes the seat of the version that played
 
 
+def test_the_games_of_an_earlier_version_can_be_listed(folder):
+    def ids(bot):
+        listed = arena("games", "league.toml", "--bot", bot, "--json", cwd=folder).stdout
+        return [json.loads(line)["id"] for line in listed.splitlines()]
+
+    assert (ids("mine@1"), ids("mine@2")) == ([1, 2], [3, 4])
+    beyond = arena("games", "league.toml", "--bot", "mine@3", cwd=folder, status=2)
+    assert "go from 1 to 2" in beyond.stderr
+    stats = arena("stats", "league.toml", "--bot", "mine@1", cwd=folder, status=2)
+    assert "keep_versions" in stats.stderr
+
+
 def test_standings_list_the_versions_and_say_that_the_bot_has_changed(folder):
     shown = arena("standings", "league.toml", "--bot", "mine", cwd=folder)
     assert "mine has changed" in shown.stderr
