@@ -232,7 +232,7 @@ def _check_options(make: Callable[..., Bot], options: tuple[str, ...]) -> None:
     for name in options:
         if name not in parameters:
             hint = suggestion(name, parameters) if parameters else "It takes none"
-            raise TypeError(f"it has no option {name!r}. {hint}")
+            raise InputError(f"it has no option {name!r}. {hint}")
 
 
 def _set_attributes(bot: Bot, loaded: Mapping[str, Any]) -> Bot:

@@ -29,7 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--seed",
         metavar="N",
         type=arguments.whole_number(0, 2**64),
-        help="for the deal and the bots' own dice (default: a random one, which is shown)",
+        help="for the deal and the bots' own dice "
+        "(default: the league's, or else a random one, which is shown)",
     )
     parser.add_argument("--quiet", action="store_true", help="show the result, and not the moves")
     arguments.add_league_option(parser)

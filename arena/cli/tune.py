@@ -114,7 +114,7 @@ def _ranges(texts: list[str], bot: BotSpec) -> Mapping[str, Range]:
     if not (ranges or bot.tune):
         raise InputError(
             f"{bot.name} has no ranges to tune. Add --option NAME=LOW..HIGH, such as "
-            "--option margin=0..10, or write them under [bots.tune] and add --league FILE"
+            "--option margin=0..10, or write them under [bots.tune] in the file of --league"
         )
     return ranges or bot.tune
 

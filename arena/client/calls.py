@@ -46,9 +46,11 @@ _TRANSIENT = {
     StatusCode.UNAVAILABLE,
     StatusCode.UNKNOWN,
 }
-# What only the organiser can mend, by a pattern for gRPC's words.
+# What is wrong at the server's end, by a pattern for gRPC's words.
 _CAUSES = {
     "application_protocol|alpn": "it does not speak HTTP/2. Its proxy needs that turned on",
+    "before receiving settings": "it does not answer. If it has only just been started, try again "
+    "in a minute",
     "handshake": "the TLS handshake failed. If that goes on, the organiser should check that its "
     "certificate has an RSA, P-256 or P-384 key",
     "status: 50[23]": "a proxy answers there, but the server behind it does not",

@@ -237,7 +237,8 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
         return likely[0]  # loading it will say what is wrong
     raise InputError(
         f"{folder} has no bot.py, and no other Python file with a subclass of arena.Bot. "
-        f"Add one, or a {SETTINGS} with its file or command"
+        f"Add one, or a {SETTINGS} with its file or command, "
+        'such as the two lines command = "node bot.js" and protocol = "stdio"'
     )
 
 

@@ -4,9 +4,11 @@
 states its kind, so it needs only `read`. Each function raises `InputError` with the fix.
 """
 
+import contextlib
 import json
 import os
 import re
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,6 +29,7 @@ if TYPE_CHECKING:
 Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
 Earlier = Callable[[str, str], BotSpec]  # gives `mine@3` or `mine@previous`, from its two parts
 
+_LEAGUE = "league.toml"
 _EARLIER = re.compile(r"(.+)@(previous|[0-9]{1,9})", re.IGNORECASE)
 
 
@@ -147,9 +150,19 @@ def _unlisted(
         if league and league.bots and re.fullmatch(r"[^.:/\\]+", text):
             names = ", ".join(listed.name for listed in league.bots[:20])
             raise InputError(f"{error} The league's bots are {names}.") from error
+        if kind == "plugin" and not (league and league.path) and _in_league_here(text):
+            raise InputError(f"{text} is a bot of {_LEAGUE}. Add --league {_LEAGUE}") from error
         raise
     sandbox = bool(league and _is_sandboxed(bot, league))
     return replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]), sandbox=sandbox)
+
+
+def _in_league_here(name: str) -> bool:
+    """Whether the league file that `arena new` writes is in this folder, and lists this bot."""
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+        bots = tomllib.loads(Path(_LEAGUE).read_text("utf-8-sig")).get("bots", [])
+        return any(name_key(bot.get("name", "")) == name_key(name) for bot in bots)
+    return False
 
 
 def _is_sandboxed(bot: BotSpec, league: "League") -> bool:
@@ -225,6 +238,10 @@ def _typed(kind: str, text: str) -> BotSpec:
             raise InputError(hint) from error
         if re.search(r":[0-9]+$", text):
             raise InputError(f"write grpc://{text} for a bot at that address") from error
+        if re.match(r"\w+=", text):
+            raise InputError(f"join an option to its bot with a colon: BOT:{text}") from error
+        if any(paths.is_file(word) for word in text.split()[1:]):
+            raise InputError(f"{text} looks like a command. {_how_to_run(text)}") from error
         raise
 
 
@@ -237,6 +254,16 @@ def _not_a_bot(text: str) -> str | None:
         return f"{text} describes its folder. Write {path.parent}{os.sep}"
     if suffix == ".toml":
         return f"{text} is not a bot. For a bot of that league, write its name and --league {text}"
-    command = f'"cmd:node {text}"' if suffix in (".js", ".mjs", ".cjs") else "cmd:COMMAND"
-    stdio = "with stdio: for cmd: if it reads its standard input"
-    return f"{text} is not a .py file. Write {command} to run it, {stdio}"
+    if paths.is_file(path.with_name("bot.toml")):
+        return f"{text} is part of a bot whose folder has a bot.toml. Write {path.parent}{os.sep}"
+    if suffix in (".gz", ".tgz", ".tar", ".7z", ".rar"):
+        return f"{text} is not a .zip file. Unpack it, and name its folder"
+    runner = sources.interpreter_of(text)
+    return f"{text} is not a .py file. {_how_to_run(f'{runner} {text}' if runner else 'COMMAND')}"
+
+
+def _how_to_run(command: str) -> str:
+    return (
+        f'Write "stdio:{command}", with the quotes, if it reads its standard input, '
+        f'or "cmd:{command}" if it serves gRPC'
+    )

@@ -16,6 +16,7 @@ from arena.model.specs import Address, Command, File, Plugin, Source
 from powergrid.textfile import identifier
 
 _MAX_SOCKET_PATH = 100  # bytes; the system's limit for a socket is a little more
+_INTERPRETERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".py": "python", ".rb": "ruby"}
 _SHELL_WORDS = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1"}
 
 
@@ -118,6 +119,11 @@ def find_program(name: str, env: Mapping[str, str]) -> str | None:
     return shutil.which(name, path=env.get("PATH")) or shutil.which(name, path=ours)
 
 
+def interpreter_of(script: str) -> str | None:
+    """The program that usually runs a file of this name, for a hint."""
+    return _INTERPRETERS.get(Path(script).suffix.lower())
+
+
 def _is_path(program: str) -> bool:
     return "/" in program or os.sep in program
 
@@ -142,4 +148,10 @@ def _check_program(program: str, folder: Path, env: Mapping[str, str]) -> None:
     elif not find_program(program, env):
         here = paths.is_file(folder / program)
         fix = f"Write ./{program} for the one in {folder}" if here else "Install it"
+        if (
+            here
+            and (runner := interpreter_of(program))
+            and not os.access(folder / program, os.X_OK)
+        ):
+            fix = f"Write {runner} {program} to run that script"
         raise InputError(f"there is no program {program!r} on the PATH. {fix}")

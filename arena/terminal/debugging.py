@@ -56,11 +56,13 @@ def debug(
     _say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
     if isinstance(record, SeenRecord) and seat not in record.seeds:
         _say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
+    changed = False
     unlisted = not (bot in league.bots or league.find(text) or bot.kept or split_options(text)[1])
     if unlisted and stored.bot == bot.name and stored.options and stored.options != bot.options:
         bot = replace(bot, options=stored.options)  # such as those of a tuning's trial
         _say("It gets the options that it had in that game.")
     elif stored.version not in (bot.version, isinstance(record, SeenRecord) and _as_upload(bot)):
+        changed = True
         then = versions and versions.name_of(stored.bot, stored.version)
         hint = f" --debug {shlex.quote(then)} runs those." if then else ""
         _say(f"Its code, its files or its options are not those that played this game.{hint}")
@@ -69,7 +71,7 @@ def debug(
         nearest = min(choices, key=lambda number: abs(number - at), default=None)
         raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
     try:
-        _Rerun(record, seat, bot, league.clocks, at).run(choices)
+        _Rerun(record, seat, bot, league.clocks, at, changed=changed).run(choices)
     except BotFailed as failed:
         if _can_stop() and (frames := _bots_frames(failed.__cause__)):
             _say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
@@ -133,12 +135,19 @@ class _Rerun:
     """A stored game that is played again, with one seat's bot asked at each of its choices."""
 
     def __init__(
-        self, record: Record, seat: int, bot: BotSpec, clocks: Clocks, at: int | None
+        self,
+        record: Record,
+        seat: int,
+        bot: BotSpec,
+        clocks: Clocks,
+        at: int | None,
+        *,
+        changed: bool,
     ) -> None:
         self._record, self._bot, self._clocks = record, bot, clocks
         self._fault = fault = record.seats[seat].fault
         self._stop = at or (fault.move + 1 if fault and fault.phase else None)
-        self._asked_to_stop = at is not None
+        self._asked_to_stop, self._changed = at is not None, changed
         self._seat = _Stoppable(edits.runnable(bot))
         self._decisions = self._differences = 0
         seats = [self._seat if index == seat else None for index in range(len(record.seats))]
@@ -195,10 +204,13 @@ class _Rerun:
         elif move != turn.move and not (fault and number > fault.move):  # or the stand-in moved
             self._differences += 1
             if self._differences == 1:
+                why = (
+                    " If its code is the same, it depends on the time, on dice other than "
+                    "self.rng, or on the order of a set (set PYTHONHASHSEED=0)."
+                )
                 _say(
                     f"At move {number} it plays '{move}', and the game goes on with the stored "
-                    f"'{turn.move}'. If its code is the same, it depends on the time, on "
-                    "dice other than self.rng, or on the order of a set (set PYTHONHASHSEED=0)."
+                    f"'{turn.move}'.{'' if self._changed else why}"
                 )
 
 

@@ -196,7 +196,8 @@ class Tournament:
         if not games:
             return ""
         more = f" and {len(games) - 1} more" if games[1:] else ""
-        return f"waiting for the game of {', '.join(bot.name for bot in games[0].bots)}{more}"
+        names = dict.fromkeys(bot.name for bot in games[0].bots)
+        return f"waiting for the game of {', '.join(names)}{more}"
 
     def _say_stopping(self) -> None:
         if overdue := self._overdue():

@@ -78,8 +78,11 @@ def test_a_leagues_bot_comes_first_and_has_the_same_version(folder):
         ("gredy", "Did you mean 'greedy'"),
         ("my_bot", "Write my_bot.py"),
         ("mybot.py", "Did you mean my_bot.py"),
-        ("bot.js", 'Write "cmd:node bot.js"'),
-        ("./bot.js", 'Write "cmd:node ./bot.js"'),
+        ("bot.js", 'Write "stdio:node bot.js", with the quotes, .* or "cmd:node bot.js"'),
+        ("./bot.js", 'Write "stdio:node ./bot.js"'),
+        ("node bot.js", 'looks like a command. Write "stdio:node bot.js"'),
+        ("stdio:bot.js", "Write node bot.js to run that script"),
+        ("margin=8", "with a colon: BOT:margin=8"),
         ("cup.toml", "write its name and --league cup.toml"),
         ("localhost:5", "grpc://localhost:5"),
         ("https://localhost:5", "grpcs://"),
@@ -89,6 +92,25 @@ def test_a_leagues_bot_comes_first_and_has_the_same_version(folder):
 def test_a_mistaken_bot_gets_its_fix(text, fix):
     with pytest.raises(InputError, match=fix):
         arguments.bot(text)
+
+
+def test_a_source_file_or_another_archive_points_to_the_folder(folder):
+    for name in ("v1/bot.cpp", "v1/bot.toml", "mine.tar.gz"):
+        (folder / name).touch()
+    with pytest.raises(InputError, match=r"has a bot\.toml\. Write v1"):
+        arguments.bot("v1/bot.cpp")
+    with pytest.raises(InputError, match="Unpack it"):
+        arguments.bot("mine.tar.gz")
+
+
+def test_a_bot_of_the_league_in_this_folder_asks_for_the_league(folder):
+    (folder / "league.toml").write_text('[[bots]]\nname = "mine"\nfile = "my_bot.py"')
+    with pytest.raises(InputError, match=r"Add --league league\.toml"):
+        arguments.bot("mine")
+    for text in ("bots = 3", "bots = [3]", "bots = [{ name = 3 }]", "[[", ""):
+        (folder / "league.toml").write_text(text)
+        with pytest.raises(InputError, match="no bot named 'mine' is installed"):
+            arguments.bot("mine")
 
 
 def test_different_bots_get_different_names():
