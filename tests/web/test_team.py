@@ -126,6 +126,8 @@ def test_from_sign_in_to_a_rated_game_and_until_the_token_is_revoked(page, site)
     page.reload()
     page.get_by_role("button", name="Output").click()
     expect(page.locator(".output pre")).to_contain_text(OUTPUT)
+    page.set_viewport_size({"width": 320, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") == 320
     with page.expect_download() as download:
         page.get_by_role("button", name="Download the code").click()
     assert download.value.suggested_filename.startswith("mine-")
