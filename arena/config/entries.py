@@ -1,11 +1,11 @@
 """From a league file's `[[bots]]` entries to bots."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from arena.config import submissions
+from arena.config import entry_kinds, submissions
 from arena.config.keys import BotConfig
 from arena.config.problems import Problems
 from arena.errors import InputError
@@ -19,26 +19,7 @@ from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
 from arena.model.specs import BotSpec, Broken, File
 from powergrid.textfile import identifier
 
-_LOCAL = ("plugin", "file", "files", "command")
-_KINDS = (*_LOCAL, "address", "entrants")
-_SANDBOXED = ("file", "files", "command")
 _OWN_FILES = '. For each bot to have its own files, match folders, as in files = "teams/*/"'
-_ONLY_FOR = {
-    "name": ("plugin", "file", "command", "address"),
-    "isolate": ("plugin", "file", "files"),
-    "sandbox": _SANDBOXED,
-    "memory": (*_LOCAL, "entrants"),
-    "bundle": _LOCAL,
-    "keep_versions": _LOCAL,
-    "cpus": (*_LOCAL, "entrants"),
-    **dict.fromkeys(("options", "include", "version", "baseline", "tune"), (*_LOCAL, "address")),
-    "gpus": _LOCAL,
-    "env": ("command",),
-    "protocol": ("command",),
-    "build": ("command",),
-    "ca": ("address",),
-    "token_env": ("address",),
-}
 
 
 class Entries:
@@ -55,7 +36,7 @@ class Entries:
         self.notes: list[str] = []
         self._league, self._folder = league, league.parent
         self._problems, self._forfeit = problems, forfeit
-        self._handed_in: list[int] = []  # the places in `bots` of those still to be named
+        self._submissions: list[int] = []  # their places in `bots`; `finish` names them
         self._matched: set[Path] = set()  # by any `files`, with the folders above
         self._missed: dict[Path, BotSpec] = {}
 
@@ -72,10 +53,10 @@ class Entries:
         shared = self._included(config, where)
         found = []
         with self._problems.at(where):
-            if kind := _kind(config, written):
-                if config.sandbox is None and kind in _SANDBOXED:
+            if kind := entry_kinds.kind_of(config, written):
+                if config.sandbox is None and kind in entry_kinds.SANDBOXED:
                     config.sandbox = self._sandbox
-                self._check_keys(config, kind, where)
+                entry_kinds.check_keys(config, kind, where, self._problems)
                 with self._problems.at(f"{where}, {kind}" if kind in written else where):
                     found = list(self._sources(config, kind))
         if not found and config.name is not None:
@@ -83,15 +64,13 @@ class Entries:
                 self._claim(config.name)
         for bot in found:
             if config.entrants:
-                self._handed_in.append(len(self.bots))
                 confined = bot.sandbox or self._sandbox
-                self.bots.append(
+                self._add_submission(
                     replace(bot, sandbox=confined, memory=config.memory, cpus=config.cpus)
                 )
                 continue
             if config.files:
-                self._handed_in.append(len(self.bots))
-                self.bots.append(self._submitted(_configured(bot, config, shared)))
+                self._add_submission(self._versioned(_configured(bot, config, shared)))
                 continue
             with self._problems.at(where):
                 named = replace(bot, name=self._claim(bot.name))
@@ -103,18 +82,21 @@ class Entries:
             if path in self._matched:
                 continue
             if self._forfeit:
-                self._handed_in.append(len(self.bots))
-                self.bots.append(bot)
+                self._add_submission(bot)
             else:
                 self.notes.append(_left_out(bot))
         with self._problems.at("bots"):
-            for place in self._handed_in:
+            for place in self._submissions:
                 self.bots[place] = self._with_free_name(self.bots[place])
         self._keep_rivals_apart()
         self.failed = [bot for bot in self.bots if isinstance(bot.source, Broken)]
         self.bots = [bot for bot in self.bots if not isinstance(bot.source, Broken)]
         self.notes += [*map(_left_out, self.failed), *filter(None, map(choice_note, self.bots))]
         self._check_kept_names()
+
+    def _add_submission(self, bot: BotSpec) -> None:
+        self._submissions.append(len(self.bots))
+        self.bots.append(bot)
 
     def _keep_rivals_apart(self) -> None:
         """What a sandboxed bot imports is put in its sandbox, so that must not be another bot."""
@@ -126,12 +108,13 @@ class Entries:
                 if rivals := sorted(imported & files):
                     cause = "it imports another bot"
                     fix = f"{cause}, {rivals[0].name}. To allow that, list the file in include"
-                    if place in self._handed_in:
+                    if place in self._submissions:
                         self.bots[place] = bot.broken(cause, fix)
                     else:
                         self._problems.add(f"the bot {bot.name!r}", fix)
 
-    def _submitted(self, bot: BotSpec) -> BotSpec:
+    def _versioned(self, bot: BotSpec) -> BotSpec:
+        """A submission with its version, or `Broken` if its files cannot be read."""
         try:
             return bot if isinstance(bot.source, Broken) else versioned(bot)
         except (InputError, OSError) as error:
@@ -168,35 +151,6 @@ class Entries:
         if len(self.names) == MAX_BOTS + 1:
             raise InputError(f"a league may have {MAX_BOTS:,} bots, and this is one more")
         return name
-
-    def _check_keys(self, config: BotConfig, kind: str, where: str) -> None:
-        for key, kinds in _ONLY_FOR.items():
-            if key in config.model_fields_set and kind not in kinds:
-                fix = f"it goes with {' or '.join(kinds)}, not with {kind}. Remove it"
-                self._problems.add(f"{where}, {key}", fix)
-        if config.keep_versions and not config.bundle:
-            fix = "with bundle = false there is no earlier version to play. Remove one of them"
-            self._problems.add(f"{where}, keep_versions", fix)
-        if config.memory is not None and config.isolate is False:
-            fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
-            self._problems.add(f"{where}, memory", fix)
-        if config.sandbox and kind in _SANDBOXED:
-            self._check_sandboxed(config, where)
-
-    def _check_sandboxed(self, config: BotConfig, where: str) -> None:
-        trust = "or write sandbox = false if you trust it"
-        for key, reason in (
-            (config.isolate is False and "isolate", "has a process of its own"),
-            (not config.bundle and "bundle", "plays from the copy of its files"),
-            (config.gpus and "gpus", "cannot reach a GPU"),
-        ):
-            if key:
-                self._problems.add(
-                    f"{where}, {key}", f"a sandboxed bot {reason}. Remove it, {trust}"
-                )
-        if config.build and not config.include:
-            fix = f"it would see all of the league's folder. List its sources in include, {trust}"
-            self._problems.add(f"{where}, build", fix)
 
     def _included(self, config: BotConfig, where: str) -> set[Path]:
         """The files of `include` that count for every bot of the entry."""
@@ -286,21 +240,3 @@ def _named_alone(name: str, folder: Path) -> BotSpec:
         raise InputError(
             f'a name alone is an installed bot. Write {key} = "{name}" under a line [[bots]]'
         ) from error
-
-
-def _kind(config: BotConfig, written: Collection[str]) -> str | None:
-    """Which key says where the bot is. None if a problem that is already noted hides that."""
-    kinds = [kind for kind in _KINDS if kind in written]
-    if len(kinds) > 1:
-        raise InputError(f"it has {' and '.join(kinds)}. Keep one of them")
-    if not kinds:
-        if any(key not in BotConfig.model_fields for key in written):
-            return None  # it may be a misspelt `file`
-        if "name" not in written:
-            raise InputError(f"it needs a name, or one of {', '.join(_KINDS)}")
-        return None if config.name is None else "plugin"
-    if kinds[0] in ("command", "address") and config.name is None:
-        if "name" in written:
-            return None
-        raise InputError('it needs a name. Add a line such as name = "mine"')
-    return None if getattr(config, kinds[0]) is None else kinds[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import arena
 from arena.errors import InputError
-from arena.loading import plugins
+from arena.loading import paths, plugins
 from arena.model.names import clean_name, name_key
 
 LANGUAGES = ("python", "cpp", "node", "proto")
@@ -75,7 +75,7 @@ def _files(folder: Path, language: str) -> dict[str, bytes]:
 
 
 def _league(folder: Path, source: str) -> bytes:
-    name = clean_name(Path(os.path.abspath(folder)).name)  # noqa: PTH100 (links are not followed)
+    name = clean_name(paths.tidy(folder).name)
     if name_key(name) in plugins.built_in():
         raise InputError(f"a built-in bot is called {name_key(name)}. Pick another name")
     quoted = json.dumps(name, ensure_ascii=False)  # which TOML reads alike
