@@ -87,10 +87,10 @@ class Bundle:
                 tuple(Entry(*row) for row in parts["files"]), parts["folder"], parts["bot"]
             )
             paths = [Path(bundle.folder), *(Path(entry.path) for entry in bundle.files)]
-            sound = all(_DIGEST.fullmatch(entry.digest) for entry in bundle.files)
+            valid = all(_DIGEST.fullmatch(entry.digest) for entry in bundle.files)
         except (KeyError, TypeError) as error:
             raise ValueError("it is not a manifest") from error
-        if not sound or any(path.anchor or os.pardir in path.parts for path in paths):
+        if not valid or any(path.anchor or os.pardir in path.parts for path in paths):
             raise ValueError("it names a file outside its folder")
         return bundle
 
@@ -123,14 +123,6 @@ class Store:
                 self._add_copy(entry.digest, places[entry])
         if _size(manifest := self._manifest(bundle.digest)) != len(bundle.manifest):
             self._write(manifest, [bundle.manifest])
-
-    def add_folder(self, folder: Path) -> Bundle:
-        """Keep every file below a folder that nobody is changing, such as an unpacked archive."""
-        files = sorted(path for path in folder.rglob("*") if path.is_file())
-        names = (path.relative_to(folder).as_posix() for path in files)
-        bundle = Bundle(tuple(map(Entry.of, names, map(digests.content, files))))
-        self.add(bundle, folder)
-        return bundle
 
     def add_file(self, digest: str, data: Iterable[bytes], *, durable: bool = True) -> None:
         """Raises `Mismatch`, and keeps nothing, unless the data has this digest."""

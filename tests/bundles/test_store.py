@@ -4,7 +4,15 @@ import pytest
 
 from arena.errors import ArenaError
 from arena.loading.bundles import Bundle, Entry, Mismatch, Store
+from arena.loading.digests import content
 from support.leagues import write
+
+
+def add_folder(store, folder):
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    bundle = Bundle(tuple(Entry.of(p.relative_to(folder).as_posix(), content(p)) for p in files))
+    store.add(bundle, folder)
+    return bundle
 
 
 @pytest.fixture
@@ -15,9 +23,9 @@ def store(tmp_path):
 
 
 def test_identical_files_are_kept_once(store, tmp_path):
-    first = store.add_folder(tmp_path / "bot")
+    first = add_folder(store, tmp_path / "bot")
     write(tmp_path / "bot", {"run": "stop"})
-    second = store.add_folder(tmp_path / "bot")
+    second = add_folder(store, tmp_path / "bot")
     assert first.digest != second.digest
     kept = sorted(path.read_text() for path in (tmp_path / "league.bundles/files").iterdir())
     assert kept == ["go", "same", "stop"]
@@ -25,7 +33,7 @@ def test_identical_files_are_kept_once(store, tmp_path):
 
 
 def test_a_bundle_is_unpacked_once_and_read_only(store, tmp_path):
-    digest = store.add_folder(tmp_path / "bot").digest
+    digest = add_folder(store, tmp_path / "bot").digest
     folder = store.unpacked(digest)
     assert (folder / "data/b.txt").read_text() == "same"
     if os.name == "posix":
@@ -36,7 +44,7 @@ def test_a_bundle_is_unpacked_once_and_read_only(store, tmp_path):
 
 
 def test_a_file_that_has_changed_is_not_kept_under_its_old_digest(store, tmp_path):
-    bundle = Store(tmp_path / "other").add_folder(tmp_path / "bot")
+    bundle = add_folder(Store(tmp_path / "other"), tmp_path / "bot")
     write(tmp_path / "bot", {"run": "no"})
     with pytest.raises(Mismatch):
         store.add(bundle, tmp_path / "bot")
@@ -45,7 +53,7 @@ def test_a_file_that_has_changed_is_not_kept_under_its_old_digest(store, tmp_pat
 
 
 def test_damage_is_noticed(store, tmp_path):
-    bundle = store.add_folder(tmp_path / "bot")
+    bundle = add_folder(store, tmp_path / "bot")
     store.file(bundle.files[0].digest).write_text("sane")
     with pytest.raises(Mismatch, match="damaged"):
         store.unpacked(bundle.digest)
