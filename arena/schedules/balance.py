@@ -28,7 +28,7 @@ class GameCounts:
         seats, by_board = np.array(self.seats), np.array(self.boards)
         np.add.at(seats, (seatings, np.arange(seatings.shape[1])), 1)
         bots = np.sort(seatings)
-        counted = (np.diff(bots, prepend=-1) > 0).astype(int)  # a copy is not
+        counted = (np.diff(bots, prepend=-1) > 0).astype(int)  # a bot's second seat counts 0
         np.add.at(self.games, bots, counted)
         np.add.at(by_board, (bots, boards[:, None]), counted)
         pairs = (counted[:, :, None] * counted[:, None, :]).astype(float)

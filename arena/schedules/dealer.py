@@ -24,7 +24,7 @@ class Sitting(NamedTuple):
     lineup: Lineup
     board: int  # its place in `Dealer.boards`
     repetition: int
-    rotations: int  # a bit for each that is meant
+    rotations: int  # a bit for each rotation to play
 
 
 class Dealer:
@@ -90,7 +90,7 @@ class Dealer:
 
 
 def _word(*parts: str) -> bytes:
-    """Of one length, so that no two lists of words run together alike."""
+    """A digest of fixed length, so that different lists never join into the same bytes."""
     return hashlib.sha256("\0".join(parts).encode(errors="backslashreplace")).digest()[:16]
 
 

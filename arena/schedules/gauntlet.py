@@ -34,10 +34,7 @@ class GauntletSchedule(SittingSchedule):
             meetings += 0 in rivals
         each = lineups * boards * seats
         check_size(league, games := each * len(self._teams))
-        if self._stored:
-            self._count(self.sittings())
-        else:
-            self.remaining = games
+        self._count_all(games)
         counts = each, each // seats, each // boards, meetings * boards * seats
         plan = Plan.of(
             league, games, self.remaining, 0, 0, Balance(*(Spread(n, n) for n in counts))

@@ -55,10 +55,16 @@ class Plan:
 
     @classmethod
     def of(
-        cls, league: League, games: int, missing: int, rounds: int, each: int, balance: Balance
+        cls,
+        league: League,
+        games: int,
+        missing: int,
+        round_robins: int,
+        each: int,
+        balance: Balance,
     ) -> "Plan":
         size = len(league.bots), league.seats
-        return cls(games, missing, *size, rounds, each, balance, league.clocks)
+        return cls(games, missing, *size, round_robins, each, balance, league.clocks)
 
     @property
     def copies(self) -> Spread:

@@ -19,10 +19,7 @@ class RoundRobinSchedule(SittingSchedule):
         super().__init__(league, stored)
         self._one, self._repetitions = RoundRobin.of(league), repetitions
         games = self._one.games * repetitions
-        if self._stored:
-            self._count(self.sittings())
-        else:
-            self.remaining = games
+        self._count_all(games)
         balance = self._one.balance(repetitions)
         self.plan = Plan.of(league, games, self.remaining, repetitions, self._one.games, balance)
 

@@ -44,6 +44,13 @@ class SittingSchedule(Schedule):
             self.remaining += missing
             self._finished += not self.remaining
 
+    def _count_all(self, games: int) -> None:
+        """As `_count` for the whole schedule, which has `games`. It is quick for a new league."""
+        if self._stored:
+            self._count(self.sittings())
+        else:
+            self.remaining = games
+
     def _missing(self, sitting: Sitting) -> int:
         """The rotations of a sitting that are not stored."""
         lineup, board, repetition, rotations = sitting

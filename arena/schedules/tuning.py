@@ -38,7 +38,7 @@ def tuning_league(
 
 
 def batches_ahead(learnt: int) -> int:
-    """How many batches may be out after so many trials, so that no worker waits for another.
+    """How many batches may be pending after so many trials, so that no worker waits for another.
 
     Later steps are smaller, so it matters less that a trial was drawn some steps ago.
     """
@@ -46,7 +46,7 @@ def batches_ahead(learnt: int) -> int:
 
 
 @dataclass
-class _Out:
+class _Pending:
     """A batch that has been drawn and not yet learnt from."""
 
     first: int  # the number of its first trial
@@ -74,14 +74,14 @@ class Tuning(Schedule):
         self._dealer = Dealer(league, self._seed)
         self._search = Spsa(ranges, self.trials, self._seed)
         self._seatings = _seatings(league.seats, against=bool(self._others))
-        self._out: deque[_Out] = deque()
-        self._unplayed: dict[int, _Out] = {}  # by key
+        self._pending: deque[_Pending] = deque()
+        self._unplayed: dict[int, _Pending] = {}  # by key
         self._drawn = self._played = 0  # trials, and games of them
         self._match: Duel | None = None
         self._draw()
         # A game was stored after those that it was drawn from, so one pass finds them all.
         played = iter(stored.games)
-        while self._out and (game := next(played, None)):
+        while self._pending and (game := next(played, None)):
             faulted = (bot for bot, _ in itertools.compress(game.bots, game.faulted))
             self._add(game.key, game.places, faulted)
         self._count(played)
@@ -105,12 +105,12 @@ class Tuning(Schedule):
 
     def games(self) -> Iterator[GameSpec | None]:
         trial = 0
-        while self._out:
-            trial = max(trial, self._out[0].first)
+        while self._pending:
+            trial = max(trial, self._pending[0].first)
             if trial >= self._drawn:
                 yield None
                 continue
-            yield from self._deal(self._out[(trial - self._out[0].first) // BATCH], trial)
+            yield from self._deal(self._pending[(trial - self._pending[0].first) // BATCH], trial)
             trial += 1
         assert self._match
         yield from self._match.games()
@@ -124,29 +124,31 @@ class Tuning(Schedule):
         self._count(())
 
     def _add(self, key: int, places: Sequence[int], faulted: Iterable[str]) -> None:
-        if (out := self._unplayed.pop(key, None)) is None:
+        if (pending := self._unplayed.pop(key, None)) is None:
             return
-        out.places[key] = places
+        pending.places[key] = places
         self._played += 1
         self.faults += self._bot.name in faulted
-        while self._out and len(self._out[0].places) == len(self._out[0].keys):
-            out = self._out.popleft()
-            scores = [self._score(out, out.first + n) for n in range(len(out.keys) // 2)]
-            self._search.learn(out.batch, scores)
+        while self._pending and len(self._pending[0].places) == len(self._pending[0].keys):
+            pending = self._pending.popleft()
+            scores = [
+                self._score(pending, pending.first + n) for n in range(len(pending.keys) // 2)
+            ]
+            self._search.learn(pending.batch, scores)
             self._draw()
 
     def _draw(self) -> None:
         lineup = tuple(range(len(self._league.bots)))
-        while self._drawn < self.trials and len(self._out) < batches_ahead(self._search.learnt):
+        while self._drawn < self.trials and len(self._pending) < batches_ahead(self._search.learnt):
             trials = range(self._drawn, min(self._drawn + BATCH, self.trials))
             firsts = (self._dealer.key(lineup, self._board(trial), trial) for trial in trials)
             keys = [first + swap for first in firsts for swap in (0, 1)]
-            self._out.append(out := _Out(self._drawn, self._search.draw(BATCH), keys))
-            self._unplayed.update(dict.fromkeys(keys, out))
+            self._pending.append(pending := _Pending(self._drawn, self._search.draw(BATCH), keys))
+            self._unplayed.update(dict.fromkeys(keys, pending))
             self._drawn = trials.stop
 
     def _count(self, stored: Iterable[Played]) -> None:
-        if not (self._out or self._match):
+        if not (self._pending or self._match):
             self._match = self._closing_match(stored)
         self.done = self._played + (self._match.done if self._match else 0)
         self.remaining = 2 * self.trials + self.match_games - self.done
@@ -161,20 +163,20 @@ class Tuning(Schedule):
             league, Stored(seed, [g.key for g in games], games), self.match_games, NO_VERDICT
         )
 
-    def _deal(self, out: _Out, trial: int) -> Iterator[GameSpec]:
-        number = trial - out.first
-        one, other = map(self._with, out.batch.sides[number])
+    def _deal(self, pending: _Pending, trial: int) -> Iterator[GameSpec]:
+        number = trial - pending.first
+        one, other = map(self._with, pending.batch.sides[number])
         for swap, sides in enumerate([(one, other), (other, one)]):
-            if (key := out.keys[2 * number + swap]) not in out.places:
+            if (key := pending.keys[2 * number + swap]) not in pending.places:
                 bots = tuple((*sides, *self._others)[side] for side in self._seating(trial))
                 yield self._dealer.deal(key, b"trial %d" % trial, self._board(trial), bots)
 
-    def _score(self, out: _Out, trial: int) -> float:
+    def _score(self, pending: _Pending, trial: int) -> float:
         """The places that the first side gained on the second, over both games, from -1 to 1."""
-        seating, number = self._seating(trial), trial - out.first
+        seating, number = self._seating(trial), trial - pending.first
         lead = 0
-        for sign, key in zip((1, -1), out.keys[2 * number : 2 * number + 2], strict=True):
-            places = out.places[key]
+        for sign, key in zip((1, -1), pending.keys[2 * number : 2 * number + 2], strict=True):
+            places = pending.places[key]
             for (a, mine), (b, theirs) in itertools.permutations(
                 zip(seating, places, strict=True), 2
             ):
