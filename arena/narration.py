@@ -81,13 +81,13 @@ def verdict(seats: Sequence[SeatRecord], networks: Sequence[int]) -> str:
     """Who won and why. `networks` are the seats' numbers of cities at the end."""
     names = seat_names([seat.bot for seat in seats])
     ranked = sorted(range(len(seats)), key=lambda seat: seats[seat].place)
-    sound = [seat for seat in ranked if not seats[seat].fault]
-    sentences = [_win(seats, names, sound)]
+    faultless = [seat for seat in ranked if not seats[seat].fault]
+    sentences = [_win(seats, names, faultless)]
     for seat in ranked:
         name, size, powered = names[seat], networks[seat], seats[seat].powered
         if fault := seats[seat].fault:
             sentences.append(f"{name} is placed last for a fault ({fault.kind}).")
-        elif size > networks[sound[0]] and size > powered:
+        elif size > networks[faultless[0]] and size > powered:
             sentences.append(f"{name} has {cities(size)}, but can power {powered or 'none'}.")
     return " ".join(sentences)
 
@@ -144,16 +144,16 @@ def plants_named(plants: Sequence[int]) -> str:
     return f"plant{'s' * (len(plants) > 1)} {listed(plants)}"
 
 
-def _win(seats: Sequence[SeatRecord], names: Sequence[str], sound: Sequence[int]) -> str:
-    """`sound` are the seats that did not fault, best first."""
-    if not sound:
+def _win(seats: Sequence[SeatRecord], names: Sequence[str], faultless: Sequence[int]) -> str:
+    """`faultless` are the seats that did not fault, best first."""
+    if not faultless:
         return "Nobody wins."
-    name, best = names[sound[0]], seats[sound[0]]
-    if len(sound) == 1:
+    name, best = names[faultless[0]], seats[faultless[0]]
+    if len(faultless) == 1:
         return f"{name} wins, as the only player without a fault."
-    powered, rival, second = cities(best.powered), names[sound[1]], seats[sound[1]]
+    powered, rival, second = cities(best.powered), names[faultless[1]], seats[faultless[1]]
     if second.place == best.place:
-        winners = listed(names[seat] for seat in sound if seats[seat].place == best.place)
+        winners = listed(names[seat] for seat in faultless if seats[seat].place == best.place)
         return f"{winners} share the win: each powers {powered} and has {best.money} Elektro."
     if second.powered == best.powered:
         return (

@@ -3,33 +3,19 @@
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
 from typing import Protocol, TypeVar
 
+from arena.executors.report import Report
 from arena.executors.resources import Resources
+from arena.executors.trial import play_alone
 from arena.model.league import League
-from arena.model.record import Fault, Record
+from arena.model.record import Fault
 from arena.model.specs import GameSpec
 
 REPORT_EVERY = 0.2  # seconds; a call through Ray costs about as much CPU as one fast game
 
 T = TypeVar("T")
 Fits = Callable[[Resources], bool]
-
-
-@dataclass
-class Report:
-    """What became of some games. Those without a record are named by their keys."""
-
-    records: list[Record] = field(default_factory=list)
-    not_begun: list[int] = field(default_factory=list)
-    lost: dict[int, str] = field(default_factory=dict)  # and why
-    seconds: float = 0.0  # spent on `records`
-    output: dict[str, bytes] = field(default_factory=dict)  # by bot, from another machine
-    warm: Sequence[str] = ()  # the bots with a process there, if there is no room for them all
-
-    def keys(self) -> list[int]:
-        return [*(record.key for record in self.records), *self.not_begun, *self.lost]
 
 
 class Games(Protocol):
@@ -73,12 +59,10 @@ class Executor(ABC):
         """Make a call that is waiting for a bot return soon. Any thread may call this."""
 
     def trial(self, league: League, game: GameSpec, stop: threading.Event) -> Report:
-        """Play a newcomer's game where its others will be, but apart from them. See `play_alone`.
+        """Play an upload's trial game on a machine that plays games. See `play_alone`.
 
         Any thread may call this, and `call`, once the executor has started.
         """
-        from arena.executors.trial import play_alone  # which imports this module
-
         return play_alone(league, game, stop)
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:

@@ -7,7 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from arena.executors.executor import Report
+from arena.executors.report import Report
 from arena.loading import edits
 from arena.model.faults import Voided, describe
 from arena.model.league import League
@@ -47,10 +47,9 @@ class GameHost:
         }
         bots = list(map(edits.runnable, game.bots))
         record = play_game(game, list(map(self.seat, bots)), logs)
-        if any(bot.kept for bot in game.bots):
-            if list(map(edits.runnable, game.bots)) != bots:
-                raise Voided(edits.EDITED)
-            _excuse_lost_folders(game, record)
+        if list(map(edits.runnable, game.bots)) != bots:
+            raise Voided(edits.EDITED)
+        _excuse_lost_folders(game, record)
         return record
 
     def report(self, game: GameSpec) -> Report:
@@ -74,7 +73,8 @@ class GameHost:
         check_sandbox(self._league)
         threads = ThreadPoolExecutor(at_once)
         try:
-            bots = self._league.bots
+            # The two bots of a `Takeover` are in the league too, and are checked as themselves.
+            bots = [bot for bot in self._league.bots if not isinstance(bot.source, Takeover)]
             apart = {bot.name: threads.submit(self.check, bot) for bot in bots if bot.isolate}
             faults = {
                 bot.name: apart[bot.name].result() if bot.isolate else self.check(bot)

@@ -4,8 +4,9 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from arena.executors.executor import REPORT_EVERY, Executor, Games, Report
+from arena.executors.executor import REPORT_EVERY, Executor, Games
 from arena.executors.game_host import GameHost
+from arena.executors.report import Report
 from arena.model.league import League
 from arena.model.record import Fault
 

@@ -2,8 +2,8 @@
 
 import threading
 
-from arena.executors.executor import Report
 from arena.executors.game_host import GameHost
+from arena.executors.report import Report
 from arena.model.league import League
 from arena.model.specs import GameSpec
 

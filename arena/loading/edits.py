@@ -21,7 +21,7 @@ from arena.loading.bundles import Entry, Store
 from arena.loading.digests import SCRIPTS, content
 from arena.loading.mirror import below, mirror
 from arena.model.faults import Voided
-from arena.model.specs import BotSpec, Command, Copies, File, Kept, Plugin
+from arena.model.specs import BotSpec, Command, Copies, File, Kept, Plugin, Takeover
 
 EDITED = "a bot's files changed during it"  # why a game is void
 _MAX_SEARCHED = 2**20
@@ -35,10 +35,10 @@ class Place(Enum):
 
     HOME = auto()
     MIRROR = auto()
-    # Its data has changed, and a path may be relative to our working folder, so it gets a mirror
-    # of that too. That takes a process of its own.
-    APART = auto()
-    NOWHERE = auto()  # what it began with cannot be had
+    # Its data has changed, and it may name that data relative to our working folder. So it gets a
+    # process of its own, whose working folder is in the mirror too.
+    OWN_PROCESS = auto()
+    NOWHERE = auto()  # the files of its version are lost
 
 
 def runnable(bot: BotSpec) -> BotSpec:
@@ -46,6 +46,9 @@ def runnable(bot: BotSpec) -> BotSpec:
 
     If this is the same after a game as before it, the bot's own version played that game.
     """
+    if isinstance(shared := bot.source, Takeover):
+        own, other = runnable(shared.bot), runnable(shared.other)
+        return replace(bot, source=replace(shared, bot=own, other=other))
     return _watch(bot).runnable(bot) if bot.kept and not bot.sandbox else bot
 
 
@@ -56,13 +59,13 @@ def has_lost_its_folder(bot: BotSpec) -> bool:
 
 
 def lost_code(bot: BotSpec) -> str:
-    """Why a bot that can play from nowhere cannot."""
+    """Why a bot at `Place.NOWHERE` cannot play."""
     why = "reads them by a fixed path" if bot.keep_files else "has bundle = false"
     return f"the files of {bot.name} are not those of this version, and it {why}"
 
 
 class Edits:
-    """Tells of each of these bots, once, that it has been edited."""
+    """Reports each of these bots once, when it has been edited."""
 
     def __init__(self, bots: Iterable[BotSpec]) -> None:
         self._bots = [bot for bot in bots if bot.kept and not bot.kept.earlier]
@@ -94,14 +97,14 @@ class _Watch:
     def __init__(self, bot: BotSpec, kept: Kept) -> None:
         self._kept, self._store = kept, Store(kept.store)
         self._files = self._store.bundle(bot.bundle).places(kept.home)
-        self._paths = self._paths_there = tuple(self._files)  # a build makes a copy of these
+        self._paths = self._mirrored_paths = tuple(self._files)  # a build makes a copy of these
         self._lock = threading.Lock()
         self._stamps: dict[Path, tuple[int, ...]] = {}
         self._inode = _inode(kept.home)
         self._mirror: Path | None = None
         self._cwd = Path.cwd()
         self._out_of_reach = False
-        self._last: tuple[BotSpec, Place, BotSpec] | None = None  # `runnable` of this bot there
+        self._last: tuple[BotSpec, Place, BotSpec] | None = None  # a cache for `runnable`
         self._copies = self._modules(bot) if bot.keep_files else {}
         self._imported = {path for path, _ in self._copies.values()}
         self.had_home = self._inode is not None
@@ -121,9 +124,9 @@ class _Watch:
         if self._out_of_reach:
             return Place.NOWHERE
         if isinstance(bot.source, Plugin):
-            return Place.APART if data else Place.HOME
+            return Place.OWN_PROCESS if data else Place.HOME
         in_process = isinstance(bot.source, File) and not bot.isolate
-        return Place.APART if data and in_process else Place.MIRROR
+        return Place.OWN_PROCESS if data and in_process else Place.MIRROR
 
     def runnable(self, bot: BotSpec) -> BotSpec:
         where, last = self.look(bot), self._last
@@ -148,9 +151,11 @@ class _Watch:
         if isinstance(source, File | Command):
             source = replace(source, env=self._moved(dict(source.env), root))
         bot = replace(bot, source=source, options=self._moved(dict(bot.options), root))
-        bot = replace(bot, include=self._paths_there, kept=None)
+        bot = replace(bot, include=self._mirrored_paths, kept=None)
         return (
-            replace(bot, isolate=True, cwd=below(root, self._cwd)) if where is Place.APART else bot
+            replace(bot, isolate=True, cwd=below(root, self._cwd))
+            if where is Place.OWN_PROCESS
+            else bot
         )
 
     def _differs(self, path: Path, entry: Entry, bot: BotSpec) -> bool:
@@ -202,7 +207,7 @@ class _Watch:
                     self._mirror = mirror(self._store, self._files, folders, self._kept.newer)
                 except (OSError, ArenaError) as error:
                     raise Voided(f"the kept files of {bot.name} cannot be used: {error}") from error
-                self._paths_there = tuple(below(self._mirror, path) for path in self._files)
+                self._mirrored_paths = tuple(below(self._mirror, path) for path in self._files)
             return self._mirror
 
     def _moved(self, value: Any, root: Path) -> Any:

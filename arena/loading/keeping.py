@@ -50,7 +50,7 @@ def restore(bot: BotSpec, store: Store, digest: str, version: str) -> BotSpec:
     described, home = bundle.bot, home_of(bot)
     source: File | Command | Plugin
     if "plugin" in described:
-        source, home = Plugin(described["plugin"]), _anchor()
+        source, home = Plugin(described["plugin"]), _root_folder()
         if _plugin_version(source) != described["code"]:
             raise InputError(f"the installed code of {source.name} has changed, and is not kept")
     elif "file" in described:
@@ -85,10 +85,10 @@ def home_of(bot: BotSpec) -> Path:
             return paths.tidy(path).parent
         case Command(folder=folder):
             return paths.tidy(folder)
-    return _anchor()
+    return _root_folder()
 
 
-def _anchor() -> Path:
+def _root_folder() -> Path:
     return Path(Path.cwd().anchor)
 
 

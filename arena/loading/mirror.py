@@ -5,12 +5,11 @@ author did not list, and what it adds to those files arrives.
 """
 
 import contextlib
-import os
 import shutil
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from arena.loading import scratch
+from arena.loading import paths, scratch
 from arena.loading.bundles import Entry, Store
 
 _LEVELS_ABOVE = 3  # a bot may read ../../data
@@ -18,7 +17,7 @@ _LEVELS_ABOVE = 3  # a bot may read ../../data
 
 def below(root: Path, path: Path) -> Path:
     """Where `path` is, in a copy of the file system that starts at `root`."""
-    return root.joinpath(*Path(os.path.normpath(path.absolute())).parts[1:])
+    return root.joinpath(*paths.tidy(path).parts[1:])
 
 
 def mirror(

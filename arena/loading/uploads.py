@@ -35,7 +35,7 @@ def version_of(bundle: str) -> str:
 
 
 def uploaded_bot(name: str, store: Store, bundle: str, *, sandbox: bool) -> BotSpec:
-    """It has only its bundle, in a folder that is nowhere."""
+    """The bot of an upload. It plays from its bundle, so its home is a folder that never exists."""
     home = store.path / "nowhere" / bundle / store.bundle(bundle).folder
     bot = BotSpec(name, File(home / "bot.py"), sandbox=sandbox)
     bot = keeping.restore(bot, store, bundle, version_of(bundle))

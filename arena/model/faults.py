@@ -7,6 +7,7 @@ from pathlib import Path
 from arena.errors import ArenaError
 from arena.model.record import Fault, FaultKind
 
+SHUTTING_DOWN = "the arena is shutting down"  # why a game is void
 _MAX_MESSAGE = 500
 _OUR_CODE = f"{Path(__file__).parents[1]}{os.sep}"
 

@@ -147,8 +147,8 @@ def _stored_move(text: bytes) -> Move:
     return powergrid.parse_move(text.decode())
 
 
-def no_shows(record: Record) -> dict[str, Fault]:
-    """The bots that failed to answer in this game."""
+def failed_to_answer(record: Record) -> dict[str, Fault]:
+    """The bots that timed out, did not start or could not be reached, with their faults."""
     kinds = FaultKind.TIMEOUT, FaultKind.STARTUP, FaultKind.UNREACHABLE
     return {s.bot: s.fault for s in record.seats if s.fault and s.fault.kind in kinds}
 

@@ -8,7 +8,7 @@ import grpc
 from google.protobuf.message import DecodeError
 
 from arena.errors import InputError
-from arena.model.faults import Faulted, Voided
+from arena.model.faults import SHUTTING_DOWN, Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import Address
 from arena.protocol.connections import cause_in, keepalive, token_in
@@ -72,7 +72,7 @@ class Dialer:
         try:
             replies = self._play(iter(requests.get, None), metadata=self._metadata)
         except ValueError as error:  # the channel has been closed
-            raise Voided("the arena is shutting down") from error
+            raise Voided(SHUTTING_DOWN) from error
         return Call(self, requests, replies)
 
     def close(self) -> None:
@@ -82,7 +82,7 @@ class Dialer:
     def _explain(self, error: grpc.RpcError) -> Exception:
         code, details = error.code(), error.details() or ""
         if self._closed:
-            return Voided("the arena is shutting down")
+            return Voided(SHUTTING_DOWN)
         if code is _Code.RESOURCE_EXHAUSTED and f"vs. {MAX_REPLY}" in details:
             return Faulted(FaultKind.ILLEGAL, f"its reply is over {MAX_REPLY:,} bytes long")
         if code in _REFUSALS:

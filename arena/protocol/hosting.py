@@ -12,7 +12,6 @@ from arena.driver import Driver, Seating
 from arena.model.faults import Faulted
 from arena.model.specs import BotSpec
 from arena.protocol import messages
-from arena.protocol.moves import move_from
 from arena.protocol.serving import SERVER_OPTIONS
 from arena.protocol.views import view_from
 from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayResponse
@@ -104,4 +103,4 @@ class _Game:
 
     def _add_moves(self, moves: Sequence[PlayedMove]) -> None:
         if self._driver.observes:
-            self._history += [(played.seat, move_from(played.move)) for played in moves]
+            self._history += messages.moves_in(moves)

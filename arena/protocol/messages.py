@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import starmap
 from typing import Any
@@ -90,6 +90,10 @@ def result_in(message: pb.GameOver) -> Result:
     return Result(
         tuple(result.places), tuple(result.powered), tuple(result.money), result.truncated
     )
+
+
+def moves_in(played: Iterable[pb.PlayedMove]) -> list[tuple[int, Move]]:
+    return [(each.seat, move_from(each.move)) for each in played]
 
 
 def answer(move: Move, note: str = "") -> pb.PlayResponse:

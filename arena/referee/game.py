@@ -86,10 +86,10 @@ def is_forced(state: State, legal: Sequence[Move]) -> bool:
 
 def final_places(places: Sequence[int], faulted: Sequence[bool]) -> list[int]:
     """Seats that faulted share the last place, and the others move up to fill the gaps."""
-    sound = [place for place, out in zip(places, faulted, strict=True) if not out]
-    last = len(sound) + 1 if sound else len(places)  # if every seat faulted, nobody wins
+    faultless = [place for place, out in zip(places, faulted, strict=True) if not out]
+    last = len(faultless) + 1 if faultless else len(places)  # if all faulted, nobody wins
     return [
-        last if out else 1 + sum(other < place for other in sound)
+        last if out else 1 + sum(other < place for other in faultless)
         for place, out in zip(places, faulted, strict=True)
     ]
 

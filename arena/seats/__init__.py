@@ -1,1 +1,1 @@
-"""Three ways to reach a bot (in process, child process, remote) behind one interface."""
+"""Ways to reach a bot, behind one interface: in process, in a child, sandboxed, or remote."""

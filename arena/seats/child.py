@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from arena.driver import History, Seating
-from arena.model.faults import Faulted, Voided
+from arena.model.faults import SHUTTING_DOWN, Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec
 from arena.seats.process import Process
@@ -51,12 +51,12 @@ class Child(ABC):
         """Raise the reason, if the process is gone."""
         fault = self.process.fault()
         if self._stopped:
-            raise Voided("the arena is shutting down")
+            raise Voided(SHUTTING_DOWN)
         if fault:
             raise fault
 
     def blame(self, fault: Faulted, *, starting: bool = False) -> None:
-        """Bring its log up to date, and keep it from another game if it may be unsound."""
+        """Bring its log up to date, and give it no other game if this fault may have broken it."""
         self.broken |= starting or fault.kind in _FATAL
         self.process.drain_output()
 
@@ -76,7 +76,7 @@ class ChildSeat:
         give_back: Callable[[Child], None],
         late: Counter[str],
     ) -> None:
-        """`late` counts, by bot, the latest games in a row whose end it did not take in time."""
+        """`late` counts, for each bot, the games in a row in which its `game_over` timed out."""
         self._bot, self._late = bot, late
         self._take = take
         self._give_back = give_back
@@ -135,7 +135,7 @@ class ChildSeat:
                 before, child.cpu_counted = child.cpu_counted, child.process.cpu_time()
                 self._cpu_time = child.cpu_counted - before
             if not child.reusable:
-                child.process.stop()  # its last words belong to this game
+                child.process.stop()  # so that its last output goes to this game's log
             child.process.drain_output()
             child.process.output = self._usual_output
             self._give_back(child)

@@ -1,18 +1,16 @@
 """A child on pipes as a `Stream`, for relaying a game whose referee speaks gRPC."""
 
 import threading
-from collections.abc import Iterable
 from dataclasses import replace
 
 from arena.driver import Seating
 from arena.model.faults import Faulted
 from arena.protocol import messages
 from arena.protocol.encoding import Encoding
-from arena.protocol.moves import move_from
 from arena.protocol.stream import Aborted
 from arena.protocol.views import view_from
 from arena.seats.pipe_child import PipeChild
-from arena.v1.bot_pb2 import PlayedMove, PlayRequest, PlayResponse
+from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import InvalidMove, Move, SetupError, new_game
 
 
@@ -60,20 +58,17 @@ class PipeStream:
             self._seating = _checked(messages.seating_in(request.start))
             return messages.READY if child.begin_game(encoding, self._seating) else None
         if request.HasField("game_over"):
-            self._add_moves(request.game_over.moves)
+            self._history += messages.moves_in(request.game_over.moves)
             child.end_game(encoding, messages.result_in(request.game_over), self._history)
             return None
         decision = request.decision
-        self._add_moves(decision.moves)
+        self._history += messages.moves_in(decision.moves)
         view, clock = view_from(decision.view, seating.board, seating.rules), decision.clock
         if view.seats != seating.seats:
             raise SetupError(f"its view has {view.seats} players, and its start {seating.seats}")
         sent = encoding.decision(view, self._history, clock.move_seconds, clock.bank_seconds)
         line = child.ask(sent)
         return None if line is None else messages.answer(*encoding.move(line))
-
-    def _add_moves(self, moves: Iterable[PlayedMove]) -> None:
-        self._history += [(played.seat, move_from(played.move)) for played in moves]
 
 
 def _checked(seating: Seating) -> Seating:

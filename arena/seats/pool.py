@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Self
 
 from arena.loading import edits, scratch
-from arena.model.faults import Voided
+from arena.model.faults import SHUTTING_DOWN, Voided
 from arena.model.specs import (
     Address,
     BotSpec,
@@ -64,7 +64,7 @@ class Pool:
         self._hidden = frozenset(hidden)
         self._max_idle = sys.maxsize if idle is None else idle
         self._next_look = 0.0
-        self._full = False  # whether a sound child has ever been stopped to make room
+        self._full = False  # whether a working child has ever been stopped to make room
         self._lock = threading.Lock()
         self._idle: list[Child] = []  # the longest idle first
         self._busy: set[Child] = set()
@@ -127,7 +127,7 @@ class Pool:
 
     @property
     def warm(self) -> tuple[str, ...]:
-        """If there is no room to keep every child: the bots that have one, the latest used last."""
+        """The bots that have a child, the latest used last. Empty while every child can be kept."""
         if not self._full:
             return ()
         with self._lock:
@@ -194,7 +194,7 @@ class Pool:
         while child := self._take_idle(bot):
             if child.reusable:
                 break
-            self._give_back(child)  # it died between games, which costs it nothing
+            self._give_back(child)  # it died between games, which is not a fault
         else:
             if bot.sandbox:
                 self._stop_other_versions(bot)
@@ -281,4 +281,4 @@ class Pool:
 
     def _check_open(self) -> None:
         if self._closed:
-            raise Voided("the arena is shutting down")
+            raise Voided(SHUTTING_DOWN)

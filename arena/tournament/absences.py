@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from arena.model.record import Fault, Record, no_shows
+from arena.model.record import Fault, Record, failed_to_answer
 
 FAULTS_IN_A_ROW = 3
 _FIRST_PAUSE = 2.0
@@ -37,7 +37,7 @@ class Absences:
 
     def observe(self, record: Record, now: float) -> list[str]:
         """Take note of a finished game. Returns a sentence for each bot that left or came back."""
-        failed = no_shows(record)
+        failed = failed_to_answer(record)
         if not (failed or self._in_a_row):
             return []
         news = []
@@ -69,17 +69,17 @@ class Absences:
         for name, absence in self.away.items():
             due = absence.last_try + absence.pause
             if idle_since is not None:
-                if absence.last_try >= self._last_try(absence, idle_since):
+                if absence.last_try >= self._final_try_due(absence, idle_since):
                     continue
-                due = min(due, self._last_try(absence, idle_since))
+                due = min(due, self._final_try_due(absence, idle_since))
             if now >= due and name not in trying:
                 absence.last_try, absence.due = now, True
                 absence.pause = min(2 * absence.pause, _MAX_PAUSE)
                 yield name
 
     def hopeless(self, idle_since: float) -> bool:
-        """Whether each absent bot has had its last try."""
-        return all(a.last_try >= self._last_try(a, idle_since) for a in self.away.values())
+        """Whether each absent bot has had its final try."""
+        return all(a.last_try >= self._final_try_due(a, idle_since) for a in self.away.values())
 
-    def _last_try(self, absence: Absence, idle_since: float) -> float:
+    def _final_try_due(self, absence: Absence, idle_since: float) -> float:
         return max(idle_since, absence.since + min(self._timeout, _MAX_PAUSE))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 
 from arena.executors.executor import Fits
 from arena.executors.resources import Resources, needs
-from arena.model.record import Record, no_shows
+from arena.model.record import Record, failed_to_answer
 from arena.model.specs import BotSpec, Command, File, GameSpec, Plugin
 from arena.schedules.schedule import Schedule
 from arena.tournament.absences import Absences
@@ -36,7 +36,7 @@ class Backlog:
         self._forfeits = forfeits
         schedule.absent = absences
         self._games: Iterator[GameSpec | None] = schedule.games()
-        self._dry = False  # the schedule has ended, or is waiting for results
+        self._no_game_now = False  # the schedule has ended, or is waiting for results
         self._first_pass = True
         self._ready: dict[Resources, deque[GameSpec]] = defaultdict(deque)
         self._losses: Counter[int] = Counter()
@@ -52,7 +52,7 @@ class Backlog:
 
     @property
     def drawing(self) -> bool:
-        return not self.closed and (not self._dry or any(self._ready.values()))
+        return not self.closed and (not self._no_game_now or any(self._ready.values()))
 
     @property
     def awaited(self) -> list[str]:
@@ -85,16 +85,17 @@ class Backlog:
             if suspect:
                 break
             if warm:
-                warm = [*warm, *(bot.name for bot in game.bots if _starts(bot, warm))][-len(warm) :]
+                started = [bot.name for bot in game.bots if _needs_start(bot, warm)]
+                warm = [*warm, *started][-len(warm) :]
         return games
 
     def finish(self, record: Record) -> bool:
         """Whether to store this game. A try that finds its bot still away is not stored."""
         game = self.under_way.pop(record.key)
         self._losses.pop(record.key, None)
-        self._dry = False
+        self._no_game_now = False
         tried = self._tries.pop(record.key, ())
-        if any(name in self._absences.away and name in no_shows(record) for name in tried):
+        if any(name in self._absences.away and name in failed_to_answer(record) for name in tried):
             self._postpone(game)
             return False
         return True
@@ -133,7 +134,7 @@ class Backlog:
         if idle and self._stale:
             self._postponed.clear()
             self._games, self._first_pass = schedule.games(), False
-            self._stale = self._dry = False
+            self._stale = self._no_game_now = False
             return True
         if idle and not self._postponed:
             return False
@@ -156,7 +157,7 @@ class Backlog:
         elsewhere = {_lineup(game) for game in self.under_way.values()}
         window: list[tuple[int, GameSpec]] = []
         while len(window) < _WINDOW and (game := self._next(fits)):
-            starts = sum(_starts(bot, warm) for bot in game.bots)
+            starts = sum(_needs_start(bot, warm) for bot in game.bots)
             window.append((starts + (starts and _lineup(game) in elsewhere), game))
             if not starts:
                 break
@@ -176,7 +177,7 @@ class Backlog:
             else:
                 self._schedule.queued = queued
                 drawn = next(self._games, None)
-                self._dry = drawn is None
+                self._no_game_now = drawn is None
                 if drawn is None:
                     return None
                 if not self._first_pass and self._is_stored(drawn.key):
@@ -210,7 +211,7 @@ class Backlog:
             self._postponed[name] = game
 
 
-def _starts(bot: BotSpec, warm: Sequence[str]) -> bool:
+def _needs_start(bot: BotSpec, warm: Sequence[str]) -> bool:
     """Whether a worker must start a process for this bot."""
     return bot.isolate and isinstance(bot.source, File | Plugin | Command) and bot.name not in warm
 

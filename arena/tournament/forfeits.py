@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from arena.model.record import Fault, FaultKind, Record, no_shows
+from arena.model.record import Fault, FaultKind, Record, failed_to_answer
 from arena.model.specs import BotSpec, GameSpec
 from arena.tournament.absences import FAULTS_IN_A_ROW
 
@@ -30,23 +30,23 @@ class Forfeits:
         # For each absent bot, whether it forfeits each of the games that it has had since, by key.
         self._absent: dict[str, dict[int, bool]] = {}
         self._games_since: Counter[str] = Counter()
-        self._given_up: dict[int, set[str]] = {}  # who forfeits each game that is under way
+        self._forfeiting: dict[int, set[str]] = {}  # who forfeits each game that is under way
 
     def applied(self, game: GameSpec) -> GameSpec:
         """The game as it is to be played now."""
-        self._given_up.pop(game.key, None)
+        self._forfeiting.pop(game.key, None)
         if not self._absent:
             return game
         names = {bot.name for bot in game.bots if self._forfeits(bot, game.key)}
         if not names:
             return game
-        self._given_up[game.key] = names
+        self._forfeiting[game.key] = names
         bots = tuple(bot.broken(_FORFEITED) if bot.name in names else bot for bot in game.bots)
         return replace(game, bots=bots)
 
     def observe(self, record: Record) -> list[str]:
         """Take note of a finished game. Returns a sentence for each bot that left or came back."""
-        failed, not_asked, news = no_shows(record), self._given_up.pop(record.key, ()), []
+        failed, not_asked, news = failed_to_answer(record), self._forfeiting.pop(record.key, ()), []
         for name in dict.fromkeys(seat.bot for seat in record.seats):
             self._absent.get(name, {}).pop(record.key, None)
             if name in not_asked:

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.errors import ArenaError
-from arena.executors.executor import REPORT_EVERY, Executor, Report
+from arena.executors.executor import REPORT_EVERY, Executor
+from arena.executors.report import Report
 from arena.loading.edits import EDITED
 from arena.model.league import League
 from arena.model.record import Record

@@ -102,14 +102,14 @@ def reports(executor, backlog):
 
 def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path, monkeypatch):
     cluster.add_node(num_cpus=2)
-    parcels, sent = Shipper._parcels, []
+    messages, sent = Shipper._messages, []
 
     def noted(shipper, wanted):
-        for parcel in parcels(shipper, wanted):
-            sent.extend(data for _, data in parcel)
-            yield parcel
+        for message in messages(shipper, wanted):
+            sent.extend(data for _, data in message)
+            yield message
 
-    monkeypatch.setattr(Shipper, "_parcels", noted)
+    monkeypatch.setattr(Shipper, "_messages", noted)
     folder = tmp_path / "venv"  # Ray's own upload would drop this, and what .gitignore lists
     for name in ("early", "late"):
         write(folder / name, {"bot.py": READER, "w.txt": f"{name} weights", ".gitignore": "*.txt"})

@@ -14,8 +14,8 @@ from arena.executors.ray import node_files, shipping
 from arena.executors.ray.node_setup import NodeHost
 from arena.loading.bundles import Store
 from arena.loading.keeping import keep
-from arena.model.record import no_shows
-from arena.model.specs import Address, BotSpec, Command, File
+from arena.model.record import failed_to_answer
+from arena.model.specs import Address, BotSpec, Command, File, Takeover
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
 from support.leagues import load
@@ -70,13 +70,22 @@ def test_a_folder_goes_without_results_secrets_and_environments(home):
     assert (there.source.path.parent / "../weights.bin").read_text() == "weights.bin"
 
 
+def test_both_bots_of_a_shared_seat_play_from_the_nodes_files(home):
+    bot = BotSpec("a", File(home / "bot/bot.py"))
+    there, _ = send(bot, home)
+    bot = keep(bot, Store(home.parent / "store"))
+    shared = BotSpec("shared", Takeover(bot, bot, ()))
+    moved = node_files.on_this_node(shared, home.parent / "node", node_files.cache())
+    assert moved.source.bot == moved.source.other == there
+
+
 def test_a_sandboxed_bot_takes_only_its_bundle(home):
     _, contents = send(BotSpec("a", File(home / "bot/bot.py"), sandbox=True), home)
     assert contents == ["bot/bot.py"]
 
 
 def test_a_node_is_sent_only_what_it_lacks_and_large_files_in_parts(home, monkeypatch):
-    monkeypatch.setattr(shipping, "_PARCEL", 4)
+    monkeypatch.setattr(shipping, "_BYTES_PER_CALL", 4)
     bot = BotSpec("a", File(home / "bot/bot.py"))
     send(bot, home)
     (home / "bot/bot.py").write_text("edited")
@@ -123,4 +132,4 @@ def test_a_node_that_is_cut_off_does_not_blame_a_remote_bot(home, monkeypatch):
         with closing(NodeHost(league, {}, shipper.surroundings.digest)) as host:
             assert "cut off" in host.report(game).lost[game.key]
             head.listen()
-            assert list(no_shows(host.report(game).records[0])) == ["far"]
+            assert list(failed_to_answer(host.report(game).records[0])) == ["far"]

@@ -15,7 +15,7 @@ from arena.executors.ray.launch import loopback_cluster
 from arena.loading.parser import parse_bot
 from arena.results.reader import Results
 from arena.results.versions import Versions
-from arena.seats.sandbox import require_sandbox, trial
+from arena.seats.sandbox import availability, require_sandbox
 from support import runs
 from support.cli import arena
 from support.leagues import BOT, load, refusal, write
@@ -150,14 +150,14 @@ def test_a_bubblewrap_that_fails_is_explained(open_folder, monkeypatch, script, 
     (fake := open_folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
     fake.chmod(0o755)
     monkeypatch.setenv("PATH", str(open_folder))
-    trial._try_once.cache_clear()
+    availability._try_once.cache_clear()
     with pytest.raises(InputError, match=remedy):
         require_sandbox()
 
 
 def test_another_system_is_told_what_to_do(monkeypatch):
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
-    trial._try_once.cache_clear()
+    availability._try_once.cache_clear()
     with pytest.raises(InputError, match="Linux virtual machine"):
         require_sandbox()
 

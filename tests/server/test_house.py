@@ -2,7 +2,7 @@ import contextlib
 from dataclasses import replace
 
 from arena.cli import arguments
-from arena.executors.threads import SharedHost
+from arena.executors.shared_host import SharedHost
 from arena.model.league import League
 from arena.seats.inprocess import InProcessSeat
 from support.cli import ROOT

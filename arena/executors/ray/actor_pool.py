@@ -12,7 +12,7 @@ import ray
 from ray.exceptions import RayError, RayTaskError
 
 from arena.errors import ArenaError
-from arena.executors.executor import Games, Report
+from arena.executors.executor import Games
 from arena.executors.game_host import GameHost
 from arena.executors.ray.batches import BatchSize
 from arena.executors.ray.node_check import (
@@ -25,6 +25,7 @@ from arena.executors.ray.node_check import (
 )
 from arena.executors.ray.shipping import Shipper, Transfer
 from arena.executors.ray.worker import THREADS, Worker
+from arena.executors.report import Report
 from arena.executors.resources import Resources, needs, workers_for
 from arena.model.league import League
 from arena.model.specs import GameSpec
@@ -66,7 +67,7 @@ class ActorPool:
         # The second thread lets `close` in while `exchange` waits for a game.
         self._actor: Any = ray.remote(max_restarts=0, max_concurrency=2)(Worker)  # type: ignore[call-overload]
         self._actors: list[_Actor] = []
-        self._false_starts: Counter[Node] = Counter()
+        self._failed_starts: Counter[Node] = Counter()
         self._lost: list[Report] = []
 
     @property
@@ -161,8 +162,8 @@ class ActorPool:
                 self._cannot_send(worker, error_line(error))
                 return None
             if not worker.ready:
-                self._false_starts[worker.node] += 1
-                if self._false_starts[worker.node] > MAX_FAILURES * worker.node.room.cpus:
+                self._failed_starts[worker.node] += 1
+                if self._failed_starts[worker.node] > MAX_FAILURES * worker.node.room.cpus:
                     self.given_up[worker.node] = error_line(error)
             self._remove(worker, _why_lost(worker.node, error))
             return None
@@ -172,7 +173,7 @@ class ActorPool:
         report: Report = pickle.loads(answer)
         if not worker.ready:
             worker.ready = True
-            del self._false_starts[worker.node]
+            del self._failed_starts[worker.node]
         if report.lost and self._shipper:  # something may have cleared the node's cache
             self._shipper.forget(worker.node)
         worker.held.difference_update(report.keys())

@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from arena.errors import ArenaError
-from arena.executors.executor import REPORT_EVERY, Executor, Games, Report, T
+from arena.executors.executor import REPORT_EVERY, Executor, Games, T
 from arena.executors.game_host import GameHost
 from arena.executors.ray import launch, sweeper
 from arena.executors.ray.shipping import Shipper
+from arena.executors.report import Report
 from arena.executors.resources import cores, needs
 from arena.loading.bundles import Store
 from arena.model.league import League
@@ -43,7 +44,7 @@ class _OnRay(Executor):
         assert self._actors
         if not games.closed and time.monotonic() >= self._nodes_due:
             self._actors.fill(self._usable_nodes(self._actors))
-            self._nodes_due = time.monotonic() + self._pause
+            self._nodes_due = time.monotonic() + self._look_interval
         self._actors.deal(games)
         return self._actors.collect(0 if games.drawing and self._actors.has_idle_worker else wait)
 
@@ -51,7 +52,7 @@ class _OnRay(Executor):
         self._cleanup.close()
 
     @property
-    def _pause(self) -> float:
+    def _look_interval(self) -> float:
         return _NODES_EVERY
 
     @abstractmethod
@@ -126,8 +127,9 @@ class Cluster(_OnRay):
         return f"waiting for a node with {self._largest}"
 
     @property
-    def _pause(self) -> float:
-        return REPORT_EVERY if self._check.pending else _NODES_EVERY  # a look sends one parcel
+    def _look_interval(self) -> float:
+        # Each look at the nodes sends a new one the next part of its files.
+        return REPORT_EVERY if self._check.pending else _NODES_EVERY
 
     def load(self, league: League) -> dict[str, Fault]:
         folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
@@ -149,7 +151,7 @@ class Cluster(_OnRay):
             fix = (
                 "\nInstall the same powergrid-arena on every node, beside the Ray that runs there."
             )
-            fix *= not all("sandbox" in trouble for trouble in troubles)  # which have their own
+            fix *= not all("sandbox" in trouble for trouble in troubles)  # those name their own fix
             raise ArenaError(f"some nodes cannot play:{''.join(troubles)}{fix}")
         return {
             name: replace(fault, message=f"on node {node.name}: {fault.message}")

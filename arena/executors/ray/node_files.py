@@ -13,7 +13,7 @@ from arena.executors.ray.sweeper import MARK
 from arena.loading import paths
 from arena.loading.bundles import Bundle, Store, chunks
 from arena.loading.mirror import below
-from arena.model.specs import Address, BotSpec, Command, File, Plugin
+from arena.model.specs import Address, BotSpec, Command, File, Plugin, Takeover
 
 Piece = tuple[str, bytes | None]  # a file's digest, and its next bytes; None ends it
 
@@ -40,10 +40,10 @@ def announce(manifests: list[bytes]) -> list[str]:
     return sorted(lacking)
 
 
-def receive(transfer: str, parcel: list[Piece]) -> None:
+def receive(transfer: str, pieces: list[Piece]) -> None:
     store = cache()
     (part := store.path / "incoming" / transfer).parent.mkdir(exist_ok=True)
-    for digest, data in parcel:
+    for digest, data in pieces:
         with part.open("ab") as file:
             file.write(data or b"")
         if data is None:
@@ -71,6 +71,9 @@ def lay_out(surroundings: str, root: Path) -> Store:
 def on_this_node(bot: BotSpec, root: Path, store: Store) -> BotSpec:
     """The bot as it is found under `root`."""
     source, kept = bot.source, bot.kept
+    if isinstance(source, Takeover):
+        own, other = (on_this_node(each, root, store) for each in (source.bot, source.other))
+        return replace(bot, source=replace(source, bot=own, other=other))
     if not kept and isinstance(source, Plugin):
         return bot
     if kept and bot.sandbox:  # it has no folder, only its bundle

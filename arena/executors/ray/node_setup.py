@@ -15,16 +15,16 @@ from urllib.parse import urlsplit
 import arena
 import powergrid
 from arena.errors import ArenaError
-from arena.executors.executor import Report
 from arena.executors.game_host import GameHost, check_sandbox
 from arena.executors.ray import node_files
+from arena.executors.report import Report
 from arena.executors.trial import play_alone
 from arena.loading import scratch
 from arena.loading.bundles import Bundle, Store
 from arena.loading.versions import versioned
 from arena.model.faults import Voided
 from arena.model.league import League
-from arena.model.record import Fault, FaultKind, Record, no_shows
+from arena.model.record import Fault, FaultKind, Record, failed_to_answer
 from arena.model.specs import Address, BotSpec, GameSpec, Plugin
 
 _HEAD_TIMEOUT = 0.9  # seconds; less than TCP takes to try again, by when a link may be back
@@ -56,7 +56,7 @@ def plugin_versions(league: League) -> dict[str, str]:
 
 
 class NodeHost(GameHost):
-    """Has the bots' folders in the run's working folder, where Ray starts a worker."""
+    """A host on a node. It lays the bots' folders out in the run's working folder there."""
 
     def __init__(
         self, league: League, tokens: Mapping[str, str], surroundings: str, *, last: bool = True
@@ -71,7 +71,7 @@ class NodeHost(GameHost):
         here = tuple(map(self._here, game.bots))
         record = super().play(replace(game, bots=here))
         remote = {bot.name for bot in game.bots if isinstance(bot.source, Address)}
-        if remote.intersection(no_shows(record)) and not _reaches_the_head():
+        if remote.intersection(failed_to_answer(record)) and not _reaches_the_head():
             raise Voided("its node was cut off from the network")
         if all(moved.options == bot.options for moved, bot in zip(here, game.bots, strict=True)):
             return record

@@ -21,7 +21,7 @@ from arena.model.specs import Address, BotSpec, Command, File
 
 MAX_BYTES = 450 * 2**20  # of the surroundings, less what the bundles have
 MAX_FILES = 50_000
-_PARCEL = 16 * 2**20  # bytes in one call
+_BYTES_PER_CALL = 16 * 2**20
 
 # Starts a function on a node, with arguments, and returns Ray's reference to the result.
 Call = Callable[..., Any]
@@ -57,8 +57,8 @@ class Shipper:
         bundles += [self.surroundings] * (self.surroundings.digest not in sent)
         lacking = yield call(node_files.announce, [bundle.manifest for bundle in bundles])
         transfer = secrets.token_hex(8)
-        for parcel in self._parcels(digest for digest in lacking if digest in self._origins):
-            yield call(node_files.receive, transfer, parcel)
+        for message in self._messages(digest for digest in lacking if digest in self._origins):
+            yield call(node_files.receive, transfer, message)
         sent.update(bundle.digest for bundle in bundles)
 
     def _bundle(self, bot: BotSpec) -> Bundle:
@@ -69,22 +69,22 @@ class Shipper:
             self._origins |= {entry.digest: store.file(entry.digest) for entry in bundle.files}
         return bundle
 
-    def _parcels(self, wanted: Iterable[str]) -> Iterator[list[node_files.Piece]]:
-        parcel: list[node_files.Piece] = []
+    def _messages(self, wanted: Iterable[str]) -> Iterator[list[node_files.Piece]]:
+        message: list[node_files.Piece] = []
         size = 0
         for digest in wanted:
             try:
-                for data in chunks(self._origins[digest], _PARCEL):
-                    if size + len(data) > _PARCEL:
-                        yield parcel
-                        parcel, size = [], 0
-                    parcel.append((digest, data))
+                for data in chunks(self._origins[digest], _BYTES_PER_CALL):
+                    if size + len(data) > _BYTES_PER_CALL:
+                        yield message
+                        message, size = [], 0
+                    message.append((digest, data))
                     size += len(data)
             except OSError as error:
                 raise ArenaError(f"cannot send {error.filename}: {error.strerror}") from error
-            parcel.append((digest, None))
-        if parcel:
-            yield parcel
+            message.append((digest, None))
+        if message:
+            yield message
 
     def _surroundings(self, bots: list[BotSpec]) -> Bundle:
         entries: dict[Path, Entry] = {}

@@ -7,14 +7,15 @@ import time
 from collections import deque
 from collections.abc import Callable
 
-from arena.executors.executor import REPORT_EVERY, Report
+from arena.executors.executor import REPORT_EVERY
 from arena.executors.game_host import GameHost
+from arena.executors.report import Report
 from arena.loading import scratch
-from arena.model.record import no_shows
+from arena.model.record import failed_to_answer
 from arena.model.specs import GameSpec
 
 THREADS = "OMP_NUM_THREADS"
-_MAX_QUEUED = 1.0  # a game that has waited this long may find an idle worker elsewhere
+_MAX_WAIT = 1.0  # seconds; a game that has waited this long is given back for another worker
 
 
 class Worker:
@@ -48,7 +49,7 @@ class Worker:
             self._changed.notify_all()
             while self._queue or self._playing:
                 self._changed.wait(REPORT_EVERY)
-                if self._queue and time.monotonic() - self._queue[0][0] > _MAX_QUEUED:
+                if self._queue and time.monotonic() - self._queue[0][0] > _MAX_WAIT:
                     self._give_back()
                 if self._report.keys():
                     break
@@ -80,7 +81,7 @@ class Worker:
                 self._report.lost |= played.lost
                 self._report.seconds += played.seconds
                 self._report.warm = played.warm
-                if any(map(no_shows, played.records)):  # its other games may be postponed now
+                if any(map(failed_to_answer, played.records)):  # its games may be postponed now
                     self._give_back()
 
     def _give_back(self) -> None:

@@ -15,8 +15,8 @@ from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Command, File
 from arena.seats.sandbox import limits
+from arena.seats.sandbox.availability import require_sandbox
 from arena.seats.sandbox.mounts import BOT
-from arena.seats.sandbox.trial import require_sandbox
 
 _MAX_DEPTH = 50
 

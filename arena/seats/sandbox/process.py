@@ -81,7 +81,7 @@ class SandboxProcess(Process):
                 pipes = not (port or building)
                 _starter.submit(super().__init__, *start, pipes=pipes, pass_fds=passed).result()
             if_it_fails.callback(self._abandon)
-            self._meet(ours, marshal.dumps(plan))
+            self._handshake(ours, marshal.dumps(plan))
             if building:
                 self.products = self._hold(self._inside("bot"))
             ours.sendall(b"!")
@@ -131,7 +131,7 @@ class SandboxProcess(Process):
     def release(self) -> None:
         self._held.close()
 
-    def _meet(self, channel: socket.socket, plan: bytes) -> None:
+    def _handshake(self, channel: socket.socket, plan: bytes) -> None:
         """Send `init` its plan, and learn the number that the bot's process has out here."""
         channel.settimeout(_SETUP_TIMEOUT)
         channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
