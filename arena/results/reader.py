@@ -236,7 +236,7 @@ class Results:
         """The games that count, or with `everything` all, numbered between `after` and `before`.
 
         `bot` and `owner` keep the games of those bots, and with `faults` only those in which one
-        of them faulted. `version` narrows `bot`. A page is quick at any size.
+        of them faulted. `version` narrows `bot`, and `owner` is a stored name.
         """
         source, number, where = "games", "id", ["1" if everything else "counts"]
         if faults or bot is not None or owner is not None:
@@ -248,7 +248,7 @@ class Results:
                 for entrant in self.entrants()
                 if bot in (None, entrant.name)
                 and version in (None, entrant.version)
-                and owner in (None, entrant.owner)
+                and owner in (None, entrant.stored_owner)
                 and (everything or entrant.counts)
             ]
             where.append(f"bot IN ({', '.join(chosen)})")

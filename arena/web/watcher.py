@@ -84,7 +84,7 @@ class Watcher:
         """A mark of the stored games that only --restart changes, or None while there are none."""
         with contextlib.suppress(ArenaError):
             for game in self.results().games(everything=True, limit=1):
-                seats = [(seat.bot, seat.place, seat.think_time) for seat in game.seats]
+                seats = [(seat.place, seat.money, seat.think_time) for seat in game.seats]
                 return f"{game.finished}-{zlib.crc32(ascii(seats).encode())}"
         return None
 

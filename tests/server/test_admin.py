@@ -81,6 +81,8 @@ def test_a_hidden_or_renamed_name_is_shown_nowhere(served):
     assert all("hidden-1" in text for text in shown)
     assert not any("rudeword" in text or "Crude" in text for text in [*shown, str(guest.games)])
     assert served.row("hidden-1").owner == "Team 7"
+    with Results(served.path) as results:  # as ListFaults and "My team" ask
+        assert game in [each.id for each in results.games(owner="Crude Crew")]
     assert served.call("GetReplay", "Crude Crew", game=game, seeds=True).seeds
 
     for owner, name in [("Crude Crew", "rudeword"), ("ben", "Rude-Word!")]:
