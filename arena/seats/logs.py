@@ -108,6 +108,10 @@ class LogFolder:
             stem += f"~{zlib.crc32(bot.encode(errors='replace')):08x}"
         return self.folder / f"{stem}.log"
 
+    def files(self, bot: str) -> tuple[Path, Path]:
+        """A bot's old log and its present one. Either may be missing."""
+        return Path(f"{self.path(bot)}.old"), self.path(bot)
+
     def append(self, bot: str, data: bytes) -> None:
         """Add to a bot's log. A full disk loses the output, and no game."""
         path, data = self.path(bot), data[-LOG_BYTES:]

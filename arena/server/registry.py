@@ -147,6 +147,11 @@ class Registry:
         with self.lock:
             return sum(m.stored_bytes for m in self.versions.values() if m.owner == owner)
 
+    def has_upload(self, name: str) -> bool:
+        """Whether any version of this bot was uploaded."""
+        with self.lock:
+            return any(m.stored_bytes for m in self.versions.values() if m.bot.name == name)
+
     def admit(
         self,
         owner: str,

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
 from grpc import StatusCode
@@ -89,7 +88,7 @@ class Teams:
         if any(self._logs.path(other.name) == path for other in others):
             cause = "this bot shares its log with another's. Ask the organiser for its output"
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
-        for part in (Path(f"{path}.old"), path):
+        for part in self._logs.files(bot.name):
             try:
                 target.write(part.read_bytes()[-LOG_BYTES:])
             except FileNotFoundError:

@@ -132,9 +132,10 @@ class Uploads:
             keeping.keep(bot, self._store)
             bot = uploads.uploaded_bot(name, self._store, bundle, sandbox=self._server.sandbox)
             with registry.lock:
-                if not registry.knows(name):  # the logs may be from before a --restart
-                    self._logs.path(name).unlink(missing_ok=True)
-                    Path(f"{self._logs.path(name)}.old").unlink(missing_ok=True)
+                # Before a --restart, another owner may have had this name, and so these logs.
+                if not registry.has_upload(name):
+                    for path in self._logs.files(name):
+                        path.unlink(missing_ok=True)
                 accepted = self._contest.accepted(registry.admit_upload(owner, bot, size))
         if output:
             self._logs.append(name, f"=== the trial of {bot.version} ===\n".encode() + output)

@@ -175,6 +175,16 @@ def test_a_folder_goes_without_its_secrets_and_is_confined(served):
     assert b"sees the league: False" in download(served, "nosy", "ben", logs=True)
 
 
+def test_a_name_does_not_bring_the_logs_of_whoever_had_it_before_a_restart(served):
+    (logs := served.path.with_suffix(".logs")).mkdir(exist_ok=True)
+    for name in ("heir.log", "heir.log.old"):
+        (logs / name).write_text("another owner's output")
+    served.enter("heir", "ben").close()
+    served.upload("heir", {"bot.py": greedy_bot("heir")}, "ben")
+    assert b"another owner" not in download(served, "heir", "ben", logs=True)
+    served.call("Withdraw", "ben", name="heir")
+
+
 def test_a_missing_package_is_named_with_what_the_server_has(served):
     before = kept(served)
     (served.folder / "needy.py").write_text("print('so far so good')\nimport no_such_package\n")
