@@ -11,8 +11,9 @@ from typing import Any
 
 from arena.cli import arguments
 from arena.errors import InputError
-from arena.results.actions import Action, Admin, log, written_time
+from arena.results.actions import Action, Admin, log
 from arena.results.reader import Results
+from arena.results.times import iso_time, written_time
 from arena.results.tokens import Tokens
 from arena.server.status import OwnerStatus, owner_statuses
 from arena.terminal.folding import say
@@ -180,7 +181,7 @@ def _minute(seconds: int | None) -> str:
 
 
 def _iso(seconds: int | None) -> str | None:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%dT%H:%M:%SZ}" if seconds else None
+    return iso_time(seconds) if seconds else None
 
 
 def _note(text: str) -> None:

@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from arena.cli import arguments
-from arena.cli.output import NUMBERED, print_csv, require_bot
+from arena.cli.output import print_csv, require_bot
 from arena.errors import InputError
+from arena.model.names import NUMBERED
 from arena.results.reader import Results
 from arena.results.values import Game
 from arena.standings.export import game_rows

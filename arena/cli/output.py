@@ -3,15 +3,13 @@
 import argparse
 import io
 import json
-import re
 import sys
 from collections.abc import Iterable
 
 from arena.errors import InputError, suggestion
+from arena.model.names import NUMBERED
 from arena.standings import export
 from arena.standings.values import Standings
-
-NUMBERED = re.compile(r"(.+)@([0-9]{1,9})")  # a version of a bot, such as mine@3
 
 
 def add_table_options(parser: argparse.ArgumentParser) -> None:

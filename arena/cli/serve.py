@@ -6,7 +6,6 @@ import socket
 import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
-from datetime import UTC
 
 from arena.cli import arguments, playing, web
 from arena.loading.paths import shown
@@ -14,6 +13,7 @@ from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
 from arena.protocol.serving import tls_credentials
+from arena.results.times import written_time
 from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
 from arena.server.certificate import Certificate, examine
@@ -114,7 +114,7 @@ def _opening(
         owners = f"Tokens in use: {sum(not holder.revoked for holder in tokens.holders.values()):,}"
     yield f"Each bot gets {games}. {owners}."
     if closes := league.server.closes:
-        yield f"The deadline for submissions is {closes.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC."
+        yield f"The deadline for submissions is {written_time(closes.timestamp())}."
     ignored = ["seed"] * (league.seed is not None) + ["shared deals"] * league.shared_deals
     if ignored:
         yield f"Ignoring the league's {' and '.join(ignored)}: each game gets its own secret deal."

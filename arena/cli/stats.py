@@ -45,7 +45,7 @@ def main(args: argparse.Namespace) -> int:
     if args.games or args.workers or args.ray or args.restart:
         raise InputError("--games, --workers, --ray and --restart go with --versus BOT")
     with Results(arguments.results_path(args)) as results:
-        require_bot(args.bot, (b.name for b in results.entrants() if b.current and b.counts))
+        require_bot(args.bot, (b.name for b in results.entrants() if b.in_table))
         stats = statistics(results, args.bot)
     if args.json:
         print(json.dumps(stats.to_dict(), allow_nan=False))

@@ -7,6 +7,7 @@ from arena.errors import InputError
 
 MAX_NAME_LENGTH = 64
 LOCAL_OWNER = "local"  # owns every bot on a server that has issued no tokens
+NUMBERED = re.compile(r"(.+)@([0-9]{1,9})")  # a version of a bot, such as mine@3
 
 # Controls, format characters (direction overrides among them), surrogates, private use, and line
 # breaks. Unassigned characters pass: they may be newer than this Python.
@@ -42,3 +43,8 @@ def name_key(name: str) -> str:
     """Equal for names that differ only by case, Unicode form, spacing or unseen characters."""
     seen = unicodedata.normalize("NFKD", _UNSEEN.sub("", name))
     return " ".join(unicodedata.normalize("NFKC", seen.casefold()).casefold().split())
+
+
+def without_number(name: str) -> str:
+    """`mine` for `mine@3`, which is the name of its third version."""
+    return found[1] if (found := NUMBERED.fullmatch(name)) else name

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,8 @@ from arena.results.guard import locked
 from arena.results.names import BOT, OWNER, Names
 from arena.results.reader import Results
 from arena.results.rows import expect
+from arena.results.schema import storable
+from arena.results.times import written_time
 
 MAX_REASON = 500
 
@@ -67,10 +69,6 @@ class InForce(NamedTuple):
                 {line.arguments["owner"]: line.arguments["until"] for line in extensions},
                 frozenset(line.arguments["game"] for line in _standing(database, "void")),
             )
-
-
-def written_time(seconds: float) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
 def log(database: Database) -> list[Action]:
@@ -162,10 +160,9 @@ class Admin(Results):
     def _add(self, action: str, arguments: dict[str, Any], reason: str) -> Action:
         if len(reason) > MAX_REASON:
             raise InputError(f"a reason may have {MAX_REASON} characters")
-        text = reason.encode(errors="backslashreplace").decode()
         self.database.rows(
             "INSERT INTO actions (time, action, arguments, reason) VALUES (?, ?, ?, ?)",
-            [int(time.time()), action, json.dumps(arguments), text],
+            [int(time.time()), action, json.dumps(arguments), storable(reason)],
         )
         return log(self.database)[-1]
 

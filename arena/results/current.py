@@ -135,13 +135,13 @@ def describe_changes(
 ) -> list[str]:
     """Sentences about the bots that have played and have now changed or left."""
     known = {bot.id for bot in before}
-    now = {bot.name: bot for bot in after if bot.current and bot.counts}
+    now = {bot.name: bot for bot in after if bot.in_table}
     counted = {bot.id for bot in after if bot.counts}
     failed = {bot.name for bot in after if bot.failure}
     lines = []
     for old in before:
         new = now.get(old.name)
-        if not (old.current and old.counts) or (new and new.id == old.id):
+        if not old.in_table or (new and new.id == old.id):
             continue
         [(games,)] = database.rows("SELECT count(*) FROM appearances WHERE bot = ?", [old.id])
         fate = "still count for its opponents" if old.id in counted else "stay out of the table"

@@ -205,3 +205,8 @@ def unpack_seats(
         yield SeatRecord(
             name, version, place, powered, money, start, faults.get(seat), decisions, *times
         )
+
+
+def storable(text: str) -> str:
+    """Text from a bot or a command line may hold half a surrogate pair, which SQLite refuses."""
+    return text.encode(errors="backslashreplace").decode()

@@ -8,16 +8,17 @@ import json
 import os
 import secrets
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import filelock
 
 from arena.errors import ArenaError, InputError, suggestion
 from arena.model.names import LOCAL_OWNER, name_key
+from arena.results.times import iso_time
 
 Deliver = Callable[[dict[str, str]], None]
 
@@ -201,4 +202,4 @@ def _digest(token: str) -> str:
 
 
 def _now() -> str:
-    return f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+    return iso_time(time.time())

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, NamedTuple
 
 from arena.model.league import League
 from arena.model.record import SeatRecord
 from arena.model.specs import Clocks
+from arena.results.times import iso_time
 from powergrid import Rules
 
 
@@ -65,7 +65,7 @@ class Entrant:
     version: str = ""
     owner: str | None = None
     submitted: bool = False  # to a server, and not listed in the league file
-    current: bool = True  # it is in the table
+    current: bool = True  # it has been neither replaced nor taken out
     counts: bool = True  # its games go into the ratings
     online: bool | None = None  # None where nobody keeps track
     address: str | None = None  # for the server alone: never show it
@@ -76,6 +76,10 @@ class Entrant:
     baseline: bool = False
     failure: str | None = None  # why it could not be loaded
     stored_owner: str | None = None  # as its token has it, whatever the organiser shows
+
+    @property
+    def in_table(self) -> bool:
+        return self.current and self.counts
 
 
 @dataclass(frozen=True)
@@ -132,7 +136,7 @@ class Game:
             "board": self.board,
             "rounds": self.rounds,
             "truncated": self.truncated,
-            "finished": f"{datetime.fromtimestamp(self.finished, UTC):%Y-%m-%dT%H:%M:%SZ}",
+            "finished": iso_time(self.finished),
             "counts": self.counts,
             "excluded": self.cause and {"cause": self.cause.value, "reason": self.reason},
             "clock": self.clocks and clocks_to_dict(self.clocks),

@@ -1,6 +1,5 @@
 """The earlier versions of a league's bots, which its results list and its bundles hold."""
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +8,7 @@ from arena.errors import ArenaError, InputError, suggestion
 from arena.loading.bundles import Store
 from arena.loading.keeping import restore
 from arena.model.league import League
-from arena.model.names import MAX_NAME_LENGTH, name_key
+from arena.model.names import MAX_NAME_LENGTH, name_key, without_number
 from arena.model.record import Record
 from arena.model.specs import BotSpec, File
 from arena.results.database import NoResults
@@ -63,7 +62,7 @@ class Versions:
 
     def name_of(self, name: str, version: str) -> str | None:
         """The BOT, such as `mine@3`, that plays this version again, if there is one."""
-        name = name if self._league.find(name) else re.sub(r"@[0-9]+$", "", name)
+        name = name if self._league.find(name) else without_number(name)
         for number, bot in enumerate(self.of(name), 1):
             if bot.version == version and bot.bundle and not bot.submitted:
                 return f"{name}@{number}"

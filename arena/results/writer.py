@@ -19,7 +19,7 @@ from arena.results.database import Database, restore_command
 from arena.results.guard import Presence, locked
 from arena.results.names import Names
 from arena.results.reader import SILENCE, Results
-from arena.results.schema import FORMAT, pack_seat
+from arena.results.schema import FORMAT, pack_seat, storable
 from arena.results.setups import Setups
 from arena.results.values import Entrant, Progress, Settings, clocks_to_dict
 from powergrid import Board
@@ -195,10 +195,7 @@ class Writer(Results):
 
     def note_refusal(self, owner: str, name: str, reason: str) -> None:
         """Remember why an owner's submission was refused, in place of any earlier reason."""
-        texts = (
-            text[:_MAX_MESSAGE].encode(errors="backslashreplace").decode()
-            for text in (name, reason)
-        )
+        texts = (storable(text[:_MAX_MESSAGE]) for text in (name, reason))
         with self.database.transaction():
             self.database.rows(
                 "INSERT OR REPLACE INTO refusals VALUES (?, ?, ?, ?)",
@@ -316,12 +313,11 @@ class Writer(Results):
         appearances += [(bot, game or 0) for bot in set(bots)]
         for seat, bot in enumerate(bots):
             if fault := record.seats[seat].fault:
-                # A bot's exception may hold half a surrogate pair, which SQLite refuses.
-                message = fault.message[:_MAX_MESSAGE].encode(errors="backslashreplace")
+                message = storable(fault.message[:_MAX_MESSAGE])
                 when = fault.move, fault.round, str(fault.phase)
                 execute(
                     "INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    [game, seat, bot, str(fault.kind), message.decode(), *when],
+                    [game, seat, bot, str(fault.kind), message, *when],
                 )
         return True
 

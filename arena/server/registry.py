@@ -18,8 +18,9 @@ from arena.model.specs import BotSpec, Connection
 from arena.protocol.limits import USUAL_SEATS
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Dropped, Stream
-from arena.results.actions import InForce, written_time
+from arena.results.actions import InForce
 from arena.results.names import Names
+from arena.results.times import written_time
 from arena.results.tokens import Tokens
 from arena.results.uploads import Upload, uploads
 from arena.results.writer import Writer
@@ -62,12 +63,12 @@ class Registry:
         self._revision = results.database.get("revision")
         self.actions = InForce.read(results.database)
         uploaded = {(upload.name, upload.version): upload for upload in uploads(results)}
-        for bot in sorted(results.entrants(), key=lambda bot: bot.current and bot.counts):
+        for bot in sorted(results.entrants(), key=lambda bot: bot.in_table):
             member = self.player(bot.name, bot.version)
             self.holders[name_key(bot.name)] = bot.name, bot.owner if bot.submitted else None
             if upload := uploaded.get((bot.name, bot.version)):
                 member.owner, member.stored_bytes = upload.owner, upload.size
-            if not (bot.current and bot.counts):
+            if not bot.in_table:
                 continue
             self.current[bot.name] = member
             if not bot.submitted:

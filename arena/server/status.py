@@ -82,7 +82,7 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
         upload = sent.get((bot.name, bot.version))
         row(bot.owner).has_entered, came = True, upload or bot.arrived
         accepted[bot.owner] = max(accepted[bot.owner], came or 0)
-        if bot.current and bot.counts:
+        if bot.in_table:
             how = "upload" if upload else "hosted" if bot.address else "dial-in"
             entered = Entered(names.bot(bot.name), names.version(bot.name, bot.version), how, came)
             row(bot.owner).bots.append(entered)

@@ -10,6 +10,7 @@ from grpc import StatusCode
 from arena.errors import InputError
 from arena.loading import uploads as packing
 from arena.loading.bundles import Store
+from arena.model.names import NUMBERED
 from arena.protocol.refusals import Refusal
 from arena.results.reader import Results
 from arena.results.uploads import refusals, uploads
@@ -18,8 +19,6 @@ from arena.seats.logs import LOG_BYTES, LogFolder
 from arena.server.contest import Contest
 from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
-
-_NUMBERED = re.compile(r"(.+)@([0-9]{1,9})")
 
 
 class Teams:
@@ -114,7 +113,7 @@ class Teams:
                 name=bot.name,
                 version=bot.version,
                 number=numbers[bot.name],
-                current=bot.current and bot.counts,
+                current=bot.in_table,
             )
             if bot.arrived:
                 version.arrived.FromSeconds(bot.arrived)
@@ -122,7 +121,7 @@ class Teams:
 
     def _upload(self, owner: str, text: str) -> Entrant:
         """The version that `text` names, or else the bot's last upload, with its stored name."""
-        numbered = None if self._registry.knows(text) else _NUMBERED.fullmatch(text)
+        numbered = None if self._registry.knows(text) else NUMBERED.fullmatch(text)
         try:
             name = self._registry.spelling(numbered[1] if numbered else text)
         except InputError as error:

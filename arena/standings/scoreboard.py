@@ -17,7 +17,7 @@ from arena.standings.failures import failed_rows
 from arena.standings.summary import Placings, Summary, Sums
 from arena.standings.values import Matchup, Moment, Row, Standings, Times
 
-_SEAT = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
+SEAT_TYPE = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
 _PAGE = 16_384
 
 
@@ -119,7 +119,7 @@ class Scoreboard:
     def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
         # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.
         ids, deal_ids, board_ids, packed = (list(map(itemgetter(n), rows)) for n in range(4))
-        seats = np.frombuffer(b"".join(packed), _SEAT).reshape(len(ids), -1)
+        seats = np.frombuffer(b"".join(packed), SEAT_TYPE).reshape(len(ids), -1)
         deals, boards = np.array(deal_ids, np.int32), np.array(board_ids, np.uint16)[:, None]
         bots, places, faulted = numbers[seats["bot"]], seats["place"], seats["faulted"] > 0
         if not (

@@ -37,7 +37,7 @@ class Statistics:
 
 def statistics(results: Results, bot: str | None = None, most: int = MAX_GAMES) -> Statistics:
     """Of the current version of every bot in the table, or of one. A file has one sample."""
-    current = [each for each in results.entrants() if each.current and each.counts]
+    current = [each for each in results.entrants() if each.in_table]
     chosen = [each for each in current if bot in (None, each.name)]
     ids = results.counted_ids(None if bot is None else chosen)
     sample = ids if len(ids) <= most else sorted(random.Random(0).sample(ids, most))

@@ -1,22 +1,20 @@
 """A bot's versions, each with the rating that it had when it last played."""
 
-import re
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.model.names import without_number
 from arena.results.reader import Results
-from arena.results.schema import SEAT_FIELDS
+from arena.results.times import iso_time
 from arena.results.values import Entrant
+from arena.standings.scoreboard import SEAT_TYPE
 from arena.standings.summary import Summary
 from arena.standings.values import Row, Standings
 
 MAX_RATED = 20  # the newest; each takes a fit of its own
-
-_SEAT = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
 
 
 @dataclass(frozen=True)
@@ -28,20 +26,19 @@ class Version:
     row: Row | None
 
     def to_dict(self) -> dict[str, Any]:
-        arrived = self.bot.arrived and datetime.fromtimestamp(self.bot.arrived, UTC)
         figures = ("elo", "low", "high", "games")
         return {
             "number": self.number,
             "version": self.bot.version,
-            "arrived": arrived and f"{arrived:%Y-%m-%dT%H:%M:%SZ}",
-            "current": self.bot.current and self.bot.counts,
+            "arrived": self.bot.arrived and iso_time(self.bot.arrived),
+            "current": self.bot.in_table,
             **{name: getattr(self.row, name, None) for name in figures},
         }
 
 
 def versions_of(name: str, results: Results, now: Standings, anchor: str | None) -> list[Version]:
     entrants = results.entrants()
-    stem = re.sub(r"@[0-9]+$", "", name)  # `keep_versions` enters earlier versions as NAME@N
+    stem = without_number(name)  # `keep_versions` enters earlier versions as NAME@N
     own = [bot for bot in entrants if bot.name == stem] or [b for b in entrants if b.name == name]
     names = {own[0].name, *(f"{own[0].name}@{number + 1}" for number in range(len(own)))}
     rows = {row.version: row for row in now.bots if row.name in names}
@@ -63,7 +60,7 @@ class _Past:
         )
         with results.database.decoding("a game"):
             self._deals = np.array([deal for deal, _ in rows], np.int32)
-            seats = np.frombuffer(b"".join(seats for _, seats in rows), _SEAT)
+            seats = np.frombuffer(b"".join(seats for _, seats in rows), SEAT_TYPE)
             self._seats: NDArray[Any] = seats.reshape(len(rows), results.settings.seats)
 
     def last_row(self, bot: Entrant) -> Row | None:
@@ -85,5 +82,5 @@ class _Past:
             replace(each, id=number, counts=True, current=current[each.name] is each, online=None)
             for number, each in enumerate(counted)
         ]
-        standings = summary.standings(table, self._anchor, lambda id, row: row)
+        standings = summary.standings(table, self._anchor)
         return next((row for row in standings.bots if row.name == bot.name), None)

@@ -4,7 +4,6 @@ import contextlib
 import faulthandler
 import os
 import pdb
-import re
 import shlex
 import sys
 from collections.abc import Collection, Iterator
@@ -20,7 +19,7 @@ from arena.loading.options import split_options
 from arena.loading.parser import parse_bot
 from arena.model.faults import summary
 from arena.model.league import League
-from arena.model.names import name_key
+from arena.model.names import name_key, without_number
 from arena.model.record import FaultKind, Record, Turn
 from arena.model.seen import SeenRecord
 from arena.model.specs import BotSpec, Caller, Clocks, GameSpec, PythonSource
@@ -118,7 +117,7 @@ def _seat(record: Record, bot: BotSpec, wanted: int | None) -> int:
     faulted = [index for index, seat in seats.items() if seat.fault]
     own = [index for index, seat in seats.items() if name_key(seat.bot) == name_key(bot.name)]
     own = own or [index for index, seat in seats.items() if seat.version == bot.version]
-    stem = name_key(re.sub(r"@[0-9]+$", "", bot.name))  # another version of that bot
+    stem = name_key(without_number(bot.name))  # another version of that bot
     own = own or [index for index, seat in seats.items() if name_key(seat.bot) == stem]
     if isinstance(record, SeenRecord) and record.seeds:  # the seats of the token's owner
         own = [index for index in own if index in record.seeds] or sorted(record.seeds)

@@ -41,7 +41,7 @@ def versions(found: Sequence[Version]) -> Lines:
             time.strftime("%Y-%m-%d %H:%M", time.localtime(bot.arrived)) if bot.arrived else "",
             f"{row.games:,}" if row else "",
             *(rating(row) if row else ("", "")),
-            "now" if bot.current and bot.counts else "",
+            "now" if bot.in_table else "",
         ]
 
     header = ["Bot", "Version", "Arrived", "Games", "Elo", "±", ""]

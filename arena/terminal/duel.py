@@ -10,6 +10,7 @@ from rich.text import Text
 from arena.model.league import League
 from arena.ratings.sequential import Estimate, Evidence, Question, Verdict
 from arena.results.values import Progress
+from arena.terminal.estimates import gap_text, gap_to_dict
 from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import Lines, console, shorten
@@ -45,14 +46,13 @@ class DuelView:
         return 2 * sum(self.counts)
 
     def to_dict(self) -> dict[str, Any]:
-        estimate = self.estimate._asdict() if self.estimate else dict.fromkeys(Estimate._fields)
         return {
             "verdict": self.verdict.value,
             "new": self.new,
             "old": self.old,
             "games": self.games,
             "score": round(self.score, 4),
-            **{key: value and round(value, 1) for key, value in estimate.items()},
+            **gap_to_dict(self.estimate),
             "deals": self.counts,
             "llr": round(self.log_ratio, 3),
             "bounds": [round(bound, 3) for bound in self.question.bounds],
@@ -163,15 +163,3 @@ class DuelDisplay(LiveDisplay):
         if not self._console.is_interactive and time.monotonic() >= self._due:
             self._due = time.monotonic() + _PIPE_PAUSE
             self.notice(view.line())
-
-
-def gap_text(estimate: Estimate | None) -> str:
-    match estimate:
-        case None:
-            return "unknown"
-        case (_, float(low), None):
-            return f"at least {round(low):+}"
-        case (_, None, float(high)):
-            return f"at most {round(high):+}"
-        case (elo, low, high):
-            return f"{round(elo):+} (95%: {round(low or 0):+} to {round(high or 0):+})"

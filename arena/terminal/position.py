@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from arena.narration import cities, city_name, listed, tokens
+from arena.narration import cities, city_name, listed, powered_by, tokens
 from arena.terminal.screen import GAP, Cell, grid, shorten
 from arena.terminal.text import plain
 from powergrid import (
@@ -167,9 +167,8 @@ def _terms(position: Position, move: Move) -> str:
             return f" ({position.cost(move)})"
         case Scrap(plant):
             return f" (powers {position.plant(plant).powers})"
-        case Run(plants):
-            output = sum(position.plant(plant).powers for plant in plants)
-            powered = min(output, position.player().city_count)
+        case Run():
+            powered = powered_by(position, move)
             return f" ({cities(powered)}, earns {position.income(powered)})"
     return f" (earns {position.income(0)})" if position.phase == Phase.BUREAUCRACY else ""
 

@@ -16,7 +16,7 @@ from arena.model.specs import Address, BotSpec, Command
 from arena.ratings.sequential import Estimate
 from arena.schedules.spsa import Options, share
 from arena.schedules.tuning import Tuning
-from arena.terminal.duel import gap_text
+from arena.terminal.estimates import gap_text, gap_to_dict
 from arena.terminal.folding import say
 from arena.terminal.screen import GAP, Cell, Lines, console, grid, shorten
 from arena.terminal.text import plain, plural
@@ -60,12 +60,11 @@ class TuningView:
         ]
 
     def to_dict(self) -> dict[str, Any]:
-        lead = self.lead._asdict() if self.lead else dict.fromkeys(Estimate._fields)
         return {
             "bot": self.bot.name,
             "options": self.options,
             "start": {name: each.start for name, each in self.ranges.items()},
-            **{key: value and round(value, 1) for key, value in lead.items()},
+            **gap_to_dict(self.lead),
             "better": self.better,
             "at_bound": self.at_bound,
             "games": self.games,

@@ -10,6 +10,7 @@ from rich.text import Text
 from arena.ratings.sequential import Estimate
 from arena.schedules.versus import WHOLE_GAME, Cost
 from arena.standings.export import Rows
+from arena.terminal.estimates import gap_to_dict, interval_text
 from arena.terminal.folding import say
 from arena.terminal.screen import GAP, Cell, Lines, console, grid, shorten
 from arena.terminal.text import plain, plural
@@ -99,21 +100,11 @@ class VersusView:
 
 
 def _values(cost: Cost) -> list[object]:
-    gap = [value and round(value, 1) for value in cost.estimate or (None, None, None)]
-    return [cost.phase, cost.games, *gap, cost.faults]
+    return [cost.phase, cost.games, *gap_to_dict(cost.estimate).values(), cost.faults]
 
 
 def _gap(estimate: Estimate | None) -> tuple[str, str]:
-    match estimate:
-        case None:
-            return "-", "-"
-        case (_, float(low), None):
-            interval = f"at least {round(low):+}"
-        case (_, None, float(high)):
-            interval = f"at most {round(high):+}"
-        case (_, low, high):
-            interval = f"{round(low or 0):+} to {round(high or 0):+}"
-    return f"{round(estimate.elo):+}", interval
+    return (f"{round(estimate.elo):+}", interval_text(estimate)) if estimate else ("-", "-")
 
 
 def _overlap(lower: Estimate, higher: Estimate) -> bool:

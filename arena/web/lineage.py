@@ -46,7 +46,7 @@ class Lineage:
         """Without a number, the version that is in the table, or else the newest."""
         versions = self.versions(name)
         if number is None:
-            return next((bot for bot in versions if in_table(bot) or bot.failure), versions[-1])
+            return next((bot for bot in versions if bot.in_table or bot.failure), versions[-1])
         if not 1 <= number <= len(versions):
             raise NoSuchBot(f"This bot's versions go from 1 to {len(versions)}.")
         return versions[number - 1]
@@ -65,7 +65,3 @@ class Lineage:
 
     def is_own(self, bot: Entrant) -> bool:
         return bot.submitted and self._reader is not None and bot.stored_owner == self._reader
-
-
-def in_table(bot: Entrant) -> bool:
-    return bot.current and bot.counts

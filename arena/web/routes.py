@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 
 from arena.web import standings
 from arena.web.game_lists import Filter, game_list
-from arena.web.lineage import Lineage, in_table
+from arena.web.lineage import Lineage
 from arena.web.replay import stored_replay
 from arena.web.responses import number
 from arena.web.watcher import Watcher
@@ -41,7 +41,7 @@ def _bot(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
         key: game_list(results, lineage, Filter(bot.name, bot, faults), size=_LATEST_GAMES)["games"]
         for key, faults in (("latest", False), ("faults", True))
     }
-    stats = watcher.statistics(bot) if in_table(bot) else None
+    stats = watcher.statistics(bot) if bot.in_table else None
     return standings.bot(snapshot, results, lineage, bot, matchups, page) | lists | {"stats": stats}
 
 

@@ -14,7 +14,7 @@ from arena.terminal.table import notes, ranks, rating
 from arena.terminal.text import percent, plural
 from arena.web.bidi import isolate_names
 from arena.web.game_lists import Filter
-from arena.web.lineage import Lineage, in_table
+from arena.web.lineage import Lineage
 from arena.web.masking import masked
 
 PAGE = 50  # bots
@@ -84,14 +84,14 @@ def bot(
     """One version of a bot, with the list of all its versions, newest first."""
     standings = snapshot.standings
     rank, row = _ranked(standings, results, [shown])[0]
-    listed = in_table(shown) and row in standings.bots
+    listed = shown.in_table and row in standings.bots
     rivals, paging = _page(matchups if listed else [], page)
     newest = lineage.version(shown.name)
     return {
         "name": standings.name,
         "row": _row(rank, row, lineage) | _version(shown, newest),
         "bots": len(standings.bots),
-        "listed": in_table(shown),
+        "listed": shown.in_table,
         "versions": versions(standings, results, lineage, shown.name),
         "history": _history(snapshot, [row.name] if listed else [], lineage.names()),
         "rivals": list(map(_matchup, rivals)),
@@ -150,7 +150,7 @@ def _unrated(results: Results, bot: Entrant) -> Row:
 
 
 def _version(bot: Entrant, newest: Entrant) -> dict[str, Any]:
-    state = "in the table" if in_table(bot) else "retired" if bot is newest else "replaced"
+    state = "in the table" if bot.in_table else "retired" if bot is newest else "replaced"
     state = "not loaded" if bot.failure else state
     return {"label": bot.version, "arrived": bot.arrived, "state": state, "counts": bot.counts}
 

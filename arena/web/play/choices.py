@@ -8,7 +8,7 @@ import re
 from typing import Any
 
 from arena.loading import plugins
-from arena.narration import cities, city_name, listed, narrate, plants_named, tokens
+from arena.narration import cities, city_name, listed, narrate, plants_named, powered_by, tokens
 from arena.referee.game import STAND_IN
 from arena.web.play.draft import is_final
 from powergrid import (
@@ -153,7 +153,7 @@ def _running(state: State) -> Choice:
     options = []
     for move in sorted(state.legal_moves(), key=waste):
         plants = _plants(move)
-        powered = min(me.city_count, sum(state.plant(plant).powers for plant in plants))
+        powered = powered_by(state, move)
         label = (
             f"Run {plants_named(plants) if plants else 'no plant'}: "
             f"power {cities(powered)}, earn {state.income(powered)}"
