@@ -1,6 +1,7 @@
 """The arguments that commands share. The slow league reader is imported only when it is used."""
 
 import argparse
+import os
 import re
 import shlex
 import sys
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING
 from arena.errors import InputError
 from arena.loading import paths
 from arena.loading.parser import Earlier, parse_bot, parse_bots
+from arena.model.endpoint import Endpoint
 from arena.model.endpoint import endpoint as endpoint
 
 if TYPE_CHECKING:
@@ -62,9 +64,13 @@ def server(args: argparse.Namespace) -> "Client | None":
     if not re.search(r"://|:\d+/?$", args.source) or paths.is_file(args.source):
         args.league = Path(args.source)
         return None
-    from arena.cli.connecting import client  # reading a file does not wait for gRPC
-
     return client(endpoint(args.source), args)
+
+
+def client(where: Endpoint, args: argparse.Namespace) -> "Client":
+    from arena.client.calls import Client  # reading a file does not wait for gRPC
+
+    return Client(where, args.token or os.environ.get("ARENA_TOKEN"), args.ca)
 
 
 def results_path(args: argparse.Namespace) -> Path:

@@ -2,12 +2,10 @@
 
 import argparse
 import contextlib
-import os
 
 from arena.cli import arguments
 from arena.client.calls import Client
 from arena.errors import ArenaError
-from arena.model.endpoint import Endpoint
 from arena.protocol.limits import DEFAULT_ADDRESS
 from arena.terminal.about import terms
 
@@ -29,7 +27,3 @@ def say_terms(client: Client) -> None:
     """Print the deadline and the clock. If that fails, the call that follows will say why."""
     with contextlib.suppress(ArenaError):
         print(*terms(client.contest()), sep="\n", flush=True)
-
-
-def client(where: Endpoint, args: argparse.Namespace) -> Client:
-    return Client(where, args.token or os.environ.get("ARENA_TOKEN"), args.ca)

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
-from arena.cli import connecting
+from arena.cli import arguments, connecting
 from arena.errors import InputError
 from arena.loading.sizes import written_size
 from arena.terminal.text import plain
@@ -26,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    with connecting.client(args.server, args) as client:
+    with arguments.client(args.server, args) as client:
         for logs in [False, True] if args.logs else [False]:
             name, chunks = client.download(args.bot, logs=logs)
             # The server only suggests the name: it cannot choose the folder, or the kind of file.

@@ -12,10 +12,14 @@ from arena.standings import export
 from arena.standings.values import Standings
 
 
-def add_table_options(parser: argparse.ArgumentParser) -> None:
+def add_formats(parser: argparse.ArgumentParser) -> None:
     form = parser.add_mutually_exclusive_group()
     form.add_argument("--json", action="store_true", help="print JSON")
     form.add_argument("--csv", action="store_true", help="print CSV")
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    add_formats(parser)
     parser.add_argument("--anchor", metavar="NAME", help="put this bot at 1500")
 
 

@@ -26,6 +26,12 @@ def add_options(parser: argparse._ActionsContainer, workers: str = _WORKERS) -> 
     add("--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or 'auto'")
 
 
+def add_restart(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--restart", action="store_true", help="start again; the old results become a backup"
+    )
+
+
 def add_match_options(parser: argparse.ArgumentParser, results: str) -> None:
     """Those of `duel` and `tune`, which need no league file. `results` is the default's name."""
     add = parser.add_argument
@@ -34,7 +40,7 @@ def add_match_options(parser: argparse.ArgumentParser, results: str) -> None:
     arguments.add_league_option(parser)
     add_options(parser)
     add("--results", metavar="FILE", type=Path, help=f"(default: {results}, here)")
-    add("--restart", action="store_true", help="start again; the old results become a backup")
+    add_restart(parser)
 
 
 def match_settings(args: argparse.Namespace) -> League:

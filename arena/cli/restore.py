@@ -4,9 +4,7 @@ import argparse
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.errors import InputError
 from arena.results.restoring import restore
-from arena.results.tokens import Tokens
 from arena.terminal.backups import described, steps_on_screen
 from arena.terminal.folding import say
 from arena.terminal.text import plain
@@ -20,17 +18,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    def check_secrets(secrets: Path) -> None:
-        try:
-            Tokens(secrets)
-        except InputError as error:
-            raise InputError(
-                f"the secrets in {args.file} are damaged. Nothing was changed"
-            ) from error
-
     path = arguments.results_path(args)
     with steps_on_screen() as steps:
-        contents, kept = restore(path, args.file, steps, check_secrets)
+        contents, kept = restore(path, args.file, steps)
     say(plain(f"{path} now holds {described(contents)}."))
     if kept:
         say(plain(f"What it replaced is kept in {', '.join(map(str, kept))}."))

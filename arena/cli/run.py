@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     games = arguments.whole_number(1, MAX_GAMES)
     add("--games-per-bot", metavar="N", type=games, help="in place of the league's own number")
     add("--dry-run", action="store_true", help="show the plan, and play nothing")
-    add("--restart", action="store_true", help="start again; the old results become a backup")
+    playing.add_restart(parser)
     add("--strict", action="store_true", help="stop at the first fault")
     add("--skip-broken", action="store_true", help="play without bots that cannot be loaded")
     add(

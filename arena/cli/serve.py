@@ -40,9 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="listen beyond loopback without TLS, on a trusted network or behind a proxy",
     )
-    parser.add_argument(
-        "--restart", action="store_true", help="start again; the old results become a backup"
-    )
+    playing.add_restart(parser)
     playing.add_options(
         parser,
         "games of uploads and house bots at once; 1 plays them in the server, without Ray "

@@ -4,7 +4,7 @@ import argparse
 import json
 
 from arena.cli import arguments, playing
-from arena.cli.output import print_csv, require_bot
+from arena.cli.output import add_formats, print_csv, require_bot
 from arena.errors import InputError
 from arena.results.reader import Results
 from arena.standings.statistics import csv_rows, statistics
@@ -20,9 +20,7 @@ _MAX_GAMES = 100_000
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
     parser.add_argument("--bot", metavar="NAME", help="set this bot beside its games' winners")
-    form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print JSON")
-    form.add_argument("--csv", action="store_true", help="print CSV")
+    add_formats(parser)
     group = parser.add_argument_group("what each phase costs, from fresh games")
     add = group.add_argument
     add("--versus", metavar="BOT", help="this bot plays one phase at a time for --bot")
@@ -33,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"for each phase (default: {_DEFAULT_GAMES})",
     )
     playing.add_options(group)
-    add("--restart", action="store_true", help="start again; the old results become a backup")
+    playing.add_restart(group)
 
 
 def main(args: argparse.Namespace) -> int:

@@ -1,6 +1,7 @@
 """`arena submit`. It runs on entrants' laptops: nothing here may need POSIX, Ray or SciPy."""
 
 import argparse
+import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -66,7 +67,7 @@ def main(args: argparse.Namespace) -> int:
     bot, code = _bot(args)
     name = clean_name(bot.name if args.name is None else args.name)
     entry = pb.Entry(name=name, version=bot.version, max_games=args.games, code_digest=code)
-    with connecting.client(args.server, args) as client:
+    with arguments.client(args.server, args) as client:
         connecting.say_terms(client)
         if isinstance(bot.source, Address):
             _submit_address(client, entry, bot.source, args)
@@ -88,13 +89,15 @@ def _upload(args: argparse.Namespace) -> None:
     league = arguments.optional_league(args) if args.league else None
     bot = arguments.bot(args.bot, league, versioned=False)
     bot = replace(bot, name=clean_name(bot.name if args.name is None else args.name))
-    with connecting.client(args.server, args) as client:
+    with arguments.client(args.server, args) as client:
         upload(client, bot)
         print(plain(f"You can close this. To follow it: {_watch_command(client, args)}"))
 
 
 def _watch_command(client: Client, args: argparse.Namespace) -> str:
-    return f"arena watch {client.address}" + (f" --ca {args.ca}" if args.ca else "")
+    return f"arena watch {client.address}" + (
+        f" --ca {shlex.quote(str(args.ca))}" if args.ca else ""
+    )
 
 
 def _bot(args: argparse.Namespace) -> tuple[BotSpec, str]:

@@ -21,9 +21,7 @@ def main(args: argparse.Namespace) -> int:
     try:
         with Results(path) as results, LiveDisplay(stderr=True) as display:
             checked, failed, flaws = verify(results, lambda now: display.update(progress=now))
-    except (
-        Damaged
-    ) as error:  # finding damage is this command's job, so it does not count as bad input
+    except Damaged as error:  # finding damage is this command's job, so it is no bad input
         raise ArenaError(str(error)) from error
     for flaw in flaws:
         say(plain(flaw))

@@ -2,7 +2,7 @@
 
 import argparse
 
-from arena.cli import connecting
+from arena.cli import arguments, connecting
 from arena.errors import InputError
 from arena.model.names import clean_name
 
@@ -17,7 +17,7 @@ def main(args: argparse.Namespace) -> int:
     if (args.bot is None) == (args.name is None):
         raise InputError("name the one bot to take out, as in: arena withdraw mine")
     name = clean_name(args.bot or args.name or "")
-    with connecting.client(args.server, args) as client:
+    with arguments.client(args.server, args) as client:
         client.withdraw(name)
     print(f"{name} is withdrawn. If you submit the same version again, it has its rating back.")
     return 0

@@ -17,6 +17,7 @@ from arena.results.database import PARTS, Damaged, Database, Unusable
 from arena.results.guard import locked
 from arena.results.reader import Results
 from arena.results.schema import ADDED_TABLES, FORMAT_1_NAMES
+from arena.results.tokens import Tokens
 
 Steps = Callable[[str], Share]  # is told what begins now, and returns what follows it
 
@@ -51,9 +52,7 @@ def back_up(path: Path, target: Path, steps: Steps) -> Contents:
     return contents
 
 
-def restore(
-    path: Path, source: Path, steps: Steps, check_secrets: Callable[[Path], object]
-) -> tuple[Contents, list[Path]]:
+def restore(path: Path, source: Path, steps: Steps) -> tuple[Contents, list[Path]]:
     """Put back an archive or a results file. Also returns where what it replaced is kept.
 
     Nothing changes before all of `source` has been checked. Bundles are added to those that are
@@ -68,7 +67,7 @@ def restore(
         steps("checking the backup")
         contents = _inspect(new, source)
         if contents.secrets:
-            check_secrets(new.secrets)
+            _check_secrets(new, source)
         _prepare(new.results)
         old, kept = Parts.of(path), Parts.of(backup_name(path))
         if contents.bundles:
@@ -145,6 +144,13 @@ def _inspect(parts: Parts, called: Path) -> Contents:
         results.entrants()
         name, games = results.settings.name, results.count(everything=True)
     return Contents(name, games, parts.secrets.is_file(), parts.bundles.is_dir())
+
+
+def _check_secrets(parts: Parts, called: Path) -> None:
+    try:
+        Tokens(parts.results)
+    except InputError as error:
+        raise InputError(f"the secrets in {called} are damaged. Nothing was changed") from error
 
 
 def _prepare(results: Path) -> None:

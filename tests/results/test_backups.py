@@ -26,7 +26,7 @@ def quiet(step):
 
 
 def restore(path, source):
-    return restoring.restore(path, source, quiet, Tokens)[1]
+    return restoring.restore(path, source, quiet)[1]
 
 
 def count(path):
