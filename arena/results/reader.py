@@ -22,8 +22,6 @@ SILENCE = 15  # seconds without a report, after which a run is taken to have bee
 _PAGE = 2000
 _RECORDS_PAGE = 100
 _LAST_ID = 2**63 - 1
-_COMMANDS = {Kind.LEAGUE: "run", Kind.DUEL: "duel", Kind.TUNING: "tune", Kind.CONTEST: "serve"}
-_SHARING = {Kind.LEAGUE, Kind.CONTEST}  # until there is an entrant
 
 
 class NoSuchGame(InputError):
@@ -78,43 +76,6 @@ class Results:
         """The league's seed, or the random one that was drawn for it."""
         with self.database.decoding("the league's seed"):
             return int(self.database.get("seed"))
-
-    def check(self, settings: Settings) -> None:
-        """Refuse settings whose games could not be mixed with the stored ones."""
-        # Any other writer would take the entrants out of the table, and show their faults to all.
-        if not settings.served and any(bot.submitted for bot in self.entrants()):
-            raise InputError(
-                f"{self.path} holds a contest, whose entrants only its server can reach. Resume it "
-                "with 'arena serve', or play other games apart with --results FILE"
-            )
-        if not self.database.rows("SELECT 1 FROM games LIMIT 1"):
-            return
-        old = self.settings
-        # Format 1 does not say its kind, so the name overrules what was inferred.
-        same = old.kind == settings.kind or (self.database.is_old and old.name == settings.name)
-        if not (same or {old.kind, settings.kind} == _SHARING):
-            raise InputError(
-                f"{self.path} holds the games of 'arena {_COMMANDS[old.kind]}', and those of "
-                f"'arena {_COMMANDS[settings.kind]}' would spoil its results. Play them apart "
-                "with --results FILE"
-            )
-        before = {"seats": old.seats, **old.rules.to_dict()}
-        now = {"seats": settings.seats, **settings.rules.to_dict()}
-        changes = [
-            f"{key} was {json.dumps(before[key])} and is now {json.dumps(value)}"
-            for key, value in now.items()
-            if value != before[key]
-        ]
-        seeded = not settings.served and self.database.get("seed_in_use")
-        if seeded and settings.seed not in (old.seed, self.seed):
-            was, new = ("not set" if seed is None else seed for seed in (old.seed, settings.seed))
-            changes.append(f"seed was {was} and is now {new}")
-        if changes:
-            raise InputError(
-                f"the games in {self.path} were played under other settings: "
-                f"{'; '.join(changes)}. Change that back, or start again with --restart, "
-                "which keeps the old results as a backup"
-            )
 
     def progress(self) -> Progress:
         """What the run or server that writes this file last reported."""

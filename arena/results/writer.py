@@ -15,6 +15,7 @@ from arena.model.record import Record
 from arena.model.specs import BotSpec
 from arena.results import current, formats
 from arena.results.backup import backup_name, copy, set_aside
+from arena.results.compatible import check_settings
 from arena.results.database import Database, restore_command
 from arena.results.guard import Presence, locked
 from arena.results.names import Names
@@ -70,7 +71,7 @@ class Writer(Results):
             if backup:
                 writer.changes.append(f"The old results are kept in {backup.name}.")
             if not writer.database.is_blank():
-                writer.check(settings)
+                check_settings(writer, settings)
             if writer.database.is_old:
                 writer._upgrade(report)
             writer._set_league(settings, bots, boards)

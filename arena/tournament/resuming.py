@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from arena.model.league import League
+from arena.results.compatible import check_settings
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.results.values import Kind, Played, Settings
@@ -45,7 +46,7 @@ class Resumption(Generic[S]):
         self._basis: object = None
         if not restart:
             with suppress(NoResults), Results(path) as results:
-                results.check(Settings.of(league, kind))
+                check_settings(results, Settings.of(league, kind))
                 self._plan(results)
         if self._basis is None:
             self.schedule = make(league, Stored(league.seed or 0))
