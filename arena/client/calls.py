@@ -164,13 +164,6 @@ class Client:
                 return
             request.after = page[-1].id
 
-    def own_faults(self, *, before: int = 0, limit: int = 0) -> list[Game]:
-        """A page of the games in which the caller's bots faulted, newest first."""
-        with self.explaining():
-            request = pb.ListFaultsRequest(before=before, limit=limit)
-            page = self.stub.ListFaults(request, _TIMEOUT, self.metadata).games
-        return list(map(messages.game_from, page))
-
     def replay(self, game: int, *, views: bool = True) -> tuple[Game, SeenRecord]:
         """Without `views`, the record has the moves but no positions."""
         with self.explaining():

@@ -54,7 +54,7 @@ class Action:
 
 
 class InForce(NamedTuple):
-    """What the log comes to."""
+    """The names, deadlines and void games that the lines of the log add up to."""
 
     names: Names
     deadlines: dict[str, int]  # Unix times, by the owner's stored name
@@ -63,11 +63,11 @@ class InForce(NamedTuple):
     @staticmethod
     def read(database: Database) -> "InForce":
         with database.transaction():
-            extensions = _standing(database, "extend")
+            extensions = _not_undone(database, "extend")
             return InForce(
                 Names.read(database),
                 {line.arguments["owner"]: line.arguments["until"] for line in extensions},
-                frozenset(line.arguments["game"] for line in _standing(database, "void")),
+                frozenset(line.arguments["game"] for line in _not_undone(database, "void")),
             )
 
 
@@ -77,6 +77,7 @@ def log(database: Database) -> list[Action]:
         lines = []
         for id, at, action, arguments, reason, undone in sorted(rows):
             lines.append(line := Action(id, at, action, json.loads(arguments), str(reason), undone))
+            # A damaged line fails here, and not later when it is shown.
             expect(str, str(line), written_time(at), written_time(undone or 0))
         return lines
 
@@ -169,7 +170,7 @@ class Admin(Results):
     def _apply_log(self) -> None:
         rows = self.database.rows
         rows("DELETE FROM display_names")
-        for line in _standing(self.database, "rename", "hide"):
+        for line in _not_undone(self.database, "rename", "hide"):
             for kind in {BOT, OWNER} & line.arguments.keys():
                 rows(
                     "INSERT INTO display_names VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE "
@@ -177,7 +178,7 @@ class Admin(Results):
                     [kind, line.arguments[kind], line.arguments["new"], line.action == "hide"],
                 )
         rows("DELETE FROM exclusions WHERE cause = 'void'")
-        for line in _standing(self.database, "void"):
+        for line in _not_undone(self.database, "void"):
             rows(
                 "INSERT INTO exclusions (game, cause, reason) VALUES (?, 'void', ?)",
                 [line.arguments["game"], line.reason],
@@ -215,5 +216,5 @@ class Admin(Results):
         return clashes
 
 
-def _standing(database: Database, *actions: str) -> list[Action]:
+def _not_undone(database: Database, *actions: str) -> list[Action]:
     return [line for line in log(database) if line.action in actions and not line.undone]

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple, Self
 
 from arena.errors import ArenaError, InputError
-from arena.results.backup import Share
+from arena.results.backup import OnProgress
 
 _RESULTS, _SECRETS, _BUNDLES = "results.db", "results.secrets", "results.bundles"
 _COMMENT = b"Power Grid Arena backup 1"
@@ -47,7 +47,7 @@ def is_archive(path: Path) -> bool:
         return False
 
 
-def pack(parts: Parts, target: Path, report: Share) -> None:
+def pack(parts: Parts, target: Path, report: OnProgress) -> None:
     """Write a new file that only its owner can read. Games are compressed already, so it is not."""
     members = [(_RESULTS, parts.results), (_SECRETS, parts.secrets), *_tree(parts.bundles)]
     descriptor = os.open(
@@ -69,7 +69,7 @@ def pack(parts: Parts, target: Path, report: Share) -> None:
         os.fsync(descriptor)
 
 
-def unpack(source: Path, folder: Path, report: Share) -> Parts:
+def unpack(source: Path, folder: Path, report: OnProgress) -> Parts:
     """Unpack into an empty folder. Anybody may have made the archive, so nothing is trusted."""
     try:
         with zipfile.ZipFile(source) as archive:

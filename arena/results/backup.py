@@ -8,7 +8,7 @@ from pathlib import Path
 
 from arena.results.database import PARTS, Database, Unusable
 
-Share = Callable[[float], None]  # is told how much of a copy is done, from 0 to 1
+OnProgress = Callable[[float], None]  # is told how much of a copy is done, from 0 to 1
 
 _STEP = 2048  # pages between reports
 
@@ -22,7 +22,7 @@ def backup_name(path: Path) -> Path:
     return path.with_name(next(free) + suffix)
 
 
-def copy(database: Database, target: Path, report: Share = lambda share: None) -> None:
+def copy(database: Database, target: Path, report: OnProgress = lambda share: None) -> None:
     """Copy the file as it is at one moment. `target` appears only once it is whole."""
     partial = target.with_name(f".{target.name}.partial")
     partial.unlink(missing_ok=True)  # left by a kill

@@ -14,7 +14,7 @@ from arena.model.faults import one_line
 from arena.model.specs import BotSpec, Broken, Clocks
 from arena.results.database import Database
 from arena.results.names import BOT, CARRIED, OWNER
-from arena.results.schema import MAX_BOTS
+from arena.results.schema import MAX_VERSIONS
 from arena.results.values import Entrant
 from powergrid import Board
 
@@ -66,9 +66,9 @@ def make_current(database: Database, name: str, version: str, bundle: str) -> in
         [name, version, int(time.time()), bundle],
     )
     [(id,)] = database.rows("SELECT id FROM bots WHERE name = ? AND version = ?", [name, version])
-    if id > MAX_BOTS:
+    if id > MAX_VERSIONS:
         raise ArenaError(
-            f"{database.path.name} has reached its limit of {MAX_BOTS:,} bots and versions. "
+            f"{database.path.name} has reached its limit of {MAX_VERSIONS:,} bots and versions. "
             "Start again with --restart, which keeps it as a backup"
         )
     database.rows("UPDATE bots SET current = 0 WHERE name = ?", [name])

@@ -23,7 +23,7 @@ from arena.results.schema import APPLICATION_ID, FORMAT
 PARTS = ("", "-wal", "-shm")  # the endings of a results file and of SQLite's two beside it
 
 _TIMEOUT = 30  # seconds to wait for another process's lock
-_PAGE_SIZE = 8192  # a game's moves fill most of a 4 KB page's half, and would waste the rest
+_PAGE_SIZE = 8192  # a game's moves take about half of a 4 KB page, and would waste the rest
 # What SQLite says, with no code of its own, when stored text or the list of tables is spoiled.
 _SPOILED = re.compile(
     r"no such (table|column): (?!json_each)|no column named|columns but \d+ values|"

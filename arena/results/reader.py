@@ -138,14 +138,14 @@ class Results:
         """Every stored game, whether it counts or not, but for those set aside to be replayed."""
         return self._played(self._stream("id", "id, key, board, seats"))
 
-    def earlier(self, lineup: str) -> Iterator[Played]:
-        """The games that were stored before the league took this line-up, read when asked for.
+    def earlier(self, digest: str) -> Iterator[Played]:
+        """The games that were stored before the bots and boards had this digest, read lazily.
 
         A sampled schedule extends these alone, so that stopping and resuming does not change it.
         """
-        kept, last = self._lineup()
+        kept, last = self._field_mark()
         rows = self._stream("id", "id, key, board, seats")
-        return self._played(takewhile(lambda row: kept != lineup or row[0] <= last, rows))
+        return self._played(takewhile(lambda row: kept != digest or row[0] <= last, rows))
 
     def find(self, key: int) -> Played | None:
         rows = self.database.rows("SELECT id, key, board, seats FROM games WHERE key = ?", [key])
@@ -234,16 +234,16 @@ class Results:
         return Database(self.path)
 
     def _infer_kind(self, settings: dict[str, Any]) -> Kind:
-        """Of format 1, where a duel has this name, and only a run notes its line-up."""
+        """Format 1 stores no kind. A duel is named "X against Y", and never calls `mark_field`."""
         named = settings["name"].endswith(f" against {settings['anchor']}")
         run = self.database.rows("SELECT 1 FROM league WHERE key = 'lineup'")
         return Kind.DUEL if named and not run else Kind.LEAGUE
 
-    def _lineup(self) -> tuple[str | None, int]:
-        """The last line-up, and the number of the last game before it."""
+    def _field_mark(self) -> tuple[str | None, int]:
+        """What `mark_field` last stored: its digest, and the number of the game before it."""
         with self.database.decoding("the league's line-up"):
-            lineup, last = self.database.get("lineup") or (None, 0)
-            return lineup, int(last)
+            digest, last = self.database.get("lineup") or (None, 0)
+            return digest, int(last)
 
     def _row(self, id: int, columns: str, joins: str = "") -> Any:
         sql = f"SELECT {columns} FROM games {joins} WHERE games.id = ?"

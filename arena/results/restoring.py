@@ -12,14 +12,14 @@ from typing import NamedTuple
 from arena.errors import InputError
 from arena.results import archive, current, wal
 from arena.results.archive import Parts
-from arena.results.backup import Share, backup_name, copy, move_aside, overwrite
+from arena.results.backup import OnProgress, backup_name, copy, move_aside, overwrite
 from arena.results.database import PARTS, Damaged, Database, Unusable
 from arena.results.guard import locked
 from arena.results.reader import Results
 from arena.results.schema import ADDED_TABLES, FORMAT_1_NAMES
 from arena.results.tokens import Tokens
 
-Steps = Callable[[str], Share]  # is told what begins now, and returns what follows it
+Steps = Callable[[str], OnProgress]  # given the name of a step, returns its progress callback
 
 
 class Contents(NamedTuple):
@@ -87,7 +87,7 @@ def _scratch(beside: Path) -> Iterator[Path]:
         yield Path(name)
 
 
-def _fetch(source: Path, path: Path, folder: Path, report: Share) -> Parts:
+def _fetch(source: Path, path: Path, folder: Path, report: OnProgress) -> Parts:
     if not _is_sqlite(source):
         return archive.unpack(source, folder, report)
     old, new = Parts.of(source), Parts.inside(folder)
@@ -177,7 +177,7 @@ def _same(new: Path, old: Path) -> bool:
     return new.is_file() and old.is_file() and filecmp.cmp(new, old, shallow=False)
 
 
-def _replace(path: Path, new: Path, kept: Path, report: Share) -> None:
+def _replace(path: Path, new: Path, kept: Path, report: OnProgress) -> None:
     """Where it can, this writes through SQLite, so that readers who have the file open follow."""
     if path.exists():
         with (

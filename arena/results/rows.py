@@ -10,7 +10,7 @@ from typing import Any
 from arena.model.record import Fault, FaultKind, SeatRecord
 from arena.model.specs import Clocks
 from arena.results.database import Database
-from arena.results.schema import MAX_BOTS, SETUP, unpack_seats
+from arena.results.schema import MAX_VERSIONS, SETUP, unpack_seats
 from arena.results.values import Cause, Entrant, Game, Settings
 
 GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts, seats, clock"
@@ -102,7 +102,7 @@ def read_entrant(id: int, name: str, version: str, owner: str | None, *state: An
     expect(str, name, version, owner or "", address or "", failure or "")
     if arrived is not None and not (isinstance(arrived, int) and 0 <= arrived < _LAST_SECOND):
         raise ValueError(f"the date of bot {id} is wrong")
-    if not 0 < id <= MAX_BOTS:
+    if not 0 < id <= MAX_VERSIONS:
         raise ValueError(f"no bot can have the number {id}")
     return Entrant(
         id,

@@ -11,7 +11,7 @@ from arena.model.record import Fault, SeatRecord
 
 APPLICATION_ID = int.from_bytes(b"PGAr", "big")
 FORMAT = 2
-MAX_BOTS = 4000  # versions, current or not: rating them takes memory by the square
+MAX_VERSIONS = 4000  # of all bots, current or not: memory for rating grows with its square
 
 FORMAT_1 = (
     "CREATE TABLE league (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",

@@ -28,7 +28,7 @@ class Cause(StrEnum):
     VOID = "void"  # by the organiser
     REPLAYED = "replayed"  # after a fault
     BOT = "bot"  # one of its bots has changed or left
-    BOARD = "board"  # likewise
+    BOARD = "board"  # its board has changed or left
 
 
 @dataclass(frozen=True)

@@ -122,7 +122,7 @@ class Writer(Results):
     def mark_field(self, digest: str) -> None:
         """Note where the league's bots or boards changed, if they have. `earlier` stops there."""
         with self.database.transaction():
-            if self._lineup()[0] != digest:
+            if self._field_mark()[0] != digest:
                 self.database.put("lineup", [digest, self.last_id()])
 
     def forget_faulted(self, name: str) -> int:
@@ -142,7 +142,7 @@ class Writer(Results):
                 ids,
             )
             connection.executemany("UPDATE games SET counts = 0, key = -id WHERE id = ?", ids)
-            if ids and min(ids)[0] <= self._lineup()[1]:
+            if ids and min(ids)[0] <= self._field_mark()[1]:
                 self.database.put("lineup", None)
             current.revise(self.database)
         return len(ids)
@@ -272,10 +272,8 @@ class Writer(Results):
             self.database.put("seed", settings.seed)
         elif not known or self.settings.seed is not None:
             self.database.put("seed", secrets.randbits(256))
-        rules, clocks = (
-            settings.rules.to_dict(),
-            settings.clocks and clocks_to_dict(settings.clocks),
-        )
+        rules = settings.rules.to_dict()
+        clocks = settings.clocks and clocks_to_dict(settings.clocks)
         self.database.put("settings", vars(settings) | {"rules": rules, "clocks": clocks})
 
     def _refresh_ids(self, excluded: list[tuple[str, int]]) -> None:

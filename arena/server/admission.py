@@ -1,13 +1,9 @@
 """A submission: reading it, playing its trial game, and the answer that its owner gets."""
 
-import math
 import secrets
 import ssl
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
-import anyio.to_thread
 from grpc import StatusCode
 
 from arena.errors import InputError
@@ -22,13 +18,12 @@ from arena.protocol.stream import Stream
 from arena.referee.game import STAND_IN
 from arena.schedules.matchmaker import secret_deal
 from arena.server.contest import Contest
+from arena.server.handling import on_a_thread
 from arena.server.inbound import Inbound
 from arena.server.log import log, notices
 from arena.server.outbound import Outbound
 from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
-
-T = TypeVar("T")
 
 RIVAL = BotSpec(STAND_IN, Plugin(STAND_IN), isolate=False)
 
@@ -112,12 +107,6 @@ class Admission:
             cause = summary(f"{name} failed its trial game", fault)
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
         return record
-
-
-async def on_a_thread(work: Callable[[], T]) -> T:
-    """On one of its own, so that it never waits for other work."""
-    unlimited = anyio.CapacityLimiter(math.inf)
-    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=unlimited)
 
 
 def hosted_bot(request: pb.SubmitRequest) -> Outbound:

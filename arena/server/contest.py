@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +11,7 @@ from arena.executors.software import Software, installed
 from arena.executors.threads import Threads
 from arena.model.faults import Voided
 from arena.model.league import League
-from arena.model.record import Fault, FaultKind, Record
+from arena.model.record import Fault, FaultKind
 from arena.model.specs import BotSpec, Connection
 from arena.protocol.refusals import Refusal
 from arena.results.tokens import Tokens
@@ -70,7 +70,8 @@ class Contest:
         """Play until a signal. Yields whenever the loop does, first when it has started."""
         registry = self.registry
         for records in tournament.play(self.league, self.matchmaker, self._results):
-            self._announce(records)
+            if records:
+                self._announce()
             registry.refresh()
             with registry.lock:
                 self._follow_voids()
@@ -98,15 +99,17 @@ class Contest:
 
     def _follow_voids(self) -> None:
         void = self.registry.actions.void
-        for id in void ^ self._void if void is not self._void else ():
+        if void is self._void:
+            return
+        for id in void ^ self._void:
             game = self._results.find(self._results.record(id).key)
             if game and self._left.isdisjoint(game.bots):
                 self.matchmaker.count(game, -1 if id in void else 1)
         self._void = void
 
-    def _announce(self, records: Sequence[Record]) -> None:
+    def _announce(self) -> None:
         """Tell the bots of the games that have just been stored."""
-        for game in self._results.games(everything=True, after=self._announced) if records else ():
+        for game in self._results.games(everything=True, after=self._announced):
             self._announced = game.id
             for seat in {(seat.bot, seat.version): seat for seat in game.seats}.values():
                 with self.registry.lock:

@@ -14,7 +14,7 @@ from arena.model.league import MAX_BOTS, Server
 from arena.model.names import name_key
 from arena.model.specs import BotSpec
 from arena.protocol.refusals import Refusal
-from arena.results.schema import MAX_BOTS as MAX_VERSIONS
+from arena.results.schema import MAX_VERSIONS
 from arena.server.log import notices
 from arena.server.registry import Member, Registry
 
@@ -119,7 +119,7 @@ class EntryRules:
             raise Refusal(StatusCode.ALREADY_EXISTS, cause)
 
     def _check_not_uploaded(self, name: str, version: str | None) -> None:
-        """Or code that the server has never seen could play under an upload's rating."""
+        """Refuse an upload's version, or unseen code could play under that upload's rating."""
         known = None if version is None else self._registry.versions.get((name, version))
         if known and known.stored_bytes:
             cause = f"{version} is the version of an upload. Give this one another"
@@ -152,18 +152,14 @@ class EntryRules:
             self._check_versions(name, version)
 
     def _check_versions(self, name: str, version: str) -> None:
-        if (name, version) not in self._registry.versions and len(
-            self._registry.versions
-        ) >= MAX_VERSIONS:
+        versions = self._registry.versions
+        if (name, version) not in versions and len(versions) >= MAX_VERSIONS:
             cause = f"the league is full: it may have {MAX_VERSIONS:,} versions of bots"
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
 
     def _count_trial(self, owner: str) -> None:
-        recent, now, most = (
-            self._trials[owner],
-            time.monotonic(),
-            self._server.submissions_per_minute,
-        )
+        recent, now = self._trials[owner], time.monotonic()
+        most = self._server.submissions_per_minute
         while recent and recent[0] <= now - _MINUTE:
             recent.popleft()
         if len(recent) >= most:

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Coroutine, Iterator
+import math
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import Any, TypeVar
 
+import anyio.to_thread
 from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
@@ -38,7 +40,7 @@ async def refusing(context: Context) -> AsyncIterator[None]:
 
 @contextlib.contextmanager
 def reading() -> Iterator[None]:
-    """Errors in reading name the organiser's files, so a caller is told less."""
+    """An error in reading may name the organiser's files, so the caller gets a fixed message."""
     try:
         yield
     except Refusal:
@@ -62,14 +64,19 @@ async def first_of(*works: Coroutine[Any, Any, T]) -> T:
         await asyncio.gather(*tasks, return_exceptions=True)
 
 
+async def on_a_thread(work: Callable[[], T]) -> T:
+    """Run `work` on a new thread, so that it never waits for a place in a pool."""
+    unlimited = anyio.CapacityLimiter(math.inf)
+    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=unlimited)
+
+
 async def open_stream(context: Context) -> None:
-    """If a first write does this and is cancelled, gRPC never delivers the status that follows."""
+    """Send the headers now. If a write sent them and was cancelled, gRPC would lose the status."""
     await context.send_initial_metadata(())
 
 
-async def opening(requests: AsyncIterator[Request], what: str) -> Request:
-    """The first message, which must be "an entry" or "a header"."""
-    field: Any = what.split()[1]
+async def first_message(requests: AsyncIterator[Request], field: Any, what: str) -> Request:
+    """The first message, which must have this field. `what` names it in the refusal."""
     with contextlib.suppress(TimeoutError, StopAsyncIteration):
         async with asyncio.timeout(_ENTRY_WITHIN):
             if (first := await anext(requests)).HasField(field):

@@ -14,14 +14,15 @@ from arena.protocol import heartbeat
 from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
 from arena.results.reader import Results
-from arena.server.admission import Admission, hosted_bot, on_a_thread
+from arena.server.admission import Admission, hosted_bot
 from arena.server.contest import Contest
 from arena.server.feed import Feed
 from arena.server.handling import (
     Context,
+    first_message,
     first_of,
+    on_a_thread,
     open_stream,
-    opening,
     reading,
     refusing,
     token_of,
@@ -93,7 +94,8 @@ class Service:
 
         loop, outbox = asyncio.get_running_loop(), asyncio.Queue[pb.UploadResponse | None]()
         async with refusing(context):
-            owner, header = self._owner(context), (await opening(requests, "a header")).header
+            owner = self._owner(context)
+            header = (await first_message(requests, "header", "a header")).header
             await open_stream(context)
             await first_of(answer(), self._until_revoked(owner, context))
 
@@ -131,7 +133,7 @@ class Service:
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
         async with refusing(context):
             owner, inbound = self._owner(context), Inbound()
-            first, silence = await opening(requests, "an entry"), heartbeat.Silence()
+            first, silence = await first_message(requests, "entry", "an entry"), heartbeat.Silence()
             await open_stream(context)
             log.info("%s dials in from %s", owner, peer := context.peer())
             try:
@@ -255,10 +257,10 @@ class Service:
                     raise InputError("a call enters one bot. Make another call for the next")
 
     async def _stream(self, context: Context) -> None:
-        issue = await self._feed.current()
+        update = await self._feed.current()
         while True:
-            await context.write(issue.message)
-            issue = await self._feed.after(issue.edition)
+            await context.write(update.message)
+            update = await self._feed.after(update.edition)
 
     async def _page(
         self, request: pb.ListGamesRequest | pb.ListFaultsRequest, reader: str | None, **only: Any

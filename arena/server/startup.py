@@ -136,7 +136,7 @@ def serve(
 
 
 def _has_uploads(path: Path) -> bool:
-    """Those of an earlier day play on, though the league may take no more."""
+    """Stored uploads go on playing, even if the league now takes no new ones."""
     with suppress(ArenaError), Results(path) as results:
         return bool(uploads(results))
     return False

@@ -28,7 +28,7 @@ class Entered:
     name: str
     version: str
     how: str  # "upload", "dial-in" or "hosted"
-    time: int | None  # Unix time, as are the others here
+    time: int | None  # Unix time
     same_code_as: list[str] = field(default_factory=list)  # other owners
 
 
@@ -41,7 +41,7 @@ class OwnerStatus:
     bots: list[Entered] = field(default_factory=list)
     has_entered: bool = False  # ever
     refused: Refused | None = None  # unless a later submission was accepted
-    extended_to: int | None = None
+    extended_to: int | None = None  # Unix time
 
     @property
     def status(self) -> str:

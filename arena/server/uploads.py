@@ -85,7 +85,7 @@ class Uploads:
                 held.callback(shutil.rmtree, folder, ignore_errors=True)
                 stage("receiving")
                 await _receive(chunks, header.size, folder / "upload")
-            self._rules.check_deadline(owner, name, None)  # it is the last byte that counts
+            self._rules.check_deadline(owner, name, None)  # the last byte must arrive in time
             verdict: Future[pb.Accepted] = Future()
             verdict.set_running_or_notify_cancel()
             judge = functools.partial(self._judge, owner, name, folder, called, stage, stop)

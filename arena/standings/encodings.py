@@ -17,7 +17,7 @@ _CODE_PAGES = {
 _SAMPLE = 2000  # words
 _WORD = re.compile(rb"[A-Za-z]*[\x80-\xff][A-Za-z\x80-\xff]*")
 _MARKS = (b"\xff\xfe", b"\xfe\xff", b"\xef\xbb\xbf")
-_RARE = frozenset("ðþýìÐÞÌ")  # in the West; in the Central page, these bytes are common letters
+_RARE = frozenset("ðþýìÐÞÌ")  # rare in Western text; their bytes are common letters in cp1250
 
 
 def read_spreadsheet_text(path: Path, limit: int) -> tuple[str, str]:

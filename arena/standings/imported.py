@@ -10,7 +10,7 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.ratings.tally import Flags, Floats, Ints
-from arena.results.schema import MAX_BOTS
+from arena.results.schema import MAX_VERSIONS
 from arena.results.values import Entrant
 from arena.standings.export import restore
 from arena.standings.sheet import Column, Sheet
@@ -85,8 +85,10 @@ def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
     codes = different.searchsorted(pairs)
     firsts = np.full(len(different), len(codes))
     np.minimum.at(firsts, codes, np.arange(len(codes)))
-    if len(firsts) > MAX_BOTS:
-        raise InputError(f"{sheet.path} has {len(firsts):,} bots, and the limit is {MAX_BOTS:,}")
+    if len(firsts) > MAX_VERSIONS:
+        raise InputError(
+            f"{sheet.path} has {len(firsts):,} bots, and the limit is {MAX_VERSIONS:,}"
+        )
     found = [(_name(sheet, row), restore(versions(row))) for row in firsts.tolist()]
     spellings: dict[tuple[str, str], str] = {}
     for row, (name, version) in zip(firsts.tolist(), found, strict=True):
@@ -157,10 +159,10 @@ def _check_places(sheet: Sheet, places: Floats, bots: Ints) -> None:
     game = sheet.columns["game"]
     firsts, seconds, thirds = (np.bincount(game.codes, places == place) for place in (1, 2, 3))
     rows = np.flatnonzero(((firsts > 1) & (seconds >= firsts))[game.codes])
-    seats = game.codes[rows].astype(np.int64) * MAX_BOTS + bots[rows]
+    seats = game.codes[rows].astype(np.int64) * MAX_VERSIONS + bots[rows]
     different, counts = np.unique(seats, return_counts=True)
     several = (firsts > 2) & (np.minimum(seconds, thirds) >= firsts)
-    several[different[counts > 1] // MAX_BOTS] = True
+    several[different[counts > 1] // MAX_VERSIONS] = True
 
     def problem(row: int) -> str:
         winners, runners_up = (int(each[game.codes[row]]) for each in (firsts, seconds))

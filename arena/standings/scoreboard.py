@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from arena.ratings.shares import Share
 from arena.ratings.tally import Ints
 from arena.results.reader import Results
-from arena.results.schema import MAX_BOTS, SEAT_FIELDS
+from arena.results.schema import MAX_VERSIONS, SEAT_FIELDS
 from arena.standings.failures import failed_rows
 from arena.standings.summary import Placings, Summary, Sums
 from arena.standings.values import Matchup, Moment, Row, Standings, Times
@@ -93,7 +93,7 @@ class Scoreboard:
         self._last_game = 0
         self._summary = Summary()
         self._by_board, self._by_start, self._times = Placings(), Placings(), Sums()
-        self._longest = np.zeros(MAX_BOTS + 1, np.float32)
+        self._longest = np.zeros(MAX_VERSIONS + 1, np.float32)
 
     def _catch_up(self, size: int, counted: list[int]) -> None:
         database = self.results.database

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-from arena.results.backup import Share
+from arena.results.backup import OnProgress
 from arena.results.restoring import Contents, Steps
 from arena.terminal.screen import console
 from arena.terminal.text import plural
@@ -20,7 +20,7 @@ def steps_on_screen() -> Iterator[Steps]:
         *columns, console=screen, transient=True, disable=not screen.is_interactive
     ) as bar:
 
-        def begin(step: str) -> Share:
+        def begin(step: str) -> OnProgress:
             for earlier in bar.task_ids:
                 bar.remove_task(earlier)
             task = bar.add_task(step, total=None)

@@ -88,9 +88,8 @@ def _as_upload(bot: BotSpec) -> str | None:
 def _bot(text: str, league: League, versions: Versions | None, record: Record) -> BotSpec:
     earlier = versions.bot if versions else None
     bot = parse_bot(text, replace(league, sandbox=False), earlier=earlier)
-    if not (
-        league.find(text) or bot.kept or bot.options
-    ):  # a listed bot, named by its file, still has its options
+    # A bot of the league that is named by its file still gets its options.
+    if not (league.find(text) or bot.kept or bot.options):
         seated = {seat.bot for seat in record.seats}
         same = [each for each in league.bots if each.source == bot.source and each.name in seated]
         bot = same[0] if len(same) == 1 else bot

@@ -39,10 +39,8 @@ def fault_lines(games: Iterable[Game], last: int, bots: Collection[str]) -> Iter
         for seat in game.seats:
             if (fault := seat.fault) and seat.bot in bots:
                 when = ", ".join(filter(None, [f"round {fault.round}", fault.phase]))
-                bot, cause = (
-                    set_cell_size(plain(seat.bot), width),
-                    plain(f"{when}: {fault.message}" if fault.message else when),
-                )
+                bot = set_cell_size(plain(seat.bot), width)
+                cause = plain(f"{when}: {fault.message}" if fault.message else when)
                 yield f"{game.id:>{digits}}  {bot}  {fault.kind:<{kinds}}  {cause}"
 
 

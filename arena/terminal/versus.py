@@ -87,10 +87,8 @@ class VersusView:
         for cost in self.costs:
             cells = [("┊" if place == column(0) else " ", "dim") for place in range(width)]
             if gap := cost.estimate:
-                low, high = (
-                    left if gap.low is None else gap.low,
-                    right if gap.high is None else gap.high,
-                )
+                low = left if gap.low is None else gap.low
+                high = right if gap.high is None else gap.high
                 colour = "red" if low > 0 else "green" if high < 0 else "yellow"
                 for place in range(column(low), column(high) + 1):
                     cells[place] = ("━", colour)

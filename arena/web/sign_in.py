@@ -52,7 +52,7 @@ class SignIn:
         return None if self._safe else _IN_THE_CLEAR
 
     def watcher(self, request: Request) -> Caller | None:
-        """Of what anybody may see, unless watching needs a token. A wrong token is refused."""
+        """Who is asking, or None for a visitor, if watching is open. A wrong token is refused."""
         return (
             self.entrant(request) if self._watch_needs_token or HEADER in request.headers else None
         )

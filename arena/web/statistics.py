@@ -20,7 +20,7 @@ _MAX_KEPT = 200  # bots
 
 
 def bot_statistics(results: Results, name: str) -> dict[str, Any] | None:
-    """Of the version that is in the table, beside the winners of its games. None without games."""
+    """The figures of a bot's present version and of its games' winners. None without games."""
     stats = statistics(results, name, MAX_GAMES)
     if not (stats.bots and stats.winners):
         return None
