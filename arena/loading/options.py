@@ -78,3 +78,17 @@ def _value(key: str, pieces: list[str]) -> tuple[Any, int]:
     if (text := pieces[0].strip()) in ("True", "False"):  # as text, both would be true
         raise ValueError(f"write {key}={text.lower()}")
     return text, 1
+
+
+def written_value(value: object) -> str:
+    """An option's value as TOML."""
+    if isinstance(value, dict):
+        pairs = (f"{_written_key(key)} = {written_value(each)}" for key, each in value.items())
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(written_value, value))}]"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _written_key(key: str) -> str:
+    return key if re.fullmatch("[A-Za-z0-9_-]+", key) else written_value(key)

@@ -1,6 +1,5 @@
 """A tuning as people see it: each option on its range, and what the closing match says."""
 
-import json
 import re
 import shlex
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from typing import Any, Self
 
 from rich.text import Text
 
-from arena.loading.options import split_options
+from arena.loading.options import split_options, written_value
 from arena.model.ranges import Range
 from arena.model.specs import Address, BotSpec, Command
 from arena.ratings.sequential import Estimate
@@ -89,7 +88,7 @@ class TuningView:
         if self.better:
             options = {**self.bot.options, **self.options}
             say("Make these its options, in its entry of a league file or in its bot.toml:")
-            print(plain(f"  options = {written(options)}"))
+            print(plain(f"  options = {written_value(options)}"))
             if suffixed := self._suffixed(typed):
                 say("Or name it like this in any command:")
                 print(plain(f"  {suffixed}"))
@@ -132,14 +131,14 @@ class TuningView:
         rows: list[list[Cell]] = [
             [
                 shorten(name, 24),
-                shorten(written(self.ranges[name].start), 16),
-                Text(shorten(written(self.options[name]), 16), "bold"),
+                shorten(written_value(self.ranges[name].start), 16),
+                Text(shorten(written_value(self.options[name]), 16), "bold"),
             ]
             for name in names
         ]
         numbers = [self.ranges[name] for name in names if not self.ranges[name].choices]
         margins = [
-            max((len(written(end)) for end in ends), default=0)
+            max((len(written_value(end)) for end in ends), default=0)
             for ends in ([each.low for each in numbers], [each.high for each in numbers])
         ]
         used = grid("<>>", header, rows)[0].cell_len + GAP
@@ -154,7 +153,8 @@ class TuningView:
         option, value = self.ranges[name], self.options[name]
         if option.choices:
             words = [
-                Text(plain(written(c)), "cyan" if c == value else "dim") for c in option.choices
+                Text(plain(written_value(c)), "cyan" if c == value else "dim")
+                for c in option.choices
             ]
             track = Text(" ").join(words)
             track.truncate(length + margin, overflow="ellipsis")
@@ -163,7 +163,7 @@ class TuningView:
         cells = [("─", "dim")] * length
         cells[min(start, here) : max(start, here)] = [("━", "cyan")] * abs(here - start)
         cells[start], cells[here] = ("○", ""), ("●", "cyan")
-        low, high = f"{written(option.low):>{margin}} ", f" {written(option.high)}"
+        low, high = f"{written_value(option.low):>{margin}} ", f" {written_value(option.high)}"
         return Text.assemble((low, "dim"), *cells, (high, "dim"))
 
     def _moved(self, name: str) -> float:
@@ -177,18 +177,7 @@ class TuningView:
         if isinstance(self.bot.source, Command | Address):
             return None
         name, options = split_options(typed)
-        pairs = ",".join(f"{key}={written(each)}" for key, each in (options | self.options).items())
-        return shlex.quote(name + ("," if re.search(r"(?i)\.py:\w+$", name) else ":") + pairs)
-
-
-def written(value: object) -> str:
-    """An option's value as TOML."""
-    if isinstance(value, dict):
-        pairs = (
-            f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else written(key)} = {written(each)}"
-            for key, each in value.items()
+        pairs = ",".join(
+            f"{key}={written_value(each)}" for key, each in (options | self.options).items()
         )
-        return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(written, value))}]"
-    return json.dumps(value, ensure_ascii=False)
+        return shlex.quote(name + ("," if re.search(r"(?i)\.py:\w+$", name) else ":") + pairs)
