@@ -22,7 +22,7 @@ from arena.server.startup import Options, serve
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
 from arena.tournament.stopping import Stop
-from arena.web.contest import Contest, Service
+from arena.web.contest import ContestSettings, ServiceAddress
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -62,7 +62,10 @@ def main(args: argparse.Namespace) -> int:
     cert, key = league.server.tls_cert, league.server.tls_key
     certificate = examine(cert, key) if cert and key else Certificate()
     options = Options(args.listen, args.restart, args.workers, args.ray, args.web is not False)
-    contest, service = Contest(league.server.watch_needs_token, args.no_tls), Future[Service]()
+    contest, service = (
+        ContestSettings(league.server.watch_needs_token, args.no_tls),
+        Future[ServiceAddress](),
+    )
     if args.web and args.web.tls and cert and key:
         tls_credentials(cert, key)  # says what is wrong with them, which the page could not
         host = _public(args.web, certificate).host
@@ -73,7 +76,9 @@ def main(args: argparse.Namespace) -> int:
             stop.cleanup.enter_context(web.on_request(args, path, display.notice, contest, service))
 
             def started(where: Endpoint, inside: str) -> None:
-                service.set_result(Service(inside, _command(league, where, tokens, certificate)))
+                service.set_result(
+                    ServiceAddress(inside, _command(league, where, tokens, certificate))
+                )
                 display.notice("\n".join(_opening(league, where, tokens, certificate)))
 
             serve(league, path, tokens, options, display, stop, started)

@@ -17,7 +17,7 @@ from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain, plural
 from arena.web.background import serving
-from arena.web.contest import Contest, Service
+from arena.web.contest import ContestSettings, ServiceAddress
 from arena.web.listening import DEFAULT_ADDRESS, listen, serve, url
 
 _WHERE = (
@@ -76,8 +76,8 @@ def on_request(
     args: argparse.Namespace,
     results: Path,
     notice: Callable[[str], object],
-    contest: Contest | None = None,
-    service: Future[Service] | None = None,
+    contest: ContestSettings | None = None,
+    service: Future[ServiceAddress] | None = None,
 ) -> Iterator[None]:
     """Serve the page meanwhile if --web was given, and tell `notice` where."""
     if args.web is False:

@@ -20,12 +20,14 @@ from arena.web.tabs import Tabs
 from arena.web.watcher import Watcher
 
 if TYPE_CHECKING:
-    from arena.web.team import Teams
+    from arena.web.team import TeamRoutes
 
 _MAX_TAB_NAME = 40
 
 
-def create_app(watcher: Watcher, tabs: Tabs, hosts: list[str], teams: "Teams | None") -> Starlette:
+def create_app(
+    watcher: Watcher, tabs: Tabs, hosts: list[str], teams: "TeamRoutes | None"
+) -> Starlette:
     """`hosts` are the names that it answers to. There are `teams` only beside a server."""
 
     def status(request: Request) -> Answer:

@@ -16,7 +16,7 @@ from typing import BinaryIO
 from arena import helper_process
 from arena.errors import ArenaError
 from arena.model.endpoint import Endpoint, endpoint
-from arena.web.contest import Contest, Service
+from arena.web.contest import ContestSettings, ServiceAddress
 from arena.web.listening import listen, serve, url
 from arena.web.tabs import Tabs
 
@@ -29,8 +29,8 @@ def serving(
     where: Endpoint | None,
     *,
     hand_over: bool = False,
-    contest: Contest | None = None,
-    service: Future[Service] | None = None,
+    contest: ContestSettings | None = None,
+    service: Future[ServiceAddress] | None = None,
 ) -> Iterator[str]:
     """Gives the page's URL. The results file need not exist yet.
 
@@ -58,13 +58,13 @@ def serving(
 
 
 def _serve(parent: BinaryIO, results: str, target: str, settings: str) -> None:
-    tabs, service = Tabs(), Future[Service]()
-    contest = Contest(*fields) if (fields := json.loads(settings)) else None
+    tabs, service = Tabs(), Future[ServiceAddress]()
+    contest = ContestSettings(*fields) if (fields := json.loads(settings)) else None
 
     def end_with_parent() -> None:
         for line in parent:
             if line.strip():
-                service.set_result(Service(*json.loads(line)))
+                service.set_result(ServiceAddress(*json.loads(line)))
             else:
                 tabs.hand_over(_HANDOVER)
                 helper_process.send(None)

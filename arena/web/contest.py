@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 
-class Contest(NamedTuple):
-    """Known before the server starts."""
+class ContestSettings(NamedTuple):
+    """Who may see the page, and its TLS. These are known before the server starts."""
 
     watch_needs_token: bool = False
     waive_tls: bool = False  # tokens may travel in the clear
@@ -13,8 +13,8 @@ class Contest(NamedTuple):
     host: str = ""  # the name that the certificate is for
 
 
-class Service(NamedTuple):
-    """Known once the server listens."""
+class ServiceAddress(NamedTuple):
+    """How the page and the entrants reach the server. This is known once it listens."""
 
     target: str  # its gRPC service, on loopback and without TLS
     command: str  # what an entrant would type to enter

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from arena.errors import ArenaError
 from arena.model.endpoint import Endpoint
-from arena.web.contest import Contest, Service
+from arena.web.contest import ContestSettings, ServiceAddress
 from arena.web.tabs import Tabs
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ def listen(where: Endpoint | None) -> socket.socket:
     return listener
 
 
-def url(host: str, port: int, *, contest: Contest | None = None) -> str:
+def url(host: str, port: int, *, contest: ContestSettings | None = None) -> str:
     """The URL at which others reach a socket that is bound to this address."""
     name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
     if contest and contest.cert:
@@ -53,8 +53,8 @@ def serve(
     listener: socket.socket,
     ready: Callable[[], object],
     tabs: Tabs | None = None,
-    contest: Contest | None = None,
-    service: Future[Service] | None = None,
+    contest: ContestSettings | None = None,
+    service: Future[ServiceAddress] | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
     from arena.web.app import create_app
@@ -65,9 +65,9 @@ def serve(
     with Watcher(results) as watcher:
         if contest and service:
             from arena.web.sign_in import SignIn
-            from arena.web.team import Teams  # which loads gRPC
+            from arena.web.team import TeamRoutes  # which loads gRPC
 
-            teams = Teams(watcher, SignIn(results, contest, host), service)
+            teams = TeamRoutes(watcher, SignIn(results, contest, host), service)
         # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
         hosts = ["*"] if contest and contest.cert else host_names(host)
         server = http_server(create_app(watcher, tabs or Tabs(), hosts, teams), contest)
@@ -76,7 +76,7 @@ def serve(
         server.run([listener])
 
 
-def http_server(app: "ASGIApp", contest: Contest | None = None) -> "uvicorn.Server":
+def http_server(app: "ASGIApp", contest: ContestSettings | None = None) -> "uvicorn.Server":
     import uvicorn
 
     config = uvicorn.Config(

@@ -16,7 +16,7 @@ from starlette.requests import Request
 from arena.errors import ArenaError
 from arena.model.endpoint import is_loopback
 from arena.results.tokens import Tokens
-from arena.web.contest import Contest
+from arena.web.contest import ContestSettings
 from arena.web.responses import check_same_origin
 
 HEADER = "Arena-Token"  # not Authorization, which a proxy may want for a password of its own
@@ -38,7 +38,7 @@ class Caller(NamedTuple):
 class SignIn:
     """`host` is the IP address that the page listens on. Thread-safe."""
 
-    def __init__(self, results: Path, contest: Contest, host: str) -> None:
+    def __init__(self, results: Path, contest: ContestSettings, host: str) -> None:
         self._tokens, self._lock = Tokens(results), threading.Lock()
         self._watch_needs_token = contest.watch_needs_token
         self._safe = bool(contest.cert) or contest.waive_tls or is_loopback(host)

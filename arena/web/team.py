@@ -30,7 +30,7 @@ from arena.terminal.about import about, terms
 from arena.v1 import arena_pb2 as pb
 from arena.web import standings
 from arena.web.answers import answering
-from arena.web.contest import Service
+from arena.web.contest import ServiceAddress
 from arena.web.game_lists import game_line
 from arena.web.lineage import Lineage
 from arena.web.responses import PRIVATE
@@ -49,10 +49,10 @@ _STATUS = {
 }
 
 
-class Teams:
+class TeamRoutes:
     """The entrants' side of a contest. `service` is done once the server listens."""
 
-    def __init__(self, watcher: Watcher, sign_in: SignIn, service: Future[Service]) -> None:
+    def __init__(self, watcher: Watcher, sign_in: SignIn, service: Future[ServiceAddress]) -> None:
         self.sign_in, self._watcher, self._service = sign_in, watcher, service
         self._stages: dict[str, str] = {}  # what the server is doing with an upload, by owner
         self._client = functools.lru_cache(_MAX_CLIENTS)(self._connect)

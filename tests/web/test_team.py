@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from arena.results.tokens import Tokens
-from arena.web.contest import Contest
+from arena.web.contest import ContestSettings
 from arena.web.sign_in import HEADER, SignIn
 from support.certificates import self_signed
 from support.cli import arena, wait_until
@@ -217,9 +217,13 @@ def test_beyond_loopback_a_token_needs_https_or_a_waiver(tmp_path):
 
     path, token = tmp_path / "league.db", "pga_any"
     with pytest.raises(HTTPException, match="issued no tokens"):
-        owner(Contest(), "127.0.0.1")
+        owner(ContestSettings(), "127.0.0.1")
     token = Tokens(path).issue(["ann"])["ann"]
     with pytest.raises(HTTPException, match="no HTTPS"):
-        owner(Contest(), "0.0.0.0")
-    assert owner(Contest(), "::1") == "ann"
-    assert owner(Contest(waive_tls=True), "0.0.0.0") == owner(Contest(cert="c"), "::") == "ann"
+        owner(ContestSettings(), "0.0.0.0")
+    assert owner(ContestSettings(), "::1") == "ann"
+    assert (
+        owner(ContestSettings(waive_tls=True), "0.0.0.0")
+        == owner(ContestSettings(cert="c"), "::")
+        == "ann"
+    )
