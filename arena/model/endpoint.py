@@ -30,8 +30,9 @@ def endpoint(text: str) -> Endpoint:
     """Read HOST:PORT, after an optional grpc:// or grpcs://. Port 0 asks for any free one."""
     match = _ENDPOINT.fullmatch(text.strip())
     if not match or int(match["port"]) > 65535 or not _is_host(match["host"]):
+        page = " for gRPC, but a web page's" * bool(re.match(r"(?i)\s*https?://", text))
         raise InputError(
-            f"{text[:300]!r} is not an address. Write HOST:PORT, as in 127.0.0.1:50051 or "
+            f"{text[:300]!r} is not an address{page}. Write HOST:PORT, as in 127.0.0.1:50051 or "
             "[::1]:50051, after grpc:// if you like, or grpcs:// for TLS"
         )
     tls = match["scheme"].lower() == "grpcs" if match["scheme"] else None

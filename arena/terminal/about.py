@@ -43,7 +43,7 @@ def about(contest: pb.GetContestResponse) -> Iterator[str]:
             f"Each owner may store {written_size(limits.storage_bytes)}."
         )
         if limits.sandbox:
-            yield "It is built and played in a sandbox: no network, and its own files read-only."
+            yield "Uploads are built and played in a sandbox, with no network and read-only files."
         yield f"Python {software.python} on {software.system}."
         yield f"Programs: {', '.join(software.programs) or 'no compiler'}."
         packages = sorted(software.packages.items(), key=lambda pair: pair[0].lower())

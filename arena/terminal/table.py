@@ -96,7 +96,8 @@ def margin(elo: float) -> str:
 def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
     provisional = any(row.provisional and not row.bound for row in rows)
     tracked = any(row.online is not None for row in rows)
-    owners = width >= _WIDE and any(row.owner for row in rows)
+    # In a final each bot is named after its owner, and the column would only repeat the names.
+    owners = width >= _WIDE and any(row.owner and row.owner != row.name for row in rows)
     columns: dict[str, Sequence[Cell]] = {
         "#": [Text(rank, "dim") for rank in ranks(rows)],
         "Bot": [_name(row, tracked, None) for row in rows],

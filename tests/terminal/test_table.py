@@ -57,6 +57,12 @@ def test_a_margin_is_never_shown_as_zero():
     assert lines(row("a", 1500, 0.01))[3].split()[3] == "0.1"
 
 
+@pytest.mark.parametrize(("owner", "shown"), [("ann", True), ("Ohm", False)])
+def test_owners_are_shown_unless_they_only_repeat_the_names(owner, shown):
+    header = lines(row("Ohm", 1500, owner=owner), row("greedy", 1400), width=120)[2]
+    assert ("Owner" in header) is shown
+
+
 @pytest.mark.parametrize("width", [60, 70, 80, 100, 200])
 def test_long_and_wide_names_fit(width):
     names = ["a-very-long-name-" * 4 + "v1", "電力会社" * 12, "x"]

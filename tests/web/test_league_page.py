@@ -94,6 +94,18 @@ def test_a_leagues_old_version_keeps_its_games_though_they_do_not_count(tmp_path
     assert (old["row"]["faults"], len(old["faults"]), old["row"]["counts"]) == ("2", 2, False)
 
 
+def test_an_owner_is_named_unless_the_bot_has_that_name(page, tmp_path):
+    path = tmp_path / "contest.db"
+    with records.writer(path, "house", served=True) as writer, serving(path, None) as url:
+        writer.enter("Ohm", "", owner="Ohm")
+        writer.enter("spark", "", owner="Volt")
+        page.goto(url)
+        expect(page.locator(".standings .owner")).to_have_text(["Volt"])
+        page.goto(f"{url}#/bots/Ohm")
+        expect(page.locator("h1")).to_contain_text("Ohm")
+        expect(page.locator(".title")).not_to_contain_text("entered by")
+
+
 @pytest.fixture(scope="module")
 def contest(tmp_path_factory):
     path, names = tmp_path_factory.mktemp("names") / "contest.db", ["house", *LONG]

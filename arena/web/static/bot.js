@@ -3,7 +3,7 @@
 import { h, versionTag, words } from "./dom.js";
 import { setTitles } from "./frame.js";
 import { faultTable, gameTable, gamesAddress } from "./games.js";
-import { botAddress, botLink, eloChart, figures, nothing, numberedPager, panel } from "./parts.js";
+import { botAddress, botLink, eloChart, figures, namesOwner, nothing, numberedPager, panel } from "./parts.js";
 import { elo, faults, light } from "./standings.js";
 import { statistics } from "./statistics.js";
 
@@ -19,7 +19,7 @@ export function botView(bot) {
       h(
         "div",
         h("h1", words(row.name), versionTag(row.version), light(row.online)),
-        h("p.faint", standing(bot), row.owner && [" · entered by ", words(row.owner)]),
+        h("p.faint", standing(bot), namesOwner(row) && [" · entered by ", words(row.owner)]),
       ),
     ),
     h(

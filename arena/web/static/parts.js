@@ -27,6 +27,9 @@ export function panel(title, aside, ...body) {
   );
 }
 
+/** In a final each bot is named after its owner, who then needs no mention. */
+export const namesOwner = ({ name, owner }) => Boolean(owner) && owner !== name;
+
 export const nothing = (text) => h("p.nothing", text);
 
 /** The first column is a label, and the others are figures. */

@@ -1,7 +1,7 @@
 // The box that finds a bot by any part of its name or its owner's.
 
 import { h, patch, words } from "./dom.js";
-import { botAddress } from "./parts.js";
+import { botAddress, namesOwner } from "./parts.js";
 import { ask, dataPath, lastAnswer } from "./server.js";
 
 const MOST_SHOWN = 12;
@@ -72,7 +72,7 @@ const line = ({ name, owner, rank }) =>
     h(
       "a",
       { href: botAddress(name) },
-      h("span", words(name), owner && h("span.faint", " · ", words(owner))),
+      h("span", words(name), namesOwner({ name, owner }) && h("span.faint", " · ", words(owner))),
       h("span.faint.rank", rank === null ? "retired" : rank && `#${rank}`),
     ),
   );

@@ -3,7 +3,7 @@
 import { ticks } from "./chart.js";
 import { h, percent, versionTag, words } from "./dom.js";
 import { gamesAddress } from "./games.js";
-import { botLink } from "./parts.js";
+import { botLink, namesOwner } from "./parts.js";
 
 const NARROWEST = 20; // Elo
 
@@ -25,7 +25,7 @@ export function standings({ rows, extent }) {
           botLink(row.name),
           versionTag(row.version),
           light(row.online),
-          row.owner && h("span.owner", words(row.owner)),
+          namesOwner(row) && h("span.owner", words(row.owner)),
           row.reason && h("span.reason", words(row.reason)),
         ),
       ),

@@ -133,9 +133,9 @@ function fromHere(command) {
   return location.protocol === "https:" ? command.replace(/grpc:\/\/(127\.0\.0\.1|localhost|\[::1\]):\d+/, proxy) : command;
 }
 
-const EXAMPLE = `from powergrid_bots import Greedy
+const EXAMPLE = `import arena
 
-class Mine(Greedy):
+class Mine(arena.Bot):
     def act(self, view):
-        self.note("as greedy would")
-        return super().act(view)`;
+        self.note("any move will do")
+        return self.rng.choice(view.legal_moves())`;
