@@ -3,13 +3,17 @@
 import json
 import re
 import shlex
+import shutil
+from contextlib import closing
 
 import pytest
 
 import powergrid
 from arena import play
-from support.cli import ROOT, arena
+from arena.protocol.limits import DEFAULT_ADDRESS
+from support.cli import ROOT, Command, arena, wait_until
 from support.manual import blocks, page
+from support.sandbox import needs_sandbox
 
 PAGES = ["README.md", "CONTRIBUTING.md", *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
 
@@ -39,12 +43,35 @@ def test_the_readmes_bot_plays(tmp_path):
     assert sum(seat.place == 1 for seat in seats) > 10
 
 
-def test_the_readmes_commands_work(tmp_path):
-    new, run, duel = (
-        shlex.split(line, comments=True)[1:] for line in blocks("README.md", "sh")[1].splitlines()
-    )
-    arena(*new, cwd=tmp_path)
+def commands(block):
+    lines = blocks("README.md", "sh")[block].splitlines()
+    return [shlex.split(line, comments=True)[1:] for line in lines]
+
+
+@needs_sandbox
+def test_the_readmes_contest_rates_an_upload(tmp_path):
+    serve, new, submit, watch = commands(1)
+    (tmp_path / "tournaments").mkdir()
+    shutil.copy(ROOT / serve[1], tmp_path / serve[1])
+    assert watch[1] == DEFAULT_ADDRESS  # a test takes a free port instead
+    free = "127.0.0.1:0"
+    with closing(Command(tmp_path, *serve, free, "--listen", free, "--workers", 1)) as server:
+        address = server.says(r"Serving .* at grpc://(\S+)\n")[1]
+        arena(*new, cwd=tmp_path)
+        arena(*submit, "--to", address, cwd=tmp_path)
+
+        def games():
+            bots = json.loads(arena(watch[0], address, "--once", "--json").stdout)["bots"]
+            return sum(bot["games"] for bot in bots if bot["name"] == "mine")
+
+        wait_until(games)
+
+
+def test_the_readmes_commands_for_authors_work(tmp_path):
+    run, stats, duel = commands(2)
+    arena("new", "mine", cwd=tmp_path)
     assert "mine" in arena(*run, "--workers", 1, "--games-per-bot", 4, cwd=tmp_path).stdout
+    assert "mine" in arena(*stats, cwd=tmp_path).stdout
     arena(*duel, "--workers", 1, "--max-games", 8, cwd=tmp_path, status=3)
 
 
