@@ -3,6 +3,7 @@
 Only what all players can see goes in, so neither the seed nor the order of the deck.
 """
 
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,13 +16,15 @@ from powergrid.drawing import LETTERS, board_svg
 
 _MIN_TIME_SHOWN = 0.001  # seconds of thought
 
+_map = functools.lru_cache(256)(board_svg)  # many games have the same areas
+
 
 def setting(opening: Position) -> dict[str, Any]:
     """All that stays the same during a game, and its first position."""
     board = opening.board
     return {
         "board": board.name,
-        "map": board_svg(board, opening.areas),
+        "map": _map(board, tuple(opening.areas)),
         "letters": {str(owner): letter for owner, letter in LETTERS.items()},
         "slot_costs": board.slot_costs,
         "step2_cities": opening.step2_cities,
