@@ -123,7 +123,7 @@ class Referee:
         self._seeds = seeds or game.bot_seeds
         self._observer = observer
         self._logs = logs or {}
-        self._notes: dict[int, str] = {}  # by the move's number
+        self.notes: dict[int, str] = {}  # by the move's number
         self._seats = {index: seat for index, seat in enumerate(seats) if seat is not None}
         self._deciders = {index: seat.decide for index, seat in self._seats.items()}
         self._first_order, self._areas = list(self.state.order), self.state.areas
@@ -260,13 +260,13 @@ class Referee:
             seats=tuple(seats),
             transcript=pack(movers, moves, self._seconds),
             clocks=game.clocks,
-            notes=pack_notes(self._notes),
+            notes=pack_notes(self.notes),
         )
 
     def _seating(self, seat: int) -> Seating:
         game, seats, seed = self._game, len(self._faults), self._seeds[seat]
         # Not a method: in a cycle with its seats, a referee would wait for the garbage collector.
-        on_note = functools.partial(_keep_note, self._notes, self.history)
+        on_note = functools.partial(_keep_note, self.notes, self.history)
         output = self._logs[seat].write if seat in self._logs else None
         table = game.board, game.rules, seats, seat, seed, game.clocks, self._areas
         return Seating(*table, on_note=on_note, output=output)
@@ -296,7 +296,7 @@ class Referee:
             self._observer.on_fault(seat, fault)
         self._faults[seat] = fault
         self._decisions[seat] = 0
-        self._notes.pop(len(self.history), None)  # the move will be the stand-in's
+        self.notes.pop(len(self.history), None)  # the move will be the stand-in's
         self._seats[seat].close()
         if seat in self._logs:
             self._logs[seat].mark_fault(fault)

@@ -1,7 +1,7 @@
 """A game in the terminal, move by move: as it is played, or from its record."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
@@ -33,6 +33,7 @@ class Commentary:
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
+        self.notes: Mapping[int, str] = {}  # a live game's, by the number of moves before
         self._told = 0
         self._heading = ""
         self._console = console()
@@ -44,7 +45,7 @@ class Commentary:
             self._print(Text(), Text(title, "bold"))
 
     def after_move(self, before: Position, move: Move, after: Position) -> None:
-        self.tell(narrate(before, move, after, self._names))
+        self.tell(narrate(before, move, after, self._names), note=self.notes.get(self._told))
 
     def tell(self, narration: Narration, seconds: float = 0.0, note: str | None = None) -> None:
         self._told += 1

@@ -24,8 +24,10 @@ _MAX_FRAMES = 10
 
 def play_in_terminal(game: GameSpec, *, quiet: bool) -> Record:
     """Python bots play in this process. With `quiet`, no move is shown."""
-    names = seat_names([bot.name for bot in game.bots])
-    with started(game, None if quiet else Commentary(names), HumanSeat) as referee:
+    commentary = Commentary(seat_names([bot.name for bot in game.bots]))
+    with started(game, None if quiet else commentary, HumanSeat) as referee:
+        if not any(bot.source == Human() for bot in game.bots):  # a note may give away a bid
+            commentary.notes = referee.notes
         referee.run()
         referee.finish()
         return referee.record()

@@ -34,6 +34,24 @@ def test_it_tells_every_move_of_the_game_that_python_would_play():
     assert result(output) == outcome(record)
 
 
+def test_a_note_follows_its_move(tmp_path):
+    bot = """
+        from powergrid_bots import Greedy
+
+        class Noting(Greedy):
+            def act(self, view):
+                move = super().act(view)
+                self.note(f"chose {move}")
+                return move
+    """
+    write(tmp_path, {"noting.py": bot})
+    output = arena("play", "noting.py", "greedy", "--seed", 1, cwd=tmp_path).stdout
+    record = play([tmp_path / "noting.py", "greedy"], seed=1)
+    notes = [(str(n), turn.note) for n, turn in enumerate(record.moves, 1) if turn.note]
+    assert notes
+    assert re.findall(r"^ *(\d+)  noting .*\n(?: {6}[^#].*\n)? +# (.*)", output, re.M) == notes
+
+
 def test_the_seed_that_it_shows_repeats_the_game():
     output = arena("play", "random", "--quiet").stdout
     assert (len(result(output)), numbered(output)) == (4, [])
