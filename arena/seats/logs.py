@@ -1,11 +1,11 @@
 """What bots print, kept in a capped file for each."""
 
 import contextlib
+import hashlib
 import os
 import re
 import sys
 import threading
-import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -105,7 +105,8 @@ class LogFolder:
     def path(self, bot: str) -> Path:
         stem = _UNFIT.sub("_", bot)[:_MAX_STEM]
         if stem != bot:
-            stem += f"~{zlib.crc32(bot.encode(errors='replace')):08x}"
+            # Long enough that no entrant can find a name that shares another's log.
+            stem += f"~{hashlib.sha256(bot.encode(errors='surrogatepass')).hexdigest()[:20]}"
         return self.folder / f"{stem}.log"
 
     def files(self, bot: str) -> tuple[Path, Path]:

@@ -81,12 +81,6 @@ class Teams:
     def output(self, owner: str, text: str, target: IO[bytes]) -> str:
         """Write the latest of what a bot has printed, and return a name for it."""
         bot = self._upload(owner, text)
-        path = self._logs.path(bot.name)
-        # Two names may be made to share a log, and it then holds both owners' output.
-        others = (each for each in self._results.stored_entrants() if each.owner != owner)
-        if any(self._logs.path(other.name) == path for other in others):
-            cause = "this bot shares its log with another's. Ask the organiser for its output"
-            raise Refusal(StatusCode.PERMISSION_DENIED, cause)
         for part in self._logs.files(bot.name):
             try:
                 target.write(part.read_bytes()[-LOG_BYTES:])

@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 from types import SimpleNamespace
 
 import pytest
@@ -70,3 +71,9 @@ def text(folder):
 
 def record(key):
     return SimpleNamespace(key=key, seats=[SimpleNamespace(bot="bot")])
+
+
+def test_names_with_one_checksum_do_not_share_a_log(tmp_path):
+    one, other = "x" * 48 + "gnyijstj", "x" * 48 + "etislvlf"
+    assert zlib.crc32(one.encode()) == zlib.crc32(other.encode())
+    assert LogFolder(tmp_path).path(one) != LogFolder(tmp_path).path(other)
