@@ -25,7 +25,9 @@ export function createMap(game) {
   function show(game, n) {
     const { slots } = game.positions[n];
     if (slots !== shown) {
-      for (const [city, owners] of Object.entries(slots)) fill(game, cities.get(city), owners);
+      for (const [city, owners] of Object.entries(slots)) {
+        if (owners !== shown?.[city]) fill(game, cities.get(city), owners);
+      }
     }
     svg.querySelector(".built")?.classList.remove("built");
     const built = cities.get(game.moves[n - 1]?.city);
