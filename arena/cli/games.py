@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 
 from arena.cli import arguments
 from arena.cli.output import print_csv, require_bot
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
 from arena.model.names import NUMBERED
 from arena.results.reader import Results
 from arena.results.values import Game
 from arena.standings.export import game_rows
 from arena.terminal.folding import columns, fold, say
 from arena.terminal.game_lines import fault_lines, game_lines
+from arena.terminal.text import plain
 
 if TYPE_CHECKING:
     from arena.client.calls import Client
@@ -61,7 +62,25 @@ def main(args: argparse.Namespace) -> int:
                 width, indent = columns(sys.stdout), header.rindex("  ") + 2
                 lines = itertools.chain([header, first], lines)
                 sys.stdout.writelines(fold(line, width, indent) + "\n" for line in lines)
+        if args.faults and not isinstance(results, Results):
+            _say_if_visitor(results)
     return 0
+
+
+def _say_if_visitor(client: "Client") -> None:
+    """A server lists faults for anyone, so a missing or wrong token would go unnoticed."""
+    from arena.protocol.refusals import Refusal
+
+    try:
+        if client.contest().HasField("team"):
+            return
+        advice = "give your token with --token or in $ARENA_TOKEN"
+    except Refusal as refusal:
+        advice = str(refusal)
+    except ArenaError:  # an older server does not say
+        return
+    sys.stdout.flush()
+    say(plain(f"A fault's message is shown only to the bot's owner: {advice}."), sys.stderr)
 
 
 def _choose_version(args: argparse.Namespace, results: Results) -> None:

@@ -62,7 +62,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     path = arguments.results_path(args)
-    tokens, names = Tokens(path), _names(path)
+    names = _names(path)
+    tokens = Tokens(path, names.owner)
     if args.action == "issue":
         _issue(tokens, names, args)
     elif args.action == "replace":

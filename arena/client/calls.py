@@ -48,7 +48,8 @@ _TRANSIENT = {
 }
 # What is wrong at the server's end, by a pattern for gRPC's words.
 _CAUSES = {
-    "application_protocol|alpn": "it does not speak HTTP/2. Its proxy needs that turned on",
+    "application_protocol|alpn": "it does not speak HTTP/2. If that is the web page's port, give "
+    "the server's own. If it is a proxy's, the proxy needs HTTP/2 turned on",
     "before receiving settings": "it does not answer. If it has only just been started, try again "
     "in a minute",
     "handshake": "the TLS handshake failed. If that goes on, the organiser should check that its "
@@ -262,5 +263,8 @@ class Client:
         if "wrong_version" in words:
             return f"it does not speak TLS. If the organiser says so, write grpc://{target}"
         if not self.where.tls and re.search("socket closed|reset by peer|end of|http1", words):
-            return f"it hung up. If it has TLS, write grpcs://{target}"
+            return (
+                f"it hung up. If it has TLS, write grpcs://{target}. If that is the web page's "
+                "port, give the server's own"
+            )
         return next((text for sign, text in _CAUSES.items() if re.search(sign, words)), cause)

@@ -277,7 +277,10 @@ class Database:
         return (stat.st_ino,)
 
     def _no_results(self) -> NoResults:
-        return NoResults(f"there are no results in {self.path} yet. 'arena run' plays the games")
+        return NoResults(
+            f"there are no results in {self.path} yet. 'arena run' plays a league's games, and "
+            "'arena serve' a contest's"
+        )
 
     def _foreign(self) -> Unusable:
         return Unusable(

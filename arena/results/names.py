@@ -74,6 +74,7 @@ class Names:
         """A sentence of ours that may name bots or owners."""
         if not (text and (changed := {**self.owners, **self.bots})):
             return text
+        changed = {shown: shown for shown in changed.values()} | changed  # "Volt 2" stays so
         names = "|".join(map(re.escape, sorted(changed, key=len, reverse=True)))
         return re.sub(rf"(?<![\w-])(?:{names})(?![\w-])", lambda found: changed[found[0]], text)
 

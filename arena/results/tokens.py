@@ -45,7 +45,8 @@ class Tokens:
     file throws a running server open.
     """
 
-    def __init__(self, results: Path) -> None:
+    def __init__(self, results: Path, shown: Callable[[str], str] = str) -> None:
+        self._shown = shown  # an owner's name as the organiser has changed it, for messages
         self.path = results.with_suffix(".secrets")
         self.required = False
         self.holders: dict[str, Holder] = {}  # by the key of the owner's name
@@ -130,7 +131,7 @@ class Tokens:
     def _holder(self, owner: str) -> Holder:
         if holder := self.holders.get(name_key(owner)):
             return holder
-        known = [holder.owner for holder in self.holders.values()]
+        known = [self._shown(holder.owner) for holder in self.holders.values()]
         hint = suggestion(owner, known) if known else "None has been issued"
         raise InputError(f"{owner!r} has no token. {hint}")
 

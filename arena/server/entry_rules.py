@@ -34,8 +34,8 @@ class EntryRules:
         stored = self._registry.names.stored_bot(name)
         if stored == name and self._registry.names.is_hidden(name):
             cause = (
-                "the organiser has hidden that name. Choose another, or replace your bot by "
-                "giving the name that the table shows for it"
+                "the organiser has hidden that name. To replace your bot, submit under the name "
+                "that the table shows for it. A new bot needs another name"
             )
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
         return stored
@@ -143,7 +143,14 @@ class EntryRules:
         own |= {key for key, holder in self._on_trial.items() if holder == owner}
         cause = ""
         if name not in current and len(own) >= most:
-            cause = f"bots_per_owner is {most}, and you have that many. Replace or withdraw one"
+            names = self._registry.names
+            yours = [repr(names.bot(bot)) for bot, each in current.items() if each.owner == owner]
+            cause = f"bots_per_owner is {most}, and you have that many"
+            if yours:  # else they are all on trial
+                cause += (
+                    f". To replace a bot, submit under its name: {' or '.join(yours[:5])}. "
+                    "To change names, withdraw it first"
+                )
         elif name not in current and len(current) + len(self._on_trial) >= MAX_BOTS:
             cause = f"the league is full: it may have {MAX_BOTS:,} bots"
         if cause:

@@ -12,6 +12,7 @@ from arena.executors.report import Report
 from arena.loading.edits import EDITED
 from arena.model.league import League
 from arena.model.record import Record
+from arena.results.names import Names
 from arena.results.writer import Writer
 from arena.schedules.schedule import Schedule
 from arena.seats.logs import LogFolder
@@ -37,6 +38,7 @@ class Tournament:
         self.stop = stop
         self._executor, self._logs = executor, logs
         self._backlog: Backlog | None = None
+        self._names = Names()  # a server's change while it plays, so it replaces them itself
         stop.on_asked, stop.on_now = self._say_stopping, executor.abort
         stop.cleanup.callback(executor.close)
 
@@ -52,7 +54,8 @@ class Tournament:
             broken = self._executor.load(league)
         if not broken:
             return league
-        lines = listed(broken, self._logs)
+        names = Names({bot.name: bot.shown for bot in league.bots if bot.shown})
+        lines = listed(broken, self._logs, names)
         rivals = [b for b in league.bots if b.baseline or not league.gauntlet]
         if league.forfeit and any(bot.name not in broken for bot in rivals):
             self.status.notice(f"These bots cannot be loaded, and get no rating:{lines}")
@@ -75,6 +78,8 @@ class Tournament:
         The first yield comes once the executor has started. With `strict`, the first fault is an
         `ArenaError`, and so is a bot that stays away.
         """
+        if not schedule.endless:
+            self._names = Names.read(results.database)
         self.absences = Absences(timeout=league.clocks.start)
         # A server's bots come and go, and nobody forfeits by being away from one.
         self._forfeits = Forfeits() if league.forfeit and not schedule.endless else None
@@ -98,7 +103,7 @@ class Tournament:
             faults = {name: self.absences.away[name].fault for name in backlog.awaited}
             raise ArenaError(
                 f"{schedule.remaining:,} of {total:,} games are postponed, and a later run "
-                f"will play them. Still not answering:{listed(faults, self._logs)}\n"
+                f"will play them. Still not answering:{listed(faults, self._logs, self._names)}\n"
                 "Mend what is listed or allow it more time, and run again. To finish a league "
                 "without a bot, take it out, or write forfeit = true at the top of the league file."
             )
@@ -161,7 +166,7 @@ class Tournament:
                     news += self._forfeits.observe(record)
                 else:
                     news += self.absences.observe(record, now)
-        return records, news
+        return records, list(map(self._names.in_text, news))
 
     def _replay_lost(self, reports: list[Report], backlog: Backlog) -> None:
         for report in reports:
@@ -186,7 +191,7 @@ class Tournament:
         if self.stop.asked:
             waiting = "stopping"
         elif backlog.only_waiting:
-            waiting = f"waiting for {', '.join(backlog.awaited)} to answer"
+            waiting = f"waiting for {', '.join(map(self._names.bot, backlog.awaited))} to answer"
         else:
             waiting = idle or self._executor.waiting
         total = None if idle and schedule.endless else schedule.done + schedule.remaining
@@ -197,7 +202,7 @@ class Tournament:
         if not games:
             return ""
         more = f" and {len(games) - 1} more" if games[1:] else ""
-        names = dict.fromkeys(bot.name for bot in games[0].bots)
+        names = dict.fromkeys(self._names.bot(bot.name) for bot in games[0].bots)
         return f"waiting for the game of {', '.join(names)}{more}"
 
     def _say_stopping(self) -> None:

@@ -89,15 +89,20 @@ def test_from_the_roster_to_the_published_results(tmp_path):
         status = {row["owner"]: row for row in json.loads(lecturer("admin status", "--json"))}
         assert [team for team in TEAMS if not status[team]["bots"]] == ["Tesla", "Joule"]
         lecturer("admin rename")
+        arena("admin", "rename", "contest.toml", "Watt", "Kilo", cwd=tmp_path)
 
     rows = dict(line.split()[:2] for line in lecturer("check", status=1).strip().splitlines())
     assert {team: word for team, word in rows.items() if word != "passed"} == {
         "Rudeword": "faulted",
-        "Watt": "faulted",
+        "Kilo": "faulted",
         "Joule": "failed",
         "Tesla": "failed",
     }
-    lecturer("run", "--workers", 1)
+    run = arena(*shown("docs/contest.md", "run"), "--workers", 1, cwd=tmp_path)
+    said = run.stdout + run.stderr
+    assert "Kilo: timeout" in said
+    assert "Kilo failed to answer" in said
+    assert "Watt" not in said
     arena("admin", "hide", "contest.toml", "Rudeword", cwd=tmp_path)
     again = arena("run", "final.toml", "--workers", 1, cwd=tmp_path)
     assert "Nothing to play" in again.stdout + again.stderr
@@ -107,14 +112,14 @@ def test_from_the_roster_to_the_published_results(tmp_path):
     assert {name: (row["status"], row["games"], row["faults"]) for name, row in marks.items()} == {
         "Ohm": ("rated", "8", "0"),
         "Voltage": ("rated", "8", "0"),
-        "hidden-2": ("rated", "8", "8"),
-        "Watt": ("rated", "8", "8"),
+        "hidden-3": ("rated", "8", "8"),
+        "Kilo": ("rated", "8", "8"),
         "Joule": ("failed", "0", "0"),
         "Tesla": ("failed", "0", "0"),
     }
     assert all(row["owner"] == name for name, row in marks.items())
     assert "classified_package" in marks["Tesla"]["reason"]
-    assert (marks["Watt"]["ahead_greedy"], marks["Joule"]["ahead_greedy"]) == ("0.0", "")
+    assert (marks["Kilo"]["ahead_greedy"], marks["Joule"]["ahead_greedy"]) == ("0.0", "")
     assert float(marks["Ohm"]["low_planner"]) < float(marks["Ohm"]["high_planner"])
     [code] = tmp_path.glob(f"final.bundles/unpacked/{status['Ohm']['bots'][0]['version']}*/bot.py")
     assert code.read_bytes() == (ROOT / "examples/file/bot.py").read_bytes()
@@ -124,7 +129,7 @@ def test_from_the_roster_to_the_published_results(tmp_path):
         gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         for path in tmp_path.glob("site/**/*.*")
     )
-    for text in ("Voltage", "hidden-2", "it has no accepted upload"):
+    for text in ("Voltage", "hidden-3", "it has no accepted upload"):
         assert text.encode() in published
     for text in ("Rudeword", "classified", str(tmp_path), *tokens.values()):
         assert text.encode() not in published

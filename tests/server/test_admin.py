@@ -10,6 +10,7 @@ import pytest
 import arena
 from arena.errors import InputError
 from arena.results.actions import Admin
+from arena.results.names import Names
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from support import cli
@@ -81,6 +82,8 @@ def test_a_hidden_or_renamed_name_is_shown_nowhere(served):
     assert all("hidden-1" in text for text in shown)
     assert not any("rudeword" in text or "Crude" in text for text in [*shown, str(guest.games)])
     assert served.row("hidden-1").owner == "Team 7"
+    unknown = served.command("token", "replace", "league.toml", "Team 8", status=2).stderr
+    assert "Did you mean 'Team 7'?" in unknown
     with Results(served.path) as results:  # as ListFaults and "My team" ask
         assert game in [each.id for each in results.games(owner="Crude Crew")]
     assert served.call("GetReplay", "Crude Crew", game=game, seeds=True).seeds
@@ -128,6 +131,20 @@ def test_replacing_a_token_costs_no_game(served):
     served.tokens["ben"] = served.command("token", "replace", "league.toml", "ben").stdout.strip()
     assert served.call("GetContest", "ben").team.owner == "ben"
     assert served.row("copy").online
+
+
+def test_a_list_of_faults_says_why_it_has_no_messages(served):
+    def note(*token, owner=None):
+        return served.command("games", served.target, "--faults", *token, owner=owner).stderr
+
+    assert "give your token" in note()
+    assert "wrong or was revoked" in " ".join(note("--token", "pga_old").split())
+    assert note(owner="dan") == ""
+
+
+def test_a_name_is_not_replaced_twice():
+    names = Names({"Volt": "Volt 2"})
+    assert names.in_text(names.in_text("waiting for Volt")) == "waiting for Volt 2"
 
 
 @needs_sandbox

@@ -106,7 +106,8 @@ def test_a_trial_holds_its_name_until_it_is_abandoned(served):
 def test_bots_and_submissions_are_limited_for_each_owner(served):
     served.enter("one", "flo")
     served.enter("two", "flo")
-    with refused("RESOURCE_EXHAUSTED", "bots_per_owner is 2"):
+    advice = "To replace a bot, submit under its name: 'one' or 'two'"
+    with refused("RESOURCE_EXHAUSTED", f"bots_per_owner is 2, and you have that many. {advice}"):
         served.enter("three", "flo")
     served.enter("two", "flo", version="2")
     served.call("Withdraw", "flo", name="one")
