@@ -19,7 +19,7 @@ from typing import Any, NamedTuple, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_note, seat_rng
 from arena.errors import ArenaError, InputError, suggestion
-from arena.loading import botfile, importing, plugins
+from arena.loading import botfile, finders, plugins
 from arena.model.faults import Faulted, describe, is_ours, one_line
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks, File, Object, Plugin, Source
@@ -202,8 +202,8 @@ def _maker(source: Source) -> Callable[..., Bot]:
             return botfile.bot_class(source)
         case Plugin(name, copies):
             if copies:
-                importing.kept.of_plugins.update(copies)
-                importing.kept.install()
+                finders.kept.of_plugins.update(copies)
+                finders.kept.install()
             return plugins.built_in().get(name) or plugins.find(name).make
         case Object(make):
             return cast(Callable[..., Bot], make)

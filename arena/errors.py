@@ -18,6 +18,10 @@ class InputError(ArenaError):
     exit_status = 2
 
 
+def cannot_read(error: OSError) -> str:
+    return f"cannot read {error.filename}: {error.strerror}"
+
+
 def suggestion(
     word: str,
     known: Iterable[str],

@@ -10,8 +10,8 @@ from pathlib import Path
 from arena.config.file import load_league
 from arena.errors import InputError
 from arena.loading import edits
+from arena.loading.keeping import keep_league
 from arena.loading.versions import MAX_BYTES
-from arena.tournament.versions import kept
 from benchmarks.measure import Figure
 
 _LEAGUE = 'bots = [{ name = "net", file = "bot.py", include = ["weights"] }]'
@@ -33,7 +33,7 @@ def figures() -> Iterator[Figure]:
         yield Figure("100 MB: reading the league and the version", time.perf_counter() - began, "s")
         for run, most in (("first", 2), ("later", 0.1)):
             began = time.perf_counter()
-            [bot] = kept(league, path.with_suffix(".db")).bots
+            [bot] = keep_league(league, path.with_suffix(".db")).bots
             seconds = time.perf_counter() - began
             yield Figure(f"100 MB: added to a {run} run", seconds, "s", at_most=most)
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from arena.config.keys import BotConfig, ClockConfig, Config, LeagueConfig, ServerConfig
-from arena.errors import InputError, suggestion
+from arena.errors import InputError, cannot_read, suggestion
 from powergrid import Rules, SetupError
 from powergrid.textfile import MaybeThousands, identifier
 
@@ -56,7 +56,7 @@ class Problems:
         except (InputError, SetupError) as error:
             self.add(where, str(error))
         except OSError as error:
-            self.add(where, f"cannot read {error.filename}: {error.strerror}")
+            self.add(where, cannot_read(error))
 
     def known(self, table: Mapping[str, Any], keys: Collection[str], prefix: str) -> dict[str, Any]:
         """The part of a table that has these keys, however they were spelt."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arena.config.team_names import fitted, team_in, team_names
-from arena.errors import InputError
+from arena.errors import InputError, cannot_read
 from arena.loading import folders, paths, sources
 from arena.loading.botfile import split_class
 from arena.loading.imports import MAX_FILES
@@ -89,9 +89,8 @@ def _folders_or_zips(text: str, folder: Path) -> Submissions:
 
 def cause(error: InputError | OSError, folder: Path) -> str:
     """What is wrong with a submission, with its paths as they are from the league's folder."""
-    if isinstance(error, OSError):
-        error = InputError(f"cannot read {error.filename}: {error.strerror}")
-    return str(error).replace(f"{folder}{os.sep}", "")
+    text = cannot_read(error) if isinstance(error, OSError) else str(error)
+    return text.replace(f"{folder}{os.sep}", "")
 
 
 def _read(name: str, path: Path, league_folder: Path) -> BotSpec:

@@ -15,7 +15,7 @@ from types import ModuleType
 
 from arena.bot import Bot
 from arena.errors import InputError
-from arena.loading.importing import FolderFinder, Loader, kept
+from arena.loading.finders import FolderFinder, Loader, kept
 from arena.loading.reserved import RESERVED
 from arena.model.specs import Copies, File
 

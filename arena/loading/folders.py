@@ -2,34 +2,26 @@
 
 import itertools
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-from arena.errors import InputError, suggestion
+from arena.errors import InputError, cannot_read
 from arena.loading import (
     archives,
+    bot_toml,
     build_sources,
-    options,
     paths,
-    patterns,
     private,
-    ranges,
     scratch,
-    sources,
 )
+from arena.loading.bot_toml import SETTINGS
 from arena.loading.classes import bot_classes, seems_a_bot
 from arena.loading.imports import MAX_FILES, Imports
 from arena.loading.versions import MAX_BYTES
-from arena.model.specs import BotSpec, Command, File, Source
-from powergrid import SetupError
-from powergrid.textfile import identifier, read_toml
+from arena.model.specs import BotSpec, Command, File
 
-SETTINGS = "bot.toml"
 # Such a script may define a sparring partner, and import the real bot.
 _TOOL = re.compile(r"(tests?|train(ing)?|eval(uate)?|bench(mark)?|tune)(_|$)", re.IGNORECASE)
-_MAX_SETTINGS = 2**17
 _LIMITS = archives.Limits(MAX_BYTES, MAX_BYTES, MAX_FILES)
 
 
@@ -55,10 +47,11 @@ def read_folder(folder: Path, name: str | None = None) -> BotSpec:
     files = files_of(folder)
     if (home := _described_folder(files) or folder) != folder:
         folder, files = home, {path for path in files if path.is_relative_to(home)}
-    settings = _settings(folder / SETTINGS) if paths.is_file(folder / SETTINGS) else {}
+    settings = bot_toml.read(folder / SETTINGS) if paths.is_file(folder / SETTINGS) else {}
     try:
-        files |= {path for text in settings.get("include", ()) for path in _matches(text, folder)}
-        source = _source(settings, folder)
+        for text in settings.get("include", ()):
+            files.update(bot_toml.included(text, folder))
+        source = bot_toml.source_in(settings, folder)
     except InputError as error:
         raise InputError(f"{folder / SETTINGS}: {error}") from error
     if isinstance(source, Command) and source.build:
@@ -85,7 +78,7 @@ def with_sources(bot: BotSpec) -> BotSpec:
 
 def files_of(folder: Path) -> set[Path]:
     """What belongs to a bot that is a folder. A link counts only if it stays inside."""
-    below = private.files_below(folder, lambda link: _is_inside(link, folder))
+    below = private.files_below(folder, lambda link: paths.is_inside(link, folder))
     files = list(itertools.islice(below, MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise InputError(
@@ -99,7 +92,7 @@ def files_of(folder: Path) -> set[Path]:
             if not (path.suffix == ".log" or private.is_league(path) or private.is_secret(path))
         }
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+        raise InputError(cannot_read(error)) from error
 
 
 def _innermost(folder: Path) -> Path:
@@ -116,99 +109,6 @@ def _described_folder(files: set[Path]) -> Path | None:
     homes = [path.parent for path in files if path.name == SETTINGS]
     python = (path for path in files if path.suffix.lower() == ".py")
     return homes[0] if len(homes) == 1 and all(homes[0] in p.parents for p in python) else None
-
-
-def _is_inside(path: Path, folder: Path) -> bool:
-    return path.resolve().is_relative_to(folder.resolve())
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str) or "\0" in value:
-        raise ValueError("write text in quotes")
-    return value
-
-
-def _texts(value: object) -> list[str]:
-    return list(map(_text, value if isinstance(value, list) else [value]))
-
-
-def _command(value: object) -> str | list[str]:
-    return _texts(value) if isinstance(value, list) else _text(value)
-
-
-def _table(value: object) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError("write a table, such as { level = 3 }")
-    return value
-
-
-def _variables(value: object) -> dict[str, str]:
-    return {
-        options.check_variable(name): str(text).lower() if isinstance(text, int) else _text(text)
-        for name, text in _table(value).items()
-    }
-
-
-# The keys of bot.toml. Each has a function that returns its value or raises `ValueError`.
-_KEYS: dict[str, Callable[[object], object]] = {
-    "file": _text,
-    "command": _command,
-    "protocol": sources.check_protocol,
-    "build": sources.check_build,
-    "options": lambda value: options.check_options(_table(value)),
-    "env": _variables,
-    "include": _texts,
-    "tune": ranges.check_ranges,
-}
-
-
-def _settings(path: Path) -> dict[str, Any]:
-    if not _is_inside(path, path.parent):
-        raise InputError(f"{path} is a link to a file outside the bot's folder")
-    try:
-        table = read_toml(path, _MAX_SETTINGS)
-    except SetupError as error:
-        raise InputError(str(error)) from error
-    settings = {}
-    for written, value in table.items():
-        if (key := identifier(written)) not in _KEYS:
-            hint = suggestion(key, _KEYS, f"It takes {', '.join(_KEYS)}")
-            raise InputError(f"{path}: there is no key {written[:80]!r}. {hint}")
-        if key in settings:
-            raise InputError(f"{path}: {key} is set twice. Remove one")
-        try:
-            settings[key] = _KEYS[key](value)
-        except ValueError as error:
-            raise InputError(f"{path}: {key}: {error}") from error
-    return settings
-
-
-def _source(settings: dict[str, Any], folder: Path) -> Source | None:
-    env = settings.get("env", {})
-    if "file" in settings and "command" in settings:
-        raise InputError("it has file and command. Keep one of them")
-    if "command" in settings:
-        protocol, build = settings.get("protocol", "grpc"), settings.get("build", "")
-        return sources.command(settings["command"], folder, env, protocol, build)
-    if key := next((key for key in ("protocol", "build") if key in settings), None):
-        raise InputError(f'{key} goes with a command. Add one, such as command = "./bot"')
-    if "file" in settings:
-        _check_inside(settings["file"], folder)
-        file = sources.python_file(settings["file"], folder)
-        return File(file.path, file.class_name, env=env)
-    return None
-
-
-def _check_inside(text: str, folder: Path) -> None:
-    typed = paths.typed_path(text)
-    if typed.anchor or ".." in typed.parts or not _is_inside(folder / typed, folder):
-        raise InputError(f"{text[:200]} is not inside the bot's folder. Move it there")
-
-
-def _matches(text: str, folder: Path) -> list[Path]:
-    """What `include` names. It can add files that are left out by default, such as a `.db`."""
-    _check_inside(text, folder)
-    return [path for path in patterns.included(text, folder) if _is_inside(path, folder)]
 
 
 def _python_bot(folder: Path, files: set[Path]) -> Path:
@@ -230,7 +130,7 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
                 f'Name one in a {SETTINGS} there: file = "{names[0]}"'
             )
     for path in filter(paths.is_file, folder.glob("*.py")):
-        if _is_inside(path, folder) and private.is_secret(path):
+        if paths.is_inside(path, folder) and private.is_secret(path):
             raise InputError(f"{path} holds a token or a private key. Take that out of the file")
     likely = [path for path in python if seems_a_bot(path)] or python
     if len(likely) == 1:

@@ -11,6 +11,7 @@ from arena.errors import ArenaError, InputError
 from arena.loading import paths, private, sources, versions
 from arena.loading.bundles import Bundle, Entry, Mismatch, Store, chunks
 from arena.loading.digests import SCRIPTS, Content
+from arena.model.league import League
 from arena.model.specs import BotSpec, Command, File, Kept, Plugin
 
 _MAX_TRIES = 5
@@ -38,6 +39,15 @@ def keep(bot: BotSpec, store: Store) -> BotSpec:
             f"cannot keep the files of {bot.name} in {store.path}: {error.strerror}"
         ) from error
     raise InputError(f"the files of {bot.name} keep changing. Try again when they are saved")
+
+
+def keep_league(league: League, results: Path) -> League:
+    """The league, once its bots' files are in the store beside its results."""
+    store = Store.beside(results)
+    if not store.path.parent.is_dir():
+        folder = store.path.parent
+        raise InputError(f"cannot write {paths.shown(results)}: there is no folder {folder}")
+    return replace(league, bots=tuple(keep(bot, store) for bot in league.bots))
 
 
 def restore(bot: BotSpec, store: Store, digest: str, version: str) -> BotSpec:

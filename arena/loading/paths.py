@@ -26,6 +26,11 @@ def exists(path: Path | str) -> bool:
     return os.path.exists(path)
 
 
+def is_inside(path: Path, folder: Path) -> bool:
+    """Whether `path` is still in `folder` once links are followed."""
+    return path.resolve().is_relative_to(folder.resolve())
+
+
 def tidy(path: Path | str) -> Path:
     """Absolute, and without any `..`."""
     return Path(os.path.abspath(path))

@@ -9,9 +9,9 @@ from arena.errors import InputError
 from arena.loading import paths
 from arena.loading.bundles import SUFFIX
 from arena.loading.imports import MAX_FILES
+from arena.loading.private import LITTER
 
 WILDCARD = re.compile(r"[*?[]")
-_IGNORED = {"__pycache__", "__MACOSX"}
 
 
 def included(text: str, folder: Path, league: Path | None = None) -> list[Path]:
@@ -47,4 +47,4 @@ def matches(parts: tuple[str, ...], folder: Path, limit: int) -> list[Path]:
 
 
 def _is_ignored(name: str) -> bool:
-    return name in _IGNORED or name.endswith(SUFFIX)
+    return name in LITTER or name.endswith(SUFFIX)

@@ -9,7 +9,7 @@ from arena.loading.bundles import SUFFIX
 
 _LEFT_OUT = (".db", ".db-wal", ".db-shm", ".bak", ".logs", SUFFIX, ".secrets", ".key")
 _SECRET_SUFFIXES = (".secrets", ".p12", ".pfx")
-_LITTER = ("__pycache__", "__MACOSX")
+LITTER = ("__pycache__", "__MACOSX")
 _SEARCHED = 2**16  # bytes at the start of a file
 _SECRET = re.compile(
     rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(\s+|\\n)[\w+/-]{8}|pga_[0-9a-f]{48}"
@@ -36,7 +36,7 @@ def files_below(folder: Path, follow: Callable[[Path], bool] = lambda link: True
     """A folder's files, less hidden ones, results, logs and virtual environments."""
 
     def wanted(path: Path) -> bool:
-        if path.name.startswith(".") or path.name.endswith(_LEFT_OUT) or path.name in _LITTER:
+        if path.name.startswith(".") or path.name.endswith(_LEFT_OUT) or path.name in LITTER:
             return False
         return not path.is_symlink() or (path.exists() and follow(path))
 

@@ -1,7 +1,6 @@
 """A bot as an upload: packing it as a zip file, and reading one. Nothing of the bot is run."""
 
 import glob
-import json
 import os
 import shutil
 import stat
@@ -9,11 +8,11 @@ import zipfile
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any, BinaryIO
+from typing import IO, BinaryIO
 
 from arena import helper_process
 from arena.errors import InputError
-from arena.loading import archives, folders, keeping, paths, private, scratch, versions
+from arena.loading import archives, bot_toml, folders, keeping, paths, private, scratch, versions
 from arena.loading.bundles import Store
 from arena.model.specs import BotSpec, Command, File
 
@@ -60,16 +59,15 @@ def files_to_send(bot: BotSpec) -> Files:
             files[path.relative_to(root).as_posix()] = path
         elif path.suffix.lower() == ".py":
             raise InputError(f"{path} holds a token or a private key. Take that out of it")
-    settings = _settings(bot, root)
+    settings = bot_toml.settings_of(bot, root)
     if bot.folder:
-        described = _settings(folders.read_folder(root), root) == settings
+        described = bot_toml.settings_of(folders.read_folder(root), root) == settings
     else:
         described = len(files) == 1 and settings == {"file": next(iter(files))}
         if included := [path.relative_to(root).as_posix() for path in map(paths.tidy, bot.include)]:
             settings["include"] = [glob.escape(name) for name in sorted(included) if name in files]
     if not described:
-        lines = (f"{key} = {_toml(value)}\n" for key, value in settings.items())
-        files[folders.SETTINGS] = "".join(lines).encode()
+        files[bot_toml.SETTINGS] = bot_toml.written(settings)
     return files
 
 
@@ -128,29 +126,3 @@ def _is_program(path: Path | bytes) -> bool:
         with path.open("rb") as file:
             return file.read(2) == b"#!"
     return bool(path.stat().st_mode & stat.S_IXUSR)
-
-
-def _settings(bot: BotSpec, root: Path) -> dict[str, Any]:
-    """The keys of a `bot.toml` in `root` that describes this bot."""
-    source = bot.source
-    assert isinstance(source, File | Command)
-    settings: dict[str, Any]
-    if isinstance(source, File):
-        file = paths.tidy(source.path).relative_to(root).as_posix()
-        settings = {"file": f"{file}:{source.class_name}" if source.class_name else file}
-    else:
-        program, *words = (word.replace(f"{root}{os.sep}", "./") for word in source.argv)
-        if Path(program).is_absolute():  # an interpreter, which the server has in another place
-            program = Path(program).name.removesuffix(".exe")
-        settings = {"command": [program, *words], "protocol": source.protocol}
-        settings["build"] = source.build
-    settings |= {"options": dict(bot.options), "env": dict(source.env)}
-    return {key: value for key, value in settings.items() if value}
-
-
-def _toml(value: object) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_toml(k)} = {_toml(item)}" for k, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_toml, value)) + "]"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", r"\u007f")

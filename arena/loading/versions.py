@@ -15,7 +15,7 @@ from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 
-from arena.errors import InputError
+from arena.errors import InputError, cannot_read
 from arena.loading import paths, plugins
 from arena.loading.digests import SCRIPTS, Content, content
 from arena.loading.imports import Imports
@@ -68,7 +68,7 @@ def read(bot: BotSpec, *, labelled_code: bool = True) -> tuple[BotSpec, dict[Pat
                     return replace(bot, version=_version(label, parts), label=label), contents
             listed = files()
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+        raise InputError(cannot_read(error)) from error
     raise InputError(f"the files of {bot.name} keep changing. Try again when they are saved")
 
 
@@ -92,7 +92,7 @@ def _parts(bot: BotSpec, label: str, digest: _Digest) -> list[object]:
 def _check_inside(files: Iterable[Path], folder: Path) -> None:
     """Somebody else's folder must not bring this machine's files into its bundle."""
     for path in files:
-        if not path.resolve().is_relative_to(folder.resolve()):
+        if not paths.is_inside(path, folder):
             raise InputError(
                 f"the bot uses {path}, which leads out of its folder. Put the file there, "
                 "or name a program without its path"

@@ -48,3 +48,8 @@ def name_key(name: str) -> str:
 def without_number(name: str) -> str:
     """`mine` for `mine@3`, which is the name of its third version."""
     return found[1] if (found := NUMBERED.fullmatch(name)) else name
+
+
+def with_suffix(name: str, suffix: str) -> str:
+    """The name is cut short if there is no room for both."""
+    return name[: MAX_NAME_LENGTH - len(suffix)] + suffix

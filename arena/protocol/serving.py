@@ -8,7 +8,7 @@ from typing import Any
 
 import grpc
 
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, cannot_read
 
 # Without it, a second server binds an occupied port in silence and takes half of the calls.
 SERVER_OPTIONS: Sequence[tuple[str, Any]] = (("grpc.so_reuseport", 0),)
@@ -45,7 +45,7 @@ def tls_credentials(cert: Path, key: Path) -> grpc.ServerCredentials:
             f"{cert} and {key} are not a PEM certificate and its key, without a passphrase"
         ) from error
     except OSError as error:
-        raise InputError(f"cannot read {error.filename}: {error.strerror}") from error
+        raise InputError(cannot_read(error)) from error
     first = re.search(rb"BEGIN CERTIFICATE-+([^-]*)", pair[1])
     if first and not any(kind in base64.b64decode(first[1]) for kind in _USABLE_KEYS):
         raise InputError(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from arena.model.league import League
-from arena.model.names import MAX_NAME_LENGTH, name_key
+from arena.model.names import name_key, with_suffix
 from arena.model.record import Record, bare_moves
 from arena.model.specs import BotSpec, GameSpec
 from arena.ratings.sequential import Evidence, Question, Verdict
@@ -138,4 +138,4 @@ class Duel(Schedule):
 
 
 def _tagged(bot: BotSpec, tag: str) -> BotSpec:
-    return replace(bot, name=f"{bot.name[: MAX_NAME_LENGTH - len(tag) - 3]} ({tag})")
+    return replace(bot, name=with_suffix(bot.name, f" ({tag})"))

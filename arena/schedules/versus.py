@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from arena.model.league import League
-from arena.model.names import MAX_NAME_LENGTH
+from arena.model.names import with_suffix
 from arena.model.record import Record
 from arena.model.specs import BotSpec, GameSpec, Takeover
 from arena.ratings.sequential import NO_VERDICT, Estimate
@@ -86,7 +86,7 @@ class Versus(Schedule):
 def _mixed(bot: BotSpec, other: BotSpec, phases: tuple[Phase, ...]) -> BotSpec:
     phase = phases[-1]
     return BotSpec(
-        f"{bot.name[: MAX_NAME_LENGTH - len(phase) - 3]} ({phase})",
+        with_suffix(bot.name, f" ({phase})"),
         Takeover(bot, other, phases),
         version=f"{bot.version}+{other.name}@{other.version}",
         isolate=bot.isolate and other.isolate,

@@ -21,6 +21,7 @@ from pathlib import Path
 
 import filelock
 
+from arena.errors import cannot_read
 from arena.loading import digests, scratch
 from arena.loading.bundles import Bundle, Entry
 from arena.model.faults import Faulted, Voided
@@ -164,9 +165,7 @@ def _sources(bot: BotSpec, command: Command) -> Bundle:
     try:
         found = [Entry.of(p.relative_to(root).as_posix(), digests.content(p)) for p in bot.include]
     except OSError as error:
-        raise Faulted(
-            FaultKind.STARTUP, f"cannot read {error.filename}: {error.strerror}"
-        ) from error
+        raise Faulted(FaultKind.STARTUP, cannot_read(error)) from error
     return Bundle(tuple(found), command.folder.relative_to(root).as_posix(), how)
 
 

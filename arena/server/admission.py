@@ -11,11 +11,11 @@ from arena.loading.sources import read_target
 from arena.model.faults import Voided, summary
 from arena.model.names import clean_name
 from arena.model.record import Record
-from arena.model.specs import BotSpec, Connection, Plugin
+from arena.model.specs import BotSpec, Connection
 from arena.protocol.limits import MAX_BOT_TOKEN_LENGTH, MAX_SEATS, MAX_VERSION_LENGTH, USUAL_SEATS
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Stream
-from arena.referee.game import STAND_IN
+from arena.referee.game import STAND_IN, built_in
 from arena.schedules.matchmaker import secret_deal
 from arena.server.contest import Contest
 from arena.server.handling import on_a_thread
@@ -25,7 +25,7 @@ from arena.server.outbound import Outbound
 from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
-RIVAL = BotSpec(STAND_IN, Plugin(STAND_IN), isolate=False)
+RIVAL = built_in(STAND_IN)
 
 
 class Admission:

@@ -16,6 +16,7 @@ from arena.errors import ArenaError
 from arena.executors.choice import choose_executor
 from arena.executors.inline import Inline
 from arena.executors.threads import Threads
+from arena.loading.keeping import keep_league
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.connections import QUIET, keepalive
@@ -36,7 +37,6 @@ from arena.server.targets import allowances
 from arena.terminal.live import LiveDisplay
 from arena.tournament.loop import Tournament
 from arena.tournament.stopping import Stop
-from arena.tournament.versions import kept
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
 
 SERVICE = "arena.v1.ArenaService"
@@ -91,7 +91,7 @@ def serve(
     server, where = enter(portal.wrap_async_context_manager(_bound(league, options.listen)))
     # The certificate is seldom for this machine's own address, so the page gets a port without it.
     inside = listen(cast(grpc.Server, server), "127.0.0.1:0") if options.page else 0
-    league = kept(league, path)
+    league = keep_league(league, path)
     if uploading := league.server.uploads or (not options.restart and _has_uploads(path)):
         league = _confining(league, path)
     count = options.workers or (None if options.cluster or uploading else 1)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from arena.errors import ArenaError, InputError
+from arena.loading.bot_toml import SETTINGS
 from arena.loading.bundles import Store
-from arena.loading.folders import SETTINGS
 from arena.model.names import name_key
 from arena.results.actions import InForce
 from arena.results.database import NoResults

@@ -18,11 +18,11 @@ from arena.schedules.schedule import Schedule
 from arena.seats.logs import LogFolder
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
+from arena.tournament.edit_lines import EditLines
 from arena.tournament.fault_lines import FaultLines, listed
 from arena.tournament.forfeits import Forfeits, unloaded
 from arena.tournament.status import Screen, Status
 from arena.tournament.stopping import Stop
-from arena.tournament.versions import EditLines
 
 _LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop to come in
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from arena.errors import InputError
 from arena.executors.game_host import GameHost
-from arena.loading.defaults import own_values
 from arena.loading.options import written_value
 from arena.loading.ranges import MAX_RANGES, is_number, read_range
 from arena.model.league import League
 from arena.model.ranges import Range
 from arena.model.specs import BotSpec
 from arena.schedules.spsa import ends, middle
+from arena.seats.option_defaults import own_values
 
 
 def chosen_ranges(texts: list[str], bot: BotSpec) -> Mapping[str, Range]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from arena.loading.keeping import keep_league
 from arena.model.league import League
 from arena.results.compatible import check_settings
 from arena.results.database import NoResults
@@ -15,7 +16,6 @@ from arena.results.writer import Writer
 from arena.schedules.league import field_digest
 from arena.schedules.schedule import Schedule, Stored
 from arena.tournament.loop import Tournament
-from arena.tournament.versions import kept
 
 S = TypeVar("S", bound=Schedule)
 
@@ -40,7 +40,7 @@ class Resumption(Generic[S]):
     ) -> None:
         if kind != Kind.LEAGUE:  # which takes only its settings and some bots from a league file
             league = replace(league, forfeit=False, failed=())
-        self.league = league = league if dry_run else kept(league, path)
+        self.league = league = league if dry_run else keep_league(league, path)
         self._path, self._make, self._kind, self._restart = path, make, kind, restart
         self._replay = {(bot.name, bot.version) for bot in map(league.bot, replay)}
         self._basis: object = None

@@ -10,11 +10,11 @@ from arena.errors import ArenaError
 from arena.executors.game_host import GameHost
 from arena.loading import edits, versions
 from arena.loading.bundles import Store
-from arena.loading.keeping import keep
+from arena.loading.keeping import keep, keep_league
 from arena.model.faults import Voided
 from arena.model.specs import GameSpec
 from arena.seats.pool import Pool
-from arena.tournament.versions import EditLines, kept
+from arena.tournament.edit_lines import EditLines
 from support.cli import arena
 from support.leagues import load, write
 
@@ -64,7 +64,7 @@ class Table:
             )
         entry = f"{{ name = 'mine', {keys}, options = {{ log = '{self._log}'{options} }} }}"
         text = f"seats = 2\nrules.max_rounds = 1\nclock.move = 60\nbots = [{entry}, 'greedy']"
-        self.league = kept(load(folder, text), folder / "league.db")
+        self.league = keep_league(load(folder, text), folder / "league.db")
         self.host = GameHost(self.league, folder / "logs")
         self.lines = EditLines(self.league, endless=False)
 
@@ -196,7 +196,7 @@ def test_a_build_has_the_kept_sources(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     settings = 'build = "cp src made"\ncommand = "sh made"\nprotocol = "stdio"'
     write(tmp_path, {"my/bot.toml": settings, "my/src": "old"})
-    [bot] = kept(load(tmp_path, "bots = [{ file = 'my' }]"), tmp_path / "league.db").bots
+    [bot] = keep_league(load(tmp_path, "bots = [{ file = 'my' }]"), tmp_path / "league.db").bots
     write(tmp_path, {"my/src": "new"})
     with Pool() as pool:
         assert (pool.built(bot).source.folder / "made").read_text() == "old"

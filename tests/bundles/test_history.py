@@ -8,9 +8,9 @@ import pytest
 
 from arena.config.file import load_league
 from arena.errors import InputError
+from arena.loading.keeping import keep_league
 from arena.loading.parser import parse_bot
 from arena.results.versions import Versions, with_kept_versions
-from arena.tournament.versions import kept
 from support.cli import arena
 from support.leagues import load, refusal, write
 
@@ -177,4 +177,4 @@ def test_the_class_that_plays_is_named(tmp_path):
 def test_no_folder_is_made_for_mistyped_results(tmp_path):
     write(tmp_path, {"bot.py": BOT})
     with pytest.raises(InputError, match="there is no folder"):
-        kept(load(tmp_path, "bots = [{ file = 'bot.py' }]"), tmp_path / "typo/league.db")
+        keep_league(load(tmp_path, "bots = [{ file = 'bot.py' }]"), tmp_path / "typo/league.db")

@@ -16,12 +16,12 @@ from arena.executors.ray.executors import Cluster
 from arena.executors.ray.launch import loopback_cluster
 from arena.executors.ray.shipping import Shipper
 from arena.executors.resources import ONE_CORE
+from arena.loading.keeping import keep_league
 from arena.results.reader import Results
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
-from arena.tournament.versions import kept
 from support import runs
 from support.cli import ROOT, arena, wait_until
 from support.leagues import load, write
@@ -115,7 +115,7 @@ def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path,
         write(folder / name, {"bot.py": READER, "w.txt": f"{name} weights", ".gitignore": "*.txt"})
     bots = "bots = [{ file = 'early/bot.py' }, { file = 'late' }]"
     text = f"seats = 2\nrules.max_rounds = 1\nclock.move = 60\n{bots}"
-    whole = kept(load(folder, text), folder / "league.db")
+    whole = keep_league(load(folder, text), folder / "league.db")
     backlog = Backlog(league_schedule(whole, Stored(1)), lambda key: False, Absences(60))
     with closing(Cluster(cluster.address, print, 2, tmp_path / "logs")) as executor:
         assert executor.load(whole.without(["late"])) == {}
@@ -135,7 +135,7 @@ def test_a_busy_node_is_passed_over_and_a_lost_bundle_blames_nobody(cluster, tmp
     cluster.add_node()
     write(tmp_path / "late", {"bot.py": READER, "w.txt": "weights"})
     text = "seats = 2\nrules.max_rounds = 1\nbots = ['greedy', { file = 'late' }]"
-    whole = kept(load(tmp_path, text), tmp_path / "league.db")
+    whole = keep_league(load(tmp_path, text), tmp_path / "league.db")
     shutil.rmtree(tmp_path / "league.bundles/files")
     backlog = Backlog(league_schedule(whole, Stored(1)), lambda key: False, Absences(60))
     with closing(Cluster(cluster.address, print, 1, tmp_path / "logs")) as executor:

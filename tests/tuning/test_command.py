@@ -10,11 +10,11 @@ from dataclasses import replace
 import pytest
 
 from arena.errors import InputError
-from arena.loading.defaults import own_values
 from arena.loading.parser import parse_bot
 from arena.loading.ranges import check_ranges, read_range
 from arena.model.ranges import Range
 from arena.results.reader import Results
+from arena.seats.option_defaults import own_values
 from powergrid_bots import Planner
 from support.cli import Command, arena, wait_until
 

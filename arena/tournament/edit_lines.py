@@ -1,25 +1,12 @@
-"""Keeping the code that a tournament plays, and saying when the bots' own files have moved on."""
+"""Telling the user that a bot's files have been edited during a run."""
 
 import time
-from dataclasses import replace
-from pathlib import Path
 
-from arena.errors import ArenaError, InputError
-from arena.loading import keeping
-from arena.loading.bundles import Store
+from arena.errors import ArenaError
 from arena.loading.edits import Edits, lost_code
-from arena.loading.paths import shown
 from arena.model.league import League
 
 _LOOK_EVERY = 1.0  # seconds
-
-
-def kept(league: League, results: Path) -> League:
-    """The league, once its bots' files are in the store beside its results."""
-    store = Store.beside(results)
-    if not store.path.parent.is_dir():
-        raise InputError(f"cannot write {shown(results)}: there is no folder {store.path.parent}")
-    return replace(league, bots=tuple(keeping.keep(bot, store) for bot in league.bots))
 
 
 class EditLines:

@@ -16,6 +16,7 @@ from typing import Any
 
 from arena.loading import botfile, edits, plugins
 from arena.model.specs import BotSpec, File, Plugin
+from arena.seats.launch import environment
 
 _PROGRAM = f"from {__name__} import main; main()"
 
@@ -33,7 +34,7 @@ def own_values(bot: BotSpec, names: Sequence[str], timeout: float) -> dict[str, 
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             cwd=file.path.parent if file else None,
-            env={**os.environ, **(file.env if file else {})},
+            env={**environment(bot, hidden=()), **(file.env if file else {})},
             timeout=None if math.isinf(timeout) else timeout,
             check=True,
         )
