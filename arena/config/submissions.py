@@ -40,12 +40,13 @@ def _python_files(text: str, folder: Path) -> Submissions:
     """
     written, class_name = split_class(text)
     parts = paths.typed_path(written).parts
-    files = [path for path in matches(parts, folder, MAX_BOTS) if path.suffix.lower() == ".py"]
+    found = matches(parts, folder, MAX_BOTS)
+    files = [path for path in found if path.suffix.lower() == ".py"]
     if not files:
-        raise InputError(
-            f"no .py file matches {paths.locate(written, folder)}. "
-            'Write a pattern such as "submissions/*/bot.py"'
+        advice = (
+            _better_pattern(parts, folder) or '. Write a pattern such as "submissions/*/bot.py"'
         )
+        raise InputError(f"no .py file matches {paths.locate(written, folder)}{advice}")
     names, empty = [sources.name_of(File(path)) for path in files], []
     if wild := [place for place, part in enumerate(parts[:-1]) if WILDCARD.search(part)]:
         homes = [path.parents[len(parts) - wild[-1] - 2] for path in files]
@@ -56,9 +57,14 @@ def _python_files(text: str, folder: Path) -> Submissions:
     if len(set(map(name_key, names))) < len(names):
         own = [path if WILDCARD.search(parts[-1]) else path.parent for path in files]
         names = team_names([_varying(path, parts, folder) for path in own])
+    missed = {path: _unreadable(path.name, _no_match(path, text)) for path in empty}
+    for path in found:
+        if path.suffix.lower() == ".zip":
+            why = f"{text} takes only .py files{_second_entry(path, parts)}"
+            missed[path] = _unreadable(team_in(path.stem), why)
     return Submissions(
         {p: BotSpec(name, File(p, class_name)) for name, p in zip(names, files, strict=True)},
-        {path: _unreadable(path.name, _no_match(path, text)) for path in empty},
+        missed,
     )
 
 
@@ -73,15 +79,18 @@ def _folders_or_zips(text: str, folder: Path) -> Submissions:
         if path.is_dir() != zips and path.suffix != ".logs" and "_onlinetext" not in path.name
     ]
     if not found:
-        raise InputError(f"no {'file' if zips else 'folder'} matches {paths.locate(text, folder)}")
+        where, advice = paths.locate(text, folder), _better_pattern(parts, folder)
+        raise InputError(f"no {'file' if zips else 'folder'} matches {where}{advice}")
     if len(found) > MAX_BOTS:
         raise InputError(f"it matches {len(found):,} bots, and a league may have {MAX_BOTS:,}")
     places = [_varying(path, parts, folder) for path in found]
     teams, missed = {team_in(place[0]) for place in places}, {}
+    level = parts[: _first_wildcard(parts) + 1]
     for path in _neighbours(parts, folder):
         if (team := team_in(_stem(path))) not in teams:
             teams.add(team)
-            why = _no_match(path, text) if path.is_dir() else f"{path.name} does not match {text}"
+            why = f"{path.name} does not match {text}{_second_entry(path, level)}"
+            why = _no_match(path, text) if path.is_dir() else why
             missed[path] = _unreadable(team, why)
     named = zip(team_names(places), found, strict=True)
     return Submissions({path: _read(name, path, folder) for name, path in named}, missed)
@@ -139,6 +148,26 @@ def _neighbours(parts: tuple[str, ...], folder: Path) -> list[Path]:
         or (path.parent != folder and path.suffix.lower() in _HANDED_IN)
         or (path.parent != folder and path.is_dir() and parts[level + 1 :])
     ]
+
+
+def _better_pattern(parts: Sequence[str], folder: Path) -> str:
+    """Advice for "lms/*.zip" and the like, if the course site has delivered another form."""
+    if _first_wildcard(parts) < len(parts) - 1 or len(parts) < 2:
+        return ""
+    everything = (*parts[:-1], "*")
+    there, start = matches(everything, folder, MAX_FILES), Path(*everything).as_posix()
+    if any(path.suffix.lower() == ".zip" for path in there):
+        return f'. For the zip files that are there, write "{start}.zip"'
+    if any(path.is_dir() for path in there):
+        return f'. For the folders that are there, write "{start}/"'
+    return ""
+
+
+def _second_entry(path: Path, parts: Sequence[str]) -> str:
+    """Advice for a file that another pattern would take."""
+    if path.suffix.lower() not in (".py", ".zip"):
+        return ""
+    return f'. Add an entry with files = "{Path(*parts[:-1], "*").as_posix()}{path.suffix}"'
 
 
 def _no_match(folder: Path, pattern: str) -> str:

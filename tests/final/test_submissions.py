@@ -107,6 +107,32 @@ def test_a_folder_for_each_team_with_its_zip_file_inside(tmp_path, pattern):
     assert ([bot.name for bot in league.bots], list(reasons(league))) == (["A", "B"], ["C"])
 
 
+@pytest.mark.parametrize(
+    ("handed_in", "pattern", "better"),
+    [
+        ("A_12_assignsubmission_file/bot.zip", "lms/*.zip", "lms/*/"),
+        ("A_12_assignsubmission_file/bot.zip", "lms/*", "lms/*/"),
+        ("A.zip", "lms/*/", "lms/*.zip"),
+        ("A.zip", "lms/*", "lms/*.zip"),
+    ],
+)
+def test_a_pattern_for_another_form_of_download_is_corrected(tmp_path, handed_in, pattern, better):
+    hand_in(tmp_path / "lms", {handed_in: {"bot.py": BOT}})
+    assert f'write "{better}"' in refusal(tmp_path, f'bots = [{{ files = "{pattern}" }}]')
+    assert [bot.name for bot in load(tmp_path, f'bots = [{{ files = "{better}" }}]').bots] == ["A"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "team", "other"), [("lms/*.zip", "b", "lms/*.py"), ("lms/*", "a", "lms/*.zip")]
+)
+def test_no_team_vanishes_from_a_mix_of_zip_and_python_files(tmp_path, pattern, team, other):
+    hand_in(tmp_path / "lms", {"a.zip": {"bot.py": BOT}, "b.py": BOT.encode()})
+    text = f'forfeit = true\n[[bots]]\nfiles = "{pattern}"\n'
+    assert f'Add an entry with files = "{other}"' in reasons(load(tmp_path, text))[team]
+    league = load(tmp_path, f'{text}[[bots]]\nfiles = "{other}"')
+    assert ({bot.name for bot in league.bots}, reasons(league)) == ({"a", "b"}, {})
+
+
 def test_no_folders_name_stops_the_others(tmp_path):
     teams = [LONG, LONG + " 2", "ann", "tab\there", os.fsdecode(b"caf\xe9")]
     write(tmp_path, {f"in/{team}/bot.py": BOT for team in teams})
