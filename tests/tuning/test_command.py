@@ -156,6 +156,16 @@ def test_a_bot_that_takes_any_option_shows_its_values_but_a_sandboxed_one_is_not
     assert not (home / "processes.log").exists()
 
 
+def test_a_bot_is_not_shown_tokens_while_its_values_are_read(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARENA_TOKEN", "secret")
+    (tmp_path / "bot.py").write_text(
+        "import os, arena\n"
+        "class Mine(arena.Bot):\n"
+        "    def __init__(self, seen=os.environ.get('ARENA_TOKEN', 'nothing')): ...\n"
+    )
+    assert own_values(parse_bot(str(tmp_path / "bot.py")), ["seen"], 60) == {"seen": "nothing"}
+
+
 def test_ranges_as_they_are_typed():
     assert read_range("a=-2..4") == ("a", Range(-2, 4))
     assert read_range(" a = .5 .. 1e3") == ("a", Range(0.5, 1000.0))
