@@ -1,4 +1,4 @@
-"""The strength of `search`. It takes about 45 minutes of one core.
+"""The strength of `search`. It takes about 35 minutes of one core.
 
 Its clock counts CPU time, and in matches there is no bank to spend. The seeds count from 0,
 and the bots were trained on seeds from 2**32.
@@ -11,6 +11,7 @@ import math
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,6 +29,10 @@ from powergrid import Move, View
 from powergrid_bots import Builder, Planner, Search
 
 RANGES = Path(__file__).parents[1] / "bots/training/planner.toml"
+TUNED = (
+    *("boldness_early", "boldness_late", "patience_early", "patience_late", "fallback", "coming"),
+    *("size_5", "size_6", "size_7", "land_late", "thrift_late", "end_level"),
+)
 CURVE = {2: 200, 5: 160, 20: 96}  # games, by milliseconds a decision
 
 
@@ -71,8 +76,10 @@ def against_the_champion() -> Iterator[Figure]:
 def against_a_tuned_planner() -> Iterator[Figure]:
     """Tuning needs thousands of games, so it meets only the policy. The match has playouts."""
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-P", "-m", "arena", "tune", "planner", f"--league={RANGES}"]
-        command += ["--against=search:playouts=1", "--games=8000", "--workers=1", "--json"]
+        command = [sys.executable, "-P", "-m", "arena", "tune", "planner", "--seed=1"]
+        ranges = tomllib.loads(RANGES.read_text("utf-8"))["bots"][0]["tune"]
+        command += [f"--option={name}={ranges[name][0]}..{ranges[name][1]}" for name in TUNED]
+        command += ["--against=search:playouts=1", "--games=2400", "--workers=1", "--json"]
         command += [f"--results={Path(folder, 'tuning.db')}"]
         weights = json.loads(subprocess.check_output(command))["options"]
     tuned, search = functools.partial(Planner, **weights), functools.partial(Search, playouts=20)
