@@ -86,7 +86,9 @@ class Process:
 
     def fault(self) -> Faulted | None:
         """Why the process is gone, if it is."""
-        if self.verdict is None and self._leader.returncode is None:
+        # The thread that waits for it learns its status a moment after it has gone.
+        running = self._leader.returncode is None and psutil.pid_exists(self._leader.pid)
+        if self.verdict is None and running:
             return None
         self.stop()
         if self.verdict:

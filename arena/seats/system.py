@@ -82,9 +82,13 @@ def descendants(root: psutil.Process) -> list[psutil.Process]:
         return root.children(recursive=True)
     found = [root]
     for parent in found:
-        for file in Path(f"/proc/{parent.pid}/task").glob("*/children"):
+        try:
+            threads = list(Path(f"/proc/{parent.pid}/task").iterdir())
+        except OSError:  # it has just ended
+            continue
+        for thread in threads:
             with contextlib.suppress(OSError):
-                for pid in file.read_bytes().split():
+                for pid in (thread / "children").read_bytes().split():
                     with contextlib.suppress(psutil.Error):
                         found.append(psutil.Process(int(pid)))
     return found[1:]
