@@ -56,7 +56,7 @@ def test_a_bot_may_have_its_own_use_for_the_name(pool):
     assert (record.seats[0].fault, record.notes, record.moves[0].note) == (None, None, None)
 
 
-def test_replays_show_notes_and_the_page_does_not(tmp_path):
+def test_replays_show_a_trusted_bots_notes(tmp_path):
     league, page = tmp_path / "league.toml", tmp_path / "game.html"
     league.write_text(f"""
         seats = 2
@@ -73,7 +73,7 @@ def test_replays_show_notes_and_the_page_does_not(tmp_path):
     assert {move["note"] for move in moves} == {None, "[bold]my plan; round 2"}
     assert "# [bold]my plan; round 2" in arena("replay", league, 1).stdout
     arena("replay", league, 1, "--html", page)
-    assert "my plan" not in page.read_text("utf-8")
+    assert "my plan" in page.read_text("utf-8")
 
 
 @pytest.mark.parametrize("how", [(), ("--threads",)], ids=["relayed", "threads"])
