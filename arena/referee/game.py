@@ -248,7 +248,8 @@ class Referee:
                     bundle=bot.bundle,
                 )
             )
-        movers, moves = zip(*self.history, strict=True)
+        # Not zip(*history), whose iterator for each move sets the garbage collector off.
+        movers, moves = [seat for seat, _ in self.history], [move for _, move in self.history]
         return Record(
             key=game.key,
             deal=game.deal,
