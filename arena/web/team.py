@@ -40,6 +40,7 @@ from arena.web.watcher import Watcher
 
 _LATEST_GAMES = 10
 _MAX_CLIENTS = 256
+_DRAIN_TIMEOUT = 3.0  # seconds to take in the rest of a refused upload
 _FRESH = 2  # seconds for which the contest's terms are not asked for again
 _STATUS = {
     StatusCode.UNAUTHENTICATED: 401,
@@ -135,10 +136,11 @@ class TeamRoutes:
 
     async def _upload(self, request: Request) -> Response:
         """The body is the file. It is passed on as it comes, and the answer is the verdict."""
-        loop, body = asyncio.get_running_loop(), request.stream()
+        loop, body, reading = asyncio.get_running_loop(), request.stream(), asyncio.Lock()
 
         async def receive() -> bytes:
-            return await anext(body, b"")
+            async with reading:
+                return await anext(body, b"")
 
         def chunks() -> Iterator[bytes]:  # on a thread of gRPC's
             with contextlib.suppress(ClientDisconnect, CancelledError):
@@ -147,9 +149,14 @@ class TeamRoutes:
 
         # A trial may take minutes, so it has a thread of its own, and leaves the page its pool.
         respond = answering(functools.partial(self._judge, chunks()))
-        return await anyio.to_thread.run_sync(
-            respond, request, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(math.inf)
-        )
+        try:
+            return await anyio.to_thread.run_sync(
+                respond, request, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(math.inf)
+            )
+        finally:  # a client that is still sending would see a broken connection, not the refusal
+            with anyio.move_on_after(_DRAIN_TIMEOUT), contextlib.suppress(ClientDisconnect):
+                while await receive():
+                    pass
 
     def _judge(self, chunks: Iterator[bytes], request: Request) -> Answer:
         caller, query = self.sign_in.entrant(request), request.query_params

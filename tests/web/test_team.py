@@ -113,7 +113,7 @@ def test_from_sign_in_to_a_rated_game_and_until_the_token_is_revoked(page, site)
     expect(page.get_by_role("alert")).to_contain_text("That token is wrong")
     sign_in(page, f" {token} ")
 
-    upload(page, "mine.py", b"#" * 2_000_000)
+    upload(page, "mine.py", b"#" * 20_000_000)
     expect(page.locator(".outcome")).to_contain_text("larger than the 1")
     upload(page, "broken.py", b"print('so far')\nimport not_installed")
     expect(page.locator(".outcome")).to_contain_text("The server has no package 'not_installed'")
