@@ -13,10 +13,11 @@ def league_of(tmp_path_factory):
 
     def play(flaw, games=40):
         if flaw not in played:
-            path = played[flaw] = tmp_path_factory.mktemp(flaw) / "league.toml"
+            path = tmp_path_factory.mktemp(flaw) / "league.toml"
             mine = f'[[bots]]\nname = "mine"\nfile = "{FLAWED}:{flaw}"\nisolate = false\n'
             path.write_text(f"seed = 1\ngames_per_bot = {games}\n{mine}{RIVALS}")
             arena("run", path, "--workers", 1)
+            played[flaw] = path
         return played[flaw]
 
     return play
