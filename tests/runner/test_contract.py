@@ -154,6 +154,7 @@ class Given(Schedule):
         return iter(self._games)
 
 
+@pytest.mark.slow  # skipped halfway, it would leave games in the shared executor
 def test_a_worker_plays_the_bots_and_the_options_that_the_game_names(executor, tmp_path):
     (tmp_path / "bot.py").write_text(
         "import arena\n"
