@@ -14,6 +14,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mypyc.build import mypycify
+from mypyc.ir.ops import ERR_NEVER
+from mypyc.ir.rtypes import float_rprimitive, int64_rprimitive
+from mypyc.primitives.registry import function_op
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
@@ -21,8 +24,9 @@ from setuptools.command.build_ext import build_ext
 # first takes all other modules and mypyc's runtime. Functions are inlined only within a part.
 PARTS = (
     ("-O3", ()),
-    ("-O2", ("powergrid_bots.",)),
-    ("-O1", ("powergrid.written.", "powergrid.fields")),
+    ("-O2", ("powergrid_bots.planning.", "powergrid_bots.searching.")),
+    ("-O1", ("powergrid.written.", "powergrid.fields", "powergrid_bots.")),
+    ("-O2", ("powergrid.rl.", "powergrid.packing")),
 )
 # These C functions are half of the code, and are not optimised: what runs once, on import, and
 # the ways in from Python to the packages that only compiled code calls.
@@ -95,9 +99,9 @@ class BuildInParts(build_ext):
 
 
 def _unix_flags(flags: list[str]) -> list[str]:
-    # A warning that is new in some compiler must not stop an install. A fused multiply-add rounds
-    # unlike Python, and the bots would play differently.
-    return [*(flag for flag in flags if flag != "-Werror"), "-ffp-contract=off"]
+    # Looking for warnings takes a fifth of the compiler's time, and a new one must not stop an
+    # install. A fused multiply-add rounds unlike Python, and the bots would play differently.
+    return [*(flag for flag in flags if flag != "-Werror"), "-Wno-all", "-ffp-contract=off"]
 
 
 def _parts(sources: list[str]) -> list[tuple[str, str]]:
@@ -116,6 +120,10 @@ def _parts(sources: list[str]) -> list[tuple[str, str]]:
 
 
 if __name__ == "__main__":
+    # Without this, `float(n)` first makes a Python int of an i64, which slows the bots by a sixth.
+    function_op(
+        "builtins.float", [int64_rprimitive], float_rprimitive, "(double)", ERR_NEVER, priority=2
+    )
     # One group, so that the bots call the engine as C calls C.
     extensions = mypycify(
         [*MYPY_FLAGS, *sys.argv[1:]],

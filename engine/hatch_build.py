@@ -37,7 +37,14 @@ COMPILED = (
     "powergrid/rl/actions.py",
     "powergrid/rl/features.py",
     "powergrid/rl/limits.py",
-    "powergrid_bots/**/*.py",
+    "powergrid_bots/planning/*.py",
+    "powergrid_bots/searching/*.py",
+    "powergrid_bots/builder.py",
+    "powergrid_bots/greedy.py",
+    "powergrid_bots/miser.py",
+    "powergrid_bots/planner.py",
+    "powergrid_bots/search.py",
+    "powergrid_bots/uniform.py",
 )
 # All that the compiled bots use of `arena`. If they use more, the build fails and says what.
 ARENA_INIT = "from arena.bot import Bot as Bot\n"

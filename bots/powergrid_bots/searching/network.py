@@ -23,19 +23,15 @@ Layers = list[Rows]
 
 @final
 class Layer:
-    """Weighted sums. Four units are summed side by side, which compiled code does much faster."""
+    """Weighted sums. Eight units are summed side by side, which compiled code does much faster."""
 
     def __init__(self, rows: Rows) -> None:
         self._inputs: i64 = len(rows[0]) - 1
-        padded = rows + [[0.0] * len(rows[0])] * (-len(rows) % 4)
+        padded = rows + [[0.0] * len(rows[0])] * (-len(rows) % 8)
         self.zeros = vec[float]([0.0] * len(padded))
+        blocks = [padded[first : first + 8] for first in range(0, len(padded), 8)]
         self._weights = vec[float](
-            [
-                row[place]
-                for first in range(0, len(padded), 4)
-                for place in range(len(rows[0]))
-                for row in padded[first : first + 4]
-            ]
+            [row[place] for block in blocks for place in range(len(rows[0])) for row in block]
         )
 
     def add(self, inputs: vec[float], start: vec[float]) -> vec[float]:
@@ -44,26 +40,35 @@ class Layer:
         if len(inputs) != count:
             raise ValueError(f"the network was trained on {count} features, not {len(inputs)}")
         at: i64 = 0
-        for unit in range(0, i64(len(sums)), 4):
+        for unit in range(0, i64(len(sums)), 8):
             a, b, c, d = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
-            at += 4
+            e, f, g, h = weights[at + 4], weights[at + 5], weights[at + 6], weights[at + 7]
+            at += 8
             for value in inputs:
                 if value != 0:
                     a += value * weights[at]
                     b += value * weights[at + 1]
                     c += value * weights[at + 2]
                     d += value * weights[at + 3]
-                at += 4
+                    e += value * weights[at + 4]
+                    f += value * weights[at + 5]
+                    g += value * weights[at + 6]
+                    h += value * weights[at + 7]
+                at += 8
             sums[unit] += a
             sums[unit + 1] += b
             sums[unit + 2] += c
             sums[unit + 3] += d
+            sums[unit + 4] += e
+            sums[unit + 5] += f
+            sums[unit + 6] += g
+            sums[unit + 7] += h
         return sums
 
 
 @final
 class Network:
-    """Two hidden layers, each with a multiple of four units.
+    """Two hidden layers, each with a multiple of eight units.
 
     An item's first layer reads its own features and the shared ones. Its second reads that first
     layer, and the mean of every item's. Only the differences between scores have a meaning.
