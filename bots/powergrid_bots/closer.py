@@ -2,8 +2,6 @@
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
 from powergrid import Build, Move, Pass, Plant, Player, View
 from powergrid_bots.haggler import Haggler
 
@@ -12,7 +10,6 @@ IDLE_LATE: Final = 40  # that much more by the end of the game, when plants are 
 STALEMATE: Final = 25  # from this round on it ends the game, win or lose
 
 
-@mypyc_attr(allow_interpreted_subclasses=True)
 class Closer(Haggler):
     """Chooses its ground, minds player order, and ends the game only to win it."""
 

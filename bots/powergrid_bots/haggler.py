@@ -6,8 +6,6 @@ That may be another plant on sale, or a larger one next round that will last to 
 import math
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
 from powergrid import Plant, View
 from powergrid_bots.valuer import Valuer
 
@@ -21,7 +19,6 @@ COMING: Final = 0.7  # the chance of getting the plant that this sale brings dow
 SHARE: Final = 0.6  # of a plant's lead, the most to bid away
 
 
-@mypyc_attr(allow_interpreted_subclasses=True)
 class Haggler(Valuer):
     """Bids only a plant's lead over the next best, and collects plants for the last round."""
 

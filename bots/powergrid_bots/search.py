@@ -10,31 +10,25 @@ import arena
 from powergrid import Bid, Move, Phase, View
 from powergrid_bots.planning.survey import Survey
 from powergrid_bots.planning.weights import Weights
-from powergrid_bots.searching.choices import Choice, choices
-from powergrid_bots.searching.deadline import Deadline, OutOfTime
+from powergrid_bots.searching.choices import choices
+from powergrid_bots.searching.deadline import Deadline
+from powergrid_bots.searching.deliberation import Deliberation
 from powergrid_bots.searching.network import trained
 from powergrid_bots.searching.playouts import Playouts
 from powergrid_bots.searching.policy import Policy
-from powergrid_bots.searching.race import Race, Spread
 from powergrid_bots.searching.rivals import Rivals
 
 UNTIMED_PLAYOUTS: Final = 100
 MOST_PLAYOUTS: Final = 1_000_000
 
-# For a `Race`: the spreads of a lead after this round and of its later change, and how many
-# shallow playouts a deep one costs. Near the end every playout is deep.
-_AUCTION: Final = (Spread(0.06, 0.12), Spread(0.025, 0.15), 2.2)
-_OTHER: Final = (Spread(0.06, 0.05), Spread(0.03, 0.15), 3.5)
-_ENDING: Final = (Spread(0.1, 0.15), Spread(0.1, 0.2), 0.0)
 _MAX_JITTER: Final = 3  # Elektro by which chance moves a limit, so that no rival can work it out
-_NEAR_THE_END: Final = 6  # cities that the largest network lacks
 
 
 @mypyc_attr(allow_interpreted_subclasses=True)
 class Search(arena.Bot):
     """Plays its best ideas out on sampled decks. Stronger with more time.
 
-    With `playouts`, it makes at most that many for a decision and never reads the clock, so its
+    With `playouts`, it makes at most that many for a turn and never reads the clock, so its
     games can be repeated. Without, it spends each decision's free time, and some of the bank when
     the decision is close.
     """
@@ -43,10 +37,10 @@ class Search(arena.Bot):
         self._playouts = None if playouts is None else _checked(playouts)
         self._policy = Policy(trained())
         self._trials = Playouts(trained()["prospects"], self._policy)
-        self._rivals = Rivals()
-        # A search decides a whole turn, or a limit for one plant. This is what is left of it.
+        self._rivals = Rivals(self._policy)
+        # A search decides a whole turn, or a limit for one plant. This is the latest.
         self._decided: tuple[int, int, Phase, int] | None = None
-        self._rest: list[Move] = []
+        self._turn: Deliberation | None = None
         self._follow_to = 0
         self._jitter = 0
 
@@ -71,40 +65,28 @@ class Search(arena.Bot):
         if question == self._decided:
             if isinstance(first, Bid) and first.amount <= self._follow_to:
                 return first
-            if self._rest and self._rest[0] in moves:
-                return self._rest.pop(0)
+            if self._turn is not None and self._turn.can_go_on(moves):
+                return self._move(self._turn)
         elif auction:
             self._jitter = self.rng.randint(-_MAX_JITTER, _MAX_JITTER)
         survey = Survey(view, [Weights()] * view.seats)
         options = choices(survey, survey.firms[view.seat], moves, self._policy, self._jitter)
-        best = options[0] if len(options) == 1 else self._best(view, options)
-        self._decided, self._rest = question, best.moves[1:]
+        most = MOST_PLAYOUTS if self._is_timed() else self._playouts or UNTIMED_PLAYOUTS
+        self._decided, self._turn = question, Deliberation(view, options, most)
+        move = self._move(self._turn)
         # Halfway to its limit it thinks again, since the rivals' bids have told it something.
-        self._follow_to = (first.amount + best.limit) // 2 if isinstance(first, Bid) else 0
-        return best.moves[0]
+        limit = self._turn.best.limit
+        self._follow_to = (first.amount + limit) // 2 if isinstance(first, Bid) else 0
+        return move
 
-    def _best(self, view: View, options: list[Choice]) -> Choice:
-        to_build = max(0, view.end_cities - max([player.city_count for player in view.players]))
-        timed = self._playouts is None and self.clock.move < math.inf
+    def _move(self, turn: Deliberation) -> Move:
         # About one close decision is to come for each city, and each gets a like share of the bank.
-        deadline = Deadline(self, 1 / (3 + to_build)) if timed else None
-        left = MOST_PLAYOUTS if timed else self._playouts or UNTIMED_PLAYOUTS
-        usual = _AUCTION if view.phase == Phase.AUCTION else _OTHER
-        now, later, cost = _ENDING if to_build <= _NEAR_THE_END else usual
-        race = Race([option.expected for option in options], now, later)
-        try:
-            while len(race.runners) <= left and not race.is_over():
-                left -= len(race.runners)
-                if deadline is not None:
-                    deadline.overtime = race.is_close()
-                runners, deep = [options[runner] for runner in race.runners], race.wants_depth(cost)
-                seed = self.rng.getrandbits(48)
-                race.add(
-                    self._trials.scores(view, runners, seed, self._rivals, deep, deadline), deep
-                )
-        except OutOfTime:
-            pass  # an unfinished deal counts for nobody
-        return options[race.leader]
+        deadline = Deadline(self, 1 / (3 + turn.to_build)) if self._is_timed() else None
+        turn.think(self._trials, self._rivals, self.rng, deadline)
+        return turn.next_move()
+
+    def _is_timed(self) -> bool:
+        return self._playouts is None and self.clock.move < math.inf
 
 
 def _checked(playouts: object) -> int:

@@ -2,8 +2,6 @@
 
 from typing import Final
 
-from mypy_extensions import mypyc_attr
-
 from powergrid import Move, Offer, Plant, View
 from powergrid_bots.builder import Builder
 
@@ -14,7 +12,6 @@ SMALL: Final = 8  # a smaller gain is not worth the round's one purchase
 NO_FUEL: Final = 12  # a token's price when the track is empty
 
 
-@mypyc_attr(allow_interpreted_subclasses=True)
 class Valuer(Builder):
     """Prices a plant by what it will earn, and skips small upgrades."""
 

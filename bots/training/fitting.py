@@ -1,7 +1,7 @@
 """Fitting a `Network` with NumPy, so that the gaps between its scores match given leads."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,9 +11,11 @@ from powergrid_bots.searching.network import Layers
 BATCH = 512
 RATE = 0.004
 DECAY = 0.03  # pulls every weight towards 0, as a share of the rate
-DIGITS = 4  # significant ones, in the stored weights
+FORGIVEN = 0.85  # the share of a pair's common error that is left out
+STORED = np.dtype("<f2")  # the weights' type in the file
 
 Array = NDArray[np.float32]
+Rows = NDArray[np.int64]
 # As in `Network`: shared, item, mean, second and score. A layer's first column is its bias.
 Model = list[Array]
 
@@ -25,6 +27,24 @@ class Examples:
     shared: Array  # by example and feature
     items: Array  # by example, item and feature
     leads: Array  # by example, item and other item
+
+
+@dataclass
+class Targets:
+    """The leads that some rows of a set should have, singly or in pairs that share their luck."""
+
+    rows: Rows
+    leads: Array
+    pairs: Rows = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+    pair_leads: Array = field(default_factory=lambda: np.zeros(0, np.float32))
+
+
+def joined(parts: list[Examples]) -> Examples:
+    return Examples(
+        np.concatenate([each.shared for each in parts]),
+        np.concatenate([each.items for each in parts]),
+        np.concatenate([each.leads for each in parts]),
+    )
 
 
 def new_model(shared: int, item: int, units: int, rng: np.random.Generator) -> Model:
@@ -46,12 +66,18 @@ def expected_leads(model: Model, shared: Array, items: Array) -> Array:
     )
 
 
-def gradient(model: Model, shared: Array, items: Array, leads: Array) -> Model:
-    """Of the squared error, up to a constant factor."""
+def gradient(model: Model, shared: Array, items: Array, leads: Array, pairs: int = 0) -> Model:
+    """Of the squared error, up to a constant factor.
+
+    The examples may begin with `pairs` pairs, whose common error counts only a little.
+    """
     first, second, expected = _forward(model, shared, items)
+    errors = expected - leads
+    paired = errors[: 2 * pairs].reshape(pairs, 2, *errors.shape[1:])
+    paired -= FORGIVEN * paired.mean(axis=1, keepdims=True)
     examples, count = items.shape[:2]
     rest = 1 - expected * expected
-    by_score = ((expected - leads) * rest * np.sqrt(rest)).mean(axis=2, keepdims=True)
+    by_score = (errors * rest * np.sqrt(rest)).mean(axis=2, keepdims=True)
     by_score /= examples * count
     by_second = by_score * model[4][0, 1:] * (second > 0)
     by_mean = by_second.sum(axis=1)
@@ -72,11 +98,12 @@ def fit(
     start: Layers | int,
     passes: int,
     seed: int,
-    retarget: Callable[[int, Array], Array] | None = None,
+    retarget: Callable[[int, Array | None], Targets] | None = None,
 ) -> Layers:
     """By Adam, at a rate that falls to nothing, from a network or from a number of units.
 
     Before each pass, `retarget` may turn a set's number and its expected leads into its targets.
+    A network that is still untrained expects nothing.
     """
     rng = np.random.default_rng(seed)
     scales = [_scale([s.shared for s in sets]), _scale([_flat(s.items) for s in sets])]
@@ -92,17 +119,17 @@ def fit(
     squares = [np.zeros_like(layer) for layer in model]
     step = 0
     for done in range(passes):
-        targets = [each.leads for each in sets]
-        if retarget and (done or not isinstance(start, int)):
-            targets = [retarget(n, expected_leads(model, *inputs[n])) for n in range(len(sets))]
-        batches = [
-            (n, part)
-            for n, each in enumerate(targets)
-            for part in np.array_split(rng.permutation(len(each)), len(each) // BATCH + 1)
-        ]
+        batches = []
+        for n, each in enumerate(sets):
+            if retarget is None:
+                targets = Targets(np.arange(len(each.leads)), each.leads)
+            else:
+                trained = done or not isinstance(start, int)
+                targets = retarget(n, expected_leads(model, *inputs[n]) if trained else None)
+            batches += [(n, *batch) for batch in _batches(targets, rng)]
         for turn, batch in enumerate(rng.permutation(len(batches))):
-            n, part = batches[batch]
-            slopes = gradient(model, inputs[n][0][part], inputs[n][1][part], targets[n][part])
+            n, part, leads, pairs = batches[batch]
+            slopes = gradient(model, inputs[n][0][part], inputs[n][1][part], leads, pairs)
             step += 1
             rate = RATE * (1 - (done + turn / len(batches)) / passes) * min(1, step / 50)
             for layer, slope, mean, square in zip(model, slopes, means, squares, strict=True):
@@ -115,7 +142,22 @@ def fit(
     for layer, (mean, spread) in zip(model, scales, strict=False):
         layer[:, 1:] /= spread
         layer[:, 0] -= layer[:, 1:] @ mean
-    return [[[float(f"{w:.{DIGITS}g}") for w in row] for row in layer] for layer in model]
+    return [layer.astype(STORED).tolist() for layer in model]
+
+
+def _batches(targets: Targets, rng: np.random.Generator) -> Iterator[tuple[Rows, Array, int]]:
+    """Each has its rows, their leads, and the number of pairs with which it begins."""
+    count = (len(targets.rows) + targets.pairs.size) // BATCH + 1
+    for singles, pairs in zip(
+        np.array_split(rng.permutation(len(targets.rows)), count),
+        np.array_split(rng.permutation(len(targets.pairs)), count),
+        strict=True,
+    ):
+        rows, leads = targets.rows[singles], targets.leads[singles]
+        if len(pairs):
+            rows = np.concatenate([targets.pairs[pairs].ravel(), rows])
+            leads = np.concatenate([targets.pair_leads[pairs].reshape(-1, *leads.shape[1:]), leads])
+        yield rows, leads, len(pairs)
 
 
 def _forward(model: Model, shared: Array, items: Array) -> tuple[Array, Array, Array]:

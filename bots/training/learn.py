@@ -10,6 +10,7 @@ import json
 import math
 import os
 import pickle
+from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
@@ -23,13 +24,14 @@ from powergrid_bots.searching.network import FILE, Layers
 
 from . import self_play
 from .deals import SEATS
-from .fitting import Array, Examples, expected_leads, fit
-from .self_play import Games, Networks
+from .fitting import STORED, Examples, expected_leads, fit, joined
+from .positions import Positions, together
+from .self_play import Networks
 from .workers import RunAll, workers
 
-PROSPECTS_UNITS, POLICY_UNITS = 64, 32
-PROSPECTS_PASSES, POLICY_PASSES = 7, 12
-HINDSIGHT = 0.5  # the share of a target that comes from beyond the next round's judgement
+PROSPECTS_UNITS, POLICY_UNITS = 128, 32
+POLICY_PASSES = 12
+EARLY_PASSES, LATE_PASSES = 7, 4  # for the prospects: from round 2 on there are more games
 REMEMBERED = 2  # rounds whose games and menus a fit uses
 TASKS = 4 * len(SEATS)  # for each batch of games
 
@@ -44,7 +46,7 @@ class Training:
         self._run_all = run_all
         self._seed = seed
         self._keep = keep
-        self._games: list[list[Games]] = []
+        self._games: list[list[Positions]] = []
         self._menus: list[list[Menus]] = []
 
     def improve_policy(self, number: int, games: int) -> None:
@@ -56,7 +58,7 @@ class Training:
                 for key, examples in menus.items():
                     if key[0] == kind:
                         by_length[key[1]].append(examples)
-            sets = [_joined(each) for each in by_length.values()]
+            sets = [joined(each) for each in by_length.values()]
             start = self.networks.get(kind, POLICY_UNITS)
             self.networks[kind] = fit(sets, start, POLICY_PASSES, self._seed)
 
@@ -64,9 +66,9 @@ class Training:
         self._games.append(self._play(self_play.play_games, number, games))
         del self._games[:-REMEMBERED]
         played = [each for batch in self._games for each in batch]
-        self.networks["prospects"] = fit_prospects(
-            played, self.networks.get("prospects", PROSPECTS_UNITS), PROSPECTS_PASSES, self._seed
-        )
+        start = self.networks.get("prospects", PROSPECTS_UNITS)
+        passes = EARLY_PASSES if number < 2 else LATE_PASSES
+        self.networks["prospects"] = fit_prospects(played, start, passes, self._seed)
 
     def report(self, number: int, games: int) -> str:
         """How good the networks are at four seats, in games that they were not fitted to."""
@@ -104,25 +106,16 @@ class Training:
         return int.from_bytes(f"{name} {self._seed} {number} {task}".encode())
 
 
-def fit_prospects(played: list[Games], start: Layers | int, passes: int, seed: int) -> Layers:
+def fit_prospects(played: list[Positions], start: Layers | int, passes: int, seed: int) -> Layers:
     by_seats = defaultdict(list)
-    for games in played:
-        by_seats[games.examples.items.shape[1]].append(games)
-    sets = [_joined([games.examples for games in each]) for each in by_seats.values()]
-    left = [np.concatenate([games.rounds_left for games in each]) for each in by_seats.values()]
-
-    def retarget(n: int, expected: Array) -> Array:
-        """The outcome, blended with later rounds' judgements, which carry less luck: TD(lambda)."""
-        targets = sets[n].leads.copy()
-        for rounds in range(1, left[n].max() + 1):
-            after = np.flatnonzero(left[n] == rounds) + 1
-            targets[after - 1] = HINDSIGHT * targets[after] + (1 - HINDSIGHT) * expected[after]
-        return targets
-
-    return fit(sets, start, passes, seed, retarget)
+    for positions in played:
+        by_seats[positions.examples.items.shape[1]].append(positions)
+    sets = [together(each) for each in by_seats.values()]
+    examples = [each.examples for each in sets]
+    return fit(examples, start, passes, seed, lambda n, expected: sets[n].targets(expected))
 
 
-def explained(prospects: Layers, games: Games, rounds_left: int) -> float:
+def explained(prospects: Layers, games: Positions, rounds_left: int) -> float:
     """The share of the variance in the final leads."""
     at, examples = games.rounds_left == rounds_left, games.examples
     if not at.any():
@@ -133,25 +126,21 @@ def explained(prospects: Layers, games: Games, rounds_left: int) -> float:
 
 
 def save(networks: Networks, path: Path) -> None:
-    """A line for each unit."""
-    text = json.dumps(networks, separators=(",", ":"))
-    path.write_text(text.replace("],", "],\n") + "\n", "utf-8")
-
-
-def _joined(parts: list[Examples]) -> Examples:
-    return Examples(
-        np.concatenate([each.shared for each in parts]),
-        np.concatenate([each.items for each in parts]),
-        np.concatenate([each.leads for each in parts]),
-    )
+    """As `network.decode` reads it."""
+    encoded = {
+        name: [[b64encode(row).decode() for row in np.array(rows, STORED)] for rows in layers]
+        for name, layers in networks.items()
+    }
+    path.write_text(json.dumps(encoded, indent=0) + "\n", "utf-8")
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(description="Train the networks of search.")
     add, default = parser.add_argument, "(default: %(default)s)"
     add("--rounds", type=int, default=3, help=f"after round 0 {default}")
-    add("--games", type=int, default=24_000, help=f"a round, for the prospects {default}")
-    add("--searched", type=int, default=2_400, help=f"games a round, for the policy {default}")
+    growth = "in rounds 0 and 1, then 3 times as many, then 5, and so on"
+    add("--games", type=int, default=8_000, help=f"for the prospects {growth} {default}")
+    add("--searched", type=int, default=3_600, help=f"games a round, for the policy {default}")
     add(
         "--workers",
         type=int,
@@ -170,8 +159,8 @@ def main(argv: list[str] | None = None) -> None:
         for number in range(args.rounds + 1):
             if number:
                 training.improve_policy(number, args.searched)
-            training.improve_prospects(number, args.games)
-            print(training.report(number, args.games // 24 + 1), flush=True)
+            training.improve_prospects(number, args.games * max(1, 2 * number - 1))
+            print(training.report(number, args.games // 4 + 1), flush=True)
             if number:
                 save(training.networks, args.out)
 

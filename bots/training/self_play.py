@@ -1,19 +1,17 @@
 """The games that `search` learns from. Each function is one task, and depends only on its seed."""
 
+import math
 import random
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from powergrid import Bid
+from powergrid import Bid, Phase
 from powergrid_bots.planning.plants import Showroom
 from powergrid_bots.planning.turns import PASS
 from powergrid_bots.planning.weights import Weights
-from powergrid_bots.searching import prospects
 from powergrid_bots.searching.auction_menus import AuctionMenus
-from powergrid_bots.searching.choices import Choice
+from powergrid_bots.searching.choices import Choice, choices
 from powergrid_bots.searching.menu import Menu
 from powergrid_bots.searching.network import Layers, Network
 from powergrid_bots.searching.playouts import Playouts, styles
@@ -23,46 +21,33 @@ from powergrid_bots.searching.simulation import UNASKED, Simulation
 
 from .deals import deal
 from .fitting import Examples
+from .positions import Positions, Recorder
 
 PLANNERS = 0.2  # the share of seats that play as a planner, once there is a policy
-SLIPS = 0.04  # the share of turns that are picked by lot, to show what mistakes lead to
+SLIPS = 0.04  # the share of turns that are picked by lot, so that the menus vary
+FORKS = {Phase.AUCTION: 0.12, Phase.RESOURCES: 0.05, Phase.BUILDING: 0.12}  # shares of turns
+FORK_SPREAD = 0.05  # a turn that the policy scores so much lower is e times less likely in a fork
 ASKED = 0.4  # the share of turns that the search is asked about
 BID_SPREAD = 6  # Elektro by which limits vary, so that it is also asked about high prices
 
 Networks = dict[str, Layers]
 
 
-@dataclass
-class Games:
-    """Games of one size. An example is the start of a round, and a game's are in order."""
-
-    examples: Examples
-    rounds_left: NDArray[np.int64]
-
-
-def play_games(networks: Networks, seats: int, count: int, seed: int) -> Games:
-    """Quick games, and how they ended: what the prospects are fitted to."""
-    rng, policy = random.Random(seed), _policy(networks)
-    shared, items, leads, rounds_left = [], [], [], list[int]()
+def play_games(networks: Networks, seats: int, count: int, seed: int) -> Positions:
+    """Quick games with forks, and how they ended: what the prospects are fitted to."""
+    rng, policy, recorder = random.Random(seed), _policy(networks), Recorder()
     for _ in range(count):
-        game, seen = _new_game(seats, policy, rng), 0
-        state, survey = game.state, game.survey
+        game = _new_game(seats, policy, rng)
+        state = game.state
         while not state.is_over:
-            if state.round > seen + 1:
-                seen += 1
-                shared.append(np.fromiter(prospects.table_features(survey), np.float32))
-                players = [list(each) for each in prospects.player_features(survey)]
-                items.append(np.array(players, np.float32))
-            if rng.random() < SLIPS:
-                _slip(game, rng)
-            else:
-                game.play_turn()
-        ending = [[prospects.final_lead(a, b) for b in survey.firms] for a in survey.firms]
-        leads += [np.array(ending, np.float32)] * seen
-        rounds_left += reversed(range(seen))
-    return Games(
-        Examples(np.array(shared), np.array(items), np.array(leads)), np.array(rounds_left)
-    )
+            current, forks = state.round, []
+            while not state.is_over and state.round == current:
+                if rng.random() >= FORKS.get(state.phase, 0):
+                    game.play_turn()
+                elif (fork := _play_and_fork(game, policy, rng)) is not None:
+                    forks.append(fork)
+            recorder.end_round(game, forks)
+    return recorder.positions()
 
 
 def ask_the_search(
@@ -138,6 +123,31 @@ def _new_game(seats: int, policy: Policy | None, rng: random.Random) -> Simulati
     table = [None if rng.random() < PLANNERS else policy for _ in range(seats)]
     weights = [Weights() if each else rng.choice(styles()) for each in table]
     return Simulation(deal(seats, rng.getrandbits(32)), weights, table)
+
+
+def _play_and_fork(
+    game: Simulation, policy: Policy | None, rng: random.Random
+) -> Simulation | None:
+    """Play a turn. Returns a copy in which the turn was another that the search might try."""
+    fork = game.copy()
+    state, survey = fork.state, fork.survey
+    game.play_turn()
+    if state.auction is not None:
+        paid = [a.money - b.money for a, b in zip(survey.firms, game.survey.firms, strict=True)]
+        seat, limits = rng.choice(state.auction.bidders), [UNASKED] * state.seats
+        change = -rng.randint(1, BID_SPREAD) if paid[seat] else rng.randint(1, 2 * BID_SPREAD)
+        limits[seat] = max(0, sum(paid) + change)
+        fork.settle_auction(limits)
+    elif policy is None:
+        _slip(fork, rng)
+    else:
+        firm = survey.firms[state.view().seat]
+        found = choices(survey, firm, state.legal_moves(), policy, 0)
+        others = found[1:] or found
+        odds = [math.exp((each.expected - found[0].expected) / FORK_SPREAD) for each in others]
+        fork.play(rng.choices(others, odds)[0].moves)
+    same = (state.players, state.auction) == (game.state.players, game.state.auction)
+    return None if same else fork
 
 
 def _slip(game: Simulation, rng: random.Random) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from arena.executors.ray.launch import own_ray
 
-from . import deals, fitting, self_play
+from . import deals, fitting, positions, self_play
 
 # Calls a function with each tuple of arguments, and returns the results in order.
 RunAll = Callable[[Callable[..., Any], list[tuple[Any, ...]]], list[Any]]
@@ -22,7 +22,7 @@ def workers(count: int) -> Iterator[RunAll]:
         import ray
 
         # These modules are not installed, so their code travels with each task.
-        for module in (deals, fitting, self_play):
+        for module in (deals, fitting, positions, self_play):
             ray.cloudpickle.register_pickle_by_value(module)  # type: ignore[no-untyped-call]
 
         def run_all(function: Callable[..., Any], tasks: list[tuple[Any, ...]]) -> list[Any]:

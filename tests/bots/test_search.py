@@ -12,6 +12,9 @@ from powergrid_bots.planning.routes import route_of
 from powergrid_bots.planning.survey import Survey
 from powergrid_bots.planning.weights import Weights
 from powergrid_bots.searching.cheapest import cheapest_cities
+from powergrid_bots.searching.ground import MAX_CITY, growth_prices
+from powergrid_bots.searching.network import trained
+from powergrid_bots.searching.policy import Policy
 from powergrid_bots.searching.race import Race, Spread
 from powergrid_bots.searching.rivals import Rivals
 from powergrid_bots.searching.simulation import Simulation
@@ -149,13 +152,18 @@ def test_a_bad_number_of_playouts_is_refused(playouts):
         Search(playouts=playouts)
 
 
+def run_deal(race, scores, deep=False):
+    """`scores` is by choice, and a race takes them in the order of its runners."""
+    race.add([scores[runner] for runner in race.runners], deep)
+
+
 def test_luck_does_not_overrule_the_policy_but_evidence_does():
     race = Race([0.05, 0], Spread(0.06, 0.12), Spread(0.01, 0.15))
     for lead in (0.9, -0.6, 0.1):
-        race.add([(0, 0), (lead, lead)], deep=False)
+        run_deal(race, [(0, 0), (lead, lead)])
     assert (race.leader, race.runners, race.is_close()) == (0, [0, 1], True)
     while len(race.runners) == 2:
-        race.add([(0, 0), (0.1, 0.1)], deep=False)
+        run_deal(race, [(0, 0), (0.1, 0.1)])
     assert (race.runners, race.is_over()) == ([1], True)
 
 
@@ -163,23 +171,77 @@ def test_deep_playouts_come_once_shallow_ones_agree_and_can_overrule_them():
     race = Race([0, 0], Spread(0.06, 0.05), Spread(0.03, 0.15))
     assert not race.wants_depth(3)
     for _ in range(8):
-        race.add([(0.01, 0.01), (0, 0)], deep=False)
+        run_deal(race, [(0.01, 0.01), (0, 0)])
     assert (race.leader, race.wants_depth(3)) == (0, True)
     for _ in range(8):
-        race.add([(0.01, 0.01), (0, 0.1)], deep=True)
+        run_deal(race, [(0.01, 0.01), (0, 0.1)], deep=True)
     assert race.leader == 1
 
 
-def test_it_tells_planners_from_other_rivals():
-    bots, rivals = [Planner(), Planner(), Builder(), Planner(land_early=5)], Rivals()
-    state = powergrid.new_game(4, "europe", 3)
-    while state.round < 5:
+def test_a_long_shot_sits_out_until_the_favourites_have_been_told_apart():
+    race = Race([0, -0.01, -0.1], Spread(0.06, 0.05), Spread(0.01, 0.15))
+    assert race.runners == [0, 1]
+    while race.runners == [0, 1]:
+        run_deal(race, [(0.1, 0.1), (0, 0)])
+    assert race.runners[:2] == [0, 2]
+
+
+@pytest.mark.parametrize("phase", ["resources", "building"])
+def test_it_thinks_on_at_the_later_moves_of_a_turn(phase):
+    thought_on = 0
+    for seed in range(4):
+        bot, state, previous = search(), powergrid.new_game(4, "europe", seed), None
+        while state.round < 7:
+            turn = (state.to_move, state.phase)
+            if state.to_move == 0:
+                bot.clock = Ticking(0.03, math.inf)
+                state.play(bot.act(state.view()))
+                thought_on += turn == previous == (0, phase) and bot.clock.left < 0.02
+            else:
+                state.play(Planner().act(state.view()))
+            previous = turn
+    assert thought_on >= 2
+
+
+def test_growth_is_priced_from_the_cheapest_open_city_to_the_end():
+    state = powergrid.new_game(4, "europe", 1)
+    game = Simulation(state, [Weights()] * 4)
+    while state.round < 4 or state.phase != powergrid.Phase.BUILDING:
+        game.play_turn()
+    prices = [list(each) for each in growth_prices(game.survey)]
+    cheapest = [min([*state.city_costs(seat).values(), MAX_CITY]) for seat in range(4)]
+    assert prices[state.to_move][:2] == [0, cheapest[state.to_move]]
+    for player, own in zip(state.players, prices, strict=True):
+        missing = state.end_cities - player.city_count
+        steps = [after - before for before, after in itertools.pairwise(own)]
+        assert steps[0] >= cheapest[player.seat]
+        assert all(10 <= step <= MAX_CITY for step in steps[:missing])
+        assert not any(steps[missing:])
+
+
+def watched(bots, rounds):
+    """What seat 0 makes of the others."""
+    rivals, state = Rivals(Policy(trained())), powergrid.new_game(4, "europe", 3)
+    while state.round <= rounds:
         if state.to_move == 0:
             rivals.look(state.view())
         move = bots[state.to_move].act(state.view())
         rivals.hear(move)
         state.play(move)
+    return rivals
+
+
+def test_it_tells_planners_from_other_rivals():
+    rivals = watched([Planner(), Planner(), Builder(), Planner(land_early=5)], 4)
     assert [rivals.is_planner(seat) for seat in (1, 2, 3)] == [True, False, False]
+
+
+def test_it_learns_whether_a_rival_is_more_like_the_planner_or_the_policy():
+    near_planner = Planner(land_early=5)
+    rivals = watched([Planner(), near_planner, Search(playouts=1), Planner()], 7)
+    assert not rivals.is_planner(1)
+    assert rivals.likeness(1) > 0.5
+    assert rivals.likeness(2) < Rivals().likeness(2)
 
 
 def test_the_cheapest_cities_are_those_that_trying_every_order_finds():

@@ -1,5 +1,4 @@
 import hashlib
-import json
 import subprocess
 import sys
 import tomllib
@@ -9,14 +8,14 @@ import pytest
 from librt.vecs import vec
 
 from arena.config.file import load_league
-from bots.training import fitting, learn, self_play
+from bots.training import fitting, learn, positions, self_play
 from powergrid_bots.planning.weights import NAMES, Weights
 from powergrid_bots.searching.menu import KINDS
-from powergrid_bots.searching.network import DIGEST, FILE, Network
+from powergrid_bots.searching.network import DIGEST, FILE, Network, decode
 from support.cli import ROOT
 
 SHIPPED = ROOT / "bots/powergrid_bots/searching" / FILE
-NETWORKS = json.loads(SHIPPED.read_bytes())
+NETWORKS = decode(SHIPPED.read_bytes())
 
 
 def test_every_weight_of_the_planner_is_inside_a_range_to_tune_it_in():
@@ -45,7 +44,8 @@ def test_the_bot_and_its_trainer_read_a_network_alike():
         assert gaps / np.sqrt(1 + gaps * gaps) == pytest.approx(leads, abs=1e-4)
 
 
-def test_the_gradient_is_that_of_the_error():
+@pytest.mark.parametrize("pairs", [0, 2])
+def test_the_gradient_is_that_of_the_error(pairs):
     rng = np.random.default_rng(1)
     model = [layer.astype(float) * 2 for layer in fitting.new_model(3, 5, 8, rng)]
     shared, items, scores = (
@@ -56,9 +56,13 @@ def test_the_gradient_is_that_of_the_error():
     leads = scores - scores.transpose(0, 2, 1)
 
     def error():
-        return np.square(fitting.expected_leads(model, shared, items) - leads).mean() / 4
+        errors = fitting.expected_leads(model, shared, items) - leads
+        common = (errors[0 : 2 * pairs : 2] + errors[1 : 2 * pairs : 2]) / 2
+        forgiven = 2 * fitting.FORGIVEN * np.square(common).sum()
+        return (np.square(errors).sum() - forgiven) / errors.size / 4
 
-    for layer, slope in zip(model, fitting.gradient(model, shared, items, leads), strict=True):
+    slopes = fitting.gradient(model, shared, items, leads, pairs)
+    for layer, slope in zip(model, slopes, strict=True):
         before, step = error(), rng.normal(size=layer.shape) * 1e-7
         layer += step
         assert error() - before == pytest.approx((slope * step).sum(), rel=1e-3)
@@ -69,6 +73,21 @@ def test_the_shipped_prospects_foretell_games_and_fitting_learns_to():
     games = self_play.play_games({}, 4, 12, seed=99)
     assert learn.explained(NETWORKS["prospects"], games, rounds_left=1) > 0.25
     assert learn.explained(learn.fit_prospects([games], 16, 300, seed=1), games, 1) > 0.5
+
+
+def test_joined_positions_keep_their_targets():
+    parts = [self_play.play_games(NETWORKS, 3, 2, seed) for seed in (1, 2)]
+
+    def targets(games):
+        model, examples = model_of(NETWORKS["prospects"]), games.examples
+        return games.targets(fitting.expected_leads(model, examples.shared, examples.items))
+
+    whole, apart = targets(positions.together(parts)), [targets(part) for part in parts]
+    assert all(len(each.pairs) > 3 for each in apart)
+    for name in ("leads", "pair_leads"):
+        expected = np.concatenate([getattr(each, name) for each in apart])
+        assert getattr(whole, name) == pytest.approx(expected, abs=1e-5)
+    assert np.abs(whole.pair_leads).max(axis=(2, 3)).min() > 0
 
 
 def test_new_weights_give_search_a_new_version():
@@ -87,7 +106,7 @@ def test_the_command_trains_the_same_networks_on_ray_and_from_kept_games(tmp_pat
         command = [sys.executable, "-m", "bots.training.learn", *sizes, *flags]
         done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
         assert "Round 1: " in done.stdout, done.stderr
-        return json.loads((tmp_path / name).read_bytes())
+        return decode((tmp_path / name).read_bytes())
 
     keep = ["--keep", str(tmp_path / "games")]
     here = trained("here", "--workers", "1", *keep)

@@ -14,7 +14,6 @@ from powergrid_bots.searching.cheapest import cheapest_cities
 from powergrid_bots.searching.policy import Policy, menu_for
 from powergrid_bots.searching.simulation import UNASKED
 
-_OUT_OF_REACH: Final = 0.25  # a turn that the policy puts further behind its best is not tried
 _DOUBT: Final = 0.015  # how much worse a turn is expected to be if the policy did not propose it
 _ELEKTRO: Final = 0.003  # about what one adds to a score
 _OTHER_STARTS: Final = 7
@@ -53,8 +52,7 @@ def choices(
     found.sort(key=_unpromising)
     distinct: dict[tuple[frozenset[Move], int], Choice] = {}
     for choice in found:
-        if choice.expected + _OUT_OF_REACH >= found[0].expected:
-            distinct.setdefault((frozenset(choice.moves), choice.limit), choice)
+        distinct.setdefault((frozenset(choice.moves), choice.limit), choice)
     return list(distinct.values())
 
 

@@ -3,7 +3,9 @@
 It is written out in loops, and not with NumPy, whose sums differ from one machine to the next.
 """
 
+import base64
 import json
+import struct
 from functools import cache
 from importlib import resources
 from typing import Final, final
@@ -14,7 +16,7 @@ from mypy_extensions import i64
 FILE: Final = "networks.json"
 # The start of that file's SHA-256. A bot's version covers only its source, so new weights must
 # change this line, and a test checks that they do.
-DIGEST: Final = "843be924a09c"
+DIGEST: Final = "3f26e065bf3c"
 
 # A layer has a row for each unit: its bias, and then a weight for each input.
 Rows = list[list[float]]
@@ -97,7 +99,20 @@ class Network:
 def trained() -> dict[str, Network]:
     """The networks that come with the bot: "prospects", and one for each kind of menu."""
     text = resources.files("powergrid_bots.searching").joinpath(FILE).read_bytes()
-    return {name: Network(layers) for name, layers in json.loads(text).items()}
+    return {name: Network(layers) for name, layers in decode(text).items()}
+
+
+def decode(text: bytes) -> dict[str, Layers]:
+    """The file is JSON in which each row is a string: its 16-bit floats, in Base64."""
+    return {
+        name: [[_numbers(row) for row in rows] for rows in layers]
+        for name, layers in json.loads(text).items()
+    }
+
+
+def _numbers(row: str) -> list[float]:
+    packed = base64.b64decode(row)
+    return list(struct.unpack(f"<{len(packed) // 2}e", packed))
 
 
 def flag(condition: bool) -> float:

@@ -1,5 +1,6 @@
 """Trying a turn: every seat plays on from it, with a deck that is made up."""
 
+from contextlib import suppress
 from functools import cache
 from random import Random
 from typing import Final, final
@@ -7,7 +8,7 @@ from typing import Final, final
 from powergrid import View
 from powergrid_bots.planning.weights import NAMES, Weights, weights_with
 from powergrid_bots.searching.choices import Choice
-from powergrid_bots.searching.deadline import Deadline
+from powergrid_bots.searching.deadline import Deadline, OutOfTime
 from powergrid_bots.searching.network import Network
 from powergrid_bots.searching.policy import Policy
 from powergrid_bots.searching.prospects import prospects
@@ -44,22 +45,24 @@ class Playouts:
     ) -> list[tuple[float, float]]:
         """How well each choice turns out, from -1 to 1: after this round, and when playouts stop.
 
-        Deep ones go on for another round. A seed fixes the deck and the rivals' ways.
+        Deep ones go on for another round. A seed fixes the deck and the rivals' ways. When the
+        deadline passes, the remaining choices are left out.
         """
         scores: list[tuple[float, float]] = []
         sales: dict[tuple[int, ...], tuple[float, float]] = {}
-        for choice in choices:
-            if deadline is not None:
-                deadline.check()
-            game = self._start(view, choice, seed, rivals)
-            if choice.limit == UNASKED:
-                scores.append(self._play_on(game, view, rivals, deep, deadline))
-                continue
-            # Different limits often lead to the same sale, which shows in the players' money.
-            sale = tuple([int(firm.money) for firm in game.survey.firms])
-            if sale not in sales:
-                sales[sale] = self._play_on(game, view, rivals, deep, deadline)
-            scores.append(sales[sale])
+        with suppress(OutOfTime):
+            for choice in choices:
+                if deadline is not None:
+                    deadline.check()
+                game = self._start(view, choice, seed, rivals)
+                if choice.limit == UNASKED:
+                    scores.append(self._play_on(game, view, rivals, deep, deadline))
+                    continue
+                # Different limits often lead to the same sale, which shows in the players' money.
+                sale = tuple([int(firm.money) for firm in game.survey.firms])
+                if sale not in sales:
+                    sales[sale] = self._play_on(game, view, rivals, deep, deadline)
+                scores.append(sales[sale])
         return scores
 
     def _play_on(
@@ -91,7 +94,8 @@ class Playouts:
                 policies.append(self._policy if seat == view.seat else None)
             else:
                 weights.append(self._styles[lot % _STYLES])
-                policies.append(self._policy if lot // _STYLES % 4 else None)
+                plans = lot // _STYLES % 4 < 4 * rivals.likeness(seat) - 0.5
+                policies.append(None if plans else self._policy)
         for move in choice.moves:
             state.play(move)
         game = Simulation(state, weights, policies)
@@ -109,7 +113,7 @@ class Playouts:
         own = survey.firms[seat]
         edge = _EDGE * max(0.0, 1 - float(own.size) / float(survey.end))
         edges = [edge if rivals.is_planner(each) else 0.0 for each in range(len(survey.firms))]
-        return prospects(survey, own, self._network, edges)
+        return prospects(survey, own, self._network, game.planners, edges)
 
 
 def _is_ending(game: Simulation) -> bool:

@@ -10,17 +10,25 @@ from typing import Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
+from powergrid import Plant
 from powergrid_bots.planning import shopping
-from powergrid_bots.planning.fleets import COAL, GAS, HYBRID, OIL, TRACKS, URANIUM, Card
+from powergrid_bots.planning.fleets import COAL, GAS, HYBRID, OIL, TRACKS, URANIUM, Box, Card
+from powergrid_bots.planning.outlook import Outlook
 from powergrid_bots.planning.plants import Buyer, Showroom
 from powergrid_bots.planning.routes import route_of
 from powergrid_bots.planning.survey import FAR, Firm, Survey
+from powergrid_bots.searching import ground
 from powergrid_bots.searching.network import Network, flag, within
 
 _MAX_BILL: Final = 70
 _MAX_TOKEN: Final = 11
-_MAX_CITY: Final = 50
-_NEXT_CITIES: Final = 6
+_GOOD_PLANT: Final = (
+    6  # the cities that a late plant powers, and about what it costs to buy and run
+)
+_GOOD_PRICE: Final = 45.0
+_GOOD_FUEL: Final = 12.0
+_MAX_ROUNDS: Final = 10
+_TREND_ROUNDS: Final = 2.5  # of supply and demand, in the price that a fuel is heading for
 
 
 def final_lead(firm: Firm, rival: Firm) -> float:
@@ -32,17 +40,20 @@ def final_lead(firm: Firm, rival: Firm) -> float:
     return (margin + (1.0 if ahead > 0 else -1.0 if ahead < 0 else 0.0)) / 2
 
 
-def prospects(survey: Survey, firm: Firm, network: Network, edges: list[float]) -> float:
+def prospects(
+    survey: Survey, firm: Firm, network: Network, planners: i64, edges: list[float]
+) -> float:
     """The player's mean `final_lead`: known if the game is over, and otherwise expected.
 
-    `edges` has, by seat, the strength that the player expects to gain on it by better play.
+    `planners` is as for `player_features`. `edges` has, by seat, the strength that the player
+    expects to gain on it by playing better than the policy.
     """
     total = 0.0
     if survey.position.is_over:
         for rival in survey.firms:
             total += final_lead(firm, rival)
     else:
-        strengths = network.scores(table_features(survey), player_features(survey))
+        strengths = network.scores(table_features(survey), player_features(survey, planners))
         for rival in survey.firms:
             gap = strengths[firm.seat] - strengths[rival.seat] + edges[rival.seat]
             total += gap / math.sqrt(1 + gap * gap)
@@ -85,23 +96,93 @@ def table_features(survey: Survey) -> vec[float]:
             _token_price(survey, GAS),
             _token_price(survey, OIL),
             _token_price(survey, URANIUM),
+            _mean_powers(box, deck.buried),
+            _mean_powers(box, deck.unseen),
         ]
     )
 
 
-def player_features(survey: Survey) -> list[vec[float]]:
-    """By seat."""
-    showroom = Showroom(survey)
-    return [_player(survey, firm, showroom) for firm in survey.firms]
+def player_features(survey: Survey, planners: i64) -> list[vec[float]]:
+    """By seat. `planners` has a bit for each seat that plays like the planner."""
+    showroom, growth = Showroom(survey), ground.growth_prices(survey)
+    buyers = [Buyer(survey, firm, showroom) for firm in survey.firms]
+    for buyer in buyers:
+        buyer.appraise()
+    shares = _shares(buyers)
+    rounds = vec[float]([_rounds_to_finish(b.outlook, growth[n]) for n, b in enumerate(buyers)])
+    return [
+        _player(buyer, showroom, shares[seat], growth[seat], rounds, planners >> seat & 1 != 0)
+        for seat, buyer in enumerate(buyers)
+    ]
 
 
-def _player(survey: Survey, firm: Firm, showroom: Showroom) -> vec[float]:
+def _shares(buyers: list[Buyer]) -> vec[i64]:
+    """By seat: the place of the plant that it gets, or -1, if each goes to who gains most."""
+    shares = vec[i64]([-1] * len(buyers))
+    sold: i64 = 0
+    while True:
+        most, winner, lot = 0.0, i64(-1), i64(-1)
+        for seat in range(len(shares)):
+            if shares[seat] < 0:
+                gains, patience = buyers[seat].gains, buyers[seat].patience()
+                for place in range(i64(len(gains))):
+                    if gains[place] - patience > most and not sold >> place & 1:
+                        most, winner, lot = gains[place] - patience, seat, place
+        if winner < 0:
+            return shares
+        shares[winner] = lot
+        sold |= i64(1) << lot
+
+
+def _rounds_to_finish(outlook: Outlook, growth: vec[float]) -> float:
+    """How soon a player could own and power enough cities, if good plants were always on sale."""
+    survey, firm = outlook.survey, outlook.firm
+    plants, money = _by_power(firm.fleet.cards), float(firm.money)
+    capacity, fuel = float(firm.fleet.capacity), outlook.running_cost(firm.fleet)
+    upgrades: i64 = 0
+    built: i64 = 0
+    last: i64 = len(growth) - 1
+    for done in range(i64(_MAX_ROUNDS)):
+        short = capacity < float(min(survey.end, firm.size + built + 3))
+        if short and upgrades < 3 and money >= _GOOD_PRICE:
+            capacity += max(0.0, _GOOD_PLANT - _powers(plants[upgrades]))
+            fuel += _GOOD_FUEL - _running_cost(plants[upgrades], outlook.prices)
+            money -= _GOOD_PRICE
+            upgrades += 1
+        money -= min(fuel, float(_MAX_BILL))
+        finishing = upgrades == 3 or capacity >= float(survey.end)
+        if finishing and money >= growth[last] - growth[built]:
+            spare = money - growth[last] + growth[built]
+            return float(done) - min(1.0, spare / survey.box.income(survey.end))
+        while (
+            built < last
+            and float(firm.size + built) < capacity
+            and money >= growth[built + 1] - growth[built]
+        ):
+            money -= growth[built + 1] - growth[built]
+            built += 1
+        money += survey.box.income(min(firm.size + built, i64(capacity)))
+    return float(_MAX_ROUNDS)
+
+
+def _player(
+    buyer: Buyer,
+    showroom: Showroom,
+    share: i64,
+    growth: vec[float],
+    rounds: vec[float],
+    planner: bool,
+) -> vec[float]:
+    outlook, budget = buyer.outlook, buyer.budget
+    survey, firm = outlook.survey, outlook.firm
     box, fleet, route = survey.box, firm.fleet, route_of(survey, firm)
     end, rivals = float(survey.end), float(len(survey.firms) - 1)
     size, capacity, money = float(firm.size), float(fleet.capacity), float(firm.money)
     largest = strongest = mean_size = mean_capacity = mean_money = 0.0
+    soonest = float(_MAX_ROUNDS)
     for rival in survey.firms:
         if rival is not firm:
+            soonest = min(soonest, rounds[rival.seat])
             largest = max(largest, float(rival.size))
             strongest = max(strongest, float(rival.fleet.capacity))
             mean_size += float(rival.size) / rivals
@@ -109,9 +190,6 @@ def _player(survey: Survey, firm: Firm, showroom: Showroom) -> vec[float]:
             mean_money += float(rival.money) / rivals
 
     # The round to come, as the planner sees it: without a new plant, and with the best on sale.
-    buyer = Buyer(survey, firm, showroom)
-    outlook, budget = buyer.outlook, buyer.budget
-    buyer.appraise()
     best, second, choice = -30.0, -30.0, i64(-1)
     for place in range(i64(len(buyer.gains))):
         second = max(second, min(best, buyer.gains[place]))
@@ -127,16 +205,24 @@ def _player(survey: Survey, firm: Firm, showroom: Showroom) -> vec[float]:
     missing = survey.end - firm.size
     slack = float(left - route.costs[missing]) if 0 <= missing <= route.length else -60.0
 
-    stored = 0.0
+    expected = fleet if share < 0 else box.joined(buyer.kept, showroom.current[share])
+
+    stored = heading = 0.0
+    trends = vec[float]([0.0] * TRACKS)
     for fuel in range(i64(TRACKS)):
+        trend = float(survey.refill[fuel] - fleet.need[fuel]) - outlook.demand[fuel]
+        trends[fuel] = outlook.price_at(fuel, float(survey.tracks[fuel]) + _TREND_ROUNDS * trend)
+        heading += float(fleet.need[fuel]) * trends[fuel]
         stored += float(min(firm.stock[fuel], i64(12))) * _token_price(survey, fuel)
+    heading += float(fleet.need[HYBRID]) * min(trends[GAS], trends[OIL])
+    last = len(growth) - 1
     plants = _by_power(fleet.cards)
     weak, middle, strong = plants[0], plants[1], plants[2]
     now, later = (
-        _next_cities(survey, firm, survey.step),
-        _next_cities(survey, firm, min(survey.step + 1, i64(3))),
+        ground.next_cities(survey, firm, survey.step),
+        ground.next_cities(survey, firm, min(survey.step + 1, i64(3))),
     )
-    room, own_room = _room(survey, firm)
+    room, own_room = ground.room(survey, firm)
     return vec[float](
         [
             within(end - size, 0, 18),
@@ -192,7 +278,21 @@ def _player(survey: Survey, firm: Firm, showroom: Showroom) -> vec[float]:
             later[3] + later[4] + later[5],
             room,
             own_room,
-            _overlap(survey, firm),
+            ground.overlap(survey, firm),
+            growth[min(last, i64(2))],
+            growth[min(last, i64(4))],
+            growth[min(last, i64(7))],
+            growth[last],
+            growth[last] / float(max(missing, i64(1))),
+            within(float(left) - growth[last], -400, 80),
+            0.0 if share < 0 else min(buyer.gains[share] - buyer.patience(), 150.0),
+            within(float(expected.capacity) - capacity, 0, 7),
+            within(end - float(expected.capacity), -2, 6),
+            min(heading, 90.0),
+            box.income(min(reach, fleet.capacity)) - min(outlook.running_cost(fleet), 60.0),
+            rounds[firm.seat],
+            within(rounds[firm.seat] - soonest, -2, 2),
+            flag(planner),
         ]
     )
 
@@ -217,49 +317,12 @@ def _powers(card: Card | None) -> float:
     return 0.0 if card is None else min(float(card.powers), 8.0)
 
 
+def _mean_powers(box: Box, plants: tuple[Plant, ...]) -> float:
+    total = 0.0
+    for plant in plants:
+        total += _powers(box.card(plant))
+    return total / float(max(len(plants), 1))
+
+
 def _running_cost(card: Card | None, prices: vec[float]) -> float:
     return 0.0 if card is None else min(float(card.burns) * prices[card.kind], 35.0)
-
-
-def _next_cities(survey: Survey, firm: Firm, step: i64) -> vec[float]:
-    """The lowest prices of the cities that would be open to the player in this Step."""
-    lowest = vec[float]([float(_MAX_CITY)] * _NEXT_CITIES)
-    for city in range(survey.chart.size):
-        if survey.taken[city] < step and not firm.cities >> city & 1:
-            price = float(firm.links[city] + survey.box.slot_costs[survey.taken[city]])
-            at: i64 = _NEXT_CITIES - 1
-            if price < lowest[at]:
-                while at > 0 and price < lowest[at - 1]:
-                    lowest[at] = lowest[at - 1]
-                    at -= 1
-                lowest[at] = price
-    return lowest
-
-
-def _room(survey: Survey, firm: Firm) -> tuple[float, float]:
-    """How cheap the cities are that the player lacks: all, and the open ones nearest to them."""
-    room: i64 = 0
-    own: i64 = 0
-    for city in range(survey.chart.size):
-        if not firm.cities >> city & 1 and survey.taken[city] < 3:
-            saving = _MAX_CITY - firm.links[city] - survey.box.slot_costs[survey.taken[city]]
-            if saving > 0:
-                room += saving
-                nearer = survey.taken[city]
-                for rival in survey.firms:
-                    if 0 < rival.links[city] < firm.links[city]:
-                        nearer += 1
-                if nearer < survey.step:
-                    own += saving
-    return float(room), float(own)
-
-
-def _overlap(survey: Survey, firm: Firm) -> float:
-    """How near the rivals are: the sum of the ways in which each city borders their networks."""
-    nearness: i64 = 0
-    for city in range(survey.chart.size):
-        if firm.cities >> city & 1:
-            for rival in survey.firms:
-                if rival is not firm:
-                    nearness += max(i64(0), 20 - rival.links[city])
-    return float(nearness) / float(max(firm.size, i64(1)))

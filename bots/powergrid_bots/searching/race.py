@@ -12,8 +12,8 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 _LUCK_DEALS: Final = 2.0  # what a belief about luck weighs against deals seen
-_OUT_OF_TOUCH: Final = 2.0  # standard errors behind the leader
-_MIN_DEALS: Final = 2  # before anyone is dropped
+_TAIL_DEALS: Final = 4.0  # degrees of freedom: luck has heavier tails than a normal curve
+_WORTH_A_DEAL: Final = 0.3  # a choice sits a deal out if its regret is under this share of the most
 _SETTLED: Final = 0.0002  # a race is over when knowing all would be expected to gain less
 _CLOSE: Final = 1.0  # standard errors
 
@@ -27,7 +27,7 @@ class Spread(NamedTuple):
 
 @final
 class _Part:
-    """For each pair of choices, the sums of the first one's lead and of its square."""
+    """For each pair of choices: their common deals, and the sums of the lead and of its square."""
 
     def __init__(self, beliefs: list[float], spread: Spread) -> None:
         self._beliefs = beliefs
@@ -36,84 +36,92 @@ class _Part:
         self._size: i64 = len(beliefs)
         self._leads = vec[float]([0.0] * (len(beliefs) * len(beliefs)))
         self._squares = self._leads[:]
-        self.deals = 0.0
+        self._deals = self._leads[:]
 
     def add(self, runners: list[int], scores: list[float]) -> None:
-        self.deals += 1
         for place, one in enumerate(runners):
             for other_place, other in enumerate(runners):
                 lead = scores[place] - scores[other_place]
+                self._deals[one * self._size + other] += 1
                 self._leads[one * self._size + other] += lead
                 self._squares[one * self._size + other] += lead * lead
 
     def lead(self, one: i64, other: i64) -> tuple[float, float, float]:
         """The expected lead, its variance, and how much of that another deal would remove."""
-        deals, total = self.deals, self._leads[one * self._size + other]
-        scatter = self._squares[one * self._size + other] - total * total / max(deals, 1.0)
+        pair = one * self._size + other
+        deals, total = self._deals[pair], self._leads[pair]
+        scatter = self._squares[pair] - total * total / max(deals, 1.0)
         luck = (max(scatter, 0.0) + _LUCK_DEALS * self._luck) / (max(deals - 1, 0.0) + _LUCK_DEALS)
         variance = 1 / (1 / self._doubt + deals / luck)
         belief = self._beliefs[one] - self._beliefs[other]
         lead = variance * (belief / self._doubt + total / luck)
-        return lead, variance, variance * variance / (variance + luck)
+        gain = variance * variance / (variance + luck)
+        if deals:
+            # A mean that is far from the belief may come from one freak deal, so it is less sure.
+            miss = total / deals - belief
+            surprise = miss * miss / (self._doubt + luck / deals)
+            variance *= max(1.0, (_TAIL_DEALS + deals - 1 + surprise) / (_TAIL_DEALS + deals))
+        return lead, variance, gain
 
 
 @final
 class Race:
-    """Choices are numbered. `runners` are those that may yet win, and `leader` is the best."""
+    """Choices are numbered. `runners` are those for the next deal: the `leader`, which is the best
+    so far, and then those that may yet beat it, the most promising first."""
 
     def __init__(self, expected: list[float], now: Spread, later: Spread) -> None:
-        self.runners = list(range(len(expected)))
+        self.entrants = list(range(len(expected)))
         self.leader = expected.index(max(expected))
+        self.runners: list[int] = []
         self._now = _Part(expected, now)
         self._later = _Part([0.0] * len(expected), later)
-        self._rival = self._nearest_rival()
+        self._pick_runners()
 
     def add(self, scores: list[tuple[float, float]], deep: bool) -> None:
-        """Count each runner's scores on one deal, and drop those that have fallen well behind."""
-        self._now.add(self.runners, [near for near, _ in scores])
+        """Count the scores of the runners on one deal, or of as many as there was time for."""
+        scored = self.runners[: len(scores)]
+        self._now.add(scored, [near for near, _ in scores])
         if deep:
-            self._later.add(self.runners, [far - near for near, far in scores])
-        for runner in self.runners:
-            if self._lead(runner, self.leader)[0] > 0:
-                self.leader = runner
-        if self._now.deals >= _MIN_DEALS:
-            self.runners = [runner for runner in self.runners if self._in_touch(runner)]
-        self._rival = self._nearest_rival()
+            self._later.add(scored, [far - near for near, far in scores])
+        for entrant in self.entrants:
+            if self._lead(entrant, self.leader)[0] > 0:
+                self.leader = entrant
+        self._pick_runners()
+
+    def narrow(self, entrants: list[int]) -> None:
+        """Go on with only these, of which the leader must be one."""
+        self.entrants = entrants
+        self._pick_runners()
 
     def wants_depth(self, cost: float) -> bool:
         """Whether a deep deal tells more for its time, if that is `cost` times a shallow one's."""
-        now = self._now.lead(self.leader, self._rival)[2]
-        return now + self._later.lead(self.leader, self._rival)[2] > cost * now
+        now = self._now.lead(self.leader, self.runners[1])[2]
+        return now + self._later.lead(self.leader, self.runners[1])[2] > cost * now
 
     def is_over(self) -> bool:
-        return self._regret(self._rival) < _SETTLED
+        return len(self.runners) == 1
 
     def is_close(self) -> bool:
-        lead, error = self._lead(self.leader, self._rival)
-        return lead < _CLOSE * error and not self.is_over()
+        if self.is_over():
+            return False
+        lead, error = self._lead(self.leader, self.runners[1])
+        return lead < _CLOSE * error
 
-    def _nearest_rival(self) -> int:
-        nearest, most = self.leader, 0.0
-        for runner in self.runners:
-            regret = self._regret(runner)
-            if regret > most:
-                nearest, most = runner, regret
-        return nearest
+    def _pick_runners(self) -> None:
+        regrets = sorted([(self._regret(each), each) for each in self.entrants], reverse=True)
+        least = max(_SETTLED, _WORTH_A_DEAL * regrets[0][0])
+        self.runners = [self.leader, *[each for regret, each in regrets if regret >= least]]
 
-    def _regret(self, runner: int) -> float:
-        """About what is lost, on average, by taking the leader and not this runner."""
-        if runner == self.leader:
+    def _regret(self, entrant: int) -> float:
+        """About what is lost, on average, by taking the leader and not this one."""
+        if entrant == self.leader:
             return 0.0
-        lead, error = self._lead(self.leader, runner)
+        lead, error = self._lead(self.leader, entrant)
         shortfall = max(0.0, 1 - lead / error / 3)
         return 0.4 * error * shortfall * shortfall * shortfall * shortfall
 
-    def _in_touch(self, runner: int) -> bool:
-        lead, error = self._lead(runner, self.leader)
-        return runner == self.leader or lead + _OUT_OF_TOUCH * error > 0
-
     def _lead(self, one: int, other: int) -> tuple[float, float]:
-        """The expected lead of one runner over another, and its standard error."""
+        """The expected lead of one choice over another, and its standard error."""
         now, variance, _ = self._now.lead(one, other)
         later, later_variance, _ = self._later.lead(one, other)
         return now + later, math.sqrt(variance + later_variance)

@@ -1,22 +1,31 @@
-"""Which rivals play exactly like the planner, as far as their moves have shown."""
+"""How each rival plays, as far as its moves have shown: like the planner, or like the policy."""
 
 from contextlib import suppress
 from typing import Final, final
 
-from powergrid import IllegalMove, Move, View
+from powergrid import Bid, IllegalMove, Move, State, View
+from powergrid_bots.planning.plants import Showroom
 from powergrid_bots.planning.survey import Survey
-from powergrid_bots.planning.turns import plan_turn
+from powergrid_bots.planning.turns import PASS, plan_turn
 from powergrid_bots.planning.weights import Weights
+from powergrid_bots.searching.policy import Policy
 
 _MAX_SEATS: Final = 6
 _CONVINCING: Final = 8  # moves like the planner's, and none unlike it
+_ENOUGH: Final = 24  # telling moves, after which a rival who is no planner is not watched
 
 
 @final
 class Rivals:
-    """Tell it every move with `hear`, and each of your own views with `look`."""
+    """Tell it every move with `hear`, and each of your own views with `look`.
 
-    def __init__(self) -> None:
+    A move is telling if the planner would have made it and the policy not, or the reverse.
+    """
+
+    def __init__(self, policy: Policy | None = None) -> None:
+        self._policy = policy
+        self._telling = [0] * _MAX_SEATS
+        self._for_planner = [0] * _MAX_SEATS
         self._alike = [0] * _MAX_SEATS
         self._unlike = [False] * _MAX_SEATS
         self._view: View | None = None
@@ -25,15 +34,19 @@ class Rivals:
     def is_planner(self, seat: int) -> bool:
         return self._alike[seat] >= _CONVINCING and not self._unlike[seat]
 
+    def likeness(self, seat: int) -> float:
+        """The share of its telling moves that were the planner's. It starts at a quarter."""
+        return (self._for_planner[seat] + 0.5) / (self._telling[seat] + 2)
+
     def hear(self, move: Move) -> None:
         if self._view is not None:
             self._since.append(move)
 
     def look(self, view: View) -> None:
-        """Compare the moves since the last view with those that the planner would have made."""
+        """Compare the moves since the last view with the planner's and the policy's."""
         before, moves = self._view, self._since
         self._view, self._since = view, []
-        if before is not None and len(moves) > 1 and self._unlike.count(True) < view.seats - 1:
+        if before is not None and len(moves) > 1:
             with suppress(IllegalMove):  # the moves were of another game, or some went unheard
                 self._replay(before, moves)
 
@@ -45,9 +58,24 @@ class Rivals:
             seat = state.to_move
             if seat is None or state.market != market:
                 return
-            legal = state.legal_moves()
-            if seat != view.seat and not self._unlike[seat] and len(legal) > 1:
-                survey = Survey(state, weights)
-                self._unlike[seat] = move != plan_turn(survey, survey.firms[seat], legal)[0]
-                self._alike[seat] += 1
+            watched = not self._unlike[seat] or self._telling[seat] < _ENOUGH
+            if seat != view.seat and watched and len(state.legal_moves()) > 1:
+                self._compare(state, Survey(state, weights), seat, move)
             state.play(move)
+
+    def _compare(self, state: State, survey: Survey, seat: int, move: Move) -> None:
+        firm, legal, auction = survey.firms[seat], state.legal_moves(), state.auction
+        planned = move == plan_turn(survey, firm, legal)[0]
+        self._alike[seat] += planned
+        self._unlike[seat] |= not planned
+        if self._policy is None or self.is_planner(seat):
+            return
+        if auction is not None and isinstance(bid := legal[0], Bid):
+            card = survey.box.card(auction.plant)
+            limit = self._policy.limit(survey, firm, Showroom(survey), card, bid.amount)
+            learnt: Move = bid if limit else PASS
+        else:
+            learnt = self._policy.turn(survey, firm, legal)[0]
+        if planned != (move == learnt):
+            self._telling[seat] += 1
+            self._for_planner[seat] += planned

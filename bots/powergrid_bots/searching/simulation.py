@@ -25,6 +25,15 @@ class Simulation:
         self.state = state
         self.survey = Survey(state, weights)
         self._policies: list[Policy | None] = policies or [None] * len(weights)
+        self.planners: i64 = 0  # a bit for each seat without a policy
+        for seat, policy in enumerate(self._policies):
+            if policy is None:
+                self.planners |= i64(1) << seat
+
+    def copy(self) -> "Simulation":
+        """With the same deck."""
+        weights = [firm.weights for firm in self.survey.firms]
+        return Simulation(self.state.copy(), weights, self._policies)
 
     def play_out(self) -> None:
         while not self.state.is_over:
