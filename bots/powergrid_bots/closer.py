@@ -7,6 +7,7 @@ from powergrid_bots.haggler import Haggler
 
 IDLE: Final = 60  # money beyond this may as well buy a city that stays dark
 IDLE_LATE: Final = 40  # that much more by the end of the game, when plants are dear
+SAVED: Final = 6  # what is not spent on dark cities makes each plant that much easier to afford
 STALEMATE: Final = 25  # from this round on it ends the game, win or lose
 
 
@@ -42,7 +43,7 @@ class Closer(Haggler):
         size_with = size - plant.number / 24
         gain = 19 * (min(capacity, size_with) - min(me.capacity, size, view.end_cities))
         gain -= 26 + 9 * max(0, me.capacity - size_with)  # the money may be needed for cities
-        return super().profit(view, plant) + (gain if self.may_end(view) else 0)
+        return super().profit(view, plant) + (gain if self.may_end(view) else SAVED)
 
     def will_end(self, view: View, player: Player) -> bool:
         """Whether a player has ended the game, or will build and power enough cities to."""
