@@ -214,7 +214,12 @@ def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:
     if options:
         _check_options(make, tuple(options))
     # A copy, or one game's changes to a list in the options would reach the next.
-    bot = make(**copy.deepcopy(dict(options))) if options else make()
+    try:
+        bot = make(**copy.deepcopy(dict(options))) if options else make()
+    except ValueError as error:
+        if make in plugins.built_in().values():  # it refuses an option, and no code is at fault
+            raise InputError(str(error)) from error
+        raise
     if not isinstance(bot, Bot):
         raise TypeError(f"{type(bot).__name__} is not a subclass of arena.Bot")
     return bot

@@ -1,4 +1,4 @@
-"""The strength of `search`. It takes about 35 minutes of one core.
+"""The strength of `search`. It takes about 45 minutes of one core.
 
 Its clock counts CPU time, and in matches there is no bank to spend. The seeds count from 0,
 and the bots were trained on seeds from 2**32.

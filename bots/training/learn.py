@@ -1,4 +1,4 @@
-"""Train the networks of `search`:  python -m bots.training.learn
+"""Train the networks of `search`: the prospects, which judge a position, and the policy.
 
 Round 0 fits the prospects to planners' games. In each later round the search scores the menus of
 the policy's games, the policy is fitted to those scores, and the prospects are fitted to the games
@@ -135,7 +135,7 @@ def save(networks: Networks, path: Path) -> None:
 
 
 def main(argv: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description="Train the networks of search.")
+    parser = argparse.ArgumentParser("python -m bots.training.learn", description=__doc__)
     add, default = parser.add_argument, "(default: %(default)s)"
     add("--rounds", type=int, default=3, help=f"after round 0 {default}")
     growth = "in rounds 0 and 1, then 3 times as many, then 5, and so on"
@@ -147,10 +147,15 @@ def main(argv: list[str] | None = None) -> None:
         default=os.cpu_count(),
         help="on Ray, unless 1 (default: a core each)",
     )
-    add("--seed", type=int, default=1)
+    add("--seed", type=int, default=1, help=f"for the games and the fitting {default}")
     add("--keep", type=Path, help="a folder for the games, from which a stopped run resumes")
     shipped = Path(__file__).parents[1] / "powergrid_bots" / "searching" / FILE
-    add("--out", type=Path, default=shipped, help="(default: the checkout's)")
+    add(
+        "--out",
+        type=Path,
+        default=shipped,
+        help=f"for the weights (default: the checkout's {FILE})",
+    )
     args = parser.parse_args(argv)
     if min(args.rounds, args.games, args.searched, args.workers) < 1:
         parser.error("--rounds, --games, --searched and --workers must each be 1 or more")

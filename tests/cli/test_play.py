@@ -111,6 +111,14 @@ def test_what_cannot_be_played_is_refused_before_a_move(args, status, cause):
     assert not numbered(done.stdout)
 
 
+@pytest.mark.parametrize("bot", ["search:playouts=0", "planner:land_early=1001"])
+def test_a_bad_option_of_a_built_in_bot_gets_one_line(bot):
+    [line] = arena("play", bot, status=1).stderr.splitlines()
+    assert "cannot start: " in line
+    assert " must be " in line
+    assert ".py" not in line
+
+
 @pytest.mark.parametrize(("bot", "kind"), [("Crashes", "crash"), ("Overbids", "illegal")])
 def test_a_fault_is_told_before_the_stand_ins_first_move(bot, kind):
     output = arena("play", f"{FIXTURES}/faulty.py:{bot}", "--seed", 1).stdout
