@@ -71,8 +71,11 @@ class Search(arena.Bot):
             self._jitter = self.rng.randint(-_MAX_JITTER, _MAX_JITTER)
         survey = Survey(view, [Weights()] * view.seats)
         options = choices(survey, survey.firms[view.seat], moves, self._policy, self._jitter)
-        most = MOST_PLAYOUTS if self._is_timed() else self._playouts or UNTIMED_PLAYOUTS
-        self._decided, self._turn = question, Deliberation(view, options, most)
+        if self._is_timed():
+            self._turn = Deliberation(view, options, MOST_PLAYOUTS, self.clock.move)
+        else:
+            self._turn = Deliberation(view, options, self._playouts or UNTIMED_PLAYOUTS, 0.0)
+        self._decided = question
         move = self._move(self._turn)
         # Halfway to its limit it thinks again, since the rivals' bids have told it something.
         limit = self._turn.best.limit
@@ -80,8 +83,8 @@ class Search(arena.Bot):
         return move
 
     def _move(self, turn: Deliberation) -> Move:
-        # About one close decision is to come for each city, and each gets a like share of the bank.
-        deadline = Deadline(self, 1 / (3 + turn.to_build)) if self._is_timed() else None
+        # About one close decision is to come for two cities, and they share the bank evenly.
+        deadline = Deadline(self, 1 / (3 + turn.to_build / 2)) if self._is_timed() else None
         turn.think(self._trials, self._rivals, self.rng, deadline)
         return turn.next_move()
 

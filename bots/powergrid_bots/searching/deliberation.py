@@ -1,5 +1,6 @@
 """The search for one turn. It goes on at each of the turn's moves, while a choice is left."""
 
+import math
 from bisect import bisect_left
 from random import Random
 from typing import Final, final
@@ -8,7 +9,7 @@ from powergrid import Buy, Move, Phase, View
 from powergrid_bots.searching.choices import Choice
 from powergrid_bots.searching.deadline import Deadline
 from powergrid_bots.searching.playouts import Playouts
-from powergrid_bots.searching.race import Race, Spread
+from powergrid_bots.searching.race import SETTLED, Race, Spread
 from powergrid_bots.searching.rivals import Rivals
 
 # For a `Race`: the spreads of a lead after this round and of its later change, and how many
@@ -28,13 +29,17 @@ _OTHER: Final = (
     (Spread(0.07, 0.025), Spread(0.05, 0.08), 3.2),
 )
 _STAGES: Final = (3, 6, 12)  # the most cities that the largest network lacks in each but the first
+_SHORT_CLOCK: Final = 0.02  # seconds; with more for a decision, smaller gains are worth a search
 
 
 @final
 class Deliberation:
-    """`view` is the start of the turn, and `most` limits the playouts for all of it."""
+    """`view` is the start of the turn, and `most` limits the playouts for all of it.
 
-    def __init__(self, view: View, options: list[Choice], most: int) -> None:
+    `seconds` is a decision's free time, or 0 if the clock is not to be read.
+    """
+
+    def __init__(self, view: View, options: list[Choice], most: int, seconds: float) -> None:
         self._view = view
         self._options = options
         self._left = most
@@ -42,7 +47,8 @@ class Deliberation:
         self.to_build = max(0, view.end_cities - max([p.city_count for p in view.players]))
         stage = bisect_left(_STAGES, self.to_build)
         now, later, self._cost = (_AUCTION if view.phase == Phase.AUCTION else _OTHER)[stage]
-        self._race = Race([option.expected for option in options], now, later)
+        settled = SETTLED * math.sqrt(_SHORT_CLOCK / max(seconds, _SHORT_CLOCK))
+        self._race = Race([option.expected for option in options], now, later, settled)
 
     @property
     def best(self) -> Choice:

@@ -14,7 +14,7 @@ from mypy_extensions import i64
 _LUCK_DEALS: Final = 2.0  # what a belief about luck weighs against deals seen
 _TAIL_DEALS: Final = 4.0  # degrees of freedom: luck has heavier tails than a normal curve
 _WORTH_A_DEAL: Final = 0.3  # a choice sits a deal out if its regret is under this share of the most
-_SETTLED: Final = 0.0002  # a race is over when knowing all would be expected to gain less
+SETTLED: Final = 0.0002  # a race is over when knowing all would be expected to gain less
 _CLOSE: Final = 1.0  # standard errors
 
 
@@ -69,7 +69,10 @@ class Race:
     """Choices are numbered. `runners` are those for the next deal: the `leader`, which is the best
     so far, and then those that may yet beat it, the most promising first."""
 
-    def __init__(self, expected: list[float], now: Spread, later: Spread) -> None:
+    def __init__(
+        self, expected: list[float], now: Spread, later: Spread, settled: float = SETTLED
+    ) -> None:
+        self._settled = settled
         self.entrants = list(range(len(expected)))
         self.leader = expected.index(max(expected))
         self.runners: list[int] = []
@@ -109,7 +112,7 @@ class Race:
 
     def _pick_runners(self) -> None:
         regrets = sorted([(self._regret(each), each) for each in self.entrants], reverse=True)
-        least = max(_SETTLED, _WORTH_A_DEAL * regrets[0][0])
+        least = max(self._settled, _WORTH_A_DEAL * regrets[0][0])
         self.runners = [self.leader, *[each for regret, each in regrets if regret >= least]]
 
     def _regret(self, entrant: int) -> float:
