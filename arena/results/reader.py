@@ -40,6 +40,7 @@ class Results:
         self.database = self._connect()
         self._boards: dict[str, Board] = {}
         self._known: tuple[object, RowDecoder] | None = None
+        self._entrants: tuple[list[Any], list[Entrant]] = [], []  # the rows last read, decoded
 
     def __enter__(self) -> Self:
         return self
@@ -98,8 +99,12 @@ class Results:
 
     def stored_entrants(self) -> list[Entrant]:
         rows = self.database.rows(f"SELECT {BOT_COLUMNS} FROM bots ORDER BY id")
-        with self.database.decoding("the list of bots"):
-            return [read_entrant(*row) for row in rows]
+        known, entrants = self._entrants
+        if rows != known:  # a live table asks after every game, and decoding them is slow
+            with self.database.decoding("the list of bots"):
+                entrants = [read_entrant(*row) for row in rows]
+            self._entrants = rows, entrants
+        return entrants[:]
 
     def board_names(self) -> dict[int, str]:
         return {id: str(name) for id, name in self.database.rows("SELECT id, name FROM boards")}

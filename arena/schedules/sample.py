@@ -47,7 +47,8 @@ class SampleSchedule(SittingSchedule):
         super().__init__(league, stored)
         self._sample, self._wanted = Sample(self._dealer, stored.earlier), wanted
         whole = self._sample.copy()
-        self._count(whole.sittings(wanted))
+        self._rest: tuple[Sitting, Sample] | None = None
+        self._count(self._noting_the_rest(whole))
         games, each = whole.counts.total, RoundRobin.of(league).games
         self.done = games - self.remaining
         self.plan = Plan.of(league, games, self.remaining, 0, each, whole.counts.balance())
@@ -55,9 +56,22 @@ class SampleSchedule(SittingSchedule):
     def sittings(self) -> Iterator[Sitting]:
         return self._sample.copy().sittings(self._wanted)
 
+    def _noting_the_rest(self, sample: "Sample") -> Iterator[Sitting]:
+        """Keeps a copy of the sample at the first unfinished sitting, to go on from there."""
+        for sitting in sample.sittings(self._wanted):
+            yield sitting
+            if self.remaining and self._rest is None:
+                self._rest = sitting, sample.copy()
+
+    def _unfinished(self) -> Iterator[Sitting]:
+        if self._rest is not None:
+            first, sample = self._rest
+            yield first
+            yield from sample.copy().sittings(self._wanted)
+
 
 class Sample:
-    """Chooses games to add to the `earlier` ones. `sittings` can be gone through only once."""
+    """Chooses games to add to the `earlier` ones. `sittings` goes on from where it stopped."""
 
     def __init__(self, dealer: Dealer, earlier: Iterable[Played]) -> None:
         self._dealer = dealer
@@ -72,6 +86,7 @@ class Sample:
         self._codes = _numbers(b"codes", count + len(self._boards))
         self._noise = np.array(_numbers(b"noise", _NOISE + count)) / 2**32
         self._draws = 0
+        self._chosen: list[Sitting] = []  # counted, and not yet given out
         self._count_in(earlier)
         self._earlier = self.counts.total
 
@@ -81,14 +96,14 @@ class Sample:
     def sittings(self, games_per_bot: int) -> Iterator[Sitting]:
         games = self.counts.games
         few = RoundRobin(len(games), self._seats, len(self._boards))
-        lineups = itertools.cycle(few.lineups()) if few.bots <= self._seats else None
-        while games[games.argmin()] < games_per_bot:
+        lineups = list(few.lineups()) if few.bots <= self._seats else None
+        while self._chosen or games[games.argmin()] < games_per_bot:
             # A lineup with nothing left to play is drawn again, with ever more left to chance.
-            for attempt in itertools.count():
-                lineup = next(lineups) if lineups else self._best_lineup(chance=1.2**attempt)
-                if sittings := self._take(lineup):
-                    yield from sittings
-                    break
+            attempt = 0
+            while not self._chosen:
+                lineup = self._in_turn(lineups) if lineups else self._best_lineup(1.2**attempt)
+                self._chosen, attempt = self._take(lineup), attempt + 1
+            yield self._chosen.pop(0)
 
     @property
     def _made(self) -> int:
@@ -111,6 +126,10 @@ class Sample:
                 continue
             self._taken[self._slot(seating, board)] |= 1 << (game.key & ROTATION_BITS)
             yield *seating, board
+
+    def _in_turn(self, lineups: list[Lineup]) -> Lineup:
+        self._draws += 1
+        return lineups[(self._draws - 1) % len(lineups)]
 
     def _best_lineup(self, chance: float) -> Lineup:
         tries = _CANDIDATES if self._made < _CAREFUL and chance == 1 else 1

@@ -32,9 +32,13 @@ class SittingSchedule(Schedule):
 
     def games(self) -> Iterator[GameSpec]:
         if self.plan.missing:
-            for sitting in itertools.islice(self.sittings(), self._finished, None):
+            for sitting in self._unfinished():
                 if missing := self._missing(sitting):
                     yield from self._dealer.games(Sitting(*sitting[:3], missing))
+
+    def _unfinished(self) -> Iterator[Sitting]:
+        """The sittings from the first that is not wholly stored."""
+        return itertools.islice(self.sittings(), self._finished, None)
 
     def _count(self, sittings: Iterable[Sitting]) -> None:
         """Work out `done` and `remaining`."""

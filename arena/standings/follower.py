@@ -15,7 +15,7 @@ from arena.standings.values import LATEST_GAMES, Snapshot
 GRID_BOTS = 16  # how many of the best bots are in the head-to-head grid
 
 _SHARE_OF_A_CORE = 0.02
-_MIN_PAUSE = 0.2  # seconds between ratings
+_MIN_PAUSE = 0.2  # seconds between snapshots
 _POLL_INTERVAL = 0.25
 
 
@@ -27,11 +27,15 @@ class Follower(Scoreboard):
 
     _snapshot: Snapshot | None = None
     _due = 0.0  # when the games may next be rated
+    _taken = 0.0  # when the last snapshot was
 
     def snapshot(self, *, charts: bool = False) -> Snapshot:
-        """Recent standings, with the present progress and games. `charts` adds history and grid."""
-        last = self._snapshot
-        if last is None or time.monotonic() >= self._due:
+        """Recent standings, with the latest progress and games. `charts` adds history and grid."""
+        last, now = self._snapshot, time.monotonic()
+        if last and now < min(self._due, self._taken + _MIN_PAUSE):
+            return last
+        self._taken = now
+        if last is None or now >= self._due:
             started = time.thread_time()
             standings = self.standings()
             if last:  # the first rating reads every game, so it says nothing of the next one's cost

@@ -3,6 +3,7 @@ import random
 
 import pytest
 
+from arena.standings.follower import Follower
 from arena.standings.scoreboard import Scoreboard
 from arena.standings.values import Split, Times
 from support.records import CRASH, game, games, writer
@@ -166,3 +167,18 @@ def test_a_watcher_follows_a_restart_and_forgotten_games(path):
             assert played(watcher.standings()) == {"x": 2, "y": 2}
             results.forget_faulted("y")
             assert played(watcher.standings()) == {"x": 1, "y": 1}
+
+
+def test_a_follower_reads_the_file_at_most_five_times_a_second(path, monkeypatch):
+    now = [1000.0]
+    monkeypatch.setattr("arena.standings.follower.time.monotonic", lambda: now[0])
+    with writer(path) as results, Follower(path) as follower:
+        stored = iter(games(3, "a b", (1, 2)))
+        follower.snapshot()
+        follower.snapshot()  # the first one that sets a pause
+        results.store([next(stored)])
+        assert len(follower.snapshot().games) == 0
+        now[0] += 0.21
+        assert len(follower.snapshot().games) == 1
+        results.store([next(stored)])
+        assert len(follower.current().games) == 2
