@@ -19,6 +19,7 @@ from arena.executors.game_host import GameHost
 from arena.executors.ray import node_setup
 from arena.executors.ray.shipping import Call, Shipper, Transfer
 from arena.executors.resources import Resources, needs, workers_for
+from arena.model.faults import describe, one_line
 from arena.model.league import League
 from arena.model.record import Fault
 from arena.model.specs import token_names
@@ -166,7 +167,7 @@ def error_line(error: RayError) -> str:
     if is_out_of_memory(error):
         return "Ray ended a worker because its machine was short of memory"
     if isinstance(error, RayTaskError):
-        return repr(error.cause)
+        return one_line(describe(error.cause))
     lines = [line.strip() for line in str(error).splitlines() if line.strip()]
     return lines[-1][:300] if lines else type(error).__name__
 
