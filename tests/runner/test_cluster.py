@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
 from pathlib import Path
@@ -151,6 +152,17 @@ def test_a_busy_node_is_passed_over_and_a_lost_bundle_blames_nobody(cluster, tmp
         [cause] = reports(executor, backlog)[-1].lost.values()
     assert "a bot's files did not reach node" in cause
     assert first.name not in cause
+
+
+def test_a_node_goes_on_when_ray_remakes_its_working_folder(cluster, tmp_path):
+    cluster.add_node()
+    with closing(Cluster(cluster.address, print, 1, tmp_path / "logs")) as executor:
+        assert executor.load(load(tmp_path, "bots = ['greedy', 'miser']")) == {}
+        [node] = executor._check.findings
+        folder = executor._check.run(node, threading.Event(), os.getcwd)
+        shutil.rmtree(folder)
+        Path(folder).mkdir()
+        assert executor._check.run(node, threading.Event(), os.getcwd) == folder
 
 
 def test_what_a_node_lacks_is_named(cluster, tmp_path):

@@ -188,6 +188,7 @@ def _checked_call() -> Callable[[str, bytes], object]:
             return f"it lacks powergrid-arena {release}: {error}"
         if found != release:
             return f"it has powergrid-arena {found}, and this machine has {release}"
+        node_setup.regain_working_folder()
         function, *arguments = pickle.loads(packed)
         return function(*arguments)
 

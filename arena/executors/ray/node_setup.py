@@ -44,6 +44,14 @@ def release() -> str:
     return f"{metadata.version('powergrid-arena')} ({digest.hexdigest()[:8]})"
 
 
+def regain_working_folder() -> None:
+    """Nodes on one machine share the run's folder, and Ray deletes and remakes it for each."""
+    try:
+        Path.cwd()
+    except FileNotFoundError:
+        os.chdir(os.environ["PWD"])  # set by the shell with which Ray starts a worker
+
+
 def plugin_versions(league: League) -> dict[str, str]:
     """The version of each plugin that the league uses, among those that are installed here."""
     versions = {}
