@@ -20,10 +20,10 @@ from unittest import mock
 
 from arena.config.file import load_league
 from arena.executors.game_host import GameHost
+from arena.reports.follower import Follower
 from arena.results.values import Progress
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
-from arena.standings.follower import Follower
 from arena.terminal.live import LiveDisplay
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena

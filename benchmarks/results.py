@@ -20,11 +20,11 @@ import numpy as np
 import arena
 from arena.model.record import Fault, FaultKind, Record
 from arena.model.specs import BotSpec, Plugin
+from arena.reports.follower import Follower
 from arena.results.reader import Results
 from arena.results.schema import APPLICATION_ID, FORMAT_1, FORMAT_1_NAMES
 from arena.results.values import Progress, Settings
 from arena.results.writer import Writer
-from arena.standings.follower import Follower
 from arena.terminal.live import LiveDisplay
 from benchmarks.measure import Figure
 from tests.support.synthetic import play, tables

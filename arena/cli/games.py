@@ -11,9 +11,9 @@ from arena.cli import arguments
 from arena.cli.output import print_csv, require_bot
 from arena.errors import ArenaError, InputError
 from arena.model.names import NUMBERED
+from arena.reports.export import game_rows
 from arena.results.reader import Results
 from arena.results.values import Game
-from arena.standings.export import game_rows
 from arena.terminal.folding import columns, fold, say
 from arena.terminal.game_lines import fault_lines, game_lines
 from arena.terminal.text import plain

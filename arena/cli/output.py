@@ -8,8 +8,8 @@ from collections.abc import Iterable
 
 from arena.errors import InputError, suggestion
 from arena.model.names import NUMBERED
-from arena.standings import export
-from arena.standings.values import Standings
+from arena.reports import export
+from arena.reports.values import Standings
 
 
 def add_formats(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
+from arena.reports.export import standings_rows
+from arena.reports.imported import read_results
 from arena.results.values import Progress
-from arena.standings.export import standings_rows
-from arena.standings.imported import read_results
 from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import show

@@ -12,11 +12,11 @@ from arena.cli.output import print_json
 from arena.executors.resources import cores
 from arena.loading.paths import shown
 from arena.model.league import MAX_GAMES, League
+from arena.reports.follower import Follower
 from arena.results.values import Progress
 from arena.results.versions import with_kept_versions
 from arena.schedules.league import league_schedule
 from arena.schedules.sittings import SittingSchedule
-from arena.standings.follower import Follower
 from arena.terminal.live import LiveDisplay
 from arena.terminal.plan import plan_lines
 from arena.terminal.screen import show

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING
 from arena.cli import arguments
 from arena.cli.output import add_table_options, print_csv, print_json, require_bot
 from arena.errors import InputError
-from arena.standings import export
-from arena.standings.marks import MarkSheet
-from arena.standings.scoreboard import Scoreboard
-from arena.standings.values import Matchup, Row, Standings
-from arena.standings.versions import versions_of
+from arena.reports import export
+from arena.reports.marks import MarkSheet
+from arena.reports.scoreboard import Scoreboard
+from arena.reports.values import Matchup, Row, Standings
+from arena.reports.versions import versions_of
 from arena.terminal import details
 from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable

@@ -6,8 +6,8 @@ import json
 from arena.cli import arguments, playing
 from arena.cli.output import add_formats, print_csv, require_bot
 from arena.errors import InputError
+from arena.reports.statistics import csv_rows, statistics
 from arena.results.reader import Results
-from arena.standings.statistics import csv_rows, statistics
 from arena.terminal.folding import say
 from arena.terminal.screen import console, show
 from arena.terminal.statistics import comparison, overview

@@ -10,8 +10,8 @@ from arena.cli import arguments, connecting
 from arena.cli.output import print_json
 from arena.client.calls import Away, Client
 from arena.errors import InputError
+from arena.reports.values import Standings
 from arena.results.values import Progress
-from arena.standings.values import Standings
 from arena.terminal.about import about
 from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
@@ -46,7 +46,7 @@ def main(args: argparse.Namespace) -> int:
         return 0
     if args.about:
         raise InputError("--about asks a running server. Give its HOST:PORT")
-    from arena.standings.follower import Follower, follow  # watching a server needs no NumPy
+    from arena.reports.follower import Follower, follow  # watching a server needs no NumPy
 
     path = arguments.results_path(args)
     if once:

@@ -20,9 +20,9 @@ from arena.model.specs import Address
 from arena.protocol.connections import QUIET, cause_in, keepalive
 from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE
 from arena.protocol.refusals import Refusal
+from arena.reports import messages
+from arena.reports.values import Snapshot, Standings
 from arena.results.values import Game
-from arena.standings import messages
-from arena.standings.values import Snapshot, Standings
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from arena.client.calls import Client
+from arena.reports.summary import Summary
+from arena.reports.values import Matchup, Standings
+from arena.reports.versions import Version
 from arena.results.values import Entrant
-from arena.standings.summary import Summary
-from arena.standings.values import Matchup, Standings
-from arena.standings.versions import Version
 
 
 class RemoteScoreboard:

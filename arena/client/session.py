@@ -18,9 +18,9 @@ from arena.loading.edits import Edits, lost_code
 from arena.model.faults import Faulted
 from arena.model.specs import BotSpec
 from arena.protocol.refusals import Refusal
+from arena.reports import messages
 from arena.seats.logs import LogFolder
 from arena.seats.pool import Pool
-from arena.standings import messages
 from arena.terminal.entry import EntryDisplay
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural

@@ -16,13 +16,13 @@ from arena.protocol.limits import MAX_BOT_TOKEN_LENGTH, MAX_SEATS, MAX_VERSION_L
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Stream
 from arena.referee.game import STAND_IN, built_in
+from arena.reports import messages
 from arena.schedules.matchmaker import secret_deal
 from arena.server.contest import Contest
 from arena.server.handling import on_a_thread
 from arena.server.inbound import Inbound
 from arena.server.log import log, notices
 from arena.server.outbound import Outbound
-from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
 RIVAL = built_in(STAND_IN)

@@ -14,6 +14,7 @@ from arena.model.league import League
 from arena.model.record import Fault, FaultKind
 from arena.model.specs import BotSpec, Connection
 from arena.protocol.refusals import Refusal
+from arena.reports import messages
 from arena.results.tokens import Tokens
 from arena.results.values import Progress
 from arena.results.writer import Writer
@@ -24,7 +25,6 @@ from arena.server.log import notices
 from arena.server.outbound import Outbound
 from arena.server.registry import Member, Registry
 from arena.server.targets import allowances
-from arena.standings import messages
 from arena.tournament.loop import Tournament
 from arena.v1 import arena_pb2 as pb
 

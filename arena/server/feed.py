@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple, Protocol, Self
 
 from arena import helper_process
+from arena.reports import messages
+from arena.reports.values import Snapshot, Standings
 from arena.results.values import Progress
-from arena.standings import messages
-from arena.standings.values import Snapshot, Standings
 from arena.v1 import arena_pb2 as pb
 
 _POLL_INTERVAL = 0.02
@@ -122,7 +122,7 @@ class Feed:
 
 def _rate(requests: BinaryIO, path: str) -> None:
     """In the helper: for each byte of input, send a snapshot and the CPU seconds that it took."""
-    from arena.standings.follower import Follower  # the server itself needs no NumPy for this
+    from arena.reports.follower import Follower  # the server itself needs no NumPy for this
 
     with Follower(Path(path)) as follower:
         while requests.read(1):

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from arena.errors import InputError, suggestion
 from arena.model.names import clean_name, name_key
+from arena.reports.encodings import read_spreadsheet_text
+from arena.reports.header import possible_headers
 from arena.results.tokens import MAX_OWNERS, Deliver, Tokens
-from arena.standings.encodings import read_spreadsheet_text
-from arena.standings.header import possible_headers
 from powergrid.textfile import identifier
 
 Row = tuple[int, list[str]]  # with the number of its line

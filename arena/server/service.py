@@ -13,6 +13,7 @@ from arena.errors import InputError
 from arena.protocol import heartbeat
 from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
+from arena.reports import messages
 from arena.results.reader import Results
 from arena.server.admission import Admission, hosted_bot
 from arena.server.contest import Contest
@@ -31,7 +32,6 @@ from arena.server.inbound import Inbound
 from arena.server.log import log
 from arena.server.teams import Teams
 from arena.server.uploads import TrialFailed, Uploads
-from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
 T = TypeVar("T")

@@ -12,12 +12,12 @@ from arena.loading import uploads as packing
 from arena.loading.bundles import Store
 from arena.model.names import NUMBERED
 from arena.protocol.refusals import Refusal
+from arena.reports import messages
 from arena.results.reader import Results
 from arena.results.uploads import refusals, uploads
 from arena.results.values import Entrant
 from arena.seats.logs import LOG_BYTES, LogFolder
 from arena.server.contest import Contest
-from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from arena.errors import ArenaError, InputError
+from arena.reports.export import write_csv
 from arena.results.tokens import Deliver
-from arena.standings.export import write_csv
 
 Emails = Mapping[str, list[str]]  # by owner
 

@@ -31,12 +31,12 @@ from arena.model.record import Fault, Record
 from arena.model.specs import BotSpec
 from arena.protocol.limits import UPLOAD_PAUSE
 from arena.protocol.refusals import Refusal
+from arena.reports import messages
 from arena.schedules.matchmaker import secret_deal
 from arena.seats.logs import LogFolder
 from arena.server.admission import RIVAL
 from arena.server.contest import Contest
 from arena.server.log import log, notices
-from arena.standings import messages
 from arena.v1 import arena_pb2 as pb
 
 Stage = Callable[[str], None]  # is told what the server is doing now, from any thread

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from rich.text import Text
 
 from arena.ratings.shares import Share
-from arena.standings.marks import MarkSheet
-from arena.standings.values import Matchup, Row, Split, Times
-from arena.standings.versions import Version
+from arena.reports.marks import MarkSheet
+from arena.reports.values import Matchup, Row, Split, Times
+from arena.reports.versions import Version
 from arena.terminal.screen import Cell, Lines, grid, shorten
 from arena.terminal.table import margin, rating
 from arena.terminal.text import duration, percent

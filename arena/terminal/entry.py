@@ -5,8 +5,8 @@ from pathlib import Path
 from rich.text import Text
 
 from arena.model.faults import summary
+from arena.reports.values import LATEST_GAMES, Snapshot, Standings
 from arena.results.values import Game, Progress
-from arena.standings.values import LATEST_GAMES, Snapshot, Standings
 from arena.terminal.live import LiveDisplay
 from arena.terminal.table import rating
 from arena.terminal.text import plain, plural

@@ -9,8 +9,8 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
+from arena.reports.values import LATEST_GAMES, Snapshot, Standings
 from arena.results.values import Game, Progress
-from arena.standings.values import LATEST_GAMES, Snapshot, Standings
 from arena.terminal.folding import columns, fold
 from arena.terminal.game_lines import FINISHERS, finishers
 from arena.terminal.progress import bar, figures, sentence

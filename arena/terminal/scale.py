@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from arena.standings.values import Row
+from arena.reports.values import Row
 
 _MIN_SPAN = 20  # Elo
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from rich.text import Text
 
-from arena.standings.profiles import Profile
-from arena.standings.seat_facts import Loss
-from arena.standings.statistics import Statistics
+from arena.reports.profiles import Profile
+from arena.reports.seat_facts import Loss
+from arena.reports.statistics import Statistics
 from arena.terminal import chart
 from arena.terminal.folding import fold
 from arena.terminal.screen import GAP, Lines, grid, shorten

@@ -7,7 +7,7 @@ from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.text import Text
 
-from arena.standings.values import Row, Standings
+from arena.reports.values import Row, Standings
 from arena.terminal.folding import fold
 from arena.terminal.scale import Scale, shown_elo
 from arena.terminal.screen import GAP, Cell, Lines, grid, shorten

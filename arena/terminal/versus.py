@@ -8,8 +8,8 @@ from typing import Any
 from rich.text import Text
 
 from arena.ratings.sequential import Estimate
+from arena.reports.export import Rows
 from arena.schedules.versus import WHOLE_GAME, Cost
-from arena.standings.export import Rows
 from arena.terminal.estimates import gap_to_dict, interval_text
 from arena.terminal.folding import say
 from arena.terminal.screen import GAP, Cell, Lines, console, grid, shorten

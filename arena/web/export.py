@@ -20,10 +20,10 @@ from starlette.datastructures import QueryParams
 from arena import helper_process
 from arena.errors import ArenaError, InputError
 from arena.executors.resources import cores
+from arena.reports.follower import Follower
+from arena.reports.values import Matchup, Snapshot
 from arena.results.reader import Results
 from arena.results.values import Entrant, Progress
-from arena.standings.follower import Follower
-from arena.standings.values import Matchup, Snapshot
 from arena.web.assets import SERVED_POLICY, assets, index
 from arena.web.game_lists import PAGE, game_line
 from arena.web.lineage import Lineage

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from arena.reports.values import Matchup, Row, Snapshot, Split, Standings
 from arena.results.reader import Results
 from arena.results.values import Entrant, Kind, Progress
-from arena.standings.values import Matchup, Row, Snapshot, Split, Standings
 from arena.terminal.details import gap_figures, split_figures, time_figures
 from arena.terminal.progress import figures
 from arena.terminal.scale import extent

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arena.errors import ArenaError
+from arena.reports.statistics import statistics
 from arena.results.reader import Results
-from arena.standings.statistics import statistics
 from arena.terminal.statistics import BY_ROUND, figure_rows, outcome_rows, source
 from arena.web.bidi import isolate_names
 

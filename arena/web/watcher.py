@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any, Self
 
 from arena.errors import ArenaError
+from arena.reports.follower import Follower
+from arena.reports.values import Matchup, Snapshot
 from arena.results.reader import Results
 from arena.results.values import Entrant
-from arena.standings.follower import Follower
-from arena.standings.values import Matchup, Snapshot
 from arena.web.statistics import StatisticsCache
 
 _TIMEOUT = 0.3  # seconds that a visitor waits for newer ratings

@@ -12,12 +12,12 @@ from arena.model.league import League
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Broken, Clocks, File
 from arena.referee.game import built_in, play_game
+from arena.reports.messages import standings_from, standings_message
+from arena.reports.scoreboard import Scoreboard
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
 from arena.seats.pipe_child import PipeSeat
 from arena.seats.pool import Pool
-from arena.standings.messages import standings_from, standings_message
-from arena.standings.scoreboard import Scoreboard
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
 from arena.tournament.forfeits import Forfeits

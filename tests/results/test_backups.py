@@ -11,11 +11,11 @@ from contextlib import closing
 import pytest
 
 from arena.errors import ArenaError, InputError
+from arena.reports.scoreboard import Scoreboard
 from arena.results import restoring
 from arena.results.backup import copy
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
-from arena.standings.scoreboard import Scoreboard
 from released.stored import copy_fixtures
 from support.cli import arena
 from support.records import games, writer

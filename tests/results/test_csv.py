@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.errors import InputError
-from arena.standings import sheet
-from arena.standings.export import defuse, restore, write_csv
-from arena.standings.imported import read_results
+from arena.reports import sheet
+from arena.reports.export import defuse, restore, write_csv
+from arena.reports.imported import read_results
 from arena.terminal.table import notes
 
 CLEAN = """\

@@ -10,12 +10,12 @@ import pytest
 
 from arena.errors import InputError
 from arena.model.specs import Clocks
+from arena.reports.scoreboard import Scoreboard
 from arena.results import current
 from arena.results.audit import file_flaws, game_flaw
 from arena.results.reader import Results
 from arena.results.values import Kind
 from arena.results.writer import Writer
-from arena.standings.scoreboard import Scoreboard
 from released.stored import copy_fixtures
 from support.records import CRASH, game, games, spec, writer
 

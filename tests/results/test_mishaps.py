@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 from arena.errors import ArenaError
 from arena.model.specs import Clocks
+from arena.reports.scoreboard import Scoreboard
 from arena.results.audit import file_flaws, game_flaw
 from arena.results.reader import Results
-from arena.standings.scoreboard import Scoreboard
 from arena.terminal.table import StandingsTable
 from support.cli import ROOT
 from support.records import CRASH, game, games, writer
@@ -84,7 +84,7 @@ while True:
 
 def test_a_file_that_is_deleted_under_a_watcher_can_be_made_again(path):
     code = """
-from arena.standings.scoreboard import Scoreboard
+from arena.reports.scoreboard import Scoreboard
 with Scoreboard(path) as watcher:
     while watcher.standings().games != 7:
         print()

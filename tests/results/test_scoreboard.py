@@ -3,9 +3,9 @@ import random
 
 import pytest
 
-from arena.standings.follower import Follower
-from arena.standings.scoreboard import Scoreboard
-from arena.standings.values import Split, Times
+from arena.reports.follower import Follower
+from arena.reports.scoreboard import Scoreboard
+from arena.reports.values import Split, Times
 from support.records import CRASH, game, games, writer
 
 
@@ -171,7 +171,7 @@ def test_a_watcher_follows_a_restart_and_forgotten_games(path):
 
 def test_a_follower_reads_the_file_at_most_five_times_a_second(path, monkeypatch):
     now = [1000.0]
-    monkeypatch.setattr("arena.standings.follower.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("arena.reports.follower.time.monotonic", lambda: now[0])
     with writer(path) as results, Follower(path) as follower:
         stored = iter(games(3, "a b", (1, 2)))
         follower.snapshot()

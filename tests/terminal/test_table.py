@@ -4,7 +4,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from arena.standings.values import Row, Standings
+from arena.reports.values import Row, Standings
 from arena.terminal.table import StandingsTable
 from arena.terminal.text import duration, percent
 

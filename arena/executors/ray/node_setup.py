@@ -28,7 +28,7 @@ from arena.model.record import Fault, FaultKind, Record, failed_to_answer
 from arena.model.specs import Address, BotSpec, GameSpec, Plugin
 
 _HEAD_TIMEOUT = 0.9  # seconds; less than TCP takes to try again, by when a link may be back
-_NOT_ON_NODES = {"cli", "client", "ratings", "results", "server", "standings", "terminal", "web"}
+_NOT_ON_NODES = {"cli", "client", "ratings", "reports", "results", "server", "terminal", "web"}
 _NOT_ON_NODES |= {"examples"}  # a wheel has them here, and a checkout elsewhere
 
 

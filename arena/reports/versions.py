@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.model.names import without_number
+from arena.reports.scoreboard import SEAT_TYPE
+from arena.reports.summary import Summary
+from arena.reports.values import Row, Standings
 from arena.results.reader import Results
 from arena.results.times import iso_time
 from arena.results.values import Entrant
-from arena.standings.scoreboard import SEAT_TYPE
-from arena.standings.summary import Summary
-from arena.standings.values import Row, Standings
 
 MAX_RATED = 20  # the newest; each takes a fit of its own
 

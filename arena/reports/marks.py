@@ -6,9 +6,9 @@ from typing import Any
 
 from arena.errors import InputError
 from arena.ratings.shares import Share
-from arena.standings.export import Rows
-from arena.standings.scoreboard import Scoreboard
-from arena.standings.values import Row, Standings
+from arena.reports.export import Rows
+from arena.reports.scoreboard import Scoreboard
+from arena.reports.values import Row, Standings
 
 _ABOUT = ("name", "owner", "status", "reason", "games", "faults")
 _FIGURES = {"ahead": "share", "low": "low", "high": "high"}  # by the start of a column's name

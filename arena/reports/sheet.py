@@ -14,8 +14,8 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.ratings.tally import Flags, Ints
-from arena.standings.encodings import read_spreadsheet_text
-from arena.standings.header import possible_headers
+from arena.reports.encodings import read_spreadsheet_text
+from arena.reports.header import possible_headers
 
 if TYPE_CHECKING:
     from _csv import Reader

@@ -3,8 +3,8 @@
 import builtins
 from collections.abc import Iterable
 
+from arena.reports.values import Row
 from arena.results.values import Entrant
-from arena.standings.values import Row
 
 
 def failed_rows(entrants: Iterable[Entrant], *, for_organiser: bool) -> tuple[Row, ...]:

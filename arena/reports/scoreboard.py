@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from arena.ratings.shares import Share
 from arena.ratings.tally import Ints
+from arena.reports.failures import failed_rows
+from arena.reports.summary import Placings, Summary, Sums
+from arena.reports.values import Matchup, Moment, Row, Standings, Times
 from arena.results.reader import Results
 from arena.results.schema import MAX_VERSIONS, SEAT_FIELDS
-from arena.standings.failures import failed_rows
-from arena.standings.summary import Placings, Summary, Sums
-from arena.standings.values import Matchup, Moment, Row, Standings, Times
 
 SEAT_TYPE = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
 _PAGE = 16_384

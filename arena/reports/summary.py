@@ -12,8 +12,8 @@ from arena.ratings.elo import Ratings
 from arena.ratings.history import History
 from arena.ratings.shares import Share, shares_above
 from arena.ratings.tally import Flags, Floats, Ints, Tally
+from arena.reports.values import Matchup, Moment, Row, Split, Standings
 from arena.results.values import Entrant
-from arena.standings.values import Matchup, Moment, Row, Split, Standings
 
 _MIN_MARGIN = 0.01  # Elo is given to two decimals
 _BOUNDS: dict[int, Literal["lower", "upper"] | None] = {1: "lower", -1: "upper", 0: None}

@@ -10,11 +10,11 @@ import numpy as np
 
 from arena.errors import InputError
 from arena.ratings.tally import Flags, Floats, Ints
+from arena.reports.export import restore
+from arena.reports.sheet import Column, Sheet
+from arena.reports.summary import Summary
 from arena.results.schema import MAX_VERSIONS
 from arena.results.values import Entrant
-from arena.standings.export import restore
-from arena.standings.sheet import Column, Sheet
-from arena.standings.summary import Summary
 
 MAX_PLAYERS = 200  # in one game
 

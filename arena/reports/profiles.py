@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from arena.standings.seat_facts import Holdings, Loss, SeatFacts
+from arena.reports.seat_facts import Holdings, Loss, SeatFacts
 
 _COMMON = 0.25  # of a bot's games must reach a round, for its means to be worth a chart
 

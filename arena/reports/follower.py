@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+from arena.reports.scoreboard import Scoreboard
+from arena.reports.values import LATEST_GAMES, Snapshot
 from arena.results.database import NoResults
 from arena.results.values import Progress
-from arena.standings.scoreboard import Scoreboard
-from arena.standings.values import LATEST_GAMES, Snapshot
 
 GRID_BOTS = 16  # how many of the best bots are in the head-to-head grid
 

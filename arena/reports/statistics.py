@@ -7,11 +7,11 @@ from typing import Any
 
 from arena.errors import ArenaError
 from arena.model.record import Record
+from arena.reports.export import Rows
+from arena.reports.findings import findings
+from arena.reports.profiles import Means, Profile, Spent, Totals
+from arena.reports.seat_facts import Loss, seat_facts
 from arena.results.reader import Results
-from arena.standings.export import Rows
-from arena.standings.findings import findings
-from arena.standings.profiles import Means, Profile, Spent, Totals
-from arena.standings.seat_facts import Loss, seat_facts
 
 MAX_GAMES = 10_000  # beyond it, a sample of this size is read
 

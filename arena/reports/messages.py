@@ -13,8 +13,8 @@ from arena.protocol.boards import board_from, board_message
 from arena.protocol.messages import FAULT_CODES, rules_from
 from arena.protocol.moves import move_from, move_message
 from arena.protocol.views import view_bytes, view_from
+from arena.reports.values import ROW_FIELDS, Row, Snapshot, Split, Standings, Times
 from arena.results.values import Cause, Game, Progress
-from arena.standings.values import ROW_FIELDS, Row, Snapshot, Split, Standings, Times
 from arena.v1 import arena_pb2 as pb
 from arena.v1 import game_pb2
 from powergrid import Phase

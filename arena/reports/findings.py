@@ -6,8 +6,8 @@ loses, if that is common, and otherwise about its money. Whoever shows the name 
 
 from statistics import fmean
 
-from arena.standings.profiles import Profile, Round
-from arena.standings.seat_facts import Loss
+from arena.reports.profiles import Profile, Round
+from arena.reports.seat_facts import Loss
 
 _OFTEN = 0.1  # of its games
 _FLAT = 0.75  # a figure that grows by less has stalled

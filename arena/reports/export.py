@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any, TextIO
 
+from arena.reports.values import ROW_FIELDS, Matchup, Row, Split, Times
 from arena.results.values import Game
-from arena.standings.values import ROW_FIELDS, Matchup, Row, Split, Times
 
 Rows = Iterator[Sequence[object]]  # the header first
 
