@@ -1,4 +1,4 @@
-"""What the release ee56aba stored, and a reader that needs only the documented results format."""
+"""What releases have stored, and a reader that needs only the documented results format."""
 
 import hashlib
 import json
@@ -16,9 +16,9 @@ DUEL = ("duel", "builder", "miser", "--filler", "random", "--filler", "greedy", 
 DUEL += ("--workers", 1, "--json")
 
 
-def copy_fixtures(folder):
+def copy_fixtures(folder, release="ee56aba"):
     """Even reading a results file can change it, so nothing opens the originals."""
-    return shutil.copytree(FIXTURES, folder / "ee56aba")
+    return shutil.copytree(FIXTURES.with_name(release), folder / release)
 
 
 def rows(path):

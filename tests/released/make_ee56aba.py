@@ -1,6 +1,6 @@
 """How the files in tests/fixtures/ee56aba were made. They must open for ever: never replace them.
 
-With ee56aba installed: PYTHONPATH=tests python -m released.make_fixtures NEW_FOLDER
+With ee56aba installed: PYTHONPATH=tests python -m released.make_ee56aba NEW_FOLDER
 """
 
 import json
