@@ -78,6 +78,12 @@ class Results:
         with self.database.decoding("the league's seed"):
             return int(self.database.get("seed"))
 
+    @property
+    def secret(self) -> int:
+        """256 random bits, which hide the deals of confined bots. Never show it."""
+        with self.database.decoding("the league's secret"):
+            return int(self.database.get("secret") or 0)
+
     def progress(self) -> Progress:
         """What the run or server that writes this file last reported."""
         stored = self.database.get("progress")

@@ -16,7 +16,8 @@ from arena.results.values import Cause, Entrant, Game, Settings
 GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts, seats, clock"
 BOT_COLUMNS = (
     "id, name, version, owner, submitted, current, counts, online, address, details, "
-    "arrived, bundle, private, baseline, failure"
+    "arrived, bundle, private, baseline, failure, private AND (id NOT IN (SELECT bot FROM uploads) "
+    "OR id IN (SELECT bot FROM uploads WHERE sandboxed))"
 )
 
 _LAST_SECOND = 2**35
@@ -98,7 +99,7 @@ class RowDecoder:
 
 def read_entrant(id: int, name: str, version: str, owner: str | None, *state: Any) -> Entrant:
     submitted, current, counts, online, address, details = state[:6]
-    arrived, bundle, private, baseline, failure = state[6:]
+    arrived, bundle, private, baseline, failure, sandboxed = state[6:]
     expect(str, name, version, owner or "", address or "", failure or "")
     if arrived is not None and not (isinstance(arrived, int) and 0 <= arrived < _LAST_SECOND):
         raise ValueError(f"the date of bot {id} is wrong")
@@ -118,6 +119,7 @@ def read_entrant(id: int, name: str, version: str, owner: str | None, *state: An
         arrived=arrived,
         bundle=_digest(bundle),
         private=bool(private),
+        sandboxed=bool(sandboxed),
         baseline=bool(baseline),
         failure=failure,
         stored_owner=owner,

@@ -73,6 +73,7 @@ class Entrant:
     arrived: int | None = None  # Unix time. From format 1: that of its first game, if it has one
     bundle: str = ""  # the digest of its newest bundle, if its files are kept
     private: bool = False  # what it says is for its owner and the organiser alone
+    sandboxed: bool = False  # it has run confined, so its kept code is not to be trusted
     baseline: bool = False
     failure: str | None = None  # why it could not be loaded
     stored_owner: str | None = None  # as its token has it, whatever the organiser shows

@@ -264,6 +264,8 @@ class Writer(Results):
 
     def _store_settings(self, settings: Settings) -> None:
         known = self.database.get("settings") is not None
+        if not self.secret:
+            self.database.put("secret", secrets.randbits(256))
         if settings.served:  # a server has no use for the seed, but a later run has
             settings = replace(settings, seed=self.settings.seed if known else None)
         else:

@@ -15,6 +15,8 @@ from arena.model.specs import BotSpec, GameSpec
 
 ROTATION_BITS = 0b111  # of a key; the rest is the same for a whole sitting
 
+_GUESSABLE = 2**128  # a bot could try the seeds below this until one gives the market that it sees
+
 Lineup = tuple[int, ...]  # bots by their place in `Dealer.bots`, rising; copies repeat
 
 
@@ -28,15 +30,17 @@ class Sitting(NamedTuple):
 
 
 class Dealer:
-    """Turns a league's sittings into games."""
+    """Turns a league's sittings into games. `secret` is the one that the results keep."""
 
-    def __init__(self, league: League, seed: int) -> None:
+    def __init__(self, league: League, seed: int, secret: int) -> None:
         self.league = league
         # Sorted, so that the order of the league file changes no game.
         self.bots = sorted(league.bots, key=lambda bot: bot.name)
         self.boards = sorted(league.boards, key=lambda board: board.id)
         self.every_rotation = (1 << league.seats) - 1
-        self._secret = f"{seed:x}".encode()
+        self._seed = f"{seed:x}".encode()
+        self._secret = f"{secret:x}".encode()
+        self._guessable = league.seed is not None and league.seed < _GUESSABLE
         self._names = [_word(bot.name) for bot in self.bots]
         self._versions = [_word(bot.name, bot.version) for bot in self.bots]
         self._board_names = [_word(board.id) for board in self.boards]
@@ -45,7 +49,7 @@ class Dealer:
     def key(self, lineup: Lineup, board: int, repetition: int) -> int:
         """The key of a sitting's first game. Adding a rotation gives that game's."""
         what = _describe(self._versions, lineup, self._board_versions[board], repetition)
-        digest = hmac.digest(self._secret, b"key" + what, "sha256")
+        digest = hmac.digest(self._seed, b"key" + what, "sha256")
         return int.from_bytes(digest[:8]) >> 1 & ~ROTATION_BITS
 
     def seating(self, lineup: Lineup, board: int, repetition: int) -> list[int]:
@@ -83,10 +87,20 @@ class Dealer:
 
     def deal(self, key: int, label: bytes, board: int, bots: tuple[BotSpec, ...]) -> GameSpec:
         """Games with one label have one deck, and the same bot seed in each seat."""
-        digest = hmac.digest(self._secret, b"deal" + label, "sha512")
+        digest = hmac.digest(self._seed_for(bots), b"deal" + label, "sha512")
         seed, deal = int.from_bytes(digest[:32]), int.from_bytes(digest[32:40]) >> 1
         rules, clocks = self.league.rules, self.league.clocks
         return GameSpec(key, deal, seed, self.boards[board], rules, clocks, bots)
+
+    def _seed_for(self, bots: tuple[BotSpec, ...]) -> bytes:
+        """What these bots' deals come from. A confined bot must not be able to work it out.
+
+        Its version goes in too, or its author could learn the decks from an earlier one's replays.
+        """
+        if not (self._guessable and any(bot.sandbox for bot in bots)):
+            return self._seed
+        confined = sorted({_word(bot.name, bot.version) for bot in bots if bot.sandbox})
+        return hmac.digest(self._secret, b"".join([self._seed, b":", *confined]), "sha256")
 
 
 def _word(*parts: str) -> bytes:

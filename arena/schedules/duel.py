@@ -55,7 +55,7 @@ class Duel(Schedule):
         self.deals = max_games // 2
         self.evidence = Evidence(question or Question())
         self.faults: Counter[str] = Counter()  # by bot, in the deals that the evidence has
-        self._dealer = Dealer(league, stored.seed)
+        self._dealer = Dealer(league, stored.seed, stored.secret)
         self._new, self._old, *self._fillers = league.bots
         self._lineup = tuple(map(self._dealer.bots.index, league.bots))
         self._pairs = list(itertools.combinations(range(league.seats), 2))

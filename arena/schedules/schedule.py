@@ -1,5 +1,6 @@
 """What the tournament loop asks of a schedule."""
 
+import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -17,6 +18,8 @@ class Stored(NamedTuple):
     keys: Iterable[int] = ()
     games: Iterable[Played] = ()
     earlier: Iterable[Played] = ()  # the games from before the league's bots or boards last changed
+    # It hides the deals of confined bots. Without results, this process has one of its own.
+    secret: int = secrets.randbits(256)
 
 
 class Schedule(ABC):

@@ -20,7 +20,7 @@ class SittingSchedule(Schedule):
     plan: Plan
 
     def __init__(self, league: League, stored: Stored) -> None:
-        self._dealer = Dealer(league, stored.seed)
+        self._dealer = Dealer(league, stored.seed, stored.secret)
         keys = np.fromiter(stored.keys, np.int64)
         keys.sort()
         self._stored = keys.data

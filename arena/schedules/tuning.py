@@ -71,7 +71,8 @@ class Tuning(Schedule):
         self._league, (self._bot, *self._others) = league, league.bots
         described = sorted((name, astuple(each)) for name, each in ranges.items())
         self._seed = _seed(stored.seed, described, dict(self._bot.options))
-        self._dealer = Dealer(league, self._seed)
+        self._secret = stored.secret
+        self._dealer = Dealer(league, self._seed, self._secret)
         self._search = Spsa(ranges, self.trials, self._seed)
         self._seatings = _seatings(league.seats, against=bool(self._others))
         self._pending: deque[_Pending] = deque()
@@ -159,9 +160,8 @@ class Tuning(Schedule):
         league, seed = replace(self._league, bots=bots), _seed(self._seed, self.trials)
         keys = set(Duel(league, Stored(seed), self.match_games).keys())
         games = [game for game in stored if game.key in keys]
-        return Duel(
-            league, Stored(seed, [g.key for g in games], games), self.match_games, NO_VERDICT
-        )
+        played = Stored(seed, [game.key for game in games], games, secret=self._secret)
+        return Duel(league, played, self.match_games, NO_VERDICT)
 
     def _deal(self, pending: _Pending, trial: int) -> Iterator[GameSpec]:
         number = trial - pending.first

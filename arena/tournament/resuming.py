@@ -73,7 +73,7 @@ class Resumption(Generic[S]):
             notice(f"Games to play again because {name} faulted in them: {games:,}.")
         results.mark_field(field_digest(league))
         # Planning a million games takes seconds, so it is done again only after a change.
-        if self._replay or self._basis != (league, results.seed, results.last_id()):
+        if self._replay or self._basis != (league, results.seed, results.secret, results.last_id()):
             loaded, self._replay = bool(self.schedule.remaining), set()
             self._plan(results)
             if self.schedule.remaining and not loaded:
@@ -81,13 +81,14 @@ class Resumption(Generic[S]):
         return results
 
     def _plan(self, results: Results) -> None:
-        self._basis = self.league, results.seed, results.last_id()
+        self._basis = self.league, results.seed, results.secret, results.last_id()
         keys, games = results.keys(), results.played()
         if self._replay:
             games = filter(self._stays, games)
             keys = (game.key for game in filter(self._stays, results.played()))
         earlier = results.earlier(field_digest(self.league))
-        self.schedule = self._make(self.league, Stored(results.seed, keys, games, earlier))
+        stored = Stored(results.seed, keys, games, earlier, results.secret)
+        self.schedule = self._make(self.league, stored)
 
     def _stays(self, game: Played) -> bool:
         seats = zip(game.bots, game.faulted, strict=True)

@@ -102,8 +102,9 @@ def test_a_contest_goes_on_with_its_uploads_tokens_and_names(folder):
 
         then = EXPECTED["contest"]["standings"]["bots"]
         assert table() == {bot["name"]: bot["owner"] for bot in then}
-        to = "--to", address, "--token", EXPECTED["tokens"]["ann"]
-        arena("download", "spark", *to, cwd=folder)
+        token = "--token", EXPECTED["tokens"]["ann"]
+        arena("download", "spark", "--from", address, *token, cwd=folder)
+        to = "--to", address, *token
         arena("submit", "uploads/first.py", "--upload", "--name", "spark", *to, cwd=folder)
         assert table()["spark"] == "Anna"
     stored = EXPECTED["contest"]["games"]

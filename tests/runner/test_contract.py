@@ -51,7 +51,11 @@ class KingOfTheHill(Schedule):
 
     def __init__(self, league, stored):
         self.done = len(list(stored.keys))
-        self.remaining, self.king, self.dealer = 6 - self.done, 0, Dealer(league, stored.seed)
+        self.remaining, self.king, self.dealer = (
+            6 - self.done,
+            0,
+            Dealer(league, stored.seed, stored.secret),
+        )
 
     def games(self):
         while self.remaining:
