@@ -1,4 +1,4 @@
-"""A first install of the last commit, in turns with one of the last release.
+"""A first install of the last commit.
 
     python -m benchmarks.install [ROUNDS]
 
@@ -18,36 +18,29 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from benchmarks.measure import Figure, report
-from benchmarks.release import RELEASE, clone
 
+_ROOT = Path(__file__).parents[1]
 _TABLE = b"Elo"  # in its heading
 
 
 def figures(rounds: int = 1) -> Iterator[Figure]:
     for name, install in (("make league, to its first table", _league), ("a git URL", _git_url)):
-        times: dict[str, list[tuple[float, float]]] = {RELEASE: [], "HEAD": []}
-        for number in range(rounds):
-            for commit in reversed(times) if number % 2 else times:
-                times[commit].append(_measure(install, commit))
-        (old, old_cpu), (new, new_cpu) = (
-            map(statistics.median, zip(*each, strict=True)) for each in times.values()
-        )
-        yield Figure(name, new, "s")
-        yield Figure(f"  at {RELEASE}", old, "s")
-        yield Figure("  their ratio", new / old, "", at_most=0.5)
-        yield Figure("  CPU time, to the command's end", new_cpu, "s")
-        yield Figure(f"  CPU time at {RELEASE}", old_cpu, "s")
+        times = [_measure(install) for _ in range(rounds)]
+        seconds, cpu = map(statistics.median, zip(*times, strict=True))
+        yield Figure(name, seconds, "s")
+        yield Figure("  CPU time, to the command's end", cpu, "s")
 
 
-def _measure(install: Callable[[Path], float], commit: str) -> tuple[float, float]:
+def _measure(install: Callable[[Path], float]) -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        checkout = clone(commit, Path(folder, "checkout"))
+        checkout = Path(folder, "checkout")
+        subprocess.run(["git", "clone", "--quiet", _ROOT, checkout], check=True)
         before = os.times()
         seconds = install(checkout)
         after = os.times()
         version = subprocess.check_output([checkout / ".venv/bin/arena", "--version"], text=True)
     if "compiled" not in version:
-        raise RuntimeError(f"{commit} was installed without a C compiler: {version}")
+        raise RuntimeError(f"it was installed without a C compiler: {version}")
     return seconds, sum(after[2:4]) - sum(before[2:4])
 
 

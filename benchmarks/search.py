@@ -1,4 +1,4 @@
-"""The strength of `search`. It takes about 45 minutes of one core.
+"""The strength of `search`. It takes about half an hour of one core.
 
 Its clock counts CPU time, and in matches there is no bank to spend. The seeds count from 0,
 and the bots were trained on seeds from 2**32.
@@ -11,6 +11,7 @@ import math
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,10 +20,10 @@ import numpy as np
 
 import arena
 import powergrid
+from arena.bot import Clock
 from arena.model.specs import Clocks
 from arena.ratings.elo import Gap, Ratings
 from arena.ratings.tally import Tally
-from benchmarks.champion import COMMIT, Champion, CpuClock, champions_process
 from benchmarks.ladder import OTHER_SEATS, Maker
 from benchmarks.measure import Figure
 from powergrid import Move, View
@@ -34,6 +35,17 @@ TUNED = (
     *("size_5", "size_6", "size_7", "land_late", "thrift_late", "end_level"),
 )
 CURVE = {2: 200, 5: 160, 20: 96}  # games, by milliseconds a decision
+
+
+class CpuClock(Clock):
+    """A clock that runs only while this thread does, so a busy machine does not weaken the bot."""
+
+    def __init__(self, move: float, bank: float = math.inf) -> None:
+        super().__init__(move, bank)
+        self._started = time.thread_time()
+
+    def _elapsed(self) -> float:
+        return time.thread_time() - (self._started or 0.0)
 
 
 class Timed(Search):
@@ -49,28 +61,22 @@ class Timed(Search):
 
 
 def figures() -> Iterator[Figure]:
-    yield from against_the_champion()
+    yield from against_planner()
     yield from against_a_tuned_planner()
     yield from time_curve()
     yield from on_the_default_clock()
 
 
-def against_the_champion() -> Iterator[Figure]:
-    with champions_process() as process:
+def against_planner() -> Iterator[Figure]:
+    def lead(milliseconds: int, filler: Maker, seats: int, games: int) -> Gap:
+        search = functools.partial(Timed, milliseconds)
+        return gap([search, Planner, filler], [0, 1] + [2] * (seats - 2), games)
 
-        def lead(milliseconds: int, filler: Maker, seats: int, games: int) -> Gap:
-            new = functools.partial(Timed, milliseconds)
-            old = functools.partial(Champion, process, milliseconds)
-            return gap([new, old, filler], [0, 1] + [2] * (seats - 2), games)
-
-        found = lead(20, Planner, 4, 600)
-        yield figure(f"over {COMMIT} at 20 ms, 4 seats", found, at_least=150)
-        yield Figure("  the interval's low end", found.elo - found.margin, "Elo", at_least=100)
-        for seats in OTHER_SEATS:
-            yield figure(
-                f"over it at 10 ms, {seats} seats", lead(10, Planner, seats, 120), at_least=0
-            )
-        yield figure("over it at 10 ms, among builders", lead(10, Builder, 4, 120), at_least=0)
+    yield figure("over planner at 20 ms, 4 seats", lead(20, Planner, 4, 600), at_least=350)
+    for seats in OTHER_SEATS:
+        found = lead(10, Planner, seats, 120)
+        yield figure(f"over planner at 10 ms, {seats} seats", found, at_least=150)
+    yield figure("over planner at 10 ms, among builders", lead(10, Builder, 4, 120), at_least=150)
 
 
 def against_a_tuned_planner() -> Iterator[Figure]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from arena.cli import arguments
 from arena.cli.output import print_csv, require_bot
-from arena.errors import ArenaError, InputError
+from arena.errors import InputError
 from arena.model.names import NUMBERED
 from arena.reports.export import game_rows
 from arena.results.reader import Results
@@ -77,8 +77,6 @@ def _say_if_visitor(client: "Client") -> None:
         advice = "give your token with --token or in $ARENA_TOKEN"
     except Refusal as refusal:
         advice = str(refusal)
-    except ArenaError:  # an older server does not say
-        return
     sys.stdout.flush()
     say(plain(f"A fault's message is shown only to the bot's owner: {advice}."), sys.stderr)
 

@@ -164,7 +164,6 @@ def _row_message(row: Row, whole: bool) -> pb.Standing:
 
 def _row_from(message: pb.Standing) -> Row:
     figures = _read(message, *ROW_FIELDS)
-    figures["status"] = message.status or "rated"
     return Row(
         by_board=_splits_from(message.by_board),
         by_start=_splits_from(message.by_start),

@@ -4,7 +4,6 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
-from released import surface
 from released.stored import copy_fixtures
 from support.cli import Command
 
@@ -20,7 +19,6 @@ TITLES = {
 
 def test_every_released_address_shows_its_view(page, tmp_path):
     folder = copy_fixtures(tmp_path)
-    assert {f"address {address}" for address in TITLES} >= surface.frozen("address")
     with closing(Command(folder, "web", "sample.db", "--listen", "127.0.0.1:0")) as web:
         url = web.says(r"http://127.0.0.1:\d+/")[0]
         for address, title in TITLES.items():
