@@ -41,3 +41,11 @@ def print_csv(rows: export.Rows) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     export.write_csv(sys.stdout, rows)
+
+
+def add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding",
+        metavar="NAME",
+        help="the file's encoding, such as windows-1252 (default: it is detected)",
+    )

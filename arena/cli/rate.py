@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from arena.cli.output import add_table_options, print_csv, print_json, require_bot
+from arena.cli.output import add_encoding, add_table_options, print_csv, print_json, require_bot
 from arena.reports.export import standings_rows
 from arena.reports.imported import read_results
 from arena.results.values import Progress
@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="a row for each player of each game, with the columns game, bot and place (1 is "
         "best), and optionally deal, which is equal for games that share their luck",
     )
+    add_encoding(parser)
     add_table_options(parser)
 
 
@@ -42,7 +43,9 @@ def main(args: argparse.Namespace) -> int:
 
         if args.file.is_file() and args.file.stat().st_size > _LARGE_FILE:
             slowly(f"reading {args.file.name}")
-        summary, bots = read_results(args.file, lambda note: say(plain(note), sys.stderr))
+        summary, bots = read_results(
+            args.file, lambda note: say(plain(note), sys.stderr), args.encoding
+        )
         require_bot(args.anchor, (bot.name for bot in bots))
         if display or len(bots) > _MANY_BOTS:
             slowly(f"rating {len(bots):,} bots")

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.cli.output import print_csv
+from arena.cli.output import add_encoding, print_csv
 from arena.errors import ArenaError, InputError
 from arena.model.names import clean_name, name_key
 from arena.results.names import Names
@@ -52,6 +52,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="the roster's column of owners (default: owner, team, name, or another usual one)",
     )
+    add_encoding(issue)
     issue.add_argument(
         "--out", metavar="FILE", type=Path, help="add the tokens to this CSV file, and print none"
     )
@@ -89,9 +90,10 @@ def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
     named, out = [names.stored_owner(clean_name(owner)) for owner in args.owners], args.out
     if not (named or args.roster):
         raise InputError("say whose token it is: give a name, or --roster FILE")
-    if args.column is not None and not args.roster:
-        raise InputError("--column goes with --roster FILE")
-    roster = read_roster(args.roster, args.column) if args.roster else Roster()
+    for flag in ("column", "encoding"):
+        if getattr(args, flag) is not None and not args.roster:
+            raise InputError(f"--{flag} goes with --roster FILE")
+    roster = read_roster(args.roster, args.column, args.encoding) if args.roster else Roster()
     for note in roster.notes:
         say(plain(note), sys.stderr)
     emails = roster.owners if any(roster.owners.values()) else None

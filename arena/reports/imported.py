@@ -1,23 +1,32 @@
 """Rating anyone's results, from a CSV file with a row for each player of each game."""
 
+import csv
+import itertools
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Callable
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from operator import itemgetter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from arena.errors import InputError
 from arena.ratings.tally import Flags, Floats, Ints
 from arena.reports.export import restore
-from arena.reports.sheet import Column, Sheet
 from arena.reports.summary import Summary
+from arena.reports.tables import Table, read_table
 from arena.results.schema import MAX_VERSIONS
 from arena.results.values import Entrant
 
+MAX_FILE_SIZE = 2**30
+MAX_ROWS = 10_000_000
 MAX_PLAYERS = 200  # in one game
 
+_HEADER_WITHIN = 50  # lines
+_BATCH = 256  # rows; more would keep the garbage collector busy
 _MAX_NAME = 200
 _PLACE = re.compile(r"[=t#']?\s*([0-9]{1,6})(?:[.,]([0-9]{0,15}))?\s*(?:st|nd|rd|th|=)?", re.I)
 # Other headings that people give the columns. The first that a file has is taken.
@@ -26,17 +35,96 @@ _HEADINGS = {
     "bot": "player players player_name player_id bot_name bots name team agent entrant",
     "place": "rank position placing placement finish pos ranking places",
 }
+_OPTIONAL = ("deal", "version", "fault", "seat")
 _NO_FAULT = ("", "0", "false", "no", "none", "null", "na", "n/a", "nan", "-")
 
 
+class Column(NamedTuple):
+    """Each different value once, and for every row the index of its value."""
+
+    values: list[str]
+    codes: Ints
+
+    def blanks(self) -> Flags:
+        """Which rows have nothing in this column."""
+        blank: Flags = self.codes == (self.values.index("") if "" in self.values else -1)
+        return blank
+
+    def __call__(self, row: int) -> str:
+        return self.values[int(self.codes[row])]
+
+
+class Sheet:
+    """The columns that rating needs, without the empty rows."""
+
+    def __init__(self, table: Table) -> None:
+        self.path, self._table = table.path, table
+        header = _usual_headings(table.headings)
+        if missing := " or ".join(name for name in _HEADINGS if name not in header):
+            cause = f"there is no column called {missing}" if table.text.strip() else "it is empty"
+            raise InputError(
+                f"cannot use {self.path}: {cause}. It needs a header such as "
+                f"{','.join(_HEADINGS)} within its first {_HEADER_WITHIN} lines"
+            )
+        wanted = [name for name in (*_HEADINGS, *_OPTIONAL) if name in header]
+        for name in wanted:
+            if header.count(name) > 1:
+                raise table.refuse(table.header_line, f"two columns are called {name}")
+        columns = dict(zip(wanted, self._read(list(map(header.index, wanted))), strict=True))
+        blank = np.logical_and.reduce([columns[name].blanks() for name in _HEADINGS])
+        self._kept = np.flatnonzero(~blank)
+        self.columns = {name: Column(c.values, c.codes[self._kept]) for name, c in columns.items()}
+
+    def refuse(self, row: int, problem: str) -> InputError:
+        """An error that names the line of a row."""
+        return self._refuse(int(self._kept[row]), problem)
+
+    def _refuse(self, row: int, problem: str) -> InputError:
+        reader, line = self._table.reader(), 0
+        for _ in itertools.islice(reader, row):
+            line = reader.line_num
+        return self._table.refuse(self._table.header_line + line + 1, problem)
+
+    def _read(self, indexes: list[int]) -> list[Column]:
+        """Millions of rows hold few different values, so no Python code runs for a single row."""
+        seen = [defaultdict[str, int](itertools.count().__next__) for _ in indexes]
+        codes = [array("i") for _ in indexes]
+        reader = self._table.reader()
+        try:
+            while rows := list(itertools.islice(reader, _BATCH)):
+                if len(codes[0]) + len(rows) > MAX_ROWS:
+                    raise InputError(f"{self.path} has more than the limit of {MAX_ROWS:,} rows")
+                if set(map(len, rows)) != {len(self._table.headings)}:
+                    rows = [self._pad(row, at) for at, row in enumerate(rows, len(codes[0]))]
+                for index, known, column in zip(indexes, seen, codes, strict=True):
+                    column.fromlist(list(map(known.__getitem__, map(itemgetter(index), rows))))
+        except csv.Error as error:
+            raise self._table.unreadable(reader, error) from error
+        return [_trim(list(known), column) for known, column in zip(seen, codes, strict=True)]
+
+    def _pad(self, row: list[str], number: int) -> list[str]:
+        width = len(self._table.headings)
+        if any(cell.strip() for cell in row[width:]):
+            raise self._refuse(
+                number,
+                f"it has {len(row)} cells and the header has {width}. "
+                f"Put a value that holds {self._table.delimiter!r} in double quotes",
+            )
+        return row + [""] * (width - len(row))
+
+
 def read_results(
-    path: Path, say: Callable[[str], None] = lambda note: None
+    path: Path, say: Callable[[str], None] = lambda note: None, encoding: str | None = None
 ) -> tuple[Summary, list[Entrant]]:
     """The columns are `game`, `bot` and `place`, and optionally `deal`, `version` and `fault`."""
-    required = {name: others.split() for name, others in _HEADINGS.items()}
-    sheet = Sheet(path, required, ("deal", "version", "fault", "seat"))
-    if sheet.note:
-        say(sheet.note)
+
+    def score(header: list[str]) -> int:
+        return len(_HEADINGS.keys() & _usual_headings(header))
+
+    table = read_table(path, score, within=_HEADER_WITHIN, limit=MAX_FILE_SIZE, encoding=encoding)
+    if table.note:
+        say(table.note)
+    sheet = Sheet(table)
     summary, games = Summary(), sheet.columns["game"].codes
     if not len(games):
         return summary, []
@@ -46,6 +134,7 @@ def read_results(
     sizes = np.bincount(games)[games]
     _check_games(sheet, sizes)
     _check_places(sheet, places, bots)
+    _refuse_scores(sheet, places, sizes)
     deals = _deals(sheet)
     order = np.argsort(games, kind="stable")
     for size in np.flatnonzero(np.bincount(sizes)):
@@ -53,6 +142,25 @@ def read_results(
         for part in np.array_split(rows, len(rows) // 2**16 + 1):
             summary.add(deals[part[:, 0]], bots[part], places[part], faulted[part])
     return summary, entrants
+
+
+def _usual_headings(header: Sequence[str]) -> list[str]:
+    """The header, with game, bot and place for whatever the file calls those columns."""
+    usual = {}
+    for name, others in _HEADINGS.items():
+        if heading := next((each for each in (name, *others.split()) if each in header), None):
+            usual[heading] = name
+    return [usual.get(heading, heading) for heading in header]
+
+
+def _trim(values: list[str], codes: "array[int]") -> Column:
+    """Values that differ only in the space around them are one value."""
+    numbers = np.array(codes, np.int32)
+    trimmed = list(map(str.strip, values))
+    if trimmed == values:
+        return Column(values, numbers)
+    index = {value: code for code, value in enumerate(dict.fromkeys(trimmed))}
+    return Column(list(index), np.array([index[value] for value in trimmed], np.int32)[numbers])
 
 
 def _refuse_any(sheet: Sheet, wrong: Flags, problem: Callable[..., str]) -> None:
@@ -173,6 +281,20 @@ def _check_places(sheet: Sheet, places: Floats, bots: Ints) -> None:
         )
 
     _refuse_any(sheet, several[game.codes], problem)
+
+
+def _refuse_scores(sheet: Sheet, places: Floats, sizes: Ints) -> None:
+    """Scores would be rated upside down. Beside a winner, 99 may just mean "did not finish"."""
+    game, place = sheet.columns["game"], sheet.columns["place"]
+    has_winner = np.bincount(game.codes, places == 1)[game.codes] > 0
+    _refuse_any(
+        sheet,
+        (places > sizes) & ~has_winner,
+        lambda row: (
+            f"game {game(row)[:40]!r} has {sizes[row]} players, no first place and a place of "
+            f"{place(row)}. These look like scores. Write each player's place, 1 for the winner"
+        ),
+    )
 
 
 def _deals(sheet: Sheet) -> Ints:

@@ -1,7 +1,6 @@
 """A list of entrants, as an organiser has it: a name on each line, or a course site's CSV."""
 
-import csv
-import io
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,8 +8,7 @@ from pathlib import Path
 
 from arena.errors import InputError, suggestion
 from arena.model.names import clean_name, name_key
-from arena.reports.encodings import read_spreadsheet_text
-from arena.reports.header import possible_headers
+from arena.reports.tables import Table, headings, read_table
 from arena.results.tokens import MAX_OWNERS, Deliver, Tokens
 from powergrid.textfile import identifier
 
@@ -20,22 +18,25 @@ _MAX_FILE_SIZE = 4 * 2**20
 _HEADER_WITHIN = 10  # lines
 # Of these headings, the first that is there is taken. A team has a row for each of its members.
 _OWNERS = ("owner", "owners", "entrant", "entrants")
-_TEAMS = ("team", "team_name", "teamname", "teams")
+_TEAMS = ("team", "team_name", "teamname", "teams", "group_name")  # The last is Canvas's.
 _FULL_NAME = "first and last name"
 _PEOPLE = (
     *("name", "names", "student", "students", "student_name", "full_name", "participant"),
     *(_FULL_NAME, "identifier", "username", "user_name", "github_username", "login", "login_id"),
     *("sis_login_id", "student_id", "id_number", "email", "e_mail", "email_address"),
 )
-_GROUPS = ("group", "group_name", "groups")  # last, since a group may be a whole class
+_GROUPS = ("group", "groups")  # These come last, since a group may be a whole class.
 _FIRST, _LAST = ("first_name", "firstname", "given_name"), ("last_name", "lastname", "surname")
 _TOTAL = re.compile(r"(grand )?(totals?|sum|count)\b[:=\s]*(\d+( \w+)?)?", re.IGNORECASE)
-_NOBODY = ("points possible", "student, test", "test student")  # rows that Canvas adds
+# Canvas adds these rows to a class.
+_NOBODY = {"points possible", "manual posting", "student, test", "test student"}
 _EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
 
 
 @dataclass
 class Roster:
+    """The owners that a file lists."""
+
     owners: dict[str, list[str]] = field(default_factory=dict)  # each with its e-mail addresses
     notes: list[str] = field(default_factory=list)  # on how it was read, and what was left out
 
@@ -54,17 +55,25 @@ def issue_tokens(
     return tokens.issue([*named, *new], deliver), len(listed) - len(new)
 
 
-def read_roster(path: Path, column: str | None = None) -> Roster:
-    """No row is left out without a note."""
-    text, note = read_spreadsheet_text(path, _MAX_FILE_SIZE)
-    text, roster = text.rstrip("\x1a"), Roster(notes=[note] * bool(note))
-    if text.count("\n") > 10 * MAX_OWNERS:
+def read_roster(path: Path, column: str | None = None, encoding: str | None = None) -> Roster:
+    """Read the owners in `column`, or in a usual one. No row is left out without a note."""
+
+    def score(header: list[str]) -> int:
+        if column is None:
+            return 1 if _known(header) else 0
+        # If no line has the column, the widest one has the headings to suggest.
+        return _MAX_FILE_SIZE if identifier(column) in header else len(set(header) - {""})
+
+    table = read_table(path, score, within=_HEADER_WITHIN, limit=_MAX_FILE_SIZE, encoding=encoding)
+    if table.text.count("\n") > 10 * MAX_OWNERS:
         raise InputError(f"{path} is too long: a league may have {MAX_OWNERS:,} owners")
-    try:
-        header, rows = _table(path, text, column, roster.notes)
-    except csv.Error as error:
-        raise InputError(f"{path} cannot be read as CSV: {error}") from error
-    rows = list(_people(rows, roster.notes))
+    if column is not None and identifier(column) not in table.headings:
+        hint = suggestion(column, filter(None, table.headings))
+        raise InputError(f"{path} has no column called {column!r}. {hint}")
+    roster = Roster(notes=[table.note] if table.note else [])
+    header = list(table.headings) or ["owner"]
+    rows = _below_header(table, roster.notes) if table.headings else list(_plain_list(table))
+    rows = list(_people(header, rows, roster.notes))
     heading = identifier(column) if column else _choose(header, rows, roster.notes)
     cells = _cells(header, rows, heading)
     if blank := [line for (line, _), cell in zip(rows, cells, strict=True) if not cell]:
@@ -76,12 +85,13 @@ def read_roster(path: Path, column: str | None = None) -> Roster:
         try:
             name = clean_name(cell)
         except InputError as error:
-            raise InputError(f"{path}, line {line}: {error}") from error
+            raise table.refuse(line, str(error)) from error
         first, owner = firsts.setdefault(name_key(name), (line, name))
         if first != line and heading in (*_OWNERS, *_PEOPLE):
-            raise InputError(
-                f"{path}, line {line}: {name!r} is on line {first} too. Each owner needs a name "
-                "of their own. A column called team may repeat one, and --column names another"
+            raise table.refuse(
+                line,
+                f"{name!r} is on line {first} too. Each owner needs a name "
+                "of their own. A column called team may repeat one, and --column names another",
             )
         emails = roster.owners.setdefault(owner, [])
         emails += [each for each in dict.fromkeys(row) if _is_email(each) and each not in emails]
@@ -90,32 +100,18 @@ def read_roster(path: Path, column: str | None = None) -> Roster:
     return roster
 
 
-def _table(
-    path: Path, text: str, column: str | None, notes: list[str]
-) -> tuple[list[str], list[Row]]:
-    """The headings and the rows below them. A plain list gets the heading `owner`."""
-    lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
-    headers = list(possible_headers(lines, ",;\t"))
-    for start, delimiter, header in headers:
-        if identifier(column) in header if column else _known(header):
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-            rows = [(number, row) for number, row in rows if any(row)]
-            if above := [number for number, _ in rows if number < start]:
-                notes.append(f"No token for {_lines_named(above)}, above the headings.")
-            again = next((row for number, row in rows if number == start), None)
-            return header, [(n, row) for n, row in rows if n > start and row != again]
-    if column:
-        widest = max((header for _, _, header in headers), key=lambda row: sum(map(bool, row)))
-        hint = suggestion(column, filter(None, widest))
-        raise InputError(f"{path} has no column called {column!r}. {hint}")
-    return ["owner"], list(_plain_list(path, text))
+def _below_header(table: Table, notes: list[str]) -> list[Row]:
+    """The rows of a table, without any that repeat the header."""
+    titles = enumerate(itertools.islice(table.lines(), table.header_line - 1), 1)
+    if above := [number for number, line in titles if line.strip(f' \n"{table.delimiter}')]:
+        notes.append(f"No token for {_lines_named(above)}, above the headings.")
+    return [(line, row) for line, row in table.rows() if tuple(headings(row)) != table.headings]
 
 
 def _known(header: list[str]) -> list[str]:
     full = not (set(_FIRST).isdisjoint(header) or set(_LAST).isdisjoint(header))
-    headings = (*_OWNERS, *_TEAMS, *_PEOPLE, *_GROUPS)
-    return [name for name in headings if name in header or (full and name == _FULL_NAME)]
+    usual = (*_OWNERS, *_TEAMS, *_PEOPLE, *_GROUPS)
+    return [name for name in usual if name in header or (full and name == _FULL_NAME)]
 
 
 def _choose(header: list[str], rows: list[Row], notes: list[str]) -> str:
@@ -125,7 +121,10 @@ def _choose(header: list[str], rows: list[Row], notes: list[str]) -> str:
         keys = set(map(name_key, _cells(header, rows, heading)))
         return len(keys - {""}) == len(rows)
 
-    heading, *others = _known(header)
+    known = _known(header)
+    if "group_name" in known[:-1] and not any(_cells(header, rows, "group_name")):
+        known.remove("group_name")  # Canvas exports this column even if nobody is in a group.
+    heading, *others = known
     why = ""
     better = next((h for h in (heading, *others) if h in _PEOPLE and tells_apart(h)), heading)
     if heading in _PEOPLE and better != heading:
@@ -143,23 +142,28 @@ def _cells(header: list[str], rows: list[Row], heading: str) -> list[str]:
     return [" ".join(row[at] for at in columns if at < len(row)).strip() for _, row in rows]
 
 
-def _people(rows: list[Row], notes: list[str]) -> Iterator[Row]:
-    for line, row in rows:
+def _people(header: list[str], rows: list[Row], notes: list[str]) -> Iterator[Row]:
+    """The rows without a closing total, and without those that a course site adds."""
+    names = [_cells(header, rows, heading) for heading in _known(header) if heading in _PEOPLE]
+    for (line, row), *own_names in zip(rows, *names, strict=True):
         first = next(filter(None, row), "")
-        if first.casefold() in _NOBODY or (line == rows[-1][0] and _TOTAL.fullmatch(first)):
-            notes.append(f"No token for line {line}, {first!r}, which is taken to be nobody.")
+        nobody = [name for name in (first, *own_names) if name.casefold() in _NOBODY]
+        if line == rows[-1][0] and _TOTAL.fullmatch(first):
+            nobody.append(first)
+        if nobody:
+            notes.append(f"No token for line {line}, {nobody[0]!r}, which is taken to be nobody.")
         else:
             yield line, row
 
 
-def _plain_list(path: Path, text: str) -> Iterator[Row]:
-    for number, whole in enumerate(text.split("\n"), 1):
-        line = whole.strip(" \t,;")
+def _plain_list(table: Table) -> Iterator[Row]:
+    for number, whole in enumerate(table.lines(), 1):
+        line = whole.strip(" \t\n,;")
         if set(line) & set(",;\t") and not (line[0] == line[-1] == '"' and line.count('"') == 2):
-            raise InputError(
-                f"{path}, line {number}: is this one name or several columns? Name the owners' "
-                "column with --column, add a header with a column called owner, or put a name "
-                'that holds a comma in "quotes"'
+            raise table.refuse(
+                number,
+                "is this one name or several columns? Name the owners' column with --column, add "
+                'a header with a column called owner, or put a name that holds a comma in "quotes"',
             )
         if line.strip('"'):
             yield number, [line.strip('"')]
@@ -170,5 +174,7 @@ def _is_email(text: str) -> bool:
 
 
 def _lines_named(numbers: list[int]) -> str:
-    listed = ", ".join(map(str, numbers[:20])) + ", ..." * (len(numbers) > 20)
+    listed = ", ".join(map(str, numbers[:20]))
+    if len(numbers) > 20:
+        listed += ", ..."
     return f"{len(numbers):,} lines ({listed})" if numbers[1:] else f"line {listed}"

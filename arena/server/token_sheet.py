@@ -17,9 +17,13 @@ _HEADER = "owner,token"
 
 def token_rows(issued: dict[str, str], emails: Emails | None) -> Iterator[tuple[str, ...]]:
     """A header and the tokens, with a third column if there are `emails`."""
-    yield *_HEADER.split(","), *["email"] * (emails is not None)
-    for owner, token in issued.items():
-        yield (owner, token) if emails is None else (owner, token, "; ".join(emails.get(owner, ())))
+    if emails is None:
+        yield "owner", "token"
+        yield from issued.items()
+    else:
+        yield "owner", "token", "email"
+        for owner, token in issued.items():
+            yield owner, token, "; ".join(emails.get(owner, ()))
 
 
 @contextmanager
@@ -30,10 +34,11 @@ def token_sheet(path: Path, emails: Emails | None = None) -> Iterator[Deliver]:
     def add(issued: dict[str, str]) -> None:
         nonlocal size
         try:
-            first, opening = _opening(path)
-            # A file keeps the columns that it began with.
-            wanted = emails if not first else emails or {} if "email" in first else None
-            rows = list(token_rows(issued, wanted))[bool(first) :]
+            header, opening = _opening(path)
+            if header:  # A file keeps the columns that it began with.
+                _, *rows = token_rows(issued, (emails or {}) if "email" in header else None)
+            else:
+                rows = list(token_rows(issued, emails))
             with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
                 size, text = file.tell(), io.StringIO()
                 write_csv(text, rows)

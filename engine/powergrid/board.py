@@ -147,7 +147,8 @@ def is_built_in(board: Board) -> bool:
 
 @cache
 def _built_in(name: str) -> Board:
-    return load_board(boardfile.FOLDER / f"{name}.toml")
+    path = boardfile.FOLDER / f"{name}.toml"
+    return Board.from_dict(read_toml(path, boardfile.LARGEST_FILE, "utf-8"))
 
 
 @lru_cache(maxsize=64)

@@ -47,8 +47,8 @@ def complete(data: object) -> dict[str, Any]:
 
 @cache
 def _defaults() -> dict[str, Any]:
-    box = read_toml(FOLDER / "components.toml", LARGEST_FILE)
-    america = read_toml(FOLDER / "north_america.toml", LARGEST_FILE)
+    box = read_toml(FOLDER / "components.toml", LARGEST_FILE, "utf-8")
+    america = read_toml(FOLDER / "north_america.toml", LARGEST_FILE, "utf-8")
     return box | {"market": box["market"] | america["market"], "refill": america["refill"]}
 
 

@@ -1,6 +1,5 @@
 """Reading the files that people type: boards here, league and CSV files in `arena`."""
 
-import codecs
 import re
 import unicodedata
 from pathlib import Path
@@ -8,12 +7,7 @@ from typing import Any
 
 from powergrid.errors import SetupError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _HINTS = (  # for a line that is not TOML; the first that matches is given
     ("[\u2018\u2019\u201c\u201d]", 'Use straight quotes (") in place of the curly ones.'),
     (r"\\", "Write a path with / or put it in 'single quotes'."),
@@ -32,8 +26,13 @@ class MaybeThousands(float):
     """A number that was written like 1.000, which in many countries is a thousand."""
 
 
-def read_text(path: Path, limit: int) -> str:
-    """Read a file of at most `limit` bytes, however an editor or a spreadsheet encoded it."""
+def read_text(
+    path: Path, limit: int, encoding: str | None = None, code_pages: tuple[str, ...] = ("cp1252",)
+) -> tuple[str, str]:
+    """The text of a file of at most `limit` bytes, and the name of its encoding.
+
+    Unless the `encoding` is given, the file may be Unicode or in one of the `code_pages`.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -41,20 +40,31 @@ def read_text(path: Path, limit: int) -> str:
         reason = getattr(error, "strerror", None) or error
         raise SetupError(f"cannot read {path}: {reason}") from error
     if len(data) > limit:
-        raise SetupError(f"{path} is larger than the limit of {limit / 2**20:g} MB")
+        size = f"{limit / 2**30:g} GB" if limit >= 2**30 else f"{limit / 2**20:g} MB"
+        raise SetupError(f"{path} is larger than the limit of {size}")
+    if encoding is None:
+        import chardet  # A bot's process reads only our own boards, and should start quickly.
+
+        allowed = _UNICODE + code_pages
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=allowed)
+        encoding = found["encoding"] or "utf-8"
     try:
-        text = _decode(data)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SetupError(f"{path}, line {line}: this is not text. Save it as UTF-8") from error
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        text = data.decode(encoding)
+    except LookupError as error:
+        raise SetupError(f"there is no encoding {encoding!r}. Name one such as cp1252") from error
+    except ValueError as error:
+        line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        problem = f"this is not text in {encoding}. Save it as UTF-8"
+        raise SetupError(f"{path}, line {line}: {problem}") from error
+    text = text.lstrip("\ufeff").rstrip("\x1a\0")
+    return text.replace("\r\n", "\n").replace("\r", "\n"), encoding
 
 
-def read_toml(path: Path, limit: int) -> dict[str, Any]:
+def read_toml(path: Path, limit: int, encoding: str | None = None) -> dict[str, Any]:
     """Read a TOML file. A syntax error quotes its line."""
-    import tomllib  # a bot's own process reads no file, and should start quickly
+    import tomllib  # Most bots' processes read no file, and should start quickly.
 
-    text = read_text(path, limit).rstrip("\x1a")
+    text, _ = read_text(path, limit, encoding)
     if deep := re.search(rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_MAX_DOTS + 1}}}", text):
         line = text.count("\n", 0, deep.start()) + 1
         raise SetupError(f"{path}, line {line}: a key may have at most {_MAX_DOTS} dots")
@@ -73,18 +83,6 @@ def identifier(name: str) -> str:
 
 def _float(text: str) -> float:
     return MaybeThousands(text) if re.fullmatch(r"[1-9][0-9]{0,2}\.[0-9]{3}", text) else float(text)
-
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
 
 
 def _quote(text: str, error: ValueError) -> str:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.errors import InputError
-from arena.reports import sheet
+from arena.reports import imported
 from arena.reports.export import defuse, restore, write_csv
 from arena.reports.imported import read_results
 from arena.terminal.table import notes
@@ -95,6 +95,8 @@ def test_versions_are_rated_apart():
             "line 2: game 'Power Grid' has 3 first places and 3 second ones. Is it several",
         ),
         ("game,bot,place\nx,a,1\nx,b,2\nx,b,1\nx,a,2\n", "2 first places"),
+        ("game,bot,place\n1,a,17\n1,b,12\n", "line 2: .* 2 players.* look like scores"),
+        (CLEAN + "4,4,ann,0\n4,4,bo,3\n", "line 10: .* look like scores"),
         (CLEAN + CLEAN, "line 9: the header comes again"),
         (CLEAN.replace("deal", "seat"), "line 3: game '1' has seat 1 twice"),
         (CLEAN.replace("bo,1", "b" * 201 + ",1"), "line 5: a name is longer than the limit"),
@@ -111,10 +113,10 @@ def test_a_refusal_names_the_line_and_the_cause(data, words):
 
 def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
-        file.truncate(sheet.MAX_FILE_SIZE + 1)
+        file.truncate(imported.MAX_FILE_SIZE + 1)
     with pytest.raises(InputError, match="limit of 1 GB"):
         read_results(tmp_path / "huge.csv")
-    monkeypatch.setattr(sheet, "MAX_ROWS", 6)
+    monkeypatch.setattr(imported, "MAX_ROWS", 6)
     with pytest.raises(InputError, match="limit of 6 rows"):
         rate(CLEAN)
 
@@ -151,6 +153,17 @@ def test_numbers_are_left_as_numbers():
 def test_ties_are_rated_however_they_are_numbered(places):
     rows = "".join(f"1,{bot},{place}\n" for bot, place in zip("abcd", places, strict=True))
     assert rate(f"game,bot,place\n{rows}").games == 1
+
+
+def test_a_high_place_beside_a_winner_is_no_score():
+    table = rate("game,bot,place\n1,a,99\n1,b,1\n1,c,2\n")
+    assert [row.name for row in table.bots] == ["b", "c", "a"]
+
+
+def test_a_letter_far_down_a_large_file_decides_its_encoding():
+    rows = "".join(f"{game},ann,1\n{game},bo,2\n" for game in range(20_000))
+    table = rate(f"game,bot,place\n{rows}x,Müller,1\nx,ann,2\n".encode("cp1252"))
+    assert "Müller" in [row.name for row in table.bots]
 
 
 def test_the_table_says_how_copies_of_a_bot_count():
