@@ -25,7 +25,7 @@ import psutil
 from arena.config.file import load_league
 from arena.executors.ray.launch import loopback_cluster
 from arena.results.reader import Results
-from arena.schedules.league import league_schedule
+from arena.schedules.league import round_robins_or_sample
 from arena.schedules.schedule import Stored
 from benchmarks import tampering
 from benchmarks.measure import Figure, report
@@ -183,7 +183,9 @@ def _audit(league: Path, quiet: Path) -> Iterator[Figure]:
 def _size_that_holds(path: Path, keys: set[int]) -> int:
     """The league is endless while it is being killed, and then cut off after its last game."""
     league = load_league(path)
-    for size, game in enumerate(league_schedule(league, Stored(league.seed or 0)).games(), 1):
+    for size, game in enumerate(
+        round_robins_or_sample(league, Stored(league.seed or 0)).games(), 1
+    ):
         keys.discard(game.key)
         if not keys:
             return size

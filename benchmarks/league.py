@@ -22,7 +22,7 @@ from arena.config.file import load_league
 from arena.executors.game_host import GameHost
 from arena.reports.follower import Follower
 from arena.results.values import Progress
-from arena.schedules.league import league_schedule
+from arena.schedules.league import round_robins_or_sample
 from arena.schedules.schedule import Stored
 from arena.terminal.live import LiveDisplay
 from benchmarks.measure import Figure, report
@@ -96,7 +96,7 @@ def _two_bare_processes(league: Path, seconds: float) -> float:
 def _bare(path: Path, seconds: float) -> float:
     """Games a second with the referee, but with no Ray and no storage."""
     league = load_league(path)
-    games, host = league_schedule(league, Stored(1)).games(), GameHost(league, None)
+    games, host = round_robins_or_sample(league, Stored(1)).games(), GameHost(league, None)
     rate = 0.0
     for span in (_WARM_UP / 2, seconds):
         played, began = 0, time.monotonic()

@@ -13,7 +13,7 @@ from arena.model.league import League
 from arena.model.specs import BotSpec, GameSpec, Plugin
 from arena.referee.game import play_game
 from arena.schedules.duel import Duel, duel_league
-from arena.schedules.league import league_schedule
+from arena.schedules.league import round_robins_or_sample
 from arena.schedules.schedule import Stored
 from arena.seats.inprocess import InProcessSeat
 from benchmarks.measure import Figure
@@ -43,7 +43,7 @@ def figures() -> Iterator[Figure]:
             games_per_bot=GAMES * seats // len(_FIELD),
             shared_deals=deals == "shared",
         )
-        needed = _needed(league_schedule(league, Stored(seed=1)).games(), seats, _FIELD)
+        needed = _needed(round_robins_or_sample(league, Stored(seed=1)).games(), seats, _FIELD)
         yield Figure(f"{deals} deals, league at {seats} seats", needed, _UNIT)
     for kind, rivals in (
         ("small change", ("keener", "greedy")),

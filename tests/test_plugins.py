@@ -2,7 +2,6 @@ import sys
 
 import pytest
 
-import arena
 from arena.errors import InputError
 from arena.loading import plugins
 from arena.model.specs import BotSpec, Command, Plugin
@@ -76,15 +75,11 @@ def test_two_bots_of_one_name_are_an_error(install):
         plugins.find("same")
 
 
-def test_another_packages_bot_replaces_a_rung_of_its_name(install):
-    install("their_bots", PLUGIN.format(name="closer"))
-    assert not plugins.catalogue().clashes
-    assert (plugins.find("closer").package, plugins.find("valuer").built_in) == ("their_bots", True)
-    with RecordingPool() as pool:
-        in_a_child = pool.play(BotSpec("closer", Plugin("closer")), max_rounds=2)
-    for record in (in_a_child, arena.play(["closer", "valuer", "greedy"], seed=1, max_rounds=2)):
-        own = [(state, turn) for state, turn in record.positions() if turn.seat == 0]
-        assert {turn.move == state.legal_moves()[0] for state, turn in own} == {True}
+def test_a_built_in_bots_name_clashes_like_any_other(install):
+    install("their_bots", PLUGIN.format(name="valuer"))
+    with pytest.raises(InputError, match="each install a bot named 'valuer'"):
+        plugins.find("valuer")
+    assert plugins.find("closer").built_in
 
 
 def test_another_packages_bot_is_imported_only_by_its_child(install):

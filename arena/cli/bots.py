@@ -17,13 +17,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     catalogue = plugins.catalogue()
-    problems = [*catalogue.broken, *catalogue.clashes.values()]
+    others = {f"{kind}s": list(catalogue.offers(kind)) for kind in ("board", "schedule")}
     bots = sorted(catalogue.bots.values(), key=lambda bot: (not bot.built_in, bot.package))
+    problems = [*catalogue.broken, *catalogue.clashes.values()]
     if args.json:
         listing = [
             {"name": bot.name, "package": bot.package, "summary": summary(bot.make)} for bot in bots
         ]
-        print(json.dumps({"bots": listing, "problems": problems}))
+        print(json.dumps({"bots": listing, **others, "problems": problems}))
     else:
         rows = [
             [bot.name, "built in" if bot.built_in else bot.package, summary(bot.make)]

@@ -8,6 +8,7 @@ from dataclasses import replace
 import powergrid
 from arena.cli import arguments, web
 from arena.errors import InputError
+from arena.loading import plugins
 from arena.model.league import League
 from arena.model.specs import GameSpec
 from arena.referee.game import STAND_IN
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "bots", metavar="BOT", nargs="+", help=f"one for each seat: human, {arguments.BOT_HELP}"
     )
-    parser.add_argument("--board", help="europe (the default), north_america, or a board file")
+    parser.add_argument("--board", help="europe (the default), another board's name, or a file")
     parser.add_argument(
         "--seed",
         metavar="N",
@@ -61,4 +62,4 @@ def _board(args: argparse.Namespace, league: League) -> Board:
     if args.board is None:
         return league.boards[0] if args.league else powergrid.load_board("europe")
     listed = (board for board in league.boards if board.id == args.board)
-    return next(listed, None) or powergrid.load_board(args.board)
+    return next(listed, None) or plugins.load_board(args.board)

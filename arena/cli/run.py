@@ -16,6 +16,7 @@ from arena.reports.follower import Follower
 from arena.results.values import Progress
 from arena.results.versions import with_kept_versions
 from arena.schedules.league import league_schedule
+from arena.schedules.rounds import RoundsSchedule
 from arena.schedules.sittings import SittingSchedule
 from arena.terminal.live import LiveDisplay
 from arena.terminal.plan import plan_lines
@@ -63,7 +64,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _resumption(
     league: League, path: Path, args: argparse.Namespace
-) -> Resumption[SittingSchedule]:
+) -> Resumption[SittingSchedule | RoundsSchedule]:
     return Resumption(
         league,
         path,

@@ -10,7 +10,7 @@ from arena.config.entries import Entries
 from arena.config.keys import MAX_FILE_SIZE, ClockConfig, LeagueConfig, ServerConfig
 from arena.config.problems import Problems
 from arena.errors import InputError, suggestion
-from arena.loading import paths
+from arena.loading import paths, plugins
 from arena.loading.sizes import written_size
 from arena.loading.versions import MAX_BYTES
 from arena.model.league import League, Server
@@ -30,10 +30,16 @@ def load_league(path: Path, *, served: bool = False) -> League:
         table = read_toml(paths.league_file(path), MAX_FILE_SIZE)
     except SetupError as error:
         raise InputError(str(error)) from error
+    return read_league(table, path, served=served)
+
+
+def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -> League:
+    """The league of a file at `path` that has these keys. There need be no such file."""
     folder = paths.tidy(path).parent
     problems = Problems()
     config = problems.read(LeagueConfig, table)
     boards = _boards(config, folder, problems)
+    schedule = _schedule(config.schedule, problems)
     rules = _rules(config.rules, problems)
     clocks = _clocks(config.clock, problems)
     server = _server(config.server, folder, problems)
@@ -46,7 +52,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
     if not (config.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
     anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
-    if config.schedule == "gauntlet" and not (served or problems.lines):
+    if schedule == "gauntlet" and not (served or problems.lines):
         _check_gauntlet([*entries.bots, *entries.failed], problems)
     problems.raise_any(path)
     warnings = [endless(board, config.seats, board.zones(config.seats)) for board in boards]
@@ -60,7 +66,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
         games_per_bot=config.games_per_bot,
         shared_deals=config.deals == "shared",
         sandbox=config.sandbox,
-        gauntlet=config.schedule == "gauntlet",
+        schedule=schedule,
         forfeit=config.forfeit,
         failed=tuple(entries.failed),
         anchor=anchor,
@@ -70,6 +76,13 @@ def load_league(path: Path, *, served: bool = False) -> League:
         path=path,
         notes=(*entries.notes, *filter(None, warnings)),
     )
+
+
+def _schedule(name: str, problems: Problems) -> str:
+    if name != League.schedule:  # Most leagues need not wait for the schedules to be imported.
+        with problems.at("schedule"):
+            return plugins.find(name, "schedule").name
+    return League.schedule
 
 
 def _check_gauntlet(bots: list[BotSpec], problems: Problems) -> None:
@@ -93,10 +106,11 @@ def _boards(config: LeagueConfig, folder: Path, problems: Problems) -> tuple[Boa
 
 
 def _board(text: str, folder: Path) -> Board:
-    named = identifier(text) in powergrid.BOARDS or not (
+    if plugins.is_installed(text, "board") or not (
         set(text) & set("./\\") or paths.is_file(folder / text)
-    )
-    return powergrid.load_board(text if named else paths.existing_file(text, folder))
+    ):
+        return powergrid.load_board(plugins.find(text, "board").make)
+    return powergrid.load_board(paths.existing_file(text, folder))
 
 
 def _rules(table: Mapping[str, Any], problems: Problems) -> Rules:

@@ -102,8 +102,8 @@ class LeagueConfig(Config):
     deals: Annotated[Literal["independent", "shared"], BeforeValidator(_word)] = _field(
         'write "independent" or "shared"', "independent"
     )
-    schedule: Annotated[Literal["round_robin", "gauntlet"], BeforeValidator(_word)] = _field(
-        'write "gauntlet" or "round-robin"', "round_robin"
+    schedule: Text = _field(
+        'write "round-robin", "gauntlet" or the name of a plugin\'s schedule', League.schedule
     )
     forfeit: bool = _field(_FLAG, False)
     sandbox: bool = _field(_FLAG, False)

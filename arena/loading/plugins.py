@@ -1,136 +1,218 @@
-"""Finding the bots that installed packages offer through the entry-point group "arena"."""
+"""The hooks, and the plugins that installed packages name in the entry-point group "arena"."""
 
 import contextlib
 import functools
 import importlib
+import os
 import sys
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import pluggy
 
+import powergrid
 from arena.bot import Bot
 from arena.errors import InputError, suggestion
+from powergrid import Board
 from powergrid.textfile import identifier
 
-if TYPE_CHECKING:
-    from importlib.metadata import EntryPoint
+Kind = Literal["bot", "board", "schedule"]
 
 _GROUP = "arena"
-_BUILT_IN = "powergrid_bots"
-# Built-in bots that came after the first release, when other packages may have had these names.
-_REPLACEABLE = ("valuer", "haggler", "closer")
+_OUR_BOTS = "powergrid_bots"
+_OUR_BOARDS_AND_SCHEDULES = "arena.builtin"
+_OUR_PACKAGE = "powergrid-arena"
+_VALUES = {"bot": "Bot classes", "board": "board files or Boards", "schedule": "functions"}
 
 hookimpl = pluggy.HookimplMarker(_GROUP)
 _hookspec = pluggy.HookspecMarker(_GROUP)
 
 
-class _Hooks:
+class _Specs:
+    """What a plugin may implement. docs/python.md explains each hook."""
+
     @_hookspec
     def arena_bots(self) -> None:
-        """Return a dict of this package's bots: names to `arena.Bot` subclasses."""
+        """Return a dict of names to `arena.Bot` subclasses."""
+
+    @_hookspec
+    def arena_boards(self) -> None:
+        """Return a dict of names to board files or `Board`s."""
+
+    @_hookspec
+    def arena_schedules(self) -> None:
+        """Return a dict of names to functions that yield rounds of lineups."""
+
+    @_hookspec
+    def arena_games_stored(self, records: object) -> None:
+        """Take note of games that have just been stored."""
+
+    @_hookspec
+    def arena_run_finished(self, standings: object) -> None:
+        """Take note of a league's table, once all its games are stored."""
 
 
 @dataclass(frozen=True)
-class Installed:
-    """A bot on offer. `module` holds its plugin's hook, and `package` is what was installed."""
+class Offer:
+    """A bot, board or schedule that a plugin offers. `package` is what was installed."""
 
     name: str
-    make: Callable[..., Bot]
+    make: Any  # what the hook gave for this name
     module: str
     package: str
 
     @property
     def built_in(self) -> bool:
-        return self.module == _BUILT_IN
+        return self.module in (_OUR_BOTS, _OUR_BOARDS_AND_SCHEDULES)
 
 
 @dataclass(frozen=True)
-class Catalogue:
-    """Every usable bot, and a line for each broken plugin and each name that is taken twice."""
+class Hooks:
+    """The hooks of one plugin. Plugins are called one by one, so one that fails hides no other."""
 
-    bots: dict[str, Installed] = field(default_factory=dict)
-    broken: list[str] = field(default_factory=list)
-    clashes: dict[str, str] = field(default_factory=dict)
+    module: str
+    package: str
+    hooks: Mapping[str, pluggy.HookImpl]
+
+    def __str__(self) -> str:
+        return f"the plugin {self.module} of {self.package}"
+
+    def call(self, hook: str, **arguments: object) -> object:
+        """A hook gets only the arguments that it names."""
+        implementation = self.hooks[hook]
+        return implementation.function(*(arguments[name] for name in implementation.argnames))
+
+
+class Catalogue:
+    """Every installed plugin, and what it offers. A hook is not called until it is needed.
+
+    `broken` and `clashes` have a line for each problem that has been met so far.
+    """
+
+    def __init__(self) -> None:
+        # This is slow to import, and a bot's own process seldom needs it.
+        from importlib.metadata import EntryPoint, entry_points
+
+        self.plugins: list[Hooks] = []
+        self.broken: list[str] = []
+        self.clashes: dict[tuple[Kind, str], str] = {}
+        self._offers: dict[Kind, dict[str, Offer]] = {}
+        self._manager = pluggy.PluginManager(_GROUP)
+        self._manager.add_hookspecs(_Specs)
+        ours = EntryPoint("builtin", _OUR_BOARDS_AND_SCHEDULES, _GROUP)
+        # pluggy's own loader stops at the first plugin that fails to import, and silently skips
+        # one whose entry point has the name of an earlier one.
+        for entry in (ours, *entry_points(group=_GROUP)):
+            package = entry.dist.name if entry.dist else _OUR_PACKAGE
+            with self._guarded(Hooks(entry.module, package, {})):
+                if not self._manager.is_registered(module := entry.load()):
+                    self.plugins.append(Hooks(entry.module, package, self._register(module)))
+
+    @property
+    def bots(self) -> dict[str, Offer]:
+        return self.offers("bot")
+
+    def offers(self, kind: Kind) -> dict[str, Offer]:
+        """All of one kind by name, less any name that two plugins claim."""
+        if kind not in self._offers:
+            claims: dict[str, list[Offer]] = {}
+            for plugin in self.plugins:
+                with self._guarded(plugin):
+                    for offer in _offers_of(plugin, kind):
+                        claims.setdefault(offer.name, []).append(offer)
+            for name, offers in claims.items():
+                if len(offers) > 1:
+                    owners = " and ".join(f"{each.package} ({each.module})" for each in offers)
+                    self.clashes[kind, name] = (
+                        f"{owners} each install a {kind} named {name!r}. Rename or uninstall one"
+                    )
+            self._offers[kind] = {name: one for name, (one, *more) in claims.items() if not more}
+        return self._offers[kind]
+
+    def names(self, kind: Kind) -> list[str]:
+        """Every name of one kind that is claimed, even if twice."""
+        return [*self.offers(kind), *(name for each, name in self.clashes if each == kind)]
+
+    def _register(self, module: object) -> dict[str, pluggy.HookImpl]:
+        self._manager.register(module, f"plugin {id(module)}")
+        known = [name for name in vars(_Specs) if name.startswith("arena_")]
+        hooks = {}
+        for caller in self._manager.get_hookcallers(module) or ():
+            [own] = (each for each in caller.get_hookimpls() if each.plugin is module)
+            if caller.has_spec():
+                hooks[caller.name] = own
+            elif not own.optionalhook:
+                raise TypeError(f"unknown hook {caller.name!r}. {suggestion(caller.name, known)}")
+        if not hooks:
+            raise TypeError(
+                "it needs a function arena_bots(), or another hook, under @arena.hookimpl"
+            )
+        return hooks
+
+    @contextlib.contextmanager
+    def _guarded(self, plugin: Hooks) -> Iterator[None]:
+        try:
+            with contextlib.redirect_stdout(sys.stderr):  # Standard output may be kept for JSON.
+                yield
+        except (Exception, SystemExit) as error:
+            self.broken.append(f"{plugin} is broken: {type(error).__name__}: {error}")
 
 
 @functools.cache
 def catalogue() -> Catalogue:
-    """Import every plugin. One that fails hides no other."""
-    # Slow to import, and a bot's own process seldom needs it.
-    from importlib.metadata import entry_points
-
-    found = Catalogue()
-    offers: dict[str, list[Installed]] = {}
-    for entry in entry_points(group=_GROUP):
-        try:
-            for bot in _bots_of(entry):
-                offers.setdefault(bot.name, []).append(bot)
-        except (Exception, SystemExit) as error:
-            found.broken.append(
-                f"the plugin {entry.value} of {_package(entry)} is broken: "
-                f"{type(error).__name__}: {error}"
-            )
-    for name, bots in offers.items():
-        if name in _REPLACEABLE and len(bots) > 1:
-            bots[:] = [bot for bot in bots if not bot.built_in]
-        if len(bots) == 1:
-            found.bots[name] = bots[0]
-        else:
-            owners = " and ".join(f"{bot.package} ({bot.module})" for bot in bots)
-            found.clashes[name] = (
-                f"{owners} each install a bot named {name!r}. Rename or uninstall one"
-            )
-    return found
+    """Import every plugin, once."""
+    return Catalogue()
 
 
-def is_installed(name: str) -> bool:
-    """Whether any package offers a bot of this name, in whatever letter case."""
+def is_installed(name: str, kind: Kind = "bot") -> bool:
+    """Whether any package offers this name, in whatever letter case."""
+    return identifier(name) in map(identifier, catalogue().names(kind))
+
+
+def find(name: str, kind: Kind = "bot") -> Offer:
+    """What is installed under this name, in whatever letter case. There must be exactly one."""
     found = catalogue()
-    return identifier(name) in map(identifier, [*found.bots, *found.clashes])
-
-
-def find(name: str) -> Installed:
-    """The installed bot of this name. Raises `InputError` unless there is exactly one."""
-    found = catalogue()
-    if name in found.bots:
-        return found.bots[name]
-    if name in found.clashes:
-        raise InputError(found.clashes[name])
-    hint = suggestion(name, found.bots, "'arena bots' lists those that are.")
+    names = found.names(kind)
+    alike = [other for other in names if identifier(other) == identifier(name)]
+    if len(alike) == 1:
+        [name] = alike
+    if name in found.offers(kind):
+        return found.offers(kind)[name]
+    if name in names:
+        raise InputError(found.clashes[kind, name])
+    hint = suggestion(name, names, "'arena bots' lists those that are." if kind == "bot" else None)
     notes = "".join(f" Note that {line}." for line in found.broken)
-    raise InputError(f"no bot named {name!r} is installed. {hint}{notes}")
+    if kind == "board":
+        raise InputError(f"there is no board {name[:80]!r}, built in or as a file. {hint}{notes}")
+    raise InputError(f"no {kind} named {name[:200]!r} is installed. {hint}{notes}")
 
 
 @functools.cache
 def built_in() -> Mapping[str, Callable[..., Bot]]:
-    """The built-in bots that no package can replace, found without importing other plugins."""
-    bots = _offered(importlib.import_module(_BUILT_IN))
-    return {name: make for name, make in bots.items() if name not in _REPLACEABLE}
+    """The built-in bots, found without importing other packages' plugins."""
+    bots: Mapping[str, Callable[..., Bot]] = importlib.import_module(_OUR_BOTS).arena_bots()
+    return bots
 
 
-def _bots_of(entry: "EntryPoint") -> list[Installed]:
-    with contextlib.redirect_stdout(sys.stderr):  # which may be reserved for JSON
-        bots = _offered(entry.load())
-    return [Installed(name, make, entry.module, _package(entry)) for name, make in bots.items()]
+def load_board(board: str | os.PathLike[str] | Board) -> Board:
+    """As `powergrid.load_board`, but a name may be that of a plugin's board too."""
+    if isinstance(board, str) and board not in powergrid.BOARDS and is_installed(board, "board"):
+        board = find(board, "board").make
+    return powergrid.load_board(board)
 
 
-def _offered(plugin: object) -> Mapping[str, Callable[..., Bot]]:
-    # A manager for each plugin: pluggy's own loader stops at the first that fails to import, and
-    # silently skips one whose entry point has the name of an earlier one.
-    manager = pluggy.PluginManager(_GROUP)
-    manager.add_hookspecs(_Hooks)
-    manager.register(plugin)
-    manager.check_pending()
-    answers = manager.hook.arena_bots()
-    if not answers or not isinstance(answers[0], Mapping):
-        raise TypeError("it needs a function arena_bots(), under @arena.hookimpl, returning a dict")
-    for name, make in answers[0].items():
-        if not isinstance(name, str) or not callable(make):
-            raise TypeError(f"arena_bots() must map names to Bot classes, not {name!r} to {make!r}")
-    return answers[0]
-
-
-def _package(entry: "EntryPoint") -> str:
-    return entry.dist.name if entry.dist else entry.module
+def _offers_of(plugin: Hooks, kind: Kind) -> list[Offer]:
+    hook = f"arena_{kind}s"
+    offered = plugin.call(hook) if hook in plugin.hooks else {}
+    if not isinstance(offered, Mapping):
+        raise TypeError(f"{hook}() must return a dict")
+    for name, value in offered.items():
+        usable = (
+            isinstance(value, str | os.PathLike | Board) if kind == "board" else callable(value)
+        )
+        if not (isinstance(name, str) and usable):
+            raise TypeError(
+                f"{hook}() must map names to {_VALUES[kind]}, not {name!r} to {value!r}"
+            )
+    return [Offer(name, value, plugin.module, plugin.package) for name, value in offered.items()]

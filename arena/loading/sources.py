@@ -54,9 +54,7 @@ def written(address: Address) -> str:
 
 def plugin(name: str) -> Plugin:
     """The installed bot of this name, in whatever letter case."""
-    installed = plugins.catalogue().bots
-    alike = [other for other in installed if identifier(other) == identifier(name)]
-    return Plugin(alike[0] if len(alike) == 1 else plugins.find(name).name)
+    return Plugin(plugins.find(name).name)
 
 
 def isolated(source: Source) -> bool:

@@ -124,7 +124,7 @@ def _code(source: Source, digest: _Digest) -> object:
     return None
 
 
-def _plugin(bot: plugins.Installed, digest: _Digest) -> object:
+def _plugin(bot: plugins.Offer, digest: _Digest) -> object:
     """The source of a bot's own module, and of what that imports from its package.
 
     Sources are installed beside compiled modules, so both builds agree. Another package's version

@@ -56,7 +56,7 @@ class League:
     boards: tuple[Board, ...] = field(default_factory=_both_boards)
     games_per_bot: int | None = None
     shared_deals: bool = False
-    gauntlet: bool = False  # each bot plays only against the baselines
+    schedule: str = "round_robin"  # the name under which a plugin offers it
     forfeit: bool = False  # no game is postponed, and no bot that fails to load stops a run
     sandbox: bool = False  # bots are sandboxed unless they say otherwise, so it must work
     failed: tuple[BotSpec, ...] = ()  # they only get a row. The source of each is `Broken`
@@ -66,6 +66,11 @@ class League:
     server: Server = field(default_factory=Server)
     path: Path | None = field(default=None, compare=False)  # of its file
     notes: tuple[str, ...] = ()  # sentences about the file that whoever runs it should see
+
+    @property
+    def gauntlet(self) -> bool:
+        """Whether each bot plays only against the baselines."""
+        return self.schedule == "gauntlet"
 
     def find(self, name: str) -> BotSpec | None:
         """The bot of this name, in whatever letter case."""

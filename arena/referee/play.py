@@ -8,6 +8,7 @@ from typing import Any
 
 import powergrid
 from arena.errors import InputError
+from arena.loading import plugins
 from arena.loading.parser import Player, parse_player
 from arena.model.record import Record
 from arena.model.specs import NO_CLOCKS, GameSpec
@@ -41,6 +42,6 @@ def play(
     seed = secrets.randbits(63) if seed is None else operator.index(seed)
     if "areas" in rules:
         raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
-    opening = powergrid.new_game(len(players), board, seed, **rules)
+    opening = powergrid.new_game(len(players), plugins.load_board(board), seed, **rules)
     game = GameSpec(0, 0, seed, opening.board, opening.rules, NO_CLOCKS, tuple(players))
     return play_game(game, [ForegroundSeat(player, stay=True) for player in players])

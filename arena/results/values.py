@@ -1,5 +1,6 @@
 """What a results file holds, as plain values."""
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
@@ -108,6 +109,11 @@ class Played(NamedTuple):
     bots: tuple[tuple[str, str], ...]  # name and version
     places: tuple[int, ...]
     faulted: tuple[bool, ...]
+
+    @property
+    def faulty_bots(self) -> list[str]:
+        """The name in each seat that faulted."""
+        return [name for name, _ in itertools.compress(self.bots, self.faulted)]
 
 
 @dataclass(frozen=True)

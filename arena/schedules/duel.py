@@ -2,16 +2,16 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 from arena.model.league import League
 from arena.model.names import name_key, with_suffix
-from arena.model.record import Record, bare_moves
+from arena.model.record import bare_moves
 from arena.model.specs import BotSpec, GameSpec
 from arena.ratings.sequential import Evidence, Question, Verdict
 from arena.results.reader import Results
+from arena.results.values import Played
 from arena.schedules.dealer import Dealer
 from arena.schedules.schedule import Schedule, Stored
 
@@ -36,16 +36,6 @@ def duel_league(settings: League, new: BotSpec, old: BotSpec, fillers: Sequence[
     )
 
 
-class _Outcome(NamedTuple):
-    key: int
-    places: Sequence[int]
-    faulted: list[str]
-
-    def above(self, seat: int, other: int) -> float:
-        mine, theirs = self.places[seat], self.places[other]
-        return 0.5 if mine == theirs else float(mine < theirs)
-
-
 class Duel(Schedule):
     """Plays deals until `evidence` has a verdict. They take turns at the boards, then the seats."""
 
@@ -62,14 +52,11 @@ class Duel(Schedule):
         self._stored = set(stored.keys)
         if self._stored:
             self._stored.intersection_update(self.keys())
-        self._unscored: dict[int, _Outcome] = {}
+        self._unscored: dict[int, Played] = {}
         self.remaining = 2 * self.deals
         games = (game for game in stored.games if game.key in self._stored)
         while batch := list(itertools.islice(games, _BATCH)):
-            self._add(
-                _Outcome(g.key, g.places, [b[0] for b in itertools.compress(g.bots, g.faulted)])
-                for g in batch
-            )
+            self.observe(batch)
 
     def games(self) -> Iterator[GameSpec]:
         for deal in range(self.deals):
@@ -78,12 +65,6 @@ class Duel(Schedule):
                 if key + swap not in self._stored:
                     label = self._dealer.label(*sitting)
                     yield self._dealer.deal(key + swap, label, sitting[1], self._bots(deal, swap))
-
-    def observe(self, records: Sequence[Record]) -> None:
-        self._add(
-            _Outcome(r.key, [s.place for s in r.seats], [s.bot for s in r.seats if s.fault])
-            for r in records
-        )
 
     def keys(self) -> Iterator[int]:
         for key in map(self._key, range(self.deals)):
@@ -97,12 +78,11 @@ class Duel(Schedule):
             same += bare_moves(one) == bare_moves(other)
         return same, deals
 
-    def _add(self, outcomes: Iterable[_Outcome]) -> None:
+    def observe(self, games: Sequence[Played]) -> None:
         """Deals are scored in schedule order, or short games would bias the verdict."""
         evidence, unscored = self.evidence, self._unscored
-        for outcome in outcomes:
-            unscored[outcome.key] = outcome
-            self.done += 1
+        unscored.update((game.key, game) for game in games)
+        self.done += len(games)
         if evidence.verdict is Verdict.UNDECIDED:
             first, scores, faults = evidence.deals, [], []
             for deal in range(first, self.deals):
@@ -110,8 +90,8 @@ class Duel(Schedule):
                 if key not in unscored or key + 1 not in unscored:
                     break
                 one, other = unscored.pop(key), unscored.pop(key + 1)
-                scores.append((one.above(left, right) + other.above(right, left)) / 2)
-                faults.append(one.faulted + other.faulted)
+                scores.append((_above(one, left, right) + _above(other, right, left)) / 2)
+                faults.append(one.faulty_bots + other.faulty_bots)
             evidence.add(scores)
             self.faults.update(itertools.chain(*faults[: evidence.deals - first]))
         self.remaining = 2 * self.deals - self.done if evidence.verdict is Verdict.UNDECIDED else 0
@@ -135,6 +115,11 @@ class Duel(Schedule):
             seated.get(seat) or self._fillers[next(turns) % len(self._fillers)]
             for seat in range(self._dealer.league.seats)
         )
+
+
+def _above(game: Played, seat: int, other: int) -> float:
+    mine, theirs = game.places[seat], game.places[other]
+    return 0.5 if mine == theirs else float(mine < theirs)
 
 
 def _tagged(bot: BotSpec, tag: str) -> BotSpec:

@@ -1,14 +1,15 @@
-"""Choosing a league's schedule: whole round-robins, a sample of one, or a gauntlet."""
+"""Choosing a league's schedule: whole round-robins, a sample of one, a gauntlet or a plugin's."""
 
 import hashlib
 import json
 import math
 
 from arena.errors import InputError
+from arena.loading import plugins
 from arena.model.league import League
-from arena.schedules.gauntlet import GauntletSchedule
 from arena.schedules.plan import check_size
 from arena.schedules.round_robin import RoundRobin, RoundRobinSchedule
+from arena.schedules.rounds import RoundsSchedule
 from arena.schedules.sample import SampleSchedule
 from arena.schedules.schedule import Stored
 from arena.schedules.sittings import SittingSchedule
@@ -16,12 +17,16 @@ from arena.schedules.sittings import SittingSchedule
 MAX_DEFAULT_GAMES = 100_000  # in a round-robin, when the league does not say how many
 
 
-def league_schedule(league: League, stored: Stored) -> SittingSchedule:
-    """Refuses a league that has no games, or far more than anyone meant."""
+def league_schedule(league: League, stored: Stored) -> SittingSchedule | RoundsSchedule:
+    """The schedule that the league names."""
     if not league.bots:
         raise InputError("the league has no bots to play")
-    if league.gauntlet:
-        return GauntletSchedule(league, stored)
+    offer = plugins.find(league.schedule, "schedule")
+    return offer.make(league, stored) if offer.built_in else RoundsSchedule(league, stored, offer)
+
+
+def round_robins_or_sample(league: League, stored: Stored) -> SittingSchedule:
+    """Refuses a league that has far more games than anyone meant."""
     one, wanted = RoundRobin.of(league), league.games_per_bot
     if wanted is None:
         if one.games > MAX_DEFAULT_GAMES:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
 from arena.model.league import League
-from arena.model.record import Record
 from arena.model.specs import BotSpec, GameSpec
 from arena.protocol.limits import GAMES_PER_BOT
 from arena.results.values import Played
@@ -72,11 +71,11 @@ class Matchmaker(Schedule):
                 self._count_remaining()
             yield game
 
-    def observe(self, records: Sequence[Record]) -> None:
+    def observe(self, games: Sequence[Played]) -> None:
         with self._field.lock:
-            for record in records:
-                self._end(record.key)
-            self.done += len(records)
+            for game in games:
+                self._end(game.key)
+            self.done += len(games)
             self._count_remaining()
 
     def again(self, game: GameSpec) -> GameSpec | None:

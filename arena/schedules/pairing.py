@@ -67,7 +67,8 @@ class Match:
     def hold(self, step: int = 1, *, seats: bool = True) -> None:
         """Mark it as under way and take its players' `seats` or, with -1, undo that."""
         for player, others in self._pairs():
-            player.taken += step * seats * self.players.count(player)
+            if seats:
+                player.taken += step * self.players.count(player)
             player.under_way += step
             for other in others:
                 player.beside[other] += step

@@ -52,6 +52,7 @@ class Plan:
     balance: Balance
     clocks: Clocks
     baselines: int = 0  # of a gauntlet, whose `balance` is that of the other bots
+    plugin: str = ""  # the name of a plugin's schedule, whose later rounds are not yet known
 
     @classmethod
     def of(

@@ -22,6 +22,18 @@ class Stored(NamedTuple):
     secret: int = secrets.randbits(256)
 
 
+def as_stored(record: Record) -> Played:
+    """A game that has just ended, as a results file will give it back."""
+    seats = record.seats
+    return Played(
+        record.key,
+        record.board.digest,
+        tuple([(seat.bot, seat.version) for seat in seats]),
+        tuple([seat.place for seat in seats]),
+        tuple([seat.fault is not None for seat in seats]),
+    )
+
+
 class Schedule(ABC):
     """Says which game comes next. Most schedules only set `remaining` and write `games`."""
 
@@ -38,10 +50,10 @@ class Schedule(ABC):
         The loop calls it again when an absent bot is back, and skips the games that are stored.
         """
 
-    def observe(self, records: Sequence[Record]) -> None:
-        """These games have just been stored. They end in no particular order."""
-        self.done += len(records)
-        self.remaining -= len(records)
+    def observe(self, games: Sequence[Played]) -> None:
+        """These games are stored, by this run or an earlier one. They come in no fixed order."""
+        self.done += len(games)
+        self.remaining -= len(games)
 
     def again(self, game: GameSpec) -> GameSpec | None:
         """What to play, under the same key, in place of a game that was void or postponed."""

@@ -12,7 +12,6 @@ from dataclasses import astuple, dataclass, field, replace
 
 from arena.model.league import League
 from arena.model.ranges import Range
-from arena.model.record import Record
 from arena.model.specs import BotSpec, GameSpec
 from arena.ratings.sequential import NO_VERDICT, Estimate
 from arena.results.values import Played
@@ -83,8 +82,7 @@ class Tuning(Schedule):
         # A game was stored after those that it was drawn from, so one pass finds them all.
         played = iter(stored.games)
         while self._pending and (game := next(played, None)):
-            faulted = (bot for bot, _ in itertools.compress(game.bots, game.faulted))
-            self._add(game.key, game.places, faulted)
+            self._add(game)
         self._count(played)
 
     @property
@@ -116,20 +114,20 @@ class Tuning(Schedule):
         assert self._match
         yield from self._match.games()
 
-    def observe(self, records: Sequence[Record]) -> None:
+    def observe(self, games: Sequence[Played]) -> None:
         if self._match:
-            self._match.observe(records)
-        for record in records:
-            seats = record.seats
-            self._add(record.key, [s.place for s in seats], (s.bot for s in seats if s.fault))
+            self._match.observe(games)
+        for game in games:
+            self._add(game)
         self._count(())
 
-    def _add(self, key: int, places: Sequence[int], faulted: Iterable[str]) -> None:
-        if (pending := self._unplayed.pop(key, None)) is None:
+    def _add(self, game: Played) -> None:
+        if (pending := self._unplayed.pop(game.key, None)) is None:
             return
-        pending.places[key] = places
+        pending.places[game.key] = game.places
         self._played += 1
-        self.faults += self._bot.name in faulted
+        if self._bot.name in game.faulty_bots:
+            self.faults += 1
         while self._pending and len(self._pending[0].places) == len(self._pending[0].keys):
             pending = self._pending.popleft()
             scores = [

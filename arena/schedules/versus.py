@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from arena.model.league import League
 from arena.model.names import with_suffix
-from arena.model.record import Record
 from arena.model.specs import BotSpec, GameSpec, Takeover
 from arena.ratings.sequential import NO_VERDICT, Estimate
+from arena.results.values import Played
 from arena.schedules.duel import Duel, duel_league
 from arena.schedules.schedule import Schedule, Stored
 from powergrid import Phase
@@ -63,9 +63,9 @@ class Versus(Schedule):
         turns = itertools.zip_longest(*(duel.games() for duel in self._duels.values()))
         return filter(None, itertools.chain.from_iterable(turns))
 
-    def observe(self, records: Sequence[Record]) -> None:
+    def observe(self, games: Sequence[Played]) -> None:
         for rival, duel in self._duels.items():
-            if own := [r for r in records if any(seat.bot == rival for seat in r.seats)]:
+            if own := [game for game in games if any(name == rival for name, _ in game.bots)]:
                 duel.observe(own)
         self._count()
 

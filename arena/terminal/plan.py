@@ -1,7 +1,7 @@
 """A league's plan, as `--dry-run` shows it."""
 
 from arena.schedules.plan import DECISIONS_PER_SEAT, Plan
-from arena.terminal.text import duration, plural
+from arena.terminal.text import duration, plain, plural
 
 
 def plan_lines(plan: Plan, workers: int = 1) -> list[str]:
@@ -14,6 +14,8 @@ def plan_lines(plan: Plan, workers: int = 1) -> list[str]:
     )
     if plan.baselines:
         kind = f"a gauntlet against {plural(plan.baselines, 'baseline')}"
+    if plan.plugin:
+        kind = f"{plain(plan.plugin)}, as far as it is known: later rounds depend on the results"
     rows = [
         ("Field", f"{plural(plan.bots, 'bot')} at {plan.seats} seats"),
         ("Schedule", kind),

@@ -10,7 +10,6 @@ from arena.model.record import Record, failed_to_answer
 from arena.model.specs import BotSpec, Command, File, GameSpec, Plugin
 from arena.schedules.schedule import Schedule
 from arena.tournament.absences import Absences
-from arena.tournament.forfeits import Forfeits
 
 MAX_LOSSES = 3
 _LOOK_AHEAD = 2000  # games passed over at a time, or kept for another kind of worker
@@ -24,16 +23,11 @@ class Backlog:
     """
 
     def __init__(
-        self,
-        schedule: Schedule,
-        is_stored: Callable[[int], bool],
-        absences: Absences,
-        forfeits: Forfeits | None = None,
+        self, schedule: Schedule, is_stored: Callable[[int], bool], absences: Absences
     ) -> None:
         self.closed = False
         self.under_way: dict[int, GameSpec] = {}
         self._schedule, self._is_stored, self._absences = schedule, is_stored, absences
-        self._forfeits = forfeits
         schedule.absent = absences
         self._games: Iterator[GameSpec | None] = schedule.games()
         self._no_game_now = False  # the schedule has ended, or is waiting for results
@@ -80,7 +74,7 @@ class Backlog:
             if suspect and (games or held):
                 self._put_first(game)
                 break
-            games.append(self._forfeits.applied(game) if self._forfeits else game)
+            games.append(self._absences.applied(game))
             self.under_way[game.key] = game
             if suspect:
                 break
@@ -151,14 +145,17 @@ class Backlog:
 
     def _next_for(self, warm: Sequence[str], fits: Fits) -> GameSpec | None:
         """Of the next games, the first that starts the fewest processes on a worker."""
-        if not warm or self._schedule.endless:  # whose games are chosen for this moment
+        # An endless schedule chooses each game for this moment, so its order is kept.
+        if not warm or self._schedule.endless:
             return self._next(fits)
         # Two workers would each start the bots of a lineup that they shared.
         elsewhere = {_lineup(game) for game in self.under_way.values()}
         window: list[tuple[int, GameSpec]] = []
         while len(window) < _WINDOW and (game := self._next(fits)):
             starts = sum(_needs_start(bot, warm) for bot in game.bots)
-            window.append((starts + (starts and _lineup(game) in elsewhere), game))
+            if starts and _lineup(game) in elsewhere:
+                starts += 1
+            window.append((starts, game))
             if not starts:
                 break
         best = min(window, key=lambda pair: pair[0])[1] if window else None

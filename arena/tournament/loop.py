@@ -14,13 +14,12 @@ from arena.model.league import League
 from arena.model.record import Record
 from arena.results.names import Names
 from arena.results.writer import Writer
-from arena.schedules.schedule import Schedule
+from arena.schedules.schedule import Schedule, as_stored
 from arena.seats.logs import LogFolder
-from arena.tournament.absences import Absences
+from arena.tournament.absences import Absences, Forfeits, unloaded
 from arena.tournament.backlog import Backlog
 from arena.tournament.edit_lines import EditLines
 from arena.tournament.fault_lines import FaultLines, listed
-from arena.tournament.forfeits import Forfeits, unloaded
 from arena.tournament.status import Screen, Status
 from arena.tournament.stopping import Stop
 
@@ -80,10 +79,10 @@ class Tournament:
         """
         if not schedule.endless:
             self._names = Names.read(results.database)
-        self.absences = Absences(timeout=league.clocks.start)
         # A server's bots come and go, and nobody forfeits by being away from one.
-        self._forfeits = Forfeits() if league.forfeit and not schedule.endless else None
-        backlog = Backlog(schedule, results.__contains__, self.absences, self._forfeits)
+        forfeit = league.forfeit and not schedule.endless
+        self.absences = Forfeits() if forfeit else Absences(timeout=league.clocks.start)
+        backlog = Backlog(schedule, results.__contains__, self.absences)
         self._backlog = backlog
         total = schedule.done + schedule.remaining
         with self.status.following(results.report, self._overdue):
@@ -119,7 +118,7 @@ class Tournament:
             if records:
                 results.store(records)
                 logs.number_games(records, results.id_of)
-                schedule.observe(records)
+                schedule.observe(list(map(as_stored, records)))
             results.check_in_place()
             if faulted := any(map(_has_fault, records)):
                 news = [*fault_lines.new(), *news]
@@ -162,10 +161,7 @@ class Tournament:
                     faulted = True
                 if backlog.finish(record):
                     records.append(record)
-                if self._forfeits:
-                    news += self._forfeits.observe(record)
-                else:
-                    news += self.absences.observe(record, now)
+                news += self.absences.observe(record, now)
         return records, list(map(self._names.in_text, news))
 
     def _replay_lost(self, reports: list[Report], backlog: Backlog) -> None:

@@ -34,7 +34,7 @@ class Status:
         self._last_news = time.monotonic()
         self._pace = Pace(self._last_news)
         self._report: Callable[[Progress], None] = lambda progress: None
-        self._overdue: Callable[[], str] = str
+        self._overdue: Callable[[], str] = lambda: ""
 
     @contextmanager
     def following(

@@ -15,12 +15,11 @@ from arena.referee.game import built_in, play_game
 from arena.reports.messages import standings_from, standings_message
 from arena.reports.scoreboard import Scoreboard
 from arena.schedules.league import league_schedule
-from arena.schedules.schedule import Stored
+from arena.schedules.schedule import Stored, as_stored
 from arena.seats.pipe_child import PipeSeat
 from arena.seats.pool import Pool
-from arena.tournament.absences import Absences
+from arena.tournament.absences import Forfeits
 from arena.tournament.backlog import Backlog
-from arena.tournament.forfeits import Forfeits
 from powergrid import Rules
 from support.cli import arena
 from support.contests import Served
@@ -33,7 +32,7 @@ HANGS = BOT.replace("return", "while True: pass\n        return")
 def forfeited(hangs, at_once=1):
     """For each of the first bot's 400 games: whether it was asked, and whether it then hung."""
     schedule, forfeits = league_schedule(league_of(2, 2, 400), Stored(1)), Forfeits()
-    backlog, fates = Backlog(schedule, lambda key: False, Absences(30), forfeits), []
+    backlog, fates = Backlog(schedule, lambda key: False, forfeits), []
     while backlog.settle():
         first, *others = backlog.take(at_once)
         for other in reversed(others):
@@ -42,8 +41,8 @@ def forfeited(hangs, at_once=1):
         fates.append("forfeit" if not asked else "hang" if hangs(len(fates)) else "play")
         record = ended(first, failing=["bot000"] * (fates[-1] != "play"))
         assert backlog.finish(record)
-        schedule.observe([record])
-        forfeits.observe(record)
+        schedule.observe([as_stored(record)])
+        forfeits.observe(record, 0)
     assert len(fates) == 400
     return fates
 

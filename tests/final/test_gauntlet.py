@@ -21,7 +21,7 @@ from support.records import games, spec
 
 
 def gauntlet(teams, baselines, seats=4, games_per_bot=None):
-    league = league_of(teams + baselines, seats, games_per_bot, gauntlet=True)
+    league = league_of(teams + baselines, seats, games_per_bot, schedule="gauntlet")
     bots = tuple(replace(bot, baseline=n >= teams) for n, bot in enumerate(league.bots))
     return replace(league, bots=bots)
 

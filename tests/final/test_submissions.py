@@ -172,7 +172,7 @@ def test_with_forfeit_a_folder_without_its_file_has_a_row(tmp_path):
         ("x = { y = 1, " + "a." * 20_000 + "a = 1 }", "a key may"),
         ('schedule = "gauntlet"\nbots = ["greedy", "random"]', "Add baseline = true"),
         ('schedule = "gauntlet"\nbots = [{ name = "greedy", baseline = true }]', "every bot is"),
-        ('schedule = "swiss"\nbots = ["greedy"]', 'write "gauntlet" or "round-robin"'),
+        ('schedule = "swiss"\nbots = ["greedy"]', "Use one of: round_robin, gauntlet"),
     ],
     ids=lambda text: text[:30],
 )

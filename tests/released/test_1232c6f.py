@@ -39,7 +39,7 @@ def outline(games):
     ]
 
 
-def assert_no_game_was_played(folder, stem):
+def assert_no_game_was_stored(folder, stem):
     assert outline(printed(folder, stem)["games"]) == outline(EXPECTED[stem]["games"])
 
 
@@ -60,18 +60,18 @@ def test_the_organiser_sees_the_same_teams_log_and_marks(folder):
 def test_running_again_plays_no_game(folder, stem):
     for _ in range(2):
         arena("run", f"{stem}.toml", "--workers", 1, cwd=folder)
-    assert_no_game_was_played(folder, stem)
+    assert_no_game_was_stored(folder, stem)
 
 
 def test_a_duel_gives_its_verdict_again_without_a_game(folder):
     verdict = json.loads(arena(*DUEL, cwd=folder, status=3).stdout)
     assert_holds(verdict, EXPECTED["verdict"])
-    assert_no_game_was_played(folder, "duel")
+    assert_no_game_was_stored(folder, "duel")
 
 
 def test_a_tuning_gives_its_values_again_without_a_game(folder):
     assert_holds(json.loads(arena(*TUNING, cwd=folder).stdout), EXPECTED["tuned"])
-    assert_no_game_was_played(folder, "tuning")
+    assert_no_game_was_stored(folder, "tuning")
 
 
 def test_an_earlier_version_still_plays(folder):
@@ -119,4 +119,4 @@ def test_a_backup_brings_back_the_contest_and_the_code_for_its_final(folder):
     assert_holds(printed(folder, "contest"), EXPECTED["contest"])
     assert_holds(organised(folder)["status"], EXPECTED["status"])
     arena("run", "final.toml", "--workers", 1, cwd=folder)
-    assert_no_game_was_played(folder, "final")
+    assert_no_game_was_stored(folder, "final")

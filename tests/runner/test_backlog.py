@@ -9,7 +9,7 @@ from arena.model.league import League
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Plugin
 from arena.schedules.league import league_schedule
-from arena.schedules.schedule import Stored
+from arena.schedules.schedule import Stored, as_stored
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
 from support.records import ended
@@ -35,14 +35,14 @@ class Run:
             self.now += 1
             assert self.now < 10_000
             for game in self.backlog.take(1):
-                played = ended(game, None, failing(self.now), kind)
-                if self.backlog.finish(played):
+                record = ended(game, None, failing(self.now), kind)
+                if self.backlog.finish(record):
                     assert game.key not in self.stored
-                    self.stored[game.key] = played
-                    self.schedule.observe([played])
+                    self.stored[game.key] = record
+                    self.schedule.observe([as_stored(record)])
                 else:
                     self.tries.append(self.now)
-                self.absences.observe(played, self.now)
+                self.absences.observe(record, self.now)
         return Counter(s.bot for r in self.stored.values() for s in r.seats if s.fault)
 
 

@@ -10,6 +10,7 @@ from arena.errors import ArenaError
 from arena.executors.inline import Inline
 from arena.executors.ray.executors import ThisMachine
 from arena.executors.threads import Threads
+from arena.loading.plugins import Offer
 from arena.model.league import League
 from arena.model.ranges import Range
 from arena.model.specs import BotSpec, Clocks, File, Plugin, Takeover
@@ -20,7 +21,8 @@ from arena.schedules.duel import Duel
 from arena.schedules.league import league_schedule
 from arena.schedules.matchmaker import Matchmaker
 from arena.schedules.pairing import Player
-from arena.schedules.schedule import Schedule, Stored
+from arena.schedules.rounds import RoundsSchedule
+from arena.schedules.schedule import Schedule, Stored, as_stored
 from arena.schedules.tuning import Tuning
 from arena.schedules.versus import Versus
 from arena.tournament.absences import Absences
@@ -65,9 +67,16 @@ class KingOfTheHill(Schedule):
             while self.done == number:
                 yield None
 
-    def observe(self, records):
-        super().observe(records)
-        self.king = "abcd".index(min(records[0].seats, key=lambda seat: seat.place).bot)
+    def observe(self, games):
+        super().observe(games)
+        _, (winner, _) = min(zip(games[0].places, games[0].bots, strict=True))
+        self.king = "abcd".index(winner)
+
+
+def ladder(league):
+    for _ in range(3):
+        names = [row.name for row in league.standings.bots]
+        yield [names[:2], names[2:]]
 
 
 SHARED = replace(BOTS[0], source=Takeover(BOTS[2], BOTS[1], (Phase.AUCTION,)))
@@ -76,13 +85,17 @@ SCHEDULES = {
     "round-robin": league_schedule,
     "sample": lambda league, stored: league_schedule(replace(league, games_per_bot=5), stored),
     "gauntlet": lambda league, stored: league_schedule(
-        replace(league, bots=(*BOTS[:3], replace(BOTS[3], baseline=True)), gauntlet=True), stored
+        replace(league, bots=(*BOTS[:3], replace(BOTS[3], baseline=True)), schedule="gauntlet"),
+        stored,
     ),
     "duel": lambda league, stored: Duel(replace(league, bots=BOTS[:2]), stored, 12),
     "versus": lambda league, stored: Versus(replace(league, bots=(SHARED, *BOTS[1:3])), stored, 6),
     "tuning": lambda league, stored: Tuning(TUNED, stored, {"pace": Range(1, 3, start=2)}, 84),
     "matchmaker": lambda league, stored: Matchmaker(
         replace(league, games_per_bot=5), Field(league), stored.games
+    ),
+    "a plugin's": lambda league, stored: RoundsSchedule(
+        league, stored, Offer("ladder", ladder, "ladders", "ladders")
     ),
     "king of the hill": KingOfTheHill,
 }
@@ -202,7 +215,7 @@ def test_a_void_game_is_played_again_twice_and_then_given_up(make):
     while games := backlog.take(1):
         assert {bot.name for bot in games[0].bots} != {bot.name for bot in tries[0].bots}
         backlog.finish(ended(games[0]))
-        schedule.observe([ended(games[0])])
+        schedule.observe([as_stored(ended(games[0]))])
     assert schedule.done >= 10
 
 
@@ -218,7 +231,7 @@ def test_an_absent_bot_loses_three_games_and_plays_the_rest_when_it_is_back(make
             record = ended(game, failing="a" if now < 100 else "")
             if backlog.finish(record):
                 assert stored.setdefault(game.key, record) is record
-                schedule.observe([record])
+                schedule.observe([as_stored(record)])
             else:
                 tries += 1
             absences.observe(record, now)

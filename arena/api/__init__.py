@@ -1,0 +1,1 @@
+"""The Python API. The commands are thin callers of its functions."""

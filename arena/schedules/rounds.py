@@ -1,0 +1,141 @@
+"""A plugin's schedule: it names the lineups of each round, and we deal, seat and resume them."""
+
+import itertools
+import random
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from arena.errors import ArenaError, suggestion
+from arena.loading.plugins import Offer
+from arena.model.faults import describe
+from arena.model.league import MAX_GAMES, League
+from arena.model.specs import GameSpec
+from arena.reports.summary import Summary
+from arena.reports.values import Standings
+from arena.results.values import Entrant, Played
+from arena.schedules.balance import GameCounts
+from arena.schedules.dealer import Dealer, Lineup, Sitting
+from arena.schedules.plan import Plan
+from arena.schedules.schedule import Schedule, Stored
+
+
+class LeagueSoFar:
+    """What a plugin's schedule is given. docs/python.md lists its attributes."""
+
+    def __init__(self, league: League, seed: int, summary: Summary) -> None:
+        self.bots = tuple(sorted(bot.name for bot in league.bots))
+        self.seats = league.seats
+        self.games_per_bot = league.games_per_bot
+        self.rng = random.Random(f"schedule {seed}")
+        self._entrants = [Entrant(number, name) for number, name in enumerate(self.bots)]
+        self._anchor, self._summary = league.anchor, summary
+
+    @property
+    def standings(self) -> Standings:
+        """The table of the rounds so far."""
+        return self._summary.standings(self._entrants, self._anchor)
+
+
+class RoundsSchedule(Schedule):
+    """The rounds that a plugin yields. Each lineup plays on every board, from every seat.
+
+    A round is named only when the last is wholly stored, and games are rated in the order of the
+    schedule. So the rounds depend neither on the workers nor on where a run was stopped.
+    """
+
+    def __init__(self, league: League, stored: Stored, offer: Offer) -> None:
+        self._league, self._offer = league, offer
+        self._dealer = Dealer(league, stored.seed, stored.secret)
+        self._numbers = {bot.name: number for number, bot in enumerate(self._dealer.bots)}
+        self._summary = Summary()
+        self._counts = GameCounts(len(league.bots), league.seats, len(league.boards))
+        self._repetitions: Counter[Lineup] = Counter()
+        self._round: dict[int, Sitting] = {}  # by the key of each one's first game
+        self._missing: set[int] = set()  # the keys of the round's games that are not stored
+        self._unrated: dict[int, tuple[int, ...]] = {}  # by key: bots, then places, then faults
+        self._rounds = self._ask(LeagueSoFar(league, stored.seed, self._summary))
+        self.observe(stored.games)
+
+    @property
+    def plan(self) -> Plan:
+        """The rounds that are known so far."""
+        counts = self._counts
+        plan = Plan.of(self._league, counts.total, self.remaining, 0, 0, counts.balance())
+        return replace(plan, plugin=self._offer.name)
+
+    def games(self) -> Iterator[GameSpec | None]:
+        while self._missing:
+            current = self._round
+            for sitting in current.values():
+                yield from (g for g in self._dealer.games(sitting) if g.key in self._missing)
+            while self._round is current:
+                yield None
+
+    def observe(self, games: Iterable[Played]) -> None:
+        for game in games:
+            bots = (self._numbers.get(name, -1) for name, _ in game.bots)
+            self._unrated[game.key] = (*bots, *game.places, *game.faulted)
+            self._missing.discard(game.key)
+        while not self._missing:
+            self._rate_round()
+            self._round = self._sittings(next(self._rounds, []))
+            if not self._round:
+                break
+            self._missing = {key for key in self._keys() if key not in self._unrated}
+        self.remaining = len(self._missing)
+        self.done = self._counts.total - self.remaining
+
+    def _keys(self) -> list[int]:
+        return [first + turn for first in self._round for turn in range(self._league.seats)]
+
+    def _rate_round(self) -> None:
+        if not (keys := self._keys()):
+            return
+        bots, places, faulted = np.hsplit(np.array([self._unrated.pop(key) for key in keys]), 3)
+        deals = np.arange(self._counts.total - len(keys), self._counts.total)
+        if self._league.shared_deals:
+            deals //= self._league.seats
+        self._summary.add(deals + 1, bots, places, faulted > 0)
+
+    def _sittings(self, lineups: list[Lineup]) -> dict[int, Sitting]:
+        boards, sittings = range(len(self._dealer.boards)), {}
+        for lineup in lineups:
+            for board in boards:
+                what = lineup, board, self._repetitions[lineup]
+                sittings[self._dealer.key(*what)] = Sitting(*what, self._dealer.every_rotation)
+            self._repetitions[lineup] += 1
+            self._counts.add_sittings(lineup, boards)
+        return sittings
+
+    def _ask(self, league: LeagueSoFar) -> Iterator[list[Lineup]]:
+        """The plugin's rounds, checked. Whatever goes wrong in them is an `ArenaError`."""
+        room = MAX_GAMES // (league.seats * len(self._dealer.boards))  # in lineups
+        try:
+            for named in self._offer.make(league):
+                lineups = list(map(self._lineup, itertools.islice(named, room + 1)))
+                room -= len(lineups)
+                if not lineups:
+                    raise ValueError("it named a round without a lineup. To end, it should return")
+                if room < 0:
+                    raise ValueError(f"a league may have {MAX_GAMES:,} games")
+                yield lineups
+        except (Exception, SystemExit) as error:
+            raise ArenaError(
+                f"the schedule {self._offer.name} of {self._offer.package} failed: "
+                f"{describe(error)}. Every finished game is kept"
+            ) from error
+
+    def _lineup(self, names: Sequence[str]) -> Lineup:
+        if isinstance(names, str) or len(names) != self._league.seats:
+            raise ValueError(
+                f"a round is a list of lineups, each of {self._league.seats} names, not {names!r}"
+            )
+        for name in names:
+            if name not in self._numbers:
+                raise ValueError(
+                    f"no bot is named {name!r}. {suggestion(str(name), self._numbers)}"
+                )
+        return tuple(sorted(self._numbers[name] for name in names))
