@@ -1,9 +1,11 @@
 """Calling a Python bot's methods through one game, in the referee's process or in its own."""
 
+import contextlib
 import contextvars
 import copy
 import functools
 import inspect
+import math
 import os
 import reprlib
 import sys
@@ -65,6 +67,9 @@ class Seating:
     clocks: Clocks
     areas: tuple[str, ...] = ()  # in play; only a bot on a stream is told before its first view
     preflight: bool = False  # no game follows: this only shows that the bot can start
+    timed: bool = True  # False if a referee elsewhere decides when a move is late.
+    # Games with one deck have one number. It is for the pool, and no bot is told it.
+    deal: int | None = field(default=None, compare=False, repr=False)
     # Takes the whole note of the move that is being chosen, in place of any earlier one.
     on_note: Callable[[str], None] = field(default=_ignore, compare=False, repr=False)
     # Takes what a local bot prints during this game, in place of its seat's usual log.
@@ -100,9 +105,10 @@ class Driver:
         self._context = contextvars.copy_context()
         self._observed = 0
 
-    def load(self) -> None:
-        """Import the bot and run its `load`, unless this process has. `start` does this too."""
-        self._call(FaultKind.STARTUP, self._make, 0, Clock())
+    def option_defaults(self, names: Sequence[str]) -> dict[str, Any]:
+        """The values that the bot gives these options when nobody sets them, if they are plain."""
+        found: dict[str, Any] = self._call(FaultKind.STARTUP, _option_defaults, self._spec, names)
+        return found
 
     def start(self, seating: Seating) -> None:
         self._free = seating.clocks.move
@@ -281,6 +287,35 @@ def _load_instance(bot: Bot) -> None:
     if not getattr(bot, "_arena_loaded", False):
         bot.load()
         bot._arena_loaded = True  # type: ignore[attr-defined]
+
+
+def _option_defaults(spec: BotSpec, names: Sequence[str]) -> dict[str, Any]:
+    make, defaults = _maker(spec.source), {}
+    with contextlib.suppress(ValueError):  # A compiled class may have no signature.
+        defaults = {name: each.default for name, each in inspect.signature(make).parameters.items()}
+    found = {name: defaults[name] for name in names if is_plain(defaults.get(name))}
+    if missing := [name for name in names if name not in found]:
+        with contextlib.suppress(Exception):  # It may need an option that has no default.
+            found |= _attributes(make(**spec.options), missing)
+    return found
+
+
+def _attributes(bot: object, names: Sequence[str]) -> dict[str, Any]:
+    """For a bot that takes `**weights`: its `margin`, or else such as its `weights.margin`."""
+    holders = [bot, *(getattr(bot, each, None) for each in dir(bot) if not each.startswith("__"))]
+    found = {}
+    for name in names:
+        for holder in holders:
+            value = holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
+            if is_plain(value):
+                found[name] = value
+                break
+    return found
+
+
+def is_plain(value: object) -> bool:
+    """Whether this is text, a boolean or a finite number."""
+    return math.isfinite(value) if isinstance(value, float) else isinstance(value, int | str)
 
 
 def _not_a_move(value: object) -> str:

@@ -1,8 +1,7 @@
 import pytest
 
-from arena.driver import Driver
-from arena.model.faults import Faulted
 from arena.model.specs import BotSpec, Plugin
+from support.tables import RecordingPool
 
 
 @pytest.mark.parametrize(
@@ -20,5 +19,6 @@ from arena.model.specs import BotSpec, Plugin
     ],
 )
 def test_an_option_that_a_bot_does_not_take_is_refused_by_name(plugin, options, message):
-    with pytest.raises(Faulted, match=message):
-        Driver(BotSpec("bot", Plugin(plugin), options=options)).load()
+    with RecordingPool() as pool:
+        fault = pool.preflight(BotSpec("bot", Plugin(plugin), options=options, isolate=False))
+    assert message in fault.message

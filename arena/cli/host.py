@@ -9,17 +9,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.driver import Driver
 from arena.errors import ArenaError, InputError
-from arena.model.faults import Faulted
 from arena.model.league import League
 from arena.model.specs import Address, BotSpec, Command
 from arena.protocol.connections import token_in
 from arena.protocol.serving import tls_credentials
 from arena.referee.game import preflight_in
-from arena.seats.host import Host
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
+from arena.seats.relay import Host
 from arena.terminal.text import plain
 
 _DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -65,7 +63,9 @@ def main(args: argparse.Namespace) -> int:
     token = token_in(args.token_env)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with Pool(pass_on, [args.token_env] if token else [], idle=args.games) as pool:
-        _load(bot, pool, league)
+        # A broken bot is refused now, and a working one is made ready for its first game.
+        if fault := preflight_in(league, pool.seat(bot)):
+            raise ArenaError(f"{bot.name} cannot start: {fault.message}")
         with contextlib.closing(Host(bot, pool, league.clocks, args.games, token)) as host:
             where = args.listen._replace(port=host.start(args.listen.target, credentials))
             address = f"{'grpcs' if credentials else 'grpc'}://{where.target}"
@@ -80,15 +80,6 @@ def _bot(args: argparse.Namespace, league: League) -> BotSpec:
         raise InputError(f"{args.bot} is served already. Give an installed bot or a .py file")
     if args.threads and isinstance(bot.source, Command):
         raise InputError("--threads is for Python bots. A command needs a process of its own")
+    if args.threads and bot.sandbox:
+        raise InputError(f"{bot.name} is sandboxed, so it needs a process. Leave out --threads")
     return replace(bot, isolate=False) if args.threads else bot
-
-
-def _load(bot: BotSpec, pool: Pool, league: League) -> None:
-    """Refuse a broken bot now, and have a working one ready for its first game."""
-    try:
-        if not bot.isolate:
-            Driver(bot).load()
-        elif fault := preflight_in(league, pool.seat(bot)):
-            raise Faulted(fault.kind, fault.message)
-    except Faulted as error:
-        raise ArenaError(f"{bot.name} cannot start: {error}") from error

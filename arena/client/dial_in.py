@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from grpc import StatusCode
 
 from arena.client.calls import REDIAL, Away, Client
+from arena.errors import InputError
 from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks
 from arena.protocol import heartbeat, messages
 from arena.protocol.refusals import Refusal
-from arena.protocol.stream import Dropped
 from arena.seats.pool import Pool
 from arena.seats.relay import Relay
 from arena.v1 import arena_pb2 as pb
@@ -38,7 +38,7 @@ class DialIn:
         self._threads = ThreadPoolExecutor(entry.max_games, "seat")
         self._outbox = Outbox()
         self._seats: dict[int, _Seat] = {}
-        self._clocks = Clocks()
+        self._start_time = Clocks().start
         self._accepted = False
         self._leaving = False
         self._silence = heartbeat.Silence()
@@ -121,7 +121,7 @@ class DialIn:
                     seat.cancel()
             case "welcome":
                 self._silence = heartbeat.Silence()  # this may be an older server than the last
-                self._clocks = Clocks(start=_SHARE_OF_START * response.welcome.start_seconds)
+                self._start_time = _SHARE_OF_START * response.welcome.start_seconds
                 return response.welcome
             case "accepted":
                 self._accepted = True
@@ -134,7 +134,8 @@ class DialIn:
 
     def _pass_on(self, number: int, request: PlayRequest) -> None:
         if request.HasField("start"):
-            self._seats[number] = _Seat(Relay(self._pool, self._bot, self._clocks))
+            relay = Relay(self._pool.seat(self._bot), self._start_time, self._start_time)
+            self._seats[number] = _Seat(relay)
             self._threads.submit(self._seats[number].play, number, self._outbox)
         if number in self._seats:
             self._seats[number].requests.put(request)
@@ -160,9 +161,5 @@ class _Seat:
     def _responses(self) -> Iterator[PlayResponse]:
         try:
             yield from self._relay.replies(iter(self.requests.get, None))
-            if not self._relay.ended:
-                raise Dropped("it ended its stream without an answer")
-        except Faulted as fault:
-            yield messages.failure(fault)
-        except (Dropped, Voided) as error:
+        except (InputError, Voided) as error:
             yield messages.failure(Faulted(FaultKind.CRASH, str(error)))

@@ -25,9 +25,13 @@ _MAX_OUTPUT_KEPT = 256 * 2**10  # for each bot, between two reports
 class GameHost:
     """Seats the bots that a game names, and referees it. Threads may share one."""
 
-    def __init__(self, league: League, logs: Path | None) -> None:
-        """Without a folder for `logs`, what the bots print is kept for `take_output`."""
+    def __init__(self, league: League, logs: Path | None, cores: int | None = None) -> None:
+        """Without a folder for `logs`, what the bots print is kept for `take_output`.
+
+        With `cores`, only so many of the bots' own processes are on the clock at once.
+        """
         self._league = league
+        self._cores = threading.Semaphore(cores) if cores else None
         self._output: dict[str, bytes] = {}
         self._lock = threading.Lock()
         self._log = LogFolder(logs).append if logs else self._keep_output
@@ -46,7 +50,7 @@ class GameHost:
             if not isinstance(bot.source, Address | Connection)
         }
         bots = list(map(edits.runnable, game.bots))
-        record = play_game(game, list(map(self.seat, bots)), logs)
+        record = play_game(game, list(map(self.seat, bots)), logs, self._cores)
         if list(map(edits.runnable, game.bots)) != bots:
             raise Voided(edits.EDITED)
         _excuse_lost_folders(game, record)

@@ -1,12 +1,10 @@
 """Playing many games at once in the server's own process."""
 
 import contextlib
-import threading
 import time
 from dataclasses import replace
 from pathlib import Path
 
-from arena.driver import History
 from arena.executors.game_host import GameHost
 from arena.executors.resources import cores
 from arena.loading import sources
@@ -16,9 +14,7 @@ from arena.model.record import Fault, Record, failed_to_answer
 from arena.model.specs import BotSpec, Clocks, Connection, GameSpec
 from arena.protocol.heartbeat import Outages
 from arena.referee.game import Referee
-from arena.seats.child import ChildSeat
 from arena.seats.seat import Seat
-from powergrid import Move, View
 
 _CHILDREN = 8  # for each bot that needs processes
 _SAMPLE = 100  # moves
@@ -30,8 +26,7 @@ class SharedHost(GameHost):
     """A host for many games at once. Any bot that could hold up the others gets a process."""
 
     def __init__(self, league: League, logs: Path) -> None:
-        super().__init__(league, logs)
-        self._cores = threading.Semaphore(cores())
+        super().__init__(league, logs, cores())
         self._slow: set[tuple[str, str]] = set()  # names and versions
         self.outages = Outages()
 
@@ -55,18 +50,9 @@ class SharedHost(GameHost):
         )
 
     def seat(self, bot: BotSpec) -> Seat:
-        seat = super().seat(
-            replace(bot, isolate=True) if (bot.name, bot.version) in self._slow else bot
-        )
-        if isinstance(seat, ChildSeat):
-            decide = seat.decide
-
-            def on_a_free_core(view: View, history: History, bank: float) -> tuple[Move, float]:
-                with self._cores:  # its clock starts only once it has a core
-                    return decide(view, history, bank)
-
-            seat.decide = on_a_free_core  # type: ignore[method-assign]
-        return seat
+        if (bot.name, bot.version) in self._slow:
+            bot = replace(bot, isolate=True)
+        return super().seat(bot)
 
     def _is_quick(self, bot: BotSpec) -> bool:
         """Whether this is a built-in bot that decides in a moment."""

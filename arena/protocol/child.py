@@ -64,7 +64,11 @@ def serve(requests: BinaryIO, replies: int) -> None:
         kind, size = HEADER.unpack(header)
         body = requests.read(size)
         try:
-            if kind == compact.START or game is None:
+            if kind == compact.DEFAULTS:
+                options, names = pickle.loads(body)
+                driver = Driver(replace(bot, options=options))
+                reply = compact.defaults_line(driver.option_defaults(names))
+            elif kind == compact.START or game is None:
                 options, board, *rest = pickle.loads(body)
                 game = _Game(replace(bot, options=options), Seating(unpack_board(board), *rest))
                 reply = game.start()

@@ -5,28 +5,29 @@ comes from a process that runs a bot's code, so it is only ever a line of text:
 
     ready, ready observing, done      to a start, and to the end of a game
     ["Offer", 13, 15]                 a move: its class and arguments; then a tab and a note, if any
-    failure KIND MESSAGE              in place of either
+    defaults {"margin": 3}            to a question about the values of the bot's options
+    failure KIND MESSAGE              in place of any of these
 """
 
 import json
 import pickle
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from arena.driver import History, Seating
+from arena.driver import History, Seating, is_plain
 from arena.model.faults import Faulted
 from arena.model.record import FaultKind
 from powergrid import Bid, Build, Buy, Move, Offer, Pass, PlaceTrust, Result, Run, Scrap, View
 from powergrid.packing import pack_board, pack_view
 
-BOT, START, AREAS, MOVES, DECISION, GAME_OVER = range(6)
+BOT, START, AREAS, MOVES, DECISION, GAME_OVER, DEFAULTS = range(7)
 HEADER = struct.Struct("<BI")  # the kind of request, and the length of its body
 CLOCK = struct.Struct("<dd")  # a decision's body begins with the free time and the bank
 READY, OBSERVING, DONE = b"ready", b"ready observing", b"done"
 
-_FAILURE = b"failure "
+_FAILURE, _DEFAULTS = b"failure ", b"defaults "
 _REPORTED_KINDS = {b"illegal": FaultKind.ILLEGAL, b"memory": FaultKind.MEMORY}
 _DECISION_HEADER = struct.Struct("<BIdd")
 _MOVES: dict[str, Any] = {
@@ -75,6 +76,9 @@ class Compact:
             return move, note.decode(errors="replace") if note else ""
         raise _failure_in(line)
 
+    def why_it_ended(self, message: str, after_a_game: bool) -> str:
+        return ""
+
     def _new_moves(self, history: History) -> bytes:
         moves, self._moves_sent = history[self._moves_sent :], len(history)
         return request(MOVES, moves)
@@ -93,6 +97,25 @@ def move_line(move: Move) -> bytes:
     if _MOVES.get(kind.__name__) is not kind or len(line) > _MAX_MOVE:
         raise Faulted(FaultKind.ILLEGAL, f"{str(move)[:100]}: it is none of the game's moves")
     return line
+
+
+def defaults_line(values: Mapping[str, Any]) -> bytes:
+    return _DEFAULTS + json.dumps(values).encode()
+
+
+def holds_defaults(line: bytes) -> bool:
+    if line.startswith(_FAILURE):
+        raise _failure_in(line)
+    return line.startswith(_DEFAULTS)
+
+
+def defaults_in(line: bytes, names: Sequence[str]) -> dict[str, Any]:
+    """The plain values that the line has for these names."""
+    try:
+        values = dict(json.loads(line.removeprefix(_DEFAULTS)))
+    except (ValueError, TypeError, RecursionError):
+        return {}
+    return {name: values[name] for name in names if is_plain(values.get(name))}
 
 
 def failure_line(fault: Faulted) -> bytes:

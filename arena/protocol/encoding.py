@@ -29,5 +29,8 @@ class Encoding(Protocol):
     def move(self, line: bytes) -> tuple[Move, str]:
         """The move, which may be illegal, and its note or an empty string."""
 
+    def why_it_ended(self, message: str, after_a_game: bool) -> str:
+        """The likely cause, if any, of a process's end while it was getting ready."""
+
 
 MakeEncoding = Callable[[Mapping[str, Any]], Encoding]  # from the bot's options for one game

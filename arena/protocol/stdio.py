@@ -13,7 +13,7 @@ from powergrid import InvalidMove, Move, Result, View, parse_move
 _VERBS = ("pass", "offer", "bid", "scrap", "buy", "build", "trust", "run")
 _STRAY = "Is that a stray print? Standard output is for answers: print to standard error instead"
 _FLUSH = "Does it end each answer with a newline, and flush its standard output?"
-IF_GRPC = 'If it serves gRPC, leave out protocol = "stdio", or write cmd: in place of stdio:'
+_IF_GRPC = 'If it serves gRPC, leave out protocol = "stdio", or write cmd: in place of stdio:'
 
 
 class Stdio:
@@ -24,7 +24,7 @@ class Stdio:
     def __init__(self, options: Mapping[str, Any]) -> None:
         self._options = options
         self._moves_sent = 0
-        self.silence = f"It must answer a start with 'ready'. {_FLUSH} {IF_GRPC}"
+        self.silence = f"It must answer a start with 'ready'. {_FLUSH} {_IF_GRPC}"
 
     def start(self, seating: Seating) -> bytes:
         return json_line(messages.start(seating, self._options))
@@ -45,7 +45,7 @@ class Stdio:
         cause = f"it printed {_quoted(text)} in place of 'ready'"
         if _verb(text):
             raise Faulted(FaultKind.STARTUP, f"{cause}. Only a decision is answered with a move")
-        raise Faulted(FaultKind.STARTUP, f"{cause}. {_STRAY}. {IF_GRPC}")
+        raise Faulted(FaultKind.STARTUP, f"{cause}. {_STRAY}. {_IF_GRPC}")
 
     def move(self, line: bytes) -> tuple[Move, str]:
         self.silence = ""  # it does flush
@@ -54,6 +54,11 @@ class Stdio:
             return parse_move(text.strip()), note.strip()
         except InvalidMove as error:
             raise Faulted(FaultKind.ILLEGAL, _not_a_move(whole, error)) from None
+
+    def why_it_ended(self, message: str, after_a_game: bool) -> str:
+        if after_a_game:
+            return "After a game_over it must go on reading, since another start may come"
+        return _IF_GRPC if "ARENA_LISTEN" in message else ""
 
     def _new_moves(self, history: History) -> History:
         moves, self._moves_sent = history[self._moves_sent :], len(history)

@@ -3,7 +3,9 @@
 import contextlib
 import functools
 import sys
+import threading
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
 import powergrid
@@ -15,7 +17,7 @@ from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack, pack_
 from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.logs import GameLog
-from arena.seats.seat import Seat
+from arena.seats.seat import Decide, Seat, Turns
 from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
 
 STAND_IN = "greedy"
@@ -43,14 +45,13 @@ class BotFailed(ArenaError):
 
 
 def play_game(
-    game: GameSpec, seats: Sequence[Seat], logs: Mapping[int, GameLog] | None = None
+    game: GameSpec,
+    seats: Sequence[Seat],
+    logs: Mapping[int, GameLog] | None = None,
+    cores: threading.Semaphore | None = None,
 ) -> Record:
     """Play a game to its end and close its seats. Raises `Voided` if we, not a bot, failed."""
-    if any(bot.sandbox for bot in game.bots):
-        from arena.seats.turns import taking_turns
-
-        seats = taking_turns(seats)
-    with contextlib.closing(Referee(game, seats, logs=logs)) as referee:
+    with contextlib.closing(Referee(game, seats, logs=logs, cores=cores)) as referee:
         referee.start()
         referee.run()
         referee.finish()
@@ -94,13 +95,26 @@ def final_places(places: Sequence[int], faulted: Sequence[bool]) -> list[int]:
     ]
 
 
+@dataclass(slots=True)
+class _Player:
+    """The referee's account of one seat."""
+
+    seat: Seat | None  # None if the caller makes its choices.
+    decide: Decide | None  # After a fault, this asks the stand-in.
+    seed: int
+    log: GameLog | None
+    bank: float
+    thinks: list[float] = field(default_factory=list)  # the seconds of its bot's own decisions
+    fault: Fault | None = None
+
+
 class Referee:
     """One game in progress: `start`, then `step` or `run`, then `finish`, and always `close`.
 
     A seat that is None belongs to the caller, who makes its choices with `play`. While `strict` is
     set, a fault raises `BotFailed` and no stand-in takes over. `opening` and the bots' `seeds`
     replace those that the game's seed gives, and such a game has no valid `record`. `logs` take
-    what the bots in some seats print, and are told of their faults.
+    what the bots in some seats print, and are told of their faults. `cores` is as for `Turns`.
     """
 
     def __init__(
@@ -113,6 +127,7 @@ class Referee:
         opening: State | None = None,
         seeds: Sequence[int] = (),
         logs: Mapping[int, GameLog] | None = None,
+        cores: threading.Semaphore | None = None,
     ) -> None:
         self.state = opening or powergrid.new_game(
             len(seats), game.board, game.seed, **game.rules.to_dict()
@@ -120,25 +135,23 @@ class Referee:
         self.history: list[tuple[int, Move]] = []
         self.strict = strict
         self._game = game
-        self._seeds = seeds or game.bot_seeds
         self._observer = observer
-        self._logs = logs or {}
         self.notes: dict[int, str] = {}  # by the move's number
-        self._seats = {index: seat for index, seat in enumerate(seats) if seat is not None}
-        self._deciders = {index: seat.decide for index, seat in self._seats.items()}
         self._first_order, self._areas = list(self.state.order), self.state.areas
-        self._banks = [game.clocks.bank] * len(seats)
-        self._faults: list[Fault | None] = [None] * len(seats)
         self._seconds: list[float] = []  # for each move
-        self._thinks: list[list[float]] = [[] for _ in seats]  # for each seat's decisions
-        # Once a seat has faulted, how many of those were its bot's and not the stand-in's.
-        self._decisions: list[int | None] = [None] * len(seats)
+        self._turns = turns = Turns(filter(None, seats), cores)
+        seeds, logs, bank = seeds or game.bot_seeds, logs or {}, game.clocks.bank
+        self._players = [
+            _Player(seat, turns.decider(seat) if seat else None, seeds[n], logs.get(n), bank)
+            for n, seat in enumerate(seats)
+        ]
 
     def start(self) -> None:
         """Get every bot ready."""
-        for index, seat in self._seats.items():
+        for index, player in enumerate(self._players):
             try:
-                seat.start(self._seating(index))
+                if player.seat:
+                    player.seat.start(self._seating(index))
             except Faulted as error:
                 self._replace(index, Fault(error.kind, error.message), error)
 
@@ -148,10 +161,13 @@ class Referee:
 
     def run(self, limit: int = sys.maxsize) -> int:
         """Play until the end, a choice of the caller's, or `limit` moves. Returns how many."""
-        # A league's hottest loop, so it uses local names and repeats the few lines of `play`.
+        with self._turns:
+            return self._run(limit)
+
+    def _run(self, limit: int) -> int:
+        # This is a league's hottest loop, so it uses local names and repeats some of `play`.
         state, history, times, observer = self.state, self.history, self._seconds, self._observer
-        deciders, thinks, banks = self._deciders, self._thinks, self._banks
-        free = self._game.clocks.move
+        players, free = self._players, self._game.clocks.move
         for played in range(limit):
             if (seat := state.to_move) is None:
                 return played
@@ -161,17 +177,19 @@ class Referee:
             if len(legal) == 1 and is_forced(state, legal):
                 move, seconds = legal[0], 0.0
                 state.play(move)
-            elif seat not in deciders:
-                return played
             else:
+                player = players[seat]
+                if (decide := player.decide) is None:
+                    return played
                 try:
-                    move, seconds = deciders[seat](state.view(seat), history, banks[seat])
+                    move, seconds = decide(state.view(seat), history, player.bank)
                     state.play(move)
                 except IllegalMove as error:
                     move, seconds = self._take_over(seat, _illegal(move, error, seconds))
                 except Faulted as error:
                     move, seconds = self._take_over(seat, error)
-                thinks[seat].append(seconds)
+                if player.fault is None:
+                    player.thinks.append(seconds)
                 if seconds > free:
                     self._charge(seat, seconds)
             history.append((seat, move))
@@ -196,8 +214,11 @@ class Referee:
         """The next bot's move and its time, without playing it. A fault raises `BotFailed`."""
         state, seat = self.state, self.state.to_move
         assert seat is not None
+        player = self._players[seat]
+        assert player.decide
         try:
-            move, seconds = self._deciders[seat](state.view(seat), self.history, self._banks[seat])
+            with self._turns:
+                move, seconds = player.decide(state.view(seat), self.history, player.bank)
             state.copy().play(move)
         except IllegalMove as error:
             raise BotFailed(seat, self._fault_now(_illegal(move, error, seconds))) from None
@@ -208,8 +229,8 @@ class Referee:
     def finish(self, result: Result | None = None) -> Result:
         """Tell the bots how the game ended. `result` replaces the one that the referee finds."""
         result = result or self._result()
-        for index, seat in self._seats.items():
-            if not self._faults[index]:
+        for index, player in enumerate(self._players):
+            if (seat := player.seat) and not player.fault:
                 try:
                     seat.finish(result, self.history)
                 except Faulted as error:  # too late to affect the places
@@ -219,17 +240,17 @@ class Referee:
         return result
 
     def close(self) -> None:
-        for seat in self._seats.values():
-            seat.close()
-        for log in self._logs.values():
-            log.close()
+        for player in self._players:
+            if player.seat:
+                player.seat.close()
+            if player.log:
+                player.log.close()
 
     def record(self) -> Record:
         """The game as it is stored. Call it after `finish`."""
         game, result, seats = self._game, self._result(), []
-        for index, bot in enumerate(game.bots):
-            seat = self._seats.get(index)
-            thinks = self._thinks[index][: self._decisions[index]]
+        for index, (bot, player) in enumerate(zip(game.bots, self._players, strict=True)):
+            seat, thinks = player.seat, player.thinks
             think_time = sum(thinks, 0.0)
             seats.append(
                 SeatRecord(
@@ -239,7 +260,7 @@ class Referee:
                     powered=result.powered[index],
                     money=result.money[index],
                     start=self._first_order.index(index) + 1,
-                    fault=self._faults[index],
+                    fault=player.fault,
                     decisions=len(thinks),
                     think_time=think_time,
                     longest_think=max(thinks, default=0.0),
@@ -265,16 +286,25 @@ class Referee:
         )
 
     def _seating(self, seat: int) -> Seating:
-        game, seats, seed = self._game, len(self._faults), self._seeds[seat]
-        # Not a method: in a cycle with its seats, a referee would wait for the garbage collector.
-        on_note = functools.partial(_keep_note, self.notes, self.history)
-        output = self._logs[seat].write if seat in self._logs else None
-        table = game.board, game.rules, seats, seat, seed, game.clocks, self._areas
-        return Seating(*table, on_note=on_note, output=output)
+        game, player = self._game, self._players[seat]
+        return Seating(
+            board=game.board,
+            rules=game.rules,
+            seats=len(self._players),
+            seat=seat,
+            seed=player.seed,
+            clocks=game.clocks,
+            areas=self._areas,
+            deal=game.seed,
+            # A method would put the referee in a cycle with its seats, for the garbage collector.
+            on_note=functools.partial(_keep_note, self.notes, self.history),
+            output=player.log.write if player.log else None,
+        )
 
     def _charge(self, seat: int, seconds: float) -> None:
         if (overrun := seconds - self._game.clocks.move) > 0:
-            self._banks[seat] = max(0.0, self._banks[seat] - overrun)
+            player = self._players[seat]
+            player.bank = max(0.0, player.bank - overrun)
 
     def _fault_now(self, error: Faulted) -> Fault:
         state = self.state
@@ -282,34 +312,40 @@ class Referee:
 
     def _take_over(self, seat: int, error: Faulted) -> tuple[Move, float]:
         """Make the move that a bot failed to. The time that it took stays on the record."""
-        if self._faults[seat]:
+        player = self._players[seat]
+        if player.fault:
             raise ArenaError(f"the stand-in, {STAND_IN}, failed: {error.message}") from error
-        self._replace(seat, self._fault_now(error), error)
-        self._decisions[seat] = len(self._thinks[seat]) + 1
-        move, _ = self._deciders[seat](self.state.view(seat), self.history, 0.0)
+        stand_in = self._replace(seat, self._fault_now(error), error)
+        player.thinks.append(error.seconds)
+        move, _ = stand_in(self.state.view(seat), self.history, 0.0)
         self.state.play(move)
         return move, error.seconds
 
-    def _replace(self, seat: int, fault: Fault, error: Faulted) -> None:
+    def _replace(self, seat: int, fault: Fault, error: Faulted) -> Decide:
+        """Give a seat to the stand-in, whose moves are charged no time."""
         if self.strict:
             raise BotFailed(seat, fault) from error.__cause__
         if self._observer:
             self._observer.on_fault(seat, fault)
-        self._faults[seat] = fault
-        self._decisions[seat] = 0
-        self.notes.pop(len(self.history), None)  # the move will be the stand-in's
-        self._seats[seat].close()
-        if seat in self._logs:
-            self._logs[seat].mark_fault(fault)
+        player = self._players[seat]
+        assert player.seat
+        player.fault = fault
+        self.notes.pop(len(self.history), None)  # The move will be the stand-in's.
+        player.seat.close()
+        if player.log:
+            player.log.mark_fault(fault)
         stand_in = InProcessSeat(built_in(STAND_IN))
         stand_in.start(self._seating(seat))
-        self._deciders[seat] = lambda *asked: (stand_in.decide(*asked)[0], 0.0)
+        decide = self._turns.decider(stand_in)
+        player.decide = lambda view, history, bank: (decide(view, history, bank)[0], 0.0)
+        return player.decide
 
     def _result(self) -> Result:
         result = self.state.result()
-        if not any(self._faults):
+        faulted = [player.fault is not None for player in self._players]
+        if not any(faulted):
             return result
-        places = final_places(result.places, [fault is not None for fault in self._faults])
+        places = final_places(result.places, faulted)
         return Result(tuple(places), result.powered, result.money, result.truncated)
 
 

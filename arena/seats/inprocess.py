@@ -5,8 +5,10 @@ import functools
 import io
 import os
 import sys
+import threading
+import weakref
 from collections.abc import Callable
-from contextvars import ContextVar
+from contextvars import Context, ContextVar
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -15,6 +17,7 @@ from arena.driver import Driver, History, Seating
 from arena.loading import botfile, plugins
 from arena.model.faults import Faulted
 from arena.model.specs import BotSpec, Plugin, Source
+from arena.seats.seat import Seat
 from powergrid import Result
 
 Output = Callable[[bytes], None]
@@ -22,9 +25,12 @@ T = TypeVar("T")
 
 _started_at_home: set[Path | None] = set()  # the files of bots that need their folder to start
 _bots_streams: ContextVar[dict[str, TextIO]] = ContextVar("bots_streams")
+# A bot's folder stays importable until no game needs it, since `host --threads` plays many at once.
+_using_a_folder: weakref.WeakSet[Seat] = weakref.WeakSet()
+_folder_lock = threading.Lock()
 
 
-class InProcessSeat(Driver):
+class InProcessSeat(Driver, Seat):
     """A Python bot's seat in this process. It prints to `output`, or else to the terminal."""
 
     def __init__(
@@ -42,11 +48,17 @@ class InProcessSeat(Driver):
             for name in streams:
                 if not isinstance(getattr(sys, name), _StreamProxy):
                     setattr(sys, name, _StreamProxy(name))
+        if self._folder:
+            with _folder_lock:
+                _using_a_folder.add(self)
         super().start(seating)
 
     def close(self) -> None:
         if self._folder:
-            botfile.leave()
+            with _folder_lock:
+                _using_a_folder.discard(self)
+                if not _using_a_folder:
+                    botfile.leave()
 
     def cpu_time(self, think_time: float) -> float:
         # All bots share the process's CPU time, and a thread's is too slow to read for each move.
@@ -115,7 +127,7 @@ class _Log(io.BytesIO):
         self._output = output
 
     def write(self, data: Any) -> int:
-        self._output(bytes(data))
+        Context().run(self._output, bytes(data))  # There, `sys.stderr` is the real one again.
         return len(data)
 
 

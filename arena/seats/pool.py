@@ -6,12 +6,12 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from arena.loading import edits, scratch
-from arena.model.faults import SHUTTING_DOWN, Voided
+from arena.model.faults import SHUTTING_DOWN, Faulted, Voided
 from arena.model.specs import (
     Address,
     BotSpec,
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 _ALWAYS_KEPT = 512 * 2**20  # bytes of idle children; to stop these would free too little
 _MAX_IDLE_ON_GPUS = 12  # we cannot see how much of a GPU's memory they hold
 _FILES_PER_CHILD, _SPARE_FILES = 4, 128
+_MAX_DEALS = 10_000  # A sandboxed child is replaced after so many, which bounds our record of them.
+_MAX_TAKING_TURNS = 12  # idle children of a sandboxed bot: two copies that play a deal six times
 _MEMORY_INTERVAL = 1.0  # seconds between looks at the machine's memory, unless a child is started
 
 
@@ -102,24 +104,23 @@ class Pool:
 
         return ChildSeat(bot, self._take, self._give_back, self._late_ends)
 
-    def stream(self, bot: BotSpec, clocks: Clocks) -> "Stream":
-        """A stream to a local bot's child, for relaying one game that is timed elsewhere.
+    def option_defaults(self, bot: BotSpec, names: Sequence[str], clocks: Clocks) -> dict[str, Any]:
+        """The values that a Python bot gives these options itself, as far as they can be found.
 
-        Closing the stream gives the child back, or stops it if it owes a reply.
+        A broken bot has none. Loading it for a game will say what is wrong.
         """
-        from arena.seats.child import BorrowedStream
-        from arena.seats.stopwatch import Stopwatch
+        from arena.seats.child import PipeChild
 
-        bot = edits.runnable(bot)
-        child = self._take(bot)
-        try:
-            with contextlib.closing(Stopwatch(lambda: None)) as watch:
-                watch.start(clocks.start)
-                stream = child.stream(bot, lambda: watch.expired)
-        except BaseException:
-            self._give_back(child)
-            raise
-        return BorrowedStream(stream, child.process, functools.partial(self._give_back, child))
+        if not (names and isinstance(bot.source, File | Plugin)):
+            return {}
+        with contextlib.suppress(Faulted):
+            child = self._take(bot, None)
+            try:
+                assert isinstance(child, PipeChild)
+                return child.option_defaults(bot.options, names, clocks)
+            finally:
+                self._give_back(child)
+        return {}
 
     def hide(self, variable: str) -> None:
         """Keep one more environment variable from the children that start from now on."""
@@ -188,16 +189,19 @@ class Pool:
                 self._dialers[address] = Dialer(address)
             return self._dialers[address].open()
 
-    def _take(self, bot: BotSpec) -> "Child":
+    def _take(self, bot: BotSpec, deal: int | None) -> "Child":
+        """A child for one game. A sandboxed bot gets one that has never met this deal."""
+        if not bot.sandbox:
+            deal = None
         bot = self.built(bot)
         bot = replace(bot, options={})  # they travel with each game, so any process can play any
-        while child := self._take_idle(bot):
+        while child := self._take_idle(bot, deal):
             if child.reusable:
                 break
             self._give_back(child)  # it died between games, which is not a fault
         else:
             if bot.sandbox:
-                self._stop_other_versions(bot)
+                self._stop_outworn(bot)
             self._make_room()
             child = self._start_child(bot)  # not under the lock: a sandbox takes a while
             with self._lock:
@@ -205,36 +209,40 @@ class Pool:
             if self._closed:
                 child.stop()
                 self._check_open()
+        if deal is not None:
+            child.deals.add(deal)  # It learns the deck even if the game is never finished.
         child.process.begin_game()
         return child
 
-    def _take_idle(self, bot: BotSpec) -> "Child | None":
+    def _take_idle(self, bot: BotSpec, deal: int | None) -> "Child | None":
         with self._lock:
             self._check_open()
             for child in reversed(self._idle):
-                if child.bot.name == bot.name and child.bot == bot:
+                if child.bot.name == bot.name and deal not in child.deals and child.bot == bot:
                     self._idle.remove(child)
                     self._busy.add(child)
                     return child
         return None
 
     def _start_child(self, bot: BotSpec) -> "Child":
+        from arena.seats.child import PipeChild
+        from arena.seats.launch import launch
+
         output = functools.partial(self._logs, bot.name)
-        if isinstance(bot.source, Command) and bot.source.protocol == "stdio":
-            from arena.seats.stdio_child import StdioChild
+        if not isinstance(bot.source, Command):
+            from arena.protocol.compact import Compact
 
-            return StdioChild(bot, self._hidden, output)
-        if isinstance(bot.source, Command):
-            from arena.seats.grpc_child import GrpcChild
+            return PipeChild(bot, launch(bot, self._hidden, output), Compact)
+        if bot.source.protocol == "stdio":
+            from arena.protocol.stdio import Stdio
 
-            return GrpcChild(bot, self._hidden, output)
-        from arena.protocol.compact import Compact
-        from arena.seats.pipe_child import PipeChild
+            return PipeChild(bot, launch(bot, self._hidden, output), Stdio)
+        from arena.seats.remote import GrpcChild
 
-        return PipeChild(bot, self._hidden, output, Compact)
+        return GrpcChild(bot, self._hidden, output)
 
     def _give_back(self, child: "Child") -> None:
-        reusable = child.reusable
+        reusable = child.reusable and len(child.deals) < _MAX_DEALS
         with self._lock:
             if child not in self._busy:
                 return
@@ -248,10 +256,16 @@ class Pool:
         elif len(self._idle) > self._max_idle or time.monotonic() > self._next_look:
             self._make_room()
 
-    def _stop_other_versions(self, bot: BotSpec) -> None:
-        """A server would otherwise keep a process for every upload that has been replaced."""
+    def _stop_outworn(self, bot: BotSpec) -> None:
+        """Before a sandboxed bot gets a new child, stop those that are unlikely to play again.
+
+        A server would otherwise keep a process for every upload that has been replaced, and a
+        gauntlet one for every time that a deal is played.
+        """
         with self._lock:
-            old = [c for c in self._idle if c.bot.name == bot.name and c.bot.version != bot.version]
+            own = [child for child in self._idle if child.bot.name == bot.name]
+            kept = [child for child in own if child.bot.version == bot.version][-_MAX_TAKING_TURNS:]
+            old = [child for child in own if child not in kept]
             self._idle = [child for child in self._idle if child not in old]
         for child in old:
             child.stop()

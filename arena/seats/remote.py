@@ -1,19 +1,29 @@
-"""A bot at the other end of a gRPC stream, which is dialled again if it drops."""
+"""A bot at the other end of a gRPC stream, which is dialled again if it drops.
+
+That may be a command that we started, and that serves `BotService` on the port that we give it.
+"""
 
 import contextlib
 import functools
 import math
+import re
+import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from arena.driver import History, Seating
 from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
+from arena.model.specs import Address, BotSpec
 from arena.protocol import messages
+from arena.protocol.dialer import Dialer
 from arena.protocol.stream import Aborted, Dropped, Stream
+from arena.seats import system
+from arena.seats.child import EXIT_TIMEOUT, Child
+from arena.seats.launch import launch
+from arena.seats.seat import Seat, Timer
 from arena.seats.stopwatch import Stopwatch
-from arena.seats.timed import TimedSeat
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import Move, Result, View
 
@@ -22,68 +32,85 @@ _PREFLIGHT_TIMEOUT = 3.0  # shorter, so that a user soon learns that an address 
 _MAX_ABORTS = 2  # for each request
 _MAX_RETRY_DELAY = 0.1  # between attempts
 _GAME_OVER_TIMEOUT = 1.0  # to take in the result and end the stream
+_CONNECT_TIMEOUT = 0.05  # Windows takes two seconds to say that nothing listens on a port.
+_SANDBOX_PORT = 50051  # Each sandbox has a loopback of its own.
+_UNIX = getattr(socket, "AF_UNIX", -1)
+# This is what becomes of a program that reads its standard input, and finds it empty.
+_LIKE_STDIO = re.compile("status 0|time ran out|EOF|json", re.IGNORECASE)
+_IF_STDIO = 'If it reads its standard input, give it protocol = "stdio", or write stdio: for cmd:'
 
 
-class RemoteSeat(TimedSeat):
+class RemoteSeat(Seat):
     """The seat of a bot on a stream. `connect` opens one without waiting, again after each drop."""
 
     def __init__(
         self,
         connect: Callable[[], Stream],
         options: Mapping[str, Any] | None = None,
-        queued: Callable[[], float] = float,
+        queued: Callable[[], float] = lambda: 0.0,
     ) -> None:
-        super().__init__(queued)
         self._connect = connect
         self._options = options
+        self._queued = queued
+        self._timer: Timer | None = None
         self._stream: Stream | None = None
         self._moves_sent = 0  # how many of the game's moves this stream has carried
 
     @property
     def expired(self) -> bool:
         """Whether the wait that is under way has run out of time."""
-        return self._watch is not None and self._watch.expired
+        return self._timer is not None and self._timer.watch.expired
 
-    def decide(self, view: View, history: History, bank: float) -> tuple[Move, float]:
-        free = self._seating.clocks.move
+    def start(self, seating: Seating) -> None:
+        self._seating = seating
+        self._start = messages.start(seating, self._options)
+        self._timer = Timer(seating.clocks, self._alarm, self._queued)
+        retry = functools.partial(self._retry, seating.clocks.start, None)
+        self._timer.wait_until_ready(retry, self._start)
+
+    def decide(
+        self, view: View, history: History, bank: float, free: float | None = None
+    ) -> tuple[Move, float]:
+        assert self._timer
+        if free is None:
+            free = self._seating.clocks.move
 
         def ask(elapsed: float) -> PlayRequest:
             free_left, overrun = max(0.0, free - elapsed), max(0.0, elapsed - free)
             return messages.decision(view, history[self._moves_sent :], free_left, bank - overrun)
 
         request = ask(0.0)  # built before the bot's clock starts
-        retry = functools.partial(self._retry, free + bank, ask)
-        reply, seconds = self._timed(retry, request, free + bank)
+        limit = free + bank if self._seating.timed else math.inf
+        reply, seconds = self._timer.wait(
+            functools.partial(self._retry, limit, ask), request, limit
+        )
         self._moves_sent = len(history)
         if note := reply.note:
             self._seating.on_note(note)
         return messages.move_in(reply, seconds), seconds
 
     def finish(self, result: Result, history: History) -> None:
-        assert self._watch
+        assert self._timer
         if stream := self._stream:
-            self._watch.start(_GAME_OVER_TIMEOUT)
+            self._timer.watch.start(_GAME_OVER_TIMEOUT)
             with contextlib.suppress(Dropped, Faulted, Voided):
                 stream.send(messages.game_over(result, history[self._moves_sent :]))
                 stream.receive()
 
     def close(self) -> None:
-        super().close()
+        if self._timer:
+            self._timer.close()
         self._hang_up()
 
-    def _get_ready(self, seating: Seating) -> PlayResponse | None:
-        self._start = messages.start(seating, self._options)
-        return self._retry(seating.clocks.start, None, None)
-
     def _retry(
-        self, limit: float, ask: Callable[[float], PlayRequest] | None, request: PlayRequest | None
+        self, limit: float, ask: Callable[[float], PlayRequest] | None, request: PlayRequest
     ) -> PlayResponse | None:
         """The reply, or None if the bot was there but time ran out. It redials as needed.
 
         Without `ask`, it sends only a start.
         """
-        watch = self._watch
-        assert watch
+        assert self._timer
+        watch = self._timer.watch
         lost: Dropped | None = None
         aborts, delay = 0, _MAX_RETRY_DELAY / 16
         timeout = limit if limit < math.inf else _TIMEOUT
@@ -97,7 +124,6 @@ class RemoteSeat(TimedSeat):
                     if reply is None or ask is None:
                         return reply
                     lost, request = None, ask(watch.elapsed)
-                assert request
                 return self._ask(watch, request, "move")
             except Dropped as drop:
                 self._hang_up()
@@ -138,3 +164,94 @@ class RemoteSeat(TimedSeat):
         stream, self._stream = self._stream, None
         if stream:
             stream.close()
+
+
+class GrpcChild(Child):
+    """A child that plays each game through a `RemoteSeat`. All that it prints is its log."""
+
+    def __init__(
+        self, bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None]
+    ) -> None:
+        try:
+            port = _SANDBOX_PORT if bot.sandbox else system.reserve_port()
+        except OSError as error:
+            raise Voided(f"cannot find a port for {bot.name}: {error}") from error
+        target = f"127.0.0.1:{port}"
+        super().__init__(bot, launch(bot, hidden, output, port))
+        path = self.process.socket_path
+        self._where = str(path) if path else ("127.0.0.1", port)
+        self._dialer = Dialer(Address(target), resolved=f"unix:{path}" if path else None)
+        self._listening = False
+
+    @property
+    def reusable(self) -> bool:
+        return self._listening and super().reusable
+
+    def start(self, seating: Seating, options: Mapping[str, Any]) -> None:
+        self._seat = RemoteSeat(self._connect, options, self.process.queueing_time)
+        self._seat.start(seating)
+
+    def decide(self, view: View, history: History, bank: float, free: float) -> tuple[Move, float]:
+        return self._seat.decide(view, history, bank, free)
+
+    def finish(self, result: Result, history: History) -> None:
+        self._seat.finish(result, history)
+
+    def leave_game(self) -> None:
+        self._seat.close()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._dialer.close()
+        super().stop()
+
+    def _connect(self) -> Stream:
+        while not self._listening:
+            try:
+                self.check()
+                if self._seat.expired:
+                    cause = "its start-up time ran out before it listened on $ARENA_LISTEN."
+                    raise Faulted(FaultKind.STARTUP, f"{cause} {self.process.last_output()}")
+            except Faulted as fault:
+                if not _LIKE_STDIO.search(fault.message):
+                    raise
+                raise Faulted(fault.kind, f"{fault.message.rstrip('.')}. {_IF_STDIO}") from fault
+            with socket.socket(_UNIX if self.bot.sandbox else socket.AF_INET) as probe:
+                probe.settimeout(_CONNECT_TIMEOUT)
+                self._listening = probe.connect_ex(self._where) == 0
+            if not self._listening:
+                self.process.wait(0.005)
+        self.check()
+        return _ChildStream(self, self._dialer.open())
+
+
+class _ChildStream:
+    """A stream to a child. If it breaks, the error says what happened to the process."""
+
+    def __init__(self, child: GrpcChild, stream: Stream) -> None:
+        self._child = child
+        self._stream = stream
+        self._closed = False
+
+    def send(self, request: PlayRequest) -> None:
+        # A command that forgets to end its stream after the game is not hung.
+        self._child.owes_reply = not request.HasField("game_over")
+        self._child.process.resume()
+        self._stream.send(request)
+
+    def receive(self) -> PlayResponse | None:
+        child = self._child
+        try:
+            reply = self._stream.receive()
+        except Dropped:
+            child.process.wait(EXIT_TIMEOUT)
+            child.check()
+            child.owes_reply = False
+            raise
+        if not self._closed:
+            child.owes_reply = False
+        return reply
+
+    def close(self) -> None:
+        self._closed = True
+        self._stream.close()

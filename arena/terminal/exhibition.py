@@ -3,7 +3,7 @@
 import contextlib
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from arena import driver
 from arena.errors import ArenaError
@@ -13,9 +13,8 @@ from arena.narration import seat_names
 from arena.referee.game import BotFailed, Observer, Referee, preflight
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
-from arena.seats.seat import Seat
 from arena.terminal.commentary import Commentary, show_setting
-from arena.terminal.human import HumanSeat
+from arena.terminal.human import Prompt
 from arena.terminal.text import plain
 from powergrid import State
 
@@ -24,26 +23,26 @@ _MAX_FRAMES = 10
 
 def play_in_terminal(game: GameSpec, *, quiet: bool) -> Record:
     """Python bots play in this process. With `quiet`, no move is shown."""
-    commentary = Commentary(seat_names([bot.name for bot in game.bots]))
-    with started(game, None if quiet else commentary, HumanSeat) as referee:
-        if not any(bot.source == Human() for bot in game.bots):  # a note may give away a bid
+    names = seat_names([bot.name for bot in game.bots])
+    commentary = Commentary(names)
+    prompts = {seat: Prompt(names) for seat, bot in enumerate(game.bots) if bot.source == Human()}
+    with started(game, None if quiet else commentary) as referee:
+        if not prompts:  # A note may give away a bid.
             commentary.notes = referee.notes
         referee.run()
+        while (seat := referee.state.to_move) is not None:
+            referee.play(prompts[seat].move(referee.state.view(seat)))
+            referee.run()
         referee.finish()
         return referee.record()
 
 
 @contextlib.contextmanager
-def started(
-    game: GameSpec, observer: Observer | None, human: Callable[[list[str]], Seat] | None
-) -> Iterator[Referee]:
-    """A game whose bots are ready. `human` makes a person's seat; without it the caller has it."""
+def started(game: GameSpec, observer: Observer | None) -> Iterator[Referee]:
+    """A game whose bots are ready. The caller makes the moves of the people in it."""
     names = seat_names([bot.name for bot in game.bots])
     with Pool(pass_on, token_names(game.bots), foreground=True) as pool:
-        seats = [
-            pool.seat(bot) if bot.source != Human() else human(names) if human else None
-            for bot in game.bots
-        ]
+        seats = [None if bot.source == Human() else pool.seat(bot) for bot in game.bots]
         # A bot that cannot start ends the game: the stand-in's moves would only bury the cause.
         referee = Referee(game, seats, observer, strict=True)
         show_setting(f"Seed {game.seed}", referee.state, names)

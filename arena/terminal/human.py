@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from arena.driver import History, Seating
 from arena.errors import ArenaError
 from arena.loading import plugins
 from arena.referee.game import STAND_IN
@@ -16,7 +15,7 @@ from arena.terminal.position import map_lines, move_lines, position_lines, quest
 from arena.terminal.screen import Lines, console, show
 from arena.terminal.shorthand import read_move
 from arena.terminal.text import plain
-from powergrid import IllegalMove, InvalidMove, Move, Phase, Result, View
+from powergrid import IllegalMove, InvalidMove, Move, Phase, View
 
 _HELP = f"""\
 Type a move as it is listed. You may leave out its first word, or a city's end:
@@ -39,22 +38,21 @@ class Quit(Exception):
     """The person has left the game."""
 
 
-class HumanSeat:
-    """A person's seat, which asks until it gets a legal move. It has no clock."""
+class Prompt:
+    """The prompt at which one person types their moves. It has no clock."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._console = console()
         self._shown: object = None
-
-    def start(self, seating: Seating) -> None:
         if isinstance(sys.stdin, io.TextIOWrapper):
             sys.stdin.reconfigure(errors="replace")
         if _at_keyboard():
             with contextlib.suppress(ImportError):
                 importlib.import_module("readline")  # gives `input` editing and a history
 
-    def decide(self, view: View, history: History, bank: float) -> tuple[Move, float]:
+    def move(self, view: View) -> Move:
+        """Ask until the answer is a legal move."""
         # The position is shown when its markets or plants are new, not for each bid or purchase.
         outline = view.round, view.phase, view.market if view.phase == Phase.AUCTION else None
         self._ask(view, with_position=outline != self._shown)
@@ -64,20 +62,13 @@ class HumanSeat:
             try:
                 if move := self._handle(typed, view):
                     view.sample(0).play(move)
-                    return move, 0.0
+                    return move
             except (InvalidMove, IllegalMove) as error:
                 reason = plain(str(error))
-                self._console.print(f"No: {reason}{'.' * (reason[-1] not in '.?')}", style="red")
+                if reason[-1] not in ".?":
+                    reason += "."
+                self._console.print(f"No: {reason}", style="red")
                 self._console.print("'show' lists your moves, and 'help' explains.", style="dim")
-
-    def finish(self, result: Result, history: History) -> None:
-        """The caller shows the result, once for all players."""
-
-    def close(self) -> None:
-        """There is nothing to release."""
-
-    def cpu_time(self, think_time: float) -> None:
-        return None
 
     def _handle(self, typed: str, view: View) -> Move | None:
         match typed.lower():

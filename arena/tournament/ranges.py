@@ -11,9 +11,9 @@ from arena.loading.options import written_value
 from arena.loading.ranges import MAX_RANGES, is_number, read_range
 from arena.model.league import League
 from arena.model.ranges import Range
-from arena.model.specs import BotSpec
+from arena.model.specs import BotSpec, Clocks
 from arena.schedules.spsa import ends, middle
-from arena.seats.option_defaults import own_values
+from arena.seats.pool import Pool
 
 
 def chosen_ranges(texts: list[str], bot: BotSpec) -> Mapping[str, Range]:
@@ -42,7 +42,8 @@ def with_starts(
 ) -> dict[str, Range]:
     """The ranges, each with a start: its own, or the bot's value, or else its middle."""
     unset = [name for name in ranges if ranges[name].start is None and name not in bot.options]
-    own = {**own_values(bot, unset, timeout), **bot.options}
+    with Pool() as pool:
+        own = {**pool.option_defaults(bot, unset, Clocks(start=timeout)), **bot.options}
     started, guessed = {}, []
     for name, each in ranges.items():
         start = own.get(name) if each.start is None else each.start

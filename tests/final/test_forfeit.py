@@ -16,7 +16,7 @@ from arena.reports.messages import standings_from, standings_message
 from arena.reports.scoreboard import Scoreboard
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored, as_stored
-from arena.seats.pipe_child import PipeSeat
+from arena.seats.child import PipeChild
 from arena.seats.pool import Pool
 from arena.tournament.absences import Forfeits
 from arena.tournament.backlog import Backlog
@@ -185,13 +185,13 @@ def test_check_has_a_row_for_every_bot(final):
 def test_a_bot_that_hangs_after_each_game_is_waited_for_three_times(tmp_path, monkeypatch):
     hangs = "    def game_over(self, result):\n        import time; time.sleep(600)\n"
     write(tmp_path, {"bot.py": BOT + hangs})
-    waits, finish = [], PipeSeat.finish
+    waits, finish = [], PipeChild.finish
 
-    def hurried(seat, *ending):
-        seat._seating = replace(seat._seating, clocks=Clocks(start=0.1))
-        waits.append(finish(seat, *ending))
+    def hurried(child, *ending):
+        child._seating = replace(child._seating, clocks=Clocks(start=0.1))
+        waits.append(finish(child, *ending))
 
-    monkeypatch.setattr(PipeSeat, "finish", hurried)
+    monkeypatch.setattr(PipeChild, "finish", hurried)
     bots = BotSpec("late", File(tmp_path / "bot.py")), built_in("greedy")
     league = League(bots=bots, seats=2, rules=Rules(max_rounds=2), clocks=Clocks(60, 0, 60))
     with Pool() as pool:

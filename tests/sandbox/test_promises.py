@@ -132,7 +132,7 @@ def test_memory_is_capped_by_default(pool, monkeypatch):
 
 def test_the_cap_on_output_is_for_each_game_and_no_terminal_obeys_it(pool):
     bot = probe("Prints", megabytes=9)
-    assert [pool.play(bot).seats[0].fault for _ in range(2)] == [None, None]
+    assert [pool.play(bot, seed=seed).seats[0].fault for seed in (1, 2)] == [None, None]
     assert pool.log(bot).startswith("?]0;title?\n")
 
 
@@ -192,8 +192,8 @@ def test_nothing_outlives_an_arena_that_is_killed(tmp_path):
 def test_a_command_that_serves_grpc_plays_and_is_paused(pool):
     command = Command(("python", "bot.py"), ROOT / "examples" / "standalone")
     bot = BotSpec("standalone", command, sandbox=True)
-    for _ in range(2):
-        assert [seat.fault for seat in pool.play(bot, bot).seats] == [None] * 3
+    for seed in (1, 2):
+        assert [seat.fault for seat in pool.play(bot, bot, seed=seed).seats] == [None] * 3
     wait_until(lambda: [p.status() for p in sandboxed()] == [psutil.STATUS_STOPPED] * 2, 10)
 
 

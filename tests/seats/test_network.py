@@ -10,7 +10,7 @@ from arena.driver import Seating
 from arena.model.specs import Address, BotSpec, Clocks
 from arena.protocol import dialer
 from arena.protocol.connections import keepalive
-from arena.seats import host
+from arena.seats import relay
 from powergrid import Rules, load_board
 from support.cli import wait_until
 from support.proxy import Proxy
@@ -56,9 +56,9 @@ def test_without_a_clock_a_silent_connection_is_noticed_and_made_again(pool, mon
 
 
 def test_a_host_frees_the_seat_of_a_referee_that_has_vanished(pool, monkeypatch):
-    monkeypatch.setattr(host, "QUIET", 1)
+    monkeypatch.setattr(relay, "QUIET", 1)
     board = load_board("europe")
-    with contextlib.closing(host.Host(GREEDY, pool, PATIENT, games=1)) as hosting:
+    with contextlib.closing(relay.Host(GREEDY, pool, PATIENT, games=1)) as hosting:
         direct = BotSpec("direct", Address(f"127.0.0.1:{hosting.start('127.0.0.1:0')}"))
         with Proxy(direct.source.target) as proxy:
             seat = pool.seat(BotSpec("far", Address(proxy.target)))

@@ -3,16 +3,15 @@
 import os
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import pytest
 
 from arena.model.specs import BotSpec, Clocks, Plugin
-from arena.protocol.hosting import bot_server, play_here
 from arena.protocol.serving import tls_credentials
-from arena.seats.host import Host
 from arena.seats.pool import Pool
+from arena.seats.relay import Host
 from arena.v1 import arena_pb2 as pb
 from support.certificates import self_signed
 from support.cli import arena, wait_until
@@ -91,16 +90,12 @@ def test_submitting_again_does_not_void_the_game_under_way(served):
 
 
 def test_a_listed_socket(served, socket):
-    server = bot_server(lambda *call: play_here(RANDOM, *call), ThreadPoolExecutor(4).submit)
-    server.add_insecure_port(socket)
-    server.start()
-    try:
+    with Pool() as pool, closing(Host(RANDOM, pool, Clocks(), 4)) as host:
+        host.start(socket)
         done = arena("submit", socket, "--to", served.target, "--name", "near")
         assert "Accepted: near" in done.stdout
         served.has_games("near", 4)
         assert "is withdrawn" in arena("withdraw", "near", "--to", served.target).stdout
-    finally:
-        server.stop(None)
 
 
 def test_tls_and_the_bots_token_outlast_a_restart_and_stay_out_of_the_results(served, tmp_path):

@@ -13,10 +13,12 @@ from arena.errors import InputError
 from arena.loading.parser import parse_bot
 from arena.loading.ranges import check_ranges, read_range
 from arena.model.ranges import Range
+from arena.model.specs import Clocks
 from arena.results.reader import Results
-from arena.seats.option_defaults import own_values
+from arena.seats.pool import Pool
 from powergrid_bots import Planner
 from support.cli import Command, arena, wait_until
+from support.sandbox import needs_sandbox
 
 # With one round, whoever keeps the most money wins. So the less that it wastes, the better.
 BOT = """\
@@ -147,13 +149,30 @@ def test_a_mistake_is_named_before_any_game(home, args, message):
     assert not list(home.glob("*.db"))
 
 
-def test_a_bot_that_takes_any_option_shows_its_values_but_a_sandboxed_one_is_not_run(home):
-    found = own_values(parse_bot("planner"), ["size_5", "nothing"], 60)
+def own_values(bot, names):
+    with Pool() as pool:
+        return pool.option_defaults(bot, names, Clocks(start=60))
+
+
+def test_a_bot_that_takes_any_option_shows_its_values():
+    found = own_values(parse_bot("planner"), ["size_5", "nothing"])
     assert found == {"size_5": Planner().weights.size_5}
 
-    bot = replace(parse_bot(str(home / "spender.py")), sandbox=True)
-    assert own_values(bot, ["waste"], 60) == {}
-    assert not (home / "processes.log").exists()
+
+@needs_sandbox
+def test_a_sandboxed_bot_shows_its_values_from_its_sandbox(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import os, arena\n"
+        "class Mine(arena.Bot):\n"
+        "    def __init__(self, folder=os.getcwd()): ...\n"
+    )
+    bot = replace(parse_bot(str(tmp_path / "bot.py")), sandbox=True)
+    assert own_values(bot, ["folder"]) == {"folder": "/bot"}
+
+
+def test_a_broken_bot_shows_no_values(tmp_path):
+    (tmp_path / "bot.py").write_text("import nothing_of_the_kind")
+    assert own_values(parse_bot(str(tmp_path / "bot.py")), ["margin"]) == {}
 
 
 def test_a_bot_is_not_shown_tokens_while_its_values_are_read(tmp_path, monkeypatch):
@@ -163,7 +182,7 @@ def test_a_bot_is_not_shown_tokens_while_its_values_are_read(tmp_path, monkeypat
         "class Mine(arena.Bot):\n"
         "    def __init__(self, seen=os.environ.get('ARENA_TOKEN', 'nothing')): ...\n"
     )
-    assert own_values(parse_bot(str(tmp_path / "bot.py")), ["seen"], 60) == {"seen": "nothing"}
+    assert own_values(parse_bot(str(tmp_path / "bot.py")), ["seen"]) == {"seen": "nothing"}
 
 
 def test_ranges_as_they_are_typed():

@@ -26,7 +26,7 @@ def play_in_browser(games: Iterable[GameSpec], listener: socket.socket, *, quiet
             humans = [seat for seat, bot in enumerate(game.bots) if bot.source == Human()]
             access = [Access.NONE if bot.private else Access.PUBLIC for bot in game.bots]
             observer = _Broadcast(session, None if quiet else Commentary(names))
-            with started(game, observer, human=None) as referee:
+            with started(game, observer) as referee:
                 session.begin(referee.state.view(), names, humans, access)
                 address = url(*listener.getsockname()[:2])
                 print(f"The game is at {address} (Ctrl-C ends it)", flush=True)
