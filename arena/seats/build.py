@@ -131,7 +131,7 @@ class Builder:
             self._await(process, TIMEOUT, printed)
 
     def _await(self, process: Process, timeout: float, printed: bytearray) -> None:
-        process.playing.set()
+        process.begin_game()
         deadline = time.monotonic() + timeout
         try:
             while (status := process.status) is None and time.monotonic() < deadline:

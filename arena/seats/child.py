@@ -93,7 +93,7 @@ class PipeChild(Child):
     def start(self, seating: Seating, options: Mapping[str, Any]) -> None:
         self._seating = seating
         self._encoding = encoding = self._make_encoding(options)
-        self._timer = Timer(seating.clocks, self.interrupt, self.process.queueing_time)
+        self._timer = Timer(seating.clocks, self.interrupt, self.process.usage)
         self._timer.wait_until_ready(self._get_ready, seating, encoding.silence)
 
     def decide(self, view: View, history: History, bank: float, free: float) -> tuple[Move, float]:
@@ -139,7 +139,7 @@ class PipeChild(Child):
             return self._first_reply(request, compact.holds_defaults)
 
         request = compact.request(compact.DEFAULTS, (dict(options), names))
-        with contextlib.closing(Timer(clocks, self.interrupt, self.process.queueing_time)) as timer:
+        with contextlib.closing(Timer(clocks, self.interrupt, self.process.usage)) as timer:
             return compact.defaults_in(timer.wait_until_ready(ask, request), names)
 
     def stop(self) -> None:

@@ -48,15 +48,18 @@ def launch(
         env["PWD"] = str(folder.absolute())
     if port:
         env["ARENA_LISTEN"] = f"127.0.0.1:{port}"
+    cores = math.ceil(bot.cpus or 1)
     try:
         if bot.sandbox:
             from arena.seats.sandbox import limits
             from arena.seats.sandbox.process import SandboxProcess
 
             cap, folder = bot.memory or limits.MEMORY, folder or Path("/")
-            process: Process = SandboxProcess(argv, folder, env, cap, output, bot.mount, port=port)
+            process: Process = SandboxProcess(
+                argv, folder, env, cap, output, bot.mount, port=port, cores=cores
+            )
         else:
-            process = Process(argv, folder, env, bot.memory, output, pipes=not port)
+            process = Process(argv, folder, env, bot.memory, output, pipes=not port, cores=cores)
     except ValueError as error:  # such as a NUL in an argument
         raise Faulted(FaultKind.STARTUP, f"its command cannot be run: {error}") from error
     except OSError as error:

@@ -248,8 +248,7 @@ class Pool:
                 return
             self._busy.remove(child)
             if reusable:
-                child.process.pause()
-                child.process.playing.clear()
+                child.process.end_game()
                 self._idle.append(child)
         if not reusable:
             child.stop()

@@ -23,7 +23,7 @@ from arena.seats import system
 from arena.seats.child import EXIT_TIMEOUT, Child
 from arena.seats.launch import launch
 from arena.seats.seat import Seat, Timer
-from arena.seats.stopwatch import Stopwatch
+from arena.seats.stopwatch import Stopwatch, Usage
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from powergrid import Move, Result, View
 
@@ -47,11 +47,11 @@ class RemoteSeat(Seat):
         self,
         connect: Callable[[], Stream],
         options: Mapping[str, Any] | None = None,
-        queued: Callable[[], float] = lambda: 0.0,
+        usage: Callable[[], Usage] | None = None,
     ) -> None:
         self._connect = connect
         self._options = options
-        self._queued = queued
+        self._usage = usage
         self._timer: Timer | None = None
         self._stream: Stream | None = None
         self._moves_sent = 0  # how many of the game's moves this stream has carried
@@ -64,7 +64,7 @@ class RemoteSeat(Seat):
     def start(self, seating: Seating) -> None:
         self._seating = seating
         self._start = messages.start(seating, self._options)
-        self._timer = Timer(seating.clocks, self._alarm, self._queued)
+        self._timer = Timer(seating.clocks, self._alarm, self._usage)
         retry = functools.partial(self._retry, seating.clocks.start, None)
         self._timer.wait_until_ready(retry, self._start)
 
@@ -188,7 +188,7 @@ class GrpcChild(Child):
         return self._listening and super().reusable
 
     def start(self, seating: Seating, options: Mapping[str, Any]) -> None:
-        self._seat = RemoteSeat(self._connect, options, self.process.queueing_time)
+        self._seat = RemoteSeat(self._connect, options, self.process.usage)
         self._seat.start(seating)
 
     def decide(self, view: View, history: History, bank: float, free: float) -> tuple[Move, float]:

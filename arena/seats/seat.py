@@ -10,7 +10,7 @@ from arena.driver import History, Seating
 from arena.model.faults import Faulted, Voided
 from arena.model.record import FaultKind
 from arena.model.specs import Clocks
-from arena.seats.stopwatch import Stopwatch
+from arena.seats.stopwatch import Stopwatch, Usage
 from powergrid import Move, Result, View
 
 Decide = Callable[[View, History, float], tuple[Move, float]]
@@ -99,16 +99,16 @@ class Turns:
 class Timer:
     """The clock of one game's waits for a bot outside this process, which makes lateness a fault.
 
-    Another thread calls `alarm` to end a wait that has run out of time. `queued` gives all the
-    seconds that a local bot has spent waiting for a core.
+    Another thread calls `alarm` to end a wait that has run out of time. `usage` reads a local
+    bot's use of the machine.
     """
 
     def __init__(
-        self, clocks: Clocks, alarm: Callable[[], None], queued: Callable[[], float]
+        self, clocks: Clocks, alarm: Callable[[], None], usage: Callable[[], Usage] | None
     ) -> None:
         self._clocks = clocks
         self._alarm: Callable[[], None] | None = alarm
-        self.watch = Stopwatch(self._ring, queued)
+        self.watch = Stopwatch(self._ring, usage)
 
     def wait_until_ready(
         self, ask: Callable[[Request], Reply | None], request: Request, hint: str = ""

@@ -2,118 +2,167 @@
 
 A thread ticks a hundred times a second. A late tick means that this process was not running (it
 was starved, stopped or asleep) and could not have read an answer, so that time does not count.
-Nor does time that a local bot spends queueing for a core, where the system tells us of it.
+Nor does time that a local bot spends queueing for a core, where the system tells us of it. A bot's
+own threads can cause either delay, so it always pays for the time that it worked.
 """
 
 import math
 import threading
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
+# All these are in seconds.
 _TICK = 0.01
 _LATE = 0.025
-_PAUSE = 2.0  # a gap this long may have broken connections, too
-_SHORT_WAIT = 0.002  # below this, reading the queueing time costs more than it could excuse
-_MAX_EXCUSED = 0.5  # of one wait's queueing, so that a hung bot is still stopped within a second
+_PAUSE = 2.0  # A gap this long may have broken connections, too.
+_SHORT_WAIT = 0.002  # Below this, reading a bot's usage costs more than it could excuse.
+_STALE = 0.05  # An older reading is taken again before a wait begins.
+_MAX_EXCUSED = 0.5  # This bounds each wait's excuse, so a hung bot is stopped within a second.
 
 
-class _Ticker:
-    """The clock that all stopwatches share, and the thread that fires their alarms."""
+class Usage(NamedTuple):
+    """A local bot's use of the machine so far, over all its threads and processes."""
 
-    def __init__(self) -> None:
+    queued: float = 0.0  # seconds in which they were ready to run, but kept waiting
+    worked: float = 0.0  # CPU seconds, divided by the cores that the bot is meant to have
+
+
+class Ticker:
+    """The time that stopwatches count, and the thread that rings them.
+
+    `steady` is a precise clock. `wall` is one that also runs while the machine sleeps.
+    """
+
+    def __init__(
+        self, steady: Callable[[], float] = time.perf_counter, wall: Callable[[], float] = time.time
+    ) -> None:
+        self.steady, self._wall = steady, wall
         self._lock = threading.Lock()
         self._watches: set[Stopwatch] = set()
         self._ticking = False
         self._pauses = 0
-        # Counted seconds and both clocks, as of the last tick. Only the wall clock runs in sleep.
-        self._last = (0.0, 0.0, 0.0)
-
-    def now(self) -> float:
-        return self.at(time.perf_counter())
+        self._last = (0.0, 0.0, 0.0)  # the counted seconds and both clocks, at the last tick
 
     def at(self, instant: float) -> float:
+        """The seconds counted up to a recent `instant` of the steady clock."""
         counted, ticked, _ = self._last
         gap = instant - ticked
         return counted + (gap if gap <= _LATE else _TICK)
 
     def pauses(self) -> int:
+        """How often this process has stood still for seconds."""
         with self._lock:
-            return self._pauses + (time.time() - self._last[2] > _PAUSE)
+            return self._pauses + 1 if self._is_after_a_pause() else self._pauses
 
     def add(self, watch: "Stopwatch") -> None:
         with self._lock:
             self._watches.add(watch)
             if not self._ticking:
-                self._last = (self._last[0], time.perf_counter(), time.time())
-                threading.Thread(target=self._tick, name="ticker", daemon=True).start()
+                self._last = (self._last[0], self.steady(), self._wall())
+                self.keep_ticking()
                 self._ticking = True
 
     def remove(self, watch: "Stopwatch") -> None:
         with self._lock:
             self._watches.discard(watch)
 
-    def _tick(self) -> None:
+    def keep_ticking(self) -> None:
+        """Start the thread that ticks until no stopwatch is left."""
+        threading.Thread(target=self._run, name="ticker", daemon=True).start()
+
+    def tick(self) -> "list[Stopwatch] | None":
+        """Count the time since the last tick. Returns the watches to ring, or None if all left."""
+        with self._lock:
+            if self._is_after_a_pause():
+                self._pauses += 1
+            instant = self.steady()
+            now = self.at(instant)
+            self._last = (now, instant, self._wall())
+            if not self._watches:
+                self._ticking = False
+                return None
+            due = [watch for watch in self._watches if now > watch.next_ring]
+        for watch in due:
+            watch.next_ring = math.inf
+        return due
+
+    def _is_after_a_pause(self) -> bool:
+        return self._wall() - self._last[2] > _PAUSE
+
+    def _run(self) -> None:
         while True:
             time.sleep(_TICK)
-            with self._lock:
-                self._pauses += time.time() - self._last[2] > _PAUSE
-                now = self.now()
-                self._last = (now, time.perf_counter(), time.time())
-                if not self._watches:
-                    self._ticking = False
-                    return
-                due = [watch for watch in self._watches if now > watch.deadline]
+            if (due := self.tick()) is None:
+                return
             for watch in due:
-                # On a thread of its own, so that a slow alarm stops nobody else's clock.
-                watch.deadline = math.inf
+                # Each rings on a thread of its own, so a slow alarm stops nobody else's clock.
                 threading.Thread(target=watch.ring, name="alarm", daemon=True).start()
 
 
-_ticker = _Ticker()
+_ticker = Ticker()
 
 
 class Stopwatch:
     """A timer for one wait at a time. Another thread calls `alarm` when one passes its limit.
 
-    `queued` gives all the seconds that the bot has so far been ready to run but kept waiting.
+    `usage` reads a local bot's use of the machine.
     """
 
-    def __init__(self, alarm: Callable[[], None], queued: Callable[[], float] = float) -> None:
-        self.deadline = math.inf
-        self._alarm = alarm
-        self._queued = queued
-        self._queued_before = queued()
-        self._started = self._really_started = 0.0
+    def __init__(
+        self,
+        alarm: Callable[[], None],
+        usage: Callable[[], Usage] | None = None,
+        ticker: Ticker = _ticker,
+    ) -> None:
+        self.next_ring = math.inf
+        self._alarm, self._usage, self._ticker = alarm, usage, ticker
+        self._before, self._read_at = Usage(), -math.inf  # the last reading outside a wait
+        self._started = self._really_started = 0.0  # in counted time, and on the steady clock
         self._limit = math.inf
         self._rung = False
-        _ticker.add(self)
-        self._pauses = _ticker.pauses()
+        ticker.add(self)
+        self._pauses = ticker.pauses()
 
     def start(self, limit: float) -> None:
-        self._really_started = instant = time.perf_counter()
-        self._started = started = _ticker.at(instant)
+        ticker = self._ticker
+        instant = ticker.steady()
+        # What the bot did between its turns must count neither for it nor against it.
+        if self._usage and ((age := instant - self._read_at) > _STALE or age > limit / 4):
+            self._before = self._usage()
+            self._read_at = instant = ticker.steady()
+        self._really_started = instant
+        self._started = started = ticker.at(instant)
         self._limit, self._rung = limit, False
-        self.deadline = started + limit
+        self.next_ring = started + (_TICK if self._usage and limit > _TICK else limit)
 
     def stop(self) -> float:
         """End the wait, and return the seconds to charge for it."""
-        self.deadline = self._limit = math.inf
-        if (seconds := time.perf_counter() - self._really_started) <= _SHORT_WAIT:
+        self.next_ring = self._limit = math.inf
+        instant = self._ticker.steady()
+        if (seconds := instant - self._really_started) <= _SHORT_WAIT:
             return seconds
-        seconds = self._charged(queued := self._queued())
-        self._queued_before = queued
+        seconds, self._before = self._charged(instant)
+        self._read_at = instant
         return seconds
 
     def ring(self) -> None:
-        if self.expired:
+        """Sound the alarm if the wait is over its limit, or else say when to look again."""
+        wait, ticker = self._really_started, self._ticker
+        elapsed, limit = self.elapsed, self._limit
+        if wait != self._really_started:  # another wait has begun meanwhile
+            self.next_ring = 0.0
+        elif elapsed > limit:
             self._rung = True
             self._alarm()
-        elif self._limit < math.inf:
-            self.deadline = _ticker.now()  # it has been excused some time: look at the next tick
+        elif limit < math.inf:
+            # Linux forgets how long a thread queued when it ends, so we look while it works.
+            instant = ticker.steady()
+            self.next_ring = ticker.at(instant) + min(limit - elapsed, (instant - wait) / 16)
 
     @property
     def elapsed(self) -> float:
-        return self._charged(self._queued())
+        return self._charged(self._ticker.steady())[0]
 
     @property
     def expired(self) -> bool:
@@ -122,14 +171,17 @@ class Stopwatch:
     @property
     def paused(self) -> bool:
         """Whether this process has stood still for seconds since the stopwatch was made."""
-        return _ticker.pauses() > self._pauses
+        return self._ticker.pauses() > self._pauses
 
     def close(self) -> None:
-        _ticker.remove(self)
+        self._ticker.remove(self)
 
-    def _charged(self, queued: float) -> float:
+    def _charged(self, instant: float) -> tuple[float, Usage]:
+        """The seconds to charge up to `instant`, and the reading that they rest on."""
+        passed = instant - self._really_started
+        counted = self._ticker.at(instant) - self._started
+        usage = self._usage() if self._usage else Usage()
+        queued, worked = usage.queued - self._before.queued, usage.worked - self._before.worked
         # Our delays and the bot's overlap, so the greater is subtracted and not their sum.
-        excused = min(max(0.0, queued - self._queued_before), _MAX_EXCUSED)
-        instant = time.perf_counter()
-        counted = _ticker.at(instant) - self._started
-        return max(0.0, min(counted, instant - self._really_started - excused))
+        charged = min(counted, passed - min(queued, _MAX_EXCUSED))
+        return max(0.0, charged, min(worked, passed)), usage

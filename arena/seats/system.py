@@ -1,4 +1,4 @@
-"""Everything about running bots' processes that differs between operating systems."""
+"""Starting and killing a bot's processes, which differs between operating systems."""
 
 import contextlib
 import errno
@@ -12,11 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from arena.seats.guard import Guard
 
-_LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 _guard = Guard()
 
 
@@ -76,24 +73,6 @@ class Group:
             _guard.remove(self.leader.pid)
 
 
-def descendants(root: psutil.Process) -> list[psutil.Process]:
-    """Where Linux lists each thread's children, this need not read the whole process table."""
-    if not _LISTS_CHILDREN:
-        return root.children(recursive=True)
-    found = [root]
-    for parent in found:
-        try:
-            threads = list(Path(f"/proc/{parent.pid}/task").iterdir())
-        except OSError:  # it has just ended
-            continue
-        for thread in threads:
-            with contextlib.suppress(OSError):
-                for pid in (thread / "children").read_bytes().split():
-                    with contextlib.suppress(psutil.Error):
-                        found.append(psutil.Process(int(pid)))
-    return found[1:]
-
-
 def reserve_port() -> int:
     """A loopback port that a server can bind, and that nobody else is given for a minute.
 
@@ -114,18 +93,6 @@ def max_open_files() -> int:
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return sys.maxsize if limit == resource.RLIM_INFINITY else limit
-
-
-def queueing_time(pid: int) -> float:
-    """The seconds that a process's main thread has waited for a core. 0 where nobody counts."""
-    try:
-        file = os.open(f"/proc/{pid}/schedstat", os.O_RDONLY)  # a third of the cost of `open`
-        try:
-            return int(os.read(file, 100).split()[1]) / 1e9
-        finally:
-            os.close(file)
-    except (OSError, IndexError):
-        return 0.0
 
 
 def ending(status: int) -> str:

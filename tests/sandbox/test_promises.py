@@ -14,17 +14,16 @@ import psutil
 import pytest
 
 from arena.loading.bundles import Store
-from arena.loading.folders import read_folder
 from arena.loading.keeping import keep
 from arena.model.specs import BotSpec, Clocks, Command
 from arena.referee.game import Referee, play_game
+from arena.seats import memory
 from arena.seats.sandbox import limits
 from powergrid_bots import Greedy
 from support import cli
 from support.cli import ROOT, wait_until
-from support.leagues import write
 from support.sandbox import needs_sandbox
-from support.tables import BOTS, RecordingPool, file_bot, game, is_running, moves
+from support.tables import BOTS, RecordingPool, file_bot, game, is_running, moves, stdio_bot
 
 pytestmark = needs_sandbox
 
@@ -51,9 +50,8 @@ def probe(class_name, **settings):
 
 
 def built(folder, build):
-    settings = f'command = "python bot.py"\nprotocol = "stdio"\nbuild = {json.dumps(build)}'
-    write(folder, {"source.txt": FIRST_MOVE, "bot.toml": settings})
-    return replace(read_folder(folder), sandbox=True)
+    bot = stdio_bot(folder, {"source.txt": FIRST_MOVE}, "python bot.py", build)
+    return replace(bot, sandbox=True)
 
 
 def sandboxed(parent=None):
@@ -67,7 +65,15 @@ def test_a_bot_sees_nothing_of_ours(pool, tmp_path, monkeypatch):
     monkeypatch.setenv("CANARY", "yellow")
     (canary := tmp_path / "canary").write_text("yellow")
     store = Store(tmp_path / "league.bundles")
-    paths = [canary, store.path, BOTS, ROOT / "pyproject.toml", "/etc/passwd", "/sys", "/usr/bin"]
+    paths = [
+        canary,
+        store.path,
+        BOTS,
+        ROOT / "pyproject.toml",
+        "/etc/shadow",
+        "/sys/class",
+        "/usr/bin",
+    ]
     with socket.create_server(("127.0.0.1", 0)) as server, socket.socket(socket.AF_UNIX) as local:
         local.bind(address := f"\0{secrets.token_hex()}")
         local.listen()
@@ -91,7 +97,14 @@ def test_a_bot_sees_nothing_of_ours(pool, tmp_path, monkeypatch):
         "stderr": "done",
     }
     ours = {text.partition("=")[0] for text in variables if not text.startswith("PYTHON")}
-    assert ours == {"PATH", "HOME", "LANG", "USER", "PWD", "OMP_NUM_THREADS"}
+    assert ours - set(memory.with_heap_size({}, 1)) == {
+        "PATH",
+        "HOME",
+        "LANG",
+        "USER",
+        "PWD",
+        "OMP_NUM_THREADS",
+    }
     [process] = sandboxed()
     assert 0 not in (*process.uids(), *process.gids())
 

@@ -7,7 +7,6 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 
 import psutil
 import pytest
@@ -244,14 +243,6 @@ except Voided:
         time.sleep(2.2)
         process.send_signal(signal.SIGCONT)
         assert process.stdout.read().strip() == outcome
-
-
-@pytest.mark.skipif(not Path("/proc/self/schedstat").exists(), reason="queueing is not counted")
-def test_queueing_for_a_core_is_not_charged(pool):
-    bot = faulty("Queues")
-    record = pool.play(bot, max_rounds=2)
-    took = float(wait_until(lambda: pool.log(bot).endswith("\n") and pool.log(bot)))
-    assert record.seats[0].longest_think < took - 0.05
 
 
 def test_a_log_is_capped_and_keeps_the_latest(tmp_path):

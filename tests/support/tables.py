@@ -1,6 +1,7 @@
 """Setting one bot at a table of built-in ones, and watching what becomes of its process."""
 
 import contextlib
+import json
 import re
 import subprocess
 from collections import defaultdict
@@ -8,11 +9,13 @@ from pathlib import Path
 
 import psutil
 
+from arena.loading.folders import read_folder
 from arena.model.specs import BotSpec, Clocks, File, GameSpec, Plugin
 from arena.referee.game import play_game, preflight
 from arena.seats.pool import Pool
 from powergrid import Rules, load_board
 from support.cli import ARENA
+from support.leagues import write
 
 BOTS = Path(__file__).parents[1] / "fixtures" / "bots"
 GREEDY = BotSpec("greedy", Plugin("greedy"), isolate=False)
@@ -26,6 +29,15 @@ def file_bot(file, class_name=None, *, isolate=True, memory=None, **options):
 
 def faulty(class_name, **settings):
     return file_bot("faulty.py", class_name, **settings)
+
+
+def stdio_bot(folder, files, command, build=""):
+    """Write a bot's folder, and read it as a league would."""
+    settings = f'protocol = "stdio"\ncommand = {json.dumps(command)}\n'
+    if build:
+        settings += f"build = {json.dumps(build)}\n"
+    write(folder, files | {"bot.toml": settings})
+    return read_folder(folder)
 
 
 def game(*bots, seats=3, seed=1, board="europe", clocks=PATIENT, max_rounds=3, **rules):

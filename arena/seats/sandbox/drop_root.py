@@ -5,7 +5,7 @@ be unable to reach the paths, such as a Python in /root. So the command gets a p
 has them as /tmp/0, /tmp/1 and so on.
 """
 
-# ruff: noqa: PTH112 - importing pathlib would double the time that this takes
+# ruff: noqa: PTH102, PTH112 - importing pathlib would double the time that this takes
 import ctypes
 import os
 import stat
@@ -36,9 +36,12 @@ def main(paths: list[str], command: list[str]) -> None:
     sources = [f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in paths]
     _mount("tmpfs", "/tmp", "tmpfs", 0)
     for number, source in enumerate(sources):
-        (os.mkdir if os.path.isdir(source) else os.mknod)(f"/tmp/{number}")
+        if os.path.isdir(source):
+            os.mkdir(f"/tmp/{number}")
+        else:
+            os.mknod(f"/tmp/{number}")
         _mount(source, f"/tmp/{number}", "", _BIND | _RECURSIVE)
-    for stream in range(3):  # or the bot could not open /dev/stderr
+    for stream in range(3):  # The bot must own its pipes to open /dev/stderr.
         if stat.S_ISFIFO(os.fstat(stream).st_mode):
             os.fchown(stream, _NOBODY, _NOBODY)
     os.setgroups([])

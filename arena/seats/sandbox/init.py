@@ -21,6 +21,7 @@ import warnings  # noqa: F401 - `os.execvpe` needs it
 assert sys.platform == "linux"
 
 _SET_DUMPABLE, _SET_SECCOMP, _FILTER = 4, 22, 2
+_PIDFD_OPEN = 434  # Some builds of Python, such as conda's, have no os.pidfd_open.
 _REAP_INTERVAL = 0.25  # seconds
 _libc = ctypes.CDLL(None, use_errno=True)
 
@@ -102,7 +103,7 @@ def _copy(source: _socket.socket, target: _socket.socket) -> None:
 
 def _wait_for(bot: int) -> int:
     """Its exit status, as a shell gives it. A plain `wait` would wake whenever it is paused."""
-    ended = os.pidfd_open(bot)
+    ended = _libc.syscall(*map(ctypes.c_long, (_PIDFD_OPEN, bot, 0)))
     while True:
         select.select([ended], [], [], _REAP_INTERVAL)
         while (found := os.waitpid(-1, os.WNOHANG))[0]:
@@ -114,9 +115,12 @@ def _wait_for(bot: int) -> int:
 def main(channel: int) -> None:
     with os.fdopen(channel, "rb", closefd=False) as file:
         plan = marshal.load(file)
-    for descriptor in filter(None, (channel, plan["listener"])):
-        os.set_inheritable(descriptor, False)
-    _prctl(_SET_DUMPABLE, 0)  # which keeps the bot out of this process's memory and files
+    os.set_inheritable(channel, False)
+    if plan["listener"]:
+        os.set_inheritable(plan["listener"], False)
+    if plan["cores"]:
+        os.sched_setaffinity(0, plan["cores"])
+    _prctl(_SET_DUMPABLE, 0)  # This keeps the bot out of this process's memory and files.
     _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
     if not (bot := os.fork()):
         _confine(channel, plan["filter"], plan["processes"], plan["open_files"])

@@ -6,7 +6,7 @@ import os
 import shutil
 import site
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from arena.seats.sandbox import limits
@@ -15,7 +15,12 @@ BOT = Path("/bot")  # where a bot finds its bundle
 SOURCES = Path("/sources")  # where a build does
 
 _SYSTEM = ("usr", "bin", "sbin", "lib", "lib32", "lib64")
-_SETTINGS = ("ld.so.cache", "alternatives", "java-*", "mono")  # of /etc
+# These are the parts of /etc that toolchains need. Maven's settings.xml may hold passwords.
+_SETTINGS = (
+    "ld.so.cache alternatives os-release java java-* mono dotnet "
+    "m2.conf maven/m2.conf maven/logging maven/settings-debian.xml"
+)
+_PROCESSORS = Path("/sys/devices/system/cpu")  # PyTorch and onnxruntime read it on Arm.
 _OF_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg")  # not all its folder, which may be a project's
 _PACKAGES = ("arena", "powergrid", "powergrid_bots")
 _ISOLATION = (
@@ -24,8 +29,13 @@ _ISOLATION = (
 )
 
 
-def command(files: Path | None, channel: int, *, building: bool) -> list[str]:
-    """The command that starts `init` in a new sandbox, with a bundle's `files` in it."""
+def command(
+    files: Path | None, channel: int, texts: Mapping[Path, int], *, building: bool
+) -> list[str]:
+    """The command that starts `init` in a new sandbox, with a bundle's `files` in it.
+
+    `texts` has a descriptor to read each of the `made_up_files` from.
+    """
     shown = {path: path for path in _python()}
     if files:
         shown[SOURCES if building else BOT] = files
@@ -39,6 +49,8 @@ def command(files: Path | None, channel: int, *, building: bool) -> list[str]:
     for path in _system():
         link = path.is_symlink() and path.parent == path.parent.parent  # such as /bin
         argv += ["--symlink" if link else "--ro-bind", str(path.resolve()), str(path)]
+    for path, descriptor in texts.items():
+        argv += ["--ro-bind-data", str(descriptor), str(path)]
     for number, (inside, path) in enumerate(shown.items()):
         argv += ["--ro-bind", f"/tmp/{number}" if root else str(path), str(inside)]
     for link_path in _links_to_python():
@@ -49,11 +61,24 @@ def command(files: Path | None, channel: int, *, building: bool) -> list[str]:
     return [*_script("drop_root.py"), *map(str, shown.values()), "--", *argv] if root else argv
 
 
+def made_up_files(cores: int) -> dict[Path, str]:
+    """The files that stand in for this machine's own. With no `cores`, it sees them all."""
+    files = {
+        Path("/etc/passwd"): "bot:x:1000:1000:bot:/tmp:/bin/sh\n",
+        Path("/etc/group"): "bot:x:1000:\n",
+        Path("/etc/hosts"): "127.0.0.1 localhost sandbox\n",
+    }
+    # The C library counts cores here, for Python's os.cpu_count and C++'s hardware_concurrency.
+    if cores and (online := _PROCESSORS / "online").exists():
+        files[online] = f"0-{cores - 1}\n" if cores > 1 else "0\n"
+    return files
+
+
 def variables() -> dict[str, str]:
     """The environment that every sandbox starts from. None of it is taken from ours."""
     programs = [str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]
     env = {"PATH": ":".join(dict.fromkeys(programs)), "HOME": "/tmp", "LANG": "C.UTF-8"}
-    env["USER"] = "bot"  # there is no /etc/passwd, and PyTorch asks for a name
+    env["USER"] = "bot"
     if _user_packages():
         env["PYTHONUSERBASE"] = site.getuserbase()
     installed = {*map(Path, site.getsitepackages()), *_user_packages()}
@@ -74,8 +99,10 @@ def is_root() -> bool:
 
 @functools.cache
 def _system() -> list[Path]:
-    settings = (path for pattern in _SETTINGS for path in sorted(Path("/etc").glob(pattern)))
-    return [path for path in (*(Path("/", name) for name in _SYSTEM), *settings) if path.exists()]
+    paths = [Path("/", name) for name in _SYSTEM]
+    for pattern in _SETTINGS.split():
+        paths += sorted(Path("/etc").glob(pattern))
+    return [path for path in (*paths, _PROCESSORS) if path.exists()]
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 # Other systems import this file, and never run it.
 # mypy: disable-error-code="attr-defined"
 import contextlib
+import functools
 import marshal
 import os
 import re
@@ -18,12 +19,12 @@ import psutil
 
 from arena.model.faults import Faulted
 from arena.model.record import FaultKind
-from arena.seats import system
+from arena.seats import memory
 from arena.seats.process import Process
 from arena.seats.sandbox import limits, mounts, syscalls
+from arena.seats.sandbox.cores import Cores
 
 _SETUP_TIMEOUT = 60.0  # seconds; none of the bot's code runs in them
-_FILE_COST = 1024  # bytes of the kernel's memory for a temporary file, even an empty one
 _CREDENTIALS = struct.Struct("iII")
 # What it prints may be shown in a terminal, which would obey these.
 _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
@@ -37,6 +38,8 @@ class SandboxProcess(Process):
 
     Its `port`, if it has one, is reached at `socket_path`. While `building`, /bot is an empty
     folder that it may write to, which `products` leads to until `release`, and `files` is /sources.
+    A build may use every core, and a bot only as many as `cores`.
+
     Raises `OSError` if there is no sandbox to be had, and `Faulted` if `argv` cannot be run.
     """
 
@@ -50,39 +53,49 @@ class SandboxProcess(Process):
         files: Path | None,
         *,
         port: int = 0,
+        cores: int = 1,
         building: bool = False,
     ) -> None:
         self._bot_group = 0  # while the bot runs
         self._init: psutil.Process | None = None
-        self._writable = ["tmp", "dev/shm", *["bot"] * building]
-        self._listed: list[str] = []
+        self._cores = Cores(cores)
         self._printed = 0
         self._held = contextlib.ExitStack()
         plan = {
             "argv": list(argv),
             "folder": str(folder),
-            "env": mounts.variables() | dict(env),
+            "env": memory.with_heap_size(mounts.variables() | dict(env), max_memory),
             "filter": syscalls.compiled_filter(),
             "processes": limits.PROCESSES,
             "open_files": limits.OPEN_FILES,
+            "cores": [],
             "listener": 0,
             "port": port,
         }
         ours, theirs = socket.socketpair()
         with ours, contextlib.ExitStack() as if_it_fails:
             if_it_fails.callback(self.release)
+            if not building:
+                self._cores.claim()
+                plan["cores"] = self._cores.numbers
             with theirs, contextlib.ExitStack() as sent:
                 passed = [theirs.fileno()]
                 if port:
                     passed.append(sent.enter_context(self._bind()).fileno())
                     plan["listener"] = passed[-1]
-                command = mounts.command(files, passed[0], building=building)
-                start = command, Path("/"), dict[str, str](), max_memory, output
-                pipes = not (port or building)
-                _starter.submit(super().__init__, *start, pipes=pipes, pass_fds=passed).result()
+                made_up = mounts.made_up_files(len(self._cores.numbers))
+                texts = {path: _pipe_with(text, sent) for path, text in made_up.items()}
+                command = mounts.command(files, theirs.fileno(), texts, building=building)
+                start = functools.partial(
+                    super().__init__, command, Path("/"), {}, max_memory, output, cores=cores
+                )
+                passed += texts.values()
+                _starter.submit(start, pipes=not (port or building), pass_fds=passed).result()
             if_it_fails.callback(self._abandon)
             self._handshake(ours, marshal.dumps(plan))
+            self._memory.folders += [self._inside("tmp"), self._inside("dev/shm")]
             if building:
+                self._memory.folders.append(self._inside("bot"))
                 self.products = self._hold(self._inside("bot"))
             ours.sendall(b"!")
             if cause := ours.recv(1024).decode():
@@ -95,13 +108,25 @@ class SandboxProcess(Process):
         return 128 - status if status and 128 < status <= 128 + 64 else status
 
     def pause(self) -> None:
-        self._paused = True
+        self._memory.paused = True
         self._signal(signal.SIGSTOP)
+        self._cores.release()
 
     def resume(self) -> None:
-        if self._paused:
-            self._paused = False
+        if self._memory.paused and self._bot_group:
+            self._memory.paused = False
+            if self._cores.claim():
+                self._move()
             self._signal(signal.SIGCONT)
+
+    def _move(self) -> None:
+        """Put every thread on the sandbox's cores. One may start another before its pause."""
+        moved: set[int] = set()
+        while threads := self._tree.threads() - moved:
+            for thread in threads:
+                with contextlib.suppress(OSError):
+                    os.sched_setaffinity(thread, self._cores.numbers)
+            moved |= threads
 
     def _signal(self, number: int) -> None:
         if group := self._bot_group:
@@ -127,8 +152,10 @@ class SandboxProcess(Process):
     def stop(self) -> None:
         self._bot_group = 0  # the number may go to another process
         super().stop()
+        self._cores.release()
 
     def release(self) -> None:
+        self._cores.release()
         self._held.close()
 
     def _handshake(self, channel: socket.socket, plan: bytes) -> None:
@@ -144,10 +171,11 @@ class SandboxProcess(Process):
             raise OSError(self.last_output().removeprefix("It printed: ") or "bwrap failed")
         pid = _CREDENTIALS.unpack(extras[0][2])[0]
         try:
-            self._root = psutil.Process(pid)
-            self._init = self._root.parent()
+            main = psutil.Process(pid)
+            self._init = init = psutil.Process(main.ppid())
         except psutil.Error as error:
             raise OSError(f"its process is gone: {error}") from error
+        self._tree.narrow(init, main, self._inside("proc"))
         self._inside("tmp").stat()  # without this right, the caps could not be watched
         Path(f"/proc/{pid}/oom_score_adj").write_text("1000")  # if memory runs out, it goes first
         self._bot_group = pid
@@ -173,32 +201,20 @@ class SandboxProcess(Process):
         return Path(f"/proc/self/fd/{descriptor}")
 
     def _inside(self, path: str) -> Path:
-        if not self._init:
-            raise FileNotFoundError(path)
+        assert self._init
         return Path(f"/proc/{self._init.pid}/root/{path}")
 
-    def _should_scan(self) -> bool:
-        """At once when its processes change, which the sandbox's own /proc is quick to tell."""
-        before = self._listed
-        with contextlib.suppress(OSError):
-            self._listed = os.listdir(self._inside("proc"))  # noqa: PTH208
-        return self._listed != before or super()._should_scan()
 
-    def _scan(self) -> list[psutil.Process]:
-        if not self._init:
-            return super()._scan()
-        return [self._init, *(p for p in system.descendants(self._init) if p != self._root)]
-
-    def _memory_in_files(self) -> int:
-        used = 0
-        for folder in self._writable:
-            with contextlib.suppress(OSError):
-                disk = os.statvfs(self._inside(folder))
-                used += (disk.f_blocks - disk.f_bfree) * disk.f_frsize
-                used += (disk.f_files - disk.f_ffree) * _FILE_COST
-        return used
+def _pipe_with(text: str, cleanup: contextlib.ExitStack) -> int:
+    """A descriptor from which this short text can be read."""
+    reading, writing = os.pipe()
+    cleanup.callback(os.close, reading)
+    with os.fdopen(writing, "w", encoding="utf-8") as file:
+        file.write(text)
+    return reading
 
 
 def _unrunnable(program: str, cause: str) -> str:
-    hint = ". The sandbox has only the bot's own files, Python, and the programs in /usr"
-    return f"its command cannot be run: {program}: {cause}{hint * cause.startswith('No such')}"
+    if cause.startswith("No such"):
+        cause += ". The sandbox has only the bot's own files, Python, and the programs in /usr"
+    return f"its command cannot be run: {program}: {cause}"

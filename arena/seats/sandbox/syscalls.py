@@ -15,10 +15,11 @@ memfd_secret shmget semget msgget mq_open inotify_init inotify_init1 fanotify_in
 io_setup sync syncfs clone3 timer_create
 """
 _SOCKET_FAMILIES = (1, 2, 10, 16)  # Unix, IPv4, IPv6 and netlink
-# We pause a bot by stopping its process group. So these calls seem to work, and do nothing.
-_IGNORED = ("setsid", "setpgid")
-# Nor may it arrange to be sent SIGCONT: by these calls, whose argument of this number is a signal,
-# or by `timer_create`, `clone3`, and the three rules that end `_add_rules`.
+# We pause a bot by stopping its process group, and we choose its cores. So these calls seem to
+# work, and do nothing.
+_IGNORED = ("setsid", "setpgid", "sched_setaffinity")
+# A bot may not arrange to be sent SIGCONT. These calls take a signal as the argument of this
+# number. The other ways are `timer_create`, `clone3`, and the three that end `_add_rules`.
 _SIGNALS = {
     "kill": 1,
     "tkill": 1,
