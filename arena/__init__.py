@@ -8,12 +8,21 @@ from arena.errors import ArenaError
 from arena.loading.plugins import hookimpl
 from arena.model.record import Record
 
-__all__ = ["ArenaError", "Bot", "Record", "games", "hookimpl", "play"]
+__all__ = ["ArenaError", "Bot", "Record", "ask", "duel", "games", "hookimpl", "play", "run", "tune"]
 
 # Every bot's process imports this package, so what bots seldom need is imported on first use.
-_LAZY = {"games": "arena.results.stored_games", "play": "arena.referee.play"}
+_LAZY = {
+    "ask": "arena.api.asking",
+    "duel": "arena.api.playing",
+    "games": "arena.results.stored_games",
+    "play": "arena.referee.play",
+    "run": "arena.api.playing",
+    "tune": "arena.api.playing",
+}
 
 if TYPE_CHECKING:
+    from arena.api.asking import ask
+    from arena.api.playing import duel, run, tune
     from arena.referee.play import play
     from arena.results.stored_games import games
 else:

@@ -1,24 +1,19 @@
-"""The arguments that commands share. The slow league reader is imported only when it is used."""
+"""The arguments that commands share."""
 
 import argparse
 import os
 import re
-import shlex
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arena.errors import InputError
+from arena.api import calls, inputs
 from arena.loading import paths
-from arena.loading.parser import Earlier, parse_bot, parse_bots
 from arena.model.endpoint import Endpoint
 from arena.model.endpoint import endpoint as endpoint
 
 if TYPE_CHECKING:
     from arena.client.calls import Client
-    from arena.model.league import League
-    from arena.model.specs import BotSpec
 
 BOT_HELP = (
     "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
@@ -75,31 +70,7 @@ def client(where: Endpoint, args: argparse.Namespace) -> "Client":
 
 def results_path(args: argparse.Namespace) -> Path:
     """Where LEAGUE's results are, or will be. The league file is not read."""
-    return paths.results_file(args.league) if args.results is None else Path(args.results)
-
-
-def league_and_results(args: argparse.Namespace, *, served: bool = False) -> tuple["League", Path]:
-    """For a command that plays. The path is absolute, since a bot may change the working folder."""
-    path = results_path(args).absolute()
-    return league(args, served=served), path
-
-
-def league(args: argparse.Namespace, *, served: bool = False) -> "League":
-    """Read and check LEAGUE."""
-    from arena.config.file import load_league
-
-    path: Path = args.league
-    if paths.holds_results(path):
-        raise InputError(
-            f"{path} is a results file. Give its league file, such as {path.with_suffix('.toml')}"
-        )
-    if path.suffix.lower() == ".py" and paths.is_file(path):
-        raise InputError(
-            f"{path} is a bot, not a league file. "
-            f"Try 'arena duel {shlex.quote(str(path))} greedy', "
-            "or 'arena new NAME' for a league to enter it in"
-        )
-    return load_league(path, served=served)
+    return inputs.results_path(args.league, args.results)
 
 
 def add_league_option(parser: argparse.ArgumentParser) -> None:
@@ -111,55 +82,13 @@ def add_league_option(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def optional_league(args: argparse.Namespace) -> "League":
-    """The league of --league, which need have no bots, or else the defaults."""
-    from arena.model.league import League
-
-    return League() if args.league is None else league(args, served=True)
-
-
-def bot(
-    text: str, league: "League | None" = None, *, versioned: bool = True, also: Sequence[str] = ()
-) -> "BotSpec":
-    return parse_bot(text, league, versioned=versioned, also=also, earlier=_earlier(league))
-
-
-def bots(
-    texts: Sequence[str], league: "League | None" = None, *, also: Sequence[str] = ()
-) -> list["BotSpec"]:
-    return parse_bots(texts, league, also=also, earlier=_earlier(league))
-
-
-def _earlier(league: "League | None") -> Earlier | None:
-    if league is None or (path := league.path) is None:
-        return None
-
-    def find(name: str, which: str) -> "BotSpec":
-        from arena.results.versions import Versions
-
-        return Versions(league, path.with_suffix(".db")).bot(name, which)
-
-    return find
-
-
-def say_classes(bots: Iterable["BotSpec"]) -> None:
-    """Name the class that plays, for each file that has several."""
-    from arena.loading.classes import choice_note
-    from arena.terminal.text import plain
-
-    for note in dict.fromkeys(filter(None, map(choice_note, bots))):
-        print(plain(note), file=sys.stderr)
-
-
-def whole_number(least: int, most: int) -> Callable[[str], int]:
+def whole_number(least: int, most: int) -> Callable[[str], object]:
     """An argparse type."""
 
-    def read(text: str) -> int:
+    def read(text: str) -> object:
         try:
-            if least <= (number := int(text)) <= most:
-                return number
-        except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(f"write a whole number from {least:,} to {most:,}")
+            return calls.whole(least, most)(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
 
     return read

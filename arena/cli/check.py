@@ -11,6 +11,7 @@ from pathlib import Path
 
 from rich.text import Text
 
+from arena.api import inputs
 from arena.cli import arguments
 from arena.errors import ArenaError, InputError
 from arena.loading import paths
@@ -45,16 +46,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    league = arguments.optional_league(args)
+    league = inputs.optional_league(args.league)
     path = Path(args.bot)
     if _is_league_file(args.bot) and not league.find(args.bot):
         if args.league:
             raise InputError(f"{path} is a league file, so leave --league out")
         from arena.cli.check_league import check_league
 
-        return check_league(arguments.league(argparse.Namespace(league=path)), path, args.seed)
-    bot = arguments.bot(args.bot, league, versioned=False)
-    arguments.say_classes([bot])
+        return check_league(inputs.league(path), path, args.seed)
+    bot = inputs.bot(args.bot, league, versioned=False)
+    inputs.say_classes([bot])
     start, end = bytearray(), bytearray()  # of its output
 
     def keep(name: str, data: bytes) -> None:

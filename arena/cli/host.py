@@ -8,6 +8,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from arena.api import inputs
 from arena.cli import arguments
 from arena.errors import ArenaError, InputError
 from arena.model.league import League
@@ -55,7 +56,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    league = arguments.optional_league(args)
+    league = inputs.optional_league(args.league)
     bot = _bot(args, league)
     if bool(args.cert) != bool(args.key) or (args.listen.tls and not args.cert):
         raise InputError("TLS needs both --cert and --key")
@@ -75,7 +76,7 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _bot(args: argparse.Namespace, league: League) -> BotSpec:
-    bot = arguments.bot(args.bot, league, versioned=False)
+    bot = inputs.bot(args.bot, league, versioned=False)
     if isinstance(bot.source, Address):
         raise InputError(f"{args.bot} is served already. Give an installed bot or a .py file")
     if args.threads and isinstance(bot.source, Command):

@@ -6,6 +6,7 @@ import secrets
 from dataclasses import replace
 
 import powergrid
+from arena.api import inputs
 from arena.cli import arguments, web
 from arena.errors import InputError
 from arena.loading import plugins
@@ -41,10 +42,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if len(args.bots) > _MAX_SEATS:
         raise InputError(f"a game has at most {_MAX_SEATS} seats, and you named {len(args.bots)}")
-    league = arguments.optional_league(args)
+    league = inputs.optional_league(args.league)
     texts = args.bots if len(args.bots) > 1 else args.bots + [STAND_IN] * (league.seats - 1)
-    bots = arguments.bots(texts, league, also=["human"])
-    arguments.say_classes(bots)
+    bots = inputs.bots(texts, league, also=["human"])
+    inputs.say_classes(bots)
     seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
     game = GameSpec(0, 0, seed, _board(args, league), league.rules, league.clocks, tuple(bots))
     if args.web is not False:

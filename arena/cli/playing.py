@@ -1,28 +1,26 @@
-"""What the commands that play many games share: --workers, --ray, and starting the loop."""
+"""What the commands that play many games share: their flags, and calling the Python API."""
 
 import argparse
-import re
+import inspect
+import json
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
+from typing import Any, TypeVar
 
+from arena.api.jobs import Command
+from arena.api.playing import MAX_WORKERS
 from arena.cli import arguments
-from arena.executors.choice import choose_executor
-from arena.model.league import League
-from arena.model.specs import BotSpec
-from arena.tournament.loop import Tournament
-from arena.tournament.status import Screen
-from arena.tournament.stopping import Stop
 
-_MAX_WORKERS = 10_000
+R = TypeVar("R")
+
 _WORKERS = "games at once (default: one for each core); 1 plays in this process, without Ray"
 
 
 def add_options(parser: argparse._ActionsContainer, workers: str = _WORKERS) -> None:
     add = parser.add_argument
-    add("--workers", metavar="N", type=arguments.whole_number(1, _MAX_WORKERS), help=workers)
+    add("--workers", metavar="N", type=arguments.whole_number(1, MAX_WORKERS), help=workers)
     add("--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or 'auto'")
 
 
@@ -32,56 +30,47 @@ def add_restart(parser: argparse._ActionsContainer) -> None:
     )
 
 
+def add_clock(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--clock", metavar="TIME", help="this time for a move, such as 20ms, and no bank"
+    )
+
+
 def add_match_options(parser: argparse.ArgumentParser, results: str) -> None:
     """Those of `duel` and `tune`, which need no league file. `results` is the default's name."""
     add = parser.add_argument
-    add("--seats", metavar="N", type=arguments.whole_number(2, 6), help="2 to 6 (default: 4)")
-    add("--seed", metavar="N", type=arguments.whole_number(0, 2**64), help="for repeatable deals")
+    add("--seats", metavar="N", help="2 to 6 (default: 4)")
+    add("--seed", metavar="N", help="for repeatable deals")
+    add_clock(parser)
     arguments.add_league_option(parser)
     add_options(parser)
     add("--results", metavar="FILE", type=Path, help=f"(default: {results}, here)")
     add_restart(parser)
 
 
-def match_settings(args: argparse.Namespace) -> League:
-    """The league of --league, or the defaults, with --seats and --seed."""
-    settings = arguments.optional_league(args)
-    seed = settings.seed if args.seed is None else args.seed
-    return replace(settings, seats=args.seats or settings.seats, seed=seed)
+def call(
+    function: Callable[..., R],
+    args: argparse.Namespace,
+    show: Callable[[R], None],
+    advice: Callable[[bool], str] | None = None,
+    **more: object,
+) -> R:
+    """Call a function of the API with the flags that it takes. `show` its result, or print JSON."""
+    names, stdout = inspect.signature(function).parameters, sys.stdout
+    flags = {name: value for name, value in vars(args).items() if name in names}
 
+    def report(result: Any) -> None:
+        with redirect_stdout(stdout):
+            if args.json:
+                print(json.dumps(result.to_dict(), allow_nan=False))
+            else:
+                show(result)
 
-def file_name(bot: BotSpec) -> str:
-    """A bot's name, as part of the name of a results file."""
-    return re.sub(r"\W+", "_", bot.name).strip("_")[:25]
+    def same_command(begun: bool) -> str:
+        if args.restart and begun:
+            return "The same command without --restart goes on."
+        return "The same command goes on."
 
-
-def tournament(args: argparse.Namespace, results: Path, screen: Screen, stop: Stop) -> Tournament:
-    logs = results.with_suffix(".logs")
-    executor = choose_executor(args.workers, args.ray, logs, screen.notice)
-    return Tournament(executor, logs, screen, stop)
-
-
-def say_when_stopped(stop: Stop, advice: Callable[[], str]) -> None:
-    """After a signal, and once all that is opened later is closed, say how to go on."""
-
-    def say(kind: type[BaseException] | None, *_: object) -> None:
-        if kind is KeyboardInterrupt:
-            print(f"Stopped. Every finished game is kept. {advice()}", file=sys.stderr)
-
-    stop.cleanup.push(say)
-
-
-def say_how_to_go_on(stop: Stop, args: argparse.Namespace) -> None:
-    again = "The same command without --restart" if args.restart else "The same command"
-    say_when_stopped(stop, lambda: f"{again} goes on.")
-
-
-@contextmanager
-def also_when_stopped(finish: Callable[[], object]) -> Iterator[None]:
-    """Call `finish` after the block, even if a signal ended it. An error has no figures to give."""
-    try:
-        yield
-    except KeyboardInterrupt:
-        finish()
-        raise
-    finish()
+    # Beside JSON or CSV, the progress and whatever a plugin prints go to standard error.
+    with redirect_stdout(sys.stderr if args.json or getattr(args, "csv", False) else stdout):
+        return function(**flags | more, _command=Command(report, advice or same_command))

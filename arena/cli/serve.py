@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from concurrent.futures import Future
 
+from arena.api import inputs
 from arena.cli import arguments, playing, web
 from arena.loading.paths import shown
 from arena.model.endpoint import Endpoint
@@ -52,7 +53,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    league, path = arguments.league_and_results(args, served=True)
+    path = arguments.results_path(args).absolute()
+    league = inputs.league(args.league, served=True)
     if not args.restart:
         league = with_kept_versions(league, path)
     tokens = Tokens(path)

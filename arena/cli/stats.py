@@ -3,6 +3,7 @@
 import argparse
 import json
 
+from arena.api.playing import VERSUS_GAMES, versus
 from arena.cli import arguments, playing
 from arena.cli.output import add_formats, print_csv, require_bot
 from arena.errors import InputError
@@ -13,9 +14,6 @@ from arena.terminal.screen import console, show
 from arena.terminal.statistics import comparison, overview
 from arena.terminal.text import plain
 
-_DEFAULT_GAMES = 400
-_MAX_GAMES = 100_000
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
@@ -24,21 +22,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("what each phase costs, from fresh games")
     add = group.add_argument
     add("--versus", metavar="BOT", help="this bot plays one phase at a time for --bot")
-    add(
-        "--games",
-        metavar="N",
-        type=arguments.whole_number(2, _MAX_GAMES),
-        help=f"for each phase (default: {_DEFAULT_GAMES})",
-    )
+    add("--games", metavar="N", help=f"for each phase (default: {VERSUS_GAMES})")
     playing.add_options(group)
     playing.add_restart(group)
 
 
 def main(args: argparse.Namespace) -> int:
     if args.versus is not None:
-        from arena.cli.versus import play_versus
-
-        play_versus(args, args.games or _DEFAULT_GAMES)
+        if args.results:
+            raise InputError("--versus reads no results and keeps its own, so leave out --results")
+        playing.call(
+            versus,
+            args,
+            lambda costs: print_csv(costs.csv_rows()) if args.csv else costs.show(),
+            other=args.versus,
+        )
         return 0
     if args.games or args.workers or args.ray or args.restart:
         raise InputError("--games, --workers, --ray and --restart go with --versus BOT")

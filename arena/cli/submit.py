@@ -5,6 +5,7 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
+from arena.api import inputs
 from arena.cli import arguments, connecting
 from arena.client.calls import Client, read_certificate
 from arena.client.session import play_dialled_in, verdict
@@ -86,8 +87,8 @@ def _upload(args: argparse.Namespace) -> None:
         raise InputError("an upload's version is a digest of its files. Leave out --version")
     if args.games or args.bot_ca or args.bot_token_env:
         raise InputError("--games, --bot-ca and --bot-token-env do not go with --upload")
-    league = arguments.optional_league(args) if args.league else None
-    bot = arguments.bot(args.bot, league, versioned=False)
+    league = inputs.optional_league(args.league) if args.league else None
+    bot = inputs.bot(args.bot, league, versioned=False)
     bot = replace(bot, name=clean_name(bot.name if args.name is None else args.name))
     with arguments.client(args.server, args) as client:
         upload(client, bot)
@@ -104,8 +105,8 @@ def _bot(args: argparse.Namespace) -> tuple[BotSpec, str]:
     """The bot with a copy of its files, and the digest of its code if a label hides that."""
     if args.version is not None and not (args.version.strip() and args.version.isprintable()):
         raise InputError("--version is a label of visible characters, such as v2")
-    league = arguments.optional_league(args) if args.league else None
-    bot = arguments.bot(args.bot, league, also=["socket"])
+    league = inputs.optional_league(args.league) if args.league else None
+    bot = inputs.bot(args.bot, league, also=["socket"])
     if isinstance(bot.source, Address) and args.name is None and not args.league:
         raise InputError("give the bot a --name, since its address is not shown to others")
     label = args.version or (bot.label and bot.version)

@@ -118,6 +118,13 @@ class ForegroundSeat(InProcessSeat):
             super()._report(text)
 
 
+def restore_streams() -> None:
+    """Give the program its own standard streams back. A bot's next game replaces them again."""
+    for name in ("stdin", "stdout", "stderr"):
+        if isinstance(stream := getattr(sys, name), _StreamProxy):
+            setattr(sys, name, stream._real)
+
+
 def _is_built_in(source: Source) -> bool:
     return isinstance(source, Plugin) and source.name in plugins.built_in()
 

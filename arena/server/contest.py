@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Generator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -25,6 +25,7 @@ from arena.server.log import notices
 from arena.server.outbound import Outbound
 from arena.server.registry import Member, Registry
 from arena.server.targets import allowances
+from arena.tournament.jobs import Steps
 from arena.tournament.loop import Tournament
 from arena.v1 import arena_pb2 as pb
 
@@ -32,7 +33,7 @@ _CHECK_WHEN_UP, _CHECK_WHEN_DOWN = 30.0, 3.0  # seconds between health checks of
 
 
 class Contest:
-    """`play` runs on the main thread. The service reaches `registry` from its event loop."""
+    """`follow` runs on the main thread. The service reaches `registry` from its event loop."""
 
     def __init__(self, league: League, results: Writer, tokens: Tokens, threads: Threads) -> None:
         self.league, self.threads, self._results = league, threads, results
@@ -66,10 +67,10 @@ class Contest:
             outlook=self.matchmaker.outlook(member),
         )
 
-    def play(self, tournament: Tournament) -> Generator[None, None, None]:
-        """Play until a signal. Yields whenever the loop does, first when it has started."""
+    def follow(self, tournament: Tournament, steps: Steps) -> Iterator[None]:
+        """Go through the loop's steps until a signal. Yields after each."""
         registry = self.registry
-        for records in tournament.play(self.league, self.matchmaker, self._results):
+        for records in steps:
             if records:
                 self._announce()
             registry.refresh()

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -13,10 +13,8 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from arena.errors import ArenaError
-from arena.executors.choice import choose_executor
 from arena.executors.inline import Inline
 from arena.executors.threads import Threads
-from arena.loading.keeping import keep_league
 from arena.model.endpoint import Endpoint
 from arena.model.league import League
 from arena.protocol.connections import QUIET, keepalive
@@ -25,8 +23,9 @@ from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from arena.results.uploads import uploads
-from arena.results.values import Kind, Progress, Settings
+from arena.results.values import Kind, Progress
 from arena.results.writer import Writer
+from arena.schedules.matchmaker import Matchmaker
 from arena.seats.sandbox import require_sandbox
 from arena.server import open_files
 from arena.server.contest import Contest
@@ -35,6 +34,7 @@ from arena.server.log import log, notices, shown_by, written_to
 from arena.server.service import Service
 from arena.server.targets import allowances
 from arena.terminal.live import LiveDisplay
+from arena.tournament import jobs
 from arena.tournament.loop import Tournament
 from arena.tournament.stopping import Stop
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
@@ -78,61 +78,83 @@ def serve(
     """
     sys.setswitchinterval(_SWITCH_INTERVAL)
     open_files.raise_limit()
-    enter, logs = stop.cleanup.enter_context, path.with_suffix(".logs")
-    contest: Contest | None = None
+    _Serving(league, path, tokens, options, display, started).serve(stop)
 
-    def show(text: str) -> None:
-        display.notice(contest.registry.names.in_text(text) if contest else text)
 
-    enter(shown_by(show))
-    # Whatever can be refused comes before the results file is touched.
-    allowances(league.server.allow)
-    portal = enter(start_blocking_portal())
-    server, where = enter(portal.wrap_async_context_manager(_bound(league, options.listen)))
-    # The certificate is seldom for this machine's own address, so the page gets a port without it.
-    inside = listen(cast(grpc.Server, server), "127.0.0.1:0") if options.page else 0
-    league = keep_league(league, path)
-    if uploading := league.server.uploads or (not options.restart and _has_uploads(path)):
-        league = _confining(league, path)
-    count = options.workers or (None if options.cluster or uploading else 1)
-    workers = choose_executor(count, options.cluster, logs, notices.info)
-    threads = Threads(league, logs, None if isinstance(workers, Inline) else workers)
-    tournament = Tournament(threads, logs, _Screen(display), stop)
-    league = tournament.load(league)
-    settings = Settings.of(league, Kind.CONTEST)
-    results = enter(
-        Writer.open(
-            path,
-            settings,
-            league.listed,
-            league.boards,
-            restart=options.restart,
-            report=lambda now: display.update(progress=now),
-        )
-    )
-    enter(written_to(logs))
-    contest = Contest(league, results, tokens, threads)
-    playing = enter(closing(contest.play(tournament)))
-    next(playing)  # Ray, if it is used, has started before anybody can call
-    if league.server.uploads:
-        log.info("Uploads are played with Python %s", contest.software.python)
-    feed = enter(portal.wrap_async_context_manager(_open(server, contest, path, display)))
-    stop.cleanup.callback(contest.close)
-    log.info("Serving %s at %s", league.name, where.target)
-    started(where, f"127.0.0.1:{inside}")
-    for change in results.changes:
-        notices.info(change)
-    shortage = open_files.Shortage()
-    try:
-        for _ in playing:
-            if warning := shortage.warning():
-                notices.warning(warning)
-            feed.check()
-    except Exception as error:
-        log.error("The server has failed: %s", error)
-        raise
-    finally:
-        log.info("Stopped")
+class _Serving(jobs.Job):
+    """A contest's games, and the gRPC server that lives for as long as they go on."""
+
+    kind = Kind.CONTEST
+
+    def __init__(
+        self,
+        league: League,
+        path: Path,
+        tokens: Tokens,
+        options: Options,
+        display: LiveDisplay,
+        started: Callable[[Endpoint, str], None],
+    ) -> None:
+        self._uploading = league.server.uploads or (not options.restart and _has_uploads(path))
+        workers = options.workers or (None if options.cluster or self._uploading else 1)
+        super().__init__(league, jobs.Options(path, workers, options.cluster, options.restart))
+        self._tokens, self._display, self._started = tokens, display, started
+        self._listen, self._page = options.listen, options.page
+        self._contest: Contest | None = None
+
+    def serve(self, stop: Stop) -> None:
+        enter = stop.cleanup.enter_context
+        enter(shown_by(self._show))
+        # Whatever can be refused comes before the results file is touched.
+        allowances(self.league.server.allow)
+        self._portal = enter(start_blocking_portal())
+        bound = self._portal.wrap_async_context_manager(_bound(self.league, self._listen))
+        self._server, self._where = enter(bound)
+        # The certificate is seldom for this machine's address, so the page gets a port without it.
+        self._inside = listen(cast(grpc.Server, self._server), "127.0.0.1:0") if self._page else 0
+        if self._uploading:
+            self.league = _confining(self.league, self.options.results)
+        jobs.play(self, _Screen(self._display), stop)
+
+    def executor(self, notice: Callable[[str], None]) -> Threads:
+        workers = super().executor(notice)
+        others = None if isinstance(workers, Inline) else workers
+        self._threads = Threads(self.league, self.options.logs, others)
+        return self._threads
+
+    def begin(self, tournament: Tournament, results: Writer) -> Matchmaker:
+        tournament.stop.cleanup.enter_context(written_to(self.options.logs))
+        for change in results.changes:
+            notices.info(change)
+        self._contest = Contest(self.league, results, self._tokens, self._threads)
+        return self._contest.matchmaker
+
+    def follow(self, tournament: Tournament, steps: jobs.Steps) -> None:
+        contest, cleanup = self._contest, tournament.stop.cleanup
+        assert contest
+        playing = contest.follow(tournament, steps)
+        next(playing)  # Ray, if it is used, has started before anybody can call.
+        if self.league.server.uploads:
+            log.info("Uploads are played with Python %s", contest.software.python)
+        opened = _open(self._server, contest, self.options.results, self._display)
+        feed = cleanup.enter_context(self._portal.wrap_async_context_manager(opened))
+        cleanup.callback(contest.close)
+        log.info("Serving %s at %s", self.league.name, self._where.target)
+        self._started(self._where, f"127.0.0.1:{self._inside}")
+        shortage = open_files.Shortage()
+        try:
+            for _ in playing:
+                if warning := shortage.warning():
+                    notices.warning(warning)
+                feed.check()
+        except Exception as error:
+            log.error("The server has failed: %s", error)
+            raise
+        finally:
+            log.info("Stopped")
+
+    def _show(self, text: str) -> None:
+        self._display.notice(self._contest.registry.names.in_text(text) if self._contest else text)
 
 
 def _has_uploads(path: Path) -> bool:

@@ -1,28 +1,26 @@
 """A duel as people see it: the evidence between its bounds, and the verdict."""
 
-import time
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any, Self
 
 from rich.text import Text
 
 from arena.model.league import League
 from arena.ratings.sequential import Estimate, Evidence, Question, Verdict
-from arena.results.values import Progress
 from arena.terminal.estimates import gap_text, gap_to_dict
 from arena.terminal.folding import say
-from arena.terminal.live import LiveDisplay
+from arena.terminal.report import Report, Table
 from arena.terminal.screen import Lines, console, shorten
 from arena.terminal.text import percent, plain, plural
 
 _MAX_WIDTH = 80
-_PIPE_PAUSE = 10.0  # seconds
 _LEFT, _RIGHT = "not stronger", "stronger"
 
 
-@dataclass(frozen=True)
-class DuelView:
+@dataclass(frozen=True, repr=False)
+class DuelView(Report):
     """A duel's evidence so far. It is immutable, so another thread may draw it."""
 
     new: str
@@ -33,7 +31,12 @@ class DuelView:
     counts: tuple[int, ...]
     score: float
     estimate: Estimate | None
+    # The rest is filled in at the end.
     stopped: bool = False  # by a signal
+    identical: int = 0  # the deals, of those `compared`, whose two games had the same moves
+    compared: int = 0
+    faults: Mapping[str, int] = field(default_factory=dict)
+    results: Path = Path()
 
     @classmethod
     def of(cls, league: League, evidence: Evidence) -> Self:
@@ -53,26 +56,28 @@ class DuelView:
             "games": self.games,
             "score": round(self.score, 4),
             **gap_to_dict(self.estimate),
-            "deals": self.counts,
+            "deals": list(self.counts),
             "llr": round(self.log_ratio, 3),
             "bounds": [round(bound, 3) for bound in self.question.bounds],
             **asdict(self.question),
+            "identical": self.identical,
+            "compared": self.compared,
+            "faults": dict(self.faults),
+            "results": str(self.results),
         }
 
-    def show(self, faults: Mapping[str, int], identical: int, compared: int) -> None:
+    def table(self) -> Table:
+        figures = self._figures(self.new, self.old)
+        rows = [list(figures.values())]
+        return Table(self.sentence(), "<<<", list(figures), rows, list(self._remarks()))
+
+    def show(self) -> None:
         """Print the end of a duel. The verdict is the last line."""
         screen = console()
         if screen.is_terminal:
             screen.print(Lines([*self.lines(screen.width), Text()]))
-        if identical:
-            first = "the first " * (2 * compared < self.games)
-            say(
-                f"In {identical:,} of {first}{plural(compared, 'deal')} both games were the same, "
-                "move for move: there the two bots did not differ."
-            )
-        for name, count in faults.items():
-            line = f"{plain(name)} faulted in {plural(count, 'game')}, which placed it last."
-            say(line)
+        for remark in self._remarks():
+            say(plain(remark))
         screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
 
     def lines(self, width: int) -> list[Text]:
@@ -80,12 +85,7 @@ class DuelView:
         lines = [Text(), *self._gauge(width), Text()]
         if self.games:
             new, old = (shorten(name, max(8, (width - 44) // 2)) for name in (self.new, self.old))
-            lost, behind, level, ahead, won = self.counts
-            rows = {
-                "Score": f"{new} above {old} in {percent(self.score)} of {self.games:,} games",
-                "Deals": f"{won + ahead:,} won, {level:,} level, {lost + behind:,} lost",
-                "Elo": gap_text(self.estimate),
-            }
+            rows = self._figures(new, old)
             lines += [Text.assemble((f"{title:<7}", "dim"), text) for title, text in rows.items()]
         return lines
 
@@ -118,6 +118,24 @@ class DuelView:
                 basis += "" if self.stopped else ", and a higher --max-games goes on from there"
         return f"{claim}: {basis}."
 
+    def _figures(self, new: str, old: str) -> dict[str, str]:
+        lost, behind, level, ahead, won = self.counts
+        return {
+            "Score": f"{new} above {old} in {percent(self.score)} of {self.games:,} games",
+            "Deals": f"{won + ahead:,} won, {level:,} level, {lost + behind:,} lost",
+            "Elo": gap_text(self.estimate),
+        }
+
+    def _remarks(self) -> Iterator[str]:
+        if self.identical:
+            first = "the first " if 2 * self.compared < self.games else ""
+            yield (
+                f"In {self.identical:,} of {first}{plural(self.compared, 'deal')} both games were "
+                "the same, move for move: there the two bots did not differ."
+            )
+        for name, count in self.faults.items():
+            yield f"{name} faulted in {plural(count, 'game')}, which placed it last."
+
     def _gauge(self, width: int) -> list[Text]:
         lower, upper = self.question.bounds
         length = max(11, width - len(_LEFT) - len(_RIGHT) - 6)
@@ -145,21 +163,3 @@ class DuelView:
                 (f"{upper:+.2f}", "dim"),
             ),
         ]
-
-
-class DuelDisplay(LiveDisplay):
-    """The live view of a duel. A pipe gets the evidence as a line now and then."""
-
-    def __init__(self, *, stderr: bool) -> None:
-        super().__init__(stderr=stderr)
-        self._due = time.monotonic() + _PIPE_PAUSE
-
-    def update(self, *, progress: Progress | None = None, **parts: Any) -> None:
-        # The cap is seldom reached, so the share done and the time left would mislead.
-        super().update(progress=progress and replace(progress, total=None), **parts)
-
-    def weigh(self, view: DuelView) -> None:
-        self.update(panel=view.lines)
-        if not self._console.is_interactive and time.monotonic() >= self._due:
-            self._due = time.monotonic() + _PIPE_PAUSE
-            self.notice(view.line())

@@ -1,8 +1,11 @@
 """The display of a league while it is played."""
 
+import html
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Self
 
 from rich.console import Console, Group
@@ -14,6 +17,7 @@ from arena.results.values import Game, Progress
 from arena.terminal.folding import columns, fold
 from arena.terminal.game_lines import FINISHERS, finishers
 from arena.terminal.progress import bar, figures, sentence
+from arena.terminal.report import NO_FORMULAS
 from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.table import StandingsTable
 from arena.terminal.text import plain
@@ -24,19 +28,29 @@ _FRAME = 0.2  # seconds
 _SHARE_OF_A_CORE = 0.01
 _FIRST_PAUSE, _MAX_PAUSE = 2.0, 60.0  # seconds between plain lines
 _TABLE_PAUSE = 5.0
+_NOTEBOOK_WIDTH, _NOTEBOOK_HEIGHT = 100, 30
+_BLANK = {"text/plain": "", "text/html": ""}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧"
 
 
 class LiveDisplay:
-    """Redraws itself in a terminal and prints plain lines in a pipe. Threads may share it.
+    """A display that is redrawn in a terminal or a notebook, and prints plain lines in a pipe.
 
-    It leaves the last standings on the screen, in full. With `tables`, a pipe also gets them as
-    they change, for commands that do not end by themselves.
+    Threads may share it. It leaves the last standings on the screen, in full. With `tables`, a
+    pipe also gets them as they change, for commands that do not end by themselves.
     """
 
     def __init__(self, *, stderr: bool = False, tables: bool = False) -> None:
-        self._console = screen = console(stderr=stderr)
-        self._output = _Terminal(screen) if screen.is_interactive else _Pipe(screen, tables)
+        self._output: _Notebook | _Terminal | _Pipe
+        self._console = screen = console(stderr=stderr and not _in_notebook())
+        if _in_notebook():  # There, standard error would be shown as a warning.
+            self._output = _Notebook()
+        elif screen.is_interactive and threading.current_thread() is threading.main_thread():
+            self._output = _Terminal(screen)
+        else:
+            self._output = _Pipe(screen, tables)
+        self.is_pipe = isinstance(self._output, _Pipe)
+        self.shows_total = True
         self.standings: Standings | None = None
         self.progress: Progress | None = None
         self.games: Sequence[Game] = ()
@@ -71,7 +85,7 @@ class LiveDisplay:
     ) -> None:
         """Replace the given parts; a thread draws them. `games` are the latest, newest first.
 
-        A `panel` is drawn above the progress, in a terminal only.
+        A `panel` is drawn above the progress, except in a pipe.
         Raises `BrokenPipeError` once the reader has gone, as printing would.
         """
         if self._failure:
@@ -80,7 +94,7 @@ class LiveDisplay:
         if standings is not None:
             self.standings = standings
         if progress is not None:
-            self.progress = progress
+            self.progress = progress if self.shows_total else replace(progress, total=None)
         if games is not None:
             self.games = games
         if panel is not None:
@@ -150,10 +164,40 @@ class _Terminal:
             return []
         lines = [Text(), bar(progress, width)] if figures(progress) else [Text()]
         if progress.waiting:
-            self._frames += progress.running
+            self._frames += 1
             spinner = _SPINNER[self._frames % len(_SPINNER)] if progress.running else "·"
             lines.append(Text.assemble((spinner, "cyan"), " ", plain(progress.waiting)))
         return lines
+
+
+class _Notebook:
+    """One output of a notebook's cell, which is replaced at each change and emptied at the end."""
+
+    def __init__(self) -> None:
+        self._handle = sys.modules["IPython"].display.display(_BLANK, raw=True, display_id=True)
+        self._drawn = ""
+
+    def draw(self, display: LiveDisplay) -> None:
+        lines, width = [], _NOTEBOOK_WIDTH
+        if display.standings:
+            lines += StandingsTable(display.standings).lines(width, _NOTEBOOK_HEIGHT)
+        if display.panel:
+            lines += display.panel(width)
+        if display.progress:
+            lines += [Text(), bar(display.progress, width), Text(plain(display.progress.waiting))]
+        if (text := "\n".join(line.plain for line in lines).strip("\n")) != self._drawn:
+            self._drawn = text
+            markup = f"<pre {NO_FORMULAS}>{html.escape(text)}</pre>"
+            self._handle.update({"text/plain": text, "text/html": markup}, raw=True)
+
+    def close(self, standings: Standings | None) -> None:
+        """The call's result takes its place."""
+        self._handle.update(_BLANK, raw=True)
+
+
+def _in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
 
 
 class _Pipe:

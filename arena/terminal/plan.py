@@ -1,10 +1,31 @@
 """A league's plan, as `--dry-run` shows it."""
 
+from dataclasses import dataclass
+from typing import Any
+
 from arena.schedules.plan import DECISIONS_PER_SEAT, Plan
+from arena.terminal.report import Report, Table
 from arena.terminal.text import duration, plain, plural
 
 
-def plan_lines(plan: Plan, workers: int = 1) -> list[str]:
+@dataclass(frozen=True, repr=False)
+class PlanReport(Report):
+    """What a run on so many workers would play."""
+
+    plan: Plan
+    workers: int = 1
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.plan.to_dict(self.workers)
+
+    def table(self) -> Table:
+        return Table("Plan", "<<", ["", ""], _rows(self.plan, self.workers))
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{label:<10}{text}" for label, text in _rows(self.plan, self.workers))
+
+
+def _rows(plan: Plan, workers: int) -> list[tuple[str, str]]:
     balance = plan.balance
     stored = plan.games - plan.missing
     kind = (
@@ -36,4 +57,4 @@ def plan_lines(plan: Plan, workers: int = 1) -> list[str]:
             ("Longest", f"{duration(longest)} on {plural(workers, 'worker')}"),
             ("", f"if every bot uses all its time on {DECISIONS_PER_SEAT} decisions a game"),
         ]
-    return [f"{label:<10}{text}" for label, text in rows]
+    return rows

@@ -22,7 +22,7 @@ class _Console(Console):
 
 def console(*, stderr: bool = False) -> Console:
     """A console that takes text as it is: brackets and colons in a bot's name mean nothing."""
-    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, force_jupyter=False, markup=False, emoji=False, highlight=False)
 
 
 def show(*parts: object, on: Console | None = None) -> None:

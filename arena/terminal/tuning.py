@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +17,7 @@ from arena.schedules.spsa import Options, share
 from arena.schedules.tuning import Tuning
 from arena.terminal.estimates import gap_text, gap_to_dict
 from arena.terminal.folding import say
+from arena.terminal.report import Report, Table
 from arena.terminal.screen import GAP, Cell, Lines, console, grid, shorten
 from arena.terminal.text import plain, plural
 
@@ -26,8 +27,8 @@ _NEAR = 0.04  # of a range: a value so near a bound is taken to be held back by 
 _OTHER_LINES = 9  # of the live display, besides those of the options
 
 
-@dataclass(frozen=True)
-class TuningView:
+@dataclass(frozen=True, repr=False)
+class TuningView(Report):
     """A tuning so far. It is immutable, so another thread may draw it."""
 
     bot: BotSpec
@@ -38,12 +39,16 @@ class TuningView:
     match_games: int
     lead: Estimate | None
     finished: bool
+    results: Path
 
     @classmethod
-    def of(cls, bot: BotSpec, ranges: Mapping[str, Range], tuning: Tuning) -> Self:
+    def of(cls, bot: BotSpec, ranges: Mapping[str, Range], tuning: Tuning, results: Path) -> Self:
         games = min(tuning.done, 2 * tuning.trials)
-        found = tuning.options, games, tuning.faults
-        return cls(bot, ranges, *found, *tuning.lead(), finished=not tuning.remaining)
+        match_games, lead = tuning.lead()
+        finished = not tuning.remaining
+        return cls(
+            bot, ranges, tuning.options, games, tuning.faults, match_games, lead, finished, results
+        )
 
     @property
     def better(self) -> bool:
@@ -69,22 +74,24 @@ class TuningView:
             "games": self.games,
             "match_games": self.match_games,
             "faults": self.faults,
+            "results": str(self.results),
         }
 
-    def show(self, typed: str, results: Path) -> None:
+    def table(self) -> Table:
+        rows = [
+            [name, written_value(each.start), written_value(self.options[name])]
+            for name, each in self.ranges.items()
+        ]
+        return Table(
+            self.sentence(), "<>>", ["Option", "Start", "Tuned"], rows, list(self._remarks())
+        )
+
+    def show(self, typed: str) -> None:
         """Print the end of a tuning, for the BOT that was `typed`. The verdict is the last line."""
         screen = console()
         screen.print(Lines([Text(), *self._table(list(self.ranges), screen.width), Text()]))
-        for name in self.at_bound:
-            end = "lower" if share(self.ranges[name], self.options[name]) < 0.5 else "upper"
-            say(plain(f"{name} is stuck at its {end} bound. Widen its range, if the bot allows."))
-        if self.faults:
-            say(
-                plain(
-                    f"{self.bot.name} faulted in {plural(self.faults, 'game')}, and the search "
-                    f"took each for a loss. 'arena games {results} --faults' lists them."
-                )
-            )
+        for remark in self._remarks():
+            say(plain(remark))
         if self.better:
             options = {**self.bot.options, **self.options}
             say("Make these its options, in its entry of a league file or in its bot.toml:")
@@ -125,6 +132,16 @@ class TuningView:
             match = f"Elo {gap_text(self.lead)} against the starting options"
             lines += [Text(), Text.assemble(("Closing match  ", "dim"), match)]
         return lines
+
+    def _remarks(self) -> Iterator[str]:
+        for name in self.at_bound:
+            end = "lower" if share(self.ranges[name], self.options[name]) < 0.5 else "upper"
+            yield f"{name} is stuck at its {end} bound. Widen its range, if the bot allows."
+        if self.faults:
+            yield (
+                f"{self.bot.name} faulted in {plural(self.faults, 'game')}, and the search "
+                f"took each for a loss. 'arena games {self.results} --faults' lists them."
+            )
 
     def _table(self, names: list[str], width: int) -> list[Text]:
         header = ["Option", "Start ○", "Tuned ●"]

@@ -27,16 +27,22 @@ class VersusView:
     bot: str
     other: str
     costs: Sequence[Cost]
+    results: Path = Path()
 
     def to_dict(self) -> dict[str, Any]:
         phases = [dict(zip(_FIELDS, _values(cost), strict=True)) for cost in self.costs]
-        return {"bot": self.bot, "versus": self.other, "phases": phases}
+        return {
+            "bot": self.bot,
+            "versus": self.other,
+            "phases": phases,
+            "results": str(self.results),
+        }
 
     def csv_rows(self) -> Rows:
         yield _FIELDS
         yield from map(_values, self.costs)
 
-    def show(self, results: Path) -> None:
+    def show(self) -> None:
         screen = console()
         screen.print(Lines([*self.lines(screen.width), Text()]))
         if faults := sum(cost.faults for cost in self.costs):
@@ -44,7 +50,7 @@ class VersusView:
                 plain(
                     f"The figures include {plural(faults, 'fault')}, each a last place. A bot that "
                     "plans ahead may fail after another's moves. "
-                    f"'arena games {results} --faults' lists them."
+                    f"'arena games {self.results} --faults' lists them."
                 )
             )
         screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,7 +29,7 @@ _LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop 
 class Tournament:
     """Call `load`, and then `play` once. Both raise `KeyboardInterrupt` after a signal.
 
-    It belongs on the main thread, and `stop.cleanup` closes its executor.
+    `stop.cleanup` closes its executor.
     """
 
     def __init__(self, executor: Executor, logs: Path, screen: Screen, stop: Stop) -> None:
@@ -71,7 +71,7 @@ class Tournament:
 
     def play(
         self, league: League, schedule: Schedule, results: Writer, *, strict: bool = False
-    ) -> Iterator[list[Record]]:
+    ) -> Generator[list[Record], None, None]:
         """Yields the games that it has just stored, or an empty list when there is no news.
 
         The first yield comes once the executor has started. With `strict`, the first fault is an

@@ -3,6 +3,9 @@
 The first Ctrl-C lets the games under way end. A second, SIGTERM or SIGHUP stops now, and any signal
 after that ends the process. The handler only sets flags: an exception from it could land anywhere,
 such as inside gRPC while that holds a lock, or between a game's end and its storing.
+
+When a program calls us, the process is not ours. We then take only Ctrl-C, never end the process,
+and leave a third Ctrl-C to the program's own handler.
 """
 
 import os
@@ -13,6 +16,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
+from typing import Any
 
 _GRACE = 2.0  # seconds that the main thread gets to leave an `interruptible` block
 _INTERRUPTED = 130
@@ -21,25 +25,21 @@ _INTERRUPTED = 130
 class Stop:
     """Whether the user has `asked` to stop, and whether `now`."""
 
-    def __init__(self, *, gentle: bool = True) -> None:
+    def __init__(self, *, gentle: bool = True, owns_process: bool = True) -> None:
         self.asked = self.now = False
         self.cleanup = ExitStack()
         self.on_asked: Callable[[], None] = lambda: None  # both are called on another thread
         self.on_now: Callable[[], None] = lambda: None
-        self._gentle = gentle
-        self._handlers: dict[int, object] = {}
+        self._gentle, self._owns_process = gentle, owns_process
+        self._handlers: dict[int, Any] = {}
         self._signals: queue.SimpleQueue[bool] = queue.SimpleQueue()  # safe to use in a handler
         self._block: tuple[bool, threading.Event] | None = None
         self._leaving = threading.Lock()
 
     @contextmanager
     def listening(self) -> Iterator["Stop"]:
-        """Take over the signals, on the main thread. At the end, all in `cleanup` is closed."""
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        hang_up = getattr(signal, "SIGHUP", None)
-        if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN:  # as under nohup
-            numbers.append(hang_up)
-        self._handlers = {number: signal.signal(number, self._handle) for number in numbers}
+        """Take over the signals. At the end, all in `cleanup` is closed."""
+        self._handlers = {number: signal.signal(number, self._handle) for number in self._numbers()}
         threading.Thread(target=self._watch, name="signals", daemon=True).start()
         try:
             with self.cleanup:
@@ -47,7 +47,7 @@ class Stop:
         finally:
             self._signals.put(False)
             for number, handler in self._handlers.items():
-                signal.signal(number, handler)  # type: ignore[arg-type]
+                signal.signal(number, handler)
 
     def at_once(self) -> None:
         self.asked = self.now = True
@@ -70,11 +70,23 @@ class Stop:
             if self.asked and not gently:
                 raise KeyboardInterrupt
 
+    def _numbers(self) -> list[int]:
+        """The signals to take over. Python gives them only to the main thread."""
+        if threading.current_thread() is not threading.main_thread():
+            return []
+        if not self._owns_process:
+            return [signal.SIGINT] if callable(signal.getsignal(signal.SIGINT)) else []
+        hang_up = getattr(signal, "SIGHUP", None)
+        if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN:  # nohup has it ignored.
+            return [signal.SIGINT, signal.SIGTERM, hang_up]
+        return [signal.SIGINT, signal.SIGTERM]
+
     def _handle(self, number: int, frame: FrameType | None) -> None:
         self.now = self.asked or number != signal.SIGINT or not self._gentle
         self.asked = True
-        for each in self._handlers if self.now else ():
-            signal.signal(each, signal.SIG_DFL)
+        if self.now:
+            for each, callers in self._handlers.items():
+                signal.signal(each, signal.SIG_DFL if self._owns_process else callers)
         self._signals.put(True)
 
     def _watch(self) -> None:
@@ -84,7 +96,7 @@ class Stop:
                 self.on_asked()
                 continue
             threading.Thread(target=self.on_now, daemon=True).start()
-            if left and not left.wait(_GRACE):
+            if self._owns_process and left and not left.wait(_GRACE):
                 with self._leaving:  # the main thread must not go on while this one cleans up
                     if not left.is_set():
                         self._exit()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from arena.api import inputs
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.model.specs import Address, Command, File, Plugin
@@ -43,12 +44,12 @@ def test_where_the_results_are(folder):
 
 def test_results_cannot_be_run():
     with pytest.raises(InputError, match=r"is a results file.*cup\.toml"):
-        arguments.league(parse("cup.db"))
+        inputs.league("cup.db")
 
 
 def test_a_bot_cannot_be_run():
     with pytest.raises(InputError, match=r"is a bot, not a league.*arena duel my_bot\.py greedy"):
-        arguments.league(parse("my_bot.py"))
+        inputs.league("my_bot.py")
 
 
 def test_each_kind_of_bot(folder):
@@ -60,16 +61,16 @@ def test_each_kind_of_bot(folder):
         ("grpcs://localhost:5", "localhost:5", Address("localhost:5", tls=True)),
         ("cmd:sh bot.js", "bot", Command(("sh", "bot.js"), folder)),
     ]:
-        bot = arguments.bot(text)
+        bot = inputs.bot(text)
         assert (bot.name, bot.source, bot.isolate) == (name, source, name != "greedy")
 
 
 def test_a_leagues_bot_comes_first_and_has_the_same_version(folder):
     league = load(folder, 'bots = [{ name = "greedy", file = "my_bot.py" }]')
-    assert arguments.bot("GREEDY", league) == league.bots[0]
-    assert arguments.bot("my_bot.py").version == league.bots[0].version
+    assert inputs.bot("GREEDY", league) == league.bots[0]
+    assert inputs.bot("my_bot.py").version == league.bots[0].version
     with pytest.raises(InputError, match="The league's bots are greedy"):
-        arguments.bot("nobody", league)
+        inputs.bot("nobody", league)
 
 
 @pytest.mark.parametrize(
@@ -91,30 +92,30 @@ def test_a_leagues_bot_comes_first_and_has_the_same_version(folder):
 )
 def test_a_mistaken_bot_gets_its_fix(text, fix):
     with pytest.raises(InputError, match=fix):
-        arguments.bot(text)
+        inputs.bot(text)
 
 
 def test_a_source_file_or_another_archive_points_to_the_folder(folder):
     for name in ("v1/bot.cpp", "v1/bot.toml", "mine.tar.gz"):
         (folder / name).touch()
     with pytest.raises(InputError, match=r"has a bot\.toml\. Write v1"):
-        arguments.bot("v1/bot.cpp")
+        inputs.bot("v1/bot.cpp")
     with pytest.raises(InputError, match="Unpack it"):
-        arguments.bot("mine.tar.gz")
+        inputs.bot("mine.tar.gz")
 
 
 def test_a_bot_of_the_league_in_this_folder_asks_for_the_league(folder):
     (folder / "league.toml").write_text('[[bots]]\nname = "mine"\nfile = "my_bot.py"')
     with pytest.raises(InputError, match=r"Add --league league\.toml"):
-        arguments.bot("mine")
+        inputs.bot("mine")
     for text in ("bots = 3", "bots = [3]", "bots = [{ name = 3 }]", "[[", ""):
         (folder / "league.toml").write_text(text)
         with pytest.raises(InputError, match="no bot named 'mine' is installed"):
-            arguments.bot("mine")
+            inputs.bot("mine")
 
 
 def test_different_bots_get_different_names():
-    bots = arguments.bots(["my_bot.py", "v2/my_bot.py", "greedy", "greedy", "v2/my_bot.py"])
+    bots = inputs.bots(["my_bot.py", "v2/my_bot.py", "greedy", "greedy", "v2/my_bot.py"])
     assert [bot.name for bot in bots] == ["my_bot", "my_bot-2", "greedy", "greedy", "my_bot-2"]
 
 

@@ -1,7 +1,7 @@
 import contextlib
 from dataclasses import replace
 
-from arena.cli import arguments
+from arena.api import inputs
 from arena.executors.shared_host import SharedHost
 from arena.model.league import League
 from arena.seats.inprocess import InProcessSeat
@@ -10,7 +10,7 @@ from support.cli import ROOT
 
 def test_only_a_quick_built_in_bot_thinks_inside_the_server(tmp_path):
     names = ["random", "search", str(ROOT / "examples/file/bot.py")]
-    bots = [replace(bot, isolate=False) for bot in arguments.bots(names)]
+    bots = [replace(bot, isolate=False) for bot in inputs.bots(names)]
     with contextlib.closing(SharedHost(League(bots=tuple(bots)), tmp_path)) as house:
         assert house.load(at_once=1) == {}
         inside = [isinstance(house.seat(bot), InProcessSeat) for bot in bots]

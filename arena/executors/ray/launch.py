@@ -13,6 +13,8 @@ import re
 import secrets
 import signal
 import socket
+import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -45,15 +47,16 @@ _OBJECT_STORE_BYTES = 200 * 2**20
 _CONNECT_SECONDS = 10
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
 _HTTP2_SETTINGS = b"\x04"  # the type of the frame with which a gRPC server begins
+_in_use = threading.Lock()
 
 
 @contextmanager
 def own_ray(cpus: int) -> Iterator[None]:
     """Run a private Ray on loopback that contacts nobody, and leave nothing of it behind.
 
-    Call it from the main thread: Ray's processes die with the thread that started them.
+    Stay on one thread: Ray's processes die with the thread that started them.
     """
-    with _private_settings() as ray:
+    with _alone(), _private_settings() as ray:
         options = {
             "num_cpus": cpus,
             "object_store_memory": _OBJECT_STORE_BYTES,
@@ -78,7 +81,7 @@ def existing_ray(address: str, working_dir: Path) -> Iterator[None]:
         address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
         _check_address(address)
-    with _environment(_ANY_RAY):
+    with _alone(), _environment(_ANY_RAY):
         ray = _import_ray()
         failure = functools.partial(_not_joined, address)
         with _connected(
@@ -140,6 +143,20 @@ def offline_node(address: str, head: str | None, cpus: int, token: str) -> Itera
 
 
 @contextmanager
+def _alone() -> Iterator[None]:
+    """A process can use one Ray at a time, and our shutdown would end the other."""
+    ray = sys.modules.get("ray")
+    if not _in_use.locked() and ray and ray.is_initialized():
+        raise ArenaError("this program uses Ray itself. Play with workers=1, which needs no Ray")
+    if not _in_use.acquire(blocking=False):
+        raise ArenaError("another thread is playing on Ray. Wait for it, or play with workers=1")
+    try:
+        yield
+    finally:
+        _in_use.release()
+
+
+@contextmanager
 def _private_settings() -> Iterator[Any]:
     with sweeper.swept_folder() as folder, _environment({**_OWN_RAY, sweeper.MARK: folder}):
         ray = _import_ray()
@@ -181,7 +198,8 @@ def _connected(ray: Any, failure: Callable[[str], str], **options: Any) -> Itera
         except Exception as error:
             raise ArenaError(failure(str(error))) from error
         finally:
-            signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own in
+            if signal.getsignal(signal.SIGTERM) != on_terminate:  # Ray has put its own in
+                signal.signal(signal.SIGTERM, on_terminate)
         yield
     finally:
         ray.shutdown()

@@ -1,0 +1,282 @@
+"""The jobs of `run`, `duel`, `tune` and `versus`: what each shows meanwhile, and its result."""
+
+import sys
+import time
+from abc import abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from arena.loading.paths import shown
+from arena.model.endpoint import Endpoint
+from arena.model.league import League
+from arena.model.ranges import Range
+from arena.model.specs import BotSpec
+from arena.ratings.sequential import Question
+from arena.reports.follower import Follower
+from arena.reports.values import Standings
+from arena.results.reader import Results
+from arena.results.values import Kind, Progress
+from arena.schedules.duel import Duel
+from arena.schedules.league import league_schedule
+from arena.schedules.rounds import RoundsSchedule
+from arena.schedules.schedule import Stored
+from arena.schedules.sittings import SittingSchedule
+from arena.schedules.tuning import Tuning, tuning_league
+from arena.schedules.versus import Versus
+from arena.terminal.duel import DuelView
+from arena.terminal.live import LiveDisplay
+from arena.terminal.report import StandingsReport
+from arena.terminal.text import plural
+from arena.terminal.tuning import TuningView
+from arena.terminal.versus import VersusView
+from arena.tournament.jobs import Options, Resumable, S, Steps, play
+from arena.tournament.loop import Tournament
+from arena.tournament.ranges import check_ends, with_starts
+from arena.tournament.stopping import Stop
+
+R = TypeVar("R")
+
+_PIPE_PAUSE = 10.0  # seconds between the lines that give a pipe a duel's evidence
+
+
+@dataclass(frozen=True)
+class Command:
+    """A caller that owns the process. It has a result to print even if it is stopped."""
+
+    report: Callable[[Any], None]
+    # This says how to go on after a stop. It is told whether `restart` has had its effect.
+    advice: Callable[[bool], str]
+
+
+class _Shown(Resumable[S], Generic[S, R]):
+    """A job with a live display and a result."""
+
+    display: LiveDisplay
+    result: R | None = None
+
+    def perform(self, command: Command | None) -> R:
+        """A program's standard output is its own, so only a command shows progress there."""
+
+        def say_stopped(kind: type[BaseException] | None, *_: object) -> None:
+            if kind is KeyboardInterrupt:
+                advice = command.advice(self.begun) if command else self._advice()
+                print(f"Stopped. Every finished game is kept. {advice}", file=sys.stderr)
+
+        def report() -> None:
+            if command and self.result is not None:
+                command.report(self.result)
+
+        with Stop(owns_process=bool(command)).listening() as stop:
+            stop.cleanup.push(say_stopped)
+            stop.cleanup.callback(report)
+            self.display = stop.cleanup.enter_context(LiveDisplay(stderr=not command))
+            self._open(stop)
+            play(self, self.display, stop)
+        assert self.result is not None
+        return self.result
+
+    def _open(self, stop: Stop) -> None:
+        """Whatever must come first, once there is a display."""
+
+    def _advice(self) -> str:
+        if self.options.restart and self.begun:
+            return "The same call without restart goes on."
+        return "The same call goes on."
+
+
+class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsReport]):
+    """A league, with its live standings and perhaps its web page."""
+
+    kind = Kind.LEAGUE
+
+    def __init__(self, league: League, options: Options, web: object) -> None:
+        super().__init__(league, options)
+        self._web = web
+
+    def make(self, stored: Stored) -> SittingSchedule | RoundsSchedule:
+        return league_schedule(self.league, stored)
+
+    def _open(self, stop: Stop) -> None:
+        if self._web:
+            from arena.web.background import serving
+
+            where = self._web if isinstance(self._web, Endpoint) else None
+            page = serving(self.options.results, where, hand_over=True)
+            self.display.notice(f"The page is at {stop.cleanup.enter_context(page)}")
+        for note in self.league.notes:
+            self.display.notice(note)
+        self.display.update(progress=Progress(waiting="planning"))
+
+    def follow(self, tournament: Tournament, steps: Steps) -> Standings:
+        cleanup, display = tournament.stop.cleanup, self.display
+        follower = cleanup.enter_context(Follower(self.options.results, for_organiser=True))
+
+        @cleanup.callback
+        def conclude() -> None:  # The last standings are shown even if the run ends early.
+            self.result = StandingsReport(follower.standings())
+            display.update(standings=self.result.standings)
+
+        display.notice(self._opening())
+        for snapshot in follower.during(steps):
+            display.update(standings=snapshot.standings, games=snapshot.games)
+        return follower.standings()
+
+    def _opening(self) -> str:
+        missing, done, path = (
+            self.schedule.remaining,
+            self.schedule.done,
+            shown(self.options.results),
+        )
+        if not missing:
+            return f"Nothing to play: {path} has all {plural(done, 'game')}."
+        if isinstance(self.schedule, RoundsSchedule):
+            return f"Playing the rounds of {self.league.schedule} into {path}."
+        earlier = f", which has the other {done:,}" if done else ""
+        return f"Playing {plural(missing, 'game')} into {path}{earlier}."
+
+
+class _Match(_Shown[S, R]):
+    """A job that answers a question about a bot. `named` is its results file, as it was given."""
+
+    kind = Kind.DUEL
+    _redraw = 0.5  # seconds
+
+    def __init__(self, league: League, options: Options, named: Path) -> None:
+        super().__init__(league, options)
+        self._named = named
+
+    def follow(self, tournament: Tournament, steps: Steps) -> None:
+        if self.schedule.remaining:
+            self.display.notice(f"Playing {self._to_play()} into {self._named}.")
+        else:
+            self.display.notice(
+                f"No game was played: this result is read back from {self._named}, where an "
+                "earlier run stored its games. --restart plays new ones."
+            )
+        due = 0.0
+        try:
+            for _ in steps:
+                if time.monotonic() >= due:
+                    self._draw()
+                    due = time.monotonic() + self._redraw
+        except KeyboardInterrupt:  # A stopped match has figures to give, and a failed one has none.
+            self.result = self._outcome()
+            raise
+        self.result = self._outcome()
+
+    @abstractmethod
+    def _to_play(self) -> str: ...
+
+    @abstractmethod
+    def _draw(self) -> None: ...
+
+    @abstractmethod
+    def _outcome(self) -> R: ...
+
+
+class DuelJob(_Match[Duel, DuelView]):
+    _redraw = 0.2
+
+    def __init__(
+        self, league: League, options: Options, named: Path, max_games: int, question: Question
+    ) -> None:
+        super().__init__(league, options, named)
+        self._max_games, self._question = max_games, question
+        self._line_due = time.monotonic() + _PIPE_PAUSE
+
+    def make(self, stored: Stored) -> Duel:
+        return Duel(self.league, stored, self._max_games, self._question)
+
+    def _open(self, stop: Stop) -> None:
+        # The cap is seldom reached, so the share done and the time left would mislead.
+        self.display.shows_total = False
+
+    def _to_play(self) -> str:
+        return f"up to {plural(2 * self.schedule.deals, 'game')}"
+
+    def _draw(self) -> None:
+        view = DuelView.of(self.league, self.schedule.evidence)
+        self.display.update(panel=view.lines)
+        if self.display.is_pipe and time.monotonic() >= self._line_due:
+            self._line_due = time.monotonic() + _PIPE_PAUSE
+            self.display.notice(view.line())
+
+    def _outcome(self) -> DuelView:
+        duel = self.schedule
+        with Results(self.options.results) as results:
+            identical, compared = duel.identical(results)
+        return replace(
+            DuelView.of(self.league, duel.evidence),
+            stopped=bool(duel.remaining),
+            identical=identical,
+            compared=compared,
+            faults=dict(duel.faults),
+            results=self._named,
+        )
+
+
+class TuneJob(_Match[Tuning, TuningView]):
+    kind = Kind.TUNING
+
+    def __init__(
+        self,
+        settings: League,
+        options: Options,
+        named: Path,
+        bot: BotSpec,
+        against: BotSpec | None,
+        ranges: Mapping[str, Range],
+        games: int,
+    ) -> None:
+        super().__init__(settings, options, named)
+        self._bot, self._against, self._ranges, self._games = bot, against, ranges, games
+
+    def make(self, stored: Stored) -> Tuning:
+        return Tuning(self.league, stored, self._ranges, self._games)
+
+    def _open(self, stop: Stop) -> None:
+        with stop.interruptible():
+            timeout = self.league.clocks.start
+            self._ranges = with_starts(self._ranges, self._bot, timeout, self.display.notice)
+        self.league = tuning_league(self.league, self._bot, self._ranges, self._against)
+
+    def prepare(self, tournament: Tournament) -> bool:
+        has_games = super().prepare(tournament)
+        if has_games and self.options.ray is None:  # It may be that only a node can load the bot.
+            with tournament.stop.interruptible():
+                check_ends(self.league, self._ranges, self.options.logs)
+        return has_games
+
+    def _to_play(self) -> str:
+        trials, match = 2 * self.schedule.trials, self.schedule.match_games
+        return f"{plural(trials, 'game')} of trials and a closing match of {match:,}"
+
+    def _draw(self) -> None:
+        self.display.update(panel=self._outcome().lines)
+
+    def _outcome(self) -> TuningView:
+        return TuningView.of(self._bot, self._ranges, self.schedule, self._named)
+
+
+class VersusJob(_Match[Versus, VersusView]):
+    _redraw = 1.0  # The intervals take longer to work out than a game does to play.
+
+    def __init__(
+        self, league: League, options: Options, named: Path, bot: str, other: str, games: int
+    ) -> None:
+        super().__init__(league, options, named)
+        self._bot, self._other, self._games = bot, other, games
+
+    def make(self, stored: Stored) -> Versus:
+        return Versus(self.league, stored, self._games)
+
+    def _to_play(self) -> str:
+        return plural(self.schedule.remaining, "game")
+
+    def _draw(self) -> None:
+        self.display.update(panel=self._outcome().lines)
+
+    def _outcome(self) -> VersusView:
+        return VersusView(self._bot, self._other, self.schedule.costs(), self._named)
