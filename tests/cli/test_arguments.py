@@ -138,6 +138,6 @@ def test_not_endpoints(text):
 
 
 def test_nothing_heavy_is_imported():
-    code = "import sys, arena.cli.arguments as a; a.bot('my_bot.py'); print(*sys.modules)"
+    code = "import sys, arena.cli.arguments as a; a.inputs.bot('my_bot.py'); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {"pydantic", "numpy", "grpc", "rich", "ray"}.isdisjoint(loaded)

@@ -55,7 +55,9 @@ def test_a_stronger_bot_passes_and_asking_again_plays_nothing(tmp_path):
     assert first.startswith("greedy is stronger than random: Elo ")
     path = tmp_path / "duel-greedy-random-2p.db"
     games = stored(path)
-    assert arena("duel", "greedy", "random", *QUICK, cwd=tmp_path).stdout == first + "\n"
+    notice, verdict = arena("duel", "greedy", "random", *QUICK, cwd=tmp_path).stdout.splitlines()
+    assert notice.startswith("No game was played")
+    assert verdict == first
     assert stored(path) == games
     arena("verify", path)
 
