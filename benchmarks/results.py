@@ -5,6 +5,7 @@ import io
 import itertools
 import os
 import random
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -22,7 +23,7 @@ from arena.model.record import Fault, FaultKind, Record
 from arena.model.specs import BotSpec, Plugin
 from arena.reports.follower import Follower
 from arena.results.reader import Results
-from arena.results.schema import APPLICATION_ID, FORMAT_1, FORMAT_1_NAMES
+from arena.results.schema import SEAT
 from arena.results.values import Progress, Settings
 from arena.results.writer import Writer
 from arena.terminal.live import LiveDisplay
@@ -31,6 +32,7 @@ from tests.support.synthetic import play, tables
 
 GAMES = 1_000_000
 BOTS = [BotSpec(f"bot{number}", Plugin("greedy")) for number in range(200)]
+FORMAT_2 = Path(__file__).parents[1] / "tests/fixtures/1232c6f/seeded.db"
 BATCH = 25  # a run at 500 games a second stores 20 times a second
 
 # The last line of the child's standard error is its own peak memory. `ru_maxrss` would be at
@@ -66,24 +68,40 @@ def figures(games: int = GAMES) -> Iterator[Figure]:
                 set(writer.keys())
 
         yield Figure("resuming, with a bot removed", _seconds(resume), "s", at_most=10)
-        old = _in_format_1(path)
+        old = _in_format_2(path)
         path.unlink()
+        seconds = _seconds(lambda: Results(old).close())
+        yield Figure("opening format 2 to read it", seconds, "s", at_most=60)
         seconds = _seconds(lambda: Writer.open(old, settings, BOTS[1:], [models[0].board]).close())
-        yield Figure("upgrading from format 1, with its backup", seconds, "s", at_most=60)
+        yield Figure("upgrading from format 2, with its backup", seconds, "s", at_most=60)
         yield Figure("an upgraded game on disk", old.stat().st_size / stored, "bytes", at_most=2048)
 
 
-def _in_format_1(path: Path) -> Path:
-    """A copy with only what format 1 holds."""
-    with contextlib.closing(sqlite3.connect(old := path.with_stem("old"))) as file, file:
-        file.executescript(
-            f"PRAGMA page_size = 8192; PRAGMA application_id = {APPLICATION_ID}; "
-            f"PRAGMA user_version = 1; {'; '.join(FORMAT_1)}"
-        )
+def _in_format_2(path: Path) -> Path:
+    """The same games, in the tables of a file that the release 1232c6f wrote."""
+
+    def narrowed(seats: bytes) -> bytes:
+        starts = range(0, len(seats), SEAT.size)
+        return b"".join(seats[n : n + 2] + seats[n + 4 : n + SEAT.size] for n in starts)
+
+    sources = {
+        "bots": "SELECT versions.id, name, version, NULL, submitted, current, counts, online, "
+        "address, details, arrived, bundle, private, baseline, failure "
+        "FROM new.versions JOIN new.bots ON bots.id = bot",
+        "games": "SELECT id, key, deal, board, counts, rounds, truncated, finished, "
+        "narrowed(seats), clock, setups FROM new.games",
+        "faults": "SELECT game, seat, version, kind, message, move, round, phase FROM new.faults",
+    }
+    for table in ("league", "boards", "clocks", "setups", "deals", "moves", "appearances"):
+        sources[table] = f"SELECT * FROM new.{table}"
+    shutil.copyfile(FORMAT_2, old := path.with_stem("old"))
+    with contextlib.closing(sqlite3.connect(old)) as file, file:
+        file.execute("PRAGMA journal_mode = OFF")
+        file.create_function("narrowed", 1, narrowed)
         file.execute("ATTACH ? AS new", [str(path)])
-        for table in FORMAT_1_NAMES:
-            names = ", ".join(row[1] for row in file.execute(f"PRAGMA main.table_info({table})"))
-            file.execute(f"INSERT INTO main.{table} SELECT {names} FROM new.{table}")
+        for table, source in sources.items():
+            file.execute(f"DELETE FROM main.{table}")
+            file.execute(f"INSERT INTO main.{table} {source}")
     return old
 
 

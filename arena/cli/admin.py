@@ -17,6 +17,7 @@ from arena.results.times import iso_time, written_time
 from arena.results.tokens import Tokens
 from arena.server.status import OwnerStatus, owner_statuses
 from arena.terminal.folding import say
+from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import Lines, grid, shorten, show
 from arena.terminal.text import plain, plural
 
@@ -51,6 +52,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         arguments.add_league(action, reads_only=True)
         for metavar, kind, about in _OPERANDS.get(name, ()):
             action.add_argument(metavar.lower(), metavar=metavar, type=kind, help=about)
+        if name in ("rename", "hide"):
+            which = action.add_mutually_exclusive_group()
+            for role in ("bot", "owner"):
+                about = f"only the {role}, where a bot and an owner have that name"
+                which.add_argument(
+                    f"--{role}", dest="only", action="store_const", const=role, help=about
+                )
         if name in _OPERANDS:
             action.add_argument("--reason", metavar="TEXT", default="", help="why, for the log")
         else:
@@ -63,12 +71,16 @@ def main(args: argparse.Namespace) -> int:
         _status(owner_statuses(path), args.json)
     elif args.action == "log":
         with Results(path) as results:
-            _log(log(results.database), args.json)
+            _log(log(results), args.json)
     else:
         roster = [holder.owner for holder in Tokens(path).holders.values()]
-        with Admin(path, roster, _note) as admin:
+        with LiveDisplay(stderr=True) as display:
+            admin = Admin(path, roster, lambda now: display.update(progress=now))
+        with admin:
+            for change in admin.changes:
+                say(plain(change), sys.stderr)
             line = _change(admin, args)
-            undone = [each for each in log(admin.database) if each.id == line.arguments.get("line")]
+            undone = [each for each in log(admin) if each.id == line.arguments.get("line")]
         say(plain(f"Line {line.id} of the log: {line}{''.join(f' ({it})' for it in undone)}."))
     return 0
 
@@ -76,9 +88,9 @@ def main(args: argparse.Namespace) -> int:
 def _change(admin: Admin, args: argparse.Namespace) -> Action:
     match args.action:
         case "rename":
-            return admin.rename(args.old, args.new, args.reason)
+            return admin.rename(args.old, args.new, args.reason, args.only)
         case "hide":
-            return admin.hide(args.name, args.reason)
+            return admin.hide(args.name, args.reason, args.only)
         case "extend":
             return admin.extend(args.owner, _until(args.until, args.league), args.reason)
         case "void":
@@ -168,7 +180,7 @@ def _log(lines: list[Action], as_json: bool) -> None:
         print(json.dumps([asdict(line) | iso for line, iso in zip(lines, times, strict=True)]))
     elif lines:
         rows = (
-            [str(it.id), _minute(it.time), str(it) + " (undone)" * bool(it.undone), it.reason]
+            [str(it.id), _minute(it.time), f"{it} (undone)" if it.undone else str(it), it.reason]
             for it in lines
         )
         show(Lines(grid("><<<", ["Line", "When (UTC)", "Change", "Reason"], rows)))
@@ -182,7 +194,3 @@ def _minute(seconds: int | None) -> str:
 
 def _iso(seconds: int | None) -> str | None:
     return iso_time(seconds) if seconds else None
-
-
-def _note(text: str) -> None:
-    say(plain(text), sys.stderr)

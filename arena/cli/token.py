@@ -64,16 +64,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     path = arguments.results_path(args)
     names = _names(path)
-    tokens = Tokens(path, names.owner)
+    tokens = Tokens(path, names.now)
     if args.action == "issue":
         _issue(tokens, names, args)
     elif args.action == "replace":
-        [owner] = tokens.replace(names.stored_owner(args.owner), partial(_print, alone=True))
-        said = f"The old token of {names.owner(owner)} no longer works. Its bots keep their games."
+        [owner] = tokens.replace(names.first(args.owner), partial(_print, alone=True))
+        said = f"The old token of {names.now(owner)} no longer works. Its bots keep their games."
         print(plain(said), file=sys.stderr)
     elif args.action == "revoke":
-        for owner in tokens.revoke(list(map(names.stored_owner, args.owners))):
-            print(f"The token of {names.owner(owner)} is revoked.")
+        for owner in tokens.revoke(list(map(names.first, args.owners))):
+            print(f"The token of {names.now(owner)} is revoked.")
     else:
         _list(tokens, names, args.json)
     return 0
@@ -82,12 +82,12 @@ def main(args: argparse.Namespace) -> int:
 def _names(path: Path) -> Names:
     """Tokens can be managed without the results, whatever has become of those."""
     with suppress(ArenaError), Results(path) as results:
-        return results.names()
+        return results.owner_names()
     return Names()
 
 
 def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
-    named, out = [names.stored_owner(clean_name(owner)) for owner in args.owners], args.out
+    named, out = [names.first(clean_name(owner)) for owner in args.owners], args.out
     if not (named or args.roster):
         raise InputError("say whose token it is: give a name, or --roster FILE")
     for flag in ("column", "encoding"):
@@ -99,7 +99,7 @@ def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
     emails = roster.owners if any(roster.owners.values()) else None
     printing = partial(_print, alone=len(named) == 1 and not args.roster, emails=emails)
     with token_sheet(out, emails) if out else nullcontext(printing) as deliver:
-        listed = list(map(names.stored_owner, roster.owners))
+        listed = list(map(names.first, roster.owners))
         issued, skipped = issue_tokens(tokens, named, listed, deliver)
     passed = f" {skipped:,} of the roster had theirs already." * bool(skipped)
     advice = f"keep {out}" if out else "pass on or save what is above"
@@ -121,7 +121,7 @@ def _print(issued: dict[str, str], *, alone: bool, emails: Emails | None = None)
 
 
 def _list(tokens: Tokens, names: Names, as_json: bool) -> None:
-    shown = (replace(each, owner=names.owner(each.owner)) for each in tokens.holders.values())
+    shown = (replace(each, owner=names.now(each.owner)) for each in tokens.holders.values())
     holders = sorted(shown, key=lambda holder: name_key(holder.owner))
     if as_json:
         keys = ("owner", "issued", "revoked")

@@ -26,17 +26,19 @@ def entrants(text: str, folder: Path) -> list[BotSpec]:
     path, trusting = paths.results_file(contest), _has_no_sandbox(contest)
     try:
         with Results(path) as results:
-            uploads, refused, names = last_uploads(results), refusals(results), results.names()
-            owners = {bot.owner for bot in results.stored_entrants() if bot.owner}
+            uploads, refused = last_uploads(results), refusals(results)
+            names = results.owner_names()
+            owners = {names.by_id[e.owner_id].first_name for e in results.entrants() if e.owner_id}
         owners.update(holder.owner for holder in Tokens(path).holders.values())
         bots = []
         for owner in sorted(owners, key=name_key):
             why = f"its last try was refused: {refused[owner].reason}" if owner in refused else ""
-            bot = BotSpec(owner, Broken("it has no accepted upload", names.in_text(why)))
+            bot = BotSpec(owner, Broken("it has no accepted upload", why))
             # People share results files, so what one of them says cannot waive the sandbox.
             if upload := uploads.get(owner):
                 bot = upload.bot(Store.beside(path), sandbox=upload.sandboxed or not trusting)
-            bots.append(replace(bot, name=owner, owner=owner, shown=names.owners.get(owner)))
+            shown = None if names.now(owner) == owner else names.now(owner)
+            bots.append(replace(bot, name=owner, owner=owner, shown=shown))
     except NoResults as error:
         raise InputError(f"there is no {path.name} yet. 'arena serve {text}' makes it") from error
     except ArenaError as error:

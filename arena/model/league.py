@@ -13,6 +13,7 @@ from arena.model.specs import BotSpec, Clocks
 from powergrid import Board, Rules
 
 MAX_BOTS = 1000
+MAX_VERSIONS = 4000  # of all bots, current or not: memory for rating grows with its square
 MAX_GAMES = 10_000_000
 
 

@@ -14,11 +14,11 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.errors import InputError
+from arena.model.league import MAX_VERSIONS
 from arena.ratings.tally import Flags, Floats, Ints
 from arena.reports.export import restore
 from arena.reports.summary import Summary
 from arena.reports.tables import Table, read_table
-from arena.results.schema import MAX_VERSIONS
 from arena.results.values import Entrant
 
 MAX_FILE_SIZE = 2**30

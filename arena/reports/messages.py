@@ -62,8 +62,11 @@ def standings_from(message: pb.Standings) -> Standings:
     )
 
 
-def game_message(game: Game, reader: str | None = None) -> pb.Game:
-    """A fault's message may hold paths or code, so it is included only for the bot's owner."""
+def game_message(game: Game, reader: int = 0) -> pb.Game:
+    """A fault's message may hold paths or code, so it is included only for the bot's owner.
+
+    `reader` is the id of the owner who asks, or 0 for a visitor.
+    """
     own = _own_seats(game, reader)
     seats = [
         _seat_message(seat, owner, private=index in own)
@@ -107,7 +110,7 @@ def game_from(message: pb.Game) -> Game:
 
 
 def replay_message(
-    game: Game, record: Record, reader: str | None, *, views: bool, seeds: bool
+    game: Game, record: Record, reader: int, *, views: bool, seeds: bool
 ) -> pb.GetReplayResponse:
     """A bot's notes and its seed are included only for its owner."""
     own, state = _own_seats(game, reader), record.opening()
@@ -147,8 +150,8 @@ def replay_from(message: pb.GetReplayResponse) -> tuple[Game, SeenRecord]:
     )
 
 
-def _own_seats(game: Game, reader: str | None) -> list[int]:
-    return [seat for seat, owner in enumerate(game.stored_owners) if reader and owner == reader]
+def _own_seats(game: Game, reader: int) -> list[int]:
+    return [seat for seat, owner in enumerate(game.owner_ids) if owner == reader]
 
 
 def _row_message(row: Row, whole: bool) -> pb.Standing:

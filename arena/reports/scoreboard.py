@@ -9,16 +9,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.model.league import MAX_VERSIONS
 from arena.ratings.shares import Share
 from arena.ratings.tally import Ints
 from arena.reports.failures import failed_rows
 from arena.reports.summary import Placings, Summary, Sums
 from arena.reports.values import Matchup, Moment, Row, Standings, Times
 from arena.results.reader import Results
-from arena.results.schema import MAX_VERSIONS, SEAT_FIELDS
+from arena.results.schema import SEAT_FIELDS
 
 SEAT_TYPE = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
-_PAGE = 16_384
 
 
 class Scoreboard:
@@ -99,22 +99,17 @@ class Scoreboard:
         database = self.results.database
         # Only versions that count get a number, since an author may leave hundreds of old ones.
         # The numbers hold until the next revision, since new bots come last.
-        numbers = np.full(2**16, -1, np.int16)
+        numbers = np.full(max(counted, default=0) + 1, -1, np.int16)
         numbers[counted] = range(len(counted))
-        if (revision := database.get("revision")) != self._revision:
+        if (revision := self.results.revision()) != self._revision:
             self._forget(revision)
-        [(last, deals)] = database.rows(
-            "SELECT (SELECT max(id) FROM games), (SELECT max(id) FROM deals)"
-        )
+        last, deals = self.results.last_id(), self.results.last_deal()
         # Should Ctrl-C or an error leave a page half counted, the next call starts afresh.
         self._revision = object()
-        while rows := database.rows(
-            "SELECT id, deal, board, seats FROM games WHERE id > ? AND counts ORDER BY id LIMIT ?",
-            [self._last_game, _PAGE],
-        ):
+        for rows in self.results.packed_games(self._last_game):
             with database.decoding(f"one of the games {rows[0][0]} to {rows[-1][0]}"):
                 self._count(rows, size, numbers, deals)
-        self._revision, self._last_game = revision, last or 0
+        self._revision, self._last_game = revision, last
 
     def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
         # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.

@@ -54,13 +54,10 @@ class _Past:
     def __init__(self, results: Results, entrants: list[Entrant], anchor: str | None) -> None:
         self._entrants, self._anchor = {bot.id: bot for bot in entrants}, anchor
         self._served = results.settings.served
-        rows = results.database.rows(
-            "SELECT deal, seats FROM games WHERE id NOT IN (SELECT game FROM exclusions) "
-            "ORDER BY id"
-        )
+        rows = [row for page in results.packed_games(past=True) for row in page]
         with results.database.decoding("a game"):
-            self._deals = np.array([deal for deal, _ in rows], np.int32)
-            seats = np.frombuffer(b"".join(seats for _, seats in rows), SEAT_TYPE)
+            self._deals = np.array([deal for _, deal, _, _ in rows], np.int32)
+            seats = np.frombuffer(b"".join(seats for *_, seats in rows), SEAT_TYPE)
             self._seats: NDArray[Any] = seats.reshape(len(rows), results.settings.seats)
 
     def last_row(self, bot: Entrant) -> Row | None:
@@ -73,7 +70,7 @@ class _Past:
         seen = [self._entrants[id] for id in ids[np.argsort(-since)].tolist()]
         current = {each.name: each for each in [*seen, bot]}  # the last to play, of each name
         counted = seen if self._served else list(current.values())
-        numbers = np.full(2**16, -1, np.int16)
+        numbers = np.full(len(self._entrants) + 1, -1, np.int16)
         numbers[[each.id for each in counted]] = range(len(counted))
         count = (numbers[seats["bot"]] >= 0).all(axis=1)
         seats, summary = seats[count], Summary()

@@ -27,7 +27,8 @@ def verify(results: Results, report: Callable[[Progress], None]) -> tuple[int, i
     for checked, id in enumerate(itertools.islice(results.ids(), total), 1):
         if flaw := game_flaw(results, id):
             failed += 1
-            flaws += [f"game {id}: {flaw}"] * (failed <= MAX_LISTED)
+            if failed <= MAX_LISTED:
+                flaws.append(f"game {id}: {flaw}")
         report(Progress(checked, total, checked / (time.perf_counter() - started)))
     return checked, failed, flaws
 

@@ -2,11 +2,15 @@
 
 import itertools
 import sqlite3
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
+from arena.model.files import LeagueFiles
 from arena.results.database import PARTS, Database, Unusable
+from arena.results.migrate import migrate
+from arena.results.schema import FORMAT
+from arena.results.values import Progress
 
 OnProgress = Callable[[float], None]  # is told how much of a copy is done, from 0 to 1
 
@@ -15,11 +19,12 @@ _STEP = 2048  # pages between reports
 
 def backup_name(path: Path) -> Path:
     """The first number that no backup has, nor anything that is left of one."""
-    suffix = path.suffix or ".db"
-    endings = [*(suffix + part for part in PARTS), ".secrets", ".bundles"]
-    stems = (f"{path.stem}.backup-{number}" for number in itertools.count(1))
-    free = (stem for stem in stems if not any(path.with_name(stem + e).exists() for e in endings))
-    return path.with_name(next(free) + suffix)
+    for number in itertools.count(1):
+        backup = path.with_name(f"{path.stem}.backup-{number}{path.suffix or '.db'}")
+        parts = [*LeagueFiles.of(backup), *(Path(f"{backup}{ending}") for ending in PARTS)]
+        if not any(part.exists() for part in parts):
+            break
+    return backup
 
 
 def copy(database: Database, target: Path, report: OnProgress = lambda share: None) -> None:
@@ -44,6 +49,33 @@ def copy(database: Database, target: Path, report: OnProgress = lambda share: No
         partial.replace(target)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def upgrading(database: Database, report: Callable[[Progress], None]) -> Iterator[str]:
+    """Back up an old file, and migrate it. Gives a sentence that says so.
+
+    The caller holds the file's lock. If its block raises, the file stays as it was.
+    """
+    name, backup = database.path.name, backup_name(database.path)
+    [(games,)] = database.rows("SELECT count(*) FROM games")
+
+    def report_share(share: float) -> None:
+        report(Progress(int(share * games), games, waiting=f"upgrading {name}"))
+
+    copy(database, backup, lambda share: report_share(share / 2))
+    with database.transaction() as connection:
+        try:
+            with database.decoding("its old format"):
+                migrate(connection, lambda share: report_share((1 + share) / 2))
+            yield (
+                f"{name} is upgraded to format {FORMAT}, which earlier releases cannot read. "
+                f"The file as it was is kept in {backup.name}."
+            )
+        except BaseException:
+            backup.unlink()
+            raise
+    database.empty_log()
 
 
 def overwrite(database: Database, source: sqlite3.Connection) -> None:

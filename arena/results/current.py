@@ -11,10 +11,10 @@ from collections.abc import Sequence
 
 from arena.errors import ArenaError
 from arena.model.faults import one_line
+from arena.model.league import MAX_VERSIONS
 from arena.model.specs import BotSpec, Broken, Clocks
 from arena.results.database import Database
-from arena.results.names import BOT, CARRIED, OWNER
-from arena.results.schema import MAX_VERSIONS
+from arena.results.names import row_id
 from arena.results.values import Entrant
 from powergrid import Board
 
@@ -27,52 +27,62 @@ def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> N
     a row with its reason, and its games do not count.
     """
     if served:
-        database.rows("UPDATE bots SET current = 0 WHERE NOT submitted")
-        database.rows("UPDATE bots SET counts = 1 WHERE submitted")
+        database.rows("UPDATE versions SET current = 0 WHERE NOT submitted")
+        database.rows("UPDATE versions SET counts = 1 WHERE submitted")
     else:
-        database.rows("UPDATE bots SET counts = 0, current = current AND submitted")
-    database.rows("UPDATE bots SET online = CASE WHEN submitted THEN online AND 0 END")
-    database.rows("UPDATE bots SET failure = NULL")
-    _carry_names(database, bots)
+        database.rows("UPDATE versions SET counts = 0, current = current AND submitted")
+    database.rows(
+        "UPDATE versions SET failure = NULL, online = CASE WHEN submitted THEN online AND 0 END"
+    )
     for bot in bots:
         id = make_current(database, bot.name, bot.version, bot.bundle)
         failure = one_line(str(bot.source)) if isinstance(bot.source, Broken) else None
+        owner = _team_of(database, bot)
         database.rows(
-            "UPDATE bots SET submitted = 0, online = NULL, owner = coalesce(?, owner), "
-            "private = private OR ?, baseline = ?, failure = ?, counts = ? WHERE id = ?",
-            [bot.owner, bot.private, bot.baseline, failure, failure is None, id],
+            "UPDATE versions SET submitted = 0, online = NULL, owner = coalesce(?, owner), "
+            "private = private OR ?, sandboxed = sandboxed OR ?, baseline = ?, failure = ?, "
+            "counts = ? WHERE id = ?",
+            [owner, bot.private, bot.sandbox, bot.baseline, failure, failure is None, id],
         )
 
 
-def _carry_names(database: Database, bots: Sequence[BotSpec]) -> None:
-    """A team that has left the final keeps its shown name, since its games are still stored."""
-    before = database.get(CARRIED) or []
-    with database.decoding("the contest's names"):
-        names = {(kind, name): shown for kind, name, shown in before}
-    for bot in bots:
-        if bot.owner:
-            names[BOT, bot.name] = names[OWNER, bot.owner] = bot.shown
-    if (now := [[*key, shown] for key, shown in names.items() if shown]) != before:
-        database.put(CARRIED, now)
-        revise(database)
+def _team_of(database: Database, bot: BotSpec) -> int | None:
+    """The id of the owner of a bot that comes from a contest.
+
+    Both get the name that the contest has for the team, unless they have been renamed here.
+    """
+    if not bot.owner:
+        return None
+    owner = row_id(database, "owners", bot.owner)
+    for kind, first_name in (("bot", bot.name), ("owner", bot.owner)):
+        renamed = database.connection.execute(
+            f"UPDATE {kind}s SET name = :name WHERE first_name = :first AND name != :name AND NOT "
+            f"EXISTS (SELECT 1 FROM actions WHERE {kind} = {kind}s.id AND undone IS NULL "
+            "AND action IN ('rename', 'hide'))",
+            {"name": bot.shown or first_name, "first": first_name},
+        )
+        if renamed.rowcount:
+            revise(database)
+    return owner
 
 
-def make_current(database: Database, name: str, version: str, bundle: str) -> int:
+def make_current(database: Database, first_name: str, version: str, bundle: str) -> int:
     """Put one version of a bot in the table, in place of any other, and return its id."""
+    bot = row_id(database, "bots", first_name)
     database.rows(
-        "INSERT INTO bots (name, version, arrived, bundle) VALUES (?, ?, ?, ?) "
-        "ON CONFLICT (name, version) DO UPDATE SET bundle = excluded.bundle "
+        "INSERT INTO versions (bot, version, arrived, bundle) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (bot, version) DO UPDATE SET bundle = excluded.bundle "
         "WHERE excluded.bundle != ''",
-        [name, version, int(time.time()), bundle],
+        [bot, version, int(time.time()), bundle],
     )
-    [(id,)] = database.rows("SELECT id FROM bots WHERE name = ? AND version = ?", [name, version])
+    [(id,)] = database.rows("SELECT id FROM versions WHERE bot = ? AND version = ?", [bot, version])
     if id > MAX_VERSIONS:
         raise ArenaError(
             f"{database.path.name} has reached its limit of {MAX_VERSIONS:,} bots and versions. "
             "Start again with --restart, which keeps it as a backup"
         )
-    database.rows("UPDATE bots SET current = 0 WHERE name = ?", [name])
-    database.rows("UPDATE bots SET current = 1, counts = 1 WHERE id = ?", [id])
+    database.rows("UPDATE versions SET current = 0 WHERE bot = ? AND current", [bot])
+    database.rows("UPDATE versions SET current = 1, counts = 1 WHERE id = ?", [id])
     return int(id)
 
 
@@ -89,7 +99,7 @@ def list_boards(database: Database, boards: Sequence[Board]) -> None:
 def excluded(database: Database) -> list[tuple[str, int]]:
     """The bots and boards whose games do not count."""
     return database.rows(
-        "SELECT 'bot', id FROM bots WHERE NOT counts "
+        "SELECT 'bot', id FROM versions WHERE NOT counts "
         "UNION SELECT 'board', id FROM boards WHERE NOT counts ORDER BY 1, 2"
     )
 
@@ -100,7 +110,10 @@ def recount(database: Database) -> None:
         """UPDATE games SET counts = NOT counts WHERE counts = (
             board IN (SELECT id FROM boards WHERE NOT counts) OR
             id IN (SELECT game FROM exclusions) OR
-            id IN (SELECT game FROM appearances WHERE bot IN (SELECT id FROM bots WHERE NOT counts))
+            id IN (
+                SELECT game FROM appearances
+                WHERE version IN (SELECT id FROM versions WHERE NOT counts)
+            )
         )"""
     )
     revise(database)
@@ -143,7 +156,7 @@ def describe_changes(
         new = now.get(old.name)
         if not old.in_table or (new and new.id == old.id):
             continue
-        [(games,)] = database.rows("SELECT count(*) FROM appearances WHERE bot = ?", [old.id])
+        [(games,)] = database.rows("SELECT count(*) FROM appearances WHERE version = ?", [old.id])
         fate = "still count for its opponents" if old.id in counted else "stay out of the table"
         if new and new.id in known:
             lines.append(f"{old.name} is back at an earlier version, whose games count again.")

@@ -11,13 +11,14 @@ import sqlite3
 import struct
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, ClassVar
 
 from arena.errors import ArenaError, InputError
 from arena.loading.paths import shown
-from arena.results import formats, wal
+from arena.results import wal
+from arena.results.migrate import migrate
 from arena.results.schema import APPLICATION_ID, FORMAT
 
 PARTS = ("", "-wal", "-shm")  # the endings of a results file and of SQLite's two beside it
@@ -27,7 +28,7 @@ _PAGE_SIZE = 8192  # a game's moves take about half of a 4 KB page, and would wa
 # What SQLite says, with no code of its own, when stored text or the list of tables is spoiled.
 _SPOILED = re.compile(
     r"no such (table|column): (?!json_each)|no column named|columns but \d+ values|"
-    r"unsupported file format|already exists|duplicate column|Could not decode"
+    r"unsupported file format|already exists|duplicate column|malformed JSON|Could not decode"
 )
 _DECODING_ERRORS = (
     ValueError,
@@ -68,20 +69,22 @@ class StaleLog(Unusable):
 class Database:
     """One connection, which threads may share. Only a `writable` one creates or changes a file.
 
-    Queries are written for the newest format. While the file `is_old`, views supply what it lacks.
+    A file of an old format is read from a temporary copy in today's, unless it is wanted
+    `as_stored`. Whoever writes to one that `is_old` must first call `backup.upgrading`.
     """
 
     connection: sqlite3.Connection
+    _copied: bool
     _connected_to: tuple[object, ...] | None
     _written: ClassVar[set[Path]] = set()  # the files that a run in this process is writing
 
-    def __init__(self, path: Path, *, writable: bool = False) -> None:
+    def __init__(self, path: Path, *, writable: bool = False, as_stored: bool = False) -> None:
         self.path = path
         self._absolute = path.absolute()  # a bot in this process may change the working folder
         self._stamp: wal.Stamp | None = None
         self.lock = threading.RLock()
         self._writable = writable
-        self.is_old = self._had_views = False
+        self._as_stored = as_stored or writable
         self._connect()
 
     def close(self) -> None:
@@ -93,6 +96,7 @@ class Database:
     def stamp(self) -> None:
         """Begin a run's writing: from now on, the log says which file it belongs to."""
         with self.lock, self.explaining():
+            self.rows("PRAGMA wal_autocheckpoint = 4000")
             self.rows("PRAGMA busy_timeout = 2000")
             self._stamp = wal.Stamp(self.connection)
             self.rows(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
@@ -106,8 +110,6 @@ class Database:
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         """Fetch a whole answer, so that no reader keeps the write-ahead log from shrinking."""
         with self.lock, self.explaining():
-            if not self.connection.in_transaction:
-                self._match_format()
             return self.connection.execute(sql, values).fetchall()
 
     def get(self, key: str) -> Any:
@@ -128,7 +130,6 @@ class Database:
                 return
             try:
                 self.connection.execute("BEGIN IMMEDIATE" if self._writable else "BEGIN")
-                self._match_format()
                 yield self.connection
                 if self._stamp:
                     self._stamp.repeat()
@@ -144,11 +145,9 @@ class Database:
     def is_blank(self) -> bool:
         return not self.rows("SELECT 1 FROM sqlite_master LIMIT 1")
 
-    def upgrade(self) -> None:
-        """Bring an old file to the newest format, in one transaction."""
-        with self.transaction() as connection:
-            formats.drop_views(connection)
-            formats.upgrade(connection)
+    @property
+    def is_old(self) -> bool:
+        return 0 < int(self.rows("PRAGMA user_version")[0][0]) < FORMAT
 
     def follow(self) -> bool:
         """Reconnect if the file has been replaced. Returns whether it did."""
@@ -156,11 +155,11 @@ class Database:
             # A new connection would reset the -shm file under a writer in this process.
             if self._fingerprint() in (self._connected_to, None) or self.place in self._written:
                 return False
-            old = self.connection
+            old, copied = self.connection, self._copied
             try:
                 self._connect()
             except BaseException as error:
-                self.connection = old
+                self.connection, self._copied = old, copied
                 if isinstance(error, NoResults | StaleLog):  # the new file is not ready yet
                     return False
                 raise
@@ -219,26 +218,37 @@ class Database:
             self.connection.execute("PRAGMA temp_store = MEMORY")
         try:
             self._check_format()
+            self._copied = not self._as_stored and self.is_old
+            connected_to = self._fingerprint()
+            if self._copied:
+                self._read_a_copy()
             self._configure()
             self.mode = place.stat().st_mode & 0o666  # a copy is no more public than the file
         except BaseException:
             self.connection.close()
             raise
-        self._connected_to = self._fingerprint()
+        self._connected_to = connected_to
 
-    def _match_format(self) -> None:
-        """Add or drop the views. A writer may upgrade or restore the file under a reader."""
-        execute = self.connection.execute
-        old = execute("PRAGMA user_version").fetchall() == [(1,)]
-        self.is_old = old
-        if not (old or self._had_views):
-            return
-        # A rollback undoes adding and dropping alike, so ask whether they are there.
-        self._had_views = True
-        if old != bool(execute("SELECT 1 FROM sqlite_temp_master LIMIT 1").fetchall()):
-            execute("PRAGMA query_only = OFF")
-            (formats.add_views if old else formats.drop_views)(self.connection)
-            execute(f"PRAGMA query_only = {not self._writable}")
+    def _read_a_copy(self) -> None:
+        """SQLite makes a file for a database without a name, and it goes even after a kill."""
+        [(page_size,)] = self.rows("PRAGMA page_size")
+        with self.explaining(), closing(self.connection) as stored:
+            self.connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
+            self.connection.execute(f"PRAGMA page_size = {page_size}")
+            self.connection.execute("PRAGMA journal_mode = OFF")
+            try:
+                stored.backup(self.connection)
+                self.connection.execute("BEGIN")
+                with self.decoding("its old format"):
+                    migrate(self.connection, lambda share: None)
+                self.connection.commit()
+            except sqlite3.OperationalError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_FULL:
+                    raise
+                raise ArenaError(
+                    f"{self.path} has an earlier format, which is read from a temporary copy, and "
+                    "there is no room for one. Set TMPDIR to a folder on a disk with room"
+                ) from error
 
     def _check_format(self) -> None:
         if self.is_blank():
@@ -264,7 +274,8 @@ class Database:
         self.rows("PRAGMA journal_mode = WAL")
         # A killed process loses nothing. A power cut may lose the last games, but never the file.
         self.rows("PRAGMA synchronous = NORMAL")
-        self.rows("PRAGMA wal_autocheckpoint = 4000")
+        # Only a run checkpoints: before SQLite 3.51.3, two connections that do so can race.
+        self.rows("PRAGMA wal_autocheckpoint = 0")
         self.rows(f"PRAGMA journal_size_limit = {64 * 2**20}")
 
     def _fingerprint(self) -> tuple[object, ...] | None:
@@ -272,8 +283,8 @@ class Database:
             stat = self._absolute.stat()
         except OSError:
             return None
-        if self._frozen:  # someone who may write to the folder can still change the file
-            return stat.st_ino, stat.st_mtime_ns, wal.log_of(self.place).exists()
+        if self._frozen or self._copied:  # the connection does not see others' changes
+            return stat.st_ino, stat.st_mtime_ns, wal.last_write(self.place)
         return (stat.st_ino,)
 
     def _no_results(self) -> NoResults:

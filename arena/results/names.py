@@ -1,87 +1,76 @@
-"""The names that an organiser has changed or hidden. The stored ones never change."""
+"""The names of bots and owners, which an organiser may change or hide.
+
+What is read from the results has today's names. A first name is only a handle for what lies
+outside the file and cannot be renamed: a league's line, a token, a log, and the keys of games.
+"""
 
 import hashlib
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
 
 from arena.model.names import name_key
 from arena.results.database import Database
-from arena.results.values import Entrant, Game
 
-BOT, OWNER = "bot", "owner"  # the values of `display_names.kind`
-CARRIED = "carried_names"  # the key under which a final has the names that its contest shows
+Table = Literal["bots", "owners"]
 
 
-@dataclass(frozen=True)
+class Named(NamedTuple):
+    """A row of `bots` or of `owners`."""
+
+    id: int
+    first_name: str
+    name: str
+    hidden: bool
+
+
 class Names:
-    """What to show in place of some stored names."""
+    """All the rows of one of those tables, as they were at one moment."""
 
-    bots: Mapping[str, str] = field(default_factory=dict)
-    owners: Mapping[str, str] = field(default_factory=dict)
-    hidden: frozenset[str] = frozenset()  # stored names of either kind
+    def __init__(self, rows: Iterable[Named] = ()) -> None:
+        self.by_id = {row.id: row for row in rows}
+        self._renamed = {
+            r.first_name: r.name for r in self.by_id.values() if r.name != r.first_name
+        }
 
     @staticmethod
-    def read(database: Database) -> "Names":
-        rows = database.rows("SELECT kind, name, shown, hidden FROM display_names")
-        with database.decoding("the contest's names"):
-            carried = [(kind, name, shown, 0) for kind, name, shown in database.get(CARRIED) or ()]
-        bots, owners = (
-            {str(name): str(shown) for kind, name, shown, _ in carried + rows if kind == wanted}
-            for wanted in (BOT, OWNER)
-        )
-        return Names(bots, owners, frozenset(str(name) for _, name, _, hidden in rows if hidden))
+    def read(database: Database, table: Table) -> "Names":
+        rows = database.rows(f"SELECT id, first_name, name, hidden FROM {table}")
+        return Names(Named(id, str(first), str(now), bool(hide)) for id, first, now, hide in rows)
 
-    def bot(self, stored: str) -> str:
-        return self.bots.get(stored, stored)
+    def now(self, first_name: str) -> str:
+        """What it is called today."""
+        return self._renamed.get(first_name, first_name)
 
-    def owner(self, stored: str) -> str:
-        return self.owners.get(stored, stored)
+    def first(self, name: str) -> str:
+        """The reverse of `now`. A name that nothing was renamed to is returned as it is."""
+        key = name_key(name)
+        return next((first for first, now in self._renamed.items() if name_key(now) == key), name)
 
-    def version(self, bot: str, version: str) -> str:
-        """A hidden bot's label is hidden too, since its author chose that as well."""
-        if bot not in self.hidden or re.fullmatch("([0-9a-f]{12})?", version):
-            return version
-        return hashlib.sha256(version.encode(errors="replace")).hexdigest()[:12]
+    def find(self, name: str) -> Named | None:
+        """The row that has this name, or had it at first."""
+        key = name_key(self.first(name))
+        return next((row for row in self.by_id.values() if name_key(row.first_name) == key), None)
 
-    def stored_bot(self, name: str) -> str:
-        """The reverse of `bot`."""
-        return _stored(name, self.bots)
-
-    def stored_owner(self, name: str) -> str:
-        return _stored(name, self.owners)
-
-    def is_hidden(self, name: str) -> bool:
+    def hides(self, name: str) -> bool:
         """Whether this is a hidden name, or one with other spacing or punctuation."""
-        return _letters(name) in map(_letters, self.hidden)
-
-    def entrant(self, bot: Entrant) -> Entrant:
-        if bot.name not in self.bots and bot.owner not in self.owners:
-            return bot
-        version, owner = self.version(bot.name, bot.version), bot.owner and self.owner(bot.owner)
-        return replace(bot, name=self.bot(bot.name), version=version, owner=owner)
-
-    def game(self, game: Game) -> Game:
-        if not (self.bots or self.owners):
-            return game
-        seats = tuple(
-            replace(seat, bot=self.bot(seat.bot), version=self.version(seat.bot, seat.version))
-            for seat in game.seats
-        )
-        return replace(game, seats=seats, owners=tuple(o and self.owner(o) for o in game.owners))
-
-    def in_text(self, text: str) -> str:
-        """A sentence of ours that may name bots or owners."""
-        if not (text and (changed := {**self.owners, **self.bots})):
-            return text
-        changed = {shown: shown for shown in changed.values()} | changed  # "Volt 2" stays so
-        names = "|".join(map(re.escape, sorted(changed, key=len, reverse=True)))
-        return re.sub(rf"(?<![\w-])(?:{names})(?![\w-])", lambda found: changed[found[0]], text)
+        hidden = (row.first_name for row in self.by_id.values() if row.hidden)
+        return _letters(name) in map(_letters, hidden)
 
 
-def _stored(name: str, changed: Mapping[str, str]) -> str:
-    key = name_key(name)
-    return next((stored for stored, shown in changed.items() if name_key(shown) == key), name)
+def row_id(database: Database, table: Table, first_name: str) -> int:
+    """The id of a bot or an owner, whose row is made if there is none."""
+    database.rows(
+        f"INSERT OR IGNORE INTO {table} (first_name, name) VALUES (?, ?)", [first_name] * 2
+    )
+    return int(database.rows(f"SELECT id FROM {table} WHERE first_name = ?", [first_name])[0][0])
+
+
+def hidden_version(version: str) -> str:
+    """A hidden bot's label is hidden too, since its author chose that as well."""
+    if re.fullmatch("([0-9a-f]{12})?", version):
+        return version
+    return hashlib.sha256(version.encode(errors="replace")).hexdigest()[:12]
 
 
 def _letters(name: str) -> str:

@@ -12,7 +12,7 @@ from arena.errors import InputError
 from arena.model.record import Record
 from arena.results.database import Database
 from arena.results.names import Names
-from arena.results.rows import BOT_COLUMNS, GAME_COLUMNS, RowDecoder, expect, read_entrant
+from arena.results.rows import ENTRANTS, GAME_COLUMNS, RowDecoder, expect, read_entrant
 from arena.results.schema import SEAT
 from arena.results.values import Entrant, Game, Kind, Played, Progress, Settings, clocks_from_dict
 from powergrid import Board, Rules
@@ -21,6 +21,7 @@ SILENCE = 15  # seconds without a report, after which a run is taken to have bee
 
 _PAGE = 2000
 _RECORDS_PAGE = 100
+_PACKED_PAGE = 16_384
 _LAST_ID = 2**63 - 1
 
 
@@ -31,8 +32,7 @@ class NoSuchGame(InputError):
 class Results:
     """A results file, open for reading. Threads may share one. Long lists are read in pages.
 
-    Bots and owners have the names that the organiser shows, except in `stored_entrants` and in
-    what schedules read.
+    Bots and owners have today's names. Only what a dealer reads has their first ones.
     """
 
     def __init__(self, path: Path) -> None:
@@ -62,7 +62,7 @@ class Results:
             clocks = stored.get("clocks")
             stored |= {
                 "rules": Rules(**stored["rules"]),
-                "kind": Kind(stored["kind"]) if "kind" in stored else self._infer_kind(stored),
+                "kind": Kind(stored["kind"]),
                 "clocks": clocks and clocks_from_dict(clocks),
             }
             settings = Settings(**stored)
@@ -70,7 +70,7 @@ class Results:
             expect(int, settings.seats, settings.seed or 0)
             if settings.seats < 2:
                 raise ValueError(f"{settings.seats} seats")
-        return replace(settings, anchor=settings.anchor and self.names().bot(settings.anchor))
+        return replace(settings, anchor=settings.anchor and self.bot_names().now(settings.anchor))
 
     @property
     def seed(self) -> int:
@@ -82,7 +82,7 @@ class Results:
     def secret(self) -> int:
         """256 random bits, which hide the deals of confined bots. Never show it."""
         with self.database.decoding("the league's secret"):
-            return int(self.database.get("secret") or 0)
+            return int(self.database.get("secret"))
 
     def progress(self) -> Progress:
         """What the run or server that writes this file last reported."""
@@ -93,22 +93,31 @@ class Results:
             fresh = time.time() - stored.pop("time") < SILENCE
             progress = Progress(**stored)
             if progress.running and fresh:
-                return replace(progress, waiting=self.names().in_text(progress.waiting))
+                return progress
             return Progress(progress.done, progress.total, running=False)
 
-    def names(self) -> Names:
-        return Names.read(self.database)
+    def revision(self) -> object:
+        """A value that changes when a name does, or which of the stored games count."""
+        return self.database.get("revision")
+
+    def bot_names(self) -> Names:
+        return Names.read(self.database, "bots")
+
+    def owner_names(self) -> Names:
+        return Names.read(self.database, "owners")
+
+    def owner_id(self, first_name: str | None) -> int:
+        """The id of the owner whom a token names, or 0, which is nobody's."""
+        rows = self.database.rows("SELECT id FROM owners WHERE first_name = ?", [first_name])
+        return int(rows[0][0]) if rows else 0
 
     def entrants(self) -> list[Entrant]:
-        """Every version of every bot, oldest first."""
-        return list(map(self.names().entrant, self.stored_entrants()))
-
-    def stored_entrants(self) -> list[Entrant]:
-        rows = self.database.rows(f"SELECT {BOT_COLUMNS} FROM bots ORDER BY id")
+        """Every version of every bot, oldest first. Their ids run from 1 without a gap."""
+        rows = self.database.rows(ENTRANTS)
         known, entrants = self._entrants
         if rows != known:  # a live table asks after every game, and decoding them is slow
             with self.database.decoding("the list of bots"):
-                entrants = [read_entrant(*row) for row in rows]
+                entrants = [read_entrant(number, row) for number, row in enumerate(rows, 1)]
             self._entrants = rows, entrants
         return entrants[:]
 
@@ -117,8 +126,11 @@ class Results:
 
     def faulty_bots(self) -> set[str]:
         """The names of the bots that have ever faulted."""
-        sql = "SELECT name FROM bots WHERE EXISTS (SELECT 1 FROM faults WHERE bot = bots.id)"
-        return set(map(self.names().bot, (str(name) for (name,) in self.database.rows(sql))))
+        rows = self.database.rows(
+            "SELECT name FROM versions JOIN bots ON bots.id = bot "
+            "WHERE EXISTS (SELECT 1 FROM faults WHERE faults.version = versions.id)"
+        )
+        return {str(name) for (name,) in rows}
 
     def count(self, *, everything: bool = False) -> int:
         """How many games count towards the ratings, or how many are stored."""
@@ -128,7 +140,7 @@ class Results:
     def totals(self, bot: Entrant) -> tuple[int, int]:
         """How many stored games and faults a version has, whether they count or not."""
         games, faults = (
-            self.database.rows(f"SELECT count(*) FROM {table} WHERE bot = ?", [bot.id])[0][0]
+            self.database.rows(f"SELECT count(*) FROM {table} WHERE version = ?", [bot.id])[0][0]
             for table in ("appearances", "faults")
         )
         return games, faults
@@ -136,6 +148,24 @@ class Results:
     def last_id(self) -> int:
         """The number of the newest game, or 0."""
         return int(self.database.rows("SELECT max(id) FROM games")[0][0] or 0)
+
+    def last_deal(self) -> int:
+        return int(self.database.rows("SELECT max(id) FROM deals")[0][0] or 0)
+
+    def packed_games(self, after: int = 0, *, past: bool = False) -> Iterator[list[Any]]:
+        """Pages of the games that count, each as its id, deal, board and packed `SEAT`s.
+
+        With `past`, the games of bots and boards that have changed or left are among them.
+        """
+        where = "id NOT IN (SELECT game FROM exclusions)" if past else "counts"
+        sql = (
+            f"SELECT id, deal, board, seats FROM games WHERE id > ? AND {where} ORDER BY id LIMIT ?"
+        )
+        while rows := self.database.rows(sql, [after, _PACKED_PAGE]):
+            if rows[-1][0] <= after:
+                raise self.database.damaged("its games are out of order")
+            yield rows
+            after = rows[-1][0]
 
     def keys(self) -> Iterator[int]:
         """The key of every stored game but those that were set aside to be replayed, rising."""
@@ -187,7 +217,7 @@ class Results:
         where = "counts"
         if bots is not None:
             chosen = ", ".join(str(bot.id) for bot in bots)
-            where += f" AND id IN (SELECT game FROM appearances WHERE bot IN ({chosen}))"
+            where += f" AND id IN (SELECT game FROM appearances WHERE version IN ({chosen}))"
         return [
             id for (id,) in self.database.rows(f"SELECT id FROM games WHERE {where} ORDER BY 1")
         ]
@@ -197,7 +227,7 @@ class Results:
         *,
         bot: str | None = None,
         version: str | None = None,
-        owner: str | None = None,
+        owner: int | None = None,
         faults: bool = False,
         everything: bool = False,
         after: int = 0,
@@ -208,7 +238,7 @@ class Results:
         """The games that count, or with `everything` all, numbered between `after` and `before`.
 
         `bot` and `owner` keep the games of those bots, and with `faults` only those in which one
-        of them faulted. `version` narrows `bot`, and `owner` is a stored name.
+        of them faulted. `version` narrows `bot`, and `owner` is an id.
         """
         source, number, where = "games", "id", ["1" if everything else "counts"]
         if faults or bot is not None or owner is not None:
@@ -220,10 +250,10 @@ class Results:
                 for entrant in self.entrants()
                 if bot in (None, entrant.name)
                 and version in (None, entrant.version)
-                and owner in (None, entrant.stored_owner)
+                and owner in (None, entrant.owner_id)
                 and (everything or entrant.counts)
             ]
-            where.append(f"bot IN ({', '.join(chosen)})")
+            where.append(f"version IN ({', '.join(chosen)})")
         sql = (
             f"SELECT {GAME_COLUMNS} FROM {source} WHERE {' AND '.join(where)} AND {number} > ? "
             f"AND {number} < ? ORDER BY {number} {'DESC' if newest_first else ''} LIMIT ?"
@@ -243,12 +273,6 @@ class Results:
 
     def _connect(self) -> Database:
         return Database(self.path)
-
-    def _infer_kind(self, settings: dict[str, Any]) -> Kind:
-        """Format 1 stores no kind. A duel is named "X against Y", and never calls `mark_field`."""
-        named = settings["name"].endswith(f" against {settings['anchor']}")
-        run = self.database.rows("SELECT 1 FROM league WHERE key = 'lineup'")
-        return Kind.DUEL if named and not run else Kind.LEAGUE
 
     def _field_mark(self) -> tuple[str | None, int]:
         """What `mark_field` last stored: its digest, and the number of the game before it."""
@@ -274,7 +298,9 @@ class Results:
             last = rows[-1][0]
 
     def _played(self, rows: Iterator[Any]) -> Iterator[Played]:
-        stored = self.database.rows("SELECT id, name, version FROM bots")
+        stored = self.database.rows(
+            "SELECT versions.id, first_name, version FROM versions JOIN bots ON bots.id = bot"
+        )
         bots = {id: (name, version) for id, name, version in stored}
         digests = dict(self.database.rows("SELECT id, digest FROM boards"))
         with self.database.decoding("a game"):

@@ -1,25 +1,35 @@
 """Backing up all that belongs to a results file, and putting it back."""
 
 import filecmp
+import os
 import shutil
 import stat
 import tempfile
+import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from arena.errors import InputError
-from arena.results import archive, current, wal
-from arena.results.archive import Parts
+from arena.errors import ArenaError, InputError
+from arena.loading import archives
+from arena.model.files import LeagueFiles
+from arena.results import current, wal
 from arena.results.backup import OnProgress, backup_name, copy, move_aside, overwrite
 from arena.results.database import PARTS, Damaged, Database, Unusable
 from arena.results.guard import locked
+from arena.results.migrate import migrate
 from arena.results.reader import Results
-from arena.results.schema import ADDED_TABLES, FORMAT_1_NAMES
+from arena.results.schema import TABLES
 from arena.results.tokens import Tokens
 
 Steps = Callable[[str], OnProgress]  # given the name of a step, returns its progress callback
+
+_RESULTS = "results.db"  # in a backup, whatever it was called
+_COMMENT = b"Power Grid Arena backup 1"
+_UNPACKED = "unpacked"  # the folder of a store that can be made again from the others
+_MAX_FILES = 1_000_000
+_MAX_SECRETS = 64 * 2**20
 
 
 class Contents(NamedTuple):
@@ -33,21 +43,21 @@ class Contents(NamedTuple):
 
 def back_up(path: Path, target: Path, steps: Steps) -> Contents:
     """A run or a server may be writing. `target` appears only once it is whole."""
-    parts = Parts.of(path)
-    if target.exists() and not (target.is_file() and archive.is_archive(target)):
+    parts = LeagueFiles.of(path)
+    if target.exists() and not (target.is_file() and _is_backup(target)):
         raise InputError(f"{target} exists, and is not an earlier backup. Choose another name")
     taken = [*parts, *(Path(f"{path}{ending}") for ending in PARTS)]
     if any(target.resolve().is_relative_to(part.resolve()) for part in taken):
         raise InputError(f"{target} is among what is backed up. Choose another place")
     if not target.parent.is_dir():
         raise InputError(f"cannot write {target}: there is no folder {target.parent}")
-    with closing(Database(path)) as database, _scratch(target) as folder:
+    with closing(Database(path, as_stored=True)) as database, _scratch(target) as folder:
         # The results come first, since a bundle or a token is there before any game that needs it.
-        parts = parts._replace(results=Parts.inside(folder).results)
+        parts = parts._replace(results=folder / _RESULTS)
         copy(database, parts.results, steps("copying the results"))
         steps("checking the copy")
         contents = _inspect(parts, path)
-        archive.pack(parts, folder / "backup", steps("packing"))
+        _pack(parts, folder / "backup", steps("packing"))
         (folder / "backup").replace(target)
     return contents
 
@@ -69,8 +79,9 @@ def restore(path: Path, source: Path, steps: Steps) -> tuple[Contents, list[Path
         if contents.secrets:
             _check_secrets(new, source)
         _prepare(new.results)
-        old, kept = Parts.of(path), Parts.of(backup_name(path))
+        old, kept = LeagueFiles.of(path), LeagueFiles.of(backup_name(path))
         if contents.bundles:
+            shutil.rmtree(new.bundles / _UNPACKED, ignore_errors=True)
             _merge(new.bundles, old.bundles, kept.bundles)
         if contents.secrets and not _same(new.secrets, old.secrets):
             if old.secrets.exists():
@@ -87,10 +98,74 @@ def _scratch(beside: Path) -> Iterator[Path]:
         yield Path(name)
 
 
-def _fetch(source: Path, path: Path, folder: Path, report: OnProgress) -> Parts:
+def _is_backup(path: Path) -> bool:
+    with suppress(zipfile.BadZipFile, ValueError, RuntimeError), zipfile.ZipFile(path) as archive:
+        return archive.comment == _COMMENT
+    return False
+
+
+def _pack(parts: LeagueFiles, target: Path, report: OnProgress) -> None:
+    """Write a zip that only its owner can read. Games are compressed already, so it is not."""
+    inside = LeagueFiles.of(Path(_RESULTS))
+    members = {inside.results: parts.results, inside.secrets: parts.secrets}
+    for path in _kept_files(parts.bundles):
+        members[inside.bundles / path.relative_to(parts.bundles)] = path
+    target.touch(0o600)
+    with target.open("wb") as file:
+        with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
+            archive.comment = _COMMENT
+            for done, (name, path) in enumerate(members.items(), 1):
+                try:
+                    archive.write(path, name)
+                except FileNotFoundError:  # there are no secrets, or it was a temporary file
+                    if name == inside.results:
+                        raise
+                except UnicodeEncodeError:
+                    raise ArenaError(f"cannot back up {path}: its name is not text") from None
+                report(done / len(members))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _kept_files(folder: Path) -> Iterator[Path]:
+    """A store's plain files. Links are not followed."""
+    with suppress(FileNotFoundError):
+        for path in sorted(folder.iterdir()):
+            if path.is_symlink() or path.name == _UNPACKED:
+                continue
+            if path.is_dir():
+                yield from _kept_files(path)
+            elif path.is_file():
+                yield path
+
+
+def _unpack(source: Path, folder: Path) -> LeagueFiles:
+    """Anybody may have made the archive, so nothing in it is trusted."""
+    size, room = source.stat().st_size, shutil.disk_usage(folder.parent).free
+    if size > room:
+        raise ArenaError(
+            f"the backup needs {size / 1e6:,.0f} MB, and the disk has {room / 1e6:,.0f} MB free. "
+            "Nothing was changed. Make room, or restore elsewhere with --results FILE"
+        )
+    parts = LeagueFiles.of(folder / _RESULTS)
+    try:
+        archives.unpack(source, folder, archives.Limits(size, room, _MAX_FILES), "it")
+        for stray in set(folder.iterdir()) - {parts.results, parts.secrets, parts.bundles}:
+            raise InputError(f"{stray.name[:100]!r} does not belong in one")
+        if not parts.results.is_file():
+            raise InputError(f"it has no {_RESULTS}")
+    except InputError as error:
+        raise InputError(
+            f"{source} is not a whole backup ({error}). Nothing was changed. Give a file that "
+            "'arena backup' wrote, or a results file such as league.backup-1.db"
+        ) from error
+    return parts
+
+
+def _fetch(source: Path, path: Path, folder: Path, report: OnProgress) -> LeagueFiles:
     if not _is_sqlite(source):
-        return archive.unpack(source, folder, report)
-    old, new = Parts.of(source), Parts.inside(folder)
+        return _unpack(source, folder / "backup")
+    old, new = LeagueFiles.of(source), LeagueFiles.of(folder / _RESULTS)
     if path.exists() and source.samefile(path):
         with suppress(Unusable):
             _inspect(old, source)
@@ -98,11 +173,10 @@ def _fetch(source: Path, path: Path, folder: Path, report: OnProgress) -> Parts:
         # It was moved here by hand, and what lies beside it is another file's.
         shutil.copy(source, new.results)
         return new
-    with _blaming(source, source), closing(Database(source)) as database:
+    with _blaming(source, source), closing(Database(source, as_stored=True)) as database:
         copy(database, new.results, report)
     if old.secrets.is_file() and old.secrets != source:
         shutil.copyfile(old.secrets, new.secrets)
-        new.secrets.chmod(0o600)
     if old.bundles.is_dir():
         shutil.copytree(old.bundles, new.bundles, ignore=_links)
     return new
@@ -128,14 +202,14 @@ def _blaming(opened: Path, called: Path) -> Iterator[None]:
         raise Unusable(str(error).replace(str(opened), str(called))) from error
 
 
-def _inspect(parts: Parts, called: Path) -> Contents:
+def _inspect(parts: LeagueFiles, called: Path) -> Contents:
     """Refuse results that are damaged, or that hold SQL which would run when they are written."""
     with _blaming(parts.results, called), Results(parts.results) as results:
         database = results.database
         schema = database.rows("SELECT type, lower(name) FROM sqlite_master")
         if any(kind == "trigger" for kind, _ in schema):
             raise database.damaged("it has a trigger, which no results file has")
-        for table in (*FORMAT_1_NAMES, *(() if database.is_old else ADDED_TABLES)):
+        for table in TABLES:
             if ("table", table) not in schema:
                 raise database.damaged(f"it has no table {table}")
         [(verdict,), *_] = database.rows("PRAGMA main.quick_check(1)")
@@ -146,17 +220,26 @@ def _inspect(parts: Parts, called: Path) -> Contents:
     return Contents(name, games, parts.secrets.is_file(), parts.bundles.is_dir())
 
 
-def _check_secrets(parts: Parts, called: Path) -> None:
+def _check_secrets(parts: LeagueFiles, called: Path) -> None:
+    damaged = InputError(f"the secrets in {called} are damaged. Nothing was changed")
+    if parts.secrets.stat().st_size > _MAX_SECRETS:
+        raise damaged
     try:
         Tokens(parts.results)
     except InputError as error:
-        raise InputError(f"the secrets in {called} are damaged. Nothing was changed") from error
+        raise damaged from error
+    parts.secrets.chmod(0o600)
 
 
 def _prepare(results: Path) -> None:
     """Make a copy fit to go under readers that have counted other games."""
     results.chmod(results.stat().st_mode | stat.S_IRUSR | stat.S_IWUSR)
-    with closing(Database(results, writable=True)) as database, database.transaction():
+    with (
+        closing(Database(results, writable=True)) as database,
+        database.transaction() as connection,
+    ):
+        if database.is_old:
+            migrate(connection, lambda share: None)
         current.revise(database)
         database.rows("DELETE FROM league WHERE key IN (?, 'progress')", [wal.KEY])
 
@@ -191,4 +274,6 @@ def _replace(path: Path, new: Path, kept: Path, report: OnProgress) -> None:
                 overwrite(database, source.connection)
                 return
     move_aside(path, kept)
+    with new.open("r+b") as file:
+        os.fsync(file.fileno())
     new.replace(path.resolve())

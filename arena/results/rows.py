@@ -1,4 +1,4 @@
-"""From stored rows to values. SQLite lets any cell hold anything, so each one is checked."""
+"""From stored rows to values. A file may be damaged or a stranger's, so cells are checked."""
 
 import json
 import re
@@ -10,15 +10,18 @@ from typing import Any
 from arena.model.record import Fault, FaultKind, SeatRecord
 from arena.model.specs import Clocks
 from arena.results.database import Database
-from arena.results.schema import MAX_VERSIONS, SETUP, unpack_seats
+from arena.results.names import hidden_version
+from arena.results.schema import SEAT, SETUP, unpack_seats
 from arena.results.values import Cause, Entrant, Game, Settings
 
 GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts, seats, clock"
-BOT_COLUMNS = (
-    "id, name, version, owner, submitted, current, counts, online, address, details, "
-    "arrived, bundle, private, baseline, failure, private AND (id NOT IN (SELECT bot FROM uploads) "
-    "OR id IN (SELECT bot FROM uploads WHERE sandboxed))"
-)
+ENTRANTS = """
+    SELECT versions.id, bots.first_name, bots.name, bots.hidden, version, owner, owners.name,
+        submitted, current, counts, online, address, versions.details, arrived, bundle, private,
+        sandboxed, baseline, failure
+    FROM versions LEFT JOIN bots ON bots.id = bot LEFT JOIN owners ON owners.id = owner
+    ORDER BY versions.id
+"""
 
 _LAST_SECOND = 2**35
 
@@ -36,9 +39,7 @@ class RowDecoder:
         self.settings = settings
         self._database, self._boards = database, boards
         self._bots = {bot.id: (bot.name, bot.version) for bot in entrants}
-        self._owners = {(bot.name, bot.version): bot.owner for bot in entrants}
-        self._stored_owners = {(bot.name, bot.version): bot.stored_owner for bot in entrants}
-        self._left = {(bot.name, bot.version) for bot in entrants if not bot.counts}
+        self._entrants = {bot.id: bot for bot in entrants}
         with database.decoding("the list of clocks"):
             self._clocks: dict[int | None, Clocks | None] = {None: None}
             for id, *limits in database.rows("SELECT id, move, bank, start FROM clocks"):
@@ -54,12 +55,21 @@ class RowDecoder:
                 seats = tuple(unpack_seats(packed, self._bots, faults.get(id, {})))
                 if len(seats) != self.settings.seats or not 0 <= finished < _LAST_SECOND:
                     raise ValueError("its seats or its date are wrong")
-                owners = tuple(self._owners[seat.bot, seat.version] for seat in seats)
-                summary = id, deal, self._boards[board], rounds, bool(truncated)
-                state = finished, bool(counts), self._clocks[clock]
-                cause, reason = (None, "") if counts else self._exclusion(id, seats)
-                stored = tuple(self._stored_owners[seat.bot, seat.version] for seat in seats)
-                games.append(Game(*summary, seats, owners, *state, cause, reason, stored))
+                version_ids = tuple(fields[0] for fields in SEAT.iter_unpack(packed))
+                entrants = [self._entrants[id] for id in version_ids]
+                cause, reason = (None, "") if counts else self._exclusion(id, entrants)
+                game = Game(
+                    *(id, deal, self._boards[board], rounds, bool(truncated), seats),
+                    owners=tuple(bot.owner for bot in entrants),
+                    finished=finished,
+                    counts=bool(counts),
+                    clocks=self._clocks[clock],
+                    cause=cause,
+                    reason=reason,
+                    version_ids=version_ids,
+                    owner_ids=tuple(bot.owner_id for bot in entrants),
+                )
+                games.append(game)
         return games
 
     def with_setups(
@@ -76,12 +86,11 @@ class RowDecoder:
         [(options, bundle)] = self._database.rows(sql, [id])
         return replace(seat, options=dict(json.loads(options)), bundle=_digest(bundle))
 
-    def _exclusion(self, game: int, seats: Sequence[SeatRecord]) -> tuple[Cause, str]:
+    def _exclusion(self, game: int, entrants: Sequence[Entrant]) -> tuple[Cause, str]:
         sql = "SELECT cause, reason FROM exclusions WHERE game = ? ORDER BY cause != 'void'"
         for cause, reason in self._database.rows(sql, [game]):
             return Cause(cause), str(reason)
-        left = any((seat.bot, seat.version) in self._left for seat in seats)
-        return Cause.BOT if left else Cause.BOARD, ""
+        return Cause.BOARD if all(bot.counts for bot in entrants) else Cause.BOT, ""
 
     def _faults(self, games: list[int]) -> dict[int, dict[int, Fault]]:
         found: dict[int, dict[int, Fault]] = defaultdict(dict)
@@ -97,18 +106,21 @@ class RowDecoder:
         return found
 
 
-def read_entrant(id: int, name: str, version: str, owner: str | None, *state: Any) -> Entrant:
-    submitted, current, counts, online, address, details = state[:6]
-    arrived, bundle, private, baseline, failure, sandboxed = state[6:]
-    expect(str, name, version, owner or "", address or "", failure or "")
+def read_entrant(number: int, row: Sequence[Any]) -> Entrant:
+    """The version in row `number` of `ENTRANTS`, counted from 1."""
+    id, first_name, name, hidden, version, owner_id, owner, submitted, current, counts = row[:10]
+    online, address, details, arrived, bundle, private, sandboxed, baseline, failure = row[10:]
+    expect(str, first_name, name, version, owner or "", address or "", failure or "")
     if arrived is not None and not (isinstance(arrived, int) and 0 <= arrived < _LAST_SECOND):
-        raise ValueError(f"the date of bot {id} is wrong")
-    if not 0 < id <= MAX_VERSIONS:
-        raise ValueError(f"no bot can have the number {id}")
+        raise ValueError(f"the date of version {id} is wrong")
+    if (owner_id is None) != (owner is None):
+        raise ValueError(f"the owner of version {id} is missing")
+    if id != number:
+        raise ValueError(f"version {number} is missing")
     return Entrant(
         id,
         name,
-        version,
+        hidden_version(version) if hidden else version,
         owner,
         submitted=bool(submitted),
         current=bool(current),
@@ -122,7 +134,8 @@ def read_entrant(id: int, name: str, version: str, owner: str | None, *state: An
         sandboxed=bool(sandboxed),
         baseline=bool(baseline),
         failure=failure,
-        stored_owner=owner,
+        owner_id=owner_id,
+        key=(first_name, version),
     )
 
 

@@ -1,167 +1,199 @@
-"""The results file's tables. Format 2 is format 1 with more tables and columns.
+"""The tables of a results file, and how a game's seats are packed. docs/results.md explains them.
 
-Any change to a released format needs a new number and a way to upgrade.
+A change to a released format needs a new `FORMAT`, and a step in `migrate.py`. The types are held
+by CHECKs, since STRICT tables need SQLite 3.37 and RHEL 9 has 3.34.
 """
 
 import math
+import sqlite3
 import struct
 from collections.abc import Iterator, Mapping
 
 from arena.model.record import Fault, SeatRecord
 
 APPLICATION_ID = int.from_bytes(b"PGAr", "big")
-FORMAT = 2
-MAX_VERSIONS = 4000  # of all bots, current or not: memory for rating grows with its square
+FORMAT = 3
 
-FORMAT_1 = (
-    "CREATE TABLE league (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
-    """CREATE TABLE boards (
-        id INTEGER PRIMARY KEY,
-        digest TEXT NOT NULL UNIQUE,
-        name TEXT NOT NULL,
-        counts INTEGER NOT NULL DEFAULT 1,
-        data TEXT NOT NULL
-    )""",
-    """CREATE TABLE bots (
-        id INTEGER PRIMARY KEY,
-        name TEXT NOT NULL,
-        version TEXT NOT NULL,
-        owner TEXT,
-        submitted INTEGER NOT NULL DEFAULT 0,
-        current INTEGER NOT NULL DEFAULT 1,
-        counts INTEGER NOT NULL DEFAULT 1,
-        online INTEGER,
-        address TEXT,
-        details TEXT NOT NULL DEFAULT '{}',
-        UNIQUE (name, version)
-    )""",
-    "CREATE TABLE deals (id INTEGER PRIMARY KEY, key INTEGER NOT NULL UNIQUE)",
-    # AUTOINCREMENT: the number of a game that was dropped is never given to another.
-    """CREATE TABLE games (
-        id INTEGER PRIMARY KEY AUTOINCREMENT,
-        key INTEGER NOT NULL UNIQUE,
-        deal INTEGER NOT NULL REFERENCES deals,
-        board INTEGER NOT NULL REFERENCES boards,
-        counts INTEGER NOT NULL,
-        rounds INTEGER NOT NULL,
-        truncated INTEGER NOT NULL,
-        finished INTEGER NOT NULL,
-        seats BLOB NOT NULL
-    )""",
-    # Apart from `games`, so that standings read a tenth of the file.
-    """CREATE TABLE moves (
-        game INTEGER PRIMARY KEY REFERENCES games,
-        seed TEXT NOT NULL,
-        transcript BLOB NOT NULL
-    )""",
-    """CREATE TABLE appearances (
-        bot INTEGER NOT NULL REFERENCES bots,
-        game INTEGER NOT NULL REFERENCES games,
-        PRIMARY KEY (bot, game)
-    ) WITHOUT ROWID""",
-    """CREATE TABLE faults (
-        game INTEGER NOT NULL REFERENCES games,
-        seat INTEGER NOT NULL,
-        bot INTEGER NOT NULL REFERENCES bots,
-        kind TEXT NOT NULL,
-        message TEXT NOT NULL,
-        move INTEGER NOT NULL,
-        round INTEGER NOT NULL,
-        phase TEXT NOT NULL,
-        PRIMARY KEY (game, seat)
-    )""",
-    "CREATE INDEX faults_by_bot ON faults (bot, game)",
+# Times are Unix times. A comment in here must hold no semicolon.
+SCHEMA = """
+CREATE TABLE league (
+    key TEXT PRIMARY KEY,
+    value TEXT NOT NULL CHECK (typeof(value) = 'text')
+) WITHOUT ROWID;
+
+-- The first name never changes, since tokens are issued to it.
+CREATE TABLE owners (
+    id INTEGER PRIMARY KEY,
+    first_name TEXT NOT NULL UNIQUE CHECK (typeof(first_name) = 'text'),
+    name TEXT NOT NULL CHECK (typeof(name) = 'text'),
+    hidden INTEGER NOT NULL DEFAULT 0 CHECK (hidden IN (0, 1)),
+    deadline INTEGER CHECK (typeof(deadline) IN ('integer', 'null')),
+    signed_up INTEGER CHECK (typeof(signed_up) IN ('integer', 'null')),
+    banned INTEGER CHECK (typeof(banned) IN ('integer', 'null')),
+    details TEXT NOT NULL DEFAULT '{}'
+);
+
+-- The first name never changes, since the keys of games come from it.
+CREATE TABLE bots (
+    id INTEGER PRIMARY KEY,
+    first_name TEXT NOT NULL UNIQUE CHECK (typeof(first_name) = 'text'),
+    name TEXT NOT NULL CHECK (typeof(name) = 'text'),
+    hidden INTEGER NOT NULL DEFAULT 0 CHECK (hidden IN (0, 1))
+);
+
+-- No row is ever deleted, so the ids run from 1 without a gap.
+CREATE TABLE versions (
+    id INTEGER PRIMARY KEY,
+    bot INTEGER NOT NULL REFERENCES bots,
+    version TEXT NOT NULL CHECK (typeof(version) = 'text'),
+    owner INTEGER REFERENCES owners,
+    submitted INTEGER NOT NULL DEFAULT 0 CHECK (submitted IN (0, 1)),
+    current INTEGER NOT NULL DEFAULT 1 CHECK (current IN (0, 1)),
+    counts INTEGER NOT NULL DEFAULT 1 CHECK (counts IN (0, 1)),
+    online INTEGER CHECK (online IN (0, 1)),
+    address TEXT,
+    details TEXT NOT NULL DEFAULT '{}',
+    arrived INTEGER CHECK (typeof(arrived) IN ('integer', 'null')),
+    bundle TEXT NOT NULL DEFAULT '',
+    private INTEGER NOT NULL DEFAULT 0 CHECK (private IN (0, 1)),
+    sandboxed INTEGER NOT NULL DEFAULT 0 CHECK (sandboxed IN (0, 1)),
+    baseline INTEGER NOT NULL DEFAULT 0 CHECK (baseline IN (0, 1)),
+    failure TEXT,
+    status TEXT,
+    handed_in INTEGER CHECK (typeof(handed_in) IN ('integer', 'null')),
+    late INTEGER CHECK (late IN (0, 1)),
+    UNIQUE (bot, version)
+);
+CREATE INDEX versions_by_owner ON versions (owner);
+CREATE INDEX current_versions ON versions (bot) WHERE current;
+
+CREATE TABLE boards (
+    id INTEGER PRIMARY KEY,
+    digest TEXT NOT NULL UNIQUE,
+    name TEXT NOT NULL,
+    counts INTEGER NOT NULL DEFAULT 1 CHECK (counts IN (0, 1)),
+    data TEXT NOT NULL
+);
+
+CREATE TABLE clocks (
+    id INTEGER PRIMARY KEY,
+    move REAL NOT NULL CHECK (typeof(move) = 'real'),
+    bank REAL NOT NULL CHECK (typeof(bank) = 'real'),
+    start REAL NOT NULL CHECK (typeof(start) = 'real'),
+    UNIQUE (move, bank, start)
+);
+
+-- One version may play with many options, and from many bundles.
+CREATE TABLE setups (
+    id INTEGER PRIMARY KEY,
+    options TEXT NOT NULL,
+    bundle TEXT NOT NULL,
+    UNIQUE (options, bundle)
+);
+
+CREATE TABLE deals (id INTEGER PRIMARY KEY, key INTEGER NOT NULL UNIQUE);
+
+-- With AUTOINCREMENT, the number of a game that was dropped is never given to another.
+CREATE TABLE games (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    key INTEGER NOT NULL UNIQUE CHECK (typeof(key) = 'integer'),
+    deal INTEGER NOT NULL REFERENCES deals,
+    board INTEGER NOT NULL REFERENCES boards,
+    counts INTEGER NOT NULL CHECK (counts IN (0, 1)),
+    rounds INTEGER NOT NULL CHECK (typeof(rounds) = 'integer'),
+    truncated INTEGER NOT NULL CHECK (truncated IN (0, 1)),
+    finished INTEGER NOT NULL CHECK (typeof(finished) = 'integer'),
+    seats BLOB NOT NULL CHECK (typeof(seats) = 'blob'),
+    clock INTEGER REFERENCES clocks,
+    setups BLOB
+);
+
+-- The moves are apart from the games, so that standings read a tenth of the file.
+CREATE TABLE moves (
+    game INTEGER PRIMARY KEY REFERENCES games,
+    seed TEXT NOT NULL,
+    transcript BLOB NOT NULL,
+    notes BLOB
+);
+
+CREATE TABLE appearances (
+    version INTEGER NOT NULL REFERENCES versions,
+    game INTEGER NOT NULL REFERENCES games,
+    PRIMARY KEY (version, game)
+) WITHOUT ROWID;
+
+CREATE TABLE faults (
+    game INTEGER NOT NULL REFERENCES games,
+    seat INTEGER NOT NULL,
+    version INTEGER NOT NULL REFERENCES versions,
+    kind TEXT NOT NULL,
+    message TEXT NOT NULL CHECK (typeof(message) = 'text'),
+    move INTEGER NOT NULL CHECK (typeof(move) = 'integer'),
+    round INTEGER NOT NULL CHECK (typeof(round) = 'integer'),
+    phase TEXT NOT NULL CHECK (typeof(phase) = 'text'),
+    forfeit INTEGER NOT NULL DEFAULT 0 CHECK (forfeit IN (0, 1)),
+    PRIMARY KEY (game, seat)
+);
+CREATE INDEX faults_by_version ON faults (version, game);
+
+-- These games stay out of the table, whatever their bots and boards do. One that is played
+-- again hands its key to the new game: the key moves here, and games.key becomes -id.
+CREATE TABLE exclusions (
+    game INTEGER NOT NULL REFERENCES games,
+    cause TEXT NOT NULL,
+    reason TEXT NOT NULL DEFAULT '',
+    key INTEGER,
+    PRIMARY KEY (game, cause)
+) WITHOUT ROWID;
+
+-- The organiser's log.
+CREATE TABLE actions (
+    id INTEGER PRIMARY KEY,
+    time INTEGER NOT NULL CHECK (typeof(time) = 'integer'),
+    action TEXT NOT NULL,
+    arguments TEXT NOT NULL,
+    reason TEXT NOT NULL DEFAULT '',
+    undone INTEGER CHECK (typeof(undone) IN ('integer', 'null')),
+    bot INTEGER REFERENCES bots,
+    owner INTEGER REFERENCES owners
+);
+
+-- An upload has a version only once it is accepted.
+CREATE TABLE uploads (
+    id INTEGER PRIMARY KEY,
+    owner INTEGER NOT NULL REFERENCES owners,
+    name TEXT NOT NULL,
+    file_name TEXT NOT NULL DEFAULT '',
+    arrived REAL NOT NULL CHECK (typeof(arrived) = 'real'),
+    state TEXT NOT NULL CHECK (state IN ('waiting', 'accepted', 'refused', 'dropped')),
+    judged INTEGER CHECK (typeof(judged) IN ('integer', 'null')),
+    reason TEXT NOT NULL DEFAULT '',
+    version INTEGER REFERENCES versions CHECK ((version IS NOT NULL) = (state = 'accepted')),
+    bundle TEXT NOT NULL DEFAULT '',
+    size INTEGER NOT NULL DEFAULT 0 CHECK (typeof(size) = 'integer'),
+    withdrawn INTEGER CHECK (typeof(withdrawn) IN ('integer', 'null')),
+    sandboxed INTEGER NOT NULL DEFAULT 1 CHECK (sandboxed IN (0, 1)),
+    details TEXT NOT NULL DEFAULT '{}'
+);
+CREATE INDEX uploads_by_owner ON uploads (owner, arrived);
+
+-- Each owner's last submission that was refused, whichever way it came.
+CREATE TABLE refusals (
+    owner INTEGER PRIMARY KEY REFERENCES owners,
+    time INTEGER NOT NULL CHECK (typeof(time) = 'integer'),
+    name TEXT NOT NULL,
+    reason TEXT NOT NULL
 )
-FORMAT_1_NAMES = tuple(sql.split()[2] for sql in FORMAT_1 if sql.startswith("CREATE TABLE"))
-
-# By table: each new column's name, its definition, and its value in a file of format 1.
-ADDED_COLUMNS = {
-    "bots": (
-        (
-            "arrived",  # Unix time. Format 1 has only the time of a version's first game
-            "INTEGER",
-            "(SELECT finished FROM main.games WHERE games.id = "
-            "(SELECT min(game) FROM appearances WHERE bot = bots.id))",
-        ),
-        ("bundle", "TEXT NOT NULL DEFAULT ''", "''"),  # the digest of its newest one
-        # Its notes, output and fault messages are for its owner and the organiser alone.
-        ("private", "INTEGER NOT NULL DEFAULT 0", "owner IS NOT NULL"),
-        ("baseline", "INTEGER NOT NULL DEFAULT 0", "0"),
-        ("failure", "TEXT", "NULL"),  # why it could not be loaded
-    ),
-    "games": (
-        ("clock", "INTEGER REFERENCES clocks", "NULL"),
-        ("setups", "BLOB", "NULL"),  # a `SETUP` for each seat, or NULL if all would be 0
-    ),
-    "moves": (("notes", "BLOB", "NULL"),),  # deflated JSON: the text, by move number from 0
-}
-
-ADDED_TABLES = {
-    "clocks": """(
-        id INTEGER PRIMARY KEY,
-        move REAL NOT NULL,
-        bank REAL NOT NULL,
-        start REAL NOT NULL,
-        UNIQUE (move, bank, start)
-    )""",
-    # Apart from `bots`, since one version may play with many options, and from many bundles.
-    "setups": """(
-        id INTEGER PRIMARY KEY,
-        options TEXT NOT NULL,
-        bundle TEXT NOT NULL,
-        UNIQUE (options, bundle)
-    )""",
-    # Games that stay out of the table whatever their bots and boards do. `cause` is 'void' or
-    # 'replayed'. A replayed game hands its `key` to the new one, and has -id in `games.key`.
-    "exclusions": """(
-        game INTEGER NOT NULL REFERENCES games,
-        cause TEXT NOT NULL,
-        reason TEXT NOT NULL DEFAULT '',
-        key INTEGER,
-        PRIMARY KEY (game, cause)
-    ) WITHOUT ROWID""",
-    # The organiser's log. `arguments` is JSON, and `undone` is a time.
-    "actions": """(
-        id INTEGER PRIMARY KEY,
-        time INTEGER NOT NULL,
-        action TEXT NOT NULL,
-        arguments TEXT NOT NULL,
-        reason TEXT NOT NULL DEFAULT '',
-        undone INTEGER
-    )""",
-    # `kind` is 'bot' or 'owner', and `name` is as the table `bots` has it.
-    "display_names": """(
-        kind TEXT NOT NULL,
-        name TEXT NOT NULL,
-        shown TEXT,
-        hidden INTEGER NOT NULL DEFAULT 0,
-        PRIMARY KEY (kind, name)
-    ) WITHOUT ROWID""",
-    # Each owner's last submission that was refused.
-    "refusals": """(
-        owner TEXT PRIMARY KEY,
-        time INTEGER NOT NULL,
-        name TEXT NOT NULL,
-        reason TEXT NOT NULL
-    ) WITHOUT ROWID""",
-    # Accepted uploads. `size` is in bytes, and `withdrawn` is a time.
-    "uploads": """(
-        id INTEGER PRIMARY KEY,
-        bot INTEGER NOT NULL REFERENCES bots,
-        bundle TEXT NOT NULL,
-        size INTEGER NOT NULL,
-        time INTEGER NOT NULL,
-        withdrawn INTEGER,
-        sandboxed INTEGER NOT NULL DEFAULT 1
-    )""",
-}
+"""
+TABLES = tuple(line.split()[2] for line in SCHEMA.splitlines() if line.startswith("CREATE TABLE"))
+CREATE = f"{SCHEMA}; PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}"
 
 SETUP = struct.Struct("<I")  # an id of `setups`, or 0 for no options and no bundle
 
 # `games.seats` holds one of these for each seat. NumPy reads a million games of them at once,
 # where a row for each seat would take ten times as long. The codes suit `struct` and NumPy alike.
 SEAT_FIELDS = (
-    ("bot", "H"),
+    ("bot", "I"),  # an id of `versions`
     ("place", "B"),
     ("start", "B"),
     ("faulted", "B"),
@@ -173,6 +205,12 @@ SEAT_FIELDS = (
     ("cpu_time", "f"),  # NaN when it is not known
 )
 SEAT = struct.Struct("<" + "".join(code for _, code in SEAT_FIELDS))
+
+
+def run(connection: sqlite3.Connection, script: str) -> None:
+    """Unlike `executescript`, this stays inside the transaction."""
+    for statement in script.split(";"):
+        connection.execute(statement)
 
 
 def pack_seat(bot: int, seat: SeatRecord) -> bytes:

@@ -17,6 +17,7 @@ from pathlib import Path
 import filelock
 
 from arena.errors import ArenaError, InputError, suggestion
+from arena.model.files import LeagueFiles
 from arena.model.names import LOCAL_OWNER, name_key
 from arena.results.times import iso_time
 
@@ -47,7 +48,7 @@ class Tokens:
 
     def __init__(self, results: Path, shown: Callable[[str], str] = str) -> None:
         self._shown = shown  # an owner's name as the organiser has changed it, for messages
-        self.path = results.with_suffix(".secrets")
+        self.path = LeagueFiles.of(results).secrets
         self.required = False
         self.holders: dict[str, Holder] = {}  # by the key of the owner's name
         self._bot_tokens: dict[str, str] = {}  # by the bot's name

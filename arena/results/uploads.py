@@ -11,7 +11,7 @@ from arena.results.rows import expect
 
 @dataclass(frozen=True)
 class Upload:
-    """One accepted upload, with its names as they are stored. Times are Unix times."""
+    """One accepted upload, with the first names of its bot and owner. Times are Unix times."""
 
     name: str
     version: str
@@ -39,8 +39,10 @@ class Refused:
 def uploads(results: Results) -> list[Upload]:
     """Every accepted upload, oldest first."""
     rows = results.database.rows(
-        "SELECT name, version, owner, uploads.bundle, size, time, withdrawn, sandboxed "
-        "FROM uploads JOIN bots ON bots.id = bot ORDER BY uploads.id"
+        "SELECT bots.first_name, versions.version, owners.first_name, uploads.bundle, size, "
+        "CAST(uploads.arrived AS INTEGER), withdrawn, uploads.sandboxed FROM uploads "
+        "JOIN versions ON versions.id = uploads.version JOIN bots ON bots.id = bot "
+        "JOIN owners ON owners.id = uploads.owner ORDER BY uploads.id"
     )
     with results.database.decoding("the list of uploads"):
         for row in rows:
@@ -55,7 +57,10 @@ def last_uploads(results: Results) -> dict[str, Upload]:
 
 
 def refusals(results: Results) -> dict[str, Refused]:
-    """By owner."""
-    rows = results.database.rows("SELECT owner, time, name, reason FROM refusals")
+    """By the owner's first name."""
+    rows = results.database.rows(
+        "SELECT owners.first_name, time, coalesce(bots.name, refusals.name), reason FROM refusals "
+        "JOIN owners ON owners.id = owner LEFT JOIN bots ON bots.first_name = refusals.name"
+    )
     with results.database.decoding("the list of refusals"):
         return {str(owner): Refused(int(at), str(name), str(why)) for owner, at, name, why in rows}

@@ -59,7 +59,7 @@ class Settings:
 
 @dataclass(frozen=True)
 class Entrant:
-    """One version of one bot."""
+    """One version of one bot, under the names that it and its owner have today."""
 
     id: int
     name: str
@@ -71,13 +71,15 @@ class Entrant:
     online: bool | None = None  # None where nobody keeps track
     address: str | None = None  # for the server alone: never show it
     details: Mapping[str, Any] = field(default_factory=dict)  # likewise
-    arrived: int | None = None  # Unix time. From format 1: that of its first game, if it has one
+    arrived: int | None = None  # Unix time
     bundle: str = ""  # the digest of its newest bundle, if its files are kept
     private: bool = False  # what it says is for its owner and the organiser alone
     sandboxed: bool = False  # it has run confined, so its kept code is not to be trusted
     baseline: bool = False
     failure: str | None = None  # why it could not be loaded
-    stored_owner: str | None = None  # as its token has it, whatever the organiser shows
+    owner_id: int | None = None
+    # Its first name and true version, as a `BotSpec` and a `Played` have them. Never show it.
+    key: tuple[str, str] = field(default=("", ""), repr=False)
 
     @property
     def in_table(self) -> bool:
@@ -106,7 +108,7 @@ class Played(NamedTuple):
 
     key: int
     board_digest: str
-    bots: tuple[tuple[str, str], ...]  # name and version
+    bots: tuple[tuple[str, str], ...]  # first name and version
     places: tuple[int, ...]
     faulted: tuple[bool, ...]
 
@@ -129,11 +131,12 @@ class Game:
     owners: tuple[str | None, ...]  # by seat
     finished: int = 0  # Unix time
     counts: bool = True
-    clocks: Clocks | None = None  # None for a game that was stored in format 1
+    clocks: Clocks | None = None  # None if it was not stored
     cause: Cause | None = None  # why it does not count
     reason: str = ""  # the organiser's, for a void game
-    # As their tokens have them, whatever the organiser shows. They say who may see what.
-    stored_owners: tuple[str | None, ...] = field(default=(), compare=False, repr=False)
+    # By seat: the ids of the versions, and those of their owners, which say who may see what.
+    version_ids: tuple[int, ...] = field(default=(), compare=False, repr=False)
+    owner_ids: tuple[int | None, ...] = field(default=(), compare=False, repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena games`."""

@@ -27,7 +27,10 @@ class Versions:
         self._played = {(s.bot, s.version): s.bundle for s in record.seats} if record else {}
         self._entrants: list[Entrant] = []
         with suppress(NoResults), Results(results) as stored:
-            self._entrants = stored.stored_entrants()
+            # A league file knows its bots by their first names.
+            self._entrants = [
+                replace(e, name=e.key[0], version=e.key[1]) for e in stored.entrants()
+            ]
 
     def of(self, name: str) -> list[Entrant]:
         return [bot for bot in self._entrants if name_key(bot.name) == name_key(name)]

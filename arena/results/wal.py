@@ -24,6 +24,15 @@ def log_of(place: Path) -> Path:
     return Path(f"{place}-wal")
 
 
+def last_write(place: Path) -> int | None:
+    """When the log was last written to, or None if it holds nothing."""
+    try:
+        facts = log_of(place).stat()
+    except OSError:
+        return None
+    return facts.st_mtime_ns if facts.st_size else None
+
+
 class Stamp:
     """A writer's stamp. Making one stamps the file."""
 
@@ -46,10 +55,7 @@ class Stamp:
 
 def is_stale(place: Path) -> bool:
     """Whether the log is another file's. Neither is changed."""
-    try:
-        if not log_of(place).stat().st_size:
-            return False
-    except OSError:
+    if last_write(place) is None:
         return False
     with closing(sqlite3.connect(uri(place, "mode=ro"), uri=True)) as logged:
         logged.execute("BEGIN")  # so that no new writer changes the file's id meanwhile

@@ -13,20 +13,21 @@ from typing import Any, Self
 from arena.errors import ArenaError
 from arena.model.record import Record
 from arena.model.specs import BotSpec
-from arena.results import current, formats
-from arena.results.backup import backup_name, copy, set_aside
-from arena.results.compatible import check_settings
+from arena.results import current, schema
+from arena.results.backup import backup_name, copy, set_aside, upgrading
 from arena.results.database import Database, restore_command
 from arena.results.guard import Presence, locked
-from arena.results.names import Names
+from arena.results.mixing import check_settings
+from arena.results.names import row_id
 from arena.results.reader import SILENCE, Results
-from arena.results.schema import FORMAT, pack_seat, storable
+from arena.results.schema import pack_seat, storable
 from arena.results.setups import Setups
 from arena.results.values import Entrant, Progress, Settings, clocks_to_dict
 from powergrid import Board
 
 _MAX_MESSAGE = 2000
 _REPORT_EVERY = 0.5
+_OF_BOT = "bot = (SELECT id FROM bots WHERE first_name = ?)"
 _ADVICE = (
     "Follow it with 'arena watch', stop it, or give this one a file of its own with --results FILE"
 )
@@ -35,7 +36,8 @@ _ADVICE = (
 class Writer(Results):
     """A results file, open for writing: make one with `open`. Threads may share it.
 
-    `changes` holds sentences for the user about what opening it changed.
+    `changes` holds sentences for the user about what opening it changed. Its methods take bots and
+    owners by their first names, as specs, records and tokens have them.
     """
 
     _presence: Presence
@@ -70,10 +72,13 @@ class Writer(Results):
             cleanup.callback(writer.database.close)
             if backup:
                 writer.changes.append(f"The old results are kept in {backup.name}.")
-            if not writer.database.is_blank():
-                check_settings(writer, settings)
             if writer.database.is_old:
-                writer._upgrade(report)
+                with upgrading(writer.database, report) as sentence:
+                    check_settings(writer, settings)
+                writer.changes.append(sentence)
+                report(Progress(waiting="planning"))
+            elif not writer.database.is_blank():
+                check_settings(writer, settings)
             writer._set_league(settings, bots, boards)
             writer.database.stamp()
             writer._presence = cleanup.enter_context(closing(Presence(writer.database.place)))
@@ -93,10 +98,6 @@ class Writer(Results):
                 self.database.empty_log()
             if not self._loss:
                 self.check_in_place()
-
-    def names(self) -> Names:
-        """A writer deals in the stored names."""
-        return Names()
 
     def check_in_place(self) -> None:
         """Raise if the file has been deleted or replaced, after saving its games elsewhere."""
@@ -133,7 +134,8 @@ class Writer(Results):
         with self.database.transaction() as connection:
             ids = self.database.rows(
                 "SELECT DISTINCT game FROM faults JOIN games ON games.id = game "
-                "WHERE counts AND bot IN (SELECT id FROM bots WHERE name = ? AND current)",
+                "WHERE counts AND version IN "
+                f"(SELECT id FROM versions WHERE {_OF_BOT} AND current)",
                 [name],
             )
             connection.executemany(
@@ -160,27 +162,32 @@ class Writer(Results):
         address: str | None = None,
         details: Mapping[str, Any] | None = None,
         bundle: str = "",
+        sandboxed: bool = True,
     ) -> Entrant:
         """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
         self.check_in_place()
         with self.database.transaction():
             excluded = current.excluded(self.database)
             id = current.make_current(self.database, name, version, bundle)
+            owner_id = None if owner is None else row_id(self.database, "owners", owner)
+            described = json.dumps(dict(details or {}))
             self.database.rows(
-                "UPDATE bots SET submitted = 1, owner = ?, address = ?, details = ?, "
-                "private = private OR ? WHERE id = ?",
-                [owner, address, json.dumps(dict(details or {})), owner is not None, id],
+                "UPDATE versions SET submitted = 1, owner = ?, address = ?, details = ?, "
+                "private = private OR ?, sandboxed = sandboxed OR ? WHERE id = ?",
+                [owner_id, address, described, owner is not None, sandboxed, id],
             )
             self._refresh_ids(excluded)
-            return next(entrant for entrant in self.entrants() if entrant.id == id)
+            return self.entrants()[id - 1]
 
     def retire(self, name: str) -> None:
         """Take a bot out of the table. Its games still count for its opponents."""
         with self.database.transaction():
-            self.database.rows("UPDATE bots SET current = 0, online = NULL WHERE name = ?", [name])
+            self.database.rows(
+                f"UPDATE versions SET current = 0, online = NULL WHERE {_OF_BOT}", [name]
+            )
             self.database.rows(
                 "UPDATE uploads SET withdrawn = ? WHERE withdrawn IS NULL "
-                "AND bot IN (SELECT id FROM bots WHERE name = ?)",
+                f"AND version IN (SELECT id FROM versions WHERE {_OF_BOT})",
                 [int(time.time()), name],
             )
 
@@ -188,10 +195,23 @@ class Writer(Results):
         """`enter`, for a bot whose bundle is in the store already."""
         self.check_in_place()
         with self.database.transaction():
-            id = self.enter(bot.name, bot.version, owner=owner, bundle=bot.bundle).id
+            entrant = self.enter(
+                bot.name, bot.version, owner=owner, bundle=bot.bundle, sandboxed=bot.sandbox
+            )
+            now = time.time()
             self.database.rows(
-                "INSERT INTO uploads (bot, bundle, size, time, sandboxed) VALUES (?, ?, ?, ?, ?)",
-                [id, bot.bundle, size, int(time.time()), bot.sandbox],
+                "INSERT INTO uploads (owner, name, arrived, state, judged, version, bundle, size, "
+                "sandboxed) VALUES (?, ?, ?, 'accepted', ?, ?, ?, ?, ?)",
+                [
+                    entrant.owner_id,
+                    bot.name,
+                    now,
+                    int(now),
+                    entrant.id,
+                    bot.bundle,
+                    size,
+                    bot.sandbox,
+                ],
             )
 
     def note_refusal(self, owner: str, name: str, reason: str) -> None:
@@ -200,13 +220,13 @@ class Writer(Results):
         with self.database.transaction():
             self.database.rows(
                 "INSERT OR REPLACE INTO refusals VALUES (?, ?, ?, ?)",
-                [owner, int(time.time()), *texts],
+                [row_id(self.database, "owners", owner), int(time.time()), *texts],
             )
 
     def set_online(self, name: str, online: bool) -> None:
         with self.database.transaction():
             self.database.rows(
-                "UPDATE bots SET online = ? WHERE name = ? AND current", [online, name]
+                f"UPDATE versions SET online = ? WHERE {_OF_BOT} AND current", [online, name]
             )
 
     def _connect(self) -> Database:
@@ -224,28 +244,14 @@ class Writer(Results):
             "puts them back"
         )
 
-    def _upgrade(self, report: Callable[[Progress], None]) -> None:
-        backup, games = backup_name(self.path), self.last_id()
-        waiting = f"upgrading {self.path.name}"
-        copy(
-            self.database,
-            backup,
-            lambda share: report(Progress(int(share * games), games, waiting=waiting)),
-        )
-        self.database.upgrade()
-        report(Progress(waiting="planning"))
-        self.changes.append(
-            f"{self.path.name} is upgraded to format {FORMAT}, which earlier releases cannot read. "
-            f"The file as it was is kept in {backup.name}."
-        )
-
     def _set_league(
         self, settings: Settings, bots: Sequence[BotSpec], boards: Sequence[Board]
     ) -> None:
         database = self.database
         with database.transaction() as connection:
             if database.is_blank():
-                formats.create(connection)
+                schema.run(connection, schema.CREATE)
+                database.put("secret", secrets.randbits(256))
                 current.revise(database)
             if self.last_id():
                 self.changes += current.describe_clocks(self.settings.clocks, settings.clocks)
@@ -264,8 +270,6 @@ class Writer(Results):
 
     def _store_settings(self, settings: Settings) -> None:
         known = self.database.get("settings") is not None
-        if not self.secret:
-            self.database.put("secret", secrets.randbits(256))
         if settings.served:  # a server has no use for the seed, but a later run has
             settings = replace(settings, seed=self.settings.seed if known else None)
         else:
@@ -283,7 +287,7 @@ class Writer(Results):
         if current.excluded(self.database) != excluded:
             current.recount(self.database)
         rows = self.database.rows
-        self._bot_ids = {(bot.name, bot.version): bot.id for bot in self.entrants()}
+        self._bot_ids = {bot.key: bot.id for bot in self.entrants()}
         self._board_ids = dict(rows("SELECT digest, id FROM boards"))
         self._excluded = set(current.excluded(self.database))
 
@@ -317,7 +321,8 @@ class Writer(Results):
                 message = storable(fault.message[:_MAX_MESSAGE])
                 when = fault.move, fault.round, str(fault.phase)
                 execute(
-                    "INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO faults (game, seat, version, kind, message, move, round, phase) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     [game, seat, bot, str(fault.kind), message, *when],
                 )
         return True

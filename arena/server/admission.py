@@ -39,22 +39,22 @@ class Admission:
     ) -> pb.Accepted:
         with self._registry.noting_refusal(owner, entry.name):
             name, version, seats = self._read(entry)
-            name = self._rules.stored_name(name)
             known = f"{name} ({version})" if version else name
+            name = self._rules.first_name(name)
             log.info("%s submits %s", owner, known)
             with self._rules.reserved(owner, name, version, _code(entry)):
                 trial = await on_a_thread(lambda: self._try(name, version, connection))
                 accepted = self._admit(owner, name, version, connection, seats, _code(entry))
         accepted.trial.CopyFrom(messages.trial_message(trial, accepted))
-        notices.info("%s of %s is accepted. %s", known, owner, accepted.outlook)
+        notices.info("%s of %s is accepted. %s", known, accepted.owner, accepted.outlook)
         return accepted
 
     def resume(self, owner: str, entry: pb.Entry, connection: Inbound) -> pb.Accepted:
         name, version, seats = self._read(entry)
-        name = self._registry.names.stored_bot(name)
+        name = self._registry.bots.first(name)
         with self._registry.lock:
             if not self._rules.check_return(owner, name, version, _code(entry)).online:
-                notices.info("%s is back online.", name)
+                notices.info("%s is back online.", self._registry.bots.now(name))
             return self._admit(owner, name, version, connection, seats, _code(entry))
 
     def _admit(
@@ -85,7 +85,7 @@ class Admission:
 
     def _try(self, name: str, version: str, connection: Inbound | Outbound) -> Record:
         """Play a game against the stand-in, with the bot in seat 0."""
-        league = self._contest.league
+        league, shown = self._contest.league, self._registry.bots.now(name)
 
         def open_stream() -> Stream:
             if not connection.up:
@@ -96,7 +96,7 @@ class Admission:
         try:
             if isinstance(connection, Outbound):
                 if fault := self._contest.health_check(connection):
-                    cause = summary(f"{name} could not begin its trial game", fault)
+                    cause = summary(f"{shown} could not begin its trial game", fault)
                     raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
                 connection.up, connection.checked = True, time.monotonic()
             game = secret_deal(league, bots, secrets.choice(league.boards))
@@ -104,7 +104,7 @@ class Admission:
         except Voided as error:
             raise Refusal(StatusCode.UNAVAILABLE, f"the trial is void: {error}") from None
         if fault := record.seats[0].fault:
-            cause = summary(f"{name} failed its trial game", fault)
+            cause = summary(f"{shown} failed its trial game", fault)
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
         return record
 

@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
 
 from arena.executors.software import Software, installed
@@ -39,7 +38,8 @@ class Contest:
         self.league, self.threads, self._results = league, threads, results
         self.registry = Registry(league, results, tokens, threads.host.capacity)
         self.rules = EntryRules(self.registry, league.server)
-        self._left = {(bot.name, bot.version) for bot in results.entrants() if not bot.counts}
+        self._entrants = results.entrants()
+        self._left = {bot.key for bot in self._entrants if not bot.counts}
         self._void: frozenset[int] = frozenset()  # the games that the matchmaker does not count
         games = (game for game in results.played() if self._left.isdisjoint(game.bots))
         self.matchmaker = Matchmaker(league, self.registry, games, on_workers=bool(threads.workers))
@@ -60,9 +60,9 @@ class Contest:
         """The answer for a bot that has just been admitted. The caller holds the lock."""
         self.threads.wake()
         return pb.Accepted(
-            name=self.registry.names.bot(member.bot.name),
+            name=self.registry.bots.now(member.bot.name),
             version=member.bot.version,
-            owner=self.registry.names.owner(member.owner or ""),
+            owner=self.registry.owners.now(member.owner or ""),
             games=member.stored,
             outlook=self.matchmaker.outlook(member),
         )
@@ -80,7 +80,6 @@ class Contest:
                 while registry.arrivals:
                     tournament.absences.forget(registry.arrivals.pop())
                 progress = tournament.status.progress
-                progress = replace(progress, waiting=registry.names.in_text(progress.waiting))
                 registry.edition += bool(records) or progress != self.progress
                 self.progress = progress
             yield
@@ -112,11 +111,14 @@ class Contest:
         """Tell the bots of the games that have just been stored."""
         for game in self._results.games(everything=True, after=self._announced):
             self._announced = game.id
-            for seat in {(seat.bot, seat.version): seat for seat in game.seats}.values():
+            for id, seat in dict(zip(game.version_ids, game.seats, strict=True)).items():
+                if id > len(self._entrants):
+                    self._entrants = self._results.entrants()
+                entrant = self._entrants[id - 1]
                 with self.registry.lock:
-                    member = self.registry.player(seat.bot, seat.version)
+                    member = self.registry.player(*entrant.key)
                 if isinstance(connection := member.connection, Inbound):
-                    message = messages.game_message(self.registry.names.game(game), member.owner)
+                    message = messages.game_message(game, entrant.owner_id or 0)
                     connection.send(pb.DialInResponse(game=message))
                 elif connection:
                     connection.checked = time.monotonic()
@@ -135,7 +137,7 @@ class Contest:
                 self._review_entrant(member, registry.tokens.admits(member.owner))
 
     def _review_entrant(self, member: Member, admitted: bool) -> None:
-        connection, name = member.connection, member.bot.name
+        connection, name = member.connection, self.registry.bots.now(member.bot.name)
         online = admitted and (member.is_local or bool(connection and connection.up))
         if online != member.online:
             self.registry.set_online(member, online=online)

@@ -10,11 +10,10 @@ from grpc import StatusCode
 
 from arena.errors import InputError
 from arena.loading.sizes import written_size
-from arena.model.league import MAX_BOTS, Server
+from arena.model.league import MAX_BOTS, MAX_VERSIONS, Server
 from arena.model.names import name_key
 from arena.model.specs import BotSpec
 from arena.protocol.refusals import Refusal
-from arena.results.schema import MAX_VERSIONS
 from arena.server.log import notices
 from arena.server.registry import Member, Registry
 
@@ -29,16 +28,18 @@ class EntryRules:
         self._on_trial: dict[str, str] = {}  # the owner, by the name's key
         self._trials: dict[str, deque[float]] = defaultdict(deque)  # recent ones, by owner
 
-    def stored_name(self, name: str) -> str:
+    def first_name(self, name: str) -> str:
         """The bot that a submission of this name is for, which may have been renamed."""
-        stored = self._registry.names.stored_bot(name)
-        if stored == name and self._registry.names.is_hidden(name):
+        bots, owners = self._registry.bots, self._registry.owners
+        first = bots.first(name)
+        in_use = first in self._registry.current and name_key(bots.now(first)) == name_key(name)
+        if not in_use and first == name and (bots.hides(name) or owners.hides(name)):
             cause = (
                 "the organiser has hidden that name. To replace your bot, submit under the name "
                 "that the table shows for it. A new bot needs another name"
             )
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
-        return stored
+        return first
 
     @contextmanager
     def reserved(
@@ -60,7 +61,9 @@ class EntryRules:
             yield
         except (Refusal, InputError) as refusal:
             reason = str(refusal).partition("\n")[0]
-            notices.info("A submission by %s is refused: %s", owner, reason)
+            notices.info(
+                "A submission by %s is refused: %s", self._registry.owners.now(owner), reason
+            )
             raise
         finally:
             with self._registry.lock:
@@ -68,7 +71,7 @@ class EntryRules:
 
     def check_return(self, owner: str, name: str, version: str, code: str = "") -> Member:
         """Refuse a bot that dials in again, unless it is still the one in the table."""
-        shown = self._registry.names.bot(name)
+        shown = self._registry.bots.now(name)
         if (name, version) not in self._registry.versions:
             raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {shown}")
         self._check_name(owner, name)
@@ -109,13 +112,13 @@ class EntryRules:
     def _check_name(self, owner: str, name: str) -> None:
         key = name_key(name)
         spelling, holder = self._registry.holders.get(key, (name, self._on_trial.get(key, owner)))
+        shown = self._registry.bots.now(spelling)
         if holder != owner:
             whose = "another entrant" if holder else "one of the league's own bots"
-            shown = self._registry.names.bot(spelling)
             cause = f"the name {shown!r} belongs to {whose}. Choose another"
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
         if spelling != name:
-            cause = f"{name!r} looks like your {spelling!r}. Spell it so, or choose another name"
+            cause = f"{name!r} looks like your {shown!r}. Spell it so, or choose another name"
             raise Refusal(StatusCode.ALREADY_EXISTS, cause)
 
     def _check_not_uploaded(self, name: str, version: str | None) -> None:
@@ -130,21 +133,23 @@ class EntryRules:
         if self._registry.closed(owner) and member and member.code and code and code != member.code:
             raise Refusal(
                 StatusCode.FAILED_PRECONDITION,
-                f"submissions have closed, and this is not the code that {name} had then. "
-                "Only that code may come back, whatever its label",
+                "submissions have closed, and this is not the code that "
+                f"{self._registry.bots.now(name)} had then. Only that code "
+                "may come back, whatever its label",
             )
 
     def _check_room(self, owner: str, name: str, version: str | None) -> None:
         if name_key(name) in self._on_trial:
-            cause = f"a trial of {name} is under way. Wait for its verdict, or stop it"
+            shown = self._registry.bots.now(name)
+            cause = f"a trial of {shown} is under way. Wait for its verdict, or stop it"
             raise Refusal(StatusCode.ABORTED, cause)
         current, most = self._registry.current, self._server.bots_per_owner
         own = {name_key(other) for other, member in current.items() if member.owner == owner}
         own |= {key for key, holder in self._on_trial.items() if holder == owner}
         cause = ""
         if name not in current and len(own) >= most:
-            names = self._registry.names
-            yours = [repr(names.bot(bot)) for bot, each in current.items() if each.owner == owner]
+            names = self._registry.bots
+            yours = [repr(names.now(bot)) for bot, each in current.items() if each.owner == owner]
             cause = f"bots_per_owner is {most}, and you have that many"
             if yours:  # else they are all on trial
                 cause += (

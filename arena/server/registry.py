@@ -45,7 +45,7 @@ class Registry:
     """Threads may share it. `edition` rises with each change that a watcher would see.
 
     `capacity` gives the seats that a house bot can play at once. Bots and owners go by their
-    stored names here, and a refusal uses those that are shown.
+    first names here, which never change. Every sentence has today's, from `bots` and `owners`.
     """
 
     def __init__(
@@ -60,33 +60,38 @@ class Registry:
         self.versions: dict[tuple[str, str], Member] = {}
         # By the name's key, its spelling and its owner. A name is never given to another owner.
         self.holders: dict[str, tuple[str, str | None]] = {}
-        self._revision = results.database.get("revision")
-        self.actions = InForce.read(results.database)
+        self._revision = results.revision()
+        self.actions = InForce.read(results)
         uploaded = {(upload.name, upload.version): upload for upload in uploads(results)}
         for bot in sorted(results.entrants(), key=lambda bot: bot.in_table):
-            member = self.player(bot.name, bot.version)
-            self.holders[name_key(bot.name)] = bot.name, bot.owner if bot.submitted else None
-            if upload := uploaded.get((bot.name, bot.version)):
+            name, member = bot.key[0], self.player(*bot.key)
+            owner = self.owners.by_id[bot.owner_id].first_name if bot.owner_id else None
+            self.holders[name_key(name)] = name, owner if bot.submitted else None
+            if upload := uploaded.get(bot.key):
                 member.owner, member.stored_bytes = upload.owner, upload.size
             if not bot.in_table:
                 continue
-            self.current[bot.name] = member
+            self.current[name] = member
             if not bot.submitted:
-                member.bot, member.online = league.bot(bot.name), True
+                member.bot, member.online = league.bot(name), True
                 member.seats = capacity(member.bot)
                 continue
-            member.owner, member.seats = bot.owner, bot.details.get("max_games", USUAL_SEATS)
+            member.owner, member.seats = owner, bot.details.get("max_games", USUAL_SEATS)
             member.code = bot.details.get("code", "")
             if upload:
                 self._restore(member, upload)
             elif bot.address and self._rules.dial_in:
-                token, ca = tokens.bot_token(bot.name), bot.details.get("ca", "")
+                token, ca = tokens.bot_token(name), bot.details.get("ca", "")
                 member.connection = Outbound(read_target(bot.address), token, ca)
-            self.set_online(member, online=member.is_local and tokens.admits(bot.owner or ""))
+            self.set_online(member, online=member.is_local and tokens.admits(owner or ""))
 
     @property
-    def names(self) -> Names:
-        return self.actions.names
+    def bots(self) -> Names:
+        return self.actions.bots
+
+    @property
+    def owners(self) -> Names:
+        return self.actions.owners
 
     def player(self, name: str, version: str) -> Member:
         def open_stream() -> Stream:  # looked up each time: a bot may dial in again during a game
@@ -116,9 +121,8 @@ class Registry:
             except ArenaError as error:
                 notices.error("The tokens stay as they were: %s", error)
             with suppress(ArenaError):  # storing the next game will say what is wrong
-                database = self._results.database
-                if (revision := database.get("revision")) != self._revision:
-                    self.actions, self._revision = InForce.read(database), revision
+                if (revision := self._results.revision()) != self._revision:
+                    self.actions, self._revision = InForce.read(self._results), revision
                     self.edition += 1
 
     def closes(self, owner: str | None) -> float | None:
@@ -175,7 +179,9 @@ class Registry:
             self._results.enter(name, version, owner=owner, address=address, details=details)
             member = self.player(name, version)
             if member.connection:
-                member.connection.close(f"{name} has been submitted again from elsewhere.")
+                member.connection.close(
+                    f"{self.bots.now(name)} has been submitted again from elsewhere."
+                )
             member.code, member.connection, member.seats = code, connection, seats
             self._make_current(member, owner)
         return member
@@ -197,7 +203,7 @@ class Registry:
                 raise Refusal(StatusCode.PERMISSION_DENIED, f"only its owner may withdraw {text}")
             if name not in self.current:
                 own = [other for other, member in self.current.items() if member.owner == owner]
-                hint = suggestion(text, map(self.names.bot, own)) if own else "You have none in it"
+                hint = suggestion(text, map(self.bots.now, own)) if own else "You have none in it"
                 raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
             if self.current[name].stored_bytes and (closed := self.closed(owner)):
                 cause = f"{closed}, and the uploads stay as they were then"
@@ -205,34 +211,35 @@ class Registry:
             with self._storing(name):
                 self.tokens.keep_bot_token(name, None)
                 self._results.retire(name)
-            self._retire(self.current[name], f"{name} has been withdrawn.")
-        notices.info("%s has been withdrawn.", name)
+            self._retire(self.current[name], f"{self.bots.now(name)} has been withdrawn.")
+        notices.info("%s has been withdrawn.", self.bots.now(name))
 
     def spelling(self, text: str) -> str:
-        """A bot's name as it is stored."""
+        """A bot's first name."""
         if known := self._known(text):
             return known[0]
-        hint = suggestion(text, map(self.names.bot, list(self.current)))
+        hint = suggestion(text, map(self.bots.now, list(self.current)))
         raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
 
     def knows(self, text: str) -> bool:
         """Whether a bot has ever had this name."""
-        return name_key(self.names.stored_bot(text)) in self.holders
+        return name_key(self.bots.first(text)) in self.holders
 
     def _known(self, text: str) -> tuple[str, str | None] | None:
-        return self.holders.get(name_key(self.names.stored_bot(clean_name(text))))
+        return self.holders.get(name_key(self.bots.first(clean_name(text))))
 
     def _restore(self, member: Member, upload: Upload) -> None:
         try:
             store = Store.beside(self._results.path)
             member.bot = upload.bot(store, sandbox=self._rules.sandbox)
         except ArenaError as error:
-            notices.error("%s is offline until it is uploaded again: %s", upload.name, error)
+            name = self.bots.now(upload.name)
+            notices.error("%s is offline until it is uploaded again: %s", name, error)
 
     def _make_current(self, member: Member, owner: str) -> None:
         name = member.bot.name
         if (old := self.current.get(name)) and old is not member:
-            self._retire(old, f"{name} has been replaced by another version.")
+            self._retire(old, f"{self.bots.now(name)} has been replaced by another version.")
         self.retiring.discard(member)
         self.current[name], self.holders[name_key(name)] = member, (name, owner)
         member.owner = owner
@@ -250,5 +257,5 @@ class Registry:
             with self.lock:
                 yield
         except ArenaError as error:  # its message has the organiser's paths
-            notices.error("A change to %s could not be stored: %s", name, error)
+            notices.error("A change to %s could not be stored: %s", self.bots.now(name), error)
             raise Refusal(StatusCode.UNAVAILABLE, "the server cannot store that now") from error

@@ -201,7 +201,7 @@ class Service:
     ) -> pb.ListFaultsResponse:
         async with refusing(context):
             owner = self._owner(context)
-            games = await self._page(request, owner, owner=owner, faults=True, newest_first=True)
+            games = await self._page(request, owner, own=True, faults=True, newest_first=True)
             return pb.ListFaultsResponse(games=games)
 
     async def GetReplay(
@@ -210,7 +210,11 @@ class Service:
         def replay() -> pb.GetReplayResponse:
             game, record = self._results.game(request.game), self._results.record(request.game)
             return messages.replay_message(
-                game, record, reader, views=request.views, seeds=request.seeds
+                game,
+                record,
+                self._results.owner_id(reader),
+                views=request.views,
+                seeds=request.seeds,
             )
 
         async with refusing(context):
@@ -263,17 +267,28 @@ class Service:
             update = await self._feed.after(update.edition)
 
     async def _page(
-        self, request: pb.ListGamesRequest | pb.ListFaultsRequest, reader: str | None, **only: Any
+        self,
+        request: pb.ListGamesRequest | pb.ListFaultsRequest,
+        reader: str | None,
+        own: bool = False,
+        **only: Any,
     ) -> list[pb.Game]:
         if not 0 <= request.limit <= MAX_PAGE or request.before < 0:
             raise InputError(f"limit is from 1 to {MAX_PAGE}, and before is a game's id")
-        games = self._results.games(
-            bot=self._shown(request.bot),
-            before=request.before or None,
-            limit=request.limit or USUAL_PAGE,
-            **only,
-        )
-        return await self._read(lambda: [messages.game_message(game, reader) for game in games])
+        bot = self._shown(request.bot)
+
+        def page() -> list[pb.Game]:
+            id = self._results.owner_id(reader)
+            games = self._results.games(
+                bot=bot,
+                owner=id if own else None,
+                before=request.before or None,
+                limit=request.limit or USUAL_PAGE,
+                **only,
+            )
+            return [messages.game_message(game, id) for game in games]
+
+        return await self._read(page)
 
     async def _read(self, work: Callable[[], T]) -> T:
         if self._reads >= _MAX_READS:
@@ -287,7 +302,7 @@ class Service:
 
     def _shown(self, bot: str) -> str | None:
         """The name that the results have for a bot that a request names, if it does."""
-        return self._registry.names.bot(self._registry.spelling(bot)) if bot else None
+        return self._registry.bots.now(self._registry.spelling(bot)) if bot else None
 
     def _caller(self, context: Context) -> str | None:
         self._registry.refresh()

@@ -104,7 +104,7 @@ class _Serving(jobs.Job):
 
     def serve(self, stop: Stop) -> None:
         enter = stop.cleanup.enter_context
-        enter(shown_by(self._show))
+        enter(shown_by(self._display.notice))
         # Whatever can be refused comes before the results file is touched.
         allowances(self.league.server.allow)
         self._portal = enter(start_blocking_portal())
@@ -152,9 +152,6 @@ class _Serving(jobs.Job):
             raise
         finally:
             log.info("Stopped")
-
-    def _show(self, text: str) -> None:
-        self._display.notice(self._contest.registry.names.in_text(text) if self._contest else text)
 
 
 def _has_uploads(path: Path) -> bool:

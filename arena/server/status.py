@@ -34,7 +34,7 @@ class Entered:
 
 @dataclass
 class OwnerStatus:
-    """Its names are those that are shown."""
+    """Where one owner stands, under today's names."""
 
     owner: str
     revoked: bool = False
@@ -67,36 +67,35 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     def row(owner: str) -> OwnerStatus:
         return rows.setdefault(owner, OwnerStatus(owner))
 
-    names, deadlines, _ = InForce.read(results.database)
+    _, owners, deadlines, _ = InForce.read(results)
     sent = {(upload.name, upload.version): upload.time for upload in uploads(results)}
     accepted: dict[str, int] = defaultdict(int)
     alike: dict[object, list[tuple[str, Entered]]] = defaultdict(list)
-    for bot in results.stored_entrants():
-        if not bot.owner:
+    for bot in results.entrants():
+        if not bot.owner_id:
             continue
         if not (bot.submitted or results.settings.served):
             raise InputError(
                 f"{results.path} holds a run, to which nobody submits. Give the contest's league "
                 "file, or see these bots with 'arena standings'"
             )
-        upload = sent.get((bot.name, bot.version))
-        row(bot.owner).has_entered, came = True, upload or bot.arrived
-        accepted[bot.owner] = max(accepted[bot.owner], came or 0)
+        owner, upload = owners.by_id[bot.owner_id].first_name, sent.get(bot.key)
+        row(owner).has_entered, came = True, upload or bot.arrived
+        accepted[owner] = max(accepted[owner], came or 0)
         if bot.in_table:
             how = "upload" if upload else "hosted" if bot.address else "dial-in"
-            entered = Entered(names.bot(bot.name), names.version(bot.name, bot.version), how, came)
-            row(bot.owner).bots.append(entered)
+            entered = Entered(bot.name, bot.version, how, came)
+            row(owner).bots.append(entered)
             for code in _codes(bot, Store.beside(results.path)):
-                alike[code].append((bot.owner, entered))
+                alike[code].append((owner, entered))
     for bots in alike.values():
         for owner, entered in bots:
-            entered.same_code_as.extend(sorted({names.owner(o) for o, _ in bots if o != owner}))
+            entered.same_code_as.extend(sorted({owners.now(o) for o, _ in bots if o != owner}))
     for owner, refused in refusals(results).items():
         if refused.time >= accepted[owner]:
-            said = names.in_text(refused.name), names.in_text(refused.reason)
-            row(owner).refused = Refused(refused.time, *said)
+            row(owner).refused = refused
     for owner, status in rows.items():
-        status.owner, status.extended_to = names.owner(owner), deadlines.get(owner)
+        status.owner, status.extended_to = owners.now(owner), deadlines.get(owner)
 
 
 def _codes(bot: Entrant, store: Store) -> Iterator[object]:
@@ -106,7 +105,7 @@ def _codes(bot: Entrant, store: Store) -> Iterator[object]:
             files = store.bundle(bot.bundle).files
             code = frozenset(e.digest for e in files if e.size and _is_code(PurePosixPath(e.path)))
             yield code or bot.bundle
-    elif re.fullmatch("[0-9a-f]{12}", digest := bot.details.get("code") or bot.version):
+    elif re.fullmatch("[0-9a-f]{12}", digest := bot.details.get("code") or bot.key[1]):
         yield digest  # as its client gave it
 
 

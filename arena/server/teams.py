@@ -10,6 +10,7 @@ from grpc import StatusCode
 from arena.errors import InputError
 from arena.loading import uploads as packing
 from arena.loading.bundles import Store
+from arena.model.files import LeagueFiles
 from arena.model.names import NUMBERED
 from arena.protocol.refusals import Refusal
 from arena.reports import messages
@@ -22,12 +23,12 @@ from arena.v1 import arena_pb2 as pb
 
 
 class Teams:
-    """Its methods read files, so call them off the event loop. Owners go by their stored names."""
+    """Its methods read files, so call them off the event loop. Owners go by their first names."""
 
     def __init__(self, contest: Contest, results: Results) -> None:
         self._contest, self._registry, self._results = contest, contest.registry, results
         self._store = Store.beside(results.path)
-        self._logs = LogFolder(results.path.with_suffix(".logs"))
+        self._logs = LogFolder(LeagueFiles.of(results.path).logs)
 
     def about(self, owner: str | None) -> pb.GetContestResponse:
         league, rules = self._contest.league, self._contest.league.server
@@ -53,12 +54,12 @@ class Teams:
         return about
 
     def team(self, owner: str) -> pb.Team:
-        names = self._results.names()
+        name, id = self._results.owner_names().now(owner), self._results.owner_id(owner)
         own = [upload for upload in uploads(self._results) if upload.owner == owner]
         sizes = {upload.bundle: upload.size for upload in own}
-        team = pb.Team(owner=names.owner(owner), stored_bytes=self._registry.stored_bytes(owner))
+        team = pb.Team(owner=name, stored_bytes=self._registry.stored_bytes(owner))
         for bot, version in self._versions():
-            if bot.stored_owner == owner:
+            if bot.owner_id == id:
                 version.uploaded, version.size = bot.bundle in sizes, sizes.get(bot.bundle, 0)
                 team.versions.append(version)
         if refused := refusals(self._results).get(owner):
@@ -81,7 +82,7 @@ class Teams:
     def output(self, owner: str, text: str, target: IO[bytes]) -> str:
         """Write the latest of what a bot has printed, and return a name for it."""
         bot = self._upload(owner, text)
-        for part in self._logs.files(bot.name):
+        for part in self._logs.files(bot.key[0]):
             try:
                 target.write(part.read_bytes()[-LOG_BYTES:])
             except FileNotFoundError:
@@ -114,26 +115,27 @@ class Teams:
             yield bot, version
 
     def _upload(self, owner: str, text: str) -> Entrant:
-        """The version that `text` names, or else the bot's last upload, with its stored name."""
+        """The version that `text` names, or else the bot's last upload."""
         numbered = None if self._registry.knows(text) else NUMBERED.fullmatch(text)
         try:
             name = self._registry.spelling(numbered[1] if numbered else text)
         except InputError as error:
             raise Refusal(StatusCode.INVALID_ARGUMENT, str(error)) from error
-        shown = self._registry.names.bot(name)
-        versions = [bot for bot in self._results.stored_entrants() if bot.name == name]
-        if not all(bot.submitted and bot.owner == owner for bot in versions):
+        shown = self._registry.bots.now(name)
+        versions = [bot for bot in self._results.entrants() if bot.key[0] == name]
+        id = self._results.owner_id(owner)
+        if not all(bot.submitted and bot.owner_id == id for bot in versions):
             raise Refusal(StatusCode.PERMISSION_DENIED, f"only its owner may download {shown}")
         sent = [upload.version for upload in uploads(self._results) if upload.name == name]
         if numbered and not 1 <= int(numbered[2]) <= len(versions):
             cause = f"the versions of {shown} go from 1 to {len(versions)}"
             raise Refusal(StatusCode.NOT_FOUND, cause)
-        wanted = [versions[int(numbered[2]) - 1].version] if numbered else sent[-1:]
+        wanted = [versions[int(numbered[2]) - 1].key[1]] if numbered else sent[-1:]
         if not (wanted and wanted[0] in sent):
             cause = f"{text} was not uploaded, so the server has neither its code nor its output"
             raise Refusal(StatusCode.NOT_FOUND, cause)
-        return next(bot for bot in versions if bot.version == wanted[0])
+        return next(bot for bot in versions if bot.key[1] == wanted[0])
 
     def _file_name(self, bot: Entrant, suffix: str) -> str:
-        stem = re.sub(r"[^\w-]+", "_", self._registry.names.bot(bot.name)[:48]).strip("_-")
+        stem = re.sub(r"[^\w-]+", "_", bot.name[:48]).strip("_-")
         return f"{stem or 'bot'}-{bot.version}{suffix}"

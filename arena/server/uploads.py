@@ -26,6 +26,7 @@ from arena.loading import keeping, uploads
 from arena.loading.bundles import Store
 from arena.loading.sizes import written_size
 from arena.model.faults import summary
+from arena.model.files import LeagueFiles
 from arena.model.names import clean_name
 from arena.model.record import Fault, Record
 from arena.model.specs import BotSpec
@@ -63,7 +64,7 @@ class Uploads:
     def __init__(self, contest: Contest, results: Path) -> None:
         self._contest, self._registry, self._rules = contest, contest.registry, contest.rules
         self._server = contest.league.server
-        self._store, self._logs = Store.beside(results), LogFolder(results.with_suffix(".logs"))
+        self._store, self._logs = Store.beside(results), LogFolder(LeagueFiles.of(results).logs)
         self._incoming = results.with_name(f".{results.name}.incoming")
         shutil.rmtree(self._incoming, ignore_errors=True)  # of a server that was killed
         # Builds take cores from the rated games. One owner's may not hold up everybody's.
@@ -76,7 +77,7 @@ class Uploads:
         """The bot is stored when this returns. If it is cancelled before, nothing is."""
         registry, stop = self._registry, threading.Event()
         with registry.noting_refusal(owner, header.name), contextlib.ExitStack() as held:
-            name, called = self._rules.stored_name(clean_name(header.name)), self._check(header)
+            name, called = self._rules.first_name(clean_name(header.name)), self._check(header)
             held.enter_context(self._rules.reserved(owner, name, None))
             log.info("%s uploads %s as %s", owner, called, name)
             with _own_failure():
@@ -140,7 +141,8 @@ class Uploads:
         if output:
             self._logs.append(name, f"=== the trial of {bot.version} ===\n".encode() + output)
         accepted.trial.CopyFrom(messages.trial_message(trial, accepted))
-        notices.info("%s (%s) of %s is accepted. %s", name, bot.version, owner, accepted.outlook)
+        said = accepted.name, bot.version, accepted.owner, accepted.outlook
+        notices.info("%s (%s) of %s is accepted. %s", *said)
         return accepted
 
     def _read(self, upload: Path, called: str, draft: Store) -> str:
@@ -165,11 +167,11 @@ class Uploads:
         report = self._contest.threads.trial(league, game, stop)
         _check_wanted(stop)
         if not report.records:
-            raise ArenaError(f"the trial of {bot.name} is void: {report.lost[game.key]}")
+            raise ArenaError(f"its trial is void: {report.lost[game.key]}")
         # Until it is stored, a game's marks have its key, which a trial has not.
         output = report.output.get(bot.name, b"").replace(b"game ?00000000", b"the trial")
         if fault := report.records[0].seats[0].fault:
-            cause = summary(f"{self._registry.names.bot(bot.name)} failed its trial game", fault)
+            cause = summary(f"{self._registry.bots.now(bot.name)} failed its trial game", fault)
             raise TrialFailed(cause + _advice(fault, self._contest.software), output)
         return report.records[0], output
 

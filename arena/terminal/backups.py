@@ -30,6 +30,7 @@ def steps_on_screen() -> Iterator[Steps]:
 
 
 def described(contents: Contents) -> str:
-    more = ["its bots' code"] * contents.bundles + ["its secrets"] * contents.secrets
+    parts = {"its bots' code": contents.bundles, "its secrets": contents.secrets}
+    more = [part for part, present in parts.items() if present]
     extras = f", with {' and '.join(more)}" if more else ""
     return f"{plural(contents.games, 'game')} of {contents.name}{extras}"

@@ -49,8 +49,8 @@ class Absences:
         """The game as it is to be played now."""
         return game
 
-    def observe(self, record: Record, now: float) -> list[str]:
-        """Take note of a finished game. Returns a sentence for each bot that left or came back."""
+    def observe(self, record: Record, now: float) -> list[tuple[str, str]]:
+        """Take note of a finished game. Returns each bot that left or came back, with its news."""
         failed = failed_to_answer(record)
         if not (failed or self._in_a_row):
             return []
@@ -58,14 +58,14 @@ class Absences:
         for name in self._asked(record):
             if name not in failed:
                 if self.forget(name):
-                    news.append(f"{name} answers again, and its games go on.")
+                    news.append((name, "answers again, and its games go on."))
                 continue
             self._in_a_row[name] += 1
             if self._in_a_row[name] >= FAULTS_IN_A_ROW:
                 self._note_absent(name, failed[name], now)
             if self._in_a_row[name] == FAULTS_IN_A_ROW:
                 news.append(
-                    f"{name} failed to answer in {FAULTS_IN_A_ROW} games in a row. {self._fate}"
+                    (name, f"failed to answer in {FAULTS_IN_A_ROW} games in a row. {self._fate}")
                 )
         return news
 

@@ -98,13 +98,14 @@ class Backlog:
         """A worker returns a game that it has not begun."""
         self._put_first(self.under_way.pop(key))
 
-    def lose(self, key: int, cause: str) -> str | None:
+    def lose(self, key: int, cause: str, called: Callable[[str], str] = str) -> str | None:
         """Play again a game that failed through no bot's fault, or say why it is given up."""
         game, reason = self.under_way.pop(key), None
         self._losses[key] += 1
         if self._losses[key] == MAX_LOSSES:
+            names = ", ".join(called(bot.name) for bot in game.bots)
             reason = (
-                f"the game of {', '.join(bot.name for bot in game.bots)} on {game.board.id} "
+                f"the game of {names} on {game.board.id} "
                 f"was lost {MAX_LOSSES} times, last because {cause}. No bot is blamed. If one "
                 "of them has isolate = false, isolating it may show a fault of its own."
             )

@@ -8,7 +8,6 @@ from pathlib import Path
 from arena.loading.paths import shown
 from arena.model.faults import summary
 from arena.model.record import Fault
-from arena.results.names import Names
 from arena.results.reader import Results
 from arena.seats.logs import LogFolder
 
@@ -27,26 +26,25 @@ class FaultLines:
     def new(self) -> Iterator[str]:
         for game in self._results.games(faults=True, after=self._last):
             self._last = game.id
-            names = Names.read(self._results.database)  # they may change during a contest
             for name, fault in {s.bot: s.fault for s in game.seats[::-1] if s.fault}.items():
                 self._told[name] += 1
                 if self._told[name] <= _LINES_PER_BOT:
-                    log = _log(self._logs, name, names)
-                    yield f"Game {game.id}: {summary(names.bot(name), fault)}{log}"
+                    log = _log(self._logs, name)
+                    yield f"Game {game.id}: {summary(name, fault)}{log}"
                 elif self._told[name] == _LINES_PER_BOT + 1:
                     listing = shlex.join(["arena", "games", str(self._results.path), "--faults"])
-                    yield f"{names.bot(name)} goes on faulting. To list every fault: {listing}"
+                    yield f"{name} goes on faulting. To list every fault: {listing}"
 
 
-def listed(faults: Mapping[str, Fault], logs: Path, names: Names) -> str:
-    """An indented line for each bot."""
+def listed(faults: Mapping[str, Fault], logs: Path) -> str:
+    """An indented line for each bot, by the name that it has today."""
     return "".join(
-        f"\n  {names.bot(name)}: {fault.kind}: {fault.message}{_log(logs, name, names)}"
+        f"\n  {name}: {fault.kind}: {fault.message}{_log(logs, name)}"
         for name, fault in faults.items()
     )
 
 
-def _log(logs: Path, name: str, names: Names) -> str:
-    """A log keeps the bot's first name, so it is not mentioned once that is renamed or hidden."""
+def _log(logs: Path, name: str) -> str:
+    """A log keeps the bot's first name, so none is found once that is renamed or hidden."""
     path = LogFolder(logs).path(name)
-    return f" [log: {shown(path)}]" if name not in names.bots and path.exists() else ""
+    return f" [log: {shown(path)}]" if path.exists() else ""

@@ -10,10 +10,11 @@ from typing import ClassVar, Generic, TypeVar
 from arena.executors.choice import choose_executor
 from arena.executors.executor import Executor
 from arena.loading.keeping import keep_league
+from arena.model.files import LeagueFiles
 from arena.model.league import League
 from arena.model.record import Record
 from arena.reports.values import Standings
-from arena.results.compatible import check_settings
+from arena.results.mixing import check_settings
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.results.values import Kind, Played, Settings
@@ -43,7 +44,7 @@ class Options:
 
     @property
     def logs(self) -> Path:
-        return self.results.with_suffix(".logs")
+        return LeagueFiles.of(self.results).logs
 
 
 class Job(ABC):

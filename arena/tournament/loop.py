@@ -37,7 +37,7 @@ class Tournament:
         self.stop = stop
         self._executor, self._logs = executor, logs
         self._backlog: Backlog | None = None
-        self._names = Names()  # a server's change while it plays, so it replaces them itself
+        self._names = Names()  # games have the bots' first names, and sentences have today's
         stop.on_asked, stop.on_now = self._say_stopping, executor.abort
         stop.cleanup.callback(executor.close)
 
@@ -53,8 +53,8 @@ class Tournament:
             broken = self._executor.load(league)
         if not broken:
             return league
-        names = Names({bot.name: bot.shown for bot in league.bots if bot.shown})
-        lines = listed(broken, self._logs, names)
+        shown = {bot.name: bot.shown or bot.name for bot in league.bots}
+        lines = listed({shown[name]: fault for name, fault in broken.items()}, self._logs)
         rivals = [b for b in league.bots if b.baseline or not league.gauntlet]
         if league.forfeit and any(bot.name not in broken for bot in rivals):
             self.status.notice(f"These bots cannot be loaded, and get no rating:{lines}")
@@ -77,8 +77,7 @@ class Tournament:
         The first yield comes once the executor has started. With `strict`, the first fault is an
         `ArenaError`, and so is a bot that stays away.
         """
-        if not schedule.endless:
-            self._names = Names.read(results.database)
+        self._revision, self._names = results.revision(), results.bot_names()
         # A server's bots come and go, and nobody forfeits by being away from one.
         forfeit = league.forfeit and not schedule.endless
         self.absences = Forfeits() if forfeit else Absences(timeout=league.clocks.start)
@@ -99,10 +98,10 @@ class Tournament:
         if self.stop.asked and (schedule.remaining or schedule.endless):
             raise KeyboardInterrupt
         if schedule.remaining and backlog.awaited:
-            faults = {name: self.absences.away[name].fault for name in backlog.awaited}
+            faults = {self._names.now(n): self.absences.away[n].fault for n in backlog.awaited}
             raise ArenaError(
                 f"{schedule.remaining:,} of {total:,} games are postponed, and a later run "
-                f"will play them. Still not answering:{listed(faults, self._logs, self._names)}\n"
+                f"will play them. Still not answering:{listed(faults, self._logs)}\n"
                 "Mend what is listed or allow it more time, and run again. To finish a league "
                 "without a bot, take it out, or write forfeit = true at the top of the league file."
             )
@@ -114,6 +113,8 @@ class Tournament:
         self._show_progress(schedule, backlog)
         yield []
         for reports in self._reports(backlog):
+            if (revision := results.revision()) != self._revision:
+                self._revision, self._names = revision, results.bot_names()
             records, news = self._sort_out(reports, backlog, strict)
             if records:
                 results.store(records)
@@ -162,7 +163,7 @@ class Tournament:
                 if backlog.finish(record):
                     records.append(record)
                 news += self.absences.observe(record, now)
-        return records, list(map(self._names.in_text, news))
+        return records, [f"{self._names.now(bot)} {what}" for bot, what in news]
 
     def _replay_lost(self, reports: list[Report], backlog: Backlog) -> None:
         for report in reports:
@@ -170,7 +171,7 @@ class Tournament:
                 for key in report.lost:
                     backlog.give_back(key)
             elif report.lost:
-                reasons = [backlog.lose(key, cause) for key, cause in report.lost.items()]
+                reasons = [backlog.lose(*lost, self._names.now) for lost in report.lost.items()]
                 for reason in filter(None, reasons):
                     self.status.notice(f"Giving up for now: {reason}")
                 if (count := reasons.count(None)) and set(report.lost.values()) != {EDITED}:
@@ -187,7 +188,7 @@ class Tournament:
         if self.stop.asked:
             waiting = "stopping"
         elif backlog.only_waiting:
-            waiting = f"waiting for {', '.join(map(self._names.bot, backlog.awaited))} to answer"
+            waiting = f"waiting for {', '.join(map(self._names.now, backlog.awaited))} to answer"
         else:
             waiting = idle or self._executor.waiting
         total = None if idle and schedule.endless else schedule.done + schedule.remaining
@@ -198,7 +199,7 @@ class Tournament:
         if not games:
             return ""
         more = f" and {len(games) - 1} more" if games[1:] else ""
-        names = dict.fromkeys(self._names.bot(bot.name) for bot in games[0].bots)
+        names = dict.fromkeys(self._names.now(bot.name) for bot in games[0].bots)
         return f"waiting for the game of {', '.join(names)}{more}"
 
     def _say_stopping(self) -> None:

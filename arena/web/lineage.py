@@ -17,14 +17,15 @@ class NoSuchBot(InputError):
 class Lineage:
     """Every version in a results file. A bot's are numbered from 1, as in `mine@3`.
 
-    `reader` is the stored name of the owner who is looking. With `all_private`, as in any contest,
+    `reader` is the first name of the owner who is looking. With `all_private`, as in any contest,
     no bot's notes or fault messages are public.
     """
 
     def __init__(
         self, results: Results, reader: str | None = None, *, all_private: bool = False
     ) -> None:
-        self._reader, self._all_private = reader, all_private or results.settings.served
+        self._reader = results.owner_id(reader)
+        self._all_private = all_private or results.settings.served
         self._by_name: dict[str, list[Entrant]] = defaultdict(list)
         self._numbers: dict[tuple[str, str], int] = {}
         for bot in results.entrants():
@@ -64,4 +65,4 @@ class Lineage:
         return Access.NONE if self._all_private or bot.private else Access.PUBLIC
 
     def is_own(self, bot: Entrant) -> bool:
-        return bot.submitted and self._reader is not None and bot.stored_owner == self._reader
+        return bot.submitted and bot.owner_id == self._reader

@@ -102,7 +102,7 @@ class TeamRoutes:
 
         def latest(*, faults: bool) -> list[Answer]:
             games = results.games(
-                owner=owner, faults=faults, newest_first=True, limit=_LATEST_GAMES
+                owner=results.owner_id(owner), faults=faults, newest_first=True, limit=_LATEST_GAMES
             )
             return [game_line(game, lineage) for game in games]
 

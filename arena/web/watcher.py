@@ -77,7 +77,7 @@ class Watcher:
     def statistics(self, bot: Entrant) -> dict[str, Any] | None:
         """How a version that is in the table plays, once that is known."""
         results = self.results()
-        identity = bot.version, results.database.get("revision")
+        identity = bot.version, results.revision()
         return self._statistics.get(bot.name, identity, results.last_id())
 
     def edition(self) -> str | None:

@@ -1,13 +1,11 @@
-"""What releases have stored, and a reader that needs only the documented results format."""
+"""What releases have stored."""
 
 import hashlib
 import json
 import shutil
-import sqlite3
-import struct
 import zlib
-from contextlib import closing
 
+from arena.results.reader import Results
 from support.cli import ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures" / "ee56aba"
@@ -22,21 +20,17 @@ def copy_fixtures(folder, release="ee56aba"):
 
 
 def rows(path):
-    """Every game as it is stored. A game that was played again would have other times."""
-    query = """SELECT id, key, finished, seats, seed, transcript
-        FROM games JOIN moves ON game = id WHERE counts ORDER BY id"""
-    with closing(sqlite3.connect(path)) as file:
-        return file.execute(query).fetchall()
+    """Every game that counts. One that was played again would have other times."""
+    with Results(path) as results:
+        return list(results.records(results.counted_ids()))
 
 
 def games(path):
     """By each game's key: its seed, who came where, and a digest of its moves."""
-    with closing(sqlite3.connect(path)) as file:
-        bots = dict(file.execute("SELECT id, name || '@' || version FROM bots"))
     found = {}
-    for _, key, _, seats, seed, transcript in rows(path):
-        movers, moves, _ = json.loads(zlib.decompress(transcript))
+    for record in rows(path):
+        movers, moves, _ = json.loads(zlib.decompress(record.transcript))
         digest = hashlib.sha256(json.dumps([movers, moves]).encode()).hexdigest()[:16]
-        places = [f"{bots[bot]}:{n}" for bot, n, *_ in struct.iter_unpack("<HBBBHiIfff", seats)]
-        found[str(key)] = " ".join([seed[:16], *places, digest])
+        places = [f"{seat.bot}@{seat.version}:{seat.place}" for seat in record.seats]
+        found[str(record.key)] = " ".join([f"{record.seed:x}"[:16], *places, digest])
     return found

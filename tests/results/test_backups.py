@@ -7,6 +7,7 @@ import sqlite3
 import stat
 import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -55,10 +56,9 @@ def saved(path, tmp_path):
 
 def test_a_contest_of_ee56aba_moves_with_its_tokens_and_its_code(tmp_path):
     old, new = copy_fixtures(tmp_path), tmp_path / "new.db"
-    program = old / "contest.bundles/unpacked/ab/run"
-    program.parent.mkdir(parents=True)
-    program.write_text("code")
-    program.chmod(0o755)
+    for name in ("files/ab", "unpacked/cd/run"):  # the second can be made again
+        (old / "contest.bundles" / name).parent.mkdir(parents=True)
+        (old / "contest.bundles" / name).write_text("code")
     (old / "contest.bundles/link").symlink_to(old / "bot.py")
     before = files(old)
     assert "Keep it private" in arena("backup", old / "contest.toml", tmp_path / "b.zip").stdout
@@ -66,8 +66,7 @@ def test_a_contest_of_ee56aba_moves_with_its_tokens_and_its_code(tmp_path):
     assert "16 games of contest" in arena("restore", new, tmp_path / "b.zip").stdout
     tokens = json.loads((old / "expected.json").read_text())["contest"]["tokens"]
     assert (Tokens(new).owner(tokens["ann"]), count(new)) == ("ann", count(old / "contest.db"))
-    assert list(files(tmp_path / "new.bundles").values()) == [b"code"]
-    assert os.access(tmp_path / "new.bundles/unpacked/ab/run", os.X_OK)
+    assert files(tmp_path / "new.bundles") == {Path("files/ab"): b"code"}
     for private in ("b.zip", "new.secrets"):
         assert stat.S_IMODE((tmp_path / private).stat().st_mode) == 0o600
 

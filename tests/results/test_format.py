@@ -26,6 +26,7 @@ def test_a_file_of_format_1_opens_resumes_and_verifies(folder):
 
 def test_the_documented_layout_reads_it(folder, monkeypatch, capsys):
     [code] = [code for code in blocks("docs/results.md", "python") if "import json" in code]
+    arena("run", "league.toml", "--workers", 1, cwd=folder)  # which upgrades it
     monkeypatch.chdir(folder)
     exec(code, variables := {})
     variables["file"].close()

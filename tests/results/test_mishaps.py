@@ -54,6 +54,7 @@ def start(code, path):
 
 def edit(path, sql, values=()):
     with closing(sqlite3.connect(path)) as file, file:
+        file.execute("PRAGMA ignore_check_constraints = ON")
         file.execute(sql, values)
 
 
@@ -168,7 +169,7 @@ def test_a_read_only_folder_can_be_read_but_not_written(path):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda path: edit(path, "PRAGMA user_version = 3"), "newer Power Grid Arena, in format 3"),
+        (lambda path: edit(path, "PRAGMA user_version = 4"), "newer Power Grid Arena, in format 4"),
         (lambda path: edit(path, "PRAGMA user_version = 0"), "damaged.*writes format 0"),
         (lambda path: edit(path, "PRAGMA user_version = -1"), "damaged.*writes format -1"),
         (lambda path: edit(path, "PRAGMA application_id = 7"), "not a results file"),
@@ -246,13 +247,14 @@ CELLS = [
     for table, columns in {
         "league": "value",
         "boards": "digest name data counts",
-        "bots": "id name version owner current counts online details arrived bundle failure",
+        "bots": "id first_name name hidden",
+        "versions": "id bot version owner current counts online details arrived bundle failure",
         "clocks": "id move",
         "setups": "id options bundle",
         "deals": "id key",
         "games": "id key deal board counts rounds truncated finished seats clock setups",
         "moves": "seed transcript",
-        "faults": "game seat bot kind message move round phase",
+        "faults": "game seat version kind message move round phase",
     }.items()
     for column in columns.split()
 ]

@@ -66,7 +66,7 @@ def test_faults_that_are_not_in_a_row_postpone_nothing(monkeypatch):
     name = game.bots[0].name
     for failing in [name, name, "", name, name]:
         assert absences.observe(ended(game, None, failing), 0) == []
-    assert "postponed" in absences.observe(ended(game, None, name), 0)[0]
+    assert "postponed" in absences.observe(ended(game, None, name), 0)[0][1]
 
 
 @pytest.mark.parametrize("away", ["a", "ab", "abcd"])

@@ -10,7 +10,6 @@ import pytest
 import arena
 from arena.errors import InputError
 from arena.results.actions import Admin
-from arena.results.names import Names
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from support import cli
@@ -36,7 +35,7 @@ def served(tmp_path_factory):
 def league(tmp_path):
     """The organiser's end of a league that the first release played."""
     shutil.copy(ROOT / "tests/fixtures/ee56aba/round_robin.db", path := tmp_path / "league.db")
-    with Admin(path, ["ann"], lambda text: None) as admin:
+    with Admin(path, ["ann"]) as admin:
         yield admin
 
 
@@ -85,7 +84,7 @@ def test_a_hidden_or_renamed_name_is_shown_nowhere(served):
     unknown = served.command("token", "replace", "league.toml", "Team 8", status=2).stderr
     assert "Did you mean 'Team 7'?" in unknown
     with Results(served.path) as results:  # as ListFaults and "My team" ask
-        assert game in [each.id for each in results.games(owner="Crude Crew")]
+        assert game in [each.id for each in results.games(owner=results.owner_id("Crude Crew"))]
     assert served.call("GetReplay", "Crude Crew", game=game, seeds=True).seeds
 
     for owner, name in [("Crude Crew", "rudeword"), ("ben", "Rude-Word!")]:
@@ -142,11 +141,6 @@ def test_a_list_of_faults_says_why_it_has_no_messages(served):
     assert note(owner="dan") == ""
 
 
-def test_a_name_is_not_replaced_twice():
-    names = Names({"Volt": "Volt 2"})
-    assert names.in_text(names.in_text("waiting for Volt")) == "waiting for Volt 2"
-
-
 @needs_sandbox
 def test_code_is_frozen_at_the_deadline_unless_that_is_extended(tmp_path):
     owners, options = ["ann", "ben"], ["--workers", "1"]
@@ -189,7 +183,7 @@ def test_a_change_that_cannot_be_made_changes_nothing(league):
     league.rename(first, "x", "")
     league.rename(first, "y", "")
     league.rename(second, "x", "")
-    names = league.names()
+    names = league.bot_names().by_id
     for change, words in [
         (lambda: league.rename("y", second.upper(), ""), "is taken"),
         (lambda: league.undo(2, ""), "'x' is taken"),
@@ -201,7 +195,7 @@ def test_a_change_that_cannot_be_made_changes_nothing(league):
     ]:
         with pytest.raises(InputError, match=words):
             change()
-    assert league.names() == names
+    assert league.bot_names().by_id == names
 
 
 def test_status_before_the_first_start_lists_the_roster(tmp_path):

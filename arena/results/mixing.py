@@ -21,9 +21,7 @@ def check_settings(results: Results, settings: Settings) -> None:
     if not results.database.rows("SELECT 1 FROM games LIMIT 1"):
         return
     old = results.settings
-    # Format 1 does not say its kind, so the name overrules what was inferred.
-    same = old.kind == settings.kind or (results.database.is_old and old.name == settings.name)
-    if not (same or {old.kind, settings.kind} == _SHARING):
+    if old.kind != settings.kind and {old.kind, settings.kind} != _SHARING:
         raise InputError(
             f"{results.path} holds the games of 'arena {_COMMANDS[old.kind]}', and those of "
             f"'arena {_COMMANDS[settings.kind]}' would spoil its results. Play them apart "
