@@ -14,8 +14,8 @@ from arena.model.files import LeagueFiles
 from arena.model.league import League
 from arena.model.record import Record
 from arena.reports.values import Standings
-from arena.results.mixing import check_settings
 from arena.results.database import NoResults
+from arena.results.mixing import check_settings
 from arena.results.reader import Results
 from arena.results.values import Kind, Played, Settings
 from arena.results.writer import Writer
