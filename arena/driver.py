@@ -16,7 +16,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import Any, NamedTuple, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_note, seat_rng
@@ -32,6 +32,9 @@ History = Sequence[tuple[int, Move]]  # every move of the game so far, and the s
 _LOADING_RNG = Random(0)
 _loading = threading.RLock()
 _MAX_LOADED = 4  # sets of options for each bot: a tuner plays thousands
+# A thread's CPU time is too slow to read for each move, so a decision this brief counts as work
+# throughout. Windows counts CPU time in steps of 16 ms.
+_BRIEF = 0.05 if sys.platform == "win32" else 0.0002  # seconds
 _REMEDIES = {
     "attempted relative import with no known parent package": (
         ". A bot's file is not in a package, so leave out the dot: from util import x"
@@ -104,6 +107,8 @@ class Driver:
         self._folder = botfile.Folder.of(file) if file else None
         self._context = contextvars.copy_context()
         self._observed = 0
+        self.idle_time = 0.0  # the seconds of its decisions in which it was not on a core
+        self._cpu_read = self._cpu_read_expires = 0.0
 
     def option_defaults(self, names: Sequence[str]) -> dict[str, Any]:
         """The values that the bot gives these options when nobody sets them, if they are plain."""
@@ -130,11 +135,16 @@ class Driver:
         clock._move = self._free if free is None else free
         clock._bank = bank
         clock._started = started = perf_counter()
+        if started > self._cpu_read_expires:
+            self._cpu_read, self._cpu_read_expires = thread_time(), started + _BRIEF
         try:
             move = self._context.run(self._act, view)
         except BaseException as error:
-            raise self._fault(FaultKind.CRASH, error, perf_counter() - started) from error
+            self._count_idle_time(seconds := perf_counter() - started)
+            raise self._fault(FaultKind.CRASH, error, seconds) from error
         seconds = perf_counter() - started
+        if seconds > _BRIEF:
+            self._count_idle_time(seconds)
         if not isinstance(move, Move):
             raise Faulted(FaultKind.ILLEGAL, _not_a_move(move), seconds)
         return move, seconds
@@ -145,6 +155,10 @@ class Driver:
         if self.observes:
             self._call(FaultKind.CRASH, self._observe)
         self._call(FaultKind.CRASH, self._bot.game_over, result)
+
+    def _count_idle_time(self, seconds: float) -> None:
+        worked = max(0.0, thread_time() - self._cpu_read)
+        self.idle_time += max(0.0, seconds - worked)
 
     def _make(self, seed: int, clock: Clock) -> Bot:
         seat_clock.set(clock)

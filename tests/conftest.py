@@ -6,8 +6,11 @@ import threading
 
 import pytest
 
-# A shell makes its background jobs ignore Ctrl-C, and the commands under test would inherit that.
+# A shell makes its background jobs ignore Ctrl-C, and nohup makes them ignore a hang-up. The
+# commands under test would inherit that. They do not inherit a handler, even one that does nothing.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 # Python announces these audit events just before it starts a process.
 _STARTS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}

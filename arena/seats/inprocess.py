@@ -61,8 +61,7 @@ class InProcessSeat(Driver, Seat):
                     botfile.leave()
 
     def cpu_time(self, think_time: float) -> float:
-        # All bots share the process's CPU time, and a thread's is too slow to read for each move.
-        return think_time
+        return max(0.0, think_time - self.idle_time)
 
     def _report(self, text: str) -> None:
         if self._output:

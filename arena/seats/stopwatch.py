@@ -113,8 +113,9 @@ class Stopwatch:
         self,
         alarm: Callable[[], None],
         usage: Callable[[], Usage] | None = None,
-        ticker: Ticker = _ticker,
+        ticker: Ticker | None = None,
     ) -> None:
+        ticker = ticker or _ticker
         self.next_ring = math.inf
         self._alarm, self._usage, self._ticker = alarm, usage, ticker
         self._before, self._read_at = Usage(), -math.inf  # the last reading outside a wait

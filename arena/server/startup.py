@@ -169,7 +169,7 @@ def _confining(league: League, path: Path) -> League:
             "rights. It can read the results, the tokens' file and other entrants' code."
         )
         return league
-    require_sandbox(path, *filter(None, [league.server.tls_key]))
+    require_sandbox(path, *filter(None, [league.server.tls_key]), uploads=True)
     return replace(league, sandbox=True)
 
 

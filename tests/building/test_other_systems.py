@@ -1,5 +1,6 @@
 """Installing and playing where Ray has no build, or where the C compiler is stricter."""
 
+import importlib.metadata
 import json
 import os
 import shutil
@@ -8,30 +9,32 @@ import sys
 import tomllib
 from contextlib import closing
 
-import pytest
 from packaging.requirements import Requirement
 
 from support.cli import ROOT, Command, arena, require
 
 
-@pytest.mark.parametrize(
-    ("system", "machine", "python", "has_ray"),
-    [
-        ("linux", "x86_64", "3.11", True),
-        ("linux", "aarch64", "3.14", True),
-        ("darwin", "arm64", "3.13", True),
-        ("win32", "AMD64", "3.12", True),
-        ("linux", "x86_64", "3.15", False),
-        ("linux", "riscv64", "3.13", False),
-        ("darwin", "x86_64", "3.13", False),
-        ("win32", "ARM64", "3.13", False),
-    ],
-)
-def test_ray_is_required_only_where_it_exists(system, machine, python, has_ray):
+def requires_ray(**system):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     [ray] = [each for each in map(Requirement, project["dependencies"]) if each.name == "ray"]
-    where = {"sys_platform": system, "platform_machine": machine, "python_version": python}
-    assert ray.marker.evaluate(where) == has_ray
+    return ray.marker.evaluate(system)
+
+
+def test_ray_is_required_for_just_the_pythons_that_its_own_metadata_names():
+    named = importlib.metadata.metadata("ray").get_all("Classifier")
+    for python in (f"3.{minor}" for minor in range(11, 20)):
+        assert requires_ray(python_version=python) == (
+            f"Programming Language :: Python :: {python}" in named
+        )
+
+
+def test_ray_is_required_only_on_systems_that_it_is_built_for():
+    built = {"linux x86_64", "linux aarch64", "darwin arm64", "win32 AMD64"}
+    for system in built | {"linux riscv64", "darwin x86_64", "win32 ARM64"}:
+        name, machine = system.split()
+        assert requires_ray(sys_platform=name, platform_machine=machine) == (system in built), (
+            system
+        )
 
 
 def test_without_ray_an_entrant_plays_runs_a_league_and_submits(tmp_path):

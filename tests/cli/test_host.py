@@ -1,6 +1,8 @@
 import contextlib
 import signal
 import socket
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import grpc
 import pytest
@@ -17,6 +19,7 @@ from arena.v1.bot_pb2 import PlayRequest
 from arena.v1.bot_pb2_grpc import BotServiceStub
 from support.certificates import self_signed
 from support.cli import arena, wait_until
+from support.clock import hold_the_clocks
 from support.tables import BOTS, RecordingPool, game, hosted, is_running, pids_in
 
 
@@ -73,23 +76,35 @@ def test_a_hung_game_is_stopped_and_the_host_goes_on(tmp_path):
         far = BotSpec("far", Address(host.target))
         assert pool.play(far, clocks=Clocks(0.5, 0.5)).seats[0].fault.kind == "timeout"
         [pid] = wait_until(lambda: pids_in(log.read_text()))
-        wait_until(lambda: not is_running(pid), 10)
+        wait_until(lambda: not is_running(pid))
         assert pool.play(far, max_rounds=1).seats[0].fault is None
 
 
-def test_ctrl_c_ends_a_host_whose_thread_is_stuck():
-    with hosted(BOTS / "faulty.py:Spins", "--threads") as host, RecordingPool() as pool:
-        far = BotSpec("far", Address(host.target))
-        fault = pool.play(far, clocks=Clocks(1, 1)).seats[0].fault
+def test_ctrl_c_ends_a_host_whose_thread_is_stuck(tmp_path, monkeypatch):
+    log, clock = tmp_path / "host.log", hold_the_clocks(monkeypatch)
+    with (
+        log.open("w") as errors,
+        hosted(BOTS / "faulty.py:Spins", "--threads", stderr=errors) as host,
+        ThreadPoolExecutor() as threads,
+        RecordingPool() as pool,
+    ):
+        playing = threads.submit(
+            pool.play, BotSpec("far", Address(host.target)), clocks=Clocks(1, 1)
+        )
+        wait_until(lambda: pids_in(log.read_text()))
+        clock.advance(2.1)
+        fault = playing.result(60).seats[0].fault
         assert (fault.kind, fault.round) == ("timeout", 2)
         host.send_signal(signal.SIGINT)
         assert host.wait(60) == 130
 
 
-def test_a_full_host_says_so():
+def test_a_full_host_says_so(monkeypatch):
+    clock = hold_the_clocks(monkeypatch)  # Time passes only between attempts to reach the bot.
+    monkeypatch.setattr(remote, "time", SimpleNamespace(sleep=clock.advance))
     with hosted("greedy", "--games", 1) as host, RecordingPool() as pool:
         far = BotSpec("far", Address(host.target))
-        first, second, _ = pool.play(far, far, clocks=Clocks(start=2), max_rounds=1).seats
+        first, second, _ = pool.play(far, far, clocks=Clocks(start=0.5), max_rounds=1).seats
     assert (first.fault, second.fault.kind) == (None, "unreachable")
     assert "which is its limit" in second.fault.message
 

@@ -1,3 +1,4 @@
+import time
 from random import Random
 
 import pytest
@@ -11,6 +12,7 @@ from arena.referee.game import BotFailed, Referee, final_places, is_forced, play
 from arena.rl import LearnerEnv
 from arena.seats.inprocess import InProcessSeat
 from powergrid import Offer, Pass, State
+from powergrid_bots import Greedy
 from support.leagues import write
 from support.tables import BOTS, GREEDY, RecordingPool, faulty, game, moves
 
@@ -181,6 +183,26 @@ def test_a_bot_in_process_is_timed_but_never_timed_out():
         record = pool.play(faulty("Dawdles", isolate=False), clocks=Clocks(0.01, 0.01))
     assert record.seats[0].fault is None
     assert record.seats[0].longest_think >= 0.1
+
+
+@pytest.mark.parametrize("crashes", [False, True])
+def test_a_bot_in_process_is_given_its_cpu_time_and_not_its_think_time(crashes):
+    class Naps(Greedy):
+        napped = False
+
+        def act(self, view):
+            if not self.napped:
+                self.napped, until = True, time.thread_time() + 0.05
+                while time.thread_time() < until:
+                    pass
+                time.sleep(0.2)
+                assert not crashes
+            return super().act(view)
+
+    before = time.thread_time()
+    seat = play_game(game(seats=2), [InProcessSeat(Naps), InProcessSeat(Greedy)]).seats[0]
+    assert 0.049 < seat.cpu_time < time.thread_time() - before + 0.01
+    assert seat.think_time - seat.cpu_time > 0.19
 
 
 def test_tampering_with_a_view_or_searching_from_it_leaves_the_game_alone():

@@ -43,7 +43,7 @@ def test_streams_and_dead_children_leave_no_file_or_thread_behind():
         play(1)
         files, threads = us.num_fds(), len(_ours())
         play(3)
-        wait_until(lambda: us.num_fds() <= files and len(_ours()) <= threads, 20)
+        wait_until(lambda: us.num_fds() <= files and len(_ours()) <= threads)
 
 
 def _ours():

@@ -49,6 +49,14 @@ def open_folder():
         yield Path(name)
 
 
+@pytest.fixture
+def untried():
+    """The sandbox is tried anew in this test, and again after it."""
+    availability._problem.cache_clear()
+    yield
+    availability._problem.cache_clear()
+
+
 def telltale(folder, edition=1):
     code = TELLTALE.format(escaped=str(folder / "escaped"), edition=edition)
     write(folder, {"mine.py": code, "league.toml": LEAGUE})
@@ -131,6 +139,11 @@ def test_without_a_sandbox_nothing_plays(tmp_path):
     for words in ("run league.toml --skip-broken", "play mine --league league.toml"):
         done = arena(*words.split(), cwd=tmp_path, env={"PATH": str(tmp_path)}, status=2)
         assert "bots cannot be sandboxed here" in done.stderr
+        assert done.stderr.endswith("[[bots]] entry of a league file:\nsandbox = false\n")
+    (tmp_path / "contest.toml").write_text("[server]\nuploads = true")
+    serve = "serve", "contest.toml", "--listen", "127.0.0.1:0"
+    done = arena(*serve, cwd=tmp_path, env={"PATH": str(tmp_path)}, status=2)
+    assert done.stderr.endswith("under [server]:\nsandbox = false\n")
     assert not escaped.exists()
     assert not (tmp_path / "league.db").exists()
 
@@ -146,18 +159,35 @@ def test_without_a_sandbox_nothing_plays(tmp_path):
         ),
     ],
 )
-def test_a_bubblewrap_that_fails_is_explained(open_folder, monkeypatch, script, remedy):
+def test_a_bubblewrap_that_fails_is_explained(open_folder, monkeypatch, untried, script, remedy):
     (fake := open_folder / "bwrap").write_text(f"#!/bin/sh\n{script}\n")
     fake.chmod(0o755)
     monkeypatch.setenv("PATH", str(open_folder))
-    availability._try_once.cache_clear()
     with pytest.raises(InputError, match=remedy):
         require_sandbox()
 
 
-def test_another_system_is_told_what_to_do(monkeypatch):
+@needs_sandbox
+@pytest.mark.parametrize(
+    ("system", "advice"),
+    [
+        ({"ID": "fedora", "PLATFORM_ID": "platform:f41"}, "dnf install bubblewrap"),
+        ({"ID": "rocky", "ID_LIKE": "rhel fedora", "PLATFORM_ID": "platform:el9"}, "its source"),
+        ({"ID": "ubuntu", "ID_LIKE": "debian", "VERSION_CODENAME": "jammy"}, "its source"),
+        ({"ID": "ubuntu", "ID_LIKE": "debian", "VERSION_CODENAME": "noble"}, "apt install"),
+    ],
+)
+def test_no_package_is_advised_that_would_be_refused(
+    tmp_path, monkeypatch, untried, system, advice
+):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(platform, "freedesktop_os_release", lambda: system)
+    with pytest.raises(InputError, match=advice):
+        require_sandbox()
+
+
+def test_another_system_is_told_what_to_do(monkeypatch, untried):
     monkeypatch.setattr(platform, "system", lambda: "Darwin")
-    availability._try_once.cache_clear()
     with pytest.raises(InputError, match="Linux virtual machine"):
         require_sandbox()
 

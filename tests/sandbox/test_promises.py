@@ -158,7 +158,7 @@ def test_it_does_not_run_during_a_rivals_turn_or_between_games(pool, in_a_league
 
     class Watchful(Greedy):
         def act(self, view):
-            looks.append(wait_until(is_paused, 10))
+            looks.append(wait_until(is_paused))
             return super().act(view)
 
     spec = game(probe("LeavesADaemon"), BotSpec.of(Watchful), seats=2, max_rounds=1)
@@ -170,7 +170,7 @@ def test_it_does_not_run_during_a_rivals_turn_or_between_games(pool, in_a_league
             referee.start()
             referee.run()
     assert looks
-    assert wait_until(is_paused, 10)
+    assert wait_until(is_paused)
     assert len(sandboxed()) == 2
 
 
@@ -184,7 +184,7 @@ def test_nothing_outlives_it(pool):
     assert sandboxed() == processes  # it has not died with the thread that asked for it
     assert len(processes) == 2
     pool.close()
-    wait_until(lambda: not any(is_running(process.pid) for process in processes), 10)
+    wait_until(lambda: not any(is_running(process.pid) for process in processes))
 
 
 def test_a_hung_bot_times_out(pool):
@@ -199,7 +199,7 @@ def test_nothing_outlives_an_arena_that_is_killed(tmp_path):
         play.says("hanging")
         assert len(sandboxed(play.process.pid)) == 2
         processes = psutil.Process(play.process.pid).children(recursive=True)
-    wait_until(lambda: not any(is_running(process.pid) for process in processes), 10)
+    wait_until(lambda: not any(is_running(process.pid) for process in processes))
 
 
 def test_a_command_that_serves_grpc_plays_and_is_paused(pool):
@@ -207,7 +207,7 @@ def test_a_command_that_serves_grpc_plays_and_is_paused(pool):
     bot = BotSpec("standalone", command, sandbox=True)
     for seed in (1, 2):
         assert [seat.fault for seat in pool.play(bot, bot, seed=seed).seats] == [None] * 3
-    wait_until(lambda: [p.status() for p in sandboxed()] == [psutil.STATUS_STOPPED] * 2, 10)
+    wait_until(lambda: [p.status() for p in sandboxed()] == [psutil.STATUS_STOPPED] * 2)
 
 
 def test_a_bots_variables_reach_only_its_own_process(pool, tmp_path):

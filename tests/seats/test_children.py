@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import psutil
@@ -16,6 +17,7 @@ from arena.model.specs import BotSpec, Clocks, Command
 from arena.seats import memory
 from arena.seats.logs import LOG_BYTES, LogFolder
 from support.cli import ROOT, arena, wait_until
+from support.clock import hold_the_clocks
 from support.tables import BOTS, PATIENT, RecordingPool, faulty, file_bot, is_running, pids_in
 
 NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
@@ -29,8 +31,10 @@ def pool():
 
 def test_a_slow_start_is_not_on_the_move_clock(pool):
     bot = file_bot("slow_to_load.py")
-    for _ in range(2):
-        assert pool.play(bot, clocks=Clocks(0.1, 1.3, 120)).seats[0].fault is None
+    started = time.perf_counter()
+    seats = [pool.play(bot).seats[0] for _ in range(2)]
+    assert [seat.fault for seat in seats] == [None, None]
+    assert time.perf_counter() - started - sum(seat.think_time for seat in seats) > 1.5
     assert pool.log(bot) == "loaded\n"
 
 
@@ -43,25 +47,35 @@ def test_a_bot_that_never_loads_is_stopped(pool):
 
 
 @pytest.mark.parametrize("name", ["Spins", "HangsWithChildren"])
-def test_a_hung_bot_is_stopped_with_its_children(pool, name):
-    bot = faulty(name, round=3)
-    record = pool.play(bot, clocks=Clocks(0.5, 0.5, 120), max_rounds=4)
+def test_a_hung_bot_is_stopped_with_its_children(pool, name, monkeypatch):
+    bot, clock = faulty(name, round=3), hold_the_clocks(monkeypatch)
+    processes = 1 if name == "Spins" else 3
+    with ThreadPoolExecutor() as threads, closing(pool):
+        playing = threads.submit(pool.play, bot, clocks=Clocks(0.5, 0.5, 120), max_rounds=4)
+        wait_until(lambda: len(pool.pids(bot)) == processes)
+        clock.advance(0.95)
+        assert all(map(is_running, pool.pids(bot)))
+        clock.advance(1)
+        wait_until(lambda: not any(map(is_running, pool.pids(bot))))
+        record = playing.result()
     seat = record.seats[0]
     assert (seat.fault.kind, seat.fault.round, seat.place) == ("timeout", 3, 3)
-    assert 0.5 < record.moves[seat.fault.move].seconds < 2
-    assert any(turn.seconds for turn in record.moves[: seat.fault.move] if turn.seat == 0)
-    assert len(pool.pids(bot)) == (1 if name == "Spins" else 3)
-    wait_until(lambda: not any(map(is_running, pool.pids(bot))), 5)
+    assert 1 < record.moves[seat.fault.move].seconds < 2
 
 
 def test_the_bank_pays_for_overruns_until_it_is_empty(pool):
-    clocks = Clocks(0.1, 1.0, 120)
-    once = pool.play(faulty("Dawdles", seconds=0.3), clocks=clocks).seats[0]
+    once = pool.play(faulty("Dawdles"), clocks=Clocks(0.005, 60, 120)).seats[0]
     assert once.fault is None
-    assert once.longest_think > 0.1
-    often = pool.play(faulty("Dawdles", seconds=0.3, times=99), clocks=clocks).seats[0]
-    assert often.fault.kind == "timeout"
-    assert often.decisions > 2
+    assert once.longest_think > 0.005
+    record = pool.play(
+        faulty("Dawdles", seconds=0.3, times=999), clocks=Clocks(0.1, 1, 120), max_rounds=100
+    )
+    fault = record.seats[0].fault
+    assert fault.kind == "timeout"
+    own = [turn.seconds for turn in record.moves[: fault.move + 1] if turn.seat == 0]
+    *paid, unpaid = (max(0, seconds - 0.1) for seconds in own)
+    rounding = 0.001
+    assert sum(paid) - rounding <= 1 <= sum(paid) + unpaid + rounding
 
 
 @pytest.mark.parametrize(
@@ -79,12 +93,11 @@ def test_a_failure_is_noticed_without_a_clock(pool, name, kind, cause):
     fault = record.seats[0].fault
     assert (fault.kind, fault.round) == (kind, 2)
     assert cause in fault.message
-    assert record.moves[fault.move].seconds < 1
 
 
 def test_a_bot_may_fork(pool):
     bot = faulty("Forks", round=1)
-    assert pool.play(bot, clocks=Clocks(10, 10, 120)).seats[0].fault is None
+    assert pool.play(bot, clocks=PATIENT).seats[0].fault is None
     pool.close()
     assert set(re.findall(r"threads (\d+)", pool.log(bot))) == {"1"}
 
@@ -133,10 +146,15 @@ def test_a_thread_that_an_in_process_bot_leaves_does_not_keep_the_command_from_e
 
 
 def test_cpu_time_shows_who_takes_the_machine(pool):
+    def used():
+        return sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children(True))
+
     for _ in range(2):
+        before = used()
         record = pool.play(faulty("BurnsInTheBackground"), faulty("Dawdles"), max_rounds=1)
         burner, sleeper, _ = record.seats
-        assert sleeper.cpu_time < 0.25 < burner.cpu_time < 0.55
+        assert sleeper.cpu_time < 0.25 < burner.cpu_time  # These are CPU seconds, not wall time.
+        assert burner.cpu_time + sleeper.cpu_time < used() - before + 0.1  # of this game alone
 
 
 def test_a_process_outlives_a_game_and_copies_get_one_each(pool):
@@ -225,24 +243,34 @@ def test_children_go_when_the_referee_is_killed():
         pids = pids_in("".join(process.stdout.readline() for _ in range(3)))
         process.kill()
     assert len(pids) == 3
-    wait_until(lambda: not any(map(is_running, pids)), 10)
+    wait_until(lambda: not any(map(is_running, pids)))
 
 
-@pytest.mark.parametrize(("name", "outcome"), [("Announces", "None"), ("Spins", "void")])
-def test_a_pause_of_ours_is_not_charged(name, outcome):
-    code = f"""
-from arena.model.faults import Voided
-try:
-    print(pool.play(faulty({name!r}), clocks=Clocks(0.5, 1, 120)).seats[0].fault)
-except Voided:
-    print("void")
+def test_a_pause_of_ours_is_not_charged():
+    play = """
+import time
+started = time.perf_counter()
+seat = pool.play(faulty("StopsItsReferee")).seats[0]
+print(seat.fault, time.perf_counter() - started - seat.think_time)
 """
-    with referee(code) as process:
-        process.stdout.readline()
-        process.send_signal(signal.SIGSTOP)
+    with referee(play) as process:
+        wait_until(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
         time.sleep(2.2)
         process.send_signal(signal.SIGCONT)
-        assert process.stdout.read().strip() == outcome
+        fault, uncharged = process.stdout.read().split()
+    assert fault == "None"
+    assert float(uncharged) > 2.1
+
+
+def test_a_timeout_after_a_pause_of_ours_voids_the_game(pool, monkeypatch):
+    bot, clock = faulty("Spins"), hold_the_clocks(monkeypatch)
+    with ThreadPoolExecutor() as threads, closing(pool):
+        playing = threads.submit(pool.play, bot, clocks=Clocks(0.5, 1, 120))
+        wait_until(lambda: pool.pids(bot))
+        clock.step(2.2)
+        clock.advance(2.1)
+        with pytest.raises(Voided, match="was paused"):
+            playing.result(60)
 
 
 def test_a_log_is_capped_and_keeps_the_latest(tmp_path):

@@ -65,4 +65,4 @@ def test_a_host_frees_the_seat_of_a_referee_that_has_vanished(pool, monkeypatch)
             with contextlib.closing(seat):
                 seat.start(Seating(board, Rules(), 4, 0, 0, PATIENT))
                 proxy.vanish()
-                wait_until(lambda: pool.preflight(direct) is None, 30)
+                wait_until(lambda: pool.preflight(direct) is None)

@@ -3,6 +3,7 @@ import queue
 import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import grpc
 import pytest
@@ -15,6 +16,7 @@ from arena.referee.game import play_game
 from arena.seats import remote
 from arena.seats.remote import RemoteSeat
 from arena.v1.bot_pb2 import FAULT_KIND_TIMEOUT, Failure, PlayResponse, Ready
+from support.clock import hold_the_clocks
 from support.scripted import Scripted, first_move
 from support.tables import PATIENT, RecordingPool, game, moves
 
@@ -39,6 +41,8 @@ def test_a_closed_port_is_refused_before_any_game(pool, monkeypatch):
 @pytest.mark.parametrize("clocks", [Clocks(0.5, 0.5), Clocks(math.inf, math.inf)])
 def test_a_bot_that_goes_away_faults_after_a_bounded_wait(pool, clocks, monkeypatch):
     monkeypatch.setattr(remote, "_TIMEOUT", 0.5)
+    clock = hold_the_clocks(monkeypatch)  # Time passes only between attempts to reach the bot.
+    monkeypatch.setattr(remote, "time", SimpleNamespace(sleep=clock.advance))
 
     def script(number, decision, context):
         if number == 3:
@@ -88,11 +92,12 @@ def test_attempts_draw_on_one_clock(pool, code):
     assert record.seats[0].longest_think > PATIENT.move - left[2]
 
 
-def test_a_silent_bot_times_out_and_is_hung_up_on(pool):
-    hung_up = threading.Event()
+def test_a_silent_bot_times_out_and_is_hung_up_on(pool, monkeypatch):
+    hung_up, clock = threading.Event(), hold_the_clocks(monkeypatch)
 
     def script(number, decision, context):
         context.add_callback(hung_up.set)
+        clock.advance(0.33)
         hung_up.wait(60)
 
     with Scripted(script) as server:
@@ -100,7 +105,7 @@ def test_a_silent_bot_times_out_and_is_hung_up_on(pool):
         assert hung_up.wait(60)
     assert (seat.fault.kind, seat.place) == ("timeout", 3)
     assert seat.fault.message == "no answer within 0.1 s and the 0.2 s left in its bank"
-    assert 0.3 < seat.think_time < 1.3
+    assert 0.3 < seat.think_time < 0.34
 
 
 @pytest.mark.parametrize(

@@ -2,22 +2,18 @@
 
 import pytest
 
-from arena.seats.stopwatch import Stopwatch, Ticker, Usage
+from arena.seats.stopwatch import Stopwatch, Usage
+from support.clock import TICK, ManualTicker
 
-TICK = 0.01
 
-
-class Machine(Ticker):
-    """A ticker with made-up time and no thread, and the stopwatch of one local bot."""
+class Machine(ManualTicker):
+    """A ticker with the stopwatch of one local bot."""
 
     def __init__(self):
-        self.now = self.slept = self.queued = self.worked = 0.0
+        super().__init__()
+        self.queued = self.worked = 0.0
         self.alarms, self.readings = [], 0
-        super().__init__(lambda: self.now, lambda: self.now + self.slept)
         self.watch = Stopwatch(lambda: self.alarms.append(self.now), self.usage, self)
-
-    def keep_ticking(self):
-        pass
 
     def usage(self):
         self.readings += 1
@@ -26,11 +22,9 @@ class Machine(Ticker):
     def run(self, seconds, *, queueing=0.0, working=0.0, tick=TICK):
         """Let time pass, while so many of the bot's threads queue and so many work."""
         for _ in range(round(seconds / tick)):
-            self.now += tick
             self.queued += queueing * tick
             self.worked += working * tick
-            for watch in self.tick():
-                watch.ring()
+            self.step(tick)
 
 
 @pytest.fixture

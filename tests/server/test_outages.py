@@ -1,5 +1,6 @@
 """`arena submit` while its connection, a proxy or its own output fails."""
 
+import itertools
 import re
 import socket
 import subprocess
@@ -16,6 +17,7 @@ import pytest
 from arena.client.calls import Away, Client
 from arena.errors import InputError
 from arena.model.endpoint import Endpoint
+from arena.model.specs import Clocks
 from arena.protocol import heartbeat
 from arena.v1 import arena_pb2 as pb
 from support.cli import ARENA, wait_until
@@ -69,14 +71,25 @@ def test_only_a_bot_that_has_sent_a_heartbeat_is_offline_when_they_stop(served):
     assert (served.row("old").online, old.error) == (True, None)
 
 
-def test_an_entrant_is_back_in_time_at_the_default_clock():
+def test_silence_is_counted_from_the_first_heartbeat_on_and_any_message_ends_it():
     silence = heartbeat.Silence()
     assert [silence.tick() for _ in range(3)] == [0, 0, 0]
     silence.heard(heartbeat=True)
     assert [silence.tick() for _ in range(3)] == [0, 1, 2]
     silence.heard(heartbeat=False)
     assert [silence.tick() for _ in range(2)] == [0, 1]
-    assert heartbeat.ENTRANT_WAITS < heartbeat.SERVER_WAITS < 10 / heartbeat.INTERVAL
+
+
+def test_an_entrant_dials_again_before_the_server_or_a_default_clock_gives_up():
+    def seconds_until(intervals):
+        silence = heartbeat.Silence()
+        silence.heard(heartbeat=True)
+        ticks = next(tick for tick in itertools.count(1) if silence.tick() >= intervals)
+        return ticks * heartbeat.INTERVAL
+
+    dials, offline = seconds_until(heartbeat.ENTRANT_WAITS), seconds_until(heartbeat.SERVER_WAITS)
+    assert (dials, offline) == (4, 7)  # as docs/entering.md promises
+    assert offline < Clocks().move + Clocks().bank
 
 
 def test_games_are_finished_when_the_reader_of_the_output_has_gone(served):

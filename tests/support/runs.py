@@ -155,7 +155,7 @@ class Background:
     def status(self):
         """Wait for the command, and for all that it started, to end."""
         status = self.process.wait(180)
-        wait_until(lambda: not self.processes(), 20)
+        wait_until(lambda: not self.processes())
         return status
 
     def processes(self):

@@ -1,6 +1,7 @@
 """The page "My team" beside a real server: as an entrant, as a second one, and as a visitor."""
 
 import io
+import itertools
 import json
 import ssl
 import urllib.error
@@ -87,8 +88,14 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def faulted(site):
     """The number of a game in which cat's bot has crashed."""
-    assert site.upload("cat", "tabby", BOT.encode())["accepted"]
-    return wait_until(lambda: site.served.games(bot="tabby", faults=True))[0].id
+    for attempt in itertools.count():  # Seats are drawn at random, so a version may never crash.
+        assert site.upload("cat", "tabby", f"{BOT}# {attempt}".encode())["accepted"]
+        version = site.served.call("GetContest", "cat").team.versions[-1].version
+        wait_until(lambda wanted=version: site.served.row("tabby").version == wanted)
+        site.served.has_games("tabby", 4)
+        if games := site.served.games(bot="tabby", faults=True):
+            break
+    return games[0].id
 
 
 def sign_in(page, token):
@@ -167,7 +174,7 @@ def test_another_site_cannot_act_even_with_a_token(site, faulted):
     for headers in ({"Sec-Fetch-Site": "cross-site"}, {"Origin": "https://other.example"}):
         site.ask("cat", "team/withdraw?name=tabby", 403, b"", **headers)
         site.upload("cat", "tabby", BOT.encode(), status=403, **headers)
-    assert site.served.call("GetContest", "cat").team.versions[0].current
+    assert site.served.call("GetContest", "cat").team.versions[-1].current
 
 
 @needs_sandbox

@@ -16,6 +16,10 @@ from arena.seats.sandbox import limits, mounts
 _MIN_BWRAP = (0, 8)
 _MIN_LINUX = (5, 14)  # before it, all of a user's sandboxes would share one cap on processes
 _TIMEOUT = 60.0  # seconds
+_READABLE = "Install the arena in a virtual environment whose files every user may read"
+_BUILD = "Install bubblewrap 0.8 or later: build it from its source, or upgrade the system"
+# These values of /etc/os-release mark the systems whose own bubblewrap is too old.
+_TOO_OLD = {"platform:el8", "platform:el9", "focal", "jammy", "bullseye"}
 _INSTALL = {
     "debian": "sudo apt install bubblewrap libseccomp2",
     "fedora": "sudo dnf install bubblewrap libseccomp",
@@ -25,9 +29,18 @@ _INSTALL = {
 }
 
 
-def require_sandbox(*private: Path) -> None:
-    """Raises `InputError` unless a sandbox works here, and would hide these files and folders."""
-    _try_once()
+def require_sandbox(*private: Path, uploads: bool = False) -> None:
+    """Raises `InputError` unless a sandbox works here, and would hide these files and folders.
+
+    The error says how to do without one: for a league's bots, or else for a server's `uploads`.
+    """
+    if problem := _problem():
+        where = "under [server]" if uploads else "in the bot's [[bots]] entry of a league file"
+        raise InputError(
+            f"bots cannot be sandboxed here: {problem}\n"
+            f"Or, if you trust the code with all your rights, write this line {where}:\n"
+            "sandbox = false"
+        )
     for path in private:
         if folder := mounts.shown_folder(path):
             raise InputError(
@@ -37,9 +50,8 @@ def require_sandbox(*private: Path) -> None:
 
 
 @functools.cache
-def _try_once() -> None:
-    if problem := _missing() or _failure():
-        raise InputError(f"bots cannot be sandboxed here: {problem}")
+def _problem() -> str | None:
+    return _missing() or _failure()
 
 
 def _missing() -> str | None:
@@ -53,10 +65,7 @@ def _missing() -> str | None:
         return f"bubblewrap is not installed. {_how_to_install()}"
     written = subprocess.run([bwrap, "--version"], capture_output=True, text=True, check=False)
     if _version(written.stdout) < _MIN_BWRAP:
-        return (
-            f"{written.stdout.strip() or bwrap} is too old. Install bubblewrap 0.8 or later, "
-            "which Debian 12 and Ubuntu 24.04 have"
-        )
+        return f"{written.stdout.strip() or bwrap} is too old. {_BUILD}"
     from arena.seats.sandbox.syscalls import compiled_filter
 
     try:
@@ -80,12 +89,17 @@ def _failure() -> str | None:
         process.stop()
     if process.status == 0:
         return None
-    return f"Python does not start in it. {process.last_output()}. {_remedy('Python')}"
+    cause = process.last_output()
+    if re.search("No module named|No such file|Permission denied", cause):
+        return f"Python does not start in it. {cause}. {_READABLE}"
+    return f"Python does not start in it. {cause}. Try another build of Python"
 
 
 def _remedy(cause: str) -> str:
-    if re.search("python|execvp", cause, re.IGNORECASE):
-        return "Install the arena in a virtual environment whose files every user may read"
+    if re.search("(python|execvp).*(No such file|Permission denied)", cause, re.IGNORECASE):
+        return _READABLE
+    if re.match(r"\w+Error: ", cause):  # The sandbox was made, and its first process failed.
+        return "Try another build of Python"
     if "give up root" in cause:
         return "Run the arena as an ordinary user"
     if any(Path(mark).exists() for mark in ("/.dockerenv", "/run/.containerenv")):
@@ -94,7 +108,10 @@ def _remedy(cause: str) -> str:
             "--security-opt apparmor=unconfined --security-opt systempaths=unconfined"
         )
     if _setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-        return "AppArmor keeps bwrap from making user namespaces. docs/sandbox.md has a profile"
+        return (
+            "AppArmor keeps bwrap from making user namespaces. Load its profile "
+            "bwrap-userns-restrict, as docs/sandbox.md shows"
+        )
     if _setting("kernel/unprivileged_userns_clone") == "0":
         return "Allow user namespaces: sudo sysctl kernel.unprivileged_userns_clone=1"
     if _setting("user/max_user_namespaces") == "0":
@@ -105,6 +122,8 @@ def _remedy(cause: str) -> str:
 def _how_to_install() -> str:
     with contextlib.suppress(OSError):
         system = platform.freedesktop_os_release()
+        if _TOO_OLD.intersection(system.values()):
+            return f"This system's package is too old. {_BUILD}"
         for family in f"{system['ID']} {system.get('ID_LIKE', '')}".split():
             if family in _INSTALL:
                 return f"Run: {_INSTALL[family]}"
