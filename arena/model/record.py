@@ -89,7 +89,7 @@ class Record:
     truncated: bool
     seats: tuple[SeatRecord, ...]
     transcript: bytes = field(repr=False)  # packed where the game was played; see `pack`
-    clocks: Clocks | None = None  # None for a game that was stored in format 1
+    clocks: Clocks | None = None  # None if it was not stored
     notes: bytes | None = field(default=None, repr=False)  # see `pack_notes`
     id: int | None = field(default=None, compare=False)  # its number, if it was read from a file
 
