@@ -83,7 +83,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
             bots[seat], seats[seat] = bot, ForegroundSeat(bot, stay=True)
             seeds[seat] = self._new_seed()
         self._names = [bot.name for bot in bots]
-        game = GameSpec(0, 0, deal, state.board, state.rules, NO_CLOCKS, tuple(bots))
+        game = GameSpec(deal, state.board, state.rules, NO_CLOCKS, tuple(bots))
         referee = self._referee = Referee(game, seats, strict=True, opening=state, seeds=seeds)
         _blaming_opponents(referee.start)
         _blaming_opponents(referee.run)

@@ -86,6 +86,6 @@ def _one_start(bot: BotSpec) -> tuple[float, int]:
         children = psutil.Process().children()
         [child] = [each for each in children if "arena.protocol.child" in " ".join(each.cmdline())]
         times = child.cpu_times()
-        game = GameSpec(0, 0, 1, board, Rules(), Clocks(), (bot, *[built_in("greedy")] * 3))
+        game = GameSpec(1, board, Rules(), Clocks(), (bot, *[built_in("greedy")] * 3))
         play_game(game, [pool.seat(each) for each in game.bots])
         return times.user + times.system, child.memory_info().rss

@@ -76,7 +76,7 @@ def _decision_times(pool: Pool, command: Command, seed: int) -> list[float]:
 
     vars(seats[0])["decide"] = timed
     board = load_board("europe")
-    record = play_game(GameSpec(0, 0, seed, board, Rules(), Clocks(), bots), seats)
+    record = play_game(GameSpec(seed, board, Rules(), Clocks(), bots), seats)
     assert record.seats[0].fault is None, record.seats[0].fault
     return times
 

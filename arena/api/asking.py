@@ -45,7 +45,7 @@ def ask(
     if league is None:
         clocks = replace(clocks, move=math.inf, bank=math.inf)
     count = len(state.players)
-    game = GameSpec(0, 0, seed, state.board, state.rules, clocks, (spec,) * count)
+    game = GameSpec(seed, state.board, state.rules, clocks, (spec,) * count)
     with Pool(_pass_on, token_names([spec, *settings.bots]), foreground=True) as pool:
         seats = [pool.seat(spec) if seat == state.to_move else None for seat in range(count)]
         with closing(Referee(game, seats, strict=True, opening=state)) as referee:

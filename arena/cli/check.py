@@ -18,7 +18,7 @@ from arena.loading import paths
 from arena.model.faults import summary
 from arena.model.league import League
 from arena.model.specs import BotSpec, Clocks, GameSpec, token_names
-from arena.referee.checkup import Checkup, Decision
+from arena.referee.checkup import Checkup, DecisionKind
 from arena.referee.game import preflight_in
 from arena.seats.pool import Pool
 from arena.terminal.bot_output import build_failed, excerpt
@@ -131,7 +131,7 @@ def _show_times(checkup: Checkup, clocks: Clocks, *, finished: bool) -> None:
         [kind, f"{len(times):,}", duration(statistics.fmean(times)), duration(max(times))]
         if (times := checkup.times.get(kind))
         else [kind, "did not arise", "", ""]
-        for kind in Decision
+        for kind in DecisionKind
         if finished or kind in checkup.times
     ]
     show(Lines([Text(), *grid("<>>>", ["Decision", "Asked", "Mean", "Longest"], rows)]))

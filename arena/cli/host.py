@@ -18,7 +18,7 @@ from arena.protocol.serving import tls_credentials
 from arena.referee.game import preflight_in
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
-from arena.seats.relay import Host
+from arena.seats.relay import BotServer
 from arena.terminal.text import plain
 
 _DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -67,7 +67,7 @@ def main(args: argparse.Namespace) -> int:
         # A broken bot is refused now, and a working one is made ready for its first game.
         if fault := preflight_in(league, pool.seat(bot)):
             raise ArenaError(f"{bot.name} cannot start: {fault.message}")
-        with contextlib.closing(Host(bot, pool, league.clocks, args.games, token)) as host:
+        with contextlib.closing(BotServer(bot, pool, league.clocks, args.games, token)) as host:
             where = args.listen._replace(port=host.start(args.listen.target, credentials))
             address = f"{'grpcs' if credentials else 'grpc'}://{where.target}"
             print(f"Serving {plain(bot.name)} at {address}", flush=True)

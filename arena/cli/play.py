@@ -47,7 +47,7 @@ def main(args: argparse.Namespace) -> int:
     bots = inputs.bots(texts, league, also=["human"])
     inputs.say_classes(bots)
     seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
-    game = GameSpec(0, 0, seed, _board(args, league), league.rules, league.clocks, tuple(bots))
+    game = GameSpec(seed, _board(args, league), league.rules, league.clocks, tuple(bots))
     if args.web is not False:
         later = (replace(game, seed=secrets.randbelow(10**6)) for _ in itertools.count())
         web.play(args, itertools.chain([game], later))

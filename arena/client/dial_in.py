@@ -30,14 +30,14 @@ _HEARTBEAT = pb.DialInRequest(heartbeat=pb.Heartbeat())
 
 
 class DialIn:
-    """A bot's call to the server. Each of its games gets a child from `pool`, and a thread."""
+    """A bot's call to the server. Each of its games gets a seat from `pool`, and a thread."""
 
     def __init__(self, client: Client, entry: pb.Entry, bot: BotSpec, pool: Pool) -> None:
         self._client, self._entry, self._bot, self._pool = client, entry, bot, pool
-        # A seat waits for a thread while the last game's child is saving what it has learnt.
+        # A game waits for a thread while the last game's child is saving what it has learnt.
         self._threads = ThreadPoolExecutor(entry.max_games, "seat")
         self._outbox = Outbox()
-        self._seats: dict[int, _Seat] = {}
+        self._games: dict[int, _RelayedGame] = {}
         self._start_time = Clocks().start
         self._accepted = False
         self._leaving = False
@@ -46,7 +46,7 @@ class DialIn:
 
     @property
     def playing(self) -> int:
-        return len(self._seats)
+        return len(self._games)
 
     def run(self) -> Iterator[Event]:
         """Stay dialled in until the farewell. Raises a refusal, or `Away` before the verdict."""
@@ -88,7 +88,7 @@ class DialIn:
             silent = self._silence.tick()
             if silent == 0:
                 limit = heartbeat.ENTRANT_WAITS
-            elif silent >= limit and self._accepted:  # a trial cannot go on in another call
+            elif silent >= limit and self._accepted:  # A trial cannot go on in another call.
                 limit += min(limit, _MAX_WAIT)  # a slow network needs longer to connect
                 self._client.reconnect()
 
@@ -109,18 +109,17 @@ class DialIn:
                         yield event
         finally:
             outbox.put(None)
-            while self._seats:
-                self._seats.popitem()[1].cancel()
+            while self._games:
+                self._games.popitem()[1].cancel()
 
     def _take(self, response: pb.DialInResponse) -> Event | None:
         match response.WhichOneof("response"):
             case "play":
                 self._pass_on(response.play.stream, response.play.request)
             case "cancel":
-                if seat := self._seats.pop(response.cancel.stream, None):
-                    seat.cancel()
+                if game := self._games.pop(response.cancel.stream, None):
+                    game.cancel()
             case "welcome":
-                self._silence = heartbeat.Silence()  # this may be an older server than the last
                 self._start_time = _SHARE_OF_START * response.welcome.start_seconds
                 return response.welcome
             case "accepted":
@@ -135,15 +134,15 @@ class DialIn:
     def _pass_on(self, number: int, request: PlayRequest) -> None:
         if request.HasField("start"):
             relay = Relay(self._pool.seat(self._bot), self._start_time, self._start_time)
-            self._seats[number] = _Seat(relay)
-            self._threads.submit(self._seats[number].play, number, self._outbox)
-        if number in self._seats:
-            self._seats[number].requests.put(request)
+            self._games[number] = _RelayedGame(relay)
+            self._threads.submit(self._games[number].play, number, self._outbox)
+        if number in self._games:
+            self._games[number].requests.put(request)
         if request.HasField("game_over"):
-            self._seats.pop(number, None)
+            self._games.pop(number, None)
 
 
-class _Seat:
+class _RelayedGame:
     """One of the games that share the call: its requests, and the relay that answers them."""
 
     def __init__(self, relay: Relay) -> None:

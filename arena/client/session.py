@@ -39,7 +39,7 @@ def play_dialled_in(client: Client, entry: pb.Entry, bot: BotSpec) -> None:
     with Pool(logs.append, idle=entry.max_games) as pool, LiveDisplay(tables=True) as live:
         display = EntryDisplay(live, entry.name, logs.path(entry.name))
         try:
-            pool.built(bot)  # now, and not on the clock of its trial
+            pool.built(bot)  # Otherwise the build would run on the clock of its trial.
         except Faulted as fault:
             where = f"The whole output is in {display.log}"
             raise ArenaError(f"{bot.name} cannot start: {fault}\n{where}") from fault

@@ -59,7 +59,7 @@ def _listing(bot: BotSpec, sizes: dict[str, int]) -> Iterator[str]:
         sent = {name.partition("/")[0] for name in sizes}
         others = sorted(path.name for path in bot.folder.iterdir() if path.name not in sent)
         if others:
-            more = ", ..." * (len(others) > _MAX_LISTED)
+            more = ", ..." if len(others) > _MAX_LISTED else ""
             yield f"Left out: {plain(', '.join(others[:_MAX_LISTED]))}{more}"
 
 
@@ -69,7 +69,8 @@ def _send(
     def chunks() -> Iterator[bytes]:
         packed.seek(0)
         while data := packed.read(CHUNK_BYTES):
-            sent = f"{10 * ((packed.tell() - len(data)) * 10 // size)}% of {written_size(size)}"
+            tenths = (packed.tell() - len(data)) * 10 // size
+            sent = f"{10 * tenths}% of {written_size(size)}"
             display.update(progress=Progress(waiting=f"sending: {sent}"))
             yield data
 

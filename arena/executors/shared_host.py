@@ -59,7 +59,7 @@ class SharedHost(GameHost):
         if bot.isolate or sources.isolated(bot.source):
             return False
         league = self._league
-        game = GameSpec(0, 0, 0, league.boards[0], league.rules, _BRIEF, (bot,) * league.seats)
+        game = GameSpec(0, league.boards[0], league.rules, _BRIEF, (bot,) * league.seats)
         with contextlib.closing(Referee(game, list(map(self._pool.seat, game.bots)))) as referee:
             referee.start()
             allowance = time.thread_time() + _SAMPLE * _QUICK

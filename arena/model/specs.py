@@ -179,8 +179,11 @@ def token_names(bots: Iterable[BotSpec]) -> list[str]:
 class GameSpec:
     """One game to play. `bots` says who sits in each seat, with their options."""
 
-    key: int  # 63 bits that come from what the game is, never from its place in a schedule
-    deal: int  # 63 bits, equal for games that share a deal; it reveals nothing about the seed
+    # Only a schedule's games have these two, of 63 bits each. The key comes from what the game is,
+    # never from its place in the schedule. Games that share a deal have the same `deal`, which
+    # reveals nothing about the seed.
+    key: int = field(default=0, kw_only=True)
+    deal: int = field(default=0, kw_only=True)
     seed: int
     board: Board
     rules: Rules

@@ -19,19 +19,19 @@ _BURNT_BY: dict[str, tuple[pb.Fuel.ValueType, ...]] = {
 }
 _KIND_BURNING = {codes: kind for kind, codes in _BURNT_BY.items()}
 _LIMITS = ("areas", "remove_dark", "remove_light", "step2_cities", "end_cities")
-_ALIKE = ("starting_money", "plant_market_size", "dark_on_top", "remove_unsold", "step2_draws")
+# These fields have the same name in a board and in its message.
+_SAME_NAME = ("starting_money", "plant_market_size", "dark_on_top", "remove_unsold", "step2_draws")
 _MARKERS = 2  # generators that mark the score and the order, and never reach the map
 
 
 def plant_message(plant: Plant) -> pb.Plant:
-    """The message is shared: do not change it."""
-    return _plant_message(plant.number, plant.fuel, plant.burns, plant.powers, plant.dark)
-
-
-@lru_cache(maxsize=1024)
-def _plant_message(number: int, fuel: str, burns: int, powers: int, dark: bool) -> pb.Plant:
-    back = pb.BACK_DARK if dark else pb.BACK_LIGHT
-    return pb.Plant(number=number, fuels=_BURNT_BY[fuel], burns=burns, powers=powers, back=back)
+    return pb.Plant(
+        number=plant.number,
+        fuels=_BURNT_BY[plant.fuel],
+        burns=plant.burns,
+        powers=plant.powers,
+        back=pb.BACK_DARK if plant.dark else pb.BACK_LIGHT,
+    )
 
 
 @lru_cache(maxsize=16)
@@ -62,7 +62,7 @@ def board_message(board: Board) -> pb.Board:
             for seats, limits in board.limits.items()
         ],
         max_cities=board.max_cities,
-        **_fields(board, *_ALIKE),
+        **_fields(board, *_SAME_NAME),
     )
 
 
@@ -76,7 +76,7 @@ def _board_from_bytes(data: bytes) -> Board:
     tracks = {FUEL_NAMES.get(track.fuel): track for track in board.tracks}
     return Board.from_dict(
         {
-            **_fields(board, "id", "name", *_ALIKE),
+            **_fields(board, "id", "name", *_SAME_NAME),
             "areas": [_stated(area) for area in board.areas],
             "cities": [_stated(city) for city in board.cities],
             "connections": [_fields(link, "a", "b", "cost") for link in board.connections],

@@ -11,10 +11,10 @@ ENTRANT_WAITS, SERVER_WAITS = 3, 6  # intervals; the entrant is back before the 
 
 
 class Silence:
-    """Counts the intervals since the other end was heard, and not the time.
+    """A count of the intervals since the other end was heard.
 
-    So a pause of our own is not taken for its silence. An end that has never sent a heartbeat is
-    from before there were any, and may be silent for ever.
+    It does not read a clock, so a pause of our own is not taken for the other's silence.
+    Heartbeats are optional, and an end that has never sent one may be silent for ever.
     """
 
     def __init__(self) -> None:
@@ -28,12 +28,13 @@ class Silence:
     def tick(self) -> int:
         """Call once in each interval. Returns how many whole ones have been silent."""
         silent = self._intervals
-        self._intervals += self._expected
+        if self._expected:
+            self._intervals += 1
         return silent
 
 
 class Outages:
-    """Notices when all entrants go silent at once, which means that the server's network failed.
+    """The times when all entrants went silent at once, because the server's network failed.
 
     It takes at least two owners, so nobody can save a game by pulling their own plug. Times are
     those of `time.monotonic`. The event loop calls `heard` and `forget`, and any thread `since`.

@@ -35,7 +35,7 @@ def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.Play
             seed=seating.seed,
             areas=seating.areas,
             clock=pb.Clock(move_seconds=seating.clocks.move, bank_seconds=seating.clocks.bank),
-            options=options_text(options or {}),
+            options=_options_text(options or {}),
         )
     )
     request.start.board.CopyFrom(board_message(seating.board))
@@ -44,7 +44,7 @@ def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.Play
     return request
 
 
-def options_text(options: Mapping[str, Any]) -> str:
+def _options_text(options: Mapping[str, Any]) -> str:
     """JSON has no infinity or NaN, so those become strings, as in protobuf's JSON form."""
     return json.dumps(json.loads(json.dumps(dict(options)), parse_constant=str))
 

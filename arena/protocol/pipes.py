@@ -17,15 +17,16 @@ _CLOSE_TIMEOUT = 1.0  # seconds
 
 
 class Pipes:
-    """One thread talks. Any other can make it give up, by killing the child and setting `ended`.
+    """A child's standard input and output, on which one thread talks to it.
 
-    The flag is for a descendant that survives and holds a pipe open. Windows cannot poll a pipe,
-    so there a wait ends only when the pipe does.
+    Any other thread can end a wait by killing the child and setting `ended`. The flag is for a
+    descendant that survives and holds a pipe open. Windows cannot poll a pipe, so there a wait
+    ends only when the pipe does.
     """
 
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self.ended = False
-        self.preamble = b""  # to go before the first game, since a write must be on a clock
+        self.preamble = b""  # This is sent with the first request, since a write needs a clock.
         self.unread = b""  # what has arrived beyond the last line that was received
         self._files = requests, replies
         self._out, self._in = requests.fileno(), replies.fileno()

@@ -14,7 +14,7 @@ _BAD_INPUT = {
 
 
 class Refusal(ArenaError):
-    """The message gives the cause and the fix, to somebody who cannot see the server."""
+    """A refused call. Its message gives the cause and the fix, and nothing of the organiser's."""
 
     def __init__(self, code: StatusCode, message: str) -> None:
         super().__init__(message)

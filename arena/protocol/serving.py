@@ -53,17 +53,3 @@ def tls_credentials(cert: Path, key: Path) -> grpc.ServerCredentials:
             "nobody could connect. Get or make a certificate with an RSA, P-256 or P-384 key"
         )
     return grpc.ssl_server_credentials([pair])
-
-
-def add_health_and_reflection(server: grpc.Server, *services: str) -> None:
-    """Let grpcurl and load balancers find these services, which are named in full."""
-    # A child process needs neither, and should be ready quickly.
-    from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-    from grpc_reflection.v1alpha import reflection
-
-    checks = health.HealthServicer()
-    for service in services:
-        checks.set(service, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    names = (*services, health.SERVICE_NAME, reflection.SERVICE_NAME)
-    reflection.enable_server_reflection(names, server)

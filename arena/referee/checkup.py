@@ -20,7 +20,7 @@ _OPPONENTS = ("greedy", "random", "greedy", "greedy", "greedy")
 _SEARCHED_GAMES = 300  # of random play, for a kind of decision that the bot's own games lacked
 
 
-class Decision(StrEnum):
+class DecisionKind(StrEnum):
     TRUST = "place the Trust"
     FIRST_OFFER = "offer in round 1"
     OFFER = "offer"
@@ -38,7 +38,7 @@ class Decision(StrEnum):
 class Drill:
     """A position in which the player to move has a decision of one kind, and the moves to it."""
 
-    kind: Decision
+    kind: DecisionKind
     game: GameSpec
     moves: tuple[Move, ...]
     position: State
@@ -52,7 +52,7 @@ class Checkup:
         self._setups = [
             (b, seats) for b in league.boards for seats in range(2, 7) if _fits(b, seats)
         ]
-        self.times: dict[Decision, list[float]] = defaultdict(list)
+        self.times: dict[DecisionKind, list[float]] = defaultdict(list)
 
     def games(self, seed: int) -> Iterator[tuple[GameSpec, int]]:
         """A game for each board and number of players, and the bot's seat in it."""
@@ -76,7 +76,7 @@ class Checkup:
             deal, moves = dice.getrandbits(32), list[Move]()
             state = powergrid.new_game(seats, board, deal, **self._league.rules.to_dict())
             while (seat := state.to_move) is not None:
-                if len(self.times) == len(Decision):
+                if len(self.times) == len(DecisionKind):
                     return
                 if (kind := _decision(state)) and kind not in self.times:
                     game = self._game(deal, board, ["random"] * (seats - 1), seat)
@@ -115,26 +115,26 @@ class Checkup:
     def _game(self, seed: int, board: Board, opponents: Sequence[str], seat: int) -> GameSpec:
         bots = list(map(built_in, opponents))
         bots.insert(seat, self._bot)
-        return GameSpec(0, 0, seed, board, self._league.rules, self._league.clocks, tuple(bots))
+        return GameSpec(seed, board, self._league.rules, self._league.clocks, tuple(bots))
 
 
-def _decision(state: State) -> Decision | None:
+def _decision(state: State) -> DecisionKind | None:
     """What the player to move has to decide, unless the move is forced."""
     legal = state.legal_moves()
     if is_forced(state, legal):
         return None
     mixed = any(getattr(move, "gas", None) is not None for move in legal)
     if state.scrapping:
-        return Decision.MIXED_SCRAP if mixed else Decision.SCRAP
+        return DecisionKind.MIXED_SCRAP if mixed else DecisionKind.SCRAP
     if state.auction:
-        return Decision.BID
-    later_offer = Decision.LATE_OFFER if state.step == 3 else Decision.OFFER
+        return DecisionKind.BID
+    later_offer = DecisionKind.LATE_OFFER if state.step == 3 else DecisionKind.OFFER
     return {
-        Phase.SETUP: Decision.TRUST,
-        Phase.AUCTION: Decision.FIRST_OFFER if state.round == 1 else later_offer,
-        Phase.RESOURCES: Decision.BUY,
-        Phase.BUILDING: Decision.BUILD,
-        Phase.BUREAUCRACY: Decision.MIXED_RUN if mixed else Decision.RUN,
+        Phase.SETUP: DecisionKind.TRUST,
+        Phase.AUCTION: DecisionKind.FIRST_OFFER if state.round == 1 else later_offer,
+        Phase.RESOURCES: DecisionKind.BUY,
+        Phase.BUILDING: DecisionKind.BUILD,
+        Phase.BUREAUCRACY: DecisionKind.MIXED_RUN if mixed else DecisionKind.RUN,
     }[state.phase]
 
 

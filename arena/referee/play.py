@@ -43,5 +43,5 @@ def play(
     if "areas" in rules:
         raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
     opening = powergrid.new_game(len(players), plugins.load_board(board), seed, **rules)
-    game = GameSpec(0, 0, seed, opening.board, opening.rules, NO_CLOCKS, tuple(players))
+    game = GameSpec(seed, opening.board, opening.rules, NO_CLOCKS, tuple(players))
     return play_game(game, [ForegroundSeat(player, stay=True) for player in players])

@@ -90,7 +90,7 @@ class Dealer:
         digest = hmac.digest(self._seed_for(bots), b"deal" + label, "sha512")
         seed, deal = int.from_bytes(digest[:32]), int.from_bytes(digest[32:40]) >> 1
         rules, clocks = self.league.rules, self.league.clocks
-        return GameSpec(key, deal, seed, self.boards[board], rules, clocks, bots)
+        return GameSpec(seed, self.boards[board], rules, clocks, bots, key=key, deal=deal)
 
     def _seed_for(self, bots: tuple[BotSpec, ...]) -> bytes:
         """What these bots' deals come from. A confined bot must not be able to work it out.

@@ -31,7 +31,7 @@ class Field(Protocol):
 def secret_deal(league: League, bots: Iterable[BotSpec], board: Board, key: int = 0) -> GameSpec:
     """A game with a random seed of its own, so that no deal reveals anything about another."""
     deal, seed = secrets.randbits(63), secrets.randbits(256)
-    return GameSpec(key, deal, seed, board, league.rules, league.clocks, tuple(bots))
+    return GameSpec(seed, board, league.rules, league.clocks, tuple(bots), key=key, deal=deal)
 
 
 class Matchmaker(Schedule):

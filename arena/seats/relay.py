@@ -10,13 +10,15 @@ from dataclasses import replace
 from typing import Any, cast
 
 import grpc
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
 
 from arena.errors import InputError
 from arena.model.faults import Faulted, Voided
 from arena.model.specs import BotSpec, Clocks
 from arena.protocol import messages
 from arena.protocol.connections import QUIET, keepalive
-from arena.protocol.serving import SERVER_OPTIONS, add_health_and_reflection, listen
+from arena.protocol.serving import SERVER_OPTIONS, listen
 from arena.protocol.views import view_from
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
@@ -129,7 +131,7 @@ class Relay:
         self._note = note
 
 
-class Host:
+class BotServer:
     """A gRPC server for one bot, which relays each game to a seat from `pool`.
 
     With a `token`, a caller must send it to play. Health and reflection need none.
@@ -154,7 +156,12 @@ class Host:
             options=[*SERVER_OPTIONS, *keepalive(QUIET)],
             maximum_concurrent_rpcs=games + _SPARE_CALLS,
         )
-        add_health_and_reflection(self._server, _SERVICE)
+        # With these, grpcurl and load balancers can find the service.
+        checks = health.HealthServicer()
+        checks.set(_SERVICE, health_pb2.HealthCheckResponse.SERVING)
+        health_pb2_grpc.add_HealthServicer_to_server(checks, self._server)
+        names = (_SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME)
+        reflection.enable_server_reflection(names, self._server)
 
     def start(self, target: str, credentials: grpc.ServerCredentials | None = None) -> int:
         """Serve on "host:port". Returns the port."""

@@ -127,7 +127,8 @@ class RemoteSeat(Seat):
                 return self._ask(watch, request, "move")
             except Dropped as drop:
                 self._hang_up()
-                aborts += isinstance(drop, Aborted)
+                if isinstance(drop, Aborted):
+                    aborts += 1
                 if aborts > _MAX_ABORTS:
                     raise Faulted(FaultKind.CRASH, str(drop)) from drop
                 lost = drop

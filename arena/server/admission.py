@@ -1,6 +1,5 @@
 """A submission: reading it, playing its trial game, and the answer that its owner gets."""
 
-import secrets
 import ssl
 import time
 
@@ -15,17 +14,14 @@ from arena.model.specs import BotSpec, Connection
 from arena.protocol.limits import MAX_BOT_TOKEN_LENGTH, MAX_SEATS, MAX_VERSION_LENGTH, USUAL_SEATS
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Stream
-from arena.referee.game import STAND_IN, built_in
 from arena.reports import messages
-from arena.schedules.matchmaker import secret_deal
 from arena.server.contest import Contest
 from arena.server.handling import on_a_thread
 from arena.server.inbound import Inbound
 from arena.server.log import log, notices
 from arena.server.outbound import Outbound
+from arena.server.trial import play_trial
 from arena.v1 import arena_pb2 as pb
-
-RIVAL = built_in(STAND_IN)
 
 
 class Admission:
@@ -42,9 +38,9 @@ class Admission:
             known = f"{name} ({version})" if version else name
             name = self._rules.first_name(name)
             log.info("%s submits %s", owner, known)
-            with self._rules.reserved(owner, name, version, _code(entry)):
+            with self._rules.reserved(owner, name, version, _code_digest(entry)):
                 trial = await on_a_thread(lambda: self._try(name, version, connection))
-                accepted = self._admit(owner, name, version, connection, seats, _code(entry))
+                accepted = self._admit(owner, name, version, connection, seats, _code_digest(entry))
         accepted.trial.CopyFrom(messages.trial_message(trial, accepted))
         notices.info("%s of %s is accepted. %s", known, accepted.owner, accepted.outlook)
         return accepted
@@ -53,9 +49,9 @@ class Admission:
         name, version, seats = self._read(entry)
         name = self._registry.bots.first(name)
         with self._registry.lock:
-            if not self._rules.check_return(owner, name, version, _code(entry)).online:
+            if not self._rules.check_return(owner, name, version, _code_digest(entry)).online:
                 notices.info("%s is back online.", self._registry.bots.now(name))
-            return self._admit(owner, name, version, connection, seats, _code(entry))
+            return self._admit(owner, name, version, connection, seats, _code_digest(entry))
 
     def _admit(
         self,
@@ -84,29 +80,22 @@ class Admission:
         return name, version, entry.max_games or USUAL_SEATS
 
     def _try(self, name: str, version: str, connection: Inbound | Outbound) -> Record:
-        """Play a game against the stand-in, with the bot in seat 0."""
-        league, shown = self._contest.league, self._registry.bots.now(name)
-
         def open_stream() -> Stream:
             if not connection.up:
                 raise Voided("the submission was abandoned")
             return connection.open()
 
-        bots = BotSpec(name, Connection(open_stream), version), *[RIVAL] * (league.seats - 1)
+        bot = BotSpec(name, Connection(open_stream), version)
         try:
             if isinstance(connection, Outbound):
                 if fault := self._contest.health_check(connection):
+                    shown = self._registry.bots.now(name)
                     cause = summary(f"{shown} could not begin its trial game", fault)
                     raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
                 connection.up, connection.checked = True, time.monotonic()
-            game = secret_deal(league, bots, secrets.choice(league.boards))
-            record = self._contest.threads.host.play(game)
+            return play_trial(self._contest, bot, self._contest.threads.host.report)[0]
         except Voided as error:
-            raise Refusal(StatusCode.UNAVAILABLE, f"the trial is void: {error}") from None
-        if fault := record.seats[0].fault:
-            cause = summary(f"{shown} failed its trial game", fault)
-            raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
-        return record
+            raise Refusal(StatusCode.UNAVAILABLE, str(error)) from None
 
 
 def hosted_bot(request: pb.SubmitRequest) -> Outbound:
@@ -125,7 +114,7 @@ def hosted_bot(request: pb.SubmitRequest) -> Outbound:
     return Outbound(address, token or None, ca)
 
 
-def _code(entry: pb.Entry) -> str:
+def _code_digest(entry: pb.Entry) -> str:
     if len(entry.code_digest) > MAX_VERSION_LENGTH:
         raise InputError(f"code_digest has up to {MAX_VERSION_LENGTH} characters")
     return entry.code_digest

@@ -80,7 +80,8 @@ class Contest:
                 while registry.arrivals:
                     tournament.absences.forget(registry.arrivals.pop())
                 progress = tournament.status.progress
-                registry.edition += bool(records) or progress != self.progress
+                if records or progress != self.progress:
+                    registry.edition += 1
                 self.progress = progress
             yield
 
@@ -122,7 +123,8 @@ class Contest:
                     connection.send(pb.DialInResponse(game=message))
                 elif connection:
                     connection.checked = time.monotonic()
-                    connection.up &= not (seat.fault and seat.fault.kind is FaultKind.UNREACHABLE)
+                    if seat.fault and seat.fault.kind is FaultKind.UNREACHABLE:
+                        connection.up = False
 
     def _review(self) -> None:
         """See who has come, who has gone, and who may go now that its last game is over."""

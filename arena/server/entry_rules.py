@@ -21,7 +21,7 @@ _MINUTE = 60.0
 
 
 class EntryRules:
-    """Threads may share it, since it takes the registry's lock."""
+    """The checks on a submission. Threads may share it, since it takes the registry's lock."""
 
     def __init__(self, registry: Registry, server: Server) -> None:
         self._registry, self._server = registry, server
@@ -85,12 +85,12 @@ class EntryRules:
 
     def check_deadline(self, owner: str, name: str, version: str | None) -> None:
         member = self._registry.current.get(name)
-        if (closed := self._registry.closed(owner)) and not (
-            member and member.bot.version == version
-        ):
-            back = "Only the version that is in the league may come back"
-            dials = member and not member.stored_bytes
-            raise Refusal(StatusCode.FAILED_PRECONDITION, f"{closed}. {back}" if dials else closed)
+        closed = self._registry.closed(owner)
+        if not closed or (member and member.bot.version == version):
+            return
+        if member and not member.stored_bytes:
+            closed += ". Only the version that is in the league may come back"
+        raise Refusal(StatusCode.FAILED_PRECONDITION, closed)
 
     def check_upload(self, owner: str, bot: BotSpec, size: int) -> None:
         """The rules that an upload can be held to only once it has been read."""
@@ -151,7 +151,7 @@ class EntryRules:
             names = self._registry.bots
             yours = [repr(names.now(bot)) for bot, each in current.items() if each.owner == owner]
             cause = f"bots_per_owner is {most}, and you have that many"
-            if yours:  # else they are all on trial
+            if yours:  # Otherwise they are all on trial.
                 cause += (
                     f". To replace a bot, submit under its name: {' or '.join(yours[:5])}. "
                     "To change names, withdraw it first"

@@ -50,7 +50,7 @@ class Inbound:
     def __init__(self) -> None:
         self.outbox: asyncio.Queue[pb.DialInResponse | None] = asyncio.Queue()
         self.leaving = False
-        self.why_leaving = ""  # for the end of its farewell, if it did not ask to leave
+        self.why_leaving = ""  # This ends its farewell, if it did not ask to leave.
         self._waker = _waker_of(asyncio.get_running_loop())
         self._lock = threading.Lock()
         self._streams: dict[int, _Stream] = {}
@@ -119,7 +119,7 @@ class _Stream:
             self.replies.put(None)
 
     def deliver(self, response: PlayResponse) -> None:
-        if self._awaited:  # or a bot could fill the server's memory with replies
+        if self._awaited:  # Replies that nobody asked for could fill the server's memory.
             self._awaited = False
             self.replies.put(response)
 

@@ -36,11 +36,11 @@ def written_to(logs: Path) -> Iterator[Path]:
 def shown_by(show: Callable[[str], None]) -> Iterator[None]:
     """Notices are shown on a thread, so that a terminal that stops reading stops no game."""
 
-    class Screen(logging.Handler):
+    class Shown(logging.Handler):
         def emit(self, record: logging.LogRecord) -> None:
             thread.submit(show, record.getMessage())
 
-    with ThreadPoolExecutor(1, "notices") as thread, _attached(notices, Screen()):
+    with ThreadPoolExecutor(1, "notices") as thread, _attached(notices, Shown()):
         yield
 
 

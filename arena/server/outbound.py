@@ -52,7 +52,7 @@ class Outbound:
         with self._lock, self.explaining():
             if self._dialer is None or self._closed:
                 raise Dropped(_HUNG_UP)
-            return _Call(self, self._dialer.open())
+            return _CensoredStream(self, self._dialer.open())
 
     def close(self, farewell: str = "") -> None:
         with self._lock:
@@ -87,7 +87,7 @@ class Outbound:
         return text.replace(self.token, "its token") if self.token else text
 
 
-class _Call:
+class _CensoredStream:
     def __init__(self, hosted: Outbound, stream: Stream) -> None:
         self._hosted = hosted
         self._stream = stream

@@ -37,13 +37,14 @@ class Member(Player):
     connection: Inbound | Outbound | None = None
     online: bool = False
     stored_bytes: int = 0  # of an upload, and 0 for any other bot
-    code: str = ""  # the digest that its client last gave, which a label would hide
+    code: str = ""  # Its client gives this digest of its code, since a version may be any label.
     farewell: str = ""  # why it is out of the table, once it is
 
 
 class Registry:
-    """Threads may share it. `edition` rises with each change that a watcher would see.
+    """Every version of every bot in a contest, and which of them are in the table.
 
+    Threads may share it. `edition` rises with each change that a watcher would see.
     `capacity` gives the seats that a house bot can play at once. Bots and owners go by their
     first names here, which never change. Every sentence has today's, from `bots` and `owners`.
     """
@@ -56,7 +57,7 @@ class Registry:
         self.current: dict[str, Member] = {}  # the bots in the table, by name
         self.retiring: set[Member] = set()  # out of the table, with games to finish
         self.arrivals: list[str] = []  # the bots that have come online since this was emptied
-        self.tokens, self._results, self._rules = tokens, results, league.server
+        self.tokens, self._results, self._settings = tokens, results, league.server
         self.versions: dict[tuple[str, str], Member] = {}
         # By the name's key, its spelling and its owner. A name is never given to another owner.
         self.holders: dict[str, tuple[str, str | None]] = {}
@@ -80,7 +81,7 @@ class Registry:
             member.code = bot.details.get("code", "")
             if upload:
                 self._restore(member, upload)
-            elif bot.address and self._rules.dial_in:
+            elif bot.address and self._settings.dial_in:
                 token, ca = tokens.bot_token(name), bot.details.get("ca", "")
                 member.connection = Outbound(read_target(bot.address), token, ca)
             self.set_online(member, online=member.is_local and tokens.admits(owner or ""))
@@ -110,7 +111,8 @@ class Registry:
         with self.lock:
             member.online = online
             self._results.set_online(member.bot.name, online)
-            self.arrivals += [member.bot.name] * online
+            if online:
+                self.arrivals.append(member.bot.name)
             self.edition += 1
 
     def refresh(self) -> None:
@@ -127,15 +129,16 @@ class Registry:
 
     def closes(self, owner: str | None) -> float | None:
         """An owner's deadline, as a Unix time."""
-        if self._rules.closes is None:
+        if self._settings.closes is None:
             return None
-        return max(self._rules.closes.timestamp(), self.actions.deadlines.get(owner or "", 0))
+        return max(self._settings.closes.timestamp(), self.actions.deadlines.get(owner or "", 0))
 
     def closed(self, owner: str) -> str:
-        """Says so if this owner's deadline has passed."""
+        """The words of a refusal if this owner's deadline has passed, or else nothing."""
         closes = self.closes(owner)
-        late = closes is not None and time.time() > closes
-        return f"submissions closed at {written_time(closes or 0)}" if late else ""
+        if closes is None or time.time() <= closes:
+            return ""
+        return f"submissions closed at {written_time(closes)}"
 
     @contextmanager
     def noting_refusal(self, owner: str, name: str) -> Iterator[None]:
@@ -231,7 +234,7 @@ class Registry:
     def _restore(self, member: Member, upload: Upload) -> None:
         try:
             store = Store.beside(self._results.path)
-            member.bot = upload.bot(store, sandbox=self._rules.sandbox)
+            member.bot = upload.bot(store, sandbox=self._settings.sandbox)
         except ArenaError as error:
             name = self.bots.now(upload.name)
             notices.error("%s is offline until it is uploaded again: %s", name, error)

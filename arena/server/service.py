@@ -31,7 +31,8 @@ from arena.server.handling import (
 from arena.server.inbound import Inbound
 from arena.server.log import log
 from arena.server.teams import Teams
-from arena.server.uploads import TrialFailed, Uploads
+from arena.server.trial import TrialFailed
+from arena.server.uploads import Uploads
 from arena.v1 import arena_pb2 as pb
 
 T = TypeVar("T")
@@ -42,14 +43,17 @@ _MAX_READS = 100  # waiting for the one thread that lists games and makes replay
 
 
 class Service:
-    """`results` is a connection of its own, so that reading never holds up a game's storing."""
+    """The calls of `ArenaService`.
+
+    `results` is a connection of its own, so that reading never holds up the storing of a game.
+    """
 
     def __init__(self, contest: Contest, feed: Feed, results: Results) -> None:
         self._contest = contest
         self._registry = contest.registry
         self._feed = feed
         self._results = results
-        self._rules = contest.league.server
+        self._settings = contest.league.server
         self._admission = Admission(contest)
         self._uploads, self._teams = Uploads(contest, results.path), Teams(contest, results)
         self._downloads = Counter[str]()  # under way, by owner
@@ -168,7 +172,7 @@ class Service:
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
         async with refusing(context):
             reader = self._watcher(context)
-            if self._watchers >= (most := self._rules.max_watchers):
+            if self._watchers >= (most := self._settings.max_watchers):
                 cause = f"max_watchers is {most:,}, and that many are watching. Try again later"
                 raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
             self._watchers += 1
@@ -176,7 +180,9 @@ class Service:
                 await open_stream(context)
                 log.info("A watcher connects from %s", context.peer())
                 guards = (
-                    [self._until_revoked(reader, context)] if self._rules.watch_needs_token else []
+                    [self._until_revoked(reader, context)]
+                    if self._settings.watch_needs_token
+                    else []
                 )
                 await first_of(self._stream(context), *guards)
             finally:
@@ -315,7 +321,7 @@ class Service:
         raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
 
     def _watcher(self, context: Context) -> str | None:
-        return self._owner(context) if self._rules.watch_needs_token else self._caller(context)
+        return self._owner(context) if self._settings.watch_needs_token else self._caller(context)
 
     async def _until_revoked(
         self, owner: str | None, context: Context, inbound: Inbound | None = None

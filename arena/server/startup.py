@@ -220,7 +220,7 @@ async def _open(
 
 async def _start(server: grpc.aio.Server, service: Service) -> None:
     add_ArenaServiceServicer_to_server(cast(Any, service), server)
-    # The servicers of `add_health_and_reflection` would each hold a thread for as long as a call.
+    # The plain servicers would each hold a thread for as long as a call lasts.
     checks = health.aio.HealthServicer()
     await checks.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
     health_pb2_grpc.add_HealthServicer_to_server(checks, server)

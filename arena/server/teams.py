@@ -23,7 +23,10 @@ from arena.v1 import arena_pb2 as pb
 
 
 class Teams:
-    """Its methods read files, so call them off the event loop. Owners go by their first names."""
+    """The answers to an entrant's questions about the contest and about their own bots.
+
+    Its methods read files, so call them off the event loop. Owners go by their first names.
+    """
 
     def __init__(self, contest: Contest, results: Results) -> None:
         self._contest, self._registry, self._results = contest, contest.registry, results

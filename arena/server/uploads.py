@@ -7,7 +7,6 @@ import asyncio
 import contextlib
 import functools
 import re
-import secrets
 import shutil
 import tempfile
 import threading
@@ -20,27 +19,26 @@ from grpc import StatusCode
 
 from arena import helper_process
 from arena.errors import ArenaError, InputError
+from arena.executors.report import Report
 from arena.executors.resources import cores
 from arena.executors.software import Software
 from arena.loading import keeping, uploads
 from arena.loading.bundles import Store
 from arena.loading.sizes import written_size
-from arena.model.faults import summary
 from arena.model.files import LeagueFiles
 from arena.model.names import clean_name
 from arena.model.record import Fault, Record
-from arena.model.specs import BotSpec
+from arena.model.specs import BotSpec, GameSpec
 from arena.protocol.limits import UPLOAD_PAUSE
 from arena.protocol.refusals import Refusal
 from arena.reports import messages
-from arena.schedules.matchmaker import secret_deal
 from arena.seats.logs import LogFolder
-from arena.server.admission import RIVAL
 from arena.server.contest import Contest
 from arena.server.log import log, notices
+from arena.server.trial import play_trial
 from arena.v1 import arena_pb2 as pb
 
-Stage = Callable[[str], None]  # is told what the server is doing now, from any thread
+Stage = Callable[[str], None]  # It is told what the server is doing now, from any thread
 
 _READ_WITHIN = 120  # seconds, to unpack an upload and find its files
 _POLL_INTERVAL = 0.2
@@ -48,14 +46,6 @@ _BLOCK = 4096  # the least that a file takes of an owner's storage
 _MAX_LISTED = 3000  # characters of a list of packages; a status may have 8 KB
 _MISSING = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
 _PYTHON_FILE = re.compile(r"[^\W_][\w .()+-]{0,100}\.py", re.IGNORECASE)
-
-
-class TrialFailed(Refusal):
-    """`output` is what the bot and its build printed."""
-
-    def __init__(self, message: str, output: bytes) -> None:
-        super().__init__(StatusCode.FAILED_PRECONDITION, message)
-        self.output = output
 
 
 class Uploads:
@@ -66,10 +56,11 @@ class Uploads:
         self._server = contest.league.server
         self._store, self._logs = Store.beside(results), LogFolder(LeagueFiles.of(results).logs)
         self._incoming = results.with_name(f".{results.name}.incoming")
-        shutil.rmtree(self._incoming, ignore_errors=True)  # of a server that was killed
-        # Builds take cores from the rated games. One owner's may not hold up everybody's.
-        self._turns = threading.Semaphore(max(2, cores()))
-        self._own_turn: dict[str, threading.Semaphore] = defaultdict(threading.Semaphore)
+        shutil.rmtree(self._incoming, ignore_errors=True)  # A killed server leaves it behind.
+        # Builds take cores from the rated games. An owner has one trial at a time, so that nobody
+        # holds up all the others.
+        self._trials = threading.Semaphore(max(2, cores()))
+        self._own_trial: dict[str, threading.Semaphore] = defaultdict(threading.Semaphore)
 
     async def submit(
         self, owner: str, header: pb.UploadHeader, chunks: AsyncIterator[bytes], stage: Stage
@@ -119,7 +110,7 @@ class Uploads:
         self, owner: str, name: str, folder: Path, called: str, stage: Stage, stop: threading.Event
     ) -> pb.Accepted:
         registry, draft = self._registry, Store(folder / "bundles")
-        with _turn(self._own_turn[owner], stage, stop), _turn(self._turns, stage, stop):
+        with _queued(self._own_trial[owner], stage, stop), _queued(self._trials, stage, stop):
             stage("unpacking")
             bundle = self._read(folder / "upload", called, draft)
             bot = uploads.uploaded_bot(name, draft, bundle, sandbox=self._server.sandbox)
@@ -161,19 +152,14 @@ class Uploads:
         return str(bundle)
 
     def _try(self, bot: BotSpec, stop: threading.Event) -> tuple[Record, bytes]:
-        league = self._contest.league
-        bots = bot, *[RIVAL] * (league.seats - 1)
-        game = secret_deal(league, bots, secrets.choice(league.boards))
-        report = self._contest.threads.trial(league, game, stop)
-        _check_wanted(stop)
-        if not report.records:
-            raise ArenaError(f"its trial is void: {report.lost[game.key]}")
-        # Until it is stored, a game's marks have its key, which a trial has not.
-        output = report.output.get(bot.name, b"").replace(b"game ?00000000", b"the trial")
-        if fault := report.records[0].seats[0].fault:
-            cause = summary(f"{self._registry.bots.now(bot.name)} failed its trial game", fault)
-            raise TrialFailed(cause + _advice(fault, self._contest.software), output)
-        return report.records[0], output
+        contest = self._contest
+
+        def play(game: GameSpec) -> Report:
+            report = contest.threads.trial(contest.league, game, stop)
+            _check_wanted(stop)
+            return report
+
+        return play_trial(contest, bot, play, lambda fault: _advice(fault, contest.software))
 
 
 async def _receive(chunks: AsyncIterator[bytes], size: int, path: Path) -> None:
@@ -217,15 +203,15 @@ def _own_failure() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _turn(turns: threading.Semaphore, stage: Stage, stop: threading.Event) -> Iterator[None]:
-    if not turns.acquire(blocking=False):
+def _queued(places: threading.Semaphore, stage: Stage, stop: threading.Event) -> Iterator[None]:
+    if not places.acquire(blocking=False):
         stage("waiting for other trials to end")
-        while not turns.acquire(timeout=_POLL_INTERVAL):
+        while not places.acquire(timeout=_POLL_INTERVAL):
             _check_wanted(stop)
     try:
         yield
     finally:
-        turns.release()
+        places.release()
 
 
 def _check_wanted(stop: threading.Event) -> None:

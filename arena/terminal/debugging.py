@@ -153,7 +153,7 @@ class _Rerun:
             bot if own else BotSpec(stored.bot, Caller())
             for own, stored in zip(seats, record.seats, strict=True)
         ]
-        game = GameSpec(0, 0, record.seed, record.board, record.rules, clocks, tuple(bots))
+        game = GameSpec(record.seed, record.board, record.rules, clocks, tuple(bots))
         if isinstance(record, SeenRecord):
             seeds = [record.seeds.get(index, 0) for index in range(len(seats))]
             self._referee = Referee(game, seats, strict=True, opening=record.opening(), seeds=seeds)

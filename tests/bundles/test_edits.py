@@ -72,7 +72,7 @@ class Table:
         if during:
             (self.folder / "during").write_text(during)
         league = self.league
-        game = GameSpec(0, 0, 1, league.boards[0], league.rules, league.clocks, league.bots)
+        game = GameSpec(1, league.boards[0], league.rules, league.clocks, league.bots)
         return self.host.play(game).seats[0].fault
 
     def witness(self):

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from arena.referee.checkup import Decision
+from arena.referee.checkup import DecisionKind
 from support.cli import ROOT, arena
 from support.leagues import write
 
@@ -25,7 +25,9 @@ IDLE = """
 
 
 def asked(output):
-    return {kind: re.search(rf"^{kind}  +(\d[\d,]*) .* m?s$", output, re.M) for kind in Decision}
+    return {
+        kind: re.search(rf"^{kind}  +(\d[\d,]*) .* m?s$", output, re.M) for kind in DecisionKind
+    }
 
 
 def test_a_sound_bot_meets_every_table_and_every_kind_of_decision():

@@ -32,7 +32,7 @@ def run(*argv, cwd=None):
 def played_by(source, like):
     """The deal of the record `like`, with one bot in every seat."""
     bots, clocks = (BotSpec("js", source),) * len(like.seats), Clocks(30, 30, 60)
-    game = GameSpec(0, 0, like.seed, like.board, like.rules, clocks, bots)
+    game = GameSpec(like.seed, like.board, like.rules, clocks, bots)
     with Pool() as pool:
         return play_game(game, [pool.seat(bot) for bot in bots])
 

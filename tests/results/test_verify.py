@@ -36,7 +36,7 @@ def played(tmp_path_factory):
     bots, rules = (spec("a"), spec("b"), spec("b")), Rules(max_rounds=6)
     with writer(path, seats=3, rules=rules) as results:
         for key in (1, 2):
-            plan = GameSpec(key, key, key, load_board("europe"), rules, Clocks(), bots)
+            plan = GameSpec(key, load_board("europe"), rules, Clocks(), bots, key=key, deal=key)
             results.store([play_game(plan, [InProcessSeat(bot) for bot in bots])])
         return path, results.record(2)
 

@@ -58,7 +58,7 @@ def test_without_a_clock_a_silent_connection_is_noticed_and_made_again(pool, mon
 def test_a_host_frees_the_seat_of_a_referee_that_has_vanished(pool, monkeypatch):
     monkeypatch.setattr(relay, "QUIET", 1)
     board = load_board("europe")
-    with contextlib.closing(relay.Host(GREEDY, pool, PATIENT, games=1)) as hosting:
+    with contextlib.closing(relay.BotServer(GREEDY, pool, PATIENT, games=1)) as hosting:
         direct = BotSpec("direct", Address(f"127.0.0.1:{hosting.start('127.0.0.1:0')}"))
         with Proxy(direct.source.target) as proxy:
             seat = pool.seat(BotSpec("far", Address(proxy.target)))

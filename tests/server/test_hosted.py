@@ -11,7 +11,7 @@ import pytest
 from arena.model.specs import BotSpec, Clocks, Plugin
 from arena.protocol.serving import tls_credentials
 from arena.seats.pool import Pool
-from arena.seats.relay import Host
+from arena.seats.relay import BotServer
 from arena.v1 import arena_pb2 as pb
 from support.certificates import self_signed
 from support.cli import arena, wait_until
@@ -90,7 +90,7 @@ def test_submitting_again_does_not_void_the_game_under_way(served):
 
 
 def test_a_listed_socket(served, socket):
-    with Pool() as pool, closing(Host(RANDOM, pool, Clocks(), 4)) as host:
+    with Pool() as pool, closing(BotServer(RANDOM, pool, Clocks(), 4)) as host:
         host.start(socket)
         done = arena("submit", socket, "--to", served.target, "--name", "near")
         assert "Accepted: near" in done.stdout
@@ -102,7 +102,7 @@ def test_tls_and_the_bots_token_outlast_a_restart_and_stay_out_of_the_results(se
     cert, key = self_signed(tmp_path)
     secret = os.urandom(12).hex()
     with Pool() as pool:
-        host = Host(RANDOM, pool, Clocks(), 4, secret)
+        host = BotServer(RANDOM, pool, Clocks(), 4, secret)
         address = f"grpcs://localhost:{host.start('127.0.0.1:0', tls_credentials(cert, key))}"
         try:
             with refused("INVALID_ARGUMENT", "PEM"):

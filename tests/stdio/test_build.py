@@ -153,7 +153,7 @@ def test_the_cpp_starter_passes_the_check_and_plays_as_the_python_one_does(tmp_p
 
     bot = load_league(folder / "league.toml").bots[0]
     expected = play([ROOT / "examples/file/bot.py"] * 3, seed=7)
-    game = GameSpec(0, 0, 7, expected.board, expected.rules, Clocks(30, 30, 60), (bot,) * 3)
+    game = GameSpec(7, expected.board, expected.rules, Clocks(30, 30, 60), (bot,) * 3)
     with Pool() as pool:
         record = play_game(game, [pool.seat(bot) for _ in range(3)])
     assert [turn.move for turn in record.moves] == [turn.move for turn in expected.moves]

@@ -23,7 +23,7 @@ PATIENT = Clocks(60, 60, 60)
 
 def played(bot, clocks=PATIENT):
     bots = (parse_bot(bot) if isinstance(bot, str) else bot, built_in("greedy"))
-    game = GameSpec(0, 0, 1, load_board("europe"), Rules(max_rounds=4), clocks, bots)
+    game = GameSpec(1, load_board("europe"), Rules(max_rounds=4), clocks, bots)
     with Pool() as pool:
         return play_game(game, [pool.seat(each) for each in bots])
 

@@ -43,7 +43,7 @@ def stdio_bot(folder, files, command, build=""):
 def game(*bots, seats=3, seed=1, board="europe", clocks=PATIENT, max_rounds=3, **rules):
     bots = (*bots, *[GREEDY] * (seats - len(bots)))
     rules = Rules(max_rounds=max_rounds, **rules)
-    return GameSpec(7, 8, seed, load_board(board), rules, clocks, bots)
+    return GameSpec(seed, load_board(board), rules, clocks, bots, key=7, deal=8)
 
 
 def moves(record):
