@@ -47,7 +47,11 @@ def create_app(
         return answer
 
     async def front(request: Request) -> Response:
-        return HTMLResponse(index("contest"), headers=UNFRAMED) if teams else asset("index.html")
+        return (
+            HTMLResponse(index("contest"), headers=UNFRAMED)
+            if teams
+            else asset("league/index.html")
+        )
 
     async def file(request: Request) -> Response:
         return asset(request.path_params["name"])
@@ -58,7 +62,7 @@ def create_app(
             *(teams.routes() if teams else []),
             Route("/data/status", answering(status)),
             Route("/", front),
-            Route("/static/{name}", file),
+            Route("/static/{name:path}", file),
         ],
         middleware=[
             Middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False),

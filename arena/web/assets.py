@@ -22,11 +22,12 @@ SERVED_POLICY = f"{POLICY}; script-src 'self'; connect-src 'self'"
 
 def index(mode: str) -> str:
     """The league's page, which its scripts will know to be "exported" or beside a "contest"."""
-    return assets()["index.html"].replace("<html ", f'<html data-mode="{mode}" ', 1)
+    return assets()["league/index.html"].replace("<html ", f'<html data-mode="{mode}" ', 1)
 
 
 @cache
 def assets() -> dict[str, str]:
-    """The text of each file, by name."""
-    files = Path(__file__).with_name("static").iterdir()
-    return {file.name: file.read_text("utf-8") for file in files if file.suffix in MEDIA}
+    """The text of each file, by its path in `static`, such as "shared/dom.js"."""
+    root = Path(__file__).with_name("static")
+    files = (file for file in root.rglob("*") if file.suffix in MEDIA)
+    return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in files}

@@ -96,7 +96,7 @@ def _replacing(folder: Path, results: Path) -> Iterator[Path]:
     try:
         _check_folder(folder, results)
         shutil.rmtree(draft, ignore_errors=True)  # of an export that was killed
-        for part in ("static", "data/league", "data/bots", "data/games", "data/maps"):
+        for part in ("data/league", "data/bots", "data/games", "data/maps"):
             (draft / part).mkdir(parents=True)
         try:
             yield draft
@@ -129,10 +129,11 @@ def _check_folder(folder: Path, results: Path) -> None:
 def _write_viewer(folder: Path) -> None:
     for name, text in assets().items():
         if not name.endswith(".html"):
+            (folder / "static" / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / "static" / name).write_text(text, "utf-8")
     # A plain server sends no policy of ours.
     policy = f'<meta http-equiv="Content-Security-Policy" content="{escape(SERVED_POLICY)}">'
-    head = f'{policy}\n  <script defer src="static/unserved.js"></script>\n  <title>'
+    head = f'{policy}\n  <script defer src="static/league/unserved.js"></script>\n  <title>'
     (folder / "index.html").write_text(index("exported").replace("<title>", head, 1), "utf-8")
 
 

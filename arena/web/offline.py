@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import posixpath
 import re
 from pathlib import Path
 from string import Template
@@ -13,8 +14,8 @@ from arena.web.assets import MEDIA, POLICY, assets
 from arena.web.lineage import Lineage
 from arena.web.replay import stored_replay
 
-_IMPORT = re.compile(r'(?<= from ")\./([\w-]+\.js)(?=")')
-_STYLE = re.compile(r'(?<=href="static/)[\w-]+\.css')
+_IMPORT = re.compile(r'(?<= from ")[./\w-]+\.js(?=")')
+_STYLE = re.compile(r'(?<=href="static/)[/\w-]+\.css')
 
 
 def replay_page(results: Results, game: int) -> str:
@@ -25,25 +26,34 @@ def replay_page(results: Results, game: int) -> str:
 def viewer_page(replay: dict[str, Any]) -> str:
     # Only "<" can end a script element, and JSON can do without it.
     data = json.dumps(replay, separators=(",", ":")).replace("<", "\\u003c")
-    modules = _modules("offline.js")
+    modules = _modules("board/offline.js")
     imports = json.dumps({"imports": modules})
     digest = base64.b64encode(hashlib.sha256(imports.encode()).digest()).decode()
-    return Template(assets()["offline.html"]).substitute(
+    return Template(assets()["board/offline.html"]).substitute(
         policy=f"{POLICY}; script-src data: 'sha256-{digest}'",
-        icon=_data_url("icon.svg", assets()["icon.svg"]),
-        styles="\n".join(assets()[name] for name in _STYLE.findall(assets()["index.html"])),
+        icon=_data_url("icon.svg", assets()["shared/icon.svg"]),
+        styles="\n".join(assets()[name] for name in _STYLE.findall(assets()["league/index.html"])),
         imports=imports,
-        main=modules["offline.js"],
+        main=modules["board/offline.js"],
         game=data,
     )
 
 
 def _modules(first: str) -> dict[str, str]:
-    """A script and all that it imports, as data URLs. Those can import only by a bare name."""
-    names = [first]
-    for name in names:
-        names += [found for found in _IMPORT.findall(assets()[name]) if found not in names]
-    return {name: _data_url(name, _IMPORT.sub(r"\1", assets()[name])) for name in names}
+    """A script and all that it imports, as data URLs by their paths in `static`."""
+    modules, waiting = {}, [first]
+    while waiting:
+        if (name := waiting.pop()) not in modules:
+            text = _with_bare_imports(name)
+            modules[name] = _data_url(name, text)
+            waiting += _IMPORT.findall(text)
+    return modules
+
+
+def _with_bare_imports(name: str) -> str:
+    """A script at a data URL has no folder, so it can import only by the import map's names."""
+    folder = posixpath.dirname(name)
+    return _IMPORT.sub(lambda found: posixpath.normpath(f"{folder}/{found[0]}"), assets()[name])
 
 
 def _data_url(name: str, text: str) -> str:

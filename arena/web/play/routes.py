@@ -24,7 +24,7 @@ _MAX_BODY = 1000  # bytes
 
 def create_app(session: Session) -> Starlette:
     async def page(request: Request) -> Response:
-        return asset(request.path_params.get("name", "play.html"), UNFRAMED)
+        return asset(request.path_params.get("name", "play/play.html"), UNFRAMED)
 
     async def news(request: Request) -> Response:
         check_same_origin(request)
@@ -45,7 +45,7 @@ def create_app(session: Session) -> Starlette:
     return Starlette(
         routes=[
             Route("/", _checked(page)),
-            Route("/static/{name}", _checked(page)),
+            Route("/static/{name:path}", _checked(page)),
             Route("/data/play", _checked(news)),
             Route("/data/play/{action}", _checked(act), methods=["POST"]),
             Route("/replay.html", _checked(replay)),

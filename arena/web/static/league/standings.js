@@ -1,7 +1,7 @@
 // The table, with each rating's interval drawn on one scale.
 
-import { ticks } from "./chart.js";
-import { h, percent, versionTag, words } from "./dom.js";
+import { ticks } from "../shared/chart.js";
+import { h, percent, versionTag, words } from "../shared/dom.js";
 import { gamesAddress } from "./games.js";
 import { botLink, namesOwner } from "./parts.js";
 

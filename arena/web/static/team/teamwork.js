@@ -1,6 +1,6 @@
 // What an entrant does on "My team": uploading, downloading and withdrawing.
 
-import { h } from "./dom.js";
+import { h } from "../shared/dom.js";
 import { credentials, forgetToken } from "./token.js";
 
 const OUTPUT_SHOWN = 50_000; // bytes, from the end

@@ -1,7 +1,7 @@
 // How a bot plays, beside the winners of its games.
 
-import { chart } from "./chart.js";
-import { h, sentence } from "./dom.js";
+import { chart } from "../shared/chart.js";
+import { h, sentence } from "../shared/dom.js";
 import { figures, panel } from "./parts.js";
 
 export function statistics({ source, findings, rounds, charts, means, outcomes }) {

@@ -1,7 +1,7 @@
 // The front page.
 
-import { h, percent, sentence } from "./dom.js";
-import { setTitles } from "./frame.js";
+import { h, percent, sentence } from "../shared/dom.js";
+import { setTitles } from "../shared/frame.js";
 import { gameTable } from "./games.js";
 import { botLink, distinct, eloChart, nothing, numberedPager, panel } from "./parts.js";
 import { standings } from "./standings.js";

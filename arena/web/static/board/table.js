@@ -1,6 +1,6 @@
 // The map and the panels around it, which a replay and a game in progress share.
 
-import { h, patch, words } from "./dom.js";
+import { h, patch, words } from "../shared/dom.js";
 import { createMap } from "./map.js";
 import { fuelTracks, market } from "./market.js";
 import { PHASES, caption, moveList } from "./moves.js";

@@ -1,6 +1,6 @@
 // The start of the one-file viewer, whose game is in the file.
 
-import { offerThemes } from "./frame.js";
+import { offerThemes } from "../shared/frame.js";
 import { showReplay } from "./replay.js";
 
 offerThemes();

@@ -1,6 +1,6 @@
 // The entrant's token. It is kept in the browser, for this tab or until they sign out.
 
-import { storage } from "./frame.js";
+import { storage } from "../shared/frame.js";
 
 const KEY = `token ${location.pathname}`;
 const STORES = ["sessionStorage", "localStorage"];

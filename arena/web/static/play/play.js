@@ -1,14 +1,14 @@
 // A game with a person's seat: shows it, and turns clicks and keys into moves.
 
+import { unpack } from "../board/game.js";
+import { growthCharts } from "../board/growth.js";
+import { token } from "../board/pieces.js";
+import { createTable } from "../board/table.js";
+import { h, patch, words } from "../shared/dom.js";
+import { offerThemes, setTitles } from "../shared/frame.js";
 import { controls, firstPick, pickMove, pickPlant } from "./choices.js";
-import { h, patch, words } from "./dom.js";
-import { offerThemes, setTitles } from "./frame.js";
-import { unpack } from "./game.js";
-import { growthCharts } from "./growth.js";
-import { token } from "./pieces.js";
 import { cityAt, markCities } from "./prices.js";
 import { connect } from "./session.js";
-import { createTable } from "./table.js";
 
 const KEYS = [
   ["Tab", "Next choice"],

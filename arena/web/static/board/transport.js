@@ -1,6 +1,6 @@
 // Moving through a game, by mouse and keyboard.
 
-import { h, percent } from "./dom.js";
+import { h, percent } from "../shared/dom.js";
 
 const SPEEDS = [1, 2, 4, 10, 30]; // moves a second
 const MOST_MARKS = 20; // rounds that are numbered along the slider

@@ -1,6 +1,6 @@
 // The things on the table: players' tokens, fuel and plants.
 
-import { h } from "./dom.js";
+import { h } from "../shared/dom.js";
 
 const HYBRID = ["gas", "oil"];
 

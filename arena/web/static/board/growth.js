@@ -1,7 +1,7 @@
 // Cities, capacity and money at the end of each round.
 
-import { chart } from "./chart.js";
-import { h } from "./dom.js";
+import { chart } from "../shared/chart.js";
+import { h } from "../shared/dom.js";
 import { token } from "./pieces.js";
 
 const FIGURES = { cities: "Cities", capacity: "Capacity", money: "Money" };

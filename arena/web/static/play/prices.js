@@ -1,6 +1,6 @@
 // The cities that can be chosen, marked on the map with what each would cost.
 
-import { h } from "./dom.js";
+import { h } from "../shared/dom.js";
 
 const HEIGHT = 22; // in the map's units
 

@@ -1,7 +1,7 @@
 // Asking the server for data, and keeping what it sent for the time when it has gone.
 
+import { credentials, forgetToken, signedIn } from "../team/token.js";
 import { exportedAnswer } from "./exported.js";
-import { credentials, forgetToken, signedIn } from "./token.js";
 
 const MOST_KEPT = 40; // answers
 const MOST_PAGES = 30; // of the last table

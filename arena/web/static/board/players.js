@@ -1,6 +1,6 @@
 // What each player has, in player order.
 
-import { h, versionTag, words } from "./dom.js";
+import { h, versionTag, words } from "../shared/dom.js";
 import { fuelIcon, plantCard, token } from "./pieces.js";
 
 const PLACES = ["1st", "2nd", "3rd", "4th", "5th", "6th"];

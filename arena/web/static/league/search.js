@@ -1,6 +1,6 @@
 // The box that finds a bot by any part of its name or its owner's.
 
-import { h, patch, words } from "./dom.js";
+import { h, patch, words } from "../shared/dom.js";
 import { botAddress, namesOwner } from "./parts.js";
 import { ask, dataPath, lastAnswer } from "./server.js";
 

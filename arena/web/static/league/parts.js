@@ -1,7 +1,7 @@
 // What the views of a league are built from.
 
-import { chart } from "./chart.js";
-import { h, words } from "./dom.js";
+import { chart } from "../shared/chart.js";
+import { h, words } from "../shared/dom.js";
 
 export const botAddress = (name, version) =>
   `#/bots/${encodeURIComponent(name)}${version ? `?version=${version}` : ""}`;

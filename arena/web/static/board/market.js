@@ -1,6 +1,6 @@
 // What is for sale: the plants, and the fuel.
 
-import { h } from "./dom.js";
+import { h } from "../shared/dom.js";
 import { fuelIcon, plantCard, token } from "./pieces.js";
 
 export function market(game, { current, future, discount, auction, deck, step3_in_market }) {

@@ -1,7 +1,7 @@
 // The controls for a person's decision. What is legal, and why not, comes from the server.
 
-import { h, words } from "./dom.js";
-import { fuelIcon, plantCard } from "./pieces.js";
+import { fuelIcon, plantCard } from "../board/pieces.js";
+import { h, words } from "../shared/dom.js";
 
 /** What is selected at first: the plant being bid for, or the best plants to run. */
 export function firstPick({ task, plants, options }) {

@@ -1,8 +1,8 @@
 // Lists of games and of faults. Each line leads to its replay.
 
-import { h, versionTag, words } from "./dom.js";
-import { address, setTitles } from "./frame.js";
-import { WHOLE_MESSAGES, isCut } from "./moves.js";
+import { WHOLE_MESSAGES, isCut } from "../board/moves.js";
+import { h, versionTag, words } from "../shared/dom.js";
+import { address, setTitles } from "../shared/frame.js";
 import { botLink, nothing, pager } from "./parts.js";
 
 export function gamesView({ name, games, total, newer, older }, query) {

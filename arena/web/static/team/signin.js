@@ -1,6 +1,6 @@
 // The form that takes an entrant's token.
 
-import { h } from "./dom.js";
+import { h } from "../shared/dom.js";
 import { credentials, keepToken } from "./token.js";
 
 let problem = ""; // why the last token was refused

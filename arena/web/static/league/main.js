@@ -1,18 +1,18 @@
 // Shows the view that the address names, and keeps it up to date.
 
+import { showReplay } from "../board/replay.js";
+import { h, patch } from "../shared/dom.js";
+import { address, offerThemes, setTitles } from "../shared/frame.js";
+import { signInForm } from "../team/signin.js";
+import { teamView } from "../team/team.js";
+import { offerTeamwork } from "../team/teamwork.js";
 import { botView } from "./bot.js";
-import { h, patch } from "./dom.js";
-import { address, offerThemes, setTitles } from "./frame.js";
 import { gamesView } from "./games.js";
 import { leagueView } from "./league.js";
 import { panel } from "./parts.js";
 import { released, rememberScroll } from "./reading.js";
-import { showReplay } from "./replay.js";
 import { offerSearch } from "./search.js";
 import { ask, callIn, dataPath, lastAnswer, mode, nextSecond } from "./server.js";
-import { signInForm } from "./signin.js";
-import { teamView } from "./team.js";
-import { offerTeamwork } from "./teamwork.js";
 
 const main = document.querySelector("main");
 let visit = new AbortController();

@@ -1,12 +1,12 @@
 // "My team": how to enter, and for whoever has signed in, their uploads, versions and faults.
 
-import { arrival, versionLink } from "./bot.js";
-import { h, words } from "./dom.js";
-import { setTitles } from "./frame.js";
-import { faultTable, gameTable } from "./games.js";
-import { botLink, figures, nothing, panel } from "./parts.js";
+import { arrival, versionLink } from "../league/bot.js";
+import { faultTable, gameTable } from "../league/games.js";
+import { botLink, figures, nothing, panel } from "../league/parts.js";
+import { elo, faults, light } from "../league/standings.js";
+import { h, words } from "../shared/dom.js";
+import { setTitles } from "../shared/frame.js";
 import { signInForm } from "./signin.js";
-import { elo, faults, light } from "./standings.js";
 import { work } from "./teamwork.js";
 
 export function teamView(page) {

@@ -1,7 +1,7 @@
 // The page of one bot.
 
-import { h, versionTag, words } from "./dom.js";
-import { setTitles } from "./frame.js";
+import { h, versionTag, words } from "../shared/dom.js";
+import { setTitles } from "../shared/frame.js";
 import { faultTable, gameTable, gamesAddress } from "./games.js";
 import { botAddress, botLink, eloChart, figures, namesOwner, nothing, numberedPager, panel } from "./parts.js";
 import { elo, faults, light } from "./standings.js";

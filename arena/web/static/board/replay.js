@@ -1,7 +1,7 @@
 // The replay viewer. It shows the positions that it is given, and knows no rule.
 
-import { h, patch } from "./dom.js";
-import { address, setTitles } from "./frame.js";
+import { h, patch } from "../shared/dom.js";
+import { address, setTitles } from "../shared/frame.js";
 import { unpack } from "./game.js";
 import { growthCharts } from "./growth.js";
 import { createTable } from "./table.js";

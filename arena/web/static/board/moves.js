@@ -1,6 +1,6 @@
 // The moves in plain words.
 
-import { h, sentence, words } from "./dom.js";
+import { h, sentence, words } from "../shared/dom.js";
 import { token } from "./pieces.js";
 
 export const PHASES = {

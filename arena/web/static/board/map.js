@@ -1,6 +1,6 @@
 // The engine's drawing of the board, with its slots filled in for each position.
 
-import { h } from "./dom.js";
+import { h } from "../shared/dom.js";
 
 const READABLE = 0.45; // below this scale, the map starts zoomed in
 
