@@ -20,7 +20,7 @@ from unittest import mock
 
 from arena.config.file import load_league
 from arena.executors.game_host import GameHost
-from arena.reports.follower import Follower
+from arena.reports.reader import FileReader
 from arena.results.values import Progress
 from arena.schedules.league import round_robins_or_sample
 from arena.schedules.schedule import Stored
@@ -147,13 +147,13 @@ def _live_share(results: Path, seconds: float = 10) -> float:
         Path(os.devnull).open("w") as nowhere,
         contextlib.redirect_stdout(nowhere),
         mock.patch.dict(os.environ, TTY_COMPATIBLE="1", TTY_INTERACTIVE="1", TERM="xterm"),
-        Follower(results) as follower,
+        FileReader(results) as reader,
         LiveDisplay() as display,
     ):
-        follower.snapshot()
+        reader.standings()
         cpu, began = time.process_time(), time.monotonic()
         steps = map(time.sleep, [0.05] * round(seconds / 0.05))
-        for standings, _, games, *_ in follower.during(steps):
+        for standings, _, games, *_ in reader.during(steps):
             display.update(standings=standings, games=games, progress=Progress(standings.games))
         return 100 * (time.process_time() - cpu) / (time.monotonic() - began)
 

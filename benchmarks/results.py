@@ -21,7 +21,7 @@ import numpy as np
 import arena
 from arena.model.record import Fault, FaultKind, Record
 from arena.model.specs import BotSpec, Plugin
-from arena.reports.follower import Follower
+from arena.reports.reader import FileReader, Throttle
 from arena.results.reader import Results
 from arena.results.schema import SEAT
 from arena.results.values import Progress, Settings
@@ -145,16 +145,18 @@ def _live_share(writer: Writer, records: Iterator[Record]) -> float:
     with (
         terminal,
         contextlib.redirect_stdout(io.StringIO()),
-        Follower(writer.path) as follower,
+        FileReader(writer.path) as reader,
         LiveDisplay() as display,
     ):
-        follower.snapshot()
+        throttle = Throttle()
+        standings = throttle.run(reader.snapshot).standings
         start, cpu, storing = time.monotonic(), time.process_time(), 0.0
         while (elapsed := time.monotonic() - start) < 30:
             before = time.thread_time()
             writer.store(itertools.islice(records, 2))
             storing += time.thread_time() - before
-            standings = follower.snapshot().standings
+            if throttle.is_due():
+                standings = throttle.run(reader.snapshot).standings
             display.update(standings=standings, progress=Progress(int(elapsed * 40), 2000))
             time.sleep(0.05)
         return 100 * (time.process_time() - cpu - storing) / elapsed

@@ -43,7 +43,7 @@ def figures(games: int = GAMES) -> Iterator[Figure]:
             while missing := min(games - writer.last_id(), 20_000):
                 writer.store(itertools.islice(records, missing))
             start = time.perf_counter()
-            with serving(path, None) as url:
+            with serving(path, None) as (url, _):
                 _seconds(url, "league")
                 yield Figure(f"starting, with {games:,} games", time.perf_counter() - start, "s")
                 for name, page in pages.items():

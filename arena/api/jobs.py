@@ -14,7 +14,7 @@ from arena.model.league import League
 from arena.model.ranges import Range
 from arena.model.specs import BotSpec
 from arena.ratings.sequential import Question
-from arena.reports.follower import Follower
+from arena.reports.reader import FileReader
 from arena.reports.values import Standings
 from arena.results.reader import Results
 from arena.results.values import Kind, Progress
@@ -104,24 +104,24 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsReport]):
 
             where = self._web if isinstance(self._web, Endpoint) else None
             page = serving(self.options.results, where, hand_over=True)
-            self.display.notice(f"The page is at {stop.cleanup.enter_context(page)}")
+            self.display.notice(f"The page is at {stop.cleanup.enter_context(page).url}")
         for note in self.league.notes:
             self.display.notice(note)
         self.display.update(progress=Progress(waiting="planning"))
 
     def follow(self, tournament: Tournament, steps: Steps) -> Standings:
         cleanup, display = tournament.stop.cleanup, self.display
-        follower = cleanup.enter_context(Follower(self.options.results, for_organiser=True))
+        reader = cleanup.enter_context(FileReader(self.options.results, for_organiser=True))
 
         @cleanup.callback
         def conclude() -> None:  # The last standings are shown even if the run ends early.
-            self.result = StandingsReport(follower.standings())
+            self.result = StandingsReport(reader.standings())
             display.update(standings=self.result.standings)
 
         display.notice(self._opening())
-        for snapshot in follower.during(steps):
+        for snapshot in reader.during(steps):
             display.update(standings=snapshot.standings, games=snapshot.games)
-        return follower.standings()
+        return reader.standings()
 
     def _opening(self) -> str:
         missing, done, path = (

@@ -14,6 +14,7 @@ from arena.model.endpoint import endpoint as endpoint
 
 if TYPE_CHECKING:
     from arena.client.calls import Client
+    from arena.reports.reader import LeagueReader
 
 BOT_HELP = (
     "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
@@ -34,7 +35,7 @@ def add_league(parser: argparse.ArgumentParser, *, reads_only: bool = False) -> 
 
 
 def add_league_or_server(parser: argparse.ArgumentParser) -> None:
-    """`add_league` for a command that can ask a server too. `source` says which was given."""
+    """`add_league` for a command that can ask a server too. `reader` opens either."""
     parser.add_argument(
         "source",
         metavar="LEAGUE_OR_ADDRESS",
@@ -54,12 +55,11 @@ def add_credentials(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def server(args: argparse.Namespace) -> "Client | None":
-    """A connection, if LEAGUE_OR_ADDRESS is an address. If it is not, it becomes `league`."""
-    if not re.search(r"://|:\d+/?$", args.source) or paths.is_file(args.source):
-        args.league = Path(args.source)
-        return None
-    return client(endpoint(args.source), args)
+def reader(args: argparse.Namespace) -> "LeagueReader":
+    """The reader of LEAGUE_OR_ADDRESS."""
+    from arena.client.opening import open_league
+
+    return open_league(args.source, results=args.results, token=args.token, ca=args.ca)
 
 
 def client(where: Endpoint, args: argparse.Namespace) -> "Client":

@@ -6,9 +6,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from arena.cli.output import add_encoding, add_table_options, print_csv, print_json, require_bot
+from arena.cli.output import add_encoding, add_table_options, print_csv, print_json
 from arena.reports.export import standings_rows
 from arena.reports.imported import read_results
+from arena.reports.reader import require_bot
 from arena.results.values import Progress
 from arena.terminal.folding import say
 from arena.terminal.live import LiveDisplay
@@ -43,13 +44,13 @@ def main(args: argparse.Namespace) -> int:
 
         if args.file.is_file() and args.file.stat().st_size > _LARGE_FILE:
             slowly(f"reading {args.file.name}")
-        summary, bots = read_results(
+        rater, bots = read_results(
             args.file, lambda note: say(plain(note), sys.stderr), args.encoding
         )
         require_bot(args.anchor, (bot.name for bot in bots))
         if display or len(bots) > _MANY_BOTS:
             slowly(f"rating {len(bots):,} bots")
-        standings = summary.standings(bots, args.anchor)
+        standings = rater.standings(bots, args.anchor)
     if args.json:
         print_json(standings)
     elif args.csv:

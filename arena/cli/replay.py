@@ -4,7 +4,6 @@ import argparse
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from arena.cli import arguments
 from arena.errors import InputError
@@ -13,14 +12,11 @@ from arena.model.league import League
 from arena.model.record import Record
 from arena.model.seen import SeenRecord
 from arena.model.specs import Clocks
-from arena.results.reader import Results
+from arena.reports.reader import LeagueReader
 from arena.results.versions import Versions
 from arena.terminal.commentary import show_game
 from arena.terminal.folding import say
 from arena.terminal.text import plain
-
-if TYPE_CHECKING:
-    from arena.client.calls import Client
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,15 +54,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def main(args: argparse.Namespace) -> int:
     if args.debug is None and (args.seat is not None or args.at):
         raise InputError("--seat and --at go with --debug BOT")
-    record: Record
-    with arguments.server(args) or Results(arguments.results_path(args)) as source:
+    with arguments.reader(args) as reader:
         if args.html:
-            _write_page(source, args.game, args.html)
+            _write_page(reader, args.game, args.html)
             return 0
-        if isinstance(source, Results):
-            game, record = source.game(args.game), source.record(args.game)
-        else:
-            game, record = source.replay(args.game, views=not args.json)
+        game, record = reader.replay(args.game, positions=not args.json)
     if args.json:
         moves = [
             turn._asdict() | {"move": str(turn.move), "note": turn.note} for turn in record.moves
@@ -79,18 +71,12 @@ def main(args: argparse.Namespace) -> int:
     return 0
 
 
-def _write_page(source: "Results | Client", game: int, path: Path) -> None:
-    from arena.web.masking import Access
-    from arena.web.offline import replay_page, viewer_page
-    from arena.web.replay import replay
+def _write_page(reader: LeagueReader, game: int, path: Path) -> None:
+    from arena.web.offline import replay_page
 
     if paths.is_file(path) and path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path} exists and is not a web page. Name a file that ends in .html")
-    if isinstance(source, Results):
-        page = replay_page(source, game)
-    else:  # the file is for passing on, so it says nothing that is private
-        record, league = source.replay(game)[1], source.contest().league
-        page = viewer_page(replay(record, game, [Access.NONE] * len(record.seats), league))
+    page = replay_page(reader, game)
     try:
         path.write_text(page, encoding="utf-8")
     except OSError as error:
@@ -104,6 +90,7 @@ def _debug(args: argparse.Namespace, record: Record) -> None:
     if isinstance(record, SeenRecord):
         league, versions = League(clocks=record.clocks or Clocks()), None
     else:
+        args.league = Path(args.source)
         league = _league(args.league)
         versions = Versions(league, arguments.results_path(args), record)
     debug(args.game, record, league, versions, args.debug, args.seat, args.at)

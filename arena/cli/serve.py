@@ -63,7 +63,6 @@ def main(args: argparse.Namespace) -> int:
     )
     cert, key = league.server.tls_cert, league.server.tls_key
     certificate = examine(cert, key) if cert and key else Certificate()
-    options = Options(args.listen, args.restart, args.workers, args.ray, args.web is not False)
     contest, service = (
         ContestSettings(league.server.watch_needs_token, args.no_tls),
         Future[ServiceAddress](),
@@ -75,7 +74,9 @@ def main(args: argparse.Namespace) -> int:
     try:
         with Stop(gentle=False).listening() as stop:
             display = stop.cleanup.enter_context(LiveDisplay(tables=True))
-            stop.cleanup.enter_context(web.on_request(args, path, display.notice, contest, service))
+            serving = web.on_request(args, path, display.notice, contest, service)
+            page = stop.cleanup.enter_context(serving)
+            options = Options(args.listen, args.restart, args.workers, args.ray, page)
 
             def started(where: Endpoint, inside: str) -> None:
                 service.set_result(

@@ -5,8 +5,9 @@ import json
 
 from arena.api.playing import VERSUS_GAMES, versus
 from arena.cli import arguments, playing
-from arena.cli.output import add_formats, print_csv, require_bot
+from arena.cli.output import add_formats, print_csv
 from arena.errors import InputError
+from arena.reports.reader import require_bot
 from arena.reports.statistics import csv_rows, statistics
 from arena.results.reader import Results
 from arena.terminal.folding import say

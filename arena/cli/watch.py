@@ -8,9 +8,8 @@ from google.protobuf.json_format import MessageToDict
 
 from arena.cli import arguments, connecting
 from arena.cli.output import print_json
-from arena.client.calls import Away, Client
+from arena.client.opening import is_address
 from arena.errors import InputError
-from arena.reports.values import Standings
 from arena.results.values import Progress
 from arena.terminal.about import about
 from arena.terminal.folding import say
@@ -33,53 +32,37 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    once = args.once or args.json
-    if client := arguments.server(args):
-        with client:
-            if args.about:
-                _print_about(client, args)
-            elif once:
-                _print(client.standings(), args)
-            else:
-                connecting.say_terms(client)
-                _follow_server(client)
-        return 0
+    address = is_address(args.source)
     if args.about:
-        raise InputError("--about asks a running server. Give its HOST:PORT")
-    from arena.reports.follower import Follower, follow  # watching a server needs no NumPy
-
-    path = arguments.results_path(args)
-    if once:
-        with Follower(path) as follower:
-            _print(follower.standings(), args)
-        return 0
-    with LiveDisplay(tables=True) as display:
-        return follow(path, display.show, lambda progress: display.update(progress=progress))
-
-
-def _print(standings: Standings, args: argparse.Namespace) -> None:
-    if args.json:
-        print_json(standings)
+        if not address:
+            raise InputError("--about asks a running server. Give its HOST:PORT")
+        _print_about(args)
+    elif args.once or args.json:
+        with arguments.reader(args) as reader:
+            standings = reader.standings()
+        if args.json:
+            print_json(standings)
+        else:
+            show(StandingsTable(standings))
     else:
-        show(StandingsTable(standings))
+        if address:
+            with arguments.client(arguments.endpoint(args.source), args) as client:
+                connecting.say_terms(client)
+        with arguments.reader(args) as reader, LiveDisplay(tables=True) as display:
+            for news in reader.watch():
+                if isinstance(news, Progress):
+                    display.update(progress=news)
+                else:
+                    display.show(news)
+    return 0
 
 
-def _print_about(client: Client, args: argparse.Namespace) -> None:
-    contest = client.contest()
+def _print_about(args: argparse.Namespace) -> None:
+    with arguments.client(arguments.endpoint(args.source), args) as client:
+        contest = client.contest()
     if args.json:
         how = {"preserving_proto_field_name": True, "always_print_fields_with_no_presence": True}
         print(json.dumps(MessageToDict(contest, **how)))  # type: ignore[arg-type]
     else:
         for line in about(contest):
             say(plain(line), indent=2)
-
-
-def _follow_server(client: Client) -> None:
-    with LiveDisplay(tables=True) as display:
-        done = 0
-        for snapshot in client.watch():
-            if isinstance(snapshot, Away):
-                display.update(progress=Progress(done, waiting="the server is away; trying again"))
-            else:
-                done = snapshot.progress.done
-                display.show(snapshot)

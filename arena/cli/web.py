@@ -13,6 +13,7 @@ from arena.errors import InputError
 from arena.loading.sizes import written_size
 from arena.model.endpoint import Endpoint
 from arena.model.specs import GameSpec
+from arena.reports.process import ReaderProcess
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain, plural
@@ -44,13 +45,15 @@ def main(args: argparse.Namespace) -> int:
     if args.export:
         _export(path, args.export)
         return 0
+    from arena.web.reader import PageReader  # No other command waits for its imports.
+
     try:
         Results(path).close()
     except NoResults:
         print(plain(f"There are no results in {path} yet: the page waits."), file=sys.stderr)
-    with listen(args.listen) as listener:
+    with listen(args.listen) as listener, PageReader(path) as reader:
         line = f"The page is at {url(*listener.getsockname()[:2])} (Ctrl-C stops it)"
-        serve(path, listener, ready=lambda: print(line, flush=True))
+        serve(reader, listener, ready=lambda: print(line, flush=True))
     return 0
 
 
@@ -67,7 +70,7 @@ def add_option(
         nargs="?",
         type=_secure_address if https else _address,
         default=False,
-        help=f"{does} ({_WHERE}{'; https:// before it uses the certificate' * https})",
+        help=f"{does} ({_WHERE}{'; https:// before it uses the certificate' if https else ''})",
     )
 
 
@@ -78,14 +81,14 @@ def on_request(
     notice: Callable[[str], object],
     contest: ContestSettings | None = None,
     service: Future[ServiceAddress] | None = None,
-) -> Iterator[None]:
+) -> Iterator[ReaderProcess | None]:
     """Serve the page meanwhile if --web was given, and tell `notice` where."""
     if args.web is False:
-        yield
+        yield None
         return
-    with serving(results, args.web, hand_over=True, contest=contest, service=service) as address:
-        notice(f"The page is at {address}")
-        yield
+    with serving(results, args.web, hand_over=True, contest=contest, service=service) as page:
+        notice(f"The page is at {page.url}")
+        yield page.process
 
 
 def play(args: argparse.Namespace, games: Iterable[GameSpec]) -> None:

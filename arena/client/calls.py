@@ -15,21 +15,18 @@ from grpc import StatusCode
 from arena.errors import ArenaError, InputError
 from arena.loading.sources import written
 from arena.model.endpoint import Endpoint, is_loopback
-from arena.model.seen import SeenRecord
 from arena.model.specs import Address
 from arena.protocol.connections import QUIET, cause_in, keepalive
-from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE
+from arena.protocol.limits import CHUNK_BYTES
 from arena.protocol.refusals import Refusal
 from arena.reports import messages
-from arena.reports.values import Snapshot, Standings
-from arena.results.values import Game
+from arena.reports.values import Snapshot
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 
 REDIAL = 0.5  # seconds between attempts to reach a server that has gone
 
-_TIMEOUT = 30  # seconds for a call that waits for no bot
-_LAST_GAME = 2**31 - 1  # that a message can name
+TIMEOUT = 30  # seconds for a call that waits for no bot
 _OPTIONS = (
     *keepalive(QUIET),
     ("grpc.max_receive_message_length", 64 * 2**20),
@@ -123,7 +120,7 @@ class Client:
     def contest(self) -> pb.GetContestResponse:
         with self.explaining():
             request = pb.GetContestRequest()
-            about: pb.GetContestResponse = self.stub.GetContest(request, _TIMEOUT, self.metadata)
+            about: pb.GetContestResponse = self.stub.GetContest(request, TIMEOUT, self.metadata)
         return about
 
     def upload(
@@ -148,46 +145,9 @@ class Client:
         first = next(responses, pb.DownloadResponse())
         return first.file_name, (each.data for each in itertools.chain([first], responses))
 
-    def games(
-        self, *, bot: str | None = None, faults: bool = False, everything: bool = False
-    ) -> Iterator[Game]:
-        """As `Results.games`, oldest first. Only the caller's own faults have their messages."""
-        request = pb.ListGamesRequest(
-            bot=bot or "", faults=faults, all=everything, after=0, limit=MAX_PAGE
-        )
-        while True:
-            with self.explaining():
-                page = self.stub.ListGames(request, _TIMEOUT, self.metadata).games
-            if not page or page[-1].id <= request.after:
-                return
-            yield from map(messages.game_from, page)
-            if len(page) < MAX_PAGE:
-                return
-            request.after = page[-1].id
-
-    def replay(self, game: int, *, views: bool = True) -> tuple[Game, SeenRecord]:
-        """Without `views`, the record has the moves but no positions."""
-        with self.explaining():
-            request = pb.GetReplayRequest(game=min(game, _LAST_GAME), views=views, seeds=True)
-            return messages.replay_from(self.stub.GetReplay(request, _TIMEOUT, self.metadata))
-
-    def versions(self, bot: str) -> list[pb.Version]:
-        with self.explaining():
-            request = pb.GetStandingsRequest(bot=bot)
-            return list(self.stub.GetStandings(request, _TIMEOUT, self.metadata).versions)
-
-    def spelling(self, bot: str) -> str:
-        """A bot's name as the server shows it."""
-        return next((version.name for version in self.versions(bot)), bot)
-
     def withdraw(self, name: str) -> None:
         with self.explaining():
-            self.stub.Withdraw(pb.WithdrawRequest(name=name), _TIMEOUT, self.metadata)
-
-    def standings(self) -> Standings:
-        with self.explaining():
-            response = self.stub.GetStandings(pb.GetStandingsRequest(), _TIMEOUT, self.metadata)
-        return messages.standings_from(response.standings)
+            self.stub.Withdraw(pb.WithdrawRequest(name=name), TIMEOUT, self.metadata)
 
     def watch(self, *, reached: bool = False) -> Iterator[Snapshot | Away]:
         """Every change, through the server's restarts.

@@ -13,6 +13,7 @@ from grpc import StatusCode
 
 from arena.client.calls import Away, Client
 from arena.client.dial_in import DialIn
+from arena.client.reader import RemoteReader
 from arena.errors import ArenaError
 from arena.loading.edits import Edits, lost_code
 from arena.model.faults import Faulted
@@ -102,7 +103,7 @@ def _handle_events(events: Events, call: DialIn, client: Client, display: EntryD
                         "Ctrl-C again stops now, and makes them faults."
                     )
     with contextlib.suppress(ArenaError):  # the stream may not have brought the last game yet
-        display.conclude(client.standings())
+        display.conclude(RemoteReader(client).standings())
     if leaving:
         raise KeyboardInterrupt
 

@@ -17,7 +17,7 @@ from arena.errors import InputError
 from arena.model.league import MAX_VERSIONS
 from arena.ratings.tally import Flags, Floats, Ints
 from arena.reports.export import restore
-from arena.reports.summary import Summary
+from arena.reports.rater import Rater
 from arena.reports.tables import Table, read_table
 from arena.results.values import Entrant
 
@@ -115,7 +115,7 @@ class Sheet:
 
 def read_results(
     path: Path, say: Callable[[str], None] = lambda note: None, encoding: str | None = None
-) -> tuple[Summary, list[Entrant]]:
+) -> tuple[Rater, list[Entrant]]:
     """The columns are `game`, `bot` and `place`, and optionally `deal`, `version` and `fault`."""
 
     def score(header: list[str]) -> int:
@@ -125,9 +125,9 @@ def read_results(
     if table.note:
         say(table.note)
     sheet = Sheet(table)
-    summary, games = Summary(), sheet.columns["game"].codes
+    rater, games = Rater(), sheet.columns["game"].codes
     if not len(games):
-        return summary, []
+        return rater, []
     for name in ("game", "bot", "place"):
         _refuse_any(sheet, sheet.columns[name].blanks(), lambda _, n=name: f"it has no {n}")
     places, (bots, entrants), faulted = _places(sheet), _bots(sheet), _faults(sheet)
@@ -140,8 +140,8 @@ def read_results(
     for size in np.flatnonzero(np.bincount(sizes)):
         rows = order[sizes[order] == size].reshape(-1, size)
         for part in np.array_split(rows, len(rows) // 2**16 + 1):
-            summary.add(deals[part[:, 0]], bots[part], places[part], faulted[part])
-    return summary, entrants
+            rater.add(deals[part[:, 0]], bots[part], places[part], faulted[part])
+    return rater, entrants
 
 
 def _usual_headings(header: Sequence[str]) -> list[str]:

@@ -1,9 +1,12 @@
 """Standings, games and replays as messages of `ArenaService`, and back."""
 
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+import functools
+import json
+from collections.abc import Callable, Hashable
+from dataclasses import asdict, replace
+from typing import Any, TypeVar, cast
 
+from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
 from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack, pack_notes
@@ -13,12 +16,16 @@ from arena.protocol.boards import board_from, board_message
 from arena.protocol.messages import FAULT_CODES, rules_from
 from arena.protocol.moves import move_from, move_message
 from arena.protocol.views import view_bytes, view_from
-from arena.reports.values import ROW_FIELDS, Row, Snapshot, Split, Standings, Times
-from arena.results.values import Cause, Game, Progress
+from arena.reports.reader import Query, Report
+from arena.reports.values import ROW_FIELDS, Matchup, Row, Snapshot, Standings, Version
+from arena.results.values import Cause, Entrant, Game, Progress
 from arena.v1 import arena_pb2 as pb
 from arena.v1 import game_pb2
 from powergrid import Phase
 
+T = TypeVar("T")
+
+_VERSION = ("name", "version", "number")
 _SEAT = ("bot", "version", "place", "powered", "money", "start")
 _SEAT_TIMES = ("decisions", "think_time", "longest_think", "cpu_time")
 _GAME = ("id", "deal", "board", "rounds", "truncated")
@@ -29,37 +36,49 @@ _PHASES = {code: phase for phase, code in _PHASE_CODES.items()}
 
 
 def snapshot_message(snapshot: Snapshot) -> pb.WatchStandingsResponse:
+    """It leaves out the retired bots, and each row's details."""
+    table = snapshot.standings
+    rows = [pb.Standing(**_pick(row, *ROW_FIELDS)) for row in table.bots]
     return pb.WatchStandingsResponse(
-        standings=standings_message(snapshot.standings, whole=False),
+        standings=pb.Standings(bots=rows, **_pick(table, "name", "games", "anchor", "copies")),
         progress=pb.Progress(**_pick(snapshot.progress, *_PROGRESS)),
         latest=map(game_message, snapshot.games),
     )
 
 
 def snapshot_from(message: pb.WatchStandingsResponse) -> Snapshot:
-    progress = Progress(**_read(message.progress, *_PROGRESS))
-    return Snapshot(
-        standings_from(message.standings), progress, list(map(game_from, message.latest))
+    standings, progress = _value(Standings, message.standings), _value(Progress, message.progress)
+    return Snapshot(standings, progress, list(map(game_from, message.latest)))
+
+
+def report_message(report: Report) -> pb.GetStandingsResponse:
+    """The messages' fields are the list of what is public: a value with another is refused."""
+    return pb.GetStandingsResponse(
+        standings=pb.Standings(**asdict(report.standings)),
+        versions=[version_message(each.bot, each.row) for each in report.versions or ()],
+        head_to_head=[pb.Matchup(**vars(pair)) for pair in report.head_to_head or ()],
+        close=[pb.Matchup(**vars(pair)) for pair in report.close or ()],
     )
 
 
-def standings_message(standings: Standings, *, whole: bool) -> pb.Standings:
-    """Without `whole`, retired bots and each row's details are left out."""
-    return pb.Standings(
-        name=standings.name,
-        games=standings.games,
-        anchor=standings.anchor,
-        copies=standings.copies,
-        bots=[_row_message(row, whole) for row in standings.bots],
-        retired=[_row_message(row, whole) for row in standings.retired if whole],
+def report_from(message: pb.GetStandingsResponse, query: Query) -> Report:
+    return Report(
+        _value(Standings, message.standings),
+        [_value(Matchup, pair) for pair in message.head_to_head] if query.head_to_head else None,
+        [_value(Matchup, pair) for pair in message.close] if query.close else None,
+        list(map(_version_from, message.versions)) if query.versions else None,
     )
 
 
-def standings_from(message: pb.Standings) -> Standings:
-    bots, retired = (tuple(map(_row_from, rows)) for rows in (message.bots, message.retired))
-    return Standings(
-        bots=bots, retired=retired, **_read(message, "name", "games", "anchor", "copies")
+def version_message(bot: Entrant, row: Row | None = None) -> pb.Version:
+    message = pb.Version(
+        current=bot.in_table,
+        standing=pb.Standing(**asdict(row)) if row else None,
+        **_pick(bot, *_VERSION),
     )
+    if bot.arrived:
+        message.arrived.FromSeconds(bot.arrived)
+    return message
 
 
 def game_message(game: Game, reader: int = 0) -> pb.Game:
@@ -137,7 +156,9 @@ def replay_from(message: pb.GetReplayResponse) -> tuple[Game, SeenRecord]:
     """The record has positions only if the message has views."""
     game, turns = game_from(message.game), message.turns
     board, rules = board_from(message.board), rules_from(message.rules)
-    views = [*(turn.view for turn in turns), message.last_view] * message.HasField("last_view")
+    views = []
+    if message.HasField("last_view"):
+        views = [*(turn.view for turn in turns), message.last_view]
     moves = [move_from(turn.move) for turn in turns]
     return game, SeenRecord(
         *(0, game.deal, 0, board, rules, game.rounds, game.truncated, game.seats),
@@ -154,33 +175,30 @@ def _own_seats(game: Game, reader: int) -> list[int]:
     return [seat for seat, owner in enumerate(game.owner_ids) if owner == reader]
 
 
-def _row_message(row: Row, whole: bool) -> pb.Standing:
-    if not whole:
-        return pb.Standing(**_pick(row, *ROW_FIELDS))
-    return pb.Standing(
-        by_board=_split_messages(row.by_board),
-        by_start=_split_messages(row.by_start),
-        times=pb.Times(**vars(row.times)),
-        **_pick(row, *ROW_FIELDS),
+def _version_from(message: pb.Version) -> Version:
+    bot = Entrant(
+        0,
+        current=message.current,
+        arrived=message.arrived.seconds or None,
+        **_pick(message, *_VERSION),
     )
+    return Version(bot, _value(Row, message.standing) if message.HasField("standing") else None)
 
 
-def _row_from(message: pb.Standing) -> Row:
-    figures = _read(message, *ROW_FIELDS)
-    return Row(
-        by_board=_splits_from(message.by_board),
-        by_start=_splits_from(message.by_start),
-        times=Times(**_read(message.times, *vars(Times()))),
-        **figures,
+def _value(kind: type[T], message: Message) -> T:
+    """The dataclass whose fields have the same names as the message's."""
+    data = MessageToDict(
+        message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
     )
+    # A message's maps have no order, and a row's splits are in the order of their labels.
+    return cast(T, _validator(cast(Hashable, kind))(json.dumps(data, sort_keys=True)))
 
 
-def _split_messages(splits: Mapping[Any, Split]) -> dict[Any, pb.Split]:
-    return {key: pb.Split(**vars(split)) for key, split in splits.items()}
+@functools.cache
+def _validator(kind: Hashable) -> Callable[[str], Any]:
+    from pydantic import TypeAdapter  # A bot that dials in does not wait for it.
 
-
-def _splits_from(splits: Mapping[Any, pb.Split]) -> dict[Any, Split]:
-    return {key: Split(s.games, s.win_rate, s.mean_place) for key, s in sorted(splits.items())}
+    return TypeAdapter[Any](kind).validate_json
 
 
 def _seat_message(seat: SeatRecord, owner: str | None, *, private: bool = False) -> pb.Seat:

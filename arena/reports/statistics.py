@@ -1,5 +1,6 @@
 """How each bot of a results file plays. docs/stats.md defines every figure."""
 
+import json
 import random
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields
@@ -81,9 +82,6 @@ def _add(record: Record, totals: dict[tuple[str, str], Totals], winners: Totals 
         winners.add_game([own for own in facts if own.loss is None])
 
 
-def _rounded(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {str(key): _rounded(each) for key, each in value.items()}
-    if isinstance(value, list | tuple):
-        return [_rounded(each) for each in value]
-    return round(value, 4) if isinstance(value, float) else value
+def _rounded(value: object) -> Any:
+    """As plain JSON values, with four decimals."""
+    return json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 4))

@@ -1,10 +1,12 @@
 """The standings of a league, as the terminal, the web page, gRPC and exports show."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, NamedTuple
 
-from arena.results.values import Game, Progress
+from arena.results.times import iso_time
+from arena.results.values import Entrant, Game, Progress
 
 LATEST_GAMES = 5  # how many a live display shows
 
@@ -67,11 +69,11 @@ class Matchup:
     bot: str
     other: str
     meetings: int  # pairs of seats, so copies meet more than once in a game
-    score: float | None  # the share of them in which `bot` finished above, a tie counting a half
-    gap: float | None  # None, like what follows, when they cannot be compared
-    low: float | None
-    high: float | None
-    stronger: float | None  # the chance that `bot` is the stronger
+    score: float | None = None  # the share in which `bot` finished above; a tie is a half
+    gap: float | None = None  # None, like what follows, when they cannot be compared
+    low: float | None = None
+    high: float | None = None
+    stronger: float | None = None  # the chance that `bot` is the stronger
 
 
 @dataclass(frozen=True)
@@ -99,11 +101,26 @@ class Standings:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena standings`."""
-        result = asdict(self)
-        result["bots"], result["retired"] = list(result["bots"]), list(result["retired"])
-        for row in result["bots"] + result["retired"]:
-            row["by_start"] = {str(start): split for start, split in row["by_start"].items()}
-        return result
+        data: dict[str, Any] = json.loads(json.dumps(asdict(self)))
+        return data
+
+
+@dataclass(frozen=True)
+class Version:
+    """One version of a bot, with its row if it has been rated."""
+
+    bot: Entrant
+    row: Row | None
+
+    def to_dict(self) -> dict[str, Any]:
+        figures = ("elo", "low", "high", "games")
+        return {
+            "number": self.bot.number,
+            "version": self.bot.version,
+            "arrived": self.bot.arrived and iso_time(self.bot.arrived),
+            "current": self.bot.in_table,
+            **{name: getattr(self.row, name, None) for name in figures},
+        }
 
 
 class Snapshot(NamedTuple):

@@ -1,51 +1,31 @@
-"""A bot's versions, each with the rating that it had when it last played."""
+"""A bot's versions. One whose games no longer count has the rating that it last had."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from arena.model.names import without_number
-from arena.reports.scoreboard import SEAT_TYPE
-from arena.reports.summary import Summary
-from arena.reports.values import Row, Standings
+from arena.reports.file_rater import SEAT_TYPE
+from arena.reports.rater import Rater
+from arena.reports.values import Row, Standings, Version
 from arena.results.reader import Results
-from arena.results.times import iso_time
 from arena.results.values import Entrant
 
 MAX_RATED = 20  # the newest; each takes a fit of its own
-
-
-@dataclass(frozen=True)
-class Version:
-    """`number` is the N of `NAME@N`."""
-
-    number: int
-    bot: Entrant
-    row: Row | None
-
-    def to_dict(self) -> dict[str, Any]:
-        figures = ("elo", "low", "high", "games")
-        return {
-            "number": self.number,
-            "version": self.bot.version,
-            "arrived": self.bot.arrived and iso_time(self.bot.arrived),
-            "current": self.bot.in_table,
-            **{name: getattr(self.row, name, None) for name in figures},
-        }
 
 
 def versions_of(name: str, results: Results, now: Standings, anchor: str | None) -> list[Version]:
     entrants = results.entrants()
     stem = without_number(name)  # `keep_versions` enters earlier versions as NAME@N
     own = [bot for bot in entrants if bot.name == stem] or [b for b in entrants if b.name == name]
-    names = {own[0].name, *(f"{own[0].name}@{number + 1}" for number in range(len(own)))}
-    rows = {row.version: row for row in now.bots if row.name in names}
-    if earlier := [bot for bot in own[-MAX_RATED:] if bot.version not in rows]:
+    names = {name for bot in own for name in (bot.name, f"{bot.name}@{bot.number}")}
+    rows = {row.version: row for row in (*now.retired, *now.bots) if row.name in names}
+    if earlier := [bot for bot in own[-MAX_RATED:] if not (bot.counts or bot.version in rows)]:
         past = _Past(results, entrants, anchor or results.settings.anchor)
         rows |= {bot.version: row for bot in earlier if (row := past.last_row(bot))}
-    return [Version(number, bot, rows.get(bot.version)) for number, bot in enumerate(own, 1)]
+    return [Version(bot, rows.get(bot.version)) for bot in own]
 
 
 class _Past:
@@ -73,11 +53,11 @@ class _Past:
         numbers = np.full(len(self._entrants) + 1, -1, np.int16)
         numbers[[each.id for each in counted]] = range(len(counted))
         count = (numbers[seats["bot"]] >= 0).all(axis=1)
-        seats, summary = seats[count], Summary()
-        summary.add(deals[count], numbers[seats["bot"]], seats["place"], seats["faulted"] > 0)
+        seats, rater = seats[count], Rater()
+        rater.add(deals[count], numbers[seats["bot"]], seats["place"], seats["faulted"] > 0)
         table = [
             replace(each, id=number, counts=True, current=current[each.name] is each, online=None)
             for number, each in enumerate(counted)
         ]
-        standings = summary.standings(table, self._anchor)
+        standings = rater.standings(table, self._anchor)
         return next((row for row in standings.bots if row.name == bot.name), None)

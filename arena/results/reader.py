@@ -2,9 +2,10 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -117,7 +118,7 @@ class Results:
         known, entrants = self._entrants
         if rows != known:  # a live table asks after every game, and decoding them is slow
             with self.database.decoding("the list of bots"):
-                entrants = [read_entrant(number, row) for number, row in enumerate(rows, 1)]
+                entrants = _numbered(read_entrant(id, row) for id, row in enumerate(rows, 1))
             self._entrants = rows, entrants
         return entrants[:]
 
@@ -350,6 +351,11 @@ class Results:
             decoder = RowDecoder(self.database, self.settings, self.entrants(), self.board_names())
             self._known = edition, decoder
         return self._known[1]
+
+
+def _numbered(entrants: Iterable[Entrant]) -> list[Entrant]:
+    numbers = defaultdict[str, Iterator[int]](lambda: count(1))
+    return [replace(bot, number=next(numbers[bot.name])) for bot in entrants]
 
 
 def _clamp(id: int) -> int:

@@ -77,6 +77,7 @@ class Entrant:
     sandboxed: bool = False  # it has run confined, so its kept code is not to be trusted
     baseline: bool = False
     failure: str | None = None  # why it could not be loaded
+    number: int = 1  # the N of NAME@N: a bot's versions count from 1, in the order of arrival
     owner_id: int | None = None
     # Its first name and true version, as a `BotSpec` and a `Played` have them. Never show it.
     key: tuple[str, str] = field(default=("", ""), repr=False)

@@ -39,8 +39,8 @@ class Versions:
         """The numbers of a bot's versions other than the one that it is now."""
         now, versions = self._league.find(name), self.of(name)
         return [
-            number
-            for number, bot in enumerate(versions, 1)
+            bot.number
+            for bot in versions
             if (bot.version != now.version if now else not bot.current)
         ]
 

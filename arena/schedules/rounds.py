@@ -13,7 +13,7 @@ from arena.loading.plugins import Offer
 from arena.model.faults import describe
 from arena.model.league import MAX_GAMES, League
 from arena.model.specs import GameSpec
-from arena.reports.summary import Summary
+from arena.reports.rater import Rater
 from arena.reports.values import Standings
 from arena.results.values import Entrant, Played
 from arena.schedules.balance import GameCounts
@@ -25,7 +25,7 @@ from arena.schedules.schedule import Schedule, Stored
 class LeagueSoFar:
     """What a plugin's schedule is given. docs/python.md lists its attributes."""
 
-    def __init__(self, league: League, seed: int, summary: Summary) -> None:
+    def __init__(self, league: League, seed: int, summary: Rater) -> None:
         self.bots = tuple(sorted(bot.name for bot in league.bots))
         self.seats = league.seats
         self.games_per_bot = league.games_per_bot
@@ -50,7 +50,7 @@ class RoundsSchedule(Schedule):
         self._league, self._offer = league, offer
         self._dealer = Dealer(league, stored.seed, stored.secret)
         self._numbers = {bot.name: number for number, bot in enumerate(self._dealer.bots)}
-        self._summary = Summary()
+        self._summary = Rater()
         self._counts = GameCounts(len(league.bots), league.seats, len(league.boards))
         self._repetitions: Counter[Lineup] = Counter()
         self._round: dict[int, Sitting] = {}  # by the key of each one's first game

@@ -14,10 +14,11 @@ from arena.protocol import heartbeat
 from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
 from arena.reports import messages
+from arena.reports.reader import Query, Report
 from arena.results.reader import Results
 from arena.server.admission import Admission, hosted_bot
+from arena.server.broadcast import Broadcast
 from arena.server.contest import Contest
-from arena.server.feed import Feed
 from arena.server.handling import (
     Context,
     first_message,
@@ -39,6 +40,7 @@ T = TypeVar("T")
 
 _TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
 _MAX_DOWNLOADS = 2  # at once, for one owner
+_MAX_PAIRED = 300  # bots whose every matchup is given in one answer
 _MAX_READS = 100  # waiting for the one thread that lists games and makes replays
 
 
@@ -48,10 +50,10 @@ class Service:
     `results` is a connection of its own, so that reading never holds up the storing of a game.
     """
 
-    def __init__(self, contest: Contest, feed: Feed, results: Results) -> None:
+    def __init__(self, contest: Contest, broadcast: Broadcast, results: Results) -> None:
         self._contest = contest
         self._registry = contest.registry
-        self._feed = feed
+        self._broadcast = broadcast
         self._results = results
         self._settings = contest.league.server
         self._admission = Admission(contest)
@@ -164,10 +166,19 @@ class Service:
     ) -> pb.GetStandingsResponse:
         async with refusing(context):
             self._watcher(context)
-            table, bot = (await self._feed.current()).standings, self._shown(request.bot)
-            whole = await self._read(lambda: messages.standings_message(table, whole=True))
-            versions = await self._read(lambda: self._teams.versions(bot)) if bot else []
-            return pb.GetStandingsResponse(standings=whole, versions=versions)
+            query = Query(
+                anchor=self._shown(request.anchor),
+                bot=self._shown(request.bot),
+                head_to_head=request.head_to_head,
+                close=request.close,
+                versions=bool(request.bot),
+            )
+            table = (await self._broadcast.current()).standings
+            if query == Query():
+                return await self._read(lambda: messages.report_message(Report(table)))
+            if query.head_to_head and not query.bot and len(table.bots) > _MAX_PAIRED:
+                raise InputError(f"beyond {_MAX_PAIRED} bots, ask for one bot's matchups at a time")
+            return await self._read(lambda: self._broadcast.answer(query))
 
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
         async with refusing(context):
@@ -195,6 +206,7 @@ class Service:
             games = await self._page(
                 request,
                 self._watcher(context),
+                version=request.version if request.HasField("version") else None,
                 faults=request.faults,
                 everything=request.all,
                 after=request.after,
@@ -267,10 +279,10 @@ class Service:
                     raise InputError("a call enters one bot. Make another call for the next")
 
     async def _stream(self, context: Context) -> None:
-        update = await self._feed.current()
+        update = await self._broadcast.current()
         while True:
             await context.write(update.message)
-            update = await self._feed.after(update.edition)
+            update = await self._broadcast.after(update.edition)
 
     async def _page(
         self,

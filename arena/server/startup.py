@@ -20,6 +20,8 @@ from arena.model.league import League
 from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.limits import MAX_MESSAGE_BYTES
 from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
+from arena.reports.process import ReaderProcess
+from arena.reports.values import Snapshot
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from arena.results.uploads import uploads
@@ -28,8 +30,8 @@ from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
 from arena.seats.sandbox import require_sandbox
 from arena.server import open_files
+from arena.server.broadcast import Broadcast
 from arena.server.contest import Contest
-from arena.server.feed import Feed
 from arena.server.log import log, notices, shown_by, written_to
 from arena.server.service import Service
 from arena.server.targets import allowances
@@ -59,7 +61,7 @@ class Options(NamedTuple):
     restart: bool = False
     workers: int | None = None
     cluster: str | None = None
-    page: bool = False  # a page is served beside it, which calls it for those who sign in
+    page: ReaderProcess | None = None  # The page's process calls the server, and rates for it.
 
 
 def serve(
@@ -136,8 +138,8 @@ class _Serving(jobs.Job):
         next(playing)  # Ray, if it is used, has started before anybody can call.
         if self.league.server.uploads:
             log.info("Uploads are played with Python %s", contest.software.python)
-        opened = _open(self._server, contest, self.options.results, self._display)
-        feed = cleanup.enter_context(self._portal.wrap_async_context_manager(opened))
+        opened = _open(self._server, contest, self.options.results, self._display, self._page)
+        broadcast = cleanup.enter_context(self._portal.wrap_async_context_manager(opened))
         cleanup.callback(contest.close)
         log.info("Serving %s at %s", self.league.name, self._where.target)
         self._started(self._where, f"127.0.0.1:{self._inside}")
@@ -146,7 +148,7 @@ class _Serving(jobs.Job):
             for _ in playing:
                 if warning := shortage.warning():
                     notices.warning(warning)
-                feed.check()
+                broadcast.check()
         except Exception as error:
             log.error("The server has failed: %s", error)
             raise
@@ -201,21 +203,25 @@ async def _bound(
 
 @asynccontextmanager
 async def _open(
-    server: grpc.aio.Server, contest: Contest, path: Path, display: LiveDisplay
-) -> AsyncIterator[Feed]:
+    server: grpc.aio.Server,
+    contest: Contest,
+    path: Path,
+    display: LiveDisplay,
+    page: ReaderProcess | None,
+) -> AsyncIterator[Broadcast]:
     """Answer calls, and publish the standings."""
+
+    def show(new: Snapshot) -> None:
+        display.update(standings=new.standings, games=new.games)
+
     async with AsyncExitStack() as stack:
-        feed = await stack.enter_async_context(
-            Feed(
-                path, contest, lambda new: display.update(standings=new.standings, games=new.games)
-            )
-        )
-        service = Service(contest, feed, stack.enter_context(Results(path)))
+        broadcast = await stack.enter_async_context(Broadcast(path, contest, show, page))
+        service = Service(contest, broadcast, stack.enter_context(Results(path)))
         stack.callback(service.close)
         stack.push_async_callback(server.stop, None)
-        await feed.current()
+        await broadcast.current()
         await _start(server, service)
-        yield feed
+        yield broadcast
 
 
 async def _start(server: grpc.aio.Server, service: Service) -> None:

@@ -1,8 +1,6 @@
 """What a contest tells its entrants: its settings to anyone, and to each owner what is theirs."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
 from typing import IO
 
 from grpc import StatusCode
@@ -60,19 +58,16 @@ class Teams:
         name, id = self._results.owner_names().now(owner), self._results.owner_id(owner)
         own = [upload for upload in uploads(self._results) if upload.owner == owner]
         sizes = {upload.bundle: upload.size for upload in own}
-        team = pb.Team(owner=name, stored_bytes=self._registry.stored_bytes(owner))
-        for bot, version in self._versions():
+        team = pb.Team(owner=name, id=id, stored_bytes=self._registry.stored_bytes(owner))
+        for bot in self._results.entrants():
             if bot.owner_id == id:
+                version = messages.version_message(bot)
                 version.uploaded, version.size = bot.bundle in sizes, sizes.get(bot.bundle, 0)
                 team.versions.append(version)
         if refused := refusals(self._results).get(owner):
             team.last_refusal.name, team.last_refusal.reason = refused.name, refused.reason
             team.last_refusal.time.FromSeconds(refused.time)
         return team
-
-    def versions(self, name: str) -> list[pb.Version]:
-        """What anybody may know of a bot's versions."""
-        return [version for bot, version in self._versions() if bot.name == name]
 
     def code(self, owner: str, text: str, target: IO[bytes]) -> str:
         """Write an upload's files as a zip, and return a name for it. `text` may end in `@N`."""
@@ -102,20 +97,6 @@ class Teams:
             storage_bytes=rules.storage_per_owner,
             sandbox=rules.sandbox,
         )
-
-    def _versions(self) -> Iterator[tuple[Entrant, pb.Version]]:
-        numbers = Counter[str]()
-        for bot in self._results.entrants():
-            numbers[bot.name] += 1
-            version = pb.Version(
-                name=bot.name,
-                version=bot.version,
-                number=numbers[bot.name],
-                current=bot.in_table,
-            )
-            if bot.arrived:
-                version.arrived.FromSeconds(bot.arrived)
-            yield bot, version
 
     def _upload(self, owner: str, text: str) -> Entrant:
         """The version that `text` names, or else the bot's last upload."""

@@ -7,8 +7,7 @@ from rich.text import Text
 
 from arena.ratings.shares import Share
 from arena.reports.marks import MarkSheet
-from arena.reports.values import Matchup, Row, Split, Times
-from arena.reports.versions import Version
+from arena.reports.values import Matchup, Row, Split, Times, Version
 from arena.terminal.screen import Cell, Lines, grid, shorten
 from arena.terminal.table import margin, rating
 from arena.terminal.text import duration, percent
@@ -36,7 +35,7 @@ def versions(found: Sequence[Version]) -> Lines:
     def cells(version: Version) -> list[Cell]:
         bot, row = version.bot, version.row
         return [
-            f"{shorten(bot.name, _MAX_NAME)}@{version.number}",
+            f"{shorten(bot.name, _MAX_NAME)}@{bot.number}",
             shorten(bot.version, 16),
             time.strftime("%Y-%m-%d %H:%M", time.localtime(bot.arrived)) if bot.arrived else "",
             f"{row.games:,}" if row else "",

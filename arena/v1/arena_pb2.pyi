@@ -276,10 +276,13 @@ class Team(_message.Message):
     VERSIONS_FIELD_NUMBER: _builtins.int
     STORED_BYTES_FIELD_NUMBER: _builtins.int
     LAST_REFUSAL_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
     owner: _builtins.str
     """As it is shown."""
     stored_bytes: _builtins.int
     """How much of storage_bytes you have used."""
+    id: _builtins.int
+    """It stays the same when the owner is renamed. It may be 0 until they have entered a bot."""
     @_builtins.property
     def versions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Version]:
         """Of all your bots, oldest first."""
@@ -295,10 +298,11 @@ class Team(_message.Message):
         versions: _abc.Iterable[Global___Version] | None = ...,
         stored_bytes: _builtins.int = ...,
         last_refusal: Global___Refused | None = ...,
+        id: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last_refusal", b"last_refusal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["last_refusal", b"last_refusal", "owner", b"owner", "stored_bytes", b"stored_bytes", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "last_refusal", b"last_refusal", "owner", b"owner", "stored_bytes", b"stored_bytes", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -317,6 +321,7 @@ class Version(_message.Message):
     CURRENT_FIELD_NUMBER: _builtins.int
     UPLOADED_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     version: _builtins.str
     number: _builtins.int
@@ -331,6 +336,10 @@ class Version(_message.Message):
     def arrived(self) -> _timestamp_pb2.Timestamp:
         """When it was first accepted."""
 
+    @_builtins.property
+    def standing(self) -> Global___Standing:
+        """Its figures, if it has been rated. Only GetStandings gives them."""
+
     def __init__(
         self,
         *,
@@ -341,10 +350,11 @@ class Version(_message.Message):
         current: _builtins.bool = ...,
         uploaded: _builtins.bool = ...,
         size: _builtins.int = ...,
+        standing: Global___Standing | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "standing", b"standing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "current", b"current", "name", b"name", "number", b"number", "size", b"size", "uploaded", b"uploaded", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "current", b"current", "name", b"name", "number", b"number", "size", b"size", "standing", b"standing", "uploaded", b"uploaded", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -967,22 +977,34 @@ Global___WithdrawResponse: _TypeAlias = WithdrawResponse  # noqa: Y015
 class GetStandingsRequest(_message.Message):
     """---- Standings
 
-    Nothing is needed.
+    Nothing is needed for the table alone.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     BOT_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    HEAD_TO_HEAD_FIELD_NUMBER: _builtins.int
+    CLOSE_FIELD_NUMBER: _builtins.int
     bot: _builtins.str
-    """A bot whose versions to list."""
+    """A bot whose versions to list. The matchups are then only its own."""
+    anchor: _builtins.str
+    """The bot to hold at 1500, in place of the league's choice."""
+    head_to_head: _builtins.bool
+    """Give each bot's matchup with each other bot. Beyond 300 bots, this needs `bot`."""
+    close: _builtins.bool
+    """Give the matchups of the neighbours that cannot yet be told apart."""
     def __init__(
         self,
         *,
         bot: _builtins.str = ...,
+        anchor: _builtins.str = ...,
+        head_to_head: _builtins.bool = ...,
+        close: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["bot", b"bot"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "bot", b"bot", "close", b"close", "head_to_head", b"head_to_head"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -990,31 +1012,104 @@ Global___GetStandingsRequest: _TypeAlias = GetStandingsRequest  # noqa: Y015
 
 @_typing.final
 class GetStandingsResponse(_message.Message):
-    """The table in full."""
+    """The table in full, and what else was asked for. All of it rests on the same games."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     STANDINGS_FIELD_NUMBER: _builtins.int
     VERSIONS_FIELD_NUMBER: _builtins.int
+    HEAD_TO_HEAD_FIELD_NUMBER: _builtins.int
+    CLOSE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def standings(self) -> Global___Standings: ...
     @_builtins.property
     def versions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Version]:
         """Of the request's bot, oldest first."""
 
+    @_builtins.property
+    def head_to_head(self) -> _containers.RepeatedCompositeFieldContainer[Global___Matchup]: ...
+    @_builtins.property
+    def close(self) -> _containers.RepeatedCompositeFieldContainer[Global___Matchup]: ...
     def __init__(
         self,
         *,
         standings: Global___Standings | None = ...,
         versions: _abc.Iterable[Global___Version] | None = ...,
+        head_to_head: _abc.Iterable[Global___Matchup] | None = ...,
+        close: _abc.Iterable[Global___Matchup] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["standings", b"standings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["standings", b"standings", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["close", b"close", "head_to_head", b"head_to_head", "standings", b"standings", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStandingsResponse: _TypeAlias = GetStandingsResponse  # noqa: Y015
+
+@_typing.final
+class Matchup(_message.Message):
+    """One bot against another. A figure that is not known is unset."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BOT_FIELD_NUMBER: _builtins.int
+    OTHER_FIELD_NUMBER: _builtins.int
+    MEETINGS_FIELD_NUMBER: _builtins.int
+    SCORE_FIELD_NUMBER: _builtins.int
+    GAP_FIELD_NUMBER: _builtins.int
+    LOW_FIELD_NUMBER: _builtins.int
+    HIGH_FIELD_NUMBER: _builtins.int
+    STRONGER_FIELD_NUMBER: _builtins.int
+    bot: _builtins.str
+    other: _builtins.str
+    meetings: _builtins.int
+    """Pairs of seats, so copies meet more than once in a game."""
+    score: _builtins.float
+    """The share of those in which `bot` finished above, a tie counting a half."""
+    gap: _builtins.float
+    """In Elo, from all games, with its 95% interval."""
+    low: _builtins.float
+    high: _builtins.float
+    stronger: _builtins.float
+    """The chance that `bot` is the stronger."""
+    def __init__(
+        self,
+        *,
+        bot: _builtins.str = ...,
+        other: _builtins.str = ...,
+        meetings: _builtins.int = ...,
+        score: _builtins.float | None = ...,
+        gap: _builtins.float | None = ...,
+        low: _builtins.float | None = ...,
+        high: _builtins.float | None = ...,
+        stronger: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "_high", b"_high", "_low", b"_low", "_score", b"_score", "_stronger", b"_stronger", "gap", b"gap", "high", b"high", "low", b"low", "score", b"score", "stronger", b"stronger"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_gap", b"_gap", "_high", b"_high", "_low", b"_low", "_score", b"_score", "_stronger", b"_stronger", "bot", b"bot", "gap", b"gap", "high", b"high", "low", b"low", "meetings", b"meetings", "other", b"other", "score", b"score", "stronger", b"stronger"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__gap: _TypeAlias = _typing.Literal["gap"]  # noqa: Y015
+    _WhichOneofArgType__gap: _TypeAlias = _typing.Literal["_gap", b"_gap"]  # noqa: Y015
+    _WhichOneofReturnType__high: _TypeAlias = _typing.Literal["high"]  # noqa: Y015
+    _WhichOneofArgType__high: _TypeAlias = _typing.Literal["_high", b"_high"]  # noqa: Y015
+    _WhichOneofReturnType__low: _TypeAlias = _typing.Literal["low"]  # noqa: Y015
+    _WhichOneofArgType__low: _TypeAlias = _typing.Literal["_low", b"_low"]  # noqa: Y015
+    _WhichOneofReturnType__score: _TypeAlias = _typing.Literal["score"]  # noqa: Y015
+    _WhichOneofArgType__score: _TypeAlias = _typing.Literal["_score", b"_score"]  # noqa: Y015
+    _WhichOneofReturnType__stronger: _TypeAlias = _typing.Literal["stronger"]  # noqa: Y015
+    _WhichOneofArgType__stronger: _TypeAlias = _typing.Literal["_stronger", b"_stronger"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__gap) -> _WhichOneofReturnType__gap | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__high) -> _WhichOneofReturnType__high | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__low) -> _WhichOneofReturnType__low | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__score) -> _WhichOneofReturnType__score | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__stronger) -> _WhichOneofReturnType__stronger | None: ...
+
+Global___Matchup: _TypeAlias = Matchup  # noqa: Y015
 
 @_typing.final
 class WatchStandingsRequest(_message.Message):
@@ -1205,7 +1300,7 @@ class Standing(_message.Message):
     close_to_next: _builtins.bool
     """It cannot yet be told apart from the next bot."""
     status: _builtins.str
-    """"rated", or "failed" if it could not be loaded. An older server leaves it empty."""
+    """"rated", or "failed" if it could not be loaded."""
     reason: _builtins.str
     """Why it could not be loaded, without anything that an entrant's code said."""
     @_builtins.property
@@ -1419,6 +1514,7 @@ class ListGamesRequest(_message.Message):
     AFTER_FIELD_NUMBER: _builtins.int
     FAULTS_FIELD_NUMBER: _builtins.int
     ALL_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
     bot: _builtins.str
     """Only this bot's, in all its versions."""
     before: _builtins.int
@@ -1431,6 +1527,8 @@ class ListGamesRequest(_message.Message):
     """Only those with a fault: the bot's, or anybody's."""
     all: _builtins.bool
     """Also those that do not count."""
+    version: _builtins.str
+    """With `bot`: only the games of this version of it."""
     def __init__(
         self,
         *,
@@ -1440,14 +1538,20 @@ class ListGamesRequest(_message.Message):
         after: _builtins.int | None = ...,
         faults: _builtins.bool = ...,
         all: _builtins.bool = ...,
+        version: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "_version", b"_version", "after", b"after", "version", b"version"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after", "all", b"all", "before", b"before", "bot", b"bot", "faults", b"faults", "limit", b"limit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "_version", b"_version", "after", b"after", "all", b"all", "before", b"before", "bot", b"bot", "faults", b"faults", "limit", b"limit", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__after: _TypeAlias = _typing.Literal["after"]  # noqa: Y015
     _WhichOneofArgType__after: _TypeAlias = _typing.Literal["_after", b"_after"]  # noqa: Y015
+    _WhichOneofReturnType__version: _TypeAlias = _typing.Literal["version"]  # noqa: Y015
+    _WhichOneofArgType__version: _TypeAlias = _typing.Literal["_version", b"_version"]  # noqa: Y015
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__after) -> _WhichOneofReturnType__after | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__version) -> _WhichOneofReturnType__version | None: ...
 
 Global___ListGamesRequest: _TypeAlias = ListGamesRequest  # noqa: Y015
 

@@ -10,10 +10,10 @@ from arena.errors import ArenaError
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame
 from arena.web.lineage import NoSuchBot
+from arena.web.reader import NotReady
 from arena.web.replay import TooLong
 from arena.web.responses import PRIVATE
 from arena.web.routes import Answer
-from arena.web.watcher import NotReady
 from powergrid import SetupError
 
 

@@ -13,11 +13,10 @@ from starlette.routing import Route
 
 from arena.web.answers import answering
 from arena.web.assets import index
-from arena.web.lineage import Lineage
+from arena.web.reader import PageReader
 from arena.web.responses import UNFRAMED, asset
 from arena.web.routes import DATA, Answer
 from arena.web.tabs import Tabs
-from arena.web.watcher import Watcher
 
 if TYPE_CHECKING:
     from arena.web.team import TeamRoutes
@@ -26,22 +25,22 @@ _MAX_TAB_NAME = 40
 
 
 def create_app(
-    watcher: Watcher, tabs: Tabs, hosts: list[str], teams: "TeamRoutes | None"
+    reader: PageReader, tabs: Tabs, hosts: list[str], teams: "TeamRoutes | None"
 ) -> Starlette:
     """`hosts` are the names that it answers to. There are `teams` only beside a server."""
 
     def status(request: Request) -> Answer:
         if teams:
-            teams.sign_in.watcher(request)
+            teams.sign_in.visitor(request)
         closing, query = tabs.closing, request.query_params
         tabs.call_in(query.get("tab", "")[:_MAX_TAB_NAME], "done" in query)
-        return {"closing": closing, "edition": watcher.edition()}
+        return {"closing": closing, "edition": reader.edition()}
 
     def data(name: str) -> Callable[[Request], Answer]:
         def answer(request: Request) -> Answer:
-            caller = teams.sign_in.watcher(request) if teams else None
-            lineage = Lineage(watcher.results(), caller.owner if caller else None)
-            body = DATA[name](watcher, lineage, request.query_params)
+            caller = teams.sign_in.visitor(request) if teams else None
+            lineage = reader.lineage(caller.contest.team.id if caller else 0)
+            body = DATA[name](reader, lineage, request.query_params)
             return body | {"terms": teams.terms(caller)} if teams and name == "league" else body
 
         return answer

@@ -6,36 +6,38 @@ It holds the games that count, and no bot's notes or fault messages.
 import gzip
 import hashlib
 import json
+import multiprocessing
 import os
 import shutil
+import signal
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from html import escape
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, NamedTuple
 
 from starlette.datastructures import QueryParams
 
-from arena import helper_process
 from arena.errors import ArenaError, InputError
 from arena.executors.resources import cores
-from arena.reports.follower import Follower
-from arena.reports.values import Matchup, Snapshot
 from arena.results.reader import Results
-from arena.results.values import Entrant, Progress
+from arena.results.values import Progress
 from arena.web.assets import SERVED_POLICY, assets, index
 from arena.web.game_lists import PAGE, game_line
 from arena.web.lineage import Lineage
+from arena.web.reader import PageReader
 from arena.web.replay import stored_replay
 from arena.web.routes import DATA, Answer
-from arena.web.statistics import bot_statistics
-from arena.web.watcher import Watcher
 
 _PARTS = ("static", "data", "index.html")  # all that an export replaces in its folder
 _MARK = "data/site.json.gz"
 _DRAFT = ".exporting"
-_GAMES_PER_PROCESS = 50  # at least, or starting one costs more than it saves
+_BATCH = 25  # replays that a process writes at a time
 
 
 class Site(NamedTuple):
@@ -46,47 +48,25 @@ class Site(NamedTuple):
     size: int
 
 
-class _Frozen(Watcher):
-    """The results as they are at one moment, though a run may be writing to them."""
-
-    def __init__(self, follower: Follower) -> None:
-        self._source, self._snapshot = follower, follower.current(charts=True)
-
-    def results(self) -> Results:
-        return self._source.results
-
-    def snapshot(self) -> Snapshot:
-        return self._snapshot
-
-    def matchups(self, name: str) -> list[Matchup]:
-        return self._source.matchups(name)
-
-    def statistics(self, bot: Entrant) -> Answer | None:
-        try:
-            return bot_statistics(self.results(), bot.name)
-        except ArenaError:  # the damaged game is reported with the replays
-            return None
-
-
 def export(
     path: Path, folder: Path, report: Callable[[Progress], object], notice: Callable[[str], object]
 ) -> Site:
     """An earlier export in `folder` is replaced once the new one is whole. Other files stay."""
-    with Follower(path) as follower, _replacing(folder, path) as draft:
-        results, data = follower.results, draft / "data"
-        with results.database.transaction():
-            watcher, lineage = _Frozen(follower), Lineage(results, all_private=True)
-            ids, started = results.counted_ids(), time.monotonic()
+    with PageReader(path, live=False) as reader, reader.results.database.transaction():
+        results = reader.results
+        lineage, ids = Lineage(results.entrants(), all_private=True), results.counted_ids()
+        with _replacing(folder, path) as draft:
+            data, started = draft / "data", time.monotonic()
             with _replays(path, data, ids) as replays:
-                for name in _write_league(watcher, lineage, data):
+                for name in _write_league(reader, lineage, data):
                     report(Progress(0, len(ids), waiting=f"writing the page of {name}"))
                 for done, problem in enumerate(replays, 1):
                     if problem:
                         notice(problem)
                     report(Progress(done, len(ids), done / (time.monotonic() - started + 0.01)))
-        _write_viewer(draft)
-        size = sum(file.stat().st_size for file in draft.rglob("*") if file.is_file())
-    return Site(len(watcher.snapshot().standings.bots), len(ids), size)
+            _write_viewer(draft)
+            size = sum(file.stat().st_size for file in draft.rglob("*") if file.is_file())
+        return Site(len(reader.recent().standings.bots), len(ids), size)
 
 
 @contextmanager
@@ -137,29 +117,29 @@ def _write_viewer(folder: Path) -> None:
     (folder / "index.html").write_text(index("exported").replace("<title>", head, 1), "utf-8")
 
 
-def _write_league(watcher: _Frozen, lineage: Lineage, data: Path) -> Iterator[str]:
+def _write_league(reader: PageReader, lineage: Lineage, data: Path) -> Iterator[str]:
     """Everything but the replays. Yields each bot's name before it writes that bot's pages."""
 
     def pages(route: str, **query: Any) -> Iterator[tuple[int, Answer]]:
         page = last = 1
         while page <= last:
-            answer = DATA[route](watcher, lineage, QueryParams({**query, "page": str(page)}))
+            answer = DATA[route](reader, lineage, QueryParams({**query, "page": str(page)}))
             yield page, answer
             page, last = page + 1, answer["paging"]["pages"]
 
-    results, bots = watcher.results(), []
+    results, bots = reader.results, []
     for page, table in pages("league"):
         _write(data / f"league/{page}.json.gz", table | {"progress": None})
     for name in lineage.names():
         yield name
         versions = lineage.versions(name)
-        shown = versions.index(lineage.version(name)) + 1
+        shown = lineage.version(name).number
         bots.append({"name": name, "ids": [bot.id for bot in versions], "shown": shown})
-        for number, bot in enumerate(versions, 1):
+        for bot in versions:
             unlisted: Answer = {} if bot.counts else {"latest": [], "faults": []}
-            for page, answer in pages("bot", name=name, version=str(number)):
+            for page, answer in pages("bot", name=name, version=str(bot.number)):
                 _write(data / f"bots/{bot.id}-{page}.json.gz", answer | unlisted)
-    _write(data / "names.json.gz", DATA["names"](watcher, lineage, QueryParams()))
+    _write(data / "names.json.gz", DATA["names"](reader, lineage, QueryParams()))
     _write(data / "games.json.gz", [game_line(game, lineage) for game in results.games()])
     _write(data.parent / _MARK, {"name": results.settings.name, "page": PAGE, "bots": bots})
 
@@ -167,37 +147,42 @@ def _write_league(watcher: _Frozen, lineage: Lineage, data: Path) -> Iterator[st
 @contextmanager
 def _replays(results: Path, data: Path, ids: Sequence[int]) -> Iterator[Iterator[str]]:
     """Write them on every core. Gives an item for each one that is done: its problem, if any."""
-    count = max(min(cores(), len(ids) // _GAMES_PER_PROCESS), 1)
-    with ExitStack() as stack:
-        start = helper_process.start
-        helpers = [
-            stack.enter_context(start(_write_replays, str(results), str(data)))
-            for _ in range(count)
-        ]
-        for number, helper in enumerate(helpers):
-            assert helper.stdin
-            helper.stdin.write(json.dumps(ids[number::count]).encode())
-            helper.stdin.close()
-        ended = "a process that was writing the replays has ended"
-        yield (helper_process.receive(helpers[n % count], ended) for n in range(len(ids)))
+    batches = [ids[first : first + _BATCH] for first in range(0, len(ids), _BATCH)]
+    count = max(min(cores(), len(batches)), 1)
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_parent)
+    try:
+        yield chain.from_iterable(pool.map(partial(_write_replays, results, data), batches))
+    except BrokenProcessPool:
+        raise ArenaError("a process that was writing the replays has ended") from None
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _write_replays(parent: BinaryIO, path: str, folder: str) -> None:
-    ids, data = json.load(parent), Path(folder)
-    with Results(Path(path)) as results, results.database.transaction():
-        lineage = Lineage(results, all_private=True)
+def _end_with_parent() -> None:
+    """A pool's workers would outlive a parent that is killed, and each would report Ctrl-C."""
+
+    def wait() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=wait, daemon=True).start()
+
+
+def _write_replays(path: Path, data: Path, ids: Sequence[int]) -> list[str]:
+    problems = []
+    with Results(path) as results, results.database.transaction():
+        lineage, league = Lineage(results.entrants(), all_private=True), results.settings.name
         for id in ids:
-            problem = ""
             try:
-                game = stored_replay(results, id, lineage)
+                game = stored_replay(results.record(id), league, lineage)
+                problems.append("")
             except ArenaError as error:
                 game = {"message": "This game has no replay here."}
-                problem = f"Game {id} has no replay: {error}"
-            try:
-                _write_game(data, id, game)
-            except OSError as error:
-                raise ArenaError(f"cannot write game {id}: {error.strerror}") from error
-            helper_process.send(problem)
+                problems.append(f"Game {id} has no replay: {error}")
+            _write_game(data, id, game)
+    return problems
 
 
 def _write_game(data: Path, id: int, game: Answer) -> None:

@@ -1,11 +1,11 @@
 """The versions of each bot, so that every figure and game on the page can name its own."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 from arena.errors import InputError
 from arena.model.names import name_key
 from arena.model.record import SeatRecord
-from arena.results.reader import Results
 from arena.results.values import Entrant
 from arena.web.masking import Access
 
@@ -15,22 +15,20 @@ class NoSuchBot(InputError):
 
 
 class Lineage:
-    """Every version in a results file. A bot's are numbered from 1, as in `mine@3`.
+    """The versions of a league's bots, and what a visitor may see of each.
 
-    `reader` is the first name of the owner who is looking. With `all_private`, as in any contest,
-    no bot's notes or fault messages are public.
+    `owner` is the id of a visitor who has signed in. With `all_private`, as in any contest, no
+    bot's notes or fault messages are public.
     """
 
     def __init__(
-        self, results: Results, reader: str | None = None, *, all_private: bool = False
+        self, entrants: Iterable[Entrant], owner: int = 0, *, all_private: bool
     ) -> None:
-        self._reader = results.owner_id(reader)
-        self._all_private = all_private or results.settings.served
+        self._owner, self._all_private = owner, all_private
+        self._by_version = {(bot.name, bot.version): bot for bot in entrants}
         self._by_name: dict[str, list[Entrant]] = defaultdict(list)
-        self._numbers: dict[tuple[str, str], int] = {}
-        for bot in results.entrants():
+        for bot in self._by_version.values():
             self._by_name[bot.name].append(bot)
-            self._numbers[bot.name, bot.version] = len(self._by_name[bot.name])
 
     def names(self) -> list[str]:
         """In the order of their arrival."""
@@ -54,15 +52,15 @@ class Lineage:
 
     def number(self, name: str, version: str) -> int | None:
         """None while the bot has had only one version."""
-        return self._numbers.get((name, version)) if len(self._by_name.get(name, ())) > 1 else None
+        bot = self._by_version.get((name, version))
+        return bot.number if bot and len(self._by_name[name]) > 1 else None
 
     def access(self, seat: SeatRecord) -> Access:
-        if (number := self._numbers.get((seat.bot, seat.version))) is None:
+        if (bot := self._by_version.get((seat.bot, seat.version))) is None:
             return Access.NONE
-        bot = self._by_name[seat.bot][number - 1]
         if self.is_own(bot):
             return Access.OWNER
         return Access.NONE if self._all_private or bot.private else Access.PUBLIC
 
     def is_own(self, bot: Entrant) -> bool:
-        return bot.submitted and bot.owner_id == self._reader
+        return bot.submitted and bot.owner_id == self._owner

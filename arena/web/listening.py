@@ -6,7 +6,6 @@ import os
 import socket
 from collections.abc import Callable
 from concurrent.futures import Future
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.errors import ArenaError
@@ -17,6 +16,8 @@ from arena.web.tabs import Tabs
 if TYPE_CHECKING:
     import uvicorn
     from starlette.types import ASGIApp
+
+    from arena.web.reader import PageReader
 
 DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
 
@@ -49,7 +50,7 @@ def url(host: str, port: int, *, contest: ContestSettings | None = None) -> str:
 
 
 def serve(
-    results: Path,
+    reader: "PageReader",
     listener: socket.socket,
     ready: Callable[[], object],
     tabs: Tabs | None = None,
@@ -59,21 +60,20 @@ def serve(
     """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
     from arena.web.app import create_app
     from arena.web.responses import host_names
-    from arena.web.watcher import Watcher
 
     host, teams = listener.getsockname()[0], None
-    with Watcher(results) as watcher:
-        if contest and service:
-            from arena.web.sign_in import SignIn
-            from arena.web.team import TeamRoutes  # which loads gRPC
+    if contest and service:
+        from arena.web.sign_in import SignIn  # These two load gRPC.
+        from arena.web.team import TeamRoutes
 
-            teams = TeamRoutes(watcher, SignIn(results, contest, host), service)
-        # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
-        hosts = ["*"] if contest and contest.cert else host_names(host)
-        server = http_server(create_app(watcher, tabs or Tabs(), hosts, teams), contest)
-        watcher.refresh()
-        ready()
-        server.run([listener])
+        teams = TeamRoutes(reader, SignIn(contest, host, service))
+    # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
+    hosts = ["*"] if contest and contest.cert else host_names(host)
+    server = http_server(create_app(reader, tabs or Tabs(), hosts, teams), contest)
+    with contextlib.suppress(ArenaError):  # The first visitor hears of it.
+        reader.snapshot(charts=True)
+    ready()
+    server.run([listener])
 
 
 def http_server(app: "ASGIApp", contest: ContestSettings | None = None) -> "uvicorn.Server":

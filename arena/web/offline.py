@@ -9,7 +9,7 @@ from pathlib import Path
 from string import Template
 from typing import Any
 
-from arena.results.reader import Results
+from arena.reports.reader import LeagueReader
 from arena.web.assets import MEDIA, POLICY, assets
 from arena.web.lineage import Lineage
 from arena.web.replay import stored_replay
@@ -18,9 +18,13 @@ _IMPORT = re.compile(r'(?<= from ")[./\w-]+\.js(?=")')
 _STYLE = re.compile(r'(?<=href="static/)[/\w-]+\.css')
 
 
-def replay_page(results: Results, game: int) -> str:
-    """Raises `NoSuchGame`, `TooLong`, or `ArenaError` if its moves are damaged."""
-    return viewer_page(stored_replay(results, game, Lineage(results)))
+def replay_page(reader: LeagueReader, game: int) -> str:
+    """The file is for passing on, so it holds only what any visitor may see."""
+    (_, record), league = reader.replay(game), reader.outline()
+    names = {seat.bot for seat in record.seats}
+    entrants = [bot for name in names for bot in reader.entrants(name)]
+    lineage = Lineage(entrants, all_private=league.served)
+    return viewer_page(stored_replay(record, league.name, lineage))
 
 
 def viewer_page(replay: dict[str, Any]) -> str:

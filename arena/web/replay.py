@@ -6,7 +6,6 @@ from typing import Any
 from arena.errors import InputError
 from arena.model.record import Record
 from arena.narration import scenes, seat_names, verdict
-from arena.results.reader import Results
 from arena.web.bidi import isolate_names
 from arena.web.game_lists import outcome
 from arena.web.lineage import Lineage
@@ -20,9 +19,8 @@ class TooLong(InputError):
     """The game is too long for the viewer. The message names no file, so anyone may see it."""
 
 
-def stored_replay(results: Results, game: int, lineage: Lineage) -> dict[str, Any]:
-    record = results.record(game)
-    shown = replay(record, game, list(map(lineage.access, record.seats)), results.settings.name)
+def stored_replay(record: Record, league: str, lineage: Lineage) -> dict[str, Any]:
+    shown = replay(record, record.id or 0, list(map(lineage.access, record.seats)), league)
     for entry, seat in zip(shown["seats"], record.seats, strict=True):
         entry["version"] = lineage.number(seat.bot, seat.version)
     return shown

@@ -11,42 +11,43 @@ from starlette.datastructures import QueryParams
 from arena.web import standings
 from arena.web.game_lists import Filter, game_list
 from arena.web.lineage import Lineage
+from arena.web.reader import PageReader
 from arena.web.replay import stored_replay
 from arena.web.responses import number
-from arena.web.watcher import Watcher
 
 _LATEST_GAMES = 8
 
 Answer = dict[str, Any]
-DataRoute = Callable[[Watcher, Lineage, QueryParams], Answer]
+DataRoute = Callable[[PageReader, Lineage, QueryParams], Answer]
 
 
-def _league(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
-    snapshot, results = watcher.snapshot(), watcher.results()
+def _league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    snapshot, results = reader.recent(), reader.results
     return standings.league(snapshot, lineage, number(query, "page") or 1) | {
         **standings.progress(results.progress(), snapshot.progress, results.settings.kind),
         "latest": game_list(results, lineage, size=_LATEST_GAMES)["games"],
     }
 
 
-def _names(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
-    return standings.names(watcher.snapshot(), lineage)
+def _names(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    return standings.names(reader.recent(), lineage)
 
 
-def _bot(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
-    snapshot, results = watcher.snapshot(), watcher.results()
+def _bot(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    results = reader.results
     bot = lineage.version(query.get("name", ""), number(query, "version"))
-    page, matchups = number(query, "page") or 1, watcher.matchups(bot.name)
     lists = {
         key: game_list(results, lineage, Filter(bot.name, bot, faults), size=_LATEST_GAMES)["games"]
         for key, faults in (("latest", False), ("faults", True))
     }
-    stats = watcher.statistics(bot) if bot.in_table else None
-    return standings.bot(snapshot, results, lineage, bot, matchups, page) | lists | {"stats": stats}
+    stats = reader.statistics(bot) if bot.in_table else None
+    return (
+        standings.bot(reader, lineage, bot, number(query, "page") or 1) | lists | {"stats": stats}
+    )
 
 
-def _games(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
-    snapshot, results = watcher.snapshot(), watcher.results()
+def _games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    snapshot, results = reader.recent(), reader.results
     name, version = query.get("bot") or None, number(query, "version")
     bot = None if name is None else lineage.version(name, version)
     # A bot that has left the league has no games that count, so it shows its last version's.
@@ -56,11 +57,10 @@ def _games(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
     return page | {"name": results.settings.name, "total": standings.total(snapshot, results, kept)}
 
 
-def _replay(watcher: Watcher, lineage: Lineage, query: QueryParams) -> Answer:
-    edition = watcher.edition()
-    return stored_replay(watcher.results(), number(query, "game") or 0, lineage) | {
-        "edition": edition
-    }
+def _replay(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    edition, results = reader.edition(), reader.results
+    record = results.record(number(query, "game") or 0)
+    return stored_replay(record, results.settings.name, lineage) | {"edition": edition}
 
 
 DATA: dict[str, DataRoute] = {

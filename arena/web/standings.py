@@ -16,6 +16,7 @@ from arena.web.bidi import isolate_names
 from arena.web.game_lists import Filter
 from arena.web.lineage import Lineage
 from arena.web.masking import masked
+from arena.web.reader import PageReader
 
 PAGE = 50  # bots
 CHARTED = 8  # more lines than this cannot be told apart
@@ -73,26 +74,21 @@ def names(snapshot: Snapshot, lineage: Lineage) -> dict[str, Any]:
     }
 
 
-def bot(
-    snapshot: Snapshot,
-    results: Results,
-    lineage: Lineage,
-    shown: Entrant,
-    matchups: Sequence[Matchup],
-    page: int,
-) -> dict[str, Any]:
+def bot(reader: PageReader, lineage: Lineage, shown: Entrant, page: int) -> dict[str, Any]:
     """One version of a bot, with the list of all its versions, newest first."""
+    snapshot = reader.recent()
     standings = snapshot.standings
-    rank, row = _ranked(standings, results, [shown])[0]
+    ranked = _ranked(reader, standings, lineage.versions(shown.name))
+    rank, row = ranked[shown.number - 1]
     listed = shown.in_table and row in standings.bots
-    rivals, paging = _page(matchups if listed else [], page)
+    rivals, paging = _page(reader.matchups(shown.name) if listed else [], page)
     newest = lineage.version(shown.name)
     return {
         "name": standings.name,
         "row": _row(rank, row, lineage) | _version(shown, newest),
         "bots": len(standings.bots),
         "listed": shown.in_table,
-        "versions": versions(standings, results, lineage, shown.name),
+        "versions": _versions(ranked, lineage, shown.name),
         "history": _history(snapshot, [row.name] if listed else [], lineage.names()),
         "rivals": list(map(_matchup, rivals)),
         "paging": paging,
@@ -102,15 +98,10 @@ def bot(
     }
 
 
-def versions(
-    standings: Standings, results: Results, lineage: Lineage, name: str
-) -> list[dict[str, Any]]:
+def versions(reader: PageReader, lineage: Lineage, name: str) -> list[dict[str, Any]]:
     """A row for each version of a bot, newest first."""
-    bots, newest = lineage.versions(name)[::-1], lineage.version(name)
-    return [
-        _row(rank, row, lineage) | _version(bot, newest)
-        for bot, (rank, row) in zip(bots, _ranked(standings, results, bots), strict=True)
-    ]
+    ranked = _ranked(reader, reader.recent().standings, lineage.versions(name))
+    return _versions(ranked, lineage, name)
 
 
 def total(snapshot: Snapshot, results: Results, kept: Filter) -> str:
@@ -128,14 +119,25 @@ def total(snapshot: Snapshot, results: Results, kept: Filter) -> str:
     return plural(sum(row.games for row in rows) if kept.bot else standings.games, "game")
 
 
-def _ranked(
-    standings: Standings, results: Results, bots: Sequence[Entrant]
-) -> list[tuple[str, Row]]:
-    """The rank and the row of each of these versions."""
-    rows = {(row.name, row.version): ("", row) for row in standings.retired}
+def _ranked(reader: PageReader, standings: Standings, bots: list[Entrant]) -> list[tuple[str, Row]]:
+    """The rank and the row of each version of one bot."""
+    name, rows = bots[0].name, {}
+    if not all(bot.counts for bot in bots):
+        earlier = reader.earlier_rows(bots[-1], standings)
+        rows = {version: ("", replace(row, name=name)) for version, row in earlier.items()}
+    rows |= {row.version: ("", row) for row in standings.retired if row.name == name}
     for rank, row in zip(ranks(standings.bots), standings.bots, strict=True):
-        rows[row.name, row.version] = rank, row
-    return [rows.get((bot.name, bot.version)) or ("", _unrated(results, bot)) for bot in bots]
+        if row.name == name:
+            rows[row.version] = rank, row
+    return [rows.get(bot.version) or ("", _unrated(reader.results, bot)) for bot in bots]
+
+
+def _versions(ranked: list[tuple[str, Row]], lineage: Lineage, name: str) -> list[dict[str, Any]]:
+    newest = lineage.version(name)
+    return [
+        _row(rank, row, lineage) | _version(bot, newest)
+        for bot, (rank, row) in zip(lineage.versions(name), ranked, strict=True)
+    ][::-1]
 
 
 def _order(first: Iterable[str]) -> Callable[[str], int]:

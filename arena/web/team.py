@@ -8,9 +8,8 @@ import asyncio
 import contextlib
 import functools
 import math
-import time
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError
 from urllib.parse import quote
 
 import anyio.to_thread
@@ -20,44 +19,30 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from arena.client.calls import Away, Client
 from arena.client.session import verdict
 from arena.loading.sizes import written_size
-from arena.model.endpoint import endpoint
 from arena.protocol.refusals import Refusal
 from arena.results.uploads import uploads
 from arena.terminal.about import about, terms
 from arena.v1 import arena_pb2 as pb
 from arena.web import standings
 from arena.web.answers import answering
-from arena.web.contest import ServiceAddress
 from arena.web.game_lists import game_line
-from arena.web.lineage import Lineage
+from arena.web.reader import NotReady, PageReader
 from arena.web.responses import PRIVATE
 from arena.web.routes import Answer
 from arena.web.sign_in import Caller, SignIn
-from arena.web.watcher import Watcher
 
 _LATEST_GAMES = 10
-_MAX_CLIENTS = 256
 _DRAIN_TIMEOUT = 3.0  # seconds to take in the rest of a refused upload
-_FRESH = 2  # seconds for which the contest's terms are not asked for again
-_STATUS = {
-    StatusCode.UNAUTHENTICATED: 401,
-    StatusCode.PERMISSION_DENIED: 403,
-    StatusCode.NOT_FOUND: 404,
-    StatusCode.RESOURCE_EXHAUSTED: 429,
-}
 
 
 class TeamRoutes:
-    """The entrants' side of a contest. `service` is done once the server listens."""
+    """The entrants' side of a contest."""
 
-    def __init__(self, watcher: Watcher, sign_in: SignIn, service: Future[ServiceAddress]) -> None:
-        self.sign_in, self._watcher, self._service = sign_in, watcher, service
+    def __init__(self, reader: PageReader, sign_in: SignIn) -> None:
+        self.sign_in, self._reader = sign_in, reader
         self._stages: dict[str, str] = {}  # what the server is doing with an upload, by owner
-        self._client = functools.lru_cache(_MAX_CLIENTS)(self._connect)
-        self._recent = functools.lru_cache(_MAX_CLIENTS)(self._ask)
 
     def routes(self) -> list[Route]:
         return [
@@ -69,14 +54,14 @@ class TeamRoutes:
 
     def terms(self, caller: Caller | None) -> list[str]:
         """The deadline and the clock, or nothing while the server does not answer."""
-        with contextlib.suppress(HTTPException):
+        with contextlib.suppress(HTTPException, NotReady):
             return list(terms(self._contest(caller)))
         return []
 
     def _page(self, request: Request) -> Answer:
-        caller = self.sign_in.watcher(request)
-        if not self._service.done():
+        if not self.sign_in.service.done():
             return {"message": "The server is starting…", "pending": True}
+        caller = self.sign_in.visitor(request)
         contest = self._contest(caller)
         general = pb.GetContestResponse()
         general.CopyFrom(contest)
@@ -85,15 +70,15 @@ class TeamRoutes:
         return {
             "name": contest.league,
             "about": list(about(general)),
-            "command": self._service.result().command,
+            "command": self.sign_in.service.result().command,
             "obstacle": self.sign_in.obstacle(),
             "limit": {"bytes": most, "words": written_size(most)} if contest.uploads else None,
-            "team": caller and self._team(caller.owner, contest.team),
+            "team": caller and self._team(contest.team),
         }
 
-    def _team(self, owner: str, team: pb.Team) -> Answer:
-        table, results = self._watcher.snapshot().standings, self._watcher.results()
-        lineage = Lineage(results, owner)
+    def _team(self, team: pb.Team) -> Answer:
+        results, lineage = self._reader.results, self._reader.lineage(team.id)
+        owner = results.owner_names().first(team.owner)
         uploaded = {(each.name, each.number) for each in team.versions if each.uploaded}
         names = [name for name in lineage.names() if lineage.is_own(lineage.version(name))]
         accepted = [each.arrived.seconds for each in team.versions]
@@ -102,20 +87,20 @@ class TeamRoutes:
 
         def latest(*, faults: bool) -> list[Answer]:
             games = results.games(
-                owner=results.owner_id(owner), faults=faults, newest_first=True, limit=_LATEST_GAMES
+                owner=team.id, faults=faults, newest_first=True, limit=_LATEST_GAMES
             )
             return [game_line(game, lineage) for game in games]
 
         return {
             "owner": team.owner,
             "stored": written_size(team.stored_bytes),
-            "stage": self._stages.get(owner),
+            "stage": self._stages.get(team.owner),
             "refusal": refusal.reason if refusal.time.seconds > max(accepted, default=0) else None,
             "bots": names,
             "versions": [
                 row | {"uploaded": (name, row["version"] or 1) in uploaded}
                 for name in reversed(names)
-                for row in standings.versions(table, results, lineage, name)
+                for row in standings.versions(self._reader, lineage, name)
             ],
             "latest": latest(faults=False),
             "faults": latest(faults=True),
@@ -123,15 +108,16 @@ class TeamRoutes:
 
     def _download(self, request: Request) -> Response:
         query = request.query_params
-        with self._calling(self.sign_in.entrant(request)) as client:
+        with self.sign_in.entrant(request).connection.calling() as client:
             name, chunks = client.download(query.get("name", ""), logs="logs" in query)
         saved = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
         return StreamingResponse(chunks, 200, PRIVATE | saved, "application/octet-stream")
 
     def _withdraw(self, request: Request) -> Answer:
-        with self._calling(self.sign_in.entrant(request)) as client:
+        connection = self.sign_in.entrant(request).connection
+        with connection.calling() as client:
             client.withdraw(request.query_params.get("name", ""))
-        self._recent.cache_clear()
+        connection.changed()
         return {}
 
     async def _upload(self, request: Request) -> Response:
@@ -164,7 +150,7 @@ class TeamRoutes:
         if not (size.isascii() and size.isdigit() and len(size) < 18):
             raise HTTPException(411, "Give the size of the file in Content-Length.")
         answer = {"accepted": False, "verdict": "The server gave no verdict.", "output": ""}
-        with self._calling(caller) as client:
+        with caller.connection.calling() as client:
             try:
                 for news in client.upload(
                     query.get("name", ""), query.get("file", ""), int(size), chunks
@@ -181,27 +167,10 @@ class TeamRoutes:
                 answer["verdict"] = f"Refused: {refusal}"
             finally:
                 self._stages.pop(caller.owner, None)
-                self._recent.cache_clear()
+                caller.connection.changed()
         return answer
 
     def _contest(self, caller: Caller | None) -> pb.GetContestResponse:
-        return self._recent(caller, time.monotonic() // _FRESH)
-
-    def _ask(self, caller: Caller | None, period: float) -> pb.GetContestResponse:
-        with self._calling(caller) as client:
-            return client.contest()
-
-    def _connect(self, token: str | None) -> Client:
-        if not self._service.done():
-            raise Away("the server is starting")
-        return Client(endpoint(self._service.result().target), token)
-
-    @contextlib.contextmanager
-    def _calling(self, caller: Caller | None) -> Iterator[Client]:
-        try:
-            yield self._client(caller.token if caller else None)
-        except Refusal as refusal:
-            raise HTTPException(_STATUS.get(refusal.code, 400), f"Refused: {refusal}") from None
-        except Away:
-            cause = "The server could not do that just now. Try again, or tell the organiser."
-            raise HTTPException(503, cause) from None
+        if contest := caller.contest if caller else self.sign_in.public.contest():
+            return contest
+        raise HTTPException(401, "Sign in with your token.")

@@ -85,7 +85,7 @@ def test_bad_input_is_refused_with_the_fix(tmp_path, args, words):
 def test_the_background_page_ends_when_its_parent_is_killed(results):
     script = (
         "import pathlib, sys; from arena.web.background import serving\n"
-        "with serving(pathlib.Path(sys.argv[1]), None) as url: print(url, flush=True); input()"
+        "with serving(pathlib.Path(sys.argv[1]), None) as (url, _): print(url, flush=True); input()"
     )
     command = [sys.executable, "-P", "-c", script, results]
     with subprocess.Popen(command, stdin=subprocess.PIPE, **PIPES) as parent:

@@ -12,8 +12,8 @@ from arena.model.league import League
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Broken, Clocks, File
 from arena.referee.game import built_in, play_game
-from arena.reports.messages import standings_from, standings_message
-from arena.reports.scoreboard import Scoreboard
+from arena.reports.messages import report_from, report_message
+from arena.reports.reader import FileReader, Query, Report
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored, as_stored
 from arena.seats.child import PipeChild
@@ -81,8 +81,8 @@ def test_the_others_ratings_are_not_bent(tmp_path, hanging, hopeless):
                 faults = dict.fromkeys(range(4, seats), timeout) | ({3: CRASH} if crashed else {})
                 places = [1, 2, 3, 4, *[5 - crashed] * len(out)]
                 results.store([game([*order, *out], places, faults=faults)])
-        with Scoreboard(path) as scoreboard:
-            return scoreboard.standings().bots
+        with FileReader(path) as reader:
+            return reader.standings().bots
 
     alone, beside = table(""), table(hanging)
     assert {row.name for row in beside[4:]} == set(hanging)
@@ -142,10 +142,10 @@ def test_a_bot_that_cannot_be_loaded_has_a_row_everywhere(final):
     assert "has no bot.py" in rows[4]["reason"]
     text = arena("standings", "final.toml", "--csv", cwd=folder).stdout
     assert "secret_sauce" in list(csv.DictReader(io.StringIO(text)))[-1]["reason"]
-    with Scoreboard(folder / "final.db") as scoreboard:
-        public = scoreboard.standings()
+    with FileReader(folder / "final.db") as reader:
+        public = reader.standings()
     assert public.bots[-1].reason == "it could not be started: ModuleNotFoundError"
-    assert standings_from(standings_message(public, whole=True)) == public
+    assert report_from(report_message(Report(public)), Query()).standings == public
 
 
 def test_bots_that_cannot_be_loaded_change_no_rating(final):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from arena.errors import ArenaError, InputError
-from arena.reports.scoreboard import Scoreboard
+from arena.reports.reader import FileReader
 from arena.results import restoring
 from arena.results.backup import copy
 from arena.results.reader import Results
@@ -91,7 +91,7 @@ def test_a_watcher_follows_a_restore_and_the_restore_can_be_undone(path):
     (code / "b").write_text("b")
     with writer(path) as results:
         results.store(games(2))
-    with Scoreboard(path) as watcher:
+    with FileReader(path) as watcher:
         assert watcher.standings().games == 7
         kept = restore(path, saved)
         assert watcher.standings().games == 5
@@ -104,7 +104,7 @@ def test_a_watcher_follows_a_restore_and_the_restore_can_be_undone(path):
 
 def test_a_watcher_follows_a_restore_to_format_1(path, tmp_path):
     old = copy_fixtures(tmp_path) / "duel.db"
-    with Scoreboard(path) as watcher:
+    with FileReader(path) as watcher:
         watcher.standings()
         restore(path, old)
         assert watcher.standings().games == len(list(watcher.results.games())) == 10

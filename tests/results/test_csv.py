@@ -30,8 +30,8 @@ def rate(data):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results.csv")
         path.write_bytes(data.encode() if isinstance(data, str) else data)
-        summary, bots = read_results(path)
-    return summary.standings(bots)
+        rater, bots = read_results(path)
+    return rater.standings(bots)
 
 
 def test_a_clean_file():

@@ -12,7 +12,7 @@ import pytest
 
 from arena.errors import InputError
 from arena.model.specs import Clocks
-from arena.reports.scoreboard import Scoreboard
+from arena.reports.reader import FileReader
 from arena.results.actions import InForce
 from arena.results.audit import file_flaws, game_flaw
 from arena.results.reader import Results
@@ -63,19 +63,19 @@ def resume(path, **changes):
 def test_an_old_file_is_read_untouched_and_upgraded_whole_under_a_reader(tmp_path, name):
     path = stored(tmp_path, name)
     before, [(was,)] = path.read_bytes(), query(path, "PRAGMA user_version")
-    with Scoreboard(path) as scoreboard:
-        table, old = scoreboard.standings(), contents(scoreboard.results)
-        assert scoreboard.results.settings.kind == OLD[name]
-        assert not list(file_flaws(scoreboard.results))
-        assert game_flaw(scoreboard.results, 1) is None
+    with FileReader(path) as reader:
+        table, old = reader.standings(), contents(reader.results)
+        assert reader.results.settings.kind == OLD[name]
+        assert not list(file_flaws(reader.results))
+        assert game_flaw(reader.results, 1) is None
         assert path.read_bytes() == before
         with resume(path) as results:
             assert f"{path.stem}.backup-1.db" in results.changes[0]
             assert contents(results) == old
             assert not list(file_flaws(results))
             results.store([new := replace(old[0][0], key=1, clocks=Clocks(2))])
-        assert scoreboard.standings().games >= table.games
-        assert scoreboard.results.record(len(old[0]) + 1) == new
+        assert reader.standings().games >= table.games
+        assert reader.results.record(len(old[0]) + 1) == new
     assert query(path, "PRAGMA user_version") == [(FORMAT,)]
     assert query(path.with_suffix(".backup-1.db"), "PRAGMA user_version") == [(was,)]
     with Results(path.with_suffix(".backup-1.db")) as backup:
@@ -195,8 +195,8 @@ def test_the_format_holds_more_versions_than_16_bits_can_count(tmp_path, monkeyp
     with writer(path, "a@new b") as results:
         results.store([game("a@new b")])
         assert results.game(1).version_ids == (66003, 2)
-    with Scoreboard(path) as scoreboard:
-        assert [row.games for row in scoreboard.standings().bots] == [1, 1]
+    with FileReader(path) as reader:
+        assert [row.games for row in reader.standings().bots] == [1, 1]
 
 
 def test_a_cell_of_the_wrong_type_is_refused(tmp_path):

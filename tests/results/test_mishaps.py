@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 from arena.errors import ArenaError
 from arena.model.specs import Clocks
-from arena.reports.scoreboard import Scoreboard
+from arena.reports.reader import FileReader, Query
 from arena.results.audit import file_flaws, game_flaw
 from arena.results.reader import Results
 from arena.terminal.table import StandingsTable
@@ -85,8 +85,8 @@ while True:
 
 def test_a_file_that_is_deleted_under_a_watcher_can_be_made_again(path):
     code = """
-from arena.reports.scoreboard import Scoreboard
-with Scoreboard(path) as watcher:
+from arena.reports.reader import FileReader
+with FileReader(path) as watcher:
     while watcher.standings().games != 7:
         print()
 print("followed")
@@ -159,8 +159,8 @@ def as_a_visitor(path):
 @pytest.mark.skipif(not hasattr(os, "setresuid"), reason="needs Linux users")
 def test_a_read_only_folder_can_be_read_but_not_written(path):
     with as_a_visitor(path) as copy:
-        with Scoreboard(copy) as scoreboard:
-            assert scoreboard.standings().games == 3
+        with FileReader(copy) as reader:
+            assert reader.standings().games == 3
         for target in (copy, copy.with_name("new.db")):
             with pytest.raises(ArenaError, match=r"read-only.*--results"):
                 writer(target, boards=[])
@@ -183,8 +183,8 @@ def test_an_unusable_file_is_left_alone_until_a_restart_sets_it_aside(path, spoi
     before = path.read_bytes()
     with pytest.raises(ArenaError, match=words):
         writer(path)
-    with pytest.raises(ArenaError, match=words), Scoreboard(path) as scoreboard:
-        scoreboard.standings()
+    with pytest.raises(ArenaError, match=words), FileReader(path) as reader:
+        reader.standings()
     assert path.read_bytes() == before
     with writer(path, restart=True) as results:
         assert results.store([game()]) == 1
@@ -203,9 +203,9 @@ def use(path):
     """Do all that can be done with a file. Returns how many of the uses were refused."""
 
     def rate():
-        with Scoreboard(path) as scoreboard:
-            StandingsTable(scoreboard.standings()).lines(80)
-            scoreboard.matchups()
+        with FileReader(path) as reader:
+            StandingsTable(reader.standings()).lines(80)
+            reader.report(Query(head_to_head=True))
 
     def read():
         with Results(path) as results:

@@ -133,7 +133,7 @@ def test_only_the_end_that_is_plain_is_called_so(served):
         client(served, served.target, served.cert) as caller,
         pytest.raises(Away, match="not speak TLS"),
     ):
-        caller.standings()
+        caller.contest()
     plain = client(served, served.proxy, None, tls=False)
     with plain, pytest.raises(Away, match="write grpcs://"):
-        plain.standings()
+        plain.contest()

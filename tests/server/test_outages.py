@@ -14,6 +14,7 @@ import grpc
 import psutil
 import pytest
 
+from arena.client.reader import RemoteReader
 from arena.client.calls import Away, Client
 from arena.errors import InputError
 from arena.model.endpoint import Endpoint
@@ -179,7 +180,7 @@ def test_the_limit_on_open_files_is_raised_and_running_out_is_said(tmp_path):
         server.says("used up the 150 files")
         callers.close()
         with Client(Endpoint("127.0.0.1", port, None)) as client:
-            assert client.standings().bots == ()
+            assert RemoteReader(client).standings().bots == ()
 
 
 def test_names_are_looked_up_by_the_system_which_knows_local_ones(monkeypatch):

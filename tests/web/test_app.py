@@ -30,7 +30,7 @@ def results(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(results):
-    with serving(results, None) as url:
+    with serving(results, None) as (url, _):
         yield url
 
 
@@ -43,7 +43,7 @@ def test_no_page_shows_a_seed_an_address_a_log_or_a_path(url, results):
 
 def test_a_contest_shows_owners_but_no_message_or_address(tmp_path):
     path = tmp_path / "contest.db"
-    with records.writer(path, "a", served=True) as writer, serving(path, None) as url:
+    with records.writer(path, "a", served=True) as writer, serving(path, None) as (url, _):
         writer.enter("b", "", owner="team", address="10.1.2.3:99", details={"token": "sesame"})
         writer.store([played(["a", "b"], faults={1: Fault(FaultKind.CRASH, "my opening book")})])
         wait_until(lambda: data(url, "league").get("latest"))
@@ -87,7 +87,7 @@ def test_a_large_field_is_paged(tmp_path):
     games = [
         records.game([a, b]) for n, a in enumerate(names) for b in (names[n - 1], names[n - 7])
     ]
-    with serving(store(tmp_path / "large.db", games), None) as url:
+    with serving(store(tmp_path / "large.db", games), None) as (url, _):
         first, second, beyond = (data(url, f"league?page={page}") for page in (1, 2, 99))
         rivals = data(url, "bot?name=bot7&page=2")["rivals"]
     assert sorted(row["name"] for row in first["rows"] + second["rows"]) == sorted(names)
@@ -97,7 +97,7 @@ def test_a_large_field_is_paged(tmp_path):
 
 def test_it_follows_a_restart(tmp_path):
     path = store(tmp_path / "league.db", records.games(3, "a b"))
-    with serving(path, None) as url:
+    with serving(path, None) as (url, _):
         assert len(data(url, "games")["games"]) == 3
         with records.writer(path, "c d", restart=True) as writer:
             writer.store([records.game("c d")])
@@ -107,7 +107,7 @@ def test_it_follows_a_restart(tmp_path):
 
 def test_an_endless_game_is_refused_before_its_moves_are_read(tmp_path):
     game = replace(records.game("a b"), rounds=50_000, transcript=b"never read")
-    with serving(store(tmp_path / "league.db", [game]), None) as url:
+    with serving(store(tmp_path / "league.db", [game]), None) as (url, _):
         assert "'arena replay' prints" in data(url, "replay?game=1", 422)["message"]
 
 
@@ -116,7 +116,7 @@ def test_damage_is_reported_without_the_files_path(tmp_path):
     path = store(tmp_path / "league.db", [replace(game, transcript=b"junk"), played(["a", "b"])])
     with closing(sqlite3.connect(path)) as connection, connection:
         connection.execute("UPDATE games SET seats = x'00' WHERE id = 2")
-    with serving(path, None) as url:
+    with serving(path, None) as (url, _):
         for page in ("replay?game=1", "replay?game=2", "league", "games"):
             answer = json.dumps(data(url, page, 500))
             assert "arena verify" in answer

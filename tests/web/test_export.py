@@ -101,8 +101,9 @@ def test_the_files_give_the_answers_of_the_server(page, contest):
     asked += ["games?before=6", "games?after=2", "games?after=20", "games?bot=house"]
     asked += ["games?bot=mine&version=2", "games?bot=mine&version=1&faults", "replay?game=1"]
     page.goto(url)
-    ask = "async (what) => (await import('./static/league/exported.js')).exportedAnswer(`data/${what}`)"
-    with serving(path, None) as live:
+    script = "./static/league/exported.js"
+    ask = f"async (what) => (await import('{script}')).exportedAnswer('data/' + what)"
+    with serving(path, None) as (live, _):
         for what in asked:
             expected = data(live, what)
             expected.pop("edition", None)

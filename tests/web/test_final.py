@@ -49,7 +49,7 @@ def final(tmp_path_factory):
     for name, text in files.items():
         (folder / name).write_text(text)
     arena("run", "final.toml", "--workers", "1", cwd=folder)
-    with serving(folder / "final.db", None) as url:
+    with serving(folder / "final.db", None) as (url, _):
         yield folder, url
 
 

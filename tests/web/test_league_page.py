@@ -29,7 +29,7 @@ def ring(names, *steps):
 def test_a_hidden_tab_ends_on_the_last_table_of_a_large_field(page, tmp_path):
     path, names = tmp_path / "league.db", [f"bot{number}" for number in range(300)]
     late = [records.game(["bot299", name]) for name in names[:60]] + [records.game("bot0 bot299")]
-    with records.writer(path, names) as writer, serving(path, None, hand_over=True) as url:
+    with records.writer(path, names) as writer, serving(path, None, hand_over=True) as (url, _):
         writer.store(ring(names, 1, 7, 31))
         writer.report(Progress(900, 961))
         page.goto(url)
@@ -55,7 +55,7 @@ def test_a_hidden_tab_ends_on_the_last_table_of_a_large_field(page, tmp_path):
 def test_each_figure_belongs_to_a_named_version(page, tmp_path):
     path, tiles = tmp_path / "contest.db", page.locator(".tiles dd")
     crash = {1: Fault(FaultKind.CRASH, "private")}
-    with records.writer(path, "a", served=True) as writer, serving(path, None) as url:
+    with records.writer(path, "a", served=True) as writer, serving(path, None) as (url, _):
         page.goto(f"{url}#/bots/mine")
         expect(page.locator(".message")).to_have_text("This league has no such bot.")
         writer.enter("mine", "first", owner="ann")
@@ -87,7 +87,7 @@ def test_a_leagues_old_version_keeps_its_games_though_they_do_not_count(tmp_path
     path = tmp_path / "league.db"
     with records.writer(path, "a b@old") as writer:
         writer.store(records.games(2, "a b@old", faults={1: records.CRASH}))
-    with records.writer(path, "a b@new"), serving(path, None) as url:
+    with records.writer(path, "a b@new"), serving(path, None) as (url, _):
         new, old = data(url, "bot?name=b"), data(url, "bot?name=b&version=1")
         assert "from 1 to 2" in data(url, "bot?name=b&version=3", 404)["message"]
     assert (new["row"]["games"], new["latest"]) == ("0", [])
@@ -96,7 +96,7 @@ def test_a_leagues_old_version_keeps_its_games_though_they_do_not_count(tmp_path
 
 def test_an_owner_is_named_unless_the_bot_has_that_name(page, tmp_path):
     path = tmp_path / "contest.db"
-    with records.writer(path, "house", served=True) as writer, serving(path, None) as url:
+    with records.writer(path, "house", served=True) as writer, serving(path, None) as (url, _):
         writer.enter("Ohm", "", owner="Ohm")
         writer.enter("spark", "", owner="Volt")
         page.goto(url)
@@ -109,7 +109,7 @@ def test_an_owner_is_named_unless_the_bot_has_that_name(page, tmp_path):
 @pytest.fixture(scope="module")
 def contest(tmp_path_factory):
     path, names = tmp_path_factory.mktemp("names") / "contest.db", ["house", *LONG]
-    with records.writer(path, "house", served=True) as writer, serving(path, None) as url:
+    with records.writer(path, "house", served=True) as writer, serving(path, None) as (url, _):
         for number, name in enumerate(LONG):
             writer.enter(name, "", owner=f"Zoë and the rest of table {number}")
             writer.set_online(name, number > 0)
@@ -178,7 +178,7 @@ def test_a_newcomer_changes_no_colour(tmp_path):
         return {line["name"]: line["colour"] for line in data(url, "league")["history"]["lines"]}
 
     path = tmp_path / "contest.db"
-    with records.writer(path, "b c", served=True) as writer, serving(path, None) as url:
+    with records.writer(path, "b c", served=True) as writer, serving(path, None) as (url, _):
         writer.store(ring(["b", "c"], 1, 1))
         before = wait_until(colours)
         writer.enter("a", "")
@@ -203,7 +203,7 @@ def test_a_proxy_may_add_a_charset(page, contest):
 def test_a_replay_on_small_screens_and_after_a_restart(page, tmp_path):
     game = played(["עברית", "b", "c"], seed=3)
     path = store(tmp_path / "league.db", [game])
-    with serving(path, None) as url:
+    with serving(path, None) as (url, _):
         moves = data(url, "replay?game=1")["moves"]
         own = next(n for n, move in enumerate(moves, 1) if move["seat"] == 0)
         page.set_viewport_size({"width": 390, "height": 760})
@@ -244,7 +244,7 @@ def test_a_bots_page_has_the_figures_of_arena_stats(page, tmp_path):
     path = store(tmp_path / "league.db", [played(["a", "b", "c"], seed=n) for n in range(6)])
     printed = " ".join(arena("stats", path, "--bot", "a").stdout.split())
     [expected] = json.loads(arena("stats", path, "--bot", "a", "--json").stdout)["bots"]
-    with serving(path, None) as url:
+    with serving(path, None) as (url, _):
         page.goto(f"{url}#/bots/a")
         expect(page.locator(".statistics path")).to_have_count(3 * 2)
         rows = page.locator(".statistics tbody tr").all_inner_texts()

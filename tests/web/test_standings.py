@@ -49,7 +49,7 @@ def results(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(results):
-    with serving(results, None) as url:
+    with serving(results, None) as (url, _):
         yield url
 
 
@@ -144,7 +144,7 @@ def test_the_theme_is_the_systems_until_one_is_chosen(page, url):
 
 
 def test_the_page_says_when_its_server_has_gone(page, results):
-    with serving(results, None) as url:
+    with serving(results, None) as (url, _):
         page.goto(url)
         expect(page.locator(".standings tbody tr")).to_have_count(4)
         expect(page.locator("#offline")).to_be_hidden()
@@ -158,7 +158,7 @@ def test_a_run_is_not_called_live_once_the_page_is_cut_off(page, tmp_path):
     with records.writer(tmp_path / "league.db") as results:
         results.store(records.games(2))
         results.report(Progress(2, 10))
-        with serving(results.path, None) as url:
+        with serving(results.path, None) as (url, _):
             page.goto(url)
             expect(page.locator(".live")).to_be_visible()
         expect(page.locator("#offline")).to_be_visible()
@@ -175,7 +175,7 @@ def test_the_table_follows_a_run_without_a_reload(page, tmp_path):
     )
     output = tmp_path / "output"
     command = [*ARENA, "run", "league.toml", "--workers", "1", "--web", "127.0.0.1:0"]
-    with serving(tmp_path / "league.db", None) as url, output.open("w") as file:
+    with serving(tmp_path / "league.db", None) as (url, _), output.open("w") as (file, _):
         page.goto(url)
         expect(page.locator(".message")).to_contain_text("No games yet")
         with subprocess.Popen(command, cwd=tmp_path, stdout=file, stderr=file) as run:

@@ -7,6 +7,7 @@ import ssl
 import urllib.error
 import urllib.request
 import zipfile
+from concurrent.futures import Future
 
 import pytest
 from playwright.sync_api import expect
@@ -14,7 +15,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from arena.results.tokens import Tokens
-from arena.web.contest import ContestSettings
+from arena.web.contest import ContestSettings, ServiceAddress
 from arena.web.sign_in import HEADER, SignIn
 from support.certificates import self_signed
 from support.cli import arena, wait_until
@@ -218,19 +219,22 @@ def test_with_watch_needs_token_the_page_asks_for_one(page, tmp_path):
 
 
 def test_beyond_loopback_a_token_needs_https_or_a_waiver(tmp_path):
-    def owner(contest, host):
-        request = Request({"type": "http", "headers": [(b"arena-token", token.encode())]})
-        return SignIn(path, contest, host).entrant(request).owner
+    with Served(tmp_path) as served:
+        service = Future()
+        service.set_result(ServiceAddress(served.target, ""))
 
-    path, token = tmp_path / "league.db", "pga_any"
-    with pytest.raises(HTTPException, match="issued no tokens"):
-        owner(ContestSettings(), "127.0.0.1")
-    token = Tokens(path).issue(["ann"])["ann"]
-    with pytest.raises(HTTPException, match="no HTTPS"):
-        owner(ContestSettings(), "0.0.0.0")
-    assert owner(ContestSettings(), "::1") == "ann"
-    assert (
-        owner(ContestSettings(waive_tls=True), "0.0.0.0")
-        == owner(ContestSettings(cert="c"), "::")
-        == "ann"
-    )
+        def owner(contest, host, token="pga_any"):
+            request = Request({"type": "http", "headers": [(b"arena-token", token.encode())]})
+            return SignIn(contest, host, service).entrant(request).owner
+
+        with pytest.raises(HTTPException, match="issued no tokens"):
+            owner(ContestSettings(), "127.0.0.1")
+        token = Tokens(served.path).issue(["ann"])["ann"]
+        with pytest.raises(HTTPException, match="no HTTPS"):
+            owner(ContestSettings(), "0.0.0.0", token)
+        for wrong in ("pga_any", "pga_ü"):
+            with pytest.raises(HTTPException, match="wrong, or was revoked"):
+                owner(ContestSettings(), "::1", wrong)
+        assert owner(ContestSettings(), "::1", token) == "ann"
+        assert owner(ContestSettings(waive_tls=True), "0.0.0.0", token) == "ann"
+        assert owner(ContestSettings(cert="c"), "::", token) == "ann"

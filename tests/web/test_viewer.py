@@ -44,7 +44,7 @@ def results(games, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(results):
-    with serving(results, None) as url:
+    with serving(results, None) as (url, _):
         yield url
 
 
@@ -206,7 +206,7 @@ def test_the_one_file_viewer_works_offline(page, results, games, tmp_path):
 
 def test_the_trust_has_its_slots_and_its_place_in_the_order(page, tmp_path):
     record = played(["a", "b"])
-    with serving(store(tmp_path / "two.db", [record]), None) as url:
+    with serving(store(tmp_path / "two.db", [record]), None) as (url, _):
         page.goto(f"{url}#/games/1")
         walk(page, record)
         page.keyboard.press("ArrowLeft")

@@ -5,7 +5,7 @@ import pytest
 
 from arena.errors import ArenaError
 from arena.results.values import Progress
-from arena.server.feed import Feed
+from arena.server.broadcast import Broadcast
 from support.cli import ROOT
 
 
@@ -15,8 +15,8 @@ def test_a_last_update_is_published_on_exit(tmp_path):
     contest = SimpleNamespace(edition=0, progress=Progress(4))
 
     async def watch():
-        async with Feed(path, contest, shown.append) as feed:
-            assert (await feed.current()).standings.games == 4
+        async with Broadcast(path, contest, shown.append) as broadcast:
+            assert (await broadcast.current()).standings.games == 4
             contest.progress = Progress(5)
 
     asyncio.run(watch())
@@ -24,13 +24,15 @@ def test_a_last_update_is_published_on_exit(tmp_path):
 
 
 def test_a_failure_reaches_every_caller(tmp_path):
-    feed = Feed(tmp_path / "none.db", SimpleNamespace(edition=0, progress=Progress()), print)
+    broadcast = Broadcast(
+        tmp_path / "none.db", SimpleNamespace(edition=0, progress=Progress()), print
+    )
 
     async def watch():
-        async with feed:
+        async with broadcast:
             with pytest.raises(ArenaError, match="no results"):
-                await feed.current()
+                await broadcast.current()
 
-    for call in (lambda: asyncio.run(watch()), feed.check):
+    for call in (lambda: asyncio.run(watch()), broadcast.check):
         with pytest.raises(ArenaError, match="no results"):
             call()

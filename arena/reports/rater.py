@@ -64,7 +64,7 @@ class Placings(Sums):
         return int(sum(totals[-1] for totals in self.by_bot[bot].values()))
 
 
-class Summary:
+class Rater:
     """Totals and ratings of a growing set of games, which may be added in any order."""
 
     def __init__(self) -> None:
@@ -174,7 +174,7 @@ class Summary:
     def _matchup(self, bot: Entrant, other: Entrant) -> Matchup:
         gap = self._ratings.gap(bot.id, other.id)
         if gap is None:
-            return Matchup(bot.name, other.name, 0, None, None, None, None, None)
+            return Matchup(bot.name, other.name, 0)
         won = float(self._ratings.points[bot.id, other.id])
         meetings = round(won + float(self._ratings.points[other.id, bot.id]))
         score = round(won / meetings, 4) if meetings else None

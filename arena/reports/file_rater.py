@@ -1,97 +1,57 @@
 """The standings of a results file, kept up to date by reading only its new games."""
 
-import threading
+import builtins
+from collections.abc import Iterable
 from dataclasses import replace
 from operator import itemgetter
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.model.league import MAX_VERSIONS
-from arena.ratings.shares import Share
 from arena.ratings.tally import Ints
-from arena.reports.failures import failed_rows
-from arena.reports.summary import Placings, Summary, Sums
-from arena.reports.values import Matchup, Moment, Row, Standings, Times
+from arena.reports.rater import Placings, Rater, Sums
+from arena.reports.values import Row, Standings, Times
 from arena.results.reader import Results
 from arena.results.schema import SEAT_FIELDS
+from arena.model.league import MAX_VERSIONS
+from arena.results.values import Entrant
 
 SEAT_TYPE = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
 
 
-class Scoreboard:
-    """Rates the games of a results file. Threads may share one. `anchor` overrides the league's.
+class FileRater:
+    """What feeds a `Rater` with the games of a results file, and adds each bot's details."""
 
-    Only standings that are `for_organiser` quote what a bot said when it failed to load.
-    """
-
-    def __init__(
-        self, path: Path, anchor: str | None = None, *, for_organiser: bool = False
-    ) -> None:
-        self.results = Results(path)
-        self._anchor, self._for_organiser = anchor, for_organiser
-        self._lock = threading.RLock()
+    def __init__(self, results: Results, *, for_organiser: bool) -> None:
+        self.results, self._for_organiser = results, for_organiser
         self._latest: Standings | None = None
         self._forget(None)
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self.results.close()
-
-    def standings(self) -> Standings:
-        """The standings of every game stored so far."""
-        with self._lock:
-            self.results.database.follow()
-            if self._latest and self.results.database.is_blank():  # in the middle of --restart
-                return self._latest
-            with self.results.database.transaction():
-                settings, self._boards = self.results.settings, self.results.board_names()
-                everyone = self.results.entrants()
-                counted = [bot for bot in everyone if bot.counts]
-                self._catch_up(settings.seats, [bot.id for bot in counted])
-                watched = settings.served and self.results.progress().running
-            entrants = [
-                replace(bot, id=number, online=bot.online if watched else None)
-                for number, bot in enumerate(counted)
-            ]
-            standings = self._summary.standings(
-                entrants, self._anchor or settings.anchor, self._detail
-            )
-            failed = failed_rows(everyone, for_organiser=self._for_organiser)
-            self._latest = replace(standings, name=settings.name, bots=standings.bots + failed)
+    def standings(self, anchor: str | None = None) -> Standings:
+        """The standings of every game stored so far. `anchor` overrides the league's."""
+        self.results.database.follow()
+        if self._latest and self.results.database.is_blank():  # This is the middle of --restart.
             return self._latest
-
-    def matchups(self, name: str | None = None) -> list[Matchup]:
-        """Head to head, for all bots or for one, as of the standings that were last given."""
-        with self._lock:
-            return self._summary.matchups(name)
-
-    def close_matchups(self, name: str | None = None) -> list[Matchup]:
-        """Neighbours in the last standings that cannot be told apart, of all bots or of one."""
-        with self._lock:
-            return self._summary.close_matchups(name)
-
-    def shares_above(self, name: str) -> dict[str, Share]:
-        """By bot, how often it finished above this one, as of the last standings."""
-        with self._lock:
-            return self._summary.shares_above(name)
-
-    def history(self) -> list[Moment]:
-        """Elo over the course of the league, up to the standings that were last given."""
-        with self._lock:
-            return self._summary.history()
+        with self.results.database.transaction():
+            settings, self._boards = self.results.settings, self.results.board_names()
+            everyone = self.results.entrants()
+            counted = [bot for bot in everyone if bot.counts]
+            self._catch_up(settings.seats, [bot.id for bot in counted])
+            watched = settings.served and self.results.progress().running
+        entrants = [
+            replace(bot, id=number, online=bot.online if watched else None)
+            for number, bot in enumerate(counted)
+        ]
+        standings = self.rater.standings(entrants, anchor or settings.anchor, self._detail)
+        failed = _failed_rows(everyone, for_organiser=self._for_organiser)
+        self._latest = replace(standings, name=settings.name, bots=standings.bots + failed)
+        return self._latest
 
     def _forget(self, revision: object) -> None:
         self._revision = revision
         self._last_game = 0
-        self._summary = Summary()
+        self.rater = Rater()
         self._by_board, self._by_start, self._times = Placings(), Placings(), Sums()
         self._longest = np.zeros(MAX_VERSIONS + 1, np.float32)
 
@@ -125,7 +85,7 @@ class Scoreboard:
             and bots.min() >= 0
         ):
             raise ValueError("it names a seat, bot, board or deal that is not there")
-        self._summary.add(deals, bots, places, faulted)
+        self.rater.add(deals, bots, places, faulted)
         self._by_board.count(bots, boards, places, faulted)
         self._by_start.count(bots, seats["start"], places, faulted)
         self._count_times(bots, seats)
@@ -159,3 +119,25 @@ class Scoreboard:
 
 def _mean(total: float, count: float) -> float | None:
     return round(total / count, 6) if count else None
+
+
+def _failed_rows(entrants: Iterable[Entrant], *, for_organiser: bool) -> tuple[Row, ...]:
+    return tuple(
+        Row(
+            bot.name,
+            version=bot.version,
+            owner=bot.owner,
+            status="failed",
+            reason=bot.failure if for_organiser else _public(bot.failure),
+        )
+        for bot in sorted(entrants, key=lambda bot: bot.name)
+        if bot.failure
+    )
+
+
+def _public(failure: str) -> str:
+    """The cause, and the exception if it is a standard one. The rest may hold code or a path."""
+    cause, _, detail = failure.partition(": ")
+    word = detail.partition(":")[0]
+    kind = getattr(builtins, word, None)
+    return f"{cause}: {word}" if isinstance(kind, type) and issubclass(kind, Exception) else cause

@@ -3,8 +3,7 @@ import random
 
 import pytest
 
-from arena.reports.follower import Follower
-from arena.reports.scoreboard import Scoreboard
+from arena.reports.reader import FileReader, Query
 from arena.reports.values import Split, Times
 from support.records import CRASH, game, games, writer
 
@@ -15,8 +14,8 @@ def path(tmp_path):
 
 
 def table(path):
-    with Scoreboard(path) as scoreboard:
-        return scoreboard.standings()
+    with FileReader(path) as reader:
+        return reader.standings()
 
 
 def played(standings):
@@ -63,15 +62,15 @@ def test_shuffled_games_give_the_same_table(tmp_path):
 
 def test_following_a_run_gives_what_reading_it_afresh_gives(path):
     records = mixed(200)
-    with writer(path, "a b c d e", seats=4) as results, Scoreboard(path) as scoreboard:
+    with writer(path, "a b c d e", seats=4) as results, FileReader(path) as reader:
         for first in range(0, 200, 40):
             results.store(records[first : first + 40])
-            assert scoreboard.standings() == table(path)
-            assert scoreboard.history()[-1].games == first + 40
-        with Scoreboard(path) as fresh:
-            fresh.standings()
-            assert scoreboard.history() == fresh.history()
-            assert scoreboard.matchups() == fresh.matchups()
+            assert reader.standings() == table(path)
+            assert reader.snapshot(charts=True).history[-1].games == first + 40
+        with FileReader(path) as fresh:
+            assert reader.snapshot(charts=True).history == fresh.snapshot(charts=True).history
+            pairs = Query(head_to_head=True)
+            assert reader.report(pairs) == fresh.report(pairs)
 
 
 def test_a_worked_table(path):
@@ -111,7 +110,7 @@ def test_groups_that_never_met_are_listed_apart(path):
 def test_a_changed_bot_starts_again_and_its_games_stay_in_the_file(path):
     with writer(path, "a@1 b c") as results:
         results.store([*games(3, "a@1 b"), *games(2, "b c")])
-    with Scoreboard(path) as watcher:
+    with FileReader(path) as watcher:
         assert played(watcher.standings()) == {"a": 3, "b": 5, "c": 2}
         with writer(path, "a@2 b c") as results:
             assert "a has changed" in results.changes[0]
@@ -132,7 +131,7 @@ def test_a_bot_or_a_board_that_leaves_takes_its_games_out(path):
 
 
 def test_on_a_server_a_retired_version_still_counts_for_its_opponents(path):
-    with writer(path, "house", served=True) as server, Scoreboard(path) as watcher:
+    with writer(path, "house", served=True) as server, FileReader(path) as watcher:
         server.enter("a", "1", owner="ann")
         server.store([*games(2, "house a@1"), game("a@1 house")])
         before = watcher.standings()
@@ -160,7 +159,7 @@ def test_nobody_is_online_once_the_server_has_stopped(path):
 def test_a_watcher_follows_a_restart_and_forgotten_games(path):
     with writer(path) as results:
         results.store(games(5))
-    with Scoreboard(path) as watcher:
+    with FileReader(path) as watcher:
         assert watcher.standings().games == 5
         with writer(path, "x y", restart=True) as results:
             results.store([game("x y"), game("x y", faults={1: CRASH})])
@@ -169,16 +168,16 @@ def test_a_watcher_follows_a_restart_and_forgotten_games(path):
             assert played(watcher.standings()) == {"x": 1, "y": 1}
 
 
-def test_a_follower_reads_the_file_at_most_five_times_a_second(path, monkeypatch):
+def test_a_live_table_reads_the_file_at_most_five_times_a_second(path, monkeypatch):
     now = [1000.0]
-    monkeypatch.setattr("arena.reports.follower.time.monotonic", lambda: now[0])
-    with writer(path) as results, Follower(path) as follower:
-        stored = iter(games(3, "a b", (1, 2)))
-        follower.snapshot()
-        follower.snapshot()  # the first one that sets a pause
-        results.store([next(stored)])
-        assert len(follower.snapshot().games) == 0
-        now[0] += 0.21
-        assert len(follower.snapshot().games) == 1
-        results.store([next(stored)])
-        assert len(follower.current().games) == 2
+    monkeypatch.setattr("arena.reports.reader.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("arena.reports.reader.time.thread_time", lambda: 0.0)
+
+    def steps():
+        for game in games(5, "a b", (1, 2)):
+            results.store([game])
+            now[0] += 0.11
+            yield
+
+    with writer(path) as results, FileReader(path) as reader:
+        assert [snapshot.standings.games for snapshot in reader.during(steps())] == [0, 2, 4]

@@ -1,21 +1,20 @@
-"""The server's live standings, computed once for all watchers.
+"""The server's live standings, rated once for all watchers.
 
-A slow watcher skips updates, so it never delays the server. The games are rated in a helper
-process: SQLite and NumPy release the GIL hundreds of times for one rating, so a thread would keep
-waiting for the games, and they for it.
+A slow watcher skips updates, so it never delays the server.
 """
 
 import asyncio
-import contextlib
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
-from arena import helper_process
+from arena.errors import ArenaError
 from arena.reports import messages
+from arena.reports.process import ReaderProcess, reader_process
+from arena.reports.reader import FileReader, Query
 from arena.reports.values import Snapshot, Standings
 from arena.results.values import Progress
 from arena.v1 import arena_pb2 as pb
@@ -24,11 +23,10 @@ _POLL_INTERVAL = 0.02
 _SHARE_OF_A_CORE = 0.25  # the most that rating may take, when there are hundreds of bots
 _MIN_PERIOD = 0.25  # seconds from one update to the next
 _MAX_PERIOD = 5.0  # the first rating reads every game, so it says nothing of the next one's cost
-_ENDED = "the process that rates the games has ended. Start the server again"
 
 
 class Watched(Protocol):
-    """What a feed reads of a contest. `edition` rises with each change that a watcher would see."""
+    """What a broadcast reads of a contest. `edition` rises with each change that a watcher sees."""
 
     @property
     def edition(self) -> int: ...
@@ -38,19 +36,29 @@ class Watched(Protocol):
 
 
 class Update(NamedTuple):
-    edition: int  # the contest's
+    """The standings at one `edition` of the contest."""
+
+    edition: int
     standings: Standings
     message: pb.WatchStandingsResponse
 
 
-class Feed:
-    """Publishes an update whenever the contest changes, and a last one on exit.
+class Broadcast:
+    """What sends watchers an update whenever the contest changes, and a last one on exit.
 
-    `show` is called on the event loop with each snapshot, so it must not block.
+    `show` is called on the event loop with each snapshot, so it must not block. The games are
+    rated in the process of the `page`, or in one of their own if there is no page.
     """
 
-    def __init__(self, path: Path, contest: Watched, show: Callable[[Snapshot], None]) -> None:
+    def __init__(
+        self,
+        path: Path,
+        contest: Watched,
+        show: Callable[[Snapshot], None],
+        page: ReaderProcess | None = None,
+    ) -> None:
         self._path, self._contest, self._show = path, contest, show
+        self._page = self._process = page
         self._update: Update | None = None
         self._failure: Exception | None = None
         self._published = asyncio.Event()
@@ -67,7 +75,7 @@ class Feed:
             self.check()
 
     def check(self) -> None:
-        """Raise the error that stopped the feed, if any. Any thread may call this."""
+        """Raise the error that stopped the broadcast, if any. Any thread may call this."""
         if self._failure:
             raise self._failure
 
@@ -83,16 +91,18 @@ class Feed:
             self.check()
         return self._update
 
+    def answer(self, query: Query) -> pb.GetStandingsResponse:
+        """What an update does not hold. This blocks, so call it off the event loop."""
+        assert self._process
+        return self._process.call(_answer, query)
+
     async def _run(self) -> None:
         try:
-            with (
-                ThreadPoolExecutor(1, "feed") as self._thread,
-                helper_process.start(_rate, str(self._path)) as self._helper,
-            ):
+            with ThreadPoolExecutor(1, "broadcast") as self._thread, ExitStack() as self._stack:
                 while not self._ending.is_set():
                     changed = not self._update or self._update.edition != self._contest.edition
                     pause = await self._publish() if changed else _POLL_INTERVAL
-                    with contextlib.suppress(TimeoutError):
+                    with suppress(TimeoutError):
                         await asyncio.wait_for(self._ending.wait(), pause)
                 await self._publish()
         except Exception as error:
@@ -113,18 +123,19 @@ class Feed:
         return started + period - time.monotonic()
 
     def _ask(self) -> tuple[Snapshot, float]:
-        assert self._helper.stdin
-        with contextlib.suppress(OSError):  # it has ended, and `receive` says why
-            os.write(self._helper.stdin.fileno(), b"?")
-        snapshot, cost = helper_process.receive(self._helper, _ENDED)
-        return snapshot, cost
+        if self._page:
+            with suppress(ArenaError):  # The contest goes on even if the page's process has died.
+                return self._page.call(_snapshot)
+            self._page = self._process = None
+        self._process = self._process or self._stack.enter_context(reader_process(self._path))
+        return self._process.call(_snapshot)
 
 
-def _rate(requests: BinaryIO, path: str) -> None:
-    """In the helper: for each byte of input, send a snapshot and the CPU seconds that it took."""
-    from arena.reports.follower import Follower  # the server itself needs no NumPy for this
+def _snapshot(reader: FileReader) -> tuple[Snapshot, float]:
+    """In the reader's process: a snapshot, and the CPU seconds that it took."""
+    started = time.thread_time()
+    return reader.snapshot(), time.thread_time() - started
 
-    with Follower(Path(path)) as follower:
-        while requests.read(1):
-            started = time.process_time()
-            helper_process.send((follower.current(), time.process_time() - started))
+
+def _answer(reader: FileReader, query: Query) -> pb.GetStandingsResponse:
+    return messages.report_message(reader.answer(query))
