@@ -2,13 +2,11 @@
 
 import argparse
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from arena.api import calls, inputs
-from arena.loading import paths
 from arena.model.endpoint import Endpoint
 from arena.model.endpoint import endpoint as endpoint
 

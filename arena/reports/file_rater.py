@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.model.league import MAX_VERSIONS
 from arena.ratings.tally import Ints
 from arena.reports.rater import Placings, Rater, Sums
 from arena.reports.values import Row, Standings, Times
 from arena.results.reader import Results
 from arena.results.schema import SEAT_FIELDS
-from arena.model.league import MAX_VERSIONS
 from arena.results.values import Entrant
 
 SEAT_TYPE = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])

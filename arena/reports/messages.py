@@ -2,7 +2,7 @@
 
 import functools
 import json
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any, TypeVar, cast
 
@@ -191,11 +191,11 @@ def _value(kind: type[T], message: Message) -> T:
         message, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
     )
     # A message's maps have no order, and a row's splits are in the order of their labels.
-    return cast(T, _validator(cast(Hashable, kind))(json.dumps(data, sort_keys=True)))
+    return cast(T, _validator(cast(Any, kind))(json.dumps(data, sort_keys=True)))
 
 
 @functools.cache
-def _validator(kind: Hashable) -> Callable[[str], Any]:
+def _validator(kind: Any) -> Callable[[str], Any]:
     from pydantic import TypeAdapter  # A bot that dials in does not wait for it.
 
     return TypeAdapter[Any](kind).validate_json

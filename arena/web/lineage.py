@@ -21,9 +21,7 @@ class Lineage:
     bot's notes or fault messages are public.
     """
 
-    def __init__(
-        self, entrants: Iterable[Entrant], owner: int = 0, *, all_private: bool
-    ) -> None:
+    def __init__(self, entrants: Iterable[Entrant], owner: int = 0, *, all_private: bool) -> None:
         self._owner, self._all_private = owner, all_private
         self._by_version = {(bot.name, bot.version): bot for bot in entrants}
         self._by_name: dict[str, list[Entrant]] = defaultdict(list)

@@ -128,9 +128,7 @@ class PageReader(FileReader):
             return None
 
         results = self.results
-        cached: _Cached[T | None] = self._of_bot(
-            kind, bot.name, bot.version, results.revision()
-        )
+        cached: _Cached[T | None] = self._of_bot(kind, bot.name, bot.version, results.revision())
         with contextlib.suppress(NotReady):
             return cached.get(forgiving, results.last_id())
         return None

@@ -174,8 +174,8 @@ def test_a_live_table_reads_the_file_at_most_five_times_a_second(path, monkeypat
     monkeypatch.setattr("arena.reports.reader.time.thread_time", lambda: 0.0)
 
     def steps():
-        for game in games(5, "a b", (1, 2)):
-            results.store([game])
+        for record in games(5, "a b", (1, 2)):
+            results.store([record])
             now[0] += 0.11
             yield
 

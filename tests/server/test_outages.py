@@ -14,8 +14,8 @@ import grpc
 import psutil
 import pytest
 
-from arena.client.reader import RemoteReader
 from arena.client.calls import Away, Client
+from arena.client.reader import RemoteReader
 from arena.errors import InputError
 from arena.model.endpoint import Endpoint
 from arena.model.specs import Clocks

@@ -38,7 +38,7 @@ def served(tmp_path_factory):
 def test_a_command_prints_the_same_from_the_file_and_from_the_server(served, command):
     name, *flags = command.split()
     local = served.command(name, "league.db", *flags).stdout
-    assert "mine" in local
+    assert "greedy" in local
     assert served.command(name, served.target, *flags, owner="ann").stdout == local
 
 

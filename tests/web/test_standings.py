@@ -175,7 +175,7 @@ def test_the_table_follows_a_run_without_a_reload(page, tmp_path):
     )
     output = tmp_path / "output"
     command = [*ARENA, "run", "league.toml", "--workers", "1", "--web", "127.0.0.1:0"]
-    with serving(tmp_path / "league.db", None) as (url, _), output.open("w") as (file, _):
+    with serving(tmp_path / "league.db", None) as (url, _), output.open("w") as file:
         page.goto(url)
         expect(page.locator(".message")).to_contain_text("No games yet")
         with subprocess.Popen(command, cwd=tmp_path, stdout=file, stderr=file) as run:
