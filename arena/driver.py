@@ -21,10 +21,10 @@ from typing import Any, NamedTuple, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_note, seat_rng
 from arena.errors import ArenaError, InputError, suggestion
-from arena.loading import botfile, finders, plugins
+from arena.loading import botfile, plugins
 from arena.model.faults import Faulted, describe, is_ours, one_line
 from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Clocks, File, Object, Plugin, Source
+from arena.model.specs import BotSpec, Clocks, Installed, Object, Program, Source
 from powergrid import Board, Move, Result, Rules, View
 
 History = Sequence[tuple[int, Move]]  # every move of the game so far, and the seat that made it
@@ -102,9 +102,8 @@ class Driver:
         self._spec = spec = BotSpec.of(bot)
         if spec.sandbox:
             raise InputError(f"{spec.name} is sandboxed, so it cannot run in this process")
-        file = spec.source if isinstance(spec.source, File) else None
-        self._file: Path | None = file.path.absolute() if file else None
-        self._folder = botfile.Folder.of(file) if file else None
+        self._file = Path(spec.program.file).absolute() if spec.program else None
+        self._folder = botfile.Folder.of(self._file.parent) if self._file else None
         self._context = contextvars.copy_context()
         self._observed = 0
         self.idle_time = 0.0  # the seconds of its decisions in which it was not on a core
@@ -121,7 +120,16 @@ class Driver:
         self._context.run(seat_note.set, _Notes(self._clock, seating.on_note).add)
         self._bot: Bot = self._call(FaultKind.STARTUP, self._make, seating.seed, self._clock)
         self.observes = getattr(self._bot.observe, "__func__", None) is not Bot.observe
-        self._act = self._observe_and_act if self.observes else self._bot.act
+        self._use(self._observe_and_act if self.observes else self._bot.act)
+
+    def act_through(self, call: Callable[[Callable[[View], Move], View], Move]) -> None:
+        """From now on, get each move from `call(act, view)`, which may open a debugger."""
+
+        def act(view: View) -> Move:
+            self._observe()
+            return call(self._bot.act, view)
+
+        self._use(act)
 
     def decide(
         self, view: View, history: History, bank: float, free: float | None = None
@@ -155,6 +163,9 @@ class Driver:
         if self.observes:
             self._call(FaultKind.CRASH, self._observe)
         self._call(FaultKind.CRASH, self._bot.game_over, result)
+
+    def _use(self, act: Callable[[View], Move]) -> None:
+        self._act = act
 
     def _count_idle_time(self, seconds: float) -> None:
         worked = max(0.0, thread_time() - self._cpu_read)
@@ -216,14 +227,11 @@ def _is_user_interrupt(error: BaseException) -> bool:
     return type(error).__name__ == "BdbQuit" and os.isatty(0)
 
 
-def _maker(source: Source) -> Callable[..., Bot]:
+def _maker(source: Source | None) -> Callable[..., Bot]:
     match source:
-        case File():
-            return botfile.bot_class(source)
-        case Plugin(name, copies):
-            if copies:
-                finders.kept.of_plugins.update(copies)
-                finders.kept.install()
+        case Program(file, class_name):
+            return botfile.bot_class(Path(file).absolute(), class_name)
+        case Installed(name):
             return plugins.built_in().get(name) or plugins.find(name).make
         case Object(make):
             return cast(Callable[..., Bot], make)

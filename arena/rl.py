@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 import powergrid
 from arena.errors import ArenaError, InputError
 from arena.loading.parser import Player, parse_player
-from arena.model.specs import NO_CLOCKS, BotSpec, Caller, GameSpec
+from arena.model.specs import NO_CLOCKS, BotSpec, GameSpec
 from arena.referee.game import BotFailed, Referee
-from arena.seats.inprocess import ForegroundSeat
+from arena.seats.logs import pass_on
+from arena.seats.pool import Pool
+from arena.seats.seat import Seat
 from powergrid import Board, IllegalMove, View, rl
 from powergrid.rl import environments
 
@@ -47,12 +49,13 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self._names = [""] * self._state.seats
         self._seat = 0
         self._referee: Referee | None = None  # while a game is under way
+        self._pool: Pool | None = None  # likewise
         self.observation_space = gymnasium.spaces.Box(0, rl.LARGEST_FEATURE, (rl.FEATURES,))
         self.action_space = gymnasium.spaces.Discrete(rl.ACTIONS)  # type: ignore[assignment]
 
     def __getstate__(self) -> dict[str, Any]:
         """Bots in mid-game cannot be copied, so a copy starts with `reset`."""
-        return vars(self) | {"_referee": None, "_observed": None}
+        return vars(self) | {"_referee": None, "_pool": None, "_observed": None}
 
     @property
     def view(self) -> View:
@@ -76,11 +79,12 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         deal = self._new_seed()
         state = self._state = powergrid.new_game(len(self._bots) + 1, seed=deal, **self._setup)
         self._seat, *others = map(int, self.np_random.permutation(state.seats))
-        bots = [BotSpec("learner", Caller())] * state.seats
-        seats: list[ForegroundSeat | None] = [None] * state.seats
+        bots = [BotSpec("learner")] * state.seats
+        seats: list[Seat | None] = [None] * state.seats
         seeds = [0] * state.seats
+        pool = self._pool = Pool(pass_on, foreground=True)
         for seat, bot in zip(others, self._bots, strict=True):
-            bots[seat], seats[seat] = bot, ForegroundSeat(bot, stay=True)
+            bots[seat], seats[seat] = bot, pool.seat(bot)
             seeds[seat] = self._new_seed()
         self._names = [bot.name for bot in bots]
         game = GameSpec(deal, state.board, state.rules, NO_CLOCKS, tuple(bots))
@@ -114,7 +118,9 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
     def close(self) -> None:
         if self._referee:
             self._referee.close()
-        self._referee = None
+        if self._pool:
+            self._pool.close()
+        self._referee = self._pool = None
 
     def _observe(self) -> tuple[_Observation, dict[str, Any]]:
         if self.render_mode == "human":

@@ -1,4 +1,4 @@
-"""What keeping a bot's files costs: for a first run, for later ones, and for each game."""
+"""What keeping a bot's files costs: for a first run, for later ones, and for each worker."""
 
 import contextlib
 import os
@@ -9,14 +9,13 @@ from pathlib import Path
 
 from arena.config.file import load_league
 from arena.errors import InputError
-from arena.loading import edits
-from arena.loading.keeping import keep_league
 from arena.loading.versions import MAX_BYTES
+from arena.results.versions import keep_league
+from arena.seats.pool import Pool
 from benchmarks.measure import Figure
 
 _LEAGUE = 'bots = [{ name = "net", file = "bot.py", include = ["weights"] }]'
 _BOT = "from powergrid_bots import Greedy\nclass Net(Greedy): pass\n"
-_GAMES = 2000
 
 
 def figures() -> Iterator[Figure]:
@@ -37,12 +36,10 @@ def figures() -> Iterator[Figure]:
             seconds = time.perf_counter() - began
             yield Figure(f"100 MB: added to a {run} run", seconds, "s", at_most=most)
 
-        began = time.process_time()
-        for _ in range(_GAMES):
-            edits.runnable(bot)  # before the game
-            edits.runnable(bot)  # and after it
-        micros = (time.process_time() - began) / _GAMES * 1e6
-        yield Figure("looking for edits, for a seat of a game", micros, "µs")
+        with Pool() as pool:
+            began = time.perf_counter()
+            pool.prepare(bot)
+            yield Figure("100 MB: a worker's own copy", time.perf_counter() - began, "s")
 
         os.truncate(weights, 20 * MAX_BYTES)
         began = time.perf_counter()

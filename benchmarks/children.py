@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from arena.model.specs import BotSpec, Clocks, File, GameSpec
+from arena.loading.parser import parse_bot
+from arena.model.specs import BotSpec, Clocks, GameSpec
 from arena.referee.game import built_in, play_game, preflight
 from arena.seats.pool import Pool
 from benchmarks.measure import Figure, loop_seconds
@@ -68,7 +69,7 @@ def start_up(file: Path) -> Iterator[Figure]:
     loops, seconds, sizes = [loop_seconds()], [], []
     for _ in range(_PASSES):
         for _ in range(_STARTS):
-            cpu_time, size = _one_start(BotSpec("mine", File(file)))
+            cpu_time, size = _one_start(parse_bot(str(file)))
             seconds.append(cpu_time)
             sizes.append(size)
         loops.append(loop_seconds())

@@ -7,13 +7,12 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import grpc
 
 from arena.driver import History
-from arena.model.specs import BotSpec, Clocks, Command, GameSpec
+from arena.model.specs import BotSpec, Clocks, GameSpec, Program
 from arena.referee.game import built_in, play_game
 from arena.seats.pool import Pool
 from benchmarks.measure import Figure
@@ -44,8 +43,8 @@ sys.stdin.read()
 
 def figures() -> Iterator[Figure]:
     """From a view to a move, the bot's own work included."""
-    hosted = Command(_HOST, Path.cwd())
-    lines = Command((sys.executable, "-c", _LINES), Path.cwd(), protocol="stdio")
+    hosted = Program(command=_HOST)
+    lines = Program(command=(sys.executable, "-c", _LINES), protocol="stdio")
     with Pool() as pool, _echo() as echo:
         passes = []
         for seed in range(_PASSES + 1):  # in turns, so that a noisy machine slows all
@@ -62,7 +61,7 @@ def figures() -> Iterator[Figure]:
     yield Figure("a decision over stdio", over_stdio * 1e6, "µs")
 
 
-def _decision_times(pool: Pool, command: Command, seed: int) -> list[float]:
+def _decision_times(pool: Pool, command: Program, seed: int) -> list[float]:
     times: list[float] = []
     bots = (BotSpec("timed", command), *[built_in("greedy")] * 3)
     seats = [pool.seat(bot) for bot in bots]

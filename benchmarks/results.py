@@ -20,7 +20,7 @@ import numpy as np
 
 import arena
 from arena.model.record import Fault, FaultKind, Record
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.reports.reader import FileReader, Throttle
 from arena.results.reader import Results
 from arena.results.schema import SEAT
@@ -31,7 +31,7 @@ from benchmarks.measure import Figure
 from tests.support.synthetic import play, tables
 
 GAMES = 1_000_000
-BOTS = [BotSpec(f"bot{number}", Plugin("greedy")) for number in range(200)]
+BOTS = [BotSpec(f"bot{number}", Installed("greedy")) for number in range(200)]
 FORMAT_2 = Path(__file__).parents[1] / "tests/fixtures/1232c6f/seeded.db"
 BATCH = 25  # a run at 500 games a second stores 20 times a second
 

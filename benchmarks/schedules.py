@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from arena.model.league import League
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.schedules.league import round_robins_or_sample
 from arena.schedules.schedule import Stored
 from benchmarks.measure import Figure
@@ -17,7 +17,7 @@ GAMES = 1_000_000
 
 def figures() -> Iterator[Figure]:
     for kind, count in (("round-robin", 12), ("sample", 200)):
-        bots = tuple(BotSpec(f"bot{number}", Plugin("random")) for number in range(count))
+        bots = tuple(BotSpec(f"bot{number}", Installed("random")) for number in range(count))
         league = League(bots=bots, games_per_bot=GAMES * League.seats // count)
         schedule = round_robins_or_sample(league, Stored(seed=1))
         start = time.process_time()

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from arena.model.league import League
-from arena.model.specs import BotSpec, GameSpec, Plugin
+from arena.model.specs import BotSpec, GameSpec, Installed
 from arena.referee.game import play_game
 from arena.schedules.duel import Duel, duel_league
 from arena.schedules.league import round_robins_or_sample
@@ -57,7 +57,7 @@ def figures() -> Iterator[Figure]:
 
 
 def _bot(name: str) -> BotSpec:
-    return BotSpec(name, Plugin(name))
+    return BotSpec(name, Installed(name))
 
 
 def _needed(games: Iterator[GameSpec], per_deal: int, rated: Collection[str]) -> float:

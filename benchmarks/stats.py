@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import arena
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.results.values import Settings
 from arena.results.writer import Writer
 from benchmarks.measure import Figure
@@ -23,7 +23,7 @@ def figures() -> Iterator[Figure]:
     # Copies will do: nothing is remembered from one game to the next but the parsed moves.
     models = [arena.play(NAMES, seed, board=BOARDS[seed % 2]) for seed in range(200)]
     records = (replace(game, key=key) for key, game in enumerate(itertools.cycle(models)))
-    bots = [BotSpec(name, Plugin(name)) for name in NAMES]
+    bots = [BotSpec(name, Installed(name)) for name in NAMES]
     settings, boards = Settings("Benchmark", 4, models[0].rules), [m.board for m in models[:2]]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "league.db")

@@ -6,17 +6,15 @@ import pytest
 
 from arena.errors import InputError
 from arena.loading import botfile
-from arena.loading.versions import versioned
-from arena.model.specs import BotSpec, File
 from support.leagues import write
-from support.tables import RecordingPool, file_bot
+from support.tables import RecordingPool, described, file_bot
 
 
 @pytest.fixture
 def load(tmp_path):
     def load(source, class_name=None, name="bot.py"):
         (tmp_path / name).write_text(f"import arena\n{source}\n")
-        return botfile.bot_class(File(tmp_path / name, class_name))
+        return botfile.bot_class(tmp_path / name, class_name)
 
     yield load
     botfile.leave()
@@ -61,11 +59,11 @@ def test_a_module_with_a_standard_name_is_each_bots_own(tmp_path):
     for team in ("a", "b"):
         code = "import arena, resource\nclass A(arena.Bot): v = resource.TEAM"
         write(tmp_path / team, {"bot.py": code, "resource.py": f"TEAM = {team!r}"})
-        bots.append(BotSpec(team, File(tmp_path / team / "bot.py")))
-    assert [botfile.bot_class(bot.source).v for bot in bots] == ["a", "b"]
+        bots.append(described(team, tmp_path / team, file="bot.py"))
+    assert [botfile.bot_class(bot.files.home / "bot.py", None).v for bot in bots] == ["a", "b"]
     botfile.leave()
     assert sys.modules["resource"] is resource
-    assert versioned(bots[0]).version != versioned(bots[1]).version
+    assert bots[0].version != bots[1].version
 
 
 def test_a_file_with_a_dot_in_its_name_can_pickle_its_classes(load):

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from support.tables import RecordingPool
 
 
@@ -20,5 +20,5 @@ from support.tables import RecordingPool
 )
 def test_an_option_that_a_bot_does_not_take_is_refused_by_name(plugin, options, message):
     with RecordingPool() as pool:
-        fault = pool.preflight(BotSpec("bot", Plugin(plugin), options=options, isolate=False))
+        fault = pool.preflight(BotSpec("bot", Installed(plugin), options=options, isolate=False))
     assert message in fault.message

@@ -4,9 +4,9 @@ import pytest
 
 from arena.errors import InputError
 from arena.loading import plugins
-from arena.model.specs import BotSpec, Command, Plugin
+from arena.model.specs import BotSpec, Installed
 from support.cli import ARENA
-from support.tables import RecordingPool
+from support.tables import RecordingPool, described
 
 PLUGIN = """
 import arena
@@ -85,7 +85,7 @@ def test_a_built_in_bots_name_clashes_like_any_other(install):
 def test_another_packages_bot_is_imported_only_by_its_child(install):
     install("their_bots", PLUGIN.format(name="theirs"))
     with RecordingPool() as pool:
-        record = pool.play(BotSpec("theirs", Plugin("theirs")), max_rounds=1)
+        record = pool.play(BotSpec("theirs", Installed("theirs")), max_rounds=1)
     assert record.seats[0].fault is None
     assert "their_bots" not in sys.modules
 
@@ -94,9 +94,11 @@ def test_an_older_release_plays_the_installed_one_as_a_command(install, tmp_path
     source = PLUGIN.format(name="theirs")
     install("their_bots", source)
     install_into(tmp_path / "v1", "their_bots", source.replace("[0]", "[-1]"))
-    old = Command((*ARENA, "host", "theirs", "--threads"), tmp_path, {"PYTHONPATH": "v1"})
+    old = described(
+        "old", tmp_path, command=[*ARENA, "host", "theirs", "--threads"], env={"PYTHONPATH": "v1"}
+    )
     with RecordingPool() as pool:
-        record = pool.play(BotSpec("new", Plugin("theirs")), BotSpec("old", old), max_rounds=2)
+        record = pool.play(BotSpec("new", Installed("theirs")), old, max_rounds=2)
     assert [seat.fault for seat in record.seats] == [None] * 3
     state, choices = record.opening(), {0: 0, 1: -1}
     for turn in record.moves:

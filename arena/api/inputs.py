@@ -59,10 +59,10 @@ def results_path(source: LeagueSource, results: Text | None) -> Path:
 
 
 def bot(
-    text: Text, league: League | None = None, *, versioned: bool = True, also: Sequence[str] = ()
+    text: Text, league: League | None = None, *, also: Sequence[str] = (), confined: bool = False
 ) -> BotSpec:
     earlier = _earlier(league)
-    return parse_bot(os.fspath(text), league, versioned=versioned, also=also, earlier=earlier)
+    return parse_bot(os.fspath(text), league, also=also, confined=confined, earlier=earlier)
 
 
 def bots(
@@ -73,9 +73,9 @@ def bots(
 
 def say_classes(bots: Iterable[BotSpec]) -> None:
     """Name the class that plays, for each file that has several."""
-    from arena.loading.classes import choice_note
+    from arena.loading.reader import class_note
 
-    for note in dict.fromkeys(filter(None, map(choice_note, bots))):
+    for note in dict.fromkeys(filter(None, map(class_note, bots))):
         print(plain(note), file=sys.stderr)
 
 

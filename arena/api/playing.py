@@ -15,7 +15,7 @@ from arena.errors import InputError
 from arena.executors.resources import cores
 from arena.model.endpoint import Endpoint, endpoint
 from arena.model.league import MAX_GAMES, League
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.ratings.sequential import Question
 from arena.results.versions import with_kept_versions
 from arena.schedules.duel import MAX_GAMES as MAX_DUEL_GAMES
@@ -247,7 +247,7 @@ def _with_clock(league: League, clock: str | float | None) -> League:
 
 def _only_own_bot(league: League) -> BotSpec:
     """The league's one bot that is not an installed one."""
-    own = [bot for bot in league.bots if not isinstance(bot.source, Plugin)]
+    own = [bot for bot in league.bots if not isinstance(bot.source, Installed)]
     if len(own) != 1:
         raise InputError("--versus needs --bot NAME: the bot whose phases are taken over")
     return own[0]

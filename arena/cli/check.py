@@ -54,7 +54,7 @@ def main(args: argparse.Namespace) -> int:
         from arena.cli.check_league import check_league
 
         return check_league(inputs.league(path), path, args.seed)
-    bot = inputs.bot(args.bot, league, versioned=False)
+    bot = inputs.bot(args.bot, league)
     inputs.say_classes([bot])
     start, end = bytearray(), bytearray()  # of its output
 

@@ -1,9 +1,10 @@
 """`arena check LEAGUE`"""
 
+import functools
 import shlex
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
@@ -12,9 +13,9 @@ from rich.text import Text
 from arena.errors import ArenaError
 from arena.executors.game_host import check_sandbox
 from arena.executors.resources import cores
-from arena.model.faults import one_line, summary
+from arena.model.faults import Damaged, one_line, summary
 from arena.model.league import League
-from arena.model.specs import BotSpec, Broken, Command, File, token_names
+from arena.model.specs import BotSpec, Failed, token_names
 from arena.referee.checkup import Checkup
 from arena.referee.game import preflight_in
 from arena.seats.pool import Pool
@@ -31,18 +32,22 @@ class _Verdict(NamedTuple):
 def check_league(league: League, path: Path, seed: int) -> int:
     """Load each bot and have it play a game on each board. Rows come as they are ready."""
     check_sandbox(league)
-    bots, in_rows = league.listed, tuple(f"{_name(bot)} is left out" for bot in league.failed)
+    bots = league.listed
     for note in league.notes:
-        if not note.startswith(in_rows):
+        if all(note != each.note for each in league.failed):  # Those get a row.
             say(plain(note), sys.stderr)
     width = max(cell_len(plain(_name(bot))) for bot in bots)
     failed = []
     threads = ThreadPoolExecutor(cores())
     with Pool(hidden=token_names(league.bots), idle=cores()) as pool:
         try:
-            apart = {b.name: threads.submit(_try, b, pool, league, seed) for b in bots if b.isolate}
+            try_bot = functools.partial(_try, pool=pool, league=league, seed=seed)
+            apart = {bot.name: threads.submit(try_bot, bot) for bot in league.bots if bot.isolate}
             for bot in bots:
-                verdict = apart[bot.name].result() if bot.isolate else _try(bot, pool, league, seed)
+                if isinstance(bot, Failed):
+                    verdict = _Verdict("failed", one_line(bot.detail or bot.cause))
+                else:
+                    verdict = apart[bot.name].result() if bot.isolate else try_bot(bot)
                 name, passed = set_cell_size(plain(_name(bot)), width), verdict.word == "passed"
                 word = Text(verdict.word.ljust(7), "green" if passed else "bold red")
                 row = Text.assemble(name, "  ", word, "  ")
@@ -55,7 +60,7 @@ def check_league(league: League, path: Path, seed: int) -> int:
     print(flush=True)
     if failed:
         more = ""
-        if names := [_name(bot) for bot in failed if not isinstance(bot.source, Broken)]:
+        if names := [_name(bot) for bot in failed if not isinstance(bot, Failed)]:
             again = shlex.join(["arena", "check", names[0], "--league", str(path)])
             more = f" For a bot's output and a longer check: {again}"
         raise ArenaError(f"{len(failed):,} of {plural(len(bots), 'bot')} did not pass.{more}")
@@ -63,14 +68,17 @@ def check_league(league: League, path: Path, seed: int) -> int:
     return 0
 
 
-def _name(bot: BotSpec) -> str:
+def _name(listed: BotSpec | Failed) -> str:
+    bot = listed.bot if isinstance(listed, Failed) else listed
     return bot.shown or bot.name
 
 
 def _try(bot: BotSpec, pool: Pool, league: League, seed: int) -> _Verdict:
-    if isinstance(bot.source, Broken):
-        return _Verdict("failed", one_line(bot.source.detail or bot.source.cause))
-    if fault := preflight_in(league, pool.seat(bot)):
+    try:
+        fault = preflight_in(league, pool.seat(bot))
+    except Damaged as error:
+        return _Verdict("failed", str(error))
+    if fault:
         return _Verdict("failed", fault.message)
     checkup, longest = Checkup(bot, pool, league), 0.0
     games = [pair for pair in checkup.games(seed) if len(pair[0].bots) == league.seats]
@@ -85,6 +93,9 @@ def _try(bot: BotSpec, pool: Pool, league: League, seed: int) -> _Verdict:
 
 def _entry_point(bot: BotSpec) -> str:
     """Which of a folder's files was taken for the bot."""
-    if bot.folder and isinstance(bot.source, File):
-        return f", from {bot.source.path.relative_to(bot.folder).as_posix()}"
-    return f", from {shlex.join(bot.source.argv)}" if isinstance(bot.source, Command) else ""
+    program, files = bot.program, bot.files
+    if program and program.command:
+        return f", from {shlex.join(program.command)}"
+    if program and files and files.root:
+        return f", from {PurePosixPath(files.bundle.folder, program.file)}"
+    return ""

@@ -12,7 +12,7 @@ from arena.api import inputs
 from arena.cli import arguments
 from arena.errors import ArenaError, InputError
 from arena.model.league import League
-from arena.model.specs import Address, BotSpec, Command
+from arena.model.specs import BotSpec
 from arena.protocol.connections import token_in
 from arena.protocol.serving import tls_credentials
 from arena.referee.game import preflight_in
@@ -76,11 +76,13 @@ def main(args: argparse.Namespace) -> int:
 
 
 def _bot(args: argparse.Namespace, league: League) -> BotSpec:
-    bot = inputs.bot(args.bot, league, versioned=False)
-    if isinstance(bot.source, Address):
+    bot = inputs.bot(args.bot, league)
+    if bot.address:
         raise InputError(f"{args.bot} is served already. Give an installed bot or a .py file")
-    if args.threads and isinstance(bot.source, Command):
+    if args.threads and not bot.is_python:
         raise InputError("--threads is for Python bots. A command needs a process of its own")
     if args.threads and bot.sandbox:
         raise InputError(f"{bot.name} is sandboxed, so it needs a process. Leave out --threads")
+    if args.threads and bot.sandbox:
+        raise InputError(f"{bot.name} is sandboxed, so it cannot run in this process")
     return replace(bot, isolate=False) if args.threads else bot

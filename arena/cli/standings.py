@@ -48,7 +48,7 @@ def main(args: argparse.Namespace) -> int:
     query = Query(args.anchor, args.bot, "head_to_head" in asked, args.close, whole, args.baselines)
     with arguments.reader(args) as reader:
         report = reader.report(query)
-    _say_changed(Path(args.source), report.standings)
+    _say_changed(Path(args.source), args.results, report.standings)
     rows = [row for row in report.standings.bots if args.bot in (None, row.name)]
     if args.json:
         print_json(report)
@@ -78,17 +78,19 @@ def _tables(report: Report, rows: list[Row], asked: list[str], bot: str | None) 
         yield details.mark_sheet(report.baselines)
 
 
-def _say_changed(path: Path, standings: Standings) -> None:
+def _say_changed(path: Path, results: Path | None, standings: Standings) -> None:
     """Point out the bots whose ratings are those of code that the league no longer has."""
     if path.suffix.lower() != ".toml":
         return
     from arena.config.file import load_league
+    from arena.results.versions import Versions
 
     try:
         league = load_league(path, served=True)
     except InputError:  # the results do not depend on it
         return
-    now = {bot.shown or bot.name: bot.version for bot in league.bots}
+    versions = Versions(league, results or path.with_suffix(".db"))
+    now = {bot.shown or bot.name: bot.version for bot in versions.league.bots}
     if changed := [r.name for r in standings.bots if now.get(r.name, r.version) != r.version]:
         names = ", ".join(changed[:10]) + (", ..." if len(changed) > 10 else "")
         said = f"{names} {'have' if changed[1:] else 'has'} changed since these games."

@@ -11,10 +11,8 @@ from arena.client.calls import Client, read_certificate
 from arena.client.session import play_dialled_in, verdict
 from arena.errors import InputError
 from arena.executors.resources import cores
-from arena.loading import scratch
-from arena.loading.bundles import Store
-from arena.loading.keeping import keep
-from arena.loading.sources import written
+from arena.loading.versions import version_of
+from arena.model.endpoint import written_address
 from arena.model.names import clean_name
 from arena.model.specs import Address, BotSpec
 from arena.protocol.connections import token_in
@@ -70,8 +68,8 @@ def main(args: argparse.Namespace) -> int:
     entry = pb.Entry(name=name, version=bot.version, max_games=args.games, code_digest=code)
     with arguments.client(args.server, args) as client:
         connecting.say_terms(client)
-        if isinstance(bot.source, Address):
-            _submit_address(client, entry, bot.source, args)
+        if bot.address:
+            _submit_address(client, entry, bot.address, args)
         elif args.bot_ca or args.bot_token_env:
             raise InputError("--bot-ca and --bot-token-env are for a bot at an address")
         else:
@@ -88,7 +86,7 @@ def _upload(args: argparse.Namespace) -> None:
     if args.games or args.bot_ca or args.bot_token_env:
         raise InputError("--games, --bot-ca and --bot-token-env do not go with --upload")
     league = inputs.optional_league(args.league) if args.league else None
-    bot = inputs.bot(args.bot, league, versioned=False)
+    bot = inputs.bot(args.bot, league, confined=True)  # as the server will read it
     bot = replace(bot, name=clean_name(bot.name if args.name is None else args.name))
     with arguments.client(args.server, args) as client:
         upload(client, bot)
@@ -102,27 +100,26 @@ def _watch_command(client: Client, args: argparse.Namespace) -> str:
 
 
 def _bot(args: argparse.Namespace) -> tuple[BotSpec, str]:
-    """The bot with a copy of its files, and the digest of its code if a label hides that."""
+    """The bot, and the digest of its code if a label hides that."""
     if args.version is not None and not (args.version.strip() and args.version.isprintable()):
         raise InputError("--version is a label of visible characters, such as v2")
     league = inputs.optional_league(args.league) if args.league else None
     bot = inputs.bot(args.bot, league, also=["socket"])
-    if isinstance(bot.source, Address) and args.name is None and not args.league:
+    if bot.address and args.name is None and not args.league:
         raise InputError("give the bot a --name, since its address is not shown to others")
     label = args.version or (bot.label and bot.version)
-    if isinstance(bot.source, Address):
+    if bot.address:
         return replace(bot, version=label or bot.version), ""
-    bot = keep(replace(bot, label=bot.label and ""), Store(scratch.folder()))
-    return (replace(bot, version=label), bot.version) if label else (bot, "")
+    return (replace(bot, version=label), version_of(replace(bot, label=""))) if label else (bot, "")
 
 
 def _submit_address(
     client: Client, entry: pb.Entry, address: Address, args: argparse.Namespace
 ) -> None:
-    token, ca = token_in(args.bot_token_env or address.token_env), args.bot_ca or address.ca
-    pem = read_certificate(ca) if ca else ""
+    token = token_in(args.bot_token_env or address.token_env)
+    pem = read_certificate(args.bot_ca) if args.bot_ca else address.ca
     request = pb.SubmitRequest(
-        entry=entry, address=written(address), bot_token=token or "", bot_ca=pem
+        entry=entry, address=written_address(address), bot_token=token or "", bot_ca=pem
     )
     print(f"Submitting {entry.name}, which plays a trial game first.", flush=True)
     print(plain(verdict(client.submit(request))))

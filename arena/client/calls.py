@@ -13,8 +13,7 @@ import grpc
 from grpc import StatusCode
 
 from arena.errors import ArenaError, InputError
-from arena.loading.sources import written
-from arena.model.endpoint import Endpoint, is_loopback
+from arena.model.endpoint import Endpoint, is_loopback, written_address
 from arena.model.specs import Address
 from arena.protocol.connections import QUIET, cause_in, keepalive
 from arena.protocol.limits import CHUNK_BYTES
@@ -97,7 +96,7 @@ class Client:
 
     @property
     def address(self) -> str:
-        return written(Address(self.where.target, bool(self.where.tls)))
+        return written_address(Address(self.where.target, bool(self.where.tls)))
 
     def __enter__(self) -> Self:
         return self

@@ -4,7 +4,6 @@ import contextlib
 import queue
 import signal
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,6 @@ from arena.client.calls import Away, Client
 from arena.client.dial_in import DialIn
 from arena.client.reader import RemoteReader
 from arena.errors import ArenaError
-from arena.loading.edits import Edits, lost_code
 from arena.model.faults import Faulted
 from arena.model.specs import BotSpec
 from arena.protocol.refusals import Refusal
@@ -40,7 +38,7 @@ def play_dialled_in(client: Client, entry: pb.Entry, bot: BotSpec) -> None:
     with Pool(logs.append, idle=entry.max_games) as pool, LiveDisplay(tables=True) as live:
         display = EntryDisplay(live, entry.name, logs.path(entry.name))
         try:
-            pool.built(bot)  # Otherwise the build would run on the clock of its trial.
+            pool.prepare(bot)  # Otherwise the build would run on the clock of its trial.
         except Faulted as fault:
             where = f"The whole output is in {display.log}"
             raise ArenaError(f"{bot.name} cannot start: {fault}\n{where}") from fault
@@ -49,7 +47,6 @@ def play_dialled_in(client: Client, entry: pb.Entry, bot: BotSpec) -> None:
             signal.signal(number, lambda *_: events.put(_INTERRUPT))
         call = DialIn(client, entry, bot, pool)
         calling = _in_background(events, _forward, call, events)
-        _in_background(events, _follow_edits, Edits([bot]), call, display)
         try:
             _handle_events(events, call, client, display)
         except Refusal as refusal:
@@ -118,18 +115,6 @@ def _forward(call: DialIn, events: Events) -> None:
     for event in call.run():
         events.put(event)
     events.put(_END)
-
-
-def _follow_edits(edits: Edits, call: DialIn, display: EntryDisplay) -> None:
-    while True:
-        for bot, plays in edits.new():
-            if plays:
-                fate = "has changed, and goes on playing with the code that was submitted"
-                display.notice(f"{bot.name} {fate}. Submit it again to enter the new code.")
-            else:
-                display.notice(f"Leaving: {lost_code(bot)}. Submit it again.")
-                call.leave()
-        time.sleep(_POLL_INTERVAL)
 
 
 def _watch(client: Client, display: EntryDisplay) -> None:

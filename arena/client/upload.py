@@ -3,7 +3,6 @@
 import sys
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
 from arena.client.calls import Client
@@ -26,10 +25,7 @@ _MAX_OUTPUT_LINES = 80
 
 def upload(client: Client, bot: BotSpec) -> None:
     files = uploads.files_to_send(bot)
-    sizes = {
-        name: content.stat().st_size if isinstance(content, Path) else len(content)
-        for name, content in files.items()
-    }
+    sizes = {name: file.size for name, file in files.items()}
     contest = client.contest()
     limits = contest.upload_limits if contest.uploads else None
     with tempfile.TemporaryFile() as packed:
@@ -55,9 +51,9 @@ def _listing(bot: BotSpec, sizes: dict[str, int]) -> Iterator[str]:
         yield f"  {plain(name)} ({written_size(sizes[name])})"
     if len(sizes) > _MAX_LISTED:
         yield f"  and {len(sizes) - _MAX_LISTED:,} more. {largest(sizes)}."
-    if bot.folder:
+    if bot.files and bot.files.root:
         sent = {name.partition("/")[0] for name in sizes}
-        others = sorted(path.name for path in bot.folder.iterdir() if path.name not in sent)
+        others = sorted(path.name for path in bot.files.root.iterdir() if path.name not in sent)
         if others:
             more = ", ..." if len(others) > _MAX_LISTED else ""
             yield f"Left out: {plain(', '.join(others[:_MAX_LISTED]))}{more}"

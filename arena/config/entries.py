@@ -1,149 +1,234 @@
 """From a league file's `[[bots]]` entries to bots."""
 
+import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from arena.config import entry_kinds, submissions
-from arena.config.keys import BotConfig
-from arena.config.problems import Problems
+from arena.config import submissions
+from arena.config.keys import ENTRY_KEYS, EntryConfig, unknown_key
 from arena.errors import InputError
-from arena.loading import parser, paths, patterns, sources
-from arena.loading.classes import choice_note
-from arena.loading.folders import with_sources
-from arena.loading.imports import Imports
-from arena.loading.versions import versioned
+from arena.loading import folders, paths
+from arena.loading.botfile import split_class
+from arena.loading.description import BotConfig, Problems
+from arena.loading.reader import Terms, class_note, is_archive, read_bot
 from arena.model.league import MAX_BOTS
-from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
-from arena.model.specs import BotSpec, Broken, File
+from arena.model.names import clean_name, free_name, name_key
+from arena.model.specs import BotSpec, Failed, Limits
 from powergrid.textfile import identifier
 
+_PROGRAMS = ("file", "files", "command")
+_LOCAL = ("plugin", *_PROGRAMS)
+_KINDS = (*_LOCAL, "address", "entrants")
+_ONLY_FOR = {
+    "name": ("plugin", "file", "command", "address"),
+    "isolate": ("plugin", "file", "files"),
+    "sandbox": (*_PROGRAMS, "entrants"),
+    "env": _PROGRAMS,
+    **dict.fromkeys(("memory", "cpus"), (*_LOCAL, "entrants")),
+    **dict.fromkeys(("bundle", "keep_versions", "gpus"), _LOCAL),
+    **dict.fromkeys(("options", "include", "version", "baseline", "tune"), (*_LOCAL, "address")),
+    **dict.fromkeys(("protocol", "build"), ("command",)),
+    **dict.fromkeys(("ca", "token_env"), ("address",)),
+}
 _OWN_FILES = '. For each bot to have its own files, match folders, as in files = "teams/*/"'
 
 
+class _Entry(NamedTuple):
+    """An entry whose keys have been checked. It has no `kind` if one of its mistakes hides that."""
+
+    where: str
+    kind: str | None
+    bot: BotConfig
+    config: EntryConfig
+    confined: bool
+    problems: Problems
+    matched: dict[Path, str]  # by its `files`, with their bots' names
+
+
 class Entries:
-    """A league's bots, read one entry at a time until `finish`. Mistakes go to `problems`.
+    """A league's bots. Mistakes in their entries go to `problems`.
 
     A team's submission is not the league file's mistake, so nothing about it stops the league.
     """
 
-    def __init__(self, league: Path, problems: Problems, *, sandbox: bool, forfeit: bool) -> None:
-        self._sandbox = sandbox  # for the entries that do not say
-        self.bots: list[BotSpec] = []
-        self.failed: list[BotSpec] = []  # submissions that cannot be read
+    def __init__(
+        self, entries: Sequence[object], folder: Path, problems: Problems, *, sandbox: bool
+    ) -> None:
+        """`sandbox` is the league's own key, for the entries that do not say."""
         self.names: dict[str, str] = {}  # by `name_key`; those of refused bots too
         self.notes: list[str] = []
-        self._league, self._folder = league, league.parent
-        self._problems, self._forfeit = problems, forfeit
-        self._submissions: list[int] = []  # their places in `bots`; `finish` names them
-        self._matched: set[Path] = set()  # by any `files`, with the folders above
-        self._missed: dict[Path, BotSpec] = {}
+        self.keep_versions: dict[str, int] = {}
+        self._folder, self._problems, self._sandbox = folder, problems, sandbox
+        self._listed: list[BotSpec | Failed] = []
+        self._submissions: list[int] = []  # their places in that list; they are named last
+        self._missed: dict[Path, Failed] = {}
+        self._kept: dict[int, int] = {}  # `keep_versions`, by place
+        checked = [self._check(number, entry) for number, entry in enumerate(entries, 1)]
+        self._rivals = {path for entry in checked for path in self._paths_of(entry)}
+        for entry in checked:
+            self._read(entry)
+            problems.lines += entry.problems.lines
 
-    def read(self, number: int, entry: object) -> None:
-        where = f"bot {number}"
+    def finish(self, *, forfeit: bool) -> tuple[list[BotSpec], list[Failed]]:
+        """Name the submissions, whose names give way to others, and set the failed ones apart."""
+        matched = {above for path in self._rivals for above in (path, *path.parents)}
+        for path, missed in self._missed.items():
+            if path not in matched and forfeit:
+                self._add(missed, submission=True)
+            elif path not in matched:
+                self.notes.append(missed.note)
+        with self._problems.at("bots"):
+            for place in self._submissions:
+                each = self._listed[place]
+                if isinstance(each, Failed):
+                    self._listed[place] = each._replace(bot=self._with_free_name(each.bot))
+                else:
+                    self._listed[place] = self._with_free_name(each)
+        for place, count in self._kept.items():
+            if isinstance(bot := self._listed[place], BotSpec):
+                self.keep_versions[bot.name] = count
+        self._check_kept_names()
+        bots = [each for each in self._listed if isinstance(each, BotSpec)]
+        failed = [each for each in self._listed if isinstance(each, Failed)]
+        self.notes += [*(each.note for each in failed), *filter(None, map(class_note, bots))]
+        return bots, failed
+
+    def _check(self, number: int, entry: object) -> _Entry:
+        where, problems = f"bot {number}", Problems(unknown_key)
         table = {"name": entry} if isinstance(entry, str) else entry
         if not isinstance(table, dict):
-            self._problems.add(where, "start it with a line [[bots]], then give its name")
-            return
+            problems.add(where, "start it with a line [[bots]], then give its name")
+            return _Entry(where, None, BotConfig(), EntryConfig(), False, problems, {})
         written = {identifier(key): value for key, value in table.items()}
         if isinstance(written.get("name"), str):
             where += f" ({written['name'][:64]!r})"
-        config = self._problems.read(BotConfig, table, f"{where}, ")
-        shared = self._included(config, where)
-        found = []
-        with self._problems.at(where):
-            if kind := entry_kinds.kind_of(config, written):
-                if config.sandbox is None and kind in entry_kinds.SANDBOXED:
-                    config.sandbox = self._sandbox
-                entry_kinds.check_keys(config, kind, where, self._problems)
-                with self._problems.at(f"{where}, {kind}" if kind in written else where):
-                    found = list(self._sources(config, kind))
-        if not found and config.name is not None:
-            with self._problems.at(f"{where}, name"):
+        keys = problems.known(table, ENTRY_KEYS, f"{where}, ")
+        config = problems.read(EntryConfig, _part(keys, EntryConfig.model_fields), f"{where}, ")
+        bot = problems.read(BotConfig, _part(keys, BotConfig.model_fields), f"{where}, ")
+        if bot.include:
+            bot.include = self._included(bot, config, where, problems)
+        kind, matched = None, dict[Path, str]()
+        with problems.at(where):
+            kind = _kind_of(config, bot, written)
+        # Other people's code is confined unless its entry says otherwise.
+        strangers = kind in ("files", "entrants") or is_archive(bot)
+        confined = strangers or (self._sandbox and kind in _PROGRAMS)
+        if config.sandbox is not None and kind in _ONLY_FOR["sandbox"]:
+            confined = config.sandbox
+        if kind == "files":
+            with problems.at(f"{where}, files"):
+                matched, missed = submissions.find(config.files or "", self._folder)
+                self._missed |= missed
+        checked = _Entry(where, kind, bot, config, confined, problems, matched)
+        _check_keys(checked)
+        return checked
+
+    def _included(
+        self, bot: BotConfig, config: EntryConfig, where: str, problems: Problems
+    ) -> list[str]:
+        """The patterns of `include` that match something."""
+        patterns = []
+        for pattern in bot.include:
+            with problems.at(f"{where}, include"):
+                try:
+                    folders.included(pattern, self._folder)
+                except InputError as error:
+                    raise InputError(f"{error}{_OWN_FILES if config.files else ''}") from error
+                patterns.append(pattern)
+        return patterns
+
+    def _paths_of(self, entry: _Entry) -> Collection[Path]:
+        if entry.kind == "file":
+            with contextlib.suppress(InputError):  # reading the bot will say so
+                return [paths.locate(split_class(entry.bot.file or "")[0], self._folder)]
+        return entry.matched.keys()
+
+    def _read(self, entry: _Entry) -> None:
+        where, kind, bot, config, confined, problems, matched = entry
+        terms = Terms(confined, config.version, not config.bundle, self._rivals)
+        if kind == "files":
+            bot = bot.model_copy(update={"file": config.files})  # It may name a class.
+            for path, name in matched.items():
+                found = submissions.read(path, name, bot, self._folder, terms)
+                self._add(found, entry, submission=True)
+            return
+        if kind == "entrants":
+            from arena.config.entrants import entrants  # slow to import
+
+            with problems.at(f"{where}, entrants"):
+                for found in entrants(config.entrants or "", self._folder):
+                    self._add(found, entry, submission=True)
+            return
+        one = None
+        if kind:
+            alone = kind == "plugin" and bot.plugin is None
+            with problems.at(where if alone else f"{where}, {kind}"):
+                one = self._named_alone(entry, terms) if alone else self._one(bot, terms)
+        if one is not None:
+            named = config.name is not None and not alone
+            with problems.at(where):
+                self._add(replace(one, name=self._claim(config.name if named else one.name)), entry)
+        elif config.name is not None:
+            with problems.at(f"{where}, name"):
                 self._claim(config.name)
-        for bot in found:
-            if config.entrants:
-                confined = bot.sandbox or self._sandbox
-                self._add_submission(
-                    replace(bot, sandbox=confined, memory=config.memory, cpus=config.cpus)
-                )
-                continue
-            if config.files:
-                self._add_submission(self._versioned(_configured(bot, config, shared)))
-                continue
-            with self._problems.at(where):
-                named = replace(bot, name=self._claim(bot.name))
-                self.bots.append(versioned(with_sources(_configured(named, config, shared))))
 
-    def finish(self) -> None:
-        """Name the submissions, whose names give way to others, and set the broken ones apart."""
-        for path, bot in self._missed.items():
-            if path in self._matched:
-                continue
-            if self._forfeit:
-                self._add_submission(bot)
-            else:
-                self.notes.append(_left_out(bot))
-        with self._problems.at("bots"):
-            for place in self._submissions:
-                self.bots[place] = self._with_free_name(self.bots[place])
-        self._keep_rivals_apart()
-        self.failed = [bot for bot in self.bots if isinstance(bot.source, Broken)]
-        self.bots = [bot for bot in self.bots if not isinstance(bot.source, Broken)]
-        self.notes += [*map(_left_out, self.failed), *filter(None, map(choice_note, self.bots))]
-        self._check_kept_names()
+    def _one(self, bot: BotConfig, terms: Terms) -> BotSpec:
+        if "*" in (bot.file or "") and not paths.is_file(self._folder / (bot.file or "")):
+            raise InputError("this names one file. For a bot from each match, write files instead")
+        return read_bot(bot, self._folder, terms)
 
-    def _add_submission(self, bot: BotSpec) -> None:
-        self._submissions.append(len(self.bots))
-        self.bots.append(bot)
-
-    def _keep_rivals_apart(self) -> None:
-        """What a sandboxed bot imports is put in its sandbox, so that must not be another bot."""
-        files = {bot.source.path for bot in self.bots if isinstance(bot.source, File)}
-        for place, bot in enumerate(self.bots):
-            if bot.sandbox and not (bot.folder or bot.kept) and isinstance(bot.source, File):
-                own = bot.source.path
-                imported = Imports(own.parent).reached_from([own]) - {own, *bot.include}
-                if rivals := sorted(imported & files):
-                    cause = "it imports another bot"
-                    fix = f"{cause}, {rivals[0].name}. To allow that, list the file in include"
-                    if place in self._submissions:
-                        self.bots[place] = bot.broken(cause, fix)
-                    else:
-                        self._problems.add(f"the bot {bot.name!r}", fix)
-
-    def _versioned(self, bot: BotSpec) -> BotSpec:
-        """A submission with its version, or `Broken` if its files cannot be read."""
+    def _named_alone(self, entry: _Entry, terms: Terms) -> BotSpec:
+        """An entry with only a name is an installed bot, but another kind may have been meant."""
+        name = entry.config.name or ""
         try:
-            return bot if isinstance(bot.source, Broken) else versioned(bot)
-        except (InputError, OSError) as error:
-            return bot.broken(submissions.UNREADABLE, submissions.cause(error, self._folder))
+            return read_bot(entry.bot.model_copy(update={"plugin": name}), self._folder, terms)
+        except InputError as error:
+            if name.lower().endswith(".py"):
+                key = "files" if "*" in name else "file"
+            elif "://" in name:
+                key = "address"
+            else:
+                hint = "A bot of your own needs a file or a command too"
+                raise InputError(f"{error} {hint}") from error
+            raise InputError(
+                f'a name alone is an installed bot. Write {key} = "{name}" under a line [[bots]]'
+            ) from error
+
+    def _add(
+        self, found: BotSpec | Failed, entry: _Entry | None = None, *, submission: bool = False
+    ) -> None:
+        if submission:
+            self._submissions.append(len(self._listed))
+        if entry and entry.config.keep_versions:
+            self._kept[len(self._listed)] = entry.config.keep_versions
+        if entry and isinstance(found, Failed):
+            found = found._replace(bot=_configured(found.bot, entry))
+        elif entry and isinstance(found, BotSpec):
+            found = _configured(found, entry)
+        self._listed.append(found)
 
     def _with_free_name(self, bot: BotSpec) -> BotSpec:
-        name = self._claim(self._free(bot.name))
+        name = self._claim(free_name(bot.name, self.names))
         if name != bot.name and not bot.shown:
             self.notes.append(f"The name {bot.name} is taken, so a submission plays as {name}.")
         alike = not bot.shown or name_key(bot.shown) == name_key(name)
-        return replace(bot, name=name, shown=bot.shown if alike else self._free(bot.shown or ""))
-
-    def _free(self, wanted: str) -> str:
-        name, number = wanted, 1
-        while name_key(name) in self.names:
-            number += 1
-            name = f"{wanted[: MAX_NAME_LENGTH - 5]}-{number}"
-        return name
+        return replace(
+            bot, name=name, shown=bot.shown if alike else free_name(bot.shown or "", self.names)
+        )
 
     def _check_kept_names(self) -> None:
         """Refuse a name that an earlier version of another bot would have."""
-        keeping = {name_key(bot.name): bot.name for bot in self.bots if bot.keep_versions}
+        keeping = {name_key(name): name for name in self.keep_versions}
         for key, name in self.names.items():
             if (found := re.fullmatch(r"(.*)@[0-9]+", key)) and found[1] in keeping:
                 fix = f"{keeping[found[1]]} has keep_versions, which needs this name. Rename one"
                 self._problems.add(f"the bot {name!r}", fix)
 
-    def _claim(self, written: str) -> str:
-        name = clean_name(written)
+    def _claim(self, written: str | None) -> str:
+        name = clean_name(written or "")
         if other := self.names.get(name_key(name)):
             alike = "is taken" if other == name else f"looks like {other!r}"
             raise InputError(f"the name {name!r} {alike}. Give each bot a name of its own")
@@ -152,91 +237,60 @@ class Entries:
             raise InputError(f"a league may have {MAX_BOTS:,} bots, and this is one more")
         return name
 
-    def _included(self, config: BotConfig, where: str) -> set[Path]:
-        """The files of `include` that count for every bot of the entry."""
-        include: set[Path] = set()
-        for pattern in config.include:
-            with self._problems.at(f"{where}, include"):
-                try:
-                    include.update(patterns.included(pattern, self._folder, self._league))
-                except InputError as error:
-                    raise InputError(f"{error}{_OWN_FILES * bool(config.files)}") from error
-        return include
 
-    def _sources(self, config: BotConfig, kind: str) -> Iterator[BotSpec]:
-        """Each bot that an entry stands for, with its name."""
-        folder, text = self._folder, getattr(config, kind) or ""
-        if kind == "entrants":
-            from arena.config.entrants import entrants  # slow to import
-
-            yield from entrants(text, folder)
-            return
-        if kind == "files":
-            matched, missed = submissions.find(text, folder)
-            self._matched.update(matched, *(path.parents for path in matched))
-            self._missed |= missed
-            yield from matched.values()
-            return
-        if kind == "file" and "*" in text and not paths.is_file(folder / text):
-            raise InputError("this names one file. For a bot from each match, write files instead")
-        if kind == "plugin" and config.plugin is None:
-            bot, name = _named_alone(config.name or "", folder), None
-        else:
-            ca = (
-                paths.existing_file(config.ca, folder)
-                if kind == "address" and config.ca is not None
-                else None
-            )
-            bot = parser.read(
-                kind,
-                text,
-                folder,
-                env=config.env,
-                ca=ca,
-                token_env=config.token_env,
-                protocol=config.protocol,
-                build=config.build,
-            )
-            name = config.name
-        yield bot if name is None else replace(bot, name=name)
+def _part(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key in keys}
 
 
-def _configured(bot: BotSpec, config: BotConfig, include: set[Path]) -> BotSpec:
-    """A bot with its entry's settings. They go over those of its own `bot.toml`."""
-    isolate = sources.isolated(bot.source) or config.memory is not None
+def _kind_of(config: EntryConfig, bot: BotConfig, written: Collection[str]) -> str | None:
+    """Which key says where the bot is. None if a problem that is already noted hides that."""
+    kinds = [kind for kind in _KINDS if kind in written]
+    if len(kinds) > 1:
+        raise InputError(f"it has {' and '.join(kinds)}. Keep one of them")
+    if not kinds:
+        if any(key not in ENTRY_KEYS for key in written):
+            return None  # it may be a misspelt `file`
+        if "name" not in written:
+            raise InputError(f"it needs a name, or one of {', '.join(_KINDS)}")
+        return None if config.name is None else "plugin"
+    if kinds[0] in ("command", "address") and config.name is None:
+        if "name" in written:
+            return None
+        raise InputError('it needs a name. Add a line such as name = "mine"')
+    return None if (dict(config) | dict(bot))[kinds[0]] is None else kinds[0]
+
+
+def _check_keys(entry: _Entry) -> None:
+    where, kind, bot, config, confined, problems, _ = entry
+    if kind is None:
+        return
+    for key, kinds in _ONLY_FOR.items():
+        if key in config.model_fields_set | bot.model_fields_set and kind not in kinds:
+            fix = f"it goes with {' or '.join(kinds)}, not with {kind}. Remove it"
+            problems.add(f"{where}, {key}", fix)
+    if config.keep_versions and not config.bundle:
+        fix = "with bundle = false there is no earlier version to play. Remove one of them"
+        problems.add(f"{where}, keep_versions", fix)
+    if config.memory is not None and config.isolate is False:
+        fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
+        problems.add(f"{where}, memory", fix)
+    for key, is_set, reason in (
+        ("isolate", config.isolate is False, "has a process of its own"),
+        ("bundle", not config.bundle, "plays from the copy of its files"),
+        ("gpus", config.gpus, "cannot reach a GPU"),
+    ):
+        if confined and is_set:
+            fix = "Remove it, or write sandbox = false if you trust it"
+            problems.add(f"{where}, {key}", f"a sandboxed bot {reason}. {fix}")
+
+
+def _configured(bot: BotSpec, entry: _Entry) -> BotSpec:
+    config = entry.config
+    isolate = bot.isolate or config.memory is not None
     return replace(
         bot,
-        version=config.version,
-        options={**bot.options, **config.options},
-        tune={**bot.tune, **config.tune},
         isolate=isolate if config.isolate is None else config.isolate,
-        include=tuple(sorted(include.union(bot.include))),
-        sandbox=bot.sandbox or bool(config.sandbox),
+        sandbox=entry.confined,
+        limits=Limits(config.memory, config.cpus, config.gpus),
         baseline=config.baseline,
-        memory=config.memory,
-        cpus=config.cpus,
-        gpus=config.gpus,
-        keep_files=config.bundle,
-        keep_versions=config.keep_versions,
     )
-
-
-def _left_out(bot: BotSpec) -> str:
-    assert isinstance(bot.source, Broken)
-    return f"{bot.shown or bot.name} is left out: {bot.source.detail or bot.source.cause}"
-
-
-def _named_alone(name: str, folder: Path) -> BotSpec:
-    """An entry with only a name is an installed bot, but its writer may have meant another kind."""
-    try:
-        return parser.read("plugin", name, folder)
-    except InputError as error:
-        if name.lower().endswith(".py"):
-            key = "files" if "*" in name else "file"
-        elif "://" in name:
-            key = "address"
-        else:
-            raise InputError(f"{error} A bot of your own needs a file or a command too") from error
-        raise InputError(
-            f'a name alone is an installed bot. Write {key} = "{name}" under a line [[bots]]'
-        ) from error

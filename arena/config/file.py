@@ -7,10 +7,10 @@ from typing import Any
 
 import powergrid
 from arena.config.entries import Entries
-from arena.config.keys import MAX_FILE_SIZE, ClockConfig, LeagueConfig, ServerConfig
-from arena.config.problems import Problems
+from arena.config.keys import MAX_FILE_SIZE, ClockConfig, LeagueConfig, ServerConfig, unknown_key
 from arena.errors import InputError, suggestion
 from arena.loading import paths, plugins
+from arena.loading.description import Problems
 from arena.loading.sizes import written_size
 from arena.loading.versions import MAX_BYTES
 from arena.model.league import League, Server
@@ -36,30 +36,28 @@ def load_league(path: Path, *, served: bool = False) -> League:
 def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -> League:
     """The league of a file at `path` that has these keys. There need be no such file."""
     folder = paths.tidy(path).parent
-    problems = Problems()
+    problems = Problems(unknown_key)
     config = problems.read(LeagueConfig, table)
     boards = _boards(config, folder, problems)
     schedule = _schedule(config.schedule, problems)
     rules = _rules(config.rules, problems)
     clocks = _clocks(config.clock, problems)
     server = _server(config.server, folder, problems)
-    entries = Entries(paths.tidy(path), problems, sandbox=config.sandbox, forfeit=config.forfeit)
-    for number, entry in enumerate(config.bots, start=1):
-        entries.read(number, entry)
-    entries.finish()
+    entries = Entries(config.bots, folder, problems, sandbox=config.sandbox)
+    bots, failed = entries.finish(forfeit=config.forfeit)
     written = set(map(identifier, table))
     refused = "bot" in written or ("bots" in written and "bots" not in config.model_fields_set)
     if not (config.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
     anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
     if schedule == "gauntlet" and not (served or problems.lines):
-        _check_gauntlet([*entries.bots, *entries.failed], problems)
+        _check_gauntlet([*bots, *(each.bot for each in failed)], problems)
     problems.raise_any(path)
     warnings = [endless(board, config.seats, board.zones(config.seats)) for board in boards]
     warnings += map(unknown_colours, boards)
     return League(
         name=" ".join((config.name or "").split()) or path.stem,
-        bots=tuple(entries.bots),
+        bots=tuple(bots),
         seed=config.seed,
         seats=config.seats,
         boards=boards,
@@ -68,7 +66,8 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
         sandbox=config.sandbox,
         schedule=schedule,
         forfeit=config.forfeit,
-        failed=tuple(entries.failed),
+        failed=tuple(failed),
+        keep_versions=entries.keep_versions,
         anchor=anchor,
         rules=rules,
         clocks=clocks,

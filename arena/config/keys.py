@@ -1,49 +1,44 @@
 """The keys of a league file. A key's description is what to write when its value is refused."""
 
 import re
+from collections.abc import Collection
 from datetime import date, datetime, time
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BeforeValidator
 
 from arena.config import units
-from arena.loading.options import check_options, check_variable
-from arena.loading.ranges import check_ranges
-from arena.loading.sources import check_build, check_protocol
+from arena.errors import suggestion
+from arena.loading.description import BotConfig, Config, Number, Text, Texts, Whole, key, word
 from arena.model.league import MAX_BOTS, MAX_GAMES, League, Server
 from arena.model.specs import Clocks
-from powergrid.textfile import MaybeThousands, identifier
+from powergrid import Rules
 
 MAX_BOARDS = 16
 MAX_FILE_SIZE = 2**20
 
-
-def _number(value: object) -> object:
-    if isinstance(value, bool):  # which pydantic would take for 1 or 0
-        raise ValueError("write a number")
-    return value
-
-
-def _whole(value: object) -> object:
-    if isinstance(value, MaybeThousands) or (isinstance(value, str) and "." in value):
-        raise ValueError("write a whole number, with digits alone: a thousand is 1000")
-    return _number(value)
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _word(value: object) -> object:
-    return identifier(value) if isinstance(value, str) else value
-
-
-def _text(value: object) -> object:
-    if isinstance(value, float):
-        raise ValueError('put it in "quotes", or 1.10 would be read as 1.1')
-    if isinstance(value, int | date):
-        return str(value).lower()
-    return value
+_SYNONYMS = {
+    "players": "seats",
+    "games": "games_per_bot",
+    "map": "boards",
+    "maps": "boards",
+    "path": "file",
+    "cmd": "command",
+    "url": "address",
+    "token": "token_env",
+    "timeout": "move",
+    "deadline": "closes",
+    "params": "options",
+    "args": "options",
+}
+# What people look for in the file, though it is done elsewhere.
+_ELSEWHERE = {
+    "exclude": "To leave a bot out, move it away or start its folder's name with a dot",
+    "workers": "Give it to the command: --workers N",
+    "port": "Give it to 'arena serve': --listen HOST:PORT",
+    "listen": "Give it to 'arena serve': --listen HOST:PORT",
+    "tokens": "'arena token issue' makes them",
+}
 
 
 def deadline(value: object) -> datetime:
@@ -67,51 +62,39 @@ def _label(version: str) -> str:
     return version.strip()
 
 
-def _field(fix: str, default: object = None, **limits: Any) -> Any:
-    return Field(default, description=fix, **limits)
-
-
 def _count(default: int | None, most: int, least: int = 1) -> Any:
-    return _field(f"write a whole number from {least} to {most:,}", default, ge=least, le=most)
+    return key(f"write a whole number from {least} to {most:,}", default, ge=least, le=most)
 
 
-Whole = Annotated[int, BeforeValidator(_whole)]
-Number = Annotated[float, BeforeValidator(_number)]
-Text = Annotated[str, BeforeValidator(_text), Field(max_length=4096)]
-Texts = Annotated[list[Text], BeforeValidator(_listed)]
 Seconds = Annotated[float, BeforeValidator(units.seconds)]
-Variable = Annotated[str, AfterValidator(check_variable)]
+Size = Annotated[int, BeforeValidator(units.size)]
 _PATH = "write a path in quotes"
 _FLAG = "write true or false"
 
 
-class Config(BaseModel):
-    model_config = ConfigDict(extra="forbid", defer_build=True)
-
-
 class LeagueConfig(Config):
-    name: Text | None = _field("write the league's name in quotes")
-    seed: Whole | None = _field("write a whole number, or leave it out", gt=-(2**256), lt=2**256)
+    name: Text | None = key("write the league's name in quotes")
+    seed: Whole | None = key("write a whole number, or leave it out", gt=-(2**256), lt=2**256)
     seats: Whole = _count(League.seats, 6, least=2)
-    boards: Texts | None = _field(
+    boards: Texts | None = key(
         f'list 1 to {MAX_BOARDS} boards, as in ["north_america", "europe"]',
         min_length=1,
         max_length=MAX_BOARDS,
     )
     games_per_bot: Whole | None = _count(None, MAX_GAMES)
-    deals: Annotated[Literal["independent", "shared"], BeforeValidator(_word)] = _field(
+    deals: Annotated[Literal["independent", "shared"], BeforeValidator(word)] = key(
         'write "independent" or "shared"', "independent"
     )
-    schedule: Text = _field(
+    schedule: Text = key(
         'write "round-robin", "gauntlet" or the name of a plugin\'s schedule', League.schedule
     )
-    forfeit: bool = _field(_FLAG, False)
-    sandbox: bool = _field(_FLAG, False)
-    anchor: Text | None = _field("write one bot's name in quotes")
-    rules: dict[str, Any] = _field("put the rule options under a line [rules]", {})
-    clock: dict[str, Any] = _field("put move, bank and start under a line [clock]", {})
-    server: dict[str, Any] = _field("put the server's settings under a line [server]", {})
-    bots: list[Any] = _field(
+    forfeit: bool = key(_FLAG, False)
+    sandbox: bool = key(_FLAG, False)
+    anchor: Text | None = key("write one bot's name in quotes")
+    rules: dict[str, Any] = key("put the rule options under a line [rules]", {})
+    clock: dict[str, Any] = key("put move, bank and start under a line [clock]", {})
+    server: dict[str, Any] = key("put the server's settings under a line [server]", {})
+    bots: list[Any] = key(
         f"start each bot with a line [[bots]], in double brackets; at most {MAX_BOTS:,} of them",
         [],
         max_length=MAX_BOTS,
@@ -121,52 +104,62 @@ class LeagueConfig(Config):
 class ClockConfig(Config):
     move: Seconds = Clocks.move
     bank: Seconds = Clocks.bank
-    start: Seconds = _field("loading takes time: write more than 0", Clocks.start, gt=0)
+    start: Seconds = key("loading takes time: write more than 0", Clocks.start, gt=0)
 
 
-class BotConfig(Config):
-    name: Text | None = _field("write the bot's name in quotes")
-    plugin: Text | None = _field("write an installed bot's name in quotes")
-    file: Text | None = _field('write a path in quotes, such as "my_bot.py"')
-    files: Text | None = _field('write one pattern in quotes, such as "submissions/*/bot.py"')
-    entrants: Text | None = _field('write a contest\'s league file in quotes: "contest.toml"')
-    command: str | list[Text] | None = _field('write "node bot.js", or a list of words in quotes')
-    protocol: Annotated[str, BeforeValidator(check_protocol)] = "grpc"
-    build: Annotated[str, BeforeValidator(check_build)] = ""
-    address: Text | None = _field('write an address in quotes, such as "grpc://127.0.0.1:50051"')
-    options: Annotated[dict[str, Any], AfterValidator(check_options)] = _field(
-        "write a table, such as { playouts = 400 }", {}
-    )
-    tune: Annotated[dict[str, Any], BeforeValidator(check_ranges)] = {}
-    version: Annotated[Text, AfterValidator(_label)] = _field('write a label, such as "v2"', "")
-    include: Texts = _field('list paths in quotes, as in ["policy.npz"]', [], max_length=1000)
+class EntryConfig(Config):
+    """The keys of a `[[bots]]` entry that say how the league treats its bots.
+
+    The entry's other keys describe the bot, and are those of `BotConfig`.
+    """
+
+    name: Text | None = key("write the bot's name in quotes")
+    files: Text | None = key('write one pattern in quotes, such as "submissions/*/bot.py"')
+    entrants: Text | None = key('write a contest\'s league file in quotes: "contest.toml"')
+    version: Annotated[Text, AfterValidator(_label)] = key('write a label, such as "v2"', "")
     keep_versions: Whole = _count(0, 100, least=0)
-    baseline: bool = _field(_FLAG, False)
-    bundle: bool = _field(_FLAG, True)
-    isolate: bool | None = _field(_FLAG)
-    sandbox: bool | None = _field(_FLAG)
-    memory: Annotated[int, BeforeValidator(units.size)] | None = None
-    cpus: Number | None = _field("write a number above 0, up to 1,024", gt=0, le=1024)
-    gpus: Number = _field("write a number from 0 to 64", 0, ge=0, le=64)
-    env: dict[Variable, Text] = _field(
-        'write a table, such as { LEVEL = "3" }', {}, max_length=1000
-    )
-    ca: Text | None = _field(_PATH)
-    token_env: Variable | None = _field("write the name of the variable that holds the token")
+    baseline: bool = key(_FLAG, False)
+    bundle: bool = key(_FLAG, True)
+    isolate: bool | None = key(_FLAG)
+    sandbox: bool | None = key(_FLAG)
+    memory: Size | None = None
+    cpus: Number | None = key("write a number above 0, up to 1,024", gt=0, le=1024)
+    gpus: Number = key("write a number from 0 to 64", 0, ge=0, le=64)
 
 
 class ServerConfig(Config):
-    allow: Texts = _field('list targets in quotes, as in ["10.0.0.0/8"]', [], max_length=1000)
+    allow: Texts = key('list targets in quotes, as in ["10.0.0.0/8"]', [], max_length=1000)
     closes: Annotated[datetime, BeforeValidator(deadline)] | None = None
     max_games: Whole = _count(Server.max_games, 1000)
     bots_per_owner: Whole = _count(Server.bots_per_owner, MAX_BOTS)
     submissions_per_minute: Whole = _count(Server.submissions_per_minute, 100_000)
     max_watchers: Whole = _count(Server.max_watchers, 100_000)
-    watch_needs_token: bool = _field(_FLAG, Server.watch_needs_token)
-    tls_cert: Text | None = _field(_PATH)
-    tls_key: Text | None = _field(_PATH)
-    uploads: bool = _field(_FLAG, Server.uploads)
-    dial_in: bool = _field(_FLAG, Server.dial_in)
-    sandbox: bool = _field(_FLAG, Server.sandbox)
-    max_upload: Annotated[int, BeforeValidator(units.size)] = Server.max_upload
-    storage_per_owner: Annotated[int, BeforeValidator(units.size)] = Server.storage_per_owner
+    watch_needs_token: bool = key(_FLAG, Server.watch_needs_token)
+    tls_cert: Text | None = key(_PATH)
+    tls_key: Text | None = key(_PATH)
+    uploads: bool = key(_FLAG, Server.uploads)
+    dial_in: bool = key(_FLAG, Server.dial_in)
+    sandbox: bool = key(_FLAG, Server.sandbox)
+    max_upload: Size = Server.max_upload
+    storage_per_owner: Size = Server.storage_per_owner
+
+
+ENTRY_KEYS = (*EntryConfig.model_fields, *BotConfig.model_fields)
+
+
+def unknown_key(name: str, keys: Collection[str]) -> str:
+    """What to say of a key that its table does not have."""
+    homes: dict[str, Collection[str]] = {
+        "at the top of the file, above the first line in [brackets]": LeagueConfig.model_fields,
+        "under [rules]": Rules().to_dict(),
+        "under [clock]": ClockConfig.model_fields,
+        "under [server]": ServerConfig.model_fields,
+        "under a [[bots]] line": ENTRY_KEYS,
+    }
+    meant = _SYNONYMS.get(name, name)
+    for home, others in homes.items():
+        if name in others:
+            return f"this key belongs {home}"
+        if meant in others and meant not in keys:
+            return f"there is no such key. Did you mean {meant!r}, {home}?"
+    return f"there is no such key. {_ELSEWHERE.get(name) or suggestion(meant, keys)}"

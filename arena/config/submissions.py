@@ -1,4 +1,4 @@
-"""The bots that `files` matches. One that cannot be read is `Broken`, and stops no other."""
+"""The bots that `files` matches. One that cannot be read has `Failed`, and stops no other."""
 
 import os
 from collections.abc import Sequence
@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 from arena.config.team_names import fitted, team_in, team_names
 from arena.errors import InputError, cannot_read
-from arena.loading import folders, paths, sources
+from arena.loading import folders, paths, reader
 from arena.loading.botfile import split_class
-from arena.loading.imports import MAX_FILES
-from arena.loading.patterns import WILDCARD, matches
+from arena.loading.collect import ImportsRival
+from arena.loading.description import BotConfig
+from arena.loading.folders import MAX_FILES, WILDCARD, matches
 from arena.model.league import MAX_BOTS
 from arena.model.names import name_key
-from arena.model.specs import BotSpec, Broken, File
+from arena.model.specs import BotSpec, Failed
 
-UNREADABLE = "its files cannot be read as a bot"
-
+_UNREADABLE = "its files cannot be read as a bot"
 _HANDED_IN = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".py", ".ipynb")
 
 
 class Submissions(NamedTuple):
-    """Bots by their paths. `missed` is what lies beside the matches, and looks like a team's."""
+    """Names by their paths. `missed` is what lies beside the matches, and looks like a team's."""
 
-    matched: dict[Path, BotSpec]
-    missed: dict[Path, BotSpec]
+    matched: dict[Path, str]
+    missed: dict[Path, Failed]
 
 
 def find(pattern: str, folder: Path) -> Submissions:
@@ -33,12 +33,30 @@ def find(pattern: str, folder: Path) -> Submissions:
     return (_folders_or_zips if whole else _python_files)(pattern, folder)
 
 
+def read(
+    path: Path, name: str, config: BotConfig, folder: Path, terms: reader.Terms
+) -> BotSpec | Failed:
+    """One match, with the rest of its entry's description. `folder` is the league's."""
+    inner = None
+    try:
+        inner = _only_zip(path)
+        bot = reader.read_bot(config, folder, terms, inner or path)
+    except ImportsRival as error:
+        return Failed(BotSpec(name), "it imports another bot", str(error))
+    except (InputError, OSError) as error:
+        text = cannot_read(error) if isinstance(error, OSError) else str(error)
+        if inner and not path.is_dir():
+            text = text.replace(str(inner), str(path / inner.name))
+        return _unreadable(name, text.replace(f"{folder}{os.sep}", ""))
+    return replace(bot, name=name)
+
+
 def _python_files(text: str, folder: Path) -> Submissions:
     """A bot is named after the last folder that a wildcard matched, or else after its file.
 
     If that gives two bots one name, all are named after their teams.
     """
-    written, class_name = split_class(text)
+    written, _ = split_class(text)
     parts = paths.typed_path(written).parts
     found = matches(parts, folder, MAX_BOTS)
     files = [path for path in found if path.suffix.lower() == ".py"]
@@ -47,7 +65,7 @@ def _python_files(text: str, folder: Path) -> Submissions:
             _better_pattern(parts, folder) or '. Write a pattern such as "submissions/*/bot.py"'
         )
         raise InputError(f"no .py file matches {paths.locate(written, folder)}{advice}")
-    names, empty = [sources.name_of(File(path)) for path in files], []
+    names, empty = [reader.name_of(path) for path in files], []
     if wild := [place for place, part in enumerate(parts[:-1]) if WILDCARD.search(part)]:
         homes = [path.parents[len(parts) - wild[-1] - 2] for path in files]
         names = [home.name for home in homes]
@@ -62,10 +80,7 @@ def _python_files(text: str, folder: Path) -> Submissions:
         if path.suffix.lower() == ".zip":
             why = f"{text} takes only .py files{_second_entry(path, parts)}"
             missed[path] = _unreadable(team_in(path.stem), why)
-    return Submissions(
-        {p: BotSpec(name, File(p, class_name)) for name, p in zip(names, files, strict=True)},
-        missed,
-    )
+    return Submissions(dict(zip(files, names, strict=True)), missed)
 
 
 def _folders_or_zips(text: str, folder: Path) -> Submissions:
@@ -92,32 +107,21 @@ def _folders_or_zips(text: str, folder: Path) -> Submissions:
             why = f"{path.name} does not match {text}{_second_entry(path, level)}"
             why = _no_match(path, text) if path.is_dir() else why
             missed[path] = _unreadable(team, why)
-    named = zip(team_names(places), found, strict=True)
-    return Submissions({path: _read(name, path, folder) for name, path in named}, missed)
+    return Submissions(dict(zip(found, team_names(places), strict=True)), missed)
 
 
-def cause(error: InputError | OSError, folder: Path) -> str:
-    """What is wrong with a submission, with its paths as they are from the league's folder."""
-    text = cannot_read(error) if isinstance(error, OSError) else str(error)
-    return text.replace(f"{folder}{os.sep}", "")
+def _only_zip(path: Path) -> Path | None:
+    """The zip file that a course site has put in a folder, or in a zip file of its own."""
+    if path.suffix.lower() == ".py":
+        return None
+    files = folders.files_in(path if path.is_dir() else reader.unzipped(path))
+    zips = [file for file in files if file.suffix.lower() == ".zip"]
+    wrapped = len(zips) == 1 and not any(f.suffix.lower() in (".py", ".toml") for f in files)
+    return zips[0] if wrapped else None
 
 
-def _read(name: str, path: Path, league_folder: Path) -> BotSpec:
-    folder = path
-    try:
-        folder = path if path.is_dir() else folders.unzipped(path)
-        files = folders.files_of(folder)
-        zips = [file for file in files if file.suffix.lower() == ".zip"]
-        wrapped = len(zips) == 1 and not any(f.suffix.lower() in (".py", ".toml") for f in files)
-        bot = folders.read_zip(zips[0]) if wrapped else folders.read_folder(folder)
-    except (InputError, OSError) as error:
-        text = cause(error, league_folder)
-        return _unreadable(name, text.replace(str(folder), path.name))
-    return replace(bot, name=name)
-
-
-def _unreadable(name: str, detail: str) -> BotSpec:
-    return BotSpec(fitted(name), Broken(UNREADABLE, detail))
+def _unreadable(name: str, detail: str) -> Failed:
+    return Failed(BotSpec(fitted(name)), _UNREADABLE, detail)
 
 
 def _first_wildcard(parts: Sequence[str]) -> int:

@@ -1,18 +1,18 @@
 """Playing games in one process: the bots' own processes, and what they print."""
 
 import functools
-import re
 import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from arena.executors.report import Report
-from arena.loading import edits
-from arena.model.faults import Voided, describe
+from arena.model.bundle import Files
+from arena.model.faults import Damaged, describe
 from arena.model.league import League
-from arena.model.record import Fault, Record
-from arena.model.specs import Address, BotSpec, Connection, GameSpec, Takeover, token_names
+from arena.model.record import Fault, FaultKind, Record
+from arena.model.specs import BotSpec, GameSpec, token_names
 from arena.referee.game import play_game, preflight_in
 from arena.seats.logs import GameLog, LogFolder
 from arena.seats.pool import Pool
@@ -25,36 +25,38 @@ _MAX_OUTPUT_KEPT = 256 * 2**10  # for each bot, between two reports
 class GameHost:
     """Seats the bots that a game names, and referees it. Threads may share one."""
 
-    def __init__(self, league: League, logs: Path | None, cores: int | None = None) -> None:
+    def __init__(
+        self,
+        league: League,
+        logs: Path | None,
+        cores: int | None = None,
+        relocate: Callable[[Files], Files] | None = None,
+    ) -> None:
         """Without a folder for `logs`, what the bots print is kept for `take_output`.
 
-        With `cores`, only so many of the bots' own processes are on the clock at once.
+        With `cores`, only so many of the bots' own processes are on the clock at once. On a node,
+        `relocate` finds the bots' files there.
         """
         self._league = league
         self._cores = threading.Semaphore(cores) if cores else None
         self._output: dict[str, bytes] = {}
         self._lock = threading.Lock()
         self._log = LogFolder(logs).append if logs else self._keep_output
-        self._pool = Pool(self._log, token_names(league.bots))
+        data = logs.with_suffix(".botdata") if logs else None
+        self._pool = Pool(self._log, token_names(league.bots), data=data, relocate=relocate)
 
     def seat(self, bot: BotSpec) -> Seat:
-        if isinstance(shared := bot.source, Takeover):
+        if shared := bot.takeover:
             return TakeoverSeat(shared, self.seat(shared.bot), self.seat(shared.other))
         return self._pool.seat(bot)
 
     def play(self, game: GameSpec) -> Record:
-        """Raises `Voided` if an edit may have let other code play than the bots' versions."""
         logs = {
             seat: GameLog(functools.partial(self._log, bot.name), game.key, seat)
             for seat, bot in enumerate(game.bots)
-            if not isinstance(bot.source, Address | Connection)
+            if bot.is_local or bot.takeover
         }
-        bots = list(map(edits.runnable, game.bots))
-        record = play_game(game, list(map(self.seat, bots)), logs, self._cores)
-        if list(map(edits.runnable, game.bots)) != bots:
-            raise Voided(edits.EDITED)
-        _excuse_lost_folders(game, record)
-        return record
+        return play_game(game, list(map(self.seat, game.bots)), logs, self._cores)
 
     def report(self, game: GameSpec) -> Report:
         """Play a game. Any error that is not a bot's fault makes it a lost game."""
@@ -70,15 +72,18 @@ class GameHost:
 
     def check(self, bot: BotSpec) -> Fault | None:
         """Have a bot get ready for a game, and return the fault if it cannot."""
-        return preflight_in(self._league, self.seat(bot))
+        try:
+            return preflight_in(self._league, self.seat(bot))
+        except Damaged as error:  # The other bots can still play.
+            return Fault(FaultKind.STARTUP, str(error))
 
     def load(self, at_once: int) -> dict[str, Fault]:
         """Check every bot of the league, and return the faults of those that failed."""
         check_sandbox(self._league)
         threads = ThreadPoolExecutor(at_once)
         try:
-            # The two bots of a `Takeover` are in the league too, and are checked as themselves.
-            bots = [bot for bot in self._league.bots if not isinstance(bot.source, Takeover)]
+            # The two bots of a takeover are in the league too, and are checked as themselves.
+            bots = [bot for bot in self._league.bots if not bot.takeover]
             apart = {bot.name: threads.submit(self.check, bot) for bot in bots if bot.isolate}
             faults = {
                 bot.name: apart[bot.name].result() if bot.isolate else self.check(bot)
@@ -111,14 +116,7 @@ class GameHost:
 def check_sandbox(league: League) -> None:
     """Raises `InputError` if the league needs a sandbox, and this machine has none that is safe."""
     if league.sandbox or any(bot.sandbox for bot in league.bots):
-        from arena.loading.keeping import home_of
         from arena.seats.sandbox import require_sandbox
 
-        require_sandbox(*filter(None, [league.path]), *map(home_of, league.bots))
-
-
-def _excuse_lost_folders(game: GameSpec, record: Record) -> None:
-    for bot, seat in zip(game.bots, record.seats, strict=True):
-        missed = seat.fault and re.search("NotFound|ENOENT|No such file", seat.fault.message)
-        if missed and edits.has_lost_its_folder(bot):
-            raise Voided(f"the folder of {bot.name} is gone, with a file that its include lacks")
+        homes = [bot.files.home for bot in league.bots if bot.files and bot.program]
+        require_sandbox(*filter(None, [league.path, *homes]))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arena.model.league import League
-from arena.model.specs import BotSpec, Connection
+from arena.model.specs import BotSpec
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
@@ -34,9 +34,9 @@ def needs(bots: Iterable[BotSpec]) -> Resources:
     """Only one bot at a table thinks at a time, so they need the most that any one asks for."""
     cpus, gpus, connection = ONE_CORE
     for bot in bots:
-        if bot.cpus or bot.gpus:
-            cpus, gpus = max(cpus, math.ceil(bot.cpus or 0)), max(gpus, bot.gpus)
-        connection |= isinstance(bot.source, Connection)
+        if (limits := bot.limits).cpus or limits.gpus:
+            cpus, gpus = max(cpus, math.ceil(limits.cpus or 0)), max(gpus, limits.gpus)
+        connection |= bot.is_entrants
     return Resources(cpus, math.ceil(gpus) if gpus > 1 else gpus, connection)
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from arena.executors.game_host import GameHost
 from arena.executors.resources import cores
-from arena.loading import sources
+from arena.loading import plugins
 from arena.model.faults import Voided
 from arena.model.league import League
 from arena.model.record import Fault, Record, failed_to_answer
-from arena.model.specs import BotSpec, Clocks, Connection, GameSpec
+from arena.model.specs import BotSpec, Clocks, GameSpec
 from arena.protocol.heartbeat import Outages
 from arena.referee.game import Referee
 from arena.seats.seat import Seat
@@ -36,7 +36,7 @@ class SharedHost(GameHost):
 
     def play(self, game: GameSpec) -> Record:
         began, record = time.monotonic(), super().play(game)
-        remote = {bot.name for bot in game.bots if isinstance(bot.source, Connection)}
+        remote = {bot.name for bot in game.bots if bot.is_entrants}
         if remote.intersection(failed_to_answer(record)) and self.outages.since(began):
             raise Voided("every entrant was lost at once, so the server's network must have failed")
         return record
@@ -56,7 +56,7 @@ class SharedHost(GameHost):
 
     def _is_quick(self, bot: BotSpec) -> bool:
         """Whether this is a built-in bot that decides in a moment."""
-        if bot.isolate or sources.isolated(bot.source):
+        if bot.isolate or not plugins.is_built_in(bot.source):
             return False
         league = self._league
         game = GameSpec(0, league.boards[0], league.rules, _BRIEF, (bot,) * league.seats)

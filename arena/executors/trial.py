@@ -1,20 +1,27 @@
 """One game apart from all others, for a bot that is not in the league yet."""
 
 import threading
+from collections.abc import Callable
 
 from arena.executors.game_host import GameHost
 from arena.executors.report import Report
+from arena.model.bundle import Files
 from arena.model.league import League
 from arena.model.specs import GameSpec
 
 
-def play_alone(league: League, game: GameSpec, stop: threading.Event | None = None) -> Report:
+def play_alone(
+    league: League,
+    game: GameSpec,
+    stop: threading.Event | None = None,
+    relocate: Callable[[Files], Files] | None = None,
+) -> Report:
     """The report has what the bots and their builds printed.
 
     No process is left, and no build either unless the newcomer, in seat 0, has passed.
     Setting `stop` abandons the game. Whoever passes one must set it in the end.
     """
-    host = GameHost(league, logs=None)
+    host = GameHost(league, logs=None, relocate=relocate)
 
     def abandon(stop: threading.Event) -> None:
         stop.wait()

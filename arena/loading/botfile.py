@@ -10,26 +10,60 @@ import pkgutil
 import sys
 import threading
 from collections.abc import Iterable
+from importlib import machinery
 from pathlib import Path
 from types import ModuleType
 
 from arena.bot import Bot
 from arena.errors import InputError
-from arena.loading.finders import FolderFinder, Loader, kept
-from arena.loading.reserved import RESERVED
-from arena.model.specs import Copies, File
+
+_USED_BY_THE_ARENA = """
+abc array ast asyncio atexit base64 binascii bisect builtins bz2 calendar codecs collections
+concurrent contextlib contextvars copy copyreg dataclasses datetime difflib dis encodings enum errno
+faulthandler fcntl fnmatch functools gc genericpath hashlib heapq hmac importlib inspect io
+ipaddress itertools json keyword linecache locale logging lzma marshal math ntpath numbers opcode
+operator os pathlib pickle pkgutil posix posixpath queue random re reprlib secrets select selectors
+shutil signal site socket ssl stat string struct subprocess sys tempfile textwrap threading time
+token tokenize tomllib traceback types typing unicodedata urllib warnings weakref zipimport zlib
+"""
+# A file beside a bot never replaces these modules. It comes before any other of the standard
+# library's. The list is fixed, so what a bot imports does not depend on what its process has.
+RESERVED = frozenset(
+    ["__main__", "arena", "powergrid", "powergrid_bots", *_USED_BY_THE_ARENA.split()]
+    + [name for name in sys.stdlib_module_names if name.startswith("_")]
+)
 
 _lock = threading.RLock()
-_folders: dict[tuple[object, ...], "Folder"] = {}
+_folders: dict[Path, "Folder"] = {}
 _entered: "Folder | None" = None
+
+
+class _Loader(machinery.SourceFileLoader):
+    """A loader that caches no bytecode, which would miss a same-size edit within one second."""
+
+    def path_stats(self, path: str) -> dict[str, float]:
+        raise OSError
+
+
+class _Finder(machinery.FileFinder):
+    """The finder of a bot's folder, which has no module with a reserved name."""
+
+    def __init__(self, folder: str) -> None:
+        super().__init__(
+            folder,
+            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+            (_Loader, machinery.SOURCE_SUFFIXES),
+        )
+
+    def find_spec(self, name: str, target: ModuleType | None = None) -> machinery.ModuleSpec | None:
+        return None if name in RESERVED else super().find_spec(name, target)
 
 
 class Folder:
     """The modules beside a bot's file."""
 
-    def __init__(self, path: Path, copies: Copies) -> None:
+    def __init__(self, path: Path) -> None:
         self._path = str(path)
-        self._copies = copies
         self._names: set[str] = set()
         self._scripts: set[str] = set()  # the modules that are bots' files
         self._own: dict[str, ModuleType] = {}
@@ -37,9 +71,8 @@ class Folder:
         self._imported: dict[Path, tuple[bytes, ModuleType]] = {}
 
     @staticmethod
-    def of(file: File) -> "Folder":
-        path = file.path.absolute().parent
-        return _folders.setdefault((path, *file.copies.values()), Folder(path, file.copies))
+    def of(path: Path) -> "Folder":
+        return _folders.get(path) or _folders.setdefault(path, Folder(path))
 
     def enter(self) -> None:
         """Make this folder's modules the importable ones, until another is entered."""
@@ -51,11 +84,9 @@ class Folder:
             self._hidden = _take(self._names)
             sys.modules.update(self._own)
             sys.path.insert(0, self._path)
-            kept.of_folder = self._copies
             _entered = self
 
     def _leave(self) -> None:
-        kept.of_folder = {}
         self._own = _take(self._names)
         sys.modules.update(self._hidden)
         if self._path in sys.path:
@@ -66,7 +97,6 @@ class Folder:
         leave()
         folder = Path(self._path)
         modules = {found.name for found in pkgutil.iter_modules([self._path])}
-        modules |= {name for name in self._copies if name.isidentifier()}
         namespaces = {entry.name for entry in folder.iterdir() if entry.is_dir()}
         for name in (
             modules | namespaces.difference(sys.modules, sys.stdlib_module_names)
@@ -74,15 +104,12 @@ class Folder:
             origin = Path(getattr(sys.modules.get(name), "__file__", None) or "")
             if origin.parent not in (folder, folder / name):
                 self._names.add(name)
-        sys.path_importer_cache[self._path] = FolderFinder(self._path)
-        if self._copies:
-            kept.install()
+        sys.path_importer_cache[self._path] = _Finder(self._path)
 
     def module(self, path: Path) -> ModuleType:
         """Import a file of this folder: once, or again if it has been edited."""
         with _lock:
-            copy = dict(self._copies.values()).get(path)
-            source = b"" if copy else path.read_bytes()
+            source = path.read_bytes()
             if path not in self._imported or self._imported[path][0] != source:
                 self._scan()
                 name = path.stem if path.stem in self._names else f"_bot_{path.stem}"
@@ -91,7 +118,7 @@ class Folder:
                 self._scripts.add(name)
                 vars(sys.modules["__main__"]).setdefault("__getattr__", _class_of_a_script)
                 self.enter()
-                self._imported[path] = source, _execute(name, path, copy)
+                self._imported[path] = source, _execute(name, path)
             self.enter()
             return self._imported[path][1]
 
@@ -103,6 +130,14 @@ def leave() -> None:
         if _entered:
             _entered._leave()
         _entered = None
+
+
+def forget(root: Path) -> None:
+    """Free the modules of the folders under `root`, which is about to be deleted."""
+    with _lock:
+        for path in [path for path in _folders if path.is_relative_to(root)]:
+            if _folders.pop(path) is _entered:
+                leave()
 
 
 def _class_of_a_script(name: str) -> type:
@@ -119,19 +154,18 @@ def split_class(text: str) -> tuple[str, str | None]:
     return (path, name) if path.lower().endswith(".py") and name.isidentifier() else (text, None)
 
 
-def bot_class(file: File) -> type[Bot]:
+def bot_class(path: Path, class_name: str | None) -> type[Bot]:
     """The bot in a file. Raises `InputError` if there is not exactly one, or what the file does."""
-    path = file.path.absolute()
-    if not (file.copies or path.is_file()):
+    if not path.is_file():
         raise InputError(f"there is no file {path}")
-    module = Folder.of(file).module(path)
+    module = Folder.of(path.parent).module(path)
     bots: dict[str, type[Bot]] = {n: value for n, value in vars(module).items() if _is_bot(value)}
-    if file.class_name is None:
+    if class_name is None:
         return _only(module, set(bots.values()), path)
-    if file.class_name not in bots:
+    if class_name not in bots:
         others = f". It has {', '.join(bots)}" if bots else ""
-        raise InputError(f"{path} has no subclass of arena.Bot named {file.class_name}{others}")
-    return bots[file.class_name]
+        raise InputError(f"{path} has no subclass of arena.Bot named {class_name}{others}")
+    return bots[class_name]
 
 
 def _is_bot(value: object) -> bool:
@@ -152,8 +186,8 @@ def _only(module: ModuleType, bots: set[type[Bot]], path: Path) -> type[Bot]:
     return leaves.pop()
 
 
-def _execute(name: str, path: Path, copy: Path | None) -> ModuleType:
-    loader = Loader(name, str(path), copy)
+def _execute(name: str, path: Path) -> ModuleType:
+    loader = _Loader(name, str(path))
     spec = importlib.util.spec_from_file_location(name, path, loader=loader)
     assert spec
     module = sys.modules[name] = importlib.util.module_from_spec(spec)

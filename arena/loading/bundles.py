@@ -1,98 +1,80 @@
-"""A bundle lists the files of one version of a bot. A store keeps both, by their SHA-256.
+"""Where bundles' files are: in a store, by their SHA-256, and in the copies that bots play from.
 
     league.bundles/files/DIGEST        a file, once, however many bundles have it
     league.bundles/manifests/DIGEST    a bundle
-    league.bundles/unpacked/DIGEST/    a bundle as a folder; it can be made again
 
-Everything is written under a temporary name and then renamed, and never changes afterwards. So
-processes may share a store, and a copy of it can be taken at any time.
+Everything in a store is written under a temporary name and then renamed, and never changes
+afterwards. So processes may share a store, and a copy of it can be taken at any time.
 """
 
+import atexit
 import contextlib
 import functools
 import hashlib
-import json
 import os
-import re
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, NamedTuple
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import NamedTuple
+
+import filelock
 
 from arena.errors import ArenaError
-from arena.loading import digests
+from arena.loading.code import SCRIPTS
+from arena.model.bundle import DIGEST, Bundle, Entry, Files, parse_manifest
 
 SUFFIX = ".bundles"
+UNUSED = 30 * 24 * 3600  # seconds, after which a cache deletes what nobody has asked for
+
 _CHUNK = 2**20
-_DIGEST = re.compile("[0-9a-f]{64}")
+_MAX_SCRIPT = 64 * 2**20
+_TICK = 50_000_000  # nanoseconds; two writes this close may get the same time stamp
 
 
 class Mismatch(ArenaError):
     """A file does not have the digest that it should."""
 
 
-class Entry(NamedTuple):
-    """One file of a bundle. Its path is relative, with `/` between its parts and no `..`."""
+class Content(NamedTuple):
+    """What a file held when it was read."""
 
-    path: str
-    mode: int  # 0o644 or 0o755
-    size: int
+    stamp: tuple[int, ...]  # changes with every write
     digest: str
+    portable: str  # the digest, but alike for a script with either kind of line ends
+    size: int
+    mode: int
 
-    @staticmethod
-    def of(path: str, content: digests.Content) -> "Entry":
-        return Entry(path, 0o755 if content.executable else 0o644, content.size, content.digest)
+
+_contents: dict[tuple[Path, bool], Content] = {}
 
 
-@dataclass(frozen=True)
-class Bundle:
-    """A list of files, and how to start the bot that they make."""
+def is_script(name: str) -> bool:
+    return PurePath(name).suffix.lower() in SCRIPTS
 
-    files: tuple[Entry, ...]
-    folder: str = "."  # the bot's own, among the files' paths: some may lie beside or above it
-    bot: Mapping[str, Any] = field(default_factory=dict)  # as `keeping` describes it
 
-    @functools.cached_property
-    def manifest(self) -> bytes:
-        parts = {"files": sorted(self.files), "folder": self.folder, "bot": self.bot}
-        return json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()
-
-    @functools.cached_property
-    def digest(self) -> str:
-        return digests.of_bytes(self.manifest)
-
-    @property
-    def size(self) -> int:
-        return sum(entry.size for entry in self.files)
-
-    def places(self, home: Path) -> dict[Path, Entry]:
-        """Where each file belongs, if the bot's folder is `home`."""
-        up = [os.pardir] * len(Path(self.folder).parts)
-        inside = f"{self.folder}/"  # the folder may have been renamed
-        return {
-            home / entry.path.removeprefix(inside)
-            if entry.path.startswith(inside)
-            else Path(os.path.normpath(home.joinpath(*up, entry.path))): entry
-            for entry in self.files
-        }
-
-    @staticmethod
-    def parse(manifest: bytes) -> "Bundle":
-        """Raises `ValueError` for a manifest that names anything outside its folder."""
-        try:
-            parts = json.loads(manifest)
-            bundle = Bundle(
-                tuple(Entry(*row) for row in parts["files"]), parts["folder"], parts["bot"]
-            )
-            paths = [Path(bundle.folder), *(Path(entry.path) for entry in bundle.files)]
-            valid = all(_DIGEST.fullmatch(entry.digest) for entry in bundle.files)
-        except (KeyError, TypeError) as error:
-            raise ValueError("it is not a manifest") from error
-        if not valid or any(path.anchor or os.pardir in path.parts for path in paths):
-            raise ValueError("it names a file outside its folder")
-        return bundle
+def content(path: Path, *, script: bool = False) -> Content:
+    """A process reads a file again only after it has been written."""
+    status = path.stat()
+    stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+    if (known := _contents.get((path, script))) and known.stamp == stamp:
+        return known
+    settled = abs(time.time_ns() - max(status.st_mtime_ns, status.st_ctime_ns)) > _TICK
+    with path.open("rb") as file:
+        if script and status.st_size <= _MAX_SCRIPT:
+            data = file.read()
+            digest = hashlib.sha256(data).hexdigest()
+            portable = hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()  # Git changes them
+        else:
+            digest = portable = hashlib.file_digest(file, "sha256").hexdigest()
+        mode = 0o755 if status.st_mode & 0o100 else 0o644
+        found = Content(stamp, digest, portable, file.tell(), mode)
+    if settled:
+        _contents[path, script] = found
+    return found
 
 
 class Store:
@@ -112,33 +94,36 @@ class Store:
         """The bundle's files that are not here, or have been cut short."""
         return [entry for entry in bundle.files if _size(self.file(entry.digest)) != entry.size]
 
-    def add(self, bundle: Bundle, home: Path | None) -> None:
-        """Keep a bundle, with the files of the bot at `home`, or with none.
+    def add(self, files: Files) -> Files:
+        """Keep a bundle, and return it as it is found here.
 
-        Raises `Mismatch` if one of them has changed since the bundle was made.
+        Raises `Mismatch` if one of its files has changed since the bundle was made.
         """
-        if home:
-            places = {entry: path for path, entry in bundle.places(home).items()}
-            for entry in {entry.digest: entry for entry in self.lacks(bundle)}.values():
-                self._add_copy(entry.digest, places[entry])
+        bundle = files.bundle
+        if files.in_place:
+            self.add_manifest(bundle)
+            return files
+        for entry in {entry.digest: entry for entry in self.lacks(bundle)}.values():
+            with _renamed_to(self.file(entry.digest)) as draft:
+                _copy(files, entry, draft)
+        self.add_manifest(bundle)
+        return replace(files, store=self.path, origins={})
+
+    def add_manifest(self, bundle: Bundle) -> None:
         if _size(manifest := self._manifest(bundle.digest)) != len(bundle.manifest):
-            self._write(manifest, [bundle.manifest])
+            with _renamed_to(manifest) as draft:
+                draft.write_bytes(bundle.manifest)
 
     def add_file(self, digest: str, data: Iterable[bytes], *, durable: bool = True) -> None:
         """Raises `Mismatch`, and keeps nothing, unless the data has this digest."""
-        self._write(self.file(digest), data, durable=durable)
-
-    def touch(self, bundle: Bundle) -> None:
-        """Mark a bundle and its files as used just now."""
-        whole = self._manifest(bundle.digest), self.path / "unpacked" / bundle.digest
-        for path in (*whole, *(self.file(entry.digest) for entry in bundle.files)):
-            with contextlib.suppress(FileNotFoundError):
-                os.utime(path)
+        with _renamed_to(self.file(digest), durable=durable) as draft:
+            if _write_new(draft, data) != digest:
+                raise Mismatch("a file changed while it was being copied")
 
     def bundle(self, digest: str) -> Bundle:
         path = self._manifest(digest)
         try:
-            bundle = Bundle.parse(path.read_bytes())
+            bundle = parse_manifest(path.read_bytes())
         except (OSError, ValueError) as error:
             reason = getattr(error, "strerror", error)
             raise ArenaError(f"cannot read the bundle {path}: {reason}") from error
@@ -146,60 +131,118 @@ class Store:
             raise Mismatch(f"{path} is damaged")
         return bundle
 
-    def copy(self, entry: Entry, target: Path, mode: int | None = None) -> None:
-        """Write one file of a bundle out. Raises `Mismatch` if the kept one is damaged."""
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if _write_new(target, chunks(self.file(entry.digest))) != entry.digest:
-            raise Mismatch(f"{self.file(entry.digest)}, the copy of {entry.path}, is damaged")
-        target.chmod(mode or entry.mode & 0o755)
-
-    def unpacked(self, digest: str) -> Path:
-        """A folder of a bundle's files and nothing else. They are shared, so they are read-only."""
-        self.unpack(digest, folder := self.path / "unpacked" / digest)
-        return folder
-
-    def unpack(self, digest: str, folder: Path, *, writable: bool = False) -> None:
-        """Make `folder` from a bundle, all at once, unless it is there."""
-        if folder.is_dir():
-            return
-        bundle, draft = self.bundle(digest), _draft(folder)
-        try:
-            (draft / bundle.folder).mkdir(parents=True)
-            for entry in bundle.files:
-                self.copy(entry, draft / entry.path, entry.mode & (0o755 if writable else 0o555))
-            for inner, _, _ in () if writable else os.walk(draft):
-                Path(inner).chmod(0o755)  # whatever the umask: a sandbox may run as another user
-            draft.rename(folder)
-        except OSError as error:
-            if not folder.is_dir():  # or else another process was quicker
-                raise ArenaError(f"cannot unpack a bundle in {folder.parent}: {error}") from error
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
-
     def _manifest(self, digest: str) -> Path:
-        if not _DIGEST.fullmatch(digest):  # it may come from a results file that was shared
+        if not DIGEST.fullmatch(digest):  # it may come from a results file that was shared
             raise ArenaError(f"{digest[:80]!r} is not the digest of a bundle")
         return self.path / "manifests" / digest
 
-    def _add_copy(self, digest: str, source: Path) -> None:
-        """A file that was not written to meanwhile is not hashed again, which takes longest."""
-        with _renamed_to(self.file(digest)) as draft:
-            before = digests.content(source)
-            shutil.copyfile(source, draft)
-            if before.digest != digest or digests.content(source) != before:
-                raise Mismatch(f"{source} changed while it was being copied")
 
-    def _write(self, path: Path, data: Iterable[bytes], *, durable: bool = True) -> None:
-        with _renamed_to(path, durable=durable) as draft:
-            if _write_new(draft, data) != path.name:
-                raise Mismatch("a file changed while it was being copied")
+def unpack(files: Files, root: Path) -> None:
+    """Make the folder `root` with a bundle's files. Raises `Mismatch` if one is not as it was."""
+    bundle = files.bundle
+    (root / bundle.folder).mkdir(parents=True)
+    for entry in bundle.files:
+        (target := root / entry.path).parent.mkdir(parents=True, exist_ok=True)
+        _copy(files, entry, target)
+        # A write to a file from outside its folder should fail, since it would be lost.
+        outside = bundle.relative(entry).startswith("../")
+        target.chmod(entry.mode & (0o555 if outside else 0o755))
+    for inner, _, _ in os.walk(root):
+        Path(inner).chmod(0o755)  # whatever the umask: a sandbox may run as another user
+
+
+def link(path: Path, target: Path) -> None:
+    """Show a library or a secret in a bot's copy of its files."""
+    if os.path.lexists(path):
+        return
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.symlink_to(target, target.is_dir())
+    except OSError:  # On Windows, a link takes a privilege.
+        (shutil.copytree if target.is_dir() else shutil.copy)(target, path)
+
+
+def _copy(files: Files, entry: Entry, target: Path) -> None:
+    origin = files.origin(entry)
+    try:
+        if entry.digest in files.origins:  # it is hashed already, unless it has been written since
+            script = is_script(entry.path)
+            before = content(origin, script=script)
+            shutil.copyfile(origin, target)
+            same = before.digest == entry.digest and content(origin, script=script) == before
+        else:
+            same = _write_new(target, chunks(origin)) == entry.digest
+    except FileNotFoundError:
+        raise Mismatch(f"{origin}, its {entry.path}, is missing") from None
+    if not same and entry.digest in files.origins:
+        raise Mismatch(f"{origin} changed while it was being read. Try again when it is saved")
+    if not same:
+        # Its size is right, so nothing else would tell the next run that it must be copied again.
+        with contextlib.suppress(OSError):
+            origin.replace(origin.with_suffix(".damaged"))
+        raise Mismatch(f"{origin}, the copy of its {entry.path}, is damaged")
+
+
+def chunks(path: Path, size: int = _CHUNK) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while data := file.read(size):
+            yield data
+
+
+def cache(name: str) -> Path:
+    """A folder in the user's own cache, or else in a temporary one."""
+    with contextlib.suppress(OSError, RuntimeError):
+        given = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
+        folder = Path(given or Path.home() / ".cache", "powergrid-arena", name).absolute()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if os.access(folder, os.W_OK):
+            return folder.resolve()
+    return _temporary(name)
+
+
+@functools.cache
+def _temporary(name: str) -> Path:
+    folder = Path(tempfile.mkdtemp(prefix=f"arena-{name}-")).resolve()
+    atexit.register(remove, folder)
+    return folder
+
+
+class Scratch:
+    """A private folder that lasts until `close`, or until this process ends.
+
+    It lies in the cache, since the system's temporary folder may be in memory. Its owner holds a
+    lock, so the folder of a process that was killed is recognised, and goes when the next is made.
+    """
+
+    def __init__(self) -> None:
+        parent = cache("running")
+        for other in filter(Path.is_dir, parent.iterdir()):
+            with contextlib.suppress(OSError), filelock.FileLock(f"{other}.lock", timeout=0):
+                remove(other)
+                Path(f"{other}.lock").unlink()
+        self.path = parent / secrets.token_hex(8)
+        self._lock = filelock.FileLock(f"{self.path}.lock", thread_local=False)
+        self._lock.acquire()
+        self.path.mkdir(0o700)
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        atexit.unregister(self.close)
+        remove(self.path)
+        self._lock.release(force=True)
+        with contextlib.suppress(OSError):
+            Path(self._lock.lock_file).unlink()
+
+
+def remove(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextlib.contextmanager
 def _renamed_to(path: Path, *, durable: bool = True) -> Iterator[Path]:
     """A temporary name to write a file under. It gets its real one unless there is an error."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = _draft(path)
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         yield draft
         if durable:
@@ -210,12 +253,6 @@ def _renamed_to(path: Path, *, durable: bool = True) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def chunks(path: Path, size: int = _CHUNK) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while data := file.read(size):
-            yield data
-
-
 def _write_new(path: Path, data: Iterable[bytes]) -> str:
     """Returns the digest of what it wrote."""
     digest = hashlib.sha256()
@@ -224,10 +261,6 @@ def _write_new(path: Path, data: Iterable[bytes]) -> str:
             digest.update(chunk)
             file.write(chunk)
     return digest.hexdigest()
-
-
-def _draft(path: Path) -> Path:
-    return path.with_name(f".{secrets.token_hex(8)}.tmp")
 
 
 def _size(path: Path) -> int | None:

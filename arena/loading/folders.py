@@ -1,146 +1,147 @@
-"""A bot that is a folder, or a zip file of one. Nothing in it is run in order to read it."""
+"""Which files of a folder may be a bot's: never results, logs, leagues, secrets or litter.
 
+Whatever is collected for a bot is copied to backups, nodes and servers, and shown to the bot.
+"""
+
+import glob
 import itertools
+import os
 import re
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from arena.errors import InputError, cannot_read
-from arena.loading import (
-    archives,
-    bot_toml,
-    build_sources,
-    paths,
-    private,
-    scratch,
+from arena.errors import InputError
+from arena.loading import code, paths
+
+MAX_FILES = 10_000  # of one bot
+WILDCARD = re.compile(r"[*?[]")
+LIBRARIES = "node_modules"
+
+_LITTER = ("__pycache__", "__MACOSX")
+_OF_A_LEAGUE = (".db-wal", ".db-shm", ".logs", ".bundles", ".botdata")
+_UNLESS_NAMED = (".db", ".bak", ".key")
+_SECRET_SUFFIXES = (".secrets", ".p12", ".pfx")
+_BUILD_SETTINGS = (".cargo", ".mvn")  # the hidden folders that a build needs
+_VENDORED = ".cargo-checksum.json"  # Cargo refuses a copied crate that lacks any of its files
+_OBJECTS = (".o", ".obj", ".class")
+_BUILD_TREES = ("CACHEDIR.TAG", "CMakeCache.txt")  # Cargo's target/ has the first
+_SEARCHED = 2**16  # bytes at the start of a file
+_RESULTS = re.compile(rb"SQLite format 3\0.{52}PGAr|PK.{0,190}results\.db", re.DOTALL)
+_SECRET = re.compile(
+    rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(\s+|\\n)[\w+/-]{8}|pga_[0-9a-f]{48}"
 )
-from arena.loading.bot_toml import SETTINGS
-from arena.loading.classes import bot_classes, seems_a_bot
-from arena.loading.imports import MAX_FILES, Imports
-from arena.loading.versions import MAX_BYTES
-from arena.model.specs import BotSpec, Command, File
-
-# Such a script may define a sparring partner, and import the real bot.
-_TOOL = re.compile(r"(tests?|train(ing)?|eval(uate)?|bench(mark)?|tune)(_|$)", re.IGNORECASE)
-_LIMITS = archives.Limits(MAX_BYTES, MAX_BYTES, MAX_FILES)
+_LEAGUE = re.compile(
+    rb"^\s*(\[\[\s*bots\s*]]|\[\s*server\s*]|bots\s*=)", re.MULTILINE | re.IGNORECASE
+)
 
 
-def unzipped(path: Path) -> Path:
-    """A temporary folder with a zip file's contents."""
-    folder = scratch.folder() / path.stem.strip(". ")
-    folder = folder / "bot" if folder.exists() else folder
-    archives.unpack(path, folder, _LIMITS, tidy=True)
-    return folder
+def is_secret(path: Path) -> bool:
+    """Whether this is a server's secrets, a private key, a `.env`, or has an entrant's token."""
+    real = path.resolve()
+    if real.suffix.lower() in _SECRET_SUFFIXES or real.name.split(".")[:2] == ["", "env"]:
+        return True
+    return bool(_SECRET.search(_start(path)))
 
 
-def read_zip(path: Path) -> BotSpec:
-    folder = unzipped(path)
-    try:
-        return read_folder(folder, path.stem)
-    except InputError as error:
-        raise InputError(str(error).replace(str(folder), str(path))) from error
+def is_the_arenas(path: Path) -> bool:
+    """Whether this is a league file, or something that a run writes."""
+    if path.suffix == ".log" or any(part.endswith(_OF_A_LEAGUE) for part in path.parts[-3:]):
+        return True
+    if path.suffix == ".db" and paths.is_file(path.with_suffix(".toml")):
+        return True
+    start = _start(path) if paths.is_file(path) else b""
+    return bool(_RESULTS.match(start) or (path.suffix.lower() == ".toml" and _LEAGUE.search(start)))
 
 
-def read_folder(folder: Path, name: str | None = None) -> BotSpec:
-    """The bot that `bot.toml` describes, or else the folder's one Python bot. It has no version."""
-    name, folder = name or folder.name, _innermost(folder)
-    files = files_of(folder)
-    if (home := _described_folder(files) or folder) != folder:
-        folder, files = home, {path for path in files if path.is_relative_to(home)}
-    settings = bot_toml.read(folder / SETTINGS) if paths.is_file(folder / SETTINGS) else {}
-    try:
-        for text in settings.get("include", ()):
-            files.update(bot_toml.included(text, folder))
-        source = bot_toml.source_in(settings, folder)
-    except InputError as error:
-        raise InputError(f"{folder / SETTINGS}: {error}") from error
-    if isinstance(source, Command) and source.build:
-        files = build_sources.without_products(files, source)
-    return BotSpec(
-        name,
-        source or File(_python_bot(folder, files), env=settings.get("env", {})),
-        options=settings.get("options", {}),
-        tune=settings.get("tune", {}),
-        folder=folder,
-        include=tuple(sorted(files)),
-    )
+def needs_listing(name: str) -> bool:
+    """Whether a file of this relative path belongs to a folder only if its `include` says so."""
+    parts = name.split("/")
+    return any(part.startswith(".") or part.endswith((*_UNLESS_NAMED, ".log")) for part in parts)
 
 
-def with_sources(bot: BotSpec) -> BotSpec:
-    """A league's command with a `build`, as a folder: all of it, unless `include` narrows it."""
-    command = bot.source
-    if bot.folder or not (isinstance(command, Command) and command.build):
-        return bot
-    found = build_sources.named_files(command) if bot.include else files_of(command.folder)
-    files = build_sources.without_products({*found, *bot.include}, command)
-    return replace(bot, folder=command.folder, include=tuple(sorted(files)))
-
-
-def files_of(folder: Path) -> set[Path]:
-    """What belongs to a bot that is a folder. A link counts only if it stays inside."""
-    below = private.files_below(folder, lambda link: paths.is_inside(link, folder))
-    files = list(itertools.islice(below, MAX_FILES + 1))
+def files_in(folder: Path, *, without: Iterable[str] = ()) -> set[Path]:
+    """What belongs to a bot that brings this folder. A link counts only if it stays inside."""
+    files = set(itertools.islice(_walk(folder, {*without, *_LITTER}), MAX_FILES + 1))
     if len(files) > MAX_FILES:
         raise InputError(
             f"{folder} has more than the limit of {MAX_FILES:,} files. "
             "Give the bot a folder of its own"
         )
-    try:
-        return {
-            path
-            for path in files
-            if not (path.suffix == ".log" or private.is_league(path) or private.is_secret(path))
-        }
-    except OSError as error:
-        raise InputError(cannot_read(error)) from error
+    return files
 
 
-def _innermost(folder: Path) -> Path:
-    """Go down through folders that hold nothing but one other, as zipping a folder makes them."""
-    while True:
-        inside = [p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX"))]
-        if len(inside) != 1 or inside[0].is_symlink() or not inside[0].is_dir():
-            return folder
-        folder = inside[0]
+def without_products(files: set[Path], folder: Path, program: str) -> set[Path]:
+    """Leave out what a build by hand has made. In the copy, `make` would take it as up to date."""
+    made = paths.tidy(folder / program)
+    programs = {p for p in (made, Path(f"{made}.exe")) if p in files and code.is_binary(p)}
+    return {p for p in without_build_trees(files, folder) - programs if p.suffix not in _OBJECTS}
 
 
-def _described_folder(files: set[Path]) -> Path | None:
-    """The folder of the one `bot.toml`, unless Python files lie outside it. A report may."""
-    homes = [path.parent for path in files if path.name == SETTINGS]
-    python = (path for path in files if path.suffix.lower() == ".py")
-    return homes[0] if len(homes) == 1 and all(homes[0] in p.parents for p in python) else None
+def without_build_trees(files: set[Path], folder: Path) -> set[Path]:
+    trees = {path.parent for path in files if path.name in _BUILD_TREES} - {folder}
+    return {path for path in files if trees.isdisjoint(path.parents)}
 
 
-def _python_bot(folder: Path, files: set[Path]) -> Path:
-    """`bot.py`, or else the one file that defines a bot and is not imported by another such."""
-    python = [path for path in files if path.suffix.lower() == ".py"]
-    for _, level in itertools.groupby(sorted(python, key=_depth), _depth):
-        scripts = sorted(level)
-        named = [path for path in scripts if path.name.lower() == "bot.py"]
-        bots = named or [path for path in scripts if bot_classes(path)]
-        bots = [path for path in bots if not _TOOL.match(path.stem)] or bots
-        used = {path for bot in bots for path in Imports(bot.parent).reached_from([bot]) - {bot}}
-        bots = [bot for bot in bots if bot not in used] or bots
-        if len(bots) == 1:
-            return bots[0]
-        if bots:
-            names = [bot.relative_to(folder).as_posix() for bot in bots]
-            raise InputError(
-                f"{folder} has several bots: {', '.join(names[:10])}. "
-                f'Name one in a {SETTINGS} there: file = "{names[0]}"'
-            )
-    for path in filter(paths.is_file, folder.glob("*.py")):
-        if paths.is_inside(path, folder) and private.is_secret(path):
-            raise InputError(f"{path} holds a token or a private key. Take that out of the file")
-    likely = [path for path in python if seems_a_bot(path)] or python
-    if len(likely) == 1:
-        return likely[0]  # loading it will say what is wrong
-    raise InputError(
-        f"{folder} has no bot.py, and no other Python file with a subclass of arena.Bot. "
-        f"Add one, or a {SETTINGS} with its file or command, "
-        'such as the two lines command = "node bot.js" and protocol = "stdio"'
-    )
+def included(text: str, folder: Path) -> list[Path]:
+    """The files that a path, a folder or a pattern of `include` stands for.
+
+    A league's own files never match, or every run would make the bot a new version.
+    """
+    path = paths.locate(text, folder)
+    if path.is_dir():
+        found = matches(("**", "*"), path, MAX_FILES)
+    elif WILDCARD.search(text) and not path.exists():
+        found = matches(paths.typed_path(text).parts, folder, MAX_FILES)
+    else:
+        return [paths.existing_file(text, folder)]
+    if files := [match for match in found if match.is_file() and not is_the_arenas(match)]:
+        return files
+    raise InputError(f"there are no files at {path}")
 
 
-def _depth(path: Path) -> int:
-    return len(path.parts)
+def matches(parts: tuple[str, ...], folder: Path, limit: int) -> list[Path]:
+    """Hidden files, what runs write, and what Python and macOS leave behind, do not match."""
+
+    def is_wanted(name: str) -> bool:
+        return not any(part in _LITTER or part.endswith(_OF_A_LEAGUE) for part in Path(name).parts)
+
+    pattern = str(Path(*parts))
+    names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    found = list(itertools.islice(filter(is_wanted, names), limit + 1))
+    if len(found) > limit:
+        raise InputError(f"{folder / pattern} matches more than the limit of {limit:,} files")
+    return sorted(paths.tidy(folder / name) for name in found)
+
+
+def _walk(folder: Path, left_out: set[str]) -> Iterator[Path]:
+    def stays_inside(path: Path) -> bool:
+        return not path.is_symlink() or (path.exists() and paths.is_inside(path, folder))
+
+    def is_wanted(path: Path) -> bool:
+        hidden = path.name.startswith(".") and path.name not in _BUILD_SETTINGS
+        if hidden or path.name in left_out or path.name.endswith(_UNLESS_NAMED):
+            return False
+        if path.parent.name == ".cargo" and path.stem == "credentials":
+            return False
+        if not stays_inside(path) or is_the_arenas(path):
+            return False
+        if path.is_file():
+            return not is_secret(path)
+        loops = path.is_symlink() and any(map(path.samefile, path.parents))
+        return path.is_dir() and not (loops or (path / "pyvenv.cfg").exists())
+
+    for root, inner, names in os.walk(folder, followlinks=True):
+        here = Path(root)
+        if _VENDORED in names:
+            inner.clear()
+            yield from (p for p in here.rglob("*") if p.is_file() and paths.is_inside(p, here))
+        else:
+            inner[:] = [name for name in inner if is_wanted(here / name)]
+            yield from (here / name for name in names if is_wanted(here / name))
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(_SEARCHED)
+    # PowerShell's `>` writes UTF-16.
+    return start.replace(b"\0", b"") if start.startswith((b"\xff\xfe", b"\xfe\xff")) else start

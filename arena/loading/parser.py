@@ -1,11 +1,11 @@
-"""The one parser of a BOT, for the commands, league files and Python callers.
+"""A BOT, as a command line or a Python caller writes it.
 
-`kind_of` tells what a text names, and `read` makes a bot of that kind from it. A league's entry
-states its kind, so it needs only `read`. Each function raises `InputError` with the fix.
+`kind_of` tells what the text names. It then becomes the same description that a league's entry
+gives, and is read in the same way. Each function raises `InputError` with the fix.
 """
 
+# `reader` and `description` are imported when they are needed, since pydantic is slow to import.
 import contextlib
-import json
 import os
 import re
 import tomllib
@@ -16,14 +16,15 @@ from typing import TYPE_CHECKING, Any
 
 from arena.bot import Bot
 from arena.errors import InputError
-from arena.loading import digests, paths, plugins, sources
+from arena.loading import paths, plugins
 from arena.loading.botfile import split_class
 from arena.loading.options import split_options
-from arena.model.endpoint import UNIX
-from arena.model.names import MAX_NAME_LENGTH, clean_name, name_key
-from arena.model.specs import BotSpec, Command, File, Human, Plugin, Source
+from arena.model.endpoint import UNIX, read_target
+from arena.model.names import MAX_NAME_LENGTH, clean_name, free_name, name_key
+from arena.model.specs import BotSpec, Installed, Remote
 
 if TYPE_CHECKING:
+    from arena.loading.description import BotConfig
     from arena.model.league import League
 
 Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
@@ -52,134 +53,37 @@ def kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
     return "file" if is_path else "plugin", text
 
 
-def read(
-    kind: str,
-    text: str,
-    folder: Path,
-    *,
-    env: Mapping[str, str] | None = None,
-    ca: Path | None = None,
-    token_env: str | None = None,
-    protocol: str = "grpc",
-    build: str = "",
-) -> BotSpec:
-    """The bot that `text`, written in `folder`, names. It has its default name and no version."""
-    source: Source
-    match kind:
-        case "plugin":
-            source = sources.plugin(text)
-            name = source.name
-        case "file" if (whole := _folder_or_zip(text, folder)) is not None:
-            return whole
-        case "file":
-            source = sources.python_file(text, folder)
-            name = sources.name_of(source)
-        case "command" | "stdio":
-            protocol = "stdio" if kind == "stdio" else protocol
-            source = sources.command(text, folder, env or {}, protocol, build)
-            files = [word for word in source.argv[1:] if paths.is_file(folder / word)]
-            name = Path([*files, source.argv[0]][0]).stem
-        case "address" | "socket":
-            source = (
-                sources.read_target(text)
-                if kind == "socket"
-                else sources.address(text, ca, token_env)
-            )
-            name = source.target
-        case _:
-            name, source = "human", Human()
-    return BotSpec(name, source, isolate=sources.isolated(source))
-
-
-def _folder_or_zip(text: str, folder: Path) -> BotSpec | None:
-    path = paths.locate(text, folder)
-    if not (paths.is_folder(path) or path.suffix.lower() == ".zip"):
-        return None
-    from arena.loading import folders  # slow to import
-
-    if paths.is_folder(path):
-        return folders.read_folder(path)
-    return folders.read_zip(paths.existing_file(text, folder))
-
-
 def parse_bot(
     text: str,
     league: "League | None" = None,
     *,
-    versioned: bool = True,
     also: Sequence[str] = (),
     earlier: Earlier | None = None,
+    confined: bool = False,
 ) -> BotSpec:
-    """What a command's BOT names. Finding its version means reading all its code."""
+    """What a command's BOT names. An archive is always `confined`, as is a copy of a league's bot
+    that is."""
     if league and (listed := league.find(text)):
         return listed
-    text, options = _with_options(text, also)
-    bot = (league and league.find(text)) or _unlisted(text, league, also, earlier)
-    bot = replace(bot, options={**bot.options, **options})
-    if bot.kept:  # its files cannot be read again, and its version stands for them
-        suffix = digests.of_bytes(json.dumps(options, sort_keys=True).encode())[:12]
-        return replace(bot, version=f"{bot.version}+{suffix}") if options else bot
-    if not versioned:
+    text, options = _split_options(text, also)
+    bot = league.find(text) if league else None
+    if bot is None:
+        try:
+            return _unlisted(*kind_of(text, also), options, league, confined=confined)
+        except InputError as error:
+            if kind_of(text, also)[0] not in ("file", "plugin"):
+                raise
+            if not (found := _EARLIER.fullmatch(text.strip())):
+                raise _with_league_hint(error, text, league) from error
+            if not earlier:
+                fix = "is an earlier version of a league's bot. Add --league FILE"
+                raise InputError(f"{text} {fix}") from error
+            bot = earlier(found[1], found[2])
+    if not options:
         return bot
-    from arena.loading import versions  # slow to import
+    from arena.loading.reader import with_options
 
-    return versions.versioned(bot)
-
-
-def _with_options(text: str, also: Sequence[str] = ()) -> tuple[str, dict[str, Any]]:
-    """A BOT without its options, and those. Commands and addresses take none."""
-    bot, _, _ = text.partition("=")  # a value may look like an address
-    if kind_of(bot, also)[0] not in ("file", "plugin") or paths.exists(split_class(text)[0]):
-        return text, {}
-    return split_options(text)
-
-
-def _unlisted(
-    text: str, league: "League | None", also: Sequence[str], earlier: Earlier | None
-) -> BotSpec:
-    kind, rest = kind_of(text, also)
-    try:
-        bot = _typed(kind, rest)
-    except InputError as error:
-        if kind in ("file", "plugin") and (found := _EARLIER.fullmatch(text.strip())):
-            if earlier:
-                return earlier(found[1], found[2])
-            raise InputError(
-                f"{text} is an earlier version of a league's bot. Add --league FILE"
-            ) from error
-        if league and league.bots and re.fullmatch(r"[^.:/\\]+", text):
-            names = ", ".join(listed.name for listed in league.bots[:20])
-            raise InputError(f"{error} The league's bots are {names}.") from error
-        if kind == "plugin" and not (league and league.path) and _in_league_here(text):
-            raise InputError(f"{text} is a bot of {_LEAGUE}. Add --league {_LEAGUE}") from error
-        raise
-    sandbox = bool(league and _is_sandboxed(bot, league))
-    return replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]), sandbox=sandbox)
-
-
-def _in_league_here(name: str) -> bool:
-    """Whether the league file that `arena new` writes is in this folder, and lists this bot."""
-    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
-        bots = tomllib.loads(Path(_LEAGUE).read_text("utf-8-sig")).get("bots", [])
-        return any(name_key(bot.get("name", "")) == name_key(name) for bot in bots)
-    return False
-
-
-def _is_sandboxed(bot: BotSpec, league: "League") -> bool:
-    """Naming a league's bot by its path, or a copy's, does not let it out of its sandbox."""
-    if not isinstance(bot.source, File | Command):
-        return False
-    if listed := [each for each in league.bots if each.source == bot.source]:
-        return any(each.sandbox for each in listed)
-    confined = (each.source for each in league.bots if each.sandbox)
-    return league.sandbox or _start_of(bot.source) in map(_start_of, confined)
-
-
-def _start_of(source: Source) -> object:
-    """What a bot is started from, wherever it lies: a zip is unpacked in a new place each time."""
-    if isinstance(source, File) and paths.is_file(source.path):
-        return digests.content(source.path).digest
-    return (source.argv, source.build) if isinstance(source, Command) else None
+    return with_options(bot, options, Path.cwd())
 
 
 def parse_bots(
@@ -190,17 +94,12 @@ def parse_bots(
     earlier: Earlier | None = None,
 ) -> list[BotSpec]:
     """Several BOT arguments. Different bots get different names: "bot" and "bot-2"."""
-    found = [parse_bot(text, league, also=also, earlier=earlier) for text in texts]
-    named: list[BotSpec] = []
-    for each in found:
-        name, number = each.name, 1
-        # `named` is shorter: it holds those that came before.
-        others = {name_key(b.name) for a, b in zip(found, named, strict=False) if a != each}
-        while name_key(name) in others:
-            number += 1
-            name = f"{each.name[: MAX_NAME_LENGTH - 4]}-{number}"
-        named.append(replace(each, name=name))
-    return named
+    named: list[tuple[BotSpec, str]] = []
+    for text in texts:
+        bot = parse_bot(text, league, also=also, earlier=earlier)
+        taken = {name_key(name) for other, name in named if other != bot}
+        named.append((bot, free_name(bot.name, taken)))
+    return [replace(bot, name=name) for bot, name in named]
 
 
 def parse_player(player: Player) -> BotSpec:
@@ -209,40 +108,123 @@ def parse_player(player: Player) -> BotSpec:
         return BotSpec.of(player)
     if not isinstance(player, str | os.PathLike):
         raise InputError(f"{player!r} is not a bot's name, file, class or instance")
-    text, options = _with_options(os.fspath(player))
+    text, options = _split_options(os.fspath(player))
     if text in plugins.built_in():  # found without importing other packages' plugins
-        return BotSpec(text, Plugin(text), options=options, isolate=False)
+        return BotSpec(text, Installed(text), options=options, isolate=False)
+    from arena.loading import reader
+
     kind, text = kind_of(text)
-    bot = _typed(kind, text) if kind in ("file", "plugin") else None
-    if not (bot and isinstance(bot.source, File | Plugin)):
+    bot = None
+    if kind in ("file", "plugin"):
+        config = _described(kind, text, options)
+        if reader.is_archive(config):
+            bot = reader.read_bot(config, Path.cwd(), reader.Terms(confined=True))
+        else:
+            bot = reader.read_in_place(config, Path.cwd())
+    if not (bot and bot.is_python):
         raise InputError(f"{player} is not a Python bot. The command 'arena play' can play it")
-    bot = replace(bot, options={**bot.options, **options})
-    # Programs rely on mine/bot.py being "bot" here, not "mine".
-    if isinstance(bot.source, File) and not bot.folder:
-        return replace(bot, name=bot.source.class_name or bot.source.path.stem)
+    path, class_name = split_class(text)
+    if bot.program and path.lower().endswith(".py"):  # mine/bot.py is "bot" here, not "mine"
+        return replace(bot, name=class_name or Path(path).stem)
     return bot
 
 
-def _typed(kind: str, text: str) -> BotSpec:
-    """`read` in the working folder, with hints for a text that may have meant another kind."""
-    if kind == "file" and (hint := _not_a_bot(text)):
-        raise InputError(hint)
-    try:
-        return read(kind, text, Path.cwd())
-    except InputError as error:
-        if kind != "plugin":
-            raise
+def is_same_code(one: BotSpec, other: BotSpec) -> bool:
+    """Whether two programs start from the same code, wherever it lies and whatever its options."""
+    return _start_of(one) is not None and _start_of(one) == _start_of(other)
+
+
+def _start_of(bot: BotSpec) -> object:
+    if not (bot.program and bot.files):
+        return None
+    if bot.program.command:
+        return bot.program.command, bot.program.build
+    bundle = bot.files.bundle
+    return [entry.digest for entry in bundle.files if bundle.relative(entry) == bot.program.file]
+
+
+def _split_options(text: str, also: Sequence[str] = ()) -> tuple[str, dict[str, Any]]:
+    """A BOT without its options, and those. Commands and addresses take none."""
+    bot, _, _ = text.partition("=")  # a value may look like an address
+    if kind_of(bot, also)[0] not in ("file", "plugin") or paths.exists(split_class(text)[0]):
+        return text, {}
+    return split_options(text)
+
+
+def _unlisted(
+    kind: str, text: str, options: Mapping[str, Any], league: "League | None", *, confined: bool
+) -> BotSpec:
+    if kind == "human":
+        return BotSpec("human")
+    if kind == "socket":
+        address = read_target(text)
+        return BotSpec(address.target[:MAX_NAME_LENGTH], Remote(address))
+    from arena.loading import reader
+
+    config, listed = _described(kind, text, options), league.bots if league else ()
+    confined = kind not in ("plugin", "address") and (confined or reader.is_archive(config))
+    rivals = {
+        each.files.home / each.program.file
+        for each in listed
+        if each.program and each.files and each.files.home
+    }
+
+    def read(*, confined: bool) -> BotSpec:
+        return reader.read_bot(config, Path.cwd(), reader.Terms(confined, rivals=rivals))
+
+    bot = read(confined=confined)
+    if league and bot.program and not confined and _is_confined(bot, league):
+        bot = read(confined=True)
+    return replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]))
+
+
+def _is_confined(bot: BotSpec, league: "League") -> bool:
+    """Naming a league's bot by its path, or a copy's, does not let it out of its sandbox."""
+    alike = [each for each in league.bots if is_same_code(each, bot)]
+    home = bot.files and bot.files.home
+    if listed := [each for each in alike if each.files and each.files.home == home]:
+        return any(each.sandbox for each in listed)
+    return league.sandbox or any(each.sandbox for each in alike)
+
+
+def _described(kind: str, text: str, options: Mapping[str, Any]) -> "BotConfig":
+    """The description of a BOT. A text that may have meant another kind is refused with a hint."""
+    from arena.loading.description import BotConfig, Problems
+
+    if kind == "plugin" and not plugins.is_installed(text):
         if paths.is_file(f"{text}.py"):
-            raise InputError(f"no bot named {text!r} is installed. Write {text}.py") from error
-        if hint := _not_a_bot(text):
-            raise InputError(hint) from error
+            raise InputError(f"no bot named {text!r} is installed. Write {text}.py")
         if re.search(r":[0-9]+$", text):
-            raise InputError(f"write grpc://{text} for a bot at that address") from error
+            raise InputError(f"write grpc://{text} for a bot at that address")
         if re.match(r"\w+=", text):
-            raise InputError(f"join an option to its bot with a colon: BOT:{text}") from error
-        if any(paths.is_file(word) for word in text.split()[1:]):
-            raise InputError(f"{text} looks like a command. {_how_to_run(text)}") from error
-        raise
+            raise InputError(f"join an option to its bot with a colon: BOT:{text}")
+        if any(paths.is_file(word) for word in text.split()[1:]) and not paths.is_file(text):
+            raise InputError(f"{text} looks like a command. {_how_to_run(text)}")
+    names_a_file = kind == "file" or (kind == "plugin" and not plugins.is_installed(text))
+    if names_a_file and (hint := _not_a_bot(text)):
+        raise InputError(hint)
+    table = {"command": text, "protocol": "stdio"} if kind == "stdio" else {kind: text}
+    config = (problems := Problems()).read(BotConfig, {**table, "options": dict(options)})
+    if problems.lines:
+        raise InputError(f"this BOT cannot be read: {problems.lines[0]}")
+    return config
+
+
+def _with_league_hint(error: InputError, text: str, league: "League | None") -> InputError:
+    if league and league.bots and re.fullmatch(r"[^.:/\\]+", text):
+        names = ", ".join(listed.name for listed in league.bots[:20])
+        return InputError(f"{error} The league's bots are {names}.")
+    if kind_of(text)[0] == "plugin" and not (league and league.path) and _in_league_here(text):
+        return InputError(f"{text} is a bot of {_LEAGUE}. Add --league {_LEAGUE}")
+    return InputError(str(error))
+
+
+def _in_league_here(name: str) -> bool:
+    """Whether the league file that `arena new` writes is in this folder, and lists this bot."""
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+        bots = tomllib.loads(Path(_LEAGUE).read_text("utf-8-sig")).get("bots", [])
+        return any(name_key(bot.get("name", "")) == name_key(name) for bot in bots)
+    return False
 
 
 def _not_a_bot(text: str) -> str | None:
@@ -258,7 +240,7 @@ def _not_a_bot(text: str) -> str | None:
         return f"{text} is part of a bot whose folder has a bot.toml. Write {path.parent}{os.sep}"
     if suffix in (".gz", ".tgz", ".tar", ".7z", ".rar"):
         return f"{text} is not a .zip file. Unpack it, and name its folder"
-    runner = sources.interpreter_of(text)
+    runner = paths.interpreter_of(text)
     return f"{text} is not a .py file. {_how_to_run(f'{runner} {text}' if runner else 'COMMAND')}"
 
 

@@ -5,11 +5,15 @@
 import contextlib
 import glob
 import os
+import shutil
+import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from arena.errors import InputError, suggestion
 
 _SQLITE = b"SQLite format 3\0"
+_INTERPRETERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".py": "python", ".rb": "ruby"}
 _ESCAPES = str.maketrans({"\b": r"\b", "\t": r"\t", "\n": r"\n", "\f": r"\f", "\r": r"\r"})
 
 
@@ -81,6 +85,17 @@ def existing_file(text: str, folder: Path) -> Path:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     hint = suggestion(path.name, names, "", spell=str, cutoff=0.8)
     raise InputError(f"there is no file {path}{hint and '. '}{hint}")
+
+
+def find_program(name: str, env: Mapping[str, str]) -> str | None:
+    """On the PATH, or else beside our own Python, whose programs a sandbox offers too."""
+    ours = Path(sys.executable).parent
+    return shutil.which(name, path=env.get("PATH")) or shutil.which(name, path=ours)
+
+
+def interpreter_of(script: str) -> str | None:
+    """The program that usually runs a file of this name, for a hint."""
+    return _INTERPRETERS.get(Path(script).suffix.lower())
 
 
 def league_file(path: Path) -> Path:

@@ -14,6 +14,7 @@ import pluggy
 import powergrid
 from arena.bot import Bot
 from arena.errors import InputError, suggestion
+from arena.model.specs import Installed
 from powergrid import Board
 from powergrid.textfile import identifier
 
@@ -193,6 +194,15 @@ def built_in() -> Mapping[str, Callable[..., Bot]]:
     """The built-in bots, found without importing other packages' plugins."""
     bots: Mapping[str, Callable[..., Bot]] = importlib.import_module(_OUR_BOTS).arena_bots()
     return bots
+
+
+def is_built_in(source: object) -> bool:
+    return isinstance(source, Installed) and source.name in built_in()
+
+
+def built_in_version(name: str) -> int:
+    number: int = importlib.import_module(_OUR_BOTS).VERSIONS[name]
+    return number
 
 
 def load_board(board: str | os.PathLike[str] | Board) -> Board:

@@ -1,136 +1,191 @@
-"""A bot's version: a digest of all that decides how it plays, and of nothing else.
+"""A version of a bot: its bundle, the digest that names it, and the bot made again from those.
 
-It holds no absolute path and no time stamp, so it survives moving the folder or cloning it.
+The digest covers all that decides how a bot plays, and nothing else. It holds no path of the bot's
+folder and no time stamp, so it survives moving the folder or cloning it.
 """
 
-import contextlib
 import functools
 import hashlib
 import json
 import os
-import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from dataclasses import replace
-from importlib import metadata
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from arena.errors import InputError, cannot_read
-from arena.loading import paths, plugins
-from arena.loading.digests import SCRIPTS, Content, content
-from arena.loading.imports import Imports
+from arena.errors import ArenaError, InputError
+from arena.loading import bundles, code, plugins
+from arena.loading.bundles import Mismatch, Store, is_script
+from arena.loading.collect import CODE, Collector
 from arena.loading.sizes import largest, written_size
-from arena.model.specs import BotSpec, Command, File, Plugin, Source
+from arena.model.bundle import Bundle, Entry, Files
+from arena.model.specs import BotSpec, Installed, Program
 
 MAX_BYTES = 2**30  # of the files that are kept for one version
 
-# A command's other arguments may name files that the bot writes, such as its log.
-_CODE = SCRIPTS | {".jl", ".r", ".go", ".java", ".jar", ".dll", ".exe", ".wasm", ".pyz"}
-_PYTHON = re.compile(r"python[0-9.]*(exe)?")
-_MAX_READINGS = 5
 
-_Digest = Callable[[Path], str]
+def bundled(bot: BotSpec, found: Collector, files: Files) -> BotSpec:
+    """The bot with its version, and with `files` listing what was found and what they had before.
 
-
-def versioned(bot: BotSpec) -> BotSpec:
-    """Fill in a bot's version. One that the user has set stands for the code, and only for that."""
-    return read(bot, labelled_code=False)[0]
-
-
-def read(bot: BotSpec, *, labelled_code: bool = True) -> tuple[BotSpec, dict[Path, Content]]:
-    """The bot with its version, and the files that it has, exactly as that version saw them."""
-    label = bot.version if bot.label is None else bot.label
-
-    def files() -> set[Path]:
-        found: set[Path] = set()
-
-        def note(path: Path) -> str:
-            found.add(path)
-            return ""
-
-        _parts(bot, "" if labelled_code else label, note)
-        return found
-
-    try:
-        listed = files()
-        for _ in range(_MAX_READINGS):
-            if bot.folder:
-                _check_inside(listed.difference(bot.include), bot.folder)
-            elif bot.sandbox and isinstance(bot.source, File):
-                _check_inside(listed.difference(bot.include), bot.source.path.parent)
-            if bot.keep_files:
-                _check_size(listed)
-            contents = {path: content(path) for path in listed}
-            # An edit since the files were listed may have changed the imports.
-            with contextlib.suppress(KeyError):
-                parts = _parts(bot, label, lambda path: contents[path].portable)  # noqa: B023
-                if (listed := files()) == contents.keys():
-                    return replace(bot, version=_version(label, parts), label=label), contents
-            listed = files()
-    except OSError as error:
-        raise InputError(cannot_read(error)) from error
-    raise InputError(f"the files of {bot.name} keep changing. Try again when they are saved")
-
-
-def _version(label: str, parts: list[object]) -> str:
-    if not any(parts):
-        return label
-    digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
-    return f"{label}+{digest}" if label else digest
-
-
-def _parts(bot: BotSpec, label: str, digest: _Digest) -> list[object]:
-    env = bot.source.env if isinstance(bot.source, Command | File) else {}
-    own = [path for path in bot.include if bot.folder and path.is_relative_to(bot.folder)]
-    included = [(path.name, digest(path)) for path in set(bot.include).difference(own)]
-    code = None if label else _code(bot.source, digest)
-    if bot.folder and not label:
-        code = [code, _contents(own, bot.folder, digest)]
-    return [code, dict(bot.options), dict(env), sorted(included)]
-
-
-def _check_inside(files: Iterable[Path], folder: Path) -> None:
-    """Somebody else's folder must not bring this machine's files into its bundle."""
-    for path in files:
-        if not paths.is_inside(path, folder):
-            raise InputError(
-                f"the bot uses {path}, which leads out of its folder. Put the file there, "
-                "or name a program without its path"
-            )
-
-
-def _check_size(files: Iterable[Path]) -> None:
-    sizes = {str(path): path.stat().st_size for path in files}
-    if (size := sum(sizes.values())) > MAX_BYTES:
-        raise InputError(
-            f"the bot has {written_size(size)} of files, and at most {written_size(MAX_BYTES)} can "
-            f"be kept for a version. {largest(sizes)}. To play it without keeping a copy, write "
-            "bundle = false in its entry of a league file"
-        )
-
-
-def _code(source: Source, digest: _Digest) -> object:
-    match source:
-        case Plugin(name):
-            return _plugin(plugins.find(name), digest)
-        case File(path, class_name):
-            modules = Imports(path.parent).reached_from([path]) - {path}
-            return [class_name, digest(path), _contents(modules, path.parent, digest)]
-        case Command(build=""):
-            stdio = ["stdio"] if source.protocol == "stdio" else []
-            return [*_command(source, digest), *stdio]
-        case Command(argv, _, _, protocol, build):  # its sources are its folder's files
-            return [argv, protocol, build]
-    return None
-
-
-def _plugin(bot: plugins.Offer, digest: _Digest) -> object:
-    """The source of a bot's own module, and of what that imports from its package.
-
-    Sources are installed beside compiled modules, so both builds agree. Another package's version
-    counts too, since its data cannot be found. Ours does not: a release that leaves a built-in
-    bot alone leaves its games valid.
+    Each file is read now, for its digest. `keep` or the bot's first process makes the copy.
     """
+    home, before = found.home, files.bundle
+    entries = {Path(os.path.normpath(home / before.relative(e))): e for e in before.files}
+    new = [path for path in found.files - entries.keys() if path.drive == home.drive]
+    if not files.in_place:
+        _check_size(new)
+    origins = dict(files.origins)
+    for path in new:
+        read = bundles.content(path, script=is_script(path.name))
+        entries[path], origins[read.digest] = Entry("", read.mode, read.size, read.digest), path
+    linked = (Path(os.path.normpath(home / name)) for name in found.links)
+    root = Path(os.path.commonpath([home, *(path.parent for path in (*entries, *linked))]))
+    listed = (e._replace(path=path.relative_to(root).as_posix()) for path, e in entries.items())
+    described = _described(bot)
+    if paths := {text: _from(home, path) for text, path in found.paths.items()}:
+        described["paths"] = paths
+    if "paths" in before.bot:
+        described["paths"] = paths | before.bot["paths"]
+    if bot.label:
+        data = {_from(home, path) for path in found.data}
+        described["data"] = sorted(data.union(before.bot.get("data", [])))
+    bundle = Bundle(tuple(sorted(listed)), home.relative_to(root).as_posix(), described)
+    links = {**files.links, **found.links}
+    bot = replace(bot, files=replace(files, bundle=bundle, origins=origins, links=links))
+    return replace(bot, version=version_of(bot))
+
+
+def version_of(bot: BotSpec) -> str:
+    """A digest of the bot's code, options, variables and data. A label stands for the code."""
+    program = bot.program
+    identity: object = None
+    data = _digests(bot.files) if bot.files else {}
+    if program and bot.files and bot.label:
+        data = {name: data[name] for name in bot.files.bundle.bot["data"] if name in data}
+    elif program:
+        identity = _program(program, {n: data.pop(n) for n in list(data) if _is_code(n, program)})
+    elif isinstance(bot.source, Installed) and not bot.label:
+        identity = _installed(bot.source.name)
+    parts = [identity, dict(bot.options), dict(program.env) if program else {}, _listed(data)]
+    if not any(parts):
+        return bot.label
+    if isinstance(identity, str) and not any(parts[1:]):
+        return identity
+    return f"{bot.label}+{short_digest(parts)}" if bot.label else short_digest(parts)
+
+
+def code_version(installed: Installed) -> str:
+    """The version of an installed bot that has no options."""
+    return version_of(BotSpec(installed.name, installed))
+
+
+def _digests(files: Files) -> dict[str, str]:
+    """Each file's digest, by its path from the bot's folder. A script's line ends do not count."""
+    found = {}
+    for entry in files.bundle.files:
+        digest = entry.digest
+        if is_script(entry.path):
+            read = bundles.content(files.origin(entry), script=True)
+            digest = read.portable if read.digest == digest else digest
+        if not is_description(name := files.bundle.relative(entry)):
+            found[name] = digest
+    return found
+
+
+def is_description(name: str) -> bool:
+    """Whether this path from a bot's folder is its `bot.toml`, of which only the meaning counts."""
+    return name.replace("../", "") == "bot.toml"
+
+
+def short_digest(parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:12]
+
+
+def keep(bot: BotSpec, store: Store) -> BotSpec:
+    """The bot, once its files are in `store`. Nothing of the bot is run."""
+    try:
+        return replace(bot, files=store.add(bot.files)) if bot.files else bot
+    except Mismatch as error:
+        raise Mismatch(f"cannot keep the files of {bot.name}: {error}") from error
+    except OSError as error:
+        raise ArenaError(
+            f"cannot keep the files of {bot.name} in {store.path}: {error.strerror}"
+        ) from error
+
+
+def restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
+    """The bot that a kept bundle describes: an earlier version, or an upload. It is confined."""
+    bundle = store.bundle(digest)
+    if lacking := store.lacks(bundle):
+        raise InputError(
+            f"{store.path} does not have its file {lacking[0].path}: it was deleted or damaged, or "
+            "the bot had bundle = false"
+        )
+    described = bundle.bot
+    source: Installed | Program
+    try:
+        if "plugin" in described:
+            source = Installed(described["plugin"])
+        elif "file" in described:
+            source = Program(described["file"], described["class"], env=described["env"])
+        else:
+            how = described["command"]
+            words = tuple(word.replace("\0", ".") for word in how["argv"])  # \0 is its folder
+            source = Program("", None, words, how["protocol"], how["build"], how["env"])
+        options = dict(described["options"])
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"the bundle {digest} does not describe a bot") from error
+    return BotSpec(name, source, version, options, Files(bundle, store=store.path), sandbox=True)
+
+
+def _described(bot: BotSpec) -> dict[str, Any]:
+    """What `restored` needs besides the files."""
+    described: dict[str, Any] = {"options": dict(bot.options)}
+    match bot.source:
+        case Program(file, class_name, command, protocol, build, env):
+            if file:
+                described |= {"file": file, "class": class_name, "env": dict(env)}
+            else:
+                how = {"argv": command, "protocol": protocol, "build": build, "env": dict(env)}
+                described["command"] = how
+        case Installed(name):
+            described |= {"plugin": name, "code": code_version(bot.source)}
+    return described
+
+
+def _is_code(name: str, program: Program) -> bool:
+    if program.file:
+        return name.lower().endswith((".py", ".so", ".pyd"))
+    return PurePosixPath(name).suffix.lower() in CODE or f"./{name}" == program.command[0]
+
+
+def _program(program: Program, sources: Mapping[str, str]) -> object:
+    if program.file:  # Its name does not count, so a copy of a bot is the same bot.
+        modules = {name: digest for name, digest in sources.items() if name != program.file}
+        return [program.class_name, sources.get(program.file), _listed(modules)]
+    first, *words = program.command
+    if Path(first).is_absolute() or Path(first).name.startswith("python"):
+        first = Path(first).name.rstrip("0123456789.")  # Where it is installed does not count.
+    how = [each for each in (program.protocol, program.build) if each not in ("grpc", "")]
+    return [[first, *words], _listed(sources), *how]
+
+
+def _listed(digests: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Where a file outside the bot's folder is does not count."""
+    return sorted(
+        (PurePosixPath(name).name if name.startswith("../") else name, digest)
+        for name, digest in digests.items()
+    )
+
+
+def _installed(name: str) -> object:
+    """A built-in bot has a number. Any other has its module, its package's release, and what the
+    module imports from that package. The release stands for data, which cannot be found."""
+    if (bot := plugins.find(name)).built_in:
+        return f"{plugins.built_in_version(name):012x}"
+    from importlib import metadata  # slow to import
+
     make, arguments = bot.make, []
     while isinstance(make, functools.partial):
         arguments.append(json.dumps([make.args, make.keywords], default=lambda _: None))
@@ -140,44 +195,26 @@ def _plugin(bot: plugins.Offer, digest: _Digest) -> object:
     sources = []
     if location := getattr(sys.modules.get(package), "__file__", None):
         root = Path(location).parents[hasattr(sys.modules[package], "__path__")]
-        imports = Imports(root, package)
-        sources = _contents(imports.reached_from(imports.module(module)), root, digest)
-    release = None if bot.built_in else _release(bot.package)
-    return [bot.name, getattr(make, "__name__", None), arguments, sources, release]
-
-
-def _release(package: str) -> str | None:
+        for path in code.reached_from(code.module_files(module, root, package), root, package):
+            read = bundles.content(path, script=is_script(path.name))
+            sources.append((path.relative_to(root).as_posix(), read.portable))
     try:
-        return metadata.version(package)
+        release = metadata.version(bot.package)
     except metadata.PackageNotFoundError:
-        return None
+        release = None
+    return [bot.name, getattr(make, "__name__", None), arguments, sorted(sources), release]
 
 
-def _command(command: Command, digest: _Digest) -> list[object]:
-    """Its words, the scripts among them with their imports, and a program given by its path."""
-    folder = command.folder
-    words = [word.replace(f"{folder}{os.sep}", "") for word in command.argv]
-    files: set[Path] = set()
-    for before, word in zip(["", *words], words, strict=False):
-        path = paths.tidy(folder / word)
-        if before == "-m":
-            imports = Imports(folder)
-            files |= imports.reached_from(imports.module(f"{word}.__main__"))
-        elif path.suffix.lower() in _CODE and paths.is_file(path):
-            files |= Imports(path.parent).reached_from([path])
-    program = Path(words[0])
-    if _PYTHON.fullmatch(program.name) or (program.is_absolute() and files):
-        words[0] = program.name.rstrip("0123456789.")  # an interpreter, wherever it is installed
-    elif program.name != command.argv[0]:
-        files.add(paths.tidy(folder / program))
-    return [words, _contents(files, folder, digest)]
+def _from(home: Path, path: Path) -> str:
+    """On Windows, a file on another drive is left where it is."""
+    return Path(os.path.relpath(path, home) if path.drive == home.drive else path).as_posix()
 
 
-def _contents(files: Iterable[Path], root: Path, digest: _Digest) -> list[tuple[str, str]]:
-    return sorted(
-        (
-            path.relative_to(root).as_posix() if path.is_relative_to(root) else path.name,
-            digest(path),
+def _check_size(files: list[Path]) -> None:
+    sizes = {str(path): path.stat().st_size for path in files}
+    if (size := sum(sizes.values())) > MAX_BYTES:
+        raise InputError(
+            f"the bot has {written_size(size)} of files, and at most {written_size(MAX_BYTES)} can "
+            f"be kept for a version. {largest(sizes)}. To play it without keeping a copy, write "
+            "bundle = false in its entry of a league file"
         )
-        for path in files
-    )

@@ -8,7 +8,7 @@ from arena.errors import ArenaError
 from arena.model.record import Fault, FaultKind
 
 SHUTTING_DOWN = "the arena is shutting down"  # why a game is void
-_MAX_MESSAGE = 500
+MAX_MESSAGE = 500
 _OUR_CODE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
@@ -26,6 +26,10 @@ class Voided(ArenaError):
     """The game failed for a reason of ours. Nobody is blamed, and it can be played again."""
 
 
+class Damaged(Voided):
+    """A bot's files cannot be had as its bundle lists them."""
+
+
 def summary(bot: str, fault: Fault) -> str:
     """Who failed, how, when and why, in a line."""
     when = f" in round {fault.round}, {fault.phase}" if fault.phase else ""
@@ -35,10 +39,10 @@ def summary(bot: str, fault: Fault) -> str:
 
 def one_line(text: str) -> str:
     """Make a bot's words short, printable and one line, so they are safe to store and show."""
-    line = " ".join(text[: 4 * _MAX_MESSAGE].split())
+    line = " ".join(text[: 4 * MAX_MESSAGE].split())
     if not line.isprintable():
         line = "".join(char if char.isprintable() else ascii(char)[1:-1] for char in line)
-    return line if len(line) <= _MAX_MESSAGE else line[: _MAX_MESSAGE - 3] + "..."
+    return line if len(line) <= MAX_MESSAGE else line[: MAX_MESSAGE - 3] + "..."
 
 
 def describe(error: BaseException, file: Path | None = None) -> str:

@@ -1,7 +1,7 @@
 """A checked league, as plain values. The defaults are those of the league file."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -9,7 +9,7 @@ from pathlib import Path
 import powergrid
 from arena.errors import InputError, suggestion
 from arena.model.names import name_key
-from arena.model.specs import BotSpec, Clocks
+from arena.model.specs import BotSpec, Clocks, Failed
 from powergrid import Board, Rules
 
 MAX_BOTS = 1000
@@ -60,7 +60,8 @@ class League:
     schedule: str = "round_robin"  # the name under which a plugin offers it
     forfeit: bool = False  # no game is postponed, and no bot that fails to load stops a run
     sandbox: bool = False  # bots are sandboxed unless they say otherwise, so it must work
-    failed: tuple[BotSpec, ...] = ()  # they only get a row. The source of each is `Broken`
+    failed: tuple[Failed, ...] = ()
+    keep_versions: Mapping[str, int] = field(default_factory=dict)  # by the bot's name
     anchor: str | None = None
     rules: Rules = field(default_factory=Rules)
     clocks: Clocks = field(default_factory=Clocks)
@@ -87,7 +88,7 @@ class League:
         raise InputError(f"the league has no bot named {name!r}. {hint}")
 
     @property
-    def listed(self) -> tuple[BotSpec, ...]:
+    def listed(self) -> tuple[BotSpec | Failed, ...]:
         """Every bot that has a row in the table."""
         return self.bots + self.failed
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Container
 
 from arena.errors import InputError
 
@@ -53,3 +54,12 @@ def without_number(name: str) -> str:
 def with_suffix(name: str, suffix: str) -> str:
     """The name is cut short if there is no room for both."""
     return name[: MAX_NAME_LENGTH - len(suffix)] + suffix
+
+
+def free_name(wanted: str, taken: Container[str]) -> str:
+    """`wanted`, or else the first of "wanted-2", "wanted-3"... whose `name_key` is not taken."""
+    name, number = wanted, 1
+    while name_key(name) in taken:
+        number += 1
+        name = f"{wanted[: MAX_NAME_LENGTH - 5]}-{number}"
+    return name

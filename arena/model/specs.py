@@ -3,10 +3,12 @@
 import math
 import struct
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from arena.model.bundle import Files
+from arena.model.names import with_suffix
 from arena.model.ranges import Range
 from powergrid import Board, Phase, Rules
 
@@ -23,54 +25,46 @@ class Clocks:
 NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
 
-# A module's own path, and the kept copy that is run in its place, by its name if that is known.
-Copies = Mapping[str, tuple[Path, Path]]
-
-
 @dataclass(frozen=True)
-class Plugin:
+class Installed:
     """A bot that an installed package offers."""
 
     name: str
-    copies: Copies = field(default_factory=dict, hash=False, repr=False)
 
 
 @dataclass(frozen=True)
-class File:
-    """A bot in a Python file. The class may go unnamed when the file defines only one."""
+class Program:
+    """A bot that is started from its files: a Python `file`, or else a `command`."""
 
-    path: Path
-    class_name: str | None = None
-    env: Mapping[str, str] = field(default_factory=dict, hash=False)  # for its own process
-    copies: Copies = field(default_factory=dict, hash=False, repr=False)
+    file: str = ""  # its name in the bot's folder
+    class_name: str | None = None  # needed only if the file defines several bots
+    command: tuple[str, ...] = ()
+    protocol: str = "grpc"  # a command serves on $ARENA_LISTEN, or speaks on its "stdio"
+    build: str = ""  # for the shell, to make the command's program from its files
+    env: Mapping[str, str] = field(default_factory=dict, hash=False)
 
-
-@dataclass(frozen=True)
-class Command:
-    """A program that serves `BotService` on `$ARENA_LISTEN`, or that speaks on its stdio."""
-
-    argv: tuple[str, ...]
-    folder: Path
-    env: Mapping[str, str] = field(default_factory=dict)
-    protocol: str = "grpc"  # or "stdio"
-    build: str = ""  # for the shell, to make the program from the bot's `include`
+    def at(self, folder: Path) -> "Program":
+        """A Python bot as its driver takes it, with the full path of its file."""
+        return replace(self, file=str(folder / self.file))
 
 
 @dataclass(frozen=True)
 class Address:
-    """A running `BotService`. `token_env` names the variable that holds its bearer token."""
+    """Where a `BotService` is. `token_env` names the variable that holds its bearer token."""
 
     target: str
     tls: bool = False
-    ca: Path | None = None
+    ca: str = field(default="", repr=False)  # the certificates to trust, as PEM
     token_env: str | None = None
 
 
 @dataclass(frozen=True)
-class Connection:
-    """An entrant's bot, which only the server can reach. `open` gives a new `Stream` to it."""
+class Remote:
+    """A bot on another machine. It has an `address`, or it is an entrant's, which only the server
+    can reach: then `open` gives a new stream to it."""
 
-    open: Callable[[], Any]
+    address: Address | None = None
+    open: Callable[[], Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -80,18 +74,18 @@ class Object:
     value: Any
 
 
-@dataclass(frozen=True)
-class Human:
-    """A person. Whoever shows them the game supplies their moves."""
+Source = Installed | Program | Remote | Object
 
 
-@dataclass(frozen=True)
-class Caller:
-    """A player whose moves the referee's caller supplies: an RL agent, or a stored game's seat."""
+class Limits(NamedTuple):
+    """What a bot may use of a machine."""
+
+    memory: int | None = None  # resident bytes
+    cpus: float | None = None
+    gpus: float = 0
 
 
-@dataclass(frozen=True)
-class Takeover:
+class Takeover(NamedTuple):
     """Two bots in one seat: `other` plays these phases for `bot`."""
 
     bot: "BotSpec"
@@ -100,53 +94,20 @@ class Takeover:
 
 
 @dataclass(frozen=True)
-class Broken:
-    """A bot that cannot play. `cause` is in our own words, and `detail` may quote the bot."""
-
-    cause: str
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{self.cause}: {self.detail}" if self.detail else self.cause
-
-
-PythonSource = Plugin | File | Object
-Source = PythonSource | Command | Address | Connection | Human | Caller | Takeover | Broken
-
-
-@dataclass(frozen=True)
-class Kept:
-    """Where to find the bundle of a bot, and the files that it was made from."""
-
-    store: Path
-    home: Path  # the bot's folder, whatever is in it by now
-    earlier: bool = False  # than the version in that folder
-    newer: tuple[Path, ...] = ()  # files of a later version, which this one must not see
-
-
-@dataclass(frozen=True)
 class BotSpec:
     """One version of one bot, and how to reach it."""
 
     name: str
-    source: Source
+    source: Source | None = None  # a person has none, nor has any player whose moves are supplied
     version: str = ""
     options: Mapping[str, Any] = field(default_factory=dict)
-    isolate: bool = True
-    include: tuple[Path, ...] = ()
-    memory: int | None = None  # resident bytes
-    cpus: float | None = None
-    gpus: float = 0
-    bundle: str = ""  # the digest of its kept files, if any are kept
-    label: str | None = None  # its author's `version`, or ""; None until it is versioned
-    folder: Path | None = None  # of a bot that is a whole folder; `include` then lists its files
-    keep_files: bool = True  # false for `bundle = false`
-    keep_versions: int = 0
-    kept: Kept | None = None
-    tune: Mapping[str, Range] = field(default_factory=dict)  # for `arena tune` alone
-    cwd: Path | None = None  # for its process, in place of the usual one
+    files: Files | None = None
+    label: str = ""  # its author's `version`, which stands for its code
+    isolate: bool = True  # it has a process of its own
     sandbox: bool = False  # its code runs only in a sandbox
-    mount: Path | None = None  # what its sandbox shows as /bot; its paths are then those in there
+    limits: Limits = field(default_factory=Limits)
+    tune: Mapping[str, Range] = field(default_factory=dict)  # for `arena tune` alone
+    takeover: Takeover | None = None  # `arena stats --versus` has this in place of a source
     baseline: bool = False  # the others are marked against it
     owner: str | None = None  # of a bot that a league takes from a contest
     shown: str | None = None  # what that contest's organiser shows in place of its name and owner
@@ -156,10 +117,46 @@ class BotSpec:
         """Whether what it says is for its owner and the organiser alone."""
         return self.sandbox or self.owner is not None
 
-    def broken(self, cause: str, detail: str = "") -> "BotSpec":
-        """This bot with nothing to run."""
-        who = {key: getattr(self, key) for key in ("sandbox", "baseline", "owner", "shown")}
-        return BotSpec(self.name, Broken(cause, detail), self.version, **who)
+    @property
+    def bundle(self) -> str:
+        """The digest of its bundle, if it has one."""
+        return self.files.bundle.digest if self.files else ""
+
+    @property
+    def program(self) -> Program | None:
+        return self.source if isinstance(self.source, Program) else None
+
+    @property
+    def address(self) -> Address | None:
+        return self.source.address if isinstance(self.source, Remote) else None
+
+    @property
+    def is_entrants(self) -> bool:
+        """Whether it plays on an entrant's machine, so that only the server can reach it."""
+        return isinstance(self.source, Remote) and self.source.address is None
+
+    @property
+    def is_python(self) -> bool:
+        """Whether it is a subclass of `Bot` on this machine."""
+        source = self.source
+        return bool(source.file) if isinstance(source, Program) else self.is_local
+
+    @property
+    def is_local(self) -> bool:
+        return isinstance(self.source, Installed | Program | Object)
+
+    def taken_over(self, other: "BotSpec", phases: tuple[Phase, ...]) -> "BotSpec":
+        """A bot that is this one, except that `other` plays these phases."""
+        own, theirs = self.limits, other.limits
+        cpus, gpus = max(own.cpus or 0, theirs.cpus or 0) or None, max(own.gpus, theirs.gpus)
+        return BotSpec(
+            with_suffix(self.name, f" ({phases[-1]})"),
+            version=f"{self.version}+{other.name}@{other.version}",
+            isolate=self.isolate and other.isolate,
+            sandbox=self.sandbox or other.sandbox,
+            limits=Limits(None, cpus, gpus),
+            takeover=Takeover(self, other, phases),
+        )
 
     @staticmethod
     def of(bot: object) -> "BotSpec":
@@ -169,10 +166,24 @@ class BotSpec:
         return BotSpec(getattr(bot, "__name__", type(bot).__name__), Object(bot), isolate=False)
 
 
+class Failed(NamedTuple):
+    """A bot that only gets a row. `cause` is in our own words, and `detail` may quote the bot."""
+
+    bot: BotSpec
+    cause: str
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.cause}: {self.detail}" if self.detail else self.cause
+
+    @property
+    def note(self) -> str:
+        return f"{self.bot.shown or self.bot.name} is left out: {self.detail or self.cause}"
+
+
 def token_names(bots: Iterable[BotSpec]) -> list[str]:
     """The environment variables that hold remote bots' tokens."""
-    sources = (bot.source for bot in bots)
-    return [s.token_env for s in sources if isinstance(s, Address) and s.token_env]
+    return [bot.address.token_env for bot in bots if bot.address and bot.address.token_env]
 
 
 @dataclass(frozen=True)
@@ -189,6 +200,7 @@ class GameSpec:
     rules: Rules
     clocks: Clocks
     bots: tuple[BotSpec, ...]
+    forfeits: frozenset[str] = frozenset()  # these bots lose it without being asked
 
     @property
     def bot_seeds(self) -> tuple[int, ...]:

@@ -60,7 +60,7 @@ class Dialer:
             target, authority = resolved, "localhost"
         options = [*_OPTIONS, ("grpc.default_authority", authority)]
         if address.tls:
-            credentials = grpc.ssl_channel_credentials(roots or _roots_of(address))
+            credentials = grpc.ssl_channel_credentials(roots or address.ca.encode() or None)
             self._channel = grpc.secure_channel(target, credentials, options)
         else:
             self._channel = grpc.insecure_channel(target, options)
@@ -132,11 +132,3 @@ def _authorization(token: str | None, address: Address) -> tuple[tuple[str, str]
     except InputError as error:
         raise Faulted(FaultKind.UNREACHABLE, str(error)) from error
     return (("authorization", f"Bearer {token}"),) if token else ()
-
-
-def _roots_of(address: Address) -> bytes | None:
-    try:
-        return address.ca.read_bytes() if address.ca else None
-    except OSError as error:
-        cause = f"cannot read its certificate authority {address.ca}: {error.strerror}"
-        raise Faulted(FaultKind.UNREACHABLE, cause) from error

@@ -14,13 +14,14 @@ from arena.errors import ArenaError
 from arena.model.faults import Faulted, one_line
 from arena.model.league import League
 from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack, pack_notes
-from arena.model.specs import BotSpec, Clocks, GameSpec, Plugin
+from arena.model.specs import BotSpec, Clocks, GameSpec, Installed
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.logs import GameLog
 from arena.seats.seat import Decide, Seat, Turns
 from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
 
 STAND_IN = "greedy"
+_FORFEITED = "forfeited, since it failed to answer in its last games"
 
 
 class Observer(Protocol):
@@ -150,6 +151,8 @@ class Referee:
         """Get every bot ready."""
         for index, player in enumerate(self._players):
             try:
+                if self._game.bots[index].name in self._game.forfeits:
+                    raise Faulted(FaultKind.TIMEOUT, _FORFEITED)
                 if player.seat:
                     player.seat.start(self._seating(index))
             except Faulted as error:
@@ -351,7 +354,7 @@ class Referee:
 
 def built_in(name: str) -> BotSpec:
     """A built-in bot that plays in the referee's process."""
-    return BotSpec(name, Plugin(name), isolate=False)
+    return BotSpec(name, Installed(name), isolate=False)
 
 
 def _keep_note(notes: dict[int, str], history: History, text: str) -> None:

@@ -13,7 +13,8 @@ from arena.loading.parser import Player, parse_player
 from arena.model.record import Record
 from arena.model.specs import NO_CLOCKS, GameSpec
 from arena.referee.game import play_game
-from arena.seats.inprocess import ForegroundSeat
+from arena.seats.logs import pass_on
+from arena.seats.pool import Pool
 from powergrid import Board
 
 
@@ -33,8 +34,8 @@ def play(
         print([seat.place for seat in record.seats], record.moves[0])
 
     A bot that raises or moves illegally is placed last, as in a league, and its seat in the
-    record has a `fault`. Its traceback goes to standard error. A bot in a file works in the
-    caller's folder, and in its own from the moment that it fails to find a file which is there.
+    record has a `fault`. Its traceback goes to standard error. A bot in a file works in its own
+    folder, and one in a zip file plays in a sandbox.
     """
     if isinstance(bots, str):
         raise InputError(f"give a list with a bot for each seat, such as {[bots] * 4}")
@@ -44,4 +45,5 @@ def play(
         raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
     opening = powergrid.new_game(len(players), plugins.load_board(board), seed, **rules)
     game = GameSpec(seed, opening.board, opening.rules, NO_CLOCKS, tuple(players))
-    return play_game(game, [ForegroundSeat(player, stay=True) for player in players])
+    with Pool(pass_on, foreground=True) as pool:
+        return play_game(game, list(map(pool.seat, players)))

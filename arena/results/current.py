@@ -12,19 +12,19 @@ from collections.abc import Sequence
 from arena.errors import ArenaError
 from arena.model.faults import one_line
 from arena.model.league import MAX_VERSIONS
-from arena.model.specs import BotSpec, Broken, Clocks
+from arena.model.specs import BotSpec, Clocks, Failed
 from arena.results.database import Database
 from arena.results.names import row_id
 from arena.results.values import Entrant
 from powergrid import Board
 
 
-def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> None:
+def list_bots(database: Database, listed: Sequence[BotSpec | Failed], *, served: bool) -> None:
     """Make the league file's bots the current ones.
 
     A run excludes all others and their games from the ratings. A server retires them, so that
-    their games go on counting, and keeps the bots that were submitted to it. A `Broken` bot has
-    a row with its reason, and its games do not count.
+    their games go on counting, and keeps the bots that were submitted to it. A bot that has failed
+    has a row with its reason, and its games do not count.
     """
     if served:
         database.rows("UPDATE versions SET current = 0 WHERE NOT submitted")
@@ -34,9 +34,10 @@ def list_bots(database: Database, bots: Sequence[BotSpec], *, served: bool) -> N
     database.rows(
         "UPDATE versions SET failure = NULL, online = CASE WHEN submitted THEN online AND 0 END"
     )
-    for bot in bots:
+    for each in listed:
+        bot = each.bot if isinstance(each, Failed) else each
         id = make_current(database, bot.name, bot.version, bot.bundle)
-        failure = one_line(str(bot.source)) if isinstance(bot.source, Broken) else None
+        failure = one_line(str(each)) if isinstance(each, Failed) else None
         owner = _team_of(database, bot)
         database.rows(
             "UPDATE versions SET submitted = 0, online = NULL, owner = coalesce(?, owner), "

@@ -1,9 +1,10 @@
 """What a contest's results say about its submissions: accepted uploads, and refusals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from arena.errors import InputError
 from arena.loading.bundles import Store
-from arena.loading.uploads import uploaded_bot
+from arena.loading.versions import restored
 from arena.model.specs import BotSpec
 from arena.results.reader import Results
 from arena.results.rows import expect
@@ -24,7 +25,10 @@ class Upload:
 
     def bot(self, store: Store, *, sandbox: bool = True) -> BotSpec:
         """The bot, ready to play. Raises `ArenaError` if `store` lacks its files."""
-        return uploaded_bot(self.name, store, self.bundle, sandbox=sandbox)
+        bot = restored(self.name, self.version, store, self.bundle)
+        if not bot.program:
+            raise InputError(f"the bundle of {self.name} is not an upload")
+        return replace(bot, sandbox=sandbox)
 
 
 @dataclass(frozen=True)

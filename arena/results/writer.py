@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from arena.errors import ArenaError
 from arena.model.record import Record
-from arena.model.specs import BotSpec
+from arena.model.specs import BotSpec, Failed
 from arena.results import current, schema
 from arena.results.backup import backup_name, copy, set_aside, upgrading
 from arena.results.database import Database, restore_command
@@ -57,7 +57,7 @@ class Writer(Results):
         cls,
         path: Path,
         settings: Settings,
-        bots: Sequence[BotSpec],
+        bots: Sequence[BotSpec | Failed],
         boards: Sequence[Board],
         *,
         restart: bool = False,
@@ -245,7 +245,7 @@ class Writer(Results):
         )
 
     def _set_league(
-        self, settings: Settings, bots: Sequence[BotSpec], boards: Sequence[Board]
+        self, settings: Settings, bots: Sequence[BotSpec | Failed], boards: Sequence[Board]
     ) -> None:
         database = self.database
         with database.transaction() as connection:

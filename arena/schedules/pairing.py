@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from arena.model.names import LOCAL_OWNER
-from arena.model.specs import BotSpec, Connection
+from arena.model.specs import BotSpec
 
 _SPARE_MEETINGS = 3  # with one rival, beyond the usual number
 
@@ -35,7 +35,7 @@ class Player:
     @property
     def is_local(self) -> bool:
         """Whether the server has its code, so that any worker can play it."""
-        return not isinstance(self.bot.source, Connection)
+        return not self.bot.is_entrants
 
     @property
     def party(self) -> object:

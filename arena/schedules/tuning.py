@@ -9,7 +9,9 @@ import json
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import astuple, dataclass, field, replace
+from pathlib import Path
 
+from arena.loading.reader import with_options
 from arena.model.league import League
 from arena.model.ranges import Range
 from arena.model.specs import BotSpec, GameSpec
@@ -31,7 +33,7 @@ def tuning_league(
 ) -> League:
     """A league of the bot with its starting options, and then any opponent."""
     start = {name: each.start for name, each in ranges.items()}
-    bot = replace(bot, options={**bot.options, **start}, tune={})
+    bot = replace(with_options(bot, start, Path.cwd()), tune={})
     bots = duel_league(settings, bot, against, []).bots if against else (bot,)
     return replace(settings, name=f"Tuning {bot.name}", bots=bots, anchor=None)
 

@@ -10,8 +10,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from arena.model.league import League
-from arena.model.names import with_suffix
-from arena.model.specs import BotSpec, GameSpec, Takeover
+from arena.model.specs import BotSpec, GameSpec
 from arena.ratings.sequential import NO_VERDICT, Estimate
 from arena.results.values import Played
 from arena.schedules.duel import Duel, duel_league
@@ -39,7 +38,7 @@ class Cost(NamedTuple):
 def versus_league(settings: League, bot: BotSpec, other: BotSpec, filler: BotSpec) -> League:
     """A league of the bot with each phase taken over, then the other, the bot and the filler."""
     other, bot, *fillers = duel_league(settings, other, bot, [filler]).bots
-    mixed = [_mixed(bot, other, phases) for phases in _PARTS]
+    mixed = [bot.taken_over(other, phases) for phases in _PARTS]
     name = f"{bot.name} versus {other.name}"
     return replace(settings, name=name, bots=(*mixed, other, bot, *fillers), anchor=bot.name)
 
@@ -48,13 +47,13 @@ class Versus(Schedule):
     """Plays `games` for each phase of a `versus_league`, and for the whole game, a deal in turn."""
 
     def __init__(self, league: League, stored: Stored, games: int) -> None:
-        shared = [bot.source for bot in league.bots if isinstance(bot.source, Takeover)]
+        shared = [bot.takeover for bot in league.bots if bot.takeover]
         self._phases = [*(str(each.phases[-1]) for each in shared), WHOLE_GAME]
         rivals, rest = league.bots[: len(self._phases)], league.bots[len(self._phases) :]
         stored = stored._replace(keys=list(stored.keys), games=list(stored.games))
         self._duels = {
             rival.name: Duel(replace(league, bots=(rival, *rest)), stored, games, NO_VERDICT)
-            for rival in (_as_loaded(each, league) for each in rivals)
+            for rival in rivals
         }
         self._bot = rest[0].name
         self._count()
@@ -81,24 +80,3 @@ class Versus(Schedule):
     def _count(self) -> None:
         self.done = sum(duel.done for duel in self._duels.values())
         self.remaining = sum(duel.remaining for duel in self._duels.values())
-
-
-def _mixed(bot: BotSpec, other: BotSpec, phases: tuple[Phase, ...]) -> BotSpec:
-    phase = phases[-1]
-    return BotSpec(
-        with_suffix(bot.name, f" ({phase})"),
-        Takeover(bot, other, phases),
-        version=f"{bot.version}+{other.name}@{other.version}",
-        isolate=bot.isolate and other.isolate,
-        sandbox=bot.sandbox or other.sandbox,
-        cpus=max(bot.cpus or 0, other.cpus or 0) or None,
-        gpus=max(bot.gpus, other.gpus),
-    )
-
-
-def _as_loaded(rival: BotSpec, league: League) -> BotSpec:
-    """A shared seat must play the league's bots as they are after loading, with their kept code."""
-    if not isinstance(shared := rival.source, Takeover):
-        return rival
-    bot, other = league.bot(shared.bot.name), league.bot(shared.other.name)
-    return replace(rival, source=replace(shared, bot=bot, other=other))

@@ -1,71 +1,83 @@
 """Running a command's `build`: once for each version on each machine, in a copy of its sources.
 
-    CACHE/KEY/         the copy, where the bot then runs
-    CACHE/KEY.done     there once the build has succeeded, and touched whenever it is used
-    CACHE/KEY.lock     held while a process builds it
+    CACHE/KEY/         the copy, with what the build made
+    CACHE/KEY.done     a digest of that folder's listing; it is touched whenever the build is used
+    CACHE/KEY.lock     held while a process builds or copies it
 
-A build is never moved, since some programs remember where they were made. A sandbox shows it
-as /bot, both while it is built and while it plays.
+A bot plays from its own copy of a build, so nothing that is removed from here is in use. A trusted
+build is never moved, since some programs remember where they were made. A sandbox shows a build as
+/bot, both while it is made and while it plays.
 """
 
 import contextlib
+import itertools
 import os
 import platform
 import re
 import shutil
+import stat
 import sys
 import time
-from collections.abc import Callable, Collection
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import filelock
 
-from arena.errors import cannot_read
-from arena.loading import digests, scratch
-from arena.loading.bundles import Bundle, Entry
-from arena.model.faults import Faulted, Voided
+from arena.loading import bundles
+from arena.loading.versions import short_digest
+from arena.model.bundle import Bundle
+from arena.model.faults import Faulted
 from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Command
+from arena.model.specs import BotSpec
 from arena.seats import system
-from arena.seats.launch import environment
 from arena.seats.process import Process
-from arena.seats.sandbox import files, limits, mounts
+from arena.seats.sandbox import limits, mounts
 from arena.seats.sandbox.process import SandboxProcess
 
 TIMEOUT = 600.0  # seconds
-_KEPT_FOR = 30 * 24 * 3600  # seconds since a build was last used
+_MAX_DEPTH = 50
 _POLL_INTERVAL = 0.05
 _MAX_OUTPUT = 2**16  # bytes, from the start: a compiler's first errors cause the rest
 _ERROR = re.compile(r"\b(error|fatal)\b|not found|no such file|undefined|\*\*\*", re.IGNORECASE)
 _IN_SYSTEM_HEADER = re.compile(r"/\S*/include/\S+:[0-9]+:")
 
 
-class Builder:
-    """Builds the bots of one pool, and remembers how that went. Threads may share one.
+class Builds:
+    """The builds of one pool, and how they went. `check` raises when one should be given up."""
 
-    A build does not inherit the `hidden` variables. `check` raises when it should be given up.
-    """
-
-    def __init__(self, hidden: Collection[str], check: Callable[[], None]) -> None:
-        self._hidden, self._check = hidden, check
-        self._folders: dict[object, Path] = {}
-        self._failures: dict[str, str] = {}
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
+        self._failures: dict[Path, str] = {}
         self._made: dict[Path, int] = {}  # the copies that it has built, and when they were done
 
-    def built(self, bot: BotSpec, output: Callable[[bytes], None]) -> BotSpec:
-        """The bot as its build leaves it, with nothing more to build. Raises `Faulted`."""
-        command = bot.source
-        assert isinstance(command, Command)
-        known = (bot.version, bot.bundle, command.folder, command.build, bot.sandbox)
-        if known not in self._folders:
-            try:
-                self._folders[known] = self._find_or_build(bot, command, output)
-            except OSError as error:
-                raise Voided(f"cannot build {bot.name}: {error}") from error
-        if bot.sandbox:
-            return replace(bot, source=replace(command, build=""), mount=self._folders[known])
-        return replace(bot, source=replace(command, folder=self._folders[known], build=""))
+    def build(
+        self, bot: BotSpec, root: Path, env: Mapping[str, str], output: Callable[[bytes], None]
+    ) -> None:
+        """Replace the sources in `root` by what their build leaves. Raises `Faulted`."""
+        assert bot.files and bot.program  # noqa: PT018
+        bundle, cache = bot.files.bundle, bundles.cache("builds")
+        how = bundle.folder, bot.program.build, sys.platform, platform.machine(), bot.sandbox
+        copy = cache / Bundle(bundle.files, bot={"how": how}).digest[:32]
+        done = copy.with_suffix(".done")
+        with self._locked(copy.with_suffix(".lock")):
+            if copy in self._failures:
+                raise Faulted(FaultKind.STARTUP, self._failures[copy])
+            if done.exists() and done.read_text() == _listing(copy):
+                done.touch()
+            else:
+                _remove_unused(cache)
+                _remove(copy)
+                try:
+                    self._run(bot, root, copy, env, output)
+                except BaseException as error:
+                    _remove(copy)
+                    if isinstance(error, Faulted):
+                        self._failures[copy] = error.message
+                    raise
+                done.write_text(_listing(copy))
+                self._made[copy] = done.stat().st_mtime_ns
+            bundles.remove(root)
+            shutil.copytree(copy, root, symlinks=True)
 
     def discard(self) -> None:
         """Delete what this has built, unless another process has used it since."""
@@ -74,33 +86,6 @@ class Builder:
                 if copy.with_suffix(".done").stat().st_mtime_ns == made:
                     _remove(copy)
 
-    def _find_or_build(
-        self, bot: BotSpec, command: Command, output: Callable[[bytes], None]
-    ) -> Path:
-        sources, cache = _sources(bot, command), _cache()
-        key = sources.digest[:32]
-        copy, done = cache / key, cache / f"{key}.done"
-        home = copy if bot.sandbox else copy / sources.folder
-        with self._locked(cache / f"{key}.lock"):
-            if key in self._failures:
-                raise Faulted(FaultKind.STARTUP, self._failures[key])
-            if new := not (done.exists() and home.is_dir()):
-                _remove_unused(cache)
-                _remove(copy)
-                try:
-                    if not bot.sandbox:
-                        _copy(sources, command.folder, copy)
-                    self._run(bot, command, home, output)
-                except BaseException as error:
-                    _remove(copy)
-                    if isinstance(error, Faulted):
-                        self._failures[key] = error.message
-                    raise
-            done.touch()
-            if new:
-                self._made[copy] = done.stat().st_mtime_ns
-        return home
-
     def _locked(self, path: Path) -> contextlib.AbstractContextManager[object]:
         while True:
             with contextlib.suppress(filelock.Timeout):
@@ -108,27 +93,43 @@ class Builder:
             self._check()
 
     def _run(
-        self, bot: BotSpec, command: Command, home: Path, output: Callable[[bytes], None]
+        self,
+        bot: BotSpec,
+        sources: Path,
+        copy: Path,
+        env: Mapping[str, str],
+        output: Callable[[bytes], None],
     ) -> None:
-        """Build in `home` or, in a sandbox, copy what is made to there."""
-        printed = bytearray()
+        """Build in `copy` or, in a sandbox, copy what is made to there."""
+        assert bot.files and bot.program  # noqa: PT018
+        folder, build, printed = bot.files.bundle.folder, bot.program.build, bytearray()
 
         def keep(data: bytes) -> None:
             printed.extend(data[: _MAX_OUTPUT - len(printed)])
             output(data)
 
-        output(f"Building {bot.name}: {command.build}\n".encode())
-        env = environment(bot, self._hidden)
-        if bot.sandbox:
-            with contextlib.ExitStack() as cleanup:
-                confined = _start_in_sandbox(bot, command, env, keep)
-                cleanup.callback(confined.release)
-                self._await(confined, limits.BUILD_SECONDS, printed)
-                files.copy_products(confined.products, home)
-        else:
-            env["PWD"] = str(home)
-            process = Process(_shell(command.build), home, env, None, keep, pipes=False)
+        output(f"Building {bot.name}: {build}\n".encode())
+        if not bot.sandbox:
+            shutil.copytree(sources, copy)
+            for name, target in bot.files.links.items():
+                bundles.link(copy / folder / name, target)
+            env = {**env, "PWD": str(copy / folder)}
+            process = Process(_shell(build), copy / folder, env, None, keep, pipes=False)
             self._await(process, TIMEOUT, printed)
+            return
+        fill = f"cp -R {mounts.SOURCES}/. {mounts.BOT} && chmod -R u+w {mounts.BOT}"
+        argv = [
+            *_shell(f'{fill} && cd "$0" && exec "$@"'),
+            str(mounts.BOT / folder),
+            *_shell(build),
+        ]
+        cap = max(limits.BUILD_MEMORY, bot.limits.memory or 0)
+        confined = SandboxProcess(argv, mounts.BOT, env, cap, keep, sources, building=True)
+        try:
+            self._await(confined, limits.BUILD_SECONDS, printed)
+            _copy_products(confined.products, copy)
+        finally:
+            confined.release()
 
     def _await(self, process: Process, timeout: float, printed: bytearray) -> None:
         process.begin_game()
@@ -147,39 +148,6 @@ class Builder:
             raise Faulted(FaultKind.STARTUP, f"{cause}{_first_errors(printed)}")
 
 
-def _start_in_sandbox(
-    bot: BotSpec, command: Command, env: dict[str, str], output: Callable[[bytes], None]
-) -> SandboxProcess:
-    copy = f"cp -R {mounts.SOURCES}/. {mounts.BOT} && chmod -R u+w {mounts.BOT}"
-    argv = [*_shell(f'{copy} && cd "$0" && exec "$@"'), str(command.folder), *_shell(command.build)]
-    cap = max(limits.BUILD_MEMORY, bot.memory or 0)
-    return SandboxProcess(argv, mounts.BOT, env, cap, output, bot.mount, building=True)
-
-
-def _sources(bot: BotSpec, command: Command) -> Bundle:
-    """All that decides what the build makes. An `include` may lie outside the bot's folder."""
-    how = {"build": command.build, "system": [sys.platform, platform.machine()]}
-    if bot.sandbox:
-        return replace(files.bundle_of(bot), bot=how | {"sandbox": True})
-    root = Path(os.path.commonpath([command.folder, *bot.include]))
-    try:
-        found = [Entry.of(p.relative_to(root).as_posix(), digests.content(p)) for p in bot.include]
-    except OSError as error:
-        raise Faulted(FaultKind.STARTUP, cannot_read(error)) from error
-    return Bundle(tuple(found), command.folder.relative_to(root).as_posix(), how)
-
-
-def _copy(sources: Bundle, folder: Path, copy: Path) -> None:
-    (copy / sources.folder).mkdir(parents=True)
-    for path, entry in sources.places(folder).items():
-        target = copy / entry.path
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, target)
-        target.chmod(entry.mode)
-        if digests.content(target).digest != entry.digest:
-            raise Voided(f"{path} changed while it was being copied")
-
-
 def _shell(build: str) -> list[str]:
     if sys.platform == "win32":
         return [os.environ.get("COMSPEC", "cmd.exe"), "/c", build]
@@ -195,21 +163,53 @@ def _first_errors(printed: bytearray) -> str:
     return f": {' | '.join(shown)}" if shown else ""
 
 
-def _cache() -> Path:
-    """The user's own, or else a temporary one."""
-    with contextlib.suppress(OSError, RuntimeError):
-        given = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-        folder = Path(given or Path.home() / ".cache", "powergrid-arena", "builds").absolute()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder
-    return scratch.folder()
+def _copy_products(made: Path, copy: Path) -> None:
+    """Copy a folder that a build has filled. No link in it is followed. Raises `Faulted`."""
+    count = size = 0
+    folders = [Path()]
+    for folder in folders:
+        (copy / folder).mkdir(parents=True)
+        (copy / folder).chmod(0o755)
+        try:
+            with os.scandir(made / folder) as entries:
+                listed = itertools.islice(entries, limits.BUILD_FILES + 1)
+                found = {folder / each.name: each.stat(follow_symlinks=False) for each in listed}
+        except OSError as error:
+            raise _refusal(f"a folder that cannot be read: {error.strerror}") from error
+        count += len(found)
+        size += sum(status.st_size for status in found.values())  # holes and hard links too
+        if count > limits.BUILD_FILES or size > limits.BUILD_DISK:
+            most = f"{limits.BUILD_FILES:,} files or {limits.BUILD_DISK // 2**20} MB"
+            raise _refusal(f"more than the cap of {most}")
+        if len(folder.parts) > _MAX_DEPTH or any(len(bytes(path)) > 2000 for path in found):
+            raise _refusal("a path that is too long")
+        for path, status in found.items():
+            if stat.S_ISDIR(status.st_mode):
+                folders.append(path)
+            elif stat.S_ISLNK(status.st_mode):
+                (copy / path).symlink_to((made / path).readlink())
+            elif stat.S_ISREG(status.st_mode):
+                if not os.access(made / path, os.R_OK):
+                    raise _refusal(f"a file that cannot be read: {path}")
+                shutil.copyfile(made / path, copy / path)
+                (copy / path).chmod(0o755 if status.st_mode & 0o100 else 0o644)
+
+
+def _refusal(what: str) -> Faulted:
+    return Faulted(FaultKind.STARTUP, f"its build left {what}")
+
+
+def _listing(copy: Path) -> str:
+    """A digest that changes when anything in a build is written to. It is then made again."""
+    files = (Path(folder, name) for folder, _, names in os.walk(copy) for name in names)
+    stamps = [(str(path), path.lstat().st_ctime_ns) for path in files if path.suffix != ".pyc"]
+    return short_digest([copy.is_dir(), sorted(stamps)])
 
 
 def _remove_unused(cache: Path) -> None:
     for done in cache.glob("*.done"):
         with contextlib.suppress(OSError):  # which includes a lock that another process holds
-            if time.time() - done.stat().st_mtime > _KEPT_FOR:
+            if time.time() - done.stat().st_mtime > bundles.UNUSED:
                 with filelock.FileLock(done.with_suffix(".lock"), timeout=0):
                     _remove(done.with_suffix(""))
 

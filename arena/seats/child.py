@@ -1,6 +1,7 @@
 """A bot in a process of its own, which we start, time, and keep for its next game."""
 
 import contextlib
+import functools
 import math
 import threading
 from abc import ABC, abstractmethod
@@ -14,6 +15,7 @@ from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks
 from arena.protocol import compact
 from arena.protocol.encoding import MakeEncoding
+from arena.seats.launch import Workspace
 from arena.seats.process import Process
 from arena.seats.seat import Seat, Timer
 from powergrid import Move, Result, View
@@ -28,8 +30,9 @@ _FITS_IN_A_PIPE = 4096  # bytes
 class Child(ABC):
     """A process that plays one bot, one game at a time, with whatever options the game has."""
 
-    def __init__(self, bot: BotSpec, process: Process) -> None:
+    def __init__(self, bot: BotSpec, workspace: Workspace | None, process: Process) -> None:
         self.bot = bot
+        self.workspace = workspace  # It is deleted once no child holds it.
         self.process = process
         self.cpu_counted: float | None = None  # up to the end of its last game
         self.deals: set[int] = set()  # those that it has met, if it is sandboxed
@@ -65,6 +68,12 @@ class Child(ABC):
         if fault:
             raise fault
 
+    def pass_on(self, output: Callable[[bytes], None], data: bytes) -> None:
+        output(self.workspace.with_authors_paths(data) if self.workspace else data)
+
+    def explained(self, fault: Faulted) -> Faulted:
+        return self.workspace.explained(fault) if self.workspace else fault
+
     def interrupt(self) -> None:
         """Kill the process, which ends the wait for it. Any thread may call this."""
         self.broken = True
@@ -79,8 +88,10 @@ class Child(ABC):
 class PipeChild(Child):
     """A process and an encoding. It is asked on its standard input, and answers on its output."""
 
-    def __init__(self, bot: BotSpec, process: Process, encoding: MakeEncoding) -> None:
-        super().__init__(bot, process)
+    def __init__(
+        self, bot: BotSpec, workspace: Workspace | None, process: Process, encoding: MakeEncoding
+    ) -> None:
+        super().__init__(bot, workspace, process)
         assert process.pipes
         self._pipes = process.pipes
         self._make_encoding = encoding
@@ -223,7 +234,9 @@ class ChildSeat(Seat):
             self._child = child
         self._free = seating.clocks.move
         self._usual_output = child.process.output
-        child.process.output = seating.output or self._usual_output
+        child.process.output = functools.partial(
+            child.pass_on, seating.output or self._usual_output
+        )
         try:
             child.start(seating, self._bot.options)
             child.process.pause()
@@ -233,7 +246,7 @@ class ChildSeat(Seat):
             child.process.drain_output()
             if fault.kind is FaultKind.MEMORY:
                 raise
-            raise Faulted(FaultKind.STARTUP, fault.message) from fault
+            raise child.explained(Faulted(FaultKind.STARTUP, fault.message)) from fault
         if child.cpu_counted is None:
             child.cpu_counted = child.process.cpu_time()
 
@@ -247,7 +260,7 @@ class ChildSeat(Seat):
         except Faulted as fault:
             child.broken |= fault.kind in _FATAL
             child.process.drain_output()
-            raise
+            raise child.explained(fault) from fault
         if answer[1] > _MEMORY_CHECK_AFTER:
             _check_memory(child.process, answer[1])
         return answer

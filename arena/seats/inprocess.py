@@ -1,29 +1,31 @@
 """A bot in the referee's own process: quick, and open to a debugger, but it cannot be stopped."""
 
-import contextlib
 import functools
 import io
 import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import Context, ContextVar
 from pathlib import Path
-from typing import Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from arena.bot import Bot
-from arena.driver import Driver, History, Seating
+from arena.driver import Driver, Seating
 from arena.loading import botfile, plugins
 from arena.model.faults import Faulted
-from arena.model.specs import BotSpec, Plugin, Source
+from arena.model.record import FaultKind
+from arena.model.specs import BotSpec
 from arena.seats.seat import Seat
-from powergrid import Result
+from powergrid import Move, View
+
+if TYPE_CHECKING:
+    from arena.seats.launch import Workspace
 
 Output = Callable[[bytes], None]
 T = TypeVar("T")
 
-_started_at_home: set[Path | None] = set()  # the files of bots that need their folder to start
 _bots_streams: ContextVar[dict[str, TextIO]] = ContextVar("bots_streams")
 # A bot's folder stays importable until no game needs it, since `host --threads` plays many at once.
 _using_a_folder: weakref.WeakSet[Seat] = weakref.WeakSet()
@@ -41,7 +43,7 @@ class InProcessSeat(Driver, Seat):
 
     def start(self, seating: Seating) -> None:
         self._output = output = seating.output or self._output
-        if output and not _is_built_in(self._spec.source):
+        if output and not plugins.is_built_in(self._spec.source):
             log = io.TextIOWrapper(_Log(output), "utf-8", "backslashreplace", write_through=True)
             streams: dict[str, TextIO] = {"stdin": io.StringIO(), "stdout": log, "stderr": log}
             self._context.run(_bots_streams.set, streams)
@@ -70,51 +72,73 @@ class InProcessSeat(Driver, Seat):
             super()._report(text)
 
 
-class ForegroundSeat(InProcessSeat):
-    """A seat in this process for a Python bot that a league might give a process of its own.
+class SeatInFolder(InProcessSeat):
+    """The seat of a Python bot that has files. It works in its folder, with its variables.
 
-    A bot in a file works in its own folder, as that process would. With `stay`, it works in the
-    caller's folder until it fails to find a file that its own folder has. That call is then made
-    again in its own folder, and so are all later ones.
+    Both belong to the whole process, so they are set around each call of the bot. A bot that has
+    nothing but code is spared that on its moves, unless it plays in the foreground.
     """
 
-    def __init__(self, bot: BotSpec, *, stay: bool = False) -> None:
-        super().__init__(bot)
-        self._home = self._file.parent if self._file and bot.isolate else None
-        self._stay = stay and self._file not in _started_at_home
-        if self._home:  # other bots are spared the cost of a wrapper on every move
-            self.decide = functools.partial(self._in_folder, super().decide)  # type: ignore[method-assign]
+    def __init__(
+        self, bot: BotSpec, workspace: "Workspace", env: Mapping[str, str], output: Output | None
+    ) -> None:
+        super().__init__(bot, output)
+        self._workspace, self._env = workspace, env
+        has_env = bool(bot.program and bot.program.env)
+        self._always = output is None or has_env or not workspace.has_only_code
 
-    def start(self, seating: Seating) -> None:
-        stayed = self._stay
-        self._in_folder(super().start, seating)
-        if stayed and not self._stay:  # its import and `load` will not run again to tell us
-            _started_at_home.add(self._file)
-
-    def finish(self, result: Result, history: History) -> None:
-        self._in_folder(super().finish, result, history)
+    def _use(self, act: Callable[[View], Move]) -> None:
+        super()._use(functools.partial(self._in_folder, act) if self._always else act)
 
     def _in_folder(self, call: Callable[..., T], *args: object) -> T:
-        if self._home is None:
+        _environment.enter(self._workspace.folder, self._env)
+        try:
             return call(*args)
-        if self._stay:
-            try:
-                return call(*args)
-            except Faulted as fault:
-                if not self._should_move(fault.__cause__):
-                    raise
-            self._stay = False
-        with contextlib.chdir(self._home):
-            return call(*args)
+        finally:
+            _environment.leave()
 
-    def _should_move(self, error: BaseException | None) -> bool:
-        if not (self._stay and self._home and isinstance(error, FileNotFoundError)):
-            return False
-        return (self._home / os.fsdecode(error.filename or "")).exists()  # some name no file
+    def _call(self, kind: FaultKind, function: Callable[..., Any], *args: object) -> Any:
+        return super()._call(kind, self._in_folder, function, *args)
+
+    def _fault(self, kind: FaultKind, error: BaseException, seconds: float = 0.0) -> Faulted:
+        return self._workspace.explained(super()._fault(kind, error, seconds))
 
     def _report(self, text: str) -> None:
-        if not self._should_move(sys.exception()):
-            super()._report(text)
+        data = self._workspace.with_authors_paths(text.encode(errors="backslashreplace"))
+        super()._report(data.decode(errors="replace"))
+
+
+class _Environment:
+    """The process's folder and variables, which are put back when no call of a bot is under way."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._folder = ""
+        self._env: dict[str, str | None] = {}
+
+    def enter(self, folder: Path, env: Mapping[str, str]) -> None:
+        with self._lock:
+            if not self._calls:
+                self._folder = os.getcwd()  # noqa: PTH109
+                self._env = {name: os.environ.get(name) for name in env}
+                os.chdir(folder)
+                os.environ.update(env)
+            self._calls += 1
+
+    def leave(self) -> None:
+        with self._lock:
+            self._calls -= 1
+            if not self._calls:
+                os.chdir(self._folder)
+                for name, value in self._env.items():
+                    if value is None:
+                        os.environ.pop(name, None)
+                    else:
+                        os.environ[name] = value
+
+
+_environment = _Environment()
 
 
 def restore_streams() -> None:
@@ -122,10 +146,6 @@ def restore_streams() -> None:
     for name in ("stdin", "stdout", "stderr"):
         if isinstance(stream := getattr(sys, name), _StreamProxy):
             setattr(sys, name, stream._real)
-
-
-def _is_built_in(source: Source) -> bool:
-    return isinstance(source, Plugin) and source.name in plugins.built_in()
 
 
 class _Log(io.BytesIO):

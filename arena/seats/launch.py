@@ -1,79 +1,230 @@
-"""The command line, folder and environment that a local bot starts with."""
+"""From a bot's bundle to its process: a private copy of its files, its command and its variables.
 
+Every bot with files plays from such a copy, here, on a node or as /bot in a sandbox. So no edit
+reaches it, and nothing that it writes there changes its version.
+"""
+
+import contextlib
 import errno
+import functools
+import itertools
 import math
 import os
+import re
 import shutil
 import sys
-from collections.abc import Callable, Collection
-from dataclasses import replace
+import threading
+import weakref
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from arena.loading.sources import find_program
-from arena.model.faults import Faulted, Voided
+from arena.loading import bundles, paths
+from arena.loading.bundles import Mismatch, Scratch
+from arena.loading.versions import is_description
+from arena.model.bundle import Files
+from arena.model.faults import MAX_MESSAGE, Damaged, Faulted, Voided
 from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Command, File
+from arena.model.specs import BotSpec
 from arena.protocol import compact
+from arena.seats.build import Builds
+from arena.seats.logs import LogFolder
 from arena.seats.process import Process
+from arena.seats.sandbox import limits, mounts, require_sandbox
+from arena.seats.sandbox.process import SandboxProcess
 
 # Collecting garbage would only slow the imports, so `main` turns it on again.
 _CHILD = "import gc; gc.disable(); from arena.protocol.child import main; main()"
 # -P keeps the files in the bot's folder from hiding the modules that we need.
 _PYTHON: tuple[str, ...] = (sys.executable, "-P", "-c", _CHILD)
 _UNRUNNABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ELOOP)
+_NOT_FOUND = re.compile("not ?found|no such|ENOENT|cannot (find|open)|not exist", re.IGNORECASE)
+_NAME = re.compile(r"""(?=["']([^"']{1,250})["'])|([\w./-]{1,250}\.\w+)""")
 
 
-def launch(
-    bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None], port: int = 0
-) -> Process:
-    """Start a bot on pipes, or a command that will serve on a `port` of the loopback.
+class Workspace:
+    """The folder `root`, which holds a bot's files. The bot works in its `folder` there."""
 
-    It does not inherit the `hidden` variables.
+    def __init__(self, files: Files, root: Path) -> None:
+        self.root, self.folder = root, root / files.bundle.folder
+        self._files = files
+
+    @functools.cached_property
+    def has_only_code(self) -> bool:
+        """Whether nothing suggests that the bot will open a file, or look for `$ARENA_DATA`."""
+        files = [self.root / entry.path for entry in self._files.bundle.files]
+        if self._files.links or any(path.suffix != ".py" for path in files):
+            return False
+        return not any(b"ARENA_DATA" in path.read_bytes() for path in files)
+
+    def with_authors_paths(self, text: bytes) -> bytes:
+        """Tracebacks should name the files that the author can open."""
+        if not (home := self._files.home):
+            return text
+        root = (home, *home.parents)[len(self.folder.parts) - len(self.root.parts)]
+        return text.replace(bytes(self.root) + os.sep.encode(), bytes(root / "_")[:-1])
+
+    def explained(self, fault: Faulted) -> Faulted:
+        """The fault, and what to write if the bot has missed a file of its author's folder."""
+        message = self.with_authors_paths(fault.message.encode()).decode(errors="replace")
+        home, written_in = self._files.home, self._files.written_in
+        if home and written_in and (missed := next(self._missed(message, home), None)):
+            name = Path(os.path.relpath(missed, written_in)).as_posix()
+            fix = f'Write include = ["{name}"] in its entry of a league file'
+            if home in missed.parents and not paths.is_file(home / "bot.toml"):
+                fix += f", or give its folder as the bot: {os.path.relpath(home, written_in)}/"
+            elif home in missed.parents:
+                fix = f'Write include = ["{missed.relative_to(home).as_posix()}"] in its bot.toml'
+            advice = f". {missed.name} is not among the files that it plays from. {fix}"
+            message = message[: max(100, MAX_MESSAGE - len(advice))].rstrip(".") + advice
+        return Faulted(fault.kind, message, fault.seconds)
+
+    def _missed(self, message: str, home: Path) -> Iterator[Path]:
+        """The files that a message names, which the author has and this copy lacks."""
+        is_missing = bool(_NOT_FOUND.search(message))
+        inside = f"{mounts.BOT / self._files.bundle.folder}/"
+        for quoted, word in _NAME.findall(message):
+            text = (quoted or word).removeprefix(inside)
+            names = [text, f"{text.replace('.', '/')}.py", f"{text}.js"] if is_missing else [text]
+            for path in (paths.tidy(home / name) for name in names):
+                if Path(text).is_absolute() and home not in path.parents:
+                    continue
+                if paths.exists(self.folder / os.path.relpath(path, home)):
+                    continue
+                # A node of a cluster has no home to look in.
+                unseen = is_missing and quoted and not paths.exists(home) and "." in path.name
+                if paths.is_file(path) or (is_missing and paths.is_folder(path)) or unseen:
+                    yield path
+
+
+class Launcher:
+    """Starts the bots of one pool. Threads may share one.
+
+    `logs` takes what a bot or its build prints, and `check` raises when a build should be given up.
+    `data` holds each trusted bot's `$ARENA_DATA`. On a node, `relocate` finds a bundle there.
     """
-    env = environment(bot, hidden)
-    argv, folder, source = _PYTHON, None, bot.source
-    match source:
-        case Command():
-            env |= source.env
-            program = source.argv[0] if bot.sandbox else _program(source, env)
-            argv, folder = (program, *source.argv[1:]), source.folder
-        case File(path):
-            if not (bot.sandbox or source.copies or path.is_file()):
-                raise Faulted(FaultKind.STARTUP, f"there is no file {path.absolute()}")
-            env |= source.env
-            source = replace(source, path=path.absolute())
-            folder = source.path.parent
-    folder = bot.cwd or folder
-    if folder:
-        env["PWD"] = str(folder.absolute())
-    if port:
-        env["ARENA_LISTEN"] = f"127.0.0.1:{port}"
-    cores = math.ceil(bot.cpus or 1)
-    try:
+
+    def __init__(
+        self,
+        logs: Callable[[str, bytes], None],
+        check: Callable[[], None],
+        data: Path | None,
+        relocate: Callable[[Files], Files] | None,
+    ) -> None:
+        self.builds = Builds(check)
+        self._logs, self._check, self._data, self._relocate = logs, check, data, relocate
+        self._lock = threading.Lock()
+        self._making: dict[object, threading.Lock] = defaultdict(threading.Lock)
+        self._scratch: Scratch | None = None
+        self._numbers = itertools.count()
+        # A copy lasts while a process uses it, or until another version takes its bot's name.
+        self._workspaces = weakref.WeakValueDictionary[object, Workspace]()
+        self._latest: dict[str, Workspace] = {}
+
+    def workspace(self, bot: BotSpec, hidden: Collection[str]) -> Workspace | None:
+        """The bot's files, ready to run: copied, and built if it has a `build`."""
+        if not (bot.files and (bot.program or bot.files.bundle.files)):
+            return None
+        key = bot.files, bot.sandbox
+        with self._lock:
+            making = self._making[key]
+        with making:
+            if (found := self._workspaces.get(key)) is None:
+                files = self._relocate(bot.files) if self._relocate else bot.files
+                found = self._workspaces[key] = self._make_workspace(bot, files, hidden)
+        self._latest[bot.name] = found
+        return found
+
+    def launch(
+        self, bot: BotSpec, workspace: Workspace | None, hidden: Collection[str], port: int = 0
+    ) -> Process:
+        """Start a bot on pipes, or a command that will serve on a `port` of the loopback."""
+        program, output = bot.program, functools.partial(self._logs, bot.name)
+        env = _inherited(bot, hidden) | self.variables(bot)
+        folder = workspace.folder if workspace else None
+        if bot.sandbox and bot.files:
+            folder = mounts.BOT / bot.files.bundle.folder
+        argv = _PYTHON
+        if program and program.command:
+            first, *words = bot.files.located(program.command) if bot.files else program.command
+            argv = (first if bot.sandbox else _find_program(first, folder or Path(), env), *words)
+        if folder:
+            env["PWD"] = str(folder)
+        if port:
+            env["ARENA_LISTEN"] = f"127.0.0.1:{port}"
+        memory, cores = bot.limits.memory, math.ceil(bot.limits.cpus or 1)
+        try:
+            if bot.sandbox:
+                cap, root = memory or limits.MEMORY, workspace.root if workspace else None
+                process: Process = SandboxProcess(
+                    argv, folder or Path("/"), env, cap, output, root, port=port, cores=cores
+                )
+            else:
+                process = Process(argv, folder, env, memory, output, pipes=not port, cores=cores)
+        except ValueError as error:  # such as a NUL in an argument
+            raise Faulted(FaultKind.STARTUP, f"its command cannot be run: {error}") from error
+        except OSError as error:
+            if not (bot.is_python or bot.sandbox) and error.errno in _UNRUNNABLE:
+                cause = f"its command cannot be run: {error.strerror}"
+                if error.errno == errno.ENOENT:
+                    cause += ". Is the program on its #! line installed?"
+                raise Faulted(FaultKind.STARTUP, cause) from error
+            raise Voided(f"cannot start a process for {bot.name}: {error}") from error
+        if process.pipes and bot.is_python:
+            told = BotSpec(bot.name, program.at(folder) if program and folder else bot.source)
+            process.pipes.preamble = compact.request(compact.BOT, told)
+        return process
+
+    def variables(self, bot: BotSpec) -> dict[str, str]:
+        """The bot's own `env` and, unless it is confined, `$ARENA_DATA`."""
+        env = dict(bot.program.env) if bot.program else {}
+        if bot.files:
+            env = bot.files.located(env)
+        if not bot.sandbox:
+            folder = LogFolder(self._data or bundles.cache("data")).path(bot.name).with_suffix("")
+            with contextlib.suppress(OSError):  # Only a bot that uses the folder should fail.
+                folder.mkdir(parents=True, exist_ok=True)
+            env["ARENA_DATA"] = str(folder)
+        return env
+
+    def close(self) -> None:
+        with self._lock:
+            if self._scratch:
+                self._scratch.close()
+        for folder in [*self._data.glob("*"), self._data] if self._data else []:
+            with contextlib.suppress(OSError):  # Most bots keep nothing, and only empty ones go.
+                folder.rmdir()
+
+    def _make_workspace(self, bot: BotSpec, files: Files, hidden: Collection[str]) -> Workspace:
+        builds = bool(bot.program and bot.program.build)
+        if files.in_place and files.home and not builds:
+            depth = len(Path(files.bundle.folder).parts)
+            return Workspace(files, (files.home, *files.home.parents)[depth])
         if bot.sandbox:
-            from arena.seats.sandbox import limits
-            from arena.seats.sandbox.process import SandboxProcess
+            require_sandbox(*filter(None, [files.store]))
+        try:
+            with self._lock:
+                self._check()
+                self._scratch = self._scratch or Scratch()
+                workspace = Workspace(files, self._scratch.path / str(next(self._numbers)))
+            weakref.finalize(workspace, bundles.remove, workspace.root).atexit = False
+            bundles.unpack(files, workspace.root)
+            for name in filter(is_description, map(files.bundle.relative, files.bundle.files)):
+                (workspace.folder / name).unlink()  # What does not count is not there.
+            if builds:
+                output = functools.partial(self._logs, bot.name)
+                self.builds.build(bot, workspace.root, _inherited(bot, hidden), output)
+            for name, target in {} if bot.sandbox else files.links.items():
+                bundles.link(workspace.folder / name, target)
+        except Mismatch as error:
+            raise Damaged(f"the files of {bot.name} cannot be used: {error}") from error
+        except OSError as error:
+            self._check()
+            raise Voided(f"cannot copy the files of {bot.name}: {error}") from error
+        return workspace
 
-            cap, folder = bot.memory or limits.MEMORY, folder or Path("/")
-            process: Process = SandboxProcess(
-                argv, folder, env, cap, output, bot.mount, port=port, cores=cores
-            )
-        else:
-            process = Process(argv, folder, env, bot.memory, output, pipes=not port, cores=cores)
-    except ValueError as error:  # such as a NUL in an argument
-        raise Faulted(FaultKind.STARTUP, f"its command cannot be run: {error}") from error
-    except OSError as error:
-        if isinstance(source, Command) and not bot.sandbox and error.errno in _UNRUNNABLE:
-            hint = ". Is the program on its #! line installed?" * (error.errno == errno.ENOENT)
-            cause = f"its command cannot be run: {error.strerror}{hint}"
-            raise Faulted(FaultKind.STARTUP, cause) from error
-        raise Voided(f"cannot start a process for {bot.name}: {error}") from error
-    if process.pipes and not isinstance(source, Command):
-        process.pipes.preamble = compact.request(compact.BOT, BotSpec(bot.name, source))
-    return process
 
-
-def environment(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
+def _inherited(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
     """The variables that a bot inherits from us, and that its build does."""
     ours = {} if bot.sandbox else dict(os.environ)
     env = {name: value for name, value in ours.items() if not _is_secret(name, hidden)}
@@ -86,7 +237,7 @@ def environment(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
         "PYTHONIOENCODING": "utf-8:backslashreplace",
         "PYTHONUNBUFFERED": "1",
         # NumPy and PyTorch would take every core, and the time of the other games.
-        "OMP_NUM_THREADS": str(math.ceil(bot.cpus or 1)),
+        "OMP_NUM_THREADS": str(math.ceil(bot.limits.cpus or 1)),
     }
     return defaults | env
 
@@ -96,15 +247,11 @@ def _is_secret(name: str, hidden: Collection[str]) -> bool:
     return name in map(str.upper, hidden) or name.startswith("RAY_") or "TOKEN" in name
 
 
-def _program(command: Command, env: dict[str, str]) -> str:
-    name = command.argv[0]
-    if not command.folder.is_dir():
-        raise Faulted(FaultKind.STARTUP, f"there is no folder {command.folder}")
+def _find_program(name: str, folder: Path, env: dict[str, str]) -> str:
     if Path(name).name == name:
-        found, missing = find_program(name, env), f"{name!r} on the PATH"
+        found, missing = paths.find_program(name, env), f"{name!r} on the PATH"
     else:
-        path = (command.folder / name).absolute()
-        found, missing = shutil.which(path), str(path)
+        found, missing = shutil.which(folder / name), name
     if found is None:
         raise Faulted(FaultKind.STARTUP, f"there is no executable program {missing}")
     return str(Path(found).absolute())

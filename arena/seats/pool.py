@@ -8,33 +8,22 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from arena.loading import edits, scratch
+from arena.loading import botfile
+from arena.model.bundle import Files
 from arena.model.faults import SHUTTING_DOWN, Faulted, Voided
-from arena.model.specs import (
-    Address,
-    BotSpec,
-    Broken,
-    Caller,
-    Clocks,
-    Command,
-    Connection,
-    File,
-    Human,
-    Object,
-    Plugin,
-)
-from arena.seats.broken import BrokenSeat
-from arena.seats.inprocess import ForegroundSeat, InProcessSeat
+from arena.model.specs import Address, BotSpec, Clocks, Object, Remote
+from arena.seats.inprocess import InProcessSeat, SeatInFolder
 from arena.seats.seat import Seat
 
 # The modules that use gRPC are imported when needed: a league of built-in bots never waits for it.
 if TYPE_CHECKING:
     from arena.protocol.dialer import Dialer
     from arena.protocol.stream import Stream
-    from arena.seats.build import Builder
     from arena.seats.child import Child
+    from arena.seats.launch import Launcher, Workspace
 
 _ALWAYS_KEPT = 512 * 2**20  # bytes of idle children; to stop these would free too little
 _MAX_IDLE_ON_GPUS = 12  # we cannot see how much of a GPU's memory they hold
@@ -49,8 +38,8 @@ class Pool:
 
     `logs(name, data)` is given whatever a bot prints. Children do not inherit the `hidden`
     environment variables. Those that are not playing are kept while memory allows, up to `idle`.
-    With `foreground`, a Python bot plays in this process and prints to the terminal, unless it is
-    sandboxed.
+    With `foreground`, a trusted Python bot plays in this process, from its author's own file, and
+    prints to the terminal. `data` and `relocate` are as for `Launcher`.
     """
 
     def __init__(
@@ -60,6 +49,8 @@ class Pool:
         idle: int | None = None,
         *,
         foreground: bool = False,
+        data: Path | None = None,
+        relocate: Callable[[Files], Files] | None = None,
     ) -> None:
         self._foreground = foreground
         self._logs = logs or (lambda name, data: None)
@@ -71,8 +62,9 @@ class Pool:
         self._idle: list[Child] = []  # the longest idle first
         self._busy: set[Child] = set()
         self._dialers: dict[Address, Dialer] = {}
-        self._builder: Builder | None = None
-        self._copies: dict[str, BotSpec] = {}  # of sandboxed bots that came without a bundle
+        self._data, self._relocate = data, relocate
+        self._started: Launcher | None = None  # A league of built-in bots never needs one.
+        self._imported: set[Path] = set()  # the copies of files that this process has imported from
         self._late_ends: Counter[str] = Counter()
         self._closed = False
 
@@ -84,25 +76,18 @@ class Pool:
 
     def seat(self, bot: BotSpec) -> Seat:
         """A seat for one game. Nothing is loaded, started or dialled before its `start`."""
-        bot = edits.runnable(bot)
-        match bot.source:
-            case Address() | Connection():
-                from arena.seats.remote import RemoteSeat
+        if isinstance(bot.source, Remote):
+            from arena.seats.remote import RemoteSeat
 
-                return RemoteSeat(functools.partial(self._dial, bot.source), bot.options)
-            case Broken():
-                return BrokenSeat(bot.source)
-            case Human() | Caller():
-                raise TypeError(f"{bot.name} is not a bot, so the caller must make its moves")
-            case Plugin() | File() if bot.sandbox:
-                pass
-            case Plugin() | File() | Object() if self._foreground or bot.sandbox:
-                return ForegroundSeat(bot)
-            case Plugin() | File() | Object() if not bot.isolate:
-                return InProcessSeat(bot, functools.partial(self._logs, bot.name))
+            return RemoteSeat(functools.partial(self._dial, bot.source), bot.options)
+        if bot.source is None:
+            raise TypeError(f"{bot.name} is not a bot, so the caller must make its moves")
+        here = self._foreground or not bot.isolate
+        if isinstance(bot.source, Object) or (here and bot.is_python and not bot.sandbox):
+            return self._in_process(bot)
         from arena.seats.child import ChildSeat
 
-        return ChildSeat(bot, self._take, self._give_back, self._late_ends)
+        return ChildSeat(_with_paths(bot), self._take, self._give_back, self._late_ends)
 
     def option_defaults(self, bot: BotSpec, names: Sequence[str], clocks: Clocks) -> dict[str, Any]:
         """The values that a Python bot gives these options itself, as far as they can be found.
@@ -111,13 +96,13 @@ class Pool:
         """
         from arena.seats.child import PipeChild
 
-        if not (names and isinstance(bot.source, File | Plugin)):
+        if not (names and bot.is_python) or isinstance(bot.source, Object):
             return {}
         with contextlib.suppress(Faulted):
             child = self._take(bot, None)
             try:
                 assert isinstance(child, PipeChild)
-                return child.option_defaults(bot.options, names, clocks)
+                return child.option_defaults(_with_paths(bot).options, names, clocks)
             finally:
                 self._give_back(child)
         return {}
@@ -134,22 +119,12 @@ class Pool:
         with self._lock:
             return tuple(child.bot.name for child in (*self._idle, *self._busy))
 
-    def built(self, bot: BotSpec) -> BotSpec:
-        """The bot once its `build` has run, if it has one. That is on nobody's clock."""
-        bot = edits.runnable(bot)
-        if bot.sandbox and not bot.mount:
-            bot = self._in_sandbox(bot)
-        if not (isinstance(bot.source, Command) and bot.source.build):
-            return bot
-        from arena.seats.build import Builder
-
-        with self._lock:
-            self._builder = builder = self._builder or Builder(self._hidden, self._check_open)
-        return builder.built(bot, functools.partial(self._logs, bot.name))
+    def prepare(self, bot: BotSpec) -> "Workspace | None":
+        """Copy the bot's files and run its `build`, unless that is done, on nobody's clock."""
+        return self._launcher.workspace(bot, self._hidden) if bot.files else None
 
     def discard_builds(self) -> None:
-        if self._builder:
-            self._builder.discard()
+        self._launcher.builds.discard()
 
     def close(self) -> None:
         """Stop every child and hang up. Games that are under way raise `Voided`."""
@@ -161,27 +136,40 @@ class Pool:
             dialer.close()
         for child in children:
             child.stop()
+        for root in self._imported:
+            botfile.forget(root)
+        if self._started:
+            self._started.close()
 
-    def _in_sandbox(self, bot: BotSpec) -> BotSpec:
-        from arena.loading.bundles import Store
-        from arena.loading.keeping import keep
-        from arena.seats.sandbox import files, require_sandbox
+    @property
+    def _launcher(self) -> "Launcher":
+        from arena.seats.launch import Launcher
 
-        require_sandbox()
-        if not isinstance(bot.source, File | Command):
-            return bot
-        if not bot.kept:
-            if (known := repr(bot)) not in self._copies:
-                self._copies[known] = keep(replace(bot, keep_files=True), Store(scratch.folder()))
-            bot = self._copies[known]
-        return files.placed(bot)
+        with self._lock:
+            if self._started is None:
+                self._started = Launcher(self._logs, self._check_open, self._data, self._relocate)
+            return self._started
 
-    def _dial(self, address: Address | Connection) -> "Stream":
+    def _in_process(self, bot: BotSpec) -> Seat:
+        output = None if self._foreground else functools.partial(self._logs, bot.name)
+        if self._foreground and bot.files and bot.files.home:
+            bot = replace(bot, files=replace(bot.files, in_place=True))
+        if not (bot.files and (workspace := self.prepare(bot))):
+            return InProcessSeat(_with_paths(bot), output)
+        if not bot.files.in_place:
+            self._imported.add(workspace.root)
+        env, bot = self._launcher.variables(bot), _with_paths(bot)
+        if bot.program:
+            bot = replace(bot, source=bot.program.at(workspace.folder))
+        return SeatInFolder(bot, workspace, env, output)
+
+    def _dial(self, remote: Remote) -> "Stream":
         from arena.protocol.dialer import Dialer
 
-        if isinstance(address, Connection):
+        if (address := remote.address) is None:
             self._check_open()
-            stream: Stream = address.open()
+            assert remote.open
+            stream: Stream = remote.open()
             return stream
         with self._lock:
             self._check_open()
@@ -193,7 +181,6 @@ class Pool:
         """A child for one game. A sandboxed bot gets one that has never met this deal."""
         if not bot.sandbox:
             deal = None
-        bot = self.built(bot)
         bot = replace(bot, options={})  # they travel with each game, so any process can play any
         while child := self._take_idle(bot, deal):
             if child.reusable:
@@ -225,21 +212,20 @@ class Pool:
         return None
 
     def _start_child(self, bot: BotSpec) -> "Child":
+        from arena.protocol.compact import Compact
         from arena.seats.child import PipeChild
-        from arena.seats.launch import launch
 
-        output = functools.partial(self._logs, bot.name)
-        if not isinstance(bot.source, Command):
-            from arena.protocol.compact import Compact
-
-            return PipeChild(bot, launch(bot, self._hidden, output), Compact)
-        if bot.source.protocol == "stdio":
+        workspace = self.prepare(bot)
+        launch = functools.partial(self._launcher.launch, bot, workspace, self._hidden)
+        if bot.is_python:
+            return PipeChild(bot, workspace, launch(), Compact)
+        if bot.program and bot.program.protocol == "stdio":
             from arena.protocol.stdio import Stdio
 
-            return PipeChild(bot, launch(bot, self._hidden, output), Stdio)
+            return PipeChild(bot, workspace, launch(), Stdio)
         from arena.seats.remote import GrpcChild
 
-        return GrpcChild(bot, self._hidden, output)
+        return GrpcChild(bot, workspace, launch)
 
     def _give_back(self, child: "Child") -> None:
         reusable = child.reusable and len(child.deals) < _MAX_DEALS
@@ -279,7 +265,7 @@ class Pool:
         with self._lock:
             idle = self._idle
             surplus = set(idle[: max(0, len(idle) - most)])
-            surplus.update([child for child in idle if child.bot.gpus][:-_MAX_IDLE_ON_GPUS])
+            surplus.update([child for child in idle if child.bot.limits.gpus][:-_MAX_IDLE_ON_GPUS])
             if shortfall:
                 sizes = {child: child.process.resident_memory() for child in idle}
                 shortfall = min(shortfall, sum(sizes.values()) - _ALWAYS_KEPT)
@@ -295,3 +281,10 @@ class Pool:
     def _check_open(self) -> None:
         if self._closed:
             raise Voided(SHUTTING_DOWN)
+
+
+def _with_paths(bot: BotSpec) -> BotSpec:
+    """The bot with its options as it is given them: a path leads to the file in its bundle."""
+    if bot.files and bot.options and (options := bot.files.located(bot.options)) is not bot.options:
+        return replace(bot, options=options)
+    return bot

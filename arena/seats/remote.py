@@ -9,7 +9,7 @@ import math
 import re
 import socket
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from arena.driver import History, Seating
@@ -21,7 +21,8 @@ from arena.protocol.dialer import Dialer
 from arena.protocol.stream import Aborted, Dropped, Stream
 from arena.seats import system
 from arena.seats.child import EXIT_TIMEOUT, Child
-from arena.seats.launch import launch
+from arena.seats.launch import Workspace
+from arena.seats.process import Process
 from arena.seats.seat import Seat, Timer
 from arena.seats.stopwatch import Stopwatch, Usage
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
@@ -171,14 +172,14 @@ class GrpcChild(Child):
     """A child that plays each game through a `RemoteSeat`. All that it prints is its log."""
 
     def __init__(
-        self, bot: BotSpec, hidden: Collection[str], output: Callable[[bytes], None]
+        self, bot: BotSpec, workspace: Workspace | None, launch: Callable[[int], Process]
     ) -> None:
         try:
             port = _SANDBOX_PORT if bot.sandbox else system.reserve_port()
         except OSError as error:
             raise Voided(f"cannot find a port for {bot.name}: {error}") from error
         target = f"127.0.0.1:{port}"
-        super().__init__(bot, launch(bot, hidden, output, port))
+        super().__init__(bot, workspace, launch(port))
         path = self.process.socket_path
         self._where = str(path) if path else ("127.0.0.1", port)
         self._dialer = Dialer(Address(target), resolved=f"unix:{path}" if path else None)

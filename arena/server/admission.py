@@ -6,11 +6,11 @@ import time
 from grpc import StatusCode
 
 from arena.errors import InputError
-from arena.loading.sources import read_target
+from arena.model.endpoint import read_target
 from arena.model.faults import Voided, summary
 from arena.model.names import clean_name
 from arena.model.record import Record
-from arena.model.specs import BotSpec, Connection
+from arena.model.specs import BotSpec, Remote
 from arena.protocol.limits import MAX_BOT_TOKEN_LENGTH, MAX_SEATS, MAX_VERSION_LENGTH, USUAL_SEATS
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Stream
@@ -85,7 +85,7 @@ class Admission:
                 raise Voided("the submission was abandoned")
             return connection.open()
 
-        bot = BotSpec(name, Connection(open_stream), version)
+        bot = BotSpec(name, Remote(open=open_stream), version)
         try:
             if isinstance(connection, Outbound):
                 if fault := self._contest.health_check(connection):

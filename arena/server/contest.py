@@ -11,7 +11,7 @@ from arena.executors.threads import Threads
 from arena.model.faults import Voided
 from arena.model.league import League
 from arena.model.record import Fault, FaultKind
-from arena.model.specs import BotSpec, Connection
+from arena.model.specs import BotSpec, Remote
 from arena.protocol.refusals import Refusal
 from arena.reports import messages
 from arena.results.tokens import Tokens
@@ -96,7 +96,7 @@ class Contest:
     def health_check(self, hosted: Outbound) -> Fault | None:
         """See whether a hosted bot is there. Raises `Refusal` if it may not be dialled."""
         hosted.locate(allowances(self.league.server.allow))
-        return self.threads.host.check(BotSpec("", Connection(hosted.open)))
+        return self.threads.host.check(BotSpec("", Remote(open=hosted.open)))
 
     def _follow_voids(self) -> None:
         void = self.registry.actions.void

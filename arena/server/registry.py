@@ -4,25 +4,27 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grpc import StatusCode
 
 from arena.errors import ArenaError, InputError, suggestion
 from arena.loading.bundles import Store
-from arena.loading.sources import read_target, written
+from arena.model.endpoint import read_target, written_address
 from arena.model.league import League
 from arena.model.names import clean_name, name_key
-from arena.model.specs import BotSpec, Connection
+from arena.model.specs import BotSpec, Remote
 from arena.protocol.limits import USUAL_SEATS
 from arena.protocol.refusals import Refusal
 from arena.protocol.stream import Dropped, Stream
 from arena.results.actions import InForce
 from arena.results.names import Names
+from arena.results.old_versions import stored_version
 from arena.results.times import written_time
 from arena.results.tokens import Tokens
 from arena.results.uploads import Upload, uploads
+from arena.results.versions import first_names
 from arena.results.writer import Writer
 from arena.schedules.pairing import Player
 from arena.server.inbound import Inbound
@@ -100,7 +102,7 @@ class Registry:
                 raise Dropped("it is offline")
             return connection.open()
 
-        new = Member(BotSpec(name, Connection(open_stream), version))
+        new = Member(BotSpec(name, Remote(open=open_stream), version))
         member = self.versions.setdefault((name, version), new)
         return member
 
@@ -160,6 +162,22 @@ class Registry:
         with self.lock:
             return any(m.stored_bytes for m in self.versions.values() if m.bot.name == name)
 
+    def as_uploaded(self, bot: BotSpec) -> BotSpec:
+        """An upload as it is to play. If the contest has its version already, that copy serves.
+
+        Files can differ in ways that do not count, and an owner's storage is counted by version.
+        """
+        store = Store.beside(self._results.path)
+        with self.lock:
+            stored = first_names(self._results)
+            earlier = [each for each in uploads(self._results) if each.name == bot.name]
+        bot = replace(bot, version=stored_version(bot, stored, store))
+        for upload in earlier:
+            if upload.version == bot.version:
+                with suppress(ArenaError):  # It is damaged, and the new one takes its place.
+                    return upload.bot(store, sandbox=bot.sandbox)
+        return bot
+
     def admit(
         self,
         owner: str,
@@ -172,7 +190,7 @@ class Registry:
         """Put a bot in the table, in place of any other version. It is stored when this returns."""
         address, token, details = None, None, dict[str, Any](max_games=seats)
         if isinstance(connection, Outbound):
-            address, token = written(connection.address), connection.token
+            address, token = written_address(connection.address), connection.token
             details["ca"] = connection.ca
         with self._storing(name):
             self.tokens.keep_bot_token(name, token)

@@ -26,6 +26,7 @@ from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from arena.results.uploads import uploads
 from arena.results.values import Kind, Progress
+from arena.results.versions import Versions
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
 from arena.seats.sandbox import require_sandbox
@@ -114,6 +115,8 @@ class _Serving(jobs.Job):
         self._server, self._where = enter(bound)
         # The certificate is seldom for this machine's address, so the page gets a port without it.
         self._inside = listen(cast(grpc.Server, self._server), "127.0.0.1:0") if self._page else 0
+        if not self.options.restart:
+            self.league = Versions(self.league, self.options.results).league
         if self._uploading:
             self.league = _confining(self.league, self.options.results)
         jobs.play(self, _Screen(self._display), stop)

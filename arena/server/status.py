@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from arena.errors import ArenaError, InputError
-from arena.loading.bot_toml import SETTINGS
 from arena.loading.bundles import Store
+from arena.loading.description import BOT_TOML
 from arena.model.names import name_key
 from arena.results.actions import InForce
 from arena.results.database import NoResults
@@ -110,4 +110,4 @@ def _codes(bot: Entrant, store: Store) -> Iterator[object]:
 
 
 def _is_code(path: PurePosixPath) -> bool:
-    return path.name != SETTINGS and path.suffix.lower() not in _PROSE
+    return path.name != BOT_TOML and path.suffix.lower() not in _PROSE

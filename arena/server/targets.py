@@ -9,8 +9,7 @@ from ipaddress import IPv4Address, IPv4Network, IPv6Network, ip_network
 from grpc import StatusCode
 
 from arena.errors import InputError
-from arena.loading.sources import read_target
-from arena.model.endpoint import IP, UNIX, endpoint, parse_ip
+from arena.model.endpoint import IP, UNIX, endpoint, parse_ip, read_target
 from arena.model.specs import Address
 from arena.protocol.refusals import Refusal
 

@@ -8,6 +8,7 @@ from grpc import StatusCode
 from arena.errors import InputError
 from arena.loading import uploads as packing
 from arena.loading.bundles import Store
+from arena.model.bundle import Files
 from arena.model.files import LeagueFiles
 from arena.model.names import NUMBERED
 from arena.protocol.refusals import Refusal
@@ -72,9 +73,8 @@ class Teams:
     def code(self, owner: str, text: str, target: IO[bytes]) -> str:
         """Write an upload's files as a zip, and return a name for it. `text` may end in `@N`."""
         bot = self._upload(owner, text)
-        entries = self._store.bundle(bot.bundle).files
-        files = {entry.path: self._store.file(entry.digest) for entry in entries}
-        packing.pack(files, target, {entry.path for entry in entries if entry.mode & 0o100})
+        files = Files(self._store.bundle(bot.bundle), store=self._store.path)
+        packing.pack(packing.contents(files), target)
         return self._file_name(bot, ".zip")
 
     def output(self, owner: str, text: str, target: IO[bytes]) -> str:

@@ -13,7 +13,9 @@ import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import Future
+from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from grpc import StatusCode
 
@@ -22,7 +24,7 @@ from arena.errors import ArenaError, InputError
 from arena.executors.report import Report
 from arena.executors.resources import cores
 from arena.executors.software import Software
-from arena.loading import keeping, uploads
+from arena.loading import uploads, versions
 from arena.loading.bundles import Store
 from arena.loading.sizes import written_size
 from arena.model.files import LeagueFiles
@@ -112,17 +114,16 @@ class Uploads:
         registry, draft = self._registry, Store(folder / "bundles")
         with _queued(self._own_trial[owner], stage, stop), _queued(self._trials, stage, stop):
             stage("unpacking")
-            bundle = self._read(folder / "upload", called, draft)
-            bot = uploads.uploaded_bot(name, draft, bundle, sandbox=self._server.sandbox)
-            size = sum(max(entry.size, _BLOCK) for entry in draft.bundle(bundle).files)
+            bot = self._read(folder / "upload", called, draft)
+            bot = registry.as_uploaded(replace(bot, name=name, sandbox=self._server.sandbox))
+            assert bot.files and bot.program  # noqa: PT018
+            size = sum(max(entry.size, _BLOCK) for entry in bot.files.bundle.files)
             self._rules.check_upload(owner, bot, size)
-            builds = getattr(bot.source, "build", "")
-            stage(f"{'building it, and ' if builds else ''}playing its trial game")
+            stage(f"{'building it, and ' if bot.program.build else ''}playing its trial game")
             trial, output = self._try(bot, stop)
             _check_wanted(stop)
             self._rules.check_upload(owner, bot, size)
-            keeping.keep(bot, self._store)
-            bot = uploads.uploaded_bot(name, self._store, bundle, sandbox=self._server.sandbox)
+            bot = versions.keep(bot, self._store)
             with registry.lock:
                 # Before a --restart, another owner may have had this name, and so these logs.
                 if not registry.has_upload(name):
@@ -136,7 +137,7 @@ class Uploads:
         notices.info("%s (%s) of %s is accepted. %s", *said)
         return accepted
 
-    def _read(self, upload: Path, called: str, draft: Store) -> str:
+    def _read(self, upload: Path, called: str, draft: Store) -> BotSpec:
         """In another process, since parsing a stranger's files may take any time and memory."""
         given = str(upload), called, str(draft.path), str(self._server.max_upload)
         with helper_process.start(uploads.read_in_helper, *given) as helper:
@@ -144,12 +145,12 @@ class Uploads:
             timer.daemon = True
             timer.start()
             try:
-                bundle, problem = helper_process.receive(helper, f"{called} could not be read")
+                bot, problem = helper_process.receive(helper, f"{called} could not be read")
             finally:
                 timer.cancel()
         if problem:
             raise InputError(problem)
-        return str(bundle)
+        return cast(BotSpec, bot)
 
     def _try(self, bot: BotSpec, stop: threading.Event) -> tuple[Record, bytes]:
         contest = self._contest

@@ -6,27 +6,26 @@ import os
 import pdb
 import shlex
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from types import TracebackType
 
 from rich.text import Text
 
-from arena import driver
 from arena.errors import ArenaError, InputError
-from arena.loading import edits, uploads
 from arena.loading.options import split_options
-from arena.loading.parser import parse_bot
-from arena.model.faults import summary
+from arena.loading.parser import is_same_code, parse_bot
+from arena.model.faults import is_ours, summary
 from arena.model.league import League
 from arena.model.names import name_key, without_number
 from arena.model.record import FaultKind, Record, Turn
 from arena.model.seen import SeenRecord
-from arena.model.specs import BotSpec, Caller, Clocks, GameSpec, PythonSource
+from arena.model.specs import BotSpec, Clocks, GameSpec
 from arena.narration import Scene, scenes, seat_names
 from arena.referee.game import BotFailed, Referee, is_forced
 from arena.results.versions import Versions
-from arena.seats.inprocess import ForegroundSeat
+from arena.seats.inprocess import InProcessSeat
+from arena.seats.pool import Pool
 from arena.terminal.commentary import show_position
 from arena.terminal.folding import say
 from arena.terminal.screen import show
@@ -48,6 +47,7 @@ def debug(
     The game follows the stored moves, whatever the bot answers. If the bot fails, this raises
     `ArenaError`, after a post-mortem if there is a terminal to hold one in.
     """
+    league = versions.league if versions else league
     bot = _bot(text, league, versions, record)
     seat = _seat(record, bot, seat)
     stored = record.seats[seat]
@@ -56,11 +56,13 @@ def debug(
     if isinstance(record, SeenRecord) and seat not in record.seeds:
         _say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
     changed = False
-    unlisted = not (bot in league.bots or league.find(text) or bot.kept or split_options(text)[1])
+    unlisted = not (
+        bot in league.bots or league.find(text) or _is_earlier(bot) or split_options(text)[1]
+    )
     if unlisted and stored.bot == bot.name and stored.options and stored.options != bot.options:
         bot = replace(bot, options=stored.options)  # such as those of a tuning's trial
         _say("It gets the options that it had in that game.")
-    elif stored.version not in (bot.version, isinstance(record, SeenRecord) and _as_upload(bot)):
+    elif stored.version != bot.version:
         changed = True
         then = versions and versions.name_of(stored.bot, stored.version)
         hint = f" --debug {shlex.quote(then)} runs those." if then else ""
@@ -69,43 +71,47 @@ def debug(
     if at is not None and at not in choices:
         nearest = min(choices, key=lambda number: abs(number - at), default=None)
         raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
-    try:
-        _Rerun(record, seat, bot, league.clocks, at, changed=changed).run(choices)
-    except BotFailed as failed:
-        if _can_stop() and (frames := _bots_frames(failed.__cause__)):
-            _say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
-            pdb.post_mortem(frames)
-        raise ArenaError(summary(bot.name, failed.fault)) from failed
+    with Pool(foreground=True) as pool:
+        own = pool.seat(bot)
+        assert isinstance(own, InProcessSeat)
+        try:
+            _Rerun(record, seat, bot, own, league.clocks, at, changed=changed).run(choices)
+        except BotFailed as failed:
+            if _can_stop() and (frames := _bots_frames(failed.__cause__)):
+                _say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
+                pdb.post_mortem(frames)
+            raise ArenaError(summary(bot.name, failed.fault)) from failed
 
 
-def _as_upload(bot: BotSpec) -> str | None:
-    """The version that a server would give this bot."""
-    with contextlib.suppress(ArenaError, OSError):
-        return uploads.version_if_sent(bot)
-    return None
+def _is_earlier(bot: BotSpec) -> bool:
+    return bool(bot.files and bot.files.store)
 
 
 def _bot(text: str, league: League, versions: Versions | None, record: Record) -> BotSpec:
     earlier = versions.bot if versions else None
     bot = parse_bot(text, replace(league, sandbox=False), earlier=earlier)
     # A bot of the league that is named by its file still gets its options.
-    if not (league.find(text) or bot.kept or bot.options):
+    if not (league.find(text) or _is_earlier(bot) or bot.options):
         seated = {seat.bot for seat in record.seats}
-        same = [each for each in league.bots if each.source == bot.source and each.name in seated]
+        same = [each for each in league.bots if is_same_code(each, bot) and each.name in seated]
         bot = same[0] if len(same) == 1 else bot
-    if not isinstance(bot.source, PythonSource):
+    if not bot.is_python:
         raise InputError(
             f"--debug is for Python bots, and {bot.name} is a program of its own. "
             "--json gives the game's moves"
         )
+    # The league file may be missing or broken, so the results are asked too.
+    trusted = any(not each.sandbox and is_same_code(each, bot) for each in league.bots)
+    if versions and bot.program and not trusted and versions.was_confined(bot):
+        bot = replace(bot, sandbox=True)
     if bot.sandbox or bot.owner is not None:
-        trust = ". For code that you trust, write sandbox = false in its entry" * (not bot.owner)
+        trust = "" if bot.owner else ". For code that you trust, write sandbox = false in its entry"
         raise InputError(
             f"--debug would run {bot.name} in this process, with your rights, and it is "
             f"{'sandboxed' if bot.sandbox else 'an upload'}. Its log has its traceback, and its "
             f"author can debug it{trust}"
         )
-    return bot
+    return versions.as_stored(bot) if versions else bot
 
 
 def _seat(record: Record, bot: BotSpec, wanted: int | None) -> int:
@@ -137,6 +143,7 @@ class _Rerun:
         record: Record,
         seat: int,
         bot: BotSpec,
+        own: InProcessSeat,
         clocks: Clocks,
         at: int | None,
         *,
@@ -146,12 +153,12 @@ class _Rerun:
         self._fault = fault = record.seats[seat].fault
         self._stop = at or (fault.move + 1 if fault and fault.phase else None)
         self._asked_to_stop, self._changed = at is not None, changed
-        self._seat = _Stoppable(edits.runnable(bot))
+        self._seat = own
         self._decisions = self._differences = 0
         seats = [self._seat if index == seat else None for index in range(len(record.seats))]
         bots = [
-            bot if own else BotSpec(stored.bot, Caller())
-            for own, stored in zip(seats, record.seats, strict=True)
+            bot if taken else BotSpec(stored.bot)
+            for taken, stored in zip(seats, record.seats, strict=True)
         ]
         game = GameSpec(record.seed, record.board, record.rules, clocks, tuple(bots))
         if isinstance(record, SeenRecord):
@@ -191,7 +198,7 @@ class _Rerun:
             kind = fault.kind if fault else None
             if _can_stop() and (self._asked_to_stop or kind != FaultKind.CRASH):
                 _say("This is the start of act. 'n' steps, 'c' goes on (then Ctrl-C stops it).")
-                self._seat.stop_in_next_act()
+                self._seat.act_through(_in_the_debugger)
             elif kind == FaultKind.TIMEOUT and not self._asked_to_stop:
                 timeout = turn.seconds + 1
         with _watchdog(timeout):
@@ -212,19 +219,12 @@ class _Rerun:
                 )
 
 
-class _Stoppable(ForegroundSeat):
-    """A seat that can open the debugger at the start of the bot's `act`."""
-
-    def stop_in_next_act(self) -> None:
-        def act(view: View) -> Move:
-            self._observe()
-            debugger = _Debugger()
-            move: Move = debugger.runcall(self._bot.act, view)  # type: ignore[assignment]
-            if debugger.left:
-                raise KeyboardInterrupt
-            return move
-
-        self._act = act
+def _in_the_debugger(act: Callable[[View], Move], view: View) -> Move:
+    debugger = _Debugger()
+    move: Move = debugger.runcall(act, view)  # type: ignore[assignment]
+    if debugger.left:
+        raise KeyboardInterrupt
+    return move
 
 
 class _Debugger(pdb.Pdb):
@@ -247,7 +247,7 @@ def _can_stop() -> bool:
 
 def _bots_frames(error: BaseException | None) -> TracebackType | None:
     frames = error.__traceback__ if error and not isinstance(error, ArenaError) else None
-    while frames and frames.tb_frame.f_code.co_filename == driver.__file__:
+    while frames and is_ours(frames.tb_frame.f_code.co_filename):
         frames = frames.tb_next
     return frames
 

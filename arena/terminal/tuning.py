@@ -11,7 +11,7 @@ from rich.text import Text
 
 from arena.loading.options import split_options, written_value
 from arena.model.ranges import Range
-from arena.model.specs import Address, BotSpec, Command
+from arena.model.specs import BotSpec
 from arena.ratings.sequential import Estimate
 from arena.schedules.spsa import Options, share
 from arena.schedules.tuning import Tuning
@@ -191,7 +191,7 @@ class TuningView(Report):
 
     def _suffixed(self, typed: str) -> str | None:
         """The BOT with the tuned options. Commands and addresses take none."""
-        if isinstance(self.bot.source, Command | Address):
+        if not self.bot.is_python:
             return None
         name, options = split_options(typed)
         pairs = ",".join(

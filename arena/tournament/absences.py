@@ -5,13 +5,12 @@ from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 
 from arena.model.record import Fault, FaultKind, Record, failed_to_answer
-from arena.model.specs import BotSpec, GameSpec
+from arena.model.specs import BotSpec, Failed, GameSpec
 
 FAULTS_IN_A_ROW = 3
 _FIRST_PAUSE = 2.0
 _MAX_PAUSE = 300.0
 _PAUSE_PER_TRY = 4
-_FORFEITED = "forfeited, since it failed to answer in its last games"
 _CAUSES = {
     FaultKind.UNREACHABLE: "it could not be reached",
     FaultKind.MEMORY: "it used too much memory while starting",
@@ -125,8 +124,7 @@ class Forfeits(Absences):
         if not names:
             return game
         self._forfeiting[game.key] = names
-        bots = tuple(bot.broken(_FORFEITED) if bot.name in names else bot for bot in game.bots)
-        return replace(game, bots=bots)
+        return replace(game, forfeits=frozenset(names))
 
     def forget(self, name: str) -> bool:
         self._games_since.pop(name, None)
@@ -148,6 +146,6 @@ class Forfeits(Absences):
         return not is_try
 
 
-def unloaded(bot: BotSpec, fault: Fault) -> BotSpec:
+def unloaded(bot: BotSpec, fault: Fault) -> Failed:
     """A bot that failed to load, as its row shows it."""
-    return bot.broken(_CAUSES.get(fault.kind, "it could not be started"), fault.message)
+    return Failed(bot, _CAUSES.get(fault.kind, "it could not be started"), fault.message)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from arena.executors.executor import Fits
 from arena.executors.resources import Resources, needs
 from arena.model.record import Record, failed_to_answer
-from arena.model.specs import BotSpec, Command, File, GameSpec, Plugin
+from arena.model.specs import BotSpec, GameSpec
 from arena.schedules.schedule import Schedule
 from arena.tournament.absences import Absences
 
@@ -211,7 +211,7 @@ class Backlog:
 
 def _needs_start(bot: BotSpec, warm: Sequence[str]) -> bool:
     """Whether a worker must start a process for this bot."""
-    return bot.isolate and isinstance(bot.source, File | Plugin | Command) and bot.name not in warm
+    return bot.isolate and bot.is_local and bot.name not in warm
 
 
 def _lineup(game: GameSpec) -> frozenset[str]:

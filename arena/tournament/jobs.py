@@ -9,7 +9,6 @@ from typing import ClassVar, Generic, TypeVar
 
 from arena.executors.choice import choose_executor
 from arena.executors.executor import Executor
-from arena.loading.keeping import keep_league
 from arena.model.files import LeagueFiles
 from arena.model.league import League
 from arena.model.record import Record
@@ -18,6 +17,7 @@ from arena.results.database import NoResults
 from arena.results.mixing import check_settings
 from arena.results.reader import Results
 from arena.results.values import Kind, Played, Settings
+from arena.results.versions import as_stored, keep_league
 from arena.results.writer import Writer
 from arena.schedules.league import field_digest
 from arena.schedules.schedule import Schedule, Stored
@@ -116,11 +116,12 @@ class Resumable(Job, Generic[S]):
 
     def plan(self) -> S:
         """What would be played. This changes no file."""
-        bots = map(self.league.bot, self.options.replay_faults)
-        self._replayed = {(bot.name, bot.version) for bot in bots}
+        replayed = [self.league.bot(name).name for name in self.options.replay_faults]
         if not self.options.restart:
             with suppress(NoResults), Results(self.options.results) as results:
                 check_settings(results, Settings.of(self.league, self.kind))
+                self.league = as_stored(self.league, results)
+                self._replayed = {(name, self.league.bot(name).version) for name in replayed}
                 return self._resume(results)
         return self.make(Stored(self.league.seed or 0))
 

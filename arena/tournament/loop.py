@@ -9,7 +9,6 @@ from pathlib import Path
 from arena.errors import ArenaError
 from arena.executors.executor import REPORT_EVERY, Executor
 from arena.executors.report import Report
-from arena.loading.edits import EDITED
 from arena.model.league import League
 from arena.model.record import Record
 from arena.results.names import Names
@@ -18,7 +17,6 @@ from arena.schedules.schedule import Schedule, as_stored
 from arena.seats.logs import LogFolder
 from arena.tournament.absences import Absences, Forfeits, unloaded
 from arena.tournament.backlog import Backlog
-from arena.tournament.edit_lines import EditLines
 from arena.tournament.fault_lines import FaultLines, listed
 from arena.tournament.status import Screen, Status
 from arena.tournament.stopping import Stop
@@ -89,11 +87,9 @@ class Tournament:
             self.status.update(self._executor.waiting if playing else "", schedule.done, total)
             if playing:
                 self.status.check()
-                self._edits = EditLines(league, endless=schedule.endless)
                 with self.stop.interruptible():
                     self._executor.start(league, sys.maxsize if schedule.endless else total)
                 yield from self._play(schedule, backlog, results, strict)
-                self._say_edited(now=True)
         self.status.check()
         if self.stop.asked and (schedule.remaining or schedule.endless):
             raise KeyboardInterrupt
@@ -127,7 +123,6 @@ class Tournament:
                 self.status.notice(sentence)
             if faulted and strict:
                 raise ArenaError("--strict stops at the first fault.")
-            self._say_edited(now=any(report.lost for report in reports))
             self._replay_lost(reports, backlog)
             self._show_progress(schedule, backlog)
             yield records
@@ -174,14 +169,10 @@ class Tournament:
                 reasons = [backlog.lose(*lost, self._names.now) for lost in report.lost.items()]
                 for reason in filter(None, reasons):
                     self.status.notice(f"Giving up for now: {reason}")
-                if (count := reasons.count(None)) and set(report.lost.values()) != {EDITED}:
+                if count := reasons.count(None):
                     games = "A game is" if count == 1 else f"{count} games are"
                     cause = next(iter(report.lost.values()))
                     self.status.notice(f"{games} played again, and no bot is blamed: {cause}.")
-
-    def _say_edited(self, *, now: bool) -> None:
-        for line in self._edits.new(now=now):
-            self.status.notice(line)
 
     def _show_progress(self, schedule: Schedule, backlog: Backlog) -> None:
         idle = schedule.waiting

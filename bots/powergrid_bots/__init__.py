@@ -23,6 +23,19 @@ __all__ = [
     "Valuer",
 ]
 
+# Raise a bot's number when its play changes. Leagues then play its games again, and only then.
+VERSIONS = {
+    "random": 0x19C06677D98D,
+    "greedy": 0x63E00C3305EF,
+    "builder": 0x8511ECEF9437,
+    "miser": 0x9443081FB6E4,
+    "valuer": 0x9E662896CEF8,
+    "haggler": 0xC959C8434946,
+    "closer": 0x8638CACEF262,
+    "planner": 0xA1AF241A1F5C,
+    "search": 0xC4FAC180C9AD,
+}
+
 
 @arena.hookimpl
 def arena_bots() -> dict[str, type[arena.Bot]]:

@@ -8,7 +8,7 @@ import arena
 from arena.errors import InputError
 from arena.loading.parser import parse_bot
 from arena.loading.versions import MAX_BYTES
-from arena.model.specs import Command, Plugin
+from arena.model.specs import Installed, Program
 from support.leagues import BOT, load, refusal, write
 
 KEY = "-----BEGIN " + "PRIVATE KEY-----\nAAAAAAAAAAAA\n"
@@ -26,7 +26,7 @@ def test_a_folder_and_its_zip_are_one_version_and_neither_is_run(tmp_path):
     bots = [parse_bot(text) for text in ("team", "team/", "handed in.zip")]
     bots += load(tmp_path, 'bots = [{ file = "team" }, { file = "handed in.zip" }]').bots
     assert [bot.name for bot in bots] == ["team", "team", "handed in", "team", "handed in"]
-    assert {(bot.source.path.name, bot.version) for bot in bots} == {("agent.py", bots[0].version)}
+    assert {(bot.program.file, bot.version) for bot in bots} == {("agent.py", bots[0].version)}
     assert not list(tmp_path.rglob("ran"))
 
 
@@ -43,17 +43,17 @@ def test_all_of_a_folder_counts_but_for_results_and_secrets(tmp_path):
 
 def test_an_installed_bot_comes_before_a_folder(tmp_path):
     (tmp_path / "team").rename("greedy")
-    assert parse_bot("greedy").source == Plugin("greedy")
-    assert parse_bot("./greedy").folder == tmp_path / "greedy"
+    assert parse_bot("greedy").source == Installed("greedy")
+    assert parse_bot("./greedy").files.home == tmp_path / "greedy"
 
 
 def test_bot_toml(tmp_path):
     settings = 'command = "sh go.sh"\noptions = { a = 1, b = 1 }\nenv = { N = 3 }\ninclude = "*.db"'
     write(tmp_path, {"team/bot.toml": settings, "team/go.sh": "", "team/book.db": ""})
     bot = parse_bot("team:b=2")
-    assert bot.source == Command(("sh", "go.sh"), tmp_path / "team", {"N": "3"})
+    assert bot.source == Program(command=("sh", "go.sh"), env={"N": "3"})
     assert bot.options == {"a": 1, "b": 2}
-    assert tmp_path / "team/book.db" in bot.include
+    assert "book.db" in [entry.path for entry in bot.files.bundle.files]
 
 
 @pytest.mark.parametrize(
@@ -61,9 +61,12 @@ def test_bot_toml(tmp_path):
     [
         ({"bot.toml": 'file = "../bot.py"'}, "not inside"),
         ({"bot.toml": 'include = ["../*.py"]'}, "not inside"),
-        ({"bot.toml": "isolate = false"}, "no key 'isolate'. It takes file, command"),
+        (
+            {"bot.toml": "isolate = false"},
+            "isolate: there is no such key. Use one of: file, command",
+        ),
         ({"bot.toml": 'file = "agent.py"\ncommand = "sh"'}, "Keep one"),
-        ({"bot.toml": "options = 3"}, "options: write a table"),
+        ({"bot.toml": "options = 3"}, "options = 3: write a table"),
         ({"bot.toml": "file = agent.py"}, "quotes"),
         ({"other.py": BOT}, "several bots: agent.py, other.py"),
         ({"agent.py": ""}, "has no bot.py"),

@@ -8,9 +8,8 @@ import pytest
 
 from arena.config.file import load_league
 from arena.errors import InputError
-from arena.loading.keeping import keep_league
 from arena.loading.parser import parse_bot
-from arena.results.versions import Versions, with_kept_versions
+from arena.results.versions import Versions, keep_league, with_kept_versions
 from support.cli import arena
 from support.leagues import load, refusal, write
 

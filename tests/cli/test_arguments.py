@@ -8,7 +8,7 @@ import pytest
 from arena.api import inputs
 from arena.cli import arguments
 from arena.errors import InputError
-from arena.model.specs import Address, Command, File, Plugin
+from arena.model.specs import Address, Installed, Program, Remote
 from support.leagues import BOT, load, write
 
 
@@ -54,12 +54,12 @@ def test_a_bot_cannot_be_run():
 
 def test_each_kind_of_bot(folder):
     for text, name, source in [
-        ("Greedy", "greedy", Plugin("greedy")),
-        ("my_bot.py", "my_bot", File(folder / "my_bot.py")),
-        ("v1/bot.py", "v1", File(folder / "v1/bot.py")),
-        ("my_bot.py:Mine", "Mine", File(folder / "my_bot.py", "Mine")),
-        ("grpcs://localhost:5", "localhost:5", Address("localhost:5", tls=True)),
-        ("cmd:sh bot.js", "bot", Command(("sh", "bot.js"), folder)),
+        ("Greedy", "greedy", Installed("greedy")),
+        ("my_bot.py", "my_bot", Program("my_bot.py")),
+        ("v1/bot.py", "v1", Program("bot.py")),
+        ("my_bot.py:Mine", "Mine", Program("my_bot.py", "Mine")),
+        ("grpcs://localhost:5", "localhost:5", Remote(Address("localhost:5", tls=True))),
+        ("cmd:sh bot.js", "bot", Program(command=("sh", "bot.js"))),
     ]:
         bot = inputs.bot(text)
         assert (bot.name, bot.source, bot.isolate) == (name, source, name != "greedy")

@@ -11,7 +11,7 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from arena.model.specs import Address, BotSpec, Clocks
+from arena.model.specs import Address, BotSpec, Clocks, Remote
 from arena.protocol.dialer import Dialer
 from arena.referee.game import play_game
 from arena.seats import remote
@@ -48,14 +48,14 @@ def test_tls_and_a_token(tmp_path, monkeypatch):
     with hosted("greedy", *options) as host, RecordingPool() as pool:
 
         def refusal(**address):
-            fault = pool.preflight(BotSpec("far", Address(host.target, **address)))
+            fault = pool.preflight(BotSpec("far", Remote(Address(host.target, **address))))
             assert fault.kind == "unreachable"
             return fault.message
 
-        trusted = Address(host.target, tls=True, ca=cert, token_env="RIGHT")
-        assert pool.play(BotSpec("far", trusted), max_rounds=1).seats[0].fault is None
-        assert "wants another token" in refusal(tls=True, ca=cert, token_env="WRONG")
-        assert "wants another token" in refusal(tls=True, ca=cert)
+        trusted = Address(host.target, tls=True, ca=cert.read_text(), token_env="RIGHT")
+        assert pool.play(BotSpec("far", Remote(trusted)), max_rounds=1).seats[0].fault is None
+        assert "wants another token" in refusal(tls=True, ca=cert.read_text(), token_env="WRONG")
+        assert "wants another token" in refusal(tls=True, ca=cert.read_text())
         assert "UNSET, which should hold its token" in refusal(tls=True, token_env="UNSET")
         assert "CERTIFICATE_VERIFY_FAILED" in refusal(tls=True, token_env="RIGHT")
 
@@ -73,7 +73,7 @@ def test_a_hung_game_is_stopped_and_the_host_goes_on(tmp_path):
         hosted(BOTS / "faulty.py:StuckInC", stderr=errors) as host,
         RecordingPool() as pool,
     ):
-        far = BotSpec("far", Address(host.target))
+        far = BotSpec("far", Remote(Address(host.target)))
         assert pool.play(far, clocks=Clocks(0.5, 0.5)).seats[0].fault.kind == "timeout"
         [pid] = wait_until(lambda: pids_in(log.read_text()))
         wait_until(lambda: not is_running(pid))
@@ -89,7 +89,7 @@ def test_ctrl_c_ends_a_host_whose_thread_is_stuck(tmp_path, monkeypatch):
         RecordingPool() as pool,
     ):
         playing = threads.submit(
-            pool.play, BotSpec("far", Address(host.target)), clocks=Clocks(1, 1)
+            pool.play, BotSpec("far", Remote(Address(host.target))), clocks=Clocks(1, 1)
         )
         wait_until(lambda: pids_in(log.read_text()))
         clock.advance(2.1)
@@ -103,7 +103,7 @@ def test_a_full_host_says_so(monkeypatch):
     clock = hold_the_clocks(monkeypatch)  # Time passes only between attempts to reach the bot.
     monkeypatch.setattr(remote, "time", SimpleNamespace(sleep=clock.advance))
     with hosted("greedy", "--games", 1) as host, RecordingPool() as pool:
-        far = BotSpec("far", Address(host.target))
+        far = BotSpec("far", Remote(Address(host.target)))
         first, second, _ = pool.play(far, far, clocks=Clocks(start=0.5), max_rounds=1).seats
     assert (first.fault, second.fault.kind) == (None, "unreachable")
     assert "which is its limit" in second.fault.message

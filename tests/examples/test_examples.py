@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from arena import play
-from arena.model.specs import Address, BotSpec, Clocks, GameSpec
+from arena.model.specs import Address, BotSpec, Clocks, GameSpec, Remote
 from arena.referee.game import play_game
 from arena.seats.pool import Pool
 from support.cli import ROOT, arena
@@ -60,7 +60,7 @@ def test_the_node_bot_plays_the_python_starters_moves_in_many_seats_at_once(tmp_
     with serving_node_bot(tmp_path_factory) as target:
         for seats, board in ((2, "europe"), (5, "north_america")):
             expected = play([STARTER] * seats, seed=7, board=board)
-            assert moves(played_by(Address(target), expected)) == moves(expected)
+            assert moves(played_by(Remote(Address(target)), expected)) == moves(expected)
 
 
 def test_what_new_writes_for_node_passes_the_check(tmp_path, tmp_path_factory):

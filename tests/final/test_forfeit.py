@@ -10,7 +10,7 @@ import pytest
 
 from arena.model.league import League
 from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Broken, Clocks, File
+from arena.model.specs import Clocks
 from arena.referee.game import built_in, play_game
 from arena.reports.messages import report_from, report_message
 from arena.reports.reader import FileReader, Query, Report
@@ -25,6 +25,7 @@ from support.cli import arena
 from support.contests import Served
 from support.leagues import BOT, league_of, write
 from support.records import CRASH, ended, game, writer
+from support.tables import described
 
 HANGS = BOT.replace("return", "while True: pass\n        return")
 
@@ -37,7 +38,7 @@ def forfeited(hangs, at_once=1):
         first, *others = backlog.take(at_once)
         for other in reversed(others):
             backlog.give_back(other.key)
-        asked = not any(isinstance(bot.source, Broken) for bot in first.bots)
+        asked = not first.forfeits
         fates.append("forfeit" if not asked else "hang" if hangs(len(fates)) else "play")
         record = ended(first, failing=["bot000"] * (fates[-1] != "play"))
         assert backlog.finish(record)
@@ -192,7 +193,7 @@ def test_a_bot_that_hangs_after_each_game_is_waited_for_three_times(tmp_path, mo
         waits.append(finish(child, *ending))
 
     monkeypatch.setattr(PipeChild, "finish", hurried)
-    bots = BotSpec("late", File(tmp_path / "bot.py")), built_in("greedy")
+    bots = described("late", tmp_path, file="bot.py"), built_in("greedy")
     league = League(bots=bots, seats=2, rules=Rules(max_rounds=2), clocks=Clocks(60, 0, 60))
     with Pool() as pool:
         for each in list(league_schedule(league, Stored(1)).games()):

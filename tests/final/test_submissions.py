@@ -30,7 +30,7 @@ def hand_in(folder, submissions):
 
 
 def reasons(league):
-    return {bot.name: str(bot.source) for bot in league.failed}
+    return {each.bot.name: str(each) for each in league.failed}
 
 
 @pytest.mark.parametrize(
@@ -77,11 +77,11 @@ def test_untidy_zip_files_play_and_the_rest_have_reasons(tmp_path):
         },
     )
     league = load(tmp_path, 'forfeit = true\nbots = [{ files = "lms/*.zip" }, "greedy"]')
-    playing = {bot.name: getattr(bot.source, "path", tmp_path).name for bot in league.bots[:-1]}
+    playing = {bot.name: bot.program.file for bot in league.bots[:-1]}
     assert playing == {
         "Deep": "agent.py",
         "Greedy-2": "bot.py",
-        "shell": tmp_path.name,
+        "shell": "",
         "tested": "main.py",
         "twice": "bot.py",
         "typo": "agent.py",

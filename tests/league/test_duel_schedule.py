@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from arena.model.league import League
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.ratings.sequential import Verdict
 from arena.schedules.duel import Duel, duel_league
 from arena.schedules.league import league_schedule
@@ -14,7 +14,7 @@ from arena.schedules.schedule import Stored, as_stored
 from support.leagues import league_of, names
 from support.records import ended
 
-NEW, OLD, ONE, TWO = (BotSpec(name, Plugin("random")) for name in ("new", "old", "one", "two"))
+NEW, OLD, ONE, TWO = (BotSpec(name, Installed("random")) for name in ("new", "old", "one", "two"))
 
 
 def duel_of(seats=4, games=120, new=NEW, stored=()):

@@ -11,7 +11,7 @@ from arena.config.file import load_league
 from arena.config.keys import BotConfig, ClockConfig, LeagueConfig, ServerConfig
 from arena.errors import InputError
 from arena.model.league import League, Server
-from arena.model.specs import Address, Clocks, Command, File, Plugin
+from arena.model.specs import Address, Clocks, Installed, Program
 from powergrid import Rules
 from support.cli import ROOT
 from support.leagues import BOT, load, refusal, write
@@ -23,7 +23,7 @@ def test_only_bots_are_required(tmp_path):
     league = load(tmp_path, GREEDY)
     assert league == League(name="league", bots=league.bots)
     assert [board.id for board in league.boards] == ["north_america", "europe"]
-    assert (league.bots[0].source, league.bots[0].isolate) == (Plugin("greedy"), False)
+    assert (league.bots[0].source, league.bots[0].isolate) == (Installed("greedy"), False)
 
 
 def test_every_key(tmp_path):
@@ -69,6 +69,7 @@ def test_every_key(tmp_path):
         [[bots]]
         files = "in/*/bot.py"
         isolate = false
+        sandbox = false
 
         [[bots]]
         name = "js"
@@ -93,13 +94,19 @@ def test_every_key(tmp_path):
     )
     assert league.server == Server(("10.0.0.0/8",), closes, 8, 1, 2, 3, True, *tls)
     deep, mine, ann, js, far = league.bots
-    assert (deep.source, deep.options, deep.isolate) == (Plugin("greedy"), {"Playouts": 400}, True)
-    assert (mine.source, mine.isolate) == (File(tmp_path / "my_bot.py", "Mine"), True)
-    assert mine.include == (tmp_path / "policy.npz",)
-    assert (mine.memory, mine.cpus, mine.gpus) == (2**31, 2, 0.5)
-    assert (ann.name, ann.source, ann.isolate) == ("ann", File(tmp_path / "in/ann/bot.py"), False)
-    assert js.source == Command((sys.executable, "my bot"), tmp_path, {"LEVEL": "3"})
-    assert far.source == Address("[::1]:50051", True, tmp_path / "ca.pem", "FAR_TOKEN")
+    assert (deep.source, deep.options, deep.isolate) == (
+        Installed("greedy"),
+        {"Playouts": 400},
+        True,
+    )
+    assert (mine.source, mine.isolate) == (Program("my_bot.py", "Mine"), True)
+    assert [entry.path for entry in mine.files.bundle.files] == ["my_bot.py", "policy.npz"]
+    assert mine.limits == (2**31, 2, 0.5)
+    assert (ann.name, ann.files.home, ann.isolate) == ("ann", tmp_path / "in/ann", False)
+    assert js.source == Program(command=(sys.executable, "my bot"), env={"LEVEL": "3"})
+    assert far.address == Address(
+        "[::1]:50051", True, (tmp_path / "ca.pem").read_text(), "FAR_TOKEN"
+    )
     assert far.version == "2"
 
 

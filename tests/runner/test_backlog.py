@@ -7,7 +7,7 @@ from arena.errors import ArenaError
 from arena.executors.resources import ONE_CORE, Resources, needs, workers_for
 from arena.model.league import League
 from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed, Limits
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored, as_stored
 from arena.tournament.absences import Absences
@@ -16,7 +16,8 @@ from support.records import ended
 
 
 def league(games=40, **needs_of_a):
-    bots = [BotSpec(n, Plugin("greedy"), **(needs_of_a if n == "a" else {})) for n in "abcd"]
+    bots = [BotSpec(name, Installed("greedy")) for name in "abcd"]
+    bots[0] = BotSpec("a", Installed("greedy"), limits=Limits(**needs_of_a))
     return League(bots=tuple(bots), seats=2, games_per_bot=games)
 
 
@@ -130,7 +131,7 @@ def test_workers_fill_a_node(asks, room, workers):
 
 
 def test_a_worker_short_of_memory_gets_the_same_games_in_an_order_that_starts_fewer_bots():
-    bots = tuple(BotSpec(f"bot {n}", Plugin("greedy")) for n in range(30))
+    bots = tuple(BotSpec(f"bot {n}", Installed("greedy")) for n in range(30))
 
     def play(tell):
         schedule = league_schedule(League(bots=bots, games_per_bot=64), Stored(1))

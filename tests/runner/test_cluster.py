@@ -17,8 +17,8 @@ from arena.executors.ray.executors import Cluster
 from arena.executors.ray.launch import loopback_cluster
 from arena.executors.ray.shipping import Shipper
 from arena.executors.resources import ONE_CORE
-from arena.loading.keeping import keep_league
 from arena.results.reader import Results
+from arena.results.versions import keep_league
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
 from arena.tournament.absences import Absences

@@ -13,7 +13,7 @@ from arena.executors.threads import Threads
 from arena.loading.plugins import Offer
 from arena.model.league import League
 from arena.model.ranges import Range
-from arena.model.specs import BotSpec, Clocks, File, Plugin, Takeover
+from arena.model.specs import BotSpec, Clocks, Installed, Takeover
 from arena.results.values import Settings
 from arena.results.writer import Writer
 from arena.schedules.dealer import Dealer
@@ -31,8 +31,9 @@ from arena.tournament.loop import Tournament
 from arena.tournament.stopping import Stop
 from powergrid import Phase, Rules
 from support.records import ended
+from support.tables import described
 
-BOTS = tuple(BotSpec(name, Plugin("greedy"), isolate=False) for name in "abcd")
+BOTS = tuple(BotSpec(name, Installed("greedy"), isolate=False) for name in "abcd")
 LEAGUE = League(bots=BOTS, seats=2, seed=1, rules=Rules(max_rounds=2), clocks=Clocks(60, 0, 120))
 
 
@@ -79,8 +80,8 @@ def ladder(league):
         yield [names[:2], names[2:]]
 
 
-SHARED = replace(BOTS[0], source=Takeover(BOTS[2], BOTS[1], (Phase.AUCTION,)))
-TUNED = replace(LEAGUE, bots=(replace(BOTS[0], source=Plugin("planner")), BOTS[1]))
+SHARED = replace(BOTS[0], source=None, takeover=Takeover(BOTS[2], BOTS[1], (Phase.AUCTION,)))
+TUNED = replace(LEAGUE, bots=(replace(BOTS[0], source=Installed("planner")), BOTS[1]))
 SCHEDULES = {
     "round-robin": league_schedule,
     "sample": lambda league, stored: league_schedule(replace(league, games_per_bot=5), stored),
@@ -181,7 +182,7 @@ def test_a_worker_plays_the_bots_and_the_options_that_the_game_names(executor, t
     )
     first, second, *_ = league_schedule(LEAGUE, Stored(1)).games()
     games = [
-        replace(game, bots=(BotSpec("a", File(tmp_path / "bot.py"), options={"x": x}), BOTS[1]))
+        replace(game, bots=(described("a", tmp_path, file="bot.py", options={"x": x}), BOTS[1]))
         for x, game in enumerate([first, second], 1)
     ]
     with opened(tmp_path) as results:

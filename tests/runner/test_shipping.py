@@ -9,16 +9,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from arena.errors import InputError
-from arena.executors.ray import node_files, shipping
+from arena.executors.ray import shipping
 from arena.executors.ray.node_setup import NodeHost
-from arena.loading.bundles import Store
-from arena.loading.keeping import keep
+from arena.loading.bundles import Store, unpack
+from arena.loading.versions import keep
 from arena.model.record import failed_to_answer
-from arena.model.specs import Address, BotSpec, Command, File, Takeover
 from arena.schedules.league import league_schedule
 from arena.schedules.schedule import Stored
-from support.leagues import load
+from powergrid import Phase
+from support.leagues import load, write
+from support.tables import described
 
 SECRETS = {
     "bot/key.pem": "-----BEGIN EC " + "PRIVATE KEY-----\nAAAAAAAAAAAA\n",
@@ -40,13 +40,12 @@ def home(tmp_path, monkeypatch):
     return tmp_path / "home"
 
 
-def send(bot, home, root="node"):
-    """Returns the bot as the node has it, and the contents of the files that were sent."""
-    bot = keep(bot, Store(home.parent / "store"))
-    shipper, contents = shipping.Shipper([bot], home.parent / "snapshot"), []
+def send(bot, home):
+    """Returns the shipper, and the contents of the files that it sent."""
+    shipper, contents = shipping.Shipper([bot]), []
 
     def call(function, *arguments):
-        if function is node_files.receive:
+        if function is shipping.receive:
             contents.extend(data.decode() for _, data in arguments[1] if data)
         return function(*arguments)
 
@@ -54,8 +53,16 @@ def send(bot, home, root="node"):
     with pytest.raises(StopIteration):  # noqa: PT012
         while True:
             answer = steps.send(answer)
-    cache = node_files.lay_out(shipper.surroundings.digest, home.parent / root)
-    return node_files.on_this_node(bot, home.parent / root, cache), sorted(contents)
+    return shipper, sorted(contents)
+
+
+def on_the_node(bot, home, root="node"):
+    """Returns the bot's folder as the node has it, and the contents of the files that were sent."""
+    bot = keep(bot, Store(home.parent / "store"))
+    shipper, contents = send(bot, home)
+    there = shipping.on_this_node(shipper.extended, shipping.cache(), bot.files)
+    unpack(there, home.parent / root)
+    return home.parent / root / there.bundle.folder, contents
 
 
 def test_a_folder_goes_without_results_secrets_and_environments(home):
@@ -63,56 +70,53 @@ def test_a_folder_goes_without_results_secrets_and_environments(home):
     (home / "bot/linked").symlink_to(home / "bot/league.secrets")
     with zipfile.ZipFile(home / "bot/saved.zip", "w") as backup:
         backup.writestr("results.db", "")
-    include = home / "weights.bin", home / "bot/key.pem"
-    there, contents = send(BotSpec("a", File(home / "bot/bot.py"), include=include), home)
+    bot = described("a", home, file="bot", include=["weights.bin", "bot/key.pem", "bot/.env"])
+    folder, contents = on_the_node(bot, home)
     assert contents == ["bot/bot.py", "bot/data/w.npz", "weights.bin"]
-    assert not there.source.path.is_relative_to(home)
-    assert (there.source.path.parent / "../weights.bin").read_text() == "weights.bin"
+    assert (folder / "../weights.bin").read_text() == "weights.bin"
 
 
-def test_both_bots_of_a_shared_seat_play_from_the_nodes_files(home):
-    bot = BotSpec("a", File(home / "bot/bot.py"))
-    there, _ = send(bot, home)
-    bot = keep(bot, Store(home.parent / "store"))
-    shared = BotSpec("shared", Takeover(bot, bot, ()))
-    moved = node_files.on_this_node(shared, home.parent / "node", node_files.cache())
-    assert moved.source.bot == moved.source.other == there
+def test_both_bots_of_a_shared_seat_are_sent(home):
+    write(home, {"other.py": "other"})
+    own, other = described("a", home, file="bot/bot.py"), described("b", home, file="other.py")
+    assert send(own.taken_over(other, (Phase.AUCTION,)), home)[1] == ["bot/bot.py", "other"]
 
 
-def test_a_sandboxed_bot_takes_only_its_bundle(home):
-    _, contents = send(BotSpec("a", File(home / "bot/bot.py"), sandbox=True), home)
+@pytest.mark.parametrize("confined", [True, False])
+def test_a_lone_file_takes_only_its_bundle(home, confined):
+    _, contents = on_the_node(described("a", home, file="bot/bot.py", confined=confined), home)
     assert contents == ["bot/bot.py"]
 
 
 def test_a_node_is_sent_only_what_it_lacks_and_large_files_in_parts(home, monkeypatch):
     monkeypatch.setattr(shipping, "_BYTES_PER_CALL", 4)
-    bot = BotSpec("a", File(home / "bot/bot.py"))
-    send(bot, home)
+    on_the_node(described("a", home, file="bot"), home)
     (home / "bot/bot.py").write_text("edited")
-    there, contents = send(bot, home, "next run")
+    folder, contents = on_the_node(described("a", home, file="bot"), home, "next run")
     assert contents == ["ed", "edit"]
-    assert there.source.path.read_text() == "edited"
-    assert (there.source.path.parent / "data/w.npz").read_text() == "bot/data/w.npz"
+    assert (folder / "bot.py").read_text() == "edited"
+    assert (folder / "data/w.npz").read_text() == "bot/data/w.npz"
 
 
 def test_a_command_keeps_its_program_executable_and_other_paths_alone(home):
     (home / "bot/bot.py").chmod(0o755)
-    command = Command((str(home / "bot/bot.py"), "/opt/model", "-v"), home / "bot")
-    there, _ = send(BotSpec("a", command), home)
-    assert there.source.argv == (str(there.source.folder / "bot.py"), "/opt/model", "-v")
-    assert os.access(there.source.argv[0], os.X_OK)
+    bot = described("a", home / "bot", command=[str(home / "bot/bot.py"), "/opt/model", "-v"])
+    folder, _ = on_the_node(bot, home)
+    assert bot.files.located(bot.program.command) == ("./bot.py", "/opt/model", "-v")
+    assert os.access(folder / "bot.py", os.X_OK)
 
 
-def test_an_address_takes_only_its_certificate(home):
-    there, contents = send(BotSpec("a", Address("127.0.0.1:1", True, home / "ca.pem")), home)
-    assert contents == [there.source.ca.read_text()] == ["ca.pem"]
+def test_a_node_gets_the_libraries_that_are_only_linked_here(home):
+    write(home, {"bot/bot.js": "require('kit')", "node_modules/kit/index.js": "kit"})
+    bot = described("a", home / "bot", command="sh bot.js")
+    assert [entry.path for entry in bot.files.bundle.files] == ["bot.js"]
+    folder, _ = on_the_node(bot, home)
+    assert (folder / "node_modules/kit/index.js").read_text() == "kit"
 
 
-def test_too_much_is_refused_before_it_is_copied(home):
-    with (home / "bot/huge").open("wb") as file:
-        file.truncate(shipping.MAX_BYTES + 1)
-    with pytest.raises(InputError, match=r"450 MB.*huge"):
-        send(BotSpec("a", File(home / "bot/bot.py")), home)
+def test_an_address_carries_its_certificate(home):
+    bot = described("a", home, address="grpcs://127.0.0.1:1", ca="ca.pem")
+    assert (bot.address.ca, send(bot, home)[1]) == ("ca.pem", [])
 
 
 def test_a_node_that_is_cut_off_does_not_blame_a_remote_bot(home, monkeypatch):
@@ -126,10 +130,8 @@ def test_a_node_that_is_cut_off_does_not_blame_a_remote_bot(home, monkeypatch):
         )
         far = f"{{ name = 'far', address = 'grpc://127.0.0.1:{nobody.getsockname()[1]}' }}"
         league = load(home, f"seats = 2\nclock.start = 0.2\nbots = ['greedy', {far}]")
-        shipper = shipping.Shipper([], home.parent / "snapshot")
-        node_files.announce([shipper.surroundings.manifest])
         game = next(league_schedule(league, Stored(1)).games())
-        with closing(NodeHost(league, {}, shipper.surroundings.digest)) as host:
+        with closing(NodeHost(league, {}, {})) as host:
             assert "cut off" in host.report(game).lost[game.key]
             head.listen()
             assert list(failed_to_answer(host.report(game).records[0])) == ["far"]

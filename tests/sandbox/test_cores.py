@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from arena.model.specs import Limits
 from arena.seats.sandbox import cores, limits
 from arena.seats.sandbox.process import SandboxProcess
 from support.cli import wait_until
@@ -76,7 +77,7 @@ def test_a_bot_sees_its_cpus_and_cannot_have_more(two_cores, tmp_path, monkeypat
         tmp_path / "bot", {"bot.py": COUNT}, "python bot.py", build="env -u OMP_NUM_THREADS nproc"
     )
     with RecordingPool() as pool:
-        pool.preflight(replace(bot, sandbox=True, cpus=cpus))
+        pool.preflight(replace(bot, sandbox=True, limits=Limits(cpus=cpus)))
     assert pool.log(bot).splitlines()[-2:] == ["2", f"cores {seen} {seen}"]
 
 

@@ -80,7 +80,7 @@ def test_an_entry_may_differ_from_its_league(tmp_path):
         ('file = "a.py", isolate = false', "has a process of its own"),
         ('file = "a.py", bundle = false', "plays from the copy"),
         ('file = "a.py", gpus = 1', "cannot reach a GPU"),
-        ('name = "c", command = "./c", build = "make"', "List its sources in include"),
+        ('name = "c", command = "./c", build = "make"', "list its sources in include"),
         ('name = "greedy", sandbox = true', "not with plugin"),
         ('file = "team/bot.py"', "leads out of its folder"),
     ],
@@ -100,7 +100,7 @@ def test_a_command_may_name_our_python_when_the_path_lacks_it(tmp_path, monkeypa
 def test_a_bot_cannot_bring_a_rival_into_its_sandbox(tmp_path):
     write(tmp_path, {"bots/ada.py": BOT, "bots/spy.py": f"import ada\n{BOT}"})
     league = load(tmp_path, 'sandbox = true\nbots = [{files = "bots/*.py"}, "greedy"]')
-    assert [bot.name for bot in league.failed] == ["spy"]
+    assert [each.bot.name for each in league.failed] == ["spy"]
     listed = 'sandbox = true\nbots = [{file = "bots/ada.py"}, {file = "bots/spy.py"%s}]'
     assert "imports another bot, ada.py" in refusal(tmp_path, listed % "")
     assert len(load(tmp_path, listed % ', include = "bots/ada.py"').bots) == 2

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 from arena.loading.bundles import Store
-from arena.loading.keeping import keep
-from arena.model.specs import BotSpec, Clocks, Command
+from arena.loading.versions import keep
+from arena.model.specs import BotSpec, Clocks, Program
 from arena.referee.game import Referee, play_game
 from arena.seats import memory
 from arena.seats.sandbox import limits
@@ -23,7 +23,16 @@ from powergrid_bots import Greedy
 from support import cli
 from support.cli import ROOT, wait_until
 from support.sandbox import needs_sandbox
-from support.tables import BOTS, RecordingPool, file_bot, game, is_running, moves, stdio_bot
+from support.tables import (
+    BOTS,
+    RecordingPool,
+    described,
+    file_bot,
+    game,
+    is_running,
+    moves,
+    stdio_bot,
+)
 
 pytestmark = needs_sandbox
 
@@ -203,8 +212,8 @@ def test_nothing_outlives_an_arena_that_is_killed(tmp_path):
 
 
 def test_a_command_that_serves_grpc_plays_and_is_paused(pool):
-    command = Command(("python", "bot.py"), ROOT / "examples" / "standalone")
-    bot = BotSpec("standalone", command, sandbox=True)
+    folder = ROOT / "examples" / "standalone"
+    bot = described("standalone", folder, command="python bot.py", confined=True)
     for seed in (1, 2):
         assert [seat.fault for seat in pool.play(bot, bot, seed=seed).seats] == [None] * 3
     wait_until(lambda: [p.status() for p in sandboxed()] == [psutil.STATUS_STOPPED] * 2)
@@ -213,14 +222,14 @@ def test_a_command_that_serves_grpc_plays_and_is_paused(pool):
 def test_a_bots_variables_reach_only_its_own_process(pool, tmp_path):
     env = {"LD_PRELOAD": "missing.so", "bot.level": "3"}
     shows = "import os; raise SystemExit('level ' + os.environ['bot.level'])"
-    bot = BotSpec("bot", Command((sys.executable, "-c", shows), tmp_path, env), sandbox=True)
+    bot = BotSpec("bot", Program(command=(sys.executable, "-c", shows), env=env), sandbox=True)
     assert pool.preflight(bot).kind == "startup"
     assert "level 3" in pool.log(bot)
     assert pool.log(bot).count("missing.so") == 1
 
 
 def test_a_program_that_the_sandbox_lacks_is_named(pool, tmp_path):
-    bot = BotSpec("bot", Command(("nonesuch",), tmp_path, protocol="stdio"), sandbox=True)
+    bot = BotSpec("bot", Program(command=("nonesuch",), protocol="stdio"), sandbox=True)
     assert "nonesuch: No such file or directory. The sandbox has" in pool.preflight(bot).message
 
 
@@ -230,7 +239,7 @@ def test_a_build_runs_once_in_the_sandbox(pool, tmp_path):
     bot = keep(built(tmp_path / "team", build), Store(tmp_path / "league.bundles"))
     shutil.rmtree(tmp_path / "team")  # it needs only its bundle
     assert pool.play(bot).seats[0].fault is None
-    made = pool.built(bot).mount
+    made = pool.prepare(bot).folder
     assert (made / "link").is_symlink()
     with RecordingPool() as later:
         assert later.play(bot).seats[0].fault is None

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from arena.model.specs import Limits
 from arena.seats import memory
 from arena.seats.sandbox import mounts
 from support.cli import require
@@ -39,7 +40,7 @@ def pool(tmp_path, monkeypatch):
 def churning(folder, file, command, build=""):
     require(shutil.which((build or command).split()[0], path="/usr/local/bin:/usr/bin"), command)
     bot = stdio_bot(folder / "bot", {file: (BOTS / file).read_text()}, command, build=build)
-    return replace(bot, memory=CAP)
+    return replace(bot, limits=Limits(CAP))
 
 
 @needs_sandbox

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.specs import Address, BotSpec, Command
+from arena.model.specs import Address, BotSpec, Remote
 from support.cli import ARENA, wait_until
-from support.tables import BOTS, RecordingPool, faulty, file_bot, hosted, moves
+from support.tables import BOTS, RecordingPool, described, faulty, file_bot, hosted, moves
 
 
 @pytest.fixture(scope="module")
@@ -19,9 +19,9 @@ def pool():
 
 def test_a_seeded_bot_plays_one_game_in_process_as_a_child_and_remotely(pool):
     steady = file_bot("steady.py")
-    command = Command((*ARENA, "host", "steady.py", "--threads"), BOTS)
+    command = described("command", BOTS, command=[*ARENA, "host", "steady.py", "--threads"])
     with hosted(BOTS / "steady.py") as host:
-        ways = [steady, BotSpec("command", command), BotSpec("far", Address(host.target))]
+        ways = [steady, command, BotSpec("far", Remote(Address(host.target)))]
         for settings in [
             {"seats": 2, "board": "north_america", "discount_token": True, "uranium_start": 9},
             {"seats": 5, "remove_small_plants": False},
@@ -38,7 +38,7 @@ def test_one_host_serves_many_games_at_once(pool):
     here = file_bot("steady.py", isolate=False)
     expected = [moves(pool.play(here, here, seed=seed)) for seed in range(4)]
     with hosted(BOTS / "steady.py", "--threads") as host, ThreadPoolExecutor(4) as threads:
-        far = BotSpec("far", Address(host.target))
+        far = BotSpec("far", Remote(Address(host.target)))
         records = list(threads.map(lambda seed: pool.play(far, far, seed=seed), range(4)))
     assert list(map(moves, records)) == expected
     assert records[0].seats[0].cpu_time is None

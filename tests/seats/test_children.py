@@ -13,12 +13,21 @@ import psutil
 import pytest
 
 from arena.model.faults import Voided
-from arena.model.specs import BotSpec, Clocks, Command
+from arena.model.specs import Clocks
 from arena.seats import memory
 from arena.seats.logs import LOG_BYTES, LogFolder
 from support.cli import ROOT, arena, wait_until
 from support.clock import hold_the_clocks
-from support.tables import BOTS, PATIENT, RecordingPool, faulty, file_bot, is_running, pids_in
+from support.tables import (
+    BOTS,
+    PATIENT,
+    RecordingPool,
+    described,
+    faulty,
+    file_bot,
+    is_running,
+    pids_in,
+)
 
 NO_CLOCKS = Clocks(math.inf, math.inf, math.inf)
 
@@ -201,7 +210,8 @@ def test_a_child_inherits_no_tokens(pool, monkeypatch):
     ],
 )
 def test_a_command_that_does_not_serve_says_why(pool, argv, cause):
-    bot = BotSpec("command", Command(tuple(argv), BOTS, {"MOOD": "glum", "bot.level": "3"}))
+    bot = described("command", BOTS, command=argv)
+    bot = replace(bot, source=replace(bot.source, env={"MOOD": "glum", "bot.level": "3"}))
     fault = pool.preflight(bot, Clocks(start=0.3) if "never_loads.py" in argv else PATIENT)
     assert fault.kind == "startup"
     assert cause in fault.message
@@ -214,7 +224,7 @@ def test_a_command_that_does_not_serve_says_why(pool, argv, cause):
 def test_a_script_is_run_as_a_shell_would(pool, tmp_path, script, cause):
     (tmp_path / "bot").write_text(script)
     (tmp_path / "bot").chmod(0o755)
-    assert cause in pool.preflight(BotSpec("script", Command(("./bot",), tmp_path))).message
+    assert cause in pool.preflight(described("script", tmp_path, command="./bot")).message
 
 
 def test_closing_the_pool_voids_the_game(pool):
@@ -231,7 +241,7 @@ def test_closing_the_pool_voids_the_game(pool):
 def referee(code):
     """Run a referee in a process of its own, with its bots' output on its standard output."""
     prelude = (
-        "import os; from support.tables import *\n"
+        "import os; from support.tables import described, *\n"
         "pool = RecordingPool(); pool._logs = lambda name, data: os.write(1, data)\n"
     )
     argv = [sys.executable, "-c", prelude + code]

@@ -7,7 +7,7 @@ from itertools import pairwise
 import pytest
 
 from arena.driver import Seating
-from arena.model.specs import Address, BotSpec, Clocks
+from arena.model.specs import Address, BotSpec, Clocks, Remote
 from arena.protocol import dialer
 from arena.protocol.connections import keepalive
 from arena.seats import relay
@@ -25,8 +25,8 @@ def pool():
 
 
 def test_a_delay_is_charged_and_each_request_states_what_is_left(pool):
-    with Scripted() as server, Proxy(server.bot.source.target, delay=0.1) as proxy:
-        far = BotSpec("far", Address(proxy.target))
+    with Scripted() as server, Proxy(server.bot.address.target, delay=0.1) as proxy:
+        far = BotSpec("far", Remote(Address(proxy.target)))
         record = pool.play(far, clocks=Clocks(0.01, 60), max_rounds=1)
     charged = [turn.seconds for turn in record.moves if turn.seat == 0 and turn.seconds]
     clocks = [decision.clock for decision in server.decisions]
@@ -46,9 +46,9 @@ def test_without_a_clock_a_silent_connection_is_noticed_and_made_again(pool, mon
     monkeypatch.setattr(dialer, "_OPTIONS", list(quick.items()))
     with (
         Scripted(lambda number, *_: proxy.vanish() if number == 2 else None) as server,
-        Proxy(server.bot.source.target) as proxy,
+        Proxy(server.bot.address.target) as proxy,
     ):
-        far = BotSpec("far", Address(proxy.target))
+        far = BotSpec("far", Remote(Address(proxy.target)))
         record = pool.play(far, clocks=Clocks(math.inf, math.inf), max_rounds=1)
         assert record.seats[0].fault is None
         assert server.decisions[1].view == server.decisions[2].view
@@ -59,9 +59,9 @@ def test_a_host_frees_the_seat_of_a_referee_that_has_vanished(pool, monkeypatch)
     monkeypatch.setattr(relay, "QUIET", 1)
     board = load_board("europe")
     with contextlib.closing(relay.BotServer(GREEDY, pool, PATIENT, games=1)) as hosting:
-        direct = BotSpec("direct", Address(f"127.0.0.1:{hosting.start('127.0.0.1:0')}"))
-        with Proxy(direct.source.target) as proxy:
-            seat = pool.seat(BotSpec("far", Address(proxy.target)))
+        direct = BotSpec("direct", Remote(Address(f"127.0.0.1:{hosting.start('127.0.0.1:0')}")))
+        with Proxy(direct.address.target) as proxy:
+            seat = pool.seat(BotSpec("far", Remote(Address(proxy.target))))
             with contextlib.closing(seat):
                 seat.start(Seating(board, Rules(), 4, 0, 0, PATIENT))
                 proxy.vanish()

@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from arena.model.specs import Address, BotSpec
+from arena.model.specs import Address, BotSpec, Remote
 from support.cli import arena
 from support.tables import BOTS, RecordingPool, file_bot, hosted
 
@@ -79,5 +79,5 @@ def test_replays_show_a_trusted_bots_notes(tmp_path):
 @pytest.mark.parametrize("how", [(), ("--threads",)], ids=["relayed", "threads"])
 def test_notes_travel_over_grpc(pool, how):
     with hosted(f"{BOTS / 'talkative.py'}:Notes", *how) as host:
-        far = pool.play(BotSpec("far", Address(host.target)))
+        far = pool.play(BotSpec("far", Remote(Address(host.target))))
     assert notes(far) == notes(pool.play(file_bot("talkative.py", "Notes", isolate=False))) != {}

@@ -9,7 +9,7 @@ import grpc
 import pytest
 
 from arena.model.faults import Voided
-from arena.model.specs import Address, BotSpec, Clocks
+from arena.model.specs import Address, BotSpec, Clocks, Remote
 from arena.protocol import messages
 from arena.protocol.moves import move_from
 from arena.referee.game import play_game
@@ -32,7 +32,7 @@ def test_a_closed_port_is_refused_before_any_game(pool, monkeypatch):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         target = f"127.0.0.1:{unheard.getsockname()[1]}"
-        fault = pool.preflight(BotSpec("far", Address(target)))
+        fault = pool.preflight(BotSpec("far", Remote(Address(target))))
     assert fault.kind == "unreachable"
     assert target in fault.message
     assert "Connection refused" in fault.message

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.specs import BotSpec, Clocks, Plugin
+from arena.model.specs import BotSpec, Clocks, Installed
 from arena.protocol.serving import tls_credentials
 from arena.seats.pool import Pool
 from arena.seats.relay import BotServer
@@ -18,7 +18,7 @@ from support.cli import arena, wait_until
 from support.contests import HOUSE, Served, refused
 from support.scripted import Scripted
 
-RANDOM = replace(BotSpec("random", Plugin("random")), isolate=False)
+RANDOM = replace(BotSpec("random", Installed("random")), isolate=False)
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,12 @@ from collections import Counter
 
 import pytest
 
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.schedules.pairing import Pairing, Player
 
 
 def spec(name):
-    return BotSpec(name, Plugin("greedy"))
+    return BotSpec(name, Installed("greedy"))
 
 
 def field(*owners, seats=4):

@@ -6,7 +6,7 @@ import tomllib
 import pytest
 
 from arena.errors import InputError
-from arena.loading.sources import read_target, written
+from arena.model.endpoint import read_target, written_address
 from arena.protocol.refusals import Refusal
 from arena.server.targets import allowances, judge
 
@@ -98,7 +98,7 @@ def test_grpcs_other_ways_to_name_a_target_are_refused(address):
 
 @pytest.mark.parametrize("address", ["grpc://a:5", "grpcs://[::1]:5", "unix:/run/bot.sock"])
 def test_an_address_is_stored_as_it_is_read(address):
-    assert written(read_target(address)) == address
+    assert written_address(read_target(address)) == address
 
 
 def test_an_unknown_host_is_named():

@@ -9,7 +9,7 @@ import pytest
 
 from arena.config.file import load_league
 from arena.loading.parser import parse_bot
-from arena.model.specs import Address, BotSpec, Clocks, GameSpec
+from arena.model.specs import Address, BotSpec, Clocks, GameSpec, Remote
 from arena.referee.game import built_in, play_game
 from arena.seats.pool import Pool
 from powergrid import Rules, load_board
@@ -41,11 +41,13 @@ def with_options(folder, **options):
     )
 
 
-def test_it_plays_with_notes_and_has_time_for_the_last_result(tmp_path, monkeypatch):
+def test_it_plays_with_notes_and_has_time_for_the_last_result(tmp_path, monkeypatch, builds):
     monkeypatch.chdir(tmp_path)
     record = played(f"stdio:{LINES} saves")
     assert "costs little" in {note for _, note in own_moves(record)}
-    result = json.loads((tmp_path / "result.json").read_text())["game_over"]["result"]
+    result = json.loads((builds.parent / "data/lines/result.json").read_text())["game_over"][
+        "result"
+    ]
     assert result["places"] == [seat.place for seat in record.seats]
 
 
@@ -90,7 +92,7 @@ def test_hosted_it_plays_the_same_game_with_its_own_options(tmp_path):
     host = Command(tmp_path, "host", "mine", "--league", "league.toml", "--listen", "127.0.0.1:0")
     try:
         address = Address(host.says(r"at grpc://(\S+)\n")[1])
-        assert own_moves(played(BotSpec("far", address, options={"pick": 0}))) == direct
+        assert own_moves(played(BotSpec("far", Remote(address), options={"pick": 0}))) == direct
     finally:
         host.close()
 

@@ -7,7 +7,7 @@ import pytest
 from arena.config.file import load_league
 from arena.errors import InputError
 from arena.model.league import League
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.results.values import Played
 
 BOT = """\
@@ -20,7 +20,7 @@ class Mine(arena.Bot):
 
 
 def league_of(count, seats=4, games_per_bot=None, **settings):
-    bots = tuple(BotSpec(f"bot{number:03}", Plugin("random"), "v1") for number in range(count))
+    bots = tuple(BotSpec(f"bot{number:03}", Installed("random"), "v1") for number in range(count))
     return League(bots=bots, seats=seats, games_per_bot=games_per_bot, **settings)
 
 

@@ -4,7 +4,7 @@ import itertools
 from dataclasses import replace
 
 from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.results.values import Settings
 from arena.results.writer import Writer
 from powergrid import BOARDS, Rules, load_board
@@ -17,7 +17,7 @@ _keys = itertools.count(2**62)
 def spec(bot):
     """A bot is written `name` or `name@version`."""
     name, _, version = bot.partition("@")
-    return BotSpec(name, Plugin("random"), version)
+    return BotSpec(name, Installed("random"), version)
 
 
 def writer(path, bots="a b", *, boards=BOARDS, restart=False, **settings):

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from arena.model.specs import Address, BotSpec
+from arena.model.specs import Address, BotSpec, Remote
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse, Ready
 
 
@@ -21,7 +21,7 @@ class Scripted:
         self.decisions = []
         self.port = 0
         self.start()
-        self.bot = BotSpec("scripted", Address(f"127.0.0.1:{self.port}"))
+        self.bot = BotSpec("scripted", Remote(Address(f"127.0.0.1:{self.port}")))
 
     def __enter__(self):
         return self

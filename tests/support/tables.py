@@ -5,12 +5,14 @@ import json
 import re
 import subprocess
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 
-from arena.loading.folders import read_folder
-from arena.model.specs import BotSpec, Clocks, File, GameSpec, Plugin
+from arena.loading.description import BotConfig
+from arena.loading.reader import Terms, read_bot
+from arena.model.specs import BotSpec, Clocks, GameSpec, Installed, Limits
 from arena.referee.game import play_game, preflight
 from arena.seats.pool import Pool
 from powergrid import Rules, load_board
@@ -18,13 +20,19 @@ from support.cli import ARENA
 from support.leagues import write
 
 BOTS = Path(__file__).parents[1] / "fixtures" / "bots"
-GREEDY = BotSpec("greedy", Plugin("greedy"), isolate=False)
+GREEDY = BotSpec("greedy", Installed("greedy"), isolate=False)
 PATIENT = Clocks(move=30, bank=30, start=120)
 
 
+def described(name, folder, *, confined=False, **keys):
+    """The bot of a league's entry with these keys."""
+    return replace(read_bot(BotConfig(**keys), Path(folder), Terms(confined)), name=name)
+
+
 def file_bot(file, class_name=None, *, isolate=True, memory=None, **options):
-    source = File(BOTS / file, class_name)
-    return BotSpec(class_name or str(file), source, options=options, isolate=isolate, memory=memory)
+    written = f"{file}:{class_name}" if class_name else str(file)
+    bot = described(class_name or str(file), BOTS, file=written)
+    return replace(bot, options=options, isolate=isolate, limits=Limits(memory))
 
 
 def faulty(class_name, **settings):
@@ -37,7 +45,7 @@ def stdio_bot(folder, files, command, build=""):
     if build:
         settings += f"build = {json.dumps(build)}\n"
     write(folder, files | {"bot.toml": settings})
-    return read_folder(folder)
+    return described(folder.name, folder, file=".")
 
 
 def game(*bots, seats=3, seed=1, board="europe", clocks=PATIENT, max_rounds=3, **rules):

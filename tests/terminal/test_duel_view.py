@@ -1,7 +1,7 @@
 import pytest
 
 from arena.model.league import League
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.ratings.sequential import Evidence, Question
 from arena.terminal.duel import DuelView
 
@@ -9,7 +9,7 @@ from arena.terminal.duel import DuelView
 def view_of(scores, new="new", **question):
     evidence = Evidence(Question(**question))
     evidence.add(scores)
-    bots = tuple(BotSpec(name, Plugin("random")) for name in (new, "old"))
+    bots = tuple(BotSpec(name, Installed("random")) for name in (new, "old"))
     return DuelView.of(League(bots=bots), evidence)
 
 

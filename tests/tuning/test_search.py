@@ -8,14 +8,17 @@ import pytest
 
 from arena.model.league import League
 from arena.model.ranges import Range
-from arena.model.specs import BotSpec, Plugin
+from arena.model.specs import BotSpec, Installed
 from arena.results.values import Played
 from arena.schedules.schedule import Stored, as_stored
 from arena.schedules.tuning import Tuning, tuning_league
 from support.landscapes import Landscape
 from support.records import ended
 
-MINE, RIVAL = BotSpec("mine", Plugin("greedy"), options={"fixed": 1}), BotSpec("rival", Plugin("x"))
+MINE, RIVAL = (
+    BotSpec("mine", Installed("greedy"), options={"fixed": 1}),
+    BotSpec("rival", Installed("x")),
+)
 RANGES = {
     "margin": Range(0, 10, start=2),
     "greed": Range(0.01, 100.0, log=True, start=10.0),

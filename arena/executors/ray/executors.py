@@ -19,8 +19,7 @@ from arena.executors.game_host import GameHost
 from arena.executors.ray import launch, sweeper
 from arena.executors.ray.shipping import Shipper
 from arena.executors.report import Report
-from arena.executors.resources import cores, needs
-from arena.loading.bundles import Store
+from arena.executors.resources import ONE_CORE, cores, needs
 from arena.model.league import League
 from arena.model.record import Fault
 from arena.model.specs import GameSpec
@@ -133,7 +132,7 @@ class Cluster(_OnRay):
 
     def load(self, league: League) -> dict[str, Fault]:
         folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
-        self._shipper = Shipper(league.bots, folder / "surroundings")
+        self._shipper = Shipper(league.bots)
         # Ray makes one working folder on each node for each content, so this run gets its own.
         (upload := folder / "upload").mkdir()
         (upload / "run").write_text(secrets.token_hex())
@@ -151,7 +150,8 @@ class Cluster(_OnRay):
             fix = (
                 "\nInstall the same powergrid-arena on every node, beside the Ray that runs there."
             )
-            fix *= not all("sandbox" in trouble for trouble in troubles)  # those name their own fix
+            if all("sandbox" in trouble for trouble in troubles):  # Those name their own fix.
+                fix = ""
             raise ArenaError(f"some nodes cannot play:{''.join(troubles)}{fix}")
         return {
             name: replace(fault, message=f"on node {node.name}: {fault.message}")
@@ -180,11 +180,10 @@ class Cluster(_OnRay):
     def trial(self, league: League, game: GameSpec, stop: threading.Event) -> Report:
         from arena.executors.ray.node_setup import play_trial
 
-        bot = game.bots[0]
-        assert bot.kept
-        bundle = (store := Store(bot.kept.store)).bundle(bot.bundle)
-        files = {entry.digest: store.file(entry.digest).read_bytes() for entry in bundle.files}
-        given = league, game, bundle.manifest, files
+        files = game.bots[0].files
+        assert files
+        contents = {entry.digest: files.origin(entry).read_bytes() for entry in files.bundle.files}
+        given = league, game, contents
         return cast(Report, self._check.run(self._any_node(), stop, play_trial, *given))
 
     def call(self, function: Callable[..., T], *arguments: object) -> T:
@@ -219,7 +218,7 @@ class Cluster(_OnRay):
 def _check_room(league: League, nodes: list["Node"], where: str) -> None:
     largest = needs(league.bots)
     if not any(node.room.covers(largest) for node in nodes):
-        asking = [bot.name for bot in league.bots if (bot.cpus or 0) > 1 or bot.gpus]
+        asking = [bot.name for bot in league.bots if not ONE_CORE.covers(needs([bot]))]
         games = f"the games of {', '.join(asking)}" if asking else "games"
         raise ArenaError(
             f"{games} need {largest}, which is more than {where} has. "

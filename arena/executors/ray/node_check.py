@@ -72,7 +72,7 @@ def free_room() -> dict[str, Resources]:
 
 
 def host_on_a_node(league: League, shipper: Shipper) -> Callable[[], GameHost]:
-    return partial(node_setup.NodeHost, league, _tokens(league), shipper.surroundings.digest)
+    return partial(node_setup.NodeHost, league, _tokens(league), shipper.extended)
 
 
 class NodeCheck:
@@ -136,7 +136,7 @@ class NodeCheck:
         league = replace(self._league, bots=bots)
         call = self._caller(node, size.gpus)
         yield from self._shipper.send(node, bots, call)
-        files, cpus = self._shipper.surroundings.digest, int(node.room.cpus)
+        files, cpus = self._shipper.extended, int(node.room.cpus)
         return (yield call(node_setup.inspect, league, _tokens(league), files, self._plugins, cpus))
 
     def _read(self, node: Node, steps: Transfer, reply: Any) -> Finding | None:

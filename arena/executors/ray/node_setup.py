@@ -3,11 +3,9 @@
 import functools
 import hashlib
 import os
-import shutil
 import socket
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -16,16 +14,16 @@ import arena
 import powergrid
 from arena.errors import ArenaError
 from arena.executors.game_host import GameHost, check_sandbox
-from arena.executors.ray import node_files
+from arena.executors.ray import shipping
 from arena.executors.report import Report
 from arena.executors.trial import play_alone
-from arena.loading import scratch
-from arena.loading.bundles import Bundle, Store
-from arena.loading.versions import versioned
+from arena.loading.bundles import Scratch, Store
+from arena.loading.versions import code_version
+from arena.model.bundle import Bundle
 from arena.model.faults import Voided
 from arena.model.league import League
 from arena.model.record import Fault, FaultKind, Record, failed_to_answer
-from arena.model.specs import Address, BotSpec, GameSpec, Plugin
+from arena.model.specs import GameSpec, Installed
 
 _HEAD_TIMEOUT = 0.9  # seconds; less than TCP takes to try again, by when a link may be back
 _NOT_ON_NODES = {"cli", "client", "ratings", "reports", "results", "server", "terminal", "web"}
@@ -56,47 +54,30 @@ def plugin_versions(league: League) -> dict[str, str]:
     """The version of each plugin that the league uses, among those that are installed here."""
     versions = {}
     for bot in league.bots:
-        if isinstance(bot.source, Plugin):
+        if isinstance(bot.source, Installed):
             try:
-                versions[bot.name] = versioned(BotSpec(bot.name, bot.source)).version
+                versions[bot.name] = code_version(bot.source)
             except ArenaError:
                 continue  # loading it gives the cause
     return versions
 
 
 class NodeHost(GameHost):
-    """A host on a node. It lays the bots' folders out in the run's working folder there."""
+    """A host on a node, whose bots' files come from that node's cache."""
 
     def __init__(
-        self, league: League, tokens: Mapping[str, str], surroundings: str, *, last: bool = True
+        self, league: League, tokens: Mapping[str, str], extended: Mapping[str, Bundle]
     ) -> None:
-        """Unless it is the `last` of the run, it leaves those folders for the next."""
         os.environ.update(tokens)
-        super().__init__(league, logs=None)
-        self._root, self._last = Path.cwd() / "files", last
-        self._cache = node_files.lay_out(surroundings, self._root)
+        relocate = functools.partial(shipping.on_this_node, extended, shipping.cache())
+        super().__init__(league, logs=None, relocate=relocate)
 
     def play(self, game: GameSpec) -> Record:
-        here = tuple(map(self._here, game.bots))
-        record = super().play(replace(game, bots=here))
-        remote = {bot.name for bot in game.bots if isinstance(bot.source, Address)}
+        record = super().play(game)
+        remote = {bot.name for bot in game.bots if bot.address}
         if remote.intersection(failed_to_answer(record)) and not _reaches_the_head():
             raise Voided("its node was cut off from the network")
-        if all(moved.options == bot.options for moved, bot in zip(here, game.bots, strict=True)):
-            return record
-        seats = zip(record.seats, game.bots, strict=True)  # the record has no path of this node
-        return replace(record, seats=tuple(replace(s, options=bot.options) for s, bot in seats))
-
-    def check(self, bot: BotSpec) -> Fault | None:
-        return super().check(self._here(bot))
-
-    def close(self) -> None:
-        super().close()
-        if self._last:
-            shutil.rmtree(self._root, ignore_errors=True)
-
-    def _here(self, bot: BotSpec) -> BotSpec:
-        return node_files.on_this_node(bot, self._root, self._cache)
+        return record
 
 
 def _reaches_the_head() -> bool:
@@ -110,23 +91,21 @@ def _reaches_the_head() -> bool:
     return True
 
 
-def play_trial(league: League, game: GameSpec, manifest: bytes, files: dict[str, bytes]) -> Report:
+def play_trial(league: League, game: GameSpec, files: dict[str, bytes]) -> Report:
     """The newcomer's files come with it, and stay out of the cache, since it may be refused."""
-    root, store = scratch.folder(), Store(scratch.folder())
-    try:
+    with closing(Scratch()) as scratch:
+        store = Store(scratch.path)
         for digest, data in files.items():
             store.add_file(digest, [data], durable=False)
-        store.add(Bundle.parse(manifest), None)
-        bots = tuple(node_files.on_this_node(bot, root, store) for bot in game.bots)
-        return play_alone(league, replace(game, bots=bots))
-    finally:
-        scratch.clear()
+        return play_alone(
+            league, game, relocate=functools.partial(shipping.on_this_node, {}, store)
+        )
 
 
 def inspect(
     league: League,
     tokens: Mapping[str, str],
-    surroundings: str,
+    extended: Mapping[str, Bundle],
     plugins: Mapping[str, str],
     cpus: int,
 ) -> tuple[dict[str, Fault], dict[str, bytes]] | str:
@@ -135,10 +114,9 @@ def inspect(
         check_sandbox(league)
     except ArenaError as error:
         return str(error)
-    node_files.prune()
-    with closing(NodeHost(league, tokens, surroundings, last=False)) as host:
+    shipping.prune()
+    with closing(NodeHost(league, tokens, extended)) as host:
         faults = host.load(at_once=cpus)
-    scratch.clear()
     for name, version in plugin_versions(league).items():
         if version != plugins.get(name):
             faults[name] = Fault(FaultKind.STARTUP, "another version of the plugin is installed")

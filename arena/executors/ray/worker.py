@@ -10,7 +10,6 @@ from collections.abc import Callable
 from arena.executors.executor import REPORT_EVERY
 from arena.executors.game_host import GameHost
 from arena.executors.report import Report
-from arena.loading import scratch
 from arena.model.record import failed_to_answer
 from arena.model.specs import GameSpec
 
@@ -64,7 +63,6 @@ class Worker:
         with self._changed:
             self._give_back()
         self._host.close()
-        scratch.clear()
 
     def _keep_playing(self) -> None:
         while True:

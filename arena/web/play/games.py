@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from arena.model.record import Fault
-from arena.model.specs import GameSpec, Human
+from arena.model.specs import GameSpec
 from arena.narration import seat_names
 from arena.referee.game import Referee, is_forced
 from arena.terminal.commentary import Commentary, show_result
@@ -23,7 +23,7 @@ def play_in_browser(games: Iterable[GameSpec], listener: socket.socket, *, quiet
     with _serving(listener) as session:
         for game in games:
             names = seat_names([bot.name for bot in game.bots])
-            humans = [seat for seat, bot in enumerate(game.bots) if bot.source == Human()]
+            humans = [seat for seat, bot in enumerate(game.bots) if bot.source is None]
             access = [Access.NONE if bot.private else Access.PUBLIC for bot in game.bots]
             observer = _Broadcast(session, None if quiet else Commentary(names))
             with started(game, observer) as referee:
