@@ -35,7 +35,7 @@ DUEL_GAMES, TUNING_GAMES, VERSUS_GAMES = 10_000, 4000, 400  # the defaults
 
 
 def _move_time(value: object) -> float:
-    from arena.config.units import seconds
+    from arena.model.keys import seconds
 
     if not (time := seconds(value)):
         raise ValueError('no bot can move in no time. Write one such as "20ms", or "off"')

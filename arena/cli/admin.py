@@ -100,7 +100,7 @@ def _change(admin: Admin, args: argparse.Namespace) -> Action:
 
 def _until(text: str, league: Path) -> datetime:
     from arena.config.file import load_league
-    from arena.config.keys import deadline
+    from arena.model.keys import deadline
 
     try:
         until = deadline(text)

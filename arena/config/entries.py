@@ -12,8 +12,9 @@ from arena.config.keys import ENTRY_KEYS, EntryConfig, unknown_key
 from arena.errors import InputError
 from arena.loading import folders, paths
 from arena.loading.botfile import split_class
-from arena.loading.description import BotConfig, Problems
+from arena.loading.description import BotConfig
 from arena.loading.reader import Terms, class_note, is_archive, read_bot
+from arena.model.keys import Problems, keys_of
 from arena.model.league import MAX_BOTS
 from arena.model.names import clean_name, free_name, name_key
 from arena.model.specs import BotSpec, Failed, Limits
@@ -106,10 +107,9 @@ class Entries:
         if isinstance(written.get("name"), str):
             where += f" ({written['name'][:64]!r})"
         keys = problems.known(table, ENTRY_KEYS, f"{where}, ")
-        config = problems.read(EntryConfig, _part(keys, EntryConfig.model_fields), f"{where}, ")
-        bot = problems.read(BotConfig, _part(keys, BotConfig.model_fields), f"{where}, ")
-        if bot.include:
-            bot.include = self._included(bot, config, where, problems)
+        config = problems.read(EntryConfig, _part(keys, keys_of(EntryConfig)), f"{where}, ")
+        bot = problems.read(BotConfig, _part(keys, keys_of(BotConfig)), f"{where}, ")
+        bot = replace(bot, include=self._included(bot, config, where, problems))
         kind, matched = None, dict[Path, str]()
         with problems.at(where):
             kind = _kind_of(config, bot, written)
@@ -123,12 +123,12 @@ class Entries:
                 matched, missed = submissions.find(config.files or "", self._folder)
                 self._missed |= missed
         checked = _Entry(where, kind, bot, config, confined, problems, matched)
-        _check_keys(checked)
+        _check_keys(checked, keys)
         return checked
 
     def _included(
         self, bot: BotConfig, config: EntryConfig, where: str, problems: Problems
-    ) -> list[str]:
+    ) -> tuple[str, ...]:
         """The patterns of `include` that match something."""
         patterns = []
         for pattern in bot.include:
@@ -138,7 +138,7 @@ class Entries:
                 except InputError as error:
                     raise InputError(f"{error}{_OWN_FILES if config.files else ''}") from error
                 patterns.append(pattern)
-        return patterns
+        return tuple(patterns)
 
     def _paths_of(self, entry: _Entry) -> Collection[Path]:
         if entry.kind == "file":
@@ -150,7 +150,7 @@ class Entries:
         where, kind, bot, config, confined, problems, matched = entry
         terms = Terms(confined, config.version, not config.bundle, self._rivals)
         if kind == "files":
-            bot = bot.model_copy(update={"file": config.files})  # It may name a class.
+            bot = replace(bot, file=config.files)  # It may name a class.
             for path, name in matched.items():
                 found = submissions.read(path, name, bot, self._folder, terms)
                 self._add(found, entry, submission=True)
@@ -184,7 +184,7 @@ class Entries:
         """An entry with only a name is an installed bot, but another kind may have been meant."""
         name = entry.config.name or ""
         try:
-            return read_bot(entry.bot.model_copy(update={"plugin": name}), self._folder, terms)
+            return read_bot(replace(entry.bot, plugin=name), self._folder, terms)
         except InputError as error:
             if name.lower().endswith(".py"):
                 key = "files" if "*" in name else "file"
@@ -257,15 +257,15 @@ def _kind_of(config: EntryConfig, bot: BotConfig, written: Collection[str]) -> s
         if "name" in written:
             return None
         raise InputError('it needs a name. Add a line such as name = "mine"')
-    return None if (dict(config) | dict(bot))[kinds[0]] is None else kinds[0]
+    return None if (vars(config) | vars(bot))[kinds[0]] is None else kinds[0]
 
 
-def _check_keys(entry: _Entry) -> None:
-    where, kind, bot, config, confined, problems, _ = entry
+def _check_keys(entry: _Entry, written: Collection[str]) -> None:
+    where, kind, _, config, confined, problems, _ = entry
     if kind is None:
         return
     for key, kinds in _ONLY_FOR.items():
-        if key in config.model_fields_set | bot.model_fields_set and kind not in kinds:
+        if key in written and kind not in kinds:
             fix = f"it goes with {' or '.join(kinds)}, not with {kind}. Remove it"
             problems.add(f"{where}, {key}", fix)
     if config.keep_versions and not config.bundle:

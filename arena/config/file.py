@@ -2,17 +2,18 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import powergrid
 from arena.config.entries import Entries
-from arena.config.keys import MAX_FILE_SIZE, ClockConfig, LeagueConfig, ServerConfig, unknown_key
+from arena.config.keys import MAX_FILE_SIZE, ClockConfig, LeagueConfig, unknown_key
 from arena.errors import InputError, suggestion
 from arena.loading import paths, plugins
-from arena.loading.description import Problems
 from arena.loading.sizes import written_size
 from arena.loading.versions import MAX_BYTES
+from arena.model.keys import Problems
 from arena.model.league import League, Server
 from arena.model.names import name_key
 from arena.model.specs import BotSpec, Clocks
@@ -46,7 +47,7 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
     entries = Entries(config.bots, folder, problems, sandbox=config.sandbox)
     bots, failed = entries.finish(forfeit=config.forfeit)
     written = set(map(identifier, table))
-    refused = "bot" in written or ("bots" in written and "bots" not in config.model_fields_set)
+    refused = "bot" in written or any(line.startswith("bots") for line in problems.lines)
     if not (config.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
     anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
@@ -147,20 +148,18 @@ def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
 
 def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Server:
     """The TLS files are not opened: whoever only runs the league may not have them."""
-    config = problems.read(ServerConfig, table, "server.")
-    settings: dict[str, Any] = dict(config)
-    settings["allow"] = tuple(target.strip() for target in config.allow)
-    for key in ("tls_cert", "tls_key"):
+    config = problems.read(Server, table, "server.")
+    settings: dict[str, Any] = {"allow": tuple(target.strip() for target in config.allow)}
+    for key, path in (("tls_cert", config.tls_cert), ("tls_key", config.tls_key)):
         with problems.at(f"server.{key}"):
-            if settings[key] is not None:
-                settings[key] = paths.locate(settings[key], folder)
+            settings[key] = path and paths.locate(str(path), folder)
     if (config.tls_cert is None) != (config.tls_key is None):
         problems.add("server", "TLS needs both tls_cert and tls_key. Add the other")
     if not (config.dial_in or config.uploads):
         problems.add("server.dial_in = false", "nobody could enter. Add uploads = true")
     if config.max_upload > MAX_BYTES:
         problems.add("server.max_upload", f"the limit is {written_size(MAX_BYTES)}")
-    return Server(**settings)
+    return replace(config, **settings)
 
 
 def _anchor(

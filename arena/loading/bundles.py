@@ -21,8 +21,6 @@ from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-import filelock
-
 from arena.errors import ArenaError
 from arena.loading.code import SCRIPTS
 from arena.model.bundle import DIGEST, Bundle, Entry, Files, parse_manifest
@@ -215,6 +213,8 @@ class Scratch:
     """
 
     def __init__(self) -> None:
+        import filelock  # It is slow to import, and reading a bot seldom needs it.
+
         parent = cache("running")
         for other in filter(Path.is_dir, parent.iterdir()):
             with contextlib.suppress(OSError), filelock.FileLock(f"{other}.lock", timeout=0):

@@ -14,7 +14,9 @@ _SUFFIX = re.compile(rf":(?:([^\W\d]\w*),)?(?={_KEY})")
 _MAX_COMMAS = 2000
 
 
-def check_options(options: dict[str, Any]) -> dict[str, Any]:
+def check_options(options: object) -> dict[str, Any]:
+    if not isinstance(options, dict):
+        raise ValueError("write a table, such as { playouts = 400 }")
     try:
         text = json.dumps(options, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
@@ -24,8 +26,8 @@ def check_options(options: dict[str, Any]) -> dict[str, Any]:
     return dict(json.loads(text))  # plain values, as every bot gets them
 
 
-def check_variable(name: str) -> str:
-    if not _VARIABLE.fullmatch(name):
+def check_variable(name: object) -> str:
+    if not (isinstance(name, str) and _VARIABLE.fullmatch(name)):
         raise ValueError("a variable's name has only letters, digits and _")
     return name
 

@@ -4,7 +4,6 @@
 gives, and is read in the same way. Each function raises `InputError` with the fix.
 """
 
-# `reader` and `description` are imported when they are needed, since pydantic is slow to import.
 import contextlib
 import os
 import re
@@ -16,15 +15,15 @@ from typing import TYPE_CHECKING, Any
 
 from arena.bot import Bot
 from arena.errors import InputError
-from arena.loading import paths, plugins
+from arena.loading import paths, plugins, reader
 from arena.loading.botfile import split_class
+from arena.loading.description import BotConfig
 from arena.loading.options import split_options
 from arena.model.endpoint import UNIX, read_target
 from arena.model.names import MAX_NAME_LENGTH, clean_name, free_name, name_key
 from arena.model.specs import BotSpec, Installed, Remote
 
 if TYPE_CHECKING:
-    from arena.loading.description import BotConfig
     from arena.model.league import League
 
 Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
@@ -79,11 +78,7 @@ def parse_bot(
                 fix = "is an earlier version of a league's bot. Add --league FILE"
                 raise InputError(f"{text} {fix}") from error
             bot = earlier(found[1], found[2])
-    if not options:
-        return bot
-    from arena.loading.reader import with_options
-
-    return with_options(bot, options, Path.cwd())
+    return reader.with_options(bot, options, Path.cwd()) if options else bot
 
 
 def parse_bots(
@@ -111,8 +106,6 @@ def parse_player(player: Player) -> BotSpec:
     text, options = _split_options(os.fspath(player))
     if text in plugins.built_in():  # found without importing other packages' plugins
         return BotSpec(text, Installed(text), options=options, isolate=False)
-    from arena.loading import reader
-
     kind, text = kind_of(text)
     bot = None
     if kind in ("file", "plugin"):
@@ -159,8 +152,6 @@ def _unlisted(
     if kind == "socket":
         address = read_target(text)
         return BotSpec(address.target[:MAX_NAME_LENGTH], Remote(address))
-    from arena.loading import reader
-
     config, listed = _described(kind, text, options), league.bots if league else ()
     confined = kind not in ("plugin", "address") and (confined or reader.is_archive(config))
     rivals = {
@@ -187,10 +178,8 @@ def _is_confined(bot: BotSpec, league: "League") -> bool:
     return league.sandbox or any(each.sandbox for each in alike)
 
 
-def _described(kind: str, text: str, options: Mapping[str, Any]) -> "BotConfig":
+def _described(kind: str, text: str, options: Mapping[str, Any]) -> BotConfig:
     """The description of a BOT. A text that may have meant another kind is refused with a hint."""
-    from arena.loading.description import BotConfig, Problems
-
     if kind == "plugin" and not plugins.is_installed(text):
         if paths.is_file(f"{text}.py"):
             raise InputError(f"no bot named {text!r} is installed. Write {text}.py")
@@ -203,11 +192,8 @@ def _described(kind: str, text: str, options: Mapping[str, Any]) -> "BotConfig":
     names_a_file = kind == "file" or (kind == "plugin" and not plugins.is_installed(text))
     if names_a_file and (hint := _not_a_bot(text)):
         raise InputError(hint)
-    table = {"command": text, "protocol": "stdio"} if kind == "stdio" else {kind: text}
-    config = (problems := Problems()).read(BotConfig, {**table, "options": dict(options)})
-    if problems.lines:
-        raise InputError(f"this BOT cannot be read: {problems.lines[0]}")
-    return config
+    keys: dict[str, Any] = {"command": text, "protocol": kind} if kind == "stdio" else {kind: text}
+    return BotConfig(**keys, options=dict(options))
 
 
 def _with_league_hint(error: InputError, text: str, league: "League | None") -> InputError:

@@ -75,7 +75,7 @@ def files_to_send(bot: BotSpec) -> dict[str, Packed]:
         is_described = alone and not (bot.options or program.env)
     if not is_described or (BOT_TOML not in sent and any(map(folders.needs_listing, sent))):
         keys["include"] = [glob.escape(name) for name in sent if folders.needs_listing(name)]
-        described = written_bot_toml(BotConfig.model_construct(**keys))
+        described = written_bot_toml(keys)
         sent[BOT_TOML] = Packed(described, len(described))
     return sent
 

@@ -5,9 +5,11 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
 import powergrid
 from arena.errors import InputError, suggestion
+from arena.model.keys import Size, Texts, Via, Whole, count, deadline, flag, key
 from arena.model.names import name_key
 from arena.model.specs import BotSpec, Clocks, Failed
 from powergrid import Board, Rules
@@ -21,20 +23,21 @@ MAX_GAMES = 10_000_000
 class Server:
     """The `[server]` table, which only `arena serve` reads."""
 
-    allow: tuple[str, ...] = ()  # private targets at which a submitted bot may be dialled
-    closes: datetime | None = None  # always with its time zone
-    max_games: int = 64
-    bots_per_owner: int = 5
-    submissions_per_minute: int = 10
-    max_watchers: int = 500
-    watch_needs_token: bool = False
-    tls_cert: Path | None = None
-    tls_key: Path | None = None
-    uploads: bool = False
-    dial_in: bool = True  # false takes no bot that plays elsewhere, dialled in or hosted
-    sandbox: bool = True  # for uploads
-    max_upload: int = 50 * 2**20  # bytes, as is the next
-    storage_per_owner: int = 2**30
+    # These are the private targets at which a submitted bot may be dialled.
+    allow: Texts = key('list targets in quotes, as in ["10.0.0.0/8"]', (), max_length=1000)
+    closes: Annotated[datetime, Via(deadline)] | None = None  # always with its time zone
+    max_games: Whole = count(64, 1000)
+    bots_per_owner: Whole = count(5, MAX_BOTS)
+    submissions_per_minute: Whole = count(10, 100_000)
+    max_watchers: Whole = count(500, 100_000)
+    watch_needs_token: bool = flag(False)
+    tls_cert: Path | None = key("write a path in quotes")
+    tls_key: Path | None = key("write a path in quotes")
+    uploads: bool = flag(False)
+    dial_in: bool = flag(True)  # false takes no bot that plays elsewhere, dialled in or hosted
+    sandbox: bool = flag(True)  # for uploads
+    max_upload: Size = 50 * 2**20
+    storage_per_owner: Size = 2**30
 
     @property
     def closed(self) -> bool:

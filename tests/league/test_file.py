@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.config.file import load_league
-from arena.config.keys import BotConfig, ClockConfig, LeagueConfig, ServerConfig
+from arena.config.keys import ENTRY_KEYS, ClockConfig, LeagueConfig
 from arena.errors import InputError
+from arena.model.keys import keys_of
 from arena.model.league import League, Server
 from arena.model.specs import Address, Clocks, Installed, Program
 from powergrid import Rules
@@ -114,8 +115,8 @@ def test_the_page_about_league_files_has_every_key():
     page = (ROOT / "docs/league.md").read_text(encoding="utf-8")
     keys = [
         key
-        for form in (LeagueConfig, ClockConfig, BotConfig, ServerConfig)
-        for key in form.model_fields
+        for form in (*map(keys_of, (LeagueConfig, ClockConfig, Server)), ENTRY_KEYS)
+        for key in form
     ]
     assert [
         key for key in [*keys, *Rules().to_dict()] if not re.search(rf"`\[*{key}]*`", page)
@@ -241,7 +242,7 @@ def test_every_error_is_told_at_once(tmp_path):
         ('bots = [{ file = "bot.py", plugin = "random" }]', "it has plugin and file"),
         ('bots = [{ file = "bot.py", include = ["w.npz"] }]', "include: there is no file"),
         ('bots = [{ file = "bot.py", include = ["*.npz"] }]', "there are no files at"),
-        ('bots = [{ file = "bot.py", env = { A = "b" } }]', "it goes with command, not with file"),
+        ('bots = [{ file = "bot.py", protocol = "stdio" }]', "it goes with command, not with file"),
         ('bots = [{ file = "bot.py", isolate = false, memory = "1GB" }]', "can be capped"),
         ('bots = [{ file = "bot.py", options = { a = nan } }]', "finite numbers"),
         ('bots = [{ file = "bot.py", version = 1.10 }]', "would be read as 1.1"),
@@ -347,11 +348,11 @@ def _table(keys):
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(
-    _table(LeagueConfig.model_fields.keys() - {"rules", "clock", "server", "bots"}),
+    _table(keys_of(LeagueConfig).keys() - {"rules", "clock", "server", "bots"}),
     _table(Rules().to_dict()),
-    _table(ClockConfig.model_fields),
-    _table(ServerConfig.model_fields),
-    _table(BotConfig.model_fields),
+    _table(keys_of(ClockConfig)),
+    _table(keys_of(Server)),
+    _table(ENTRY_KEYS),
 )
 def test_any_values_give_a_league_or_our_own_error(
     tmp_path_factory, top, rules, clock, server, bot

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from arena.config.units import seconds, size
+from arena.model.keys import seconds, size
 
 
 @pytest.mark.parametrize(
