@@ -314,7 +314,10 @@ def _load_instance(bot: Bot) -> None:
 def _option_defaults(spec: BotSpec, names: Sequence[str]) -> dict[str, Any]:
     make, defaults = _maker(spec.source), {}
     with contextlib.suppress(ValueError):  # A compiled class may have no signature.
-        defaults = {name: each.default for name, each in inspect.signature(make).parameters.items()}
+        for name, each in inspect.signature(make).parameters.items():
+            # An option such as `scale: float = 1` is not tuned in whole numbers.
+            is_float = each.annotation in (float, "float") and type(each.default) is int
+            defaults[name] = float(each.default) if is_float else each.default
     found = {name: defaults[name] for name in names if is_plain(defaults.get(name))}
     if missing := [name for name in names if name not in found]:
         with contextlib.suppress(Exception):  # It may need an option that has no default.

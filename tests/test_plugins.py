@@ -6,6 +6,7 @@ from arena.errors import InputError
 from arena.loading import plugins
 from arena.model.specs import BotSpec, Installed
 from support.cli import ARENA
+from support.plugins import install_into
 from support.tables import RecordingPool, described
 
 PLUGIN = """
@@ -19,14 +20,6 @@ class Mine(arena.Bot):
 def arena_bots():
     return {{"{name}": Mine}}
 """
-
-
-def install_into(folder, module, source):
-    info = folder / f"{module}-1.0.dist-info"
-    info.mkdir(parents=True)
-    (info / "METADATA").write_text(f"Name: {module}\nVersion: 1.0\n")
-    (info / "entry_points.txt").write_text(f"[arena]\nbots = {module}\n")
-    (folder / f"{module}.py").write_text(source)
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Before a tuning: choosing its ranges, giving each a start, and trying the bot at their ends."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +16,7 @@ from arena.schedules.spsa import ends, middle
 from arena.seats.pool import Pool
 
 
-def chosen_ranges(texts: list[str], bot: BotSpec) -> Mapping[str, Range]:
+def chosen_ranges(texts: Sequence[str], bot: BotSpec) -> Mapping[str, Range]:
     """Those of --option, or else all that the bot's own table has."""
     if len(texts) > MAX_RANGES:
         raise InputError(f"at most {MAX_RANGES} options can be tuned at once")
@@ -40,10 +40,13 @@ def chosen_ranges(texts: list[str], bot: BotSpec) -> Mapping[str, Range]:
 def with_starts(
     ranges: Mapping[str, Range], bot: BotSpec, timeout: float, notice: Callable[[str], None]
 ) -> dict[str, Range]:
-    """The ranges, each with a start: its own, or the bot's value, or else its middle."""
-    unset = [name for name in ranges if ranges[name].start is None and name not in bot.options]
+    """The ranges, each with a start: its own, or the bot's value, or else its middle.
+
+    An option that is a float gets a continuous range, even if its ends were written whole.
+    """
     with Pool() as pool:
-        own = {**pool.option_defaults(bot, unset, Clocks(start=timeout)), **bot.options}
+        defaults = pool.option_defaults(bot, list(ranges), Clocks(start=timeout))
+    own = {**defaults, **bot.options}
     started, guessed = {}, []
     for name, each in ranges.items():
         start = own.get(name) if each.start is None else each.start
@@ -56,7 +59,9 @@ def with_starts(
                 "choices under [bots.tune] in a league file, as in "
                 f"{name} = {{ choices = [true, false] }}"
             )
-        started[name] = replace(each, start=start)
+        started[name] = each = replace(each, start=start)
+        if each.whole and not each.choices and isinstance(defaults.get(name, start), float):
+            started[name] = replace(each, low=float(each.low), high=float(each.high))
     if guessed:
         notice(f"Starting from {', '.join(guessed)}, since {bot.name} shows no value of its own.")
     return started
@@ -69,7 +74,7 @@ def check_ends(league: League, ranges: Mapping[str, Range], logs: Path) -> None:
         for options in ends(ranges):
             if fault := host.check(replace(bot, options={**bot.options, **options})):
                 if host.check(bot):
-                    return  # the range is not the cause, and loading the bot will say what is
+                    return  # The range is not the cause, and loading the bot will say what is.
                 values = ", ".join(
                     f"{name} = {written_value(each)}" for name, each in options.items()
                 )

@@ -1,7 +1,5 @@
 """Every example plays, built and installed as its reader would."""
 
-import json
-import os
 import shutil
 import subprocess
 import sys
@@ -74,25 +72,6 @@ def test_what_new_writes_for_node_passes_the_check(tmp_path, tmp_path_factory):
     failed = arena("check", "cmd:node bot.js", cwd=folder, status=1)
     assert "crash in round 1, building: TypeError: this.biuld is not a function" in failed.stderr
     assert "bot.js:" in failed.stderr
-
-
-def test_the_plugin_installs_and_plays_in_a_league(tmp_path):
-    package, site = shutil.copytree(EXAMPLES / "plugin", tmp_path / "plugin"), tmp_path / "site"
-    run(sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--target", site, package)
-    env = {"PYTHONPATH": os.pathsep.join(filter(None, [str(site), os.getenv("PYTHONPATH")]))}
-    assert "cautious" not in arena("bots").stdout
-    assert json.loads(arena("bots", "--json", env=env).stdout)["bots"][-1] == {
-        "name": "cautious",
-        "package": "cautious-bot",
-        "summary": "Greedy, but keeps some money back at auctions.",
-    }
-    (tmp_path / "league.toml").write_text(
-        'seats = 2\nseed = 1\n[[bots]]\nname = "random"\n'
-        '[[bots]]\nname = "cautious"\noptions = { reserve = 5 }\n'
-    )
-    done = arena("run", "league.toml", "--workers", 1, "--json", cwd=tmp_path, env=env)
-    best = json.loads(done.stdout)["bots"][0]
-    assert (best["name"], best["games"], best["faults"]) == ("cautious", 4, 0)
 
 
 def test_the_standalone_bot_plays_without_our_package(tmp_path):

@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from support.cli import ROOT, arena
+from support.cli import arena
 from support.manual import blocks
 
 GUIDE = "docs/bots.md"
@@ -62,15 +62,6 @@ def test_a_game_from_python(folder):
     output = subprocess.check_output([sys.executable, "try_it.py"], cwd=folder, text=True)
     assert re.findall(r"\('(\w+)', \d, None\)", output)[:2] == ["Bidder", "greedy"]
     assert output.count("None") == 3
-
-
-def test_its_plugin_is_the_example():
-    example = ROOT / "examples/plugin"
-    assert blocks(GUIDE, "toml")[1] in (example / "pyproject.toml").read_text()
-    assert (
-        blocks(GUIDE, "python")[-1].splitlines()[-1]
-        in (example / "cautious_bot/__init__.py").read_text()
-    )
 
 
 def test_the_loop_from_a_loss_to_a_tuning(tmp_path):

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from arena import games
 from arena.errors import InputError
 from arena.loading.parser import parse_bot
 from arena.loading.ranges import check_ranges, read_range
@@ -229,3 +230,21 @@ def test_a_trial_that_crashed_can_be_debugged_with_its_options(home):
         "replay", found["results"], game["id"], "--debug", "spender.py", cwd=home, status=1
     )
     assert fault["message"] in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("parameter", "typed", "whole"),
+    [
+        ("waste=1.0", "", False),
+        ("waste: float = 1", "", False),
+        ("waste=1.0", ":waste=2", False),
+        ("waste=1", "", True),
+    ],
+)
+def test_a_float_option_is_searched_continuously(home, parameter, typed, whole):
+    (home / "spender.py").write_text(BOT.replace("waste=20", parameter))
+    found = tune(home, f"spender.py{typed}", "--option", "waste=0..2", "--games", 10)
+    tried = {
+        seat.options["waste"] for game in games(home / found["results"]) for seat in game.seats
+    }
+    assert (tried <= {0, 1, 2}) == whole
