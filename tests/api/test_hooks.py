@@ -24,7 +24,7 @@ FIVE = 'bots = ["greedy", "random", "builder", "miser", "valuer"]\n'
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugin")
     package = shutil.copytree(EXAMPLE, folder / "plugin")
-    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps"]
+    pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--no-build-isolation"]
     subprocess.run([*pip, "--target", folder / "site", package], check=True)
     return folder / "site"
 
