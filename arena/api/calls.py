@@ -20,7 +20,8 @@ Check = Callable[[Any], object]  # It gives the value to use, or raises ValueErr
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_OUR_VARIABLES = ("GRPC_", "RAY_")
+# These are set for gRPC, by Ray, and by threadpoolctl.
+_OUR_VARIABLES = ("GRPC_", "RAY_", "PYTHONBREAKPOINT", "KMP_DUPLICATE_LIB_OK")
 
 
 def public(**checks: Check) -> Callable[[Callable[P, R]], Callable[P, R]]:

@@ -144,7 +144,8 @@ import os, signal, sys, threading
 
 def state():
     handlers = [signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)]
-    return handlers, os.getcwd(), dict(os.environ), sys.stdin, sys.stdout, sys.stderr
+    streams = sys.stdin, sys.stdout, sys.stderr
+    return handlers, os.getcwd(), dict(os.environ), streams, sys.excepthook
 
 signal.signal(signal.SIGINT, lambda *_: None)
 before = state()

@@ -169,9 +169,11 @@ def _private_settings() -> Iterator[Any]:
 
 
 def _import_ray() -> Any:
+    on_exception = sys.excepthook
     import ray
     from ray._private.node import Node
 
+    sys.excepthook = on_exception  # Ray has put its own in
     for method in _UNWANTED_PROCESSES:
         if not hasattr(Node, method):  # assigning to it would succeed, and guard nothing
             raise ArenaError(
