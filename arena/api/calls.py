@@ -22,6 +22,8 @@ R = TypeVar("R")
 
 # These are set for gRPC, by Ray, and by threadpoolctl.
 _OUR_VARIABLES = ("GRPC_", "RAY_", "PYTHONBREAKPOINT", "KMP_DUPLICATE_LIB_OK")
+_lock = threading.Lock()
+_found: list[dict[str, str]] = []  # For each call under way, the environment to go back to.
 
 
 def public(**checks: Check) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -34,7 +36,7 @@ def public(**checks: Check) -> Callable[[Callable[P, R]], Callable[P, R]]:
         @functools.wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
             try:
-                with _process_restored():
+                with process_restored():
                     checked: Callable[..., R] = function
                     return checked(**_arguments(function, checks, args, kwargs))
             except SetupError as error:
@@ -144,13 +146,13 @@ def _arguments(
 
 
 @contextmanager
-def _process_restored() -> Iterator[None]:
-    """Undo what we, our libraries and any bot in this process have done to the process.
-
-    Beside a thread, the main program goes on and may make changes of its own. So there, only
-    those that must be ours are undone.
-    """
+def process_restored() -> Iterator[None]:
+    """Undo what we, our libraries and any bot in this process have done to the process."""
     folder, variables = Path.cwd(), dict(os.environ)
+    on_main = threading.current_thread() is threading.main_thread()
+    with _lock:
+        # Calls that overlap share what the first of them found, and the last of them restores it.
+        _found.append(_found[0] if _found else variables)
     try:
         from arena.protocol import configure_grpc
 
@@ -159,15 +161,22 @@ def _process_restored() -> Iterator[None]:
     finally:
         from arena.seats.inprocess import restore_streams
 
-        restore_streams()
-        alone = threading.current_thread() is threading.main_thread()
-        for name in {name for name, _ in variables.items() ^ os.environ.items()}:
-            if not (alone or name.startswith(_OUR_VARIABLES)):
-                continue
-            if name in variables:
-                os.environ[name] = variables[name]
-            else:
-                os.environ.pop(name, None)
-        if alone:
+        with _lock:
+            variables = _found.pop()
+            if not _found:
+                restore_streams()
+                _restore_variables(variables, everything=on_main)
+        if on_main:
             with suppress(OSError):
                 os.chdir(folder)
+
+
+def _restore_variables(found: Mapping[str, str], *, everything: bool) -> None:
+    """Beside a thread the main program goes on, so there we undo only what must be our doing."""
+    for name in {name for name, _ in found.items() ^ os.environ.items()}:
+        if not (everything or name.startswith(_OUR_VARIABLES)):
+            continue
+        if name in found:
+            os.environ[name] = found[name]
+        else:
+            os.environ.pop(name, None)
