@@ -4,6 +4,7 @@ Never `open()` the file itself: on POSIX, closing it would drop SQLite's locks i
 """
 
 import json
+import logging
 import os
 import re
 import shlex
@@ -11,7 +12,7 @@ import sqlite3
 import struct
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -24,6 +25,7 @@ from arena.results.schema import APPLICATION_ID, FORMAT
 PARTS = ("", "-wal", "-shm")  # the endings of a results file and of SQLite's two beside it
 
 _TIMEOUT = 30  # seconds to wait for another process's lock
+_SLOW_TO_COPY = 200 * 2**20  # bytes
 _PAGE_SIZE = 8192  # a game's moves take about half of a 4 KB page, and would waste the rest
 # What SQLite says, with no code of its own, when stored text or the list of tables is spoiled.
 _SPOILED = re.compile(
@@ -77,6 +79,8 @@ class Database:
     _copied: bool
     _connected_to: tuple[object, ...] | None
     _written: ClassVar[set[Path]] = set()  # the files that a run in this process is writing
+    # The temporary copy that was closed last. A command opens its results several times.
+    _spare_copy: ClassVar[dict[object, sqlite3.Connection]] = {}
 
     def __init__(self, path: Path, *, writable: bool = False, as_stored: bool = False) -> None:
         self.path = path
@@ -89,6 +93,13 @@ class Database:
 
     def close(self) -> None:
         with self.lock:
+            if self._copied:
+                self._drop_spare_copy()
+                self._spare_copy[self.place, self._connected_to] = self.connection
+                self.connection, self._copied = (
+                    sqlite3.connect(":memory:", check_same_thread=False),
+                    False,
+                )
             self.connection.close()
             if self._stamp:
                 self._written.discard(self.place)
@@ -101,6 +112,7 @@ class Database:
             self._stamp = wal.Stamp(self.connection)
             self.rows(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
         self._written.add(self.place)
+        self._drop_spare_copy()
 
     def empty_log(self) -> None:
         """People copy the one file, so leave nothing in the log, even if a watcher stays."""
@@ -221,7 +233,7 @@ class Database:
             self._copied = not self._as_stored and self.is_old
             connected_to = self._fingerprint()
             if self._copied:
-                self._read_a_copy()
+                self._read_a_copy(connected_to)
             self._configure()
             self.mode = place.stat().st_mode & 0o666  # a copy is no more public than the file
         except BaseException:
@@ -229,8 +241,17 @@ class Database:
             raise
         self._connected_to = connected_to
 
-    def _read_a_copy(self) -> None:
+    def _read_a_copy(self, fingerprint: object) -> None:
         """SQLite makes a file for a database without a name, and it goes even after a kill."""
+        if spare := self._spare_copy.pop((self.place, fingerprint), None):
+            self.connection.close()
+            self.connection = spare
+            return
+        if self.place.stat().st_size > _SLOW_TO_COPY:
+            logging.getLogger(__name__).warning(
+                "Copying %r to read it, since its format is an earlier one. A run upgrades it.",
+                self.path.name,
+            )
         [(page_size,)] = self.rows("PRAGMA page_size")
         with self.explaining(), closing(self.connection) as stored:
             self.connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
@@ -249,6 +270,10 @@ class Database:
                     f"{self.path} has an earlier format, which is read from a temporary copy, and "
                     "there is no room for one. Set TMPDIR to a folder on a disk with room"
                 ) from error
+
+    def _drop_spare_copy(self) -> None:
+        with suppress(KeyError):
+            self._spare_copy.popitem()[1].close()
 
     def _check_format(self) -> None:
         if self.is_blank():

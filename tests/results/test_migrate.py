@@ -143,6 +143,24 @@ def test_an_upgrade_reports_its_progress(tmp_path):
     assert len(set(done)) > 2
 
 
+def test_a_process_copies_an_old_file_again_only_if_it_has_changed(tmp_path):
+    def secret():  # each migration draws its own
+        with Results(path) as results:
+            return results.secret
+
+    path = stored(tmp_path, "1232c6f/seeded")
+    first = secret()
+    assert secret() == first
+    query(path, "UPDATE bots SET online = 1")
+    assert secret() != first
+
+
+def test_a_reader_says_why_a_large_old_file_is_slow_to_open(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr("arena.results.database._SLOW_TO_COPY", 0)
+    Results(stored(tmp_path, "1232c6f/seeded")).close()
+    assert "Copying 'seeded.db'" in caplog.text
+
+
 def test_a_refused_writer_does_not_upgrade(tmp_path):
     path = stored(tmp_path, "ee56aba/duel")
     before = path.read_bytes()

@@ -86,6 +86,10 @@ def test_a_hidden_or_renamed_name_is_shown_nowhere(served):
     with Results(served.path) as results:  # as ListFaults and "My team" ask
         assert game in [each.id for each in results.games(owner=results.owner_id("Crude Crew"))]
     assert served.call("GetReplay", "Crude Crew", game=game, seeds=True).seeds
+    with Results(served.path) as results:
+        numbers = results.secret, results.seed, results.record(game).seed
+    shown.append(str(served.call("GetReplay", "Crude Crew", game=game, seeds=True, views=True)))
+    assert not any(f"{n:{base}}"[:20] in "".join(shown) for n in numbers for base in "dx")
 
     for owner, name in [("Crude Crew", "rudeword"), ("ben", "Rude-Word!")]:
         with refused("PERMISSION_DENIED", "has hidden that name"):
