@@ -60,12 +60,30 @@ _THREADS_TIMEOUT = 2.0  # seconds
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Without `argv`, this is the process's own command, and the process ends after it."""
+    if argv is None:
+        _hash_as_a_league_does()
     status = _run(argv)
     if argv is None and _waits_for_threads():
         timer = threading.Timer(_THREADS_TIMEOUT, _exit_despite_threads, [status])
         timer.daemon = True
         timer.start()
     return status
+
+
+def _hash_as_a_league_does() -> None:
+    """Start again with a league's PYTHONHASHSEED, if a game is to be repeated in this process.
+
+    A bot that loops over a set would otherwise play it differently.
+    """
+    name, *words = sys.argv[1:] or [""]
+    flag = {"play": "--seed", "replay": "--debug"}.get(name)
+    repeats = any(word.partition("=")[0] == flag for word in words)
+    if not repeats or "PYTHONHASHSEED" in os.environ:
+        return
+    in_a_debugger = "bdb" in sys.modules or sys.gettrace()  # It would lose its hold on us.
+    if os.name == "posix" and not in_a_debugger:
+        argv = [sys.executable, *sys.orig_argv[1:]]
+        os.execve(sys.executable, argv, os.environ | {"PYTHONHASHSEED": "0"})
 
 
 def _waits_for_threads() -> bool:

@@ -25,5 +25,5 @@ def main(args: argparse.Namespace) -> int:
     if kept:
         say(plain(f"What it replaced is kept in {', '.join(map(str, kept))}."))
     if any(part.suffix == ".secrets" for part in kept):
-        say("The tokens are those of the backup: any that were revoked since then work again.")
+        say("Owners who got their first token after the backup was made need a new one.")
     return 0

@@ -66,7 +66,7 @@ def restore(path: Path, source: Path, steps: Steps) -> tuple[Contents, list[Path
     """Put back an archive or a results file. Also returns where what it replaced is kept.
 
     Nothing changes before all of `source` has been checked. Bundles are added to those that are
-    there, and the secrets stay as they are if `source` has none.
+    there, and the secrets stay as they are if `source` has none. No ended token works again.
     """
     if not source.is_file():
         raise InputError(f"there is no file {source}")
@@ -78,6 +78,8 @@ def restore(path: Path, source: Path, steps: Steps) -> tuple[Contents, list[Path
         contents = _inspect(new, source)
         if contents.secrets:
             _check_secrets(new, source)
+            with suppress(InputError):  # Today's secrets may be the damage that this mends.
+                Tokens(new.results).keep_later_changes(Tokens(path))
         _prepare(new.results)
         old, kept = LeagueFiles.of(path), LeagueFiles.of(backup_name(path))
         if contents.bundles:

@@ -38,6 +38,10 @@ class Holder:
     issued: str
     revoked: str | None = None
 
+    @property
+    def changed(self) -> str:
+        return self.revoked or self.issued
+
 
 class Tokens:
     """The file as it was at the last `refresh`.
@@ -119,6 +123,17 @@ class Tokens:
                 holder = self.holders[key]
                 self.holders[key] = replace(holder, revoked=holder.revoked or _now())
         return [self.holders[key].owner for key in keys]
+
+    def keep_later_changes(self, other: "Tokens") -> None:
+        """Take over what `other` has revoked or replaced since, so that no ended token returns."""
+        later = {
+            key: theirs
+            for key, theirs in other.holders.items()
+            if (ours := self.holders.get(key)) and theirs != ours and theirs.changed >= ours.changed
+        }
+        if later:
+            with self._editing():
+                self.holders |= later
 
     def bot_token(self, name: str) -> str | None:
         return self._bot_tokens.get(name)

@@ -21,7 +21,7 @@ _FILE_COST = 1024  # bytes of the kernel's memory for a temporary file, even an 
 _RUNTIME = 64 * 2**20  # bytes that a runtime needs beside its heap, however small that is
 _MIN_HEAP = 16 * 2**20
 
-_RESERVE = 0.15  # of all memory. Ray ends workers when 5% is left
+_RESERVE = 0.15  # This share of all memory is kept free. Ray ends workers when 5% is left.
 _CGROUP = Path("/sys/fs/cgroup")
 # A container's limit, its usage, and the line of memory.stat for cache that it can drop.
 _CGROUP_FILES = (
@@ -37,7 +37,7 @@ class MemoryWatch:
         self._tree, self._cap, self._exceeded = tree, cap, exceeded
         self.folders: list[Path] = []  # These keep their files in memory, so they count too.
         self.playing = threading.Event()  # While this is clear, the watch looks less often.
-        self.paused = False  # So it does while this is true.
+        self.paused = False  # It also looks less often while this is true.
         self._closed = threading.Event()
         self._shared = (0.0, 0)  # when it was measured, and the resident bytes counted twice
 
@@ -131,7 +131,8 @@ def _peak(pid: int) -> int:
 
 
 def _in_files(folder: Path) -> int:
-    assert sys.platform != "win32"
+    if sys.platform != "linux":  # Only a sandbox has such folders.
+        return 0
     try:
         disk = os.statvfs(folder)
     except OSError:

@@ -113,7 +113,8 @@ def _growth(before: dict[int, float], after: dict[int, float]) -> float:
 
 def _work_of(pid: int) -> tuple[float, float]:
     """The CPU seconds of a process, and those of the children that it has waited for."""
-    assert sys.platform != "win32"
+    if sys.platform != "linux":
+        raise NotImplementedError
     clock = ~pid << 3 | 2  # This is what clock_getcpuclockid gives, which Python lacks.
     # The fields are counted from the end of the process's name, which may hold spaces.
     fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()

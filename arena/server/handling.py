@@ -84,6 +84,12 @@ async def first_message(requests: AsyncIterator[Request], field: Any, what: str)
     raise InputError(f"the first message must be {what}, within {_ENTRY_WITHIN} seconds")
 
 
+def is_forwarded(context: Context) -> bool:
+    """Whether a proxy says that it has passed the call on, so that it may be from anywhere."""
+    marks = "forwarded", "x-forwarded-for", "x-real-ip"
+    return any(key in marks for key, _ in context.invocation_metadata() or ())
+
+
 def token_of(context: Context) -> str | None:
     given = next(
         (value for key, value in context.invocation_metadata() or () if key == "authorization"), ""

@@ -23,6 +23,7 @@ from arena.server.handling import (
     Context,
     first_message,
     first_of,
+    is_forwarded,
     on_a_thread,
     open_stream,
     reading,
@@ -324,7 +325,14 @@ class Service:
 
     def _caller(self, context: Context) -> str | None:
         self._registry.refresh()
-        return self._registry.tokens.owner(token_of(context))
+        return self._holder(context)
+
+    def _holder(self, context: Context) -> str | None:
+        """Until there are tokens, only a caller on this machine is the owner `local`."""
+        tokens = self._registry.tokens
+        if not tokens.required and is_forwarded(context):
+            return None
+        return tokens.owner(token_of(context))
 
     def _owner(self, context: Context) -> str:
         if owner := self._caller(context):
@@ -343,7 +351,7 @@ class Service:
         If it has only been replaced, a bot that is dialled in finishes its games and leaves.
         """
         token, tokens = token_of(context), self._registry.tokens
-        while tokens.owner(token) == owner:
+        while self._holder(context) == owner:
             await asyncio.sleep(_TOKEN_CHECK)
         members = [*self._registry.current.values(), *self._registry.retiring]
         if inbound and any(member.connection is inbound for member in members):

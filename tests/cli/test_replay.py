@@ -35,7 +35,7 @@ DICEY = """
 LEAGUE = f"""
     boards = ["europe"]
     rules.max_rounds = 12
-    clock = {{ move = 2, bank = 0 }}
+    clock = {{ move = 60, bank = 0 }}
     [[bots]]
     name = "dice"
     file = "dicey.py"
@@ -203,3 +203,16 @@ def test_damaged_moves_are_an_error(folder, tmp_path):
     with closing(sqlite3.connect(path)) as database, database:
         database.execute("UPDATE moves SET seed = 'ff'")
     assert "is damaged" in arena("replay", path, 1, status=1).stderr
+
+
+def test_a_bot_hashes_as_in_its_league_when_it_is_played_or_debugged(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    bot = "from powergrid_bots import Greedy\nclass Mine(Greedy): print('hash', hash('berlin'))\n"
+    league = (
+        "seats = 2\nrules.max_rounds = 1\nclock.move = 60\nbots = ['greedy', {file = 'mine.py'}]"
+    )
+    write(tmp_path, {"mine.py": bot, "league.toml": league})
+    arena("run", "league.toml", "--workers", 1, cwd=tmp_path)
+    printed = re.search(r"hash -?\d+", (tmp_path / "league.logs/mine.log").read_text())[0]
+    for words in ("play mine.py --quiet --seed 1", "replay league.toml 1 --debug mine"):
+        assert printed in arena(*words.split(), cwd=tmp_path).stdout

@@ -81,6 +81,19 @@ def test_a_copy_is_of_one_moment_while_a_run_writes(path, monkeypatch):
             restore(path, saved)
 
 
+def test_no_token_that_has_ended_works_again_after_a_restore(path):
+    old = Tokens(path).issue(["kept", "revoked", "replaced"])
+    restoring.back_up(path, saved := path.with_suffix(".zip"), quiet)
+    Tokens(path).revoke(["revoked"])
+    new = Tokens(path).replace("replaced")["replaced"]
+    restore(path, saved)
+    tokens = Tokens(path)
+    assert [tokens.owner(each) for each in (*old.values(), new)] == ["kept", None, None, "replaced"]
+    tokens.path.write_text("damaged")
+    restore(path, saved)
+    assert Tokens(path).owner(old["kept"]) == "kept"
+
+
 def test_a_watcher_follows_a_restore_and_the_restore_can_be_undone(path):
     first, code = Tokens(path).issue(["ann"])["ann"], path.with_suffix(".bundles")
     code.mkdir()

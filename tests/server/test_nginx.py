@@ -119,6 +119,18 @@ def test_a_mistake_is_named_and_nobody_is_told_to_drop_tls(served, tmp_path, mis
     assert "grpc://" not in str(caught.value)
 
 
+def test_without_tokens_a_caller_through_the_proxy_can_only_watch(tmp_path):
+    with (
+        Served(tmp_path) as served,
+        nginx(tmp_path / "nginx", served.target, served.target) as (target, cert),
+    ):
+        through = f"grpcs://{target}", "--ca", cert
+        assert "greedy" in arena("watch", *through, "--once").stdout
+        refused = arena("submit", "greedy", "--name", "stranger", "--to", *through, status=2)
+        assert "needs a token" in refused.stderr
+        assert served.enter("neighbour").accepted.owner == "local"
+
+
 def test_a_size_limit_is_named(served, tmp_path):
     with (
         nginx(tmp_path / "nginx", served.target, served.page, without="client_max_body.*") as at,

@@ -14,7 +14,7 @@ from arena.model.faults import Faulted
 from arena.seats.sandbox import limits, mounts
 
 _MIN_BWRAP = (0, 8)
-_MIN_LINUX = (5, 14)  # before it, all of a user's sandboxes would share one cap on processes
+_MIN_LINUX = (5, 14)  # On an older one, all of a user's sandboxes share one cap on processes.
 _TIMEOUT = 60.0  # seconds
 _READABLE = "Install the arena in a virtual environment whose files every user may read"
 _BUILD = "Install bubblewrap 0.8 or later: build it from its source, or upgrade the system"

@@ -6,7 +6,7 @@ user's workers and runs share, so it ends with the process that held it.
 """
 
 # Other systems import this file, and never run it.
-# mypy: disable-error-code="attr-defined"
+# mypy: disable-error-code="attr-defined, name-defined"
 import contextlib
 import ctypes
 import functools

@@ -32,7 +32,7 @@ def _mount(source: str, target: str, kind: str, flags: int) -> None:
 
 def main(paths: list[str], command: list[str]) -> None:
     _check(_libc.unshare(_NEW_MOUNT_NAMESPACE))
-    _mount("none", "/", "", _RECURSIVE | _PRIVATE)  # nothing below may reach the machine's mounts
+    _mount("none", "/", "", _RECURSIVE | _PRIVATE)  # No later mount may reach the machine's.
     sources = [f"/proc/self/fd/{os.open(path, os.O_PATH)}" for path in paths]
     _mount("tmpfs", "/tmp", "tmpfs", 0)
     for number, source in enumerate(sources):

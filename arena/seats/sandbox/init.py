@@ -7,7 +7,7 @@ The system call filter does not apply to it, so it imports nothing once the bot 
 """
 
 import _signal  # type: ignore[import-not-found]
-import _socket  # these three start several times faster than the modules that wrap them
+import _socket  # These three start several times faster than the modules that wrap them.
 import _thread
 import ctypes
 import marshal
@@ -80,7 +80,7 @@ def _bridge(descriptor: int, port: int) -> None:
         if inner := _connect(port):
             _thread.start_new_thread(_copy, (outer, inner))
             _thread.start_new_thread(_copy, (inner, outer))
-        del outer, inner  # each closes when its last thread ends
+        del outer, inner  # Each closes when its last thread ends.
 
 
 def _connect(port: int) -> _socket.socket | None:

@@ -21,7 +21,8 @@ _SETTINGS = (
     "m2.conf maven/m2.conf maven/logging maven/settings-debian.xml"
 )
 _PROCESSORS = Path("/sys/devices/system/cpu")  # PyTorch and onnxruntime read it on Arm.
-_OF_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg")  # not all its folder, which may be a project's
+# Only these parts of Python's folder are shown, since the rest may be a project.
+_OF_PYTHON = ("bin", "lib", "lib64", "pyvenv.cfg")
 _PACKAGES = ("arena", "powergrid", "powergrid_bots")
 _ISOLATION = (
     "--unshare-all --unshare-user --disable-userns --cap-drop ALL --uid 1000 --gid 1000 "
@@ -42,12 +43,12 @@ def command(
     sizes = {"/dev/shm": limits.SHARED_MEMORY, "/tmp": limits.TMP}
     if building:
         sizes |= dict.fromkeys(("/tmp", str(BOT)), limits.BUILD_DISK)
-    root = is_root()
+    root = _is_root()
     argv = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split()]
     for folder, size in sizes.items():
         argv += ["--size", str(size), "--tmpfs", folder]
     for path in _system():
-        link = path.is_symlink() and path.parent == path.parent.parent  # such as /bin
+        link = path.is_symlink() and path.parent == Path("/")  # such as /bin
         argv += ["--symlink" if link else "--ro-bind", str(path.resolve()), str(path)]
     for path, descriptor in texts.items():
         argv += ["--ro-bind-data", str(descriptor), str(path)]
@@ -58,7 +59,9 @@ def command(
     for folder in ("/proc", "/dev", "/"):
         argv += ["--remount-ro", folder]
     argv += ["--", *_script("init.py"), str(channel)]
-    return [*_script("drop_root.py"), *map(str, shown.values()), "--", *argv] if root else argv
+    if root:
+        return [*_script("drop_root.py"), *map(str, shown.values()), "--", *argv]
+    return argv
 
 
 def made_up_files(cores: int) -> dict[Path, str]:
@@ -93,7 +96,7 @@ def shown_folder(path: Path) -> Path | None:
     return next((f for f in (*_system(), *_python()) if real.is_relative_to(f.resolve())), None)
 
 
-def is_root() -> bool:
+def _is_root() -> bool:
     return sys.platform == "linux" and 0 in os.getresuid()
 
 

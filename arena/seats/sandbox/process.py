@@ -56,7 +56,7 @@ class SandboxProcess(Process):
         cores: int = 1,
         building: bool = False,
     ) -> None:
-        self._bot_group = 0  # while the bot runs
+        self._bot_group = 0  # This is 0 unless the bot is running.
         self._init: psutil.Process | None = None
         self._cores = Cores(cores)
         self._printed = 0
@@ -105,7 +105,9 @@ class SandboxProcess(Process):
     @property
     def status(self) -> int | None:
         status = super().status
-        return 128 - status if status and 128 < status <= 128 + 64 else status
+        if status and 128 < status <= 128 + signal.SIGRTMAX:  # `init` reports as a shell does.
+            return -(status - 128)
+        return status
 
     def pause(self) -> None:
         self._memory.paused = True
@@ -150,7 +152,7 @@ class SandboxProcess(Process):
                 self._init.kill()
 
     def stop(self) -> None:
-        self._bot_group = 0  # the number may go to another process
+        self._bot_group = 0  # The number may go to another process.
         super().stop()
         self._cores.release()
 
@@ -176,8 +178,9 @@ class SandboxProcess(Process):
         except psutil.Error as error:
             raise OSError(f"its process is gone: {error}") from error
         self._tree.narrow(init, main, self._inside("proc"))
-        self._inside("tmp").stat()  # without this right, the caps could not be watched
-        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")  # if memory runs out, it goes first
+        self._inside("tmp").stat()  # Without this right, the caps could not be watched.
+        # If the machine runs out of memory, Linux kills the bot first.
+        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
         self._bot_group = pid
 
     def _abandon(self) -> None:
@@ -189,7 +192,7 @@ class SandboxProcess(Process):
         """A socket for `init` to listen on. It has no name that another process could reach."""
         listener = socket.socket(socket.AF_UNIX)
         with tempfile.TemporaryDirectory() as folder:
-            name = self._hold(Path(folder)) / "socket"  # a socket's own path must be short
+            name = self._hold(Path(folder)) / "socket"  # A socket's own path must be short.
             listener.bind(str(name))
             self.socket_path = self._hold(name)
         return listener
