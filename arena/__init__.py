@@ -8,7 +8,19 @@ from arena.errors import ArenaError
 from arena.loading.plugins import hookimpl
 from arena.model.record import Record
 
-__all__ = ["ArenaError", "Bot", "Record", "ask", "duel", "games", "hookimpl", "play", "run", "tune"]
+__all__ = [
+    "ArenaError",
+    "Bot",
+    "Record",
+    "ask",
+    "duel",
+    "games",
+    "hookimpl",
+    "play",
+    "run",
+    "standings",
+    "tune",
+]
 
 # Every bot's process imports this package, so what bots seldom need is imported on first use.
 _LAZY = {
@@ -17,12 +29,14 @@ _LAZY = {
     "games": "arena.results.stored_games",
     "play": "arena.referee.play",
     "run": "arena.api.playing",
+    "standings": "arena.api.reading",
     "tune": "arena.api.playing",
 }
 
 if TYPE_CHECKING:
     from arena.api.asking import ask
     from arena.api.playing import duel, run, tune
+    from arena.api.reading import standings
     from arena.referee.play import play
     from arena.results.stored_games import games
 else:

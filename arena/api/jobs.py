@@ -14,7 +14,7 @@ from arena.model.league import League
 from arena.model.ranges import Range
 from arena.model.specs import BotSpec
 from arena.ratings.sequential import Question
-from arena.reports.reader import FileReader
+from arena.reports.reader import FileReader, Query
 from arena.reports.values import Standings
 from arena.results.reader import Results
 from arena.results.values import Kind, Progress
@@ -27,7 +27,7 @@ from arena.schedules.tuning import Tuning, tuning_league
 from arena.schedules.versus import Versus
 from arena.terminal.duel import DuelView
 from arena.terminal.live import LiveDisplay
-from arena.terminal.report import StandingsReport
+from arena.terminal.tabular import StandingsView
 from arena.terminal.text import plural
 from arena.terminal.tuning import TuningView
 from arena.terminal.versus import VersusView
@@ -86,7 +86,7 @@ class _Shown(Resumable[S], Generic[S, R]):
         return "The same call goes on."
 
 
-class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsReport]):
+class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
     """A league, with its live standings and perhaps its web page."""
 
     kind = Kind.LEAGUE
@@ -115,8 +115,8 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsReport]):
 
         @cleanup.callback
         def conclude() -> None:  # The last standings are shown even if the run ends early.
-            self.result = StandingsReport(reader.standings())
-            display.update(standings=self.result.standings)
+            self.result = StandingsView(reader.answer(Query()))
+            display.update(standings=self.result.report.standings)
 
         display.notice(self._opening())
         for snapshot in reader.during(steps):

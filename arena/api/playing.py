@@ -22,8 +22,8 @@ from arena.schedules.duel import MAX_GAMES as MAX_DUEL_GAMES
 from arena.schedules.duel import duel_league
 from arena.schedules.versus import versus_league
 from arena.terminal.duel import DuelView
-from arena.terminal.plan import PlanReport
-from arena.terminal.report import StandingsReport
+from arena.terminal.plan import PlanView
+from arena.terminal.tabular import StandingsView
 from arena.terminal.text import plain, plural
 from arena.terminal.tuning import TuningView
 from arena.terminal.versus import VersusView
@@ -87,7 +87,7 @@ def run(
     replay_faults: str | Sequence[str] = (),
     web: bool | str | Endpoint = False,
     _command: Command | None = None,
-) -> StandingsReport | PlanReport:
+) -> StandingsView | PlanView:
     """Play a league's missing games as `arena run` does, and return its standings.
 
     `league` is a league file, or a dict with its keys, which then needs `results`. The options
@@ -106,7 +106,7 @@ def run(
     job = RunJob(chosen, options, web)
     if not dry_run:
         return job.perform(_command)
-    plan = PlanReport(job.plan().plan, workers or cores())
+    plan = PlanView(job.plan().plan, workers or cores())
     for note in chosen.notes:
         print(plain(note), file=sys.stderr)
     if _command:

@@ -5,7 +5,7 @@ import shlex
 
 from arena.api.playing import run
 from arena.cli import arguments, playing, web
-from arena.terminal.plan import PlanReport
+from arena.terminal.plan import PlanView
 from arena.terminal.text import plain
 
 
@@ -38,7 +38,7 @@ def main(args: argparse.Namespace) -> int:
 
 def _show(result: object) -> None:
     """The live display leaves the standings on the screen, so only a plan is left to show."""
-    if isinstance(result, PlanReport):
+    if isinstance(result, PlanView):
         print(result)
 
 

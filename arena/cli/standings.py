@@ -1,20 +1,16 @@
 """`arena standings`"""
 
 import argparse
-import sys
-from collections.abc import Iterator
-from pathlib import Path
 
+from arena.api.reading import standings
 from arena.cli import arguments
 from arena.cli.output import add_table_options, print_csv, print_json
 from arena.errors import InputError
 from arena.reports import export
-from arena.reports.reader import Query, Report
-from arena.reports.values import Row, Standings
-from arena.terminal import details
-from arena.terminal.screen import Lines, show
+from arena.reports.reader import Report
+from arena.reports.values import Row
+from arena.terminal.screen import show
 from arena.terminal.table import StandingsTable
-from arena.terminal.text import plain
 
 _DETAILS = {
     "head_to_head": "each pair of bots, with the chance that one is the stronger",
@@ -42,59 +38,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def main(args: argparse.Namespace) -> int:
-    asked = [name for name in _DETAILS if getattr(args, name)]
-    if whole := bool(args.bot) and not (asked or args.baselines or args.csv):
-        asked = [name for name in _DETAILS if name != "close"]
-    query = Query(args.anchor, args.bot, "head_to_head" in asked, args.close, whole, args.baselines)
-    with arguments.reader(args) as reader:
-        report = reader.report(query)
-    _say_changed(Path(args.source), args.results, report.standings)
-    rows = [row for row in report.standings.bots if args.bot in (None, row.name)]
+    names = *_DETAILS, "results", "token", "ca", "anchor", "bot", "baselines"
+    options = {name: getattr(args, name) for name in names}
+    # The main CSV has the times. Asking for them keeps --bot from adding every other table.
+    view = standings(args.source, **options | {"times": args.times or args.csv})
     if args.json:
-        print_json(report)
+        print_json(view.report)
     elif args.csv:
-        print_csv(_csv_rows(report, rows, asked))
+        asked = [name for name in _DETAILS if getattr(args, name)]
+        print_csv(_csv_rows(view.report, view.rows, asked))
     else:
-        show(StandingsTable(report.standings), *_tables(report, rows, asked, args.bot))
+        show(StandingsTable(view.report.standings), *view.further_tables())
     return 0
-
-
-def _tables(report: Report, rows: list[Row], asked: list[str], bot: str | None) -> Iterator[Lines]:
-    if report.head_to_head is not None:
-        rank = {row.name: number for number, row in enumerate(report.standings.bots)}
-        once = [pair for pair in report.head_to_head if bot or rank[pair.bot] < rank[pair.other]]
-        yield details.head_to_head(once)
-    if report.close is not None:
-        yield details.close_neighbours(report.close)
-    if "by_board" in asked:
-        yield details.by_board(rows)
-    if "by_start" in asked:
-        yield details.by_start(rows)
-    if "times" in asked:
-        yield details.times(rows)
-    if report.versions is not None:
-        yield details.versions(report.versions)
-    if report.baselines:
-        yield details.mark_sheet(report.baselines)
-
-
-def _say_changed(path: Path, results: Path | None, standings: Standings) -> None:
-    """Point out the bots whose ratings are those of code that the league no longer has."""
-    if path.suffix.lower() != ".toml":
-        return
-    from arena.config.file import load_league
-    from arena.results.versions import Versions
-
-    try:
-        league = load_league(path, served=True)
-    except InputError:  # the results do not depend on it
-        return
-    versions = Versions(league, results or path.with_suffix(".db"))
-    now = {bot.shown or bot.name: bot.version for bot in versions.league.bots}
-    if changed := [r.name for r in standings.bots if now.get(r.name, r.version) != r.version]:
-        names = ", ".join(changed[:10]) + (", ..." if len(changed) > 10 else "")
-        said = f"{names} {'have' if changed[1:] else 'has'} changed since these games."
-        print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)
 
 
 def _csv_rows(report: Report, rows: list[Row], asked: list[str]) -> export.Rows:

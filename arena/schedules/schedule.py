@@ -22,7 +22,7 @@ class Stored(NamedTuple):
     secret: int = secrets.randbits(256)
 
 
-def as_stored(record: Record) -> Played:
+def to_played(record: Record) -> Played:
     """A game that has just ended, as a results file will give it back."""
     seats = record.seats
     return Played(

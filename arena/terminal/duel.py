@@ -11,8 +11,8 @@ from arena.model.league import League
 from arena.ratings.sequential import Estimate, Evidence, Question, Verdict
 from arena.terminal.estimates import gap_text, gap_to_dict
 from arena.terminal.folding import say
-from arena.terminal.report import Report, Table
 from arena.terminal.screen import Lines, console, shorten
+from arena.terminal.tabular import Table, Tabular
 from arena.terminal.text import percent, plain, plural
 
 _MAX_WIDTH = 80
@@ -20,7 +20,7 @@ _LEFT, _RIGHT = "not stronger", "stronger"
 
 
 @dataclass(frozen=True, repr=False)
-class DuelView(Report):
+class DuelView(Tabular):
     """A duel's evidence so far. It is immutable, so another thread may draw it."""
 
     new: str

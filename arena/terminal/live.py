@@ -17,9 +17,9 @@ from arena.results.values import Game, Progress
 from arena.terminal.folding import columns, fold
 from arena.terminal.game_lines import FINISHERS, finishers
 from arena.terminal.progress import bar, figures, sentence
-from arena.terminal.report import NO_FORMULAS
 from arena.terminal.screen import Lines, console, grid, show
 from arena.terminal.table import StandingsTable
+from arena.terminal.tabular import NO_FORMULAS
 from arena.terminal.text import plain
 
 Panel = Callable[[int], list[Text]]  # lines for a given width

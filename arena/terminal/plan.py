@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from arena.schedules.plan import DECISIONS_PER_SEAT, Plan
-from arena.terminal.report import Report, Table
+from arena.terminal.tabular import Table, Tabular
 from arena.terminal.text import duration, plain, plural
 
 
 @dataclass(frozen=True, repr=False)
-class PlanReport(Report):
+class PlanView(Tabular):
     """What a run on so many workers would play."""
 
     plan: Plan

@@ -17,8 +17,8 @@ from arena.schedules.spsa import Options, share
 from arena.schedules.tuning import Tuning
 from arena.terminal.estimates import gap_text, gap_to_dict
 from arena.terminal.folding import say
-from arena.terminal.report import Report, Table
 from arena.terminal.screen import GAP, Cell, Lines, console, grid, shorten
+from arena.terminal.tabular import Table, Tabular
 from arena.terminal.text import plain, plural
 
 _MAX_WIDTH = 100
@@ -28,7 +28,7 @@ _OTHER_LINES = 9  # of the live display, besides those of the options
 
 
 @dataclass(frozen=True, repr=False)
-class TuningView(Report):
+class TuningView(Tabular):
     """A tuning so far. It is immutable, so another thread may draw it."""
 
     bot: BotSpec

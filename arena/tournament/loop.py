@@ -13,7 +13,7 @@ from arena.model.league import League
 from arena.model.record import Record
 from arena.results.names import Names
 from arena.results.writer import Writer
-from arena.schedules.schedule import Schedule, as_stored
+from arena.schedules.schedule import Schedule, to_played
 from arena.seats.logs import LogFolder
 from arena.tournament.absences import Absences, Forfeits, unloaded
 from arena.tournament.backlog import Backlog
@@ -115,7 +115,7 @@ class Tournament:
             if records:
                 results.store(records)
                 logs.number_games(records, results.id_of)
-                schedule.observe(list(map(as_stored, records)))
+                schedule.observe(list(map(to_played, records)))
             results.check_in_place()
             if faulted := any(map(_has_fault, records)):
                 news = [*fault_lines.new(), *news]

@@ -71,6 +71,14 @@ def test_each_result_is_the_commands_json_and_one_that_is_read_back_says_so():
     assert plan.to_dict() == printed("run", "short.toml", "--dry-run", "--workers", 1)
     assert not Path("short.db").exists()
     assert arena.run(Path("short.toml"), workers=1).to_dict() == printed("run", "short.toml")
+    for options, flags in [
+        ({}, []),
+        ({"bot": "greedy"}, ["--bot", "greedy"]),
+        ({"head_to_head": True, "anchor": "random"}, ["--head-to-head", "--anchor", "random"]),
+    ]:
+        table = arena.standings("short.toml", **options)
+        assert table.to_dict() == printed("standings", "short.toml", *flags)
+        assert ("Head to head" in str(table)) == bool(options)
     duel = arena.duel("mine.py", "greedy", league="short.toml", max_games=4, workers=1)
     tuned = arena.tune("planner", option={"pace": (1, 3)}, games=2, league=SHORT, workers=1)
     for result, args in [
@@ -113,6 +121,8 @@ def test_a_dict_plays_the_games_of_its_file(capsys):
         (lambda: arena.run(), "missing a required argument"),
         (lambda: arena.run(LEAGUE), "results="),
         (lambda: arena.run(LEAGUE | {"seats": 9, 3: 4}, results="x.db"), "2 problems"),
+        (lambda: arena.standings("short.toml"), "short.db"),
+        (lambda: arena.standings(LEAGUE), "results="),
         (lambda: arena.duel(arena.Bot, "greedy"), "must be saved in a file"),
         (lambda: arena.duel("greedy", "nobody"), "no bot named 'nobody'"),
         (lambda: arena.duel("greedy", "random", alpha=float("nan")), "alpha: write a number"),
@@ -226,6 +236,5 @@ def test_a_confined_bot_is_asked_in_its_sandbox(home):
     looks = f"[-1 if __import__('os').path.exists({str(home / 'short.toml')!r}) else 0]"
     with zipfile.ZipFile("theirs.zip", "w") as archive:
         archive.writestr("bot.py", BOT.replace("[-1]", looks))
-    league = {"bots": [{"name": "theirs", "file": "theirs.zip", "sandbox": True}]}
     state = powergrid.new_game(seed=1)
-    assert arena.ask("theirs", state, league=league) == state.legal_moves()[0]
+    assert arena.ask("theirs.zip", state) == state.legal_moves()[0]

@@ -81,11 +81,13 @@ def test_it_shows_progress_survives_an_interrupt_and_goes_on(notebook, workers):
     ("call", "shown"),
     [
         ("run(league, results='table.db', workers=1)", "&lt;img src=x&gt;"),
+        ("standings('table.db', head_to_head=True)", "&lt;img src=x&gt;"),
         (f"duel({NAME!r}, 'greedy', league=league, max_games=4, workers=1)", "&lt;img src=x&gt;"),
         ("tune('planner', option='pace=1..3', league=league, games=2, workers=1)", "pace"),
     ],
 )
 def test_a_cells_value_is_a_table_in_which_names_stay_text(notebook, call, shown):
+    notebook.run("arena.run(league, results='table.db', workers=1)")
     page = notebook.value(f"arena.{call}")["text/html"]
     assert "<table>" in page
     assert shown in page

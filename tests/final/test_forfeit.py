@@ -15,7 +15,7 @@ from arena.referee.game import built_in, play_game
 from arena.reports.messages import report_from, report_message
 from arena.reports.reader import FileReader, Query, Report
 from arena.schedules.league import league_schedule
-from arena.schedules.schedule import Stored, as_stored
+from arena.schedules.schedule import Stored, to_played
 from arena.seats.child import PipeChild
 from arena.seats.pool import Pool
 from arena.tournament.absences import Forfeits
@@ -42,7 +42,7 @@ def forfeited(hangs, at_once=1):
         fates.append("forfeit" if not asked else "hang" if hangs(len(fates)) else "play")
         record = ended(first, failing=["bot000"] * (fates[-1] != "play"))
         assert backlog.finish(record)
-        schedule.observe([as_stored(record)])
+        schedule.observe([to_played(record)])
         forfeits.observe(record, 0)
     assert len(fates) == 400
     return fates

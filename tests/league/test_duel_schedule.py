@@ -10,7 +10,7 @@ from arena.model.specs import BotSpec, Installed
 from arena.ratings.sequential import Verdict
 from arena.schedules.duel import Duel, duel_league
 from arena.schedules.league import league_schedule
-from arena.schedules.schedule import Stored, as_stored
+from arena.schedules.schedule import Stored, to_played
 from support.leagues import league_of, names
 from support.records import ended
 
@@ -74,9 +74,9 @@ def test_scores_stop_at_the_first_deal_that_lacks_a_game():
         for game, outcome in zip(duel.games(), outcomes, strict=False)
         if outcome
     ]
-    duel.observe(list(map(as_stored, records[1:])))
+    duel.observe(list(map(to_played, records[1:])))
     assert duel.evidence.deals == 0
-    duel.observe(list(map(as_stored, records[:1])))
+    duel.observe(list(map(to_played, records[:1])))
     assert duel.evidence.counts == (0, 1, 1, 0, 1)
 
 
@@ -90,7 +90,7 @@ def verdict_on(workers):
         places = [1 + (wins != (name == "new")) for name in names(game)]
         finishes.append((free[0], game.key, ended(game, places)))
     for _, batch in itertools.groupby(sorted(finishes), key=lambda finish: finish[0] // 300):
-        duel.observe(list(map(as_stored, [record for *_, record in batch])))
+        duel.observe(list(map(to_played, [record for *_, record in batch])))
     assert duel.remaining == 0
     return vars(duel.evidence)
 

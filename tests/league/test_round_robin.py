@@ -12,7 +12,7 @@ from arena.schedules.league import league_schedule
 from arena.schedules.plan import Spread
 from arena.schedules.round_robin import RoundRobin
 from arena.schedules.schedule import Stored
-from arena.terminal.plan import PlanReport
+from arena.terminal.plan import PlanView
 from support.leagues import league_of, names
 
 
@@ -135,13 +135,13 @@ def test_the_plan_tells_the_truth(count, seats, wanted, shared):
 
 
 def test_the_plan_shows_the_true_total_and_the_copies():
-    text = str(PlanReport(league_schedule(league_of(7, 4, 100), Stored(1)).plan))
+    text = str(PlanView(league_schedule(league_of(7, 4, 100), Stored(1)).plan))
     assert "280 in all: 0 stored, 280 to play" in text
     assert "160 games" in text
     assert "40 in each seat" in text
     assert "Copies    none" in text
     plan = league_schedule(league_of(2, 4), Stored(1)).plan
-    assert "Copies    each bot holds 2 seats in every game" in str(PlanReport(plan)).splitlines()
+    assert "Copies    each bot holds 2 seats in every game" in str(PlanView(plan)).splitlines()
     assert plan.to_dict()["copies"] == {"least": 2, "most": 2}
 
 
@@ -150,7 +150,7 @@ def test_the_plan_says_how_long_the_clocks_allow():
     assert (plan.longest(), plan.longest(workers=3)) == (8 * 60, 3 * 60)
     unlimited = league_schedule(league_of(4, clocks=Clocks(move=math.inf)), Stored(1)).plan
     assert unlimited.to_dict()["longest_seconds"] is None
-    assert "no limit" in str(PlanReport(unlimited)).splitlines()[-1]
+    assert "no limit" in str(PlanView(unlimited)).splitlines()[-1]
 
 
 def test_resuming_plays_the_rest_and_then_nothing():

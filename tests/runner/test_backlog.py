@@ -9,7 +9,7 @@ from arena.model.league import League
 from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Installed, Limits
 from arena.schedules.league import league_schedule
-from arena.schedules.schedule import Stored, as_stored
+from arena.schedules.schedule import Stored, to_played
 from arena.tournament.absences import Absences
 from arena.tournament.backlog import Backlog
 from support.records import ended
@@ -40,7 +40,7 @@ class Run:
                 if self.backlog.finish(record):
                     assert game.key not in self.stored
                     self.stored[game.key] = record
-                    self.schedule.observe([as_stored(record)])
+                    self.schedule.observe([to_played(record)])
                 else:
                     self.tries.append(self.now)
                 self.absences.observe(record, self.now)

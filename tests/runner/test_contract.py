@@ -22,7 +22,7 @@ from arena.schedules.league import league_schedule
 from arena.schedules.matchmaker import Matchmaker
 from arena.schedules.pairing import Player
 from arena.schedules.rounds import RoundsSchedule
-from arena.schedules.schedule import Schedule, Stored, as_stored
+from arena.schedules.schedule import Schedule, Stored, to_played
 from arena.schedules.tuning import Tuning
 from arena.schedules.versus import Versus
 from arena.tournament.absences import Absences
@@ -216,7 +216,7 @@ def test_a_void_game_is_played_again_twice_and_then_given_up(make):
     while games := backlog.take(1):
         assert {bot.name for bot in games[0].bots} != {bot.name for bot in tries[0].bots}
         backlog.finish(ended(games[0]))
-        schedule.observe([as_stored(ended(games[0]))])
+        schedule.observe([to_played(ended(games[0]))])
     assert schedule.done >= 10
 
 
@@ -232,7 +232,7 @@ def test_an_absent_bot_loses_three_games_and_plays_the_rest_when_it_is_back(make
             record = ended(game, failing="a" if now < 100 else "")
             if backlog.finish(record):
                 assert stored.setdefault(game.key, record) is record
-                schedule.observe([as_stored(record)])
+                schedule.observe([to_played(record)])
             else:
                 tries += 1
             absences.observe(record, now)

@@ -10,7 +10,7 @@ from arena.model.league import League
 from arena.model.ranges import Range
 from arena.model.specs import BotSpec, Installed
 from arena.results.values import Played
-from arena.schedules.schedule import Stored, as_stored
+from arena.schedules.schedule import Stored, to_played
 from arena.schedules.tuning import Tuning, tuning_league
 from support.landscapes import Landscape
 from support.records import ended
@@ -48,7 +48,7 @@ def play(schedule, workers=1, stop=None):
         luck = random.Random(game.key)
         scores = [strength(bot) + luck.gauss(0, 1) for bot in game.bots]
         record = ended(game, [1 + sum(other > own for other in scores) for own in scores])
-        schedule.observe([as_stored(record)])
+        schedule.observe([to_played(record)])
         yield game, record
 
 

@@ -2,12 +2,14 @@
 
 import html
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from arena.reports.values import Row, Standings
-from arena.terminal.screen import grid
+from arena.reports.reader import Report
+from arena.reports.values import Row
+from arena.terminal import details
+from arena.terminal.screen import Lines, grid
 from arena.terminal.table import notes, ranks, rating
 from arena.terminal.text import percent, plain, plural
 
@@ -25,7 +27,7 @@ class Table(NamedTuple):
     notes: Sequence[str] = ()
 
 
-class Report(ABC):
+class Tabular(ABC):
     """A result that prints as a table, and is one in a notebook."""
 
     @abstractmethod
@@ -52,38 +54,67 @@ class Report(ABC):
             return f"<tr>{''.join(tags)}</tr>"
 
         body = "".join(row("td", cells) for cells in table.rows)
+        below = "\n".join(map(_text, table.notes))
         return (
             f"<div {NO_FORMULAS}><p><b>{_text(table.title)}</b></p>"
             f"<table><thead>{row('th', table.header)}</thead><tbody>{body}</tbody></table>"
-            + "".join(f"<p>{_text(note)}</p>" for note in table.notes)
-            + "</div>"
+            f"<pre>{below}</pre></div>"
         )
 
 
 @dataclass(frozen=True, repr=False)
-class StandingsReport(Report):
-    """A league's table. `more` has the further keys of its JSON."""
+class StandingsView(Tabular):
+    """A league's table, and the further ones that were asked for, of one `bot` or of all."""
 
-    standings: Standings
-    more: Mapping[str, Any] = field(default_factory=dict)
+    report: Report
+    bot: str | None = None
+    by_board: bool = False
+    by_start: bool = False
+    times: bool = False
 
     @property
     def bots(self) -> tuple[Row, ...]:
-        return self.standings.bots
+        return self.report.standings.bots
 
     @property
     def games(self) -> int:
-        return self.standings.games
+        return self.report.standings.games
+
+    @property
+    def rows(self) -> list[Row]:
+        """Those that the further tables are about."""
+        return [row for row in self.bots if self.bot in (None, row.name)]
 
     def to_dict(self) -> dict[str, Any]:
-        return {**self.standings.to_dict(), **self.more}
+        return self.report.to_dict()
+
+    def further_tables(self) -> Iterator[Lines]:
+        report = self.report
+        if (pairs := report.head_to_head) is not None:
+            rank = {row.name: number for number, row in enumerate(self.bots)}
+            once = [pair for pair in pairs if self.bot or rank[pair.bot] < rank[pair.other]]
+            yield details.head_to_head(once)
+        if report.close is not None:
+            yield details.close_neighbours(report.close)
+        if self.by_board:
+            yield details.by_board(self.rows)
+        if self.by_start:
+            yield details.by_start(self.rows)
+        if self.times:
+            yield details.times(self.rows)
+        if report.versions is not None:
+            yield details.versions(report.versions)
+        if report.baselines:
+            yield details.mark_sheet(report.baselines)
 
     def table(self) -> Table:
-        title = f"{self.standings.name or 'Standings'} · {plural(self.games, 'game')}"
+        title = f"{self.report.standings.name or 'Standings'} · {plural(self.games, 'game')}"
         header = "#", "Bot", "Elo", "±", "Games", "Wins", "Place", "Faults"
         rows = [[rank, *_cells(row)] for rank, row in zip(ranks(self.bots), self.bots, strict=True)]
-        failures = [f"{row.name} failed: {row.reason}" for row in self.bots if row.reason]
-        return Table(title, "><>>>>>>", header, rows, [*notes(self.standings), *failures])
+        lines = list(notes(self.report.standings))
+        lines += [f"{row.name} failed: {row.reason}" for row in self.bots if row.reason]
+        lines += [line.plain for table in self.further_tables() for line in table.lines]
+        return Table(title, "><>>>>>>", header, rows, lines)
 
 
 def _cells(row: Row) -> list[str]:
