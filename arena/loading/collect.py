@@ -107,7 +107,7 @@ class Collector:
         """Add the files that a command names. Returns whether those are all that it needs."""
         program, *arguments = words
         python = bool(_PYTHON.fullmatch(Path(program).name))
-        told = python
+        told = python or Path(program).stem == "arena"
         for before, word in zip(words, arguments, strict=False):
             text = re.split(r"(?<=\.py):", split_flag(word)[1])[0]  # as in `arena host bot.py:Mine`
             path = paths.tidy(self.home / text)
