@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Bundle:
-    """A list of files with their digests. docs/results.md describes its stored form."""
+    """A list of files with their digests. It is stored as its `manifest`."""
 
     files: tuple[Entry, ...] = ()
     folder: str = "."  # the bot works here; some of its files may lie beside or above this

@@ -7,21 +7,21 @@ import pytest
 
 from arena.driver import Seating
 from arena.errors import InputError
-from arena.model.specs import Clocks, Command
+from arena.model.specs import Clocks
 from arena.protocol import messages
 from arena.seats.relay import Relay
 from powergrid import Rules, new_game
 from support.cli import ROOT
 from support.leagues import write
-from support.tables import GREEDY, RecordingPool, file_bot
+from support.tables import GREEDY, RecordingPool, described, file_bot
 
 STATE = new_game(3, "europe", 1)
 SEATING = Seating(STATE.board, Rules(), 3, STATE.to_move, 1, Clocks(0, 0), STATE.areas)
 START, DECISION = messages.start(SEATING), messages.decision(STATE.view(STATE.to_move), [], 0, 0)
-SERVES_GRPC = Command((sys.executable, "bot.py"), ROOT / "examples" / "standalone")
+SERVES_GRPC = described("own", ROOT / "examples" / "standalone", command=[sys.executable, "bot.py"])
 EVERY_SEAT = pytest.mark.parametrize(
     "bot",
-    [GREEDY, replace(GREEDY, isolate=True), replace(GREEDY, source=SERVES_GRPC, isolate=True)],
+    [GREEDY, replace(GREEDY, isolate=True), SERVES_GRPC],
     ids=["in process", "on pipes", "over gRPC"],
 )
 
