@@ -15,7 +15,12 @@ from support.cli import ROOT, Command, arena, wait_until
 from support.manual import blocks, page
 from support.sandbox import needs_sandbox
 
-PAGES = ["README.md", "CONTRIBUTING.md", "CHANGELOG.md", *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md"))]
+PAGES = [
+    "README.md",
+    "CONTRIBUTING.md",
+    "CHANGELOG.md",
+    *(f"docs/{path.name}" for path in ROOT.glob("docs/*.md")),
+]
 
 
 @pytest.mark.parametrize("name", sorted(PAGES))
