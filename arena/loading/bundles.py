@@ -24,8 +24,8 @@ from typing import NamedTuple
 from arena.errors import ArenaError
 from arena.loading.code import SCRIPTS
 from arena.model.bundle import DIGEST, Bundle, Entry, Files, parse_manifest
+from arena.model.files import LeagueFiles
 
-SUFFIX = ".bundles"
 UNUSED = 30 * 24 * 3600  # seconds, after which a cache deletes what nobody has asked for
 
 _CHUNK = 2**20
@@ -83,7 +83,7 @@ class Store:
 
     @staticmethod
     def beside(results: Path) -> "Store":
-        return Store(results.with_suffix(SUFFIX))
+        return Store(LeagueFiles.of(results).bundles)
 
     def file(self, digest: str) -> Path:
         return self.path / "files" / digest

@@ -96,10 +96,8 @@ class Database:
             if self._copied:
                 self._drop_spare_copy()
                 self._spare_copy[self.place, self._connected_to] = self.connection
-                self.connection, self._copied = (
-                    sqlite3.connect(":memory:", check_same_thread=False),
-                    False,
-                )
+                self._copied = False
+                self.connection = sqlite3.connect(":memory:", check_same_thread=False)  # to close
             self.connection.close()
             if self._stamp:
                 self._written.discard(self.place)

@@ -333,9 +333,21 @@ class Results:
                 with self.database.decoding(f"game {game.id}"):
                     expect(int, key, deal)
                     expect(bytes, transcript)
-                    setup = key, deal, int(seed, 16), self._board(board), decoder.settings.rules
-                    outcome = game.rounds, game.truncated, decoder.with_setups(game.seats, setups)
-                records.append(Record(*setup, *outcome, transcript, game.clocks, notes, game.id))
+                    record = Record(
+                        key=key,
+                        deal=deal,
+                        seed=int(seed, 16),
+                        board=self._board(board),
+                        rules=decoder.settings.rules,
+                        rounds=game.rounds,
+                        truncated=game.truncated,
+                        seats=decoder.with_setups(game.seats, setups),
+                        transcript=transcript,
+                        clocks=game.clocks,
+                        notes=notes,
+                        id=game.id,
+                    )
+                records.append(record)
         return records
 
     def _board(self, digest: str) -> Board:

@@ -59,7 +59,12 @@ class RowDecoder:
                 entrants = [self._entrants[id] for id in version_ids]
                 cause, reason = (None, "") if counts else self._exclusion(id, entrants)
                 game = Game(
-                    *(id, deal, self._boards[board], rounds, bool(truncated), seats),
+                    id=id,
+                    deal=deal,
+                    board=self._boards[board],
+                    rounds=rounds,
+                    truncated=bool(truncated),
+                    seats=seats,
                     owners=tuple(bot.owner for bot in entrants),
                     finished=finished,
                     counts=bool(counts),

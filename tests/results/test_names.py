@@ -60,6 +60,22 @@ def test_no_name_is_replaced_inside_a_sentence(tmp_path):
     assert row["bots"][0]["version"] != "v1"  # its author chose the label too
 
 
+def test_a_run_says_a_hidden_bots_new_name_and_keeps_its_other_words(tmp_path):
+    (tmp_path / "bot.py").write_text(
+        "import time, arena\nclass Hangs(arena.Bot):\n    def act(self, view): time.sleep(99)\n"
+    )
+    (tmp_path / "l.toml").write_text(
+        'seats = 2\nforfeit = true\nclock = { move = "50ms", bank = 0 }\n'
+        'bots = ["greedy", { name = "games", file = "bot.py" }]\n'
+    )
+    arena("run", "l.toml", "--workers", 1, cwd=tmp_path)
+    arena("admin", "hide", "l.toml", "games", cwd=tmp_path)
+    done = arena("run", "l.toml", "--workers", 1, "--games-per-bot", 8, cwd=tmp_path)
+    said = " ".join((done.stdout + done.stderr).split())
+    assert "hidden-1 failed to answer in 3 games in a row. It forfeits its games" in said
+    assert "games.log" not in said
+
+
 def test_a_final_follows_its_contests_names_until_it_has_one_of_its_own(folder):
     def run():
         arena("run", "final.toml", "--workers", 1, cwd=folder)
