@@ -101,10 +101,13 @@ def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
     with token_sheet(out, emails) if out else nullcontext(printing) as deliver:
         listed = list(map(names.first, roster.owners))
         issued, skipped = issue_tokens(tokens, named, listed, deliver)
-    passed = f" {skipped:,} of the roster had theirs already." * bool(skipped)
-    advice = f"keep {out}" if out else "pass on or save what is above"
-    kept = f" Only hashes are stored, so {advice}." * bool(issued)
-    print(f"Issued {plural(len(issued), 'token')}.{passed}{kept}", file=sys.stderr)
+    said = f"Issued {plural(len(issued), 'token')}."
+    if skipped:
+        said += f" {skipped:,} of the roster had theirs already."
+    if issued:
+        advice = f"keep {out}" if out else "pass on or save what is above"
+        said += f" Only hashes are stored, so {advice}."
+    print(said, file=sys.stderr)
 
 
 def _print(issued: dict[str, str], *, alone: bool, emails: Emails | None = None) -> None:

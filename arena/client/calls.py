@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Self
 
 import grpc
+from google.protobuf.message import Message
 from grpc import StatusCode
 
 from arena.errors import ArenaError, InputError
@@ -25,7 +26,7 @@ from arena.v1.arena_pb2_grpc import ArenaServiceStub
 
 REDIAL = 0.5  # seconds between attempts to reach a server that has gone
 
-TIMEOUT = 30  # seconds for a call that waits for no bot
+_TIMEOUT = 30  # seconds for a call that waits for no bot
 _OPTIONS = (
     *keepalive(QUIET),
     ("grpc.max_receive_message_length", 64 * 2**20),
@@ -116,10 +117,13 @@ class Client:
             response: pb.SubmitResponse = self.stub.Submit(request, metadata=self.metadata)
         return response.accepted
 
-    def contest(self) -> pb.GetContestResponse:
+    def call(self, method: str, request: Message) -> Any:
+        """The response to a call that waits for no bot."""
         with self.explaining():
-            request = pb.GetContestRequest()
-            about: pb.GetContestResponse = self.stub.GetContest(request, TIMEOUT, self.metadata)
+            return getattr(self.stub, method)(request, _TIMEOUT, self.metadata)
+
+    def contest(self) -> pb.GetContestResponse:
+        about: pb.GetContestResponse = self.call("GetContest", pb.GetContestRequest())
         return about
 
     def upload(
@@ -145,8 +149,7 @@ class Client:
         return first.file_name, (each.data for each in itertools.chain([first], responses))
 
     def withdraw(self, name: str) -> None:
-        with self.explaining():
-            self.stub.Withdraw(pb.WithdrawRequest(name=name), TIMEOUT, self.metadata)
+        self.call("Withdraw", pb.WithdrawRequest(name=name))
 
     def watch(self, *, reached: bool = False) -> Iterator[Snapshot | Away]:
         """Every change, through the server's restarts.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from grpc import StatusCode
 
-from arena.client.calls import TIMEOUT, Away, Client
+from arena.client.calls import Away, Client
 from arena.errors import InputError
 from arena.model.record import Record
 from arena.protocol.limits import MAX_PAGE
@@ -36,9 +36,7 @@ class RemoteReader(LeagueReader):
             head_to_head=query.head_to_head,
             close=query.close,
         )
-        with self._client.explaining():
-            response = self._client.stub.GetStandings(request, TIMEOUT, self._client.metadata)
-        return messages.report_from(response, query)
+        return messages.report_from(self._client.call("GetStandings", request), query)
 
     def entrants(self, name: str) -> list[Entrant]:
         try:
@@ -76,9 +74,7 @@ class RemoteReader(LeagueReader):
 
     def replay(self, game: int, *, positions: bool = True) -> tuple[Game, Record]:
         request = pb.GetReplayRequest(game=min(game, _LAST_GAME), views=positions, seeds=True)
-        with self._client.explaining():
-            response = self._client.stub.GetReplay(request, TIMEOUT, self._client.metadata)
-        return messages.replay_from(response)
+        return messages.replay_from(self._client.call("GetReplay", request))
 
     def watch(self) -> Iterator[Snapshot | Progress]:
         done = 0
@@ -99,5 +95,4 @@ class RemoteReader(LeagueReader):
         return "give your token with --token or in $ARENA_TOKEN"
 
     def _page(self, request: pb.ListGamesRequest) -> list[pb.Game]:
-        with self._client.explaining():
-            return list(self._client.stub.ListGames(request, TIMEOUT, self._client.metadata).games)
+        return list(self._client.call("ListGames", request).games)

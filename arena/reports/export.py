@@ -52,7 +52,7 @@ def game_rows(games: Iterable[Game]) -> Rows:
 
 def standings_rows(rows: Iterable[Row]) -> Rows:
     figures = [name for name in ROW_FIELDS if name not in _STATUS]
-    columns = *figures, *_names(Times), *_STATUS  # a released column keeps its place
+    columns = *figures, *_names(Times), *_STATUS  # The status comes last, as the manual says.
     yield columns
     yield from (_pick(vars(row) | vars(row.times), columns) for row in rows)
 

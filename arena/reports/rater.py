@@ -65,7 +65,7 @@ class Placings(Sums):
 
 
 class Rater:
-    """Totals and ratings of a growing set of games, which may be added in any order."""
+    """What turns the places of a growing set of games into standings, in any order of games."""
 
     def __init__(self) -> None:
         self._tally = Tally()
@@ -87,7 +87,7 @@ class Rater:
         anchor: str | None = None,
         detail: Callable[[int, Row], Row] = lambda id, row: row,
     ) -> Standings:
-        """`detail` may add to the row of the bot with a given id."""
+        """Rate the games so far. `detail` may add to the row of the bot with a given id."""
         anchor_id = next((bot.id for bot in entrants if bot.current and bot.name == anchor), None)
         if self._rated != (self._tally.games, anchor_id):
             self._ratings = Ratings(self._tally, anchor_id)

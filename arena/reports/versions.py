@@ -17,6 +17,7 @@ MAX_RATED = 20  # the newest; each takes a fit of its own
 
 
 def versions_of(name: str, results: Results, now: Standings, anchor: str | None) -> list[Version]:
+    """A version whose games still count has its row of `now`."""
     entrants = results.entrants()
     stem = without_number(name)  # `keep_versions` enters earlier versions as NAME@N
     own = [bot for bot in entrants if bot.name == stem] or [b for b in entrants if b.name == name]

@@ -2,15 +2,18 @@
 
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from arena.ratings.shares import Share
 from arena.reports.marks import MarkSheet
 from arena.reports.values import Matchup, Row, Split, Times, Version
 from arena.terminal.screen import Cell, Lines, grid, shorten
 from arena.terminal.table import margin, rating
 from arena.terminal.text import duration, percent
+
+if TYPE_CHECKING:  # It loads NumPy, which an entrant's commands do not need.
+    from arena.ratings.shares import Share
 
 _MAX_NAME = 18
 
@@ -47,12 +50,12 @@ def versions(found: Sequence[Version]) -> Lines:
     return _section(
         "Versions",
         grid("<<<>>><", header, list(map(cells, found))),
-        "An earlier version has its last rating, among the bots that it met.",
+        "A version whose games no longer count has its last rating, among the bots it met.",
     )
 
 
 def mark_sheet(marks: MarkSheet) -> Lines:
-    def cells(share: Share | None) -> list[Cell]:
+    def cells(share: "Share | None") -> list[Cell]:
         if share is None:
             return ["-", ""]
         return [percent(share.share), Text(f"{share.low * 100:.0f}-{share.high * 100:.0f}", "dim")]

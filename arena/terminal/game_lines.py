@@ -27,7 +27,7 @@ def game_lines(games: Iterable[Game], last: int, boards: Iterable[str]) -> Itera
     yield f"{'Game':>{digits}}  {'Board':<{width}}  Rounds  {FINISHERS}"
     for game in games:
         board = set_cell_size(plain(game.board), width)
-        remarks = "  (cut short)" * game.truncated + _exclusion(game)
+        remarks = ("  (cut short)" if game.truncated else "") + _exclusion(game)
         yield f"{game.id:>{digits}}  {board}  {game.rounds:>6}  {finishers(game)}{remarks}"
 
 

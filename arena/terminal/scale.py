@@ -79,4 +79,4 @@ def extent(rows: Sequence[Row]) -> tuple[float, float]:
     above = [row.low or 0 for row in rows if row.bound == "lower"]
     left, right = min(known + below), max(known + above)
     room = (right - left) / 12  # for the arrow
-    return left - room * bool(below), right + room * bool(above)
+    return (left - room if below else left), (right + room if above else right)

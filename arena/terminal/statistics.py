@@ -15,7 +15,7 @@ from arena.terminal.text import percent, plain, plural
 _MAX_NAME = 18
 _MAX_WIDTH = 120
 _PLANTS_SHOWN = 5
-BY_ROUND = {"Cities": "cities", "Capacity": "capacity", "Idle money": "money"}
+_BY_ROUND = {"Cities": "cities", "Capacity": "capacity", "Idle money": "money"}
 _LOSSES = {
     Loss.CITIES: ("Cities", "Short of cities"),
     Loss.CAPACITY: ("Capacity", "Short of capacity"),
@@ -66,7 +66,7 @@ def overview(stats: Statistics, width: int) -> Lines:
             "dim",
         ),
     ]
-    for title, name in BY_ROUND.items():
+    for title, name in _BY_ROUND.items():
         lines += _section(f"{title} by round", _by_round(bots, name, width))
     hint = "--bot NAME sets one bot beside the winners, and says where they differ most."
     return Lines([*lines, Text(), *_prose(hint, width, "dim")])
@@ -77,17 +77,10 @@ def comparison(stats: Statistics, width: int) -> Lines:
     width, [bot], winners = min(width, _MAX_WIDTH), stats.bots, stats.winners
     assert winners
     lines = _prose(f"{bot.name} beside the winners, in {source(stats)}", width, "bold")
-    if rounds := bot.common_rounds:
-        series = {
-            title: (
-                [getattr(each, name) for each in rounds],
-                [getattr(each, name) for each in winners.by_round[: len(rounds)]],
-            )
-            for title, name in BY_ROUND.items()
-        }
+    if bot.common_rounds:
         key = Text.assemble(chart.OWN, f" {_name(bot)}  ", chart.OTHER, " winners  ")
         key.append("by round, after building", "dim")
-        lines += [Text(), *chart.charts(series, width), key]
+        lines += [Text(), *chart.charts(series(bot, winners), width), key]
     tables = (
         _table(["Means", _name(bot), "Winners"], figure_rows(bot, winners)),
         _table(["Its games", ""], outcome_rows(bot)),
@@ -96,6 +89,18 @@ def comparison(stats: Statistics, width: int) -> Lines:
     lines += [Text(), *_favourites(bot, "Its usual plants", width)]
     lines += _favourites(winners, "The winners' plants", width)
     return Lines([*lines, Text(), *_prose(" ".join(stats.findings), width, "bold")])
+
+
+def series(bot: Profile, winners: Profile) -> dict[str, tuple[list[float], list[float]]]:
+    """By the title of a chart, the bot's figure in each round, and the winners'."""
+    rounds = bot.common_rounds
+    return {
+        title: (
+            [getattr(each, name) for each in rounds],
+            [getattr(each, name) for each in winners.by_round[: len(rounds)]],
+        )
+        for title, name in _BY_ROUND.items()
+    }
 
 
 def figure_rows(bot: Profile, winners: Profile) -> list[list[str]]:

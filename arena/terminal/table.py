@@ -20,7 +20,7 @@ _UNKNOWN = Text("-", "dim")
 
 
 class StandingsTable:
-    """A renderable. In a terminal it fits the width; in a pipe it never cuts a name."""
+    """The standings as a renderable. In a terminal it fits the width; a pipe gets whole names."""
 
     def __init__(self, standings: Standings) -> None:
         self.standings = standings
@@ -29,7 +29,7 @@ class StandingsTable:
         yield Lines(self.lines(options.max_width, cut=console.is_terminal))
 
     def lines(self, width: int, height: int | None = None, *, cut: bool = True) -> list[Text]:
-        """With a `height`, the notes go first, and then the lowest bots."""
+        """With a `height`, the notes are the first to be left out, and then the lowest bots."""
         rows = self.standings.bots
         foot = [Text(), *(Text(note, "dim") for note in notes(self.standings))]
         for row in (row for row in rows if row.reason):
@@ -94,7 +94,8 @@ def margin(elo: float) -> str:
 
 
 def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
-    provisional = any(row.provisional and not row.bound for row in rows)
+    # If any rating has a question mark after it, the others have a space there.
+    unmarked = " " if any(row.provisional and not row.bound for row in rows) else ""
     tracked = any(row.online is not None for row in rows)
     # In a final each bot is named after its owner, and the column would only repeat the names.
     owners = width >= _WIDE and any(row.owner and row.owner != row.name for row in rows)
@@ -104,7 +105,7 @@ def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
         "Owner" if owners else "": [
             Text(shorten(row.owner or "", 14) if owners else "", "dim") for row in rows
         ],
-        "Elo" + " " * provisional: [_elo(row, provisional) for row in rows],
+        f"Elo{unmarked}": [_elo(row, unmarked) for row in rows],
         "±": [Text(rating(row)[1], "dim") for row in rows],
         "Games": [f"{row.games:,}" for row in rows],
         "Wins": [_UNKNOWN if row.win_rate is None else percent(row.win_rate) for row in rows],
@@ -149,14 +150,14 @@ def ranks(rows: Sequence[Row]) -> Iterator[str]:
 
 
 def _name(row: Row, tracked: bool, width: int | None) -> Text:
-    lights = {True: ("● ", "green"), False: ("○ ", "dim"), None: ("  " * tracked, "")}
+    lights = {True: ("● ", "green"), False: ("○ ", "dim"), None: ("  " if tracked else "", "")}
     light = lights[row.online]
     name = plain(row.name) if width is None else shorten(row.name, width - len(light[0]))
     return Text.assemble(light, (name, "dim" if row.online is False else ""))
 
 
-def _elo(row: Row, provisional: bool) -> Text:
+def _elo(row: Row, unmarked: str) -> Text:
     if row.status == "failed":
-        return Text("failed" + " " * provisional, "red")
-    mark = "?" if row.provisional and not row.bound else " " * provisional
+        return Text(f"failed{unmarked}", "red")
+    mark = "?" if row.provisional and not row.bound else unmarked
     return Text.assemble((rating(row)[0], "dim" if row.elo is None else "bold"), (mark, "yellow"))

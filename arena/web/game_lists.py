@@ -15,7 +15,7 @@ class Filter(NamedTuple):
     """Which games to list."""
 
     bot: str | None = None
-    version: Entrant | None = None  # of that bot
+    version: Entrant | None = None  # This keeps the list to one version of that bot.
     faults: bool = False
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from arena.reports.statistics import statistics
 from arena.results.reader import Results
-from arena.terminal.statistics import BY_ROUND, figure_rows, outcome_rows, source
+from arena.terminal.statistics import figure_rows, outcome_rows, series, source
 from arena.web.bidi import isolate_names
 
 MAX_GAMES = 1000  # of a bot's, beyond which a sample is read
@@ -22,12 +22,8 @@ def bot_statistics(results: Results, name: str) -> dict[str, Any] | None:
         "findings": isolate_names(" ".join(stats.findings), [name]),
         "rounds": [each.round for each in rounds],
         "charts": [
-            {
-                "title": title,
-                "own": [getattr(each, key) for each in rounds],
-                "winners": [getattr(each, key) for each in winners.by_round[: len(rounds)]],
-            }
-            for title, key in BY_ROUND.items()
+            {"title": title, "own": own, "winners": theirs}
+            for title, (own, theirs) in series(bot, winners).items()
             if len(rounds) > 1
         ],
         "means": figure_rows(bot, winners),

@@ -8,7 +8,7 @@ _MAX_TABS = 1000
 
 
 class Tabs:
-    """Each tab calls in once a second, under a name of its own. Thread-safe."""
+    """The open tabs. Each calls in once a second, under a name of its own. Thread-safe."""
 
     def __init__(self) -> None:
         self.closing = False

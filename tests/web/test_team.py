@@ -79,6 +79,7 @@ def site(tmp_path_factory):
         folder,
         f"seats = 2\n{HOUSE}",
         SERVER.format(cert.name, key.name),
+        games=16,  # The bot crashes only in seat 1, and seats are drawn at random.
         owners=["ann", "bob", "cat"],
         ca=cert,
         options=[*WEB, "https://127.0.0.1:0"],

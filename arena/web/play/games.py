@@ -25,7 +25,7 @@ def play_in_browser(games: Iterable[GameSpec], listener: socket.socket, *, quiet
             names = seat_names([bot.name for bot in game.bots])
             humans = [seat for seat, bot in enumerate(game.bots) if bot.source is None]
             access = [Access.NONE if bot.private else Access.PUBLIC for bot in game.bots]
-            observer = _Broadcast(session, None if quiet else Commentary(names))
+            observer = _Relay(session, None if quiet else Commentary(names))
             with started(game, observer) as referee:
                 session.begin(referee.state.view(), names, humans, access)
                 address = url(*listener.getsockname()[:2])
@@ -48,7 +48,7 @@ def play_out(referee: Referee, session: Session, humans: list[int]) -> None:
             referee.step()
 
 
-class _Broadcast:
+class _Relay:
     """An `Observer` that passes a game on to the page, without its secrets, and to the terminal."""
 
     def __init__(self, session: Session, commentary: Commentary | None) -> None:
