@@ -15,9 +15,11 @@ from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks
 from arena.protocol import compact
 from arena.protocol.encoding import MakeEncoding
+from arena.protocol.stream import Stream
 from arena.seats.launch import Workspace
 from arena.seats.process import Process
 from arena.seats.seat import Seat, Timer
+from arena.seats.stopwatch import Usage
 from powergrid import Move, Result, View
 
 EXIT_TIMEOUT = 0.25  # seconds from a broken channel until the system reports the process's end
@@ -60,6 +62,10 @@ class Child(ABC):
     def leave_game(self) -> None:
         """Release what `start` took."""
 
+    def stream(self) -> Stream | None:
+        """As `Seat.stream`."""
+        return None
+
     def check(self) -> None:
         """Raise the reason, if the process is gone."""
         fault = self.process.fault()
@@ -84,6 +90,10 @@ class Child(ABC):
         self.process.stop()
         self.process.release()
 
+    def _usage(self, seating: Seating) -> Callable[[], Usage] | None:
+        """What excuses its waits for a core. That is slow to read, and a relay charges no time."""
+        return self.process.usage if seating.timed else None
+
 
 class PipeChild(Child):
     """A process and an encoding. It is asked on its standard input, and answers on its output."""
@@ -104,7 +114,7 @@ class PipeChild(Child):
     def start(self, seating: Seating, options: Mapping[str, Any]) -> None:
         self._seating = seating
         self._encoding = encoding = self._make_encoding(options)
-        self._timer = Timer(seating.clocks, self.interrupt, self.process.usage)
+        self._timer = Timer(seating.clocks, self.interrupt, self._usage(seating))
         self._timer.wait_until_ready(self._get_ready, seating, encoding.silence)
 
     def decide(self, view: View, history: History, bank: float, free: float) -> tuple[Move, float]:
@@ -275,6 +285,9 @@ class ChildSeat(Seat):
         child.process.pause()
         self._late_ends[name] = self._late_ends[name] + 1 if child.broken else 0
 
+    def stream(self) -> Stream | None:
+        return self._child.stream() if self._child else None
+
     def pause(self) -> None:
         if self._child:
             self._child.process.pause()
@@ -307,7 +320,6 @@ class ChildSeat(Seat):
 def _check_memory(process: Process, seconds: float) -> None:
     """Look now, so that the move which broke the cap is the one that is blamed."""
     process.check_memory()
-    fault = process.fault()
-    if fault and fault.kind is FaultKind.MEMORY:
-        fault.seconds = seconds
-        raise fault
+    if process.verdict and process.verdict[0] is FaultKind.MEMORY:
+        process.stop()
+        raise Faulted(*process.verdict, seconds)

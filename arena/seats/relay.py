@@ -15,15 +15,17 @@ from grpc_reflection.v1alpha import reflection
 
 from arena.errors import InputError
 from arena.model.faults import Faulted, Voided
+from arena.model.record import FaultKind
 from arena.model.specs import BotSpec, Clocks
 from arena.protocol import messages
 from arena.protocol.connections import QUIET, keepalive
 from arena.protocol.serving import SERVER_OPTIONS, listen
+from arena.protocol.stream import Dropped, Stream
 from arena.protocol.views import view_from
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
 from arena.seats.stopwatch import Stopwatch
-from arena.v1.bot_pb2 import Decision, GameOver, PlayRequest, PlayResponse, Start
+from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayResponse, Start
 from powergrid import InvalidMove, Move, SetupError, new_game
 
 _SERVICE = "arena.v1.BotService"
@@ -83,7 +85,13 @@ class Relay:
                 return None
             self._waiting = True
         try:
-            reply = self._decide(request.decision) if self._started else self._start(request.start)
+            if not self._started:
+                reply = self._start(request.start)
+            elif stream := self._seat.stream():
+                reply = _forward(request, stream)
+            else:
+                reply = self._decide(request.decision)
+            self._seat.pause()
         except Faulted as fault:
             reply = messages.failure(fault)
         except Voided:
@@ -111,24 +119,39 @@ class Relay:
 
     def _decide(self, decision: Decision) -> PlayResponse:
         seating, clock = self._seating, decision.clock
-        self._history += messages.moves_in(decision.moves)
+        self._add_moves(decision.moves)
         view = view_from(decision.view, seating.board, seating.rules)
         if view.seats != seating.seats:
             raise SetupError(f"its view has {view.seats} players, and its start {seating.seats}")
         self._note = ""
         move, _ = self._seat.decide(view, self._history, clock.bank_seconds, clock.move_seconds)
-        self._seat.pause()
         return messages.answer(move, self._note)
 
     def _finish(self, game_over: GameOver) -> None:
-        self._history += messages.moves_in(game_over.moves)
+        self._add_moves(game_over.moves)
         with contextlib.closing(Stopwatch(self._seat.interrupt)) as watch:
             watch.start(self._end_time)
             with contextlib.suppress(Faulted):  # Its traceback is in the bot's log.
                 self._seat.finish(messages.result_in(game_over), self._history)
 
+    def _add_moves(self, moves: Iterable[PlayedMove]) -> None:
+        if self._seat.observes:
+            self._history += messages.moves_in(moves)
+
     def _keep_note(self, note: str) -> None:
         self._note = note
+
+
+def _forward(decision: PlayRequest, stream: Stream) -> PlayResponse:
+    """Pass a decision on unread, which is much quicker than to read it and write it again."""
+    stream.send(decision)
+    try:
+        reply = stream.receive()
+    except Dropped as drop:
+        raise Voided(str(drop)) from drop
+    if reply is None:
+        raise Faulted(FaultKind.CRASH, "it ended its stream without an answer")
+    return reply
 
 
 class BotServer:

@@ -25,7 +25,7 @@ from arena.seats.launch import Workspace
 from arena.seats.process import Process
 from arena.seats.seat import Seat, Timer
 from arena.seats.stopwatch import Stopwatch, Usage
-from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 from powergrid import Move, Result, View
 
 _TIMEOUT = 30.0  # for a bot that cannot be reached, when no clock says how long to try
@@ -97,6 +97,9 @@ class RemoteSeat(Seat):
             with contextlib.suppress(Dropped, Faulted, Voided):
                 stream.send(messages.game_over(result, history[self._moves_sent :]))
                 stream.receive()
+
+    def stream(self) -> Stream | None:
+        return self._stream
 
     def close(self) -> None:
         if self._timer:
@@ -190,7 +193,7 @@ class GrpcChild(Child):
         return self._listening and super().reusable
 
     def start(self, seating: Seating, options: Mapping[str, Any]) -> None:
-        self._seat = RemoteSeat(self._connect, options, self.process.usage)
+        self._seat = RemoteSeat(self._connect, options, self._usage(seating))
         self._seat.start(seating)
 
     def decide(self, view: View, history: History, bank: float, free: float) -> tuple[Move, float]:
@@ -198,6 +201,9 @@ class GrpcChild(Child):
 
     def finish(self, result: Result, history: History) -> None:
         self._seat.finish(result, history)
+
+    def stream(self) -> Stream | None:
+        return self._seat.stream()
 
     def leave_game(self) -> None:
         self._seat.close()
@@ -252,6 +258,8 @@ class _ChildStream:
             raise
         if not self._closed:
             child.owes_reply = False
+        if reply and reply.HasField("failure"):
+            child.broken |= reply.failure.kind == FAULT_KIND_MEMORY
         return reply
 
     def close(self) -> None:

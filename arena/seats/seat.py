@@ -4,7 +4,7 @@ import functools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import NoReturn, TypeVar
+from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 from arena.driver import History, Seating
 from arena.model.faults import Faulted, Voided
@@ -12,6 +12,9 @@ from arena.model.record import FaultKind
 from arena.model.specs import Clocks
 from arena.seats.stopwatch import Stopwatch, Usage
 from powergrid import Move, Result, View
+
+if TYPE_CHECKING:
+    from arena.protocol.stream import Stream
 
 Decide = Callable[[View, History, float], tuple[Move, float]]
 Request = TypeVar("Request")
@@ -25,6 +28,7 @@ class Seat(ABC):
 
     own_process = False  # True if the bot has a process of its own on this machine.
     confined = False  # True if the bot may run only during its own turn.
+    observes = True  # After `start`, False if the seat has no use for the game's history.
 
     @abstractmethod
     def start(self, seating: Seating) -> None:
@@ -42,6 +46,10 @@ class Seat(ABC):
     @abstractmethod
     def finish(self, result: Result, history: History) -> None:
         """Tell the bot how the game ended. A `Faulted` from here does not change the result."""
+
+    def stream(self) -> "Stream | None":
+        """After `start`, the stream to a bot that speaks gRPC, for a relay to ask it directly."""
+        return None
 
     def pause(self) -> None:  # noqa: B027
         """Keep a confined bot from running until it is asked again."""
