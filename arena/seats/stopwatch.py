@@ -121,7 +121,7 @@ class Stopwatch:
         self._before, self._read_at = Usage(), -math.inf  # the last reading outside a wait
         self._started = self._really_started = 0.0  # in counted time, and on the steady clock
         self._limit = math.inf
-        self._rung = False
+        self._rung_after = 0.0  # the seconds that had been charged when the alarm went off
         ticker.add(self)
         self._pauses = ticker.pauses()
 
@@ -134,7 +134,7 @@ class Stopwatch:
             self._read_at = instant = ticker.steady()
         self._really_started = instant
         self._started = started = ticker.at(instant)
-        self._limit, self._rung = limit, False
+        self._limit, self._rung_after = limit, 0.0
         self.next_ring = started + (_TICK if self._usage and limit > _TICK else limit)
 
     def stop(self) -> float:
@@ -145,7 +145,7 @@ class Stopwatch:
             return seconds
         seconds, self._before = self._charged(instant)
         self._read_at = instant
-        return seconds
+        return max(seconds, self._rung_after)  # A bot that was stopped is excused nothing more.
 
     def ring(self) -> None:
         """Sound the alarm if the wait is over its limit, or else say when to look again."""
@@ -154,7 +154,7 @@ class Stopwatch:
         if wait != self._really_started:  # another wait has begun meanwhile
             self.next_ring = 0.0
         elif elapsed > limit:
-            self._rung = True
+            self._rung_after = elapsed
             self._alarm()
         elif limit < math.inf:
             # Linux forgets how long a thread queued when it ends, so we look while it works.
@@ -167,7 +167,7 @@ class Stopwatch:
 
     @property
     def expired(self) -> bool:
-        return self._rung or self.elapsed > self._limit
+        return self._rung_after > 0 or self.elapsed > self._limit
 
     @property
     def paused(self) -> bool:

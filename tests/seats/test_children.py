@@ -241,7 +241,7 @@ def test_closing_the_pool_voids_the_game(pool):
 def referee(code):
     """Run a referee in a process of its own, with its bots' output on its standard output."""
     prelude = (
-        "import os; from support.tables import described, *\n"
+        "import os; from support.tables import *\n"
         "pool = RecordingPool(); pool._logs = lambda name, data: os.write(1, data)\n"
     )
     argv = [sys.executable, "-c", prelude + code]
