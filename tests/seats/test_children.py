@@ -202,7 +202,7 @@ def test_a_child_inherits_no_tokens(pool, monkeypatch):
     ("argv", "cause"),
     [
         (["no-such-program"], "there is no executable program 'no-such-program' on the PATH"),
-        (["./steady.py"], f"there is no executable program {BOTS / 'steady.py'}"),
+        (["./steady.py"], "there is no executable program ./steady.py"),
         ([sys.executable, "missing_import.py"], "status 1. It printed: ModuleNotFoundError"),
         ([sys.executable, "-c", "import os; print(os.environ['MOOD'])"], "It printed: glum"),
         ([sys.executable, "-c", "import os; print(os.environ['bot.level'])"], "It printed: 3"),
@@ -210,8 +210,9 @@ def test_a_child_inherits_no_tokens(pool, monkeypatch):
     ],
 )
 def test_a_command_that_does_not_serve_says_why(pool, argv, cause):
-    bot = described("command", BOTS, command=argv)
-    bot = replace(bot, source=replace(bot.source, env={"MOOD": "glum", "bot.level": "3"}))
+    bot = described("command", BOTS, command=[sys.executable, "steady.py"], include=["*.py"])
+    env = {"MOOD": "glum", "bot.level": "3"}
+    bot = replace(bot, source=replace(bot.source, command=tuple(argv), env=env))
     fault = pool.preflight(bot, Clocks(start=0.3) if "never_loads.py" in argv else PATIENT)
     assert fault.kind == "startup"
     assert cause in fault.message
