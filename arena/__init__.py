@@ -44,11 +44,12 @@ else:
     def __getattr__(name: str) -> object:
         if name not in _LAZY:
             raise AttributeError(f"module 'arena' has no attribute {name!r}")
+        if not _LAZY[name].startswith("arena.api."):
+            return getattr(importlib.import_module(_LAZY[name]), name)
         from arena.api.calls import process_restored
 
         with process_restored():  # Some libraries set variables when they are imported.
-            globals()[name] = getattr(importlib.import_module(_LAZY[name]), name)
-        return globals()[name]
+            return getattr(importlib.import_module(_LAZY[name]), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *_LAZY})

@@ -10,7 +10,6 @@ from typing import Any, Generic, TypeVar
 
 from arena.loading.paths import shown
 from arena.model.endpoint import Endpoint
-from arena.model.league import League
 from arena.model.ranges import Range
 from arena.model.specs import BotSpec
 from arena.ratings.sequential import Question
@@ -31,7 +30,7 @@ from arena.terminal.tabular import StandingsView
 from arena.terminal.text import plural
 from arena.terminal.tuning import TuningView
 from arena.terminal.versus import VersusView
-from arena.tournament.jobs import Options, Resumable, S, Steps, play
+from arena.tournament.jobs import Resumable, S, Steps, play
 from arena.tournament.loop import Tournament
 from arena.tournament.ranges import check_ends, with_starts
 from arena.tournament.stopping import Stop
@@ -86,23 +85,22 @@ class _Shown(Resumable[S], Generic[S, R]):
         return "The same call goes on."
 
 
+@dataclass
 class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
     """A league, with its live standings and perhaps its web page."""
 
     kind = Kind.LEAGUE
 
-    def __init__(self, league: League, options: Options, web: object) -> None:
-        super().__init__(league, options)
-        self._web = web
+    web: object  # It is False, True for the default address, or an `Endpoint`.
 
     def make(self, stored: Stored) -> SittingSchedule | RoundsSchedule:
         return league_schedule(self.league, stored)
 
     def _open(self, stop: Stop) -> None:
-        if self._web:
+        if self.web:
             from arena.web.background import serving
 
-            where = self._web if isinstance(self._web, Endpoint) else None
+            where = self.web if isinstance(self.web, Endpoint) else None
             page = serving(self.options.results, where, hand_over=True)
             self.display.notice(f"The page is at {stop.cleanup.enter_context(page).url}")
         for note in self.league.notes:
@@ -137,22 +135,21 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
         return f"Playing {plural(missing, 'game')} into {path}{earlier}."
 
 
+@dataclass
 class _Match(_Shown[S, R]):
     """A job that answers a question about a bot. `named` is its results file, as it was given."""
 
     kind = Kind.DUEL
     _redraw = 0.5  # seconds
 
-    def __init__(self, league: League, options: Options, named: Path) -> None:
-        super().__init__(league, options)
-        self._named = named
+    named: Path
 
     def follow(self, tournament: Tournament, steps: Steps) -> None:
         if self.schedule.remaining:
-            self.display.notice(f"Playing {self._to_play()} into {self._named}.")
+            self.display.notice(f"Playing {self._to_play()} into {self.named}.")
         else:
             self.display.notice(
-                f"No game was played: this result is read back from {self._named}, where an "
+                f"No game was played: this result is read back from {self.named}, where an "
                 "earlier run stored its games. --restart plays new ones."
             )
         due = 0.0
@@ -176,22 +173,22 @@ class _Match(_Shown[S, R]):
     def _outcome(self) -> R: ...
 
 
+@dataclass
 class DuelJob(_Match[Duel, DuelView]):
+    """A duel, with its evidence between the two bounds."""
+
     _redraw = 0.2
 
-    def __init__(
-        self, league: League, options: Options, named: Path, max_games: int, question: Question
-    ) -> None:
-        super().__init__(league, options, named)
-        self._max_games, self._question = max_games, question
-        self._line_due = time.monotonic() + _PIPE_PAUSE
+    max_games: int
+    question: Question
 
     def make(self, stored: Stored) -> Duel:
-        return Duel(self.league, stored, self._max_games, self._question)
+        return Duel(self.league, stored, self.max_games, self.question)
 
     def _open(self, stop: Stop) -> None:
         # The cap is seldom reached, so the share done and the time left would mislead.
         self.display.shows_total = False
+        self._line_due = time.monotonic() + _PIPE_PAUSE
 
     def _to_play(self) -> str:
         return f"up to {plural(2 * self.schedule.deals, 'game')}"
@@ -213,40 +210,35 @@ class DuelJob(_Match[Duel, DuelView]):
             identical=identical,
             compared=compared,
             faults=dict(duel.faults),
-            results=self._named,
+            results=self.named,
         )
 
 
+@dataclass
 class TuneJob(_Match[Tuning, TuningView]):
+    """A tuning. Its league is only the settings until each range has its start."""
+
     kind = Kind.TUNING
 
-    def __init__(
-        self,
-        settings: League,
-        options: Options,
-        named: Path,
-        bot: BotSpec,
-        against: BotSpec | None,
-        ranges: Mapping[str, Range],
-        games: int,
-    ) -> None:
-        super().__init__(settings, options, named)
-        self._bot, self._against, self._ranges, self._games = bot, against, ranges, games
+    bot: BotSpec
+    against: BotSpec | None
+    ranges: Mapping[str, Range]
+    games: int
 
     def make(self, stored: Stored) -> Tuning:
-        return Tuning(self.league, stored, self._ranges, self._games)
+        return Tuning(self.league, stored, self.ranges, self.games)
 
     def _open(self, stop: Stop) -> None:
         with stop.interruptible():
             timeout = self.league.clocks.start
-            self._ranges = with_starts(self._ranges, self._bot, timeout, self.display.notice)
-        self.league = tuning_league(self.league, self._bot, self._ranges, self._against)
+            self.ranges = with_starts(self.ranges, self.bot, timeout, self.display.notice)
+        self.league = tuning_league(self.league, self.bot, self.ranges, self.against)
 
     def prepare(self, tournament: Tournament) -> bool:
         has_games = super().prepare(tournament)
         if has_games and self.options.ray is None:  # It may be that only a node can load the bot.
             with tournament.stop.interruptible():
-                check_ends(self.league, self._ranges, self.options.logs)
+                check_ends(self.league, self.ranges, self.options.logs)
         return has_games
 
     def _to_play(self) -> str:
@@ -257,20 +249,21 @@ class TuneJob(_Match[Tuning, TuningView]):
         self.display.update(panel=self._outcome().lines)
 
     def _outcome(self) -> TuningView:
-        return TuningView.of(self._bot, self._ranges, self.schedule, self._named)
+        return TuningView.of(self.bot, self.ranges, self.schedule, self.named)
 
 
+@dataclass
 class VersusJob(_Match[Versus, VersusView]):
+    """The duels of `stats --versus`, one for each phase."""
+
     _redraw = 1.0  # The intervals take longer to work out than a game does to play.
 
-    def __init__(
-        self, league: League, options: Options, named: Path, bot: str, other: str, games: int
-    ) -> None:
-        super().__init__(league, options, named)
-        self._bot, self._other, self._games = bot, other, games
+    bot: str
+    other: str
+    games: int
 
     def make(self, stored: Stored) -> Versus:
-        return Versus(self.league, stored, self._games)
+        return Versus(self.league, stored, self.games)
 
     def _to_play(self) -> str:
         return plural(self.schedule.remaining, "game")
@@ -279,4 +272,4 @@ class VersusJob(_Match[Versus, VersusView]):
         self.display.update(panel=self._outcome().lines)
 
     def _outcome(self) -> VersusView:
-        return VersusView(self._bot, self._other, self.schedule.costs(), self._named)
+        return VersusView(self.bot, self.other, self.schedule.costs(), self.named)

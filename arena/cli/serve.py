@@ -19,9 +19,10 @@ from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
 from arena.server.certificate import Certificate, examine
 from arena.server.exposure import check_exposure
-from arena.server.startup import Options, serve
+from arena.server.startup import Serving
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
+from arena.tournament.jobs import Options
 from arena.tournament.stopping import Stop
 from arena.web.contest import ContestSettings, ServiceAddress
 
@@ -76,7 +77,7 @@ def main(args: argparse.Namespace) -> int:
             display = stop.cleanup.enter_context(LiveDisplay(tables=True))
             serving = web.on_request(args, path, display.notice, contest, service)
             page = stop.cleanup.enter_context(serving)
-            options = Options(args.listen, args.restart, args.workers, args.ray, page)
+            options = Options(path, args.workers, args.ray, args.restart)
 
             def started(where: Endpoint, inside: str) -> None:
                 service.set_result(
@@ -84,7 +85,7 @@ def main(args: argparse.Namespace) -> int:
                 )
                 display.notice("\n".join(_opening(league, where, tokens, certificate)))
 
-            serve(league, path, tokens, options, display, stop, started)
+            Serving(league, options, tokens, args.listen, display, page, started).serve(stop)
     except KeyboardInterrupt:
         print(f"Stopped. {shown(path)} keeps every bot and every finished game.", file=sys.stderr)
         raise

@@ -5,6 +5,7 @@ import functools
 import importlib
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -25,6 +26,7 @@ _OUR_BOTS = "powergrid_bots"
 _OUR_BOARDS_AND_SCHEDULES = "arena.builtin"
 _OUR_PACKAGE = "powergrid-arena"
 _VALUES = {"bot": "Bot classes", "board": "board files or Boards", "schedule": "functions"}
+_lock = threading.RLock()
 
 hookimpl = pluggy.HookimplMarker(_GROUP)
 _hookspec = pluggy.HookspecMarker(_GROUP)
@@ -154,7 +156,8 @@ class Catalogue:
     @contextlib.contextmanager
     def _guarded(self, plugin: Hooks) -> Iterator[None]:
         try:
-            with contextlib.redirect_stdout(sys.stderr):  # Standard output may be kept for JSON.
+            # Standard output may be kept for JSON. Two threads must not swap it at once.
+            with _lock, contextlib.redirect_stdout(sys.stderr):
                 yield
         except (Exception, SystemExit) as error:
             self.broken.append(f"{plugin} is broken: {type(error).__name__}: {error}")

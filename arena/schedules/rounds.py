@@ -66,6 +66,10 @@ class RoundsSchedule(Schedule):
         plan = Plan.of(self._league, counts.total, self.remaining, 0, 0, counts.balance())
         return replace(plan, plugin=self._offer.name)
 
+    @property
+    def most_games(self) -> int:
+        return MAX_GAMES
+
     def games(self) -> Iterator[GameSpec | None]:
         while self._missing:
             current = self._round

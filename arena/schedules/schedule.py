@@ -1,6 +1,7 @@
 """What the tournament loop asks of a schedule."""
 
 import secrets
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -65,6 +66,11 @@ class Schedule(ABC):
     def give_up(self, game: GameSpec, reason: str) -> None:
         """This game has been void too often. Unless a schedule can do without it, the run ends."""
         raise ArenaError(reason)
+
+    @property
+    def most_games(self) -> int:
+        """How many games it may come to. No more workers than that are started."""
+        return sys.maxsize if self.endless else self.done + self.remaining
 
     @property
     def ahead(self) -> int:

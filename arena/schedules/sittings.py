@@ -46,7 +46,8 @@ class SittingSchedule(Schedule):
             missing = self._missing(sitting).bit_count()
             self.done += sitting.rotations.bit_count() - missing
             self.remaining += missing
-            self._finished += not self.remaining
+            if not self.remaining:
+                self._finished += 1
 
     def _count_all(self, games: int) -> None:
         """As `_count` for the whole schedule, which has `games`. It is quick for a new league."""

@@ -125,7 +125,8 @@ class _Race:
 
     def __init__(self, option: Range) -> None:
         self.choices = option.choices
-        self._worth = np.array([1e-9 * (choice == option.start) for choice in self.choices])
+        # The starting choice leads by a hair, so that it wins a tie.
+        self._worth = np.array([1e-9 if each == option.start else 0.0 for each in self.choices])
         self._trials = np.full(len(self.choices), 4.0)
 
     @property

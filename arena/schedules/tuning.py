@@ -180,9 +180,10 @@ class Tuning(Schedule):
             for (a, mine), (b, theirs) in itertools.permutations(
                 zip(seating, places, strict=True), 2
             ):
-                if a < b:  # the opponent is the last side, so it is never `a`
-                    above = (mine < theirs) - (mine > theirs)
-                    lead += sign * above * (-1 if a else 1)
+                # The opponent is the last side, so `a` is the trial's first side or its second.
+                if a < b and mine != theirs:
+                    favours_first = mine < theirs if a == 0 else mine > theirs
+                    lead += sign if favours_first else -sign
         pairs = sum(a < b for a, b in itertools.permutations(seating, 2))
         return lead / (2 * pairs)
 

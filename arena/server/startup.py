@@ -3,7 +3,7 @@
 import sys
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -55,71 +55,43 @@ _OPTIONS = (
 _SWITCH_INTERVAL = 0.001
 
 
-class Options(NamedTuple):
-    """What the command line says about a server."""
-
-    listen: Endpoint
-    restart: bool = False
-    workers: int | None = None
-    cluster: str | None = None
-    page: ReaderProcess | None = None  # The page's process calls the server, and rates for it.
-
-
-def serve(
-    league: League,
-    path: Path,
-    tokens: Tokens,
-    options: Options,
-    display: LiveDisplay,
-    stop: Stop,
-    started: Callable[[Endpoint, str], None],
-) -> None:
-    """Serve until a signal raises `KeyboardInterrupt`. Games under way are then void.
-
-    The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
-    `started` is given the server's address, and the one at which its page may call it.
-    """
-    sys.setswitchinterval(_SWITCH_INTERVAL)
-    open_files.raise_limit()
-    _Serving(league, path, tokens, options, display, started).serve(stop)
-
-
-class _Serving(jobs.Job):
+@dataclass
+class Serving(jobs.Job):
     """A contest's games, and the gRPC server that lives for as long as they go on."""
 
     kind = Kind.CONTEST
 
-    def __init__(
-        self,
-        league: League,
-        path: Path,
-        tokens: Tokens,
-        options: Options,
-        display: LiveDisplay,
-        started: Callable[[Endpoint, str], None],
-    ) -> None:
-        self._uploading = league.server.uploads or (not options.restart and _has_uploads(path))
-        workers = options.workers or (None if options.cluster or self._uploading else 1)
-        super().__init__(league, jobs.Options(path, workers, options.cluster, options.restart))
-        self._tokens, self._display, self._started = tokens, display, started
-        self._listen, self._page = options.listen, options.page
-        self._contest: Contest | None = None
+    tokens: Tokens
+    address: Endpoint
+    display: LiveDisplay
+    page: ReaderProcess | None  # The page's process calls the server, and rates for it.
+    # This is given the server's address, and the one at which its page may call it.
+    started: Callable[[Endpoint, str], None]
 
     def serve(self, stop: Stop) -> None:
+        """Serve until a signal raises `KeyboardInterrupt`. Games under way are then void.
+
+        The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
+        """
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        open_files.raise_limit()
         enter = stop.cleanup.enter_context
-        enter(shown_by(self._display.notice))
+        enter(shown_by(self.display.notice))
         # Whatever can be refused comes before the results file is touched.
         allowances(self.league.server.allow)
         self._portal = enter(start_blocking_portal())
-        bound = self._portal.wrap_async_context_manager(_bound(self.league, self._listen))
+        bound = self._portal.wrap_async_context_manager(_bound(self.league, self.address))
         self._server, self._where = enter(bound)
         # The certificate is seldom for this machine's address, so the page gets a port without it.
-        self._inside = listen(cast(grpc.Server, self._server), "127.0.0.1:0") if self._page else 0
+        self._inside = listen(cast(grpc.Server, self._server), "127.0.0.1:0") if self.page else 0
         if not self.options.restart:
             self.league = Versions(self.league, self.options.results).league
-        if self._uploading:
-            self.league = _confining(self.league, self.options.results)
-        jobs.play(self, _Screen(self._display), stop)
+        options = self.options
+        if self.league.server.uploads or (not options.restart and _has_uploads(options.results)):
+            self.league = _confining(self.league, options.results)
+        elif not (options.workers or options.ray):
+            self.options = replace(options, workers=1)
+        jobs.play(self, _Screen(self.display), stop)
 
     def executor(self, notice: Callable[[str], None]) -> Threads:
         workers = super().executor(notice)
@@ -131,21 +103,20 @@ class _Serving(jobs.Job):
         tournament.stop.cleanup.enter_context(written_to(self.options.logs))
         for change in results.changes:
             notices.info(change)
-        self._contest = Contest(self.league, results, self._tokens, self._threads)
+        self._contest = Contest(self.league, results, self.tokens, self._threads)
         return self._contest.matchmaker
 
     def follow(self, tournament: Tournament, steps: jobs.Steps) -> None:
         contest, cleanup = self._contest, tournament.stop.cleanup
-        assert contest
         playing = contest.follow(tournament, steps)
         next(playing)  # Ray, if it is used, has started before anybody can call.
         if self.league.server.uploads:
             log.info("Uploads are played with Python %s", contest.software.python)
-        opened = _open(self._server, contest, self.options.results, self._display, self._page)
+        opened = _open(self._server, contest, self.options.results, self.display, self.page)
         broadcast = cleanup.enter_context(self._portal.wrap_async_context_manager(opened))
         cleanup.callback(contest.close)
         log.info("Serving %s at %s", self.league.name, self._where.target)
-        self._started(self._where, f"127.0.0.1:{self._inside}")
+        self.started(self._where, f"127.0.0.1:{self._inside}")
         shortage = open_files.Shortage()
         try:
             for _ in playing:

@@ -33,7 +33,7 @@ def bar(progress: Progress, width: int) -> Text:
     if not progress.total or length < _MIN_BAR:
         return words
     whole, half = divmod(2 * length * min(progress.done, progress.total) // progress.total, 2)
-    filled = ("━" * whole + "╸" * half, "green")
+    filled = ("━" * whole + ("╸" if half else ""), "green")
     return Text.assemble(filled, ("─" * (length - whole - half), "dim"), " " * GAP, words)
 
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
@@ -47,13 +47,14 @@ class Options:
         return LeagueFiles.of(self.results).logs
 
 
+@dataclass
 class Job(ABC):
     """What one command plays, and what it makes of the games. `play` calls each method in turn."""
 
     kind: ClassVar[Kind]
 
-    def __init__(self, league: League, options: Options) -> None:
-        self.league, self.options = league, options
+    league: League
+    options: Options
 
     def executor(self, notice: Callable[[str], None]) -> Executor:
         return choose_executor(self.options.workers, self.options.ray, self.options.logs, notice)
@@ -96,16 +97,16 @@ def play(job: Job, screen: Screen, stop: Stop) -> None:
     listeners.final_standings = job.follow(tournament, steps)
 
 
+@dataclass
 class Resumable(Job, Generic[S]):
     """A job that comes to an end. It plays only the games that its results file lacks."""
 
-    schedule: S
+    schedule: S = field(init=False)
 
-    def __init__(self, league: League, options: Options) -> None:
+    def __post_init__(self) -> None:
         # Other kinds take only settings and bots from a league file, so nobody forfeits in them.
         if self.kind is not Kind.LEAGUE:
-            league = replace(league, forfeit=False, failed=())
-        super().__init__(league, options)
+            self.league = replace(self.league, forfeit=False, failed=())
         self.begun = False  # True once `restart` and `replay_faults` have had their effect.
         self._replayed: set[tuple[str, str]] = set()  # the name and version of each bot
         self._planned_from: object = None

@@ -1,6 +1,5 @@
 """The loop of `run`, `duel` and `serve`: games go to an executor, and records to the results."""
 
-import sys
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
@@ -25,9 +24,9 @@ _LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop 
 
 
 class Tournament:
-    """Call `load`, and then `play` once. Both raise `KeyboardInterrupt` after a signal.
+    """The loop between a schedule, an executor and the results. `stop.cleanup` closes the executor.
 
-    `stop.cleanup` closes its executor.
+    Call `load`, and then `play` once. Both raise `KeyboardInterrupt` after a signal.
     """
 
     def __init__(self, executor: Executor, logs: Path, screen: Screen, stop: Stop) -> None:
@@ -88,12 +87,13 @@ class Tournament:
             if playing:
                 self.status.check()
                 with self.stop.interruptible():
-                    self._executor.start(league, sys.maxsize if schedule.endless else total)
+                    self._executor.start(league, schedule.most_games)
                 yield from self._play(schedule, backlog, results, strict)
         self.status.check()
         if self.stop.asked and (schedule.remaining or schedule.endless):
             raise KeyboardInterrupt
         if schedule.remaining and backlog.awaited:
+            total = schedule.done + schedule.remaining
             faults = {self._names.now(n): self.absences.away[n].fault for n in backlog.awaited}
             raise ArenaError(
                 f"{schedule.remaining:,} of {total:,} games are postponed, and a later run "
@@ -153,7 +153,7 @@ class Tournament:
             for record in report.records:
                 if strict and _has_fault(record):
                     if faulted:
-                        continue  # only the first is kept
+                        continue  # Only the first game with a fault is kept.
                     faulted = True
                 if backlog.finish(record):
                     records.append(record)

@@ -8,6 +8,8 @@ _MARK_EVERY = 0.25
 
 
 class Pace:
+    """A count of games, with marks of when it passed which number."""
+
     def __init__(self, now: float) -> None:
         self._games = 0
         self._marks = deque([(now, 0)])

@@ -23,7 +23,7 @@ _INTERRUPTED = 130
 
 
 class Stop:
-    """Whether the user has `asked` to stop, and whether `now`."""
+    """A run's signals and its cleanup: whether the user has `asked` to stop, and whether `now`."""
 
     def __init__(self, *, gentle: bool = True, owns_process: bool = True) -> None:
         self.asked = self.now = False

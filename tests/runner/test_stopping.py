@@ -97,17 +97,17 @@ import arena
 
 class Stubborn(arena.Bot):
     def act(self, view):
-        Path(__file__).with_name("stuck").touch()
+        Path(FOLDER, "stuck").touch()
         while True:
             try:
                 time.sleep(600)
             except BaseException:
-                Path(__file__).with_name("raised").touch()
+                Path(FOLDER, "raised").touch()
 """
 
 
 def test_no_signal_raises_in_a_bot_and_one_that_is_stuck_cannot_keep_the_run_alive(tmp_path):
-    (tmp_path / "stubborn.py").write_text(_STUBBORN)
+    (tmp_path / "stubborn.py").write_text(_STUBBORN.replace("FOLDER", repr(str(tmp_path))))
     league = runs.league(tmp_path, '[[bots]]\nfile = "stubborn.py"\nisolate = false')
     with running(league, "--json") as run:
         run.until((tmp_path / "stuck").exists)
