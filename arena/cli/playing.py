@@ -65,6 +65,7 @@ def call(
                 print(json.dumps(result.to_dict(), allow_nan=False))
             else:
                 show(result)
+            stdout.flush()  # After a signal, the process may end without doing so.
 
     def same_command(begun: bool) -> str:
         if args.restart and begun:

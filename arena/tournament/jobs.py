@@ -93,8 +93,8 @@ def play(job: Job, screen: Screen, stop: Stop) -> None:
     )
     schedule = job.begin(tournament, results)
     listeners = enter(closing(Listeners(results, status.notice, stop)))
-    steps = enter(closing(tournament.play(league, schedule, results, strict=options.strict)))
-    listeners.final_standings = job.follow(tournament, steps)
+    with closing(tournament.play(league, schedule, results, strict=options.strict)) as steps:
+        listeners.final_standings = job.follow(tournament, steps)
 
 
 @dataclass

@@ -27,7 +27,7 @@ import os
 import arena
 from powergrid import Offer
 
-with open("processes.log", "a") as log:
+with open(os.environ.get("PROCESSES_LOG", os.devnull), "a") as log:
     print(os.getpid(), file=log)
 
 class Spender(arena.Bot):
@@ -59,7 +59,8 @@ QUICK = ("--league", "short.toml", "--workers", 1)
 
 
 @pytest.fixture
-def home(tmp_path):
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("PROCESSES_LOG", str(tmp_path / "processes.log"))
     (tmp_path / "spender.py").write_text(BOT)
     (tmp_path / "short.toml").write_text(
         "seed = 1\nseats = 2\nrules.max_rounds = 1\nclock.move = 60\n"
