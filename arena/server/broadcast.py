@@ -8,13 +8,15 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Protocol, Self
+from typing import Protocol, Self
 
 from arena.errors import ArenaError
 from arena.reports import messages
 from arena.reports.process import ReaderProcess, reader_process
-from arena.reports.reader import FileReader, Query
+from arena.reports.reader import FileReader, Query, Report
 from arena.reports.values import Snapshot, Standings
 from arena.results.values import Progress
 from arena.v1 import arena_pb2 as pb
@@ -35,12 +37,18 @@ class Watched(Protocol):
     def progress(self) -> Progress: ...
 
 
-class Update(NamedTuple):
+@dataclass(frozen=True)
+class Update:
     """The standings at one `edition` of the contest."""
 
     edition: int
     standings: Standings
     message: pb.WatchStandingsResponse
+
+    @cached_property
+    def whole(self) -> pb.GetStandingsResponse:
+        """The table with all its details, made once however many callers ask."""
+        return messages.report_message(Report(self.standings))
 
 
 class Broadcast:

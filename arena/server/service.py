@@ -14,7 +14,7 @@ from arena.protocol import heartbeat
 from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.protocol.refusals import Refusal
 from arena.reports import messages
-from arena.reports.reader import Query, Report
+from arena.reports.reader import Query
 from arena.results.reader import Results
 from arena.server.admission import Admission, hosted_bot
 from arena.server.broadcast import Broadcast
@@ -174,10 +174,10 @@ class Service:
                 close=request.close,
                 versions=bool(request.bot),
             )
-            table = (await self._broadcast.current()).standings
+            update = await self._broadcast.current()
             if query == Query():
-                return await self._read(lambda: messages.report_message(Report(table)))
-            if query.head_to_head and not query.bot and len(table.bots) > _MAX_PAIRED:
+                return await self._read(lambda: update.whole)
+            if query.head_to_head and not query.bot and len(update.standings.bots) > _MAX_PAIRED:
                 raise InputError(f"beyond {_MAX_PAIRED} bots, ask for one bot's matchups at a time")
             return await self._read(lambda: self._broadcast.answer(query))
 

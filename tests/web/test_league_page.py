@@ -94,6 +94,17 @@ def test_a_leagues_old_version_keeps_its_games_though_they_do_not_count(tmp_path
     assert (old["row"]["faults"], len(old["faults"]), old["row"]["counts"]) == ("2", 2, False)
 
 
+def test_an_earlier_version_has_the_rating_that_the_terminal_gives_it(tmp_path):
+    path = tmp_path / "league.db"
+    with records.writer(path, "a b@old") as writer:
+        writer.store(records.games(6, "a b@old") + records.games(3, "b@old a"))
+    with records.writer(path, "a b@new"), serving(path, None) as (url, _):
+        old, _ = json.loads(arena("standings", path, "--bot", "b", "--json").stdout)["versions"]
+        interval = [old["low"], old["elo"], old["high"]]
+        assert None not in interval
+        wait_until(lambda: data(url, "bot?name=b&version=1")["row"]["interval"] == interval)
+
+
 def test_an_owner_is_named_unless_the_bot_has_that_name(page, tmp_path):
     path = tmp_path / "contest.db"
     with records.writer(path, "house", served=True) as writer, serving(path, None) as (url, _):
