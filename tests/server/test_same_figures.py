@@ -42,6 +42,14 @@ def test_a_command_prints_the_same_from_the_file_and_from_the_server(served, com
     assert served.command(name, served.target, *flags, owner="ann").stdout == local
 
 
+def test_a_one_file_replay_is_the_same_from_both(served):
+    [game, *_] = served.games(bot="mine")
+    served.command("replay", "league.db", game.id, "--html", "file.html")
+    served.command("replay", served.target, game.id, "--html", "server.html", owner="ann")
+    file, server = ((served.folder / name).read_text() for name in ("file.html", "server.html"))
+    assert file == server
+
+
 def test_a_reader_gives_the_commands_json(served):
     printed = json.loads(served.command("standings", "league.toml", "--json").stdout)
     for source in (served.path, served.target):
