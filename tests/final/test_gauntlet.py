@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from arena.errors import InputError
+from arena.model.specs import Failed
 from arena.ratings.shares import shares_above
 from arena.ratings.tally import Tally
 from arena.results.values import Settings
@@ -77,7 +78,7 @@ def test_the_interval_holds_the_truth_19_times_in_20(copies, games_a_deal):
 
 def test_the_mark_sheet_has_a_row_for_every_team(tmp_path):
     ann = replace(spec("ann"), owner="Ann's team")
-    lost = spec("=lost").broken("it could not be started", "SyntaxError: oh")
+    lost = Failed(spec("=lost"), "it could not be started", "SyntaxError: oh")
     bots = [ann, spec("bob"), lost, *(replace(spec(n), baseline=True) for n in ("easy", "hard"))]
     path, settings = tmp_path / "final.db", Settings("Final", 3, Rules())
     with Writer.open(path, settings, bots, [load_board("europe")]) as results:
