@@ -7,12 +7,14 @@ import subprocess
 import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 import arena
 import powergrid
+from support.cli import Command, wait_until
 from support.cli import arena as command
 from support.leagues import BOT, write
 from support.manual import blocks
@@ -238,3 +240,27 @@ def test_a_confined_bot_is_asked_in_its_sandbox(home):
         archive.writestr("bot.py", BOT.replace("[-1]", looks))
     state = powergrid.new_game(seed=1)
     assert arena.ask("theirs.zip", state) == state.legal_moves()[0]
+
+
+def test_a_bot_is_asked_at_an_address(home):
+    state = powergrid.new_game(seed=1)
+    with closing(Command(home, "host", "mine.py", "--listen", "127.0.0.1:0")) as host:
+        address = host.says(r"grpc://\S+:\d+")[0]
+        assert arena.ask(address, state) == state.legal_moves()[-1]
+
+
+def test_standings_are_read_from_a_server(home):
+    Path("open.toml").write_text('seats = 2\ngames_per_bot = 2\nbots = ["greedy", "random"]')
+    with closing(Command(home, "serve", "open.toml", "--listen", "127.0.0.1:0")) as server:
+        address = server.says(r"Serving .* at grpc://(\S+)\n")[1]
+        wait_until(lambda: arena.standings(address).games == 2)
+        assert arena.standings(address).to_dict() == printed("standings", address)
+
+
+def test_a_dicts_results_are_no_part_of_a_bot_that_brings_the_working_folder(capsys):
+    Path("last.py").write_text(LAST_MOVE)
+    bot = {"name": "last", "command": [sys.executable, "-m", "last"], "protocol": "stdio"}
+    for _ in range(2):
+        table = arena.run(SHORT | {"bots": ["greedy", bot]}, results="x.db", workers=1)
+    assert [row.faults for row in table.bots] == [0, 0]
+    assert "Nothing to play" in capsys.readouterr().err
