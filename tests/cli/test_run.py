@@ -63,14 +63,16 @@ def test_an_edited_bot_and_a_new_one_play_only_their_own_games(tmp_path):
     assert "Playing 80 games" in run(league, "--games-per-bot", 80).stdout
 
 
-def test_an_edit_during_a_run_is_announced(tmp_path):
+def test_an_edit_during_a_run_waits_for_the_next_run(tmp_path):
     league = runs.league(tmp_path, runs.puppet(tmp_path))
     with runs.Background(tmp_path, "run", league, "--workers", 1) as playing:
         _, held = playing.hold()
         (tmp_path / "puppet.py").write_text(runs.PUPPET + "# edited\n")
         held.unlink()
         assert playing.status() == 0
-    assert re.findall(r"(\w+) changed during this run", playing.output) == ["puppet"]
+    played = runs.stored(league)
+    arena("run", league, "--workers", 1)
+    assert runs.stored(league) > played > 0
 
 
 def test_a_full_disk_ends_the_run_with_a_message_and_whole_results(tmp_path):
