@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from arena.bot import Bot
 from arena.errors import ArenaError
-from arena.loading.plugins import hookimpl
-from arena.model.record import Record
+from arena.model.games import Record
+from arena.programs.plugins import hookimpl
 
 __all__ = [
     "ArenaError",
@@ -24,21 +24,19 @@ __all__ = [
 
 # Every bot's process imports this package, so what bots seldom need is imported on first use.
 _LAZY = {
-    "ask": "arena.api.asking",
-    "duel": "arena.api.playing",
-    "games": "arena.results.stored_games",
-    "play": "arena.referee.play",
-    "run": "arena.api.playing",
-    "standings": "arena.api.reading",
-    "tune": "arena.api.playing",
+    "ask": "arena.api.functions",
+    "duel": "arena.api.functions",
+    "games": "arena.results.reader",
+    "play": "arena.referee",
+    "run": "arena.api.functions",
+    "standings": "arena.api.functions",
+    "tune": "arena.api.functions",
 }
 
 if TYPE_CHECKING:
-    from arena.api.asking import ask
-    from arena.api.playing import duel, run, tune
-    from arena.api.reading import standings
-    from arena.referee.play import play
-    from arena.results.stored_games import games
+    from arena.api.functions import ask, duel, run, standings, tune
+    from arena.referee import play
+    from arena.results.reader import games
 else:
 
     def __getattr__(name: str) -> object:
@@ -46,7 +44,7 @@ else:
             raise AttributeError(f"module 'arena' has no attribute {name!r}")
         if not _LAZY[name].startswith("arena.api."):
             return getattr(importlib.import_module(_LAZY[name]), name)
-        from arena.api.calls import process_restored
+        from arena.api.inputs import process_restored
 
         with process_restored():  # Some libraries set variables when they are imported.
             return getattr(importlib.import_module(_LAZY[name]), name)

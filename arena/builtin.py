@@ -1,7 +1,7 @@
 """The built-in boards and schedules: a plugin like anyone's. The bots are in `powergrid_bots`."""
 
 import powergrid
-from arena.loading.plugins import hookimpl
+from arena.programs.plugins import hookimpl
 
 
 @hookimpl
@@ -13,7 +13,7 @@ def arena_boards() -> dict[str, str]:
 def arena_schedules() -> dict[str, object]:
     """These need no results to name their games, so each plans all of them itself."""
     # A bot's process may import this module, and must not wait for NumPy.
-    from arena.schedules.gauntlet import GauntletSchedule
-    from arena.schedules.league import round_robins_or_sample
+    from arena.schedules.round_robin import GauntletSchedule
+    from arena.schedules.rounds import round_robins_or_sample
 
     return {"round_robin": round_robins_or_sample, "gauntlet": GauntletSchedule}

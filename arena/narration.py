@@ -6,8 +6,7 @@ Names are passed through as they are: whoever shows the words must escape them.
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from arena.model.record import Record, SeatRecord, Turn
-from arena.model.seen import SeenRecord
+from arena.model.games import Record, SeatRecord, SeenRecord, Turn
 from powergrid import (
     Bid,
     Board,

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 import powergrid
 from arena.errors import ArenaError, InputError
-from arena.loading.parser import Player, parse_player
-from arena.model.specs import NO_CLOCKS, BotSpec, GameSpec
-from arena.referee.game import BotFailed, Referee
+from arena.model.bots import NO_CLOCKS, BotSpec, GameSpec
+from arena.programs.parse import Player, parse_player
+from arena.referee import BotFailed, Referee
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat

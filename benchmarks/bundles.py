@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from arena.config.file import load_league
 from arena.errors import InputError
-from arena.loading.versions import MAX_BYTES
+from arena.league.file import load_league
+from arena.programs.bundles import MAX_BYTES
 from arena.results.versions import keep_league
 from arena.seats.pool import Pool
 from benchmarks.measure import Figure

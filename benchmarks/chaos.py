@@ -22,11 +22,11 @@ from typing import Any
 
 import psutil
 
-from arena.config.file import load_league
-from arena.executors.ray.launch import loopback_cluster
+from arena.league.file import load_league
 from arena.results.reader import Results
-from arena.schedules.league import round_robins_or_sample
+from arena.schedules.rounds import round_robins_or_sample
 from arena.schedules.schedule import Stored
+from arena.workers.ray.start import loopback_cluster
 from benchmarks import tampering
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena, descendants, living
@@ -40,7 +40,7 @@ bots = [{ name = "greedy" }, { name = "random" }, { name = "twin", plugin = "gre
 """
 _ROUND_OF_KILLS = ["coordinator", "node", "worker", "worker", "bot", "bot"]
 _BOT_FILE = "child/bot.py"
-_WORKER, _BOT = "ray::Worker", "arena.protocol.child"
+_WORKER, _BOT = "ray::Worker", "arena.wire.compact"
 _SECONDS_TO_GO = 20
 
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import psutil
 
-from arena.loading.parser import parse_bot
-from arena.model.specs import BotSpec, Clocks, GameSpec
-from arena.referee.game import built_in, play_game, preflight
+from arena.model.bots import BotSpec, Clocks, GameSpec
+from arena.programs.parse import parse_bot
+from arena.referee import built_in, play_game, preflight
 from arena.seats.pool import Pool
 from benchmarks.measure import Figure, loop_seconds
 from benchmarks.running import Run
@@ -85,7 +85,7 @@ def _one_start(bot: BotSpec) -> tuple[float, int]:
         fault = preflight(pool.seat(bot), board, Rules(), 4, Clocks())
         assert fault is None, fault
         children = psutil.Process().children()
-        [child] = [each for each in children if "arena.protocol.child" in " ".join(each.cmdline())]
+        [child] = [each for each in children if "arena.wire.compact" in " ".join(each.cmdline())]
         times = child.cpu_times()
         game = GameSpec(1, board, Rules(), Clocks(), (bot, *[built_in("greedy")] * 3))
         play_game(game, [pool.seat(each) for each in game.bots])

@@ -8,10 +8,10 @@ import sys
 from dataclasses import replace
 
 from arena.cli.main import main
-from arena.executors.game_host import GameHost
-from arena.executors.ray import executors
-from arena.model.record import Record
-from arena.model.specs import GameSpec
+from arena.model.bots import GameSpec
+from arena.model.games import Record
+from arena.workers.executor import GameHost
+from arena.workers.ray import executors
 
 _REAL_GAMES = 50
 

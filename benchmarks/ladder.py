@@ -14,7 +14,7 @@ import numpy as np
 
 import arena
 import powergrid
-from arena.model.record import Record
+from arena.model.games import Record
 from arena.ratings.elo import Ratings
 from arena.ratings.tally import Tally
 from benchmarks.measure import Figure

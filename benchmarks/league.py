@@ -18,13 +18,13 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from arena.config.file import load_league
-from arena.executors.game_host import GameHost
-from arena.reports.reader import FileReader
-from arena.results.values import Progress
-from arena.schedules.league import round_robins_or_sample
+from arena.league.file import load_league
+from arena.reports.league_reader import FileReader
+from arena.results.rows import Progress
+from arena.schedules.rounds import round_robins_or_sample
 from arena.schedules.schedule import Stored
 from arena.terminal.live import LiveDisplay
+from arena.workers.executor import GameHost
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena
 

@@ -11,9 +11,9 @@ from typing import Any
 
 import grpc
 
-from arena.driver import History
-from arena.model.specs import BotSpec, Clocks, GameSpec, Program
-from arena.referee.game import built_in, play_game
+from arena.model.bots import BotSpec, Clocks, GameSpec, Program
+from arena.programs.driver import History
+from arena.referee import built_in, play_game
 from arena.seats.pool import Pool
 from benchmarks.measure import Figure
 from powergrid import Move, Rules, View, load_board

@@ -19,12 +19,12 @@ from unittest import mock
 import numpy as np
 
 import arena
-from arena.model.record import Fault, FaultKind, Record
-from arena.model.specs import BotSpec, Installed
-from arena.reports.reader import FileReader, Throttle
+from arena.model.bots import BotSpec, Installed
+from arena.model.games import Fault, FaultKind, Record
+from arena.reports.league_reader import FileReader, Throttle
 from arena.results.reader import Results
+from arena.results.rows import Progress, Settings
 from arena.results.schema import SEAT
-from arena.results.values import Progress, Settings
 from arena.results.writer import Writer
 from arena.terminal.live import LiveDisplay
 from benchmarks.measure import Figure

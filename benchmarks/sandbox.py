@@ -5,7 +5,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from arena.executors.resources import cores
+from arena.workers.executor import cores
 from benchmarks.children import BOT, pace
 from benchmarks.measure import Figure
 

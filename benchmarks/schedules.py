@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from arena.model.league import League
-from arena.model.specs import BotSpec, Installed
-from arena.schedules.league import round_robins_or_sample
+from arena.model.bots import BotSpec, Installed
+from arena.model.leagues import League
+from arena.schedules.rounds import round_robins_or_sample
 from arena.schedules.schedule import Stored
 from benchmarks.measure import Figure
 

@@ -21,7 +21,7 @@ import numpy as np
 import arena
 import powergrid
 from arena.bot import Clock
-from arena.model.specs import Clocks
+from arena.model.bots import Clocks
 from arena.ratings.elo import Gap, Ratings
 from arena.ratings.tally import Tally
 from benchmarks.ladder import OTHER_SEATS, Maker

@@ -20,11 +20,11 @@ from typing import Any
 import grpc
 import psutil
 
-from arena.protocol.messages import READY
 from arena.results.reader import Results
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 from arena.v1.bot_pb2 import PlayResponse
+from arena.wire.messages import READY
 from benchmarks.measure import Figure, report
 
 BOTS, WATCHERS, SECONDS = 50, 100, 600

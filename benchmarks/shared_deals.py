@@ -9,11 +9,11 @@ from collections.abc import Collection, Iterator
 
 import numpy as np
 
-from arena.model.league import League
-from arena.model.specs import BotSpec, GameSpec, Installed
-from arena.referee.game import play_game
+from arena.model.bots import BotSpec, GameSpec, Installed
+from arena.model.leagues import League
+from arena.referee import play_game
 from arena.schedules.duel import Duel, duel_league
-from arena.schedules.league import round_robins_or_sample
+from arena.schedules.rounds import round_robins_or_sample
 from arena.schedules.schedule import Stored
 from arena.seats.inprocess import InProcessSeat
 from benchmarks.measure import Figure

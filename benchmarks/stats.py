@@ -10,8 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import arena
-from arena.model.specs import BotSpec, Installed
-from arena.results.values import Settings
+from arena.model.bots import BotSpec, Installed
+from arena.results.rows import Settings
 from arena.results.writer import Writer
 from benchmarks.measure import Figure
 from powergrid import BOARDS

@@ -18,7 +18,7 @@ from typing import NamedTuple
 import psutil
 
 from arena.client.calls import Client
-from arena.model.endpoint import endpoint
+from arena.model.leagues import endpoint
 from arena.results.reader import Results
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena

@@ -10,9 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 import arena
-from arena.results.values import Settings
+from arena.results.rows import Settings
 from arena.results.writer import Writer
-from arena.web.background import serving
+from arena.web.serving import serving
 from benchmarks.measure import Figure
 from benchmarks.results import BOTS, GAMES, invented_games
 

@@ -5,8 +5,8 @@ import time
 
 import arena
 import powergrid
-from arena.model.specs import Clocks
-from arena.referee.game import play_game
+from arena.model.bots import Clocks
+from arena.referee import play_game
 from arena.seats.inprocess import InProcessSeat
 from support.tables import RecordingPool, faulty, game
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from arena.errors import InputError
-from arena.loading import botfile
+from arena.programs import importing
 from support.leagues import write
 from support.tables import RecordingPool, described, file_bot
 
@@ -14,10 +14,10 @@ from support.tables import RecordingPool, described, file_bot
 def load(tmp_path):
     def load(source, class_name=None, name="bot.py"):
         (tmp_path / name).write_text(f"import arena\n{source}\n")
-        return botfile.bot_class(tmp_path / name, class_name)
+        return importing.bot_class(tmp_path / name, class_name)
 
     yield load
-    botfile.leave()
+    importing.leave()
 
 
 def test_the_files_own_last_subclass_is_the_bot(load, tmp_path):
@@ -48,7 +48,7 @@ def test_an_edit_within_the_second_is_seen(load):
 def test_a_file_may_have_any_name(load, name):
     before = dict(sys.modules)
     assert load("import random\nclass A(arena.Bot): v = random.Random", name=name).v
-    botfile.leave()
+    importing.leave()
     assert all(sys.modules[module] is before[module] for module in ("random", "arena"))
 
 
@@ -60,8 +60,8 @@ def test_a_module_with_a_standard_name_is_each_bots_own(tmp_path):
         code = "import arena, resource\nclass A(arena.Bot): v = resource.TEAM"
         write(tmp_path / team, {"bot.py": code, "resource.py": f"TEAM = {team!r}"})
         bots.append(described(team, tmp_path / team, file="bot.py"))
-    assert [botfile.bot_class(bot.files.home / "bot.py", None).v for bot in bots] == ["a", "b"]
-    botfile.leave()
+    assert [importing.bot_class(bot.files.home / "bot.py", None).v for bot in bots] == ["a", "b"]
+    importing.leave()
     assert sys.modules["resource"] is resource
     assert bots[0].version != bots[1].version
 

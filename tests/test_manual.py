@@ -10,7 +10,7 @@ import pytest
 
 import powergrid
 from arena import play
-from arena.protocol.limits import DEFAULT_ADDRESS
+from arena.model.leagues import DEFAULT_ADDRESS
 from support.cli import ROOT, Command, arena, wait_until
 from support.manual import blocks, page
 from support.sandbox import needs_sandbox

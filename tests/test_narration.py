@@ -5,7 +5,7 @@ import pytest
 
 import arena
 from arena.errors import ArenaError
-from arena.model.record import pack
+from arena.model.games import pack
 from arena.narration import narrate, scenes, seat_names
 from powergrid import Pass, new_game, parse_move
 

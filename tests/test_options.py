@@ -1,6 +1,6 @@
 import pytest
 
-from arena.model.specs import BotSpec, Installed
+from arena.model.bots import BotSpec, Installed
 from support.tables import RecordingPool
 
 

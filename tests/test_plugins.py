@@ -3,8 +3,8 @@ import sys
 import pytest
 
 from arena.errors import InputError
-from arena.loading import plugins
-from arena.model.specs import BotSpec, Installed
+from arena.model.bots import BotSpec, Installed
+from arena.programs import plugins
 from support.cli import ARENA
 from support.plugins import install_into
 from support.tables import RecordingPool, described

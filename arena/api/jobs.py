@@ -1,39 +1,106 @@
-"""The jobs of `run`, `duel`, `tune` and `versus`: what each shows meanwhile, and its result."""
+"""The jobs of `run`, `duel`, `tune` and `versus`: what each checks, shows and returns."""
 
 import sys
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from arena.loading.paths import shown
-from arena.model.endpoint import Endpoint
-from arena.model.ranges import Range
-from arena.model.specs import BotSpec
+from arena.errors import InputError
+from arena.league.loop import Stop, Tournament
+from arena.league.play import Resumable, S, Steps, play
+from arena.model.bots import BotSpec, Clocks, Range
+from arena.model.leagues import Endpoint, League
+from arena.programs.description import MAX_RANGES, is_number, read_range, written_value
+from arena.programs.paths import shown
 from arena.ratings.sequential import Question
-from arena.reports.reader import FileReader, Query
-from arena.reports.values import Standings
+from arena.reports.league_reader import FileReader, Query
+from arena.reports.standings import Standings
 from arena.results.reader import Results
-from arena.results.values import Kind, Progress
-from arena.schedules.duel import Duel
-from arena.schedules.league import league_schedule
-from arena.schedules.rounds import RoundsSchedule
+from arena.results.rows import Kind, Progress
+from arena.schedules.duel import Duel, Versus
+from arena.schedules.round_robin import SittingSchedule
+from arena.schedules.rounds import RoundsSchedule, league_schedule
 from arena.schedules.schedule import Stored
-from arena.schedules.sittings import SittingSchedule
-from arena.schedules.tuning import Tuning, tuning_league
-from arena.schedules.versus import Versus
-from arena.terminal.duel import DuelView
+from arena.schedules.tuning import Tuning, ends, middle, tuning_league
+from arena.seats.pool import Pool
 from arena.terminal.live import LiveDisplay
 from arena.terminal.tabular import StandingsView
 from arena.terminal.text import plural
-from arena.terminal.tuning import TuningView
-from arena.terminal.versus import VersusView
-from arena.tournament.jobs import Resumable, S, Steps, play
-from arena.tournament.loop import Tournament
-from arena.tournament.ranges import check_ends, with_starts
-from arena.tournament.stopping import Stop
+from arena.terminal.verdicts import DuelView, TuningView, VersusView
+from arena.workers.executor import GameHost
+
+
+def chosen_ranges(texts: Sequence[str], bot: BotSpec) -> Mapping[str, Range]:
+    """Those of --option, or else all that the bot's own table has."""
+    if len(texts) > MAX_RANGES:
+        raise InputError(f"at most {MAX_RANGES} options can be tuned at once")
+    ranges: dict[str, Range] = {}
+    for text in texts:
+        try:
+            name, each = read_range(text)
+        except ValueError as error:
+            raise InputError(f"--option {text[:80]}: {error}") from error
+        if name in ranges:
+            raise InputError(f"--option gives {name} two ranges. Remove one")
+        ranges[name] = replace(each, start=bot.tune[name].start) if name in bot.tune else each
+    if not (ranges or bot.tune):
+        raise InputError(
+            f"{bot.name} has no ranges to tune. Add --option NAME=LOW..HIGH, such as "
+            "--option margin=0..10, or write them under [bots.tune] in the file of --league"
+        )
+    return ranges or bot.tune
+
+
+def with_starts(
+    ranges: Mapping[str, Range], bot: BotSpec, timeout: float, notice: Callable[[str], None]
+) -> dict[str, Range]:
+    """The ranges, each with a start: its own, or the bot's value, or else its middle.
+
+    An option that is a float gets a continuous range, even if its ends were written whole.
+    """
+    with Pool() as pool:
+        defaults = pool.option_defaults(bot, list(ranges), Clocks(start=timeout))
+    own = {**defaults, **bot.options}
+    started, guessed = {}, []
+    for name, each in ranges.items():
+        start = own.get(name) if each.start is None else each.start
+        if start is None:
+            start = middle(each)
+            guessed.append(f"{name} = {written_value(start)}")
+        elif not (each.choices or is_number(start)):
+            raise InputError(
+                f"{name} is now {written_value(start)}, which is not a number. Give it "
+                "choices under [bots.tune] in a league file, as in "
+                f"{name} = {{ choices = [true, false] }}"
+            )
+        started[name] = each = replace(each, start=start)
+        if each.whole and not each.choices and isinstance(defaults.get(name, start), float):
+            started[name] = replace(each, low=float(each.low), high=float(each.high))
+    if guessed:
+        notice(f"Starting from {', '.join(guessed)}, since {bot.name} shows no value of its own.")
+    return started
+
+
+def check_ends(league: League, ranges: Mapping[str, Range], logs: Path) -> None:
+    """Refuse a range that the bot refuses, which would otherwise spoil game after game."""
+    bot = league.bots[0]
+    with closing(GameHost(league, logs)) as host:
+        for options in ends(ranges):
+            if fault := host.check(replace(bot, options={**bot.options, **options})):
+                if host.check(bot):
+                    return  # The range is not the cause, and loading the bot will say what is.
+                values = ", ".join(
+                    f"{name} = {written_value(each)}" for name, each in options.items()
+                )
+                raise InputError(
+                    f"{bot.name} cannot start with {values[:400]}: {fault.message}\n"
+                    "Tune only values that it accepts, in any combination."
+                )
+
 
 R = TypeVar("R")
 
@@ -98,7 +165,7 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
 
     def _open(self, stop: Stop) -> None:
         if self.web:
-            from arena.web.background import serving
+            from arena.web.serving import serving
 
             where = self.web if isinstance(self.web, Endpoint) else None
             page = serving(self.options.results, where, hand_over=True)

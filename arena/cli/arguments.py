@@ -1,18 +1,25 @@
-"""The arguments that commands share."""
+"""The arguments that commands share, and printing results as they ask."""
 
 import argparse
+import io
+import json
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from arena.api import calls, inputs
-from arena.model.endpoint import Endpoint
-from arena.model.endpoint import endpoint as endpoint
+from arena.api import inputs
+from arena.api.inputs import whole
+from arena.model.leagues import Endpoint
+from arena.reports import standings
+from arena.reports.league_reader import Report
+from arena.reports.standings import Standings
 
 if TYPE_CHECKING:
     from arena.client.calls import Client
-    from arena.reports.reader import LeagueReader
+    from arena.reports.league_reader import LeagueReader
+
 
 BOT_HELP = (
     "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
@@ -55,7 +62,7 @@ def add_credentials(parser: argparse.ArgumentParser) -> None:
 
 def reader(args: argparse.Namespace) -> "LeagueReader":
     """The reader of LEAGUE_OR_ADDRESS."""
-    from arena.client.opening import open_league
+    from arena.api.inputs import open_league
 
     return open_league(args.source, results=args.results, token=args.token, ca=args.ca)
 
@@ -85,8 +92,37 @@ def whole_number(least: int, most: int) -> Callable[[str], object]:
 
     def read(text: str) -> object:
         try:
-            return calls.whole(least, most)(text)
+            return whole(least, most)(text)
         except ValueError as error:
             raise argparse.ArgumentTypeError(str(error)) from None
 
     return read
+
+
+def add_formats(parser: argparse.ArgumentParser) -> None:
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument("--csv", action="store_true", help="print CSV")
+
+
+def add_table_options(parser: argparse.ArgumentParser) -> None:
+    add_formats(parser)
+    parser.add_argument("--anchor", metavar="NAME", help="put this bot at 1500")
+
+
+def print_json(result: Standings | Report) -> None:
+    print(json.dumps(result.to_dict(), allow_nan=False))
+
+
+def print_csv(rows: standings.Rows) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    standings.write_csv(sys.stdout, rows)
+
+
+def add_encoding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--encoding",
+        metavar="NAME",
+        help="the file's encoding, such as windows-1252 (default: it is detected)",
+    )

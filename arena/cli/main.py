@@ -1,7 +1,7 @@
 """Find the subcommand, run it, and turn its errors into messages and exit statuses.
 
-A subcommand is the module of its name in this package, with `configure(parser)` and
-`main(args) -> int`. Only the one that was asked for is imported, which keeps `--help` quick.
+A subcommand is two functions in a module of this package: `configure_NAME(parser)` and
+`NAME_command(args) -> int`. Only that module is imported, which keeps `--help` quick.
 """
 
 import argparse
@@ -51,6 +51,15 @@ _GROUPS = {
         "verify": "play every stored game's moves again and compare the results",
         "rate": "rate any results from a CSV file",
     },
+}
+_MODULES = {
+    "author": ("new", "bots", "play", "check"),
+    "matches": ("run", "duel", "tune", "stats"),
+    "enter": ("submit", "watch", "download", "withdraw", "host"),
+    "organise": ("token", "admin", "backup", "restore"),
+    "read": ("standings", "games", "replay", "verify", "rate"),
+    "serve": ("serve",),
+    "page": ("web",),
 }
 COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
 INTERRUPTED = 130
@@ -132,15 +141,16 @@ def _dispatch(argv: list[str]) -> int:
     if name not in COMMANDS:
         hint = suggestion(name, COMMANDS, "'arena --help' lists them.", spell="'arena {}'".format)
         raise InputError(f"there is no command {name!r}. {hint}")
-    command = importlib.import_module(f"arena.cli.{name}")
+    [home] = [module for module, names in _MODULES.items() if name in names]
+    module = importlib.import_module(f"arena.cli.{home}")
     summary = COMMANDS[name]
     parser = argparse.ArgumentParser(
         prog=f"arena {name}",
         description=f"{summary[0].upper()}{summary[1:]}.",
         allow_abbrev=False,  # or a new flag would break a script that shortens an old one
     )
-    command.configure(parser)
-    status: int = command.main(parser.parse_args(argv[1:]))
+    getattr(module, f"configure_{name}")(parser)
+    status: int = getattr(module, f"{name}_command")(parser.parse_args(argv[1:]))
     return status
 
 
@@ -165,7 +175,7 @@ def _version() -> str:
 
 
 def _refuse(error: Exception, status: int) -> int:
-    from arena.terminal.folding import say
+    from arena.terminal.screen import say
 
     message = "\n".join(map(plain, str(error).split("\n")))
     say(f"error: {message}", sys.stderr)

@@ -8,31 +8,28 @@ from collections.abc import Iterator
 from concurrent.futures import Future
 
 from arena.api import inputs
-from arena.cli import arguments, playing, web
-from arena.loading.paths import shown
-from arena.model.endpoint import Endpoint
-from arena.model.league import League
-from arena.protocol.limits import DEFAULT_ADDRESS, GAMES_PER_BOT
-from arena.protocol.serving import tls_credentials
-from arena.results.times import written_time
+from arena.cli import arguments, matches
+from arena.cli.page import add_option, on_request
+from arena.league.loop import Stop
+from arena.league.play import Options
+from arena.model.leagues import DEFAULT_ADDRESS, GAMES_PER_BOT, Endpoint, League, endpoint
+from arena.programs.paths import shown
+from arena.results.rows import written_time
 from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
-from arena.server.certificate import Certificate, examine
-from arena.server.exposure import check_exposure
-from arena.server.startup import Serving
+from arena.server.startup import Certificate, Serving, check_exposure, examine
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
-from arena.tournament.jobs import Options
-from arena.tournament.stopping import Stop
-from arena.web.contest import ContestSettings, ServiceAddress
+from arena.web.serving import ContestSettings, ServiceAddress
+from arena.wire.connections import tls_credentials
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def configure_serve(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser)
     parser.add_argument(
         "--listen",
         metavar="HOST:PORT",
-        type=arguments.endpoint,
+        type=endpoint,
         default=DEFAULT_ADDRESS,
         help="port 0 takes any free one; beyond loopback, it needs tokens and TLS "
         f"(default: {DEFAULT_ADDRESS})",
@@ -42,18 +39,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="listen beyond loopback without TLS, on a trusted network or behind a proxy",
     )
-    playing.add_restart(parser)
-    playing.add_options(
+    matches.add_restart(parser)
+    matches.add_options(
         parser,
         "games of uploads and house bots at once; 1 plays them in the server, without Ray "
         "(default: one for each core with uploads, and else 1)",
     )
-    web.add_option(
-        parser, "also show the league in a browser, where entrants can sign in", https=True
-    )
+    add_option(parser, "also show the league in a browser, where entrants can sign in", https=True)
 
 
-def main(args: argparse.Namespace) -> int:
+def serve_command(args: argparse.Namespace) -> int:
     path = arguments.results_path(args).absolute()
     league = inputs.league(args.league, served=True)
     if not args.restart:
@@ -75,7 +70,7 @@ def main(args: argparse.Namespace) -> int:
     try:
         with Stop(gentle=False).listening() as stop:
             display = stop.cleanup.enter_context(LiveDisplay(tables=True))
-            serving = web.on_request(args, path, display.notice, contest, service)
+            serving = on_request(args, path, display.notice, contest, service)
             page = stop.cleanup.enter_context(serving)
             options = Options(path, args.workers, args.ray, args.restart)
 

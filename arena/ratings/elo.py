@@ -1,16 +1,159 @@
-"""Elo ratings with 95% intervals. docs/ratings.md explains the method."""
+"""Elo ratings with 95% intervals, now and over a league's course.
+
+docs/ratings.md explains the method.
+"""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import expit, stdtr, stdtrit
 from threadpoolctl import ThreadpoolController
 
-from arena.ratings.clusters import scatter, shared_deals
-from arena.ratings.field import Field
-from arena.ratings.strengths import Pairs, fit
-from arena.ratings.tally import Flags, Floats, Ints, Tally
+from arena.ratings.tally import Block, Field, Flags, Floats, Ints, Tally
+
+_TOLERANCE = 1e-8
+_MAX_STEPS = 200
+
+
+class Pairs:
+    """The pairs in which one bot has scored against another. In a large field, most have not.
+
+    `points[a, b]` is what `a` scored against `b`.
+    """
+
+    def __init__(self, points: Floats) -> None:
+        self.size = len(points)
+        self.bot, self.other = np.nonzero(points)
+        self.points = points[self.bot, self.other]
+
+    def slope(self, strengths: Floats) -> Floats:
+        """Each bot's score less its expected score, the phantom's games included."""
+        excess = self.points * expit(strengths[self.other] - strengths[self.bot])
+        won, lost = (np.bincount(side, excess, self.size) for side in (self.bot, self.other))
+        slope: Floats = won - lost + 0.5 - expit(strengths)
+        return slope
+
+    def information(self, strengths: Floats) -> Floats:
+        """The covariance of the bots' scores, if every pair were an independent game."""
+        leads = strengths[self.bot] - strengths[self.other]
+        variance = self.points * expit(leads) * expit(-leads)
+        covariance = np.zeros((self.size, self.size))
+        covariance[self.bot, self.other] = -variance
+        covariance[self.other, self.bot] -= variance
+        np.fill_diagonal(covariance, -covariance.sum(axis=1))
+        return covariance
+
+    def curvature(self, strengths: Floats) -> Floats:
+        """How sharply the log-likelihood, with the phantom's games, falls away from `strengths`."""
+        curvature = self.information(strengths)
+        curvature[np.diag_indices(self.size)] += expit(strengths) * expit(-strengths)
+        return curvature
+
+    def loss(self, strengths: Floats) -> float:
+        games = self.points @ np.logaddexp(0, strengths[self.other] - strengths[self.bot])
+        phantom = (np.logaddexp(0, strengths) + np.logaddexp(0, -strengths)) / 2
+        return float(games + phantom.sum())
+
+
+def fit(points: Floats) -> Floats:
+    """The most likely log-strengths.
+
+    Every bot also has half a win and half a loss against a phantom of strength 0, which keeps
+    perfect scores finite.
+    """
+    pairs, strengths = Pairs(points), np.zeros(len(points))
+    for _ in range(_MAX_STEPS):
+        step = np.linalg.solve(pairs.curvature(strengths), pairs.slope(strengths))
+        if np.abs(step).max(initial=0) < _TOLERANCE:
+            return strengths + step
+        # Newton's step overshoots on lopsided scores. The allowance is for rounding.
+        worst = pairs.loss(strengths) * (1 + 1e-12)
+        while pairs.loss(strengths + step) > worst:
+            step /= 2
+        strengths += step
+    return strengths
+
+
+def chances(strengths: Floats) -> Floats:
+    """`[a, b]` is the chance that `a` finishes above `b`."""
+    result: Floats = expit(strengths[:, None] - strengths)
+    return result
+
+
+# How much the bots' scores vary from deal to deal.
+#
+# The pairs of one game are not independent, and neither are the games of one deal. So the deal is
+# the unit of evidence: these are the middle of the cluster-robust "sandwich" covariance.
+
+
+_DEALS_AT_ONCE = 2**14
+
+
+class Scatter(NamedTuple):
+    covariance: Floats  # of the bots' total scores
+    deals: Ints  # how many each bot has played against another bot
+
+
+def scatter(tally: Tally, strengths: Floats) -> Scatter:
+    """Sum `g gᵀ` over the D deals, times D/(D-1), where `g` is a deal's score less the expected."""
+    size = len(strengths)
+    edges = (chances(strengths) - 0.5).ravel()
+    total, deals, count = np.zeros((size, size)), np.zeros(size, np.int64), 0
+    for blocks in _whole_deals(tally.blocks):
+        residuals = np.concatenate([_residuals(block, edges, size).ravel() for block in blocks])
+        by_deal = _by_deal(blocks, residuals, np.arange(size))
+        total += (by_deal.T @ by_deal).toarray()
+        entries = np.diff(by_deal.indptr)
+        deals += np.bincount(by_deal.indices[(entries > 1).repeat(entries)], minlength=size)
+        count += int((entries > 1).sum())
+    return Scatter(total * count / max(count - 1, 1), deals)
+
+
+def shared_deals(tally: Tally, labels: Ints) -> "sparse.csr_array":
+    """`[a, b]` is how many deals had both a bot with the label `a` and one with the label `b`."""
+    size = len(labels)
+    total = sparse.csr_array((size, size), dtype=np.int64)
+    for blocks in _whole_deals(tally.blocks):
+        seats = sum(block.bots.size for block in blocks)
+        present = (_by_deal(blocks, np.ones(seats), labels) > 0).astype(np.int64)
+        total += present.T @ present
+    return total
+
+
+def _by_deal(blocks: list[Block], figures: Floats, labels: Ints) -> "sparse.csr_array":
+    """The seats' figures, summed by deal and by label. A sum of 0 is still an entry."""
+    rows = np.concatenate([block.deals.repeat(block.bots.shape[1]) for block in blocks])
+    columns = labels[np.concatenate([block.bots.ravel() for block in blocks])]
+    shape = _DEALS_AT_ONCE, len(labels)
+    return sparse.csr_array((figures, (rows % _DEALS_AT_ONCE, columns)), shape=shape)
+
+
+def _residuals(block: Block, edges: Floats, size: int) -> Floats:
+    """Each seat's score less its expected score. Terms between copies cancel in a bot's sum."""
+    bots = block.bots.T.astype(np.intp)
+    expected = np.zeros(bots.shape)
+    for rival in bots:
+        expected += edges.take(bots * size + rival)
+    return block.leads / 2 - expected.T
+
+
+def _whole_deals(blocks: list[Block]) -> Iterator[list[Block]]:
+    """Cut the games into parts of bounded size, without cutting through a deal."""
+    spans = [(block.deals.min(), block.deals.max(), block) for block in blocks]
+    for first in range(0, max((high for _, high, _ in spans), default=-1) + 1, _DEALS_AT_ONCE):
+        last = first + _DEALS_AT_ONCE
+        near = [block for low, high, block in spans if low < last and high >= first]
+        if near:
+            yield [_select(block, first, last) for block in near]
+
+
+def _select(block: Block, first: int, last: int) -> Block:
+    rows = np.flatnonzero((block.deals >= first) & (block.deals < last))
+    return Block(*(column.take(rows, axis=0) for column in block))
+
 
 MIDDLE = 1500.0
 ELO_PER_UNIT = 400 / math.log(10)
@@ -193,3 +336,33 @@ def _random_variance(points: Floats, curvature: Floats, deals: Ints) -> Floats:
     # Against m rivals, a random place varies (m + 2) / 3 times as much as m coin tosses.
     variance: Floats = curvature.diagonal() * (rivals + 2) / 3
     return variance
+
+
+_MAX_POINTS = 40
+
+
+class History:
+    """Fits a growing tally at evenly spaced game counts, each of them only once."""
+
+    def __init__(self, tally: Tally, anchor: int | None) -> None:
+        self.anchor = anchor
+        self._tally = tally
+        self._fits: dict[int, dict[int, float]] = {}
+        self._points: Floats = np.zeros((0, 0))
+        self._counted = 0
+
+    def fits(self) -> dict[int, dict[int, float]]:
+        """For each of up to 40 game counts short of the present one, the Elo by bot."""
+        # Doubling keeps every earlier multiple among those that are fitted already.
+        stride = 1 << (self._tally.games // _MAX_POINTS).bit_length()
+        counts = range(stride, self._tally.games, stride)
+        self._fits = {n: self._fits[n] if n in self._fits else self._fit(n) for n in counts}
+        return self._fits
+
+    def _fit(self, games: int) -> dict[int, float]:
+        size = len(self._tally.points)
+        self._points = np.pad(self._points, (0, size - len(self._points)))
+        for block in self._tally.between(self._counted, games):
+            block.add_to(self._points)
+        self._counted = games
+        return estimates(self._points, self._tally.finishers, self.anchor)

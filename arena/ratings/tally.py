@@ -1,5 +1,6 @@
-"""Who finished above whom, kept in the few bytes a game that ratings need."""
+"""Who finished above whom, in the few bytes a game that ratings need, and in what shares."""
 
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -75,3 +76,121 @@ class Tally:
             if last.bots.shape[1] == block.bots.shape[1] and len(last.deals) < room:
                 block = Block(*map(np.concatenate, zip(self.blocks.pop(), block, strict=True)))
         self.blocks.append(block)
+
+
+_Z = 1.959964
+
+
+class Share(NamedTuple):
+    games: int  # in which the two met
+    share: float  # of their pairs of seats, a tie counting a half
+    low: float
+    high: float
+
+
+def shares_above(tally: Tally, rival: int) -> dict[int, Share]:
+    """By bot, for those that have met `rival`."""
+    columns = []  # for each seat that sat with the rival: its bot, deal, game, points and pairs
+    first = 0
+    for block in tally.blocks:
+        is_rival = block.bots == rival
+        above = (np.sign(block.leads[:, :, None] - block.leads[:, None, :]) + 1) / 2
+        points, pairs = (above * is_rival[:, None, :]).sum(axis=2), is_rival.sum(axis=1)
+        game, seat = np.nonzero(~is_rival & (pairs > 0)[:, None])
+        bot, deal = block.bots[game, seat], block.deals[game]
+        columns.append(np.stack([bot, deal, first + game, points[game, seat], pairs[game]]))
+        first += len(block.deals)
+    if not columns:
+        return {}
+    seats = np.concatenate(columns, axis=1)
+    shares = {}
+    for number in np.unique(seats[0]):
+        _, deals, games, won, met = seats[:, seats[0] == number]
+        index = np.unique(deals, return_inverse=True)[1]
+        won, met = np.bincount(index, won), np.bincount(index, met)
+        share = float(won.sum() / met.sum())
+        # The pairs of one deal are not independent. They are worth as many single trials as
+        # would vary this much, and never fewer than there are deals.
+        scatter = float(((won - share * met) ** 2).sum() / met.sum() ** 2)
+        scatter *= len(met) / max(len(met) - 1, 1)
+        trials = share * (1 - share) / scatter if scatter > 1e-18 else 0
+        trials = min(max(trials, len(met)), float(met.sum()))
+        shares[int(number)] = Share(len(np.unique(games)), share, *_wilson(share, trials))
+    return shares
+
+
+def _wilson(share: float, trials: float) -> tuple[float, float]:
+    middle = share * trials + _Z**2 / 2
+    reach = _Z * math.sqrt(share * (1 - share) * trials + _Z**2 / 4)
+    return max(0.0, (middle - reach) / (trials + _Z**2)), (middle + reach) / (trials + _Z**2)
+
+
+class Field:
+    """The groups and tiers of bots, from who has scored against whom. Every array is by bot."""
+
+    def __init__(self, points: Floats, finishers: Flags) -> None:
+        scored, conceded = points.sum(axis=1) > 0, points.sum(axis=0) > 0
+        self.rated: Flags = scored | conceded
+        self.unbeaten: Flags = scored & ~conceded
+        self.winless: Flags = conceded & ~scored
+        # Bots of different groups have never met, even through others.
+        self.groups = _components(points + points.T > 0)
+        # Bots of different tiers have met, but only one side has ever scored.
+        self.tiers = _components(points > 0)
+        # The bots whose mean is the middle of their group's scale.
+        # Bots that always fault tie with each other, and would drag that mean down.
+        self.reference: Flags = scored & conceded & finishers
+        # The bots of each group's main tier: their results alone fix their ratings.
+        self.grounded: Flags = np.zeros(len(points), bool)
+        # 1 where only a lower bound of the rating is known, and -1 for an upper bound.
+        self.open_side: Ints = self.unbeaten.astype(int) - self.winless
+        for group in np.unique(self.groups[self.rated]):
+            members = self.groups == group
+            if (main := self._main_tier(points, members & finishers)) is not None:
+                self.grounded |= main
+                self.reference &= main | ~members
+                for side, tiers in (
+                    (1, points[:, main].any(axis=1)),
+                    (-1, points[main].any(axis=0)),
+                ):
+                    self.open_side[np.isin(self.tiers, self.tiers[tiers & ~main])] = side
+            elif (self.reference & members).sum() < 2:
+                self.reference |= members
+
+    def centred(self, figures: Floats) -> Floats:
+        """Each bot's figure, or its row of them, less the mean of its group's reference."""
+        centred = figures.copy()
+        for group in np.unique(self.groups[self.reference]):
+            members = self.groups == group
+            centred[members] -= figures[members & self.reference].mean(axis=0)
+        return centred
+
+    def _main_tier(self, points: Floats, among: Flags) -> Flags | None:
+        """The tier with the most of these bots, if that is two or more. Of equals, the best."""
+        sizes = np.bincount(self.tiers[among], minlength=1)
+        if sizes.max() < 2:
+            return None
+        largest: list[Flags] = [self.tiers == tier for tier in np.flatnonzero(sizes == sizes.max())]
+        return max(largest, key=lambda tier: points[tier].sum() / points[:, tier].sum())
+
+
+def _components(arrows: Flags) -> Ints:
+    """Label the strongly connected components of the graph whose edges are `arrows`."""
+    labels = np.arange(len(arrows))
+    left = np.ones(len(arrows), bool)
+    for bot in range(len(arrows)):
+        if left[bot]:
+            component = _reached(arrows.T, bot, _reached(arrows, bot, left))
+            labels[component] = bot
+            left &= ~component
+    return labels
+
+
+def _reached(arrows: Flags, start: int, among: Flags) -> Flags:
+    # scipy.sparse.csgraph would do this, but takes longer to import than a league takes to rate.
+    reached: Flags = np.arange(len(arrows)) == start
+    new = reached
+    while new.any():
+        new = arrows[new].any(axis=0) & among & ~reached
+        reached = reached | new
+    return reached

@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from arena.errors import InputError
-from arena.model.league import MAX_VERSIONS
+from arena.model.leagues import MAX_VERSIONS
 from arena.ratings.tally import Flags, Floats, Ints
-from arena.reports.export import restore
 from arena.reports.rater import Rater
-from arena.reports.tables import Table, read_table
-from arena.results.values import Entrant
+from arena.reports.spreadsheets import Table, read_table
+from arena.reports.standings import restore
+from arena.results.rows import Entrant
 
 MAX_FILE_SIZE = 2**30
 MAX_ROWS = 10_000_000

@@ -1,26 +1,115 @@
-"""The connection to a results file, with SQLite's errors put into plain words.
-
-Never `open()` the file itself: on POSIX, closing it would drop SQLite's locks in this process.
-"""
+"""The connection to a results file, with SQLite's errors put into plain words."""
 
 import json
 import logging
 import os
 import re
+import secrets
 import shlex
 import sqlite3
 import struct
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, ClassVar
 
 from arena.errors import ArenaError, InputError
-from arena.loading.paths import shown
-from arena.results import wal
+from arena.programs.paths import shown
 from arena.results.migrate import migrate
 from arena.results.schema import APPLICATION_ID, FORMAT
+
+# Telling whether a write-ahead log belongs to the file beside it.
+#
+# SQLite applies any `-wal` that it finds. One that a killed run has left would destroy a backup
+# that
+# is then copied into the file's place. So a writer stamps the file with a random id, and repeats
+# the
+# stamp in each transaction: a log whose id the file lacks is another file's.
+
+
+KEY = "stamp"  # in the table `league`
+
+
+def uri(place: PurePath, query: str) -> str:
+    """SQLite takes no host in a URI, so that of a Windows network drive goes into the path."""
+    text = place.as_uri().removeprefix("file:")
+    return f"file:{'' if text.startswith('///') else '//'}{text}?{query}"
+
+
+def log_of(place: Path) -> Path:
+    return Path(f"{place}-wal")
+
+
+def last_write(place: Path) -> int | None:
+    """When the log was last written to, or None if it holds nothing."""
+    try:
+        facts = log_of(place).stat()
+    except OSError:
+        return None
+    return facts.st_mtime_ns if facts.st_size else None
+
+
+class Stamp:
+    """A writer's stamp. Making one stamps the file."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._writes = connection, 0
+        # Until a checkpoint has put the new id into the file itself, that has an older one.
+        ids = [secrets.token_hex(8), *_ids(connection)]
+        self._ids = json.dumps(ids)
+        self.repeat()
+        [(busy, *_)] = connection.execute("PRAGMA wal_checkpoint(FULL)").fetchall()
+        if not busy:
+            self._ids = json.dumps(ids[:1])
+            self.repeat()
+
+    def repeat(self) -> None:
+        self._writes += 1  # SQLite does not log a page that stays the same
+        value = f'{{"ids": {self._ids}, "writes": {self._writes}}}'
+        self._connection.execute("INSERT OR REPLACE INTO league VALUES (?, ?)", [KEY, value])
+
+
+def is_stale(place: Path) -> bool:
+    """Whether the log is another file's. Neither is changed."""
+    if last_write(place) is None:
+        return False
+    with closing(sqlite3.connect(uri(place, "mode=ro"), uri=True)) as logged:
+        logged.execute("BEGIN")  # so that no new writer changes the file's id meanwhile
+        try:
+            allowed = _ids(logged)
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT and _alone(place):
+                return True
+            raise
+        return allowed != [None] and bool(own := _alone(place)) and own[0] not in allowed
+
+
+def _alone(place: Path) -> list[str | None]:
+    """The ids in the file without its log. Empty if it cannot be read so."""
+    try:
+        with closing(sqlite3.connect(uri(place, "immutable=1"), uri=True)) as alone:
+            return _ids(alone)
+    except sqlite3.DatabaseError:  # as in the middle of a checkpoint
+        return []
+
+
+def _ids(connection: sqlite3.Connection) -> list[str | None]:
+    """The stamp's ids, newest first. None stands for no stamp."""
+    execute = connection.execute
+    if not execute("SELECT 1 FROM sqlite_master WHERE name = 'league'").fetchall():
+        return [None]
+    try:
+        [(value,)] = execute("SELECT value FROM league WHERE key = ?", [KEY]).fetchall()
+        return list(json.loads(value)["ids"]) or [None]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return [None]
+
+
+# The connection to a results file, with SQLite's errors put into plain words.
+#
+# Never `open()` the file itself: on POSIX, closing it would drop SQLite's locks in this process.
+
 
 PARTS = ("", "-wal", "-shm")  # the endings of a results file and of SQLite's two beside it
 
@@ -85,7 +174,7 @@ class Database:
     def __init__(self, path: Path, *, writable: bool = False, as_stored: bool = False) -> None:
         self.path = path
         self._absolute = path.absolute()  # a bot in this process may change the working folder
-        self._stamp: wal.Stamp | None = None
+        self._stamp: Stamp | None = None
         self.lock = threading.RLock()
         self._writable = writable
         self._as_stored = as_stored or writable
@@ -107,7 +196,7 @@ class Database:
         with self.lock, self.explaining():
             self.rows("PRAGMA wal_autocheckpoint = 4000")
             self.rows("PRAGMA busy_timeout = 2000")
-            self._stamp = wal.Stamp(self.connection)
+            self._stamp = Stamp(self.connection)
             self.rows(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
         self._written.add(self.place)
         self._drop_spare_copy()
@@ -212,14 +301,14 @@ class Database:
             for ending in PARTS[1:]:
                 Path(f"{place}{ending}").unlink(missing_ok=True)
         # Without permission to make the -wal and -shm files, SQLite reads only an "immutable" file.
-        self._frozen = not (self._writable or _can_write(place) or wal.log_of(place).exists())
+        self._frozen = not (self._writable or _can_write(place) or log_of(place).exists())
         # A reader asks for "rw" so that, if it closes last, it can checkpoint and remove the log.
         mode = "mode=rwc" if self._writable else "immutable=1" if self._frozen else "mode=rw"
         with self.explaining():
-            if wal.is_stale(place):
+            if is_stale(place):
                 raise StaleLog(self.path)
             self.connection = sqlite3.connect(
-                wal.uri(place, mode),
+                uri(place, mode),
                 uri=True,
                 timeout=_TIMEOUT,
                 isolation_level=None,
@@ -307,7 +396,7 @@ class Database:
         except OSError:
             return None
         if self._frozen or self._copied:  # the connection does not see others' changes
-            return stat.st_ino, stat.st_mtime_ns, wal.last_write(self.place)
+            return stat.st_ino, stat.st_mtime_ns, last_write(self.place)
         return (stat.st_ino,)
 
     def _no_results(self) -> NoResults:

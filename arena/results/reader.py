@@ -1,21 +1,37 @@
 """Reading a results file, even while another process writes to it."""
 
 import json
+import os
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, Self
 
-from arena.errors import InputError
-from arena.model.record import Record
+from arena.errors import InputError, suggestion
+from arena.model.bots import BotSpec
+from arena.model.games import Record
+from arena.programs import paths
+from arena.programs.bundles import Store, restored
 from arena.results.database import Database
-from arena.results.names import Names
-from arena.results.rows import ENTRANTS, GAME_COLUMNS, RowDecoder, expect, read_entrant
+from arena.results.rows import (
+    ENTRANTS,
+    GAME_COLUMNS,
+    Entrant,
+    Game,
+    Kind,
+    Names,
+    Played,
+    Progress,
+    RowDecoder,
+    Settings,
+    clocks_from_dict,
+    expect,
+    read_entrant,
+)
 from arena.results.schema import SEAT
-from arena.results.values import Entrant, Game, Kind, Played, Progress, Settings, clocks_from_dict
 from powergrid import Board, Rules
 
 SILENCE = 15  # seconds without a report, after which a run is taken to have been killed
@@ -373,3 +389,88 @@ def _numbered(entrants: Iterable[Entrant]) -> list[Entrant]:
 def _clamp(id: int) -> int:
     """SQLite refuses numbers beyond 64 bits, and users may type any."""
     return max(0, min(id, _LAST_ID))
+
+
+def games(path: str | os.PathLike[str], bot: str | None = None) -> Iterator[Record]:
+    """The stored games that count, oldest first, each with its `id`. They are read as you go.
+
+    `path` is a league file or its results file, and `bot` keeps only that bot's games.
+
+        for record in arena.games("league.toml", bot="mine"):
+            for state, turn in record.positions():
+                print(record.id, state.round, turn.seat, turn.move)
+
+    Raises `ArenaError` at once if there are no such results, or no such bot in them.
+    """
+    file = paths.results_file(Path(path)).absolute()
+    with Results(file) as results:
+        known = results.entrants()
+        if bot is not None and bot not in (names := sorted({each.name for each in known})):
+            raise InputError(f"these results have no bot {bot!r}. {suggestion(bot, names)}")
+        ids = results.counted_ids(None if bot is None else [e for e in known if e.name == bot])
+
+    def read() -> Iterator[Record]:
+        with Results(file) as results:
+            yield from results.records(ids)
+
+    return read()
+
+
+@dataclass(frozen=True)
+class Upload:
+    """One accepted upload, with the first names of its bot and owner. Times are Unix times."""
+
+    name: str
+    version: str
+    owner: str
+    bundle: str  # it says how the bot is run, too
+    size: int  # bytes, unpacked
+    time: int
+    withdrawn: int | None
+    sandboxed: bool  # false if the server had `sandbox = false`
+
+    def bot(self, store: Store, *, sandbox: bool = True) -> BotSpec:
+        """The bot, ready to play. Raises `ArenaError` if `store` lacks its files."""
+        bot = restored(self.name, self.version, store, self.bundle)
+        if not bot.program:
+            raise InputError(f"the bundle of {self.name} is not an upload")
+        return replace(bot, sandbox=sandbox)
+
+
+@dataclass(frozen=True)
+class Refused:
+    """An owner's last submission that was refused."""
+
+    time: int
+    name: str
+    reason: str
+
+
+def uploads(results: Results) -> list[Upload]:
+    """Every accepted upload, oldest first."""
+    rows = results.database.rows(
+        "SELECT bots.first_name, versions.version, owners.first_name, uploads.bundle, size, "
+        "CAST(uploads.arrived AS INTEGER), withdrawn, uploads.sandboxed FROM uploads "
+        "JOIN versions ON versions.id = uploads.version JOIN bots ON bots.id = bot "
+        "JOIN owners ON owners.id = uploads.owner ORDER BY uploads.id"
+    )
+    with results.database.decoding("the list of uploads"):
+        for row in rows:
+            expect(str, *row[:4])
+            expect(int, row[4], row[5], row[6] or 0)
+    return [Upload(*row[:-1], sandboxed=bool(row[-1])) for row in rows]  # type: ignore[misc]
+
+
+def last_uploads(results: Results) -> dict[str, Upload]:
+    """Each owner's latest upload that is not withdrawn."""
+    return {upload.owner: upload for upload in uploads(results) if not upload.withdrawn}
+
+
+def refusals(results: Results) -> dict[str, Refused]:
+    """By the owner's first name."""
+    rows = results.database.rows(
+        "SELECT owners.first_name, time, coalesce(bots.name, refusals.name), reason FROM refusals "
+        "JOIN owners ON owners.id = owner LEFT JOIN bots ON bots.first_name = refusals.name"
+    )
+    with results.database.decoding("the list of refusals"):
+        return {str(owner): Refused(int(at), str(name), str(why)) for owner, at, name, why in rows}

@@ -9,7 +9,7 @@ import sqlite3
 import struct
 from collections.abc import Iterator, Mapping
 
-from arena.model.record import Fault, SeatRecord
+from arena.model.games import Fault, SeatRecord
 
 APPLICATION_ID = int.from_bytes(b"PGAr", "big")
 FORMAT = 3

@@ -17,9 +17,9 @@ from pathlib import Path
 import filelock
 
 from arena.errors import ArenaError, InputError, suggestion
-from arena.model.files import LeagueFiles
-from arena.model.names import LOCAL_OWNER, name_key
-from arena.results.times import iso_time
+from arena.model.bots import LOCAL_OWNER, name_key
+from arena.model.leagues import LeagueFiles
+from arena.results.rows import iso_time
 
 Deliver = Callable[[dict[str, str]], None]
 

@@ -1,23 +1,244 @@
-"""The versions of a league's bots, which its results list and its bundles hold."""
+"""Which bots and versions a league has now and had before, and so which stored games count."""
 
-from collections.abc import Sequence
+import contextlib
+import json
+import math
+import secrets
+import time
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from arena.errors import ArenaError, InputError, suggestion
-from arena.loading import bundles, paths
-from arena.loading.bundles import Mismatch, Store
-from arena.loading.parser import is_same_code
-from arena.loading.versions import keep
-from arena.model.league import League
-from arena.model.names import name_key, with_suffix, without_number
-from arena.model.record import Record
-from arena.model.specs import BotSpec, Failed
-from arena.results import old_versions
-from arena.results.database import NoResults
+from arena.model.bots import (
+    BotSpec,
+    Clocks,
+    Failed,
+    Installed,
+    name_key,
+    with_suffix,
+    without_number,
+)
+from arena.model.games import Record, one_line
+from arena.model.leagues import MAX_VERSIONS, League
+from arena.programs import bundles, paths
+from arena.programs.bundles import Mismatch, Store, keep
+from arena.programs.parse import is_same_code
+from arena.results.database import Database, NoResults
 from arena.results.reader import Results
-from arena.results.values import Entrant
+from arena.results.rows import Entrant, row_id
+from powergrid import Board
+
+# Which bots and boards a league has now, and so which stored games count.
+#
+# Each function runs inside its caller's transaction.
+
+
+def list_bots(database: Database, listed: Sequence[BotSpec | Failed], *, served: bool) -> None:
+    """Make the league file's bots the current ones.
+
+    A run excludes all others and their games from the ratings. A server retires them, so that
+    their games go on counting, and keeps the bots that were submitted to it. A bot that has failed
+    has a row with its reason, and its games do not count.
+    """
+    if served:
+        database.rows("UPDATE versions SET current = 0 WHERE NOT submitted")
+        database.rows("UPDATE versions SET counts = 1 WHERE submitted")
+    else:
+        database.rows("UPDATE versions SET counts = 0, current = current AND submitted")
+    database.rows(
+        "UPDATE versions SET failure = NULL, online = CASE WHEN submitted THEN online AND 0 END"
+    )
+    for each in listed:
+        bot = each.bot if isinstance(each, Failed) else each
+        id = make_current(database, bot.name, bot.version, bot.bundle)
+        failure = one_line(str(each)) if isinstance(each, Failed) else None
+        owner = _team_of(database, bot)
+        database.rows(
+            "UPDATE versions SET submitted = 0, online = NULL, owner = coalesce(?, owner), "
+            "private = private OR ?, sandboxed = sandboxed OR ?, baseline = ?, failure = ?, "
+            "counts = ? WHERE id = ?",
+            [owner, bot.private, bot.sandbox, bot.baseline, failure, failure is None, id],
+        )
+
+
+def _team_of(database: Database, bot: BotSpec) -> int | None:
+    """The id of the owner of a bot that comes from a contest.
+
+    Both get the name that the contest has for the team, unless they have been renamed here.
+    """
+    if not bot.owner:
+        return None
+    owner = row_id(database, "owners", bot.owner)
+    for kind, first_name in (("bot", bot.name), ("owner", bot.owner)):
+        renamed = database.connection.execute(
+            f"UPDATE {kind}s SET name = :name WHERE first_name = :first AND name != :name AND NOT "
+            f"EXISTS (SELECT 1 FROM actions WHERE {kind} = {kind}s.id AND undone IS NULL "
+            "AND action IN ('rename', 'hide'))",
+            {"name": bot.shown or first_name, "first": first_name},
+        )
+        if renamed.rowcount:
+            revise(database)
+    return owner
+
+
+def make_current(database: Database, first_name: str, version: str, bundle: str) -> int:
+    """Put one version of a bot in the table, in place of any other, and return its id."""
+    bot = row_id(database, "bots", first_name)
+    database.rows(
+        "INSERT INTO versions (bot, version, arrived, bundle) VALUES (?, ?, ?, ?) "
+        "ON CONFLICT (bot, version) DO UPDATE SET bundle = excluded.bundle "
+        "WHERE excluded.bundle != ''",
+        [bot, version, int(time.time()), bundle],
+    )
+    [(id,)] = database.rows("SELECT id FROM versions WHERE bot = ? AND version = ?", [bot, version])
+    if id > MAX_VERSIONS:
+        raise ArenaError(
+            f"{database.path.name} has reached its limit of {MAX_VERSIONS:,} bots and versions. "
+            "Start again with --restart, which keeps it as a backup"
+        )
+    database.rows("UPDATE versions SET current = 0 WHERE bot = ? AND current", [bot])
+    database.rows("UPDATE versions SET current = 1, counts = 1 WHERE id = ?", [id])
+    return int(id)
+
+
+def list_boards(database: Database, boards: Sequence[Board]) -> None:
+    database.rows("UPDATE boards SET counts = 0")
+    for board in boards:
+        database.rows(
+            "INSERT INTO boards (digest, name, data) VALUES (?, ?, ?) "
+            "ON CONFLICT (digest) DO UPDATE SET counts = 1",
+            [board.digest, board.id, json.dumps(board.to_dict())],
+        )
+
+
+def excluded(database: Database) -> list[tuple[str, int]]:
+    """The bots and boards whose games do not count."""
+    return database.rows(
+        "SELECT 'bot', id FROM versions WHERE NOT counts "
+        "UNION SELECT 'board', id FROM boards WHERE NOT counts ORDER BY 1, 2"
+    )
+
+
+def recount(database: Database) -> None:
+    """Bring `games.counts` in line with the bots, the boards and the table `exclusions`."""
+    database.rows(
+        """UPDATE games SET counts = NOT counts WHERE counts = (
+            board IN (SELECT id FROM boards WHERE NOT counts) OR
+            id IN (SELECT game FROM exclusions) OR
+            id IN (
+                SELECT game FROM appearances
+                WHERE version IN (SELECT id FROM versions WHERE NOT counts)
+            )
+        )"""
+    )
+    revise(database)
+
+
+def revise(database: Database) -> None:
+    """Tell readers that games which they have counted may have changed."""
+    database.put("revision", secrets.token_hex(8))
+
+
+def describe_clocks(before: Clocks | None, after: Clocks | None) -> list[str]:
+    """A sentence about a change of clock, for a file that has games."""
+    if before is None or after is None or before == after:
+        return []
+    changes = [
+        f"{name} was {_limit(old)} and is now {_limit(new)}"
+        for (name, old), new in zip(vars(before).items(), vars(after).values(), strict=True)
+        if old != new
+    ]
+    return [
+        f"The clock has changed: {'; '.join(changes)}. The stored games still count, and "
+        "'arena games --json' shows each one's clock."
+    ]
+
+
+def _limit(seconds: float) -> str:
+    return "off" if math.isinf(seconds) else f"{seconds:g} s"
+
+
+def describe_changes(
+    database: Database, before: Sequence[Entrant], after: Sequence[Entrant]
+) -> list[str]:
+    """Sentences about the bots that have played and have now changed or left."""
+    known = {bot.id for bot in before}
+    now = {bot.name: bot for bot in after if bot.in_table}
+    counted = {bot.id for bot in after if bot.counts}
+    failed = {bot.name for bot in after if bot.failure}
+    lines = []
+    for old in before:
+        new = now.get(old.name)
+        if not old.in_table or (new and new.id == old.id):
+            continue
+        [(games,)] = database.rows("SELECT count(*) FROM appearances WHERE version = ?", [old.id])
+        fate = "still count for its opponents" if old.id in counted else "stay out of the table"
+        if new and new.id in known:
+            lines.append(f"{old.name} is back at an earlier version, whose games count again.")
+        elif new and games:
+            lines.append(
+                f"{old.name} has changed: the new version plays its own games, "
+                f"and the old one's {games:,} {fate}."
+            )
+        elif games:
+            gone = "cannot be loaded" if old.name in failed else "has left the league"
+            lines.append(f"{old.name} {gone}, and its games {fate}.")
+    return lines
+
+
+# Recognising a bot in the versions that format 2 stored, some of which had other formulas.
+#
+# A version is part of its games' keys, so it is never renamed. A bot that has not changed goes on
+# under the version that the results have for it.
+
+
+def stored_version(bot: BotSpec, stored: Iterable[Entrant], store: Store) -> str:
+    """The version under which the results know this very bot, or else its own."""
+    # A duel adds a word in brackets to a name that two bots have.
+    named = [each for each in stored if bot.name in (each.name, each.name.rpartition(" (")[0])]
+    if not named or any(each.version == bot.version for each in named):
+        return bot.version
+    for each in reversed(named):
+        if _version_today(each, store) == bot.version:
+            return each.version
+    return bot.version
+
+
+def restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
+    """As `bundles.restored`, for a bundle of any format. An installed bot must be unchanged."""
+    bot = bundles.restored(name, version, store, digest)
+    assert bot.files
+    bundle = bot.files.bundle
+    if isinstance(bot.source, Installed):
+        if bundle.bot.get("code") != bundles.code_version(bot.source):
+            raise ArenaError(
+                f"the installed code of {bot.source.name} has changed, and is not kept"
+            )
+        bot = replace(bot, sandbox=False)
+    # Format 2 did not list the options that name a bundle's file from elsewhere.
+    texts = [value for value in bot.options.values() if isinstance(value, str)]
+    paths = {
+        text: bundle.relative(entry)
+        for text in texts
+        for entry in bundle.files
+        if text != bundle.relative(entry)
+        and (text.endswith(f"/{entry.path}") or entry.path.endswith(f"/{text}"))
+    }
+    if paths and "paths" not in bundle.bot:
+        bundle = replace(bundle, bot={**bundle.bot, "paths": paths})
+    return replace(bot, files=replace(bot.files, bundle=bundle)) if bot.files else bot
+
+
+def _version_today(stored: Entrant, store: Store) -> str | None:
+    if stored.bundle:
+        with contextlib.suppress(ArenaError, OSError):
+            bot = restored(stored.name, stored.version, store, stored.bundle)
+            # A label hides the code, so a version with one is not the version of that code.
+            if len(stored.version) == 12 and set(stored.version) <= set("0123456789abcdef"):
+                return bundles.version_of(bot)
+    return None
 
 
 class Versions:
@@ -35,7 +256,7 @@ class Versions:
         self.league = _as_stored(league, self._entrants, self._store)
 
     def as_stored(self, bot: BotSpec) -> BotSpec:
-        return replace(bot, version=old_versions.stored_version(bot, self._entrants, self._store))
+        return replace(bot, version=stored_version(bot, self._entrants, self._store))
 
     def was_confined(self, bot: BotSpec) -> bool:
         """Whether a bot of this name or this code has played here in a sandbox."""
@@ -43,7 +264,7 @@ class Versions:
             if name_key(stored.name) == name_key(bot.name) or stored.version == bot.version:
                 return True
             with suppress(ArenaError):
-                if is_same_code(bot, old_versions.restored("", "", self._store, stored.bundle)):
+                if is_same_code(bot, restored("", "", self._store, stored.bundle)):
                     return True
         return False
 
@@ -95,7 +316,7 @@ class Versions:
             return now
         if not bundle:
             raise InputError("no copy of its files was kept when it played")
-        bot = old_versions.restored(stored.name, stored.version, self._store, bundle)
+        bot = restored(stored.name, stored.version, self._store, bundle)
         # It stays confined if it was, whatever has its name now.
         confined = bool(bot.program) and (stored.sandboxed or bool(now and now.sandbox))
         if not (now and bot.files):
@@ -123,7 +344,7 @@ def as_stored(league: League, results: Results) -> League:
 
 
 def _as_stored(league: League, stored: Sequence[Entrant], store: Store) -> League:
-    found = [old_versions.stored_version(bot, stored, store) for bot in league.bots]
+    found = [stored_version(bot, stored, store) for bot in league.bots]
     pairs = zip(league.bots, found, strict=True)
     return _with_bots(league, [replace(bot, version=version) for bot, version in pairs])
 

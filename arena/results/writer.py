@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,20 +11,106 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
-from arena.errors import ArenaError
-from arena.model.record import Record
-from arena.model.specs import BotSpec, Failed
-from arena.results import current, schema
-from arena.results.backup import backup_name, copy, set_aside, upgrading
+from arena.errors import ArenaError, InputError
+from arena.model.bots import BotSpec, Clocks, Failed
+from arena.model.games import Record, SeatRecord
+from arena.results import schema, versions
+from arena.results.backup import Presence, backup_name, copy, locked, set_aside, upgrading
 from arena.results.database import Database, restore_command
-from arena.results.guard import Presence, locked
-from arena.results.mixing import check_settings
-from arena.results.names import row_id
 from arena.results.reader import SILENCE, Results
-from arena.results.schema import pack_seat, storable
-from arena.results.setups import Setups
-from arena.results.values import Entrant, Progress, Settings, clocks_to_dict
+from arena.results.rows import Entrant, Kind, Progress, Settings, clocks_to_dict, row_id
+from arena.results.schema import SETUP, pack_seat, storable
 from powergrid import Board
+
+_MAX_CACHED = 4096  # tuning plays ever new options, and memory must not grow with them
+_PLAIN = SETUP.pack(0)
+
+
+class Setups:
+    """Gives those numbers inside a writer's transaction. Call `forget` if that is rolled back."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._execute = connection.execute
+        self._clocks: dict[Clocks, int] = {}
+        self._seats: dict[object, bytes] = {}
+
+    def forget(self) -> None:
+        self._clocks.clear()
+        self._seats.clear()
+
+    def clock(self, clocks: Clocks | None) -> int | None:
+        """The value of `games.clock`."""
+        if clocks is None:
+            return None
+        if (id := self._clocks.get(clocks)) is None:
+            id = self._clocks[clocks] = self._id("clocks", **vars(clocks))
+        return id
+
+    def pack(self, seats: Sequence[SeatRecord]) -> bytes | None:
+        """The value of `games.setups`."""
+        for seat in seats:
+            if seat.bundle or seat.options:
+                return b"".join(map(self._seat, seats))
+        return None
+
+    def _seat(self, seat: SeatRecord) -> bytes:
+        key = (seat.bundle, repr(seat.options)) if seat.options else seat.bundle
+        if not key:
+            return _PLAIN
+        if (packed := self._seats.get(key)) is None:
+            if len(self._seats) >= _MAX_CACHED:
+                self._seats.clear()
+            options = json.dumps(dict(seat.options), sort_keys=True, separators=(",", ":"))
+            id = self._id("setups", options=options, bundle=seat.bundle)
+            packed = self._seats[key] = SETUP.pack(id)
+        return packed
+
+    def _id(self, table: str, **row: object) -> int:
+        columns, marks = ", ".join(row), ", ".join(f":{name}" for name in row)
+        self._execute(f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({marks})", row)
+        found = self._execute(f"SELECT id FROM {table} WHERE ({columns}) = ({marks})", row)
+        return int(found.fetchall()[0][0])
+
+
+_COMMANDS = {Kind.LEAGUE: "run", Kind.DUEL: "duel", Kind.TUNING: "tune", Kind.CONTEST: "serve"}
+_SHARING = {Kind.LEAGUE, Kind.CONTEST}  # these may share a file, until there is an entrant
+
+
+def check_settings(results: Results, settings: Settings) -> None:
+    """Refuse settings whose games could not be mixed with the stored ones."""
+    # Any other writer would take the entrants out of the table, and show their faults to all.
+    if not settings.served and any(bot.submitted for bot in results.entrants()):
+        raise InputError(
+            f"{results.path} holds a contest, whose entrants only its server can reach. Resume it "
+            "with 'arena serve', or play other games apart with --results FILE"
+        )
+    if not results.database.rows("SELECT 1 FROM games LIMIT 1"):
+        return
+    old = results.settings
+    if old.kind != settings.kind and {old.kind, settings.kind} != _SHARING:
+        raise InputError(
+            f"{results.path} holds the games of 'arena {_COMMANDS[old.kind]}', and those of "
+            f"'arena {_COMMANDS[settings.kind]}' would spoil its results. Play them apart "
+            "with --results FILE"
+        )
+    before = {"seats": old.seats, **old.rules.to_dict()}
+    now = {"seats": settings.seats, **settings.rules.to_dict()}
+    changes = [
+        f"{key} was {json.dumps(before[key])} and is now {json.dumps(value)}"
+        for key, value in now.items()
+        if value != before[key]
+    ]
+    seeded = not settings.served and results.database.get("seed_in_use")
+    if seeded and settings.seed not in (old.seed, results.seed):
+        was, new = ("not set" if seed is None else seed for seed in (old.seed, settings.seed))
+        changes.append(f"seed was {was} and is now {new}")
+    if changes:
+        raise InputError(
+            f"the games in {results.path} were played under other settings: "
+            f"{'; '.join(changes)}. Change that back, or start again with --restart, "
+            "which keeps the old results as a backup"
+        )
+
 
 _MAX_MESSAGE = 2000
 _REPORT_EVERY = 0.5
@@ -146,7 +233,7 @@ class Writer(Results):
             connection.executemany("UPDATE games SET counts = 0, key = -id WHERE id = ?", ids)
             if ids and min(ids)[0] <= self._field_mark()[1]:
                 self.database.put("lineup", None)
-            current.revise(self.database)
+            versions.revise(self.database)
         return len(ids)
 
     def report(self, progress: Progress) -> None:
@@ -167,8 +254,8 @@ class Writer(Results):
         """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
         self.check_in_place()
         with self.database.transaction():
-            excluded = current.excluded(self.database)
-            id = current.make_current(self.database, name, version, bundle)
+            excluded = versions.excluded(self.database)
+            id = versions.make_current(self.database, name, version, bundle)
             owner_id = None if owner is None else row_id(self.database, "owners", owner)
             described = json.dumps(dict(details or {}))
             self.database.rows(
@@ -252,18 +339,18 @@ class Writer(Results):
             if database.is_blank():
                 schema.run(connection, schema.CREATE)
                 database.put("secret", secrets.randbits(256))
-                current.revise(database)
+                versions.revise(database)
             if self.last_id():
-                self.changes += current.describe_clocks(self.settings.clocks, settings.clocks)
+                self.changes += versions.describe_clocks(self.settings.clocks, settings.clocks)
             self._store_settings(settings)
-            before, excluded = self.entrants(), current.excluded(database)
-            current.list_bots(database, bots, served=settings.served)
-            current.list_boards(database, boards)
-            self.changes += current.describe_changes(database, before, self.entrants())
+            before, excluded = self.entrants(), versions.excluded(database)
+            versions.list_bots(database, bots, served=settings.served)
+            versions.list_boards(database, boards)
+            self.changes += versions.describe_changes(database, before, self.entrants())
             self.changes += [
                 f"The board {name} has changed or left, and its games stay out of the table."
                 for id, name in self.board_names().items()
-                if ("board", id) in set(current.excluded(database)) - set(excluded)
+                if ("board", id) in set(versions.excluded(database)) - set(excluded)
             ]
             self._refresh_ids(excluded)
             self._write(self._progress)
@@ -284,12 +371,12 @@ class Writer(Results):
 
     def _refresh_ids(self, excluded: list[tuple[str, int]]) -> None:
         """After a change of bots or boards: reload their ids, and update which games count."""
-        if current.excluded(self.database) != excluded:
-            current.recount(self.database)
+        if versions.excluded(self.database) != excluded:
+            versions.recount(self.database)
         rows = self.database.rows
         self._bot_ids = {bot.key: bot.id for bot in self.entrants()}
         self._board_ids = dict(rows("SELECT digest, id FROM boards"))
-        self._excluded = set(current.excluded(self.database))
+        self._excluded = set(versions.excluded(self.database))
 
     def _insert(self, record: Record, appearances: list[tuple[int, int]]) -> bool:
         """Store all of a game but its `appearances`, which are quicker to insert together."""

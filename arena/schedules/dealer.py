@@ -10,8 +10,8 @@ import itertools
 from collections import Counter
 from typing import NamedTuple
 
-from arena.model.league import League
-from arena.model.specs import BotSpec, GameSpec
+from arena.model.bots import BotSpec, GameSpec
+from arena.model.leagues import League
 
 ROTATION_BITS = 0b111  # of a key; the rest is the same for a whole sitting
 

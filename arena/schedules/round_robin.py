@@ -1,15 +1,74 @@
-"""The round-robin: every set of bots meets on each board, with every bot in every seat."""
+"""The schedules that play whole sittings: the round-robin and the gauntlet."""
 
+import bisect
 import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
-from arena.model.league import League
-from arena.schedules.dealer import Lineup, Sitting
-from arena.schedules.plan import Balance, Plan, Spread
-from arena.schedules.schedule import Stored
-from arena.schedules.sittings import SittingSchedule
+import numpy as np
+
+from arena.errors import InputError
+from arena.model.bots import GameSpec
+from arena.model.leagues import League
+from arena.schedules.dealer import ROTATION_BITS, Dealer, Lineup, Sitting
+from arena.schedules.schedule import Balance, Plan, Schedule, Spread, Stored, check_size
+
+
+class SittingSchedule(Schedule):
+    """Deals the games of `sittings` that are not stored. A subclass sets `plan` when it is made."""
+
+    plan: Plan
+
+    def __init__(self, league: League, stored: Stored) -> None:
+        self._dealer = Dealer(league, stored.seed, stored.secret)
+        keys = np.fromiter(stored.keys, np.int64)
+        keys.sort()
+        self._stored = keys.data
+        self._finished = 0  # how many sittings at the start are wholly stored
+
+    @abstractmethod
+    def sittings(self) -> Iterator[Sitting]:
+        """Every sitting, stored or not, in the order of play."""
+
+    def games(self) -> Iterator[GameSpec]:
+        if self.plan.missing:
+            for sitting in self._unfinished():
+                if missing := self._missing(sitting):
+                    yield from self._dealer.games(Sitting(*sitting[:3], missing))
+
+    def _unfinished(self) -> Iterator[Sitting]:
+        """The sittings from the first that is not wholly stored."""
+        return itertools.islice(self.sittings(), self._finished, None)
+
+    def _count(self, sittings: Iterable[Sitting]) -> None:
+        """Work out `done` and `remaining`."""
+        for sitting in sittings:
+            missing = self._missing(sitting).bit_count()
+            self.done += sitting.rotations.bit_count() - missing
+            self.remaining += missing
+            if not self.remaining:
+                self._finished += 1
+
+    def _count_all(self, games: int) -> None:
+        """As `_count` for the whole schedule, which has `games`. It is quick for a new league."""
+        if self._stored:
+            self._count(self.sittings())
+        else:
+            self.remaining = games
+
+    def _missing(self, sitting: Sitting) -> int:
+        """The rotations of a sitting that are not stored."""
+        lineup, board, repetition, rotations = sitting
+        if self._stored:
+            first = self._dealer.key(lineup, board, repetition)
+            start = bisect.bisect_left(self._stored, first)
+            for key in self._stored[start : start + len(lineup)]:
+                if key & ~ROTATION_BITS == first:
+                    rotations &= ~(1 << (key & ROTATION_BITS))
+        return rotations
 
 
 class RoundRobinSchedule(SittingSchedule):
@@ -86,3 +145,53 @@ def _evenly(count: int, size: int) -> Iterator[list[int]]:
             # A pattern that repeats within the ring comes back to itself early.
             for shift in range(sum(gaps[: turns.index(gaps) + 1])):
                 yield [(member + shift) % count for member in (0, *rest)]
+
+
+class GauntletSchedule(SittingSchedule):
+    """Every bot plays each lineup of baselines on each board, and from each seat."""
+
+    def __init__(self, league: League, stored: Stored) -> None:
+        super().__init__(league, stored)
+        bots = self._dealer.bots
+        self._baselines = [place for place, bot in enumerate(bots) if bot.baseline]
+        self._teams = [place for place, bot in enumerate(bots) if not bot.baseline]
+        if not self._baselines:
+            raise InputError("a gauntlet needs a baseline, and none can be loaded")
+        boards, seats = len(league.boards), league.seats
+        self._one_round = RoundRobin(len(self._baselines), seats - 1, boards)
+        # Counting the lineups takes long if there are far too many.
+        check_size(league, (league.games_per_bot or self._one_round.games) * len(self._teams))
+        lineups = meetings = 0
+        for _, rivals in self._rivals():
+            lineups += 1
+            meetings += 0 in rivals
+        each = lineups * boards * seats
+        check_size(league, games := each * len(self._teams))
+        self._count_all(games)
+        counts = each, each // seats, each // boards, meetings * boards * seats
+        plan = Plan.of(
+            league, games, self.remaining, 0, 0, Balance(*(Spread(n, n) for n in counts))
+        )
+        self.plan = replace(plan, baselines=len(self._baselines))
+
+    def sittings(self) -> Iterator[Sitting]:
+        boards, every_rotation = range(len(self._dealer.boards)), self._dealer.every_rotation
+        for repetition, rivals in self._rivals():
+            baselines = [self._baselines[rival] for rival in rivals]
+            for board, team in itertools.product(boards, self._teams):
+                yield Sitting(tuple(sorted([team, *baselines])), board, repetition, every_rotation)
+
+    def _rivals(self) -> Iterator[tuple[int, Lineup]]:
+        """Lineups of baselines, until a bot has its games and has met each equally often."""
+        league, count = self._dealer.league, len(self._baselines)
+        if not self._teams:
+            return
+        games, seated = 0, Counter(dict.fromkeys(range(count), 0))
+        for repetition in itertools.count() if league.games_per_bot else [0]:
+            for lineup in self._one_round.lineups():
+                yield repetition, lineup
+                games += len(league.boards) * league.seats
+                seated.update(lineup)
+                enough = league.games_per_bot and games >= league.games_per_bot
+                if enough and len(set(seated.values())) == 1:
+                    return

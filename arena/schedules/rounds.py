@@ -1,42 +1,49 @@
-"""A plugin's schedule: it names the lineups of each round, and we deal, seat and resume them."""
+"""A league's schedule: choosing it, and playing the rounds that a plugin names."""
 
+import hashlib
 import itertools
+import json
+import math
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from arena.errors import ArenaError, suggestion
-from arena.loading.plugins import Offer
-from arena.model.faults import describe
-from arena.model.league import MAX_GAMES, League
-from arena.model.specs import GameSpec
-from arena.reports.rater import Rater
-from arena.reports.values import Standings
-from arena.results.values import Entrant, Played
-from arena.schedules.balance import GameCounts
+from arena.errors import ArenaError, InputError, suggestion
+from arena.model.bots import GameSpec
+from arena.model.games import describe
+from arena.model.leagues import MAX_GAMES, League
+from arena.programs import plugins
+from arena.programs.plugins import Offer
+from arena.reports.standings import Standings
+from arena.results.rows import Entrant, Played
 from arena.schedules.dealer import Dealer, Lineup, Sitting
-from arena.schedules.plan import Plan
-from arena.schedules.schedule import Schedule, Stored
+from arena.schedules.round_robin import RoundRobin, RoundRobinSchedule, SittingSchedule
+from arena.schedules.sample import GameCounts, SampleSchedule
+from arena.schedules.schedule import Plan, Schedule, Stored, check_size
+
+if TYPE_CHECKING:
+    from arena.reports.rater import Rater
 
 
 class LeagueSoFar:
     """What a plugin's schedule is given. docs/python.md lists its attributes."""
 
-    def __init__(self, league: League, seed: int, summary: Rater) -> None:
+    def __init__(self, league: League, seed: int, rater: "Rater") -> None:
         self.bots = tuple(sorted(bot.name for bot in league.bots))
         self.seats = league.seats
         self.games_per_bot = league.games_per_bot
         self.rng = random.Random(f"schedule {seed}")
         self._entrants = [Entrant(number, name) for number, name in enumerate(self.bots)]
-        self._anchor, self._summary = league.anchor, summary
+        self._anchor, self._rater = league.anchor, rater
 
     @property
     def standings(self) -> Standings:
         """The table of the rounds so far."""
-        return self._summary.standings(self._entrants, self._anchor)
+        return self._rater.standings(self._entrants, self._anchor)
 
 
 class RoundsSchedule(Schedule):
@@ -47,16 +54,18 @@ class RoundsSchedule(Schedule):
     """
 
     def __init__(self, league: League, stored: Stored, offer: Offer) -> None:
+        from arena.reports.rater import Rater  # A duel or a server starts without SciPy.
+
         self._league, self._offer = league, offer
         self._dealer = Dealer(league, stored.seed, stored.secret)
         self._numbers = {bot.name: number for number, bot in enumerate(self._dealer.bots)}
-        self._summary = Rater()
+        self._rater = Rater()
         self._counts = GameCounts(len(league.bots), league.seats, len(league.boards))
         self._repetitions: Counter[Lineup] = Counter()
         self._round: dict[int, Sitting] = {}  # by the key of each one's first game
         self._missing: set[int] = set()  # the keys of the round's games that are not stored
         self._unrated: dict[int, tuple[int, ...]] = {}  # by key: bots, then places, then faults
-        self._rounds = self._ask(LeagueSoFar(league, stored.seed, self._summary))
+        self._rounds = self._ask(LeagueSoFar(league, stored.seed, self._rater))
         self.observe(stored.games)
 
     @property
@@ -102,7 +111,7 @@ class RoundsSchedule(Schedule):
         deals = np.arange(self._counts.total - len(keys), self._counts.total)
         if self._league.shared_deals:
             deals //= self._league.seats
-        self._summary.add(deals + 1, bots, places, faulted > 0)
+        self._rater.add(deals + 1, bots, places, faulted > 0)
 
     def _sittings(self, lineups: list[Lineup]) -> dict[int, Sitting]:
         boards, sittings = range(len(self._dealer.boards)), {}
@@ -143,3 +152,41 @@ class RoundsSchedule(Schedule):
                     f"no bot is named {name!r}. {suggestion(str(name), self._numbers)}"
                 )
         return tuple(sorted(self._numbers[name] for name in names))
+
+
+MAX_DEFAULT_GAMES = 100_000  # in a round-robin, when the league does not say how many
+
+
+def league_schedule(league: League, stored: Stored) -> SittingSchedule | RoundsSchedule:
+    """The schedule that the league names."""
+    if not league.bots:
+        raise InputError("the league has no bots to play")
+    offer = plugins.find(league.schedule, "schedule")
+    return offer.make(league, stored) if offer.built_in else RoundsSchedule(league, stored, offer)
+
+
+def round_robins_or_sample(league: League, stored: Stored) -> SittingSchedule:
+    """Refuses a league that has far more games than anyone meant."""
+    one, wanted = RoundRobin.of(league), league.games_per_bot
+    if wanted is None:
+        if one.games > MAX_DEFAULT_GAMES:
+            raise InputError(
+                f"{one.bots} bots at {one.seats} seats make {math.comb(one.bots, one.seats):,} "
+                f"tables, so one round-robin is {one.games:,} games. Above {MAX_DEFAULT_GAMES:,}, "
+                "say how many you want. For a balanced sample, add this line at the top of the "
+                "league file:\n\n    games_per_bot = 200\n"
+            )
+        return RoundRobinSchedule(league, stored, 1)
+    repetitions = 0 if one.games_per_bot > 2 * wanted else -(-wanted // one.games_per_bot)
+    games = one.games * repetitions or wanted * one.bots // min(one.seats, one.bots)
+    check_size(league, games)
+    if repetitions:
+        return RoundRobinSchedule(league, stored, repetitions)
+    return SampleSchedule(league, stored, wanted)
+
+
+def field_digest(league: League) -> str:
+    """A digest of all that a sample is drawn from."""
+    bots = sorted((bot.name, bot.version) for bot in league.bots)
+    boards = sorted(board.digest for board in league.boards)
+    return hashlib.sha256(json.dumps([bots, boards, league.shared_deals]).encode()).hexdigest()

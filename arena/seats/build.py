@@ -23,16 +23,14 @@ from pathlib import Path
 
 import filelock
 
-from arena.loading import bundles
-from arena.loading.versions import short_digest
-from arena.model.bundle import Bundle
-from arena.model.faults import Faulted
-from arena.model.record import FaultKind
-from arena.model.specs import BotSpec
-from arena.seats import system
-from arena.seats.process import Process
-from arena.seats.sandbox import limits, mounts
-from arena.seats.sandbox.process import SandboxProcess
+from arena.model.bots import BotSpec, Bundle
+from arena.model.games import Faulted, FaultKind
+from arena.programs import bundles
+from arena.programs.bundles import short_digest
+from arena.seats.process import Process, how_it_ended
+from arena.seats.sandbox import mounts
+from arena.seats.sandbox.confined import SandboxProcess
+from arena.seats.sandbox.mounts import BUILD_DISK, BUILD_FILES, BUILD_MEMORY, BUILD_SECONDS
 
 TIMEOUT = 600.0  # seconds
 _MAX_DEPTH = 50
@@ -123,10 +121,10 @@ class Builds:
             str(mounts.BOT / folder),
             *_shell(build),
         ]
-        cap = max(limits.BUILD_MEMORY, bot.limits.memory or 0)
+        cap = max(BUILD_MEMORY, bot.limits.memory or 0)
         confined = SandboxProcess(argv, mounts.BOT, env, cap, keep, sources, building=True)
         try:
-            self._await(confined, limits.BUILD_SECONDS, printed)
+            self._await(confined, BUILD_SECONDS, printed)
             _copy_products(confined.products, copy)
         finally:
             confined.release()
@@ -142,7 +140,7 @@ class Builds:
             process.stop()
         if status != 0:
             late = f"took over {timeout:g} s"
-            cause = f"its build {late if status is None else system.ending(status)}"
+            cause = f"its build {late if status is None else how_it_ended(status)}"
             if process.verdict:
                 cause = f"its build was stopped: {process.verdict[1]}"
             raise Faulted(FaultKind.STARTUP, f"{cause}{_first_errors(printed)}")
@@ -172,14 +170,14 @@ def _copy_products(made: Path, copy: Path) -> None:
         (copy / folder).chmod(0o755)
         try:
             with os.scandir(made / folder) as entries:
-                listed = itertools.islice(entries, limits.BUILD_FILES + 1)
+                listed = itertools.islice(entries, BUILD_FILES + 1)
                 found = {folder / each.name: each.stat(follow_symlinks=False) for each in listed}
         except OSError as error:
             raise _refusal(f"a folder that cannot be read: {error.strerror}") from error
         count += len(found)
         size += sum(status.st_size for status in found.values())  # holes and hard links too
-        if count > limits.BUILD_FILES or size > limits.BUILD_DISK:
-            most = f"{limits.BUILD_FILES:,} files or {limits.BUILD_DISK // 2**20} MB"
+        if count > BUILD_FILES or size > BUILD_DISK:
+            most = f"{BUILD_FILES:,} files or {BUILD_DISK // 2**20} MB"
             raise _refusal(f"more than the cap of {most}")
         if len(folder.parts) > _MAX_DEPTH or any(len(bytes(path)) > 2000 for path in found):
             raise _refusal("a path that is too long")

@@ -9,17 +9,15 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from arena.driver import History, Seating
-from arena.model.faults import SHUTTING_DOWN, Faulted, Voided
-from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Clocks
-from arena.protocol import compact
-from arena.protocol.encoding import MakeEncoding
-from arena.protocol.stream import Stream
+from arena.model.bots import BotSpec, Clocks
+from arena.model.games import SHUTTING_DOWN, Faulted, FaultKind, Voided
+from arena.programs.driver import History, Seating
 from arena.seats.launch import Workspace
 from arena.seats.process import Process
 from arena.seats.seat import Seat, Timer
 from arena.seats.stopwatch import Usage
+from arena.wire import compact
+from arena.wire.streams import MakeEncoding, Stream
 from powergrid import Move, Result, View
 
 EXIT_TIMEOUT = 0.25  # seconds from a broken channel until the system reports the process's end

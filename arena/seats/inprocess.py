@@ -12,11 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from arena.bot import Bot
-from arena.driver import Driver, Seating
-from arena.loading import botfile, plugins
-from arena.model.faults import Faulted
-from arena.model.record import FaultKind
-from arena.model.specs import BotSpec
+from arena.model.bots import BotSpec
+from arena.model.games import Faulted, FaultKind
+from arena.programs import importing, plugins
+from arena.programs.driver import Driver, Seating
 from arena.seats.seat import Seat
 from powergrid import Move, View
 
@@ -60,7 +59,7 @@ class InProcessSeat(Driver, Seat):
             with _folder_lock:
                 _using_a_folder.discard(self)
                 if not _using_a_folder:
-                    botfile.leave()
+                    importing.leave()
 
     def cpu_time(self, think_time: float) -> float:
         return max(0.0, think_time - self.idle_time)

@@ -19,22 +19,20 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
-from arena.loading import bundles, paths
-from arena.loading.bundles import Mismatch, Scratch
-from arena.loading.versions import is_description
-from arena.model.bundle import Files
-from arena.model.faults import MAX_MESSAGE, Damaged, Faulted, Voided
-from arena.model.record import FaultKind
-from arena.model.specs import BotSpec
-from arena.protocol import compact
+from arena.model.bots import BotSpec, Files
+from arena.model.games import MAX_MESSAGE, Damaged, Faulted, FaultKind, Voided
+from arena.programs import bundles, paths
+from arena.programs.bundles import Mismatch, Scratch, is_description
 from arena.seats.build import Builds
 from arena.seats.logs import LogFolder
 from arena.seats.process import Process
-from arena.seats.sandbox import limits, mounts, require_sandbox
-from arena.seats.sandbox.process import SandboxProcess
+from arena.seats.sandbox import mounts, require_sandbox
+from arena.seats.sandbox.confined import SandboxProcess
+from arena.seats.sandbox.mounts import MEMORY
+from arena.wire import compact
 
 # Collecting garbage would only slow the imports, so `main` turns it on again.
-_CHILD = "import gc; gc.disable(); from arena.protocol.child import main; main()"
+_CHILD = "import gc; gc.disable(); from arena.wire.compact import main; main()"
 # -P keeps the files in the bot's folder from hiding the modules that we need.
 _PYTHON: tuple[str, ...] = (sys.executable, "-P", "-c", _CHILD)
 _UNRUNNABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ELOOP)
@@ -155,7 +153,7 @@ class Launcher:
         memory, cores = bot.limits.memory, math.ceil(bot.limits.cpus or 1)
         try:
             if bot.sandbox:
-                cap, root = memory or limits.MEMORY, workspace.root if workspace else None
+                cap, root = memory or MEMORY, workspace.root if workspace else None
                 process: Process = SandboxProcess(
                     argv, folder or Path("/"), env, cap, output, root, port=port, cores=cores
                 )

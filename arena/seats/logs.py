@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from arena.model.record import Fault, Record
+from arena.model.games import Fault, Record
 
 LOG_BYTES = 2**20
 _HOLD = 0.25  # seconds for which a game's output is gathered under one heading

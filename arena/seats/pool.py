@@ -11,19 +11,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from arena.loading import botfile
-from arena.model.bundle import Files
-from arena.model.faults import SHUTTING_DOWN, Faulted, Voided
-from arena.model.specs import Address, BotSpec, Clocks, Object, Remote
+from arena.model.bots import Address, BotSpec, Clocks, Files, Object, Remote
+from arena.model.games import SHUTTING_DOWN, Faulted, Voided
+from arena.programs import importing
 from arena.seats.inprocess import InProcessSeat, SeatInFolder
 from arena.seats.seat import Seat
 
 # The modules that use gRPC are imported when needed: a league of built-in bots never waits for it.
 if TYPE_CHECKING:
-    from arena.protocol.dialer import Dialer
-    from arena.protocol.stream import Stream
     from arena.seats.child import Child
     from arena.seats.launch import Launcher, Workspace
+    from arena.wire.connections import Dialer
+    from arena.wire.streams import Stream
 
 _ALWAYS_KEPT = 512 * 2**20  # bytes of idle children; to stop these would free too little
 _MAX_IDLE_ON_GPUS = 12  # we cannot see how much of a GPU's memory they hold
@@ -137,7 +136,7 @@ class Pool:
         for child in children:
             child.stop()
         for root in self._imported:
-            botfile.forget(root)
+            importing.forget(root)
         if self._started:
             self._started.close()
 
@@ -164,7 +163,7 @@ class Pool:
         return SeatInFolder(bot, workspace, env, output)
 
     def _dial(self, remote: Remote) -> "Stream":
-        from arena.protocol.dialer import Dialer
+        from arena.wire.connections import Dialer
 
         if (address := remote.address) is None:
             self._check_open()
@@ -212,15 +211,15 @@ class Pool:
         return None
 
     def _start_child(self, bot: BotSpec) -> "Child":
-        from arena.protocol.compact import Compact
         from arena.seats.child import PipeChild
+        from arena.wire.compact import Compact
 
         workspace = self.prepare(bot)
         launch = functools.partial(self._launcher.launch, bot, workspace, self._hidden)
         if bot.is_python:
             return PipeChild(bot, workspace, launch(), Compact)
         if bot.program and bot.program.protocol == "stdio":
-            from arena.protocol.stdio import Stdio
+            from arena.wire.json_lines import Stdio
 
             return PipeChild(bot, workspace, launch(), Stdio)
         from arena.seats.remote import GrpcChild
@@ -257,11 +256,11 @@ class Pool:
 
     def _make_room(self) -> None:
         """Stop the children that have been idle longest, as far as a limit demands."""
-        from arena.seats import memory, system
+        from arena.seats import process, usage
 
         self._next_look = time.monotonic() + _MEMORY_INTERVAL
-        shortfall = memory.shortfall()
-        most = min(self._max_idle, (system.max_open_files() - _SPARE_FILES) // _FILES_PER_CHILD)
+        shortfall = usage.shortfall()
+        most = min(self._max_idle, (process.max_open_files() - _SPARE_FILES) // _FILES_PER_CHILD)
         with self._lock:
             idle = self._idle
             surplus = set(idle[: max(0, len(idle) - most)])

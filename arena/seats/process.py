@@ -1,22 +1,118 @@
-"""A bot's process: its output, its memory, its CPU time and its end."""
+"""A bot's process: its start, its output, its CPU time and its end."""
 
 import contextlib
+import errno
+import functools
 import os
 import re
 import select
+import signal
+import socket
+import subprocess
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import psutil
 
-from arena.model.faults import Faulted
-from arena.model.record import FaultKind
-from arena.protocol.pipes import Pipes
-from arena.seats import memory, system
+from arena.model.games import Faulted, FaultKind
+from arena.seats import usage
+from arena.seats.guard import Guard
 from arena.seats.stopwatch import Usage
-from arena.seats.tree import ProcessTree
+from arena.seats.usage import ProcessTree
+from arena.wire.streams import Pipes
+
+_guard = Guard()
+
+
+class Group:
+    """A process and all that it starts, out of the reach of the terminal's Ctrl-C.
+
+    With `pipes`, its standard input and output are ours to talk on, and `log` has its errors.
+    Without, its input is empty and `log` has its output too.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        folder: Path | None,
+        env: Mapping[str, str],
+        *,
+        pipes: bool,
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        start: Callable[[Sequence[str]], Any] = functools.partial(
+            subprocess.Popen,
+            bufsize=0,
+            cwd=folder,
+            env=env,
+            pass_fds=pass_fds,
+            stdin=subprocess.PIPE if pipes else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE if pipes else subprocess.STDOUT,
+            start_new_session=True,  # ignored on Windows
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+        )
+        try:
+            self.leader: subprocess.Popen[bytes] = start(argv)
+        except OSError as error:
+            if error.errno != errno.ENOEXEC or sys.platform == "win32":
+                raise
+            self.leader = start(["/bin/sh", *argv])  # a script without a #! line, as shells do
+        log = self.leader.stderr or self.leader.stdout
+        assert log
+        self.log = log
+        if sys.platform != "win32":
+            try:
+                _guard.add(self.leader.pid)
+            except OSError:
+                with self.leader:
+                    self.kill()
+                raise
+
+    def kill(self) -> None:
+        """Call it once: after it, the group's number may be given to another process."""
+        if sys.platform == "win32":
+            self.leader.kill()
+            return
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self.leader.pid, signal.SIGKILL)
+        with contextlib.suppress(OSError):
+            _guard.remove(self.leader.pid)
+
+
+def reserve_port() -> int:
+    """A loopback port that a server can bind, and that nobody else is given for a minute.
+
+    A port that was merely free could go to another worker's bot before ours binds it. One that is
+    left in TIME_WAIT is handed to nobody, yet open to SO_REUSEADDR, which gRPC servers set.
+    """
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port: int = server.getsockname()[1]
+        with socket.create_connection(("127.0.0.1", port)):
+            server.accept()[0].close()
+    return port
+
+
+def max_open_files() -> int:
+    if sys.platform == "win32":
+        return 8192  # its C library's limit
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return sys.maxsize if limit == resource.RLIM_INFINITY else limit
+
+
+def how_it_ended(status: int) -> str:
+    """How a process ended, in words."""
+    if status >= 0:
+        return f"exited with status {status}"
+    with contextlib.suppress(ValueError):
+        return f"was killed by {signal.Signals(-status).name}"
+    return f"was killed by signal {-status}"
+
 
 _MAX_TAIL = 8192  # bytes
 _ERROR = re.compile(r"\S*(error|exception|fatal|panic)", re.IGNORECASE)
@@ -44,12 +140,12 @@ class Process:
         cores: int = 1,
         pass_fds: Sequence[int] = (),
     ) -> None:
-        env = memory.with_heap_size(env, max_memory)
-        self._group = system.Group(argv, folder, env, pipes=pipes, pass_fds=pass_fds)
+        env = usage.with_heap_size(env, max_memory)
+        self._group = Group(argv, folder, env, pipes=pipes, pass_fds=pass_fds)
         leader = self._group.leader
         self.pipes = Pipes(leader.stdin, leader.stdout) if leader.stdin and leader.stdout else None
         self._tree = ProcessTree(leader.pid, cores)
-        self._memory = memory.MemoryWatch(self._tree, max_memory, self._stop_for_memory)
+        self._memory = usage.MemoryWatch(self._tree, max_memory, self._stop_for_memory)
         self.verdict: tuple[FaultKind, str] | None = None  # the cap that it was killed for
         self.output = output  # A seat sets another for the length of a game.
         self._tail = b""
@@ -93,7 +189,7 @@ class Process:
         self.stop()
         if self.verdict:
             return Faulted(*self.verdict)
-        ending = f"its process {system.ending(self.status or 0)}"
+        ending = f"its process {how_it_ended(self.status or 0)}"
         return Faulted(FaultKind.CRASH, f"{ending}. {self.last_output()}".removesuffix(". "))
 
     def last_output(self) -> str:
@@ -117,7 +213,7 @@ class Process:
         self._memory.check()
 
     def resident_memory(self) -> int:
-        return memory.resident(self._tree.members())
+        return usage.resident(self._tree.members())
 
     def cpu_time(self) -> float:
         """The seconds used so far, by all its threads and descendants."""

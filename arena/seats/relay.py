@@ -14,18 +14,16 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from arena.errors import InputError
-from arena.model.faults import Faulted, Voided
-from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Clocks
-from arena.protocol import messages
-from arena.protocol.connections import QUIET, keepalive
-from arena.protocol.serving import SERVER_OPTIONS, listen
-from arena.protocol.stream import Dropped, Stream
-from arena.protocol.views import view_from
+from arena.model.bots import BotSpec, Clocks
+from arena.model.games import Faulted, FaultKind, Voided
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
 from arena.seats.stopwatch import Stopwatch
 from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayResponse, Start
+from arena.wire import messages
+from arena.wire.connections import QUIET, SERVER_OPTIONS, keepalive, listen
+from arena.wire.messages import view_from
+from arena.wire.streams import Dropped, Stream
 from powergrid import InvalidMove, Move, SetupError, new_game
 
 _SERVICE = "arena.v1.BotService"

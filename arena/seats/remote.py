@@ -12,20 +12,19 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from arena.driver import History, Seating
-from arena.model.faults import Faulted, Voided
-from arena.model.record import FaultKind
-from arena.model.specs import Address, BotSpec
-from arena.protocol import messages
-from arena.protocol.dialer import Dialer
-from arena.protocol.stream import Aborted, Dropped, Stream
-from arena.seats import system
+from arena.model.bots import Address, BotSpec
+from arena.model.games import Faulted, FaultKind, Voided
+from arena.programs.driver import History, Seating
+from arena.seats import process
 from arena.seats.child import EXIT_TIMEOUT, Child
 from arena.seats.launch import Workspace
 from arena.seats.process import Process
 from arena.seats.seat import Seat, Timer
 from arena.seats.stopwatch import Stopwatch, Usage
 from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
+from arena.wire import messages
+from arena.wire.connections import Dialer
+from arena.wire.streams import Aborted, Dropped, Stream
 from powergrid import Move, Result, View
 
 _TIMEOUT = 30.0  # for a bot that cannot be reached, when no clock says how long to try
@@ -178,7 +177,7 @@ class GrpcChild(Child):
         self, bot: BotSpec, workspace: Workspace | None, launch: Callable[[int], Process]
     ) -> None:
         try:
-            port = _SANDBOX_PORT if bot.sandbox else system.reserve_port()
+            port = _SANDBOX_PORT if bot.sandbox else process.reserve_port()
         except OSError as error:
             raise Voided(f"cannot find a port for {bot.name}: {error}") from error
         target = f"127.0.0.1:{port}"

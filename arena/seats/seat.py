@@ -1,20 +1,21 @@
-"""What the referee asks of a bot wherever it runs, whose turn it is, and the clock on each wait."""
+"""What the referee asks of a bot wherever it runs, and a seat that two bots share."""
 
+import contextlib
 import functools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
-from arena.driver import History, Seating
-from arena.model.faults import Faulted, Voided
-from arena.model.record import FaultKind
-from arena.model.specs import Clocks
+from arena.model.bots import Clocks, Takeover
+from arena.model.games import Faulted, FaultKind, Voided
+from arena.programs.driver import History, Seating
 from arena.seats.stopwatch import Stopwatch, Usage
 from powergrid import Move, Result, View
 
 if TYPE_CHECKING:
-    from arena.protocol.stream import Stream
+    from arena.wire.streams import Stream
+
 
 Decide = Callable[[View, History, float], tuple[Move, float]]
 Request = TypeVar("Request")
@@ -167,3 +168,55 @@ class Timer:
             raise Voided("this machine or process was paused during the game") from fault
         fault.seconds = seconds
         raise fault
+
+
+class TakeoverSeat(Seat):
+    """Both bots hear of every move and share one clock. A fault's message says whose it is."""
+
+    def __init__(self, takeover: Takeover, own: Seat, other: Seat) -> None:
+        self._phases = takeover.phases
+        self._own, self._other = (takeover.bot.name, own), (takeover.other.name, other)
+        self.own_process = own.own_process or other.own_process
+        self.confined = own.confined or other.confined
+        self._running: Seat | None = None
+
+    def start(self, seating: Seating) -> None:
+        for name, seat in (self._own, self._other):
+            try:
+                seat.start(seating)
+            except Faulted as fault:
+                raise _naming(name, fault) from fault.__cause__
+
+    def decide(
+        self, view: View, history: History, bank: float, free: float | None = None
+    ) -> tuple[Move, float]:
+        name, seat = self._other if view.phase in self._phases else self._own
+        if seat is not self._running:
+            self.pause()
+            self._running = seat
+        try:
+            return seat.decide(view, history, bank, free)
+        except Faulted as fault:
+            raise _naming(name, fault) from fault.__cause__
+
+    def finish(self, result: Result, history: History) -> None:
+        for _, seat in (self._own, self._other):
+            with contextlib.suppress(Faulted):  # too late to matter, and the other must still hear
+                seat.finish(result, history)
+
+    def pause(self) -> None:
+        if self._running:
+            self._running.pause()
+        self._running = None
+
+    def close(self) -> None:
+        with contextlib.closing(self._other[1]):
+            self._own[1].close()
+
+    def cpu_time(self, think_time: float) -> float | None:
+        """Unknown, since the referee does not time the two bots apart."""
+        return None
+
+
+def _naming(name: str, fault: Faulted) -> Faulted:
+    return Faulted(fault.kind, f"{name}: {fault.message}", fault.seconds)

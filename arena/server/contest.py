@@ -1,32 +1,44 @@
-"""An open league: it feeds the tournament loop, and keeps track of who is online."""
+"""An open league: it feeds the loop, knows who is online, and tells entrants how they stand."""
 
+import asyncio
 import math
+import re
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import IO, Protocol, Self
 
-from arena.executors.software import Software, installed
-from arena.executors.threads import Threads
-from arena.model.faults import Voided
-from arena.model.league import League
-from arena.model.record import Fault, FaultKind
-from arena.model.specs import BotSpec, Remote
-from arena.protocol.refusals import Refusal
-from arena.reports import messages
+from grpc import StatusCode
+
+from arena.errors import ArenaError, InputError
+from arena.league.loop import Tournament
+from arena.league.play import Steps
+from arena.model.bots import NUMBERED, BotSpec, Files, Remote
+from arena.model.games import Fault, FaultKind, Voided
+from arena.model.leagues import League, LeagueFiles
+from arena.programs import resolve as packing
+from arena.programs.bundles import Store
+from arena.reports import protobuf
+from arena.reports.league_reader import FileReader, Query, ReaderProcess, Report, reader_process
+from arena.reports.standings import Snapshot, Standings
+from arena.results.reader import Results, refusals, uploads
+from arena.results.rows import Entrant, Progress
 from arena.results.tokens import Tokens
-from arena.results.values import Progress
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
-from arena.server.entry_rules import EntryRules
-from arena.server.inbound import Inbound
-from arena.server.log import notices
-from arena.server.outbound import Outbound
-from arena.server.registry import Member, Registry
-from arena.server.targets import allowances
-from arena.tournament.jobs import Steps
-from arena.tournament.loop import Tournament
+from arena.seats.logs import LOG_BYTES, LogFolder
+from arena.server.handling import notices
+from arena.server.links import Inbound, Outbound, allowances
+from arena.server.registry import EntryRules, Member, Registry
 from arena.v1 import arena_pb2 as pb
+from arena.wire.connections import Refusal
+from arena.workers.executor import Software, installed
+from arena.workers.threads import Threads
 
 _CHECK_WHEN_UP, _CHECK_WHEN_DOWN = 30.0, 3.0  # seconds between health checks of an idle hosted bot
 
@@ -119,7 +131,7 @@ class Contest:
                 with self.registry.lock:
                     member = self.registry.player(*entrant.key)
                 if isinstance(connection := member.connection, Inbound):
-                    message = messages.game_message(game, entrant.owner_id or 0)
+                    message = protobuf.game_message(game, entrant.owner_id or 0)
                     connection.send(pb.DialInResponse(game=message))
                 elif connection:
                     connection.checked = time.monotonic()
@@ -161,3 +173,240 @@ class Contest:
             hosted.up = False
         hosted.checked = time.monotonic()
         self.threads.wake()
+
+
+class Teams:
+    """The answers to an entrant's questions about the contest and about their own bots.
+
+    Its methods read files, so call them off the event loop. Owners go by their first names.
+    """
+
+    def __init__(self, contest: Contest, results: Results) -> None:
+        self._contest, self._registry, self._results = contest, contest.registry, results
+        self._store = Store.beside(results.path)
+        self._logs = LogFolder(LeagueFiles.of(results.path).logs)
+
+    def about(self, owner: str | None) -> pb.GetContestResponse:
+        league, rules = self._contest.league, self._contest.league.server
+        about = pb.GetContestResponse(
+            league=league.name,
+            seats=league.seats,
+            boards=[board.id for board in league.boards],
+            games_per_bot=self._contest.matchmaker.wanted,
+            clock=protobuf.clocks_message(league.clocks),
+            uploads=rules.uploads,
+            dial_in=rules.dial_in,
+            bots_per_owner=rules.bots_per_owner,
+            submissions_per_minute=rules.submissions_per_minute,
+        )
+        about.now.GetCurrentTime()
+        if closes := self._registry.closes(owner):
+            about.closes.FromSeconds(int(closes))
+        if rules.uploads:
+            about.upload_limits.CopyFrom(self._limits())
+            about.software.CopyFrom(pb.Software(**self._contest.software._asdict()))
+        if owner:
+            about.team.CopyFrom(self.team(owner))
+        return about
+
+    def team(self, owner: str) -> pb.Team:
+        name, id = self._results.owner_names().now(owner), self._results.owner_id(owner)
+        own = [upload for upload in uploads(self._results) if upload.owner == owner]
+        sizes = {upload.bundle: upload.size for upload in own}
+        team = pb.Team(owner=name, id=id, stored_bytes=self._registry.stored_bytes(owner))
+        for bot in self._results.entrants():
+            if bot.owner_id == id:
+                version = protobuf.version_message(bot)
+                version.uploaded, version.size = bot.bundle in sizes, sizes.get(bot.bundle, 0)
+                team.versions.append(version)
+        if refused := refusals(self._results).get(owner):
+            team.last_refusal.name, team.last_refusal.reason = refused.name, refused.reason
+            team.last_refusal.time.FromSeconds(refused.time)
+        return team
+
+    def code(self, owner: str, text: str, target: IO[bytes]) -> str:
+        """Write an upload's files as a zip, and return a name for it. `text` may end in `@N`."""
+        bot = self._upload(owner, text)
+        files = Files(self._store.bundle(bot.bundle), store=self._store.path)
+        packing.pack(packing.contents(files), target)
+        return self._file_name(bot, ".zip")
+
+    def output(self, owner: str, text: str, target: IO[bytes]) -> str:
+        """Write the latest of what a bot has printed, and return a name for it."""
+        bot = self._upload(owner, text)
+        for part in self._logs.files(bot.key[0]):
+            try:
+                target.write(part.read_bytes()[-LOG_BYTES:])
+            except FileNotFoundError:
+                continue
+        return self._file_name(bot, ".log")
+
+    def _limits(self) -> pb.UploadLimits:
+        rules = self._contest.league.server
+        limits = packing.limits(rules.max_upload)
+        return pb.UploadLimits(
+            bytes=limits.packed,
+            unpacked_bytes=limits.unpacked,
+            files=limits.entries,
+            storage_bytes=rules.storage_per_owner,
+            sandbox=rules.sandbox,
+        )
+
+    def _upload(self, owner: str, text: str) -> Entrant:
+        """The version that `text` names, or else the bot's last upload."""
+        numbered = None if self._registry.knows(text) else NUMBERED.fullmatch(text)
+        try:
+            name = self._registry.spelling(numbered[1] if numbered else text)
+        except InputError as error:
+            raise Refusal(StatusCode.INVALID_ARGUMENT, str(error)) from error
+        shown = self._registry.bots.now(name)
+        versions = [bot for bot in self._results.entrants() if bot.key[0] == name]
+        id = self._results.owner_id(owner)
+        if not all(bot.submitted and bot.owner_id == id for bot in versions):
+            raise Refusal(StatusCode.PERMISSION_DENIED, f"only its owner may download {shown}")
+        sent = [upload.version for upload in uploads(self._results) if upload.name == name]
+        if numbered and not 1 <= int(numbered[2]) <= len(versions):
+            cause = f"the versions of {shown} go from 1 to {len(versions)}"
+            raise Refusal(StatusCode.NOT_FOUND, cause)
+        wanted = [versions[int(numbered[2]) - 1].key[1]] if numbered else sent[-1:]
+        if not (wanted and wanted[0] in sent):
+            cause = f"{text} was not uploaded, so the server has neither its code nor its output"
+            raise Refusal(StatusCode.NOT_FOUND, cause)
+        return next(bot for bot in versions if bot.key[1] == wanted[0])
+
+    def _file_name(self, bot: Entrant, suffix: str) -> str:
+        stem = re.sub(r"[^\w-]+", "_", bot.name[:48]).strip("_-")
+        return f"{stem or 'bot'}-{bot.version}{suffix}"
+
+
+# The server's live standings, rated once for all watchers.
+#
+# A slow watcher skips updates, so it never delays the server.
+
+
+_POLL_INTERVAL = 0.02
+_SHARE_OF_A_CORE = 0.25  # the most that rating may take, when there are hundreds of bots
+_MIN_PERIOD = 0.25  # seconds from one update to the next
+_MAX_PERIOD = 5.0  # the first rating reads every game, so it says nothing of the next one's cost
+
+
+class Watched(Protocol):
+    """What a broadcast reads of a contest. `edition` rises with each change that a watcher sees."""
+
+    @property
+    def edition(self) -> int: ...
+
+    @property
+    def progress(self) -> Progress: ...
+
+
+@dataclass(frozen=True)
+class Update:
+    """The standings at one `edition` of the contest."""
+
+    edition: int
+    standings: Standings
+    message: pb.WatchStandingsResponse
+
+    @cached_property
+    def whole(self) -> pb.GetStandingsResponse:
+        """The table with all its details, made once however many callers ask."""
+        return protobuf.report_message(Report(self.standings))
+
+
+class Broadcast:
+    """What sends watchers an update whenever the contest changes, and a last one on exit.
+
+    `show` is called on the event loop with each snapshot, so it must not block. The games are
+    rated in the process of the `page`, or in one of their own if there is no page.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        contest: Watched,
+        show: Callable[[Snapshot], None],
+        page: ReaderProcess | None = None,
+    ) -> None:
+        self._path, self._contest, self._show = path, contest, show
+        self._page = self._process = page
+        self._update: Update | None = None
+        self._failure: Exception | None = None
+        self._published = asyncio.Event()
+        self._ending = asyncio.Event()
+
+    async def __aenter__(self) -> Self:
+        self._task = asyncio.create_task(self._run())
+        return self
+
+    async def __aexit__(self, kind: type[BaseException] | None, *exception: object) -> None:
+        self._ending.set()
+        await self._task
+        if kind is None:
+            self.check()
+
+    def check(self) -> None:
+        """Raise the error that stopped the broadcast, if any. Any thread may call this."""
+        if self._failure:
+            raise self._failure
+
+    async def current(self) -> Update:
+        """An update that includes all that has happened so far."""
+        return await self.after(self._contest.edition - 1)
+
+    async def after(self, edition: int) -> Update:
+        """The newest update, once there is one that is newer than `edition`."""
+        self.check()
+        while self._update is None or self._update.edition <= edition:
+            await self._published.wait()
+            self.check()
+        return self._update
+
+    def answer(self, query: Query) -> pb.GetStandingsResponse:
+        """What an update does not hold. This blocks, so call it off the event loop."""
+        assert self._process
+        return self._process.call(_answer, query)
+
+    async def _run(self) -> None:
+        try:
+            with ThreadPoolExecutor(1, "broadcast") as self._thread, ExitStack() as self._stack:
+                while not self._ending.is_set():
+                    changed = not self._update or self._update.edition != self._contest.edition
+                    pause = await self._publish() if changed else _POLL_INTERVAL
+                    with suppress(TimeoutError):
+                        await asyncio.wait_for(self._ending.wait(), pause)
+                await self._publish()
+        except Exception as error:
+            self._failure = error
+            self._published.set()
+
+    async def _publish(self) -> float:
+        """Returns the seconds to wait before the next update."""
+        started = time.monotonic()
+        edition, progress = self._contest.edition, self._contest.progress
+        snapshot, cost = await asyncio.wrap_future(self._thread.submit(self._ask))
+        snapshot = snapshot._replace(progress=progress)  # newer than the file's
+        self._update = Update(edition, snapshot.standings, protobuf.snapshot_message(snapshot))
+        self._published.set()
+        self._published = asyncio.Event()
+        self._show(snapshot)
+        period = min(max(_MIN_PERIOD, cost / _SHARE_OF_A_CORE), _MAX_PERIOD)
+        return started + period - time.monotonic()
+
+    def _ask(self) -> tuple[Snapshot, float]:
+        if self._page:
+            with suppress(ArenaError):  # The contest goes on even if the page's process has died.
+                return self._page.call(_snapshot)
+            self._page = self._process = None
+        self._process = self._process or self._stack.enter_context(reader_process(self._path))
+        return self._process.call(_snapshot)
+
+
+def _snapshot(reader: FileReader) -> tuple[Snapshot, float]:
+    """In the reader's process: a snapshot, and the CPU seconds that it took."""
+    started = time.thread_time()
+    return reader.snapshot(), time.thread_time() - started
+
+
+def _answer(reader: FileReader, query: Query) -> pb.GetStandingsResponse:
+    return protobuf.report_message(reader.answer(query))

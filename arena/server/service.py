@@ -10,32 +10,28 @@ from typing import Any, TypeVar
 from grpc import StatusCode
 
 from arena.errors import InputError
-from arena.protocol import heartbeat
-from arena.protocol.limits import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
-from arena.protocol.refusals import Refusal
-from arena.reports import messages
-from arena.reports.reader import Query
+from arena.model.leagues import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
+from arena.reports import protobuf
+from arena.reports.league_reader import Query
 from arena.results.reader import Results
-from arena.server.admission import Admission, hosted_bot
-from arena.server.broadcast import Broadcast
-from arena.server.contest import Contest
+from arena.server.admission import Admission, TrialFailed, Uploads, hosted_bot
+from arena.server.contest import Broadcast, Contest, Teams
 from arena.server.handling import (
     Context,
     first_message,
     first_of,
     is_forwarded,
+    log,
     on_a_thread,
     open_stream,
     reading,
     refusing,
     token_of,
 )
-from arena.server.inbound import Inbound
-from arena.server.log import log
-from arena.server.teams import Teams
-from arena.server.trial import TrialFailed
-from arena.server.uploads import Uploads
+from arena.server.links import Inbound
 from arena.v1 import arena_pb2 as pb
+from arena.wire import connections
+from arena.wire.connections import Refusal
 
 T = TypeVar("T")
 
@@ -140,7 +136,10 @@ class Service:
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
         async with refusing(context):
             owner, inbound = self._owner(context), Inbound()
-            first, silence = await first_message(requests, "entry", "an entry"), heartbeat.Silence()
+            first, silence = (
+                await first_message(requests, "entry", "an entry"),
+                connections.Silence(),
+            )
             await open_stream(context)
             log.info("%s dials in from %s", owner, peer := context.peer())
             try:
@@ -228,7 +227,7 @@ class Service:
     ) -> pb.GetReplayResponse:
         def replay() -> pb.GetReplayResponse:
             game, record = self._results.game(request.game), self._results.record(request.game)
-            return messages.replay_message(
+            return protobuf.replay_message(
                 game,
                 record,
                 self._results.owner_id(reader),
@@ -260,7 +259,7 @@ class Service:
         owner: str,
         requests: AsyncIterator[pb.DialInRequest],
         inbound: Inbound,
-        silence: heartbeat.Silence,
+        silence: connections.Silence,
     ) -> None:
         outages = self._contest.threads.host.outages
         async for request in requests:
@@ -305,7 +304,7 @@ class Service:
                 limit=request.limit or USUAL_PAGE,
                 **only,
             )
-            return [messages.game_message(game, id) for game in games]
+            return [protobuf.game_message(game, id) for game in games]
 
         return await self._read(page)
 
@@ -363,9 +362,9 @@ class Service:
         raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
 
 
-async def _until_silent(silence: heartbeat.Silence) -> None:
-    while silence.tick() < heartbeat.SERVER_WAITS:
-        await asyncio.sleep(heartbeat.INTERVAL)
+async def _until_silent(silence: connections.Silence) -> None:
+    while silence.tick() < connections.SERVER_WAITS:
+        await asyncio.sleep(connections.INTERVAL)
     raise Refusal(StatusCode.UNAVAILABLE, "its heartbeats have stopped. Dial again")
 
 

@@ -1,6 +1,11 @@
-"""Starting a server, and stopping it."""
+"""Starting a server, with the checks of its certificate, address and limits, and stopping it."""
 
+import contextlib
+import errno
+import os
+import ssl
 import sys
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, replace
@@ -12,35 +17,79 @@ from anyio.from_thread import start_blocking_portal
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from arena.errors import ArenaError
-from arena.executors.inline import Inline
-from arena.executors.threads import Threads
-from arena.model.endpoint import Endpoint
-from arena.model.league import League
-from arena.protocol.connections import QUIET, keepalive
-from arena.protocol.limits import MAX_MESSAGE_BYTES
-from arena.protocol.serving import SERVER_OPTIONS, listen, tls_credentials
-from arena.reports.process import ReaderProcess
-from arena.reports.values import Snapshot
-from arena.results.reader import Results
+from arena.errors import ArenaError, InputError
+from arena.league import play
+from arena.league.loop import Stop, Tournament
+from arena.model.leagues import MAX_MESSAGE_BYTES, Endpoint, League, Server, is_loopback
+from arena.reports.league_reader import ReaderProcess
+from arena.reports.standings import Snapshot
+from arena.results.reader import Results, uploads
+from arena.results.rows import Kind, Progress
 from arena.results.tokens import Tokens
-from arena.results.uploads import uploads
-from arena.results.values import Kind, Progress
 from arena.results.versions import Versions
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
+from arena.seats.process import max_open_files
 from arena.seats.sandbox import require_sandbox
-from arena.server import open_files
-from arena.server.broadcast import Broadcast
-from arena.server.contest import Contest
-from arena.server.log import log, notices, shown_by, written_to
+from arena.server.contest import Broadcast, Contest
+from arena.server.handling import log, notices, shown_by, written_to
+from arena.server.links import allowances
 from arena.server.service import Service
-from arena.server.targets import allowances
 from arena.terminal.live import LiveDisplay
-from arena.tournament import jobs
-from arena.tournament.loop import Tournament
-from arena.tournament.stopping import Stop
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
+from arena.wire.connections import QUIET, SERVER_OPTIONS, keepalive, listen, tls_credentials
+from arena.workers.executor import Inline
+from arena.workers.threads import Threads
+
+# The limit on open files. Each connection takes one, and macOS starts with only 256.
+
+
+_WANTED = 65_536, 10_240  # the second is the most that some versions of macOS give
+_SPARE = 16
+_LOOK_EVERY, _WARN_EVERY = 1.0, 600.0  # seconds
+
+
+def raise_limit() -> None:
+    if sys.platform == "win32":
+        return
+    import resource
+
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    for wanted in _WANTED:
+        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if limit > max_open_files():
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+
+
+class Shortage:
+    """Notices that the files are running out. gRPC would just leave new callers waiting."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def warning(self) -> str:
+        if time.monotonic() < self._due:
+            return ""
+        short = _is_short()
+        self._due = time.monotonic() + (_WARN_EVERY if short else _LOOK_EVERY)
+        if not short:
+            return ""
+        return (
+            f"Warning: the server has used up the {max_open_files():,} files and connections that "
+            "it may have open, so new callers may hang. Raise the limit that 'ulimit -Hn' shows, "
+            "or lower max_watchers, and restart it."
+        )
+
+
+def _is_short() -> bool:
+    try:
+        descriptor = os.open(os.devnull, os.O_RDONLY)  # the lowest that is free
+    except OSError as error:
+        return error.errno in (errno.EMFILE, errno.ENFILE)
+    os.close(descriptor)
+    return descriptor >= max_open_files() - _SPARE
+
 
 SERVICE = "arena.v1.ArenaService"
 
@@ -56,7 +105,7 @@ _SWITCH_INTERVAL = 0.001
 
 
 @dataclass
-class Serving(jobs.Job):
+class Serving(play.Job):
     """A contest's games, and the gRPC server that lives for as long as they go on."""
 
     kind = Kind.CONTEST
@@ -74,7 +123,7 @@ class Serving(jobs.Job):
         The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
         """
         sys.setswitchinterval(_SWITCH_INTERVAL)
-        open_files.raise_limit()
+        raise_limit()
         enter = stop.cleanup.enter_context
         enter(shown_by(self.display.notice))
         # Whatever can be refused comes before the results file is touched.
@@ -91,7 +140,7 @@ class Serving(jobs.Job):
             self.league = _confining(self.league, options.results)
         elif not (options.workers or options.ray):
             self.options = replace(options, workers=1)
-        jobs.play(self, _Screen(self.display), stop)
+        play.play(self, _Screen(self.display), stop)
 
     def executor(self, notice: Callable[[str], None]) -> Threads:
         workers = super().executor(notice)
@@ -106,7 +155,7 @@ class Serving(jobs.Job):
         self._contest = Contest(self.league, results, self.tokens, self._threads)
         return self._contest.matchmaker
 
-    def follow(self, tournament: Tournament, steps: jobs.Steps) -> None:
+    def follow(self, tournament: Tournament, steps: play.Steps) -> None:
         contest, cleanup = self._contest, tournament.stop.cleanup
         playing = contest.follow(tournament, steps)
         next(playing)  # Ray, if it is used, has started before anybody can call.
@@ -117,7 +166,7 @@ class Serving(jobs.Job):
         cleanup.callback(contest.close)
         log.info("Serving %s at %s", self.league.name, self._where.target)
         self.started(self._where, f"127.0.0.1:{self._inside}")
-        shortage = open_files.Shortage()
+        shortage = Shortage()
         try:
             for _ in playing:
                 if warning := shortage.warning():
@@ -208,3 +257,89 @@ async def _start(server: grpc.aio.Server, service: Service) -> None:
         (SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME), server
     )
     await server.start()
+
+
+_OUT_OF_DATE = {9: "is not valid yet", 10: "has expired"}  # by OpenSSL's codes
+_TURNS = 4  # a handshake needs two
+
+
+@dataclass(frozen=True)
+class Certificate:
+    hosts: tuple[str, ...] = ()  # those that it is for, less any with a wildcard
+    self_signed: bool = False
+
+    def host_for(self, own: str) -> str:
+        """What to dial, for a server that calls itself `own`."""
+        return own if own in self.hosts or not self.hosts else self.hosts[0]
+
+
+def examine(cert: Path, key: Path) -> Certificate:
+    """Refuse a certificate that is out of date, since nobody could connect.
+
+    One that cannot be read is left for `tls_credentials` to refuse.
+    """
+    try:
+        fields = _shown_to_a_client(cert, key)
+    except ssl.SSLCertVerificationError as error:
+        if state := _OUT_OF_DATE.get(error.verify_code):
+            raise InputError(
+                f"{cert} {state}, so no entrant could connect. Get or make a new certificate"
+            ) from error
+        return Certificate()
+    except OSError:
+        return Certificate()
+    names = fields.get("subjectAltName", ())
+    hosts = (name for kind, name in names if kind in ("DNS", "IP Address") and "*" not in name)
+    return Certificate(tuple(hosts), fields["issuer"] == fields["subject"])
+
+
+def _shown_to_a_client(cert: Path, key: Path) -> dict[str, Any]:
+    """`ssl` decodes only a peer's certificate, so this shakes hands with itself, in memory."""
+    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    serving.load_cert_chain(cert, key, password="")
+    calling = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    calling.check_hostname = False
+    calling.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    calling.load_verify_locations(cert)
+    there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+    client, server = calling.wrap_bio(back, there), serving.wrap_bio(there, back, server_side=True)
+    for side in (client, server) * _TURNS:
+        with contextlib.suppress(ssl.SSLWantReadError):
+            side.do_handshake()
+    return client.getpeercert() or {}
+
+
+_TLS = 'give tls_cert = "cert.pem" and tls_key = "key.pem" under [server]'
+
+
+def check_exposure(
+    where: Endpoint, server: Server, *, tokens: bool, waive_tls: bool, page: Endpoint | None = None
+) -> None:
+    """`page` is where the web page is to be served. Its `tls` is set for HTTPS."""
+    if server.tls_cert and (waive_tls or where.tls is False):
+        raise InputError(
+            "the league has tls_cert, so it is served with TLS. Remove it to go without"
+        )
+    if where.tls and not server.tls_cert:
+        raise InputError(f"grpcs:// needs a certificate: {_TLS}")
+    if page and page.tls and not server.tls_cert:
+        raise InputError(f"--web https:// needs a certificate: {_TLS}")
+    if server.watch_needs_token and not tokens:
+        raise InputError("watch_needs_token is set, but there are no tokens: 'arena token issue'")
+    if server.watch_needs_token and page and not (page.tls or waive_tls or is_loopback(page.host)):
+        raise InputError(
+            f"watch_needs_token is set, so the page at {page.target} would take tokens in the "
+            f"clear. Write --web https://{page.target}, or --web 127.0.0.1:{page.port} behind a "
+            "proxy, or waive TLS with --no-tls"
+        )
+    needs = []
+    if not tokens:
+        needs.append("tokens, or anyone could submit: 'arena token issue LEAGUE NAME'")
+    if not (server.tls_cert or waive_tls):
+        needs.append(
+            f"TLS, or tokens would travel in the clear: {_TLS}, or waive it with --no-tls "
+            "on a network that you trust"
+        )
+    if needs and not is_loopback(where.host):
+        lines = "".join(f"\n  {need}" for need in needs)
+        raise InputError(f"{where.target} is beyond loopback, so the server needs{lines}")

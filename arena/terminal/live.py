@@ -12,13 +12,22 @@ from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
-from arena.reports.values import LATEST_GAMES, Snapshot, Standings
-from arena.results.values import Game, Progress
-from arena.terminal.folding import columns, fold
-from arena.terminal.game_lines import FINISHERS, finishers
-from arena.terminal.progress import bar, figures, sentence
-from arena.terminal.screen import Lines, console, grid, show
-from arena.terminal.table import StandingsTable
+from arena.reports.standings import LATEST_GAMES, Snapshot, Standings
+from arena.results.rows import Game, Progress
+from arena.terminal.screen import (
+    FINISHERS,
+    Lines,
+    bar,
+    columns,
+    console,
+    figures,
+    finishers,
+    fold,
+    grid,
+    sentence,
+    show,
+)
+from arena.terminal.tables import StandingsTable
 from arena.terminal.tabular import NO_FORMULAS
 from arena.terminal.text import plain
 

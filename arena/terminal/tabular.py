@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from arena.reports.reader import Report
-from arena.reports.values import Row
-from arena.terminal import details
+from arena.reports.league_reader import Report
+from arena.reports.standings import Row
+from arena.schedules.schedule import DECISIONS_PER_SEAT, Plan
+from arena.terminal import tables
 from arena.terminal.screen import Lines, grid
-from arena.terminal.table import notes, ranks, rating
-from arena.terminal.text import percent, plain, plural
+from arena.terminal.tables import notes, ranks, rating
+from arena.terminal.text import duration, percent, plain, plural
 
 # A notebook would take the text between two dollar signs for a formula.
 NO_FORMULAS = 'class="tex2jax_ignore mathjax_ignore"'
@@ -93,19 +94,19 @@ class StandingsView(Tabular):
         if (pairs := report.head_to_head) is not None:
             rank = {row.name: number for number, row in enumerate(self.bots)}
             once = [pair for pair in pairs if self.bot or rank[pair.bot] < rank[pair.other]]
-            yield details.head_to_head(once)
+            yield tables.head_to_head(once)
         if report.close is not None:
-            yield details.close_neighbours(report.close)
+            yield tables.close_neighbours(report.close)
         if self.by_board:
-            yield details.by_board(self.rows)
+            yield tables.by_board(self.rows)
         if self.by_start:
-            yield details.by_start(self.rows)
+            yield tables.by_start(self.rows)
         if self.times:
-            yield details.times(self.rows)
+            yield tables.times(self.rows)
         if report.versions is not None:
-            yield details.versions(report.versions)
+            yield tables.versions(report.versions)
         if report.baselines:
-            yield details.mark_sheet(report.baselines)
+            yield tables.mark_sheet(report.baselines)
 
     def table(self) -> Table:
         title = f"{self.report.standings.name or 'Standings'} · {plural(self.games, 'game')}"
@@ -135,3 +136,55 @@ def _cells(row: Row) -> list[str]:
 
 def _text(text: str) -> str:
     return html.escape(plain(text))
+
+
+@dataclass(frozen=True, repr=False)
+class PlanView(Tabular):
+    """What a run on so many workers would play."""
+
+    plan: Plan
+    workers: int = 1
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.plan.to_dict(self.workers)
+
+    def table(self) -> Table:
+        return Table("Plan", "<<", ["", ""], _rows(self.plan, self.workers))
+
+    def __repr__(self) -> str:
+        return "\n".join(f"{label:<10}{text}" for label, text in _rows(self.plan, self.workers))
+
+
+def _rows(plan: Plan, workers: int) -> list[tuple[str, str]]:
+    balance = plan.balance
+    stored = plan.games - plan.missing
+    kind = (
+        f"{plural(plan.round_robins, 'round-robin')} of {plural(plan.round_robin_games, 'game')}"
+        if plan.round_robins
+        else f"a balanced sample; a round-robin would be {plan.round_robin_games:,} games"
+    )
+    if plan.baselines:
+        kind = f"a gauntlet against {plural(plan.baselines, 'baseline')}"
+    if plan.plugin:
+        kind = f"{plain(plan.plugin)}, as far as it is known: later rounds depend on the results"
+    rows = [
+        ("Field", f"{plural(plan.bots, 'bot')} at {plan.seats} seats"),
+        ("Schedule", kind),
+        ("Games", f"{plan.games:,} in all: {stored:,} stored, {plan.missing:,} to play"),
+        ("Each bot", f"{balance.per_bot} games"),
+        ("", f"{balance.per_seat} in each seat, {balance.per_board} on each board"),
+    ]
+    if plan.bots > 1:
+        rival = "baseline" if plan.baselines else "other bot"
+        rows.append(("", f"{balance.per_pair} with each {rival}"))
+    who = "baseline" if plan.baselines else "bot"
+    copies = f"each {who} holds {plan.copies} seats in every game"
+    rows.append(("Copies", copies if plan.copies.most > 1 else "none"))
+    if (longest := plan.longest(workers)) is None:
+        rows.append(("Longest", "no limit: the clocks are off"))
+    elif plan.missing:
+        rows += [
+            ("Longest", f"{duration(longest)} on {plural(workers, 'worker')}"),
+            ("", f"if every bot uses all its time on {DECISIONS_PER_SEAT} decisions a game"),
+        ]
+    return rows

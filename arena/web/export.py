@@ -1,13 +1,13 @@
-"""The page as a static site: its own files, and its data as files that `exported.js` reads.
+"""The page without a server: a whole league as a static site, or one game in one HTML file."""
 
-It holds the games that count, and no bot's notes or fault messages.
-"""
-
+import base64
 import gzip
 import hashlib
 import json
 import multiprocessing
 import os
+import posixpath
+import re
 import shutil
 import signal
 import threading
@@ -19,20 +19,25 @@ from functools import partial
 from html import escape
 from itertools import chain
 from pathlib import Path
+from string import Template
 from typing import Any, NamedTuple
 
 from starlette.datastructures import QueryParams
 
 from arena.errors import ArenaError, InputError
-from arena.executors.resources import cores
+from arena.reports.league_reader import LeagueReader
 from arena.results.reader import Results
-from arena.results.values import Progress
-from arena.web.assets import SERVED_POLICY, assets, index
-from arena.web.game_lists import PAGE, game_line
-from arena.web.lineage import Lineage
-from arena.web.reader import PageReader
-from arena.web.replay import stored_replay
-from arena.web.routes import DATA, Answer
+from arena.results.rows import Progress
+from arena.web.app import DATA, Answer
+from arena.web.game_data import PAGE, Lineage, game_line, stored_replay
+from arena.web.league_data import PageReader
+from arena.web.responses import MEDIA, POLICY, SERVED_POLICY, assets, index
+from arena.workers.executor import cores
+
+# The page as a static site: its own files, and its data as files that `exported.js` reads.
+#
+# It holds the games that count, and no bot's notes or fault messages.
+
 
 _PARTS = ("static", "data", "index.html")  # all that an export replaces in its folder
 _MARK = "data/site.json.gz"
@@ -204,3 +209,53 @@ def _write(path: Path, value: object) -> None:
 def _packed(value: object) -> bytes:
     """With no date in it, so that an export of the same games has the same bytes."""
     return gzip.compress(json.dumps(value, separators=(",", ":")).encode(), 6, mtime=0)
+
+
+_IMPORT = re.compile(r'(?<= from ")[./\w-]+\.js(?=")')
+_STYLE = re.compile(r'(?<=href="static/)[/\w-]+\.css')
+
+
+def replay_page(reader: LeagueReader, game: int) -> str:
+    """The file is for passing on, so it holds only what any visitor may see."""
+    (_, record), league = reader.replay(game), reader.outline()
+    names = {seat.bot for seat in record.seats}
+    entrants = [bot for name in names for bot in reader.entrants(name)]
+    lineage = Lineage(entrants, all_private=league.served)
+    return viewer_page(stored_replay(record, league.name, lineage))
+
+
+def viewer_page(replay: dict[str, Any]) -> str:
+    # Only "<" can end a script element, and JSON can do without it.
+    data = json.dumps(replay, separators=(",", ":")).replace("<", "\\u003c")
+    modules = _modules("board/offline.js")
+    imports = json.dumps({"imports": modules})
+    digest = base64.b64encode(hashlib.sha256(imports.encode()).digest()).decode()
+    return Template(assets()["board/offline.html"]).substitute(
+        policy=f"{POLICY}; script-src data: 'sha256-{digest}'",
+        icon=_data_url("icon.svg", assets()["shared/icon.svg"]),
+        styles="\n".join(assets()[name] for name in _STYLE.findall(assets()["league/index.html"])),
+        imports=imports,
+        main=modules["board/offline.js"],
+        game=data,
+    )
+
+
+def _modules(first: str) -> dict[str, str]:
+    """A script and all that it imports, as data URLs by their paths in `static`."""
+    modules, waiting = {}, [first]
+    while waiting:
+        if (name := waiting.pop()) not in modules:
+            text = _with_bare_imports(name)
+            modules[name] = _data_url(name, text)
+            waiting += _IMPORT.findall(text)
+    return modules
+
+
+def _with_bare_imports(name: str) -> str:
+    """A script at a data URL has no folder, so it can import only by the import map's names."""
+    folder = posixpath.dirname(name)
+    return _IMPORT.sub(lambda found: posixpath.normpath(f"{folder}/{found[0]}"), assets()[name])
+
+
+def _data_url(name: str, text: str) -> str:
+    return f"data:{MEDIA[Path(name).suffix]};base64,{base64.b64encode(text.encode()).decode()}"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from arena.executors.ray.launch import own_ray
+from arena.workers.ray.start import own_ray
 
 from . import deals, fitting, positions, self_play
 

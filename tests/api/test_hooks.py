@@ -151,7 +151,7 @@ def test_a_built_in_bot_imports_no_other_plugin_and_a_plugins_bot_no_schedule(in
     code = (
         "import sys, arena; arena.play(['valuer', 'greedy'], max_rounds=1)\n"
         "assert 'cautious_bot' not in sys.modules\n"
-        "from arena.loading import plugins; plugins.find('cautious')\n"
+        "from arena.programs import plugins; plugins.find('cautious')\n"
         "assert 'numpy' not in sys.modules\n"
     )
     assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0

@@ -2,7 +2,7 @@ import tomllib
 
 import arena
 import powergrid_bots
-from arena.config.file import load_league
+from arena.league.file import load_league
 from support.cli import ROOT
 from support.manual import blocks, page
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from librt.vecs import vec
 
-from arena.config.file import load_league
+from arena.league.file import load_league
 from bots.training import fitting, learn, positions, self_play
 from powergrid_bots.planning.weights import NAMES, Weights
 from powergrid_bots.searching.menu import KINDS

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from arena.errors import InputError
-from arena.loading.archives import Limits, unpack
+from arena.programs.unzip import Limits, unpack
 
 LIMITS = Limits(packed=50_000, unpacked=100_000, entries=20)
 

@@ -9,7 +9,7 @@ import pytest
 
 import arena as package
 from arena.errors import InputError
-from arena.loading.parser import parse_bot
+from arena.programs.parse import parse_bot
 from arena.seats.pool import Pool
 from support.cli import arena
 from support.leagues import BOT, load, refusal, write

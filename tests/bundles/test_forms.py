@@ -6,9 +6,9 @@ import pytest
 
 import arena
 from arena.errors import InputError
-from arena.loading.parser import parse_bot
-from arena.loading.versions import MAX_BYTES
-from arena.model.specs import Installed, Program
+from arena.model.bots import Installed, Program
+from arena.programs.bundles import MAX_BYTES
+from arena.programs.parse import parse_bot
 from support.leagues import BOT, load, refusal, write
 
 KEY = "-----BEGIN " + "PRIVATE KEY-----\nAAAAAAAAAAAA\n"

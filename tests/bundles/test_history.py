@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from arena.config.file import load_league
 from arena.errors import InputError
-from arena.loading.parser import parse_bot
+from arena.league.file import load_league
+from arena.programs.parse import parse_bot
 from arena.results.versions import Versions, keep_league, with_kept_versions
 from support.cli import arena
 from support.leagues import load, refusal, write

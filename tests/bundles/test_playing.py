@@ -8,10 +8,10 @@ import sys
 import pytest
 
 import arena as package
-from arena.executors.game_host import GameHost
-from arena.model.specs import GameSpec
+from arena.model.bots import GameSpec
 from arena.results.versions import keep_league
 from arena.seats.pool import Pool
+from arena.workers.executor import GameHost
 from support.cli import arena
 from support.leagues import load, write
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from arena.errors import ArenaError
-from arena.loading.bundles import Mismatch, Scratch, Store, unpack
-from arena.model.bundle import Bundle, Entry
+from arena.model.bots import Bundle, Entry
+from arena.programs.bundles import Mismatch, Scratch, Store, unpack
 from support.leagues import write
 from support.tables import described
 
@@ -69,7 +69,9 @@ def test_a_manifest_stays_inside_its_folder(store, path):
 def test_the_copies_of_a_killed_process_go_and_those_in_use_stay(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     in_use = Scratch()
-    dies = "import os, arena.loading.bundles as b; print(b.Scratch().path, flush=True); os._exit(0)"
+    dies = (
+        "import os, arena.programs.bundles as b; print(b.Scratch().path, flush=True); os._exit(0)"
+    )
     abandoned = subprocess.check_output([sys.executable, "-c", dies], text=True).strip()
     assert os.listdir(abandoned) == []  # noqa: PTH208
     Scratch().close()

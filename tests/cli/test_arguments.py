@@ -8,7 +8,7 @@ import pytest
 from arena.api import inputs
 from arena.cli import arguments
 from arena.errors import InputError
-from arena.model.specs import Address, Installed, Program, Remote
+from arena.model.bots import Address, Installed, Program, Remote
 from support.leagues import BOT, load, write
 
 

@@ -3,7 +3,7 @@ import shlex
 
 import pytest
 
-from arena.referee.checkup import DecisionKind
+from arena.checkup import DecisionKind
 from support.cli import ROOT, arena
 from support.leagues import write
 

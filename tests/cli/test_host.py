@@ -11,12 +11,12 @@ from grpc_reflection.v1alpha.proto_reflection_descriptor_database import (
     ProtoReflectionDescriptorDatabase,
 )
 
-from arena.model.specs import Address, BotSpec, Clocks, Remote
-from arena.protocol.dialer import Dialer
-from arena.referee.game import play_game
+from arena.model.bots import Address, BotSpec, Clocks, Remote
+from arena.referee import play_game
 from arena.seats import remote
 from arena.v1.bot_pb2 import PlayRequest
 from arena.v1.bot_pb2_grpc import BotServiceStub
+from arena.wire.connections import Dialer
 from support.certificates import self_signed
 from support.cli import arena, wait_until
 from support.clock import hold_the_clocks

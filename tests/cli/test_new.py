@@ -4,7 +4,7 @@ import tomllib
 import pytest
 
 import powergrid_bots
-from arena.config.file import load_league
+from arena.league.file import load_league
 from support.cli import ROOT, arena
 
 

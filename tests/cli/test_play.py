@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from arena import play
-from arena.referee.game import is_forced
+from arena.referee import is_forced
 from support.cli import ARENA, ROOT, arena
 from support.leagues import write
 

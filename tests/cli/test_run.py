@@ -10,7 +10,7 @@ import sys
 
 import pytest
 
-from arena.executors.resources import cores
+from arena.workers.executor import cores
 from support import records, runs
 from support.cli import ARENA, ROOT, arena
 

@@ -8,7 +8,7 @@ from contextlib import closing
 import psutil
 import pytest
 
-from arena.web import listening
+from arena.web import serving
 from support import records
 from support.cli import ARENA, arena, wait_until
 from support.pages import data, store
@@ -45,13 +45,13 @@ def test_it_serves_on_loopback_until_ctrl_c_and_changes_nothing(results):
 
 
 def test_without_an_address_a_second_page_finds_a_free_port():
-    with closing(listening.listen(None)) as first, closing(listening.listen(None)) as second:
+    with closing(serving.listen(None)) as first, closing(serving.listen(None)) as second:
         assert first.getsockname() != second.getsockname()
 
 
 def test_a_page_for_everyone_is_announced_by_the_machines_name():
-    assert listening.url("0.0.0.0", 80) == f"http://{socket.gethostname()}:80/"
-    assert listening.url("::1", 80) == "http://[::1]:80/"
+    assert serving.url("0.0.0.0", 80) == f"http://{socket.gethostname()}:80/"
+    assert serving.url("::1", 80) == "http://[::1]:80/"
 
 
 def test_a_taken_port_is_refused(results, taken):
@@ -84,7 +84,7 @@ def test_bad_input_is_refused_with_the_fix(tmp_path, args, words):
 
 def test_the_background_page_ends_when_its_parent_is_killed(results):
     script = (
-        "import pathlib, sys; from arena.web.background import serving\n"
+        "import pathlib, sys; from arena.web.serving import serving\n"
         "with serving(pathlib.Path(sys.argv[1]), None) as (url, _): print(url, flush=True); input()"
     )
     command = [sys.executable, "-P", "-c", script, results]

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from arena import play
-from arena.model.specs import Address, BotSpec, Clocks, GameSpec, Remote
-from arena.referee.game import play_game
+from arena.model.bots import Address, BotSpec, Clocks, GameSpec, Remote
+from arena.referee import play_game
 from arena.seats.pool import Pool
 from support.cli import ROOT, arena
 from support.node import node_bot, serving_node_bot

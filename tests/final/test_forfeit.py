@@ -8,18 +8,17 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.league import League
-from arena.model.record import FaultKind
-from arena.model.specs import Clocks
-from arena.referee.game import built_in, play_game
-from arena.reports.messages import report_from, report_message
-from arena.reports.reader import FileReader, Query, Report
-from arena.schedules.league import league_schedule
+from arena.league.backlog import Backlog, Forfeits
+from arena.model.bots import Clocks
+from arena.model.games import FaultKind
+from arena.model.leagues import League
+from arena.referee import built_in, play_game
+from arena.reports.league_reader import FileReader, Query, Report
+from arena.reports.protobuf import report_from, report_message
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored, to_played
 from arena.seats.child import PipeChild
 from arena.seats.pool import Pool
-from arena.tournament.absences import Forfeits
-from arena.tournament.backlog import Backlog
 from powergrid import Rules
 from support.cli import arena
 from support.contests import Served

@@ -8,12 +8,11 @@ import numpy as np
 import pytest
 
 from arena.errors import InputError
-from arena.model.specs import Failed
-from arena.ratings.shares import shares_above
-from arena.ratings.tally import Tally
-from arena.results.values import Settings
+from arena.model.bots import Failed
+from arena.ratings.tally import Tally, shares_above
+from arena.results.rows import Settings
 from arena.results.writer import Writer
-from arena.schedules.league import league_schedule
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored
 from powergrid import Rules, load_board
 from support.cli import arena

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from arena.config.team_names import team_names
+from arena.league.hand_ins import team_names
 from support.leagues import BOT, load, refusal, write
 
 LONG = "Advanced Topics in Artificial Intelligence - Project 2 - Team Rocket"

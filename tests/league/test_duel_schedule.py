@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.league import League
-from arena.model.specs import BotSpec, Installed
+from arena.model.bots import BotSpec, Installed
+from arena.model.leagues import League
 from arena.ratings.sequential import Verdict
 from arena.schedules.duel import Duel, duel_league
-from arena.schedules.league import league_schedule
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored, to_played
 from support.leagues import league_of, names
 from support.records import ended

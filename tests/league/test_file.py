@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.config.file import load_league
-from arena.config.keys import ENTRY_KEYS, ClockConfig, LeagueConfig
 from arena.errors import InputError
+from arena.league.entries import ENTRY_KEYS, ClockConfig, LeagueConfig
+from arena.league.file import load_league
+from arena.model.bots import Address, Clocks, Installed, Program
 from arena.model.keys import keys_of
-from arena.model.league import League, Server
-from arena.model.specs import Address, Clocks, Installed, Program
+from arena.model.leagues import League, Server
 from powergrid import Rules
 from support.cli import ROOT
 from support.leagues import BOT, load, refusal, write

@@ -1,7 +1,7 @@
 import pytest
 
 from arena.errors import InputError
-from arena.model.names import clean_name, name_key
+from arena.model.bots import clean_name, name_key
 
 
 @pytest.mark.parametrize(

@@ -7,12 +7,11 @@ from types import SimpleNamespace
 import pytest
 
 from arena.errors import InputError
-from arena.model.specs import Clocks
-from arena.schedules.league import league_schedule
-from arena.schedules.plan import Spread
+from arena.model.bots import Clocks
 from arena.schedules.round_robin import RoundRobin
-from arena.schedules.schedule import Stored
-from arena.terminal.plan import PlanView
+from arena.schedules.rounds import league_schedule
+from arena.schedules.schedule import Spread, Stored
+from arena.terminal.tabular import PlanView
 from support.leagues import league_of, names
 
 

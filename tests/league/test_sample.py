@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from arena.schedules import sample
-from arena.schedules.league import field_digest, league_schedule
+from arena.schedules.rounds import field_digest, league_schedule
 from arena.schedules.schedule import Stored
 from support.leagues import league_of, names, played
 

@@ -159,7 +159,7 @@ def test_a_plugin_bot_changes_with_its_own_code_and_its_release(tmp_path):
     league.write_text('bots = ["a", "b", "greedy"]')
 
     def versions():
-        code = "import sys, pathlib; from arena.config.file import load_league as load; "
+        code = "import sys, pathlib; from arena.league.file import load_league as load; "
         code += "print(*(bot.version for bot in load(pathlib.Path(sys.argv[1])).bots))"
         env = {**os.environ, "PYTHONPATH": str(site)}
         return subprocess.check_output([sys.executable, "-c", code, league], env=env).split()

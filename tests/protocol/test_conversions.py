@@ -8,16 +8,21 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import DecodeError
 
 import powergrid
-from arena.driver import Seating
-from arena.model.faults import Faulted
-from arena.model.specs import Clocks
-from arena.protocol import messages
-from arena.protocol.boards import BACK_CODES, board_from, board_message, plant_message
-from arena.protocol.json_form import json_line
-from arena.protocol.moves import move_from
-from arena.protocol.views import view_from
+from arena.model.bots import Clocks
+from arena.model.games import Faulted
+from arena.programs.driver import Seating
 from arena.v1 import game_pb2
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+from arena.wire import messages
+from arena.wire.json_lines import json_line
+from arena.wire.messages import (
+    BACK_CODES,
+    board_from,
+    board_message,
+    move_from,
+    plant_message,
+    view_from,
+)
 from powergrid import BOARDS, Bid, Board, Build, Buy, Move, Rules, SetupError, load_board
 
 

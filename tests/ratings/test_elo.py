@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from arena.ratings.elo import ELO_PER_UNIT, Ratings
-from arena.ratings.strengths import fit
+from arena.ratings.elo import ELO_PER_UNIT, Ratings, fit
 from arena.ratings.tally import Tally
 from support.synthetic import Games, coverage, holds, play, split_fields, tables
 

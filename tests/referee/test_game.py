@@ -6,9 +6,9 @@ import pytest
 import arena
 import powergrid
 from arena.errors import InputError
-from arena.model.faults import summary
-from arena.model.specs import Clocks
-from arena.referee.game import BotFailed, Referee, final_places, is_forced, play_game
+from arena.model.bots import Clocks
+from arena.model.games import summary
+from arena.referee import BotFailed, Referee, final_places, is_forced, play_game
 from arena.rl import LearnerEnv
 from arena.seats.inprocess import InProcessSeat
 from powergrid import Offer, Pass, State

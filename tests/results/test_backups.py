@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 
 from arena.errors import ArenaError, InputError
-from arena.reports.reader import FileReader
-from arena.results import restoring
+from arena.reports.league_reader import FileReader
+from arena.results import backup
 from arena.results.backup import copy
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
@@ -27,7 +27,7 @@ def quiet(step):
 
 
 def restore(path, source):
-    return restoring.restore(path, source, quiet)[1]
+    return backup.restore(path, source, quiet)[1]
 
 
 def count(path):
@@ -50,7 +50,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def saved(path, tmp_path):
-    restoring.back_up(path, tmp_path / "saved.zip", quiet)
+    backup.back_up(path, tmp_path / "saved.zip", quiet)
     return tmp_path / "saved.zip"
 
 
@@ -76,14 +76,14 @@ def test_a_copy_is_of_one_moment_while_a_run_writes(path, monkeypatch):
     with writer(path) as run, Results(path) as reader:
         copy(reader.database, path.with_stem("copy"), lambda share: run.store(games(1)))
         assert (count(path.with_stem("copy")), run.count() > 10) == (5, True)
-        restoring.back_up(path, saved := path.with_suffix(".zip"), quiet)
+        backup.back_up(path, saved := path.with_suffix(".zip"), quiet)
         with pytest.raises(ArenaError, match=r"already writing.*Stop it"):
             restore(path, saved)
 
 
 def test_no_token_that_has_ended_works_again_after_a_restore(path):
     old = Tokens(path).issue(["kept", "revoked", "replaced"])
-    restoring.back_up(path, saved := path.with_suffix(".zip"), quiet)
+    backup.back_up(path, saved := path.with_suffix(".zip"), quiet)
     Tokens(path).revoke(["revoked"])
     new = Tokens(path).replace("replaced")["replaced"]
     restore(path, saved)
@@ -98,7 +98,7 @@ def test_a_watcher_follows_a_restore_and_the_restore_can_be_undone(path):
     first, code = Tokens(path).issue(["ann"])["ann"], path.with_suffix(".bundles")
     code.mkdir()
     (code / "a").write_text("a")
-    restoring.back_up(path, saved := path.with_suffix(".zip"), quiet)
+    backup.back_up(path, saved := path.with_suffix(".zip"), quiet)
     second = Tokens(path).issue(["bo"])["bo"]
     (code / "a").write_text("spoiled")
     (code / "b").write_text("b")
@@ -184,8 +184,8 @@ def test_a_backup_that_would_fill_the_disk_is_refused(path, saved, monkeypatch):
 
 
 def test_a_backup_replaces_only_an_earlier_backup(path, saved):
-    restoring.back_up(path, saved, quiet)
+    backup.back_up(path, saved, quiet)
     path.with_suffix(".toml").write_text("seats = 2")
     for ending in (".db", ".db-wal", ".toml", ".secrets", ".bundles/a"):
         with pytest.raises(InputError, match="Choose another"):
-            restoring.back_up(path, path.parent / f"l{ending}", quiet)
+            backup.back_up(path, path.parent / f"l{ending}", quiet)

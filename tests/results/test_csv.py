@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from arena.errors import InputError
 from arena.reports import imported
-from arena.reports.export import defuse, restore, write_csv
 from arena.reports.imported import read_results
-from arena.terminal.table import notes
+from arena.reports.standings import defuse, restore, write_csv
+from arena.terminal.tables import notes
 
 CLEAN = """\
 game,deal,bot,place

@@ -7,9 +7,9 @@ from dataclasses import replace
 import pytest
 
 from arena.errors import InputError
-from arena.model.specs import Clocks
-from arena.results import current
-from arena.results.values import Kind
+from arena.model.bots import Clocks
+from arena.results import versions
+from arena.results.rows import Kind
 from support.records import CRASH, game, games, writer
 
 
@@ -81,7 +81,7 @@ def test_each_game_says_why_it_does_not_count(path):
         results.forget_faulted("a")
         with results.database.transaction():
             results.database.rows("INSERT INTO exclusions VALUES (2, 'void', 'a power cut', NULL)")
-            current.recount(results.database)
+            versions.recount(results.database)
     with writer(path, boards=["europe"]) as results:
         causes = [each.cause for each in results.games(everything=True)]
         assert causes == ["replayed", "void", "bot", "board", "board"]

@@ -11,14 +11,13 @@ from dataclasses import replace
 import pytest
 
 from arena.errors import InputError
-from arena.model.specs import Clocks
-from arena.reports.reader import FileReader
-from arena.results.actions import InForce
-from arena.results.audit import file_flaws, game_flaw
-from arena.results.reader import Results
+from arena.model.bots import Clocks
+from arena.reports.league_reader import FileReader
+from arena.results.admin import InForce
+from arena.results.reader import Results, refusals, uploads
+from arena.results.rows import Kind
 from arena.results.schema import FORMAT
-from arena.results.uploads import refusals, uploads
-from arena.results.values import Kind
+from arena.results.verify import file_flaws, game_flaw
 from arena.results.writer import Writer
 from released.stored import copy_fixtures
 from support.records import game, spec, writer
@@ -203,7 +202,7 @@ def test_a_version_that_has_run_confined_is_remembered_as_that(tmp_path):
 
 
 def test_the_format_holds_more_versions_than_16_bits_can_count(tmp_path, monkeypatch):
-    monkeypatch.setattr("arena.results.current.MAX_VERSIONS", 10**6)
+    monkeypatch.setattr("arena.results.versions.MAX_VERSIONS", 10**6)
     writer(path := tmp_path / "l.db").close()
     query(
         path,

@@ -14,11 +14,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.errors import ArenaError
-from arena.model.specs import Clocks
-from arena.reports.reader import FileReader, Query
-from arena.results.audit import file_flaws, game_flaw
+from arena.model.bots import Clocks
+from arena.reports.league_reader import FileReader, Query
 from arena.results.reader import Results
-from arena.terminal.table import StandingsTable
+from arena.results.verify import file_flaws, game_flaw
+from arena.terminal.tables import StandingsTable
 from support.cli import ROOT
 from support.records import CRASH, game, games, writer
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from arena.errors import InputError
-from arena.results.actions import Admin
+from arena.results.admin import Admin
 from arena.results.reader import Results
 from released.stored import copy_fixtures
 from support.cli import arena

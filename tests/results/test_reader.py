@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from arena.reports.reader import FileReader, Query
-from arena.reports.values import Split, Times
+from arena.reports.league_reader import FileReader, Query
+from arena.reports.standings import Split, Times
 from support.records import CRASH, game, games, writer
 
 
@@ -170,8 +170,8 @@ def test_a_watcher_follows_a_restart_and_forgotten_games(path):
 
 def test_a_live_table_reads_the_file_at_most_five_times_a_second(path, monkeypatch):
     now = [1000.0]
-    monkeypatch.setattr("arena.reports.reader.time.monotonic", lambda: now[0])
-    monkeypatch.setattr("arena.reports.reader.time.thread_time", lambda: 0.0)
+    monkeypatch.setattr("arena.reports.league_reader.time.monotonic", lambda: now[0])
+    monkeypatch.setattr("arena.reports.league_reader.time.thread_time", lambda: 0.0)
 
     def steps():
         for record in games(5, "a b", (1, 2)):

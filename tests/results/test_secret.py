@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.league import League
-from arena.referee.game import built_in
+from arena.model.leagues import League
+from arena.referee import built_in
 from arena.results.reader import Results
 from arena.schedules.duel import Duel
-from arena.schedules.league import league_schedule
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored
 from released.stored import copy_fixtures
 from support.cli import arena

@@ -8,7 +8,7 @@ import pytest
 from arena.errors import InputError
 from arena.results.database import NoResults
 from arena.results.reader import SILENCE, NoSuchGame, Results
-from arena.results.values import Progress
+from arena.results.rows import Progress
 from powergrid import Rules
 from support.cli import wait_until
 from support.records import CRASH, game, games, writer

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arena.cli.main import main
-from arena.model.record import pack
-from arena.model.specs import Clocks, GameSpec
-from arena.referee.game import play_game
-from arena.results.audit import game_flaw
+from arena.model.bots import Clocks, GameSpec
+from arena.model.games import pack
+from arena.referee import play_game
 from arena.results.reader import Results
 from arena.results.schema import SEAT
+from arena.results.verify import game_flaw
 from arena.seats.inprocess import InProcessSeat
 from powergrid import Bid, Rules, load_board
 from support.records import spec, writer

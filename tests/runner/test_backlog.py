@@ -4,14 +4,13 @@ from collections import Counter
 import pytest
 
 from arena.errors import ArenaError
-from arena.executors.resources import ONE_CORE, Resources, needs, workers_for
-from arena.model.league import League
-from arena.model.record import FaultKind
-from arena.model.specs import BotSpec, Installed, Limits
-from arena.schedules.league import league_schedule
+from arena.league.backlog import Absences, Backlog
+from arena.model.bots import BotSpec, Installed, Limits
+from arena.model.games import FaultKind
+from arena.model.leagues import League
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored, to_played
-from arena.tournament.absences import Absences
-from arena.tournament.backlog import Backlog
+from arena.workers.executor import ONE_CORE, Resources, needs, workers_for
 from support.records import ended
 
 

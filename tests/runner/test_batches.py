@@ -1,7 +1,7 @@
 import pytest
 
-from arena.executors.ray.batches import BatchSize
-from arena.tournament.pace import Pace
+from arena.league.loop import Pace
+from arena.workers.ray.actors import BatchSize
 
 
 def sizes(game_seconds, reports):

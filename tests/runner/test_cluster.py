@@ -12,17 +12,16 @@ from pathlib import Path
 
 import pytest
 
-from arena.config.file import load_league
-from arena.executors.ray.executors import Cluster
-from arena.executors.ray.launch import loopback_cluster
-from arena.executors.ray.shipping import Shipper
-from arena.executors.resources import ONE_CORE
+from arena.league.backlog import Absences, Backlog
+from arena.league.file import load_league
 from arena.results.reader import Results
 from arena.results.versions import keep_league
-from arena.schedules.league import league_schedule
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored
-from arena.tournament.absences import Absences
-from arena.tournament.backlog import Backlog
+from arena.workers.executor import ONE_CORE
+from arena.workers.ray.executors import Cluster
+from arena.workers.ray.shipping import Shipper
+from arena.workers.ray.start import loopback_cluster
 from support import runs
 from support.cli import ROOT, arena, wait_until
 from support.leagues import load, write
@@ -143,7 +142,7 @@ def test_a_busy_node_is_passed_over_and_a_lost_bundle_blames_nobody(cluster, tmp
         assert executor.load(whole.without(["late"])) == {}
         import ray
 
-        from arena.executors.ray.node_check import free_room
+        from arena.workers.ray.nodes import free_room
 
         executor.start(whole.without(["late"]), 1)
         first = executor._in_use[0]

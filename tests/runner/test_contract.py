@@ -7,28 +7,22 @@ from dataclasses import replace
 import pytest
 
 from arena.errors import ArenaError
-from arena.executors.inline import Inline
-from arena.executors.ray.executors import ThisMachine
-from arena.executors.threads import Threads
-from arena.loading.plugins import Offer
-from arena.model.league import League
-from arena.model.ranges import Range
-from arena.model.specs import BotSpec, Clocks, Installed, Takeover
-from arena.results.values import Settings
+from arena.league.backlog import Absences, Backlog
+from arena.league.loop import Stop, Tournament
+from arena.model.bots import BotSpec, Clocks, Installed, Range, Takeover
+from arena.model.leagues import League
+from arena.programs.plugins import Offer
+from arena.results.rows import Settings
 from arena.results.writer import Writer
 from arena.schedules.dealer import Dealer
-from arena.schedules.duel import Duel
-from arena.schedules.league import league_schedule
-from arena.schedules.matchmaker import Matchmaker
-from arena.schedules.pairing import Player
-from arena.schedules.rounds import RoundsSchedule
+from arena.schedules.duel import Duel, Versus
+from arena.schedules.matchmaker import Matchmaker, Player
+from arena.schedules.rounds import RoundsSchedule, league_schedule
 from arena.schedules.schedule import Schedule, Stored, to_played
 from arena.schedules.tuning import Tuning
-from arena.schedules.versus import Versus
-from arena.tournament.absences import Absences
-from arena.tournament.backlog import Backlog
-from arena.tournament.loop import Tournament
-from arena.tournament.stopping import Stop
+from arena.workers.executor import Inline
+from arena.workers.ray.executors import ThisMachine
+from arena.workers.threads import Threads
 from powergrid import Phase, Rules
 from support.records import ended
 from support.tables import described

@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from arena.errors import ArenaError, InputError
-from arena.executors.ray import launch
+from arena.workers.ray import start
 from support import runs
 from support.cli import ROOT, arena
 
@@ -23,7 +23,7 @@ os.environ.pop("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", None)
 import ray
 ray.init = lambda **options: sys.exit("it would have started")
 {preparation}
-from arena.executors.ray.launch import own_ray
+from arena.workers.ray.start import own_ray
 with own_ray(1): pass
 """
     return subprocess.run(
@@ -41,9 +41,9 @@ def test_a_ray_that_was_imported_too_early_is_not_started():
 
 
 def test_rays_own_words_get_a_cause_and_a_remedy():
-    slow = launch._not_started("The current node timed out during startup. This could happen")
+    slow = start._not_started("The current node timed out during startup. This could happen")
     assert re.search("took too long.*--workers 1", slow)
-    assert "same Python and Ray" in launch._not_joined("auto", "Version mismatch: The cluster")
+    assert "same Python and Ray" in start._not_joined("auto", "Version mismatch: The cluster")
 
 
 def test_only_one_module_starts_ray():
@@ -61,14 +61,14 @@ def test_only_one_module_starts_ray():
 @pytest.mark.parametrize("address", ["local", "", "ray://127.0.0.1:1", "127.0.0.1", "127.0.0.1:x"])
 def test_what_is_no_address_is_refused(address):
     with pytest.raises(InputError, match="HOST:PORT"):
-        launch._check_address(address)
+        start._check_address(address)
 
 
 def test_a_port_that_is_not_rays_is_refused_at_once():
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as page:
         threading.Thread(target=page.handle_request, daemon=True).start()
         with pytest.raises(ArenaError, match="no Ray cluster answers"):
-            launch._check_address(f"127.0.0.1:{page.server_port}")
+            start._check_address(f"127.0.0.1:{page.server_port}")
 
 
 def test_a_closed_port_is_refused_at_once(tmp_path):

@@ -9,13 +9,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from arena.executors.ray import shipping
-from arena.executors.ray.node_setup import NodeHost
-from arena.loading.bundles import Store, unpack
-from arena.loading.versions import keep
-from arena.model.record import failed_to_answer
-from arena.schedules.league import league_schedule
+from arena.model.games import failed_to_answer
+from arena.programs.bundles import Store, keep, unpack
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored
+from arena.workers.ray import shipping
+from arena.workers.ray.shipping import NodeHost
 from powergrid import Phase
 from support.leagues import load, write
 from support.tables import described

@@ -4,12 +4,12 @@ from functools import partial
 
 import pytest
 
-from arena.config.file import load_league
-from arena.executors.game_host import GameHost
-from arena.executors.ray.worker import Worker
-from arena.model.league import League
-from arena.schedules.league import league_schedule
+from arena.league.file import load_league
+from arena.model.leagues import League
+from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored
+from arena.workers.executor import GameHost
+from arena.workers.ray.actors import Worker
 from support import runs, tables
 from support.cli import wait_until
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from arena.model.specs import Limits
-from arena.seats.sandbox import cores, limits
-from arena.seats.sandbox.process import SandboxProcess
+from arena.model.bots import Limits
+from arena.seats.sandbox import confined, mounts
+from arena.seats.sandbox.confined import SandboxProcess
 from support.cli import wait_until
 from support.sandbox import needs_sandbox
 from support.tables import RecordingPool, stdio_bot
@@ -40,13 +40,13 @@ def two_cores(tmp_path, monkeypatch):
     allowed = os.sched_getaffinity(0)
     if len(allowed) < 2:
         pytest.skip("this machine has one core")
-    monkeypatch.setattr(cores, "_FOLDER", str(tmp_path))
-    cores._claims.cache_clear()
+    monkeypatch.setattr(confined, "_FOLDER", str(tmp_path))
+    confined._claims.cache_clear()
     os.sched_setaffinity(0, two := sorted(allowed)[:2])
     yield set(two)
     os.sched_setaffinity(0, allowed)
-    os.close(cores._claims())
-    cores._claims.cache_clear()
+    os.close(confined._claims())
+    confined._claims.cache_clear()
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def start():
 
         def start():
             argv = "sh", "-c", "sleep 600 & wait"
-            process = SandboxProcess(argv, Path("/"), {}, limits.MEMORY, print, None)
+            process = SandboxProcess(argv, Path("/"), {}, mounts.MEMORY, print, None)
             cleanup.callback(process.release)
             cleanup.enter_context(closing(process.pipes))
             cleanup.callback(process.stop)
@@ -101,7 +101,7 @@ def test_a_bot_keeps_off_the_core_of_another_run_until_that_is_killed(two_cores,
         ours = start()
         for _ in range(3):
             ours.pause()
-            cores._home.core = taken
+            confined._home.core = taken
             ours.resume()
             assert where(ours) == two_cores - {taken}
         other.kill()

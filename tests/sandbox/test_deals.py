@@ -6,10 +6,10 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from arena.model.specs import Takeover
-from arena.referee.game import Referee, play_game
+from arena.model.bots import Takeover
+from arena.referee import Referee, play_game
 from arena.seats import pool as pool_module
-from arena.seats.takeover import TakeoverSeat
+from arena.seats.seat import TakeoverSeat
 from powergrid import Phase
 from support.sandbox import needs_sandbox
 from support.tables import GREEDY, RecordingPool, file_bot, game

@@ -11,11 +11,11 @@ import pytest
 
 import arena as package
 from arena.errors import InputError
-from arena.executors.ray.launch import loopback_cluster
-from arena.loading.parser import parse_bot
+from arena.programs.parse import parse_bot
 from arena.results.reader import Results
 from arena.results.versions import Versions
-from arena.seats.sandbox import availability, require_sandbox
+from arena.seats.sandbox import mounts, require_sandbox
+from arena.workers.ray.start import loopback_cluster
 from support import runs
 from support.cli import arena
 from support.leagues import BOT, load, refusal, write
@@ -52,9 +52,9 @@ def open_folder():
 @pytest.fixture
 def untried():
     """The sandbox is tried anew in this test, and again after it."""
-    availability._problem.cache_clear()
+    mounts._problem.cache_clear()
     yield
-    availability._problem.cache_clear()
+    mounts._problem.cache_clear()
 
 
 def telltale(folder, edition=1):

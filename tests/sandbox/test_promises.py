@@ -13,12 +13,11 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from arena.loading.bundles import Store
-from arena.loading.versions import keep
-from arena.model.specs import BotSpec, Clocks, Program
-from arena.referee.game import Referee, play_game
-from arena.seats import memory
-from arena.seats.sandbox import limits
+from arena.model.bots import BotSpec, Clocks, Program
+from arena.programs.bundles import Store, keep
+from arena.referee import Referee, play_game
+from arena.seats import usage
+from arena.seats.sandbox import mounts
 from powergrid_bots import Greedy
 from support import cli
 from support.cli import ROOT, wait_until
@@ -106,7 +105,7 @@ def test_a_bot_sees_nothing_of_ours(pool, tmp_path, monkeypatch):
         "stderr": "done",
     }
     ours = {text.partition("=")[0] for text in variables if not text.startswith("PYTHON")}
-    assert ours - set(memory.with_heap_size({}, 1)) == {
+    assert ours - set(usage.with_heap_size({}, 1)) == {
         "PATH",
         "HOME",
         "LANG",
@@ -144,11 +143,11 @@ def test_passing_a_cap_is_that_bots_fault_alone(pool, bot, kind, cause):
     assert first.fault.kind == kind
     assert cause in first.fault.message
     assert [seat.fault for seat in others] == [None, None]
-    assert len(pool.log(bot)) <= limits.OUTPUT
+    assert len(pool.log(bot)) <= mounts.OUTPUT
 
 
 def test_memory_is_capped_by_default(pool, monkeypatch):
-    monkeypatch.setattr(limits, "MEMORY", 80 * 2**20)
+    monkeypatch.setattr(mounts, "MEMORY", 80 * 2**20)
     assert pool.play(probe("Hoards", megabytes=90)).seats[0].fault.kind == "memory"
 
 
@@ -258,7 +257,7 @@ def test_a_build_runs_once_in_the_sandbox(pool, tmp_path):
 )
 def test_a_build_has_caps_too(pool, tmp_path, monkeypatch, build, limit, cause):
     for name, value in limit.items():
-        monkeypatch.setattr(limits, name, value)
+        monkeypatch.setattr(mounts, name, value)
     fault = pool.preflight(built(tmp_path / "team", build))
     assert fault.kind == "startup"
     assert cause in fault.message

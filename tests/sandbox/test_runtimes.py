@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from arena.model.specs import Limits
-from arena.seats import memory
+from arena.model.bots import Limits
+from arena.seats import usage
 from arena.seats.sandbox import mounts
 from support.cli import require
 from support.sandbox import needs_sandbox
@@ -58,14 +58,14 @@ def test_node_does_too_wherever_it_has_a_cap(pool, tmp_path, sandbox):
 
 
 def test_each_runtime_is_told_and_a_bots_own_settings_win():
-    assert memory.with_heap_size({"LEVEL": "3"}, None) == {"LEVEL": "3"}
-    assert memory.with_heap_size({}, 2**30) == {
+    assert usage.with_heap_size({"LEVEL": "3"}, None) == {"LEVEL": "3"}
+    assert usage.with_heap_size({}, 2**30) == {
         "JAVA_TOOL_OPTIONS": "-Xmx720m",
         "NODE_OPTIONS": "--max-old-space-size=720",
         "GOMEMLIMIT": "754974720",
         "DOTNET_GCHeapHardLimit": "2d000000",
     }
-    told = memory.with_heap_size({"JAVA_TOOL_OPTIONS": "-Xmx1g", "GOMEMLIMIT": "off"}, 2**20)
+    told = usage.with_heap_size({"JAVA_TOOL_OPTIONS": "-Xmx1g", "GOMEMLIMIT": "off"}, 2**20)
     assert (told["JAVA_TOOL_OPTIONS"], told["GOMEMLIMIT"]) == ("-Xmx16m -Xmx1g", "off")
 
 

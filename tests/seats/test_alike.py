@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.specs import Address, BotSpec, Remote
+from arena.model.bots import Address, BotSpec, Remote
 from support.cli import ARENA, wait_until
 from support.tables import BOTS, RecordingPool, described, faulty, file_bot, hosted, moves
 

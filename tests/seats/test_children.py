@@ -12,9 +12,9 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from arena.model.faults import Voided
-from arena.model.specs import Clocks
-from arena.seats import memory
+from arena.model.bots import Clocks
+from arena.model.games import Voided
+from arena.seats import usage
 from arena.seats.logs import LOG_BYTES, LogFolder
 from support.cli import ROOT, arena, wait_until
 from support.clock import hold_the_clocks
@@ -131,7 +131,7 @@ def test_idle_children_are_kept_until_memory_is_short(monkeypatch):
         for bot in bots[:2]:
             pool.play(bot, max_rounds=1)
         assert pool.warm == ()
-        monkeypatch.setattr(memory, "shortfall", lambda: 1)
+        monkeypatch.setattr(usage, "shortfall", lambda: 1)
         monkeypatch.setattr("arena.seats.pool._ALWAYS_KEPT", 0)
         monkeypatch.setattr("arena.seats.pool._MEMORY_INTERVAL", 600)
         pool.play(bots[2], max_rounds=1)
@@ -140,13 +140,13 @@ def test_idle_children_are_kept_until_memory_is_short(monkeypatch):
 
 
 def test_a_containers_limit_counts_as_the_machines_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(memory, "_CGROUP", tmp_path)
+    monkeypatch.setattr(usage, "_CGROUP", tmp_path)
     total = 10**15
     for name, text in {"max": total, "current": total, "stat": "inactive_file 0"}.items():
         (tmp_path / f"memory.{name}").write_text(f"{text}\n")
-    assert memory.shortfall() == pytest.approx(0.15 * total)
+    assert usage.shortfall() == pytest.approx(0.15 * total)
     (tmp_path / "memory.stat").write_text(f"anon 1\ninactive_file {total // 10}\n")
-    assert memory.shortfall() == pytest.approx(0.05 * total)
+    assert usage.shortfall() == pytest.approx(0.05 * total)
 
 
 def test_a_thread_that_an_in_process_bot_leaves_does_not_keep_the_command_from_ending():

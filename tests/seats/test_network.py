@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import pytest
 
-from arena.driver import Seating
-from arena.model.specs import Address, BotSpec, Clocks, Remote
-from arena.protocol import dialer
-from arena.protocol.connections import keepalive
+from arena.model.bots import Address, BotSpec, Clocks, Remote
+from arena.programs.driver import Seating
 from arena.seats import relay
+from arena.wire import connections
+from arena.wire.connections import keepalive
 from powergrid import Rules, load_board
 from support.cli import wait_until
 from support.proxy import Proxy
@@ -41,9 +41,9 @@ def test_a_delay_is_charged_and_each_request_states_what_is_left(pool):
 
 
 def test_without_a_clock_a_silent_connection_is_noticed_and_made_again(pool, monkeypatch):
-    quick = dict(dialer._OPTIONS) | dict(keepalive(1))
-    assert quick.keys() == dict(dialer._OPTIONS).keys()
-    monkeypatch.setattr(dialer, "_OPTIONS", list(quick.items()))
+    quick = dict(connections._OPTIONS) | dict(keepalive(1))
+    assert quick.keys() == dict(connections._OPTIONS).keys()
+    monkeypatch.setattr(connections, "_OPTIONS", list(quick.items()))
     with (
         Scripted(lambda number, *_: proxy.vanish() if number == 2 else None) as server,
         Proxy(server.bot.address.target) as proxy,

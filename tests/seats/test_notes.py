@@ -5,7 +5,7 @@ import pickle
 
 import pytest
 
-from arena.model.specs import Address, BotSpec, Remote
+from arena.model.bots import Address, BotSpec, Remote
 from support.cli import arena
 from support.tables import BOTS, RecordingPool, file_bot, hosted
 

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from arena.model.faults import Faulted
-from arena.protocol.compact import Compact, move_line
-from arena.protocol.pipes import Pipes
+from arena.model.games import Faulted
+from arena.wire.compact import Compact, move_line
+from arena.wire.streams import Pipes
 from powergrid import Bid, Build, Buy, Offer, Pass, PlaceTrust, Run, Scrap
 from support.tables import RecordingPool, file_bot
 

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from arena.referee.game import Referee
+from arena.referee import Referee
 from support.tables import BOTS, RecordingPool, game, stdio_bot
 
 pytestmark = pytest.mark.skipif(

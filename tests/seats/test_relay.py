@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from arena.driver import Seating
 from arena.errors import InputError
-from arena.model.specs import Clocks
-from arena.protocol import messages
+from arena.model.bots import Clocks
+from arena.programs.driver import Seating
 from arena.seats.relay import Relay
+from arena.wire import messages
 from powergrid import Rules, new_game
 from support.cli import ROOT
 from support.leagues import write

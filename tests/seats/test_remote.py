@@ -8,14 +8,14 @@ from types import SimpleNamespace
 import grpc
 import pytest
 
-from arena.model.faults import Voided
-from arena.model.specs import Address, BotSpec, Clocks, Remote
-from arena.protocol import messages
-from arena.protocol.moves import move_from
-from arena.referee.game import play_game
+from arena.model.bots import Address, BotSpec, Clocks, Remote
+from arena.model.games import Voided
+from arena.referee import play_game
 from arena.seats import remote
 from arena.seats.remote import RemoteSeat
 from arena.v1.bot_pb2 import FAULT_KIND_TIMEOUT, Failure, PlayResponse, Ready
+from arena.wire import messages
+from arena.wire.messages import move_from
 from support.clock import hold_the_clocks
 from support.scripted import Scripted, first_move
 from support.tables import PATIENT, RecordingPool, game, moves

@@ -2,7 +2,7 @@
 
 import threading
 
-from arena.referee.game import play_game
+from arena.referee import play_game
 from support.tables import GREEDY, RecordingPool, file_bot, game
 
 

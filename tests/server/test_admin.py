@@ -9,7 +9,7 @@ import pytest
 
 import arena
 from arena.errors import InputError
-from arena.results.actions import Admin
+from arena.results.admin import Admin
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from support import cli

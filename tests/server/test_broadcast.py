@@ -4,8 +4,8 @@ from types import SimpleNamespace
 import pytest
 
 from arena.errors import ArenaError
-from arena.results.values import Progress
-from arena.server.broadcast import Broadcast
+from arena.results.rows import Progress
+from arena.server.contest import Broadcast
 from support.cli import ROOT
 
 

@@ -149,7 +149,7 @@ def test_watching_a_file_that_another_process_writes(tmp_path):
 
 
 def test_an_entrants_commands_load_nothing_heavy():
-    code = "import sys, arena.cli.submit, arena.cli.watch, arena.cli.withdraw; print(*sys.modules)"
+    code = "import sys, arena.cli.enter; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "arena.client.dial_in" in loaded
+    assert "arena.client.calls" in loaded
     assert not {"ray", "scipy", "numpy", "pydantic"} & set(loaded)

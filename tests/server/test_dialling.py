@@ -4,11 +4,11 @@ import signal
 
 import pytest
 
-from arena.protocol.messages import READY
 from arena.results.reader import Results
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 from arena.v1.bot_pb2 import FAULT_KIND_UNREACHABLE as UNREACHABLE
+from arena.wire.messages import READY
 from support.cli import arena, wait_until
 from support.contests import HOUSE, Served, refused
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.specs import BotSpec, Clocks, Installed
-from arena.protocol.serving import tls_credentials
+from arena.model.bots import BotSpec, Clocks, Installed
 from arena.seats.pool import Pool
 from arena.seats.relay import BotServer
 from arena.v1 import arena_pb2 as pb
+from arena.wire.connections import tls_credentials
 from support.certificates import self_signed
 from support.cli import arena, wait_until
 from support.contests import HOUSE, Served, refused

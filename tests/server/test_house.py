@@ -2,9 +2,9 @@ import contextlib
 from dataclasses import replace
 
 from arena.api import inputs
-from arena.executors.shared_host import SharedHost
-from arena.model.league import League
+from arena.model.leagues import League
 from arena.seats.inprocess import InProcessSeat
+from arena.workers.threads import SharedHost
 from support.cli import ROOT
 
 

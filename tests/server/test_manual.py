@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from arena.config.file import load_league
-from arena.server.targets import allowances
+from arena.league.file import load_league
+from arena.server.links import allowances
 from support.contests import HOUSE, Served
 from support.manual import blocks
 

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 
-from arena.model.specs import BotSpec, Installed
-from arena.schedules.pairing import Pairing, Player
+from arena.model.bots import BotSpec, Installed
+from arena.schedules.matchmaker import Pairing, Player
 
 
 def spec(name):

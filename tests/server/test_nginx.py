@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ed25519
 
 from arena.client.calls import Away, Client
 from arena.errors import ArenaError
-from arena.model.endpoint import Endpoint
+from arena.model.leagues import Endpoint
 from arena.v1 import arena_pb2 as pb
 from support.cli import arena, wait_until
 from support.contests import HOUSE, Served

@@ -15,12 +15,12 @@ import psutil
 import pytest
 
 from arena.client.calls import Away, Client
-from arena.client.reader import RemoteReader
+from arena.client.remote_league import RemoteReader
 from arena.errors import InputError
-from arena.model.endpoint import Endpoint
-from arena.model.specs import Clocks
-from arena.protocol import heartbeat
+from arena.model.bots import Clocks
+from arena.model.leagues import Endpoint
 from arena.v1 import arena_pb2 as pb
+from arena.wire import connections
 from support.cli import ARENA, wait_until
 from support.contests import HOUSE, Served
 from support.proxy import Proxy
@@ -73,7 +73,7 @@ def test_only_a_bot_that_has_sent_a_heartbeat_is_offline_when_they_stop(served):
 
 
 def test_silence_is_counted_from_the_first_heartbeat_on_and_any_message_ends_it():
-    silence = heartbeat.Silence()
+    silence = connections.Silence()
     assert [silence.tick() for _ in range(3)] == [0, 0, 0]
     silence.heard(heartbeat=True)
     assert [silence.tick() for _ in range(3)] == [0, 1, 2]
@@ -83,12 +83,15 @@ def test_silence_is_counted_from_the_first_heartbeat_on_and_any_message_ends_it(
 
 def test_an_entrant_dials_again_before_the_server_or_a_default_clock_gives_up():
     def seconds_until(intervals):
-        silence = heartbeat.Silence()
+        silence = connections.Silence()
         silence.heard(heartbeat=True)
         ticks = next(tick for tick in itertools.count(1) if silence.tick() >= intervals)
-        return ticks * heartbeat.INTERVAL
+        return ticks * connections.INTERVAL
 
-    dials, offline = seconds_until(heartbeat.ENTRANT_WAITS), seconds_until(heartbeat.SERVER_WAITS)
+    dials, offline = (
+        seconds_until(connections.ENTRANT_WAITS),
+        seconds_until(connections.SERVER_WAITS),
+    )
     assert (dials, offline) == (4, 7)  # as docs/entering.md promises
     assert offline < Clocks().move + Clocks().bank
 
@@ -152,8 +155,8 @@ def test_games_are_void_when_every_owner_is_lost_at_once_and_not_when_one_is(tmp
 
 def test_the_silence_of_one_owner_or_of_those_who_said_goodbye_is_no_outage(monkeypatch):
     now = [0.0]
-    monkeypatch.setattr(heartbeat, "time", SimpleNamespace(monotonic=lambda: now[0]))
-    alone, parted, lost = heartbeat.Outages(), heartbeat.Outages(), heartbeat.Outages()
+    monkeypatch.setattr(connections, "time", SimpleNamespace(monotonic=lambda: now[0]))
+    alone, parted, lost = connections.Outages(), connections.Outages(), connections.Outages()
     alone.heard("ann", heartbeat=True)
     for outages in (parted, lost):
         outages.heard("ann", heartbeat=True)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from arena.errors import InputError
-from arena.server.roster import read_roster
+from arena.server.entrants import read_roster
 from support.cli import arena
 
 CLASSROOM = '"identifier","github_username","github_id","name"\n"s1","a","1","Ann"\n"s2","","",""\n'

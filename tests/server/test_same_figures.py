@@ -5,7 +5,7 @@ import json
 import psutil
 import pytest
 
-from arena.client.opening import open_league
+from arena.api.inputs import open_league
 from support.cli import wait_until
 from support.contests import HOUSE, Served, refused
 from support.pages import data
@@ -84,8 +84,8 @@ def test_an_unknown_anchor_is_refused(served):
 def test_one_process_rates_for_both_and_the_contest_outlives_it(served):
     server = psutil.Process(served.server.process.pid)
     commands = {child: " ".join(child.cmdline()) for child in server.children()}
-    assert not any("arena.reports.process" in command for command in commands.values())
-    [page] = [child for child, command in commands.items() if "arena.web.background" in command]
+    assert not any("arena.reports.league_reader" in command for command in commands.values())
+    [page] = [child for child, command in commands.items() if "arena.web.serving" in command]
     page.kill()
     served.enter("mine", "ann", version="third")
     served.has_games("mine", 8)

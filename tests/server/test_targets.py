@@ -6,9 +6,9 @@ import tomllib
 import pytest
 
 from arena.errors import InputError
-from arena.model.endpoint import read_target, written_address
-from arena.protocol.refusals import Refusal
-from arena.server.targets import allowances, judge
+from arena.model.leagues import read_target, written_address
+from arena.server.links import allowances, judge
+from arena.wire.connections import Refusal
 
 
 def verdict(address, allow=(), leads_to=None):

@@ -10,8 +10,7 @@ import pytest
 
 from arena.errors import ArenaError, InputError
 from arena.results.tokens import Tokens
-from arena.server.roster import read_roster
-from arena.server.token_sheet import token_sheet
+from arena.server.entrants import read_roster, token_sheet
 from support.cli import ARENA, arena
 
 

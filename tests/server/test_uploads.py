@@ -10,8 +10,7 @@ import zipfile
 
 import pytest
 
-from arena.results.reader import Results
-from arena.results.uploads import last_uploads
+from arena.results.reader import Results, last_uploads
 from arena.v1 import arena_pb2 as pb
 from support.cli import wait_until
 from support.contests import Served, greedy_bot, refused, zipped

@@ -2,7 +2,7 @@
 
 import shutil
 
-from arena.executors.ray.launch import loopback_cluster
+from arena.workers.ray.start import loopback_cluster
 from support.certificates import self_signed
 from support.cli import require
 from support.contests import Served, greedy_bot, refused

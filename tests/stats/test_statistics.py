@@ -12,11 +12,10 @@ import pytest
 
 import arena as api
 from arena.cli.main import main
-from arena.model.record import bare_moves, pack
-from arena.reports.seat_facts import Holdings, Loss, seat_facts, shortfall
-from arena.reports.statistics import statistics
+from arena.model.games import bare_moves, pack
+from arena.reports.play_stats import Holdings, Loss, seat_facts, shortfall, statistics
 from arena.results.reader import Results
-from arena.terminal.statistics import comparison, overview
+from arena.terminal.profiles import comparison, overview
 from powergrid import Build, Buy, Phase, parse_move
 from support import records
 

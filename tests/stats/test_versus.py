@@ -4,8 +4,8 @@ import sys
 
 import arena as api
 from arena.ratings.sequential import Estimate
-from arena.schedules.versus import Cost
-from arena.terminal.versus import VersusView
+from arena.schedules.duel import Cost
+from arena.terminal.verdicts import VersusView
 from powergrid import Phase
 from powergrid_bots import Greedy
 from support.cli import ROOT, arena

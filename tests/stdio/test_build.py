@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from arena import play
-from arena.config.file import load_league
 from arena.errors import InputError
-from arena.loading.parser import parse_bot
-from arena.model.specs import Clocks, GameSpec
-from arena.referee.game import play_game, preflight
+from arena.league.file import load_league
+from arena.model.bots import Clocks, GameSpec
+from arena.programs.parse import parse_bot
+from arena.referee import play_game, preflight
 from arena.seats import build
 from arena.seats.pool import Pool
 from powergrid import Rules, load_board

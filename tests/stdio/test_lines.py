@@ -7,10 +7,10 @@ import sys
 
 import pytest
 
-from arena.config.file import load_league
-from arena.loading.parser import parse_bot
-from arena.model.specs import Address, BotSpec, Clocks, GameSpec, Remote
-from arena.referee.game import built_in, play_game
+from arena.league.file import load_league
+from arena.model.bots import Address, BotSpec, Clocks, GameSpec, Remote
+from arena.programs.parse import parse_bot
+from arena.referee import built_in, play_game
 from arena.seats.pool import Pool
 from powergrid import Rules, load_board
 from support.cli import ROOT, Command, arena, require

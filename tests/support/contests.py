@@ -10,11 +10,11 @@ import zipfile
 import grpc
 import pytest
 
-from arena.protocol.messages import READY
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
+from arena.wire.messages import READY
 from support.cli import Command, arena, wait_until
 from support.scripted import first_move
 

@@ -13,7 +13,7 @@ from support.cli import require
 
 _NODE = """
 import sys
-from arena.executors.ray.launch import offline_node
+from arena.workers.ray.start import offline_node
 with offline_node(sys.argv[1], sys.argv[2] or None, int(sys.argv[3]), sys.argv[4]) as head:
     print(head, flush=True)
     sys.stdin.read()

@@ -6,10 +6,9 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from arena.model.ranges import Range
+from arena.model.bots import Range
 from arena.ratings.sequential import expected_score
-from arena.schedules.spsa import Batch, Options, Spsa
-from arena.schedules.tuning import BATCH, batches_ahead
+from arena.schedules.tuning import BATCH, Batch, Options, Spsa, batches_ahead
 
 Cost = Callable[[Any], float]
 

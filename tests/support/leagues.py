@@ -4,11 +4,11 @@ import textwrap
 
 import pytest
 
-from arena.config.file import load_league
 from arena.errors import InputError
-from arena.model.league import League
-from arena.model.specs import BotSpec, Installed
-from arena.results.values import Played
+from arena.league.file import load_league
+from arena.model.bots import BotSpec, Installed
+from arena.model.leagues import League
+from arena.results.rows import Played
 
 BOT = """\
 import arena

@@ -7,7 +7,7 @@ import urllib.request
 from dataclasses import replace
 
 import arena
-from arena.model.record import Fault, FaultKind
+from arena.model.games import Fault, FaultKind
 from support import records
 
 MARKUP = "<img src=x onerror=alert(1)></script><!--$&"

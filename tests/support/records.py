@@ -3,9 +3,9 @@
 import itertools
 from dataclasses import replace
 
-from arena.model.record import Fault, FaultKind, Record, SeatRecord, pack
-from arena.model.specs import BotSpec, Installed
-from arena.results.values import Settings
+from arena.model.bots import BotSpec, Installed
+from arena.model.games import Fault, FaultKind, Record, SeatRecord, pack
+from arena.results.rows import Settings
 from arena.results.writer import Writer
 from powergrid import BOARDS, Rules, load_board
 

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import grpc
 
-from arena.model.specs import Address, BotSpec, Remote
+from arena.model.bots import Address, BotSpec, Remote
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse, Ready
 
 

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from arena.loading.description import BotConfig
-from arena.loading.reader import Terms, read_bot
-from arena.model.specs import BotSpec, Clocks, GameSpec, Installed, Limits
-from arena.referee.game import play_game, preflight
+from arena.model.bots import BotSpec, Clocks, GameSpec, Installed, Limits
+from arena.programs.description import BotConfig
+from arena.programs.resolve import Terms, read_bot
+from arena.referee import play_game, preflight
 from arena.seats.pool import Pool
 from powergrid import Rules, load_board
 from support.cli import ARENA

@@ -1,9 +1,9 @@
 import pytest
 
-from arena.model.league import League
-from arena.model.specs import BotSpec, Installed
+from arena.model.bots import BotSpec, Installed
+from arena.model.leagues import League
 from arena.ratings.sequential import Evidence, Question
-from arena.terminal.duel import DuelView
+from arena.terminal.verdicts import DuelView
 
 
 def view_of(scores, new="new", **question):

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from arena.terminal.folding import fold
+from arena.terminal.screen import fold
 from arena.terminal.text import duration
 from support.cli import ARENA, ROOT, arena
 from support.leagues import write

@@ -4,8 +4,8 @@ import re
 import pytest
 from rich.text import Text
 
-from arena.reports.values import Row, Standings
-from arena.results.values import Game, Progress
+from arena.reports.standings import Row, Standings
+from arena.results.rows import Game, Progress
 from arena.terminal.live import LiveDisplay
 from support.cli import wait_until
 from support.records import game

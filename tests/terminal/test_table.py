@@ -4,8 +4,8 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from arena.reports.values import Row, Standings
-from arena.terminal.table import StandingsTable
+from arena.reports.standings import Row, Standings
+from arena.terminal.tables import StandingsTable
 from arena.terminal.text import duration, percent
 
 

@@ -11,10 +11,9 @@ import pytest
 
 from arena import games
 from arena.errors import InputError
-from arena.loading.parser import parse_bot
-from arena.loading.ranges import check_ranges, read_range
-from arena.model.ranges import Range
-from arena.model.specs import Clocks
+from arena.model.bots import Clocks, Range
+from arena.programs.description import check_ranges, read_range
+from arena.programs.parse import parse_bot
 from arena.results.reader import Results
 from arena.seats.pool import Pool
 from powergrid_bots import Planner

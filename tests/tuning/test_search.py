@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.league import League
-from arena.model.ranges import Range
-from arena.model.specs import BotSpec, Installed
-from arena.results.values import Played
+from arena.model.bots import BotSpec, Installed, Range
+from arena.model.leagues import League
+from arena.results.rows import Played
 from arena.schedules.schedule import Stored, to_played
 from arena.schedules.tuning import Tuning, tuning_league
 from support.landscapes import Landscape

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from arena.model.record import Fault, FaultKind
-from arena.web.background import serving
+from arena.model.games import Fault, FaultKind
 from arena.web.responses import host_names
+from arena.web.serving import serving
 from support import records
 from support.cli import wait_until
 from support.pages import data, fetch, played, store

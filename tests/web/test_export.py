@@ -10,9 +10,9 @@ from dataclasses import replace
 import pytest
 from playwright.sync_api import expect
 
-from arena.model.record import Fault, FaultKind, pack_notes
-from arena.web.background import serving
+from arena.model.games import Fault, FaultKind, pack_notes
 from arena.web.export import export
+from arena.web.serving import serving
 from support import records
 from support.cli import arena
 from support.pages import MARKUP, data, played, store

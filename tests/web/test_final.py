@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from arena.web.background import serving
+from arena.web.serving import serving
 from support.cli import arena
 from support.pages import MARKUP, data, fetch
 from support.sandbox import needs_sandbox

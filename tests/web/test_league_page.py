@@ -5,9 +5,9 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from arena.model.record import Fault, FaultKind
-from arena.results.values import Progress
-from arena.web.background import serving
+from arena.model.games import Fault, FaultKind
+from arena.results.rows import Progress
+from arena.web.serving import serving
 from support import records
 from support.cli import arena, wait_until
 from support.pages import data, leave, played, store

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import powergrid
-from arena.config.file import load_league
+from arena.league.file import load_league
 from powergrid import BOARDS, Board, load_board
 from powergrid.drawing import board_svg, svg
 from support.contests import HOUSE

@@ -1,6 +1,6 @@
 import pytest
 
-from arena.web.masking import masked
+from arena.web.game_data import masked
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 import arena
 from arena.narration import city_name, scenes
-from arena.referee.game import is_forced
+from arena.referee import is_forced
 from powergrid import Bid, Build, Buy, Offer, Pass, Phase, PlaceTrust, Run, Scrap
 from support.cli import Command
 

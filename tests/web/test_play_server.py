@@ -9,11 +9,9 @@ from contextlib import closing
 import pytest
 
 import powergrid
-from arena.web.masking import Access
-from arena.web.play.choices import choices
-from arena.web.play.draft import Draft
-from arena.web.play.routes import is_own_name
-from arena.web.play.session import Known, Session
+from arena.web.choices import Draft, choices
+from arena.web.game_data import Access
+from arena.web.playing import Known, Session, is_own_name
 from powergrid import Build, Buy, IllegalMove, Pass, Phase, parse_move
 from powergrid_bots import Greedy
 from support.cli import Command, arena, wait_until

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from arena.results.values import Progress
-from arena.web.background import serving
+from arena.results.rows import Progress
+from arena.web.serving import serving
 from support import records
 from support.cli import ARENA, arena, wait_until
 from support.pages import FAULT, MARKUP

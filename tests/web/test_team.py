@@ -15,8 +15,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from arena.results.tokens import Tokens
-from arena.web.contest import ContestSettings, ServiceAddress
-from arena.web.sign_in import HEADER, SignIn
+from arena.web.serving import ContestSettings, ServiceAddress
+from arena.web.team import HEADER, SignIn
 from support.certificates import self_signed
 from support.cli import arena, wait_until
 from support.contests import HOUSE, Served

@@ -2,7 +2,7 @@
 
 import pytest
 
-from arena.model.record import SeatRecord
+from arena.model.games import SeatRecord
 from arena.narration import verdict
 from support.pages import FAULT
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from arena.narration import scenes
-from arena.web.background import serving
+from arena.web.serving import serving
 from support.cli import arena
 from support.pages import FAULT, MARKUP, played, store
 

@@ -5,6 +5,6 @@ bwrap (as an ordinary user; `drop_root` sees to that)
     └── the bot, and all that it starts: one process group, which one signal pauses
 """
 
-from arena.seats.sandbox.availability import require_sandbox
+from arena.seats.sandbox.mounts import require_sandbox
 
 __all__ = ["require_sandbox"]

@@ -1,0 +1,383 @@
+"""An organiser's commands: `admin`, `token`, `backup` and `restore`."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import asdict, replace
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from arena.cli import arguments
+from arena.cli.arguments import add_encoding, print_csv
+from arena.errors import ArenaError, InputError
+from arena.model.bots import clean_name, name_key
+from arena.results.admin import Action, Admin, log
+from arena.results.backup import Contents, OnProgress, Steps, back_up, restore
+from arena.results.reader import Results
+from arena.results.rows import Names, iso_time, written_time
+from arena.results.tokens import Tokens
+from arena.server.entrants import (
+    Emails,
+    OwnerStatus,
+    Roster,
+    issue_tokens,
+    owner_statuses,
+    read_roster,
+    token_rows,
+    token_sheet,
+)
+from arena.terminal.live import LiveDisplay
+from arena.terminal.screen import Lines, console, grid, say, shorten, show
+from arena.terminal.text import plain, plural
+
+_NUMBER = arguments.whole_number(0, 2**63 - 1)
+_ADMIN_ACTIONS = {
+    "status": "Show each owner's submission, or its refusal, and who has the same code.",
+    "rename": "Show another name for a bot or an owner, in past games too.",
+    "hide": "Show a bot or an owner as hidden-N, and refuse that name from now on.",
+    "extend": "Give one owner a later deadline.",
+    "void": "Take a game out of the ratings. A server plays another in its place.",
+    "log": "List the changes that have been made.",
+    "undo": "Take back one line of the log.",
+}
+_OPERANDS: dict[str, list[tuple[str, Any, str]]] = {
+    "rename": [("OLD", str, "a bot's name or an owner's"), ("NEW", str, "what to show for it")],
+    "hide": [("NAME", str, "a bot's name or an owner's")],
+    "extend": [
+        ("OWNER", str, "an entrant's name"),
+        ("UNTIL", str, "as 2030-06-30T18:00+02:00, or a date, which lasts until its end here"),
+    ],
+    "void": [("GAME", _NUMBER, "its number, as 'arena games' lists it")],
+    "undo": [("N", _NUMBER, "its number, as 'arena admin log' lists it")],
+}
+_MAX_NAME = 24
+
+
+def configure_admin(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The server may be running or not. Nothing is deleted, and all can be undone."
+    actions = parser.add_subparsers(dest="action", required=True)
+    for name, text in _ADMIN_ACTIONS.items():
+        action = actions.add_parser(name, help=text, description=text, allow_abbrev=False)
+        arguments.add_league(action, reads_only=True)
+        for metavar, kind, about in _OPERANDS.get(name, ()):
+            action.add_argument(metavar.lower(), metavar=metavar, type=kind, help=about)
+        if name in ("rename", "hide"):
+            which = action.add_mutually_exclusive_group()
+            for role in ("bot", "owner"):
+                about = f"only the {role}, where a bot and an owner have that name"
+                which.add_argument(
+                    f"--{role}", dest="only", action="store_const", const=role, help=about
+                )
+        if name in _OPERANDS:
+            action.add_argument("--reason", metavar="TEXT", default="", help="why, for the log")
+        else:
+            action.add_argument("--json", action="store_true", help="print JSON")
+
+
+def admin_command(args: argparse.Namespace) -> int:
+    path = arguments.results_path(args)
+    if args.action == "status":
+        _status(owner_statuses(path), args.json)
+    elif args.action == "log":
+        with Results(path) as results:
+            _log(log(results), args.json)
+    else:
+        roster = [holder.owner for holder in Tokens(path).holders.values()]
+        with LiveDisplay(stderr=True) as display:
+            admin = Admin(path, roster, lambda now: display.update(progress=now))
+        with admin:
+            for change in admin.changes:
+                say(plain(change), sys.stderr)
+            line = _change(admin, args)
+            undone = [each for each in log(admin) if each.id == line.arguments.get("line")]
+        say(plain(f"Line {line.id} of the log: {line}{''.join(f' ({it})' for it in undone)}."))
+    return 0
+
+
+def _change(admin: Admin, args: argparse.Namespace) -> Action:
+    match args.action:
+        case "rename":
+            return admin.rename(args.old, args.new, args.reason, args.only)
+        case "hide":
+            return admin.hide(args.name, args.reason, args.only)
+        case "extend":
+            return admin.extend(args.owner, _until(args.until, args.league), args.reason)
+        case "void":
+            return admin.void(args.game, args.reason)
+    return admin.undo(args.n, args.reason)
+
+
+def _until(text: str, league: Path) -> datetime:
+    from arena.league.file import load_league
+    from arena.model.keys import deadline
+
+    try:
+        until = deadline(text)
+        written_time(until.timestamp())
+    except (ValueError, OverflowError, OSError) as error:
+        raise InputError(f"{text[:80]!r} is not a deadline: {error}") from error
+    try:
+        closes = load_league(league.with_suffix(".toml"), served=True).server.closes
+    except InputError:  # the results do not depend on it
+        return until
+    if closes is None:
+        raise InputError("the league has no deadline to extend: its [server] has no closes")
+    if until <= closes:
+        raise InputError(f"that is not after the deadline, {written_time(closes.timestamp())}")
+    return until
+
+
+def _status(owners: list[OwnerStatus], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(list(map(_owner_to_dict, owners))))
+    elif not owners:
+        print("There are no owners: no token has been issued, and no bot has been submitted.")
+    else:
+        header = ["Owner", "Status", "Bot", "Version", "How", "When (UTC)"]
+        show(Lines(grid("<<<<<<", header, (row for each in owners for row in _rows(each)))))
+        print(
+            f"\n{sum(bool(each.bots) for each in owners):,} of {plural(len(owners), 'owner')} in."
+        )
+        for remark in _remarks(owners):
+            say(plain(remark), indent=2)
+
+
+def _rows(each: OwnerStatus) -> Iterator[list[str]]:
+    owner = shorten(each.owner, _MAX_NAME)
+    for bot in each.bots:
+        names = shorten(bot.name, _MAX_NAME), shorten(bot.version, 12)
+        yield [owner, "in", *names, bot.how, _minute(bot.time)]
+    if refused := each.refused:
+        yield [owner, "refused", shorten(refused.name, _MAX_NAME), "", "", _minute(refused.time)]
+    elif not each.bots:
+        yield [owner, each.status, "", "", "", ""]
+
+
+def _remarks(owners: list[OwnerStatus]) -> Iterator[str]:
+    for each in owners:
+        if each.refused:
+            yield f"{each.owner} was last refused: {each.refused.reason}"
+        if each.extended_to:
+            yield f"{each.owner} may submit until {written_time(each.extended_to)}."
+        if each.revoked:
+            yield f"The token of {each.owner} is revoked."
+    same = {
+        tuple(sorted([each.owner, *bot.same_code_as]))
+        for each in owners
+        for bot in each.bots
+        if bot.same_code_as
+    }
+    for group in sorted(same):
+        yield f"Identical code: {', '.join(group)}."
+
+
+def _owner_to_dict(each: OwnerStatus) -> dict[str, Any]:
+    refused = each.refused and asdict(each.refused) | {"time": _iso(each.refused.time)}
+    return {
+        "owner": each.owner,
+        "status": each.status,
+        "bots": [asdict(bot) | {"time": _iso(bot.time)} for bot in each.bots],
+        "refused": refused,
+        "extended_to": _iso(each.extended_to),
+        "revoked": each.revoked,
+    }
+
+
+def _log(lines: list[Action], as_json: bool) -> None:
+    if as_json:
+        times = ({"time": _iso(line.time), "undone": _iso(line.undone)} for line in lines)
+        print(json.dumps([asdict(line) | iso for line, iso in zip(lines, times, strict=True)]))
+    elif lines:
+        rows = (
+            [str(it.id), _minute(it.time), f"{it} (undone)" if it.undone else str(it), it.reason]
+            for it in lines
+        )
+        show(Lines(grid("><<<", ["Line", "When (UTC)", "Change", "Reason"], rows)))
+    else:
+        print("Nothing has been changed.")
+
+
+def _minute(seconds: int | None) -> str:
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else ""
+
+
+def _iso(seconds: int | None) -> str | None:
+    return iso_time(seconds) if seconds else None
+
+
+_TOKEN_ACTIONS = {
+    "issue": "Give owners a token each. One name prints its token, and several print CSV.",
+    "replace": "Print a new token in place of a lost one. It costs the owner no game.",
+    "revoke": "End owners' tokens. Their bots go offline, and keep their names and ratings.",
+    "list": "Show who has a token. The tokens themselves are not stored.",
+}
+
+
+def configure_token(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", required=True)
+    issue, replacing, revoke, listing = (
+        actions.add_parser(name, help=text, description=text, allow_abbrev=False)
+        for name, text in _TOKEN_ACTIONS.items()
+    )
+    for action in (issue, replacing, revoke, listing):
+        arguments.add_league(action, reads_only=True)
+    issue.add_argument("owners", metavar="OWNER", nargs="*", help="an entrant's name")
+    issue.add_argument(
+        "--roster",
+        metavar="FILE",
+        type=Path,
+        help="a name on each line, or CSV as a course site exports it. A column called team gives "
+        "a token to each team, and e-mail addresses are carried into the output. Only those who "
+        "have never had a token get one",
+    )
+    issue.add_argument(
+        "--column",
+        metavar="NAME",
+        help="the roster's column of owners (default: owner, team, name, or another usual one)",
+    )
+    add_encoding(issue)
+    issue.add_argument(
+        "--out", metavar="FILE", type=Path, help="add the tokens to this CSV file, and print none"
+    )
+    replacing.add_argument("owner", metavar="OWNER", help="an entrant's name")
+    revoke.add_argument("owners", metavar="OWNER", nargs="+", help="an entrant's name")
+    listing.add_argument("--json", action="store_true", help="print JSON")
+
+
+def token_command(args: argparse.Namespace) -> int:
+    path = arguments.results_path(args)
+    names = _names(path)
+    tokens = Tokens(path, names.now)
+    if args.action == "issue":
+        _issue(tokens, names, args)
+    elif args.action == "replace":
+        [owner] = tokens.replace(names.first(args.owner), partial(_print, alone=True))
+        said = f"The old token of {names.now(owner)} no longer works. Its bots keep their games."
+        print(plain(said), file=sys.stderr)
+    elif args.action == "revoke":
+        for owner in tokens.revoke(list(map(names.first, args.owners))):
+            print(f"The token of {names.now(owner)} is revoked.")
+    else:
+        _list(tokens, names, args.json)
+    return 0
+
+
+def _names(path: Path) -> Names:
+    """Tokens can be managed without the results, whatever has become of those."""
+    with suppress(ArenaError), Results(path) as results:
+        return results.owner_names()
+    return Names()
+
+
+def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
+    named, out = [names.first(clean_name(owner)) for owner in args.owners], args.out
+    if not (named or args.roster):
+        raise InputError("say whose token it is: give a name, or --roster FILE")
+    for flag in ("column", "encoding"):
+        if getattr(args, flag) is not None and not args.roster:
+            raise InputError(f"--{flag} goes with --roster FILE")
+    roster = read_roster(args.roster, args.column, args.encoding) if args.roster else Roster()
+    for note in roster.notes:
+        say(plain(note), sys.stderr)
+    emails = roster.owners if any(roster.owners.values()) else None
+    printing = partial(_print, alone=len(named) == 1 and not args.roster, emails=emails)
+    with token_sheet(out, emails) if out else nullcontext(printing) as deliver:
+        listed = list(map(names.first, roster.owners))
+        issued, skipped = issue_tokens(tokens, named, listed, deliver)
+    said = f"Issued {plural(len(issued), 'token')}."
+    if skipped:
+        said += f" {skipped:,} of the roster had theirs already."
+    if issued:
+        advice = f"keep {out}" if out else "pass on or save what is above"
+        said += f" Only hashes are stored, so {advice}."
+    print(said, file=sys.stderr)
+
+
+def _print(issued: dict[str, str], *, alone: bool, emails: Emails | None = None) -> None:
+    try:
+        if alone:
+            print(*issued.values())
+        else:
+            print_csv(token_rows(issued, emails))
+        sys.stdout.flush()
+    except OSError as error:
+        # Or Python would try to write the rest again on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise ArenaError(f"cannot print the tokens: {error.strerror}. None was issued") from error
+
+
+def _list(tokens: Tokens, names: Names, as_json: bool) -> None:
+    shown = (replace(each, owner=names.now(each.owner)) for each in tokens.holders.values())
+    holders = sorted(shown, key=lambda holder: name_key(holder.owner))
+    if as_json:
+        keys = ("owner", "issued", "revoked")
+        print(json.dumps([{key: getattr(holder, key) for key in keys} for holder in holders]))
+    elif holders:
+        rows = ([holder.owner, holder.issued, holder.revoked or ""] for holder in holders)
+        show(Lines(grid("<<<", ["Owner", "Issued", "Revoked"], rows)))
+    else:
+        print("There are no tokens, so everyone who reaches the server is one owner.")
+
+
+@contextmanager
+def steps_on_screen() -> Iterator[Steps]:
+    """A bar for the present step, in a terminal only."""
+    screen = console(stderr=True)
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
+    with Progress(
+        *columns, console=screen, transient=True, disable=not screen.is_interactive
+    ) as bar:
+
+        def begin(step: str) -> OnProgress:
+            for earlier in bar.task_ids:
+                bar.remove_task(earlier)
+            task = bar.add_task(step, total=None)
+            return lambda share: bar.update(task, total=1, completed=share)
+
+        yield begin
+
+
+def described(contents: Contents) -> str:
+    parts = {"its bots' code": contents.bundles, "its secrets": contents.secrets}
+    more = [part for part, present in parts.items() if present]
+    extras = f", with {' and '.join(more)}" if more else ""
+    return f"{plural(contents.games, 'game')} of {contents.name}{extras}"
+
+
+def configure_backup(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league(parser, reads_only=True)
+    parser.add_argument("file", metavar="FILE", type=Path, help="the file to write, a zip")
+
+
+def backup_command(args: argparse.Namespace) -> int:
+    with steps_on_screen() as steps:
+        contents = back_up(arguments.results_path(args), args.file, steps)
+    private = " Keep it private." * (contents.secrets or contents.bundles)
+    say(plain(f"{args.file} holds {described(contents)}.{private}"))
+    return 0
+
+
+def configure_restore(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league(parser, reads_only=True)
+    parser.add_argument(
+        "file", metavar="FILE", type=Path, help="what 'arena backup' wrote, or a .backup-N.db"
+    )
+
+
+def restore_command(args: argparse.Namespace) -> int:
+    path = arguments.results_path(args)
+    with steps_on_screen() as steps:
+        contents, kept = restore(path, args.file, steps)
+    say(plain(f"{path} now holds {described(contents)}."))
+    if kept:
+        say(plain(f"What it replaced is kept in {', '.join(map(str, kept))}."))
+    if any(part.suffix == ".secrets" for part in kept):
+        say("Owners who got their first token after the backup was made need a new one.")
+    return 0

@@ -1,0 +1,308 @@
+"""The commands that read results: `standings`, `games`, `replay`, `verify` and `rate`."""
+
+import argparse
+import itertools
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from arena.cli import arguments
+from arena.cli.arguments import add_encoding, add_table_options, print_csv, print_json
+from arena.errors import ArenaError, InputError
+from arena.model.bots import Clocks
+from arena.model.games import Record, SeenRecord
+from arena.model.leagues import League
+from arena.programs import paths
+from arena.reports.league_reader import LeagueReader, Outline, Report, require_bot
+from arena.reports.standings import Row, Rows, game_rows, matchup_rows, split_rows, standings_rows
+from arena.results.database import Damaged
+from arena.results.reader import Results
+from arena.results.rows import Game, Progress
+from arena.results.verify import MAX_LISTED, verify
+from arena.results.versions import Versions
+from arena.terminal.commentary import show_game
+from arena.terminal.live import LiveDisplay
+from arena.terminal.screen import columns, fault_lines, fold, game_lines, say, show
+from arena.terminal.tables import StandingsTable
+from arena.terminal.text import plain, plural
+
+_DETAILS = {
+    "head_to_head": "each pair of bots, with the chance that one is the stronger",
+    "close": "neighbours in the table that cannot yet be told apart",
+    "by_board": "wins and mean place on each board",
+    "by_start": "wins and mean place from each position in the starting order",
+    "times": "think times and CPU times",
+}
+
+
+def configure_standings(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league_or_server(parser)
+    add_table_options(parser)
+    more = parser.add_argument_group("more tables")
+    for name, text in _DETAILS.items():
+        more.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
+    more.add_argument(
+        "--baselines",
+        action="store_true",
+        help="the mark sheet: how often each bot finished ahead of each baseline",
+    )
+    more.add_argument(
+        "--bot", metavar="NAME", help="only this bot; alone, it shows them all, and its versions"
+    )
+
+
+def standings_command(args: argparse.Namespace) -> int:
+    from arena.api.functions import standings  # The other commands here need no NumPy.
+
+    names = *_DETAILS, "results", "token", "ca", "anchor", "bot", "baselines"
+    options = {name: getattr(args, name) for name in names}
+    # The main CSV has the times. Asking for them keeps --bot from adding every other table.
+    view = standings(args.source, **options | {"times": args.times or args.csv})
+    if args.json:
+        print_json(view.report)
+    elif args.csv:
+        asked = [name for name in _DETAILS if getattr(args, name)]
+        print_csv(_csv_rows(view.report, view.rows, asked))
+    else:
+        show(StandingsTable(view.report.standings), *view.further_tables())
+    return 0
+
+
+def _csv_rows(report: Report, rows: list[Row], asked: list[str]) -> Rows:
+    tables = [name for name in asked if name != "times"]  # The main table has the times.
+    if len(tables) + bool(report.baselines) > 1:
+        raise InputError("a CSV file holds one table: ask for one at a time, or use --json")
+    if report.baselines:
+        return report.baselines.csv_rows()
+    match tables:
+        case []:
+            return standings_rows(rows)
+        case ["by_board"]:
+            return split_rows("board", {row.name: row.by_board for row in rows})
+        case ["by_start"]:
+            return split_rows("start", {row.name: row.by_start for row in rows})
+    return matchup_rows(report.head_to_head or report.close or [])
+
+
+def configure_games(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league_or_server(parser)
+    parser.add_argument(
+        "--bot", metavar="NAME", help="only the games of this bot, or of its version NAME@N"
+    )
+    parser.add_argument("--lost", action="store_true", help="with --bot: those that it did not win")
+    parser.add_argument("--faults", action="store_true", help="only games with a fault, and why")
+    parser.add_argument(
+        "--all", action="store_true", help="also the games that are out of the table"
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON, one game a line")
+    form.add_argument("--csv", action="store_true", help="print CSV, one seat a row")
+
+
+def games_command(args: argparse.Namespace) -> int:
+    if args.lost and args.bot is None:
+        raise InputError("--lost goes with --bot NAME")
+    with arguments.reader(args) as reader:
+        bot, version = (None, None) if args.bot is None else reader.find(args.bot)
+
+        def games(*, everything: bool = args.all or version is not None) -> Iterator[Game]:
+            for game in reader.games(bot, version, faults=args.faults, everything=everything):
+                if not (args.lost and any(s.bot == bot and s.place == 1 for s in game.seats)):
+                    yield game
+
+        if args.json:
+            sys.stdout.writelines(json.dumps(game.to_dict()) + "\n" for game in games())
+        elif args.csv:
+            print_csv(game_rows(games()))
+        elif not _print_lines(games(), reader.outline(), bot, faults=args.faults):
+            what = "faults" if args.faults else "lost games" if args.lost else "games"
+            hidden = any(games(everything=True))
+            hint = " --all lists those that are out of the table." if hidden else ""
+            say(f"No {what}.{hint}")
+        if args.faults and (advice := reader.why_faults_are_blank()):
+            sys.stdout.flush()
+            say(plain(f"A fault's message is shown only to the bot's owner: {advice}."), sys.stderr)
+    return 0
+
+
+def _print_lines(games: Iterable[Game], league: Outline, bot: str | None, *, faults: bool) -> bool:
+    """Returns whether there was any game to print."""
+    if faults:
+        lines = fault_lines(games, league.last_game, [bot] if bot else league.faulty_bots)
+    else:
+        lines = game_lines(games, league.last_game, league.boards)
+    header, first = next(lines), next(lines, None)
+    if first is None:
+        return False
+    # The last column takes what room is left.
+    width, indent = columns(sys.stdout), header.rindex("  ") + 2
+    lines = itertools.chain([header, first], lines)
+    sys.stdout.writelines(fold(line, width, indent) + "\n" for line in lines)
+    return True
+
+
+def configure_replay(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league_or_server(parser)
+    parser.add_argument(
+        "game",
+        metavar="GAME",
+        type=arguments.whole_number(0, 2**63 - 1),
+        help="its number, as 'arena games' lists it",
+    )
+    form = parser.add_mutually_exclusive_group()
+    form.add_argument("--json", action="store_true", help="print JSON")
+    form.add_argument(
+        "--html", metavar="FILE", type=Path, help="write a viewer that works offline, as one file"
+    )
+    form.add_argument(
+        "--debug",
+        metavar="BOT",
+        help="give a Python bot this game's views and seed, in this process, up to its fault",
+    )
+    parser.add_argument(
+        "--seat",
+        metavar="N",
+        type=arguments.whole_number(0, 5),
+        help="with --debug: the seat to take, from 0 (default: the bot's own)",
+    )
+    parser.add_argument(
+        "--at",
+        metavar="MOVE",
+        type=arguments.whole_number(1, 10**9),
+        help="with --debug: stop in the debugger at the move of this number",
+    )
+
+
+def replay_command(args: argparse.Namespace) -> int:
+    if args.debug is None and (args.seat is not None or args.at):
+        raise InputError("--seat and --at go with --debug BOT")
+    with arguments.reader(args) as reader:
+        if args.html:
+            _write_page(reader, args.game, args.html)
+            return 0
+        game, record = reader.replay(args.game, positions=not args.json)
+    if args.json:
+        moves = [
+            turn._asdict() | {"move": str(turn.move), "note": turn.note} for turn in record.moves
+        ]
+        print(json.dumps(game.to_dict() | {"moves": moves}))
+    elif args.debug is not None:
+        _debug(args, record)
+    else:
+        show_game(f"Game {game.id}", record)
+    return 0
+
+
+def _write_page(reader: LeagueReader, game: int, path: Path) -> None:
+    from arena.web.export import replay_page
+
+    if paths.is_file(path) and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path} exists and is not a web page. Name a file that ends in .html")
+    page = replay_page(reader, game)
+    try:
+        path.write_text(page, encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+    print(f"Wrote {plain(str(path))}. Open it in a browser.")
+
+
+def _debug(args: argparse.Namespace, record: Record) -> None:
+    from arena.terminal.debugger import debug
+
+    if isinstance(record, SeenRecord):
+        league, versions = League(clocks=record.clocks or Clocks()), None
+    else:
+        args.league = Path(args.source)
+        league = _league(args.league)
+        versions = Versions(league, arguments.results_path(args), record)
+    debug(args.game, record, league, versions, args.debug, args.seat, args.at)
+
+
+def _league(given: Path) -> League:
+    """The league, for its bots' options and its clock. The results may have travelled alone."""
+    from arena.league.file import load_league
+
+    path = given.with_suffix(".toml") if given.suffix.lower() == ".db" else given
+    if not paths.is_file(path):
+        return League()
+    try:
+        return load_league(path, served=True)
+    except InputError as error:
+        note = f"Going on without the league's options and clock: {error}"
+        say("\n".join(map(plain, note.splitlines())), sys.stderr)
+        return League()
+
+
+def configure_verify(parser: argparse.ArgumentParser) -> None:
+    arguments.add_league(parser, reads_only=True)
+
+
+def verify_command(args: argparse.Namespace) -> int:
+    path = arguments.results_path(args)
+    try:
+        with Results(path) as results, LiveDisplay(stderr=True) as display:
+            checked, failed, flaws = verify(results, lambda now: display.update(progress=now))
+    except Damaged as error:  # finding damage is this command's job, so it is no bad input
+        raise ArenaError(str(error)) from error
+    for flaw in flaws:
+        say(plain(flaw))
+    if failed:
+        listed = f"; the first {MAX_LISTED} are listed" if failed > MAX_LISTED else ""
+        raise ArenaError(
+            f"{failed:,} of {plural(checked, 'game')} did not replay as stored{listed}"
+        )
+    if flaws:
+        raise ArenaError(
+            f"every game replays as stored, but {path} is damaged. "
+            "'arena restore' puts back a backup"
+        )
+    print(f"Verified {plural(checked, 'game')}: the moves of each lead to its stored result.")
+    return 0
+
+
+# From these sizes it takes seconds, so it says what it is doing.
+_LARGE_FILE, _MANY_BOTS = 20 * 2**20, 1000
+
+
+def configure_rate(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        metavar="FILE.csv",
+        type=Path,
+        help="a row for each player of each game, with the columns game, bot and place (1 is "
+        "best), and optionally deal, which is equal for games that share their luck",
+    )
+    add_encoding(parser)
+    add_table_options(parser)
+
+
+def rate_command(args: argparse.Namespace) -> int:
+    from arena.reports.imported import read_results  # The other commands here need no SciPy.
+
+    with ExitStack() as cleanup:
+        display = None
+
+        def slowly(step: str) -> None:
+            nonlocal display
+            display = display or cleanup.enter_context(LiveDisplay(stderr=True))
+            display.update(progress=Progress(waiting=step))
+
+        if args.file.is_file() and args.file.stat().st_size > _LARGE_FILE:
+            slowly(f"reading {args.file.name}")
+        rater, bots = read_results(
+            args.file, lambda note: say(plain(note), sys.stderr), args.encoding
+        )
+        require_bot(args.anchor, (bot.name for bot in bots))
+        if display or len(bots) > _MANY_BOTS:
+            slowly(f"rating {len(bots):,} bots")
+        standings = rater.standings(bots, args.anchor)
+    if args.json:
+        print_json(standings)
+    elif args.csv:
+        print_csv(standings_rows(standings.bots))
+    else:
+        show(StandingsTable(replace(standings, name=args.file.name)))
+    return 0

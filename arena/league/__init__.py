@@ -1,0 +1,1 @@
+"""A league from its file to its last game: reading it, and the loop that plays and stores it."""

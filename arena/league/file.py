@@ -1,0 +1,171 @@
+"""Reading a league file."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import powergrid
+from arena.errors import InputError, suggestion
+from arena.league.entries import MAX_FILE_SIZE, ClockConfig, Entries, LeagueConfig, unknown_key
+from arena.model.bots import BotSpec, Clocks, name_key
+from arena.model.keys import Problems
+from arena.model.leagues import League, Server
+from arena.narration import endless, unknown_colours
+from arena.programs import paths, plugins
+from arena.programs.bundles import MAX_BYTES
+from arena.programs.paths import written_size
+from powergrid import Board, Rules, SetupError
+from powergrid.textfile import identifier, read_toml
+
+
+def load_league(path: Path, *, served: bool = False) -> League:
+    """Read and check a league. One `InputError` lists all that is wrong with it.
+
+    A league that is `served` needs no bots, and its anchor may be a bot that is yet to come.
+    """
+    try:
+        table = read_toml(paths.league_file(path), MAX_FILE_SIZE)
+    except SetupError as error:
+        raise InputError(str(error)) from error
+    return read_league(table, path, served=served)
+
+
+def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -> League:
+    """The league of a file at `path` that has these keys. There need be no such file."""
+    folder = paths.tidy(path).parent
+    problems = Problems(unknown_key)
+    config = problems.read(LeagueConfig, table)
+    boards = _boards(config, folder, problems)
+    schedule = _schedule(config.schedule, problems)
+    rules = _rules(config.rules, problems)
+    clocks = _clocks(config.clock, problems)
+    server = _server(config.server, folder, problems)
+    entries = Entries(config.bots, folder, problems, sandbox=config.sandbox)
+    bots, failed = entries.finish(forfeit=config.forfeit)
+    written = set(map(identifier, table))
+    refused = "bot" in written or any(line.startswith("bots") for line in problems.lines)
+    if not (config.bots or served or refused):
+        problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
+    anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
+    if schedule == "gauntlet" and not (served or problems.lines):
+        _check_gauntlet([*bots, *(each.bot for each in failed)], problems)
+    problems.raise_any(path)
+    warnings = [endless(board, config.seats, board.zones(config.seats)) for board in boards]
+    warnings += map(unknown_colours, boards)
+    return League(
+        name=" ".join((config.name or "").split()) or path.stem,
+        bots=tuple(bots),
+        seed=config.seed,
+        seats=config.seats,
+        boards=boards,
+        games_per_bot=config.games_per_bot,
+        shared_deals=config.deals == "shared",
+        sandbox=config.sandbox,
+        schedule=schedule,
+        forfeit=config.forfeit,
+        failed=tuple(failed),
+        keep_versions=entries.keep_versions,
+        anchor=anchor,
+        rules=rules,
+        clocks=clocks,
+        server=server,
+        path=path,
+        notes=(*entries.notes, *filter(None, warnings)),
+    )
+
+
+def _schedule(name: str, problems: Problems) -> str:
+    if name != League.schedule:  # Most leagues need not wait for the schedules to be imported.
+        with problems.at("schedule"):
+            return plugins.find(name, "schedule").name
+    return League.schedule
+
+
+def _check_gauntlet(bots: list[BotSpec], problems: Problems) -> None:
+    if not any(bot.baseline for bot in bots):
+        fix = "it needs a bot to play against. Add baseline = true under that bot's [[bots]] line"
+        problems.add('schedule = "gauntlet"', fix)
+    elif all(bot.baseline for bot in bots):
+        problems.add('schedule = "gauntlet"', "every bot is a baseline. Add the bots to be marked")
+
+
+def _boards(config: LeagueConfig, folder: Path, problems: Problems) -> tuple[Board, ...]:
+    boards: dict[str, Board] = {}
+    for text in config.boards or powergrid.BOARDS:
+        with problems.at("boards"):
+            board = _board(text, folder)
+            if board.id in boards:
+                raise InputError(f"{board.id!r} is there twice. Two boards need two ids")
+            boards[board.id] = board
+            powergrid.new_game(config.seats, board, seed=0)  # a user's board may be too small
+    return tuple(boards.values())
+
+
+def _board(text: str, folder: Path) -> Board:
+    if plugins.is_installed(text, "board") or not (
+        set(text) & set("./\\") or paths.is_file(folder / text)
+    ):
+        return powergrid.load_board(plugins.find(text, "board").make)
+    return powergrid.load_board(paths.existing_file(text, folder))
+
+
+def _rules(table: Mapping[str, Any], problems: Problems) -> Rules:
+    """The engine checks its own options, here one at a time so that each gets its line."""
+    accepted: dict[str, Any] = {}
+    for key, written in problems.known(table, Rules().to_dict(), "rules.").items():
+        with problems.at(f"rules.{key}"):
+            option = {key: _unquoted(written)}
+            Rules(**option)
+            accepted |= option
+    return Rules(**accepted)
+
+
+def _unquoted(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    word = value.strip().casefold()
+    if word.isdecimal() and len(word) < 20:
+        return int(word)
+    return {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}.get(
+        word, value
+    )
+
+
+def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
+    clock = problems.read(ClockConfig, table, "clock.")
+    if clock.move == clock.bank == 0:
+        problems.add("clock", 'with move and bank at 0 no bot can move. For no limit, write "off"')
+    if math.isinf(clock.bank) and math.isfinite(clock.move):
+        problems.add(
+            'clock.bank = "off"', 'write bank = 0 for no reserve, or move = "off" for no limit'
+        )
+    return Clocks(clock.move, clock.bank, clock.start)
+
+
+def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Server:
+    """The TLS files are not opened: whoever only runs the league may not have them."""
+    config = problems.read(Server, table, "server.")
+    settings: dict[str, Any] = {"allow": tuple(target.strip() for target in config.allow)}
+    for key, path in (("tls_cert", config.tls_cert), ("tls_key", config.tls_key)):
+        with problems.at(f"server.{key}"):
+            settings[key] = path and paths.locate(str(path), folder)
+    if (config.tls_cert is None) != (config.tls_key is None):
+        problems.add("server", "TLS needs both tls_cert and tls_key. Add the other")
+    if not (config.dial_in or config.uploads):
+        problems.add("server.dial_in = false", "nobody could enter. Add uploads = true")
+    if config.max_upload > MAX_BYTES:
+        problems.add("server.max_upload", f"the limit is {written_size(MAX_BYTES)}")
+    return replace(config, **settings)
+
+
+def _anchor(
+    written: str | None, names: Mapping[str, str], problems: Problems, more_may_join: bool
+) -> str | None:
+    if written is None:
+        return None
+    if name_key(written) not in names and not more_may_join:
+        hint = suggestion(written, list(names.values()))
+        problems.add("anchor", f"no bot is named {written[:80]!r}. {hint}")
+    return names.get(name_key(written), written)

@@ -1,0 +1,456 @@
+"""The loop of every command: games go to an executor, and records to the results file."""
+
+import os
+import queue
+import shlex
+import signal
+import sys
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from types import FrameType
+from typing import Any, Protocol
+
+from arena.errors import ArenaError
+from arena.league.backlog import Absences, Backlog, Forfeits, unloaded
+from arena.model.games import Fault, Record, summary
+from arena.model.leagues import League
+from arena.programs.paths import shown
+from arena.results.reader import Results
+from arena.results.rows import Names, Progress
+from arena.results.writer import Writer
+from arena.schedules.schedule import Schedule, to_played
+from arena.seats.logs import LogFolder
+from arena.workers.executor import REPORT_EVERY, Executor, Report
+
+_LINES_PER_BOT = 3
+
+
+class FaultLines:
+    """Follows a results file from its present end, since only it knows the games' numbers."""
+
+    def __init__(self, results: Results, logs: Path) -> None:
+        self._results, self._logs = results, logs
+        self._told: Counter[str] = Counter()
+        newest = results.games(everything=True, newest_first=True, limit=1)
+        self._last = next((game.id for game in newest), 0)
+
+    def new(self) -> Iterator[str]:
+        for game in self._results.games(faults=True, after=self._last):
+            self._last = game.id
+            for name, fault in {s.bot: s.fault for s in game.seats[::-1] if s.fault}.items():
+                self._told[name] += 1
+                if self._told[name] <= _LINES_PER_BOT:
+                    log = _log(self._logs, name)
+                    yield f"Game {game.id}: {summary(name, fault)}{log}"
+                elif self._told[name] == _LINES_PER_BOT + 1:
+                    listing = shlex.join(["arena", "games", str(self._results.path), "--faults"])
+                    yield f"{name} goes on faulting. To list every fault: {listing}"
+
+
+def listed(faults: Mapping[str, Fault], logs: Path) -> str:
+    """An indented line for each bot, by the name that it has today."""
+    return "".join(
+        f"\n  {name}: {fault.kind}: {fault.message}{_log(logs, name)}"
+        for name, fault in faults.items()
+    )
+
+
+def _log(logs: Path, name: str) -> str:
+    """A log keeps the bot's first name, so none is found once that is renamed or hidden."""
+    path = LogFolder(logs).path(name)
+    return f" [log: {shown(path)}]" if path.exists() else ""
+
+
+_WINDOW = 10.0  # seconds; it stretches to hold a few of a slow league's games
+_FEWEST_MARKS = 20
+_MARK_EVERY = 0.25
+
+
+class Pace:
+    """A count of games, with marks of when it passed which number."""
+
+    def __init__(self, now: float) -> None:
+        self._games = 0
+        self._marks = deque([(now, 0)])
+
+    def add(self, games: int, now: float) -> None:
+        self._games += games
+        if games and now - self._marks[-1][0] >= _MARK_EVERY:
+            self._marks.append((now, self._games))
+        while len(self._marks) > _FEWEST_MARKS and now - self._marks[0][0] > _WINDOW:
+            self._marks.popleft()
+
+    @property
+    def rate(self) -> float | None:
+        (began, before), (ended, after) = self._marks[0], self._marks[-1]
+        return (after - before) / (ended - began) if after > before else None
+
+
+_LONG_SILENCE = 5.0
+_POLL_INTERVAL = 1.0
+
+
+class Screen(Protocol):
+    def update(self, *, progress: Progress) -> None: ...
+
+    def notice(self, text: str) -> None: ...
+
+
+class Status:
+    """A tournament's progress and notices.
+
+    If the screen fails, as after `| head`, it calls `on_failure`, and `check` raises the error
+    later. The run can then store what has finished before it gives up.
+    """
+
+    def __init__(self, screen: Screen, on_failure: Callable[[], None]) -> None:
+        self.progress = Progress()
+        self._failure: OSError | None = None
+        self._screen, self._on_failure = screen, on_failure
+        self._last_news = time.monotonic()
+        self._pace = Pace(self._last_news)
+        self._report: Callable[[Progress], None] = lambda progress: None
+        self._overdue: Callable[[], str] = lambda: ""
+
+    @contextmanager
+    def following(
+        self, report: Callable[[Progress], None], overdue: Callable[[], str]
+    ) -> Iterator[None]:
+        """Also `report` progress. When no game has ended for long, say what is `overdue`."""
+        self._report, self._overdue = report, overdue
+        ended = threading.Event()
+
+        def keep_showing() -> None:  # on a thread, since the loop may be inside the slow game
+            while not ended.wait(_POLL_INTERVAL):
+                self._show()
+
+        thread = threading.Thread(target=keep_showing, daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            thread.join()
+
+    def update(self, waiting: str, done: int = 0, total: int | None = None) -> None:
+        now, before = time.monotonic(), self.progress
+        if before.total is None or total is None or (before.waiting and before.rate is None):
+            self._pace = Pace(now)  # starting up and idling are no part of the rate
+        self._pace.add(done - before.done if before.total else 0, now)
+        if done != before.done or waiting or before.waiting:
+            self._last_news = now
+        self.progress = Progress(done, total, self._pace.rate, waiting)
+        self._show()
+
+    def check(self) -> None:
+        if self._failure:
+            raise self._failure
+
+    def notice(self, text: str) -> None:
+        with self._tolerating():
+            self._screen.notice(text)
+
+    def _show(self) -> None:
+        progress = self.progress
+        if not progress.waiting and time.monotonic() > self._last_news + _LONG_SILENCE:
+            progress = replace(progress, waiting=self._overdue())
+        self._report(progress)
+        with self._tolerating():
+            self._screen.update(progress=progress)
+
+    @contextmanager
+    def _tolerating(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self._failure = error
+            self._on_failure()
+
+
+# Ctrl-C and other signals.
+#
+# The first Ctrl-C lets the games under way end. A second, SIGTERM or SIGHUP stops now, and any
+# signal
+# after that ends the process. The handler only sets flags: an exception from it could land
+# anywhere,
+# such as inside gRPC while that holds a lock, or between a game's end and its storing.
+#
+# When a program calls us, the process is not ours. We then take only Ctrl-C, never end the process,
+# and leave a third Ctrl-C to the program's own handler.
+
+
+_GRACE = 2.0  # seconds that the main thread gets to leave an `interruptible` block
+_INTERRUPTED = 130
+
+
+class Stop:
+    """A run's signals and its cleanup: whether the user has `asked` to stop, and whether `now`."""
+
+    def __init__(self, *, gentle: bool = True, owns_process: bool = True) -> None:
+        self.asked = self.now = False
+        self.cleanup = ExitStack()
+        self.on_asked: Callable[[], None] = lambda: None  # both are called on another thread
+        self.on_now: Callable[[], None] = lambda: None
+        self._gentle, self._owns_process = gentle, owns_process
+        self._handlers: dict[int, Any] = {}
+        self._signals: queue.SimpleQueue[bool] = queue.SimpleQueue()  # safe to use in a handler
+        self._block: tuple[bool, threading.Event] | None = None
+        self._leaving = threading.Lock()
+
+    @contextmanager
+    def listening(self) -> Iterator["Stop"]:
+        """Take over the signals. At the end, all in `cleanup` is closed."""
+        self._handlers = {number: signal.signal(number, self._handle) for number in self._numbers()}
+        threading.Thread(target=self._watch, name="signals", daemon=True).start()
+        try:
+            with self.cleanup:
+                yield self
+        finally:
+            self._signals.put(False)
+            for number, handler in self._handlers.items():
+                signal.signal(number, handler)
+
+    def at_once(self) -> None:
+        self.asked = self.now = True
+
+    @contextmanager
+    def interruptible(self, *, gently: bool = False) -> Iterator[None]:
+        """A block that may hang, in a bot's code for instance, and holds nothing half-stored.
+
+        If it does not end soon after a signal, another thread cleans up and ends the process.
+        With `gently`, a first Ctrl-C lets it go on. Without, it ends in `KeyboardInterrupt`.
+        """
+        self._block = gently, (left := threading.Event())
+        try:
+            if gently or not self.asked:
+                yield
+        finally:
+            with self._leaving:
+                self._block = None
+                left.set()
+            if self.asked and not gently:
+                raise KeyboardInterrupt
+
+    def _numbers(self) -> list[int]:
+        """The signals to take over. Python gives them only to the main thread."""
+        if threading.current_thread() is not threading.main_thread():
+            return []
+        if not self._owns_process:
+            return [signal.SIGINT] if callable(signal.getsignal(signal.SIGINT)) else []
+        hang_up = getattr(signal, "SIGHUP", None)
+        if hang_up and signal.getsignal(hang_up) != signal.SIG_IGN:  # nohup has it ignored.
+            return [signal.SIGINT, signal.SIGTERM, hang_up]
+        return [signal.SIGINT, signal.SIGTERM]
+
+    def _handle(self, number: int, frame: FrameType | None) -> None:
+        self.now = self.asked or number != signal.SIGINT or not self._gentle
+        self.asked = True
+        if self.now:
+            for each, callers in self._handlers.items():
+                signal.signal(each, signal.SIG_DFL if self._owns_process else callers)
+        self._signals.put(True)
+
+    def _watch(self) -> None:
+        while self._signals.get():
+            gently, left = self._block or (True, None)
+            if gently and not self.now:
+                self.on_asked()
+                continue
+            threading.Thread(target=self.on_now, daemon=True).start()
+            if self._owns_process and left and not left.wait(_GRACE):
+                with self._leaving:  # the main thread must not go on while this one cleans up
+                    if not left.is_set():
+                        self._exit()
+
+    def _exit(self) -> None:
+        with suppress(BaseException):
+            self.cleanup.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
+            sys.stdout.flush()
+        os._exit(_INTERRUPTED)
+
+
+_LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop to come in
+
+
+class Tournament:
+    """The loop between a schedule, an executor and the results. `stop.cleanup` closes the executor.
+
+    Call `load`, and then `play` once. Both raise `KeyboardInterrupt` after a signal.
+    """
+
+    def __init__(self, executor: Executor, logs: Path, screen: Screen, stop: Stop) -> None:
+        self.status = Status(screen, stop.at_once)
+        self.stop = stop
+        self._executor, self._logs = executor, logs
+        self._backlog: Backlog | None = None
+        self._names = Names()  # games have the bots' first names, and sentences have today's
+        stop.on_asked, stop.on_now = self._say_stopping, executor.abort
+        stop.cleanup.callback(executor.close)
+
+    def load(self, league: League, *, skip_broken: bool | None = None) -> League:
+        """Load every bot. Returns the league, less the broken bots if those are to be skipped.
+
+        `skip_broken` is None where the command has no such flag. With `forfeit` they are always
+        skipped, and join the league's `failed`.
+        """
+        self.status.update(waiting="loading the bots")
+        self.status.check()
+        with self.stop.interruptible():
+            broken = self._executor.load(league)
+        if not broken:
+            return league
+        shown = {bot.name: bot.shown or bot.name for bot in league.bots}
+        lines = listed({shown[name]: fault for name, fault in broken.items()}, self._logs)
+        rivals = [b for b in league.bots if b.baseline or not league.gauntlet]
+        if league.forfeit and any(bot.name not in broken for bot in rivals):
+            self.status.notice(f"These bots cannot be loaded, and get no rating:{lines}")
+            failed = (unloaded(bot, broken[bot.name]) for bot in league.bots if bot.name in broken)
+            return replace(league.without(broken), failed=(*league.failed, *failed))
+        if skip_broken is None or league.forfeit or len(league.bots) - len(broken) < 2:
+            advice = ""
+        elif skip_broken:
+            self.status.notice(f"Playing without the bots that cannot be loaded:{lines}")
+            return league.without(broken)
+        else:
+            advice = "\n--skip-broken plays the rest."
+        raise ArenaError(f"no game was played, since not every bot can be loaded:{lines}{advice}")
+
+    def play(
+        self, league: League, schedule: Schedule, results: Writer, *, strict: bool = False
+    ) -> Generator[list[Record], None, None]:
+        """Yields the games that it has just stored, or an empty list when there is no news.
+
+        The first yield comes once the executor has started. With `strict`, the first fault is an
+        `ArenaError`, and so is a bot that stays away.
+        """
+        self._revision, self._names = results.revision(), results.bot_names()
+        # A server's bots come and go, and nobody forfeits by being away from one.
+        forfeit = league.forfeit and not schedule.endless
+        self.absences = Forfeits() if forfeit else Absences(timeout=league.clocks.start)
+        backlog = Backlog(schedule, results.__contains__, self.absences)
+        self._backlog = backlog
+        total = schedule.done + schedule.remaining
+        with self.status.following(results.report, self._overdue):
+            playing = schedule.remaining or schedule.endless
+            self.status.update(self._executor.waiting if playing else "", schedule.done, total)
+            if playing:
+                self.status.check()
+                with self.stop.interruptible():
+                    self._executor.start(league, schedule.most_games)
+                yield from self._play(schedule, backlog, results, strict)
+        self.status.check()
+        if self.stop.asked and (schedule.remaining or schedule.endless):
+            raise KeyboardInterrupt
+        if schedule.remaining and backlog.awaited:
+            total = schedule.done + schedule.remaining
+            faults = {self._names.now(n): self.absences.away[n].fault for n in backlog.awaited}
+            raise ArenaError(
+                f"{schedule.remaining:,} of {total:,} games are postponed, and a later run "
+                f"will play them. Still not answering:{listed(faults, self._logs)}\n"
+                "Mend what is listed or allow it more time, and run again. To finish a league "
+                "without a bot, take it out, or write forfeit = true at the top of the league file."
+            )
+
+    def _play(
+        self, schedule: Schedule, backlog: Backlog, results: Writer, strict: bool
+    ) -> Iterator[list[Record]]:
+        fault_lines, logs = FaultLines(results, self._logs), LogFolder(self._logs)
+        self._show_progress(schedule, backlog)
+        yield []
+        for reports in self._reports(backlog):
+            if (revision := results.revision()) != self._revision:
+                self._revision, self._names = revision, results.bot_names()
+            records, news = self._sort_out(reports, backlog, strict)
+            if records:
+                results.store(records)
+                logs.number_games(records, results.id_of)
+                schedule.observe(list(map(to_played, records)))
+            results.check_in_place()
+            if faulted := any(map(_has_fault, records)):
+                news = [*fault_lines.new(), *news]
+            for sentence in news:
+                self.status.notice(sentence)
+            if faulted and strict:
+                raise ArenaError("--strict stops at the first fault.")
+            self._replay_lost(reports, backlog)
+            self._show_progress(schedule, backlog)
+            yield records
+
+    def _reports(self, backlog: Backlog) -> Iterator[list[Report]]:
+        def reports() -> list[Report]:
+            with self.stop.interruptible(gently=True):
+                backlog.closed = self.stop.asked
+                return self._executor.play(backlog)
+
+        while not self.stop.asked and backlog.settle():
+            yield reports()
+        while backlog.under_way and self.stop.asked and not self.stop.now:
+            yield reports()
+        deadline = time.monotonic() + _LAST_REPORTS
+        while backlog.under_way and self.stop.asked and time.monotonic() < deadline:
+            yield reports()
+
+    def _sort_out(
+        self, reports: list[Report], backlog: Backlog, strict: bool
+    ) -> tuple[list[Record], list[str]]:
+        """The records to store, and what they say about bots that leave or come back."""
+        records: list[Record] = []
+        news, faulted, now = [], False, time.monotonic()
+        for report in reports:
+            for key in reversed(report.not_begun):
+                backlog.give_back(key)
+            for record in report.records:
+                if strict and _has_fault(record):
+                    if faulted:
+                        continue  # Only the first game with a fault is kept.
+                    faulted = True
+                if backlog.finish(record):
+                    records.append(record)
+                news += self.absences.observe(record, now)
+        return records, [f"{self._names.now(bot)} {what}" for bot, what in news]
+
+    def _replay_lost(self, reports: list[Report], backlog: Backlog) -> None:
+        for report in reports:
+            if self.stop.asked:
+                for key in report.lost:
+                    backlog.give_back(key)
+            elif report.lost:
+                reasons = [backlog.lose(*lost, self._names.now) for lost in report.lost.items()]
+                for reason in filter(None, reasons):
+                    self.status.notice(f"Giving up for now: {reason}")
+                if count := reasons.count(None):
+                    games = "A game is" if count == 1 else f"{count} games are"
+                    cause = next(iter(report.lost.values()))
+                    self.status.notice(f"{games} played again, and no bot is blamed: {cause}.")
+
+    def _show_progress(self, schedule: Schedule, backlog: Backlog) -> None:
+        idle = schedule.waiting
+        if self.stop.asked:
+            waiting = "stopping"
+        elif backlog.only_waiting:
+            waiting = f"waiting for {', '.join(map(self._names.now, backlog.awaited))} to answer"
+        else:
+            waiting = idle or self._executor.waiting
+        total = None if idle and schedule.endless else schedule.done + schedule.remaining
+        self.status.update(waiting, schedule.done, total)
+
+    def _overdue(self) -> str:
+        games = list(self._backlog.under_way.values()) if self._backlog else []
+        if not games:
+            return ""
+        more = f" and {len(games) - 1} more" if games[1:] else ""
+        names = dict.fromkeys(self._names.now(bot.name) for bot in games[0].bots)
+        return f"waiting for the game of {', '.join(names)}{more}"
+
+    def _say_stopping(self) -> None:
+        if overdue := self._overdue():
+            self.status.notice(f"Stopping: {overdue}. Ctrl-C again stops now.")
+
+
+def _has_fault(record: Record) -> bool:
+    return any(seat.fault for seat in record.seats)

@@ -1,1 +1,0 @@
-"""One game: its clocks, its faults and its record."""

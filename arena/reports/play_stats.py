@@ -1,0 +1,473 @@
+"""How each bot plays, found by playing its games again. docs/stats.md defines every figure."""
+
+import json
+import random
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, fields
+from enum import StrEnum
+from statistics import fmean
+from typing import Any, NamedTuple
+
+from arena.errors import ArenaError
+from arena.model.games import Record, bare_moves
+from arena.reports.standings import Rows
+from arena.results.reader import Results
+from powergrid import IllegalMove, Phase, Player, State
+
+
+class Loss(StrEnum):
+    """Why a seat did not win. A game has one cause: the first of these that applies."""
+
+    FAULT = "fault"
+    ENDED = "ended"  # it was the first to build the city that ends the game
+    MONEY = "money"  # it powered as many cities as the winner
+    FUEL = "fuel"  # unfuelled plants make up at least half of what it lacked
+    CAPACITY = "capacity"  # its plants could power no more cities than it had
+    CITIES = "cities"
+
+
+class Holdings(NamedTuple):
+    """What a player has when everyone has built. `money` is what it has left unspent."""
+
+    cities: int
+    capacity: int
+    powered: int
+    money: int
+
+
+@dataclass(slots=True)
+class SeatFacts:
+    """One seat's game. Sums of money are in Elektro."""
+
+    rounds: list[Holdings] = field(default_factory=list)
+    plants: list[tuple[int, int]] = field(default_factory=list)  # the number, and the price paid
+    fuel: int = 0  # spent on it
+    cities: int = 0  # likewise
+    ended: bool = False
+    loss: Loss | None = None  # None for a winner
+    behind: int = 0  # how many fewer cities it powered than the winner
+
+
+def seat_facts(record: Record) -> list[SeatFacts]:
+    """By seat. Raises `ArenaError` if the stored moves do not make a whole game."""
+    state, facts = record.opening(), [SeatFacts() for _ in record.seats]
+    play, phase, before = state.play, state.phase, state.players
+    try:
+        for move in bare_moves(record):
+            play(move)
+            if state.phase is not phase:  # a phase's money goes on one thing, so look only here
+                after = state.players
+                _close_phase(phase, before, after, facts)
+                phase, before = state.phase, after
+    except IllegalMove as error:
+        raise ArenaError(f"the game's stored moves are damaged: {error}") from error
+    if not state.is_over:
+        raise ArenaError("the game's stored moves stop before its end")
+    _close_game(record, state, facts)
+    return facts
+
+
+def _close_phase(
+    phase: Phase, before: tuple[Player, ...], after: tuple[Player, ...], facts: list[SeatFacts]
+) -> None:
+    if phase is Phase.AUCTION:
+        for was, now, seat in zip(before, after, facts, strict=True):
+            if paid := was.money - now.money:
+                owned = was.plants
+                seat.plants += [(int(plant), paid) for plant in now.plants if plant not in owned]
+    elif phase is Phase.RESOURCES:
+        for was, now, seat in zip(before, after, facts, strict=True):
+            seat.fuel += was.money - now.money
+    elif phase is Phase.BUILDING:
+        for was, now, seat in zip(before, after, facts, strict=True):
+            seat.cities += was.money - now.money
+            seat.rounds.append(Holdings(now.city_count, now.capacity, now.can_power, now.money))
+
+
+def _close_game(record: Record, state: State, facts: list[SeatFacts]) -> None:
+    for builder in reversed(state.order):
+        if state.player(builder).city_count >= state.end_cities:
+            facts[builder].ended = True
+            break
+    best = max((seat.powered for seat in record.seats if seat.place == 1), default=0)
+    for seat, own in zip(record.seats, facts, strict=True):
+        if seat.fault:
+            own.loss = Loss.FAULT
+        elif seat.place > 1:
+            own.behind = best - seat.powered
+            own.loss = Loss.ENDED if own.ended else shortfall(own.rounds[-1], best)
+
+
+def shortfall(last: Holdings, winner: int) -> Loss:
+    """What a player lacked most, against a winner who powered this many cities."""
+    if last.powered >= winner:
+        return Loss.MONEY
+    with_fuel = min(last.cities, last.capacity)
+    if with_fuel - last.powered >= winner - with_fuel:
+        return Loss.FUEL
+    return Loss.CAPACITY if last.capacity <= last.cities else Loss.CITIES
+
+
+_COMMON = 0.25  # of a bot's games must reach a round, for its means to be worth a chart
+
+
+@dataclass(frozen=True)
+class Means:
+    """Mean `Holdings`: what a player has when everyone has built."""
+
+    cities: float
+    capacity: float
+    powered: float
+    money: float
+
+
+@dataclass(frozen=True)
+class Round(Means):
+    """`seats` is how many of the bot's games reached this round, and so went into its means."""
+
+    round: int
+    seats: int
+
+
+@dataclass(frozen=True)
+class Spent:
+    """Elektro in a game."""
+
+    plants: float
+    fuel: float
+    cities: float
+
+
+@dataclass(frozen=True)
+class Purchase:
+    """One plant: the share of games in which it was bought, and its mean price."""
+
+    number: int
+    share: float
+    paid: float
+
+
+@dataclass(frozen=True)
+class Plants:
+    """The plants bought in a game, and what was paid for each over its number."""
+
+    bought: float
+    over: float
+    by_number: tuple[Purchase, ...]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The games lost in one way: their share of all the bot's games, and how they ended."""
+
+    share: float
+    final: Means | None = None
+    behind: float | None = None  # cities powered, fewer than the winner
+
+
+@dataclass(frozen=True)
+class Profile:
+    """How one bot plays. A game counts once for each seat that the bot held in it.
+
+    A seat that faulted counts only as a loss, since the stand-in made some of its moves. With no
+    other seats, there are no means.
+    """
+
+    name: str
+    games: int
+    seats: int
+    won: float
+    ended: float  # the share of games that it ended, whether it won them or not
+    lost: dict[Loss, Cause]
+    by_round: tuple[Round, ...]
+    final: Means | None
+    idle: float | None  # the money left after building, over all rounds but a game's last
+    spent: Spent | None
+    plants: Plants | None
+
+    @property
+    def common_rounds(self) -> tuple[Round, ...]:
+        """Without the late rounds that few games reach."""
+        rounds = self.by_round
+        return tuple(each for each in rounds if each.seats >= _COMMON * rounds[0].seats)
+
+
+class _Sums:
+    __slots__ = ("capacity", "cities", "count", "money", "powered")
+
+    def __init__(self) -> None:
+        self.count = self.cities = self.capacity = self.powered = self.money = 0
+
+    def add(self, holdings: Holdings) -> None:
+        cities, capacity, powered, money = holdings
+        self.count += 1
+        self.cities += cities
+        self.capacity += capacity
+        self.powered += powered
+        self.money += money
+
+    def means(self) -> Means | None:
+        sums = self.cities, self.capacity, self.powered, self.money
+        return Means(*(each / self.count for each in sums)) if self.count else None
+
+
+class Totals:
+    """The running sums behind a `Profile`. They do not grow with the number of games."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._games = self._seats = self._ended = self._fuel = self._cities = 0
+        self._rounds: list[_Sums] = []
+        self._final = _Sums()
+        self._outcomes: Counter[Loss | None] = Counter()
+        self._lost = {loss: _Sums() for loss in Loss}
+        self._behind: Counter[Loss] = Counter()
+        self._bought: Counter[int] = Counter()
+        self._paid: Counter[int] = Counter()
+
+    def add_game(self, seats: list[SeatFacts]) -> None:
+        self._games += bool(seats)
+        for seat in seats:
+            self._seats += 1
+            self._outcomes[seat.loss] += 1
+            if seat.loss is not Loss.FAULT:
+                self._add_play(seat)
+
+    def profile(self) -> Profile:
+        seats, sound = max(self._seats, 1), self._final.count
+        lost = {
+            loss: Cause(
+                self._outcomes[loss] / seats,
+                sums.means(),
+                self._behind[loss] / sums.count if sums.count else None,
+            )
+            for loss, sums in self._lost.items()
+        }
+        by_round = tuple(
+            Round(**vars(sums.means()), round=number, seats=sums.count)
+            for number, sums in enumerate(self._rounds, 1)
+        )
+        spent = self._paid.total(), self._fuel, self._cities
+        return Profile(
+            name=self._name,
+            games=self._games,
+            seats=self._seats,
+            won=self._outcomes[None] / seats,
+            ended=self._ended / seats,
+            lost=lost,
+            by_round=by_round,
+            final=self._final.means(),
+            idle=self._idle(),
+            spent=Spent(*(each / sound for each in spent)) if sound else None,
+            plants=self._plants(sound) if sound else None,
+        )
+
+    def _add_play(self, seat: SeatFacts) -> None:
+        while len(self._rounds) < len(seat.rounds):
+            self._rounds.append(_Sums())
+        for sums, holdings in zip(self._rounds, seat.rounds, strict=False):
+            sums.add(holdings)
+        self._final.add(seat.rounds[-1])
+        if seat.loss:
+            self._lost[seat.loss].add(seat.rounds[-1])
+            self._behind[seat.loss] += seat.behind
+        self._ended += seat.ended
+        self._fuel += seat.fuel
+        self._cities += seat.cities
+        for number, price in seat.plants:
+            self._bought[number] += 1
+            self._paid[number] += price
+
+    def _idle(self) -> float | None:
+        """What is left at the end is not idle: it breaks ties."""
+        rounds = sum(sums.count for sums in self._rounds) - self._final.count
+        money = sum(sums.money for sums in self._rounds) - self._final.money
+        return money / rounds if rounds else None
+
+    def _plants(self, seats: int) -> Plants:
+        count = self._bought.total()
+        numbers = sum(number * times for number, times in self._bought.items())
+        by_number = tuple(
+            Purchase(number, times / seats, self._paid[number] / times)
+            for number, times in sorted(self._bought.items())
+        )
+        return Plants(count / seats, (self._paid.total() - numbers) / max(count, 1), by_number)
+
+
+# Where a bot differs most from the winners of its games, in one or two sentences.
+#
+# The first is about the way in which it loses most often. The second is about ending games that it
+# loses, if that is common, and otherwise about its money. Whoever shows the name must escape it.
+
+
+_OFTEN = 0.1  # of its games
+_FLAT = 0.75  # a figure that grows by less has stalled
+_STALL_ROUNDS = 3  # at least
+_STALL_GAP = 3  # at least, between that figure and the winners' in the end
+_NOTABLE_MONEY = 15  # Elektro
+
+
+def findings(bot: Profile, winners: Profile) -> tuple[str, ...]:
+    if bot.won == 1:
+        return (f"{bot.name} won every game. Give it stronger rivals to find a weakness.",)
+    main = max(Loss, key=lambda loss: bot.lost[loss].share)
+    stall = _stall(bot, winners, main)
+    second = None if stall else _money(bot, winners)  # a stall's sentence tells of the money
+    for loss in (Loss.ENDED, Loss.FAULT):
+        if loss is not main and bot.lost[loss].share >= _OFTEN:
+            second = _cause(bot, loss, "It")
+    first = stall or _cause(bot, main, bot.name)
+    return (first, second) if second else (first,)
+
+
+def _cause(bot: Profile, loss: Loss, subject: str) -> str:
+    cause = bot.lost[loss]
+    games = f"{max(cause.share, 0.01):.0%} of its games"
+    if not (last := cause.final) or cause.behind is None:
+        return (
+            f"{subject} faults in {games}, which places it last: 'arena games --faults' says why."
+        )
+    winner = f"the winner powers {last.powered + cause.behind:.1f}"
+    match loss:
+        case Loss.ENDED:
+            odds = f", one time in {round(1 / cause.share)}" if cause.share < 0.55 else ""
+            return (
+                f"{subject} ends the game and loses it in {games}{odds}: it then powers "
+                f"{last.powered:.1f} of its {last.cities:.1f} cities, and {winner}."
+            )
+        case Loss.MONEY:
+            return (
+                f"{subject} loses {games} on money: it powers as many cities as the winner, and "
+                f"has only {last.money:.0f} Elektro left."
+            )
+        case Loss.FUEL:
+            how = f"it has {last.cities:.1f} cities and capacity for {last.capacity:.1f}"
+            how += f" but fuel for {last.powered:.1f}"
+        case Loss.CAPACITY:
+            how = f"it ends with capacity for {last.capacity:.1f} of its {last.cities:.1f} cities"
+        case _:
+            how = f"it ends with {last.cities:.1f} and capacity for {last.capacity:.1f}"
+    return f"{subject} loses {games} short of {loss}: {how}, and {winner}."
+
+
+def _stall(bot: Profile, winners: Profile, loss: Loss) -> str | None:
+    """If what it is short of stops growing well before the end, while the winners' goes on."""
+    if loss not in (Loss.CAPACITY, Loss.CITIES):
+        return None
+    pairs = list(zip(bot.common_rounds, winners.by_round, strict=False))
+    if not pairs:
+        return None
+
+    def figure(each: Round) -> float:
+        return each.capacity if loss is Loss.CAPACITY else each.cities
+
+    level, theirs = map(figure, pairs[-1])
+    flat = pairs[next(n for n, (own, _) in enumerate(pairs) if figure(own) > level - _FLAT) :]
+    if len(flat) < _STALL_ROUNDS or theirs - level < _STALL_GAP:
+        return None
+    late = zip(*flat[-_STALL_ROUNDS:], strict=True)
+    idle, usual = (fmean(each.money for each in side) for side in late)
+    stalls = "stalls" if loss is Loss.CAPACITY else "stall"
+    lead = f"{bot.name}'s {loss} {stalls} at {level:.0f} from round {flat[0][0].round}"
+    if idle - usual < _NOTABLE_MONEY:
+        return f"{lead}, with {idle:.0f} Elektro to spare, while the winners reach {theirs:.0f}."
+    return (
+        f"{lead} while {idle:.0f} Elektro lie idle in the late rounds, where the winners reach "
+        f"{theirs:.0f} and leave {usual:.0f} idle."
+    )
+
+
+def _money(bot: Profile, winners: Profile) -> str | None:
+    """The largest sum that it leaves idle or spends beyond what the winners do."""
+    if not (bot.spent and bot.plants and winners.spent and winners.plants):
+        return None
+    idle, usual = bot.idle or 0, winners.idle or 0
+    own, theirs = bot.plants, winners.plants
+    gaps = {
+        f"It leaves {idle:.0f} Elektro idle after building, and the winners {usual:.0f}.": (
+            idle - usual
+        ),
+        f"It pays {own.over:.1f} over a plant's number, and the winners {theirs.over:.1f}.": (
+            (own.over - theirs.over) * own.bought
+        ),
+    }
+    for what, spent in vars(bot.spent).items():
+        less = getattr(winners.spent, what)
+        sentence = f"It spends {spent:.0f} Elektro a game on {what}, and the winners {less:.0f}."
+        gaps[sentence] = spent - less
+    largest = max(gaps, key=gaps.__getitem__)
+    return largest if gaps[largest] >= _NOTABLE_MONEY else None
+
+
+MAX_GAMES = 10_000  # beyond it, a sample of this size is read
+
+
+@dataclass(frozen=True)
+class Statistics:
+    """The bots' profiles, from `games` of the `stored` games that count.
+
+    If it is about one bot, these are that bot's games, and it has their `winners` and `findings`.
+    """
+
+    games: int
+    stored: int
+    bots: tuple[Profile, ...]  # the most wins first
+    winners: Profile | None = None
+    findings: tuple[str, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON of `arena stats`."""
+        data: dict[str, Any] = _rounded(asdict(self))
+        return data
+
+
+def statistics(results: Results, bot: str | None = None, most: int = MAX_GAMES) -> Statistics:
+    """Profile every bot in the table, or one. The same games always give the same sample."""
+    current = [each for each in results.entrants() if each.in_table]
+    chosen = [each for each in current if bot in (None, each.name)]
+    ids = results.counted_ids(None if bot is None else chosen)
+    sample = ids if len(ids) <= most else sorted(random.Random(0).sample(ids, most))
+    totals = {(each.name, each.version): Totals(each.name) for each in chosen}
+    winners = None if bot is None else Totals("winners")
+    for record in results.records(sample):
+        try:
+            _add(record, totals, winners)
+        except ArenaError as error:
+            hint = "'arena verify' lists every damaged game"
+            raise ArenaError(f"game {record.id}: {error}. {hint}") from error
+    profiles = (each.profile() for each in totals.values())
+    bots = tuple(sorted((p for p in profiles if p.games), key=lambda p: (-p.won, p.name)))
+    if not (winners and bots):
+        return Statistics(len(sample), len(ids), bots)
+    best = winners.profile()
+    return Statistics(len(sample), len(ids), bots, best, findings(bots[0], best))
+
+
+def csv_rows(profiles: Iterable[Profile]) -> Rows:
+    """A row for each bot and round. The figures for whole games repeat on each of a bot's rows."""
+    held, spent = ([field.name for field in fields(kind)] for kind in (Means, Spent))
+    whole = ["games", "won", "ended", "idle", *(f"spent_{name}" for name in spent)]
+    whole += ["plants_bought", "plants_over", *(f"lost_{loss}" for loss in Loss)]
+    yield "bot", "round", "seats", *held, *whole
+    for bot in profiles:
+        figures = [bot.games, bot.won, bot.ended, bot.idle]
+        figures += [getattr(bot.spent, name, None) for name in spent]
+        figures += [getattr(bot.plants, name, None) for name in ("bought", "over")]
+        figures += [bot.lost[loss].share for loss in Loss]
+        for each in bot.by_round or [None]:
+            in_round = [getattr(each, name, None) for name in ("round", "seats", *held)]
+            yield _rounded([bot.name, *in_round, *figures])
+
+
+def _add(record: Record, totals: dict[tuple[str, str], Totals], winners: Totals | None) -> None:
+    facts, bots = seat_facts(record), [(seat.bot, seat.version) for seat in record.seats]
+    for bot in totals.keys() & bots:
+        totals[bot].add_game([own for own, who in zip(facts, bots, strict=True) if who == bot])
+    if winners:
+        winners.add_game([own for own in facts if own.loss is None])
+
+
+def _rounded(value: object) -> Any:
+    """As plain JSON values, with four decimals."""
+    return json.loads(json.dumps(value), parse_float=lambda text: round(float(text), 4))

@@ -1,0 +1,406 @@
+"""A process in a sandbox: starting it, pausing it, and holding it to its cores and limits."""
+
+# Other systems import this file, and never run it.
+# mypy: disable-error-code="attr-defined, name-defined"
+import contextlib
+import ctypes
+import errno
+import functools
+
+# Other systems import this file, and never run it.
+# mypy: disable-error-code="attr-defined"
+import marshal
+import math
+import os
+import re
+import signal
+import socket
+import struct
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+
+from arena.model.games import Faulted, FaultKind
+from arena.seats import usage
+from arena.seats.process import Process
+from arena.seats.sandbox import mounts
+from arena.seats.sandbox.mounts import OPEN_FILES, OUTPUT, PROCESSES
+
+# Which cores a sandbox runs on.
+#
+# Linux cannot move a confined bot off a busy core, so we do. A sandbox claims its cores when its
+# turn
+# begins, and gives them up when it is paused. A claim is a lock on one byte of a file that all this
+# user's workers and runs share, so it ends with the process that held it.
+
+
+if sys.platform != "win32":
+    import fcntl
+
+_FOLDER = "/dev/shm"  # Unlike the temporary folder, it is the same for every run.
+_SETTLED = 1.0  # seconds for which a thread's bots stay where they are, if nobody else comes
+
+_lock = threading.Lock()
+_claimed: set[int] = set()  # This keeps our own threads apart, which a lock on a file does not.
+
+
+class _Home(threading.local):
+    """The core of the bot that this thread asked last. One game's bots take turns, and share it."""
+
+    core = -1
+    until = -math.inf
+
+
+_home = _Home()
+
+
+class Cores:
+    """One sandbox's share of the cores that this process may use."""
+
+    def __init__(self, count: int) -> None:
+        self._allowed = sorted(os.sched_getaffinity(0))
+        self._count = min(count, len(self._allowed))
+        self._file = _claims()
+        self._held: list[int] = []
+        self.numbers: list[int] = []  # where it runs
+
+    def claim(self) -> bool:
+        """Take cores on which no other sandbox is running, if there are any. True if it moves."""
+        if (now := time.monotonic()) > _home.until:
+            # Linux keeps this thread away from other work, of which our claims know nothing.
+            _home.core, _home.until = _libc().sched_getcpu(), now + _SETTLED
+        before, home = self.numbers, _home.core
+        with _lock:
+            if before == [home] and self._take(home):  # This is so in nearly every turn.
+                return False
+            by_preference = dict.fromkeys([home, *before, *self._allowed])
+            wanted = [core for core in by_preference if core in self._allowed]
+            for core in wanted:
+                if len(self._held) < self._count:
+                    self._take(core)
+            shared = [core for core in wanted if core not in self._held]
+            self.numbers = [*self._held, *shared][: self._count]
+        _home.core = self.numbers[0]
+        return set(self.numbers) != set(before)
+
+    def release(self) -> None:
+        with _lock:
+            while self._held:
+                core = self._held.pop()
+                fcntl.lockf(self._file, fcntl.LOCK_UN, 1, core)
+                _claimed.remove(core)
+
+    def _take(self, core: int) -> bool:
+        if core in _claimed:
+            return False
+        try:
+            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, core)
+        except OSError:
+            return False
+        _claimed.add(core)
+        self._held.append(core)
+        return True
+
+
+@functools.cache
+def _claims() -> int:
+    """The shared file, which stays empty. Without it, only this process's claims are known."""
+    with contextlib.suppress(OSError):
+        path = f"{_FOLDER}/powergrid-arena-cores-{os.getuid()}"
+        return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())
+
+
+@functools.cache
+def _libc() -> ctypes.CDLL:
+    return ctypes.CDLL(None)
+
+
+# They reach past the sandbox, hold memory that no process is charged for, use up an allowance that
+# all sandboxes share, or open much of the kernel to attack.
+_DENIED = """
+add_key keyctl request_key io_uring_setup io_uring_enter io_uring_register bpf perf_event_open
+userfaultfd ptrace process_vm_readv process_vm_writev pidfd_getfd mount umount2 pivot_root chroot
+fsopen fsmount fspick open_tree move_mount mount_setattr unshare setns syslog memfd_create
+memfd_secret shmget semget msgget mq_open inotify_init inotify_init1 fanotify_init vmsplice
+io_setup sync syncfs clone3 timer_create
+"""
+_SOCKET_FAMILIES = (1, 2, 10, 16)  # Unix, IPv4, IPv6 and netlink
+# We pause a bot by stopping its process group, and we choose its cores. So these calls seem to
+# work, and do nothing.
+_IGNORED = ("setsid", "setpgid", "sched_setaffinity")
+# A bot may not arrange to be sent SIGCONT. These calls take a signal as the argument of this
+# number. The other ways are `timer_create`, `clone3`, and the three that end `_add_rules`.
+_SIGNALS = {
+    "kill": 1,
+    "tkill": 1,
+    "tgkill": 2,
+    "rt_sigqueueinfo": 1,
+    "rt_tgsigqueueinfo": 2,
+    "pidfd_send_signal": 1,
+}
+_SIGCONT, _F_SETSIG, _PR_SET_PDEATHSIG = 18, 10, 1
+
+_ALLOW, _FAIL = 0x7FFF0000, 0x00050000
+_GREATER, _MASKED_EQUAL = 6, 7
+
+
+class _Condition(ctypes.Structure):
+    _fields_ = (
+        ("argument", ctypes.c_uint),
+        ("operator", ctypes.c_int),
+        ("first", ctypes.c_uint64),
+        ("second", ctypes.c_uint64),
+    )
+
+
+@functools.cache
+def compiled_filter() -> bytes:
+    """Raises `OSError` if libseccomp is missing."""
+    library = ctypes.CDLL("libseccomp.so.2")
+    library.seccomp_init.restype = ctypes.c_void_p
+    context = ctypes.c_void_p(library.seccomp_init(_ALLOW))
+    try:
+        _add_rules(library, context)
+        with tempfile.TemporaryFile() as file:
+            if library.seccomp_export_bpf(context, file.fileno()):
+                raise OSError("libseccomp cannot write the filter")
+            file.seek(0)
+            return file.read()
+    finally:
+        library.seccomp_release(context)
+
+
+def _add_rules(library: ctypes.CDLL, context: ctypes.c_void_p) -> None:
+    def answer(name: str, error: int, *conditions: _Condition) -> None:
+        number = library.seccomp_syscall_resolve_name(name.encode())
+        array = (_Condition * len(conditions))(*conditions)
+        if library.seccomp_rule_add_array(context, _FAIL | error, number, len(array), array):
+            raise OSError(f"libseccomp is too old to know the system call {name}")
+
+    for name in _DENIED.split():
+        answer(name, errno.ENOSYS)  # as on an old kernel, so that libraries do without
+    for name in _IGNORED:
+        answer(name, 0)
+    answer("kill", errno.EPERM, _equal(0, 0))  # or `timeout` would end the whole bot
+    for family in set(range(max(_SOCKET_FAMILIES))).difference(_SOCKET_FAMILIES):
+        for name in ("socket", "socketpair"):
+            answer(name, errno.EAFNOSUPPORT, _equal(0, family))
+    for name in ("socket", "socketpair"):
+        answer(name, errno.EAFNOSUPPORT, _Condition(0, _GREATER, max(_SOCKET_FAMILIES)))
+    for name, argument in _SIGNALS.items():
+        answer(name, errno.EPERM, _equal(argument, _SIGCONT))
+    answer("fcntl", errno.EPERM, _equal(1, _F_SETSIG))
+    answer("prctl", errno.EPERM, _equal(0, _PR_SET_PDEATHSIG), _equal(1, _SIGCONT))
+    answer("clone", errno.EPERM, _equal(0, _SIGCONT, mask=0xFF))
+
+
+def _equal(argument: int, value: int, mask: int = 0xFFFFFFFF) -> _Condition:
+    """The kernel ignores the upper half of an `int` argument, so the filter must too."""
+    return _Condition(argument, _MASKED_EQUAL, mask, value)
+
+
+_SETUP_TIMEOUT = 60.0  # seconds; none of the bot's code runs in them
+_CREDENTIALS = struct.Struct("iII")
+# What it prints may be shown in a terminal, which would obey these.
+_CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
+
+# A sandbox dies with the thread that started it, so all are started by one that stays.
+_starter = ThreadPoolExecutor(1, "sandbox")
+
+
+class SandboxProcess(Process):
+    """A running `argv` in a sandbox of its own, which shows the folder `files` as /bot.
+
+    Its `port`, if it has one, is reached at `socket_path`. While `building`, /bot is an empty
+    folder that it may write to, which `products` leads to until `release`, and `files` is /sources.
+    A build may use every core, and a bot only as many as `cores`.
+
+    Raises `OSError` if there is no sandbox to be had, and `Faulted` if `argv` cannot be run.
+    """
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        folder: Path,
+        env: Mapping[str, str],
+        max_memory: int,
+        output: Callable[[bytes], None],
+        files: Path | None,
+        *,
+        port: int = 0,
+        cores: int = 1,
+        building: bool = False,
+    ) -> None:
+        self._bot_group = 0  # This is 0 unless the bot is running.
+        self._init: psutil.Process | None = None
+        self._cores = Cores(cores)
+        self._printed = 0
+        self._held = contextlib.ExitStack()
+        plan = {
+            "argv": list(argv),
+            "folder": str(folder),
+            "env": usage.with_heap_size(mounts.variables() | dict(env), max_memory),
+            "filter": compiled_filter(),
+            "processes": PROCESSES,
+            "open_files": OPEN_FILES,
+            "cores": [],
+            "listener": 0,
+            "port": port,
+        }
+        ours, theirs = socket.socketpair()
+        with ours, contextlib.ExitStack() as if_it_fails:
+            if_it_fails.callback(self.release)
+            if not building:
+                self._cores.claim()
+                plan["cores"] = self._cores.numbers
+            with theirs, contextlib.ExitStack() as sent:
+                passed = [theirs.fileno()]
+                if port:
+                    passed.append(sent.enter_context(self._bind()).fileno())
+                    plan["listener"] = passed[-1]
+                made_up = mounts.made_up_files(len(self._cores.numbers))
+                texts = {path: _pipe_with(text, sent) for path, text in made_up.items()}
+                command = mounts.command(files, theirs.fileno(), texts, building=building)
+                start = functools.partial(
+                    super().__init__, command, Path("/"), {}, max_memory, output, cores=cores
+                )
+                passed += texts.values()
+                _starter.submit(start, pipes=not (port or building), pass_fds=passed).result()
+            if_it_fails.callback(self._abandon)
+            self._handshake(ours, marshal.dumps(plan))
+            self._memory.folders += [self._inside("tmp"), self._inside("dev/shm")]
+            if building:
+                self._memory.folders.append(self._inside("bot"))
+                self.products = self._hold(self._inside("bot"))
+            ours.sendall(b"!")
+            if cause := ours.recv(1024).decode():
+                raise Faulted(FaultKind.STARTUP, _unrunnable(argv[0], cause))
+            if_it_fails.pop_all()
+
+    @property
+    def status(self) -> int | None:
+        status = super().status
+        if status and 128 < status <= 128 + signal.SIGRTMAX:  # `init` reports as a shell does.
+            return -(status - 128)
+        return status
+
+    def pause(self) -> None:
+        self._memory.paused = True
+        self._signal(signal.SIGSTOP)
+        self._cores.release()
+
+    def resume(self) -> None:
+        if self._memory.paused and self._bot_group:
+            self._memory.paused = False
+            if self._cores.claim():
+                self._move()
+            self._signal(signal.SIGCONT)
+
+    def _move(self) -> None:
+        """Put every thread on the sandbox's cores. One may start another before its pause."""
+        moved: set[int] = set()
+        while threads := self._tree.threads() - moved:
+            for thread in threads:
+                with contextlib.suppress(OSError):
+                    os.sched_setaffinity(thread, self._cores.numbers)
+            moved |= threads
+
+    def _signal(self, number: int) -> None:
+        if group := self._bot_group:
+            try:  # noqa: SIM105 - this runs twice for each move, and `suppress` is slow
+                os.killpg(group, number)
+            except OSError:
+                pass
+
+    def begin_game(self) -> None:
+        self._printed = 0
+        super().begin_game()
+
+    def pass_on(self, data: bytes) -> None:
+        self._printed += len(data)
+        if self._printed <= OUTPUT:
+            super().pass_on(_CONTROLS.sub(b"?", data))
+        elif self._init and not self.verdict:
+            cause = f"it printed more than its cap of {OUTPUT // 2**20} MB"
+            self.verdict = FaultKind.CRASH, cause
+            with contextlib.suppress(psutil.Error):
+                self._init.kill()
+
+    def stop(self) -> None:
+        self._bot_group = 0  # The number may go to another process.
+        super().stop()
+        self._cores.release()
+
+    def release(self) -> None:
+        self._cores.release()
+        self._held.close()
+
+    def _handshake(self, channel: socket.socket, plan: bytes) -> None:
+        """Send `init` its plan, and learn the number that the bot's process has out here."""
+        channel.settimeout(_SETUP_TIMEOUT)
+        channel.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
+        ready = b""
+        with contextlib.suppress(ConnectionError):
+            channel.sendall(plan)
+            ready, extras, _, _ = channel.recvmsg(1, socket.CMSG_SPACE(_CREDENTIALS.size))
+        if not ready:
+            self.wait(1.0)
+            raise OSError(self.last_output().removeprefix("It printed: ") or "bwrap failed")
+        pid = _CREDENTIALS.unpack(extras[0][2])[0]
+        try:
+            main = psutil.Process(pid)
+            self._init = init = psutil.Process(main.ppid())
+        except psutil.Error as error:
+            raise OSError(f"its process is gone: {error}") from error
+        self._tree.narrow(init, main, self._inside("proc"))
+        self._inside("tmp").stat()  # Without this right, the caps could not be watched.
+        # If the machine runs out of memory, Linux kills the bot first.
+        Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
+        self._bot_group = pid
+
+    def _abandon(self) -> None:
+        self.stop()
+        if self.pipes:
+            self.pipes.close()
+
+    def _bind(self) -> socket.socket:
+        """A socket for `init` to listen on. It has no name that another process could reach."""
+        listener = socket.socket(socket.AF_UNIX)
+        with tempfile.TemporaryDirectory() as folder:
+            name = self._hold(Path(folder)) / "socket"  # A socket's own path must be short.
+            listener.bind(str(name))
+            self.socket_path = self._hold(name)
+        return listener
+
+    def _hold(self, path: Path) -> Path:
+        """Another path to the same thing, which works even when that is gone, until `release`."""
+        descriptor = os.open(path, os.O_PATH)
+        self._held.callback(os.close, descriptor)
+        return Path(f"/proc/self/fd/{descriptor}")
+
+    def _inside(self, path: str) -> Path:
+        assert self._init
+        return Path(f"/proc/{self._init.pid}/root/{path}")
+
+
+def _pipe_with(text: str, cleanup: contextlib.ExitStack) -> int:
+    """A descriptor from which this short text can be read."""
+    reading, writing = os.pipe()
+    cleanup.callback(os.close, reading)
+    with os.fdopen(writing, "w", encoding="utf-8") as file:
+        file.write(text)
+    return reading
+
+
+def _unrunnable(program: str, cause: str) -> str:
+    if cause.startswith("No such"):
+        cause += ". The sandbox has only the bot's own files, Python, and the programs in /usr"
+    return f"its command cannot be run: {program}: {cause}"

@@ -1,0 +1,266 @@
+"""Taking a Python bot through a stored game again, in this process, up to where it failed."""
+
+import contextlib
+import faulthandler
+import os
+import pdb
+import shlex
+import sys
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import replace
+from types import TracebackType
+
+from rich.text import Text
+
+from arena.errors import ArenaError, InputError
+from arena.model.bots import BotSpec, Clocks, GameSpec, name_key, without_number
+from arena.model.games import FaultKind, Record, SeenRecord, Turn, is_ours, summary
+from arena.model.leagues import League
+from arena.narration import Scene, scenes, seat_names
+from arena.programs.description import split_options
+from arena.programs.parse import is_same_code, parse_bot
+from arena.referee import BotFailed, Referee, is_forced
+from arena.results.versions import Versions
+from arena.seats.inprocess import InProcessSeat
+from arena.seats.pool import Pool
+from arena.terminal.commentary import show_position
+from arena.terminal.screen import say, show
+from arena.terminal.text import plain, plural
+from powergrid import Move, Result, View
+
+
+def debug(
+    game: int,
+    record: Record,
+    league: League,
+    versions: Versions | None,
+    text: str,
+    seat: int | None,
+    at: int | None,
+) -> None:
+    """Give the bot that `text` names a seat's views and seed, until its fault or move number `at`.
+
+    The game follows the stored moves, whatever the bot answers. If the bot fails, this raises
+    `ArenaError`, after a post-mortem if there is a terminal to hold one in.
+    """
+    league = versions.league if versions else league
+    bot = _bot(text, league, versions, record)
+    seat = _seat(record, bot, seat)
+    stored = record.seats[seat]
+    _say(f"Game {game}: {bot.name} takes seat {seat}.")
+    _say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
+    if isinstance(record, SeenRecord) and seat not in record.seeds:
+        _say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
+    changed = False
+    unlisted = not (
+        bot in league.bots or league.find(text) or _is_earlier(bot) or split_options(text)[1]
+    )
+    if unlisted and stored.bot == bot.name and stored.options and stored.options != bot.options:
+        bot = replace(bot, options=stored.options)  # such as those of a tuning's trial
+        _say("It gets the options that it had in that game.")
+    elif stored.version != bot.version:
+        changed = True
+        then = versions and versions.name_of(stored.bot, stored.version)
+        hint = f" --debug {shlex.quote(then)} runs those." if then else ""
+        _say(f"Its code, its files or its options are not those that played this game.{hint}")
+    choices = [n for n, scene in enumerate(scenes(record), 1) if _is_choice(scene, seat)]
+    if at is not None and at not in choices:
+        nearest = min(choices, key=lambda number: abs(number - at), default=None)
+        raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
+    with Pool(foreground=True) as pool:
+        own = pool.seat(bot)
+        assert isinstance(own, InProcessSeat)
+        try:
+            _Rerun(record, seat, bot, own, league.clocks, at, changed=changed).run(choices)
+        except BotFailed as failed:
+            if _can_stop() and (frames := _bots_frames(failed.__cause__)):
+                _say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
+                pdb.post_mortem(frames)
+            raise ArenaError(summary(bot.name, failed.fault)) from failed
+
+
+def _is_earlier(bot: BotSpec) -> bool:
+    return bool(bot.files and bot.files.store)
+
+
+def _bot(text: str, league: League, versions: Versions | None, record: Record) -> BotSpec:
+    earlier = versions.bot if versions else None
+    bot = parse_bot(text, replace(league, sandbox=False), earlier=earlier)
+    # A bot of the league that is named by its file still gets its options.
+    if not (league.find(text) or _is_earlier(bot) or bot.options):
+        seated = {seat.bot for seat in record.seats}
+        same = [each for each in league.bots if is_same_code(each, bot) and each.name in seated]
+        bot = same[0] if len(same) == 1 else bot
+    if not bot.is_python:
+        raise InputError(
+            f"--debug is for Python bots, and {bot.name} is a program of its own. "
+            "--json gives the game's moves"
+        )
+    # The league file may be missing or broken, so the results are asked too.
+    trusted = any(not each.sandbox and is_same_code(each, bot) for each in league.bots)
+    if versions and bot.program and not trusted and versions.was_confined(bot):
+        bot = replace(bot, sandbox=True)
+    if bot.sandbox or bot.owner is not None:
+        trust = "" if bot.owner else ". For code that you trust, write sandbox = false in its entry"
+        raise InputError(
+            f"--debug would run {bot.name} in this process, with your rights, and it is "
+            f"{'sandboxed' if bot.sandbox else 'an upload'}. Its log has its traceback, and its "
+            f"author can debug it{trust}"
+        )
+    return versions.as_stored(bot) if versions else bot
+
+
+def _seat(record: Record, bot: BotSpec, wanted: int | None) -> int:
+    """The seat with this bot's name, or its code, or else the only one that faulted."""
+    seats = dict(enumerate(record.seats))
+    if wanted in seats:
+        return wanted
+    faulted = [index for index, seat in seats.items() if seat.fault]
+    own = [index for index, seat in seats.items() if name_key(seat.bot) == name_key(bot.name)]
+    own = own or [index for index, seat in seats.items() if seat.version == bot.version]
+    stem = name_key(without_number(bot.name))  # another version of that bot
+    own = own or [index for index, seat in seats.items() if name_key(seat.bot) == stem]
+    if isinstance(record, SeenRecord) and record.seeds:  # the seats of the token's owner
+        own = [index for index in own if index in record.seeds] or sorted(record.seeds)
+    if not own and len({seats[index].bot for index in faulted}) == 1:
+        own = faulted
+    if wanted is None and own:
+        return next((index for index in own if index in faulted), own[0])
+    problem = f"{bot.name} has no seat" if wanted is None else f"there is no seat {wanted}"
+    listing = ", ".join(f"{index} ({seat.bot})" for index, seat in seats.items())
+    raise InputError(f"{problem} in this game. Give --seat, one of {listing}")
+
+
+class _Rerun:
+    """A stored game that is played again, with one seat's bot asked at each of its choices."""
+
+    def __init__(
+        self,
+        record: Record,
+        seat: int,
+        bot: BotSpec,
+        own: InProcessSeat,
+        clocks: Clocks,
+        at: int | None,
+        *,
+        changed: bool,
+    ) -> None:
+        self._record, self._bot, self._clocks = record, bot, clocks
+        self._fault = fault = record.seats[seat].fault
+        self._stop = at or (fault.move + 1 if fault and fault.phase else None)
+        self._asked_to_stop, self._changed = at is not None, changed
+        self._seat = own
+        self._decisions = self._differences = 0
+        seats = [self._seat if index == seat else None for index in range(len(record.seats))]
+        bots = [
+            bot if taken else BotSpec(stored.bot)
+            for taken, stored in zip(seats, record.seats, strict=True)
+        ]
+        game = GameSpec(record.seed, record.board, record.rules, clocks, tuple(bots))
+        if isinstance(record, SeenRecord):
+            seeds = [record.seeds.get(index, 0) for index in range(len(seats))]
+            self._referee = Referee(game, seats, strict=True, opening=record.opening(), seeds=seeds)
+        else:
+            self._referee = Referee(game, seats, strict=True)
+
+    def run(self, choices: Collection[int]) -> None:
+        record, fault, referee = self._record, self._fault, self._referee
+        with _watchdog(self._clocks.start if fault and not fault.phase else None):
+            referee.start()
+        for number, turn in enumerate(record.moves, 1):
+            if number in choices:
+                self._decide(number, turn)
+            if number == self._stop:
+                break
+            referee.play(turn.move, turn.seconds)
+            if isinstance(record, SeenRecord):
+                referee.state = record.state(number)
+        else:
+            places, powered, money = zip(
+                *((seat.place, seat.powered, seat.money) for seat in record.seats), strict=True
+            )
+            referee.finish(Result(places, powered, money, record.truncated))
+        differed = f" It chose differently in {self._differences}." * bool(self._differences)
+        decisions = plural(self._decisions, "decision")
+        _say(f"{self._bot.name} made {decisions} and did not fail.{differed}")
+
+    def _decide(self, number: int, turn: Turn) -> None:
+        last, timeout, fault = number == self._stop, None, self._fault
+        if last:
+            names = seat_names([seat.bot for seat in self._record.seats])
+            show_position(self._referee.state, names, f"Move {number}. ")
+            show(Text())
+            # An exception brings its own frames. Any other fault leaves none to look at afterwards.
+            kind = fault.kind if fault else None
+            if _can_stop() and (self._asked_to_stop or kind != FaultKind.CRASH):
+                _say("This is the start of act. 'n' steps, 'c' goes on (then Ctrl-C stops it).")
+                self._seat.act_through(_in_the_debugger)
+            elif kind == FaultKind.TIMEOUT and not self._asked_to_stop:
+                timeout = turn.seconds + 1
+        with _watchdog(timeout):
+            move, _ = self._referee.ask()
+        self._decisions += 1
+        if last:
+            _say(f"It plays '{move}'.")
+        elif move != turn.move and not (fault and number > fault.move):  # or the stand-in moved
+            self._differences += 1
+            if self._differences == 1:
+                why = (
+                    " If its code is the same, it depends on the time, on dice other than "
+                    "self.rng, or on the order of a set (set PYTHONHASHSEED=0)."
+                )
+                _say(
+                    f"At move {number} it plays '{move}', and the game goes on with the stored "
+                    f"'{turn.move}'.{'' if self._changed else why}"
+                )
+
+
+def _in_the_debugger(act: Callable[[View], Move], view: View) -> Move:
+    debugger = _Debugger()
+    move: Move = debugger.runcall(act, view)  # type: ignore[assignment]
+    if debugger.left:
+        raise KeyboardInterrupt
+    return move
+
+
+class _Debugger(pdb.Pdb):
+    left = False  # `runcall` answers None both for a quit and for a bot that returns None
+
+    def set_quit(self) -> None:
+        self.left = True
+        super().set_quit()
+
+
+def _is_choice(scene: Scene, seat: int) -> bool:
+    return scene.turn.seat == seat and not is_forced(scene.before, scene.before.legal_moves())
+
+
+def _can_stop() -> bool:
+    """Whether somebody is there to use pdb, and has neither another debugger nor turned it off."""
+    wanted = os.environ.get("PYTHONBREAKPOINT") != "0" and "pydevd" not in sys.modules
+    return wanted and os.isatty(0) and os.isatty(1)
+
+
+def _bots_frames(error: BaseException | None) -> TracebackType | None:
+    frames = error.__traceback__ if error and not isinstance(error, ArenaError) else None
+    while frames and is_ours(frames.tb_frame.f_code.co_filename):
+        frames = frames.tb_next
+    return frames
+
+
+@contextlib.contextmanager
+def _watchdog(seconds: float | None) -> Iterator[None]:
+    """Without a terminal, print the stack and exit with 1 if the bot hangs, even in C code."""
+    if seconds is None or seconds > 86_400 or os.isatty(0):
+        yield
+        return
+    sys.stdout.flush()
+    faulthandler.dump_traceback_later(seconds, exit=True, file=2)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _say(text: str) -> None:
+    say(plain(text))

@@ -1,0 +1,371 @@
+"""Games as the page lists and draws them, without the private parts of a fault's message."""
+
+import functools
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from enum import Enum, auto
+from typing import Any, NamedTuple
+
+from arena.errors import InputError
+from arena.model.bots import name_key
+from arena.model.games import Fault, FaultKind, Record, SeatRecord, Turn
+from arena.narration import Narration, scenes, seat_names, verdict
+from arena.results.reader import Results
+from arena.results.rows import Entrant, Game
+from arena.terminal.text import duration
+from powergrid import Build, PlaceTrust, Position
+from powergrid.drawing import LETTERS, board_svg
+
+# These are about the machines, and the cause may be a bare host name, which no pattern can spot.
+_FIXED = {
+    FaultKind.UNREACHABLE: "it could not be reached",
+    FaultKind.STARTUP: "it could not be started",
+}
+_PRINTED = re.compile(r"\.? ?It printed: .*")
+_SECRET = re.compile(
+    r"""
+      \b[a-z][a-z0-9+.-]{1,15}://[^\s'"<>)]+                       # a URL
+    | (?<=['"])(?:[a-z]:|~|\.\.?)?[/\\][^'"]+(?=['"])               # a quoted path
+    | (?<![\w<])(?:[a-z]:|~\w*|\.\.?)?[/\\]+[\w.][^\s/\\'"<>]*       # a path, and any more of it
+      (?:(?:\ [^\s/\\'"<>]+){0,3}[/\\][^\s/\\'"<>]*)*
+    | \b[\w.-]+(?:[/\\][\w.-]+)+\.[a-z]\w{0,7}\b                    # a file in a folder
+    | \b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?                          # IPv4
+    | \[?(?<!\w)(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b(?:\]:\d+|\])?  # IPv6
+    | \b[a-z][\w.-]*(?<!\.py)(?<!\.js):\d{2,5}\b                    # a host and a port
+    | (?<=bearer\ )\S+
+    | (?<=token=)\S+ | (?<=secret=)\S+ | (?<=password=)\S+ | (?<=key=)\S+ | (?<=seed=)\S+
+    | (?P<long>\b(?=[\w-]*\d)[\w-]{18,})                           # a token or a seed
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# A part of a name in a program: "plant", "step2", "BestPlant", "MAX", "3rd" or "2024".
+_WORD = re.compile(
+    r"""
+      (?:[a-z]{1,16}|[A-Z]{1,16})\d{0,3}
+    | \d{1,4}(?:st|nd|rd|th)?
+    | [A-Z]?[a-z]{2,16}(?:\d{0,3}(?:[A-Z][a-z]{2,16}|At|By|Id|In|Is|Of|On|To)){0,8}\d{0,3}
+    """,
+    re.VERBOSE,
+)
+
+
+class Access(Enum):
+    """How much a reader may see of what a bot said: its notes and its fault messages."""
+
+    NONE = auto()
+    PUBLIC = auto()  # its notes, and its messages once they are masked
+    OWNER = auto()
+
+
+def masked(text: str) -> str:
+    """Without what looks like a path, an address, a token, a seed or a line of a log."""
+    return _SECRET.sub(_mask, _PRINTED.sub("", text))
+
+
+def shown_message(fault: Fault, access: Access) -> str:
+    if access is Access.PUBLIC:
+        return _FIXED.get(fault.kind) or masked(fault.message)
+    return fault.message if access is Access.OWNER else ""
+
+
+def _mask(found: re.Match[str]) -> str:
+    """A long name that is made of words and small numbers is no token."""
+    parts = [part for part in re.split("[_-]", found["long"] or "") if part]
+    words = sum(not part.isdigit() for part in parts)
+    ordinary = 2 * words > len(parts) and all(map(_WORD.fullmatch, parts))
+    return found[0] if ordinary else "[hidden]"
+
+
+class NoSuchBot(InputError):
+    """No bot has that name or version. The message names no file, so anyone may see it."""
+
+
+class Lineage:
+    """The versions of a league's bots, and what a visitor may see of each.
+
+    `owner` is the id of a visitor who has signed in. With `all_private`, as in any contest, no
+    bot's notes or fault messages are public.
+    """
+
+    def __init__(self, entrants: Iterable[Entrant], owner: int = 0, *, all_private: bool) -> None:
+        self._owner, self._all_private = owner, all_private
+        self._by_version = {(bot.name, bot.version): bot for bot in entrants}
+        self._by_name: dict[str, list[Entrant]] = defaultdict(list)
+        for bot in self._by_version.values():
+            self._by_name[bot.name].append(bot)
+
+    def names(self) -> list[str]:
+        """In the order of their arrival."""
+        return list(self._by_name)
+
+    def versions(self, name: str) -> list[Entrant]:
+        if name not in self._by_name:
+            alike = [other for other in self._by_name if name_key(other) == name_key(name)]
+            hint = f" There is one called {alike[0]}." if alike else ""
+            raise NoSuchBot(f"This league has no such bot.{hint}")
+        return self._by_name[name]
+
+    def version(self, name: str, number: int | None = None) -> Entrant:
+        """Without a number, the version that is in the table, or else the newest."""
+        versions = self.versions(name)
+        if number is None:
+            return next((bot for bot in versions if bot.in_table or bot.failure), versions[-1])
+        if not 1 <= number <= len(versions):
+            raise NoSuchBot(f"This bot's versions go from 1 to {len(versions)}.")
+        return versions[number - 1]
+
+    def number(self, name: str, version: str) -> int | None:
+        """None while the bot has had only one version."""
+        bot = self._by_version.get((name, version))
+        return bot.number if bot and len(self._by_name[name]) > 1 else None
+
+    def access(self, seat: SeatRecord) -> Access:
+        if (bot := self._by_version.get((seat.bot, seat.version))) is None:
+            return Access.NONE
+        if self.is_own(bot):
+            return Access.OWNER
+        return Access.NONE if self._all_private or bot.private else Access.PUBLIC
+
+    def is_own(self, bot: Entrant) -> bool:
+        return bot.submitted and bot.owner_id == self._owner
+
+
+PAGE = 25
+
+
+class Filter(NamedTuple):
+    """Which games to list."""
+
+    bot: str | None = None
+    version: Entrant | None = None  # This keeps the list to one version of that bot.
+    faults: bool = False
+
+
+_ALL = Filter()
+
+
+def game_list(
+    results: Results,
+    lineage: Lineage,
+    kept: Filter = _ALL,
+    before: int | None = None,
+    after: int | None = None,
+    size: int = PAGE,
+) -> dict[str, Any]:
+    """Newest first. Pages are named by game numbers, so that a deep one costs no more."""
+    bot, only, faults = kept
+    version, everything = (only.version, not only.counts) if only else (None, False)
+
+    def find(**bounds: Any) -> list[Game]:
+        return list(
+            results.games(bot=bot, version=version, faults=faults, everything=everything, **bounds)
+        )
+
+    games = [] if after is None else find(limit=size, after=after)[::-1]
+    if len(games) < size:
+        games = find(limit=size, before=before, newest_first=True)
+    return {
+        "games": [game_line(game, lineage) for game in games],
+        "newer": games[0].id if games and find(limit=1, after=games[0].id) else None,
+        "older": games[-1].id
+        if games and find(limit=1, before=games[-1].id, newest_first=True)
+        else None,
+    }
+
+
+def outcome(seat: SeatRecord, access: Access) -> dict[str, Any]:
+    """How a seat did. Each field is named here, so that a new one is not public by accident."""
+    return {
+        "bot": seat.bot,
+        "place": seat.place,
+        "powered": seat.powered,
+        "fault": seat.fault and shown_fault(seat.fault, access),
+    }
+
+
+def shown_fault(fault: Fault, access: Access) -> dict[str, Any]:
+    return {
+        "kind": fault.kind,
+        "message": shown_message(fault, access),
+        "move": fault.move,
+        "round": fault.round,
+        "phase": fault.phase,
+    }
+
+
+def game_line(game: Game, lineage: Lineage) -> dict[str, Any]:
+    return {
+        "id": game.id,
+        "board": game.board,
+        "rounds": game.rounds,
+        "truncated": game.truncated,
+        "seats": [
+            outcome(seat, lineage.access(seat))
+            | {"version": lineage.number(seat.bot, seat.version)}
+            for seat in sorted(game.seats, key=lambda s: s.place)
+        ],
+    }
+
+
+def isolate_names(text: str, names: Iterable[str]) -> str:
+    """Put each such name between Unicode's isolate marks, which the page turns into `<bdi>`."""
+    if text.isascii():
+        return text
+    found = sorted(filter(_is_right_to_left, names), key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, found)), "\u2068\\g<0>\u2069", text) if found else text
+
+
+def _is_right_to_left(name: str) -> bool:
+    return any(unicodedata.bidirectional(letter) in ("R", "AL", "AN") for letter in name)
+
+
+# A game's board and positions as the page draws them, for a replay or a game in progress.
+#
+# Only what all players can see goes in, so neither the seed nor the order of the deck.
+
+
+_MIN_TIME_SHOWN = 0.001  # seconds of thought
+
+_map = functools.lru_cache(256)(board_svg)  # many games have the same areas
+
+
+def setting(opening: Position) -> dict[str, Any]:
+    """All that stays the same during a game, and its first position."""
+    board = opening.board
+    return {
+        "board": board.name,
+        "map": _map(board, tuple(opening.areas)),
+        "letters": {str(owner): letter for owner, letter in LETTERS.items()},
+        "slot_costs": board.slot_costs,
+        "step2_cities": opening.step2_cities,
+        "end_cities": opening.end_cities,
+        "plants": {
+            plant.number: {"fuel": plant.fuel, "burns": plant.burns, "powers": plant.powers}
+            for plant in board.plants
+        },
+        "prices": dict(board.prices),
+        "opening": _frame(opening, _slots(opening)),
+    }
+
+
+class MoveLog:
+    """The moves from a position on, each with its words and what it changed."""
+
+    def __init__(self, start: Position, names: Sequence[str]) -> None:
+        self.moves: list[dict[str, Any]] = []
+        self._names = names
+        self._last = _frame(start, _slots(start))
+
+    def add(
+        self, turn: Turn, after: Position, narration: Narration, note: str | None = None
+    ) -> None:
+        city = turn.move.city if isinstance(turn.move, Build | PlaceTrust) else None
+        frame = _frame(after, _slots(after) if city else self._last["slots"])
+        self.moves.append(
+            {
+                "seat": turn.seat,
+                "action": isolate_names(narration.action, self._names),
+                "consequences": [isolate_names(s, self._names) for s in narration.consequences],
+                "time": duration(turn.seconds) if turn.seconds >= _MIN_TIME_SHOWN else "",
+                "city": city,
+                "changes": _changes(self._last, frame),
+            }
+        )
+        if note:
+            self.moves[-1]["note"] = note
+        self._last = frame
+
+
+def _slots(position: Position) -> dict[str, Any]:
+    return {city: position.slots(city) for city in position.cities}
+
+
+def _frame(position: Position, slots: dict[str, Any]) -> dict[str, Any]:
+    auction, trust, deck = position.auction, position.trust, position.deck
+    return {
+        "round": position.round,
+        "step": position.step,
+        "phase": position.phase,
+        "to_move": position.to_move,
+        "order": position.order,
+        "current": position.current_market,
+        "future": position.future_market,
+        "step3_in_market": position.step3_in_market,
+        "discount": position.discount,
+        "auction": auction and auction._asdict(),
+        "deck": {"size": deck.size, "top": deck.top},
+        "tracks": position.tracks,
+        "refill": position.refill,
+        "players": {
+            player.seat: {
+                "money": player.money,
+                "plants": player.plants,
+                "fuel": player.fuel,
+                "cities": player.city_count,
+                "capacity": player.capacity,
+            }
+            for player in position.players
+        },
+        "trust": trust
+        and {"plants": trust.plants, "fuel": trust.fuel, "cities": len(trust.cities)},
+        "slots": slots,
+    }
+
+
+def _changes(old: Any, new: Any) -> Any:
+    """The parts of `new` that differ from `old`. Both always have the same keys."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {key: _changes(old[key], value) for key, value in new.items() if value != old[key]}
+    return new
+
+
+_MAX_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
+
+
+class TooLong(InputError):
+    """The game is too long for the viewer. The message names no file, so anyone may see it."""
+
+
+def stored_replay(record: Record, league: str, lineage: Lineage) -> dict[str, Any]:
+    shown = replay(record, record.id or 0, list(map(lineage.access, record.seats)), league)
+    for entry, seat in zip(shown["seats"], record.seats, strict=True):
+        entry["version"] = lineage.number(seat.bot, seat.version)
+    return shown
+
+
+def replay(record: Record, game: int, access: Sequence[Access], league: str = "") -> dict[str, Any]:
+    """Each of `moves` holds only what it changed in the position, starting from `opening`.
+
+    `access` is by seat.
+    """
+    if record.rounds > _MAX_ROUNDS:
+        raise TooLong(
+            f"Game {game} has {record.rounds:,} rounds, and the viewer takes {_MAX_ROUNDS} at "
+            "most. 'arena replay' prints a game of any length."
+        )
+    opening = last = record.opening()
+    log = MoveLog(opening, seat_names([seat.bot for seat in record.seats]))
+    for scene in scenes(record):
+        note = None if access[scene.turn.seat] is Access.NONE else scene.turn.note
+        log.add(scene.turn, last := scene.after, scene.narration, note)
+    return {
+        "id": game,
+        "name": league,
+        **setting(opening),
+        **ending(record, [player.city_count for player in last.players], access),
+        "moves": log.moves,
+    }
+
+
+def ending(record: Record, networks: list[int], access: Sequence[Access]) -> dict[str, Any]:
+    """How each seat did, and who won."""
+    names = seat_names([seat.bot for seat in record.seats])
+    return {
+        "seats": [
+            outcome(seat, access[number]) | {"name": names[number]}
+            for number, seat in enumerate(record.seats)
+        ],
+        "verdict": isolate_names(verdict(record.seats, networks), names),
+    }

@@ -1,0 +1,236 @@
+"""Taking a port for the page, and serving it there, alone or beside a run."""
+
+import contextlib
+import ipaddress
+import json
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+from arena import helper_process
+from arena.errors import ArenaError
+from arena.model.leagues import Endpoint, endpoint
+from arena.reports.league_reader import ReaderProcess, answer_calls
+
+if TYPE_CHECKING:
+    import uvicorn
+    from starlette.types import ASGIApp
+
+    from arena.web.league_data import PageReader
+
+
+_RECENT = 5.0  # seconds in which an open tab asks at least once
+_MAX_TABS = 1000
+
+
+class Tabs:
+    """The open tabs. Each calls in once a second, under a name of its own. Thread-safe."""
+
+    def __init__(self) -> None:
+        self.closing = False
+        self._changed = threading.Condition()
+        self._seen: dict[str, float] = {}
+
+    def call_in(self, tab: str, done: bool) -> None:
+        """A tab is `done` once it has the last table, or when it is closed."""
+        with self._changed:
+            self._seen.pop(tab, None)
+            if not done:
+                self._seen[tab] = time.monotonic()
+            if len(self._seen) > _MAX_TABS:
+                del self._seen[next(iter(self._seen))]
+            self._changed.notify_all()
+
+    def hand_over(self, seconds: float) -> None:
+        """Tell the tabs that the page is about to stop, and wait that long at most for them."""
+        deadline = time.monotonic() + seconds
+        with self._changed:
+            self.closing = True
+            while self._seen:
+                left = min(max(self._seen.values()) + _RECENT, deadline) - time.monotonic()
+                if left <= 0:
+                    return
+                self._changed.wait(left)
+
+
+# What the page knows of the server that it runs beside. The command line joins the two.
+
+
+class ContestSettings(NamedTuple):
+    """Who may see the page, and its TLS. These are known before the server starts."""
+
+    watch_needs_token: bool = False
+    waive_tls: bool = False  # tokens may travel in the clear
+    cert: str = ""  # the paths of the certificate and its key, if the page has HTTPS
+    key: str = ""
+    host: str = ""  # the name that the certificate is for
+
+
+class ServiceAddress(NamedTuple):
+    """How the page and the entrants reach the server. This is known once it listens."""
+
+    target: str  # its gRPC service, on loopback and without TLS
+    command: str  # what an entrant would type to enter
+
+
+DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
+
+
+def listen(where: Endpoint | None) -> socket.socket:
+    """With no address, the default port on loopback, or any free one when that is taken."""
+    if where is None:
+        with contextlib.suppress(ArenaError):
+            return listen(DEFAULT_ADDRESS)
+        where = DEFAULT_ADDRESS._replace(port=0)
+    family = socket.AF_INET6 if ":" in where.host else socket.AF_INET
+    try:
+        listener = socket.create_server((where.host, where.port), family=family)
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "No such host"
+        raise ArenaError(
+            f"cannot serve the page on {where.target}: {cause}. Choose another address or port"
+        ) from error
+    # Connections inherit it. Without it, an answer's body waits 40 ms behind its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url(host: str, port: int, *, contest: ContestSettings | None = None) -> str:
+    """The URL at which others reach a socket that is bound to this address."""
+    name = socket.gethostname() if ipaddress.ip_address(host).is_unspecified else host
+    if contest and contest.cert:
+        return f"https://{Endpoint(contest.host or name, port, None).target}/"
+    return f"http://{Endpoint(name, port, None).target}/"
+
+
+def serve(
+    reader: "PageReader",
+    listener: socket.socket,
+    ready: Callable[[], object],
+    tabs: Tabs | None = None,
+    contest: ContestSettings | None = None,
+    service: Future[ServiceAddress] | None = None,
+) -> None:
+    """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
+    from arena.web.app import create_app
+    from arena.web.responses import host_names
+
+    host, teams = listener.getsockname()[0], None
+    if contest and service:
+        from arena.web.team import (
+            SignIn,  # These two load gRPC.
+            TeamRoutes,
+        )
+
+        teams = TeamRoutes(reader, SignIn(contest, host, service))
+    # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
+    hosts = ["*"] if contest and contest.cert else host_names(host)
+    server = http_server(create_app(reader, tabs or Tabs(), hosts, teams), contest)
+    with contextlib.suppress(ArenaError):  # The first visitor hears of it.
+        reader.snapshot(charts=True)
+    ready()
+    server.run([listener])
+
+
+def http_server(app: "ASGIApp", contest: ContestSettings | None = None) -> "uvicorn.Server":
+    import uvicorn
+
+    config = uvicorn.Config(
+        app,
+        # Lines on the terminal would tear the live table of a run.
+        log_level="critical",
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=2,
+        ssl_certfile=(contest and contest.cert) or None,
+        ssl_keyfile=(contest and contest.key) or None,
+    )
+    return uvicorn.Server(config)
+
+
+# Serving the page beside a run, in a helper process.
+#
+# In a thread, every visitor would take the GIL from the referee, and so time from the bots' clocks.
+
+
+_HANDOVER = 15.0  # seconds that a run's end waits, at most, for open tabs to fetch the last table
+_SWITCH_INTERVAL = 0.001  # so that visitors do not hold up the rating for a server
+
+
+class Page(NamedTuple):
+    """A page that is being served, and the process that serves it."""
+
+    url: str
+    process: ReaderProcess
+
+
+# In the helper, these are what the parent's calls reach.
+_TABS, _SERVICE = Tabs(), Future[ServiceAddress]()
+
+
+@contextmanager
+def serving(
+    results: Path,
+    where: Endpoint | None,
+    *,
+    hand_over: bool = False,
+    contest: ContestSettings | None = None,
+    service: Future[ServiceAddress] | None = None,
+) -> Iterator[Page]:
+    """The results file need not exist yet.
+
+    With `hand_over`, leaving the block first gives every open tab the last table. Beside a
+    `contest`, the page reaches its server once the caller has completed `service`.
+    """
+
+    def tell(function: Callable[..., None], *args: object) -> None:
+        with suppress(ArenaError):  # The games go on even if the page's process has died.
+            page.process.call(function, *args)
+
+    given = str(results.absolute()), where.target if where else "", json.dumps(contest)
+    with helper_process.start(_serve, *given) as helper:
+        address = helper_process.receive(helper, "the page's process did not start")
+        page = Page(address, ReaderProcess(helper))
+        if service:
+            service.add_done_callback(lambda known: tell(_reach_server, known.result()))
+        try:
+            yield page
+        finally:
+            if hand_over:
+                tell(_hand_over)
+
+
+def _serve(parent: BinaryIO, results: str, target: str, settings: str) -> None:
+    contest = ContestSettings(*fields) if (fields := json.loads(settings)) else None
+    listener = listen(endpoint(target) if target else None)
+    # Visitors queue at the socket while the rest loads, so the run need not wait for that.
+    helper_process.send(url(*listener.getsockname()[:2], contest=contest))
+    from arena.web.league_data import PageReader
+
+    def end_with_parent() -> None:
+        try:
+            answer_calls(parent, reader)
+        finally:
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    with PageReader(Path(results)) as reader:
+        threading.Thread(target=end_with_parent, daemon=True).start()
+        serve(reader, listener, lambda: None, _TABS, contest, _SERVICE)
+
+
+def _reach_server(reader: object, address: ServiceAddress) -> None:
+    _SERVICE.set_result(address)
+
+
+def _hand_over(reader: object) -> None:
+    _TABS.hand_over(_HANDOVER)
