@@ -91,7 +91,7 @@ def test_the_house_league_plays_without_a_fault(tmp_path):
 EXAMPLES = blocks("docs/engine.md", "python") + blocks("docs/rl.md", "python")
 
 
-# The example that reads a league is run by tests/rl/test_imitation.py.
+# The example that reads a league is run by tests/engine/rl/test_imitation.py.
 @pytest.mark.parametrize("code", [code for code in EXAMPLES if "arena.games" not in code], ids=len)
 def test_the_engines_examples_run(code):
     names = {}
