@@ -36,5 +36,7 @@ def suggestion(
         return f"Did you mean {spell(names[close[0]])}?"
     if otherwise is not None:
         return otherwise
-    listed = ", ".join(list(names.values())[:16]) + ", ..." * (len(names) > 16)
-    return f"Use one of: {listed}" if names else "There are none"
+    listed = list(names.values())
+    if len(listed) > 16:
+        listed[16:] = ["..."]
+    return f"Use one of: {', '.join(listed)}" if listed else "There are none"

@@ -2,10 +2,10 @@
 
 import contextlib
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from arena.errors import InputError, suggestion
 from arena.league import hand_ins
@@ -34,11 +34,7 @@ from arena.programs.resolve import Terms, class_note, is_archive, read_bot
 from powergrid import Rules
 from powergrid.textfile import identifier
 
-# The keys of a league file. Those of `[server]` are in `Server`.
-
-
-MAX_BOARDS = 16
-MAX_FILE_SIZE = 2**20
+_MAX_BOARDS = 16
 
 _SYNONYMS = {
     "players": "seats",
@@ -62,27 +58,44 @@ _ELSEWHERE = {
     "listen": "Give it to 'arena serve': --listen HOST:PORT",
     "tokens": "'arena token issue' makes them",
 }
+_PROGRAMS = ("file", "files", "command")
+_LOCAL = ("plugin", *_PROGRAMS)
+_SUBMISSIONS = ("files", "entrants")
+_KINDS = (*_LOCAL, "address", "entrants")
+_ONLY_FOR = {
+    "name": ("plugin", "file", "command", "address"),
+    "isolate": ("plugin", "file", "files"),
+    "sandbox": (*_PROGRAMS, "entrants"),
+    "env": _PROGRAMS,
+    **dict.fromkeys(("memory", "cpus"), (*_LOCAL, "entrants")),
+    **dict.fromkeys(("bundle", "keep_versions", "gpus"), _LOCAL),
+    **dict.fromkeys(("options", "include", "version", "baseline", "tune"), (*_LOCAL, "address")),
+    **dict.fromkeys(("protocol", "build"), ("command",)),
+    **dict.fromkeys(("ca", "token_env"), ("address",)),
+}
+_OWN_FILES = '. For each bot to have its own files, match folders, as in files = "teams/*/"'
+
+_Listed = BotSpec | Failed
 
 
 def _label(value: object) -> str:
-    if (
-        not isinstance(version := text(value), str)
-        or len(version) > 40
-        or not version.isprintable()
-    ):
+    version = text(value)
+    if not isinstance(version, str) or len(version) > 40 or not version.isprintable():
         raise ValueError("write at most 40 visible characters")
     return version.strip()
 
 
 @dataclass(frozen=True)
 class LeagueConfig:
+    """The keys at the top of a league file. Those of `[server]` are in `Server`."""
+
     name: Text | None = key("write the league's name in quotes")
     seed: Whole | None = key("write a whole number, or leave it out", gt=-(2**256), lt=2**256)
     seats: Whole = count(League.seats, 6, least=2)
     boards: Texts | None = key(
-        f'list 1 to {MAX_BOARDS} boards, as in ["north_america", "europe"]',
+        f'list 1 to {_MAX_BOARDS} boards, as in ["north_america", "europe"]',
         min_length=1,
-        max_length=MAX_BOARDS,
+        max_length=_MAX_BOARDS,
     )
     games_per_bot: Whole | None = count(None, MAX_GAMES)
     deals: Annotated[Literal["independent", "shared"], Via(word)] = key(
@@ -112,11 +125,8 @@ class ClockConfig:
 
 
 @dataclass(frozen=True)
-class EntryConfig:
-    """The keys of a `[[bots]]` entry that say how the league treats its bots.
-
-    The entry's other keys describe the bot, and are those of `BotConfig`.
-    """
+class EntryConfig(BotConfig):
+    """A `[[bots]]` entry: a bot's description, and the keys that say how the league treats it."""
 
     name: Text | None = key("write the bot's name in quotes")
     files: Text | None = key('write one pattern in quotes, such as "submissions/*/bot.py"')
@@ -132,7 +142,7 @@ class EntryConfig:
     gpus: Number = key("write a number from 0 to 64", 0, ge=0, le=64)
 
 
-ENTRY_KEYS = (*keys_of(EntryConfig), *keys_of(BotConfig))
+ENTRY_KEYS = keys_of(EntryConfig)
 
 
 def unknown_key(name: str, keys: Collection[str]) -> str:
@@ -153,215 +163,49 @@ def unknown_key(name: str, keys: Collection[str]) -> str:
     return f"there is no such key. {_ELSEWHERE.get(name) or suggestion(meant, keys)}"
 
 
-_PROGRAMS = ("file", "files", "command")
-_LOCAL = ("plugin", *_PROGRAMS)
-_KINDS = (*_LOCAL, "address", "entrants")
-_ONLY_FOR = {
-    "name": ("plugin", "file", "command", "address"),
-    "isolate": ("plugin", "file", "files"),
-    "sandbox": (*_PROGRAMS, "entrants"),
-    "env": _PROGRAMS,
-    **dict.fromkeys(("memory", "cpus"), (*_LOCAL, "entrants")),
-    **dict.fromkeys(("bundle", "keep_versions", "gpus"), _LOCAL),
-    **dict.fromkeys(("options", "include", "version", "baseline", "tune"), (*_LOCAL, "address")),
-    **dict.fromkeys(("protocol", "build"), ("command",)),
-    **dict.fromkeys(("ca", "token_env"), ("address",)),
-}
-_OWN_FILES = '. For each bot to have its own files, match folders, as in files = "teams/*/"'
-
-
-class _Entry(NamedTuple):
-    """An entry whose keys have been checked. It has no `kind` if one of its mistakes hides that."""
-
-    where: str
-    kind: str | None
-    bot: BotConfig
-    config: EntryConfig
-    confined: bool
-    problems: Problems
-    matched: dict[Path, str]  # by its `files`, with their bots' names
-
-
 class Entries:
     """A league's bots. Mistakes in their entries go to `problems`.
 
     A team's submission is not the league file's mistake, so nothing about it stops the league.
     """
 
-    def __init__(
-        self, entries: Sequence[object], folder: Path, problems: Problems, *, sandbox: bool
-    ) -> None:
-        """`sandbox` is the league's own key, for the entries that do not say."""
+    def __init__(self, league: LeagueConfig, folder: Path, problems: Problems) -> None:
         self.names: dict[str, str] = {}  # by `name_key`; those of refused bots too
         self.notes: list[str] = []
-        self.keep_versions: dict[str, int] = {}
-        self._folder, self._problems, self._sandbox = folder, problems, sandbox
-        self._listed: list[BotSpec | Failed] = []
-        self._submissions: list[int] = []  # their places in that list; they are named last
-        self._missed: dict[Path, Failed] = {}
-        self._kept: dict[int, int] = {}  # `keep_versions`, by place
-        checked = [self._check(number, entry) for number, entry in enumerate(entries, 1)]
-        self._rivals = {path for entry in checked for path in self._paths_of(entry)}
-        for entry in checked:
-            self._read(entry)
+        entries = [
+            _Entry(number, table, folder, sandbox=league.sandbox)
+            for number, table in enumerate(league.bots, 1)
+        ]
+        rivals = {path for entry in entries for path in entry.paths()}
+        for entry in entries:
+            entry.read(rivals, self._claim)
             problems.lines += entry.problems.lines
-
-    def finish(self, *, forfeit: bool) -> tuple[list[BotSpec], list[Failed]]:
-        """Name the submissions, whose names give way to others, and set the failed ones apart."""
-        matched = {above for path in self._rivals for above in (path, *path.parents)}
-        for path, missed in self._missed.items():
-            if path not in matched and forfeit:
-                self._add(missed, submission=True)
-            elif path not in matched:
-                self.notes.append(missed.note)
-        with self._problems.at("bots"):
-            for place in self._submissions:
-                each = self._listed[place]
-                if isinstance(each, Failed):
-                    self._listed[place] = each._replace(bot=self._with_free_name(each.bot))
-                else:
-                    self._listed[place] = self._with_free_name(each)
-        for place, kept in self._kept.items():
-            if isinstance(bot := self._listed[place], BotSpec):
-                self.keep_versions[bot.name] = kept
-        self._check_kept_names()
-        bots = [each for each in self._listed if isinstance(each, BotSpec)]
-        failed = [each for each in self._listed if isinstance(each, Failed)]
-        self.notes += [*(each.note for each in failed), *filter(None, map(class_note, bots))]
-        return bots, failed
-
-    def _check(self, number: int, entry: object) -> _Entry:
-        where, problems = f"bot {number}", Problems(unknown_key)
-        table = {"name": entry} if isinstance(entry, str) else entry
-        if not isinstance(table, dict):
-            problems.add(where, "start it with a line [[bots]], then give its name")
-            return _Entry(where, None, BotConfig(), EntryConfig(), False, problems, {})
-        written = {identifier(key): value for key, value in table.items()}
-        if isinstance(written.get("name"), str):
-            where += f" ({written['name'][:64]!r})"
-        keys = problems.known(table, ENTRY_KEYS, f"{where}, ")
-        config = problems.read(EntryConfig, _part(keys, keys_of(EntryConfig)), f"{where}, ")
-        bot = problems.read(BotConfig, _part(keys, keys_of(BotConfig)), f"{where}, ")
-        bot = replace(bot, include=self._included(bot, config, where, problems))
-        kind, matched = None, dict[Path, str]()
-        with problems.at(where):
-            kind = _kind_of(config, bot, written)
-        # Other people's code is confined unless its entry says otherwise.
-        strangers = kind in ("files", "entrants") or is_archive(bot)
-        confined = strangers or (self._sandbox and kind in _PROGRAMS)
-        if config.sandbox is not None and kind in _ONLY_FOR["sandbox"]:
-            confined = config.sandbox
-        if kind == "files":
-            with problems.at(f"{where}, files"):
-                matched, missed = hand_ins.find(config.files or "", self._folder)
-                self._missed |= missed
-        checked = _Entry(where, kind, bot, config, confined, problems, matched)
-        _check_keys(checked, keys)
-        return checked
-
-    def _included(
-        self, bot: BotConfig, config: EntryConfig, where: str, problems: Problems
-    ) -> tuple[str, ...]:
-        """The patterns of `include` that match something."""
-        patterns = []
-        for pattern in bot.include:
-            with problems.at(f"{where}, include"):
-                try:
-                    collect.included(pattern, self._folder)
-                except InputError as error:
-                    raise InputError(f"{error}{_OWN_FILES if config.files else ''}") from error
-                patterns.append(pattern)
-        return tuple(patterns)
-
-    def _paths_of(self, entry: _Entry) -> Collection[Path]:
-        if entry.kind == "file":
-            with contextlib.suppress(InputError):  # reading the bot will say so
-                return [paths.locate(split_class(entry.bot.file or "")[0], self._folder)]
-        return entry.matched.keys()
-
-    def _read(self, entry: _Entry) -> None:
-        where, kind, bot, config, confined, problems, matched = entry
-        terms = Terms(confined, config.version, not config.bundle, self._rivals)
-        if kind == "files":
-            bot = replace(bot, file=config.files)  # It may name a class.
-            for path, name in matched.items():
-                found = hand_ins.read(path, name, bot, self._folder, terms)
-                self._add(found, entry, submission=True)
-            return
-        if kind == "entrants":
-            from arena.league.hand_ins import entrants  # slow to import
-
-            with problems.at(f"{where}, entrants"):
-                for found in entrants(config.entrants or "", self._folder):
-                    self._add(found, entry, submission=True)
-            return
-        one = None
-        if kind:
-            alone = kind == "plugin" and bot.plugin is None
-            with problems.at(where if alone else f"{where}, {kind}"):
-                one = self._named_alone(entry, terms) if alone else self._one(bot, terms)
-        if one is not None:
-            named = config.name is not None and not alone
-            with problems.at(where):
-                self._add(replace(one, name=self._claim(config.name if named else one.name)), entry)
-        elif config.name is not None:
-            with problems.at(f"{where}, name"):
-                self._claim(config.name)
-
-    def _one(self, bot: BotConfig, terms: Terms) -> BotSpec:
-        if "*" in (bot.file or "") and not paths.is_file(self._folder / (bot.file or "")):
-            raise InputError("this names one file. For a bot from each match, write files instead")
-        return read_bot(bot, self._folder, terms)
-
-    def _named_alone(self, entry: _Entry, terms: Terms) -> BotSpec:
-        """An entry with only a name is an installed bot, but another kind may have been meant."""
-        name = entry.config.name or ""
-        try:
-            return read_bot(replace(entry.bot, plugin=name), self._folder, terms)
-        except InputError as error:
-            if name.lower().endswith(".py"):
-                key = "files" if "*" in name else "file"
-            elif "://" in name:
-                key = "address"
+        missed: list[_Listed] = []
+        for failed in _missed_by_all(entries, rivals):
+            if league.forfeit:
+                missed.append(failed)
             else:
-                hint = "A bot of your own needs a file or a command too"
-                raise InputError(f"{error} {hint}") from error
-            raise InputError(
-                f'a name alone is an installed bot. Write {key} = "{name}" under a line [[bots]]'
-            ) from error
+                self.notes.append(failed.note)
+        with problems.at("bots"):  # Submissions are named last, so their names give way to others.
+            for entry in entries:
+                if entry.kind in _SUBMISSIONS:
+                    entry.found = [self._with_free_name(each) for each in entry.found]
+            missed = [self._with_free_name(each) for each in missed]
+        listed = [each for entry in entries for each in entry.found] + missed
+        self.bots = tuple(each for each in listed if isinstance(each, BotSpec))
+        self.failed = tuple(each for each in listed if isinstance(each, Failed))
+        self.notes += [each.note for each in self.failed]
+        self.notes += filter(None, map(class_note, self.bots))
+        self.keep_versions = {
+            each.name: entry.config.keep_versions
+            for entry in entries
+            for each in entry.found
+            if entry.config.keep_versions and isinstance(each, BotSpec)
+        }
+        self._check_kept_names(problems)
 
-    def _add(
-        self, found: BotSpec | Failed, entry: _Entry | None = None, *, submission: bool = False
-    ) -> None:
-        if submission:
-            self._submissions.append(len(self._listed))
-        if entry and entry.config.keep_versions:
-            self._kept[len(self._listed)] = entry.config.keep_versions
-        if entry and isinstance(found, Failed):
-            found = found._replace(bot=_configured(found.bot, entry))
-        elif entry and isinstance(found, BotSpec):
-            found = _configured(found, entry)
-        self._listed.append(found)
-
-    def _with_free_name(self, bot: BotSpec) -> BotSpec:
-        name = self._claim(free_name(bot.name, self.names))
-        if name != bot.name and not bot.shown:
-            self.notes.append(f"The name {bot.name} is taken, so a submission plays as {name}.")
-        alike = not bot.shown or name_key(bot.shown) == name_key(name)
-        return replace(
-            bot, name=name, shown=bot.shown if alike else free_name(bot.shown or "", self.names)
-        )
-
-    def _check_kept_names(self) -> None:
-        """Refuse a name that an earlier version of another bot would have."""
-        keeping = {name_key(name): name for name in self.keep_versions}
-        for folded, name in self.names.items():
-            if (found := re.fullmatch(r"(.*)@[0-9]+", folded)) and found[1] in keeping:
-                fix = f"{keeping[found[1]]} has keep_versions, which needs this name. Rename one"
-                self._problems.add(f"the bot {name!r}", fix)
-
-    def _claim(self, written: str | None) -> str:
-        name = clean_name(written or "")
+    def _claim(self, written: str) -> str:
+        name = clean_name(written)
         if other := self.names.get(name_key(name)):
             alike = "is taken" if other == name else f"looks like {other!r}"
             raise InputError(f"the name {name!r} {alike}. Give each bot a name of its own")
@@ -370,19 +214,156 @@ class Entries:
             raise InputError(f"a league may have {MAX_BOTS:,} bots, and this is one more")
         return name
 
+    def _with_free_name(self, found: _Listed) -> _Listed:
+        bot = found.bot if isinstance(found, Failed) else found
+        name, shown = self._claim(free_name(bot.name, self.names)), bot.shown
+        if name != bot.name and not shown:
+            self.notes.append(f"The name {bot.name} is taken, so a submission plays as {name}.")
+        if shown and name_key(shown) != name_key(name):
+            shown = free_name(shown, self.names)
+        return _changed(found, name=name, shown=shown)
 
-def _part(table: Mapping[str, Any], keys: Collection[str]) -> dict[str, Any]:
-    return {key: value for key, value in table.items() if key in keys}
+    def _check_kept_names(self, problems: Problems) -> None:
+        """Refuse a name that an earlier version of another bot would have."""
+        keeping = {name_key(name): name for name in self.keep_versions}
+        for folded, name in self.names.items():
+            if (found := re.fullmatch(r"(.*)@[0-9]+", folded)) and found[1] in keeping:
+                fix = f"{keeping[found[1]]} has keep_versions, which needs this name. Rename one"
+                problems.add(f"the bot {name!r}", fix)
 
 
-def _kind_of(config: EntryConfig, bot: BotConfig, written: Collection[str]) -> str | None:
+class _Entry:
+    """One entry, with its keys checked. It has no `kind` if one of its mistakes hides that."""
+
+    def __init__(self, number: int, table: object, folder: Path, *, sandbox: bool) -> None:
+        """`sandbox` is the league's own key, which holds if the entry does not say."""
+        self._where, self._folder = f"bot {number}", folder
+        self.problems = Problems(unknown_key)  # its own, so that its mistakes are listed together
+        self.config = EntryConfig()
+        self.kind: str | None = None
+        self.found: list[_Listed] = []
+        self.missed: dict[Path, Failed] = {}
+        self._matched: dict[Path, str] = {}  # by its `files`, with their bots' names
+        self._confined = False
+        if isinstance(table, str):
+            table = {"name": table}
+        if isinstance(table, dict):
+            self._check(table, sandbox=sandbox)
+        else:
+            self.problems.add(self._where, "start it with a line [[bots]], then give its name")
+
+    def paths(self) -> Collection[Path]:
+        """The files and folders of its bots."""
+        if self.kind == "file":
+            with contextlib.suppress(InputError):  # Reading the bot will say so.
+                return [paths.locate(split_class(self.config.file or "")[0], self._folder)]
+        return self._matched.keys()
+
+    def read(self, rivals: Collection[Path], claim: Callable[[str], str]) -> None:
+        """Fill `found`. A bot that is not a submission gets its name from `claim`."""
+        config, where = self.config, self._where
+        terms = Terms(self._confined, config.version, not config.bundle, rivals)
+        if self.kind == "files":
+            described = replace(config, file=config.files)  # It may name a class.
+            for path, name in self._matched.items():
+                self._add(hand_ins.read(path, name, described, self._folder, terms))
+        elif self.kind == "entrants":
+            with self.problems.at(f"{where}, entrants"):
+                for found in hand_ins.entrants(config.entrants or "", self._folder):
+                    self._add(found)
+        elif bot := self._one_bot(terms):
+            with self.problems.at(where):
+                self._add(replace(bot, name=claim(bot.name)))
+        elif config.name is not None:
+            with self.problems.at(f"{where}, name"):
+                claim(config.name)
+
+    def _check(self, table: dict[str, Any], *, sandbox: bool) -> None:
+        written = {identifier(key): value for key, value in table.items()}
+        if isinstance(written.get("name"), str):
+            self._where += f" ({written['name'][:64]!r})"
+        config = self.problems.read(EntryConfig, table, f"{self._where}, ")
+        self.config = replace(config, include=self._matching_includes(config))
+        with self.problems.at(self._where):
+            self.kind = _kind_of(config, written)
+        if self.kind is None:
+            return
+        if config.sandbox is not None and self.kind in _ONLY_FOR["sandbox"]:
+            self._confined = config.sandbox
+        else:  # Other people's code is confined unless its entry says otherwise.
+            strangers = self.kind in _SUBMISSIONS or is_archive(config)
+            self._confined = strangers or (sandbox and self.kind in _PROGRAMS)
+        if self.kind == "files":
+            with self.problems.at(f"{self._where}, files"):
+                self._matched, self.missed = hand_ins.find(config.files or "", self._folder)
+        for name, fix in self._conflicts(written):
+            self.problems.add(f"{self._where}, {name}", fix)
+
+    def _matching_includes(self, config: EntryConfig) -> tuple[str, ...]:
+        patterns = []
+        for pattern in config.include:
+            with self.problems.at(f"{self._where}, include"):
+                try:
+                    collect.included(pattern, self._folder)
+                except InputError as error:
+                    raise InputError(f"{error}{_OWN_FILES if config.files else ''}") from error
+                patterns.append(pattern)
+        return tuple(patterns)
+
+    def _conflicts(self, written: Collection[str]) -> Iterator[tuple[str, str]]:
+        """Each key that does not go with the others, and its fix."""
+        config = self.config
+        for name, kinds in _ONLY_FOR.items():
+            if name in written and self.kind not in kinds:
+                yield name, f"it goes with {' or '.join(kinds)}, not with {self.kind}. Remove it"
+        if config.keep_versions and not config.bundle:
+            fix = "with bundle = false there is no earlier version to play. Remove one of them"
+            yield "keep_versions", fix
+        if config.memory is not None and config.isolate is False:
+            fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
+            yield "memory", fix
+        for name, is_set, reason in (
+            ("isolate", config.isolate is False, "has a process of its own"),
+            ("bundle", not config.bundle, "plays from the copy of its files"),
+            ("gpus", config.gpus, "cannot reach a GPU"),
+        ):
+            if self._confined and is_set:
+                fix = "Remove it, or write sandbox = false if you trust it"
+                yield name, f"a sandboxed bot {reason}. {fix}"
+
+    def _one_bot(self, terms: Terms) -> BotSpec | None:
+        config, file = self.config, self.config.file or ""
+        if self.kind == "plugin" and config.plugin is None:
+            with self.problems.at(self._where):
+                return _named_alone(config, self._folder, terms)
+        elif self.kind:
+            with self.problems.at(f"{self._where}, {self.kind}"):
+                if "*" in file and not paths.is_file(self._folder / file):
+                    fix = "For a bot from each match, write files instead"
+                    raise InputError(f"this names one file. {fix}")
+                bot = read_bot(config, self._folder, terms)
+                return bot if config.name is None else replace(bot, name=config.name)
+        return None
+
+    def _add(self, found: _Listed) -> None:
+        config = self.config
+        limits = Limits(config.memory, config.cpus, config.gpus)
+        found = _changed(found, sandbox=self._confined, limits=limits, baseline=config.baseline)
+        if config.isolate is not None:
+            found = _changed(found, isolate=config.isolate)
+        elif config.memory is not None:
+            found = _changed(found, isolate=True)
+        self.found.append(found)
+
+
+def _kind_of(config: EntryConfig, written: Collection[str]) -> str | None:
     """Which key says where the bot is. None if a problem that is already noted hides that."""
     kinds = [kind for kind in _KINDS if kind in written]
     if len(kinds) > 1:
         raise InputError(f"it has {' and '.join(kinds)}. Keep one of them")
     if not kinds:
         if any(key not in ENTRY_KEYS for key in written):
-            return None  # it may be a misspelt `file`
+            return None  # It may be a misspelt `file`.
         if "name" not in written:
             raise InputError(f"it needs a name, or one of {', '.join(_KINDS)}")
         return None if config.name is None else "plugin"
@@ -390,40 +371,33 @@ def _kind_of(config: EntryConfig, bot: BotConfig, written: Collection[str]) -> s
         if "name" in written:
             return None
         raise InputError('it needs a name. Add a line such as name = "mine"')
-    return None if (vars(config) | vars(bot))[kinds[0]] is None else kinds[0]
+    return None if getattr(config, kinds[0]) is None else kinds[0]
 
 
-def _check_keys(entry: _Entry, written: Collection[str]) -> None:
-    where, kind, _, config, confined, problems, _ = entry
-    if kind is None:
-        return
-    for name, kinds in _ONLY_FOR.items():
-        if name in written and kind not in kinds:
-            fix = f"it goes with {' or '.join(kinds)}, not with {kind}. Remove it"
-            problems.add(f"{where}, {name}", fix)
-    if config.keep_versions and not config.bundle:
-        fix = "with bundle = false there is no earlier version to play. Remove one of them"
-        problems.add(f"{where}, keep_versions", fix)
-    if config.memory is not None and config.isolate is False:
-        fix = "only a bot in a process of its own can be capped. Remove it, or isolate = false"
-        problems.add(f"{where}, memory", fix)
-    for name, is_set, reason in (
-        ("isolate", config.isolate is False, "has a process of its own"),
-        ("bundle", not config.bundle, "plays from the copy of its files"),
-        ("gpus", config.gpus, "cannot reach a GPU"),
-    ):
-        if confined and is_set:
-            fix = "Remove it, or write sandbox = false if you trust it"
-            problems.add(f"{where}, {name}", f"a sandboxed bot {reason}. {fix}")
+def _named_alone(config: EntryConfig, folder: Path, terms: Terms) -> BotSpec:
+    """An entry with only a name is an installed bot, but another kind may have been meant."""
+    name = config.name or ""
+    try:
+        return read_bot(replace(config, plugin=name), folder, terms)
+    except InputError as error:
+        if name.lower().endswith(".py"):
+            key = "files" if "*" in name else "file"
+        elif "://" in name:
+            key = "address"
+        else:
+            raise InputError(f"{error} A bot of your own needs a file or a command too") from error
+        fix = f'Write {key} = "{name}" under a line [[bots]]'
+        raise InputError(f"a name alone is an installed bot. {fix}") from error
 
 
-def _configured(bot: BotSpec, entry: _Entry) -> BotSpec:
-    config = entry.config
-    isolate = bot.isolate or config.memory is not None
-    return replace(
-        bot,
-        isolate=isolate if config.isolate is None else config.isolate,
-        sandbox=entry.confined,
-        limits=Limits(config.memory, config.cpus, config.gpus),
-        baseline=config.baseline,
-    )
+def _missed_by_all(entries: list[_Entry], rivals: Collection[Path]) -> list[Failed]:
+    """What looks like a team's submission, though no entry has taken it or anything in it."""
+    taken = {above for path in rivals for above in (path, *path.parents)}
+    missed = {path: failed for entry in entries for path, failed in entry.missed.items()}
+    return [failed for path, failed in missed.items() if path not in taken]
+
+
+def _changed(found: _Listed, **changes: Any) -> _Listed:
+    if isinstance(found, Failed):
+        return found._replace(bot=replace(found.bot, **changes))
+    return replace(found, **changes)

@@ -8,16 +8,17 @@ from typing import Any
 
 import powergrid
 from arena.errors import InputError, suggestion
-from arena.league.entries import MAX_FILE_SIZE, ClockConfig, Entries, LeagueConfig, unknown_key
+from arena.league.entries import ClockConfig, Entries, LeagueConfig, unknown_key
 from arena.model.bots import BotSpec, Clocks, name_key
-from arena.model.keys import Problems
+from arena.model.keys import Problems, read_keys
 from arena.model.leagues import League, Server
 from arena.narration import endless, unknown_colours
 from arena.programs import paths, plugins
 from arena.programs.bundles import MAX_BYTES
-from arena.programs.paths import written_size
-from powergrid import Board, Rules, SetupError
-from powergrid.textfile import identifier, read_toml
+from powergrid import Board, Rules
+from powergrid.textfile import identifier
+
+_FLAGS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
 
 def load_league(path: Path, *, served: bool = False) -> League:
@@ -25,11 +26,7 @@ def load_league(path: Path, *, served: bool = False) -> League:
 
     A league that is `served` needs no bots, and its anchor may be a bot that is yet to come.
     """
-    try:
-        table = read_toml(paths.league_file(path), MAX_FILE_SIZE)
-    except SetupError as error:
-        raise InputError(str(error)) from error
-    return read_league(table, path, served=served)
+    return read_league(read_keys(paths.league_file(path)), path, served=served)
 
 
 def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -> League:
@@ -42,21 +39,20 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
     rules = _rules(config.rules, problems)
     clocks = _clocks(config.clock, problems)
     server = _server(config.server, folder, problems)
-    entries = Entries(config.bots, folder, problems, sandbox=config.sandbox)
-    bots, failed = entries.finish(forfeit=config.forfeit)
+    entries = Entries(config, folder, problems)
     written = set(map(identifier, table))
     refused = "bot" in written or any(line.startswith("bots") for line in problems.lines)
     if not (config.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
     anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
     if schedule == "gauntlet" and not (served or problems.lines):
-        _check_gauntlet([*bots, *(each.bot for each in failed)], problems)
+        _check_gauntlet([*entries.bots, *(each.bot for each in entries.failed)], problems)
     problems.raise_any(path)
     warnings = [endless(board, config.seats, board.zones(config.seats)) for board in boards]
     warnings += map(unknown_colours, boards)
     return League(
         name=" ".join((config.name or "").split()) or path.stem,
-        bots=tuple(bots),
+        bots=entries.bots,
         seed=config.seed,
         seats=config.seats,
         boards=boards,
@@ -65,7 +61,7 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
         sandbox=config.sandbox,
         schedule=schedule,
         forfeit=config.forfeit,
-        failed=tuple(failed),
+        failed=entries.failed,
         keep_versions=entries.keep_versions,
         anchor=anchor,
         rules=rules,
@@ -104,9 +100,8 @@ def _boards(config: LeagueConfig, folder: Path, problems: Problems) -> tuple[Boa
 
 
 def _board(text: str, folder: Path) -> Board:
-    if plugins.is_installed(text, "board") or not (
-        set(text) & set("./\\") or paths.is_file(folder / text)
-    ):
+    is_path = set(text) & set("./\\") or paths.is_file(folder / text)
+    if plugins.is_installed(text, "board") or not is_path:
         return powergrid.load_board(plugins.find(text, "board").make)
     return powergrid.load_board(paths.existing_file(text, folder))
 
@@ -128,9 +123,7 @@ def _unquoted(value: Any) -> Any:
     word = value.strip().casefold()
     if word.isdecimal() and len(word) < 20:
         return int(word)
-    return {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}.get(
-        word, value
-    )
+    return _FLAGS.get(word, value)
 
 
 def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
@@ -138,9 +131,8 @@ def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
     if clock.move == clock.bank == 0:
         problems.add("clock", 'with move and bank at 0 no bot can move. For no limit, write "off"')
     if math.isinf(clock.bank) and math.isfinite(clock.move):
-        problems.add(
-            'clock.bank = "off"', 'write bank = 0 for no reserve, or move = "off" for no limit'
-        )
+        fix = 'write bank = 0 for no reserve, or move = "off" for no limit'
+        problems.add('clock.bank = "off"', fix)
     return Clocks(clock.move, clock.bank, clock.start)
 
 
@@ -156,7 +148,7 @@ def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Serve
     if not (config.dial_in or config.uploads):
         problems.add("server.dial_in = false", "nobody could enter. Add uploads = true")
     if config.max_upload > MAX_BYTES:
-        problems.add("server.max_upload", f"the limit is {written_size(MAX_BYTES)}")
+        problems.add("server.max_upload", f"the limit is {paths.written_size(MAX_BYTES)}")
     return replace(config, **settings)
 
 

@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from arena.errors import ArenaError, InputError, cannot_read
 from arena.model.bots import MAX_NAME_LENGTH, BotSpec, Failed, clean_name, name_key
@@ -28,67 +27,22 @@ _COURSE_SITES = (
     r"\d+-\d+ - (.+?) ?- ",  # Brightspace
     r"(.+?)(?:_late)?_\d{3,}_\d{3,}_",  # Canvas
 )
-
-
-def team_in(name: str) -> str:
-    """A file's or folder's name, less what a course site has added to it."""
-    found = (re.match(site, name, re.IGNORECASE) for site in _COURSE_SITES)
-    return next((match[1] for match in found if match), name)
-
-
-def team_names(paths: Sequence[Sequence[str]]) -> list[str]:
-    """A name for each path: its first part that is not common to all, and more if that is shared.
-
-    Two paths may still get one name, if they differ only in letter case or far from their start.
-    """
-    while len(paths) > 1 and all(path[1:] and path[0] == paths[0][0] for path in paths):
-        paths = [path[1:] for path in paths]
-    choices = [
-        ["/".join([team_in(path[0]), *path[1:depth]]) for depth in range(1, len(path) + 1)]
-        for path in paths
-    ]
-    names = [fitted(own[0]) for own in choices]
-    for depth in range(1, max(map(len, paths), default=0) + 1):
-        uses = Counter(map(name_key, names))
-        for index, own in enumerate(choices):
-            if uses[name_key(names[index])] > 1:
-                names[index] = fitted(own[depth] if own[depth:] else "/".join(paths[index]))
-    return names
-
-
-def fitted(text: str) -> str:
-    """The nearest thing to `text` that can be a bot's name."""
-    with contextlib.suppress(InputError):
-        return clean_name(text)
-    visible = "".join(char if char.isprintable() else " " for char in team_in(text))
-    with contextlib.suppress(InputError):
-        return clean_name(visible.strip()[:MAX_NAME_LENGTH])
-    return "unnamed"
-
-
-# The bots that `files` matches. One that cannot be read has `Failed`, and stops no other.
-
-
-_UNREADABLE = "its files cannot be read as a bot"
 _HANDED_IN = (".zip", ".rar", ".7z", ".tar", ".gz", ".tgz", ".bz2", ".xz", ".py", ".ipynb")
 
-
-class Submissions(NamedTuple):
-    """Names by their paths. `missed` is what lies beside the matches, and looks like a team's."""
-
-    matched: dict[Path, str]
-    missed: dict[Path, Failed]
+_Matches = tuple[dict[Path, str], dict[Path, Failed]]
 
 
-def find(pattern: str, folder: Path) -> Submissions:
-    whole = pattern.strip().lower().endswith(("/", "\\", ".zip"))
-    return (_folders_or_zips if whole else _python_files)(pattern, folder)
+def find(pattern: str, folder: Path) -> _Matches:
+    """The matches with their bots' names, and what lies beside them and looks like a team's."""
+    if pattern.strip().lower().endswith(("/", "\\", ".zip")):
+        return _folders_or_zips(pattern, folder)
+    return _python_files(pattern, folder)
 
 
 def read(
     path: Path, name: str, config: BotConfig, folder: Path, terms: resolve.Terms
 ) -> BotSpec | Failed:
-    """One match, with the rest of its entry's description. `folder` is the league's."""
+    """The bot at one match. One that cannot be read has `Failed`, and stops no other."""
     inner = None
     try:
         inner = _only_zip(path)
@@ -103,7 +57,84 @@ def read(
     return replace(bot, name=name)
 
 
-def _python_files(text: str, folder: Path) -> Submissions:
+def entrants(text: str, folder: Path) -> list[BotSpec | Failed]:
+    """A bot for each owner, named after them. An owner with no upload has `Failed`.
+
+    `text` names the contest's league file, or its results file.
+    """
+    path = paths.results_file(paths.existing_file(text, folder))
+    store = Store.beside(path)
+    try:
+        with Results(path) as results:
+            uploads, refused = last_uploads(results), refusals(results)
+            names = results.owner_names()
+            owners = {names.by_id[e.owner_id].first_name for e in results.entrants() if e.owner_id}
+        owners.update(holder.owner for holder in Tokens(path).holders.values())
+        bots: list[BotSpec | Failed] = []
+        for owner in sorted(owners, key=name_key):
+            shown = None if names.now(owner) == owner else names.now(owner)
+            who = BotSpec(owner, owner=owner, shown=shown)
+            why = f"its last try was refused: {refused[owner].reason}" if owner in refused else ""
+            if not (upload := uploads.get(owner)):
+                bots.append(Failed(who, "it has no accepted upload", why))
+                continue
+            try:
+                bot = upload.bot(store)
+            except ArenaError as error:
+                if not store.path.is_dir():  # That is no team's failure.
+                    raise
+                bots.append(Failed(who, "its upload is damaged", str(error)))
+            else:
+                bots.append(replace(bot, name=owner, owner=owner, shown=shown))
+    except NoResults as error:
+        raise InputError(f"there is no {path.name} yet. 'arena serve {text}' makes it") from error
+    except ArenaError as error:
+        raise InputError(str(error)) from error
+    if not uploads:
+        raise InputError(
+            f"no team has uploaded a bot to {text}. A bot that dials in leaves no code: set "
+            "uploads = true under its [server], or collect the code and match it with files"
+        )
+    return bots
+
+
+def _team_in(name: str) -> str:
+    """A file's or folder's name, less what a course site has added to it."""
+    found = (re.match(site, name, re.IGNORECASE) for site in _COURSE_SITES)
+    return next((match[1] for match in found if match), name)
+
+
+def team_names(paths: Sequence[Sequence[str]]) -> list[str]:
+    """A name for each path: its first part that is not common to all, and more if that is shared.
+
+    Two paths may still get one name, if they differ only in letter case or far from their start.
+    """
+    while len(paths) > 1 and all(path[1:] and path[0] == paths[0][0] for path in paths):
+        paths = [path[1:] for path in paths]
+    choices = [
+        ["/".join([_team_in(path[0]), *path[1:depth]]) for depth in range(1, len(path) + 1)]
+        for path in paths
+    ]
+    names = [_fitted(own[0]) for own in choices]
+    for depth in range(1, max(map(len, paths), default=0) + 1):
+        uses = Counter(map(name_key, names))
+        for index, own in enumerate(choices):
+            if uses[name_key(names[index])] > 1:
+                names[index] = _fitted(own[depth] if own[depth:] else "/".join(paths[index]))
+    return names
+
+
+def _fitted(text: str) -> str:
+    """The nearest thing to `text` that can be a bot's name."""
+    with contextlib.suppress(InputError):
+        return clean_name(text)
+    visible = "".join(char if char.isprintable() else " " for char in _team_in(text))
+    with contextlib.suppress(InputError):
+        return clean_name(visible.strip()[:MAX_NAME_LENGTH])
+    return "unnamed"
+
+
+def _python_files(text: str, folder: Path) -> _Matches:
     """A bot is named after the last folder that a wildcard matched, or else after its file.
 
     If that gives two bots one name, all are named after their teams.
@@ -123,7 +154,7 @@ def _python_files(text: str, folder: Path) -> Submissions:
         names = [home.name for home in homes]
         near = [] if "**" in parts else matches(parts[: wild[-1] + 1], folder, MAX_FILES)
         empty = [path for path in near if path.is_dir() and path not in homes]
-    names = list(map(fitted, names))
+    names = list(map(_fitted, names))
     if len(set(map(name_key, names))) < len(names):
         own = [path if WILDCARD.search(parts[-1]) else path.parent for path in files]
         names = team_names([_varying(path, parts, folder) for path in own])
@@ -131,11 +162,11 @@ def _python_files(text: str, folder: Path) -> Submissions:
     for path in found:
         if path.suffix.lower() == ".zip":
             why = f"{text} takes only .py files{_second_entry(path, parts)}"
-            missed[path] = _unreadable(team_in(path.stem), why)
-    return Submissions(dict(zip(files, names, strict=True)), missed)
+            missed[path] = _unreadable(_team_in(path.stem), why)
+    return dict(zip(files, names, strict=True)), missed
 
 
-def _folders_or_zips(text: str, folder: Path) -> Submissions:
+def _folders_or_zips(text: str, folder: Path) -> _Matches:
     """Each is a bot that is named after its team."""
     parts, zips = paths.typed_path(text).parts, text.strip().lower().endswith(".zip")
     pattern = (*parts[:-1], f"{parts[-1][:-3]}[zZ][iI][pP]") if zips else parts
@@ -151,15 +182,17 @@ def _folders_or_zips(text: str, folder: Path) -> Submissions:
     if len(found) > MAX_BOTS:
         raise InputError(f"it matches {len(found):,} bots, and a league may have {MAX_BOTS:,}")
     places = [_varying(path, parts, folder) for path in found]
-    teams, missed = {team_in(place[0]) for place in places}, {}
+    teams, missed = {_team_in(place[0]) for place in places}, {}
     level = parts[: _first_wildcard(parts) + 1]
     for path in _neighbours(parts, folder):
-        if (team := team_in(_stem(path))) not in teams:
+        if (team := _team_in(_stem(path))) not in teams:
             teams.add(team)
-            why = f"{path.name} does not match {text}{_second_entry(path, level)}"
-            why = _no_match(path, text) if path.is_dir() else why
+            if path.is_dir():
+                why = _no_match(path, text)
+            else:
+                why = f"{path.name} does not match {text}{_second_entry(path, level)}"
             missed[path] = _unreadable(team, why)
-    return Submissions(dict(zip(found, team_names(places), strict=True)), missed)
+    return dict(zip(found, team_names(places), strict=True)), missed
 
 
 def _only_zip(path: Path) -> Path | None:
@@ -173,7 +206,7 @@ def _only_zip(path: Path) -> Path | None:
 
 
 def _unreadable(name: str, detail: str) -> Failed:
-    return Failed(BotSpec(fitted(name)), _UNREADABLE, detail)
+    return Failed(BotSpec(_fitted(name)), "its files cannot be read as a bot", detail)
 
 
 def _first_wildcard(parts: Sequence[str]) -> int:
@@ -200,7 +233,7 @@ def _neighbours(parts: tuple[str, ...], folder: Path) -> list[Path]:
     return [
         path
         for path in matches((*parts[:level], name), folder, MAX_FILES)
-        if team_in(path.name) != path.name
+        if _team_in(path.name) != path.name
         or (path.parent != folder and path.suffix.lower() in _HANDED_IN)
         or (path.parent != folder and path.is_dir() and parts[level + 1 :])
     ]
@@ -230,45 +263,7 @@ def _no_match(folder: Path, pattern: str) -> str:
     """For a folder with no match. Its file may have another name, or lie deeper."""
     near = (path for depth in ("*.py", "*/*.py") for path in sorted(folder.glob(depth)))
     others = [path.relative_to(folder).as_posix() for path in near]
-    has = f" It has {', '.join(others[:3])}{', ...' * (len(others) > 3)}" if others else ""
+    if len(others) > 3:
+        others[3:] = ["..."]
+    has = f" It has {', '.join(others)}" if others else ""
     return f"nothing in its folder matches {pattern}.{has}"
-
-
-def entrants(text: str, folder: Path) -> list[BotSpec | Failed]:
-    """A bot for each owner, named after them. That of an owner with no upload has `Failed`.
-
-    `text` names the contest's league file, or its results file.
-    """
-    path = paths.results_file(paths.existing_file(text, folder))
-    try:
-        with Results(path) as results:
-            uploads, refused = last_uploads(results), refusals(results)
-            names = results.owner_names()
-            owners = {names.by_id[e.owner_id].first_name for e in results.entrants() if e.owner_id}
-        owners.update(holder.owner for holder in Tokens(path).holders.values())
-        bots: list[BotSpec | Failed] = []
-        for owner in sorted(owners, key=name_key):
-            shown = None if names.now(owner) == owner else names.now(owner)
-            who = BotSpec(owner, owner=owner, shown=shown)
-            why = f"its last try was refused: {refused[owner].reason}" if owner in refused else ""
-            if not (upload := uploads.get(owner)):
-                bots.append(Failed(who, "it has no accepted upload", why))
-                continue
-            try:
-                bot = upload.bot(Store.beside(path))
-            except ArenaError as error:
-                if not Store.beside(path).path.is_dir():  # That is no team's failure.
-                    raise
-                bots.append(Failed(who, "its upload is damaged", str(error)))
-            else:
-                bots.append(replace(bot, name=owner, owner=owner, shown=who.shown))
-    except NoResults as error:
-        raise InputError(f"there is no {path.name} yet. 'arena serve {text}' makes it") from error
-    except ArenaError as error:
-        raise InputError(str(error)) from error
-    if not uploads:
-        raise InputError(
-            f"no team has uploaded a bot to {text}. A bot that dials in leaves no code: set "
-            "uploads = true under its [server], or collect the code and match it with files"
-        )
-    return bots

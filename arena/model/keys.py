@@ -18,7 +18,7 @@ from typing import Annotated, Any, TypeVar
 
 from arena.errors import InputError, cannot_read, suggestion
 from powergrid import SetupError
-from powergrid.textfile import MaybeThousands, identifier
+from powergrid.textfile import MaybeThousands, identifier, read_toml
 
 _SECONDS = {
     **dict.fromkeys(("ms", "msec", "msecs", "millisecond", "milliseconds"), 0.001),
@@ -32,6 +32,7 @@ _BYTES = {
     for suffix in ("", "b", "ib")
 }
 _TERM = re.compile(r"\s*([0-9]+(?:[.,][0-9]+)?|\.[0-9]+)\s*([a-z]*)")
+_MAX_FILE_SIZE = 2**20
 _MAX_LENGTH = 60
 _MAX_TEXT = 4096
 _MAX_SHOWN = 50  # problems
@@ -162,12 +163,20 @@ Seconds = Annotated[float, Via(seconds)]
 Size = Annotated[int, Via(size)]
 
 
+def read_keys(path: Path, limit: int = _MAX_FILE_SIZE) -> dict[str, Any]:
+    """The keys of a league file or a `bot.toml`, as they were written."""
+    try:
+        return read_toml(path, limit)
+    except SetupError as error:
+        raise InputError(str(error)) from error
+
+
 def _near_key(key: str, keys: Collection[str]) -> str:
     return f"there is no such key. {suggestion(key, keys)}"
 
 
 class Problems:
-    """The mistakes found so far in a file, a line each. `unknown` words that of a wrong key."""
+    """The mistakes found so far in a file, a line each. `unknown` explains a wrong key."""
 
     def __init__(self, unknown: Callable[[str, Collection[str]], str] = _near_key) -> None:
         self._unknown = unknown

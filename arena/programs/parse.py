@@ -1,17 +1,16 @@
 """A BOT, as a command line or a Python caller writes it.
 
-`kind_of` tells what the text names. It then becomes the same description that a league's entry
+`_kind_of` tells what the text names. It then becomes the same description that a league's entry
 gives, and is read in the same way. Each function raises `InputError` with the fix.
 """
 
 import contextlib
 import os
 import re
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from arena.bot import Bot
 from arena.errors import InputError
@@ -24,61 +23,41 @@ from arena.model.bots import (
     free_name,
     name_key,
 )
-from arena.model.leagues import UNIX, read_target
+from arena.model.keys import read_keys
+from arena.model.leagues import UNIX, League, read_target
 from arena.programs import paths, plugins, resolve
 from arena.programs.description import BotConfig, split_options
 from arena.programs.importing import split_class
-
-if TYPE_CHECKING:
-    from arena.model.leagues import League
 
 Player = str | os.PathLike[str] | Callable[[], Bot] | Bot
 Earlier = Callable[[str, str], BotSpec]  # gives `mine@3` or `mine@previous`, from its two parts
 
 _LEAGUE = "league.toml"
+_TAKE_OPTIONS = ("file", "plugin")  # kinds of bot
 _EARLIER = re.compile(r"(.+)@(previous|[0-9]{1,9})", re.IGNORECASE)
-
-
-def kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
-    """The kind of bot, and the text without its prefix. `also` may allow "human" and "socket"."""
-    text = text.strip()
-    if "human" in also and text.lower() == "human":
-        return "human", text
-    if "socket" in also and text.removeprefix("grpc://").startswith(UNIX):
-        return "socket", text
-    if text.lower().startswith("cmd:"):
-        return "command", text[4:]
-    if text.lower().startswith("stdio:"):
-        return "stdio", text[6:]
-    if "://" in text:
-        return "address", text
-    is_path: object = re.search(r"\.py(:\w+)?$|\.zip$|[/\\]", text, re.IGNORECASE)
-    if not is_path and text and paths.is_folder(text):
-        is_path = not plugins.is_installed(text)
-    return "file" if is_path else "plugin", text
 
 
 def parse_bot(
     text: str,
-    league: "League | None" = None,
+    league: League | None = None,
     *,
     also: Sequence[str] = (),
     earlier: Earlier | None = None,
     confined: bool = False,
 ) -> BotSpec:
-    """What a command's BOT names. An archive is always `confined`, as is a copy of a league's bot
-    that is."""
+    """What a command's BOT names. An archive, or a copy of a confined bot, is always `confined`."""
     if league and (listed := league.find(text)):
         return listed
     text, options = _split_options(text, also)
     bot = league.find(text) if league else None
     if bot is None:
+        kind, bare = _kind_of(text, also)
         try:
-            return _unlisted(*kind_of(text, also), options, league, confined=confined)
+            return _unlisted(kind, bare, options, league, confined=confined)
         except InputError as error:
-            if kind_of(text, also)[0] not in ("file", "plugin"):
+            if kind not in _TAKE_OPTIONS:
                 raise
-            if not (found := _EARLIER.fullmatch(text.strip())):
+            if not (found := _EARLIER.fullmatch(bare)):
                 raise _with_league_hint(error, text, league) from error
             if not earlier:
                 fix = "is an earlier version of a league's bot. Add --league FILE"
@@ -89,7 +68,7 @@ def parse_bot(
 
 def parse_bots(
     texts: Sequence[str],
-    league: "League | None" = None,
+    league: League | None = None,
     *,
     also: Sequence[str] = (),
     earlier: Earlier | None = None,
@@ -112,9 +91,9 @@ def parse_player(player: Player) -> BotSpec:
     text, options = _split_options(os.fspath(player))
     if text in plugins.built_in():  # found without importing other packages' plugins
         return BotSpec(text, Installed(text), options=options, isolate=False)
-    kind, text = kind_of(text)
+    kind, text = _kind_of(text)
     bot = None
-    if kind in ("file", "plugin"):
+    if kind in _TAKE_OPTIONS:
         config = _described(kind, text, options)
         if resolve.is_archive(config):
             bot = resolve.read_bot(config, Path.cwd(), resolve.Terms(confined=True))
@@ -142,16 +121,35 @@ def _start_of(bot: BotSpec) -> object:
     return [entry.digest for entry in bundle.files if bundle.relative(entry) == bot.program.file]
 
 
+def _kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
+    """The kind of bot, and the text without its prefix. `also` may allow "human" and "socket"."""
+    text = text.strip()
+    if "human" in also and text.lower() == "human":
+        return "human", text
+    if "socket" in also and text.removeprefix("grpc://").startswith(UNIX):
+        return "socket", text
+    if text.lower().startswith("cmd:"):
+        return "command", text[4:]
+    if text.lower().startswith("stdio:"):
+        return "stdio", text[6:]
+    if "://" in text:
+        return "address", text
+    if re.search(r"\.py(:\w+)?$|\.zip$|[/\\]", text, re.IGNORECASE):
+        return "file", text
+    is_folder = paths.is_folder(text) and not plugins.is_installed(text)
+    return "file" if is_folder else "plugin", text
+
+
 def _split_options(text: str, also: Sequence[str] = ()) -> tuple[str, dict[str, Any]]:
     """A BOT without its options, and those. Commands and addresses take none."""
     bot, _, _ = text.partition("=")  # a value may look like an address
-    if kind_of(bot, also)[0] not in ("file", "plugin") or paths.exists(split_class(text)[0]):
+    if _kind_of(bot, also)[0] not in _TAKE_OPTIONS or paths.exists(split_class(text)[0]):
         return text, {}
     return split_options(text)
 
 
 def _unlisted(
-    kind: str, text: str, options: Mapping[str, Any], league: "League | None", *, confined: bool
+    kind: str, text: str, options: Mapping[str, Any], league: League | None, *, confined: bool
 ) -> BotSpec:
     if kind == "human":
         return BotSpec("human")
@@ -165,17 +163,13 @@ def _unlisted(
         for each in listed
         if each.program and each.files and each.files.home
     }
-
-    def read(*, confined: bool) -> BotSpec:
-        return resolve.read_bot(config, Path.cwd(), resolve.Terms(confined, rivals=rivals))
-
-    bot = read(confined=confined)
+    bot = resolve.read_bot(config, Path.cwd(), resolve.Terms(confined, rivals=rivals))
     if league and bot.program and not confined and _is_confined(bot, league):
-        bot = read(confined=True)
+        bot = resolve.read_bot(config, Path.cwd(), resolve.Terms(confined=True, rivals=rivals))
     return replace(bot, name=clean_name(bot.name[:MAX_NAME_LENGTH]))
 
 
-def _is_confined(bot: BotSpec, league: "League") -> bool:
+def _is_confined(bot: BotSpec, league: League) -> bool:
     """Naming a league's bot by its path, or a copy's, does not let it out of its sandbox."""
     alike = [each for each in league.bots if is_same_code(each, bot)]
     home = bot.files and bot.files.home
@@ -186,7 +180,8 @@ def _is_confined(bot: BotSpec, league: "League") -> bool:
 
 def _described(kind: str, text: str, options: Mapping[str, Any]) -> BotConfig:
     """The description of a BOT. A text that may have meant another kind is refused with a hint."""
-    if kind == "plugin" and not plugins.is_installed(text):
+    unknown = kind == "plugin" and not plugins.is_installed(text)
+    if unknown:
         if paths.is_file(f"{text}.py"):
             raise InputError(f"no bot named {text!r} is installed. Write {text}.py")
         if re.search(r":[0-9]+$", text):
@@ -195,26 +190,25 @@ def _described(kind: str, text: str, options: Mapping[str, Any]) -> BotConfig:
             raise InputError(f"join an option to its bot with a colon: BOT:{text}")
         if any(paths.is_file(word) for word in text.split()[1:]) and not paths.is_file(text):
             raise InputError(f"{text} looks like a command. {_how_to_run(text)}")
-    names_a_file = kind == "file" or (kind == "plugin" and not plugins.is_installed(text))
-    if names_a_file and (hint := _not_a_bot(text)):
+    if (unknown or kind == "file") and (hint := _not_a_bot(text)):
         raise InputError(hint)
     keys: dict[str, Any] = {"command": text, "protocol": kind} if kind == "stdio" else {kind: text}
     return BotConfig(**keys, options=dict(options))
 
 
-def _with_league_hint(error: InputError, text: str, league: "League | None") -> InputError:
+def _with_league_hint(error: InputError, text: str, league: League | None) -> InputError:
     if league and league.bots and re.fullmatch(r"[^.:/\\]+", text):
         names = ", ".join(listed.name for listed in league.bots[:20])
         return InputError(f"{error} The league's bots are {names}.")
-    if kind_of(text)[0] == "plugin" and not (league and league.path) and _in_league_here(text):
+    if _kind_of(text)[0] == "plugin" and not (league and league.path) and _in_league_here(text):
         return InputError(f"{text} is a bot of {_LEAGUE}. Add --league {_LEAGUE}")
     return InputError(str(error))
 
 
 def _in_league_here(name: str) -> bool:
     """Whether the league file that `arena new` writes is in this folder, and lists this bot."""
-    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
-        bots = tomllib.loads(Path(_LEAGUE).read_text("utf-8-sig")).get("bots", [])
+    with contextlib.suppress(InputError, TypeError, AttributeError):
+        bots = read_keys(Path(_LEAGUE)).get("bots", [])
         return any(name_key(bot.get("name", "")) == name_key(name) for bot in bots)
     return False
 

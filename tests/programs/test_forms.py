@@ -124,3 +124,10 @@ def test_too_much_is_refused_without_being_read(tmp_path):
     error = refusal(tmp_path, 'bots = [{ file = "bot.py", include = ["huge"] }]')
     assert "huge' (1,000 GB)" in error
     assert "bundle = false" in error
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_bot_of_the_league_in_this_folder_gets_a_hint(tmp_path, encoding):
+    (tmp_path / "league.toml").write_text('[[bots]]\nname = "Zoë"\nfile = "bot.py"\n', encoding)
+    with pytest.raises(InputError, match=r"Zoë is a bot of league\.toml\. Add --league"):
+        parse_bot("Zoë")
