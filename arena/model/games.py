@@ -16,6 +16,10 @@ from arena.errors import ArenaError
 from arena.model.bots import Clocks
 from powergrid import Board, IllegalMove, Move, Rules, State, View
 
+SHUTTING_DOWN = "the arena is shutting down"  # why a game is void
+MAX_MESSAGE = 500
+
+_OUR_CODE = f"{Path(__file__).parents[1]}{os.sep}"
 _TICKS_PER_SECOND = 10_000
 _MAX_TRANSCRIPT_SIZE = 64 * 2**20
 _DAMAGE = (zlib.error, ValueError, TypeError, IndexError, OverflowError, RecursionError)
@@ -130,6 +134,28 @@ class Record:
             yield before, turn
 
 
+@dataclass(frozen=True)
+class SeenRecord(Record):
+    """A game whose deck is secret, so that it is known only by its views.
+
+    Each of its states agrees with a view, and has a made-up order of the unseen cards. So a move
+    that draws a card does not lead to the next state: take that from `state`.
+    """
+
+    views: Sequence[View] = field(default=(), repr=False)  # before each move, and after the last
+    seeds: Mapping[int, int] = field(default_factory=dict, repr=False)  # of the reader's own seats
+
+    def state(self, moves: int) -> State:
+        """The position after so many moves."""
+        return self.views[moves].sample(0)
+
+    def opening(self) -> State:
+        return self.state(0)
+
+    def positions(self) -> Iterator[tuple[State, Turn]]:
+        return ((self.state(number), turn) for number, turn in enumerate(self.moves))
+
+
 def bare_moves(record: Record) -> list[Move]:
     """The moves alone, several times as fast as `Record.moves`.
 
@@ -159,8 +185,7 @@ def failed_to_answer(record: Record) -> dict[str, Fault]:
 def pack(seats: Sequence[int], moves: Sequence[Move], seconds: Sequence[float]) -> bytes:
     """Make a record's transcript: deflated JSON of seats, moves and tenths of a millisecond."""
     ticks = [round(time * _TICKS_PER_SECOND) for time in seconds]
-    columns = (seats, list(map(str, moves)), ticks)
-    return _pack(columns)
+    return _pack((seats, list(map(str, moves)), ticks))
 
 
 def pack_notes(notes: Mapping[int, str]) -> bytes | None:
@@ -178,11 +203,6 @@ def _unpack(data: bytes) -> Any:
 
 def _inflate(data: bytes) -> bytes:
     return zlib.decompressobj().decompress(data, _MAX_TRANSCRIPT_SIZE)
-
-
-SHUTTING_DOWN = "the arena is shutting down"  # why a game is void
-MAX_MESSAGE = 500
-_OUR_CODE = f"{Path(__file__).parents[1]}{os.sep}"
 
 
 class Faulted(Exception):
@@ -242,24 +262,3 @@ def is_ours(filename: str) -> bool:
 
 def _place(filename: str, line: int | None) -> str:
     return f"({Path(filename).name}, line {line})"
-
-
-@dataclass(frozen=True)
-class SeenRecord(Record):
-    """Each of its states agrees with a view, and has a made-up order of the unseen cards.
-
-    So a move that draws a card does not lead to the next state: take that from `state`.
-    """
-
-    views: Sequence[View] = field(default=(), repr=False)  # before each move, and after the last
-    seeds: Mapping[int, int] = field(default_factory=dict, repr=False)  # of the reader's own seats
-
-    def state(self, moves: int) -> State:
-        """The position after so many moves."""
-        return self.views[moves].sample(0)
-
-    def opening(self) -> State:
-        return self.state(0)
-
-    def positions(self) -> Iterator[tuple[State, Turn]]:
-        return ((self.state(number), turn) for number, turn in enumerate(self.moves))

@@ -22,6 +22,26 @@ MAX_BOTS = 1000
 MAX_VERSIONS = 4000  # of all bots, current or not: memory for rating grows with its square
 MAX_GAMES = 10_000_000
 
+# These limits and defaults of `ArenaService` are fixed. Others are in `Server`.
+DEFAULT_ADDRESS = "127.0.0.1:50050"
+GAMES_PER_BOT = 200  # where the league does not say
+MAX_MESSAGE_BYTES = 64 * 2**10  # to the server
+MAX_VERSION_LENGTH = 64
+MAX_BOT_TOKEN_LENGTH = 1024
+USUAL_SEATS, MAX_SEATS = 4, 16  # that one bot plays at once
+CHUNK_BYTES = 60 * 2**10  # of an upload or a download, in one message
+UPLOAD_PAUSE = 60  # seconds, at most, between two messages of an upload
+USUAL_PAGE, MAX_PAGE = 50, 200  # games
+
+IP = IPv4Address | IPv6Address
+UNIX = "unix:"
+
+_MAX_SOCKET_PATH = 100  # bytes; the system's limit for a socket is a little more
+_ENDPOINT = re.compile(
+    r"(?:(?P<scheme>grpcs?)://)?(?P<host>\[[^\]]+\]|[\w.-]{1,253}):(?P<port>[0-9]{1,5})/?",
+    re.IGNORECASE,
+)
+
 
 @dataclass(frozen=True)
 class Server:
@@ -84,8 +104,10 @@ class League:
     def find(self, name: str) -> BotSpec | None:
         """The bot of this name, in whatever letter case."""
         key = name_key(name)
-        named = (b for b in self.bots if key in (name_key(b.name), b.shown and name_key(b.shown)))
-        return next(named, None)
+        for bot in self.bots:
+            if key in (name_key(bot.name), name_key(bot.shown or bot.name)):
+                return bot
+        return None
 
     def bot(self, name: str) -> BotSpec:
         """As `find`, but a name that is not there is an `InputError`."""
@@ -116,16 +138,6 @@ class LeagueFiles(NamedTuple):
     @classmethod
     def of(cls, results: Path) -> Self:
         return cls(results, *map(results.with_suffix, (".secrets", ".bundles", ".logs")))
-
-
-IP = IPv4Address | IPv6Address
-UNIX = "unix:"
-
-_MAX_SOCKET_PATH = 100  # bytes; the system's limit for a socket is a little more
-_ENDPOINT = re.compile(
-    r"(?:(?P<scheme>grpcs?)://)?(?P<host>\[[^\]]+\]|[\w.-]{1,253}):(?P<port>[0-9]{1,5})/?",
-    re.IGNORECASE,
-)
 
 
 class Endpoint(NamedTuple):
@@ -206,17 +218,3 @@ def _is_host(host: str) -> bool:
     except ValueError:
         return False
     return True
-
-
-# The fixed limits and defaults of `ArenaService`. Others are in the league's `[server]` table.
-
-
-DEFAULT_ADDRESS = "127.0.0.1:50050"
-GAMES_PER_BOT = 200  # where the league does not say
-MAX_MESSAGE_BYTES = 64 * 2**10  # bytes, to the server
-MAX_VERSION_LENGTH = 64
-MAX_BOT_TOKEN_LENGTH = 1024
-USUAL_SEATS, MAX_SEATS = 4, 16  # that one bot plays at once
-CHUNK_BYTES = 60 * 2**10  # of an upload or a download, in one message
-UPLOAD_PAUSE = 60  # seconds, at most, between two messages of an upload
-USUAL_PAGE, MAX_PAGE = 50, 200  # games

@@ -1,4 +1,9 @@
-"""Finding the files that a bot brings."""
+"""Finding the files that a bot brings. They are all that it has, and all count as its version.
+
+A folder brings all that it holds. A Python file or a command brings what it imports and what it
+names. docs/league.md has the rules. Whatever is collected is copied to backups, nodes and servers,
+and shown to the bot, so it never includes results, logs, leagues, secrets or litter.
+"""
 
 import contextlib
 import glob
@@ -13,14 +18,10 @@ from arena.errors import InputError
 from arena.model.bots import Program, split_flag
 from arena.programs import paths, sources
 
-# Which files of a folder may be a bot's: never results, logs, leagues, secrets or litter.
-#
-# Whatever is collected for a bot is copied to backups, nodes and servers, and shown to the bot.
-
-
 MAX_FILES = 10_000  # of one bot
 WILDCARD = re.compile(r"[*?[]")
 LIBRARIES = "node_modules"
+CODE = sources.SCRIPTS | {".jl", ".r", ".go", ".java", ".jar", ".dll", ".exe", ".wasm", ".pyz"}
 
 _LITTER = ("__pycache__", "__MACOSX")
 _OF_A_LEAGUE = (".db-wal", ".db-shm", ".logs", ".bundles", ".botdata")
@@ -38,128 +39,7 @@ _SECRET = re.compile(
 _LEAGUE = re.compile(
     rb"^\s*(\[\[\s*bots\s*]]|\[\s*server\s*]|bots\s*=)", re.MULTILINE | re.IGNORECASE
 )
-
-
-def is_secret(path: Path) -> bool:
-    """Whether this is a server's secrets, a private key, a `.env`, or has an entrant's token."""
-    real = path.resolve()
-    if real.suffix.lower() in _SECRET_SUFFIXES or real.name.split(".")[:2] == ["", "env"]:
-        return True
-    return bool(_SECRET.search(_start(path)))
-
-
-def is_the_arenas(path: Path) -> bool:
-    """Whether this is a league file, or something that a run writes."""
-    if path.suffix == ".log" or any(part.endswith(_OF_A_LEAGUE) for part in path.parts[-3:]):
-        return True
-    if path.suffix == ".db" and paths.is_file(path.with_suffix(".toml")):
-        return True
-    start = _start(path) if paths.is_file(path) else b""
-    return bool(_RESULTS.match(start) or (path.suffix.lower() == ".toml" and _LEAGUE.search(start)))
-
-
-def needs_listing(name: str) -> bool:
-    """Whether a file of this relative path belongs to a folder only if its `include` says so."""
-    parts = name.split("/")
-    return any(part.startswith(".") or part.endswith((*_UNLESS_NAMED, ".log")) for part in parts)
-
-
-def files_in(folder: Path, *, without: Iterable[str] = ()) -> set[Path]:
-    """What belongs to a bot that brings this folder. A link counts only if it stays inside."""
-    files = set(itertools.islice(_walk(folder, {*without, *_LITTER}), MAX_FILES + 1))
-    if len(files) > MAX_FILES:
-        raise InputError(
-            f"{folder} has more than the limit of {MAX_FILES:,} files. "
-            "Give the bot a folder of its own"
-        )
-    return files
-
-
-def without_products(files: set[Path], folder: Path, program: str) -> set[Path]:
-    """Leave out what a build by hand has made. In the copy, `make` would take it as up to date."""
-    made = paths.tidy(folder / program)
-    programs = {p for p in (made, Path(f"{made}.exe")) if p in files and sources.is_binary(p)}
-    return {p for p in without_build_trees(files, folder) - programs if p.suffix not in _OBJECTS}
-
-
-def without_build_trees(files: set[Path], folder: Path) -> set[Path]:
-    trees = {path.parent for path in files if path.name in _BUILD_TREES} - {folder}
-    return {path for path in files if trees.isdisjoint(path.parents)}
-
-
-def included(text: str, folder: Path) -> list[Path]:
-    """The files that a path, a folder or a pattern of `include` stands for.
-
-    A league's own files never match, or every run would make the bot a new version.
-    """
-    path = paths.locate(text, folder)
-    if path.is_dir():
-        found = matches(("**", "*"), path, MAX_FILES)
-    elif WILDCARD.search(text) and not path.exists():
-        found = matches(paths.typed_path(text).parts, folder, MAX_FILES)
-    else:
-        return [paths.existing_file(text, folder)]
-    if files := [match for match in found if match.is_file() and not is_the_arenas(match)]:
-        return files
-    raise InputError(f"there are no files at {path}")
-
-
-def matches(parts: tuple[str, ...], folder: Path, limit: int) -> list[Path]:
-    """Hidden files, what runs write, and what Python and macOS leave behind, do not match."""
-
-    def is_wanted(name: str) -> bool:
-        return not any(part in _LITTER or part.endswith(_OF_A_LEAGUE) for part in Path(name).parts)
-
-    pattern = str(Path(*parts))
-    names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
-    found = list(itertools.islice(filter(is_wanted, names), limit + 1))
-    if len(found) > limit:
-        raise InputError(f"{folder / pattern} matches more than the limit of {limit:,} files")
-    return sorted(paths.tidy(folder / name) for name in found)
-
-
-def _walk(folder: Path, left_out: set[str]) -> Iterator[Path]:
-    def stays_inside(path: Path) -> bool:
-        return not path.is_symlink() or (path.exists() and paths.is_inside(path, folder))
-
-    def is_wanted(path: Path) -> bool:
-        hidden = path.name.startswith(".") and path.name not in _BUILD_SETTINGS
-        if hidden or path.name in left_out or path.name.endswith(_UNLESS_NAMED):
-            return False
-        if path.parent.name == ".cargo" and path.stem == "credentials":
-            return False
-        if not stays_inside(path) or is_the_arenas(path):
-            return False
-        if path.is_file():
-            return not is_secret(path)
-        loops = path.is_symlink() and any(map(path.samefile, path.parents))
-        return path.is_dir() and not (loops or (path / "pyvenv.cfg").exists())
-
-    for root, inner, names in os.walk(folder, followlinks=True):
-        here = Path(root)
-        if _VENDORED in names:
-            inner.clear()
-            yield from (p for p in here.rglob("*") if p.is_file() and paths.is_inside(p, here))
-        else:
-            inner[:] = [name for name in inner if is_wanted(here / name)]
-            yield from (here / name for name in names if is_wanted(here / name))
-
-
-def _start(path: Path) -> bytes:
-    with path.open("rb") as file:
-        start = file.read(_SEARCHED)
-    # PowerShell's `>` writes UTF-16.
-    return start.replace(b"\0", b"") if start.startswith((b"\xff\xfe", b"\xfe\xff")) else start
-
-
-# Finding the files that a bot brings. They are all that it has, and they all count as its version.
-#
-# A folder brings all that it holds. A Python file or a command brings what it imports and what it
-# names. docs/league.md has the rules.
-
-
 _PYTHON = re.compile(r"python[0-9.]*(exe)?")
-CODE = sources.SCRIPTS | {".jl", ".r", ".go", ".java", ".jar", ".dll", ".exe", ".wasm", ".pyz"}
 # These find a program's files by conventions of their own.
 _SEARCHERS = {"cargo", "dotnet", "go", "gradle", "java", "make", "mvn", "npm", "npx", "yarn"}
 _SYSTEM = ("/bin", "/nix", "/opt", "/snap", "/usr")
@@ -188,14 +68,11 @@ class Collector:
         self.paths: dict[str, Path] = {}  # by how they were written, if not from `home`
         self._root, self._confined, self._rivals = root, confined, rivals
         self._followed: set[Path] = set()
-        self._untold = False  # whether a script runs one of the `_SEARCHERS`
+        self._runs_searcher = False  # True if a script runs one of the `_SEARCHERS`.
 
     def add_included(self, files: Iterable[Path]) -> None:
         for path in files:
-            if path.suffix.lower() not in sources.SCRIPTS and is_secret(path):
-                self._link(path)
-            else:
-                self.files.add(path)
+            if self._add(path):
                 self.data.add(path)
 
     def add_named(self, value: object, places: Iterable[Path], *, trusted: bool) -> None:
@@ -217,7 +94,7 @@ class Collector:
             self._add_sources(program, whole=whole, listed=listed)
         elif not (self._add_command(program.command) or whole or (self._confined and listed)):
             files = self._shared_folder("which files it needs cannot be told from its command")
-            found = without_build_trees(files, self.home)
+            found = _without_build_trees(files, self.home)
             self.files.update(path for path in found if not self._is_rivals(path))
         if program.command:
             self._link_libraries()
@@ -232,7 +109,7 @@ class Collector:
                     self.files.update(p for p in named if paths.is_file(p) and self._may_bring(p))
         elif not whole:
             self.files |= self._shared_folder("its build would see all of the league's folder")
-        self.files = without_products(self.files, self.home, program.command[0])
+        self.files = _without_products(self.files, self.home, program.command[0])
         self.data.clear()  # these are its code
 
     def _shared_folder(self, why: str) -> set[Path]:
@@ -254,9 +131,7 @@ class Collector:
             if python and before == "-m":
                 for module in sources.module_files(f"{word}.__main__", self.home):
                     self._follow(module, self.home)
-            elif self._add_word(text, path) and (
-                path.suffix.lower() in CODE or os.access(path, os.X_OK)
-            ):
+            elif self._add_word(text, path) and _is_runnable(path):
                 self._follow(path, path.parent)
                 told = True
         if Path(program).name != program:
@@ -270,7 +145,7 @@ class Collector:
         # Java runs a jar or a source file alone. The others look for more files themselves.
         alone = Path(program).name == "java" and not {"-cp", "-classpath"} & set(words)
         searches = Path(program).name in _SEARCHERS and not alone
-        return told and not (searches or self._untold)
+        return told and not (searches or self._runs_searcher)
 
     def _add_word(self, text: str, path: Path) -> bool:
         """Add what one word of a command names. Returns whether that is a file."""
@@ -280,17 +155,14 @@ class Collector:
             return False
         found = [] if is_installed(path) else self._named_by(text, path)
         for file in found:
-            if file.suffix.lower() not in sources.SCRIPTS and is_secret(file):
-                self._link(file)
-            else:
-                self.files.add(file)
+            self._add(file)
         if found and Path(text).is_absolute():
             self.paths[text] = path
         return found == [path]
 
     def _named_by(self, text: str, path: Path) -> list[Path]:
         """The files at a path that an entry or a command has."""
-        if not text.strip("./\\") or is_the_arenas(path):
+        if not text.strip("./\\") or _is_the_arenas(path):
             return []
         if paths.is_file(path):
             return [path]
@@ -315,12 +187,10 @@ class Collector:
                 raise InputError(f"the bot imports over {MAX_FILES:,} local files")
             waiting += filter(self._may_import, sources.imported(path, root))
             for named in self._named_in(path):
-                if named.suffix.lower() in CODE or os.access(named, os.X_OK):
+                if _is_runnable(named):
                     waiting.append(named)
-                elif is_secret(named):
-                    self._link(named)
                 else:
-                    self.files.add(named)
+                    self._add(named)
 
     def _named_in(self, script: Path) -> Iterator[Path]:
         """The files whose names are written in a script, or compiled into a program."""
@@ -336,11 +206,11 @@ class Collector:
             endings = ["", suffix]  # as in `require "tools"`
         else:
             endings = [""]
-            self._untold |= suffix != ".py" and not _SEARCHERS.isdisjoint(texts)
+            self._runs_searcher |= suffix != ".py" and not _SEARCHERS.isdisjoint(texts)
         for place in {self.home, script.parent}:
             for text in texts:
                 for ending in endings:
-                    if os.path.exists(f"{place / text}{ending}"):  # noqa: PTH110
+                    if paths.exists(f"{place / text}{ending}"):
                         yield from self._at(text + ending, place, texts)
 
     def _at(self, text: str, place: Path, texts: set[str]) -> list[Path]:
@@ -373,17 +243,16 @@ class Collector:
     def _may_import(self, module: Path) -> bool:
         if module in self.files or module not in self._rivals:
             return True
-        if module.stem in sys.stdlib_module_names:  # as when a team is called "statistics"
+        if module.stem in sys.stdlib_module_names:  # A team may be called "statistics".
             return False
         if self._confined:
-            raise ImportsRival(
-                f"it imports another bot, {module.name}. To allow that, list the file in include"
-            )
+            fix = "To allow that, list the file in include"
+            raise ImportsRival(f"it imports another bot, {module.name}. {fix}")
         return True
 
     def _may_bring(self, path: Path) -> bool:
         """Whether the bot may have this for no better reason than that its own files name it."""
-        if is_the_arenas(path):
+        if _is_the_arenas(path):
             return False
         if not self._confined:
             return True
@@ -402,21 +271,139 @@ class Collector:
                 "or name a program without its path"
             )
 
-    def _link(self, path: Path) -> None:
+    def _add(self, path: Path) -> bool:
+        """Returns False for a secret, which is never copied. A trusted bot gets a link to it."""
+        if path.suffix.lower() in sources.SCRIPTS or not is_secret(path):
+            self.files.add(path)
+            return True
+        self._link(path, path)
+        return False
+
+    def _link(self, place: Path, target: Path) -> None:
         if not self._confined:
-            self.links[Path(os.path.relpath(path, self.home)).as_posix()] = path
+            self.links[Path(os.path.relpath(place, self.home)).as_posix()] = target
 
     def _link_libraries(self) -> None:
         """Node looks for packages beside each script, and then in the folders above it."""
         if self._confined or any(LIBRARIES in path.parts for path in self.files):
             return
-        for folder in {
-            self.home,
-            *(p.parent for p in self.files if p.suffix in sources.JAVASCRIPT),
-        }:
+        scripts = (path for path in self.files if path.suffix in sources.JAVASCRIPT)
+        for folder in {self.home, *(script.parent for script in scripts)}:
             nearest = (above / LIBRARIES for above in (folder, *folder.parents))
             if found := next(filter(paths.is_folder, nearest), None):
-                self.links[Path(os.path.relpath(folder / LIBRARIES, self.home)).as_posix()] = found
+                self._link(folder / LIBRARIES, found)
+
+
+def is_secret(path: Path) -> bool:
+    """Whether this is a server's secrets, a private key, a `.env`, or has an entrant's token."""
+    real = path.resolve()
+    if real.suffix.lower() in _SECRET_SUFFIXES or real.name.split(".")[:2] == ["", "env"]:
+        return True
+    return bool(_SECRET.search(_start(path)))
+
+
+def _is_the_arenas(path: Path) -> bool:
+    """Whether this is a league file, or something that a run writes."""
+    if path.suffix == ".log" or any(part.endswith(_OF_A_LEAGUE) for part in path.parts[-3:]):
+        return True
+    if path.suffix == ".db" and paths.is_file(path.with_suffix(".toml")):
+        return True
+    start = _start(path) if paths.is_file(path) else b""
+    return bool(_RESULTS.match(start) or (path.suffix.lower() == ".toml" and _LEAGUE.search(start)))
+
+
+def needs_listing(name: str) -> bool:
+    """Whether a file of this relative path belongs to a folder only if its `include` says so."""
+    parts = name.split("/")
+    return any(part.startswith(".") or part.endswith((*_UNLESS_NAMED, ".log")) for part in parts)
+
+
+def files_in(folder: Path, *, without: Iterable[str] = ()) -> set[Path]:
+    """What belongs to a bot that brings this folder. A link counts only if it stays inside."""
+    files = set(itertools.islice(_walk(folder, {*without, *_LITTER}), MAX_FILES + 1))
+    if len(files) > MAX_FILES:
+        raise InputError(
+            f"{folder} has more than the limit of {MAX_FILES:,} files. "
+            "Give the bot a folder of its own"
+        )
+    return files
+
+
+def _without_products(files: set[Path], folder: Path, program: str) -> set[Path]:
+    """Leave out what a build by hand has made. In the copy, `make` would take it as up to date."""
+    made = paths.tidy(folder / program)
+    programs = {p for p in (made, Path(f"{made}.exe")) if p in files and sources.is_binary(p)}
+    return {p for p in _without_build_trees(files, folder) - programs if p.suffix not in _OBJECTS}
+
+
+def _without_build_trees(files: set[Path], folder: Path) -> set[Path]:
+    trees = {path.parent for path in files if path.name in _BUILD_TREES} - {folder}
+    return {path for path in files if trees.isdisjoint(path.parents)}
+
+
+def included(text: str, folder: Path) -> list[Path]:
+    """The files that a path, a folder or a pattern of `include` stands for.
+
+    A league's own files never match, or every run would make the bot a new version.
+    """
+    path = paths.locate(text, folder)
+    if path.is_dir():
+        found = matches(("**", "*"), path, MAX_FILES)
+    elif WILDCARD.search(text) and not path.exists():
+        found = matches(paths.typed_path(text).parts, folder, MAX_FILES)
+    else:
+        return [paths.existing_file(text, folder)]
+    if files := [match for match in found if match.is_file() and not _is_the_arenas(match)]:
+        return files
+    raise InputError(f"there are no files at {path}")
+
+
+def matches(parts: tuple[str, ...], folder: Path, limit: int) -> list[Path]:
+    """Hidden files, what runs write, and what Python and macOS leave behind, do not match."""
+
+    def is_wanted(name: str) -> bool:
+        return not any(part in _LITTER or part.endswith(_OF_A_LEAGUE) for part in Path(name).parts)
+
+    pattern = str(Path(*parts))
+    names = glob.iglob(pattern, root_dir=folder, recursive=True)  # noqa: PTH207
+    found = list(itertools.islice(filter(is_wanted, names), limit + 1))
+    if len(found) > limit:
+        raise InputError(f"{folder / pattern} matches more than the limit of {limit:,} files")
+    return sorted(paths.tidy(folder / name) for name in found)
+
+
+def _walk(folder: Path, left_out: set[str]) -> Iterator[Path]:
+    def stays_inside(path: Path) -> bool:
+        return not path.is_symlink() or (path.exists() and paths.is_inside(path, folder))
+
+    def is_wanted(path: Path) -> bool:
+        hidden = path.name.startswith(".") and path.name not in _BUILD_SETTINGS
+        if hidden or path.name in left_out or path.name.endswith(_UNLESS_NAMED):
+            return False
+        if path.parent.name == ".cargo" and path.stem == "credentials":
+            return False
+        if not stays_inside(path) or _is_the_arenas(path):
+            return False
+        if path.is_file():
+            return not is_secret(path)
+        loops = path.is_symlink() and any(map(path.samefile, path.parents))
+        return path.is_dir() and not (loops or (path / "pyvenv.cfg").exists())
+
+    for root, inner, names in os.walk(folder, followlinks=True):
+        here = Path(root)
+        if _VENDORED in names:
+            inner.clear()
+            yield from (p for p in here.rglob("*") if p.is_file() and paths.is_inside(p, here))
+        else:
+            inner[:] = [name for name in inner if is_wanted(here / name)]
+            yield from (here / name for name in names if is_wanted(here / name))
+
+
+def _start(path: Path) -> bytes:
+    with path.open("rb") as file:
+        start = file.read(_SEARCHED)
+    # PowerShell's `>` writes UTF-16.
+    return start.replace(b"\0", b"") if start.startswith((b"\xff\xfe", b"\xfe\xff")) else start
 
 
 def is_installed(path: Path) -> bool:
@@ -424,6 +411,10 @@ def is_installed(path: Path) -> bool:
     if LIBRARIES in path.parts or any(paths.is_file(p / "pyvenv.cfg") for p in path.parents[:2]):
         return True
     return path.parent.name in ("bin", "sbin") and any(map(path.is_relative_to, _SYSTEM))
+
+
+def _is_runnable(path: Path) -> bool:
+    return path.suffix.lower() in CODE or os.access(path, os.X_OK)
 
 
 def _texts_in(value: object) -> Iterator[str]:

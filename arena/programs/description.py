@@ -13,34 +13,39 @@ from typing import Annotated, Any, Literal, TypeGuard
 
 from arena.errors import InputError, suggestion
 from arena.model.bots import Range
-from arena.model.keys import Problems, Text, Texts, Via, key, word
+from arena.model.keys import Problems, Text, Texts, Via, key, read_keys, word
 from arena.programs import paths
-from powergrid import SetupError
-from powergrid.textfile import identifier, read_toml
+from powergrid.textfile import identifier
 
-# A bot's options and variables, wherever they are written. A check raises `ValueError`.
+BOT_TOML = "bot.toml"
+MAX_RANGES = 500
 
-
-MAX_SIZE = 64 * 1024
+_IN_BOT_TOML = ("file", "command", "protocol", "build", "options", "env", "include", "tune")
+_MAX_BOT_TOML = 2**17  # bytes
+_MAX_SIZE = 64 * 1024
 _VARIABLE = re.compile("[A-Za-z_][A-Za-z0-9_]*")
 _KEY = r"\s*([^\W\d][\w-]*)\s*="
 _SUFFIX = re.compile(rf":(?:([^\W\d]\w*),)?(?={_KEY})")
 _MAX_COMMAS = 2000
+_MAX_CHOICES = 100
+_LARGEST = 10**15  # a float holds every whole number up to here
+_KEYS = ("range", "log", "choices", "start")
+_FORMS = 'write [0, 10], { range = [0.1, 10.0], log = true } or { choices = ["coal", "wind"] }'
 
 
-def check_options(options: object) -> dict[str, Any]:
+def _check_options(options: object) -> dict[str, Any]:
     if not isinstance(options, dict):
         raise ValueError("write a table, such as { playouts = 400 }")
     try:
         text = json.dumps(options, allow_nan=False)
     except (TypeError, ValueError, RecursionError):
         raise ValueError("options hold text, finite numbers, flags, lists and tables") from None
-    if len(text) > MAX_SIZE:
+    if len(text) > _MAX_SIZE:
         raise ValueError("the limit is 64 KB. Put larger data in a file, and list it in include")
     return dict(json.loads(text))  # plain values, as every bot gets them
 
 
-def check_variable(name: object) -> str:
+def _check_variable(name: object) -> str:
     if not (isinstance(name, str) and _VARIABLE.fullmatch(name)):
         raise ValueError("a variable's name has only letters, digits and _")
     return name
@@ -52,13 +57,13 @@ def split_options(text: str) -> tuple[str, dict[str, Any]]:
         return text, {}
     bot = text[: found.start()] + (f":{found[1]}" if found[1] else "")
     try:
-        return bot, check_options(_read(text[found.end() :]))
+        return bot, _check_options(_read_options(text[found.end() :]))
     except ValueError as error:
         raise InputError(f"the options of {bot}: {error}") from error
 
 
-def _read(text: str) -> dict[str, Any]:
-    if len(text) > MAX_SIZE or text.count(",") > _MAX_COMMAS:
+def _read_options(text: str) -> dict[str, Any]:
+    if len(text) > _MAX_SIZE or text.count(",") > _MAX_COMMAS:
         raise ValueError("there are too many for a command line. Put them in a league file")
     options: dict[str, Any] = {}
     pieces = text.rstrip(", ").split(",")
@@ -82,7 +87,7 @@ def _value(key: str, pieces: list[str]) -> tuple[Any, int]:
             continue
         try:
             value = tomllib.loads(f"value = [{text}]")["value"]  # so that a # is no comment
-            [value] = check_options({key: value})[key]
+            [value] = _check_options({key: value})[key]
         except (ValueError, RecursionError):
             continue
         return value, used
@@ -110,16 +115,6 @@ def _written_key(key: str) -> str:
     return key if re.fullmatch("[A-Za-z0-9_-]+", key) else written_value(key)
 
 
-# Ranges to tune, from a league file, `bot.toml` or `--option`. A check raises `ValueError`.
-
-
-MAX_RANGES = 500
-MAX_CHOICES = 100
-_LARGEST = 10**15  # a float holds every whole number up to here
-_KEYS = ("range", "log", "choices", "start")
-_FORMS = 'write [0, 10], { range = [0.1, 10.0], log = true } or { choices = ["coal", "wind"] }'
-
-
 def check_ranges(table: object) -> dict[str, Range]:
     """The table `tune`."""
     if not isinstance(table, dict):
@@ -127,7 +122,7 @@ def check_ranges(table: object) -> dict[str, Range]:
     if len(table) > MAX_RANGES:
         raise ValueError(f"at most {MAX_RANGES} options can be tuned at once")
     ranges = {}
-    for name, written in check_options(table).items():
+    for name, written in _check_options(table).items():
         try:
             ranges[name] = _range(written if isinstance(written, dict) else {"range": written})
         except ValueError as error:
@@ -185,19 +180,13 @@ def _choices(keys: dict[str, Any]) -> Range:
     choices, start = keys["choices"], keys.get("start")
     if other := next((key for key in ("range", "log") if key in keys), None):
         raise ValueError(f"it has choices and {other}. Keep one of them")
-    if not (isinstance(choices, list) and 2 <= len(choices) <= MAX_CHOICES):
-        raise ValueError(f'list 2 to {MAX_CHOICES} choices, as in ["coal", "wind"]')
+    if not (isinstance(choices, list) and 2 <= len(choices) <= _MAX_CHOICES):
+        raise ValueError(f'list 2 to {_MAX_CHOICES} choices, as in ["coal", "wind"]')
     if len({json.dumps(choice, sort_keys=True) for choice in choices}) < len(choices):
         raise ValueError("a choice is listed twice. Remove one")
     if start is not None and start not in choices:
         raise ValueError("write a start that is one of the choices, or leave it out")
     return Range(choices=tuple(choices), start=start)
-
-
-BOT_TOML = "bot.toml"
-
-_IN_BOT_TOML = ("file", "command", "protocol", "build", "options", "env", "include", "tune")
-_MAX_BOT_TOML = 2**17  # bytes
 
 
 def _shell_line(line: object) -> str:
@@ -206,7 +195,7 @@ def _shell_line(line: object) -> str:
     return line.strip()
 
 
-Variable = Annotated[str, Via(check_variable)]
+_Variable = Annotated[str, Via(_check_variable)]
 
 
 @dataclass(frozen=True)
@@ -224,10 +213,10 @@ class BotConfig:
     build: Annotated[str, Via(_shell_line)] = ""
     address: Text | None = key('write an address in quotes, such as "grpc://127.0.0.1:50051"')
     ca: Text | None = key("write a path in quotes")
-    token_env: Variable | None = key("write the name of the variable that holds the token")
-    options: Annotated[dict[str, Any], Via(check_options)] = key("write a table", {})
+    token_env: _Variable | None = key("write the name of the variable that holds the token")
+    options: Annotated[dict[str, Any], Via(_check_options)] = key("write a table", {})
     tune: Annotated[dict[str, Any], Via(check_ranges)] = key("write a table of ranges", {})
-    env: dict[Variable, Text] = key('write a table, such as { LEVEL = "3" }', {}, max_length=1000)
+    env: dict[_Variable, Text] = key('write a table, such as { LEVEL = "3" }', {}, max_length=1000)
     include: Texts = key('list paths in quotes, as in ["policy.npz"]', (), max_length=1000)
 
 
@@ -235,12 +224,9 @@ def read_bot_toml(path: Path) -> BotConfig:
     """It may be a stranger's, so it has no key that would reach beyond the bot's own folder."""
     if not paths.is_inside(path, path.parent):
         raise InputError(f"{path} is a link to a file outside the bot's folder")
-    try:
-        table = read_toml(path, _MAX_BOT_TOML)
-    except SetupError as error:
-        raise InputError(str(error)) from error
     problems = Problems()
-    config = problems.read(BotConfig, written := problems.known(table, _IN_BOT_TOML, ""))
+    written = problems.known(read_keys(path, _MAX_BOT_TOML), _IN_BOT_TOML, "")
+    config = problems.read(BotConfig, written)
     problems.raise_any(path)
     if config.file is not None and config.command is not None:
         raise InputError(f"{path}: it has file and command. Keep one of them")
@@ -249,8 +235,3 @@ def read_bot_toml(path: Path) -> BotConfig:
             fix = 'Add one, such as command = "./bot"'
             raise InputError(f"{path}: {name} goes with a command. {fix}")
     return config
-
-
-def written_bot_toml(table: dict[str, Any]) -> bytes:
-    lines = (f"{name} = {written_value(value)}\n" for name, value in table.items() if value)
-    return "".join(lines).encode()

@@ -17,7 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from random import Random
 from time import perf_counter, thread_time
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from arena.bot import Bot, Clock, seat_clock, seat_note, seat_rng
 from arena.errors import ArenaError, InputError, suggestion
@@ -28,6 +28,7 @@ from powergrid import Board, Move, Result, Rules, View
 
 History = Sequence[tuple[int, Move]]  # every move of the game so far, and the seat that made it
 
+_T = TypeVar("_T")
 _LOADING_RNG = Random(0)
 _loading = threading.RLock()
 _MAX_LOADED = 4  # sets of options for each bot: a tuner plays thousands
@@ -53,10 +54,6 @@ class _Loaded(NamedTuple):
 _loaded: weakref.WeakKeyDictionary[object, dict[str, _Loaded]] = weakref.WeakKeyDictionary()
 
 
-def _ignore(note: str) -> None:
-    pass
-
-
 @dataclass(frozen=True)
 class Seating:
     """All that a bot is told before a game. `seed` is the bot's own, of 64 bits at most."""
@@ -73,7 +70,7 @@ class Seating:
     # Games with one deck have one number. It is for the pool, and no bot is told it.
     deal: int | None = field(default=None, compare=False, repr=False)
     # Takes the whole note of the move that is being chosen, in place of any earlier one.
-    on_note: Callable[[str], None] = field(default=_ignore, compare=False, repr=False)
+    on_note: Callable[[str], None] = field(default=lambda note: None, compare=False, repr=False)
     # Takes what a local bot prints during this game, in place of its seat's usual log.
     output: Callable[[bytes], None] | None = field(default=None, compare=False, repr=False)
 
@@ -110,14 +107,13 @@ class Driver:
 
     def option_defaults(self, names: Sequence[str]) -> dict[str, Any]:
         """The values that the bot gives these options when nobody sets them, if they are plain."""
-        found: dict[str, Any] = self._call(FaultKind.STARTUP, _option_defaults, self._spec, names)
-        return found
+        return self._call(FaultKind.STARTUP, _option_defaults, self._spec, names)
 
     def start(self, seating: Seating) -> None:
         self._free = seating.clocks.move
         self._clock = Clock(self._free, seating.clocks.bank)
         self._context.run(seat_note.set, _Notes(self._clock, seating.on_note).add)
-        self._bot: Bot = self._call(FaultKind.STARTUP, self._make, seating.seed, self._clock)
+        self._bot = self._call(FaultKind.STARTUP, self._make, seating.seed, self._clock)
         self.observes = getattr(self._bot.observe, "__func__", None) is not Bot.observe
         self._use(self._observe_and_act if self.observes else self._bot.act)
 
@@ -175,7 +171,9 @@ class Driver:
         source, options, rng = self._spec.source, self._spec.options, Random(seed)
         if isinstance(source, Object) and isinstance(source.value, Bot):
             seat_rng.set(rng)
-            _load_instance(source.value)
+            if not getattr(source.value, "_arena_loaded", False):
+                source.value.load()
+                source.value._arena_loaded = True  # type: ignore[attr-defined]
             return source.value
         # Loading draws from another generator, or a process's first game would be unlike the rest.
         seat_rng.set(_LOADING_RNG)
@@ -193,7 +191,7 @@ class Driver:
         self._observe()
         return self._bot.act(view)
 
-    def _call(self, kind: FaultKind, function: Callable[..., Any], *args: object) -> Any:
+    def _call(self, kind: FaultKind, function: Callable[..., _T], *args: object) -> _T:
         if self._folder:
             self._folder.enter()
         try:
@@ -302,12 +300,6 @@ def _load(bot_name: str, make: Callable[..., Bot], options: Mapping[str, Any]) -
             loaded = _Loaded(bot_name, attributes)
         done[key] = loaded
         return loaded.attributes
-
-
-def _load_instance(bot: Bot) -> None:
-    if not getattr(bot, "_arena_loaded", False):
-        bot.load()
-        bot._arena_loaded = True  # type: ignore[attr-defined]
 
 
 def _option_defaults(spec: BotSpec, names: Sequence[str]) -> dict[str, Any]:

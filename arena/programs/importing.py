@@ -48,13 +48,6 @@ class _Loader(machinery.SourceFileLoader):
 class _Finder(machinery.FileFinder):
     """The finder of a bot's folder, which has no module with a reserved name."""
 
-    def __init__(self, folder: str) -> None:
-        super().__init__(
-            folder,
-            (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-            (_Loader, machinery.SOURCE_SUFFIXES),
-        )
-
     def find_spec(self, name: str, target: ModuleType | None = None) -> machinery.ModuleSpec | None:
         return None if name in RESERVED else super().find_spec(name, target)
 
@@ -98,13 +91,14 @@ class Folder:
         folder = Path(self._path)
         modules = {found.name for found in pkgutil.iter_modules([self._path])}
         namespaces = {entry.name for entry in folder.iterdir() if entry.is_dir()}
-        for name in (
-            modules | namespaces.difference(sys.modules, sys.stdlib_module_names)
-        ) - RESERVED:
+        namespaces = namespaces.difference(sys.modules, sys.stdlib_module_names)
+        for name in (modules | namespaces) - RESERVED:
             origin = Path(getattr(sys.modules.get(name), "__file__", None) or "")
             if origin.parent not in (folder, folder / name):
                 self._names.add(name)
-        sys.path_importer_cache[self._path] = _Finder(self._path)
+        compiled = machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES
+        written = _Loader, machinery.SOURCE_SUFFIXES
+        sys.path_importer_cache[self._path] = _Finder(self._path, compiled, written)
 
     def module(self, path: Path) -> ModuleType:
         """Import a file of this folder: once, or again if it has been edited."""

@@ -1,7 +1,5 @@
-"""Paths as people type them, and which files of a folder may be a bot's."""
+"""Paths as people type them. Each function that can refuse one raises `InputError` with the fix."""
 
-# `Path`'s methods raise on a name that is too long, and `resolve` would follow links.
-# ruff: noqa: PTH100, PTH110, PTH111, PTH112, PTH113, PTH207
 import contextlib
 import glob
 import heapq
@@ -13,25 +11,12 @@ from pathlib import Path
 
 from arena.errors import InputError, suggestion
 
-# Paths as people type them. Each function that can refuse one raises `InputError` with the fix.
-
-
 _SQLITE = b"SQLite format 3\0"
 _INTERPRETERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".py": "python", ".rb": "ruby"}
 _ESCAPES = str.maketrans({"\b": r"\b", "\t": r"\t", "\n": r"\n", "\f": r"\f", "\r": r"\r"})
 
-
-def is_file(path: Path | str) -> bool:
-    """Safe for any text, such as a command's argument."""
-    return os.path.isfile(path)
-
-
-def is_folder(path: Path | str) -> bool:
-    return os.path.isdir(path)
-
-
-def exists(path: Path | str) -> bool:
-    return os.path.exists(path)
+# These are safe for any text, such as a command's argument. `Path`'s methods raise on a long one.
+is_file, is_folder, exists = os.path.isfile, os.path.isdir, os.path.exists
 
 
 def is_inside(path: Path, folder: Path) -> bool:
@@ -41,7 +26,7 @@ def is_inside(path: Path, folder: Path) -> bool:
 
 def tidy(path: Path | str) -> Path:
     """Absolute, and without any `..`."""
-    return Path(os.path.abspath(path))
+    return Path(os.path.abspath(path))  # noqa: PTH100 - `resolve` would follow links
 
 
 def shown(path: Path) -> Path:
@@ -57,7 +42,7 @@ def typed_path(text: str) -> Path:
         raise InputError("this is not a path")
     if (meant := with_backslashes(text.strip())) != text.strip():
         raise InputError(backslash_advice(meant))
-    return Path(os.path.expanduser(text.strip().replace("\\", "/")))
+    return Path(os.path.expanduser(text.strip().replace("\\", "/")))  # noqa: PTH111
 
 
 def with_backslashes(text: str) -> str:
@@ -88,7 +73,7 @@ def existing_file(text: str, folder: Path) -> Path:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     hint = suggestion(path.name, names, "", spell=str, cutoff=0.8)
-    raise InputError(f"there is no file {path}{hint and '. '}{hint}")
+    raise InputError(f"there is no file {path}. {hint}" if hint else f"there is no file {path}")
 
 
 def find_program(name: str, env: Mapping[str, str]) -> str | None:
@@ -104,21 +89,22 @@ def interpreter_of(script: str) -> str | None:
 
 def league_file(path: Path) -> Path:
     """`path`, if there is such a file. Otherwise say where to find one, or how to make one."""
-    if os.path.exists(path) and not os.path.isdir(path):
+    if is_folder(path):
+        message, folders = f"{path} is a folder.", [path]
+    elif exists(path):
         return path
-    folders = [path] if os.path.isdir(path) else [path.parent, path.parent / "tournaments"]
+    else:
+        message = f"there is no league file {path}."
+        folders = [path.parent, path.parent / "tournaments"]
     near = [
         str(folder / name)
         for folder in folders
-        for name in sorted(glob.glob("*.toml", root_dir=folder))
+        for name in sorted(glob.glob("*.toml", root_dir=folder))  # noqa: PTH207
         if name not in ("pyproject.toml", "Cargo.toml")
     ]
-    close = sorted(near, key=lambda other: Path(other).stem.lower() != path.stem.lower())[:3]
-    raise InputError(
-        (f"{path} is a folder. " if os.path.isdir(path) else f"there is no league file {path}. ")
-        + (f"Did you mean {' or '.join(close)}? " if close else "")
-        + "'arena new NAME' writes a starter bot and a league file for it."
-    )
+    if close := sorted(near, key=lambda other: Path(other).stem.lower() != path.stem.lower())[:3]:
+        message += f" Did you mean {' or '.join(close)}?"
+    raise InputError(f"{message} 'arena new NAME' writes a starter bot and a league file for it.")
 
 
 def results_file(path: Path) -> Path:

@@ -224,13 +224,10 @@ def _offers_of(plugin: Hooks, kind: Kind) -> list[Offer]:
     if not isinstance(offered, Mapping):
         raise TypeError(f"{hook}() must return a dict")
     for name, value in offered.items():
-        usable = (
-            isinstance(value, str | os.PathLike | Board) if kind == "board" else callable(value)
-        )
-        if not (isinstance(name, str) and usable):
-            raise TypeError(
-                f"{hook}() must map names to {_VALUES[kind]}, not {name!r} to {value!r}"
-            )
+        is_board = isinstance(value, str | os.PathLike | Board)
+        if not (isinstance(name, str) and (is_board if kind == "board" else callable(value))):
+            wanted = f"{hook}() must map names to {_VALUES[kind]}"
+            raise TypeError(f"{wanted}, not {name!r} to {value!r}")
     return [Offer(name, value, plugin.module, plugin.package) for name, value in offered.items()]
 
 

@@ -1,15 +1,17 @@
-"""From a bot's description, or from an upload, to the bot with its bundle and its version."""
+"""From a bot's description, or from an upload, to the bot with its bundle and its version.
+
+Nothing of the bot is run. Each function raises `InputError` with the fix.
+"""
 
 import functools
 import glob
-import itertools
 import os
 import re
 import shlex
 import shutil
 import stat
 import zipfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any, BinaryIO, NamedTuple
@@ -21,15 +23,11 @@ from arena.model.leagues import read_address
 from arena.programs import bundles, collect, paths, plugins, sources, unzip
 from arena.programs.bundles import Scratch, Store
 from arena.programs.collect import Collector, is_installed
-from arena.programs.description import BOT_TOML, BotConfig, read_bot_toml, written_bot_toml
+from arena.programs.description import BOT_TOML, BotConfig, read_bot_toml, written_value
 from arena.programs.importing import split_class
 
-# From a bot's description to the bot, with its bundle and its version. Nothing of it is run.
-#
-# Each function raises `InputError` with the fix.
-
-
 _ZIP_LIMITS = unzip.Limits(bundles.MAX_BYTES, bundles.MAX_BYTES, collect.MAX_FILES)
+_UNPACKED_PER_BYTE = 5  # of an upload
 # Such a script may define a sparring partner, and import the real bot.
 _TOOL = re.compile(r"(tests?|train(ing)?|eval(uate)?|bench(mark)?|tune)(_|$)", re.IGNORECASE)
 _SHELL_WORDS = {"&&", "||", "|", ";", "&", "<", ">", ">>", "2>", "2>&1"}
@@ -61,9 +59,8 @@ def read_bot(config: BotConfig, folder: Path, terms: Terms, match: Path | None =
     A `match` is the path that a pattern has found, which takes the place of that in its `file`.
     """
     try:
-        if not (
-            match.suffix.lower() == ".zip" and match.is_file() if match else is_archive(config)
-        ):
+        zipped = match.suffix.lower() == ".zip" and match.is_file() if match else is_archive(config)
+        if not zipped:
             return _collected(_find(config, folder, match), config, folder, terms)
         path = match or paths.existing_file(config.file or "", folder)
         unpacked = unzipped(path)
@@ -135,20 +132,20 @@ def name_of(file: Path, class_name: str | None = None) -> str:
 
 def _find(config: BotConfig, folder: Path, match: Path | None = None) -> _Found:
     if config.address is not None:
-        ca = (
-            "" if config.ca is None else paths.existing_file(config.ca, folder).read_text("latin-1")
-        )
+        ca = ""
+        if config.ca is not None:
+            ca = paths.existing_file(config.ca, folder).read_text("latin-1")
         address = read_address(config.address, ca, config.token_env)
         return _Found(BotSpec(address.target, Remote(address)), folder)
     if config.command is not None:
         program = _command(config, folder)
         files = [word for word in program.command[1:] if paths.is_file(folder / word)]
-        return _Found(BotSpec(Path([*files, program.command[0]][0]).stem, program), folder)
+        name = Path(files[0] if files else program.command[0]).stem
+        return _Found(BotSpec(name, program), folder)
     if config.file is None:
         offer = plugins.find(config.plugin or "")
-        return _Found(
-            BotSpec(offer.name, Installed(offer.name), isolate=not offer.built_in), folder
-        )
+        bot = BotSpec(offer.name, Installed(offer.name), isolate=not offer.built_in)
+        return _Found(bot, folder)
     if paths.is_folder(path := match or paths.locate(config.file, folder)):
         return _in_folder(path, path.name)
     written, class_name = split_class(config.file)
@@ -194,7 +191,8 @@ def _in_folder(folder: Path, name: str) -> _Found:
     try:
         for text in config.include:
             _check_inside(text, root)
-            files.update(_own(collect.included(text, root), root))
+            inside = (path for path in collect.included(text, root) if paths.is_inside(path, root))
+            files.update(path for path in inside if not collect.is_secret(path))
         if config.file is not None:
             _check_inside(config.file, root)
             if paths.is_folder(paths.locate(config.file, root)):
@@ -203,17 +201,13 @@ def _in_folder(folder: Path, name: str) -> _Found:
         found = _find(config, root) if named else None
     except InputError as error:
         raise InputError(f"{root / BOT_TOML}: {error}") from error
-    if found is None:
+    if found and found.bot.program:
+        program, home = found.bot.program, found.home
+    else:
         path = _python_bot(root, files)
-        found = _Found(BotSpec(name, Program(path.name)), path.parent)
-    assert found.bot.program
-    source = replace(found.bot.program, env=config.env)
-    bot = BotSpec(name, source, options=config.options, tune=config.tune)
-    return _Found(bot, found.home, root, files)
-
-
-def _own(files: Iterable[Path], folder: Path) -> Iterable[Path]:
-    return (path for path in files if paths.is_inside(path, folder) and not collect.is_secret(path))
+        program, home = Program(path.name), path.parent
+    bot = BotSpec(name, replace(program, env=config.env), options=config.options, tune=config.tune)
+    return _Found(bot, home, root, files)
 
 
 def _check_inside(text: str, folder: Path) -> None:
@@ -241,8 +235,8 @@ def _described_folder(files: set[Path]) -> Path | None:
 def _python_bot(folder: Path, files: set[Path]) -> Path:
     """`bot.py`, or else the one file that defines a bot and is not imported by another such."""
     python = [path for path in files if path.suffix.lower() == ".py"]
-    for _, level in itertools.groupby(sorted(python, key=_depth), _depth):
-        scripts = sorted(level)
+    for depth in sorted({len(path.parts) for path in python}):
+        scripts = sorted(path for path in python if len(path.parts) == depth)
         named = [path for path in scripts if path.name.lower() == "bot.py"]
         bots = named or [path for path in scripts if sources.bot_classes(path)]
         bots = [path for path in bots if not _TOOL.match(path.stem)] or bots
@@ -269,10 +263,6 @@ def _python_bot(folder: Path, files: set[Path]) -> Path:
     )
 
 
-def _depth(path: Path) -> int:
-    return len(path.parts)
-
-
 def _command(config: BotConfig, folder: Path) -> Program:
     words = config.command or ""
     argv = _split(words) if isinstance(words, str) else list(words)
@@ -291,8 +281,9 @@ def _command(config: BotConfig, folder: Path) -> Program:
         is_its_own = paths.exists(word) or (place == 0 and config.build)
         if is_its_own and word.startswith(f"{folder}{os.sep}"):
             command[place] = f"./{Path(word).relative_to(folder).as_posix()}"
-    if _is_path(argv[0]) and is_installed(program := paths.tidy(folder / argv[0])):
-        command[0] = command[0] if collect.LIBRARIES in program.parts else str(program)
+    program = paths.tidy(folder / argv[0])
+    if _is_path(argv[0]) and is_installed(program) and collect.LIBRARIES not in program.parts:
+        command[0] = str(program)
     return Program(command=tuple(command), protocol=config.protocol, build=config.build)
 
 
@@ -318,21 +309,14 @@ def _check_program(program: str, folder: Path, env: Mapping[str, str]) -> None:
         if not os.access(path, os.X_OK):
             raise InputError(f"{path} is not executable. Run chmod +x on it")
     elif not paths.find_program(program, env):
-        here = paths.is_file(folder / program)
-        fix = f"Write ./{program} for the one in {folder}" if here else "Install it"
-        if (
-            here
-            and (runner := paths.interpreter_of(program))
-            and not os.access(folder / program, os.X_OK)
-        ):
+        runner = paths.interpreter_of(program)
+        if not paths.is_file(folder / program):
+            fix = "Install it"
+        elif runner and not os.access(folder / program, os.X_OK):
             fix = f"Write {runner} {program} to run that script"
+        else:
+            fix = f"Write ./{program} for the one in {folder}"
         raise InputError(f"there is no program {program!r} on the PATH. {fix}")
-
-
-# A bot as an upload: packing it as a zip file, and reading one. Nothing of the bot is run.
-
-
-_UNPACKED_PER_BYTE = 5
 
 
 class Packed(NamedTuple):
@@ -364,12 +348,12 @@ def files_to_send(bot: BotSpec) -> dict[str, Packed]:
     if program.command and folder != ".":
         outside = min(map(files.bundle.relative, files.bundle.files))
         raise InputError(f"{bot.name} uses {outside}, which is outside its folder. Move it there")
-    for name, (path, _, mode) in sent.items():
-        assert isinstance(path, Path)
+    for entry in files.bundle.files:
+        name, path = entry.path, files.origin(entry)
         if name.lower().endswith(".py") and collect.is_secret(path):
             raise InputError(f"{name} holds a token or a private key. Take that out of it")
-        if mode == 0o644 and _is_script_on_windows(path):
-            sent[name] = sent[name]._replace(mode=0o755)
+        if _is_script_on_windows(path):
+            sent[name] = Packed(path, entry.size, 0o755)
     keys = {"options": files.located(bot.options), "env": files.located(program.env)}
     if program.file:
         file = program.file if folder == "." else f"{folder}/{program.file}"
@@ -379,16 +363,17 @@ def files_to_send(bot: BotSpec) -> dict[str, Packed]:
         if Path(first).is_absolute():  # an interpreter, which the server has in another place
             first = Path(first).name.removesuffix(".exe")
         keys |= {"command": [first, *words], "protocol": program.protocol, "build": program.build}
-    alone = len(sent) == 1 and not (program.command or program.class_name)
     if files.root:
         own = read_in_place(BotConfig(file="."), files.root)
         inside = all(path.is_relative_to(files.root) for path in files.origins.values())
         is_described = inside and (own.source, own.options) == (program, keys["options"])
     else:
+        alone = len(sent) == 1 and not (program.command or program.class_name)
         is_described = alone and not (bot.options or program.env)
     if not is_described or (BOT_TOML not in sent and any(map(collect.needs_listing, sent))):
         keys["include"] = [glob.escape(name) for name in sent if collect.needs_listing(name)]
-        described = written_bot_toml(keys)
+        lines = (f"{name} = {written_value(value)}\n" for name, value in keys.items() if value)
+        described = "".join(lines).encode()
         sent[BOT_TOML] = Packed(described, len(described))
     return sent
 
@@ -427,11 +412,11 @@ def read(upload: Path, called: str, store: Store, max_upload: int) -> BotSpec:
 
 
 def read_in_helper(parent: BinaryIO, upload: str, called: str, store: str, most: str) -> None:
-    """`read`, for `helper_process`. It sends the bot, or the `InputError` as its text."""
+    """`read`, for `helper_process`."""
     try:
-        helper_process.send((read(Path(upload), called, Store(Path(store)), int(most)), None))
-    except InputError as error:
-        helper_process.send((None, str(error)))
+        helper_process.send(read(Path(upload), called, Store(Path(store)), int(most)))
+    except InputError as error:  # It stays the sender's mistake, and is not taken for ours.
+        helper_process.send(InputError(str(error)))
 
 
 def _is_script_on_windows(path: Path) -> bool:

@@ -155,6 +155,4 @@ def _files_of(stem: Path) -> list[Path]:
         if paths.is_file(source):
             return [source]
     patterns = (f"{stem.name}{tag}.{suffix}" for tag in ("", ".*") for suffix in ("so", "pyd"))
-    return [
-        path for pattern in patterns for path in stem.parent.glob(pattern) if paths.is_file(path)
-    ]
+    return [path for each in patterns for path in stem.parent.glob(each) if paths.is_file(path)]

@@ -1,14 +1,13 @@
 """Unpacking a zip file that anybody may have made."""
 
+import contextlib
 import shutil
 import stat
 import struct
 import unicodedata
 import zipfile
-from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from arena.errors import InputError
 from arena.programs.paths import largest, written_size
@@ -22,13 +21,12 @@ _METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _INDEX_BYTES_PER_ENTRY = 500
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     """The most that an archive may hold."""
 
-    packed: int = 50 * 2**20
-    unpacked: int = 250 * 2**20
-    entries: int = 10_000
+    packed: int
+    unpacked: int
+    entries: int
 
 
 def unpack(
@@ -44,9 +42,8 @@ def unpack(
         with archive.open("rb") as file:
             _check_packed(file, limits)
             with zipfile.ZipFile(file) as zipped:
-                entries = _tidied(zipped.infolist()) if tidy else zipped.infolist()
-                for parts, entry in _files(entries, limits, "\\" if tidy else "/"):
-                    _extract(zipped, entry, folder.joinpath(*parts))
+                for path, entry in _files(zipped.infolist(), limits, tidy=tidy).items():
+                    _extract(zipped, entry, folder / path)
     except Exception as error:  # zipfile raises all sorts for a damaged archive
         shutil.rmtree(folder, ignore_errors=True)
         raise InputError(f"{name or archive} cannot be unpacked: {_reason(error)}") from error
@@ -93,13 +90,13 @@ def _tidied(entries: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
 
 
 def _files(
-    entries: Iterable[zipfile.ZipInfo], limits: Limits, separator: str
-) -> list[tuple[tuple[str, ...], zipfile.ZipInfo]]:
-    """Check every entry before anything is written."""
-    files = []
+    entries: list[zipfile.ZipInfo], limits: Limits, *, tidy: bool
+) -> dict[str, zipfile.ZipInfo]:
+    """The files to write, by their paths. Every entry is checked before anything is written."""
+    files = {}
     taken: dict[str, tuple[str, bool]] = {}  # as a Mac compares paths: its spelling; is it a file?
-    for entry in entries:
-        parts = _parts(entry, separator)
+    for entry in _tidied(entries) if tidy else entries:
+        parts = _parts(entry, tidy=tidy)
         if not parts or _LITTER.intersection(parts):
             continue
         _check_kind(entry, "/".join(parts))
@@ -112,8 +109,8 @@ def _files(
         if len(taken) > limits.entries:
             raise _too_many(limits)
         if not entry.is_dir():
-            files.append((parts, entry))
-    sizes = {"/".join(parts): entry.file_size for parts, entry in files}
+            files["/".join(parts)] = entry
+    sizes = {path: entry.file_size for path, entry in files.items()}
     if (size := sum(sizes.values())) > limits.unpacked:
         raise InputError(
             f"it unpacks to {written_size(size)}, and the limit is "
@@ -122,15 +119,13 @@ def _files(
     return files
 
 
-def _parts(entry: zipfile.ZipInfo, separator: str) -> tuple[str, ...]:
-    """`separator` is read as `/`. Windows PowerShell writes backslashes."""
+def _parts(entry: zipfile.ZipInfo, *, tidy: bool) -> tuple[str, ...]:
     name = entry.orig_filename
     if not entry.flag_bits & _UTF8_NAME:
-        try:  # macOS and Linux write UTF-8 without saying so
+        with contextlib.suppress(UnicodeError):  # macOS and Linux write UTF-8 without saying so.
             name = name.encode("cp437").decode()
-        except UnicodeError:
-            name = entry.orig_filename
-    name = name.replace(separator, "/")
+    if tidy:  # Windows PowerShell writes backslashes.
+        name = name.replace("\\", "/")
     parts = tuple(part for part in name.split("/") if part not in ("", "."))
     shown = repr(name[:100])
     if "\\" in name:
@@ -156,8 +151,5 @@ def _check_kind(entry: zipfile.ZipInfo, name: str) -> None:
 def _extract(zipped: zipfile.ZipFile, entry: zipfile.ZipInfo, path: Path) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with zipped.open(entry) as source, path.open("xb") as target:
-        while data := source.read(_CHUNK):
-            target.write(data)
-            if target.tell() > entry.file_size:
-                raise zipfile.BadZipFile
+        shutil.copyfileobj(source, target, _CHUNK)  # zipfile stops at the size that was checked.
     path.chmod(0o755 if entry.external_attr >> 16 & 0o100 else 0o644)

@@ -283,12 +283,9 @@ class Uploads:
             timer.daemon = True
             timer.start()
             try:
-                bot, problem = helper_process.receive(helper, f"{called} could not be read")
+                return cast(BotSpec, helper_process.receive(helper, f"{called} could not be read"))
             finally:
                 timer.cancel()
-        if problem:
-            raise InputError(problem)
-        return cast(BotSpec, bot)
 
     def _try(self, bot: BotSpec, stop: threading.Event) -> tuple[Record, bytes]:
         contest = self._contest

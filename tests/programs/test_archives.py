@@ -1,5 +1,6 @@
 import random
 import stat
+import struct
 import warnings
 import zipfile
 
@@ -59,6 +60,14 @@ def test_only_deflate_is_unpacked(tmp_path):
     archive = zipped(tmp_path / "a.zip", [("a", "x")], zipfile.ZIP_BZIP2)
     with pytest.raises(InputError, match="Deflate"):
         unpack(archive, tmp_path / "out", LIMITS)
+
+
+def test_a_file_that_understates_its_size_is_refused(tmp_path):
+    data = zipped(tmp_path / "a.zip", [("bomb", "0" * 200_000)]).read_bytes()
+    (tmp_path / "a.zip").write_bytes(data.replace(struct.pack("<I", 200_000), struct.pack("<I", 9)))
+    with pytest.raises(InputError, match="damaged"):
+        unpack(tmp_path / "a.zip", tmp_path / "out", LIMITS)
+    assert not (tmp_path / "out").exists()
 
 
 def test_any_damage_is_a_refusal_or_harmless(tmp_path):
