@@ -140,7 +140,7 @@ def cities(count: int) -> str:
 
 
 def plants_named(plants: Sequence[int]) -> str:
-    return f"plant{'s' * (len(plants) > 1)} {listed(plants)}"
+    return f"{'plants' if len(plants) > 1 else 'plant'} {listed(plants)}"
 
 
 def _win(seats: Sequence[SeatRecord], names: Sequence[str], faultless: Sequence[int]) -> str:

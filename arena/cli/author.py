@@ -16,7 +16,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
@@ -26,6 +25,7 @@ import powergrid
 from arena.api import inputs
 from arena.checkup import Checkup, DecisionKind
 from arena.cli import arguments, page
+from arena.cli.arguments import add, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, Failed, GameSpec, clean_name, name_key, token_names
 from arena.model.games import Damaged, one_line, summary
@@ -36,13 +36,20 @@ from arena.referee import STAND_IN, preflight_in
 from arena.seats.pool import Pool
 from arena.terminal.commentary import show_position, show_result
 from arena.terminal.exhibition import Quit, play_in_terminal
-from arena.terminal.screen import Lines, columns, fold, grid, say, show
+from arena.terminal.screen import columns, console, fold, grid, say, show, warn
 from arena.terminal.text import build_failed, duration, excerpt, plain, plural
+from arena.web.serving import listen
 from arena.workers.executor import check_sandbox, cores
 from powergrid import Board
 
-LANGUAGES = ("python", "cpp", "node", "proto")
-
+_MAX_SEATS = 6
+_KEPT_BYTES, _SHOWN_LINES = 2**14, 20  # of the output of a bot that is checked
+# For each language: its folder in examples/, the files to copy, and its entry in the league.
+_STARTERS = {
+    "python": ("file", ["bot.py"], 'file = "bot.py"'),
+    "cpp": ("cpp", ["bot.cpp", "bot.toml"], 'file = "."  # this folder: see bot.toml'),
+    "node": ("node", ["bot.js", "package.json"], 'command = "node bot.js"'),
+}
 _OPPONENTS = ("random", "greedy", "miser", "builder", "valuer", "haggler", "closer", "planner")
 _LEAGUE = """\
 # Play it with:  arena run league.toml
@@ -59,62 +66,6 @@ name = {name}
 
 # Its opponents, from the weakest to the strongest. Aim for the next one above you.
 """
-
-
-def write_starter(folder: Path, language: str) -> list[Path]:
-    """Write the files and return them. If any is there already, none is written."""
-    files = {folder / name: content for name, content in _files(folder, language).items()}
-    if taken := [path for path in files if os.path.lexists(path)]:
-        raise InputError(f"{taken[0]} is there already, so nothing was written. Pick another name")
-    written: list[Path] = []
-    try:
-        for path, content in files.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with path.open("xb") as file:
-                written.append(path)
-                file.write(content)
-    except OSError as error:
-        for path in written:
-            with contextlib.suppress(OSError):
-                path.unlink()
-        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from error
-    return written
-
-
-def _files(folder: Path, language: str) -> dict[str, bytes]:
-    # A wheel has proto/ and examples/ inside the package, and a checkout has them beside it.
-    package = Path(arena.__file__).parent
-    root = package if (package / "proto").is_dir() else package.parent
-    protos = {
-        path.relative_to(root).as_posix(): path.read_bytes()
-        for path in sorted(root.glob("proto/arena/v1/*.proto"))
-    }
-    if language == "proto":
-        return protos
-    if language == "python":
-        bot = (root / "examples/file/bot.py").read_bytes()
-        return {"bot.py": bot, "league.toml": _league(folder, 'file = "bot.py"')}
-    if language == "cpp":
-        files = {n: (root / "examples/cpp" / n).read_bytes() for n in ("bot.cpp", "bot.toml")}
-        return (
-            files
-            | {"league.toml": _league(folder, 'file = "."  # this folder: see bot.toml')}
-            | protos
-        )
-    files = {n: (root / "examples/node" / n).read_bytes() for n in ("bot.js", "package.json")}
-    return files | {"league.toml": _league(folder, 'command = "node bot.js"')} | protos
-
-
-def _league(folder: Path, source: str) -> bytes:
-    name = clean_name(paths.tidy(folder).name)
-    if name_key(name) in plugins.built_in():
-        raise InputError(f"a built-in bot is called {name_key(name)}. Pick another name")
-    quoted = json.dumps(name, ensure_ascii=False)  # which TOML reads alike
-    text = _LEAGUE.format(title=quoted, name=quoted, source=source)
-    opponents = [bot for bot in _OPPONENTS if bot != name_key(name)]
-    return (text + "".join(f'\n[[bots]]\nname = "{bot}"\n' for bot in opponents)).encode()
-
-
 _NEXT = {
     "python": {
         "arena run league.toml": "rate it against the built-in bots",
@@ -139,37 +90,80 @@ _NEXT = {
 
 
 def configure_new(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="the bot's name, and the folder to write")
+    add(parser, "NAME", "the bot's name, and the folder to write")
     parser.add_argument(
         "--lang",
-        choices=LANGUAGES,
+        choices=list(_NEXT),
         type=str.lower,
         default="python",
         help="proto writes only the .proto files, for any other language (default: python)",
     )
 
 
-def new_command(args: argparse.Namespace) -> int:
+def new_command(args: argparse.Namespace) -> None:
     if not args.name.strip():
         raise InputError("the bot needs a name, as in: arena new mine")
     folder = Path(args.name)
     if folder.suffix.lower() in (".py", ".js", ".cpp", ".toml"):
         stem = shlex.quote(str(folder.with_suffix("")))
         raise InputError(f"NAME is for a folder, not a file. Write: arena new {stem}")
-    for path in write_starter(folder, args.lang):
+    for path in _write_starter(folder, args.lang):
         print(f"Wrote {plain(str(path))}")
     steps = _NEXT[args.lang]
     print(f"\nNext:\n  cd {plain(shlex.quote(str(folder)))}")
     for command, purpose in steps.items():
         print(f"  {command:<{max(map(len, steps))}}  # {purpose}")
-    return 0
+
+
+def _write_starter(folder: Path, language: str) -> list[Path]:
+    """Write the files and return them. If any is there already, none is written."""
+    files = {folder / name: content for name, content in _files(folder, language).items()}
+    if taken := [path for path in files if os.path.lexists(path)]:
+        raise InputError(f"{taken[0]} is there already, so nothing was written. Pick another name")
+    written: list[Path] = []
+    try:
+        for path, content in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("xb") as file:
+                written.append(path)
+                file.write(content)
+    except OSError as error:
+        for path in written:
+            with contextlib.suppress(OSError):
+                path.unlink()
+        raise InputError(f"cannot write {error.filename or folder}: {error.strerror}") from error
+    return written
+
+
+def _files(folder: Path, language: str) -> dict[str, bytes]:
+    # A wheel has proto/ and examples/ inside the package, and a checkout has them beside it.
+    package = Path(arena.__file__).parent
+    root = package if (package / "proto").is_dir() else package.parent
+    files = {}
+    if language in _STARTERS:
+        example, names, source = _STARTERS[language]
+        files = {name: (root / "examples" / example / name).read_bytes() for name in names}
+        files["league.toml"] = _league(folder, source)
+    if language != "python":
+        for path in sorted(root.glob("proto/arena/v1/*.proto")):
+            files[path.relative_to(root).as_posix()] = path.read_bytes()
+    return files
+
+
+def _league(folder: Path, source: str) -> bytes:
+    name = clean_name(paths.tidy(folder).name)
+    if name_key(name) in plugins.built_in():
+        raise InputError(f"a built-in bot is called {name_key(name)}. Pick another name")
+    quoted = json.dumps(name, ensure_ascii=False)  # which TOML reads alike
+    text = _LEAGUE.format(title=quoted, name=quoted, source=source)
+    return (text + "".join(f'\n[[bots]]\nname = "{bot}"\n' for bot in _OPPONENTS)).encode()
 
 
 def configure_bots(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print JSON")
+    add(parser, "--json", "print JSON")
 
 
-def bots_command(args: argparse.Namespace) -> int:
+def bots_command(args: argparse.Namespace) -> None:
     catalogue = plugins.catalogue()
     others = {f"{kind}s": list(catalogue.offers(kind)) for kind in ("board", "schedule")}
     bots = sorted(catalogue.bots.values(), key=lambda bot: (not bot.built_in, bot.package))
@@ -179,43 +173,35 @@ def bots_command(args: argparse.Namespace) -> int:
             {"name": bot.name, "package": bot.package, "summary": description_of(bot.make)}
             for bot in bots
         ]
-        print(json.dumps({"bots": listing, **others, "problems": problems}))
+        print_json({"bots": listing, **others, "problems": problems})
     else:
         rows = [
             [bot.name, "built in" if bot.built_in else bot.package, description_of(bot.make)]
             for bot in bots
         ]
         header, *lines = grid("<<<", ["Bot", "From", "How it plays"], rows)
-        show(Lines([header]))
-        for line in lines:
-            say(line.plain, indent=header.plain.index("How"))
-    for problem in problems:
-        say(f"warning: {plain(problem)}", sys.stderr)
-    return 0
-
-
-_MAX_SEATS = 6
+        show([header])
+        say(*(line.plain for line in lines), indent=header.plain.index("How"))
+    warn(*(f"warning: {problem}" for problem in problems))
 
 
 def configure_play(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"A BOT on its own plays against copies of {STAND_IN}."
-    parser.add_argument(
-        "bots", metavar="BOT", nargs="+", help=f"one for each seat: human, {arguments.BOT_HELP}"
-    )
-    parser.add_argument("--board", help="europe (the default), another board's name, or a file")
-    parser.add_argument(
-        "--seed",
-        metavar="N",
-        type=arguments.whole_number(0, 2**64),
-        help="for the deal and the bots' own dice "
+    add(parser, "bots BOT", f"one for each seat: human, {arguments.BOT_HELP}", nargs="+")
+    add(parser, "--board BOARD", "europe (the default), another board's name, or a file")
+    add(
+        parser,
+        "--seed N",
+        "for the deal and the bots' own dice "
         "(default: the league's, or else a random one, which is shown)",
+        type=whole_number(0, 2**64),
     )
-    parser.add_argument("--quiet", action="store_true", help="show the result, and not the moves")
+    add(parser, "--quiet", "show the result, and not the moves")
     arguments.add_league_option(parser)
     page.add_option(parser, "play in a browser")
 
 
-def play_command(args: argparse.Namespace) -> int:
+def play_command(args: argparse.Namespace) -> None:
     if len(args.bots) > _MAX_SEATS:
         raise InputError(f"a game has at most {_MAX_SEATS} seats, and you named {len(args.bots)}")
     league = inputs.optional_league(args.league)
@@ -225,14 +211,16 @@ def play_command(args: argparse.Namespace) -> int:
     seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
     game = GameSpec(seed, _board(args, league), league.rules, league.clocks, tuple(bots))
     if args.web is not False:
+        from arena.web.playing import play_in_browser  # No other command waits for its imports.
+
         later = (replace(game, seed=secrets.randbelow(10**6)) for _ in itertools.count())
-        page.play(args, itertools.chain([game], later))
-        return 0
+        with listen(args.web) as listener:
+            play_in_browser(itertools.chain([game], later), listener, quiet=args.quiet)
+        return
     try:
         show_result(play_in_terminal(game, quiet=args.quiet))
     except Quit:
         print(f"You left the game. --seed {seed} deals it again.")
-    return 0
 
 
 def _board(args: argparse.Namespace, league: League) -> Board:
@@ -242,33 +230,33 @@ def _board(args: argparse.Namespace, league: League) -> Board:
     return next(listed, None) or plugins.load_board(args.board)
 
 
-_KEPT_BYTES, _SHOWN_LINES = 2**14, 20  # of the bot's output
-
-
 def configure_check(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 it passed, 1 it faulted. The check stops at the first fault."
     either = f"{arguments.BOT_HELP}; or a .toml league file, to try each of its bots"
-    parser.add_argument("bot", metavar="BOT", help=either)
-    parser.add_argument(
-        "--seed",
-        metavar="N",
-        type=arguments.whole_number(0, 2**63),
+    add(parser, "BOT", either)
+    add(
+        parser,
+        "--seed N",
+        "the first game's; the others count on from it (default: 1)",
+        type=whole_number(0, 2**63),
         default=1,
-        help="the first game's; the others count on from it (default: 1)",
     )
     arguments.add_league_option(parser)
 
 
-def check_command(args: argparse.Namespace) -> int:
+def check_command(args: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     league = inputs.optional_league(args.league)
     path = Path(args.bot)
     if _is_league_file(args.bot) and not league.find(args.bot):
         if args.league:
             raise InputError(f"{path} is a league file, so leave --league out")
+        _check_league(inputs.league(path), path, args.seed)
+    else:
+        _check_bot(inputs.bot(args.bot, league), league, args)
 
-        return check_league(inputs.league(path), path, args.seed)
-    bot = inputs.bot(args.bot, league)
+
+def _check_bot(bot: BotSpec, league: League, args: argparse.Namespace) -> None:
     inputs.say_classes([bot])
     start, end = bytearray(), bytearray()  # of its output
 
@@ -286,8 +274,7 @@ def check_command(args: argparse.Namespace) -> int:
             print(f"\nThe {part} of its output:\n{lines}", file=sys.stderr)
         raise ArenaError(failure)
     decisions = plural(sum(map(len, checkup.times.values())), "decision")
-    show(Text(), Text(plain(f"{bot.name} passed: {decisions} and no fault."), "green"))
-    return 0
+    console().print(f"\n{plain(bot.name)} passed: {decisions} and no fault.", style="green")
 
 
 def _is_league_file(text: str) -> bool:
@@ -301,7 +288,7 @@ def _start(bot: BotSpec, pool: Pool, league: League) -> str | None:
     if fault := preflight_in(league, pool.seat(bot)):
         return summary(bot.name, fault)
     where = "" if bot.isolate else " It runs in the referee's process, where no clock can stop it."
-    say(plain(f"{bot.name} was ready in {duration(time.perf_counter() - started)}.{where}"))
+    say(f"{bot.name} was ready in {duration(time.perf_counter() - started)}.{where}")
     return None
 
 
@@ -348,7 +335,7 @@ def _show_times(checkup: Checkup, clocks: Clocks, *, finished: bool) -> None:
         for kind in DecisionKind
         if finished or kind in checkup.times
     ]
-    show(Lines([Text(), *grid("<>>>", ["Decision", "Asked", "Mean", "Longest"], rows)]))
+    show([Text(), *grid("<>>>", ["Decision", "Asked", "Mean", "Longest"], rows)])
     # The decision that failed is not among the times, and may have emptied the bank.
     if finished and not math.isinf(clocks.move):
         over = sum(seconds > clocks.move for times in checkup.times.values() for seconds in times)
@@ -356,37 +343,28 @@ def _show_times(checkup: Checkup, clocks: Clocks, *, finished: bool) -> None:
         print(f"A move has {duration(clocks.move)} free. {drew} on the bank.", flush=True)
 
 
-class _Verdict(NamedTuple):
-    word: str
-    detail: str
-
-
-def check_league(league: League, path: Path, seed: int) -> int:
+def _check_league(league: League, path: Path, seed: int) -> None:
     """Load each bot and have it play a game on each board. Rows come as they are ready."""
     check_sandbox(league)
     bots = league.listed
     for note in league.notes:
         if all(note != each.note for each in league.failed):  # Those get a row.
-            say(plain(note), sys.stderr)
+            warn(note)
     width = max(cell_len(plain(_name(bot))) for bot in bots)
     failed = []
     threads = ThreadPoolExecutor(cores())
     with Pool(hidden=token_names(league.bots), idle=cores()) as pool:
+        try_bot = functools.partial(_try, pool=pool, league=league, seed=seed)
         try:
-            try_bot = functools.partial(_try, pool=pool, league=league, seed=seed)
             apart = {bot.name: threads.submit(try_bot, bot) for bot in league.bots if bot.isolate}
             for bot in bots:
                 if isinstance(bot, Failed):
-                    verdict = _Verdict("failed", one_line(bot.detail or bot.cause))
+                    word, detail = "failed", one_line(bot.detail or bot.cause)
                 else:
-                    verdict = apart[bot.name].result() if bot.isolate else try_bot(bot)
-                name, passed = set_cell_size(plain(_name(bot)), width), verdict.word == "passed"
-                word = Text(verdict.word.ljust(7), "green" if passed else "bold red")
-                row = Text.assemble(name, "  ", word, "  ")
-                margin = " " * row.cell_len
-                detail = fold(margin + plain(verdict.detail), columns(sys.stdout)).lstrip(" ")
-                show(Lines([row.append(detail)]))
-                failed += [] if passed else [bot]
+                    word, detail = apart[bot.name].result() if bot.isolate else try_bot(bot)
+                _show_verdict(set_cell_size(plain(_name(bot)), width), word, detail)
+                if word != "passed":
+                    failed.append(bot)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     print(flush=True)
@@ -396,8 +374,15 @@ def check_league(league: League, path: Path, seed: int) -> int:
             again = shlex.join(["arena", "check", names[0], "--league", str(path)])
             more = f" For a bot's output and a longer check: {again}"
         raise ArenaError(f"{len(failed):,} of {plural(len(bots), 'bot')} did not pass.{more}")
-    show(Text(f"{plural(len(bots), 'bot')} passed.", "green"))
-    return 0
+    console().print(f"{plural(len(bots), 'bot')} passed.", style="green")
+
+
+def _show_verdict(name: str, word: str, detail: str) -> None:
+    row = Text.assemble(
+        name, "  ", (word.ljust(7), "green" if word == "passed" else "bold red"), "  "
+    )
+    folded = fold(" " * row.cell_len + plain(detail), columns(sys.stdout))
+    show([row.append(folded.lstrip(" "))])
 
 
 def _name(listed: BotSpec | Failed) -> str:
@@ -405,22 +390,23 @@ def _name(listed: BotSpec | Failed) -> str:
     return bot.shown or bot.name
 
 
-def _try(bot: BotSpec, pool: Pool, league: League, seed: int) -> _Verdict:
+def _try(bot: BotSpec, pool: Pool, league: League, seed: int) -> tuple[str, str]:
+    """The verdict in a word, and its detail."""
     try:
         fault = preflight_in(league, pool.seat(bot))
     except Damaged as error:
-        return _Verdict("failed", str(error))
+        return "failed", str(error)
     if fault:
-        return _Verdict("failed", fault.message)
+        return "failed", fault.message
     checkup, longest = Checkup(bot, pool, league), 0.0
     games = [pair for pair in checkup.games(seed) if len(pair[0].bots) == league.seats]
     for game, index in games:
         seat = checkup.play(game, index).seats[index]
         if seat.fault:
-            return _Verdict("faulted", summary(bot.name, seat.fault).removeprefix(f"{bot.name}: "))
+            return "faulted", summary(bot.name, seat.fault).removeprefix(f"{bot.name}: ")
         longest = max(longest, seat.longest_think)
     played = f"{plural(len(games), 'game')}, longest decision {duration(longest)}"
-    return _Verdict("passed", played + _entry_point(bot))
+    return "passed", played + _entry_point(bot)
 
 
 def _entry_point(bot: BotSpec) -> str:

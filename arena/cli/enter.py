@@ -5,7 +5,6 @@ They run on entrants' laptops, so nothing here may need POSIX or Ray.
 
 import argparse
 import contextlib
-import json
 import os
 import re
 import secrets
@@ -19,21 +18,13 @@ from pathlib import Path
 from google.protobuf.json_format import MessageToDict
 
 from arena.api import inputs
-from arena.api.inputs import is_address
 from arena.cli import arguments
-from arena.cli.arguments import print_json
+from arena.cli.arguments import add, print_json, whole_number
 from arena.client.calls import Client, read_certificate
-from arena.client.submit import about, play_dialled_in, terms, verdict
+from arena.client.submit import about, play_dialled_in, terms, upload, verdict
 from arena.errors import ArenaError, InputError
 from arena.model.bots import Address, BotSpec, clean_name
-from arena.model.leagues import (
-    DEFAULT_ADDRESS,
-    MAX_SEATS,
-    USUAL_SEATS,
-    League,
-    endpoint,
-    written_address,
-)
+from arena.model.leagues import DEFAULT_ADDRESS, MAX_SEATS, USUAL_SEATS, endpoint, written_address
 from arena.programs.bundles import version_of
 from arena.programs.paths import written_size
 from arena.referee import preflight_in
@@ -42,15 +33,17 @@ from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.seats.relay import BotServer
 from arena.terminal.live import LiveDisplay
-from arena.terminal.screen import say, show
-from arena.terminal.tables import StandingsTable
+from arena.terminal.screen import say
+from arena.terminal.tables import show_standings
 from arena.terminal.text import plain
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import tls_credentials, token_in
 from arena.workers.executor import cores
 
+_HOST_ADDRESS = "127.0.0.1:50051"
 
-def add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
+
+def _add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
     parser.add_argument(
         *flags,
         dest="server",
@@ -63,62 +56,58 @@ def add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
     arguments.add_credentials(parser)
 
 
-def say_terms(client: Client) -> None:
+def _say_terms(client: Client) -> None:
     """Print the deadline and the clock. If that fails, the call that follows will say why."""
     with contextlib.suppress(ArenaError):
         print(*terms(client.contest()), sep="\n", flush=True)
 
 
-# `arena submit`. It runs on entrants' laptops: nothing here may need POSIX, Ray or SciPy.
-
-
 def configure_submit(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
     add(
-        "bot",
-        metavar="BOT",
-        help="a .py file, a folder, a .zip, an installed bot, cmd:COMMAND or stdio:COMMAND, which "
+        parser,
+        "BOT",
+        "a .py file, a folder, a .zip, an installed bot, cmd:COMMAND or stdio:COMMAND, which "
         "without --upload plays on this machine while this runs; or grpc://HOST:PORT, where the "
         "server is to call a bot that you host",
     )
-    add_server(parser, "--to")
+    _add_server(parser, "--to")
     add(
+        parser,
         "--upload",
-        action="store_true",
-        help="send its code for the server to play, show the verdict, and end. A .py file goes "
+        "send its code for the server to play, show the verdict, and end. A .py file goes "
         "with the files that it imports, and a folder whole, less hidden files, virtual "
         "environments and secrets",
     )
-    add("--name", help="its name in the table (default: from BOT)")
+    add(parser, "--name NAME", "its name in the table (default: from BOT)")
     add(
-        "--version",
-        metavar="LABEL",
-        help="the same label keeps the same rating (default: a digest of its code)",
+        parser,
+        "--version LABEL",
+        "the same label keeps the same rating (default: a digest of its code)",
     )
     add(
-        "--games",
-        metavar="N",
-        type=arguments.whole_number(1, MAX_SEATS),
-        help=f"the most to play at once (default: one for each core, from 2 to {USUAL_SEATS})",
+        parser,
+        "--games N",
+        f"the most to play at once (default: one for each core, from 2 to {USUAL_SEATS})",
+        type=whole_number(1, MAX_SEATS),
     )
     add(
-        "--bot-token-env",
-        metavar="NAME",
-        help="for a hosted bot: the variable that holds the token which it asks of callers",
+        parser,
+        "--bot-token-env NAME",
+        "for a hosted bot: the variable that holds the token which it asks of callers",
     )
-    add("--bot-ca", metavar="FILE", type=Path, help="for a hosted bot: its PEM certificate")
+    add(parser, "--bot-ca FILE", "for a hosted bot: its PEM certificate")
     arguments.add_league_option(parser)
 
 
-def submit_command(args: argparse.Namespace) -> int:
+def submit_command(args: argparse.Namespace) -> None:
     if args.upload:
         _upload(args)
-        return 0
+        return
     bot, code = _submitted_bot(args)
     name = clean_name(bot.name if args.name is None else args.name)
     entry = pb.Entry(name=name, version=bot.version, max_games=args.games, code_digest=code)
     with arguments.client(args.server, args) as client:
-        say_terms(client)
+        _say_terms(client)
         if bot.address:
             _submit_address(client, entry, bot.address, args)
         elif args.bot_ca or args.bot_token_env:
@@ -126,12 +115,9 @@ def submit_command(args: argparse.Namespace) -> int:
         else:
             entry.max_games = args.games or max(2, min(cores(), USUAL_SEATS))
             play_dialled_in(client, entry, replace(bot, name=name))
-    return 0
 
 
 def _upload(args: argparse.Namespace) -> None:
-    from arena.client.submit import upload  # dialling in needs no zip files
-
     if args.version is not None:
         raise InputError("an upload's version is a digest of its files. Leave out --version")
     if args.games or args.bot_ca or args.bot_token_env:
@@ -145,9 +131,8 @@ def _upload(args: argparse.Namespace) -> None:
 
 
 def _watch_command(client: Client, args: argparse.Namespace) -> str:
-    return f"arena watch {client.address}" + (
-        f" --ca {shlex.quote(str(args.ca))}" if args.ca else ""
-    )
+    trust = f" --ca {shlex.quote(str(args.ca))}" if args.ca else ""
+    return f"arena watch {client.address}{trust}"
 
 
 def _submitted_bot(args: argparse.Namespace) -> tuple[BotSpec, str]:
@@ -179,18 +164,14 @@ def _submit_address(
 
 def configure_watch(parser: argparse.ArgumentParser) -> None:
     arguments.add_league_or_server(parser)
-    parser.add_argument("--once", action="store_true", help="print the table, and end")
-    parser.add_argument("--json", action="store_true", help="print the table as JSON, and end")
-    parser.add_argument(
-        "--about",
-        action="store_true",
-        help="print a server's deadline, clock, limits, Python and packages, and end",
-    )
+    add(parser, "--once", "print the table, and end")
+    add(parser, "--json", "print the table as JSON, and end")
+    add(parser, "--about", "print a server's deadline, clock, limits, Python and packages, and end")
 
 
-def watch_command(args: argparse.Namespace) -> int:
+def watch_command(args: argparse.Namespace) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    address = is_address(args.source)
+    address = inputs.is_address(args.source)
     if args.about:
         if not address:
             raise InputError("--about asks a running server. Give its HOST:PORT")
@@ -199,20 +180,19 @@ def watch_command(args: argparse.Namespace) -> int:
         with arguments.reader(args) as reader:
             standings = reader.standings()
         if args.json:
-            print_json(standings)
+            print_json(standings.to_dict())
         else:
-            show(StandingsTable(standings))
+            show_standings(standings)
     else:
         if address:
             with arguments.client(endpoint(args.source), args) as client:
-                say_terms(client)
+                _say_terms(client)
         with arguments.reader(args) as reader, LiveDisplay(tables=True) as display:
             for news in reader.watch():
                 if isinstance(news, Progress):
                     display.update(progress=news)
                 else:
                     display.show(news)
-    return 0
 
 
 def _print_about(args: argparse.Namespace) -> None:
@@ -220,26 +200,23 @@ def _print_about(args: argparse.Namespace) -> None:
         contest = client.contest()
     if args.json:
         how = {"preserving_proto_field_name": True, "always_print_fields_with_no_presence": True}
-        print(json.dumps(MessageToDict(contest, **how)))  # type: ignore[arg-type]
+        print_json(MessageToDict(contest, **how))  # type: ignore[arg-type]
     else:
-        for line in about(contest):
-            say(plain(line), indent=2)
+        say(*about(contest), indent=2)
 
 
 def configure_download(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "bot",
-        metavar="NAME",
-        help="one of your uploaded bots, or NAME@N for its Nth version. Its code is saved in this "
+    add(
+        parser,
+        "bot NAME",
+        "one of your uploaded bots, or NAME@N for its Nth version. Its code is saved in this "
         "folder, as NAME-VERSION.zip",
     )
-    add_server(parser, "--from")
-    parser.add_argument(
-        "--logs", action="store_true", help="save what it has printed too, as NAME-VERSION.log"
-    )
+    _add_server(parser, "--from")
+    add(parser, "--logs", "save what it has printed too, as NAME-VERSION.log")
 
 
-def download_command(args: argparse.Namespace) -> int:
+def download_command(args: argparse.Namespace) -> None:
     with arguments.client(args.server, args) as client:
         for logs in [False, True] if args.logs else [False]:
             name, chunks = client.download(args.bot, logs=logs)
@@ -248,7 +225,6 @@ def download_command(args: argparse.Namespace) -> int:
             path = Path(stem + (".log" if logs else ".zip"))
             size = _save(chunks, path)
             print(plain(f"Wrote {path}: its {'output' if logs else 'code'}, {written_size(size)}."))
-    return 0
 
 
 def _save(chunks: Iterable[bytes], path: Path) -> int:
@@ -266,58 +242,58 @@ def _save(chunks: Iterable[bytes], path: Path) -> int:
 
 
 def configure_withdraw(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("bot", metavar="NAME", nargs="?", help="one of your bots")
-    parser.add_argument("--name", help="the same, as 'arena submit' takes it")
-    add_server(parser, "--to", "--from")
+    add(parser, "bot NAME", "one of your bots", nargs="?")
+    add(parser, "--name NAME", "the same, as 'arena submit' takes it")
+    _add_server(parser, "--to", "--from")
 
 
-def withdraw_command(args: argparse.Namespace) -> int:
+def withdraw_command(args: argparse.Namespace) -> None:
     if (args.bot is None) == (args.name is None):
         raise InputError("name the one bot to take out, as in: arena withdraw mine")
     name = clean_name(args.bot or args.name or "")
     with arguments.client(args.server, args) as client:
         client.withdraw(name)
     print(f"{name} is withdrawn. If you submit the same version again, it has its rating back.")
-    return 0
-
-
-_DEFAULT_ADDRESS = "127.0.0.1:50051"
 
 
 def configure_host(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "bot", metavar="BOT", help="an installed bot's name, a .py file, a folder or stdio:COMMAND"
-    )
-    parser.add_argument(
-        "--listen",
-        metavar="HOST:PORT",
+    add(parser, "BOT", "an installed bot's name, a .py file, a folder or stdio:COMMAND")
+    add(
+        parser,
+        "--listen HOST:PORT",
+        f"port 0 takes any free one (default: $ARENA_LISTEN, or {_HOST_ADDRESS})",
         type=endpoint,
-        default=os.environ.get("ARENA_LISTEN", _DEFAULT_ADDRESS),
-        help=f"port 0 takes any free one (default: $ARENA_LISTEN, or {_DEFAULT_ADDRESS})",
+        default=os.environ.get("ARENA_LISTEN", _HOST_ADDRESS),
     )
-    parser.add_argument(
-        "--games",
-        metavar="N",
-        type=arguments.whole_number(1, 1024),
+    add(
+        parser,
+        "--games N",
+        "the most seats to play at once; others wait, on their clocks (default: 32)",
+        type=whole_number(1, 1024),
         default=32,
-        help="the most seats to play at once; others wait, on their clocks (default: 32)",
     )
-    parser.add_argument(
+    add(
+        parser,
         "--threads",
-        action="store_true",
-        help="play every game in this process, sharing what the bot loads, in place of one each",
+        "play every game in this process, sharing what the bot loads, in place of one each",
     )
-    parser.add_argument("--cert", metavar="FILE", type=Path, help="serve TLS with this PEM chain")
-    parser.add_argument("--key", metavar="FILE", type=Path, help="the certificate's private key")
-    parser.add_argument(
-        "--token-env", metavar="NAME", help="require the bearer token that this variable holds"
-    )
+    add(parser, "--cert FILE", "serve TLS with this PEM chain")
+    add(parser, "--key FILE", "the certificate's private key")
+    add(parser, "--token-env NAME", "require the bearer token that this variable holds")
     arguments.add_league_option(parser)
 
 
-def host_command(args: argparse.Namespace) -> int:
+def host_command(args: argparse.Namespace) -> None:
     league = inputs.optional_league(args.league)
-    bot = _hosted_bot(args, league)
+    bot = inputs.bot(args.bot, league)
+    if bot.address:
+        raise InputError(f"{args.bot} is served already. Give an installed bot or a .py file")
+    if args.threads and not bot.is_python:
+        raise InputError("--threads is for Python bots. A command needs a process of its own")
+    if args.threads and bot.sandbox:
+        raise InputError(f"{bot.name} is sandboxed, so it needs a process. Leave out --threads")
+    if args.threads:
+        bot = replace(bot, isolate=False)
     if bool(args.cert) != bool(args.key) or (args.listen.tls and not args.cert):
         raise InputError("TLS needs both --cert and --key")
     credentials = tls_credentials(args.cert, args.key) if args.cert else None
@@ -333,16 +309,3 @@ def host_command(args: argparse.Namespace) -> int:
             print(f"Serving {plain(bot.name)} at {address}", flush=True)
             while True:  # on Windows, only a sleep can be interrupted
                 time.sleep(60)
-
-
-def _hosted_bot(args: argparse.Namespace, league: League) -> BotSpec:
-    bot = inputs.bot(args.bot, league)
-    if bot.address:
-        raise InputError(f"{args.bot} is served already. Give an installed bot or a .py file")
-    if args.threads and not bot.is_python:
-        raise InputError("--threads is for Python bots. A command needs a process of its own")
-    if args.threads and bot.sandbox:
-        raise InputError(f"{bot.name} is sandboxed, so it needs a process. Leave out --threads")
-    if args.threads and bot.sandbox:
-        raise InputError(f"{bot.name} is sandboxed, so it cannot run in this process")
-    return replace(bot, isolate=False) if args.threads else bot

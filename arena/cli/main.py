@@ -1,7 +1,8 @@
 """Find the subcommand, run it, and turn its errors into messages and exit statuses.
 
 A subcommand is two functions in a module of this package: `configure_NAME(parser)` and
-`NAME_command(args) -> int`. Only that module is imported, which keeps `--help` quick.
+`NAME_command(args)`, which may return an exit status. Only that module is imported, which keeps
+`--help` quick.
 """
 
 import argparse
@@ -16,52 +17,43 @@ from collections.abc import Sequence
 
 import powergrid
 from arena.errors import ArenaError, InputError, suggestion
-from arena.terminal.text import plain
 
+# Each command has its module and its summary.
 _GROUPS = {
     "Writing a bot": {
-        "new": "write a starter bot and a league for it",
-        "bots": "list the installed bots",
-        "play": "play one game in this process; 'human' takes a seat",
-        "check": "try a bot as a league would, or every bot of a league",
-        "duel": "play until it is known whether one bot is stronger than another",
-        "stats": "show how each bot plays, and why it loses",
-        "tune": "search for the best values of a bot's options",
+        "new": ("author", "write a starter bot and a league for it"),
+        "bots": ("author", "list the installed bots"),
+        "play": ("author", "play one game in this process; 'human' takes a seat"),
+        "check": ("author", "try a bot as a league would, or every bot of a league"),
+        "duel": ("matches", "play until it is known whether one bot is stronger than another"),
+        "stats": ("matches", "show how each bot plays, and why it loses"),
+        "tune": ("matches", "search for the best values of a bot's options"),
     },
     "Entering a contest": {
-        "submit": "enter a bot in a running league",
-        "watch": "follow live standings from a results file or a server",
-        "download": "fetch your own uploaded code and its output",
-        "withdraw": "take a bot out of a running league",
-        "host": "serve a bot over gRPC",
+        "submit": ("enter", "enter a bot in a running league"),
+        "watch": ("enter", "follow live standings from a results file or a server"),
+        "download": ("enter", "fetch your own uploaded code and its output"),
+        "withdraw": ("enter", "take a bot out of a running league"),
+        "host": ("enter", "serve a bot over gRPC"),
     },
     "Running a league or a contest": {
-        "run": "play a league's missing games, with live standings",
-        "serve": "run a league that is open to submissions",
-        "token": "issue, replace, revoke or list the tokens of a league's entrants",
-        "admin": "see who has submitted; rename, hide, extend or void",
-        "backup": "copy a league's results, bots' code and secrets into one file",
-        "restore": "put a backup back, and keep what it replaces",
+        "run": ("matches", "play a league's missing games, with live standings"),
+        "serve": ("serve", "run a league that is open to submissions"),
+        "token": ("organise", "issue, replace, revoke or list the tokens of a league's entrants"),
+        "admin": ("organise", "see who has submitted; rename, hide, extend or void"),
+        "backup": ("organise", "copy a league's results, bots' code and secrets into one file"),
+        "restore": ("organise", "put a backup back, and keep what it replaces"),
     },
     "Reading results": {
-        "standings": "show a league's table",
-        "games": "list a league's games",
-        "replay": "show one game, move by move",
-        "web": "show live standings and replays in a browser",
-        "verify": "play every stored game's moves again and compare the results",
-        "rate": "rate any results from a CSV file",
+        "standings": ("read", "show a league's table"),
+        "games": ("read", "list a league's games"),
+        "replay": ("read", "show one game, move by move"),
+        "web": ("page", "show live standings and replays in a browser"),
+        "verify": ("read", "play every stored game's moves again and compare the results"),
+        "rate": ("read", "rate any results from a CSV file"),
     },
 }
-_MODULES = {
-    "author": ("new", "bots", "play", "check"),
-    "matches": ("run", "duel", "tune", "stats"),
-    "enter": ("submit", "watch", "download", "withdraw", "host"),
-    "organise": ("token", "admin", "backup", "restore"),
-    "read": ("standings", "games", "replay", "verify", "rate"),
-    "serve": ("serve",),
-    "page": ("web",),
-}
-COMMANDS = {name: summary for group in _GROUPS.values() for name, summary in group.items()}
+COMMANDS = {name: command for group in _GROUPS.values() for name, command in group.items()}
 INTERRUPTED = 130
 _BROKEN_PIPE = 141
 _THREADS_TIMEOUT = 2.0  # seconds
@@ -69,10 +61,11 @@ _THREADS_TIMEOUT = 2.0  # seconds
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Without `argv`, this is the process's own command, and the process ends after it."""
-    if argv is None:
-        _hash_as_a_league_does()
-    status = _run(argv)
-    if argv is None and _waits_for_threads():
+    if argv is not None:
+        return _run(argv)
+    _hash_as_a_league_does()
+    status = _run(sys.argv[1:])
+    if _waits_for_threads():
         timer = threading.Timer(_THREADS_TIMEOUT, _exit_despite_threads, [status])
         timer.daemon = True
         timer.start()
@@ -108,12 +101,12 @@ def _exit_despite_threads(status: int) -> None:
         os._exit(status)
 
 
-def _run(argv: Sequence[str] | None) -> int:
+def _run(argv: Sequence[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        status = _dispatch(list(sys.argv[1:] if argv is None else argv))
+        status = _dispatch(argv)
         sys.stdout.flush()
         return status
     except ArenaError as error:
@@ -130,53 +123,41 @@ def _run(argv: Sequence[str] | None) -> int:
         return _refuse(error, ArenaError.exit_status)
 
 
-def _dispatch(argv: list[str]) -> int:
+def _dispatch(argv: Sequence[str]) -> int:
     name = argv[0] if argv else "--help"
     if name == "--version":
-        print(_version())
+        from importlib.metadata import version
+
+        build = "compiled" if powergrid.COMPILED else "plain Python"
+        print(f"arena {version('powergrid-arena')} ({build} engine)")
         return 0
     if name in ("-h", "--help", "help"):
-        print(_overview())
+        _print_overview()
         return 0 if argv else InputError.exit_status
     if name not in COMMANDS:
         hint = suggestion(name, COMMANDS, "'arena --help' lists them.", spell="'arena {}'".format)
         raise InputError(f"there is no command {name!r}. {hint}")
-    [home] = [module for module, names in _MODULES.items() if name in names]
+    home, summary = COMMANDS[name]
     module = importlib.import_module(f"arena.cli.{home}")
-    summary = COMMANDS[name]
     parser = argparse.ArgumentParser(
         prog=f"arena {name}",
         description=f"{summary[0].upper()}{summary[1:]}.",
         allow_abbrev=False,  # or a new flag would break a script that shortens an old one
     )
     getattr(module, f"configure_{name}")(parser)
-    status: int = getattr(module, f"{name}_command")(parser.parse_args(argv[1:]))
-    return status
+    return getattr(module, f"{name}_command")(parser.parse_args(argv[1:])) or 0
 
 
-def _overview() -> str:
-    groups = "".join(
-        f"{title}:\n" + "".join(f"  {name:<11}{text}\n" for name, text in commands.items()) + "\n"
-        for title, commands in _GROUPS.items()
-    )
-    return (
-        "usage: arena COMMAND [options]\n\n"
-        "Tournaments for bots that play Power Grid Deluxe.\n\n"
-        f"{groups}"
-        "'arena COMMAND --help' explains one. 'arena --version' shows the version and the build."
-    )
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    build = "compiled" if powergrid.COMPILED else "plain Python"
-    return f"arena {version('powergrid-arena')} ({build} engine)"
+def _print_overview() -> None:
+    print("usage: arena COMMAND [options]\n\nTournaments for bots that play Power Grid Deluxe.\n")
+    for title, commands in _GROUPS.items():
+        rows = (f"  {name:<11}{summary}" for name, (_, summary) in commands.items())
+        print(f"{title}:", *rows, "", sep="\n")
+    print("'arena COMMAND --help' explains one. 'arena --version' shows the version and the build.")
 
 
 def _refuse(error: Exception, status: int) -> int:
-    from arena.terminal.screen import say
+    from arena.terminal.screen import warn
 
-    message = "\n".join(map(plain, str(error).split("\n")))
-    say(f"error: {message}", sys.stderr)
+    warn(*f"error: {error}".split("\n"))
     return status

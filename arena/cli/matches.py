@@ -2,27 +2,17 @@
 
 import argparse
 import inspect
-import json
 import shlex
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from pathlib import Path
 from typing import Any, TypeVar
 
-from arena.api.functions import (
-    DUEL_GAMES,
-    MAX_WORKERS,
-    TUNING_GAMES,
-    VERSUS_GAMES,
-    duel,
-    run,
-    tune,
-    versus,
-)
+from arena.api import functions
+from arena.api.functions import DUEL_GAMES, MAX_WORKERS, TUNING_GAMES, VERSUS_GAMES
 from arena.api.jobs import Command
 from arena.cli import arguments
-from arena.cli.arguments import add_formats, print_csv
+from arena.cli.arguments import add, print_csv, print_json, whole_number
 from arena.cli.page import add_option
 from arena.errors import InputError
 from arena.ratings.sequential import Question, Verdict
@@ -33,44 +23,39 @@ from arena.terminal.profiles import comparison, overview
 from arena.terminal.screen import console, say, show
 from arena.terminal.tabular import PlanView
 from arena.terminal.text import plain
-from arena.terminal.verdicts import DuelView
+from arena.terminal.verdicts import DuelView, VersusView
 
 R = TypeVar("R")
 
 _WORKERS = "games at once (default: one for each core); 1 plays in this process, without Ray"
+_STATUS = {Verdict.STRONGER: 0, Verdict.NOT_STRONGER: 1, Verdict.UNDECIDED: 3}
 
 
 def add_options(parser: argparse._ActionsContainer, workers: str = _WORKERS) -> None:
-    add = parser.add_argument
-    add("--workers", metavar="N", type=arguments.whole_number(1, MAX_WORKERS), help=workers)
-    add("--ray", metavar="ADDRESS", help="play on the Ray cluster at HOST:PORT, or 'auto'")
+    add(parser, "--workers N", workers, type=whole_number(1, MAX_WORKERS))
+    add(parser, "--ray ADDRESS", "play on the Ray cluster at HOST:PORT, or 'auto'")
 
 
 def add_restart(parser: argparse._ActionsContainer) -> None:
-    parser.add_argument(
-        "--restart", action="store_true", help="start again; the old results become a backup"
-    )
+    add(parser, "--restart", "start again; the old results become a backup")
 
 
-def add_clock(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--clock", metavar="TIME", help="this time for a move, such as 20ms, and no bank"
-    )
+def _add_clock(parser: argparse.ArgumentParser) -> None:
+    add(parser, "--clock TIME", "this time for a move, such as 20ms, and no bank")
 
 
-def add_match_options(parser: argparse.ArgumentParser, results: str) -> None:
+def _add_match_options(parser: argparse.ArgumentParser, results: str) -> None:
     """Those of `duel` and `tune`, which need no league file. `results` is the default's name."""
-    add = parser.add_argument
-    add("--seats", metavar="N", help="2 to 6 (default: 4)")
-    add("--seed", metavar="N", help="for repeatable deals")
-    add_clock(parser)
+    add(parser, "--seats N", "2 to 6 (default: 4)")
+    add(parser, "--seed N", "for repeatable deals")
+    _add_clock(parser)
     arguments.add_league_option(parser)
     add_options(parser)
-    add("--results", metavar="FILE", type=Path, help=f"(default: {results}, here)")
+    add(parser, "--results FILE", f"(default: {results}, here)")
     add_restart(parser)
 
 
-def call(
+def _call(
     function: Callable[..., R],
     args: argparse.Namespace,
     show: Callable[[R], None],
@@ -84,7 +69,7 @@ def call(
     def report(result: Any) -> None:
         with redirect_stdout(stdout):
             if args.json:
-                print(json.dumps(result.to_dict(), allow_nan=False))
+                print_json(result.to_dict())
             else:
                 show(result)
             stdout.flush()  # After a signal, the process may end without doing so.
@@ -102,28 +87,26 @@ def call(
 def configure_run(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser)
     add_options(parser)
-    add = parser.add_argument
-    add("--games-per-bot", metavar="N", help="in place of the league's own number")
-    add_clock(parser)
-    add("--dry-run", action="store_true", help="show the plan, and play nothing")
+    add(parser, "--games-per-bot N", "in place of the league's own number")
+    _add_clock(parser)
+    add(parser, "--dry-run", "show the plan, and play nothing")
     add_restart(parser)
-    add("--strict", action="store_true", help="stop at the first fault")
-    add("--skip-broken", action="store_true", help="play without bots that cannot be loaded")
+    add(parser, "--strict", "stop at the first fault")
+    add(parser, "--skip-broken", "play without bots that cannot be loaded")
     add(
-        "--replay-faults",
-        metavar="BOT",
+        parser,
+        "--replay-faults BOT",
+        "play again the games in which this bot faulted (may be repeated)",
         action="append",
         default=[],
-        help="play again the games in which this bot faulted (may be repeated)",
     )
     add_option(parser)
-    add("--json", action="store_true", help="print the standings, or the plan, as JSON")
+    add(parser, "--json", "print the standings, or the plan, as JSON")
 
 
-def run_command(args: argparse.Namespace) -> int:
+def run_command(args: argparse.Namespace) -> None:
     page = True if args.web is None else args.web
-    call(run, args, _show, lambda begun: f"To go on: {_again(args, begun)}", web=page)
-    return 0
+    _call(functions.run, args, _show, lambda begun: f"To go on: {_again(args, begun)}", web=page)
 
 
 def _show(result: object) -> None:
@@ -147,104 +130,92 @@ def _again(args: argparse.Namespace, begun: bool) -> str:
     return plain(shlex.join(words))
 
 
-_STATUS = {Verdict.STRONGER: 0, Verdict.NOT_STRONGER: 1, Verdict.UNDECIDED: 3}
-
-
 def configure_duel(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 NEW is stronger, 1 it is not, 3 undecided at --max-games."
-    add = parser.add_argument
-    add("new", metavar="NEW", help=arguments.BOT_HELP)
-    add("old", metavar="OLD", help="the bot to compare it with")
+    add(parser, "NEW", arguments.BOT_HELP)
+    add(parser, "OLD", "the bot to compare it with")
     for flag, metavar, meaning in (
         ("elo0", "ELO", "a gain of this or less should be called not stronger"),
         ("elo1", "ELO", "a gain of this or more should be called stronger"),
         ("alpha", "P", "the chance of a wrong 'stronger' at --elo0"),
         ("beta", "P", "the chance of a wrong 'not stronger' at --elo1"),
     ):
-        default, meaning = getattr(Question, flag), f"{meaning} (default: %(default)g)"
-        add(f"--{flag}", metavar=metavar, default=default, help=meaning)
+        about = f"{meaning} (default: %(default)g)"
+        add(parser, f"--{flag} {metavar}", about, default=getattr(Question, flag))
     add(
-        "--max-games",
-        metavar="N",
+        parser,
+        "--max-games N",
+        "stop undecided after this many games (default: %(default)s)",
         default=DUEL_GAMES,
-        help="stop undecided after this many games (default: %(default)s)",
     )
     add(
-        "--filler",
-        metavar="BOT",
+        parser,
+        "--filler BOT",
+        "who holds the other seats (default: greedy; may be repeated)",
         action="append",
-        help="who holds the other seats (default: greedy; may be repeated)",
     )
-    add_match_options(parser, "duel-NEW-OLD-4p.db")
-    add("--json", action="store_true", help="print the verdict as JSON")
+    _add_match_options(parser, "duel-NEW-OLD-4p.db")
+    add(parser, "--json", "print the verdict as JSON")
 
 
 def duel_command(args: argparse.Namespace) -> int:
-    return _STATUS[call(duel, args, DuelView.show).verdict]
+    return _STATUS[_call(functions.duel, args, DuelView.show).verdict]
 
 
 def configure_tune(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("bot", metavar="BOT", help=arguments.BOT_HELP)
+    add(parser, "BOT", arguments.BOT_HELP)
     add(
-        "--option",
-        metavar="NAME=LOW..HIGH",
+        parser,
+        "--option NAME=LOW..HIGH",
+        "an option to tune: 0..10 is whole numbers, unless the option is a float "
+        "(may be repeated; default: the bot's table 'tune')",
         action="append",
         default=[],
-        help="an option to tune: 0..10 is whole numbers, unless the option is a float "
-        "(may be repeated; default: the bot's table 'tune')",
     )
-    add("--against", metavar="BOT", help="who holds the other seats (default: the bot itself)")
+    add(parser, "--against BOT", "who holds the other seats (default: the bot itself)")
     add(
-        "--games",
-        metavar="N",
+        parser,
+        "--games N",
+        "games of trials; the closing match adds about a quarter (default: %(default)s)",
         default=TUNING_GAMES,
-        help="games of trials; the closing match adds about a quarter (default: %(default)s)",
     )
-    add_match_options(parser, "tune-BOT-4p.db")
-    add("--json", action="store_true", help="print the result as JSON")
+    _add_match_options(parser, "tune-BOT-4p.db")
+    add(parser, "--json", "print the result as JSON")
 
 
-def tune_command(args: argparse.Namespace) -> int:
-    call(tune, args, lambda result: result.show(args.bot))
-    return 0
+def tune_command(args: argparse.Namespace) -> None:
+    _call(functions.tune, args, lambda result: result.show(args.bot))
 
 
 def configure_stats(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
-    parser.add_argument("--bot", metavar="NAME", help="set this bot beside its games' winners")
-    add_formats(parser)
+    add(parser, "--bot NAME", "set this bot beside its games' winners")
+    arguments.add_formats(parser)
     group = parser.add_argument_group("what each phase costs, from fresh games")
-    add = group.add_argument
-    add("--versus", metavar="BOT", help="this bot plays one phase at a time for --bot")
-    add("--games", metavar="N", help=f"for each phase (default: {VERSUS_GAMES})")
+    add(group, "--versus BOT", "this bot plays one phase at a time for --bot")
+    add(group, "--games N", f"for each phase (default: {VERSUS_GAMES})")
     add_options(group)
     add_restart(group)
 
 
-def stats_command(args: argparse.Namespace) -> int:
+def stats_command(args: argparse.Namespace) -> None:
     if args.versus is not None:
         if args.results:
             raise InputError("--versus reads no results and keeps its own, so leave out --results")
-        call(
-            versus,
-            args,
-            lambda costs: print_csv(costs.csv_rows()) if args.csv else costs.show(),
-            other=args.versus,
-        )
-        return 0
+        report = (lambda costs: print_csv(costs.csv_rows())) if args.csv else VersusView.show
+        _call(functions.versus, args, report, other=args.versus)
+        return
     if args.games or args.workers or args.ray or args.restart:
         raise InputError("--games, --workers, --ray and --restart go with --versus BOT")
     with Results(arguments.results_path(args)) as results:
         require_bot(args.bot, (b.name for b in results.entrants() if b.in_table))
         stats = statistics(results, args.bot)
     if args.json:
-        print(json.dumps(stats.to_dict(), allow_nan=False))
+        print_json(stats.to_dict())
     elif args.csv:
         print_csv(csv_rows(stats.bots))
     elif not stats.bots:
-        whose = f" of {plain(args.bot)}" if args.bot else ""
+        whose = f" of {args.bot}" if args.bot else ""
         say(f"No games{whose} yet. 'arena run' plays them.")
     else:
         show((overview if args.bot is None else comparison)(stats, console().width))
-    return 0

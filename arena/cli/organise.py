@@ -1,7 +1,6 @@
 """An organiser's commands: `admin`, `token`, `backup` and `restore`."""
 
 import argparse
-import json
 import os
 import sys
 from collections.abc import Iterator
@@ -15,7 +14,7 @@ from typing import Any
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from arena.cli import arguments
-from arena.cli.arguments import add_encoding, print_csv
+from arena.cli.arguments import add, print_csv, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import clean_name, name_key
 from arena.results.admin import Action, Admin, log
@@ -23,21 +22,13 @@ from arena.results.backup import Contents, OnProgress, Steps, back_up, restore
 from arena.results.reader import Results
 from arena.results.rows import Names, iso_time, written_time
 from arena.results.tokens import Tokens
-from arena.server.entrants import (
-    Emails,
-    OwnerStatus,
-    Roster,
-    issue_tokens,
-    owner_statuses,
-    read_roster,
-    token_rows,
-    token_sheet,
-)
+from arena.server import entrants
+from arena.server.entrants import Emails, OwnerStatus, Roster
 from arena.terminal.live import LiveDisplay
-from arena.terminal.screen import Lines, console, grid, say, shorten, show
+from arena.terminal.screen import console, grid, say, shorten, show, warn
 from arena.terminal.text import plain, plural
 
-_NUMBER = arguments.whole_number(0, 2**63 - 1)
+_NUMBER = whole_number(0, 2**63 - 1)
 _ADMIN_ACTIONS = {
     "status": "Show each owner's submission, or its refusal, and who has the same code.",
     "rename": "Show another name for a bot or an owner, in past games too.",
@@ -57,17 +48,30 @@ _OPERANDS: dict[str, list[tuple[str, Any, str]]] = {
     "void": [("GAME", _NUMBER, "its number, as 'arena games' lists it")],
     "undo": [("N", _NUMBER, "its number, as 'arena admin log' lists it")],
 }
+_TOKEN_ACTIONS = {
+    "issue": "Give owners a token each. One name prints its token, and several print CSV.",
+    "replace": "Print a new token in place of a lost one. It costs the owner no game.",
+    "revoke": "End owners' tokens. Their bots go offline, and keep their names and ratings.",
+    "list": "Show who has a token. The tokens themselves are not stored.",
+}
 _MAX_NAME = 24
+
+
+def _add_actions(
+    parser: argparse.ArgumentParser, summaries: dict[str, str]
+) -> dict[str, argparse.ArgumentParser]:
+    actions = parser.add_subparsers(dest="action", required=True)
+    for name, text in summaries.items():
+        action = actions.add_parser(name, help=text, description=text, allow_abbrev=False)
+        arguments.add_league(action, reads_only=True)
+    return actions.choices
 
 
 def configure_admin(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "The server may be running or not. Nothing is deleted, and all can be undone."
-    actions = parser.add_subparsers(dest="action", required=True)
-    for name, text in _ADMIN_ACTIONS.items():
-        action = actions.add_parser(name, help=text, description=text, allow_abbrev=False)
-        arguments.add_league(action, reads_only=True)
-        for metavar, kind, about in _OPERANDS.get(name, ()):
-            action.add_argument(metavar.lower(), metavar=metavar, type=kind, help=about)
+    for name, action in _add_actions(parser, _ADMIN_ACTIONS).items():
+        for operand, kind, about in _OPERANDS.get(name, ()):
+            add(action, operand, about, type=kind)
         if name in ("rename", "hide"):
             which = action.add_mutually_exclusive_group()
             for role in ("bot", "owner"):
@@ -76,15 +80,15 @@ def configure_admin(parser: argparse.ArgumentParser) -> None:
                     f"--{role}", dest="only", action="store_const", const=role, help=about
                 )
         if name in _OPERANDS:
-            action.add_argument("--reason", metavar="TEXT", default="", help="why, for the log")
+            add(action, "--reason TEXT", "why, for the log", default="")
         else:
-            action.add_argument("--json", action="store_true", help="print JSON")
+            add(action, "--json", "print JSON")
 
 
-def admin_command(args: argparse.Namespace) -> int:
+def admin_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args)
     if args.action == "status":
-        _status(owner_statuses(path), args.json)
+        _status(entrants.owner_statuses(path), args.json)
     elif args.action == "log":
         with Results(path) as results:
             _log(log(results), args.json)
@@ -93,12 +97,10 @@ def admin_command(args: argparse.Namespace) -> int:
         with LiveDisplay(stderr=True) as display:
             admin = Admin(path, roster, lambda now: display.update(progress=now))
         with admin:
-            for change in admin.changes:
-                say(plain(change), sys.stderr)
+            warn(*admin.changes)
             line = _change(admin, args)
             undone = [each for each in log(admin) if each.id == line.arguments.get("line")]
-        say(plain(f"Line {line.id} of the log: {line}{''.join(f' ({it})' for it in undone)}."))
-    return 0
+        say(f"Line {line.id} of the log: {line}{''.join(f' ({it})' for it in undone)}.")
 
 
 def _change(admin: Admin, args: argparse.Namespace) -> Action:
@@ -136,17 +138,15 @@ def _until(text: str, league: Path) -> datetime:
 
 def _status(owners: list[OwnerStatus], as_json: bool) -> None:
     if as_json:
-        print(json.dumps(list(map(_owner_to_dict, owners))))
+        print_json(list(map(_owner_to_dict, owners)))
     elif not owners:
         print("There are no owners: no token has been issued, and no bot has been submitted.")
     else:
         header = ["Owner", "Status", "Bot", "Version", "How", "When (UTC)"]
-        show(Lines(grid("<<<<<<", header, (row for each in owners for row in _rows(each)))))
-        print(
-            f"\n{sum(bool(each.bots) for each in owners):,} of {plural(len(owners), 'owner')} in."
-        )
-        for remark in _remarks(owners):
-            say(plain(remark), indent=2)
+        show(grid("<<<<<<", header, (row for each in owners for row in _rows(each))))
+        entered = sum(bool(each.bots) for each in owners)
+        print(f"\n{entered:,} of {plural(len(owners), 'owner')} in.")
+        say(*_remarks(owners), indent=2)
 
 
 def _rows(each: OwnerStatus) -> Iterator[list[str]]:
@@ -193,13 +193,13 @@ def _owner_to_dict(each: OwnerStatus) -> dict[str, Any]:
 def _log(lines: list[Action], as_json: bool) -> None:
     if as_json:
         times = ({"time": _iso(line.time), "undone": _iso(line.undone)} for line in lines)
-        print(json.dumps([asdict(line) | iso for line, iso in zip(lines, times, strict=True)]))
+        print_json([asdict(line) | iso for line, iso in zip(lines, times, strict=True)])
     elif lines:
         rows = (
             [str(it.id), _minute(it.time), f"{it} (undone)" if it.undone else str(it), it.reason]
             for it in lines
         )
-        show(Lines(grid("><<<", ["Line", "When (UTC)", "Change", "Reason"], rows)))
+        show(grid("><<<", ["Line", "When (UTC)", "Change", "Reason"], rows))
     else:
         print("Nothing has been changed.")
 
@@ -212,46 +212,29 @@ def _iso(seconds: int | None) -> str | None:
     return iso_time(seconds) if seconds else None
 
 
-_TOKEN_ACTIONS = {
-    "issue": "Give owners a token each. One name prints its token, and several print CSV.",
-    "replace": "Print a new token in place of a lost one. It costs the owner no game.",
-    "revoke": "End owners' tokens. Their bots go offline, and keep their names and ratings.",
-    "list": "Show who has a token. The tokens themselves are not stored.",
-}
-
-
 def configure_token(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(dest="action", required=True)
-    issue, replacing, revoke, listing = (
-        actions.add_parser(name, help=text, description=text, allow_abbrev=False)
-        for name, text in _TOKEN_ACTIONS.items()
-    )
-    for action in (issue, replacing, revoke, listing):
-        arguments.add_league(action, reads_only=True)
-    issue.add_argument("owners", metavar="OWNER", nargs="*", help="an entrant's name")
-    issue.add_argument(
-        "--roster",
-        metavar="FILE",
-        type=Path,
-        help="a name on each line, or CSV as a course site exports it. A column called team gives "
+    issue, replacing, revoke, listing = _add_actions(parser, _TOKEN_ACTIONS).values()
+    add(issue, "owners OWNER", "an entrant's name", nargs="*")
+    add(
+        issue,
+        "--roster FILE",
+        "a name on each line, or CSV as a course site exports it. A column called team gives "
         "a token to each team, and e-mail addresses are carried into the output. Only those who "
         "have never had a token get one",
     )
-    issue.add_argument(
-        "--column",
-        metavar="NAME",
-        help="the roster's column of owners (default: owner, team, name, or another usual one)",
+    add(
+        issue,
+        "--column NAME",
+        "the roster's column of owners (default: owner, team, name, or another usual one)",
     )
-    add_encoding(issue)
-    issue.add_argument(
-        "--out", metavar="FILE", type=Path, help="add the tokens to this CSV file, and print none"
-    )
-    replacing.add_argument("owner", metavar="OWNER", help="an entrant's name")
-    revoke.add_argument("owners", metavar="OWNER", nargs="+", help="an entrant's name")
-    listing.add_argument("--json", action="store_true", help="print JSON")
+    arguments.add_encoding(issue)
+    add(issue, "--out FILE", "add the tokens to this CSV file, and print none")
+    add(replacing, "OWNER", "an entrant's name")
+    add(revoke, "owners OWNER", "an entrant's name", nargs="+")
+    add(listing, "--json", "print JSON")
 
 
-def token_command(args: argparse.Namespace) -> int:
+def token_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args)
     names = _names(path)
     tokens = Tokens(path, names.now)
@@ -266,7 +249,6 @@ def token_command(args: argparse.Namespace) -> int:
             print(f"The token of {names.now(owner)} is revoked.")
     else:
         _list(tokens, names, args.json)
-    return 0
 
 
 def _names(path: Path) -> Names:
@@ -283,14 +265,15 @@ def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
     for flag in ("column", "encoding"):
         if getattr(args, flag) is not None and not args.roster:
             raise InputError(f"--{flag} goes with --roster FILE")
-    roster = read_roster(args.roster, args.column, args.encoding) if args.roster else Roster()
-    for note in roster.notes:
-        say(plain(note), sys.stderr)
+    roster = Roster()
+    if args.roster:
+        roster = entrants.read_roster(args.roster, args.column, args.encoding)
+    warn(*roster.notes)
     emails = roster.owners if any(roster.owners.values()) else None
     printing = partial(_print, alone=len(named) == 1 and not args.roster, emails=emails)
-    with token_sheet(out, emails) if out else nullcontext(printing) as deliver:
+    with entrants.token_sheet(out, emails) if out else nullcontext(printing) as deliver:
         listed = list(map(names.first, roster.owners))
-        issued, skipped = issue_tokens(tokens, named, listed, deliver)
+        issued, skipped = entrants.issue_tokens(tokens, named, listed, deliver)
     said = f"Issued {plural(len(issued), 'token')}."
     if skipped:
         said += f" {skipped:,} of the roster had theirs already."
@@ -305,7 +288,7 @@ def _print(issued: dict[str, str], *, alone: bool, emails: Emails | None = None)
         if alone:
             print(*issued.values())
         else:
-            print_csv(token_rows(issued, emails))
+            print_csv(entrants.token_rows(issued, emails))
         sys.stdout.flush()
     except OSError as error:
         # Or Python would try to write the rest again on its way out.
@@ -318,22 +301,21 @@ def _list(tokens: Tokens, names: Names, as_json: bool) -> None:
     holders = sorted(shown, key=lambda holder: name_key(holder.owner))
     if as_json:
         keys = ("owner", "issued", "revoked")
-        print(json.dumps([{key: getattr(holder, key) for key in keys} for holder in holders]))
+        print_json([{key: getattr(holder, key) for key in keys} for holder in holders])
     elif holders:
         rows = ([holder.owner, holder.issued, holder.revoked or ""] for holder in holders)
-        show(Lines(grid("<<<", ["Owner", "Issued", "Revoked"], rows)))
+        show(grid("<<<", ["Owner", "Issued", "Revoked"], rows))
     else:
         print("There are no tokens, so everyone who reaches the server is one owner.")
 
 
 @contextmanager
-def steps_on_screen() -> Iterator[Steps]:
+def _steps_on_screen() -> Iterator[Steps]:
     """A bar for the present step, in a terminal only."""
     screen = console(stderr=True)
     columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn()
-    with Progress(
-        *columns, console=screen, transient=True, disable=not screen.is_interactive
-    ) as bar:
+    hidden = not screen.is_interactive
+    with Progress(*columns, console=screen, transient=True, disable=hidden) as bar:
 
         def begin(step: str) -> OnProgress:
             for earlier in bar.task_ids:
@@ -344,7 +326,7 @@ def steps_on_screen() -> Iterator[Steps]:
         yield begin
 
 
-def described(contents: Contents) -> str:
+def _described(contents: Contents) -> str:
     parts = {"its bots' code": contents.bundles, "its secrets": contents.secrets}
     more = [part for part, present in parts.items() if present]
     extras = f", with {' and '.join(more)}" if more else ""
@@ -353,31 +335,27 @@ def described(contents: Contents) -> str:
 
 def configure_backup(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
-    parser.add_argument("file", metavar="FILE", type=Path, help="the file to write, a zip")
+    add(parser, "FILE", "the file to write, a zip")
 
 
-def backup_command(args: argparse.Namespace) -> int:
-    with steps_on_screen() as steps:
+def backup_command(args: argparse.Namespace) -> None:
+    with _steps_on_screen() as steps:
         contents = back_up(arguments.results_path(args), args.file, steps)
-    private = " Keep it private." * (contents.secrets or contents.bundles)
-    say(plain(f"{args.file} holds {described(contents)}.{private}"))
-    return 0
+    private = " Keep it private." if contents.secrets or contents.bundles else ""
+    say(f"{args.file} holds {_described(contents)}.{private}")
 
 
 def configure_restore(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
-    parser.add_argument(
-        "file", metavar="FILE", type=Path, help="what 'arena backup' wrote, or a .backup-N.db"
-    )
+    add(parser, "FILE", "what 'arena backup' wrote, or a .backup-N.db")
 
 
-def restore_command(args: argparse.Namespace) -> int:
+def restore_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args)
-    with steps_on_screen() as steps:
+    with _steps_on_screen() as steps:
         contents, kept = restore(path, args.file, steps)
-    say(plain(f"{path} now holds {described(contents)}."))
+    say(f"{path} now holds {_described(contents)}.")
     if kept:
-        say(plain(f"What it replaced is kept in {', '.join(map(str, kept))}."))
+        say(f"What it replaced is kept in {', '.join(map(str, kept))}.")
     if any(part.suffix == ".secrets" for part in kept):
         say("Owners who got their first token after the backup was made need a new one.")
-    return 0

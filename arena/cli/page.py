@@ -3,27 +3,20 @@
 import argparse
 import shlex
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
-from contextlib import contextmanager
 from pathlib import Path
 
 from arena.cli import arguments
+from arena.cli.arguments import add
 from arena.errors import InputError
-from arena.model.bots import GameSpec
 from arena.model.leagues import Endpoint, endpoint
 from arena.programs.paths import written_size
-from arena.reports.league_reader import ReaderProcess
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain, plural
 from arena.web.serving import (
     DEFAULT_ADDRESS,
-    ContestSettings,
-    ServiceAddress,
     listen,
     serve,
-    serving,
     url,
 )
 
@@ -35,22 +28,15 @@ _WHERE = (
 def configure_web(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
     how = parser.add_mutually_exclusive_group()
-    how.add_argument(
-        "--listen", metavar="HOST:PORT", type=_address, help=f"where to serve it ({_WHERE})"
-    )
-    how.add_argument(
-        "--export",
-        metavar="FOLDER",
-        type=Path,
-        help="write it as a static site instead, for any web server",
-    )
+    add(how, "--listen HOST:PORT", f"where to serve it ({_WHERE})", type=_address)
+    add(how, "--export FOLDER", "write it as a static site instead, for any web server")
 
 
-def web_command(args: argparse.Namespace) -> int:
+def web_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args)
     if args.export:
         _export(path, args.export)
-        return 0
+        return
     from arena.web.league_data import PageReader  # No other command waits for its imports.
 
     try:
@@ -60,7 +46,6 @@ def web_command(args: argparse.Namespace) -> int:
     with listen(args.listen) as listener, PageReader(path) as reader:
         line = f"The page is at {url(*listener.getsockname()[:2])} (Ctrl-C stops it)"
         serve(reader, listener, ready=lambda: print(line, flush=True))
-    return 0
 
 
 def add_option(
@@ -69,40 +54,15 @@ def add_option(
     *,
     https: bool = False,
 ) -> None:
-    """Add --web, for `on_request` or `play`."""
-    parser.add_argument(
-        "--web",
-        metavar="HOST:PORT",
+    """Add --web. It is False if it is not given, and None if it is given without an address."""
+    add(
+        parser,
+        "--web HOST:PORT",
+        f"{does} ({_WHERE}{'; https:// before it uses the certificate' if https else ''})",
         nargs="?",
         type=_secure_address if https else _address,
         default=False,
-        help=f"{does} ({_WHERE}{'; https:// before it uses the certificate' if https else ''})",
     )
-
-
-@contextmanager
-def on_request(
-    args: argparse.Namespace,
-    results: Path,
-    notice: Callable[[str], object],
-    contest: ContestSettings | None = None,
-    service: Future[ServiceAddress] | None = None,
-) -> Iterator[ReaderProcess | None]:
-    """Serve the page meanwhile if --web was given, and tell `notice` where."""
-    if args.web is False:
-        yield None
-        return
-    with serving(results, args.web, hand_over=True, contest=contest, service=service) as page:
-        notice(f"The page is at {page.url}")
-        yield page.process
-
-
-def play(args: argparse.Namespace, games: Iterable[GameSpec]) -> None:
-    """Play these games at the address of --web."""
-    from arena.web.playing import play_in_browser  # no other command waits for its imports
-
-    with listen(args.web) as listener:
-        play_in_browser(games, listener, quiet=args.quiet)
 
 
 def _export(results: Path, folder: Path) -> None:

@@ -5,12 +5,11 @@ import itertools
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.cli.arguments import add_encoding, add_table_options, print_csv, print_json
+from arena.cli.arguments import add, print_csv, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import Clocks
 from arena.model.games import Record, SeenRecord
@@ -25,10 +24,12 @@ from arena.results.verify import MAX_LISTED, verify
 from arena.results.versions import Versions
 from arena.terminal.commentary import show_game
 from arena.terminal.live import LiveDisplay
-from arena.terminal.screen import columns, fault_lines, fold, game_lines, say, show
-from arena.terminal.tables import StandingsTable
+from arena.terminal.screen import columns, fold, say, show, warn
+from arena.terminal.tables import fault_lines, game_lines, show_standings
 from arena.terminal.text import plain, plural
 
+# From these sizes it takes seconds, so it says what it is doing.
+_LARGE_FILE, _MANY_BOTS = 20 * 2**20, 1000
 _DETAILS = {
     "head_to_head": "each pair of bots, with the chance that one is the stronger",
     "close": "neighbours in the table that cannot yet be told apart",
@@ -40,21 +41,15 @@ _DETAILS = {
 
 def configure_standings(parser: argparse.ArgumentParser) -> None:
     arguments.add_league_or_server(parser)
-    add_table_options(parser)
+    arguments.add_table_options(parser)
     more = parser.add_argument_group("more tables")
     for name, text in _DETAILS.items():
-        more.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
-    more.add_argument(
-        "--baselines",
-        action="store_true",
-        help="the mark sheet: how often each bot finished ahead of each baseline",
-    )
-    more.add_argument(
-        "--bot", metavar="NAME", help="only this bot; alone, it shows them all, and its versions"
-    )
+        add(more, f"--{name.replace('_', '-')}", text)
+    add(more, "--baselines", "the mark sheet: how often each bot finished ahead of each baseline")
+    add(more, "--bot NAME", "only this bot; alone, it shows them all, and its versions")
 
 
-def standings_command(args: argparse.Namespace) -> int:
+def standings_command(args: argparse.Namespace) -> None:
     from arena.api.functions import standings  # The other commands here need no NumPy.
 
     names = *_DETAILS, "results", "token", "ca", "anchor", "bot", "baselines"
@@ -62,13 +57,13 @@ def standings_command(args: argparse.Namespace) -> int:
     # The main CSV has the times. Asking for them keeps --bot from adding every other table.
     view = standings(args.source, **options | {"times": args.times or args.csv})
     if args.json:
-        print_json(view.report)
+        print_json(view.to_dict())
     elif args.csv:
         asked = [name for name in _DETAILS if getattr(args, name)]
         print_csv(_csv_rows(view.report, view.rows, asked))
     else:
-        show(StandingsTable(view.report.standings), *view.further_tables())
-    return 0
+        show_standings(view.report.standings)
+        show(view.further_tables())
 
 
 def _csv_rows(report: Report, rows: list[Row], asked: list[str]) -> Rows:
@@ -89,20 +84,16 @@ def _csv_rows(report: Report, rows: list[Row], asked: list[str]) -> Rows:
 
 def configure_games(parser: argparse.ArgumentParser) -> None:
     arguments.add_league_or_server(parser)
-    parser.add_argument(
-        "--bot", metavar="NAME", help="only the games of this bot, or of its version NAME@N"
-    )
-    parser.add_argument("--lost", action="store_true", help="with --bot: those that it did not win")
-    parser.add_argument("--faults", action="store_true", help="only games with a fault, and why")
-    parser.add_argument(
-        "--all", action="store_true", help="also the games that are out of the table"
-    )
+    add(parser, "--bot NAME", "only the games of this bot, or of its version NAME@N")
+    add(parser, "--lost", "with --bot: those that it did not win")
+    add(parser, "--faults", "only games with a fault, and why")
+    add(parser, "--all", "also the games that are out of the table")
     form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print JSON, one game a line")
-    form.add_argument("--csv", action="store_true", help="print CSV, one seat a row")
+    add(form, "--json", "print JSON, one game a line")
+    add(form, "--csv", "print CSV, one seat a row")
 
 
-def games_command(args: argparse.Namespace) -> int:
+def games_command(args: argparse.Namespace) -> None:
     if args.lost and args.bot is None:
         raise InputError("--lost goes with --bot NAME")
     with arguments.reader(args) as reader:
@@ -124,8 +115,7 @@ def games_command(args: argparse.Namespace) -> int:
             say(f"No {what}.{hint}")
         if args.faults and (advice := reader.why_faults_are_blank()):
             sys.stdout.flush()
-            say(plain(f"A fault's message is shown only to the bot's owner: {advice}."), sys.stderr)
-    return 0
+            warn(f"A fault's message is shown only to the bot's owner: {advice}.")
 
 
 def _print_lines(games: Iterable[Game], league: Outline, bot: str | None, *, faults: bool) -> bool:
@@ -146,43 +136,36 @@ def _print_lines(games: Iterable[Game], league: Outline, bot: str | None, *, fau
 
 def configure_replay(parser: argparse.ArgumentParser) -> None:
     arguments.add_league_or_server(parser)
-    parser.add_argument(
-        "game",
-        metavar="GAME",
-        type=arguments.whole_number(0, 2**63 - 1),
-        help="its number, as 'arena games' lists it",
-    )
+    add(parser, "GAME", "its number, as 'arena games' lists it", type=whole_number(0, 2**63 - 1))
     form = parser.add_mutually_exclusive_group()
-    form.add_argument("--json", action="store_true", help="print JSON")
-    form.add_argument(
-        "--html", metavar="FILE", type=Path, help="write a viewer that works offline, as one file"
+    add(form, "--json", "print JSON")
+    add(form, "--html FILE", "write a viewer that works offline, as one file")
+    add(
+        form,
+        "--debug BOT",
+        "give a Python bot this game's views and seed, in this process, up to its fault",
     )
-    form.add_argument(
-        "--debug",
-        metavar="BOT",
-        help="give a Python bot this game's views and seed, in this process, up to its fault",
+    add(
+        parser,
+        "--seat N",
+        "with --debug: the seat to take, from 0 (default: the bot's own)",
+        type=whole_number(0, 5),
     )
-    parser.add_argument(
-        "--seat",
-        metavar="N",
-        type=arguments.whole_number(0, 5),
-        help="with --debug: the seat to take, from 0 (default: the bot's own)",
-    )
-    parser.add_argument(
-        "--at",
-        metavar="MOVE",
-        type=arguments.whole_number(1, 10**9),
-        help="with --debug: stop in the debugger at the move of this number",
+    add(
+        parser,
+        "--at MOVE",
+        "with --debug: stop in the debugger at the move of this number",
+        type=whole_number(1, 10**9),
     )
 
 
-def replay_command(args: argparse.Namespace) -> int:
+def replay_command(args: argparse.Namespace) -> None:
     if args.debug is None and (args.seat is not None or args.at):
         raise InputError("--seat and --at go with --debug BOT")
     with arguments.reader(args) as reader:
         if args.html:
             _write_page(reader, args.game, args.html)
-            return 0
+            return
         game, record = reader.replay(args.game, positions=not args.json)
     if args.json:
         moves = [
@@ -193,7 +176,6 @@ def replay_command(args: argparse.Namespace) -> int:
         _debug(args, record)
     else:
         show_game(f"Game {game.id}", record)
-    return 0
 
 
 def _write_page(reader: LeagueReader, game: int, path: Path) -> None:
@@ -231,8 +213,7 @@ def _league(given: Path) -> League:
     try:
         return load_league(path, served=True)
     except InputError as error:
-        note = f"Going on without the league's options and clock: {error}"
-        say("\n".join(map(plain, note.splitlines())), sys.stderr)
+        warn(*f"Going on without the league's options and clock: {error}".splitlines())
         return League()
 
 
@@ -240,15 +221,14 @@ def configure_verify(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser, reads_only=True)
 
 
-def verify_command(args: argparse.Namespace) -> int:
+def verify_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args)
     try:
         with Results(path) as results, LiveDisplay(stderr=True) as display:
             checked, failed, flaws = verify(results, lambda now: display.update(progress=now))
     except Damaged as error:  # finding damage is this command's job, so it is no bad input
         raise ArenaError(str(error)) from error
-    for flaw in flaws:
-        say(plain(flaw))
+    say(*flaws)
     if failed:
         listed = f"; the first {MAX_LISTED} are listed" if failed > MAX_LISTED else ""
         raise ArenaError(
@@ -260,49 +240,35 @@ def verify_command(args: argparse.Namespace) -> int:
             "'arena restore' puts back a backup"
         )
     print(f"Verified {plural(checked, 'game')}: the moves of each lead to its stored result.")
-    return 0
-
-
-# From these sizes it takes seconds, so it says what it is doing.
-_LARGE_FILE, _MANY_BOTS = 20 * 2**20, 1000
 
 
 def configure_rate(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file",
-        metavar="FILE.csv",
-        type=Path,
-        help="a row for each player of each game, with the columns game, bot and place (1 is "
+    add(
+        parser,
+        "file FILE.csv",
+        "a row for each player of each game, with the columns game, bot and place (1 is "
         "best), and optionally deal, which is equal for games that share their luck",
+        type=Path,
     )
-    add_encoding(parser)
-    add_table_options(parser)
+    arguments.add_encoding(parser)
+    arguments.add_table_options(parser)
 
 
-def rate_command(args: argparse.Namespace) -> int:
+def rate_command(args: argparse.Namespace) -> None:
     from arena.reports.imported import read_results  # The other commands here need no SciPy.
 
-    with ExitStack() as cleanup:
-        display = None
-
-        def slowly(step: str) -> None:
-            nonlocal display
-            display = display or cleanup.enter_context(LiveDisplay(stderr=True))
-            display.update(progress=Progress(waiting=step))
-
-        if args.file.is_file() and args.file.stat().st_size > _LARGE_FILE:
-            slowly(f"reading {args.file.name}")
-        rater, bots = read_results(
-            args.file, lambda note: say(plain(note), sys.stderr), args.encoding
-        )
+    large = args.file.is_file() and args.file.stat().st_size > _LARGE_FILE
+    with LiveDisplay(stderr=True) as display:
+        if large:
+            display.update(progress=Progress(waiting=f"reading {args.file.name}"))
+        rater, bots = read_results(args.file, warn, args.encoding)
         require_bot(args.anchor, (bot.name for bot in bots))
-        if display or len(bots) > _MANY_BOTS:
-            slowly(f"rating {len(bots):,} bots")
+        if large or len(bots) > _MANY_BOTS:
+            display.update(progress=Progress(waiting=f"rating {len(bots):,} bots"))
         standings = rater.standings(bots, args.anchor)
     if args.json:
-        print_json(standings)
+        print_json(standings.to_dict())
     elif args.csv:
         print_csv(standings_rows(standings.bots))
     else:
-        show(StandingsTable(replace(standings, name=args.file.name)))
-    return 0
+        show_standings(replace(standings, name=args.file.name))

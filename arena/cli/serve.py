@@ -1,4 +1,4 @@
-"""`arena serve`"""
+"""`arena serve`, which runs a league that is open to submissions."""
 
 import argparse
 import shlex
@@ -9,7 +9,8 @@ from concurrent.futures import Future
 
 from arena.api import inputs
 from arena.cli import arguments, matches
-from arena.cli.page import add_option, on_request
+from arena.cli.arguments import add
+from arena.cli.page import add_option
 from arena.league.loop import Stop
 from arena.league.play import Options
 from arena.model.leagues import DEFAULT_ADDRESS, GAMES_PER_BOT, Endpoint, League, endpoint
@@ -20,24 +21,24 @@ from arena.results.versions import with_kept_versions
 from arena.server.startup import Certificate, Serving, check_exposure, examine
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
-from arena.web.serving import ContestSettings, ServiceAddress
+from arena.web.serving import ContestSettings, ServiceAddress, serving
 from arena.wire.connections import tls_credentials
 
 
 def configure_serve(parser: argparse.ArgumentParser) -> None:
     arguments.add_league(parser)
-    parser.add_argument(
-        "--listen",
-        metavar="HOST:PORT",
+    add(
+        parser,
+        "--listen HOST:PORT",
+        "port 0 takes any free one; beyond loopback, it needs tokens and TLS "
+        f"(default: {DEFAULT_ADDRESS})",
         type=endpoint,
         default=DEFAULT_ADDRESS,
-        help="port 0 takes any free one; beyond loopback, it needs tokens and TLS "
-        f"(default: {DEFAULT_ADDRESS})",
     )
-    parser.add_argument(
+    add(
+        parser,
         "--no-tls",
-        action="store_true",
-        help="listen beyond loopback without TLS, on a trusted network or behind a proxy",
+        "listen beyond loopback without TLS, on a trusted network or behind a proxy",
     )
     matches.add_restart(parser)
     matches.add_options(
@@ -48,7 +49,7 @@ def configure_serve(parser: argparse.ArgumentParser) -> None:
     add_option(parser, "also show the league in a browser, where entrants can sign in", https=True)
 
 
-def serve_command(args: argparse.Namespace) -> int:
+def serve_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args).absolute()
     league = inputs.league(args.league, served=True)
     if not args.restart:
@@ -59,10 +60,8 @@ def serve_command(args: argparse.Namespace) -> int:
     )
     cert, key = league.server.tls_cert, league.server.tls_key
     certificate = examine(cert, key) if cert and key else Certificate()
-    contest, service = (
-        ContestSettings(league.server.watch_needs_token, args.no_tls),
-        Future[ServiceAddress](),
-    )
+    contest = ContestSettings(league.server.watch_needs_token, args.no_tls)
+    service = Future[ServiceAddress]()
     if args.web and args.web.tls and cert and key:
         tls_credentials(cert, key)  # says what is wrong with them, which the page could not
         host = _public(args.web, certificate).host
@@ -70,21 +69,23 @@ def serve_command(args: argparse.Namespace) -> int:
     try:
         with Stop(gentle=False).listening() as stop:
             display = stop.cleanup.enter_context(LiveDisplay(tables=True))
-            serving = on_request(args, path, display.notice, contest, service)
-            page = stop.cleanup.enter_context(serving)
+            page = None
+            if args.web is not False:
+                web = serving(path, args.web, hand_over=True, contest=contest, service=service)
+                site = stop.cleanup.enter_context(web)
+                display.notice(f"The page is at {site.url}")
+                page = site.process
             options = Options(path, args.workers, args.ray, args.restart)
 
             def started(where: Endpoint, inside: str) -> None:
-                service.set_result(
-                    ServiceAddress(inside, _command(league, where, tokens, certificate))
-                )
-                display.notice("\n".join(_opening(league, where, tokens, certificate)))
+                command = _command(league, where, tokens, certificate)
+                service.set_result(ServiceAddress(inside, command))
+                display.notice("\n".join(_opening(league, where, tokens, command)))
 
             Serving(league, options, tokens, args.listen, display, page, started).serve(stop)
     except KeyboardInterrupt:
         print(f"Stopped. {shown(path)} keeps every bot and every finished game.", file=sys.stderr)
         raise
-    return 0
 
 
 def _public(where: Endpoint, certificate: Certificate) -> Endpoint:
@@ -98,18 +99,16 @@ def _url(where: Endpoint) -> str:
 
 
 def _command(league: League, where: Endpoint, tokens: Tokens, certificate: Certificate) -> str:
-    proofs = " --token TOKEN" * tokens.required
+    proofs = " --token TOKEN" if tokens.required else ""
     if certificate.self_signed and league.server.tls_cert:
         proofs += f" --ca {shlex.quote(league.server.tls_cert.name)}"
     bot = "my_bot.py --upload" if league.server.uploads else "my_bot.py"
     return f"arena submit {bot} --to {_url(_public(where, certificate))} --name NAME{proofs}"
 
 
-def _opening(
-    league: League, where: Endpoint, tokens: Tokens, certificate: Certificate
-) -> Iterator[str]:
+def _opening(league: League, where: Endpoint, tokens: Tokens, command: str) -> Iterator[str]:
     yield f"Serving {league.name} at {_url(where)}"
-    yield f"To enter: {_command(league, where, tokens, certificate)}"
+    yield f"To enter: {command}"
     games = plural(league.games_per_bot or GAMES_PER_BOT, "game")
     owners = "There are no tokens, so everyone is one local owner"
     if tokens.required:
@@ -117,7 +116,7 @@ def _opening(
     yield f"Each bot gets {games}. {owners}."
     if closes := league.server.closes:
         yield f"The deadline for submissions is {written_time(closes.timestamp())}."
-    ignored = ["seed"] * (league.seed is not None) + ["shared deals"] * league.shared_deals
-    if ignored:
+    settings = {"seed": league.seed is not None, "shared deals": league.shared_deals}
+    if ignored := [name for name, is_set in settings.items() if is_set]:
         yield f"Ignoring the league's {' and '.join(ignored)}: each game gets its own secret deal."
     yield from league.notes

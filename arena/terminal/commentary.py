@@ -22,7 +22,7 @@ from arena.narration import (
     unknown_colours,
 )
 from arena.referee import STAND_IN
-from arena.terminal.screen import GAP, Cell, Lines, columns, console, fold, grid, say, shorten, show
+from arena.terminal.screen import GAP, Cell, columns, console, fold, grid, say, shorten, show
 from arena.terminal.text import duration, plain, plural
 from powergrid import (
     FUELS,
@@ -45,6 +45,9 @@ _LABEL = 8  # columns
 _MAX_NAME_IN_TABLE = 14
 _PRICES_SHOWN = 4
 _CITIES_SHOWN = 18
+_NOTABLE_TIME = 0.01  # seconds
+_MAX_NAME = 24
+_INDENT = 6  # columns, for the move's number
 _COLOURS = {
     "coal": "yellow",
     "gas": "blue",
@@ -56,9 +59,11 @@ _COLOURS = {
 
 
 def position_lines(position: Position, names: Sequence[str], width: int) -> list[Text]:
-    """All but the map. `names` are by seat."""
+    """A position, without its map. `names` are by seat."""
     lines = [*_players(position, names, width), Text()]
-    future = [*map(_plant, position.future_market), *[Text("Step 3")] * position.step3_in_market]
+    future = list(map(_plant, position.future_market))
+    if position.step3_in_market:
+        future.append(Text("Step 3"))
     lines += _flow("Market", map(_plant, position.current_market), width)
     lines += _flow("Future", future, width)
     if auction := position.auction:
@@ -145,8 +150,8 @@ def _players(position: Position, names: Sequence[str], width: int) -> list[Text]
 
 
 def _holdings(owner: Player | Trust) -> list[Text]:
-    held = tokens(owner.fuel)
-    return [*map(_plant, owner.plants), *[Text(f"holds {held}", "dim")] * bool(held)]
+    plants, held = list(map(_plant, owner.plants)), tokens(owner.fuel)
+    return [*plants, Text(f"holds {held}", "dim")] if held else plants
 
 
 def _table(align: str, header: Sequence[str], rows: Sequence[_Row], width: int) -> list[Text]:
@@ -171,7 +176,7 @@ def _track(position: Position, fuel: str) -> Text:
     left = position.tracks[fuel]
     prices = position.board.prices[fuel][-left:] if left else ()
     shown = " ".join(map(str, prices[:_PRICES_SHOWN])) or "sold out"
-    return Text.assemble((fuel, _COLOURS[fuel]), f" {shown}{' …' * (left > _PRICES_SHOWN)}")
+    return Text.assemble((fuel, _COLOURS[fuel]), f" {shown}", " …" if left > _PRICES_SHOWN else "")
 
 
 def _terms(position: Position, move: Move) -> str:
@@ -210,26 +215,21 @@ def _flow(label: Cell, items: Iterable[Cell], width: int, indent: int = _LABEL) 
     return lines
 
 
-_NOTABLE_TIME = 0.01  # seconds
-_MAX_NAME = 24
-_INDENT = 6  # columns, for the move's number
-
-
 class Commentary:
     """An `Observer` that prints each move of a game in words."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
-        self.notes: Mapping[int, str] = {}  # a live game's, by the number of moves before
+        self.notes: Mapping[int, str] = {}  # A live game's notes, by the moves before each.
         self._told = 0
         self._heading = ""
         self._console = console()
 
     def before_move(self, state: Position) -> None:
         """Print the round and the phase, if they are new."""
-        if (title := heading(state)) != self._heading:
+        if (title := _heading(state)) != self._heading:
             self._heading = title
-            self._print(Text(), Text(title, "bold"))
+            show([Text(), Text(title, "bold")], self._console)
 
     def after_move(self, before: Position, move: Move, after: Position) -> None:
         self.tell(narrate(before, move, after, self._names), note=self.notes.get(self._told))
@@ -238,11 +238,11 @@ class Commentary:
         self._told += 1
         number = f"{self._told:>{_INDENT - 2}}  "
         time = f"  {duration(seconds)}" if seconds >= _NOTABLE_TIME else ""
-        self.note(Text.assemble(plain(narration.action), (time, "dim")), number)
+        self._indented(Text.assemble(plain(narration.action), (time, "dim")), number)
         if note:
-            self.note(Text(f"# {plain(note)}", "italic"))
+            self._indented(Text(f"# {plain(note)}", "italic"))
         if narration.consequences:
-            self.note(Text(plain(" ".join(narration.consequences)), "cyan"))
+            self._indented(Text(plain(" ".join(narration.consequences)), "cyan"))
 
     def close_round(self, number: int, position: Position, powered: Sequence[int]) -> None:
         """A line for each player: what it powered in that round, and owns after it."""
@@ -255,24 +255,21 @@ class Commentary:
             for player, supplied in zip(position.players, powered, strict=True)
         ]
         header = [f"After round {number}", "Cities", "Capacity", "Powered", "Money", "Plants"]
-        self._print(Text(), *grid("<>>>><", header, rows))
+        show([Text(), *grid("<>>>><", header, rows)], self._console)
 
     def on_fault(self, seat: int, fault: Fault) -> None:
         words = f"{summary(self._names[seat], fault)}. From here, {STAND_IN} plays for it."
-        self.note(Text(plain(words), "red"))
+        self._indented(Text(plain(words), "red"))
 
-    def note(self, words: Text, margin: str = "") -> None:
+    def _indented(self, words: Text, margin: str = "") -> None:
         """Print wrapped text, indented to line up with the moves."""
         for line in words.wrap(self._console, max(self._console.width - _INDENT, 20)):
             line.rstrip()
-            self._print(Text.assemble((margin.ljust(_INDENT), "dim"), line))
+            show([Text.assemble((margin.ljust(_INDENT), "dim"), line)], self._console)
             margin = ""
 
-    def _print(self, *lines: Text) -> None:
-        show(Lines(lines), on=self._console)
 
-
-def heading(position: Position) -> str:
+def _heading(position: Position) -> str:
     return f"Round {position.round}, Step {position.step}: {position.phase}"
 
 
@@ -280,20 +277,19 @@ def show_position(position: Position, names: Sequence[str], prefix: str = "") ->
     """A position and its legal moves, under a heading."""
     width = console().width
     lines = [*position_lines(position, names, width), *move_lines(position, width)]
-    show(Lines([Text(), Text(prefix + heading(position), "bold"), *lines]))
+    show([Text(), Text(prefix + _heading(position), "bold"), *lines])
 
 
 def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
     areas = "; ".join(area.name for area in opening.board.areas if area.id in opening.areas)
     order = ", ".join(names[seat] for seat in opening.order)
     console().print(plain(f"{title} on {opening.board.name}"), style="bold")
-    for line in (f"Areas: {areas}", f"Order: {order}"):
-        say(plain(line), indent=len("Areas: "))
-    board = opening.board
-    for warning in filter(
-        None, [endless(board, opening.seats, [opening.areas]), unknown_colours(board)]
-    ):
-        say(plain(warning))
+    say(f"Areas: {areas}", f"Order: {order}", indent=len("Areas: "))
+    warnings = (
+        endless(opening.board, opening.seats, [opening.areas]),
+        unknown_colours(opening.board),
+    )
+    say(*filter(None, warnings))
 
 
 def show_game(title: str, record: Record) -> None:
@@ -308,7 +304,7 @@ def show_game(title: str, record: Record) -> None:
                 commentary.on_fault(index, seat.fault)
         commentary.tell(scene.narration, scene.turn.seconds, scene.turn.note)
         before, after = scene.before, scene.after
-        powered[scene.turn.seat] = powered_by(before, scene.turn.move)  # its last move is to run
+        powered[scene.turn.seat] = powered_by(before, scene.turn.move)  # Its last move is to run.
         if after.is_over:
             commentary.close_round(before.round, after, after.result().powered)
         elif after.round != before.round:
@@ -330,4 +326,4 @@ def show_result(record: Record) -> None:
     lines += [Text(fold(plain(fault), columns(sys.stdout), 2), "red") for fault in faults]
     if faults:
         lines.append(Text(f"A fault places a bot last. {STAND_IN} played the rest of its game."))
-    show(Lines(lines))
+    show(lines)

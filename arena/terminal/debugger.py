@@ -10,10 +10,8 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from types import TracebackType
 
-from rich.text import Text
-
 from arena.errors import ArenaError, InputError
-from arena.model.bots import BotSpec, Clocks, GameSpec, name_key, without_number
+from arena.model.bots import BotSpec, GameSpec, name_key, without_number
 from arena.model.games import FaultKind, Record, SeenRecord, Turn, is_ours, summary
 from arena.model.leagues import League
 from arena.narration import Scene, scenes, seat_names
@@ -24,9 +22,14 @@ from arena.results.versions import Versions
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.pool import Pool
 from arena.terminal.commentary import show_position
-from arena.terminal.screen import say, show
-from arena.terminal.text import plain, plural
+from arena.terminal.screen import say
+from arena.terminal.text import plural
 from powergrid import Move, Result, View
+
+_WHY_IT_DIFFERS = (
+    " If its code is the same, it depends on the time, on dice other than "
+    "self.rng, or on the order of a set (set PYTHONHASHSEED=0)."
+)
 
 
 def debug(
@@ -47,34 +50,36 @@ def debug(
     bot = _bot(text, league, versions, record)
     seat = _seat(record, bot, seat)
     stored = record.seats[seat]
-    _say(f"Game {game}: {bot.name} takes seat {seat}.")
-    _say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
+    say(f"Game {game}: {bot.name} takes seat {seat}.")
+    say(f"Then: {summary(stored.bot, stored.fault)}" if stored.fault else "It had no fault.")
     if isinstance(record, SeenRecord) and seat not in record.seeds:
-        _say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
-    changed = False
+        say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
+    why = _WHY_IT_DIFFERS
     unlisted = not (
         bot in league.bots or league.find(text) or _is_earlier(bot) or split_options(text)[1]
     )
     if unlisted and stored.bot == bot.name and stored.options and stored.options != bot.options:
         bot = replace(bot, options=stored.options)  # such as those of a tuning's trial
-        _say("It gets the options that it had in that game.")
+        say("It gets the options that it had in that game.")
     elif stored.version != bot.version:
-        changed = True
+        why = ""
         then = versions and versions.name_of(stored.bot, stored.version)
         hint = f" --debug {shlex.quote(then)} runs those." if then else ""
-        _say(f"Its code, its files or its options are not those that played this game.{hint}")
+        say(f"Its code, its files or its options are not those that played this game.{hint}")
     choices = [n for n, scene in enumerate(scenes(record), 1) if _is_choice(scene, seat)]
     if at is not None and at not in choices:
         nearest = min(choices, key=lambda number: abs(number - at), default=None)
         raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
+    bots = tuple(bot if n == seat else BotSpec(each.bot) for n, each in enumerate(record.seats))
+    spec = GameSpec(record.seed, record.board, record.rules, league.clocks, bots)
     with Pool(foreground=True) as pool:
         own = pool.seat(bot)
         assert isinstance(own, InProcessSeat)
         try:
-            _Rerun(record, seat, bot, own, league.clocks, at, changed=changed).run(choices)
+            _Rerun(record, seat, own, spec, at).run(choices, why)
         except BotFailed as failed:
             if _can_stop() and (frames := _bots_frames(failed.__cause__)):
-                _say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
+                say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
                 pdb.post_mortem(frames)
             raise ArenaError(summary(bot.name, failed.fault)) from failed
 
@@ -135,41 +140,29 @@ class _Rerun:
     """A stored game that is played again, with one seat's bot asked at each of its choices."""
 
     def __init__(
-        self,
-        record: Record,
-        seat: int,
-        bot: BotSpec,
-        own: InProcessSeat,
-        clocks: Clocks,
-        at: int | None,
-        *,
-        changed: bool,
+        self, record: Record, seat: int, own: InProcessSeat, game: GameSpec, at: int | None
     ) -> None:
-        self._record, self._bot, self._clocks = record, bot, clocks
+        self._record, self._bot, self._clocks = record, game.bots[seat], game.clocks
         self._fault = fault = record.seats[seat].fault
         self._stop = at or (fault.move + 1 if fault and fault.phase else None)
-        self._asked_to_stop, self._changed = at is not None, changed
+        self._asked_to_stop = at is not None
         self._seat = own
         self._decisions = self._differences = 0
-        seats = [self._seat if index == seat else None for index in range(len(record.seats))]
-        bots = [
-            bot if taken else BotSpec(stored.bot)
-            for taken, stored in zip(seats, record.seats, strict=True)
-        ]
-        game = GameSpec(record.seed, record.board, record.rules, clocks, tuple(bots))
+        seats = [own if index == seat else None for index in range(len(record.seats))]
         if isinstance(record, SeenRecord):
             seeds = [record.seeds.get(index, 0) for index in range(len(seats))]
             self._referee = Referee(game, seats, strict=True, opening=record.opening(), seeds=seeds)
         else:
             self._referee = Referee(game, seats, strict=True)
 
-    def run(self, choices: Collection[int]) -> None:
+    def run(self, choices: Collection[int], why: str) -> None:
+        """`why` explains the first move that differs from the stored one."""
         record, fault, referee = self._record, self._fault, self._referee
         with _watchdog(self._clocks.start if fault and not fault.phase else None):
             referee.start()
         for number, turn in enumerate(record.moves, 1):
             if number in choices:
-                self._decide(number, turn)
+                self._decide(number, turn, why)
             if number == self._stop:
                 break
             referee.play(turn.move, turn.seconds)
@@ -180,20 +173,20 @@ class _Rerun:
                 *((seat.place, seat.powered, seat.money) for seat in record.seats), strict=True
             )
             referee.finish(Result(places, powered, money, record.truncated))
-        differed = f" It chose differently in {self._differences}." * bool(self._differences)
+        differed = f" It chose differently in {self._differences}." if self._differences else ""
         decisions = plural(self._decisions, "decision")
-        _say(f"{self._bot.name} made {decisions} and did not fail.{differed}")
+        say(f"{self._bot.name} made {decisions} and did not fail.{differed}")
 
-    def _decide(self, number: int, turn: Turn) -> None:
+    def _decide(self, number: int, turn: Turn, why: str) -> None:
         last, timeout, fault = number == self._stop, None, self._fault
         if last:
             names = seat_names([seat.bot for seat in self._record.seats])
             show_position(self._referee.state, names, f"Move {number}. ")
-            show(Text())
+            print()
             # An exception brings its own frames. Any other fault leaves none to look at afterwards.
             kind = fault.kind if fault else None
             if _can_stop() and (self._asked_to_stop or kind != FaultKind.CRASH):
-                _say("This is the start of act. 'n' steps, 'c' goes on (then Ctrl-C stops it).")
+                say("This is the start of act. 'n' steps, 'c' goes on (then Ctrl-C stops it).")
                 self._seat.act_through(_in_the_debugger)
             elif kind == FaultKind.TIMEOUT and not self._asked_to_stop:
                 timeout = turn.seconds + 1
@@ -201,17 +194,13 @@ class _Rerun:
             move, _ = self._referee.ask()
         self._decisions += 1
         if last:
-            _say(f"It plays '{move}'.")
+            say(f"It plays '{move}'.")
         elif move != turn.move and not (fault and number > fault.move):  # or the stand-in moved
             self._differences += 1
             if self._differences == 1:
-                why = (
-                    " If its code is the same, it depends on the time, on dice other than "
-                    "self.rng, or on the order of a set (set PYTHONHASHSEED=0)."
-                )
-                _say(
+                say(
                     f"At move {number} it plays '{move}', and the game goes on with the stored "
-                    f"'{turn.move}'.{'' if self._changed else why}"
+                    f"'{turn.move}'.{why}"
                 )
 
 
@@ -260,7 +249,3 @@ def _watchdog(seconds: float | None) -> Iterator[None]:
         yield
     finally:
         faulthandler.cancel_dump_traceback_later()
-
-
-def _say(text: str) -> None:
-    say(plain(text))

@@ -14,22 +14,9 @@ from rich.text import Text
 
 from arena.reports.standings import LATEST_GAMES, Snapshot, Standings
 from arena.results.rows import Game, Progress
-from arena.terminal.screen import (
-    FINISHERS,
-    Lines,
-    bar,
-    columns,
-    console,
-    figures,
-    finishers,
-    fold,
-    grid,
-    sentence,
-    show,
-)
-from arena.terminal.tables import StandingsTable
-from arena.terminal.tabular import NO_FORMULAS
-from arena.terminal.text import plain
+from arena.terminal.screen import GAP, Lines, columns, console, fold, grid
+from arena.terminal.tables import FINISHERS, finishers, show_standings, standings_lines
+from arena.terminal.text import NO_FORMULAS, duration, plain, plural
 
 Panel = Callable[[int], list[Text]]  # lines for a given width
 
@@ -40,6 +27,9 @@ _TABLE_PAUSE = 5.0
 _NOTEBOOK_WIDTH, _NOTEBOOK_HEIGHT = 100, 30
 _BLANK = {"text/plain": "", "text/html": ""}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧"
+_MIN_BAR = 8
+_WORDS = 52  # columns kept for the figures, so that the bar does not wobble as they change
+_MAX_WIDTH = 100
 
 
 class LiveDisplay:
@@ -132,6 +122,8 @@ class LiveDisplay:
 
 
 class _Terminal:
+    """The foot of a terminal, which is redrawn at each change."""
+
     def __init__(self, screen: Console) -> None:
         self._console = screen
         # Left to itself, Live would send what is printed under --json to the wrong stream.
@@ -150,11 +142,12 @@ class _Terminal:
         ]
         spare = height - 1 - len(foot)
         if display.games and (room := min(LATEST_GAMES, (spare - 10) // 2)) > 0:
-            foot = [Text(), *_latest(display.games[:room]), *foot]
-        table_of = (standings, width, max(height - 1 - len(foot), 0))
-        if standings and table_of != self._table_of:
-            self._table = Lines(StandingsTable(standings).lines(*table_of[1:]))
-            self._table_of = table_of
+            rows = ((Text(str(game.id), "dim"), finishers(game)) for game in display.games[:room])
+            foot = [Text(), *grid("><", ["Game", FINISHERS], rows), *foot]
+        height = max(height - 1 - len(foot), 0)
+        if standings and (standings, width, height) != self._table_of:
+            self._table = Lines(standings_lines(standings, width, height))
+            self._table_of = standings, width, height
         for line in (*self._table.lines, *foot):
             line.truncate(width, overflow="ellipsis")
         if (frame := (self._table, foot)) != self._drawn:
@@ -166,12 +159,12 @@ class _Terminal:
     def close(self, standings: Standings | None) -> None:
         self._live.stop()
         if standings and standings.games:
-            show(StandingsTable(standings), on=self._console)
+            show_standings(standings, self._console)
 
     def _progress(self, progress: Progress | None, width: int) -> list[Text]:
         if progress is None:
             return []
-        lines = [Text(), bar(progress, width)] if figures(progress) else [Text()]
+        lines = [Text(), _bar(progress, width)] if figures(progress) else [Text()]
         if progress.waiting:
             self._frames += 1
             spinner = _SPINNER[self._frames % len(_SPINNER)] if progress.running else "·"
@@ -189,11 +182,11 @@ class _Notebook:
     def draw(self, display: LiveDisplay) -> None:
         lines, width = [], _NOTEBOOK_WIDTH
         if display.standings:
-            lines += StandingsTable(display.standings).lines(width, _NOTEBOOK_HEIGHT)
+            lines += standings_lines(display.standings, width, _NOTEBOOK_HEIGHT)
         if display.panel:
             lines += display.panel(width)
         if display.progress:
-            lines += [Text(), bar(display.progress, width), Text(plain(display.progress.waiting))]
+            lines += [Text(), _bar(display.progress, width), Text(plain(display.progress.waiting))]
         if (text := "\n".join(line.plain for line in lines).strip("\n")) != self._drawn:
             self._drawn = text
             markup = f"<pre {NO_FORMULAS}>{html.escape(text)}</pre>"
@@ -225,7 +218,8 @@ class _Pipe:
             or (progress.waiting and progress.waiting != said.waiting)
             or (progress.done != said.done and now >= self._line_due)
         ):
-            self._say(progress)
+            self._said = progress
+            self._console.print(_sentence(progress), soft_wrap=True)
             self._line_due = now + self._pause
             self._pause = min(self._pause * 1.25, _MAX_PAUSE)
         if self._tables and now >= self._table_due and self._show(display.standings):
@@ -235,18 +229,43 @@ class _Pipe:
         if standings and standings.games:
             self._show(standings)
 
-    def _say(self, progress: Progress) -> None:
-        self._said = progress
-        self._console.print(sentence(progress), soft_wrap=True)
-
     def _show(self, standings: Standings | None) -> bool:
         if standings is None or standings == self._shown:
             return False
         self._shown = standings
-        show(Group(Text(), StandingsTable(standings)), on=self._console)
+        self._console.print()
+        show_standings(standings, self._console)
         return True
 
 
-def _latest(games: Sequence[Game]) -> list[Text]:
-    rows = ((Text(str(game.id), "dim"), finishers(game)) for game in games)
-    return grid("><", ["Game", FINISHERS], rows)
+def figures(progress: Progress) -> list[str]:
+    done, total, rate = progress.done, progress.total, progress.rate
+    if progress.waiting and not done and total is None:  # it has not counted its games yet
+        return []
+    facts = [f"{done:,} of {plural(total, 'game')}" if total else plural(done, "game")]
+    if progress.running and rate:
+        facts.append(_speed(rate))
+    if (left := progress.seconds_left) is not None:
+        facts.append(f"{duration(max(round(left), 1))} left")
+    return facts
+
+
+def _sentence(progress: Progress) -> str:
+    return "; ".join(filter(None, [", ".join(figures(progress)), plain(progress.waiting)]))
+
+
+def _bar(progress: Progress, width: int) -> Text:
+    words = Text(" · ", "dim").join(Text(fact, "not dim") for fact in figures(progress))
+    length = min(width, _MAX_WIDTH) - GAP - max(words.cell_len, _WORDS)
+    if not progress.total or length < _MIN_BAR:
+        return words
+    whole, half = divmod(2 * length * min(progress.done, progress.total) // progress.total, 2)
+    filled = ("━" * whole + ("╸" if half else ""), "green")
+    return Text.assemble(filled, ("─" * (length - whole - half), "dim"), " " * GAP, words)
+
+
+def _speed(rate: float) -> str:
+    for unit, seconds in (("a second", 1), ("a minute", 60), ("an hour", 3600)):
+        if (games := rate * seconds) >= 1:
+            return f"{games:,.{0 if games >= 9.95 else 1}f} {unit}"
+    return "under 1 an hour"

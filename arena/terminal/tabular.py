@@ -6,16 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from rich.text import Text
+
 from arena.reports.league_reader import Report
 from arena.reports.standings import Row
 from arena.schedules.schedule import DECISIONS_PER_SEAT, Plan
 from arena.terminal import tables
-from arena.terminal.screen import Lines, grid
-from arena.terminal.tables import notes, ranks, rating
-from arena.terminal.text import duration, percent, plain, plural
-
-# A notebook would take the text between two dollar signs for a formula.
-NO_FORMULAS = 'class="tex2jax_ignore mathjax_ignore"'
+from arena.terminal.screen import grid
+from arena.terminal.text import NO_FORMULAS, duration, plain, plural
 
 
 class Table(NamedTuple):
@@ -89,53 +87,40 @@ class StandingsView(Tabular):
     def to_dict(self) -> dict[str, Any]:
         return self.report.to_dict()
 
-    def further_tables(self) -> Iterator[Lines]:
+    def further_tables(self) -> Iterator[Text]:
         report = self.report
         if (pairs := report.head_to_head) is not None:
             rank = {row.name: number for number, row in enumerate(self.bots)}
             once = [pair for pair in pairs if self.bot or rank[pair.bot] < rank[pair.other]]
-            yield tables.head_to_head(once)
+            yield from tables.head_to_head(once)
         if report.close is not None:
-            yield tables.close_neighbours(report.close)
+            yield from tables.close_neighbours(report.close)
         if self.by_board:
-            yield tables.by_board(self.rows)
+            yield from tables.by_board(self.rows)
         if self.by_start:
-            yield tables.by_start(self.rows)
+            yield from tables.by_start(self.rows)
         if self.times:
-            yield tables.times(self.rows)
+            yield from tables.times(self.rows)
         if report.versions is not None:
-            yield tables.versions(report.versions)
+            yield from tables.versions(report.versions)
         if report.baselines:
-            yield tables.mark_sheet(report.baselines)
+            yield from tables.mark_sheet(report.baselines)
 
     def table(self) -> Table:
         title = f"{self.report.standings.name or 'Standings'} · {plural(self.games, 'game')}"
         header = "#", "Bot", "Elo", "±", "Games", "Wins", "Place", "Faults"
-        rows = [[rank, *_cells(row)] for rank, row in zip(ranks(self.bots), self.bots, strict=True)]
-        lines = list(notes(self.report.standings))
+        rows = []
+        for rank, row in zip(tables.ranks(self.bots), self.bots, strict=True):
+            elo, margin = tables.rating(row)
+            if row.provisional and not row.bound:
+                elo += "?"
+            rows.append(
+                [rank, row.name, elo, margin, *tables.split_figures(row), f"{row.faults:,}"]
+            )
+        lines = list(tables.notes(self.report.standings))
         lines += [f"{row.name} failed: {row.reason}" for row in self.bots if row.reason]
-        lines += [line.plain for table in self.further_tables() for line in table.lines]
+        lines += [line.plain for line in self.further_tables()]
         return Table(title, "><>>>>>>", header, rows, lines)
-
-
-def _cells(row: Row) -> list[str]:
-    elo, margin = rating(row)
-    if row.provisional and not row.bound:
-        elo += "?"
-    place = "-" if row.mean_place is None else f"{row.mean_place:.2f}"
-    return [
-        row.name,
-        elo,
-        margin,
-        f"{row.games:,}",
-        percent(row.win_rate),
-        place,
-        f"{row.faults:,}",
-    ]
-
-
-def _text(text: str) -> str:
-    return html.escape(plain(text))
 
 
 @dataclass(frozen=True, repr=False)
@@ -188,3 +173,7 @@ def _rows(plan: Plan, workers: int) -> list[tuple[str, str]]:
             ("", f"if every bot uses all its time on {DECISIONS_PER_SEAT} decisions a game"),
         ]
     return rows
+
+
+def _text(text: str) -> str:
+    return html.escape(plain(text))

@@ -1,6 +1,11 @@
 """Formatting numbers, and making users' text safe to show."""
 
+# A notebook would take the text between two dollar signs for a formula.
+NO_FORMULAS = 'class="tex2jax_ignore mathjax_ignore"'
+
 _JOINERS = "\u200c\u200d"  # not printable, but Persian words and emoji need them
+_BUILD_LINES = 20
+_MAX_LINE_LENGTH = 500
 
 
 def plain(text: str) -> str:
@@ -35,15 +40,13 @@ def duration(seconds: float) -> str:
         return f"{seconds:.1f}".removesuffix(".0") + " s"
     if round(seconds) < 60:
         return f"{seconds:.0f} s"
-    for large, small, unit, ratio in (("min", "s", 1, 60), ("h", "min", 60, 60)):
-        whole, part = divmod(round(seconds / unit), ratio)
-        if whole < (60 if large == "min" else 48):
-            return f"{whole} {large}" + (f" {part} {small}" if part else "")
+    minutes, rest = divmod(round(seconds), 60)
+    if minutes < 60:
+        return f"{minutes} min {rest} s".removesuffix(" 0 s")
+    hours, rest = divmod(round(seconds / 60), 60)
+    if hours < 48:
+        return f"{hours} h {rest} min".removesuffix(" 0 min")
     return plural(round(seconds / 86_400), "day")
-
-
-_BUILD_LINES = 20
-_MAX_LINE_LENGTH = 500
 
 
 def build_failed(failure: str) -> bool:
@@ -55,7 +58,8 @@ def excerpt(output: bytes, failure: str, most: int) -> str:
     """The last `most` lines, indented. Of a build, the first: its first error causes the rest."""
     lines = output.decode(errors="replace").expandtabs().splitlines()
     if build_failed(failure):
-        lines = lines[:_BUILD_LINES] + ["..."] * (len(lines) > _BUILD_LINES)
-    else:
-        lines = ["..."] * (len(lines) > most) + lines[-most:]
+        if len(lines) > _BUILD_LINES:
+            lines = [*lines[:_BUILD_LINES], "..."]
+    elif len(lines) > most:
+        lines = ["...", *lines[-most:]]
     return "".join(f"  {plain(line[:_MAX_LINE_LENGTH])}\n" for line in lines)

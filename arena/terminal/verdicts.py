@@ -16,12 +16,17 @@ from arena.ratings.sequential import Estimate, Evidence, Question, Verdict
 from arena.reports.standings import Rows
 from arena.schedules.duel import WHOLE_GAME, Cost
 from arena.schedules.tuning import Options, Tuning, share
-from arena.terminal.screen import GAP, Cell, Lines, console, grid, say, shorten
+from arena.terminal.screen import GAP, Cell, console, grid, say, shorten, show
 from arena.terminal.tabular import Table, Tabular
 from arena.terminal.text import percent, plain, plural
 
 _DUEL_WIDTH = 80
 _LEFT, _RIGHT = "not stronger", "stronger"
+_MAX_WIDTH = 100
+_MIN_BAR = 10
+_FIELDS = ("phase", "games", *Estimate._fields, "faults")
+_NEAR = 0.04  # of a range: a value so near a bound is taken to be held back by it
+_OTHER_LINES = 9  # of the live display, besides those of the options
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,7 +65,7 @@ class DuelView(Tabular):
             "old": self.old,
             "games": self.games,
             "score": round(self.score, 4),
-            **gap_to_dict(self.estimate),
+            **_gap_to_dict(self.estimate),
             "deals": list(self.counts),
             "llr": round(self.log_ratio, 3),
             "bounds": [round(bound, 3) for bound in self.question.bounds],
@@ -80,10 +85,9 @@ class DuelView(Tabular):
         """Print the end of a duel. The verdict is the last line."""
         screen = console()
         if screen.is_terminal:
-            screen.print(Lines([*self.lines(screen.width), Text()]))
-        for remark in self._remarks():
-            say(plain(remark))
-        screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
+            show([*self.lines(screen.width), Text()])
+        say(*self._remarks())
+        _show_verdict(self.sentence())
 
     def lines(self, width: int) -> list[Text]:
         width = min(width, _DUEL_WIDTH)
@@ -99,13 +103,13 @@ class DuelView(Tabular):
         lower, upper = self.question.bounds
         return (
             f"Evidence {self.log_ratio:+.2f} (stops at {lower:+.2f} or {upper:+.2f}) "
-            f"after {plural(self.games, 'game')}. Elo {gap_text(self.estimate)}"
+            f"after {plural(self.games, 'game')}. Elo {_gap_text(self.estimate)}"
         )
 
     def sentence(self) -> str:
         """The verdict. It claims what the test has rejected, which depends on the question."""
         new, old, question = self.new, self.old, self.question
-        basis = f"Elo {gap_text(self.estimate)} after {plural(self.games, 'game')}"
+        basis = f"Elo {_gap_text(self.estimate)} after {plural(self.games, 'game')}"
         match self.verdict:
             case Verdict.STRONGER if question.elo0 < 0:
                 claim = f"{new} is less than {-question.elo0:g} Elo below {old}, if at all"
@@ -128,7 +132,7 @@ class DuelView(Tabular):
         return {
             "Score": f"{new} above {old} in {percent(self.score)} of {self.games:,} games",
             "Deals": f"{won + ahead:,} won, {level:,} level, {lost + behind:,} lost",
-            "Elo": gap_text(self.estimate),
+            "Elo": _gap_text(self.estimate),
         }
 
     def _remarks(self) -> Iterator[str]:
@@ -150,14 +154,7 @@ class DuelView(Tabular):
 
         zero, here = column(0), column(self.log_ratio)
         colour = "green" if self.log_ratio > 0 else "red" if self.log_ratio < 0 else ""
-        track = Text()
-        for place in range(length):
-            if place == here:
-                track.append("●", colour)
-            elif min(zero, here) < place < max(zero, here):
-                track.append("━", colour)
-            else:
-                track.append("┊" if place == zero else "─", "dim")
+        track = _slider(length, zero, here, ("┊", "dim"), colour)
         value = f"{self.log_ratio:+.2f}"
         before = min(max(0, here - len(value) // 2), max(0, length - len(value)))
         return [
@@ -168,11 +165,6 @@ class DuelView(Tabular):
                 (f"{upper:+.2f}", "dim"),
             ),
         ]
-
-
-_MAX_WIDTH = 100
-_MIN_BAR = 10
-_FIELDS = ("phase", "games", *Estimate._fields, "faults")
 
 
 @dataclass(frozen=True)
@@ -186,29 +178,22 @@ class VersusView:
 
     def to_dict(self) -> dict[str, Any]:
         phases = [dict(zip(_FIELDS, _values(cost), strict=True)) for cost in self.costs]
-        return {
-            "bot": self.bot,
-            "versus": self.other,
-            "phases": phases,
-            "results": str(self.results),
-        }
+        results = str(self.results)
+        return {"bot": self.bot, "versus": self.other, "phases": phases, "results": results}
 
     def csv_rows(self) -> Rows:
         yield _FIELDS
         yield from map(_values, self.costs)
 
     def show(self) -> None:
-        screen = console()
-        screen.print(Lines([*self.lines(screen.width), Text()]))
+        show([*self.lines(console().width), Text()])
         if faults := sum(cost.faults for cost in self.costs):
             say(
-                plain(
-                    f"The figures include {plural(faults, 'fault')}, each a last place. A bot that "
-                    "plans ahead may fail after another's moves. "
-                    f"'arena games {self.results} --faults' lists them."
-                )
+                f"The figures include {plural(faults, 'fault')}, each a last place. A bot that "
+                "plans ahead may fail after another's moves. "
+                f"'arena games {self.results} --faults' lists them."
             )
-        screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
+        _show_verdict(self.sentence())
 
     def lines(self, width: int) -> list[Text]:
         bot, other = (shorten(name, 18) for name in (self.bot, self.other))
@@ -259,20 +244,15 @@ class VersusView:
 
 
 def _values(cost: Cost) -> list[object]:
-    return [cost.phase, cost.games, *gap_to_dict(cost.estimate).values(), cost.faults]
+    return [cost.phase, cost.games, *_gap_to_dict(cost.estimate).values(), cost.faults]
 
 
 def _gap(estimate: Estimate | None) -> tuple[str, str]:
-    return (f"{round(estimate.elo):+}", interval_text(estimate)) if estimate else ("-", "-")
+    return (f"{round(estimate.elo):+}", _interval_text(estimate)) if estimate else ("-", "-")
 
 
 def _overlap(lower: Estimate, higher: Estimate) -> bool:
     return lower.high is None or higher.low is None or lower.high >= higher.low
-
-
-_MIN_TRACK = 10
-_NEAR = 0.04  # of a range: a value so near a bound is taken to be held back by it
-_OTHER_LINES = 9  # of the live display, besides those of the options
 
 
 @dataclass(frozen=True, repr=False)
@@ -304,19 +284,16 @@ class TuningView(Tabular):
 
     @property
     def at_bound(self) -> list[str]:
-        numbers = ((name, each) for name, each in self.ranges.items() if not each.choices)
-        return [
-            name
-            for name, each in numbers
-            if abs(share(each, self.options[name]) - 0.5) > 0.5 - _NEAR
-        ]
+        numbers = {name: each for name, each in self.ranges.items() if not each.choices}
+        shares = {name: share(each, self.options[name]) for name, each in numbers.items()}
+        return [name for name in shares if abs(shares[name] - 0.5) > 0.5 - _NEAR]
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "bot": self.bot.name,
             "options": self.options,
             "start": {name: each.start for name, each in self.ranges.items()},
-            **gap_to_dict(self.lead),
+            **_gap_to_dict(self.lead),
             "better": self.better,
             "at_bound": self.at_bound,
             "games": self.games,
@@ -330,16 +307,13 @@ class TuningView(Tabular):
             [name, written_value(each.start), written_value(self.options[name])]
             for name, each in self.ranges.items()
         ]
-        return Table(
-            self.sentence(), "<>>", ["Option", "Start", "Tuned"], rows, list(self._remarks())
-        )
+        header = ["Option", "Start", "Tuned"]
+        return Table(self.sentence(), "<>>", header, rows, list(self._remarks()))
 
     def show(self, typed: str) -> None:
         """Print the end of a tuning, for the BOT that was `typed`. The verdict is the last line."""
-        screen = console()
-        screen.print(Lines([Text(), *self._table(list(self.ranges), screen.width), Text()]))
-        for remark in self._remarks():
-            say(plain(remark))
+        show([Text(), *self._table(list(self.ranges), console().width), Text()])
+        say(*self._remarks())
         if self.better:
             options = {**self.bot.options, **self.options}
             say("Make these its options, in its entry of a league file or in its bot.toml:")
@@ -349,14 +323,13 @@ class TuningView(Tabular):
                 print(plain(f"  {suffixed}"))
         if self.at_bound or self.faults or self.better:
             print()
-        screen.print(Text(plain(self.sentence()), "bold"), soft_wrap=not screen.is_terminal)
+        _show_verdict(self.sentence())
 
     def sentence(self) -> str:
         if not self.finished:
-            return (
-                f"These are the values after {plural(self.games, 'game')}, not yet put to the test."
-            )
-        basis = f"Elo {gap_text(self.lead)} in {plural(self.match_games, 'game')} on fresh deals"
+            played = plural(self.games, "game")
+            return f"These are the values after {played}, not yet put to the test."
+        basis = f"Elo {_gap_text(self.lead)} in {plural(self.match_games, 'game')} on fresh deals"
         if self.better:
             return f"The tuned options are stronger than the starting ones: {basis}."
         if self.lead and self.lead.high is not None and self.lead.high < 0:
@@ -377,7 +350,7 @@ class TuningView(Tabular):
         if hidden := len(self.ranges) - len(shown):
             lines.append(Text(f"and {hidden} that have moved less", "dim"))
         if self.lead:
-            match = f"Elo {gap_text(self.lead)} against the starting options"
+            match = f"Elo {_gap_text(self.lead)} against the starting options"
             lines += [Text(), Text.assemble(("Closing match  ", "dim"), match)]
         return lines
 
@@ -402,34 +375,29 @@ class TuningView(Tabular):
             for name in names
         ]
         numbers = [self.ranges[name] for name in names if not self.ranges[name].choices]
-        margins = [
-            max((len(written_value(end)) for end in ends), default=0)
-            for ends in ([each.low for each in numbers], [each.high for each in numbers])
-        ]
+        left = max((len(written_value(each.low)) for each in numbers), default=0)
+        right = max((len(written_value(each.high)) for each in numbers), default=0)
         used = grid("<>>", header, rows)[0].cell_len + GAP
-        length = min(width, _MAX_WIDTH) - used - sum(margins) - 2
-        if length < _MIN_TRACK:
+        length = min(width, _MAX_WIDTH) - used - left - right - 2
+        if length < _MIN_BAR:
             return grid("<>>", header, rows)
         for row, name in zip(rows, names, strict=True):
-            row.append(self._track(name, length, margins[0]))
+            row.append(self._track(name, length, left))
         return grid("<>><", [*header, "Range"], rows)
 
     def _track(self, name: str, length: int, margin: int) -> Text:
         option, value = self.ranges[name], self.options[name]
         if option.choices:
-            words = [
-                Text(plain(written_value(c)), "cyan" if c == value else "dim")
-                for c in option.choices
-            ]
-            track = Text(" ").join(words)
+            track = Text(" ").join(
+                Text(plain(written_value(each)), "cyan" if each == value else "dim")
+                for each in option.choices
+            )
             track.truncate(length + margin, overflow="ellipsis")
             return track
         start, here = (round(share(option, each) * (length - 1)) for each in (option.start, value))
-        cells = [("─", "dim")] * length
-        cells[min(start, here) : max(start, here)] = [("━", "cyan")] * abs(here - start)
-        cells[start], cells[here] = ("○", ""), ("●", "cyan")
+        track = _slider(length, start, here, ("○", ""), "cyan")
         low, high = f"{written_value(option.low):>{margin}} ", f" {written_value(option.high)}"
-        return Text.assemble((low, "dim"), *cells, (high, "dim"))
+        return Text.assemble((low, "dim"), track, (high, "dim"))
 
     def _moved(self, name: str) -> float:
         option, value = self.ranges[name], self.options[name]
@@ -442,21 +410,33 @@ class TuningView(Tabular):
         if not self.bot.is_python:
             return None
         name, options = split_options(typed)
-        pairs = ",".join(
-            f"{key}={written_value(each)}" for key, each in (options | self.options).items()
-        )
+        options |= self.options
+        pairs = ",".join(f"{key}={written_value(each)}" for key, each in options.items())
         return shlex.quote(name + ("," if re.search(r"(?i)\.py:\w+$", name) else ":") + pairs)
 
 
-def gap_text(estimate: Estimate | None) -> str:
+def _show_verdict(sentence: str) -> None:
+    screen = console()
+    screen.print(Text(plain(sentence), "bold"), soft_wrap=not screen.is_terminal)
+
+
+def _slider(length: int, start: int, here: int, start_mark: tuple[str, str], colour: str) -> Text:
+    """A track with a marker that has moved from `start` to `here`."""
+    cells = [("─", "dim")] * length
+    cells[min(start, here) : max(start, here)] = [("━", colour)] * abs(here - start)
+    cells[start], cells[here] = start_mark, ("●", colour)
+    return Text.assemble(*cells)
+
+
+def _gap_text(estimate: Estimate | None) -> str:
     if estimate is None:
         return "unknown"
     if (estimate.low is None) != (estimate.high is None):  # a clean sweep gives only a bound
-        return interval_text(estimate)
-    return f"{round(estimate.elo):+} (95%: {interval_text(estimate)})"
+        return _interval_text(estimate)
+    return f"{round(estimate.elo):+} (95%: {_interval_text(estimate)})"
 
 
-def interval_text(estimate: Estimate) -> str:
+def _interval_text(estimate: Estimate) -> str:
     match estimate.low, estimate.high:
         case float(low), None:
             return f"at least {round(low):+}"
@@ -465,7 +445,7 @@ def interval_text(estimate: Estimate) -> str:
     return f"{round(estimate.low or 0):+} to {round(estimate.high or 0):+}"
 
 
-def gap_to_dict(estimate: Estimate | None) -> dict[str, float | None]:
+def _gap_to_dict(estimate: Estimate | None) -> dict[str, float | None]:
     if estimate is None:
         return dict.fromkeys(Estimate._fields)
     return {key: value and round(value, 1) for key, value in estimate._asdict().items()}

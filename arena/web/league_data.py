@@ -16,8 +16,8 @@ from arena.reports.play_stats import statistics
 from arena.reports.standings import Matchup, Row, Snapshot, Split, Standings
 from arena.results.reader import Results
 from arena.results.rows import Entrant, Kind, Progress
+from arena.terminal.live import figures
 from arena.terminal.profiles import figure_rows, outcome_rows, series, source
-from arena.terminal.screen import figures
 from arena.terminal.tables import (
     extent,
     gap_figures,

@@ -139,14 +139,14 @@ def test_a_large_file_gives_a_stated_sample(league_of):
     stats = read(league, most=10)
     assert (stats.games, stats.stored, stats.bots[0].games) == (10, 40, 10)
     assert stats == read(league, most=10)
-    assert "a random sample of 10 of 40 games" in overview(stats, 80).lines[0].plain
+    assert "a random sample of 10 of 40 games" in overview(stats, 80)[0].plain
 
 
 @pytest.mark.parametrize("width", [60, 80, 120])
 def test_the_screens_fit(league_of, width):
     league = league_of("Stalls")
     for screen in (overview(read(league), width), comparison(read(league, "mine"), width)):
-        assert max(line.cell_len for line in screen.lines) <= max(width, 66)
+        assert max(line.cell_len for line in screen) <= max(width, 66)
 
 
 def test_bad_input_and_damage_get_a_clear_error(league_of, run, tmp_path):

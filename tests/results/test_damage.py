@@ -18,7 +18,7 @@ from arena.model.bots import Clocks
 from arena.reports.league_reader import FileReader, Query
 from arena.results.reader import Results
 from arena.results.verify import file_flaws, game_flaw
-from arena.terminal.tables import StandingsTable
+from arena.terminal.tables import standings_lines
 from support.cli import ROOT
 from support.records import CRASH, game, games, writer
 
@@ -204,7 +204,7 @@ def use(path):
 
     def rate():
         with FileReader(path) as reader:
-            StandingsTable(reader.standings()).lines(80)
+            standings_lines(reader.standings(), 80)
             reader.report(Query(head_to_head=True))
 
     def read():

@@ -5,7 +5,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from arena.reports.standings import Row, Standings
-from arena.terminal.tables import StandingsTable
+from arena.terminal.tables import show_standings, standings_lines
 from arena.terminal.text import duration, percent
 
 
@@ -15,8 +15,8 @@ def row(name, elo, margin=40, **more):
 
 
 def lines(*rows, width=80, height=None, cut=True):
-    table = StandingsTable(Standings(800, rows, "League"))
-    return [line.plain for line in table.lines(width, height, cut=cut)]
+    table = Standings(800, rows, "League")
+    return [line.plain for line in standings_lines(table, width, height, cut=cut)]
 
 
 def test_the_table():
@@ -49,7 +49,7 @@ def test_perfect_scores_are_bounds_and_doubts_are_explained():
 @pytest.mark.parametrize(("anchor", "explained"), [("top", True), ("other", False)])
 def test_an_anchor_that_is_not_shown_at_1500_is_explained(anchor, explained):
     rows = (row("top", 1500, 600, bound="lower"), row("other", 500))
-    text = StandingsTable(Standings(30, rows, anchor=anchor)).lines(80, None)
+    text = standings_lines(Standings(30, rows, anchor=anchor), 80)
     assert ("The anchor has only a bound" in text[-1].plain) == explained
 
 
@@ -88,7 +88,7 @@ def test_names_stay_text():
 
 def test_a_terminal_without_unicode_gets_ascii():
     file = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
-    Console(file=file, width=80).print(StandingsTable(Standings(1, (row("a", 1500),))))
+    show_standings(Standings(1, (row("a", 1500),)), Console(file=file, width=80))
     assert b"==*==" in file.buffer.getvalue()
 
 
