@@ -16,7 +16,7 @@ import sys
 import threading
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
 from arena.model.bots import BotSpec, Files
@@ -28,8 +28,6 @@ from arena.seats.logs import LogFolder
 from arena.seats.process import Process
 from arena.seats.sandbox import mounts, require_sandbox
 from arena.seats.sandbox.confined import SandboxProcess
-from arena.seats.sandbox.mounts import MEMORY
-from arena.wire import compact
 
 # Collecting garbage would only slow the imports, so `main` turns it on again.
 _CHILD = "import gc; gc.disable(); from arena.wire.compact import main; main()"
@@ -43,8 +41,9 @@ _NAME = re.compile(r"""(?=["']([^"']{1,250})["'])|([\w./-]{1,250}\.\w+)""")
 class Workspace:
     """The folder `root`, which holds a bot's files. The bot works in its `folder` there."""
 
-    def __init__(self, files: Files, root: Path) -> None:
+    def __init__(self, files: Files, root: Path, sandbox: bool) -> None:
         self.root, self.folder = root, root / files.bundle.folder
+        self.seen_as = mounts.BOT / files.bundle.folder if sandbox else self.folder  # by the bot
         self._files = files
 
     @functools.cached_property
@@ -59,8 +58,8 @@ class Workspace:
         """Tracebacks should name the files that the author can open."""
         if not (home := self._files.home):
             return text
-        root = (home, *home.parents)[len(self.folder.parts) - len(self.root.parts)]
-        return text.replace(bytes(self.root) + os.sep.encode(), bytes(root / "_")[:-1])
+        root, slash = _root_above(home, self._files), os.sep.encode()
+        return text.replace(bytes(self.root) + slash, bytes(root).rstrip(slash) + slash)
 
     def explained(self, fault: Faulted) -> Faulted:
         """The fault, and what to write if the bot has missed a file of its author's folder."""
@@ -96,21 +95,22 @@ class Workspace:
 
 
 class Launcher:
-    """Starts the bots of one pool. Threads may share one.
+    """The starter of one pool's bots. `Pool` describes its arguments. Threads may share one.
 
-    `logs` takes what a bot or its build prints, and `check` raises when a build should be given up.
-    `data` holds each trusted bot's `$ARENA_DATA`. On a node, `relocate` finds a bundle there.
+    `hidden` is in capitals, and `check` raises when a build should be given up.
     """
 
     def __init__(
         self,
         logs: Callable[[str, bytes], None],
+        hidden: Container[str],
         check: Callable[[], None],
         data: Path | None,
         relocate: Callable[[Files], Files] | None,
     ) -> None:
         self.builds = Builds(check)
-        self._logs, self._check, self._data, self._relocate = logs, check, data, relocate
+        self._logs, self._hidden, self._check = logs, hidden, check
+        self._data, self._relocate = data, relocate
         self._lock = threading.Lock()
         self._making: dict[object, threading.Lock] = defaultdict(threading.Lock)
         self._scratch: Scratch | None = None
@@ -119,7 +119,7 @@ class Launcher:
         self._workspaces = weakref.WeakValueDictionary[object, Workspace]()
         self._latest: dict[str, Workspace] = {}
 
-    def workspace(self, bot: BotSpec, hidden: Collection[str]) -> Workspace | None:
+    def workspace(self, bot: BotSpec) -> Workspace | None:
         """The bot's files, ready to run: copied, and built if it has a `build`."""
         if not (bot.files and (bot.program or bot.files.bundle.files)):
             return None
@@ -129,19 +129,15 @@ class Launcher:
         with making:
             if (found := self._workspaces.get(key)) is None:
                 files = self._relocate(bot.files) if self._relocate else bot.files
-                found = self._workspaces[key] = self._make_workspace(bot, files, hidden)
+                found = self._workspaces[key] = self._make_workspace(bot, files)
         self._latest[bot.name] = found
         return found
 
-    def launch(
-        self, bot: BotSpec, workspace: Workspace | None, hidden: Collection[str], port: int = 0
-    ) -> Process:
+    def launch(self, bot: BotSpec, workspace: Workspace | None, port: int = 0) -> Process:
         """Start a bot on pipes, or a command that will serve on a `port` of the loopback."""
         program, output = bot.program, functools.partial(self._logs, bot.name)
-        env = _inherited(bot, hidden) | self.variables(bot)
-        folder = workspace.folder if workspace else None
-        if bot.sandbox and bot.files:
-            folder = mounts.BOT / bot.files.bundle.folder
+        env = self._inherited(bot) | self.variables(bot)
+        folder = workspace.seen_as if workspace else None
         argv = _PYTHON
         if program and program.command:
             first, *words = bot.files.located(program.command) if bot.files else program.command
@@ -153,12 +149,11 @@ class Launcher:
         memory, cores = bot.limits.memory, math.ceil(bot.limits.cpus or 1)
         try:
             if bot.sandbox:
-                cap, root = memory or MEMORY, workspace.root if workspace else None
-                process: Process = SandboxProcess(
+                cap, root = memory or mounts.MEMORY, workspace.root if workspace else None
+                return SandboxProcess(
                     argv, folder or Path("/"), env, cap, output, root, port=port, cores=cores
                 )
-            else:
-                process = Process(argv, folder, env, memory, output, pipes=not port, cores=cores)
+            return Process(argv, folder, env, memory, output, pipes=not port, cores=cores)
         except ValueError as error:  # such as a NUL in an argument
             raise Faulted(FaultKind.STARTUP, f"its command cannot be run: {error}") from error
         except OSError as error:
@@ -168,10 +163,6 @@ class Launcher:
                     cause += ". Is the program on its #! line installed?"
                 raise Faulted(FaultKind.STARTUP, cause) from error
             raise Voided(f"cannot start a process for {bot.name}: {error}") from error
-        if process.pipes and bot.is_python:
-            told = BotSpec(bot.name, program.at(folder) if program and folder else bot.source)
-            process.pipes.preamble = compact.request(compact.BOT, told)
-        return process
 
     def variables(self, bot: BotSpec) -> dict[str, str]:
         """The bot's own `env` and, unless it is confined, `$ARENA_DATA`."""
@@ -193,27 +184,28 @@ class Launcher:
             with contextlib.suppress(OSError):  # Most bots keep nothing, and only empty ones go.
                 folder.rmdir()
 
-    def _make_workspace(self, bot: BotSpec, files: Files, hidden: Collection[str]) -> Workspace:
+    def _make_workspace(self, bot: BotSpec, files: Files) -> Workspace:
         builds = bool(bot.program and bot.program.build)
         if files.in_place and files.home and not builds:
-            depth = len(Path(files.bundle.folder).parts)
-            return Workspace(files, (files.home, *files.home.parents)[depth])
+            return Workspace(files, _root_above(files.home, files), bot.sandbox)
         if bot.sandbox:
             require_sandbox(*filter(None, [files.store]))
         try:
             with self._lock:
                 self._check()
                 self._scratch = self._scratch or Scratch()
-                workspace = Workspace(files, self._scratch.path / str(next(self._numbers)))
-            weakref.finalize(workspace, bundles.remove, workspace.root).atexit = False
-            bundles.unpack(files, workspace.root)
+                root = self._scratch.path / str(next(self._numbers))
+            workspace = Workspace(files, root, bot.sandbox)
+            weakref.finalize(workspace, bundles.remove, root).atexit = False
+            bundles.unpack(files, root)
             for name in filter(is_description, map(files.bundle.relative, files.bundle.files)):
                 (workspace.folder / name).unlink()  # What does not count is not there.
             if builds:
                 output = functools.partial(self._logs, bot.name)
-                self.builds.build(bot, workspace.root, _inherited(bot, hidden), output)
-            for name, target in {} if bot.sandbox else files.links.items():
-                bundles.link(workspace.folder / name, target)
+                self.builds.build(bot, root, self._inherited(bot), output)
+            if not bot.sandbox:
+                for name, target in files.links.items():
+                    bundles.link(workspace.folder / name, target)
         except Mismatch as error:
             raise Damaged(f"the files of {bot.name} cannot be used: {error}") from error
         except OSError as error:
@@ -221,28 +213,31 @@ class Launcher:
             raise Voided(f"cannot copy the files of {bot.name}: {error}") from error
         return workspace
 
+    def _inherited(self, bot: BotSpec) -> dict[str, str]:
+        """The variables that a bot inherits from us, and that its build does."""
+        env = {
+            # A bot that loops over a set of cities then plays the same game in every process.
+            "PYTHONHASHSEED": "0",
+            "PYTHONIOENCODING": "utf-8:backslashreplace",
+            "PYTHONUNBUFFERED": "1",
+            # NumPy and PyTorch would take every core, and the time of the other games.
+            "OMP_NUM_THREADS": str(math.ceil(bot.limits.cpus or 1)),
+        }
+        if not bot.sandbox:
+            env |= {name: value for name, value in os.environ.items() if not self._is_secret(name)}
+        env.pop("ARENA_LISTEN", None)  # This process may itself be a league's command.
+        if path := env.get("PYTHONPATH"):  # The bot runs in another folder.
+            env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
+        return env
 
-def _inherited(bot: BotSpec, hidden: Collection[str]) -> dict[str, str]:
-    """The variables that a bot inherits from us, and that its build does."""
-    ours = {} if bot.sandbox else dict(os.environ)
-    env = {name: value for name, value in ours.items() if not _is_secret(name, hidden)}
-    env.pop("ARENA_LISTEN", None)  # this process may itself be a league's command
-    if path := env.get("PYTHONPATH"):  # the bot runs in another folder
-        env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, path.split(os.pathsep)))
-    defaults = {
-        # A bot that loops over a set of cities then plays the same game in every process.
-        "PYTHONHASHSEED": "0",
-        "PYTHONIOENCODING": "utf-8:backslashreplace",
-        "PYTHONUNBUFFERED": "1",
-        # NumPy and PyTorch would take every core, and the time of the other games.
-        "OMP_NUM_THREADS": str(math.ceil(bot.limits.cpus or 1)),
-    }
-    return defaults | env
+    def _is_secret(self, name: str) -> bool:
+        name = name.upper()  # Windows spells it so, however the league file does.
+        return name in self._hidden or name.startswith("RAY_") or "TOKEN" in name
 
 
-def _is_secret(name: str, hidden: Collection[str]) -> bool:
-    name = name.upper()  # as Windows spells it, however the league file does
-    return name in map(str.upper, hidden) or name.startswith("RAY_") or "TOKEN" in name
+def _root_above(home: Path, files: Files) -> Path:
+    """The author's folder that a bundle's paths start from."""
+    return (home, *home.parents)[len(Path(files.bundle.folder).parts)]
 
 
 def _find_program(name: str, folder: Path, env: dict[str, str]) -> str:

@@ -38,7 +38,8 @@ class Pool:
     `logs(name, data)` is given whatever a bot prints. Children do not inherit the `hidden`
     environment variables. Those that are not playing are kept while memory allows, up to `idle`.
     With `foreground`, a trusted Python bot plays in this process, from its author's own file, and
-    prints to the terminal. `data` and `relocate` are as for `Launcher`.
+    prints to the terminal. `data` holds each trusted bot's `$ARENA_DATA`. On a node, `relocate`
+    finds a bundle there.
     """
 
     def __init__(
@@ -53,7 +54,7 @@ class Pool:
     ) -> None:
         self._foreground = foreground
         self._logs = logs or (lambda name, data: None)
-        self._hidden = frozenset(hidden)
+        self._hidden = {name.upper() for name in hidden}
         self._max_idle = sys.maxsize if idle is None else idle
         self._next_look = 0.0
         self._full = False  # whether a working child has ever been stopped to make room
@@ -64,7 +65,7 @@ class Pool:
         self._data, self._relocate = data, relocate
         self._started: Launcher | None = None  # A league of built-in bots never needs one.
         self._imported: set[Path] = set()  # the copies of files that this process has imported from
-        self._late_ends: Counter[str] = Counter()
+        self.late_ends: Counter[str] = Counter()  # by bot: late `game_over`s in a row
         self._closed = False
 
     def __enter__(self) -> Self:
@@ -86,29 +87,26 @@ class Pool:
             return self._in_process(bot)
         from arena.seats.child import ChildSeat
 
-        return ChildSeat(_with_paths(bot), self._take, self._give_back, self._late_ends)
+        return ChildSeat(_with_paths(bot), self)
 
     def option_defaults(self, bot: BotSpec, names: Sequence[str], clocks: Clocks) -> dict[str, Any]:
         """The values that a Python bot gives these options itself, as far as they can be found.
 
         A broken bot has none. Loading it for a game will say what is wrong.
         """
-        from arena.seats.child import PipeChild
-
         if not (names and bot.is_python) or isinstance(bot.source, Object):
             return {}
         with contextlib.suppress(Faulted):
-            child = self._take(bot, None)
+            child = self.borrow(bot, None)
             try:
-                assert isinstance(child, PipeChild)
-                return child.option_defaults(_with_paths(bot).options, names, clocks)
+                return child.option_defaults(_with_paths(bot), names, clocks)
             finally:
-                self._give_back(child)
+                self.give_back(child)
         return {}
 
     def hide(self, variable: str) -> None:
         """Keep one more environment variable from the children that start from now on."""
-        self._hidden |= {variable}
+        self._hidden.add(variable.upper())
 
     @property
     def warm(self) -> tuple[str, ...]:
@@ -120,10 +118,48 @@ class Pool:
 
     def prepare(self, bot: BotSpec) -> "Workspace | None":
         """Copy the bot's files and run its `build`, unless that is done, on nobody's clock."""
-        return self._launcher.workspace(bot, self._hidden) if bot.files else None
+        return self._launcher.workspace(bot) if bot.files else None
 
     def discard_builds(self) -> None:
         self._launcher.builds.discard()
+
+    def borrow(self, bot: BotSpec, deal: int | None) -> "Child":
+        """A child for one game. A sandboxed bot gets one that has never met this deal."""
+        if not bot.sandbox:
+            deal = None
+        bot = replace(bot, options={})  # They travel with each game, so any process can play any.
+        while child := self._take_idle(bot, deal):
+            if child.reusable:
+                break
+            self.give_back(child)  # It died between games, which is not a fault.
+        else:
+            if bot.sandbox:
+                self._stop_outworn(bot)
+            self._make_room()
+            child = self._start_child(bot)  # A sandbox takes a while, so the lock is not held.
+            with self._lock:
+                self._busy.add(child)
+            if self._closed:
+                child.stop()
+                self._check_open()
+        if deal is not None:
+            child.deals.add(deal)  # It learns the deck even if the game is never finished.
+        child.process.begin_game()
+        return child
+
+    def give_back(self, child: "Child") -> None:
+        reusable = child.reusable and len(child.deals) < _MAX_DEALS
+        with self._lock:
+            if child not in self._busy:
+                return
+            self._busy.remove(child)
+            if reusable:
+                child.process.end_game()
+                self._idle.append(child)
+        if not reusable:
+            child.stop()
+        elif len(self._idle) > self._max_idle or time.monotonic() > self._next_look:
+            self._make_room()
 
     def close(self) -> None:
         """Stop every child and hang up. Games that are under way raise `Voided`."""
@@ -146,7 +182,9 @@ class Pool:
 
         with self._lock:
             if self._started is None:
-                self._started = Launcher(self._logs, self._check_open, self._data, self._relocate)
+                self._started = Launcher(
+                    self._logs, self._hidden, self._check_open, self._data, self._relocate
+                )
             return self._started
 
     def _in_process(self, bot: BotSpec) -> Seat:
@@ -176,30 +214,6 @@ class Pool:
                 self._dialers[address] = Dialer(address)
             return self._dialers[address].open()
 
-    def _take(self, bot: BotSpec, deal: int | None) -> "Child":
-        """A child for one game. A sandboxed bot gets one that has never met this deal."""
-        if not bot.sandbox:
-            deal = None
-        bot = replace(bot, options={})  # they travel with each game, so any process can play any
-        while child := self._take_idle(bot, deal):
-            if child.reusable:
-                break
-            self._give_back(child)  # it died between games, which is not a fault
-        else:
-            if bot.sandbox:
-                self._stop_outworn(bot)
-            self._make_room()
-            child = self._start_child(bot)  # not under the lock: a sandbox takes a while
-            with self._lock:
-                self._busy.add(child)
-            if self._closed:
-                child.stop()
-                self._check_open()
-        if deal is not None:
-            child.deals.add(deal)  # It learns the deck even if the game is never finished.
-        child.process.begin_game()
-        return child
-
     def _take_idle(self, bot: BotSpec, deal: int | None) -> "Child | None":
         with self._lock:
             self._check_open()
@@ -211,34 +225,15 @@ class Pool:
         return None
 
     def _start_child(self, bot: BotSpec) -> "Child":
-        from arena.seats.child import PipeChild
-        from arena.wire.compact import Compact
+        from arena.seats.child import Child
 
         workspace = self.prepare(bot)
-        launch = functools.partial(self._launcher.launch, bot, workspace, self._hidden)
-        if bot.is_python:
-            return PipeChild(bot, workspace, launch(), Compact)
-        if bot.program and bot.program.protocol == "stdio":
-            from arena.wire.json_lines import Stdio
-
-            return PipeChild(bot, workspace, launch(), Stdio)
+        launch = functools.partial(self._launcher.launch, bot, workspace)
+        if bot.is_python or (bot.program and bot.program.protocol == "stdio"):
+            return Child(bot, workspace, launch())
         from arena.seats.remote import GrpcChild
 
         return GrpcChild(bot, workspace, launch)
-
-    def _give_back(self, child: "Child") -> None:
-        reusable = child.reusable and len(child.deals) < _MAX_DEALS
-        with self._lock:
-            if child not in self._busy:
-                return
-            self._busy.remove(child)
-            if reusable:
-                child.process.end_game()
-                self._idle.append(child)
-        if not reusable:
-            child.stop()
-        elif len(self._idle) > self._max_idle or time.monotonic() > self._next_look:
-            self._make_room()
 
     def _stop_outworn(self, bot: BotSpec) -> None:
         """Before a sandboxed bot gets a new child, stop those that are unlikely to play again.
@@ -266,7 +261,7 @@ class Pool:
             surplus = set(idle[: max(0, len(idle) - most)])
             surplus.update([child for child in idle if child.bot.limits.gpus][:-_MAX_IDLE_ON_GPUS])
             if shortfall:
-                sizes = {child: child.process.resident_memory() for child in idle}
+                sizes = {child: usage.resident(child.process.tree.members()) for child in idle}
                 shortfall = min(shortfall, sum(sizes.values()) - _ALWAYS_KEPT)
                 for child in idle:
                     if shortfall > 0:

@@ -15,12 +15,11 @@ from typing import Any
 from arena.model.bots import Address, BotSpec
 from arena.model.games import Faulted, FaultKind, Voided
 from arena.programs.driver import History, Seating
-from arena.seats import process
 from arena.seats.child import EXIT_TIMEOUT, Child
 from arena.seats.launch import Workspace
-from arena.seats.process import Process
-from arena.seats.seat import Seat, Timer
-from arena.seats.stopwatch import Stopwatch, Usage
+from arena.seats.process import Process, reserve_port
+from arena.seats.seat import Seat
+from arena.seats.stopwatch import ReadUsage, Timer
 from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
 from arena.wire import messages
 from arena.wire.connections import Dialer
@@ -47,31 +46,24 @@ class RemoteSeat(Seat):
         self,
         connect: Callable[[], Stream],
         options: Mapping[str, Any] | None = None,
-        usage: Callable[[], Usage] | None = None,
+        usage: ReadUsage | None = None,
     ) -> None:
-        self._connect = connect
-        self._options = options
-        self._usage = usage
-        self._timer: Timer | None = None
+        self._connect, self._options, self._usage = connect, options, usage
+        self._started = False
         self._stream: Stream | None = None
         self._moves_sent = 0  # how many of the game's moves this stream has carried
-
-    @property
-    def expired(self) -> bool:
-        """Whether the wait that is under way has run out of time."""
-        return self._timer is not None and self._timer.watch.expired
 
     def start(self, seating: Seating) -> None:
         self._seating = seating
         self._start = messages.start(seating, self._options)
-        self._timer = Timer(seating.clocks, self._alarm, self._usage)
+        self.timer = Timer(seating.clocks, self._alarm, self._usage)
+        self._started = True
         retry = functools.partial(self._retry, seating.clocks.start, None)
-        self._timer.wait_until_ready(retry, self._start)
+        self.timer.wait_until_ready(retry, self._start)
 
     def decide(
         self, view: View, history: History, bank: float, free: float | None = None
     ) -> tuple[Move, float]:
-        assert self._timer
         if free is None:
             free = self._seating.clocks.move
 
@@ -79,20 +71,17 @@ class RemoteSeat(Seat):
             free_left, overrun = max(0.0, free - elapsed), max(0.0, elapsed - free)
             return messages.decision(view, history[self._moves_sent :], free_left, bank - overrun)
 
-        request = ask(0.0)  # built before the bot's clock starts
+        request = ask(0.0)  # It is built before the bot's clock starts.
         limit = free + bank if self._seating.timed else math.inf
-        reply, seconds = self._timer.wait(
-            functools.partial(self._retry, limit, ask), request, limit
-        )
+        reply, seconds = self.timer.wait(functools.partial(self._retry, limit, ask), request, limit)
         self._moves_sent = len(history)
         if note := reply.note:
             self._seating.on_note(note)
         return messages.move_in(reply, seconds), seconds
 
     def finish(self, result: Result, history: History) -> None:
-        assert self._timer
         if stream := self._stream:
-            self._timer.watch.start(_GAME_OVER_TIMEOUT)
+            self.timer.start(_GAME_OVER_TIMEOUT)
             with contextlib.suppress(Dropped, Faulted, Voided):
                 stream.send(messages.game_over(result, history[self._moves_sent :]))
                 stream.receive()
@@ -101,8 +90,8 @@ class RemoteSeat(Seat):
         return self._stream
 
     def close(self) -> None:
-        if self._timer:
-            self._timer.close()
+        if self._started:
+            self.timer.close()
         self._hang_up()
 
     def _retry(
@@ -112,22 +101,23 @@ class RemoteSeat(Seat):
 
         Without `ask`, it sends only a start.
         """
-        assert self._timer
-        watch = self._timer.watch
+        timer = self.timer
         lost: Dropped | None = None
         aborts, delay = 0, _MAX_RETRY_DELAY / 16
         timeout = limit if limit < math.inf else _TIMEOUT
+        if self._seating.preflight:
+            timeout = _PREFLIGHT_TIMEOUT
         give_up = math.inf
         while True:
             try:
                 if self._stream is None:
-                    reply = self._open(watch)
+                    reply = self._open()
                     if reply is None and lost:
                         break
                     if reply is None or ask is None:
                         return reply
-                    lost, request = None, ask(watch.elapsed)
-                return self._ask(watch, request, "move")
+                    lost, request = None, ask(timer.elapsed)
+                return self._ask(request, "move")
             except Dropped as drop:
                 self._hang_up()
                 if isinstance(drop, Aborted):
@@ -135,28 +125,27 @@ class RemoteSeat(Seat):
                 if aborts > _MAX_ABORTS:
                     raise Faulted(FaultKind.CRASH, str(drop)) from drop
                 lost = drop
-            wait = _PREFLIGHT_TIMEOUT if self._seating.preflight else timeout
-            give_up = min(give_up, watch.elapsed + wait)
+            give_up = min(give_up, timer.elapsed + timeout)
             time.sleep(delay)
             delay = min(2 * delay, _MAX_RETRY_DELAY)
-            if watch.expired or watch.elapsed > give_up:
+            if timer.expired or timer.elapsed > give_up:
                 break
         kind = FaultKind.CRASH if isinstance(lost, Aborted) else FaultKind.UNREACHABLE
-        raise Faulted(kind, f"{lost} (tried for {watch.elapsed:.1f} s)")
+        raise Faulted(kind, f"{lost} (tried for {timer.elapsed:.1f} s)")
 
-    def _open(self, watch: Stopwatch) -> PlayResponse | None:
+    def _open(self) -> PlayResponse | None:
         self._stream, self._moves_sent = self._connect(), 0
-        if watch.expired:  # the alarm has gone off with no stream to close
+        if self.timer.expired:  # The alarm has gone off with no stream to close.
             return None
-        return self._ask(watch, self._start, "ready")
+        return self._ask(self._start, "ready")
 
-    def _ask(self, watch: Stopwatch, request: PlayRequest, wanted: str) -> PlayResponse | None:
+    def _ask(self, request: PlayRequest, wanted: str) -> PlayResponse | None:
         assert self._stream
         self._stream.send(request)
         reply = self._stream.receive()
         if reply is not None:
             return messages.expect(reply, wanted)
-        if watch.expired:
+        if self.timer.expired:
             return None
         raise Aborted("it ended its stream without an answer")
 
@@ -177,35 +166,24 @@ class GrpcChild(Child):
         self, bot: BotSpec, workspace: Workspace | None, launch: Callable[[int], Process]
     ) -> None:
         try:
-            port = _SANDBOX_PORT if bot.sandbox else process.reserve_port()
+            port = _SANDBOX_PORT if bot.sandbox else reserve_port()
         except OSError as error:
             raise Voided(f"cannot find a port for {bot.name}: {error}") from error
-        target = f"127.0.0.1:{port}"
         super().__init__(bot, workspace, launch(port))
         path = self.process.socket_path
         self._where = str(path) if path else ("127.0.0.1", port)
-        self._dialer = Dialer(Address(target), resolved=f"unix:{path}" if path else None)
+        self._dialer = Dialer(
+            Address(f"127.0.0.1:{port}"), resolved=f"unix:{path}" if path else None
+        )
         self._listening = False
 
     @property
     def reusable(self) -> bool:
         return self._listening and super().reusable
 
-    def start(self, seating: Seating, options: Mapping[str, Any]) -> None:
-        self._seat = RemoteSeat(self._connect, options, self._usage(seating))
-        self._seat.start(seating)
-
-    def decide(self, view: View, history: History, bank: float, free: float) -> tuple[Move, float]:
-        return self._seat.decide(view, history, bank, free)
-
-    def finish(self, result: Result, history: History) -> None:
-        self._seat.finish(result, history)
-
-    def stream(self) -> Stream | None:
-        return self._seat.stream()
-
-    def leave_game(self) -> None:
-        self._seat.close()
+    def seat(self, bot: BotSpec, usage: ReadUsage | None) -> Seat:
+        self._seat = RemoteSeat(self._connect, bot.options, usage)
+        return self._seat
 
     def stop(self) -> None:
         self._stopped = True
@@ -216,7 +194,7 @@ class GrpcChild(Child):
         while not self._listening:
             try:
                 self.check()
-                if self._seat.expired:
+                if self._seat.timer.expired:
                     cause = "its start-up time ran out before it listened on $ARENA_LISTEN."
                     raise Faulted(FaultKind.STARTUP, f"{cause} {self.process.last_output()}")
             except Faulted as fault:
@@ -236,8 +214,7 @@ class _ChildStream:
     """A stream to a child. If it breaks, the error says what happened to the process."""
 
     def __init__(self, child: GrpcChild, stream: Stream) -> None:
-        self._child = child
-        self._stream = stream
+        self._child, self._stream = child, stream
         self._closed = False
 
     def send(self, request: PlayRequest) -> None:

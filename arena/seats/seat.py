@@ -1,16 +1,15 @@
-"""What the referee asks of a bot wherever it runs, and a seat that two bots share."""
+"""What the referee asks of a bot wherever it runs, whose turn it is, and a seat for two bots."""
 
 import contextlib
 import functools
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NoReturn, TypeVar
+from typing import TYPE_CHECKING
 
-from arena.model.bots import Clocks, Takeover
-from arena.model.games import Faulted, FaultKind, Voided
+from arena.model.bots import Takeover
+from arena.model.games import Faulted
 from arena.programs.driver import History, Seating
-from arena.seats.stopwatch import Stopwatch, Usage
 from powergrid import Move, Result, View
 
 if TYPE_CHECKING:
@@ -18,10 +17,6 @@ if TYPE_CHECKING:
 
 
 Decide = Callable[[View, History, float], tuple[Move, float]]
-Request = TypeVar("Request")
-Reply = TypeVar("Reply")
-
-_ABSENCES = (FaultKind.TIMEOUT, FaultKind.UNREACHABLE)
 
 
 class Seat(ABC):
@@ -105,73 +100,11 @@ class Turns:
         self._running = seat
 
 
-class Timer:
-    """The clock of one game's waits for a bot outside this process, which makes lateness a fault.
-
-    Another thread calls `alarm` to end a wait that has run out of time. `usage` reads a local
-    bot's use of the machine.
-    """
-
-    def __init__(
-        self, clocks: Clocks, alarm: Callable[[], None], usage: Callable[[], Usage] | None
-    ) -> None:
-        self._clocks = clocks
-        self._alarm: Callable[[], None] | None = alarm
-        self.watch = Stopwatch(self._ring, usage)
-
-    def wait_until_ready(
-        self, ask: Callable[[Request], Reply | None], request: Request, hint: str = ""
-    ) -> Reply:
-        """What `ask` gives within the start-up time. `hint` is a likely cause of silence."""
-        limit = self._clocks.start
-        try:
-            return self.wait(ask, request, limit)[0]
-        except Faulted as fault:
-            if fault.kind in (FaultKind.UNREACHABLE, FaultKind.MEMORY):
-                raise
-            message = fault.message
-            if fault.kind is FaultKind.TIMEOUT:
-                message = f"it was not ready within the start-up time of {limit:g} s. {hint}"
-            raise Faulted(FaultKind.STARTUP, message.removesuffix(". ")) from fault
-
-    def wait(
-        self, ask: Callable[[Request], Reply | None], request: Request, limit: float
-    ) -> tuple[Reply, float]:
-        """What `ask` gives within `limit`, and the seconds to charge. None from it is a timeout."""
-        watch = self.watch
-        watch.start(limit)
-        try:
-            reply = ask(request)
-        except Faulted as fault:
-            self._blame(fault, watch.stop())
-        except BaseException:
-            watch.stop()
-            raise
-        seconds = watch.stop()
-        if reply is None or seconds > limit:
-            free = self._clocks.move
-            bank = round(limit - free, 3)
-            late = f"no answer within {free:g} s and the {bank:g} s left in its bank"
-            self._blame(Faulted(FaultKind.TIMEOUT, late), seconds)
-        return reply, seconds
-
-    def close(self) -> None:
-        self._alarm = None  # A late alarm must not reach a child that is in another game by then.
-        self.watch.close()
-
-    def _ring(self) -> None:
-        if alarm := self._alarm:
-            alarm()
-
-    def _blame(self, fault: Faulted, seconds: float) -> NoReturn:
-        if fault.kind in _ABSENCES and self.watch.paused:
-            raise Voided("this machine or process was paused during the game") from fault
-        fault.seconds = seconds
-        raise fault
-
-
 class TakeoverSeat(Seat):
-    """Both bots hear of every move and share one clock. A fault's message says whose it is."""
+    """A seat that two bots share. Both hear of every move, and a fault says whose it is.
+
+    They have one clock, and the referee does not time them apart, so their CPU time is unknown.
+    """
 
     def __init__(self, takeover: Takeover, own: Seat, other: Seat) -> None:
         self._phases = takeover.phases
@@ -201,7 +134,7 @@ class TakeoverSeat(Seat):
 
     def finish(self, result: Result, history: History) -> None:
         for _, seat in (self._own, self._other):
-            with contextlib.suppress(Faulted):  # too late to matter, and the other must still hear
+            with contextlib.suppress(Faulted):  # It is too late to matter, and the other must hear.
                 seat.finish(result, history)
 
     def pause(self) -> None:
@@ -212,10 +145,6 @@ class TakeoverSeat(Seat):
     def close(self) -> None:
         with contextlib.closing(self._other[1]):
             self._own[1].close()
-
-    def cpu_time(self, think_time: float) -> float | None:
-        """Unknown, since the referee does not time the two bots apart."""
-        return None
 
 
 def _naming(name: str, fault: Faulted) -> Faulted:

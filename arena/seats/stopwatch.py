@@ -10,7 +10,13 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn, TypeVar
+
+from arena.model.bots import Clocks
+from arena.model.games import Faulted, FaultKind, Voided
+
+_Request = TypeVar("_Request")
+_Reply = TypeVar("_Reply")
 
 # All these are in seconds.
 _TICK = 0.01
@@ -100,6 +106,8 @@ class Ticker:
                 threading.Thread(target=watch.ring, name="alarm", daemon=True).start()
 
 
+ReadUsage = Callable[[], Usage]
+
 _ticker = Ticker()
 
 
@@ -112,7 +120,7 @@ class Stopwatch:
     def __init__(
         self,
         alarm: Callable[[], None],
-        usage: Callable[[], Usage] | None = None,
+        usage: ReadUsage | None = None,
         ticker: Ticker | None = None,
     ) -> None:
         ticker = ticker or _ticker
@@ -175,6 +183,7 @@ class Stopwatch:
         return self._ticker.pauses() > self._pauses
 
     def close(self) -> None:
+        self._alarm = lambda: None  # A late alarm must not reach a child that is in another game.
         self._ticker.remove(self)
 
     def _charged(self, instant: float) -> tuple[float, Usage]:
@@ -186,3 +195,59 @@ class Stopwatch:
         # Our delays and the bot's overlap, so the greater is subtracted and not their sum.
         charged = min(counted, passed - min(queued, _MAX_EXCUSED))
         return max(0.0, charged, min(worked, passed)), usage
+
+
+class Timer(Stopwatch):
+    """The stopwatch of one game's waits for a bot outside this process. Lateness is a fault."""
+
+    def __init__(self, clocks: Clocks, alarm: Callable[[], None], usage: ReadUsage | None) -> None:
+        super().__init__(alarm, usage)
+        self._clocks = clocks
+
+    def wait(
+        self,
+        ask: Callable[[_Request], _Reply | None],
+        request: _Request,
+        limit: float,
+        hint: str = "",
+    ) -> tuple[_Reply, float]:
+        """What `ask` gives within `limit`, and the seconds to charge.
+
+        None from `ask` is a timeout, whose likely cause is `hint`.
+        """
+        self.start(limit)
+        try:
+            reply = ask(request)
+        except Faulted as fault:
+            self._blame(fault, self.stop())
+        except BaseException:
+            self.stop()
+            raise
+        seconds = self.stop()
+        if reply is None or seconds > limit:
+            free = self._clocks.move
+            bank = round(limit - free, 3)
+            late = f"no answer within {free:g} s and the {bank:g} s left in its bank. {hint}"
+            self._blame(Faulted(FaultKind.TIMEOUT, late.removesuffix(". ")), seconds)
+        return reply, seconds
+
+    def wait_until_ready(
+        self, ask: Callable[[_Request], _Reply | None], request: _Request, hint: str = ""
+    ) -> _Reply:
+        """As `wait`, within the start-up time."""
+        limit = self._clocks.start
+        try:
+            return self.wait(ask, request, limit)[0]
+        except Faulted as fault:
+            if fault.kind in (FaultKind.UNREACHABLE, FaultKind.MEMORY):
+                raise
+            message = fault.message
+            if fault.kind is FaultKind.TIMEOUT:
+                message = f"it was not ready within the start-up time of {limit:g} s. {hint}"
+            raise Faulted(FaultKind.STARTUP, message.removesuffix(". ")) from fault
+
+    def _blame(self, fault: Faulted, seconds: float) -> NoReturn:
+        if fault.kind in (FaultKind.TIMEOUT, FaultKind.UNREACHABLE) and self.paused:
+            raise Voided("this machine or process was paused during the game") from fault
+        fault.seconds = seconds
+        raise fault

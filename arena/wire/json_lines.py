@@ -1,8 +1,13 @@
-"""The encoding of a `stdio` bot: each request is a line of protobuf's JSON form."""
+"""The encoding of a `stdio` bot: each request is a line of protobuf's JSON form.
+
+Fields keep their own names, zero values are written, and each legal move gains `text`, its
+notation. Protobuf's own writer takes milliseconds for a decision. Little changes from one decision
+to the next, so ours keeps the text of each part of a message, by the part's bytes.
+"""
 
 import json
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -14,103 +19,27 @@ from arena.programs.driver import History, Seating
 from arena.v1 import game_pb2
 from arena.v1.bot_pb2 import Clock, Decision, GameOver, LegalMove, PlayRequest, Start
 from arena.wire import messages
-from arena.wire.messages import move_from
+from arena.wire.streams import Encoding
 from powergrid import InvalidMove, Move, Result, View, parse_move
 
-# Requests in protobuf's JSON form, as `stdio` bots read them.
-#
-# Fields keep their own names, zero values are written, and each legal move gains `text`, its
-# notation. Protobuf's own writer takes milliseconds for a decision. Little changes from one
-# decision
-# to the next, so this one keeps the text of each part of a message, by the part's bytes.
-
-
-Writer = Callable[[Any], str]
+_Writer = Callable[[Any], str]
 
 _NEVER_REPEATED = (Start, Decision, GameOver, game_pb2.View, Clock)
 _CACHED_PARTS = 2048  # of each type
-
-
-def json_line(request: PlayRequest) -> bytes:
-    """One line of ASCII, with its line end."""
-    return f"{_message_writer(PlayRequest)(request)}\n".encode()
-
-
-@cache
-def _message_writer(kind: Any) -> Writer:
-    fields = [
-        (field.name, f'"{field.name}":', field.has_presence, _field_writer(field))
-        for field in kind.DESCRIPTOR.fields
-    ]
-
-    def write(message: Any) -> str:
-        members = [
-            key + written(getattr(message, name))
-            for name, key, optional, written in fields
-            if not optional or message.HasField(name)
-        ]
-        if kind is LegalMove:
-            members.append(f'"text":{json.dumps(str(move_from(message.move)))}')
-        return f"{{{','.join(members)}}}"
-
-    return write
-
-
-@cache
-def _part_writer(kind: Any) -> Callable[[bytes], str]:
-    write = _message_writer(kind)
-    return lru_cache(_CACHED_PARTS)(lambda data: write(kind.FromString(data)))
-
-
-def _field_writer(field: Any) -> Writer:
-    if field.message_type is None:
-        write = _value_writer(field)
-        return (lambda values: f"[{','.join(map(write, values))}]") if field.is_repeated else write
-    kind: Any = GetMessageClass(field.message_type)
-    if kind in _NEVER_REPEATED:
-        return _message_writer(kind)
-    part = _part_writer(kind)
-    if field.is_repeated:
-        return lambda parts: f"[{','.join([part(each.SerializeToString()) for each in parts])}]"
-    return lambda message: part(message.SerializeToString())
-
-
-def _value_writer(field: Any) -> Writer:
-    if field.enum_type:
-        names = {value.number: f'"{value.name}"' for value in field.enum_type.values}
-        return lambda number: names.get(number) or str(number)
-    writers: dict[int, Writer] = {
-        FieldDescriptor.TYPE_BOOL: ("false", "true").__getitem__,
-        FieldDescriptor.TYPE_INT32: str,
-        FieldDescriptor.TYPE_UINT64: '"{}"'.format,
-        FieldDescriptor.TYPE_DOUBLE: _double,
-        FieldDescriptor.TYPE_STRING: json.encoder.encode_basestring_ascii,
-    }
-    return writers[field.type]
-
-
-def _double(number: float) -> str:
-    return repr(number) if math.isfinite(number) else f'"{json.dumps(number)}"'
-
-
 _VERBS = ("pass", "offer", "bid", "scrap", "buy", "build", "trust", "run")
 _STRAY = "Is that a stray print? Standard output is for answers: print to standard error instead"
 _FLUSH = "Does it end each answer with a newline, and flush its standard output?"
 _IF_GRPC = 'If it serves gRPC, leave out protocol = "stdio", or write cmd: in place of stdio:'
 
 
-class Stdio:
-    """The `Encoding` of one game with a program in any language."""
+class Stdio(Encoding):
+    """The encoding of one game with a program in any language."""
 
     answers_game_over = False
-
-    def __init__(self, options: Mapping[str, Any]) -> None:
-        self._options = options
-        self._moves_sent = 0
-        self.silence = f"It must answer a start with 'ready'. {_FLUSH} {_IF_GRPC}"
+    silence = f"It must answer a start with 'ready'. {_FLUSH} {_IF_GRPC}"
 
     def start(self, seating: Seating) -> bytes:
-        return json_line(messages.start(seating, self._options))
+        return json_line(messages.start(seating, self._bot.options))
 
     def decision(self, view: View, history: History, free: float, bank: float) -> bytes:
         return json_line(messages.decision(view, self._new_moves(history), free, bank))
@@ -126,13 +55,14 @@ class Stdio:
         if not text:
             return False
         cause = f"it printed {_quoted(text)} in place of 'ready'"
-        if _verb(text):
+        if _begins_as_a_move(text):
             raise Faulted(FaultKind.STARTUP, f"{cause}. Only a decision is answered with a move")
         raise Faulted(FaultKind.STARTUP, f"{cause}. {_STRAY}. {_IF_GRPC}")
 
     def move(self, line: bytes) -> tuple[Move, str]:
-        self.silence = ""  # it does flush
-        text, _, note = (whole := _decoded(line)).partition("#")
+        self.silence = ""  # It has shown that it flushes.
+        whole = _decoded(line)
+        text, _, note = whole.partition("#")
         try:
             return parse_move(text.strip()), note.strip()
         except InvalidMove as error:
@@ -143,13 +73,9 @@ class Stdio:
             return "After a game_over it must go on reading, since another start may come"
         return _IF_GRPC if "ARENA_LISTEN" in message else ""
 
-    def _new_moves(self, history: History) -> History:
-        moves, self._moves_sent = history[self._moves_sent :], len(history)
-        return moves
-
 
 def _not_a_move(text: str, error: InvalidMove) -> str:
-    if _verb(text):
+    if _begins_as_a_move(text):
         return str(error)
     cause = f"it printed {_quoted(text) if text else 'an empty line'} in place of a move"
     if text.startswith(("{", '"')):
@@ -158,12 +84,74 @@ def _not_a_move(text: str, error: InvalidMove) -> str:
 
 
 def _decoded(line: bytes) -> str:
-    return line.decode(errors="replace").lstrip("\ufeff").strip()  # .NET may begin with a BOM
+    return line.decode(errors="replace").lstrip("\ufeff").strip()  # .NET may begin with a BOM.
 
 
-def _verb(text: str) -> bool:
+def _begins_as_a_move(text: str) -> bool:
     return text.partition(" ")[0].lower() in _VERBS
 
 
 def _quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def json_line(request: PlayRequest) -> bytes:
+    """One line of ASCII, with its line end."""
+    return f"{_message_writer(PlayRequest)(request)}\n".encode()
+
+
+@cache
+def _message_writer(kind: Any) -> _Writer:
+    fields = [
+        (field.name, f'"{field.name}":', field.has_presence, _field_writer(field))
+        for field in kind.DESCRIPTOR.fields
+    ]
+
+    def write(message: Any) -> str:
+        members = [
+            key + written(getattr(message, name))
+            for name, key, optional, written in fields
+            if not optional or message.HasField(name)
+        ]
+        if kind is LegalMove:
+            members.append(f'"text":{json.dumps(str(messages.move_from(message.move)))}')
+        return f"{{{','.join(members)}}}"
+
+    return write
+
+
+@cache
+def _part_writer(kind: Any) -> Callable[[bytes], str]:
+    write = _message_writer(kind)
+    return lru_cache(_CACHED_PARTS)(lambda data: write(kind.FromString(data)))
+
+
+def _field_writer(field: Any) -> _Writer:
+    if field.message_type is None:
+        write = _value_writer(field)
+        return (lambda values: f"[{','.join(map(write, values))}]") if field.is_repeated else write
+    kind: Any = GetMessageClass(field.message_type)
+    if kind in _NEVER_REPEATED:
+        return _message_writer(kind)
+    part = _part_writer(kind)
+    if field.is_repeated:
+        return lambda parts: f"[{','.join([part(each.SerializeToString()) for each in parts])}]"
+    return lambda message: part(message.SerializeToString())
+
+
+def _value_writer(field: Any) -> _Writer:
+    if field.enum_type:
+        names = {value.number: f'"{value.name}"' for value in field.enum_type.values}
+        return lambda number: names.get(number) or str(number)
+    writers: dict[int, _Writer] = {
+        FieldDescriptor.TYPE_BOOL: lambda value: "true" if value else "false",
+        FieldDescriptor.TYPE_INT32: str,
+        FieldDescriptor.TYPE_UINT64: '"{}"'.format,
+        FieldDescriptor.TYPE_DOUBLE: _double,
+        FieldDescriptor.TYPE_STRING: json.encoder.encode_basestring_ascii,
+    }
+    return writers[field.type]
+
+
+def _double(number: float) -> str:
+    return repr(number) if math.isfinite(number) else f'"{json.dumps(number)}"'

@@ -1,12 +1,13 @@
-"""The referee's end of one seat's conversation: its encodings, and a child's pipes."""
+"""The referee's end of one seat's conversation: a gRPC stream, or an encoding on pipes."""
 
 import os
 import select
 import sys
 import threading
-from collections.abc import Callable, Mapping
-from typing import IO, TYPE_CHECKING, Any, Protocol
+from abc import ABC, abstractmethod
+from typing import IO, TYPE_CHECKING, Protocol
 
+from arena.model.bots import BotSpec
 from arena.model.games import Faulted, FaultKind
 from arena.programs.driver import History, Seating
 from powergrid import Move, Result, View
@@ -14,8 +15,11 @@ from powergrid import Move, Result, View
 if TYPE_CHECKING:
     from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 
-
 MAX_REPLY = 64 * 2**10  # bytes
+_POLL_INTERVAL = 50  # milliseconds between looks at `ended`
+_CHUNK = 448  # bytes: enough for a move, and small enough for Python's quickest allocator
+_NEWLINE = ord("\n")
+_CLOSE_TIMEOUT = 1.0  # seconds
 
 
 class Dropped(Exception):
@@ -27,6 +31,8 @@ class Aborted(Dropped):
 
 
 class Stream(Protocol):
+    """One game's requests and replies, as messages."""
+
     def send(self, request: "PlayRequest") -> None:
         """Queue a request without waiting. On a broken stream it is lost, and `receive` tells."""
 
@@ -40,39 +46,43 @@ class Stream(Protocol):
         """End the stream and wake `receive`. Any thread may call it, any number of times."""
 
 
-class Encoding(Protocol):
-    """The referee's end of one game: requests become bytes, and each reply is one line.
+class Encoding(ABC):
+    """One game with a child on pipes: requests become bytes, and each reply is one line.
 
     A reply is untrusted. One that is wrong, or that reports a failure, raises `Faulted`.
     """
 
-    answers_game_over: bool  # with a line, once the bot has dealt with it
-    silence: str  # a sentence on the likely cause, if the bot should fail to answer now
+    answers_game_over = True  # True if the bot sends a line once it has dealt with the result.
+    silence = ""  # a sentence on the likely cause, if the bot should fail to answer now
 
+    def __init__(self, bot: BotSpec) -> None:
+        self._bot = bot
+        self._moves_sent = 0
+
+    @abstractmethod
     def start(self, seating: Seating) -> bytes: ...
 
-    def decision(self, view: View, history: History, free: float, bank: float) -> bytes:
-        """`history` is the whole game so far. The encoding knows how much of it has been sent."""
+    @abstractmethod
+    def decision(self, view: View, history: History, free: float, bank: float) -> bytes: ...
 
+    @abstractmethod
     def game_over(self, result: Result, history: History) -> bytes: ...
 
+    @abstractmethod
     def is_ready(self, line: bytes) -> bool:
         """False for a line that is no reply at all. That goes to the log, and the next is read."""
 
+    @abstractmethod
     def move(self, line: bytes) -> tuple[Move, str]:
         """The move, which may be illegal, and its note or an empty string."""
 
     def why_it_ended(self, message: str, after_a_game: bool) -> str:
         """The likely cause, if any, of a process's end while it was getting ready."""
+        return ""
 
-
-MakeEncoding = Callable[[Mapping[str, Any]], Encoding]  # from the bot's options for one game
-
-
-_POLL_INTERVAL = 50  # milliseconds between looks at `ended`
-_CHUNK = 448  # bytes: enough for a move, and small enough for Python's quickest allocator
-_NEWLINE = ord("\n")
-_CLOSE_TIMEOUT = 1.0  # seconds
+    def _new_moves(self, history: History) -> History:
+        moves, self._moves_sent = history[self._moves_sent :], len(history)
+        return moves
 
 
 class Pipes:
@@ -85,11 +95,10 @@ class Pipes:
 
     def __init__(self, requests: IO[bytes], replies: IO[bytes]) -> None:
         self.ended = False
-        self.preamble = b""  # This is sent with the first request, since a write needs a clock.
         self.unread = b""  # what has arrived beyond the last line that was received
         self._files = requests, replies
         self._out, self._in = requests.fileno(), replies.fileno()
-        self._in_use = threading.Lock()  # a closed descriptor's number may be reused at once
+        self._in_use = threading.Lock()  # A closed descriptor's number may be reused at once.
         self._closed = False
         if sys.platform != "win32":
             os.set_blocking(self._out, False)

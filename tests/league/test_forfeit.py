@@ -17,7 +17,7 @@ from arena.reports.league_reader import FileReader, Query, Report
 from arena.reports.protobuf import report_from, report_message
 from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored, to_played
-from arena.seats.child import PipeChild
+from arena.seats.child import _PipeSeat
 from arena.seats.pool import Pool
 from powergrid import Rules
 from support.cli import arena
@@ -185,13 +185,13 @@ def test_check_has_a_row_for_every_bot(final):
 def test_a_bot_that_hangs_after_each_game_is_waited_for_three_times(tmp_path, monkeypatch):
     hangs = "    def game_over(self, result):\n        import time; time.sleep(600)\n"
     write(tmp_path, {"bot.py": BOT + hangs})
-    waits, finish = [], PipeChild.finish
+    waits, finish = [], _PipeSeat.finish
 
-    def hurried(child, *ending):
-        child._seating = replace(child._seating, clocks=Clocks(start=0.1))
-        waits.append(finish(child, *ending))
+    def hurried(seat, *ending):
+        seat._seating = replace(seat._seating, clocks=Clocks(start=0.1))
+        waits.append(finish(seat, *ending))
 
-    monkeypatch.setattr(PipeChild, "finish", hurried)
+    monkeypatch.setattr(_PipeSeat, "finish", hurried)
     bots = described("late", tmp_path, file="bot.py"), built_in("greedy")
     league = League(bots=bots, seats=2, rules=Rules(max_rounds=2), clocks=Clocks(60, 0, 60))
     with Pool() as pool:

@@ -10,7 +10,7 @@ from arena.model.games import Faulted
 from arena.wire.compact import Compact, move_line
 from arena.wire.streams import Pipes
 from powergrid import Bid, Build, Buy, Offer, Pass, PlaceTrust, Run, Scrap
-from support.tables import RecordingPool, file_bot
+from support.tables import GREEDY, RecordingPool, file_bot
 
 
 @pytest.fixture
@@ -54,7 +54,7 @@ def test_a_child_loads_no_grpc_and_nothing_that_it_prints_is_a_reply(pool, tmp_p
     ids=ascii,
 )
 def test_any_move_arrives_as_it_was_made_even_an_illegal_one(move):
-    arrived, note = Compact({}).move(move_line(move) + b"\twhy")
+    arrived, note = Compact(GREEDY).move(move_line(move) + b"\twhy")
     assert (repr(arrived), note) == (repr(move), "why")
 
 
@@ -69,7 +69,7 @@ def test_any_move_arrives_as_it_was_made_even_an_illegal_one(move):
 )
 def test_a_reply_that_is_no_move_is_illegal(line):
     with pytest.raises(Faulted) as raised:
-        Compact({}).move(line)
+        Compact(GREEDY).move(line)
     assert raised.value.kind == "illegal"
 
 

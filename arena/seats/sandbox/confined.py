@@ -274,7 +274,7 @@ class SandboxProcess(Process):
                 )
                 passed += texts.values()
                 _starter.submit(start, pipes=not (port or building), pass_fds=passed).result()
-            if_it_fails.callback(self._abandon)
+            if_it_fails.callback(self.stop)
             self._handshake(ours, marshal.dumps(plan))
             self._memory.folders += [self._inside("tmp"), self._inside("dev/shm")]
             if building:
@@ -307,7 +307,7 @@ class SandboxProcess(Process):
     def _move(self) -> None:
         """Put every thread on the sandbox's cores. One may start another before its pause."""
         moved: set[int] = set()
-        while threads := self._tree.threads() - moved:
+        while threads := self.tree.threads() - moved:
             for thread in threads:
                 with contextlib.suppress(OSError):
                     os.sched_setaffinity(thread, self._cores.numbers)
@@ -342,6 +342,7 @@ class SandboxProcess(Process):
     def release(self) -> None:
         self._cores.release()
         self._held.close()
+        super().release()
 
     def _handshake(self, channel: socket.socket, plan: bytes) -> None:
         """Send `init` its plan, and learn the number that the bot's process has out here."""
@@ -360,16 +361,11 @@ class SandboxProcess(Process):
             self._init = init = psutil.Process(main.ppid())
         except psutil.Error as error:
             raise OSError(f"its process is gone: {error}") from error
-        self._tree.narrow(init, main, self._inside("proc"))
+        self.tree.narrow(init, main, self._inside("proc"))
         self._inside("tmp").stat()  # Without this right, the caps could not be watched.
         # If the machine runs out of memory, Linux kills the bot first.
         Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
         self._bot_group = pid
-
-    def _abandon(self) -> None:
-        self.stop()
-        if self.pipes:
-            self.pipes.close()
 
     def _bind(self) -> socket.socket:
         """A socket for `init` to listen on. It has no name that another process could reach."""

@@ -239,10 +239,9 @@ def _failure() -> str | None:
         process = SandboxProcess(argv, Path("/"), {}, MEMORY, lambda data: None, None)
     except (OSError, Faulted) as error:
         return f"{str(error).rstrip('.')}. {_remedy(str(error))}"
-    assert process.pipes
-    with contextlib.closing(process.pipes):
-        process.wait(_TIMEOUT)
-        process.stop()
+    process.wait(_TIMEOUT)
+    process.stop()
+    process.release()
     if process.status == 0:
         return None
     cause = process.last_output()

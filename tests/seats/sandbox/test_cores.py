@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -58,16 +58,15 @@ def start():
             argv = "sh", "-c", "sleep 600 & wait"
             process = SandboxProcess(argv, Path("/"), {}, mounts.MEMORY, print, None)
             cleanup.callback(process.release)
-            cleanup.enter_context(closing(process.pipes))
             cleanup.callback(process.stop)
-            wait_until(lambda: len(process._tree.threads()) == 3)
+            wait_until(lambda: len(process.tree.threads()) == 3)
             return process
 
         yield start
 
 
 def where(process):
-    return set().union(*map(os.sched_getaffinity, process._tree.threads()))
+    return set().union(*map(os.sched_getaffinity, process.tree.threads()))
 
 
 @pytest.mark.parametrize(("cpus", "seen"), [(None, 1), (0.5, 1), (2, 2), (64, 2)])
