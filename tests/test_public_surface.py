@@ -9,7 +9,7 @@ import sys
 import pytest
 
 import powergrid
-from arena.cli.main import COMMANDS
+from arena.cli.main import COMMANDS, load
 from support.cli import arena
 from support.manual import page
 
@@ -51,8 +51,7 @@ def flags(words, parser):
 def test_the_commands_take_the_listed_flags():
     actual = {}
     for name in COMMANDS:
-        parser = argparse.ArgumentParser()
-        importlib.import_module(f"arena.cli.{name}").configure(parser)
+        parser, _ = load(name)
         actual |= flags(name, parser)
     assert actual == {
         re.sub(" [A-Z].*", "", usage): each for usage, each in rows("Commands").items()

@@ -17,24 +17,73 @@ from arena.reports.league_reader import LeagueReader
 if TYPE_CHECKING:
     from arena.client.calls import Client
 
+Group = argparse._ArgumentGroup
+
 BOT_HELP = (
     "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
     "stdio:COMMAND"
 )
 
 
-def add(parser: argparse._ActionsContainer, usage: str, about: str, **more: Any) -> None:
-    """Add an argument as its usage is written: a flag `--json`, an option `--seed N`, or `BOT`.
+class Parser(argparse.ArgumentParser):
+    """A command's parser, with the arguments that several commands take."""
 
-    An operand that is stored under another name is written `bots BOT`. FILE and FOLDER are paths.
-    """
-    name, _, value = usage.partition(" ")
-    if name.isupper():
-        name, value = name.lower(), name
-    if value in ("FILE", "FOLDER"):
-        more["type"] = Path
-    more |= {"metavar": value} if value else {"action": "store_true"}
-    parser.add_argument(name, help=about, **more)
+    def __init__(self, **settings: Any) -> None:
+        # With abbreviations, a new flag would break a script that shortens an old one.
+        super().__init__(**settings, allow_abbrev=False)
+
+    def add(self, usage: str, about: str, group: Group | None = None, **more: Any) -> None:
+        """Add an argument as its usage is written: `--json`, `--seed N` or `BOT`.
+
+        An operand that is kept under another name is written `bots BOT`. FILE and FOLDER are paths.
+        """
+        name, _, value = usage.partition(" ")
+        if name.isupper():
+            name, value = name.lower(), name
+        if value in ("FILE", "FOLDER"):
+            more["type"] = Path
+        more |= {"metavar": value} if value else {"action": "store_true"}
+        (group or self).add_argument(name, help=about, **more)
+
+    def add_league(self, *, reads_only: bool = False) -> None:
+        """Add LEAGUE and --results. If the command only reads, LEAGUE may be a results file."""
+        what = "a league file, or its results file" if reads_only else "a league file"
+        self.add("LEAGUE", what, type=Path)
+        self.add(
+            "--results FILE", "the results file (default: the league's name with .db, beside it)"
+        )
+
+    def add_league_or_server(self) -> None:
+        """`add_league` for a command that can ask a server too. `reader` opens either."""
+        self.add(
+            "source LEAGUE_OR_ADDRESS", "a league file, its results file, or a server's HOST:PORT"
+        )
+        self.add("--results FILE", "the league's results file")
+        self.add_credentials()
+
+    def add_credentials(self) -> None:
+        self.add("--token TOKEN", "yours, from the organiser (default: $ARENA_TOKEN)")
+        self.add(
+            "--ca FILE",
+            "trust the server by this PEM certificate, in place of the public authorities",
+        )
+
+    def add_league_option(self) -> None:
+        self.add("--league FILE", "take this league's settings, and let BOT name one of its bots")
+
+    def add_formats(self) -> None:
+        form = self.add_mutually_exclusive_group()
+        self.add("--json", "print JSON", group=form)
+        self.add("--csv", "print CSV", group=form)
+
+    def add_table_options(self) -> None:
+        self.add_formats()
+        self.add("--anchor NAME", "put this bot at 1500")
+
+    def add_encoding(self) -> None:
+        self.add(
+            "--encoding NAME", "the file's encoding, such as windows-1252 (default: it is detected)"
+        )
 
 
 def whole_number(least: int, most: int) -> Callable[[str], object]:
@@ -49,67 +98,13 @@ def whole_number(least: int, most: int) -> Callable[[str], object]:
     return read
 
 
-def add_league(parser: argparse.ArgumentParser, *, reads_only: bool = False) -> None:
-    """Add LEAGUE and --results. A command that only reads takes a results file as LEAGUE too."""
-    what = "a league file, or its results file" if reads_only else "a league file"
-    add(parser, "LEAGUE", what, type=Path)
-    add(
-        parser,
-        "--results FILE",
-        "the results file (default: the league's name with .db, beside it)",
-    )
-
-
-def add_league_or_server(parser: argparse.ArgumentParser) -> None:
-    """`add_league` for a command that can ask a server too. `reader` opens either."""
-    add(
-        parser,
-        "source LEAGUE_OR_ADDRESS",
-        "a league file, its results file, or a server's HOST:PORT",
-    )
-    add(parser, "--results FILE", "the league's results file")
-    add_credentials(parser)
-
-
-def add_credentials(parser: argparse.ArgumentParser) -> None:
-    add(parser, "--token TOKEN", "yours, from the organiser (default: $ARENA_TOKEN)")
-    add(
-        parser,
-        "--ca FILE",
-        "trust the server by this PEM certificate, in place of the public authorities",
-    )
-
-
-def add_league_option(parser: argparse.ArgumentParser) -> None:
-    add(parser, "--league FILE", "take this league's settings, and let BOT name one of its bots")
-
-
-def add_formats(parser: argparse.ArgumentParser) -> None:
-    form = parser.add_mutually_exclusive_group()
-    add(form, "--json", "print JSON")
-    add(form, "--csv", "print CSV")
-
-
-def add_table_options(parser: argparse.ArgumentParser) -> None:
-    add_formats(parser)
-    add(parser, "--anchor NAME", "put this bot at 1500")
-
-
-def add_encoding(parser: argparse.ArgumentParser) -> None:
-    add(
-        parser,
-        "--encoding NAME",
-        "the file's encoding, such as windows-1252 (default: it is detected)",
-    )
-
-
 def reader(args: argparse.Namespace) -> LeagueReader:
     """The reader of LEAGUE_OR_ADDRESS."""
     return inputs.open_league(args.source, results=args.results, token=args.token, ca=args.ca)
 
 
 def client(where: Endpoint, args: argparse.Namespace) -> "Client":
-    from arena.client.calls import Client  # reading a file does not wait for gRPC
+    from arena.client.calls import Client  # Reading a file does not wait for gRPC.
 
     return Client(where, args.token or os.environ.get("ARENA_TOKEN"), args.ca)
 

@@ -24,8 +24,8 @@ import arena
 import powergrid
 from arena.api import inputs
 from arena.checkup import Checkup, DecisionKind
-from arena.cli import arguments, page
-from arena.cli.arguments import add, print_json, whole_number
+from arena.cli import page
+from arena.cli.arguments import BOT_HELP, Parser, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, Failed, GameSpec, clean_name, name_key, token_names
 from arena.model.games import Damaged, one_line, summary
@@ -55,7 +55,7 @@ _LEAGUE = """\
 # Play it with:  arena run league.toml
 # After an edit to your bot, only its games are played again.
 
-name = {title}
+name = {name}
 seed = 1                # the same deals after each edit
 games_per_bot = 160
 anchor = "greedy"       # rated 1500
@@ -89,8 +89,8 @@ _NEXT = {
 }
 
 
-def configure_new(parser: argparse.ArgumentParser) -> None:
-    add(parser, "NAME", "the bot's name, and the folder to write")
+def configure_new(parser: Parser) -> None:
+    parser.add("NAME", "the bot's name, and the folder to write")
     parser.add_argument(
         "--lang",
         choices=list(_NEXT),
@@ -155,12 +155,12 @@ def _league(folder: Path, source: str) -> bytes:
     if name_key(name) in plugins.built_in():
         raise InputError(f"a built-in bot is called {name_key(name)}. Pick another name")
     quoted = json.dumps(name, ensure_ascii=False)  # which TOML reads alike
-    text = _LEAGUE.format(title=quoted, name=quoted, source=source)
+    text = _LEAGUE.format(name=quoted, source=source)
     return (text + "".join(f'\n[[bots]]\nname = "{bot}"\n' for bot in _OPPONENTS)).encode()
 
 
-def configure_bots(parser: argparse.ArgumentParser) -> None:
-    add(parser, "--json", "print JSON")
+def configure_bots(parser: Parser) -> None:
+    parser.add("--json", "print JSON")
 
 
 def bots_command(args: argparse.Namespace) -> None:
@@ -185,19 +185,18 @@ def bots_command(args: argparse.Namespace) -> None:
     warn(*(f"warning: {problem}" for problem in problems))
 
 
-def configure_play(parser: argparse.ArgumentParser) -> None:
+def configure_play(parser: Parser) -> None:
     parser.epilog = f"A BOT on its own plays against copies of {STAND_IN}."
-    add(parser, "bots BOT", f"one for each seat: human, {arguments.BOT_HELP}", nargs="+")
-    add(parser, "--board BOARD", "europe (the default), another board's name, or a file")
-    add(
-        parser,
+    parser.add("bots BOT", f"one for each seat: human, {BOT_HELP}", nargs="+")
+    parser.add("--board BOARD", "europe (the default), another board's name, or a file")
+    parser.add(
         "--seed N",
         "for the deal and the bots' own dice "
         "(default: the league's, or else a random one, which is shown)",
         type=whole_number(0, 2**64),
     )
-    add(parser, "--quiet", "show the result, and not the moves")
-    arguments.add_league_option(parser)
+    parser.add("--quiet", "show the result, and not the moves")
+    parser.add_league_option()
     page.add_option(parser, "play in a browser")
 
 
@@ -230,18 +229,17 @@ def _board(args: argparse.Namespace, league: League) -> Board:
     return next(listed, None) or plugins.load_board(args.board)
 
 
-def configure_check(parser: argparse.ArgumentParser) -> None:
+def configure_check(parser: Parser) -> None:
     parser.epilog = "Exit status: 0 it passed, 1 it faulted. The check stops at the first fault."
-    either = f"{arguments.BOT_HELP}; or a .toml league file, to try each of its bots"
-    add(parser, "BOT", either)
-    add(
-        parser,
+    either = f"{BOT_HELP}; or a .toml league file, to try each of its bots"
+    parser.add("BOT", either)
+    parser.add(
         "--seed N",
         "the first game's; the others count on from it (default: 1)",
         type=whole_number(0, 2**63),
         default=1,
     )
-    arguments.add_league_option(parser)
+    parser.add_league_option()
 
 
 def check_command(args: argparse.Namespace) -> None:
@@ -268,7 +266,7 @@ def _check_bot(bot: BotSpec, league: League, args: argparse.Namespace) -> None:
         checkup = Checkup(bot, pool, league)
         failure = _start(bot, pool, league) or _games(checkup, args) or _drills(checkup, bot, args)
     _show_times(checkup, league.clocks, finished=not failure)
-    if failure:  # closing the pool has brought in the last of the output
+    if failure:  # Closing the pool has brought in the last of the output.
         part, output = ("start", start) if build_failed(failure) else ("end", end)
         if lines := excerpt(bytes(output), failure, _SHOWN_LINES):
             print(f"\nThe {part} of its output:\n{lines}", file=sys.stderr)
@@ -328,13 +326,13 @@ def _play_command(game: GameSpec, seat: int, args: argparse.Namespace) -> str:
 def _show_times(checkup: Checkup, clocks: Clocks, *, finished: bool) -> None:
     if not checkup.times:
         return
-    rows = [
-        [kind, f"{len(times):,}", duration(statistics.fmean(times)), duration(max(times))]
-        if (times := checkup.times.get(kind))
-        else [kind, "did not arise", "", ""]
-        for kind in DecisionKind
-        if finished or kind in checkup.times
-    ]
+    rows = []
+    for kind in DecisionKind:
+        if times := checkup.times.get(kind):
+            spans = statistics.fmean(times), max(times)
+            rows.append([kind, f"{len(times):,}", *map(duration, spans)])
+        elif finished:
+            rows.append([kind, "did not arise", "", ""])
     show([Text(), *grid("<>>>", ["Decision", "Asked", "Mean", "Longest"], rows)])
     # The decision that failed is not among the times, and may have emptied the bank.
     if finished and not math.isinf(clocks.move):

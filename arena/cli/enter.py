@@ -19,7 +19,7 @@ from google.protobuf.json_format import MessageToDict
 
 from arena.api import inputs
 from arena.cli import arguments
-from arena.cli.arguments import add, print_json, whole_number
+from arena.cli.arguments import Parser, print_json, whole_number
 from arena.client.calls import Client, read_certificate
 from arena.client.submit import about, play_dialled_in, terms, upload, verdict
 from arena.errors import ArenaError, InputError
@@ -43,7 +43,7 @@ from arena.workers.executor import cores
 _HOST_ADDRESS = "127.0.0.1:50051"
 
 
-def _add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
+def _add_server(parser: Parser, *flags: str) -> None:
     parser.add_argument(
         *flags,
         dest="server",
@@ -53,7 +53,7 @@ def _add_server(parser: argparse.ArgumentParser, *flags: str) -> None:
         help="the server's HOST:PORT. Beyond loopback that means TLS, unless grpc:// comes before "
         f"it (default: {DEFAULT_ADDRESS})",
     )
-    arguments.add_credentials(parser)
+    parser.add_credentials()
 
 
 def _say_terms(client: Client) -> None:
@@ -62,41 +62,35 @@ def _say_terms(client: Client) -> None:
         print(*terms(client.contest()), sep="\n", flush=True)
 
 
-def configure_submit(parser: argparse.ArgumentParser) -> None:
-    add(
-        parser,
+def configure_submit(parser: Parser) -> None:
+    parser.add(
         "BOT",
         "a .py file, a folder, a .zip, an installed bot, cmd:COMMAND or stdio:COMMAND, which "
         "without --upload plays on this machine while this runs; or grpc://HOST:PORT, where the "
         "server is to call a bot that you host",
     )
     _add_server(parser, "--to")
-    add(
-        parser,
+    parser.add(
         "--upload",
         "send its code for the server to play, show the verdict, and end. A .py file goes "
         "with the files that it imports, and a folder whole, less hidden files, virtual "
         "environments and secrets",
     )
-    add(parser, "--name NAME", "its name in the table (default: from BOT)")
-    add(
-        parser,
-        "--version LABEL",
-        "the same label keeps the same rating (default: a digest of its code)",
+    parser.add("--name NAME", "its name in the table (default: from BOT)")
+    parser.add(
+        "--version LABEL", "the same label keeps the same rating (default: a digest of its code)"
     )
-    add(
-        parser,
+    parser.add(
         "--games N",
         f"the most to play at once (default: one for each core, from 2 to {USUAL_SEATS})",
         type=whole_number(1, MAX_SEATS),
     )
-    add(
-        parser,
+    parser.add(
         "--bot-token-env NAME",
         "for a hosted bot: the variable that holds the token which it asks of callers",
     )
-    add(parser, "--bot-ca FILE", "for a hosted bot: its PEM certificate")
-    arguments.add_league_option(parser)
+    parser.add("--bot-ca FILE", "for a hosted bot: its PEM certificate")
+    parser.add_league_option()
 
 
 def submit_command(args: argparse.Namespace) -> None:
@@ -162,11 +156,11 @@ def _submit_address(
     print(plain(f"Keep the bot running. To follow it: {_watch_command(client, args)}"))
 
 
-def configure_watch(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league_or_server(parser)
-    add(parser, "--once", "print the table, and end")
-    add(parser, "--json", "print the table as JSON, and end")
-    add(parser, "--about", "print a server's deadline, clock, limits, Python and packages, and end")
+def configure_watch(parser: Parser) -> None:
+    parser.add_league_or_server()
+    parser.add("--once", "print the table, and end")
+    parser.add("--json", "print the table as JSON, and end")
+    parser.add("--about", "print a server's deadline, clock, limits, Python and packages, and end")
 
 
 def watch_command(args: argparse.Namespace) -> None:
@@ -205,15 +199,14 @@ def _print_about(args: argparse.Namespace) -> None:
         say(*about(contest), indent=2)
 
 
-def configure_download(parser: argparse.ArgumentParser) -> None:
-    add(
-        parser,
+def configure_download(parser: Parser) -> None:
+    parser.add(
         "bot NAME",
         "one of your uploaded bots, or NAME@N for its Nth version. Its code is saved in this "
         "folder, as NAME-VERSION.zip",
     )
     _add_server(parser, "--from")
-    add(parser, "--logs", "save what it has printed too, as NAME-VERSION.log")
+    parser.add("--logs", "save what it has printed too, as NAME-VERSION.log")
 
 
 def download_command(args: argparse.Namespace) -> None:
@@ -241,9 +234,9 @@ def _save(chunks: Iterable[bytes], path: Path) -> int:
     return size
 
 
-def configure_withdraw(parser: argparse.ArgumentParser) -> None:
-    add(parser, "bot NAME", "one of your bots", nargs="?")
-    add(parser, "--name NAME", "the same, as 'arena submit' takes it")
+def configure_withdraw(parser: Parser) -> None:
+    parser.add("bot NAME", "one of your bots", nargs="?")
+    parser.add("--name NAME", "the same, as 'arena submit' takes it")
     _add_server(parser, "--to", "--from")
 
 
@@ -256,31 +249,28 @@ def withdraw_command(args: argparse.Namespace) -> None:
     print(f"{name} is withdrawn. If you submit the same version again, it has its rating back.")
 
 
-def configure_host(parser: argparse.ArgumentParser) -> None:
-    add(parser, "BOT", "an installed bot's name, a .py file, a folder or stdio:COMMAND")
-    add(
-        parser,
+def configure_host(parser: Parser) -> None:
+    parser.add("BOT", "an installed bot's name, a .py file, a folder or stdio:COMMAND")
+    parser.add(
         "--listen HOST:PORT",
         f"port 0 takes any free one (default: $ARENA_LISTEN, or {_HOST_ADDRESS})",
         type=endpoint,
         default=os.environ.get("ARENA_LISTEN", _HOST_ADDRESS),
     )
-    add(
-        parser,
+    parser.add(
         "--games N",
         "the most seats to play at once; others wait, on their clocks (default: 32)",
         type=whole_number(1, 1024),
         default=32,
     )
-    add(
-        parser,
+    parser.add(
         "--threads",
         "play every game in this process, sharing what the bot loads, in place of one each",
     )
-    add(parser, "--cert FILE", "serve TLS with this PEM chain")
-    add(parser, "--key FILE", "the certificate's private key")
-    add(parser, "--token-env NAME", "require the bearer token that this variable holds")
-    arguments.add_league_option(parser)
+    parser.add("--cert FILE", "serve TLS with this PEM chain")
+    parser.add("--key FILE", "the certificate's private key")
+    parser.add("--token-env NAME", "require the bearer token that this variable holds")
+    parser.add_league_option()
 
 
 def host_command(args: argparse.Namespace) -> None:

@@ -13,7 +13,7 @@ import io
 import os
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import powergrid
 from arena.errors import ArenaError, InputError, suggestion
@@ -54,7 +54,7 @@ _GROUPS = {
     },
 }
 COMMANDS = {name: command for group in _GROUPS.values() for name, command in group.items()}
-INTERRUPTED = 130
+_INTERRUPTED = 130
 _BROKEN_PIPE = 141
 _THREADS_TIMEOUT = 2.0  # seconds
 
@@ -114,7 +114,7 @@ def _run(argv: Sequence[str]) -> int:
     except powergrid.SetupError as error:
         return _refuse(error, InputError.exit_status)
     except KeyboardInterrupt:
-        return INTERRUPTED
+        return _INTERRUPTED
     except BrokenPipeError:
         # The reader has gone, as after `| head`. Python would flush again on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -137,15 +137,19 @@ def _dispatch(argv: Sequence[str]) -> int:
     if name not in COMMANDS:
         hint = suggestion(name, COMMANDS, "'arena --help' lists them.", spell="'arena {}'".format)
         raise InputError(f"there is no command {name!r}. {hint}")
+    parser, command = load(name)
+    return command(parser.parse_args(argv[1:])) or 0
+
+
+def load(name: str) -> tuple[argparse.ArgumentParser, Callable[[argparse.Namespace], int | None]]:
+    """A command's parser, and the function that runs it."""
+    from arena.cli.arguments import Parser
+
     home, summary = COMMANDS[name]
     module = importlib.import_module(f"arena.cli.{home}")
-    parser = argparse.ArgumentParser(
-        prog=f"arena {name}",
-        description=f"{summary[0].upper()}{summary[1:]}.",
-        allow_abbrev=False,  # or a new flag would break a script that shortens an old one
-    )
+    parser = Parser(prog=f"arena {name}", description=f"{summary[0].upper()}{summary[1:]}.")
     getattr(module, f"configure_{name}")(parser)
-    return getattr(module, f"{name}_command")(parser.parse_args(argv[1:])) or 0
+    return parser, getattr(module, f"{name}_command")
 
 
 def _print_overview() -> None:

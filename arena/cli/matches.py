@@ -12,7 +12,7 @@ from arena.api import functions
 from arena.api.functions import DUEL_GAMES, MAX_WORKERS, TUNING_GAMES, VERSUS_GAMES
 from arena.api.jobs import Command
 from arena.cli import arguments
-from arena.cli.arguments import add, print_csv, print_json, whole_number
+from arena.cli.arguments import Group, Parser, print_csv, print_json, whole_number
 from arena.cli.page import add_option
 from arena.errors import InputError
 from arena.ratings.sequential import Question, Verdict
@@ -28,30 +28,27 @@ from arena.terminal.verdicts import DuelView, VersusView
 R = TypeVar("R")
 
 _WORKERS = "games at once (default: one for each core); 1 plays in this process, without Ray"
+_CLOCK = "this time for a move, such as 20ms, and no bank"
 _STATUS = {Verdict.STRONGER: 0, Verdict.NOT_STRONGER: 1, Verdict.UNDECIDED: 3}
 
 
-def add_options(parser: argparse._ActionsContainer, workers: str = _WORKERS) -> None:
-    add(parser, "--workers N", workers, type=whole_number(1, MAX_WORKERS))
-    add(parser, "--ray ADDRESS", "play on the Ray cluster at HOST:PORT, or 'auto'")
+def add_options(parser: Parser, workers: str = _WORKERS, group: Group | None = None) -> None:
+    parser.add("--workers N", workers, type=whole_number(1, MAX_WORKERS), group=group)
+    parser.add("--ray ADDRESS", "play on the Ray cluster at HOST:PORT, or 'auto'", group=group)
 
 
-def add_restart(parser: argparse._ActionsContainer) -> None:
-    add(parser, "--restart", "start again; the old results become a backup")
+def add_restart(parser: Parser, group: Group | None = None) -> None:
+    parser.add("--restart", "start again; the old results become a backup", group=group)
 
 
-def _add_clock(parser: argparse.ArgumentParser) -> None:
-    add(parser, "--clock TIME", "this time for a move, such as 20ms, and no bank")
-
-
-def _add_match_options(parser: argparse.ArgumentParser, results: str) -> None:
+def _add_match_options(parser: Parser, results: str) -> None:
     """Those of `duel` and `tune`, which need no league file. `results` is the default's name."""
-    add(parser, "--seats N", "2 to 6 (default: 4)")
-    add(parser, "--seed N", "for repeatable deals")
-    _add_clock(parser)
-    arguments.add_league_option(parser)
+    parser.add("--seats N", "2 to 6 (default: 4)")
+    parser.add("--seed N", "for repeatable deals")
+    parser.add("--clock TIME", _CLOCK)
+    parser.add_league_option()
     add_options(parser)
-    add(parser, "--results FILE", f"(default: {results}, here)")
+    parser.add("--results FILE", f"(default: {results}, here)")
     add_restart(parser)
 
 
@@ -84,24 +81,23 @@ def _call(
         return function(**flags | more, _command=Command(report, advice or same_command))
 
 
-def configure_run(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser)
+def configure_run(parser: Parser) -> None:
+    parser.add_league()
     add_options(parser)
-    add(parser, "--games-per-bot N", "in place of the league's own number")
-    _add_clock(parser)
-    add(parser, "--dry-run", "show the plan, and play nothing")
+    parser.add("--games-per-bot N", "in place of the league's own number")
+    parser.add("--clock TIME", _CLOCK)
+    parser.add("--dry-run", "show the plan, and play nothing")
     add_restart(parser)
-    add(parser, "--strict", "stop at the first fault")
-    add(parser, "--skip-broken", "play without bots that cannot be loaded")
-    add(
-        parser,
+    parser.add("--strict", "stop at the first fault")
+    parser.add("--skip-broken", "play without bots that cannot be loaded")
+    parser.add(
         "--replay-faults BOT",
         "play again the games in which this bot faulted (may be repeated)",
         action="append",
         default=[],
     )
     add_option(parser)
-    add(parser, "--json", "print the standings, or the plan, as JSON")
+    parser.add("--json", "print the standings, or the plan, as JSON")
 
 
 def run_command(args: argparse.Namespace) -> None:
@@ -130,10 +126,10 @@ def _again(args: argparse.Namespace, begun: bool) -> str:
     return plain(shlex.join(words))
 
 
-def configure_duel(parser: argparse.ArgumentParser) -> None:
+def configure_duel(parser: Parser) -> None:
     parser.epilog = "Exit status: 0 NEW is stronger, 1 it is not, 3 undecided at --max-games."
-    add(parser, "NEW", arguments.BOT_HELP)
-    add(parser, "OLD", "the bot to compare it with")
+    parser.add("NEW", arguments.BOT_HELP)
+    parser.add("OLD", "the bot to compare it with")
     for flag, metavar, meaning in (
         ("elo0", "ELO", "a gain of this or less should be called not stronger"),
         ("elo1", "ELO", "a gain of this or more should be called stronger"),
@@ -141,61 +137,57 @@ def configure_duel(parser: argparse.ArgumentParser) -> None:
         ("beta", "P", "the chance of a wrong 'not stronger' at --elo1"),
     ):
         about = f"{meaning} (default: %(default)g)"
-        add(parser, f"--{flag} {metavar}", about, default=getattr(Question, flag))
-    add(
-        parser,
+        parser.add(f"--{flag} {metavar}", about, default=getattr(Question, flag))
+    parser.add(
         "--max-games N",
         "stop undecided after this many games (default: %(default)s)",
         default=DUEL_GAMES,
     )
-    add(
-        parser,
+    parser.add(
         "--filler BOT",
         "who holds the other seats (default: greedy; may be repeated)",
         action="append",
     )
     _add_match_options(parser, "duel-NEW-OLD-4p.db")
-    add(parser, "--json", "print the verdict as JSON")
+    parser.add("--json", "print the verdict as JSON")
 
 
 def duel_command(args: argparse.Namespace) -> int:
     return _STATUS[_call(functions.duel, args, DuelView.show).verdict]
 
 
-def configure_tune(parser: argparse.ArgumentParser) -> None:
-    add(parser, "BOT", arguments.BOT_HELP)
-    add(
-        parser,
+def configure_tune(parser: Parser) -> None:
+    parser.add("BOT", arguments.BOT_HELP)
+    parser.add(
         "--option NAME=LOW..HIGH",
         "an option to tune: 0..10 is whole numbers, unless the option is a float "
         "(may be repeated; default: the bot's table 'tune')",
         action="append",
         default=[],
     )
-    add(parser, "--against BOT", "who holds the other seats (default: the bot itself)")
-    add(
-        parser,
+    parser.add("--against BOT", "who holds the other seats (default: the bot itself)")
+    parser.add(
         "--games N",
         "games of trials; the closing match adds about a quarter (default: %(default)s)",
         default=TUNING_GAMES,
     )
     _add_match_options(parser, "tune-BOT-4p.db")
-    add(parser, "--json", "print the result as JSON")
+    parser.add("--json", "print the result as JSON")
 
 
 def tune_command(args: argparse.Namespace) -> None:
     _call(functions.tune, args, lambda result: result.show(args.bot))
 
 
-def configure_stats(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
-    add(parser, "--bot NAME", "set this bot beside its games' winners")
-    arguments.add_formats(parser)
+def configure_stats(parser: Parser) -> None:
+    parser.add_league(reads_only=True)
+    parser.add("--bot NAME", "set this bot beside its games' winners")
+    parser.add_formats()
     group = parser.add_argument_group("what each phase costs, from fresh games")
-    add(group, "--versus BOT", "this bot plays one phase at a time for --bot")
-    add(group, "--games N", f"for each phase (default: {VERSUS_GAMES})")
-    add_options(group)
-    add_restart(group)
+    parser.add("--versus BOT", "this bot plays one phase at a time for --bot", group=group)
+    parser.add("--games N", f"for each phase (default: {VERSUS_GAMES})", group=group)
+    add_options(parser, group=group)
+    add_restart(parser, group)
 
 
 def stats_command(args: argparse.Namespace) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 from arena.cli import arguments
-from arena.cli.arguments import add, print_csv, print_json, whole_number
+from arena.cli.arguments import Parser, print_csv, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import clean_name, name_key
 from arena.results.admin import Action, Admin, log
@@ -57,21 +57,19 @@ _TOKEN_ACTIONS = {
 _MAX_NAME = 24
 
 
-def _add_actions(
-    parser: argparse.ArgumentParser, summaries: dict[str, str]
-) -> dict[str, argparse.ArgumentParser]:
+def _add_actions(parser: Parser, summaries: dict[str, str]) -> dict[str, Parser]:
     actions = parser.add_subparsers(dest="action", required=True)
     for name, text in summaries.items():
-        action = actions.add_parser(name, help=text, description=text, allow_abbrev=False)
-        arguments.add_league(action, reads_only=True)
+        action = actions.add_parser(name, help=text, description=text)
+        action.add_league(reads_only=True)
     return actions.choices
 
 
-def configure_admin(parser: argparse.ArgumentParser) -> None:
+def configure_admin(parser: Parser) -> None:
     parser.epilog = "The server may be running or not. Nothing is deleted, and all can be undone."
     for name, action in _add_actions(parser, _ADMIN_ACTIONS).items():
         for operand, kind, about in _OPERANDS.get(name, ()):
-            add(action, operand, about, type=kind)
+            action.add(operand, about, type=kind)
         if name in ("rename", "hide"):
             which = action.add_mutually_exclusive_group()
             for role in ("bot", "owner"):
@@ -80,9 +78,9 @@ def configure_admin(parser: argparse.ArgumentParser) -> None:
                     f"--{role}", dest="only", action="store_const", const=role, help=about
                 )
         if name in _OPERANDS:
-            add(action, "--reason TEXT", "why, for the log", default="")
+            action.add("--reason TEXT", "why, for the log", default="")
         else:
-            add(action, "--json", "print JSON")
+            action.add("--json", "print JSON")
 
 
 def admin_command(args: argparse.Namespace) -> None:
@@ -212,26 +210,24 @@ def _iso(seconds: int | None) -> str | None:
     return iso_time(seconds) if seconds else None
 
 
-def configure_token(parser: argparse.ArgumentParser) -> None:
+def configure_token(parser: Parser) -> None:
     issue, replacing, revoke, listing = _add_actions(parser, _TOKEN_ACTIONS).values()
-    add(issue, "owners OWNER", "an entrant's name", nargs="*")
-    add(
-        issue,
+    issue.add("owners OWNER", "an entrant's name", nargs="*")
+    issue.add(
         "--roster FILE",
         "a name on each line, or CSV as a course site exports it. A column called team gives "
         "a token to each team, and e-mail addresses are carried into the output. Only those who "
         "have never had a token get one",
     )
-    add(
-        issue,
+    issue.add(
         "--column NAME",
         "the roster's column of owners (default: owner, team, name, or another usual one)",
     )
-    arguments.add_encoding(issue)
-    add(issue, "--out FILE", "add the tokens to this CSV file, and print none")
-    add(replacing, "OWNER", "an entrant's name")
-    add(revoke, "owners OWNER", "an entrant's name", nargs="+")
-    add(listing, "--json", "print JSON")
+    issue.add_encoding()
+    issue.add("--out FILE", "add the tokens to this CSV file, and print none")
+    replacing.add("OWNER", "an entrant's name")
+    revoke.add("owners OWNER", "an entrant's name", nargs="+")
+    listing.add("--json", "print JSON")
 
 
 def token_command(args: argparse.Namespace) -> None:
@@ -333,9 +329,9 @@ def _described(contents: Contents) -> str:
     return f"{plural(contents.games, 'game')} of {contents.name}{extras}"
 
 
-def configure_backup(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
-    add(parser, "FILE", "the file to write, a zip")
+def configure_backup(parser: Parser) -> None:
+    parser.add_league(reads_only=True)
+    parser.add("FILE", "the file to write, a zip")
 
 
 def backup_command(args: argparse.Namespace) -> None:
@@ -345,9 +341,9 @@ def backup_command(args: argparse.Namespace) -> None:
     say(f"{args.file} holds {_described(contents)}.{private}")
 
 
-def configure_restore(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
-    add(parser, "FILE", "what 'arena backup' wrote, or a .backup-N.db")
+def configure_restore(parser: Parser) -> None:
+    parser.add_league(reads_only=True)
+    parser.add("FILE", "what 'arena backup' wrote, or a .backup-N.db")
 
 
 def restore_command(args: argparse.Namespace) -> None:

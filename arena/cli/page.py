@@ -6,30 +6,27 @@ import sys
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.cli.arguments import add
+from arena.cli.arguments import Parser
 from arena.errors import InputError
 from arena.model.leagues import Endpoint, endpoint
 from arena.programs.paths import written_size
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.terminal.text import plain, plural
-from arena.web.serving import (
-    DEFAULT_ADDRESS,
-    listen,
-    serve,
-    url,
-)
+from arena.web.serving import DEFAULT_ADDRESS, listen, serve, url
 
 _WHERE = (
     f"default: {DEFAULT_ADDRESS.target}, or a free port; 0.0.0.0:PORT lets other machines see it"
 )
 
 
-def configure_web(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
+def configure_web(parser: Parser) -> None:
+    parser.add_league(reads_only=True)
     how = parser.add_mutually_exclusive_group()
-    add(how, "--listen HOST:PORT", f"where to serve it ({_WHERE})", type=_address)
-    add(how, "--export FOLDER", "write it as a static site instead, for any web server")
+    parser.add("--listen HOST:PORT", f"where to serve it ({_WHERE})", type=_address, group=how)
+    parser.add(
+        "--export FOLDER", "write it as a static site instead, for any web server", group=how
+    )
 
 
 def web_command(args: argparse.Namespace) -> None:
@@ -49,14 +46,10 @@ def web_command(args: argparse.Namespace) -> None:
 
 
 def add_option(
-    parser: argparse.ArgumentParser,
-    does: str = "also show the league in a browser",
-    *,
-    https: bool = False,
+    parser: Parser, does: str = "also show the league in a browser", *, https: bool = False
 ) -> None:
     """Add --web. It is False if it is not given, and None if it is given without an address."""
-    add(
-        parser,
+    parser.add(
         "--web HOST:PORT",
         f"{does} ({_WHERE}{'; https:// before it uses the certificate' if https else ''})",
         nargs="?",
@@ -66,7 +59,7 @@ def add_option(
 
 
 def _export(results: Path, folder: Path) -> None:
-    from arena.terminal.live import LiveDisplay  # no other command waits for these imports
+    from arena.terminal.live import LiveDisplay  # No other command waits for these imports.
     from arena.web.export import export
 
     with LiveDisplay(stderr=True) as display:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.cli.arguments import add, print_csv, print_json, whole_number
+from arena.cli.arguments import Parser, print_csv, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import Clocks
 from arena.model.games import Record, SeenRecord
@@ -39,14 +39,20 @@ _DETAILS = {
 }
 
 
-def configure_standings(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league_or_server(parser)
-    arguments.add_table_options(parser)
+def configure_standings(parser: Parser) -> None:
+    parser.add_league_or_server()
+    parser.add_table_options()
     more = parser.add_argument_group("more tables")
     for name, text in _DETAILS.items():
-        add(more, f"--{name.replace('_', '-')}", text)
-    add(more, "--baselines", "the mark sheet: how often each bot finished ahead of each baseline")
-    add(more, "--bot NAME", "only this bot; alone, it shows them all, and its versions")
+        parser.add(f"--{name.replace('_', '-')}", text, group=more)
+    parser.add(
+        "--baselines",
+        "the mark sheet: how often each bot finished ahead of each baseline",
+        group=more,
+    )
+    parser.add(
+        "--bot NAME", "only this bot; alone, it shows them all, and its versions", group=more
+    )
 
 
 def standings_command(args: argparse.Namespace) -> None:
@@ -82,15 +88,15 @@ def _csv_rows(report: Report, rows: list[Row], asked: list[str]) -> Rows:
     return matchup_rows(report.head_to_head or report.close or [])
 
 
-def configure_games(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league_or_server(parser)
-    add(parser, "--bot NAME", "only the games of this bot, or of its version NAME@N")
-    add(parser, "--lost", "with --bot: those that it did not win")
-    add(parser, "--faults", "only games with a fault, and why")
-    add(parser, "--all", "also the games that are out of the table")
+def configure_games(parser: Parser) -> None:
+    parser.add_league_or_server()
+    parser.add("--bot NAME", "only the games of this bot, or of its version NAME@N")
+    parser.add("--lost", "with --bot: those that it did not win")
+    parser.add("--faults", "only games with a fault, and why")
+    parser.add("--all", "also the games that are out of the table")
     form = parser.add_mutually_exclusive_group()
-    add(form, "--json", "print JSON, one game a line")
-    add(form, "--csv", "print CSV, one seat a row")
+    parser.add("--json", "print JSON, one game a line", group=form)
+    parser.add("--csv", "print CSV, one seat a row", group=form)
 
 
 def games_command(args: argparse.Namespace) -> None:
@@ -134,25 +140,23 @@ def _print_lines(games: Iterable[Game], league: Outline, bot: str | None, *, fau
     return True
 
 
-def configure_replay(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league_or_server(parser)
-    add(parser, "GAME", "its number, as 'arena games' lists it", type=whole_number(0, 2**63 - 1))
+def configure_replay(parser: Parser) -> None:
+    parser.add_league_or_server()
+    parser.add("GAME", "its number, as 'arena games' lists it", type=whole_number(0, 2**63 - 1))
     form = parser.add_mutually_exclusive_group()
-    add(form, "--json", "print JSON")
-    add(form, "--html FILE", "write a viewer that works offline, as one file")
-    add(
-        form,
+    parser.add("--json", "print JSON", group=form)
+    parser.add("--html FILE", "write a viewer that works offline, as one file", group=form)
+    parser.add(
         "--debug BOT",
         "give a Python bot this game's views and seed, in this process, up to its fault",
+        group=form,
     )
-    add(
-        parser,
+    parser.add(
         "--seat N",
         "with --debug: the seat to take, from 0 (default: the bot's own)",
         type=whole_number(0, 5),
     )
-    add(
-        parser,
+    parser.add(
         "--at MOVE",
         "with --debug: stop in the debugger at the move of this number",
         type=whole_number(1, 10**9),
@@ -217,8 +221,8 @@ def _league(given: Path) -> League:
         return League()
 
 
-def configure_verify(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser, reads_only=True)
+def configure_verify(parser: Parser) -> None:
+    parser.add_league(reads_only=True)
 
 
 def verify_command(args: argparse.Namespace) -> None:
@@ -226,7 +230,7 @@ def verify_command(args: argparse.Namespace) -> None:
     try:
         with Results(path) as results, LiveDisplay(stderr=True) as display:
             checked, failed, flaws = verify(results, lambda now: display.update(progress=now))
-    except Damaged as error:  # finding damage is this command's job, so it is no bad input
+    except Damaged as error:  # Finding damage is this command's job, so it is no bad input.
         raise ArenaError(str(error)) from error
     say(*flaws)
     if failed:
@@ -242,16 +246,15 @@ def verify_command(args: argparse.Namespace) -> None:
     print(f"Verified {plural(checked, 'game')}: the moves of each lead to its stored result.")
 
 
-def configure_rate(parser: argparse.ArgumentParser) -> None:
-    add(
-        parser,
+def configure_rate(parser: Parser) -> None:
+    parser.add(
         "file FILE.csv",
         "a row for each player of each game, with the columns game, bot and place (1 is "
         "best), and optionally deal, which is equal for games that share their luck",
         type=Path,
     )
-    arguments.add_encoding(parser)
-    arguments.add_table_options(parser)
+    parser.add_encoding()
+    parser.add_table_options()
 
 
 def rate_command(args: argparse.Namespace) -> None:

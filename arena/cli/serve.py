@@ -9,7 +9,7 @@ from concurrent.futures import Future
 
 from arena.api import inputs
 from arena.cli import arguments, matches
-from arena.cli.arguments import add
+from arena.cli.arguments import Parser
 from arena.cli.page import add_option
 from arena.league.loop import Stop
 from arena.league.play import Options
@@ -25,20 +25,17 @@ from arena.web.serving import ContestSettings, ServiceAddress, serving
 from arena.wire.connections import tls_credentials
 
 
-def configure_serve(parser: argparse.ArgumentParser) -> None:
-    arguments.add_league(parser)
-    add(
-        parser,
+def configure_serve(parser: Parser) -> None:
+    parser.add_league()
+    parser.add(
         "--listen HOST:PORT",
         "port 0 takes any free one; beyond loopback, it needs tokens and TLS "
         f"(default: {DEFAULT_ADDRESS})",
         type=endpoint,
         default=DEFAULT_ADDRESS,
     )
-    add(
-        parser,
-        "--no-tls",
-        "listen beyond loopback without TLS, on a trusted network or behind a proxy",
+    parser.add(
+        "--no-tls", "listen beyond loopback without TLS, on a trusted network or behind a proxy"
     )
     matches.add_restart(parser)
     matches.add_options(

@@ -1,4 +1,3 @@
-import argparse
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +8,7 @@ from arena.api import inputs
 from arena.cli import arguments
 from arena.errors import InputError
 from arena.model.bots import Address, Installed, Program, Remote
+from arena.model.leagues import endpoint
 from support.leagues import BOT, load, write
 
 
@@ -21,8 +21,8 @@ def folder(tmp_path, monkeypatch):
 
 
 def parse(*argv):
-    parser = argparse.ArgumentParser()
-    arguments.add_league(parser, reads_only=True)
+    parser = arguments.Parser()
+    parser.add_league(reads_only=True)
     return parser.parse_args(argv)
 
 
@@ -128,13 +128,13 @@ def test_different_bots_get_different_names():
     ],
 )
 def test_endpoints(text, expected, target):
-    assert (arguments.endpoint(text), arguments.endpoint(text).target) == (expected, target)
+    assert (endpoint(text), endpoint(text).target) == (expected, target)
 
 
 @pytest.mark.parametrize("text", ["", "host", ":80", "80", "a:65536", "::1:80", "[x]:1", "unix:80"])
 def test_not_endpoints(text):
     with pytest.raises(InputError, match="HOST:PORT"):
-        arguments.endpoint(text)
+        endpoint(text)
 
 
 def test_nothing_heavy_is_imported():

@@ -43,7 +43,7 @@ def test_nothing_is_overwritten_and_nothing_half_written(tmp_path):
     assert files(tmp_path / "js") == ["proto"]
 
 
-@pytest.mark.parametrize("name", ['O\'Neil "{2}" 🔌', "deep/er/bot", ".", "Closer"])
+@pytest.mark.parametrize("name", ['O\'Neil "{2}" 🔌', "deep/er/bot", "."])
 def test_the_bot_is_named_after_its_folder(tmp_path, name):
     arena("new", name, cwd=tmp_path)
     path = tmp_path / name / "league.toml"
@@ -55,6 +55,7 @@ def test_the_bot_is_named_after_its_folder(tmp_path, name):
     ("name", "cause"),
     [
         ("Greedy", "a built-in bot is called greedy"),
+        ("Closer", "a built-in bot is called closer"),
         ("mine.py", "Write: arena new mine"),
         (" ", "needs a name"),
         ("a\x1b[2J", "control or invisible character"),
