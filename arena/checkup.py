@@ -49,9 +49,8 @@ class Checkup:
 
     def __init__(self, bot: BotSpec, pool: Pool, league: League) -> None:
         self._bot, self._pool, self._league = bot, pool, league
-        self._setups = [
-            (b, seats) for b in league.boards for seats in range(2, 7) if _fits(b, seats)
-        ]
+        setups = itertools.product(league.boards, range(2, 7))
+        self._setups = [(board, seats) for board, seats in setups if _fits(board, seats)]
         self.times: dict[DecisionKind, list[float]] = defaultdict(list)
 
     def games(self, seed: int) -> Iterator[tuple[GameSpec, int]]:

@@ -7,7 +7,7 @@ import secrets
 import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -59,6 +59,37 @@ class BotFailed(ArenaError):
         self.seat, self.fault = seat, fault
 
 
+def play(
+    bots: Iterable[Player],
+    seed: int | None = None,
+    *,
+    board: str | Path | Board = "europe",
+    **rules: Any,
+) -> Record:
+    """Play one game in this process, without clocks, and return its record.
+
+    Each seat's bot is an installed bot's name, the path of a `.py` file, a `Bot` class or an
+    instance. `rules` are the options of `powergrid.new_game`. One seed always gives one game.
+
+        record = arena.play([MyBot, "greedy", "greedy"], seed=1)
+        print([seat.place for seat in record.seats], record.moves[0])
+
+    A bot that raises or moves illegally is placed last, as in a league, and its seat in the
+    record has a `fault`. Its traceback goes to standard error. A bot in a file works in its own
+    folder, and one in a zip file plays in a sandbox.
+    """
+    if isinstance(bots, str):
+        raise InputError(f"give a list with a bot for each seat, such as {[bots] * 4}")
+    players = [parse_player(bot) for bot in bots]
+    seed = secrets.randbits(63) if seed is None else operator.index(seed)
+    if "areas" in rules:
+        raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
+    opening = powergrid.new_game(len(players), plugins.load_board(board), seed, **rules)
+    game = GameSpec(seed, opening.board, opening.rules, NO_CLOCKS, tuple(players))
+    with Pool(pass_on, foreground=True) as pool:
+        return play_game(game, list(map(pool.seat, players)))
+
+
 def play_game(
     game: GameSpec,
     seats: Sequence[Seat],
@@ -103,7 +134,7 @@ def is_forced(state: State, legal: Sequence[Move]) -> bool:
 def final_places(places: Sequence[int], faulted: Sequence[bool]) -> list[int]:
     """Seats that faulted share the last place, and the others move up to fill the gaps."""
     faultless = [place for place, out in zip(places, faulted, strict=True) if not out]
-    last = len(faultless) + 1 if faultless else len(places)  # if all faulted, nobody wins
+    last = len(faultless) + 1 if faultless else len(places)  # If all faulted, nobody wins.
     return [
         last if out else 1 + sum(other < place for other in faultless)
         for place, out in zip(places, faulted, strict=True)
@@ -217,7 +248,8 @@ class Referee:
 
     def play(self, move: Move, seconds: float = 0.0) -> None:
         """Make a move for whoever is to move. An `IllegalMove` leaves the game as it was."""
-        seat, before = self.state.to_move, self.state.copy() if self._observer else self.state
+        seat = self.state.to_move
+        before = self.state.copy() if self._observer else self.state
         self.state.play(move)
         assert seat is not None
         if seconds:
@@ -250,7 +282,7 @@ class Referee:
             if (seat := player.seat) and not player.fault:
                 try:
                     seat.finish(result, self.history)
-                except Faulted as error:  # too late to affect the places
+                except Faulted as error:  # It is too late to affect the places.
                     if self.strict:
                         raise BotFailed(index, self._fault_now(error)) from error.__cause__
                 seat.close()
@@ -286,7 +318,7 @@ class Referee:
                     bundle=bot.bundle,
                 )
             )
-        # Not zip(*history), whose iterator for each move sets the garbage collector off.
+        # zip(*history) would make an iterator for each move, and set the garbage collector off.
         movers, moves = [seat for seat, _ in self.history], [move for _, move in self.history]
         return Record(
             key=game.key,
@@ -362,8 +394,7 @@ class Referee:
         faulted = [player.fault is not None for player in self._players]
         if not any(faulted):
             return result
-        places = final_places(result.places, faulted)
-        return Result(tuple(places), result.powered, result.money, result.truncated)
+        return replace(result, places=tuple(final_places(result.places, faulted)))
 
 
 def built_in(name: str) -> BotSpec:
@@ -378,34 +409,3 @@ def _keep_note(notes: dict[int, str], history: History, text: str) -> None:
 
 def _illegal(move: Move, error: IllegalMove, seconds: float) -> Faulted:
     return Faulted(FaultKind.ILLEGAL, f"{move}: {error}", seconds)
-
-
-def play(
-    bots: Iterable[Player],
-    seed: int | None = None,
-    *,
-    board: str | Path | Board = "europe",
-    **rules: Any,
-) -> Record:
-    """Play one game in this process, without clocks, and return its record.
-
-    Each seat's bot is an installed bot's name, the path of a `.py` file, a `Bot` class or an
-    instance. `rules` are the options of `powergrid.new_game`. One seed always gives one game.
-
-        record = arena.play([MyBot, "greedy", "greedy"], seed=1)
-        print([seat.place for seat in record.seats], record.moves[0])
-
-    A bot that raises or moves illegally is placed last, as in a league, and its seat in the
-    record has a `fault`. Its traceback goes to standard error. A bot in a file works in its own
-    folder, and one in a zip file plays in a sandbox.
-    """
-    if isinstance(bots, str):
-        raise InputError(f"give a list with a bot for each seat, such as {[bots] * 4}")
-    players = [parse_player(bot) for bot in bots]
-    seed = secrets.randbits(63) if seed is None else operator.index(seed)
-    if "areas" in rules:
-        raise InputError("a refereed game draws its areas from its seed, so 'areas' cannot be set")
-    opening = powergrid.new_game(len(players), plugins.load_board(board), seed, **rules)
-    game = GameSpec(seed, opening.board, opening.rules, NO_CLOCKS, tuple(players))
-    with Pool(pass_on, foreground=True) as pool:
-        return play_game(game, list(map(pool.seat, players)))

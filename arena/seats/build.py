@@ -26,16 +26,18 @@ import filelock
 from arena.model.bots import BotSpec, Bundle
 from arena.model.games import Faulted, FaultKind
 from arena.programs import bundles
-from arena.programs.bundles import short_digest
 from arena.seats.process import Process, how_it_ended
 from arena.seats.sandbox import mounts
 from arena.seats.sandbox.confined import SandboxProcess
-from arena.seats.sandbox.mounts import BUILD_DISK, BUILD_FILES, BUILD_MEMORY, BUILD_SECONDS
 
 TIMEOUT = 600.0  # seconds
 _MAX_DEPTH = 50
 _POLL_INTERVAL = 0.05
 _MAX_OUTPUT = 2**16  # bytes, from the start: a compiler's first errors cause the rest
+# In a sandbox, this copies the sources to /bot, and runs its arguments in the folder $0.
+_FILL_AND_RUN = (
+    f'cp -R {mounts.SOURCES}/. {mounts.BOT} && chmod -R u+w {mounts.BOT} && cd "$0" && exec "$@"'
+)
 _ERROR = re.compile(r"\b(error|fatal)\b|not found|no such file|undefined|\*\*\*", re.IGNORECASE)
 _IN_SYSTEM_HEADER = re.compile(r"/\S*/include/\S+:[0-9]+:")
 
@@ -115,16 +117,11 @@ class Builds:
             process = Process(_shell(build), copy / folder, env, None, keep, pipes=False)
             self._await(process, TIMEOUT, printed)
             return
-        fill = f"cp -R {mounts.SOURCES}/. {mounts.BOT} && chmod -R u+w {mounts.BOT}"
-        argv = [
-            *_shell(f'{fill} && cd "$0" && exec "$@"'),
-            str(mounts.BOT / folder),
-            *_shell(build),
-        ]
-        cap = max(BUILD_MEMORY, bot.limits.memory or 0)
+        argv = [*_shell(_FILL_AND_RUN), str(mounts.BOT / folder), *_shell(build)]
+        cap = max(mounts.BUILD_MEMORY, bot.limits.memory or 0)
         confined = SandboxProcess(argv, mounts.BOT, env, cap, keep, sources, building=True)
         try:
-            self._await(confined, BUILD_SECONDS, printed)
+            self._await(confined, mounts.BUILD_SECONDS, printed)
             _copy_products(confined.products, copy)
         finally:
             confined.release()
@@ -138,12 +135,13 @@ class Builds:
                 process.wait(_POLL_INTERVAL)
         finally:
             process.stop()
-        if status != 0:
-            late = f"took over {timeout:g} s"
-            cause = f"its build {late if status is None else how_it_ended(status)}"
-            if process.verdict:
-                cause = f"its build was stopped: {process.verdict[1]}"
-            raise Faulted(FaultKind.STARTUP, f"{cause}{_first_errors(printed)}")
+        if status == 0:
+            return
+        if process.verdict:
+            cause = f"was stopped: {process.verdict[1]}"
+        else:
+            cause = f"took over {timeout:g} s" if status is None else how_it_ended(status)
+        raise Faulted(FaultKind.STARTUP, f"its build {cause}{_first_errors(printed)}")
 
 
 def _shell(build: str) -> list[str]:
@@ -170,14 +168,14 @@ def _copy_products(made: Path, copy: Path) -> None:
         (copy / folder).chmod(0o755)
         try:
             with os.scandir(made / folder) as entries:
-                listed = itertools.islice(entries, BUILD_FILES + 1)
+                listed = itertools.islice(entries, mounts.BUILD_FILES + 1)
                 found = {folder / each.name: each.stat(follow_symlinks=False) for each in listed}
         except OSError as error:
             raise _refusal(f"a folder that cannot be read: {error.strerror}") from error
         count += len(found)
-        size += sum(status.st_size for status in found.values())  # holes and hard links too
-        if count > BUILD_FILES or size > BUILD_DISK:
-            most = f"{BUILD_FILES:,} files or {BUILD_DISK // 2**20} MB"
+        size += sum(status.st_size for status in found.values())  # Holes and hard links count.
+        if count > mounts.BUILD_FILES or size > mounts.BUILD_DISK:
+            most = f"{mounts.BUILD_FILES:,} files or {mounts.BUILD_DISK // 2**20} MB"
             raise _refusal(f"more than the cap of {most}")
         if len(folder.parts) > _MAX_DEPTH or any(len(bytes(path)) > 2000 for path in found):
             raise _refusal("a path that is too long")
@@ -201,12 +199,12 @@ def _listing(copy: Path) -> str:
     """A digest that changes when anything in a build is written to. It is then made again."""
     files = (Path(folder, name) for folder, _, names in os.walk(copy) for name in names)
     stamps = [(str(path), path.lstat().st_ctime_ns) for path in files if path.suffix != ".pyc"]
-    return short_digest([copy.is_dir(), sorted(stamps)])
+    return bundles.short_digest([copy.is_dir(), sorted(stamps)])
 
 
 def _remove_unused(cache: Path) -> None:
     for done in cache.glob("*.done"):
-        with contextlib.suppress(OSError):  # which includes a lock that another process holds
+        with contextlib.suppress(OSError):  # That includes a lock that another process holds.
             if time.time() - done.stat().st_mtime > bundles.UNUSED:
                 with filelock.FileLock(done.with_suffix(".lock"), timeout=0):
                     _remove(done.with_suffix(""))

@@ -17,15 +17,15 @@ from arena.programs import importing
 from arena.seats.inprocess import InProcessSeat, SeatInFolder
 from arena.seats.seat import Seat
 
-# The modules that use gRPC are imported when needed: a league of built-in bots never waits for it.
+# These modules are imported when needed, so a league of built-in bots never waits for them.
 if TYPE_CHECKING:
     from arena.seats.child import Child
     from arena.seats.launch import Launcher, Workspace
     from arena.wire.connections import Dialer
     from arena.wire.streams import Stream
 
-_ALWAYS_KEPT = 512 * 2**20  # bytes of idle children; to stop these would free too little
-_MAX_IDLE_ON_GPUS = 12  # we cannot see how much of a GPU's memory they hold
+_ALWAYS_KEPT = 512 * 2**20  # bytes of idle children. To stop these would free too little.
+_MAX_IDLE_ON_GPUS = 12  # We cannot see how much of a GPU's memory they hold.
 _FILES_PER_CHILD, _SPARE_FILES = 4, 128
 _MAX_DEALS = 10_000  # A sandboxed child is replaced after so many, which bounds our record of them.
 _MAX_TAKING_TURNS = 12  # idle children of a sandboxed bot: two copies that play a deal six times
@@ -279,6 +279,6 @@ class Pool:
 
 def _with_paths(bot: BotSpec) -> BotSpec:
     """The bot with its options as it is given them: a path leads to the file in its bundle."""
-    if bot.files and bot.options and (options := bot.files.located(bot.options)) is not bot.options:
-        return replace(bot, options=options)
+    if bot.files and bot.options:
+        return replace(bot, options=bot.files.located(bot.options))
     return bot

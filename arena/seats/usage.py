@@ -1,13 +1,14 @@
 """What a bot's processes use: their time, and their memory, which is held to a cap."""
 
 import contextlib
+import io
 import math
 import os
 import re
 import sys
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import psutil
@@ -17,6 +18,21 @@ from arena.seats.stopwatch import Usage
 _SCAN_INTERVAL = 1.0  # seconds between searches, which may read the whole process table
 _LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 _COUNTS_WAITS = Path("/proc/thread-self/schedstat").exists()
+
+_POLL_INTERVAL = 0.05  # seconds between looks at a bot's memory
+_IDLE_INTERVAL = 1.0  # the same, between games or while it is paused
+_SHARING_INTERVAL = 0.5  # between measurements of what its processes share
+_FILE_COST = 1024  # bytes of the kernel's memory for a temporary file, even an empty one
+_RUNTIME = 64 * 2**20  # bytes that a runtime needs beside its heap, however small that is
+_MIN_HEAP = 16 * 2**20
+
+_RESERVE = 0.15  # This share of all memory is kept free. Ray ends workers when 5% is left.
+_CGROUP = Path("/sys/fs/cgroup")
+# A container's limit, its usage, and the line of memory.stat for cache that it can drop.
+_CGROUP_FILES = (
+    ("memory.max", "memory.current", "inactive_file"),
+    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "total_inactive_file"),
+)
 
 
 class ProcessTree:
@@ -91,13 +107,12 @@ class _Meter:
         worked: dict[int, float] = {}
         reaped: dict[int, float] = {}
         with self._lock:
-            for pid in pids:
-                with contextlib.suppress(OSError, IndexError):  # it has just ended
+            for pid, threads in _with_descendants(pids):
+                with contextlib.suppress(OSError, IndexError):  # It has just ended.
                     worked[pid], reaped[pid] = _work_of(pid)
-                for thread in _threads(pid):
-                    if counts := _words(f"/proc/{pid}/task/{thread}/schedstat"):
+                for thread in threads:
+                    if counts := _read(f"/proc/{pid}/task/{thread}/schedstat").split():
                         queued[thread] = int(counts[1]) / 1e9
-                    pids += [child for child in _children(pid, thread) if child not in pids]
             # Linux adds all the work of a child that ends to its parent. Some is counted already.
             counted = sum(seconds for pid, seconds in self._worked.items() if pid not in worked)
             work = _growth(self._worked, worked) + max(0.0, _growth(self._reaped, reaped) - counted)
@@ -127,58 +142,38 @@ def _descendants(root: psutil.Process) -> list[psutil.Process]:
     """Where Linux lists each thread's children, this need not read the whole process table."""
     if not _LISTS_CHILDREN:
         return root.children(recursive=True)
-    found = [root]
-    for parent in found:
-        for thread in _threads(parent.pid):
-            for pid in _children(parent.pid, thread):
-                with contextlib.suppress(psutil.Error):
-                    found.append(psutil.Process(pid))
-    return found[1:]
+    found = []
+    for pid, _ in _with_descendants([root.pid]):
+        with contextlib.suppress(psutil.Error):
+            if pid != root.pid:
+                found.append(psutil.Process(pid))
+    return found
+
+
+def _with_descendants(pids: list[int]) -> Iterator[tuple[int, list[int]]]:
+    """Each process and its threads. The descendants are added to `pids` as they are found."""
+    for pid in pids:
+        threads = _threads(pid)
+        yield pid, threads
+        for thread in threads:
+            children = map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+            pids += [child for child in children if child not in pids]
 
 
 def _threads(pid: int) -> list[int]:
     try:
         return list(map(int, os.listdir(f"/proc/{pid}/task")))  # noqa: PTH208 - iterdir is slower
-    except OSError:  # it has just ended
-        return []
-
-
-def _children(pid: int, thread: int) -> list[int]:
-    return list(map(int, _words(f"/proc/{pid}/task/{thread}/children")))
-
-
-def _words(path: str) -> list[bytes]:
-    try:
-        return _read(path).split()
-    except OSError:  # its thread has just ended
+    except OSError:  # It has just ended.
         return []
 
 
 def _read(path: str) -> bytes:
-    file = os.open(path, os.O_RDONLY)  # This costs a third of what `open` does.
+    """A file of /proc. It is empty if there is none, as when its thread has just ended."""
     try:
-        data = b""
-        while more := os.read(file, 4096):
-            data += more
-        return data
-    finally:
-        os.close(file)
-
-
-_POLL_INTERVAL = 0.05  # seconds between looks at a bot's memory
-_IDLE_INTERVAL = 1.0  # the same, between games or while it is paused
-_SHARING_INTERVAL = 0.5  # between measurements of what its processes share
-_FILE_COST = 1024  # bytes of the kernel's memory for a temporary file, even an empty one
-_RUNTIME = 64 * 2**20  # bytes that a runtime needs beside its heap, however small that is
-_MIN_HEAP = 16 * 2**20
-
-_RESERVE = 0.15  # This share of all memory is kept free. Ray ends workers when 5% is left.
-_CGROUP = Path("/sys/fs/cgroup")
-# A container's limit, its usage, and the line of memory.stat for cache that it can drop.
-_CGROUP_FILES = (
-    ("memory.max", "memory.current", "inactive_file"),
-    ("memory/memory.limit_in_bytes", "memory/memory.usage_in_bytes", "total_inactive_file"),
-)
+        with io.FileIO(path) as file:  # This is much quicker than `open`.
+            return file.read()
+    except OSError:
+        return b""
 
 
 class MemoryWatch:
@@ -267,17 +262,14 @@ def _proportional(processes: Sequence[psutil.Process]) -> int:
             total += resident([process])
         except psutil.Error:
             continue
-        else:  # only Linux divides a shared page. Elsewhere it counts for the first process
+        else:  # Only Linux divides a shared page. Elsewhere it counts for the first process.
             total += getattr(full, "pss", full.rss if process is processes[0] else full.uss)
     return total
 
 
 def _peak(pid: int) -> int:
     """The most resident bytes that a process has had. 0 where the system keeps no such mark."""
-    try:
-        mark = re.search(rb"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_bytes())
-    except OSError:
-        return 0
+    mark = re.search(rb"VmHWM:\s*(\d+) kB", _read(f"/proc/{pid}/status"))
     return int(mark[1]) * 1024 if mark else 0
 
 
@@ -297,7 +289,7 @@ def shortfall() -> int:
     machine = psutil.virtual_memory()
     short = _RESERVE * machine.total - machine.available
     for limit_file, usage_file, cache in _CGROUP_FILES:
-        with contextlib.suppress(OSError, ValueError, KeyError):  # no such file, or no limit
+        with contextlib.suppress(OSError, ValueError, KeyError):  # There may be no such limit.
             limit = int((_CGROUP / limit_file).read_text())
             lines = (_CGROUP / limit_file).with_name("memory.stat").read_text().splitlines()
             droppable = int(dict(line.split() for line in lines)[cache])

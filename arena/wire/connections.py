@@ -1,12 +1,13 @@
 """gRPC connections: calling a bot, serving, refusing a call, and noticing silence."""
 
 import base64
+import functools
 import math
 import os
 import queue
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,20 +19,24 @@ from arena.errors import ArenaError, InputError, cannot_read
 from arena.model.bots import Address
 from arena.model.games import SHUTTING_DOWN, Faulted, FaultKind, Voided
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
-from arena.wire.streams import MAX_REPLY, Aborted, Dropped
+from arena.wire.streams import MAX_REPLY, Aborted, Dropped, Stream
 
 QUIET = 15.0  # seconds, where the other end is known to allow pings that often
-
-
-def token_in(variable: str | None) -> str | None:
-    """A bot's bearer token, from the environment variable of this name, if one is named."""
-    if not variable:
-        return None
-    token = os.environ.get(variable, "").strip()
-    if not (token and token.isascii() and token.isprintable()):
-        problem = "is not printable ASCII on one line" if token else "is not set"
-        raise InputError(f"the variable {variable}, which should hold its token, {problem}")
-    return token
+INTERVAL = 1.0  # seconds between an entrant's heartbeats, each of which the server answers
+ENTRANT_WAITS, SERVER_WAITS = 3, 6  # intervals; the entrant is back before the server gives up
+# Without this, a second server binds an occupied port in silence and takes half of the calls.
+SERVER_OPTIONS: Sequence[tuple[str, Any]] = (("grpc.so_reuseport", 0),)
+# The identifiers with which a certificate says that its key is RSA, P-256 or P-384.
+_USABLE_KEYS = tuple(
+    map(bytes.fromhex, ("06092a864886f70d010101", "06082a8648ce3d030107", "06052b81040022"))
+)
+_BAD_INPUT = {
+    StatusCode.ALREADY_EXISTS,
+    StatusCode.INVALID_ARGUMENT,
+    StatusCode.NOT_FOUND,
+    StatusCode.PERMISSION_DENIED,
+    StatusCode.UNAUTHENTICATED,
+}
 
 
 def keepalive(seconds: float) -> list[tuple[str, int]]:
@@ -45,22 +50,138 @@ def keepalive(seconds: float) -> list[tuple[str, int]]:
         ("grpc.keepalive_time_ms", round(1000 * seconds)),
         ("grpc.keepalive_timeout_ms", timeout),
         ("grpc.http2.ping_timeout_ms", timeout),
-        ("grpc.http2.max_pings_without_data", 0),  # or a silence would get only two
+        ("grpc.http2.max_pings_without_data", 0),  # A silence would otherwise get only two.
     ]
+
+
+_OPTIONS: Sequence[tuple[str, Any]] = (
+    ("grpc.max_receive_message_length", MAX_REPLY),
+    # gRPC would wait up to two minutes between attempts, on the bot's clock.
+    ("grpc.initial_reconnect_backoff_ms", 100),
+    ("grpc.max_reconnect_backoff_ms", 250),
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
+    # Otherwise channels to one port share their failures, though another process now listens.
+    ("grpc.use_local_subchannel_pool", 1),
+    *keepalive(310),  # This finds a vanished machine when clocks are off.
+    ("grpc.enable_retries", 0),
+    ("grpc.enable_http_proxy", 0),
+    ("grpc.service_config_disable_resolution", 1),
+)
+_TRANSIENT = {
+    StatusCode.UNAVAILABLE,
+    StatusCode.CANCELLED,
+    StatusCode.DEADLINE_EXCEEDED,
+    StatusCode.RESOURCE_EXHAUSTED,
+}
+_REFUSALS = {
+    StatusCode.UNAUTHENTICATED: "wants another token",
+    StatusCode.PERMISSION_DENIED: "refuses us",
+    StatusCode.UNIMPLEMENTED: "does not serve arena.v1.BotService",
+}
+
+
+class Dialer:
+    """A connection to one bot, which carries any number of games.
+
+    `token` and `roots` (PEM) override the address's `token_env` and `ca`. With `resolved`, an
+    "ip:port" or "unix:path", that is dialled, and the address only names what to expect there.
+    """
+
+    def __init__(
+        self,
+        address: Address,
+        token: str | None = None,
+        resolved: str | None = None,
+        roots: bytes | None = None,
+    ) -> None:
+        self._target = address.target
+        try:
+            token = token or token_in(address.token_env)
+        except InputError as error:
+            raise Faulted(FaultKind.UNREACHABLE, str(error)) from error
+        self._metadata = [("authorization", f"Bearer {token}")] if token else []
+        # Without a scheme, a host named "unix" would be taken for one.
+        target, authority = f"dns:///{resolved or address.target}", address.target
+        if resolved and resolved.startswith("unix:"):
+            target, authority = resolved, "localhost"
+        options = [*_OPTIONS, ("grpc.default_authority", authority)]
+        if address.tls:
+            credentials = grpc.ssl_channel_credentials(roots or address.ca.encode() or None)
+            self._channel = grpc.secure_channel(target, credentials, options)
+        else:
+            self._channel = grpc.insecure_channel(target, options)
+        self._play: Any = self._channel.stream_stream("/arena.v1.BotService/Play")
+        self._closed = False
+
+    def open(self) -> Stream:
+        try:
+            return _Call(functools.partial(self._play, metadata=self._metadata), self._explain)
+        except ValueError as error:  # The channel has been closed.
+            raise Voided(SHUTTING_DOWN) from error
+
+    def close(self) -> None:
+        self._closed = True
+        self._channel.close()
+
+    def _explain(self, error: grpc.RpcError) -> Exception:
+        code, details = error.code(), error.details() or ""
+        if self._closed:
+            return Voided(SHUTTING_DOWN)
+        if code is StatusCode.RESOURCE_EXHAUSTED and f"vs. {MAX_REPLY}" in details:
+            return Faulted(FaultKind.ILLEGAL, f"its reply is over {MAX_REPLY:,} bytes long")
+        if code in _REFUSALS:
+            return Faulted(FaultKind.UNREACHABLE, f"{self._target} {_REFUSALS[code]}: {details}")
+        if code in _TRANSIENT:
+            return Dropped(f"{self._target}: {cause_in(details) or code.name}")
+        return Aborted(f"it ended its stream with the status {code.name}: {details}")
+
+
+class _Call:
+    """A `Stream` that is one call of `BotService.Play`."""
+
+    def __init__(self, play: Any, explain: Callable[[grpc.RpcError], Exception]) -> None:
+        self._requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._replies = play(iter(self._requests.get, None))
+        self._explain = explain
+        self._closed = False
+
+    def send(self, request: PlayRequest) -> None:
+        self._requests.put(request.SerializeToString())
+        if request.HasField("game_over"):
+            self._requests.put(None)
+
+    def receive(self) -> PlayResponse | None:
+        try:
+            return PlayResponse.FromString(next(self._replies))
+        except StopIteration:
+            return None
+        except DecodeError:
+            raise Faulted(FaultKind.ILLEGAL, "its reply is not a PlayResponse message") from None
+        except grpc.RpcError as error:
+            if self._closed:
+                return None
+            raise self._explain(error) from None
+
+    def close(self) -> None:
+        self._closed = True
+        self._replies.cancel()
+        self._requests.put(None)
+
+
+def token_in(variable: str | None) -> str | None:
+    """A bot's bearer token, from the environment variable of this name, if one is named."""
+    if not variable:
+        return None
+    token = os.environ.get(variable, "").strip()
+    if not (token and token.isascii() and token.isprintable()):
+        problem = "is not printable ASCII on one line" if token else "is not set"
+        raise InputError(f"the variable {variable}, which should hold its token, {problem}")
+    return token
 
 
 def cause_in(details: str) -> str:
     """The end of a failed call's details, which begin with gRPC's account of its attempts."""
     return re.sub(r"^.*last error: (\w+: )?(ipv[46]:\S+ )?", "", details[:1000], flags=re.DOTALL)
-
-
-_BAD_INPUT = {
-    StatusCode.ALREADY_EXISTS,
-    StatusCode.INVALID_ARGUMENT,
-    StatusCode.NOT_FOUND,
-    StatusCode.PERMISSION_DENIED,
-    StatusCode.UNAUTHENTICATED,
-}
 
 
 class Refusal(ArenaError):
@@ -71,14 +192,6 @@ class Refusal(ArenaError):
         self.code = code
         if code in _BAD_INPUT:
             self.exit_status = InputError.exit_status
-
-
-# Without it, a second server binds an occupied port in silence and takes half of the calls.
-SERVER_OPTIONS: Sequence[tuple[str, Any]] = (("grpc.so_reuseport", 0),)
-# The identifiers with which a certificate says that its key is RSA, P-256 or P-384.
-_USABLE_KEYS = tuple(
-    map(bytes.fromhex, ("06092a864886f70d010101", "06082a8648ce3d030107", "06052b81040022"))
-)
 
 
 def listen(
@@ -118,18 +231,10 @@ def tls_credentials(cert: Path, key: Path) -> grpc.ServerCredentials:
     return grpc.ssl_server_credentials([pair])
 
 
-# Noticing that the other end of a `DialIn` call has gone silent.
-#
-# HTTP/2 pings will not do: they take longer than a bot's clock allows, and a proxy answers them.
-
-
-INTERVAL = 1.0  # seconds between an entrant's heartbeats, each of which the server answers
-ENTRANT_WAITS, SERVER_WAITS = 3, 6  # intervals; the entrant is back before the server gives up
-
-
 class Silence:
-    """A count of the intervals since the other end was heard.
+    """A count of the intervals since the other end of a `DialIn` call was heard.
 
+    HTTP/2 pings will not do: they take longer than a bot's clock allows, and a proxy answers them.
     It does not read a clock, so a pause of our own is not taken for the other's silence.
     Heartbeats are optional, and an end that has never sent one may be silent for ever.
     """
@@ -190,122 +295,3 @@ class Outages:
     def _had_several_owners(self) -> bool:
         recently = self._last_message - 2 * INTERVAL
         return sum(moment >= recently for moment in list(self._heartbeats.values())) >= 2
-
-
-_PLAY = "/arena.v1.BotService/Play"
-_OPTIONS: Sequence[tuple[str, Any]] = (
-    ("grpc.max_receive_message_length", MAX_REPLY),
-    # gRPC would wait up to two minutes between attempts, on the bot's clock.
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 250),
-    ("grpc.dns_min_time_between_resolutions_ms", 1000),
-    # Otherwise channels to one port share their failures, though another process now listens.
-    ("grpc.use_local_subchannel_pool", 1),
-    *keepalive(310),  # finds a vanished machine when clocks are off
-    ("grpc.enable_retries", 0),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.service_config_disable_resolution", 1),
-)
-_Code = grpc.StatusCode
-_TRANSIENT = {_Code.UNAVAILABLE, _Code.CANCELLED, _Code.DEADLINE_EXCEEDED, _Code.RESOURCE_EXHAUSTED}
-_REFUSALS = {
-    _Code.UNAUTHENTICATED: "wants another token",
-    _Code.PERMISSION_DENIED: "refuses us",
-    _Code.UNIMPLEMENTED: "does not serve arena.v1.BotService",
-}
-
-
-class Dialer:
-    """A connection to one bot, which carries any number of games.
-
-    `token` and `roots` (PEM) override the address's `token_env` and `ca`. With `resolved`, an
-    "ip:port" or "unix:path", that is dialled, and the address only names what to expect there.
-    """
-
-    def __init__(
-        self,
-        address: Address,
-        token: str | None = None,
-        resolved: str | None = None,
-        roots: bytes | None = None,
-    ) -> None:
-        self._target = address.target
-        self._metadata = _authorization(token, address)
-        # Without a scheme, a host named "unix" would be taken for one.
-        target, authority = f"dns:///{resolved or address.target}", address.target
-        if resolved and resolved.startswith("unix:"):
-            target, authority = resolved, "localhost"
-        options = [*_OPTIONS, ("grpc.default_authority", authority)]
-        if address.tls:
-            credentials = grpc.ssl_channel_credentials(roots or address.ca.encode() or None)
-            self._channel = grpc.secure_channel(target, credentials, options)
-        else:
-            self._channel = grpc.insecure_channel(target, options)
-        self._play: Any = self._channel.stream_stream(_PLAY)
-        self._closed = False
-
-    def open(self) -> "Call":
-        requests: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
-        try:
-            replies = self._play(iter(requests.get, None), metadata=self._metadata)
-        except ValueError as error:  # the channel has been closed
-            raise Voided(SHUTTING_DOWN) from error
-        return Call(self, requests, replies)
-
-    def close(self) -> None:
-        self._closed = True
-        self._channel.close()
-
-    def _explain(self, error: grpc.RpcError) -> Exception:
-        code, details = error.code(), error.details() or ""
-        if self._closed:
-            return Voided(SHUTTING_DOWN)
-        if code is _Code.RESOURCE_EXHAUSTED and f"vs. {MAX_REPLY}" in details:
-            return Faulted(FaultKind.ILLEGAL, f"its reply is over {MAX_REPLY:,} bytes long")
-        if code in _REFUSALS:
-            return Faulted(FaultKind.UNREACHABLE, f"{self._target} {_REFUSALS[code]}: {details}")
-        if code in _TRANSIENT:
-            return Dropped(f"{self._target}: {cause_in(details) or code.name}")
-        return Aborted(f"it ended its stream with the status {code.name}: {details}")
-
-
-class Call:
-    """A `Stream` that is one call of `BotService.Play`."""
-
-    def __init__(
-        self, dialer: Dialer, requests: "queue.SimpleQueue[bytes | None]", replies: Any
-    ) -> None:
-        self._dialer = dialer
-        self._requests = requests
-        self._replies = replies
-        self._closed = False
-
-    def send(self, request: PlayRequest) -> None:
-        self._requests.put(request.SerializeToString())
-        if request.HasField("game_over"):
-            self._requests.put(None)
-
-    def receive(self) -> PlayResponse | None:
-        try:
-            return PlayResponse.FromString(next(self._replies))
-        except StopIteration:
-            return None
-        except DecodeError:
-            raise Faulted(FaultKind.ILLEGAL, "its reply is not a PlayResponse message") from None
-        except grpc.RpcError as error:
-            if self._closed:
-                return None
-            raise self._dialer._explain(error) from None
-
-    def close(self) -> None:
-        self._closed = True
-        self._replies.cancel()
-        self._requests.put(None)
-
-
-def _authorization(token: str | None, address: Address) -> tuple[tuple[str, str], ...]:
-    try:
-        token = token or token_in(address.token_env)
-    except InputError as error:
-        raise Faulted(FaultKind.UNREACHABLE, str(error)) from error
-    return (("authorization", f"Bearer {token}"),) if token else ()

@@ -1,6 +1,6 @@
 """The requests and replies of `BotService.Play`, with their boards, views and moves.
 
-What cannot be read raises `InvalidMessage`.
+A board or view that cannot be read raises `SetupError`, and a move `InvalidMove`.
 """
 
 import json
@@ -9,6 +9,8 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import starmap
 from typing import Any
+
+from google.protobuf.json_format import MessageToDict
 
 from arena.model.bots import Clocks
 from arena.model.games import Faulted, FaultKind
@@ -37,20 +39,18 @@ from powergrid import (
 )
 from powergrid.written import protobuf
 
-# A board and its parts as messages, and back. What cannot be read raises `SetupError`.
+FAULT_CODES = {kind: pb.FaultKind.Value(f"FAULT_KIND_{kind.name}") for kind in FaultKind}
+READY = pb.PlayResponse(ready=pb.Ready())
 
+_REPORTED_KINDS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, FaultKind.MEMORY)}
+_MAX_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
+_MAX_NOTE = 8000  # characters; more than a referee keeps, but it fits in a reply
 
-FUEL_CODES = {fuel: game_pb2.Fuel.Value(f"FUEL_{fuel.upper()}") for fuel in FUELS}
-FUEL_NAMES = {code: fuel for fuel, code in FUEL_CODES.items()}
-BACK_CODES = {
-    "dark": game_pb2.BACK_DARK,
-    "light": game_pb2.BACK_LIGHT,
-    None: game_pb2.BACK_UNSPECIFIED,
-}
-BACK_NAMES = {code: back for back, code in BACK_CODES.items()}
-
+_FUEL_CODES = {fuel: game_pb2.Fuel.Value(f"FUEL_{fuel.upper()}") for fuel in FUELS}
+_FUEL_NAMES = {code: fuel for fuel, code in _FUEL_CODES.items()}
+_BACKS = {game_pb2.BACK_DARK: "dark", game_pb2.BACK_LIGHT: "light"}
 _BURNT_BY: dict[str, tuple[game_pb2.Fuel.ValueType, ...]] = {
-    **{fuel: (code,) for fuel, code in FUEL_CODES.items()},
+    **{fuel: (code,) for fuel, code in _FUEL_CODES.items()},
     "hybrid": (game_pb2.FUEL_GAS, game_pb2.FUEL_OIL),
     "green": (),
 }
@@ -58,190 +58,8 @@ _KIND_BURNING = {codes: kind for kind, codes in _BURNT_BY.items()}
 _LIMITS = ("areas", "remove_dark", "remove_light", "step2_cities", "end_cities")
 # These fields have the same name in a board and in its message.
 _SAME_NAME = ("starting_money", "plant_market_size", "dark_on_top", "remove_unsold", "step2_draws")
+_SAME_PARTS = ("id", "name", "areas", "cities", "connections", "metropolises", "payout")
 _MARKERS = 2  # generators that mark the score and the order, and never reach the map
-
-
-def plant_message(plant: Plant) -> game_pb2.Plant:
-    return game_pb2.Plant(
-        number=plant.number,
-        fuels=_BURNT_BY[plant.fuel],
-        burns=plant.burns,
-        powers=plant.powers,
-        back=game_pb2.BACK_DARK if plant.dark else game_pb2.BACK_LIGHT,
-    )
-
-
-@lru_cache(maxsize=16)
-def board_message(board: Board) -> game_pb2.Board:
-    """The message is shared: do not change it."""
-    spaces = board.to_dict()["market"]["spaces"]
-    return game_pb2.Board(
-        id=board.id,
-        name=board.name,
-        areas=[game_pb2.Area(**area._asdict()) for area in board.areas],
-        cities=[game_pb2.City(**city._asdict()) for city in board.cities],
-        connections=[game_pb2.Connection(**link._asdict()) for link in board.connections],
-        metropolises=[game_pb2.Metropolis(**each._asdict()) for each in board.metropolises],
-        plants=map(plant_message, board.plants),
-        payout=board.payout,
-        slot_costs=board.slot_costs,
-        tracks=[
-            game_pb2.Track(
-                fuel=code,
-                spaces=spaces[fuel],
-                start_price=board.start_prices[fuel],
-                tokens=board.tokens[fuel],
-            )
-            for fuel, code in FUEL_CODES.items()
-        ],
-        setups=[
-            game_pb2.Setup(seats=seats, refills=_by_step(board.refills[seats]), **limits._asdict())
-            for seats, limits in board.limits.items()
-        ],
-        max_cities=board.max_cities,
-        **_fields(board, *_SAME_NAME),
-    )
-
-
-def board_from(message: game_pb2.Board) -> Board:
-    return _board_from_bytes(message.SerializeToString())
-
-
-@lru_cache(maxsize=16)
-def _board_from_bytes(data: bytes) -> Board:
-    board = game_pb2.Board.FromString(data)
-    tracks = {FUEL_NAMES.get(track.fuel): track for track in board.tracks}
-    return Board.from_dict(
-        {
-            **_fields(board, "id", "name", *_SAME_NAME),
-            "areas": [_stated(area) for area in board.areas],
-            "cities": [_stated(city) for city in board.cities],
-            "connections": [_fields(link, "a", "b", "cost") for link in board.connections],
-            "metropolises": [
-                {"id": each.id, "name": each.name, "cities": list(each.cities)}
-                for each in board.metropolises
-            ],
-            "plants": [_plant_from(plant) for plant in board.plants],
-            "payout": list(board.payout),
-            "city_slot_costs": list(board.slot_costs),
-            "generators_per_player": board.max_cities + _MARKERS,
-            "pieces": {fuel: track.tokens for fuel, track in tracks.items()},
-            "market": {
-                "spaces": {fuel: list(track.spaces) for fuel, track in tracks.items()},
-                "start_from_price": {fuel: track.start_price for fuel, track in tracks.items()},
-            },
-            "refill": {
-                str(setup.seats): {
-                    fuel: [getattr(step, fuel) for step in setup.refills] for fuel in FUELS
-                }
-                for setup in board.setups
-            },
-            "players": {str(setup.seats): _fields(setup, *_LIMITS) for setup in board.setups},
-        }
-    )
-
-
-def _plant_from(plant: game_pb2.Plant) -> dict[str, Any]:
-    kind = _KIND_BURNING.get(tuple(plant.fuels))
-    if kind is None:
-        raise SetupError(f"plant {plant.number} must burn one fuel, gas and oil, or none")
-    back = BACK_NAMES.get(plant.back)
-    return {"fuel": kind, "back": back, **_fields(plant, "number", "burns", "powers")}
-
-
-def _by_step(refills: Mapping[str, tuple[int, ...]]) -> list[game_pb2.Fuels]:
-    return [game_pb2.Fuels(**{fuel: refills[fuel][step] for fuel in FUELS}) for step in range(3)]
-
-
-def _fields(source: object, *names: str) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
-
-
-def _stated(message: game_pb2.Area | game_pb2.City) -> dict[str, Any]:
-    return {field.name: value for field, value in message.ListFields()}
-
-
-# Moves as messages, and back. What cannot be converted raises `InvalidMove`.
-
-
-@lru_cache(maxsize=4096)
-def move_message(move: Move) -> game_pb2.Move:
-    """The message is shared: do not change it."""
-    try:
-        match move:
-            case Offer(plant, bid):
-                return game_pb2.Move(offer=game_pb2.Offer(plant=plant, bid=bid))
-            case Bid(amount):
-                return game_pb2.Move(bid=game_pb2.Bid(amount=amount))
-            case Pass():
-                return game_pb2.Move(pass_turn=game_pb2.Pass())
-            case Scrap(plant, gas):
-                return game_pb2.Move(scrap=game_pb2.Scrap(plant=plant, gas=gas))
-            case Buy(fuel, count) if fuel in FUEL_CODES:
-                return game_pb2.Move(buy=game_pb2.Buy(fuel=FUEL_CODES[fuel], count=count))
-            case Buy():
-                raise InvalidMove(f"the fuels are {', '.join(FUEL_CODES)}")
-            case Build(city):
-                return game_pb2.Move(build=game_pb2.Build(city=city))
-            case PlaceTrust(city):
-                return game_pb2.Move(place_trust=game_pb2.PlaceTrust(city=city))
-            case Run(plants, gas):
-                return game_pb2.Move(run=game_pb2.Run(plants=plants, gas=gas))
-    except InvalidMove:
-        raise
-    except ValueError as error:  # a number beyond 32 bits, or text that is not Unicode
-        raise InvalidMove(f"no move has such a value ({error})") from error
-    raise InvalidMove("it is none of the game's moves")
-
-
-def move_from(message: game_pb2.Move) -> Move:
-    match message.WhichOneof("kind"):
-        case "pass_turn":
-            return Pass()
-        case "offer":
-            return Offer(message.offer.plant, message.offer.bid)
-        case "bid":
-            return Bid(message.bid.amount)
-        case "buy" if message.buy.fuel in FUEL_NAMES:
-            return Buy(FUEL_NAMES[message.buy.fuel], message.buy.count)
-        case "buy":
-            raise InvalidMove("its buy names no fuel")
-        case "build":
-            return Build(message.build.city)
-        case "place_trust":
-            return PlaceTrust(message.place_trust.city)
-        case "scrap":
-            return Scrap(message.scrap.plant, _gas(message.scrap))
-        case "run":
-            return Run(message.run.plants, _gas(message.run))
-    raise InvalidMove("its move is empty. Set one of its fields, such as pass_turn")
-
-
-def _gas(message: game_pb2.Scrap | game_pb2.Run) -> int | None:
-    return message.gas if message.HasField("gas") else None
-
-
-# A view as a message, and back. The compiled engine does the work.
-
-
-def view_bytes(view: View) -> bytes:
-    """A serialised `View` message."""
-    return protobuf.write_view(view._game, view.seat)
-
-
-def view_from(message: game_pb2.View, board: Board, rules: Rules) -> View:
-    """Raises `SetupError` if the message is not a position."""
-    message.DiscardUnknownFields()
-    values = protobuf.read_view(message.SerializeToString())
-    return View.from_dict(values | {"board": board, "rules": rules})
-
-
-FAULT_CODES = {kind: pb.FaultKind.Value(f"FAULT_KIND_{kind.name}") for kind in FaultKind}
-READY = pb.PlayResponse(ready=pb.Ready())
-
-_REPORTED_KINDS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, FaultKind.MEMORY)}
-_MAX_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
-_MAX_NOTE = 8000  # characters; more than a referee keeps, but it fits in a reply
 
 
 def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.PlayRequest:
@@ -370,3 +188,163 @@ def _played(seat: int, move: Move) -> bytes:
 @lru_cache(maxsize=256)
 def _clock(free: float, bank: float) -> bytes:
     return pb.Decision(clock=pb.Clock(move_seconds=free, bank_seconds=bank)).SerializeToString()
+
+
+def plant_message(plant: Plant) -> game_pb2.Plant:
+    return game_pb2.Plant(
+        number=plant.number,
+        fuels=_BURNT_BY[plant.fuel],
+        burns=plant.burns,
+        powers=plant.powers,
+        back=game_pb2.BACK_DARK if plant.dark else game_pb2.BACK_LIGHT,
+    )
+
+
+@lru_cache(maxsize=16)
+def board_message(board: Board) -> game_pb2.Board:
+    """The message is shared: do not change it."""
+    spaces = board.to_dict()["market"]["spaces"]
+    return game_pb2.Board(
+        id=board.id,
+        name=board.name,
+        areas=[game_pb2.Area(**area._asdict()) for area in board.areas],
+        cities=[game_pb2.City(**city._asdict()) for city in board.cities],
+        connections=[game_pb2.Connection(**link._asdict()) for link in board.connections],
+        metropolises=[game_pb2.Metropolis(**each._asdict()) for each in board.metropolises],
+        plants=map(plant_message, board.plants),
+        payout=board.payout,
+        slot_costs=board.slot_costs,
+        tracks=[
+            game_pb2.Track(
+                fuel=code,
+                spaces=spaces[fuel],
+                start_price=board.start_prices[fuel],
+                tokens=board.tokens[fuel],
+            )
+            for fuel, code in _FUEL_CODES.items()
+        ],
+        setups=[
+            game_pb2.Setup(seats=seats, refills=_by_step(board.refills[seats]), **limits._asdict())
+            for seats, limits in board.limits.items()
+        ],
+        max_cities=board.max_cities,
+        **_fields(board, *_SAME_NAME),
+    )
+
+
+def board_from(message: game_pb2.Board) -> Board:
+    return _board_from_bytes(message.SerializeToString())
+
+
+@lru_cache(maxsize=16)
+def _board_from_bytes(data: bytes) -> Board:
+    board = game_pb2.Board.FromString(data)
+    written = MessageToDict(
+        board, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+    )
+    tracks = {_FUEL_NAMES.get(track.fuel): track for track in board.tracks}
+    return Board.from_dict(
+        {
+            **{name: written[name] for name in (*_SAME_NAME, *_SAME_PARTS)},
+            "plants": [_plant_from(plant) for plant in board.plants],
+            "city_slot_costs": written["slot_costs"],
+            "generators_per_player": board.max_cities + _MARKERS,
+            "pieces": {fuel: track.tokens for fuel, track in tracks.items()},
+            "market": {
+                "spaces": {fuel: list(track.spaces) for fuel, track in tracks.items()},
+                "start_from_price": {fuel: track.start_price for fuel, track in tracks.items()},
+            },
+            "refill": {
+                str(setup.seats): {
+                    fuel: [getattr(step, fuel) for step in setup.refills] for fuel in FUELS
+                }
+                for setup in board.setups
+            },
+            "players": {str(setup.seats): _fields(setup, *_LIMITS) for setup in board.setups},
+        }
+    )
+
+
+def _plant_from(plant: game_pb2.Plant) -> dict[str, Any]:
+    kind = _KIND_BURNING.get(tuple(plant.fuels))
+    if kind is None:
+        raise SetupError(f"plant {plant.number} must burn one fuel, gas and oil, or none")
+    back = _BACKS.get(plant.back)
+    return {"fuel": kind, "back": back, **_fields(plant, "number", "burns", "powers")}
+
+
+def _by_step(refills: Mapping[str, tuple[int, ...]]) -> list[game_pb2.Fuels]:
+    return [game_pb2.Fuels(**{fuel: refills[fuel][step] for fuel in FUELS}) for step in range(3)]
+
+
+def _fields(source: object, *names: str) -> dict[str, Any]:
+    return {name: getattr(source, name) for name in names}
+
+
+@lru_cache(maxsize=4096)
+def move_message(move: Move) -> game_pb2.Move:
+    """The message is shared: do not change it."""
+    try:
+        match move:
+            case Offer(plant, bid):
+                return game_pb2.Move(offer=game_pb2.Offer(plant=plant, bid=bid))
+            case Bid(amount):
+                return game_pb2.Move(bid=game_pb2.Bid(amount=amount))
+            case Pass():
+                return game_pb2.Move(pass_turn=game_pb2.Pass())
+            case Scrap(plant, gas):
+                return game_pb2.Move(scrap=game_pb2.Scrap(plant=plant, gas=gas))
+            case Buy(fuel, count) if fuel in _FUEL_CODES:
+                return game_pb2.Move(buy=game_pb2.Buy(fuel=_FUEL_CODES[fuel], count=count))
+            case Buy():
+                raise InvalidMove(f"the fuels are {', '.join(_FUEL_CODES)}")
+            case Build(city):
+                return game_pb2.Move(build=game_pb2.Build(city=city))
+            case PlaceTrust(city):
+                return game_pb2.Move(place_trust=game_pb2.PlaceTrust(city=city))
+            case Run(plants, gas):
+                return game_pb2.Move(run=game_pb2.Run(plants=plants, gas=gas))
+    except InvalidMove:
+        raise
+    except ValueError as error:  # A number is beyond 32 bits, or text is not Unicode.
+        raise InvalidMove(f"no move has such a value ({error})") from error
+    raise InvalidMove("it is none of the game's moves")
+
+
+def move_from(message: game_pb2.Move) -> Move:
+    match message.WhichOneof("kind"):
+        case "pass_turn":
+            return Pass()
+        case "offer":
+            return Offer(message.offer.plant, message.offer.bid)
+        case "bid":
+            return Bid(message.bid.amount)
+        case "buy" if message.buy.fuel in _FUEL_NAMES:
+            return Buy(_FUEL_NAMES[message.buy.fuel], message.buy.count)
+        case "buy":
+            raise InvalidMove("its buy names no fuel")
+        case "build":
+            return Build(message.build.city)
+        case "place_trust":
+            return PlaceTrust(message.place_trust.city)
+        case "scrap":
+            return Scrap(message.scrap.plant, _gas(message.scrap))
+        case "run":
+            return Run(message.run.plants, _gas(message.run))
+    raise InvalidMove("its move is empty. Set one of its fields, such as pass_turn")
+
+
+def _gas(message: game_pb2.Scrap | game_pb2.Run) -> int | None:
+    return message.gas if message.HasField("gas") else None
+
+
+def view_bytes(view: View) -> bytes:
+    """A serialised `View` message."""
+    return protobuf.write_view(view._game, view.seat)
+
+
+def view_from(message: game_pb2.View, board: Board, rules: Rules) -> View:
+    """Raises `SetupError` if the message is not a position."""
+    message.DiscardUnknownFields()
+    values = protobuf.read_view(message.SerializeToString())
+    return View.from_dict(values | {"board": board, "rules": rules})

@@ -16,7 +16,6 @@ from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from arena.wire import messages
 from arena.wire.json_lines import json_line
 from arena.wire.messages import (
-    BACK_CODES,
     board_from,
     board_message,
     move_from,
@@ -86,7 +85,7 @@ def built_by_name(view):
         future_market=map(plant_message, view.future_market),
         auction=view.auction
         and view.auction._asdict() | {"plant": plant_message(view.auction.plant)},
-        deck=view.deck._asdict() | {"top": BACK_CODES[view.deck.top]},
+        deck=view.deck._asdict() | {"top": f"BACK_{view.deck.top or 'unspecified'}".upper()},
         shared_cities=[
             {"city": c, "owners": seats} for c, seats in slots.items() if len(seats) > 1
         ],

@@ -4,11 +4,7 @@
 # mypy: disable-error-code="attr-defined, name-defined"
 import contextlib
 import ctypes
-import errno
 import functools
-
-# Other systems import this file, and never run it.
-# mypy: disable-error-code="attr-defined"
 import marshal
 import math
 import os
@@ -30,190 +26,24 @@ from arena.model.games import Faulted, FaultKind
 from arena.seats import usage
 from arena.seats.process import Process
 from arena.seats.sandbox import mounts
-from arena.seats.sandbox.mounts import OPEN_FILES, OUTPUT, PROCESSES
-
-# Which cores a sandbox runs on.
-#
-# Linux cannot move a confined bot off a busy core, so we do. A sandbox claims its cores when its
-# turn
-# begins, and gives them up when it is paused. A claim is a lock on one byte of a file that all this
-# user's workers and runs share, so it ends with the process that held it.
-
 
 if sys.platform != "win32":
     import fcntl
 
+    _libc = ctypes.CDLL(None)
+
 _FOLDER = "/dev/shm"  # Unlike the temporary folder, it is the same for every run.
 _SETTLED = 1.0  # seconds for which a thread's bots stay where they are, if nobody else comes
-
-_lock = threading.Lock()
-_claimed: set[int] = set()  # This keeps our own threads apart, which a lock on a file does not.
-
-
-class _Home(threading.local):
-    """The core of the bot that this thread asked last. One game's bots take turns, and share it."""
-
-    core = -1
-    until = -math.inf
-
-
-_home = _Home()
-
-
-class Cores:
-    """One sandbox's share of the cores that this process may use."""
-
-    def __init__(self, count: int) -> None:
-        self._allowed = sorted(os.sched_getaffinity(0))
-        self._count = min(count, len(self._allowed))
-        self._file = _claims()
-        self._held: list[int] = []
-        self.numbers: list[int] = []  # where it runs
-
-    def claim(self) -> bool:
-        """Take cores on which no other sandbox is running, if there are any. True if it moves."""
-        if (now := time.monotonic()) > _home.until:
-            # Linux keeps this thread away from other work, of which our claims know nothing.
-            _home.core, _home.until = _libc().sched_getcpu(), now + _SETTLED
-        before, home = self.numbers, _home.core
-        with _lock:
-            if before == [home] and self._take(home):  # This is so in nearly every turn.
-                return False
-            by_preference = dict.fromkeys([home, *before, *self._allowed])
-            wanted = [core for core in by_preference if core in self._allowed]
-            for core in wanted:
-                if len(self._held) < self._count:
-                    self._take(core)
-            shared = [core for core in wanted if core not in self._held]
-            self.numbers = [*self._held, *shared][: self._count]
-        _home.core = self.numbers[0]
-        return set(self.numbers) != set(before)
-
-    def release(self) -> None:
-        with _lock:
-            while self._held:
-                core = self._held.pop()
-                fcntl.lockf(self._file, fcntl.LOCK_UN, 1, core)
-                _claimed.remove(core)
-
-    def _take(self, core: int) -> bool:
-        if core in _claimed:
-            return False
-        try:
-            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, core)
-        except OSError:
-            return False
-        _claimed.add(core)
-        self._held.append(core)
-        return True
-
-
-@functools.cache
-def _claims() -> int:
-    """The shared file, which stays empty. Without it, only this process's claims are known."""
-    with contextlib.suppress(OSError):
-        path = f"{_FOLDER}/powergrid-arena-cores-{os.getuid()}"
-        return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
-
-
-@functools.cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
-
-
-# They reach past the sandbox, hold memory that no process is charged for, use up an allowance that
-# all sandboxes share, or open much of the kernel to attack.
-_DENIED = """
-add_key keyctl request_key io_uring_setup io_uring_enter io_uring_register bpf perf_event_open
-userfaultfd ptrace process_vm_readv process_vm_writev pidfd_getfd mount umount2 pivot_root chroot
-fsopen fsmount fspick open_tree move_mount mount_setattr unshare setns syslog memfd_create
-memfd_secret shmget semget msgget mq_open inotify_init inotify_init1 fanotify_init vmsplice
-io_setup sync syncfs clone3 timer_create
-"""
-_SOCKET_FAMILIES = (1, 2, 10, 16)  # Unix, IPv4, IPv6 and netlink
-# We pause a bot by stopping its process group, and we choose its cores. So these calls seem to
-# work, and do nothing.
-_IGNORED = ("setsid", "setpgid", "sched_setaffinity")
-# A bot may not arrange to be sent SIGCONT. These calls take a signal as the argument of this
-# number. The other ways are `timer_create`, `clone3`, and the three that end `_add_rules`.
-_SIGNALS = {
-    "kill": 1,
-    "tkill": 1,
-    "tgkill": 2,
-    "rt_sigqueueinfo": 1,
-    "rt_tgsigqueueinfo": 2,
-    "pidfd_send_signal": 1,
-}
-_SIGCONT, _F_SETSIG, _PR_SET_PDEATHSIG = 18, 10, 1
-
-_ALLOW, _FAIL = 0x7FFF0000, 0x00050000
-_GREATER, _MASKED_EQUAL = 6, 7
-
-
-class _Condition(ctypes.Structure):
-    _fields_ = (
-        ("argument", ctypes.c_uint),
-        ("operator", ctypes.c_int),
-        ("first", ctypes.c_uint64),
-        ("second", ctypes.c_uint64),
-    )
-
-
-@functools.cache
-def compiled_filter() -> bytes:
-    """Raises `OSError` if libseccomp is missing."""
-    library = ctypes.CDLL("libseccomp.so.2")
-    library.seccomp_init.restype = ctypes.c_void_p
-    context = ctypes.c_void_p(library.seccomp_init(_ALLOW))
-    try:
-        _add_rules(library, context)
-        with tempfile.TemporaryFile() as file:
-            if library.seccomp_export_bpf(context, file.fileno()):
-                raise OSError("libseccomp cannot write the filter")
-            file.seek(0)
-            return file.read()
-    finally:
-        library.seccomp_release(context)
-
-
-def _add_rules(library: ctypes.CDLL, context: ctypes.c_void_p) -> None:
-    def answer(name: str, error: int, *conditions: _Condition) -> None:
-        number = library.seccomp_syscall_resolve_name(name.encode())
-        array = (_Condition * len(conditions))(*conditions)
-        if library.seccomp_rule_add_array(context, _FAIL | error, number, len(array), array):
-            raise OSError(f"libseccomp is too old to know the system call {name}")
-
-    for name in _DENIED.split():
-        answer(name, errno.ENOSYS)  # as on an old kernel, so that libraries do without
-    for name in _IGNORED:
-        answer(name, 0)
-    answer("kill", errno.EPERM, _equal(0, 0))  # or `timeout` would end the whole bot
-    for family in set(range(max(_SOCKET_FAMILIES))).difference(_SOCKET_FAMILIES):
-        for name in ("socket", "socketpair"):
-            answer(name, errno.EAFNOSUPPORT, _equal(0, family))
-    for name in ("socket", "socketpair"):
-        answer(name, errno.EAFNOSUPPORT, _Condition(0, _GREATER, max(_SOCKET_FAMILIES)))
-    for name, argument in _SIGNALS.items():
-        answer(name, errno.EPERM, _equal(argument, _SIGCONT))
-    answer("fcntl", errno.EPERM, _equal(1, _F_SETSIG))
-    answer("prctl", errno.EPERM, _equal(0, _PR_SET_PDEATHSIG), _equal(1, _SIGCONT))
-    answer("clone", errno.EPERM, _equal(0, _SIGCONT, mask=0xFF))
-
-
-def _equal(argument: int, value: int, mask: int = 0xFFFFFFFF) -> _Condition:
-    """The kernel ignores the upper half of an `int` argument, so the filter must too."""
-    return _Condition(argument, _MASKED_EQUAL, mask, value)
-
-
-_SETUP_TIMEOUT = 60.0  # seconds; none of the bot's code runs in them
+_SETUP_TIMEOUT = 60.0  # seconds, in which none of the bot's code runs
+_WHAT_IT_HAS = ". The sandbox has only the bot's own files, Python, and the programs in /usr"
 _CREDENTIALS = struct.Struct("iII")
 # What it prints may be shown in a terminal, which would obey these.
 _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x9f]")
 
 # A sandbox dies with the thread that started it, so all are started by one that stays.
 _starter = ThreadPoolExecutor(1, "sandbox")
+_lock = threading.Lock()
+_claimed: set[int] = set()  # This keeps our own threads apart, which a lock on a file does not.
 
 
 class SandboxProcess(Process):
@@ -244,37 +74,35 @@ class SandboxProcess(Process):
         self._cores = Cores(cores)
         self._printed = 0
         self._held = contextlib.ExitStack()
-        plan = {
-            "argv": list(argv),
-            "folder": str(folder),
-            "env": usage.with_heap_size(mounts.variables() | dict(env), max_memory),
-            "filter": compiled_filter(),
-            "processes": PROCESSES,
-            "open_files": OPEN_FILES,
-            "cores": [],
-            "listener": 0,
-            "port": port,
-        }
         ours, theirs = socket.socketpair()
         with ours, contextlib.ExitStack() as if_it_fails:
             if_it_fails.callback(self.release)
-            if not building:
-                self._cores.claim()
-                plan["cores"] = self._cores.numbers
             with theirs, contextlib.ExitStack() as sent:
-                passed = [theirs.fileno()]
-                if port:
-                    passed.append(sent.enter_context(self._bind()).fileno())
-                    plan["listener"] = passed[-1]
+                if not building:
+                    self._cores.claim()
+                listener = sent.enter_context(self._bind()).fileno() if port else 0
                 made_up = mounts.made_up_files(len(self._cores.numbers))
                 texts = {path: _pipe_with(text, sent) for path, text in made_up.items()}
                 command = mounts.command(files, theirs.fileno(), texts, building=building)
                 start = functools.partial(
                     super().__init__, command, Path("/"), {}, max_memory, output, cores=cores
                 )
-                passed += texts.values()
+                passed = [theirs.fileno(), *texts.values()]
+                if port:
+                    passed.append(listener)
                 _starter.submit(start, pipes=not (port or building), pass_fds=passed).result()
             if_it_fails.callback(self.stop)
+            plan = {
+                "argv": list(argv),
+                "folder": str(folder),
+                "env": usage.with_heap_size(mounts.variables() | dict(env), max_memory),
+                "filter": mounts.compiled_filter(),
+                "processes": mounts.PROCESSES,
+                "open_files": mounts.OPEN_FILES,
+                "cores": self._cores.numbers,
+                "listener": listener,
+                "port": port,
+            }
             self._handshake(ours, marshal.dumps(plan))
             self._memory.folders += [self._inside("tmp"), self._inside("dev/shm")]
             if building:
@@ -282,7 +110,9 @@ class SandboxProcess(Process):
                 self.products = self._hold(self._inside("bot"))
             ours.sendall(b"!")
             if cause := ours.recv(1024).decode():
-                raise Faulted(FaultKind.STARTUP, _unrunnable(argv[0], cause))
+                if cause.startswith("No such"):
+                    cause += _WHAT_IT_HAS
+                raise Faulted(FaultKind.STARTUP, f"its command cannot be run: {argv[0]}: {cause}")
             if_it_fails.pop_all()
 
     @property
@@ -326,10 +156,10 @@ class SandboxProcess(Process):
 
     def pass_on(self, data: bytes) -> None:
         self._printed += len(data)
-        if self._printed <= OUTPUT:
+        if self._printed <= mounts.OUTPUT:
             super().pass_on(_CONTROLS.sub(b"?", data))
         elif self._init and not self.verdict:
-            cause = f"it printed more than its cap of {OUTPUT // 2**20} MB"
+            cause = f"it printed more than its cap of {mounts.OUTPUT // 2**20} MB"
             self.verdict = FaultKind.CRASH, cause
             with contextlib.suppress(psutil.Error):
                 self._init.kill()
@@ -396,7 +226,74 @@ def _pipe_with(text: str, cleanup: contextlib.ExitStack) -> int:
     return reading
 
 
-def _unrunnable(program: str, cause: str) -> str:
-    if cause.startswith("No such"):
-        cause += ". The sandbox has only the bot's own files, Python, and the programs in /usr"
-    return f"its command cannot be run: {program}: {cause}"
+class _Home(threading.local):
+    """The core of the bot that this thread asked last. One game's bots take turns, and share it."""
+
+    core = -1
+    until = -math.inf
+
+
+_home = _Home()
+
+
+class Cores:
+    """One sandbox's share of the cores that this process may use.
+
+    Linux cannot move a confined bot off a busy core, so we do. A sandbox claims its cores when its
+    turn begins, and gives them up when it is paused. A claim is a lock on one byte of a file that
+    all this user's workers and runs share, so it ends with the process that held it.
+    """
+
+    def __init__(self, count: int) -> None:
+        self._allowed = sorted(os.sched_getaffinity(0))
+        self._count = min(count, len(self._allowed))
+        self._file = _claims()
+        self._held: list[int] = []
+        self.numbers: list[int] = []  # where it runs
+
+    def claim(self) -> bool:
+        """Take cores on which no other sandbox is running, if there are any. True if it moves."""
+        if (now := time.monotonic()) > _home.until:
+            # Linux keeps this thread away from other work, of which our claims know nothing.
+            _home.core, _home.until = _libc.sched_getcpu(), now + _SETTLED
+        before, home = self.numbers, _home.core
+        with _lock:
+            if before == [home] and self._take(home):  # This is so in nearly every turn.
+                return False
+            by_preference = dict.fromkeys([home, *before, *self._allowed])
+            wanted = [core for core in by_preference if core in self._allowed]
+            for core in wanted:
+                if len(self._held) < self._count:
+                    self._take(core)
+            shared = [core for core in wanted if core not in self._held]
+            self.numbers = [*self._held, *shared][: self._count]
+        _home.core = self.numbers[0]
+        return set(self.numbers) != set(before)
+
+    def release(self) -> None:
+        with _lock:
+            while self._held:
+                core = self._held.pop()
+                fcntl.lockf(self._file, fcntl.LOCK_UN, 1, core)
+                _claimed.remove(core)
+
+    def _take(self, core: int) -> bool:
+        if core in _claimed:
+            return False
+        try:
+            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, core)
+        except OSError:
+            return False
+        _claimed.add(core)
+        self._held.append(core)
+        return True
+
+
+@functools.cache
+def _claims() -> int:
+    """The shared file, which stays empty. Without it, only this process's claims are known."""
+    with contextlib.suppress(OSError):
+        path = f"{_FOLDER}/powergrid-arena-cores-{os.getuid()}"
+        return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    with tempfile.TemporaryFile() as file:
+        return os.dup(file.fileno())

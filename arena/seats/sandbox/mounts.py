@@ -1,24 +1,18 @@
-"""What a sandbox shows and allows, the command that makes one, and whether this system can."""
+"""What a sandbox shows and allows: its caps, its mounts, its variables and its system calls."""
 
-import contextlib
+import ctypes
+import errno
 import functools
 import importlib.util
 import os
-import platform
-import re
 import shutil
 import site
-import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from arena.errors import InputError
-from arena.model.games import Faulted
-
 # What a sandboxed bot may use. Sizes are in bytes.
-
-
 MEMORY = 2**30  # An entry's `memory` replaces this. Temporary files count too.
 PROCESSES = 128  # Threads count too.
 OPEN_FILES = 256  # for each process
@@ -30,7 +24,6 @@ BUILD_SECONDS = 120.0
 BUILD_MEMORY = 2 * 2**30
 BUILD_DISK = 512 * 2**20  # Its folder may hold this much, and so may its /tmp.
 BUILD_FILES = 50_000
-
 
 BOT = Path("/bot")  # where a bot finds its bundle
 SOURCES = Path("/sources")  # where a build does
@@ -50,6 +43,34 @@ _ISOLATION = (
     "--hostname sandbox --die-with-parent --as-pid-1 --clearenv --proc /proc --dev /dev"
 )
 
+# These calls reach past the sandbox, hold memory that no process is charged for, use up an
+# allowance that all sandboxes share, or open much of the kernel to attack.
+_DENIED = """
+add_key keyctl request_key io_uring_setup io_uring_enter io_uring_register bpf perf_event_open
+userfaultfd ptrace process_vm_readv process_vm_writev pidfd_getfd mount umount2 pivot_root chroot
+fsopen fsmount fspick open_tree move_mount mount_setattr unshare setns syslog memfd_create
+memfd_secret shmget semget msgget mq_open inotify_init inotify_init1 fanotify_init vmsplice
+io_setup sync syncfs clone3 timer_create
+"""
+_SOCKET_FAMILIES = (1, 2, 10, 16)  # Unix, IPv4, IPv6 and netlink
+# We pause a bot by stopping its process group, and we choose its cores. So these calls seem to
+# work, and do nothing.
+_IGNORED = ("setsid", "setpgid", "sched_setaffinity")
+# A bot may not arrange to be sent SIGCONT. These calls take a signal as the argument of this
+# number. The other ways are `timer_create`, `clone3`, and the three that end `_add_rules`.
+_SIGNALS = {
+    "kill": 1,
+    "tkill": 1,
+    "tgkill": 2,
+    "rt_sigqueueinfo": 1,
+    "rt_tgsigqueueinfo": 2,
+    "pidfd_send_signal": 1,
+}
+_SIGCONT, _F_SETSIG, _PR_SET_PDEATHSIG = 18, 10, 1
+
+_ALLOW, _FAIL = 0x7FFF0000, 0x00050000
+_GREATER, _MASKED_EQUAL = 6, 7
+
 
 def command(
     files: Path | None, channel: int, texts: Mapping[Path, int], *, building: bool
@@ -64,7 +85,7 @@ def command(
     sizes = {"/dev/shm": SHARED_MEMORY, "/tmp": TMP}
     if building:
         sizes |= dict.fromkeys(("/tmp", str(BOT)), BUILD_DISK)
-    root = _is_root()
+    root = sys.platform == "linux" and 0 in os.getresuid()
     argv = [shutil.which("bwrap") or "bwrap", *_ISOLATION.split()]
     for folder, size in sizes.items():
         argv += ["--size", str(size), "--tmpfs", folder]
@@ -101,12 +122,12 @@ def made_up_files(cores: int) -> dict[Path, str]:
 def variables() -> dict[str, str]:
     """The environment that every sandbox starts from. None of it is taken from ours."""
     programs = [str(Path(sys.executable).parent), "/usr/local/bin", "/usr/bin", "/bin"]
-    env = {"PATH": ":".join(dict.fromkeys(programs)), "HOME": "/tmp", "LANG": "C.UTF-8"}
-    env["USER"] = "bot"
+    path = ":".join(dict.fromkeys(programs))
+    env = {"PATH": path, "HOME": "/tmp", "USER": "bot", "LANG": "C.UTF-8"}
     if _user_packages():
         env["PYTHONUSERBASE"] = site.getuserbase()
     installed = {*map(Path, site.getsitepackages()), *_user_packages()}
-    if elsewhere := {path.parent for path in _packages()} - installed:  # an editable install
+    if elsewhere := {each.parent for each in _packages()} - installed:  # an editable install
         env["PYTHONPATH"] = ":".join(sorted(map(str, elsewhere)))
     return env
 
@@ -114,11 +135,8 @@ def variables() -> dict[str, str]:
 def shown_folder(path: Path) -> Path | None:
     """The folder through which every sandboxed bot could read `path`, if there is one."""
     real = path.resolve()
-    return next((f for f in (*_system(), *_python()) if real.is_relative_to(f.resolve())), None)
-
-
-def _is_root() -> bool:
-    return sys.platform == "linux" and 0 in os.getresuid()
+    shown = (*_system(), *_python())
+    return next((folder for folder in shown if real.is_relative_to(folder.resolve())), None)
 
 
 @functools.cache
@@ -169,127 +187,55 @@ def _script(name: str) -> list[str]:
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name(name))]
 
 
-_MIN_BWRAP = (0, 8)
-_MIN_LINUX = (5, 14)  # On an older one, all of a user's sandboxes share one cap on processes.
-_TIMEOUT = 60.0  # seconds
-_READABLE = "Install the arena in a virtual environment whose files every user may read"
-_BUILD = "Install bubblewrap 0.8 or later: build it from its source, or upgrade the system"
-# These values of /etc/os-release mark the systems whose own bubblewrap is too old.
-_TOO_OLD = {"platform:el8", "platform:el9", "focal", "jammy", "bullseye"}
-_INSTALL = {
-    "debian": "sudo apt install bubblewrap libseccomp2",
-    "fedora": "sudo dnf install bubblewrap libseccomp",
-    "arch": "sudo pacman -S bubblewrap libseccomp",
-    "suse": "sudo zypper install bubblewrap libseccomp2",
-    "alpine": "sudo apk add bubblewrap libseccomp",
-}
-
-
-def require_sandbox(*private: Path, uploads: bool = False) -> None:
-    """Raises `InputError` unless a sandbox works here, and would hide these files and folders.
-
-    The error says how to do without one: for a league's bots, or else for a server's `uploads`.
-    """
-    if problem := _problem():
-        where = "under [server]" if uploads else "in the bot's [[bots]] entry of a league file"
-        raise InputError(
-            f"bots cannot be sandboxed here: {problem}\n"
-            f"Or, if you trust the code with all your rights, write this line {where}:\n"
-            "sandbox = false"
-        )
-    for path in private:
-        if folder := shown_folder(path):
-            raise InputError(
-                f"sandboxed bots could read {path}, since they are shown {folder}. "
-                "Move it out of that folder"
-            )
+class _Condition(ctypes.Structure):
+    _fields_ = (
+        ("argument", ctypes.c_uint),
+        ("operator", ctypes.c_int),
+        ("first", ctypes.c_uint64),
+        ("second", ctypes.c_uint64),
+    )
 
 
 @functools.cache
-def _problem() -> str | None:
-    return _missing() or _failure()
-
-
-def _missing() -> str | None:
-    if platform.system() != "Linux":
-        return "the sandbox needs Linux. Run the arena in a Linux virtual machine, or in WSL 2"
-    if _version(platform.release()) < _MIN_LINUX:
-        return (
-            f"the sandbox needs Linux 5.14 or later, and this is {platform.release()}. Upgrade it"
-        )
-    if not (bwrap := shutil.which("bwrap")):
-        return f"bubblewrap is not installed. {_how_to_install()}"
-    written = subprocess.run([bwrap, "--version"], capture_output=True, text=True, check=False)
-    if _version(written.stdout) < _MIN_BWRAP:
-        return f"{written.stdout.strip() or bwrap} is too old. {_BUILD}"
-    from arena.seats.sandbox.confined import compiled_filter
-
+def compiled_filter() -> bytes:
+    """The filter of system calls. Raises `OSError` if libseccomp is missing."""
+    library = ctypes.CDLL("libseccomp.so.2")
+    library.seccomp_init.restype = ctypes.c_void_p
+    context = ctypes.c_void_p(library.seccomp_init(_ALLOW))
     try:
-        compiled_filter()
-    except OSError as error:
-        return f"{error}. {_how_to_install()}"
-    return None
+        _add_rules(library, context)
+        with tempfile.TemporaryFile() as file:
+            if library.seccomp_export_bpf(context, file.fileno()):
+                raise OSError("libseccomp cannot write the filter")
+            file.seek(0)
+            return file.read()
+    finally:
+        library.seccomp_release(context)
 
 
-def _failure() -> str | None:
-    from arena.seats.sandbox.confined import SandboxProcess
+def _add_rules(library: ctypes.CDLL, context: ctypes.c_void_p) -> None:
+    def answer(name: str, error: int, *conditions: _Condition) -> None:
+        number = library.seccomp_syscall_resolve_name(name.encode())
+        array = (_Condition * len(conditions))(*conditions)
+        if library.seccomp_rule_add_array(context, _FAIL | error, number, len(array), array):
+            raise OSError(f"libseccomp is too old to know the system call {name}")
 
-    argv = sys.executable, "-P", "-c", "import arena.wire.compact, powergrid_bots"
-    try:
-        process = SandboxProcess(argv, Path("/"), {}, MEMORY, lambda data: None, None)
-    except (OSError, Faulted) as error:
-        return f"{str(error).rstrip('.')}. {_remedy(str(error))}"
-    process.wait(_TIMEOUT)
-    process.stop()
-    process.release()
-    if process.status == 0:
-        return None
-    cause = process.last_output()
-    if re.search("No module named|No such file|Permission denied", cause):
-        return f"Python does not start in it. {cause}. {_READABLE}"
-    return f"Python does not start in it. {cause}. Try another build of Python"
-
-
-def _remedy(cause: str) -> str:
-    if re.search("(python|execvp).*(No such file|Permission denied)", cause, re.IGNORECASE):
-        return _READABLE
-    if re.match(r"\w+Error: ", cause):  # The sandbox was made, and its first process failed.
-        return "Try another build of Python"
-    if "give up root" in cause:
-        return "Run the arena as an ordinary user"
-    if any(Path(mark).exists() for mark in ("/.dockerenv", "/run/.containerenv")):
-        return (
-            "Start the container with --security-opt seccomp=unconfined "
-            "--security-opt apparmor=unconfined --security-opt systempaths=unconfined"
-        )
-    if _setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-        return (
-            "AppArmor keeps bwrap from making user namespaces. Load its profile "
-            "bwrap-userns-restrict, as docs/sandbox.md shows"
-        )
-    if _setting("kernel/unprivileged_userns_clone") == "0":
-        return "Allow user namespaces: sudo sysctl kernel.unprivileged_userns_clone=1"
-    if _setting("user/max_user_namespaces") == "0":
-        return "Allow user namespaces: sudo sysctl user.max_user_namespaces=10000"
-    return "The system must let ordinary users make user namespaces. See docs/sandbox.md"
+    for name in _DENIED.split():
+        answer(name, errno.ENOSYS)  # An old kernel says this, so libraries do without.
+    for name in _IGNORED:
+        answer(name, 0)
+    answer("kill", errno.EPERM, _equal(0, 0))  # `timeout` would otherwise end the whole bot.
+    for name in ("socket", "socketpair"):
+        for family in set(range(max(_SOCKET_FAMILIES))).difference(_SOCKET_FAMILIES):
+            answer(name, errno.EAFNOSUPPORT, _equal(0, family))
+        answer(name, errno.EAFNOSUPPORT, _Condition(0, _GREATER, max(_SOCKET_FAMILIES)))
+    for name, argument in _SIGNALS.items():
+        answer(name, errno.EPERM, _equal(argument, _SIGCONT))
+    answer("fcntl", errno.EPERM, _equal(1, _F_SETSIG))
+    answer("prctl", errno.EPERM, _equal(0, _PR_SET_PDEATHSIG), _equal(1, _SIGCONT))
+    answer("clone", errno.EPERM, _equal(0, _SIGCONT, mask=0xFF))
 
 
-def _how_to_install() -> str:
-    with contextlib.suppress(OSError):
-        system = platform.freedesktop_os_release()
-        if _TOO_OLD.intersection(system.values()):
-            return f"This system's package is too old. {_BUILD}"
-        for family in f"{system['ID']} {system.get('ID_LIKE', '')}".split():
-            if family in _INSTALL:
-                return f"Run: {_INSTALL[family]}"
-    return "Install your system's packages bubblewrap and libseccomp"
-
-
-def _setting(name: str) -> str | None:
-    with contextlib.suppress(OSError):
-        return Path("/proc/sys", name).read_text().strip()
-    return None
-
-
-def _version(text: str) -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", text)[:2]))
+def _equal(argument: int, value: int, mask: int = 0xFFFFFFFF) -> _Condition:
+    """The kernel ignores the upper half of an `int` argument, so the filter must too."""
+    return _Condition(argument, _MASKED_EQUAL, mask, value)

@@ -25,9 +25,9 @@ print("cores", len(os.sched_getaffinity(0)), os.cpu_count(), file=sys.stderr)
 """
 CLAIM = """
 import sys
-from arena.seats.sandbox import cores
-cores._FOLDER = sys.argv[1]
-mine = cores.Cores(1)
+from arena.seats.sandbox import confined
+confined._FOLDER = sys.argv[1]
+mine = confined.Cores(1)
 mine.claim()
 print(*mine.numbers, flush=True)
 sys.stdin.read()

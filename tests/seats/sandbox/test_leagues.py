@@ -14,7 +14,7 @@ from arena.errors import InputError
 from arena.programs.parse import parse_bot
 from arena.results.reader import Results
 from arena.results.versions import Versions
-from arena.seats.sandbox import mounts, require_sandbox
+from arena.seats.sandbox import _problem, require_sandbox
 from arena.workers.ray.start import loopback_cluster
 from support import runs
 from support.cli import arena
@@ -52,9 +52,9 @@ def open_folder():
 @pytest.fixture
 def untried():
     """The sandbox is tried anew in this test, and again after it."""
-    mounts._problem.cache_clear()
+    _problem.cache_clear()
     yield
-    mounts._problem.cache_clear()
+    _problem.cache_clear()
 
 
 def telltale(folder, edition=1):
