@@ -39,14 +39,13 @@ class Guard:
 
     def _update(self) -> None:
         if self._groups and (self._shell is None or self._shell.poll() is not None):
+            # With Ray's variables it would be killed with Ray, before it had done its job.
+            env = {name: text for name, text in os.environ.items() if not name.startswith("RAY_")}
             self._shell = subprocess.Popen(
                 ["/bin/sh", "-c", _SCRIPT, "arena-guard", sys.executable, "-P", __file__],
                 bufsize=0,
                 cwd="/",
-                # With Ray's variables it would be killed with Ray, before it had done its job.
-                env={
-                    name: text for name, text in os.environ.items() if not name.startswith("RAY_")
-                },
+                env=env,
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -62,14 +61,9 @@ class Guard:
                 self._shell = None
 
 
-def _kill_descendants(leader: int) -> None:
-    """Some may have left their leader's group."""
-    with contextlib.suppress(psutil.Error):
-        for process in psutil.Process(leader).children(recursive=True):
-            with contextlib.suppress(psutil.Error):
-                process.kill()
-
-
 if __name__ == "__main__":
-    for argument in sys.argv[1:]:
-        _kill_descendants(int(argument))
+    for leader in map(int, sys.argv[1:]):  # Some descendants may have left their leader's group.
+        with contextlib.suppress(psutil.Error):
+            for process in psutil.Process(leader).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    process.kill()

@@ -84,10 +84,10 @@ class SeatInFolder(InProcessSeat):
         super().__init__(bot, output)
         self._workspace, self._env = workspace, env
         has_env = bool(bot.program and bot.program.env)
-        self._always = output is None or has_env or not workspace.has_only_code
+        self._on_moves = output is None or has_env or not workspace.has_only_code
 
     def _use(self, act: Callable[[View], Move]) -> None:
-        super()._use(functools.partial(self._in_folder, act) if self._always else act)
+        super()._use(functools.partial(self._in_folder, act) if self._on_moves else act)
 
     def _in_folder(self, call: Callable[..., T], *args: object) -> T:
         _environment.enter(self._workspace.folder, self._env)
@@ -148,6 +148,8 @@ def restore_streams() -> None:
 
 
 class _Log(io.BytesIO):
+    """A binary file whose writes go to `output`."""
+
     def __init__(self, output: Output) -> None:
         self._output = output
 

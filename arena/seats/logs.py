@@ -73,7 +73,7 @@ class GameLog:
         with self._lock:
             self._timer = None
             self._pass_on_lines()
-            self.write(b"")  # half a line may be left
+            self.write(b"")  # Half a line may be left.
 
     def _pass_on_lines(self) -> None:
         if self._held:
@@ -105,7 +105,7 @@ class LogFolder:
     def path(self, bot: str) -> Path:
         stem = _UNFIT.sub("_", bot)[:_MAX_STEM]
         if stem != bot:
-            # Long enough that no entrant can find a name that shares another's log.
+            # The digest is so long that no entrant can find a name that shares another's log.
             stem += f"~{hashlib.sha256(bot.encode(errors='surrogatepass')).hexdigest()[:20]}"
         return self.folder / f"{stem}.log"
 

@@ -22,7 +22,6 @@ from arena.seats.stopwatch import Stopwatch
 from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayResponse, Start
 from arena.wire import messages
 from arena.wire.connections import QUIET, SERVER_OPTIONS, keepalive, listen
-from arena.wire.messages import view_from
 from arena.wire.streams import Dropped, Stream
 from powergrid import InvalidMove, Move, SetupError, new_game
 
@@ -118,7 +117,7 @@ class Relay:
     def _decide(self, decision: Decision) -> PlayResponse:
         seating, clock = self._seating, decision.clock
         self._add_moves(decision.moves)
-        view = view_from(decision.view, seating.board, seating.rules)
+        view = messages.view_from(decision.view, seating.board, seating.rules)
         if view.seats != seating.seats:
             raise SetupError(f"its view has {view.seats} players, and its start {seating.seats}")
         self._note = ""

@@ -117,21 +117,15 @@ class Stopwatch:
     `usage` reads a local bot's use of the machine.
     """
 
-    def __init__(
-        self,
-        alarm: Callable[[], None],
-        usage: ReadUsage | None = None,
-        ticker: Ticker | None = None,
-    ) -> None:
-        ticker = ticker or _ticker
+    def __init__(self, alarm: Callable[[], None], usage: ReadUsage | None = None) -> None:
         self.next_ring = math.inf
-        self._alarm, self._usage, self._ticker = alarm, usage, ticker
+        self._alarm, self._usage, self._ticker = alarm, usage, _ticker
         self._before, self._read_at = Usage(), -math.inf  # the last reading outside a wait
         self._started = self._really_started = 0.0  # in counted time, and on the steady clock
         self._limit = math.inf
         self._rung_after = 0.0  # the seconds that had been charged when the alarm went off
-        ticker.add(self)
-        self._pauses = ticker.pauses()
+        _ticker.add(self)
+        self._pauses = _ticker.pauses()
 
     def start(self, limit: float) -> None:
         ticker = self._ticker
@@ -159,7 +153,7 @@ class Stopwatch:
         """Sound the alarm if the wait is over its limit, or else say when to look again."""
         wait, ticker = self._really_started, self._ticker
         elapsed, limit = self.elapsed, self._limit
-        if wait != self._really_started:  # another wait has begun meanwhile
+        if wait != self._really_started:  # Another wait has begun meanwhile.
             self.next_ring = 0.0
         elif elapsed > limit:
             self._rung_after = elapsed

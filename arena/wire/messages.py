@@ -63,6 +63,8 @@ _MARKERS = 2  # generators that mark the score and the order, and never reach th
 
 
 def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.PlayRequest:
+    # JSON has no infinity or NaN, so those become strings, as in protobuf's JSON form.
+    finite = json.loads(json.dumps(dict(options or {})), parse_constant=str)
     request = pb.PlayRequest(
         start=pb.Start(
             rules=game_pb2.Rules(**seating.rules.to_dict()),
@@ -71,18 +73,13 @@ def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.Play
             seed=seating.seed,
             areas=seating.areas,
             clock=pb.Clock(move_seconds=seating.clocks.move, bank_seconds=seating.clocks.bank),
-            options=_options_text(options or {}),
+            options=json.dumps(finite),
         )
     )
     request.start.board.CopyFrom(board_message(seating.board))
     if seating.areas:
         request.start.MergeFromString(_distances(seating.board, seating.seats, seating.areas))
     return request
-
-
-def _options_text(options: Mapping[str, Any]) -> str:
-    """JSON has no infinity or NaN, so those become strings, as in protobuf's JSON form."""
-    return json.dumps(json.loads(json.dumps(dict(options)), parse_constant=str))
 
 
 def rules_from(given: game_pb2.Rules) -> Rules:
@@ -223,13 +220,16 @@ def board_message(board: Board) -> game_pb2.Board:
             )
             for fuel, code in _FUEL_CODES.items()
         ],
-        setups=[
-            game_pb2.Setup(seats=seats, refills=_by_step(board.refills[seats]), **limits._asdict())
-            for seats, limits in board.limits.items()
-        ],
+        setups=[_setup_message(board, seats) for seats in board.limits],
         max_cities=board.max_cities,
         **_fields(board, *_SAME_NAME),
     )
+
+
+def _setup_message(board: Board, seats: int) -> game_pb2.Setup:
+    refills = board.refills[seats]
+    steps = [game_pb2.Fuels(**{fuel: refills[fuel][step] for fuel in FUELS}) for step in range(3)]
+    return game_pb2.Setup(seats=seats, refills=steps, **board.limits[seats]._asdict())
 
 
 def board_from(message: game_pb2.Board) -> Board:
@@ -271,10 +271,6 @@ def _plant_from(plant: game_pb2.Plant) -> dict[str, Any]:
         raise SetupError(f"plant {plant.number} must burn one fuel, gas and oil, or none")
     back = _BACKS.get(plant.back)
     return {"fuel": kind, "back": back, **_fields(plant, "number", "burns", "powers")}
-
-
-def _by_step(refills: Mapping[str, tuple[int, ...]]) -> list[game_pb2.Fuels]:
-    return [game_pb2.Fuels(**{fuel: refills[fuel][step] for fuel in FUELS}) for step in range(3)]
 
 
 def _fields(source: object, *names: str) -> dict[str, Any]:

@@ -9,11 +9,12 @@ from support.clock import TICK, ManualTicker
 class Machine(ManualTicker):
     """A ticker with the stopwatch of one local bot."""
 
-    def __init__(self):
+    def __init__(self, monkeypatch):
         super().__init__()
+        monkeypatch.setattr("arena.seats.stopwatch._ticker", self)
         self.queued = self.worked = 0.0
         self.alarms, self.readings = [], 0
-        self.watch = Stopwatch(lambda: self.alarms.append(self.now), self.usage, self)
+        self.watch = Stopwatch(lambda: self.alarms.append(self.now), self.usage)
 
     def usage(self):
         self.readings += 1
@@ -28,8 +29,8 @@ class Machine(ManualTicker):
 
 
 @pytest.fixture
-def machine():
-    return Machine()
+def machine(monkeypatch):
+    return Machine(monkeypatch)
 
 
 @pytest.mark.parametrize("limit", [0.005, 0.3, 11.0])
@@ -43,7 +44,7 @@ def test_the_alarm_rings_once_within_two_ticks_of_the_limit(machine, limit):
 
 def test_a_remote_bots_alarm_rings_on_time_too(machine):
     rung = []
-    Stopwatch(lambda: rung.append(machine.now), ticker=machine).start(0.305)
+    Stopwatch(lambda: rung.append(machine.now)).start(0.305)
     machine.run(1)
     assert rung == [pytest.approx(0.31)]
 

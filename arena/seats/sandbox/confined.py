@@ -42,7 +42,7 @@ _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x
 
 # A sandbox dies with the thread that started it, so all are started by one that stays.
 _starter = ThreadPoolExecutor(1, "sandbox")
-_lock = threading.Lock()
+_claiming = threading.Lock()
 _claimed: set[int] = set()  # This keeps our own threads apart, which a lock on a file does not.
 
 
@@ -257,7 +257,7 @@ class Cores:
             # Linux keeps this thread away from other work, of which our claims know nothing.
             _home.core, _home.until = _libc.sched_getcpu(), now + _SETTLED
         before, home = self.numbers, _home.core
-        with _lock:
+        with _claiming:
             if before == [home] and self._take(home):  # This is so in nearly every turn.
                 return False
             by_preference = dict.fromkeys([home, *before, *self._allowed])
@@ -271,7 +271,7 @@ class Cores:
         return set(self.numbers) != set(before)
 
     def release(self) -> None:
-        with _lock:
+        with _claiming:
             while self._held:
                 core = self._held.pop()
                 fcntl.lockf(self._file, fcntl.LOCK_UN, 1, core)
