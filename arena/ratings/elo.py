@@ -14,11 +14,179 @@ from threadpoolctl import ThreadpoolController
 
 from arena.ratings.tally import Block, Field, Flags, Floats, Ints, Tally
 
+MIDDLE = 1500.0
+ELO_PER_UNIT = 400 / math.log(10)
+_FEW_DEALS = 10
+
+_QUANTILE = 0.975
+_UNSEEN_DEALS = 3  # the rule of three: what has not happened in n tries may yet, 3 times in n
 _TOLERANCE = 1e-8
 _MAX_STEPS = 200
+_DEALS_AT_ONCE = 2**14
+_MAX_POINTS = 40  # of a history
+_MIN_DEGREES = 4  # below this the t quantile explodes, and the bot is provisional anyway
+
+# From about 90 bots, BLAS would start threads that spin for ten times as long as the fit takes.
+_POOLS = ThreadpoolController()
+_THREADS_FROM = 1000  # bots, from which they are worth it
 
 
-class Pairs:
+class Gap(NamedTuple):
+    """How many Elo one bot is above another."""
+
+    elo: float
+    margin: float  # half the width of the 95% interval
+    stronger: float  # the chance that the true gap is above zero
+
+    @property
+    def certain(self) -> bool:
+        return abs(self.elo) > self.margin
+
+
+class Ratings:
+    """The ratings that a tally gives, by bot. They mean nothing where `field.rated` is false.
+
+    `anchor` is the bot that stands at 1500. It moves the scale and leaves the margins alone.
+    """
+
+    def __init__(self, tally: Tally, anchor: int | None = None) -> None:
+        with _POOLS.limit(limits=1 if len(tally.points) < _THREADS_FROM else None):
+            self._rate(tally, anchor)
+
+    def _rate(self, tally: Tally, anchor: int | None) -> None:
+        self.points = points = _without_shared_faults(tally.points, tally.finishers)
+        self.field = field = Field(points, tally.finishers)
+        self._strengths = strengths = fit(points)
+        self.elo = _to_elo(strengths, field, anchor)
+
+        spread, deals = _scatter(tally, strengths)
+        few = field.rated & (deals < _FEW_DEALS)
+        self.provisional: Flags = few | (field.rated & ~field.grounded)
+        # After one deal, all wins or all ties, the observed variance is 0, which understates it.
+        curvature = _Pairs(points).curvature(strengths)
+        by_chance = _random_variance(points, curvature, deals) * field.rated
+        spread += _Pairs(points * (field.tiers[:, None] != field.tiers)).information(strengths)
+        spread[np.diag_indices(len(points))] += by_chance * few
+        self._unseen = by_chance * _UNSEEN_DEALS / np.maximum(deals, _UNSEEN_DEALS)
+        # `[a, b]` is how far a's rating moves when b scores one point more.
+        self._response = field.centred(np.asarray(np.linalg.inv(curvature), float)) * ELO_PER_UNIT
+        self._weighted = self._response @ spread
+        self._degrees = np.maximum(deals - 1, _MIN_DEGREES)
+        self._quantile = stdtrit(self._degrees, _QUANTILE)
+        self.margin: Floats = self._quantile * self._error(self._response, self._weighted)
+        self._tier_deals = None
+        self._bound_tiers(tally)
+        self._bound_perfect_scores(deals)
+
+    def gap(self, bot: int, other: int) -> Gap | None:
+        """Compare two different bots, unless they have never met, even through others."""
+        field = self.field
+        if max(bot, other) >= len(field.groups) or field.groups[bot] != field.groups[other]:
+            return None
+        elo = float(self.elo[bot] - self.elo[other])
+        newer = bot if self._degrees[bot] < self._degrees[other] else other
+        high, low = (bot, other) if elo > 0 else (other, bot)
+        sides = field.open_side[[high, low]]
+        apart = field.tiers[bot] != field.tiers[other]
+        if apart and (slack := self._tier_slack(high, low)) is not None:
+            margin = slack + self._inner[bot] + self._inner[other]
+        elif apart and sides.any():
+            margin = self.margin[bot] + self.margin[other]
+            # Only a bound is known, and on its open side the bot could be anywhere.
+            if sides[0] < 0 or sides[1] > 0:
+                margin += abs(elo)
+        else:
+            rows = (each[bot] - each[other] for each in (self._response, self._weighted))
+            margin = self._quantile[newer] * self._error(*rows)
+        stronger = stdtr(self._degrees[newer], elo / margin * self._quantile[newer])
+        return Gap(elo, float(margin), float(stronger))
+
+    def _error(self, response: Floats, weighted: Floats) -> Floats:
+        """The standard error of one figure, or of each row's. The larger estimate counts."""
+        variance = np.einsum("...i,...i", response, weighted)
+        unseen = np.einsum("...i,...i,i", response, response, self._unseen)
+        error: Floats = np.sqrt(np.maximum(variance, unseen))
+        return error
+
+    def _bound_tiers(self, tally: Tally) -> None:
+        """A tier that always beats the main one, or never, has bounds like a perfect score."""
+        field = self.field
+        outside = field.rated & ~(field.grounded | field.unbeaten | field.winless)
+        if not outside.any():
+            return
+        self._tier_deals = _shared_deals(tally, field.tiers).todok()
+        self._slacks: dict[tuple[int, int], float | None] = {}
+        self._inner = np.zeros(len(self.elo))  # each bot's margin against the mean of its tier
+        for tier in np.unique(field.tiers[field.rated]):
+            members = field.tiers == tier
+            rows = (m[members] - m[members].mean(axis=0) for m in (self._response, self._weighted))
+            self._inner[members] = self._quantile[members] * self._error(*rows)
+        for bot in np.flatnonzero(outside & (field.open_side != 0)).tolist():
+            main = int((field.grounded & (field.groups == field.groups[bot])).argmax())
+            high, low = (bot, main) if field.open_side[bot] > 0 else (main, bot)
+            slack = self._tier_slack(high, low)
+            self.margin[bot] = (slack or 0) + self._inner[bot]
+
+    def _tier_slack(self, high: int, low: int) -> float | None:
+        """How much closer, in Elo, the tiers of two bots may be. None if they have not met."""
+        if self._tier_deals is None:
+            return None
+        tiers = self.field.tiers
+        if (pair := (int(tiers[high]), int(tiers[low]))) not in self._slacks:
+            upper, lower = (np.flatnonzero(tiers == tier) for tier in pair)
+            meetings, slack = self.points[np.ix_(upper, lower)].ravel(), None
+            if meetings.any():
+                leads = np.subtract.outer(self._strengths[upper], self._strengths[lower]).ravel()
+                slack = _slack(leads, meetings, int(self._tier_deals[pair])) * ELO_PER_UNIT
+            self._slacks[pair] = slack
+        return self._slacks[pair]
+
+    def _bound_perfect_scores(self, deals: Ints) -> None:
+        field, points = self.field, self.points
+        perfect = field.unbeaten | field.winless
+        for bot in np.flatnonzero(perfect):
+            side = field.open_side[bot]
+            # A rival in a tier on the same side may be as near to the main one as its bound.
+            nearer = self.margin / ELO_PER_UNIT * (~perfect & (field.open_side == side))
+            leads = (self._strengths[bot] - self._strengths) * side + nearer
+            slack = _slack(leads, points[bot] + points[:, bot], deals[bot])
+            if field.reference[bot]:  # It takes the mean along with it.
+                slack *= 1 - 1 / (field.reference & (field.groups == field.groups[bot])).sum()
+            self.margin[bot] = slack * ELO_PER_UNIT
+
+
+class History:
+    """The Elo, without intervals, at evenly spaced game counts. Each is fitted only once."""
+
+    def __init__(self, tally: Tally, anchor: int | None) -> None:
+        self.anchor = anchor
+        self._tally = tally
+        self._fits: dict[int, dict[int, float]] = {}
+        self._points: Floats = np.zeros((0, 0))
+        self._counted = 0
+
+    def fits(self) -> dict[int, dict[int, float]]:
+        """For each of up to 40 game counts short of the present one, the Elo by bot."""
+        # Doubling keeps every earlier multiple among those that are fitted already.
+        stride = 1 << (self._tally.games // _MAX_POINTS).bit_length()
+        counts = range(stride, self._tally.games, stride)
+        self._fits = {n: self._fits[n] if n in self._fits else self._fit(n) for n in counts}
+        return self._fits
+
+    def _fit(self, games: int) -> dict[int, float]:
+        size = len(self._tally.points)
+        self._points = np.pad(self._points, (0, size - len(self._points)))
+        for block in self._tally.between(self._counted, games):
+            block.add_to(self._points)
+        self._counted = games
+        points = _without_shared_faults(self._points, self._tally.finishers)
+        field = Field(points, self._tally.finishers)
+        with _POOLS.limit(limits=1):
+            elo = _to_elo(fit(points), field, self.anchor)
+        return {int(bot): float(elo[bot]) for bot in np.flatnonzero(field.rated)}
+
+
+class _Pairs:
     """The pairs in which one bot has scored against another. In a large field, most have not.
 
     `points[a, b]` is what `a` scored against `b`.
@@ -64,7 +232,7 @@ def fit(points: Floats) -> Floats:
     Every bot also has half a win and half a loss against a phantom of strength 0, which keeps
     perfect scores finite.
     """
-    pairs, strengths = Pairs(points), np.zeros(len(points))
+    pairs, strengths = _Pairs(points), np.zeros(len(points))
     for _ in range(_MAX_STEPS):
         step = np.linalg.solve(pairs.curvature(strengths), pairs.slope(strengths))
         if np.abs(step).max(initial=0) < _TOLERANCE:
@@ -77,30 +245,16 @@ def fit(points: Floats) -> Floats:
     return strengths
 
 
-def chances(strengths: Floats) -> Floats:
-    """`[a, b]` is the chance that `a` finishes above `b`."""
-    result: Floats = expit(strengths[:, None] - strengths)
-    return result
+def _scatter(tally: Tally, strengths: Floats) -> tuple[Floats, Ints]:
+    """The covariance of the bots' total scores, and how many deals each played against another.
 
-
-# How much the bots' scores vary from deal to deal.
-#
-# The pairs of one game are not independent, and neither are the games of one deal. So the deal is
-# the unit of evidence: these are the middle of the cluster-robust "sandwich" covariance.
-
-
-_DEALS_AT_ONCE = 2**14
-
-
-class Scatter(NamedTuple):
-    covariance: Floats  # of the bots' total scores
-    deals: Ints  # how many each bot has played against another bot
-
-
-def scatter(tally: Tally, strengths: Floats) -> Scatter:
-    """Sum `g gᵀ` over the D deals, times D/(D-1), where `g` is a deal's score less the expected."""
+    The pairs of one game are not independent, and neither are the games of one deal. So the deal is
+    the unit of evidence, and this is the middle of the cluster-robust "sandwich" covariance: the
+    sum of `g gᵀ` over the D deals, times D/(D-1), where `g` is a deal's score less the expected.
+    """
     size = len(strengths)
-    edges = (chances(strengths) - 0.5).ravel()
+    # For each pair, this is the chance that the first finishes above the second, less a half.
+    edges = (expit(strengths[:, None] - strengths) - 0.5).ravel()
     total, deals, count = np.zeros((size, size)), np.zeros(size, np.int64), 0
     for blocks in _whole_deals(tally.blocks):
         residuals = np.concatenate([_residuals(block, edges, size).ravel() for block in blocks])
@@ -109,10 +263,10 @@ def scatter(tally: Tally, strengths: Floats) -> Scatter:
         entries = np.diff(by_deal.indptr)
         deals += np.bincount(by_deal.indices[(entries > 1).repeat(entries)], minlength=size)
         count += int((entries > 1).sum())
-    return Scatter(total * count / max(count - 1, 1), deals)
+    return total * count / max(count - 1, 1), deals
 
 
-def shared_deals(tally: Tally, labels: Ints) -> "sparse.csr_array":
+def _shared_deals(tally: Tally, labels: Ints) -> "sparse.csr_array":
     """`[a, b]` is how many deals had both a bot with the label `a` and one with the label `b`."""
     size = len(labels)
     total = sparse.csr_array((size, size), dtype=np.int64)
@@ -155,152 +309,6 @@ def _select(block: Block, first: int, last: int) -> Block:
     return Block(*(column.take(rows, axis=0) for column in block))
 
 
-MIDDLE = 1500.0
-ELO_PER_UNIT = 400 / math.log(10)
-FEW_DEALS = 10
-
-_QUANTILE = 0.975
-_UNSEEN_DEALS = 3  # the rule of three: what has not happened in n tries may yet, 3 times in n
-_MIN_DEGREES = 4  # below this the t quantile explodes, and the bot is provisional anyway
-
-# From about 90 bots, BLAS would start threads that spin for ten times as long as the fit takes.
-_POOLS = ThreadpoolController()
-_THREADS_FROM = 1000  # bots, from which they are worth it
-
-
-class Gap(NamedTuple):
-    """How many Elo one bot is above another."""
-
-    elo: float
-    margin: float  # half the width of the 95% interval
-    stronger: float  # the chance that the true gap is above zero
-
-    @property
-    def certain(self) -> bool:
-        return abs(self.elo) > self.margin
-
-
-class Ratings:
-    """The ratings that a tally gives, by bot. They mean nothing where `field.rated` is false.
-
-    `anchor` is the bot that stands at 1500. It moves the scale and leaves the margins alone.
-    """
-
-    def __init__(self, tally: Tally, anchor: int | None = None) -> None:
-        with _POOLS.limit(limits=1 if len(tally.points) < _THREADS_FROM else None):
-            self._rate(tally, anchor)
-
-    def _rate(self, tally: Tally, anchor: int | None) -> None:
-        self.points = points = _without_shared_faults(tally.points, tally.finishers)
-        self.field = field = Field(points, tally.finishers)
-        self._strengths = strengths = fit(points)
-        self.elo = _to_elo(strengths, field, anchor)
-
-        seen = scatter(tally, strengths)
-        few = field.rated & (seen.deals < FEW_DEALS)
-        self.provisional: Flags = few | (field.rated & ~field.grounded)
-        # After one deal, all wins or all ties, the observed variance is 0, which understates it.
-        curvature = Pairs(points).curvature(strengths)
-        by_chance = _random_variance(points, curvature, seen.deals) * field.rated
-        spread = seen.covariance
-        spread += Pairs(points * (field.tiers[:, None] != field.tiers)).information(strengths)
-        spread[np.diag_indices(len(points))] += by_chance * few
-        self._unseen = by_chance * _UNSEEN_DEALS / np.maximum(seen.deals, _UNSEEN_DEALS)
-        # `[a, b]` is how far a's rating moves when b scores one point more.
-        self._response = field.centred(np.asarray(np.linalg.inv(curvature), float)) * ELO_PER_UNIT
-        self._weighted = self._response @ spread
-        self._degrees = np.maximum(seen.deals - 1, _MIN_DEGREES)
-        self._quantile = stdtrit(self._degrees, _QUANTILE)
-        self.margin: Floats = self._quantile * self._error(self._response, self._weighted)
-        self._tier_deals = None
-        self._bound_tiers(tally)
-        self._bound_perfect_scores(seen.deals)
-
-    def gap(self, bot: int, other: int) -> Gap | None:
-        """Compare two different bots, unless they have never met, even through others."""
-        field = self.field
-        if max(bot, other) >= len(field.groups) or field.groups[bot] != field.groups[other]:
-            return None
-        elo = float(self.elo[bot] - self.elo[other])
-        newer = bot if self._degrees[bot] < self._degrees[other] else other
-        high, low = (bot, other) if elo > 0 else (other, bot)
-        sides = field.open_side[[high, low]]
-        apart = field.tiers[bot] != field.tiers[other]
-        if apart and (slack := self._tier_slack(high, low)) is not None:
-            margin = slack + self._inner[bot] + self._inner[other]
-        elif apart and sides.any():
-            # Only a bound is known, and on its open side the bot could be anywhere.
-            margin = (
-                self.margin[bot] + self.margin[other] + abs(elo) * (sides[0] < 0 or sides[1] > 0)
-            )
-        else:
-            rows = (each[bot] - each[other] for each in (self._response, self._weighted))
-            margin = self._quantile[newer] * self._error(*rows)
-        stronger = stdtr(self._degrees[newer], elo / margin * self._quantile[newer])
-        return Gap(elo, float(margin), float(stronger))
-
-    def _error(self, response: Floats, weighted: Floats) -> Floats:
-        """The standard error of one figure, or of each row's. The larger estimate counts."""
-        variance = np.einsum("...i,...i", response, weighted)
-        unseen = np.einsum("...i,...i,i", response, response, self._unseen)
-        error: Floats = np.sqrt(np.maximum(variance, unseen))
-        return error
-
-    def _bound_tiers(self, tally: Tally) -> None:
-        """A tier that always beats the main one, or never, has bounds like a perfect score."""
-        field = self.field
-        outside = field.rated & ~(field.grounded | field.unbeaten | field.winless)
-        if not outside.any():
-            return
-        self._tier_deals = shared_deals(tally, field.tiers).todok()
-        self._slacks: dict[tuple[int, int], float | None] = {}
-        self._inner = np.zeros(len(self.elo))  # each bot's margin against the mean of its tier
-        for tier in np.unique(field.tiers[field.rated]):
-            members = field.tiers == tier
-            rows = (m[members] - m[members].mean(axis=0) for m in (self._response, self._weighted))
-            self._inner[members] = self._quantile[members] * self._error(*rows)
-        for bot in np.flatnonzero(outside & (field.open_side != 0)).tolist():
-            main = int((field.grounded & (field.groups == field.groups[bot])).argmax())
-            slack = self._tier_slack(*(bot, main)[:: field.open_side[bot]])
-            self.margin[bot] = (slack or 0) + self._inner[bot]
-
-    def _tier_slack(self, high: int, low: int) -> float | None:
-        """How much closer, in Elo, the tiers of two bots may be. None if they have not met."""
-        if self._tier_deals is None:
-            return None
-        tiers = self.field.tiers
-        if (pair := (int(tiers[high]), int(tiers[low]))) not in self._slacks:
-            upper, lower = (np.flatnonzero(tiers == tier) for tier in pair)
-            meetings, slack = self.points[np.ix_(upper, lower)].ravel(), None
-            if meetings.any():
-                leads = np.subtract.outer(self._strengths[upper], self._strengths[lower]).ravel()
-                slack = _slack(leads, meetings, int(self._tier_deals[pair])) * ELO_PER_UNIT
-            self._slacks[pair] = slack
-        return self._slacks[pair]
-
-    def _bound_perfect_scores(self, deals: Ints) -> None:
-        field, points = self.field, self.points
-        perfect = field.unbeaten | field.winless
-        for bot in np.flatnonzero(perfect):
-            side = field.open_side[bot]
-            # A rival in a tier on the same side may be as near to the main one as its bound.
-            nearer = self.margin / ELO_PER_UNIT * (~perfect & (field.open_side == side))
-            leads = (self._strengths[bot] - self._strengths) * side + nearer
-            slack = _slack(leads, points[bot] + points[:, bot], deals[bot])
-            if field.reference[bot]:  # it takes the mean along with it
-                slack *= 1 - 1 / (field.reference & (field.groups == field.groups[bot])).sum()
-            self.margin[bot] = slack * ELO_PER_UNIT
-
-
-def estimates(points: Floats, finishers: Flags, anchor: int | None = None) -> dict[int, float]:
-    """The Elo of each bot that has met another, without the cost of intervals."""
-    points = _without_shared_faults(points, finishers)
-    field = Field(points, finishers)
-    with _POOLS.limit(limits=1):
-        elo = _to_elo(fit(points), field, anchor)
-    return {int(bot): float(elo[bot]) for bot in np.flatnonzero(field.rated)}
-
-
 def _without_shared_faults(points: Floats, finishers: Flags) -> Floats:
     """A bot that has faulted in every game loses to any other, even where that one faulted too."""
     moved, ties = points.copy(), points[np.ix_(~finishers, finishers)]
@@ -336,33 +344,3 @@ def _random_variance(points: Floats, curvature: Floats, deals: Ints) -> Floats:
     # Against m rivals, a random place varies (m + 2) / 3 times as much as m coin tosses.
     variance: Floats = curvature.diagonal() * (rivals + 2) / 3
     return variance
-
-
-_MAX_POINTS = 40
-
-
-class History:
-    """Fits a growing tally at evenly spaced game counts, each of them only once."""
-
-    def __init__(self, tally: Tally, anchor: int | None) -> None:
-        self.anchor = anchor
-        self._tally = tally
-        self._fits: dict[int, dict[int, float]] = {}
-        self._points: Floats = np.zeros((0, 0))
-        self._counted = 0
-
-    def fits(self) -> dict[int, dict[int, float]]:
-        """For each of up to 40 game counts short of the present one, the Elo by bot."""
-        # Doubling keeps every earlier multiple among those that are fitted already.
-        stride = 1 << (self._tally.games // _MAX_POINTS).bit_length()
-        counts = range(stride, self._tally.games, stride)
-        self._fits = {n: self._fits[n] if n in self._fits else self._fit(n) for n in counts}
-        return self._fits
-
-    def _fit(self, games: int) -> dict[int, float]:
-        size = len(self._tally.points)
-        self._points = np.pad(self._points, (0, size - len(self._points)))
-        for block in self._tally.between(self._counted, games):
-            block.add_to(self._points)
-        self._counted = games
-        return estimates(self._points, self._tally.finishers, self.anchor)

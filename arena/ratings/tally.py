@@ -12,6 +12,7 @@ Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 _BLOCK_PAIRS = 2**18  # games are handled in blocks of about this size, to limit memory use
+_Z = 1.959964  # standard deviations to each side of a 95% interval
 
 
 class Block(NamedTuple):
@@ -78,10 +79,9 @@ class Tally:
         self.blocks.append(block)
 
 
-_Z = 1.959964
-
-
 class Share(NamedTuple):
+    """How often one bot finished above another, with the 95% interval."""
+
     games: int  # in which the two met
     share: float  # of their pairs of seats, a tie counting a half
     low: float
@@ -149,11 +149,9 @@ class Field:
             if (main := self._main_tier(points, members & finishers)) is not None:
                 self.grounded |= main
                 self.reference &= main | ~members
-                for side, tiers in (
-                    (1, points[:, main].any(axis=1)),
-                    (-1, points[main].any(axis=0)),
-                ):
-                    self.open_side[np.isin(self.tiers, self.tiers[tiers & ~main])] = side
+                above, below = points[:, main].any(axis=1), points[main].any(axis=0)
+                self.open_side[np.isin(self.tiers, self.tiers[above & ~main])] = 1
+                self.open_side[np.isin(self.tiers, self.tiers[below & ~main])] = -1
             elif (self.reference & members).sum() < 2:
                 self.reference |= members
 
