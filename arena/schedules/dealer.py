@@ -30,11 +30,11 @@ class Sitting(NamedTuple):
 
 
 class Dealer:
-    """Turns a league's sittings into games. `secret` is the one that the results keep."""
+    """The maker of games from a league's sittings. `secret` is the one that the results keep."""
 
     def __init__(self, league: League, seed: int, secret: int) -> None:
         self.league = league
-        # Sorted, so that the order of the league file changes no game.
+        # They are sorted, so that the order of the league file changes no game.
         self.bots = sorted(league.bots, key=lambda bot: bot.name)
         self.boards = sorted(league.boards, key=lambda board: board.id)
         self.every_rotation = (1 << league.seats) - 1
@@ -109,12 +109,8 @@ def _word(*parts: str) -> bytes:
 
 
 def _describe(words: list[bytes], lineup: Lineup, board: bytes, repetition: int) -> bytes:
-    return b"%d:%d:%s%s" % (
-        len(lineup),
-        repetition,
-        board,
-        b"".join([words[bot] for bot in lineup]),
-    )
+    bots = b"".join([words[bot] for bot in lineup])
+    return b"%d:%d:%s%s" % (len(lineup), repetition, board, bots)
 
 
 @functools.cache

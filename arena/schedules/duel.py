@@ -19,6 +19,13 @@ from powergrid import Phase
 MAX_GAMES = 1_000_000
 _MAX_COMPARED = 1000  # deals whose moves are read
 _BATCH = 1000  # stored games that are scored at a time
+_PARTS = (  # These are what `Versus` hands over. Each is named after its last phase.
+    (Phase.AUCTION,),
+    (Phase.RESOURCES,),
+    (Phase.SETUP, Phase.BUILDING),  # placing the Trust is a choice of cities too
+    (Phase.BUREAUCRACY,),
+)
+WHOLE_GAME = "all"
 
 
 def duel_league(settings: League, new: BotSpec, old: BotSpec, fillers: Sequence[BotSpec]) -> League:
@@ -28,17 +35,19 @@ def duel_league(settings: League, new: BotSpec, old: BotSpec, fillers: Sequence[
         new, old = _tagged(new, "new"), _tagged(old, "old")
     bots = [new, old]
     for filler in fillers:
-        tags = (f"filler {number}" if number > 1 else "filler" for number in itertools.count(1))
         taken = {name_key(bot.name) for bot in bots}
-        choices = itertools.chain([filler], (_tagged(filler, tag) for tag in tags))
-        bots.append(next(bot for bot in choices if name_key(bot.name) not in taken))
+        named, number = filler, 0
+        while name_key(named.name) in taken:
+            number += 1
+            named = _tagged(filler, "filler" if number == 1 else f"filler {number}")
+        bots.append(named)
     return replace(
         settings, name=f"{new.name} against {old.name}", bots=tuple(bots), anchor=old.name
     )
 
 
 class Duel(Schedule):
-    """Plays deals until `evidence` has a verdict. They take turns at the boards, then the seats."""
+    """Deals until `evidence` has a verdict. They take turns at the boards, then at the seats."""
 
     def __init__(
         self, league: League, stored: Stored, max_games: int, question: Question | None = None
@@ -99,7 +108,7 @@ class Duel(Schedule):
 
     def _sitting(self, deal: int) -> tuple[tuple[int, ...], int, int]:
         turn, board = divmod(deal, len(self._dealer.boards))
-        return self._lineup, board, ~turn  # below zero, so that no league's game has its key
+        return self._lineup, board, -1 - turn  # It is negative, so no league's game has its key.
 
     def _key(self, deal: int) -> int:
         return self._dealer.key(*self._sitting(deal))
@@ -127,22 +136,6 @@ def _tagged(bot: BotSpec, tag: str) -> BotSpec:
     return replace(bot, name=with_suffix(bot.name, f" ({tag})"))
 
 
-# The schedule of `arena stats --versus`: another bot takes over one phase at a time.
-#
-# For each phase there is a duel of fixed length: the bot with that phase taken over, against the
-# bot
-# as it is. What the first gains is what the phase costs.
-
-
-_PARTS = (  # each is named after its last phase
-    (Phase.AUCTION,),
-    (Phase.RESOURCES,),
-    (Phase.SETUP, Phase.BUILDING),  # placing the Trust is a choice of cities too
-    (Phase.BUREAUCRACY,),
-)
-WHOLE_GAME = "all"
-
-
 class Cost(NamedTuple):
     """What a bot gains when the other plays this phase for it. No estimate before a whole deal."""
 
@@ -161,7 +154,10 @@ def versus_league(settings: League, bot: BotSpec, other: BotSpec, filler: BotSpe
 
 
 class Versus(Schedule):
-    """Plays `games` for each phase of a `versus_league`, and for the whole game, a deal in turn."""
+    """A duel of `games` for each phase of a `versus_league` and for the whole game, in turns.
+
+    The bot with that phase taken over meets the bot as it is. What it gains is the phase's cost.
+    """
 
     def __init__(self, league: League, stored: Stored, games: int) -> None:
         shared = [bot.takeover for bot in league.bots if bot.takeover]

@@ -1,4 +1,4 @@
-"""A contest's schedule: games for whoever is online and short of them, and who meets whom."""
+"""A contest's schedule. The field keeps changing, so each game is paired at its start."""
 
 import math
 import random
@@ -17,10 +17,8 @@ from arena.results.rows import Played
 from arena.schedules.schedule import Schedule
 from powergrid import Board
 
-# Who meets whom in a contest. The field keeps changing, so each game is paired at its start.
-
-
 _SPARE_MEETINGS = 3  # with one rival, beyond the usual number
+_PAUSE_AFTER_VOIDS = 300.0  # seconds before the bots of a game that was given up meet again
 
 
 @dataclass(eq=False)
@@ -88,7 +86,7 @@ class Match:
 
 
 class Pairing:
-    """Gives every player `wanted` games, beginning with whoever has the fewest."""
+    """The choice of who meets whom. Each player gets `wanted` games, and the neediest go first."""
 
     def __init__(self, seats: int, boards: int, wanted: int, rng: random.Random) -> None:
         self._seats, self._boards, self._wanted, self._rng = seats, boards, wanted, rng
@@ -158,9 +156,6 @@ def _enough_meetings(player: Player, online: Sequence[Player]) -> int:
     return statistics.median_high([player.met[rival] for rival in rivals] or [0]) + _SPARE_MEETINGS
 
 
-_PAUSE_AFTER_VOIDS = 300.0  # seconds before the bots of a game that was given up meet again
-
-
 class Field(Protocol):
     """The bots of a contest. Other threads change them, and hold `lock` while they do."""
 
@@ -178,7 +173,7 @@ def secret_deal(league: League, bots: Iterable[BotSpec], board: Board, key: int 
 
 
 class Matchmaker(Schedule):
-    """`counted` holds the stored games that count.
+    """Games for whoever is online and short of them. `counted` has the stored games that count.
 
     Games among house bots and uploads would slow the server's other games. So unless they are
     played `on_workers`, one is dealt at a time, and one among house bots alone only when nothing
@@ -290,7 +285,9 @@ class Matchmaker(Schedule):
             uploads &= any(player.owner and player.is_local for player in ready)
 
         def allowed(match: Match) -> bool:
-            return (uploads if match.has_entrant() else house) if match.is_local() else here
+            if not match.is_local():
+                return here
+            return uploads if match.has_entrant() else house
 
         return self._pairing.next(ready, allowed) if here or uploads or house else None
 

@@ -6,7 +6,7 @@ import math
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,11 +14,11 @@ from arena.errors import InputError
 from arena.model.bots import GameSpec
 from arena.model.leagues import League
 from arena.schedules.dealer import ROTATION_BITS, Dealer, Lineup, Sitting
-from arena.schedules.schedule import Balance, Plan, Schedule, Spread, Stored, check_size
+from arena.schedules.schedule import Balance, Plan, Schedule, Stored, check_size
 
 
 class SittingSchedule(Schedule):
-    """Deals the games of `sittings` that are not stored. A subclass sets `plan` when it is made."""
+    """A schedule of sittings that are known in advance. A subclass sets `plan` when it is made."""
 
     plan: Plan
 
@@ -76,14 +76,19 @@ class RoundRobinSchedule(SittingSchedule):
 
     def __init__(self, league: League, stored: Stored, repetitions: int) -> None:
         super().__init__(league, stored)
-        self._one, self._repetitions = RoundRobin.of(league), repetitions
-        games = self._one.games * repetitions
+        one = RoundRobin.of(league)
+        self._one, self._repetitions = one, repetitions
+        games, each = one.games * repetitions, one.games_per_bot * repetitions
         self._count_all(games)
-        balance = self._one.balance(repetitions)
-        self.plan = Plan.of(league, games, self.remaining, repetitions, self._one.games, balance)
+        meetings = each * (min(one.seats, one.bots) - 1) // max(1, one.bots - 1)
+        balance = Balance.even(each, games // one.bots, each // one.boards, meetings)
+        self.plan = Plan(league, games, self.remaining, balance, repetitions, one.games)
 
     def sittings(self) -> Iterator[Sitting]:
-        return self._one.sittings(self._repetitions)
+        for repetition in range(self._repetitions):
+            for lineup in self._one.lineups():
+                for board in range(self._one.boards):
+                    yield Sitting(lineup, board, repetition, self._dealer.every_rotation)
 
 
 @dataclass(frozen=True)
@@ -108,19 +113,6 @@ class RoundRobin:
     @property
     def games_per_bot(self) -> int:
         return self.games * min(self.seats, self.bots) // self.bots
-
-    def balance(self, repetitions: int) -> Balance:
-        games = self.games_per_bot * repetitions
-        per_seat = self.games * repetitions // self.bots
-        meetings = games * (min(self.seats, self.bots) - 1) // max(1, self.bots - 1)
-        return Balance(*(Spread(n, n) for n in (games, per_seat, games // self.boards, meetings)))
-
-    def sittings(self, repetitions: int) -> Iterator[Sitting]:
-        every_rotation = (1 << self.seats) - 1
-        for repetition in range(repetitions):
-            for lineup in self.lineups():
-                for board in range(self.boards):
-                    yield Sitting(lineup, board, repetition, every_rotation)
 
     def lineups(self) -> Iterator[Lineup]:
         copies, odd_seats = divmod(self.seats, self.bots)
@@ -164,15 +156,14 @@ class GauntletSchedule(SittingSchedule):
         lineups = meetings = 0
         for _, rivals in self._rivals():
             lineups += 1
-            meetings += 0 in rivals
+            if 0 in rivals:  # Each baseline is met as often as the first.
+                meetings += 1
         each = lineups * boards * seats
-        check_size(league, games := each * len(self._teams))
+        games = each * len(self._teams)
+        check_size(league, games)
         self._count_all(games)
-        counts = each, each // seats, each // boards, meetings * boards * seats
-        plan = Plan.of(
-            league, games, self.remaining, 0, 0, Balance(*(Spread(n, n) for n in counts))
-        )
-        self.plan = replace(plan, baselines=len(self._baselines))
+        balance = Balance.even(each, each // seats, each // boards, meetings * boards * seats)
+        self.plan = Plan(league, games, self.remaining, balance, baselines=len(self._baselines))
 
     def sittings(self) -> Iterator[Sitting]:
         boards, every_rotation = range(len(self._dealer.boards)), self._dealer.every_rotation

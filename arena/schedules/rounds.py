@@ -7,7 +7,6 @@ import math
 import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,6 +26,44 @@ from arena.schedules.schedule import Plan, Schedule, Stored, check_size
 
 if TYPE_CHECKING:
     from arena.reports.rater import Rater
+
+
+_MAX_DEFAULT_GAMES = 100_000  # in a round-robin, when the league does not say how many
+
+
+def league_schedule(league: League, stored: Stored) -> "SittingSchedule | RoundsSchedule":
+    """The schedule that the league names."""
+    if not league.bots:
+        raise InputError("the league has no bots to play")
+    offer = plugins.find(league.schedule, "schedule")
+    return offer.make(league, stored) if offer.built_in else RoundsSchedule(league, stored, offer)
+
+
+def round_robins_or_sample(league: League, stored: Stored) -> SittingSchedule:
+    """Refuses a league that has far more games than anyone meant."""
+    one, wanted = RoundRobin.of(league), league.games_per_bot
+    if wanted is None:
+        if one.games > _MAX_DEFAULT_GAMES:
+            raise InputError(
+                f"{one.bots} bots at {one.seats} seats make {math.comb(one.bots, one.seats):,} "
+                f"tables, so one round-robin is {one.games:,} games. Above {_MAX_DEFAULT_GAMES:,}, "
+                "say how many you want. For a balanced sample, add this line at the top of the "
+                "league file:\n\n    games_per_bot = 200\n"
+            )
+        return RoundRobinSchedule(league, stored, 1)
+    if one.games_per_bot > 2 * wanted:
+        check_size(league, wanted * one.bots // min(one.seats, one.bots))
+        return SampleSchedule(league, stored, wanted)
+    repetitions = math.ceil(wanted / one.games_per_bot)
+    check_size(league, one.games * repetitions)
+    return RoundRobinSchedule(league, stored, repetitions)
+
+
+def field_digest(league: League) -> str:
+    """A digest of all that a sample is drawn from."""
+    bots = sorted((bot.name, bot.version) for bot in league.bots)
+    boards = sorted(board.digest for board in league.boards)
+    return hashlib.sha256(json.dumps([bots, boards, league.shared_deals]).encode()).hexdigest()
 
 
 class LeagueSoFar:
@@ -71,9 +108,8 @@ class RoundsSchedule(Schedule):
     @property
     def plan(self) -> Plan:
         """The rounds that are known so far."""
-        counts = self._counts
-        plan = Plan.of(self._league, counts.total, self.remaining, 0, 0, counts.balance())
-        return replace(plan, plugin=self._offer.name)
+        games, balance = self._counts.total, self._counts.balance()
+        return Plan(self._league, games, self.remaining, balance, plugin=self._offer.name)
 
     @property
     def most_games(self) -> int:
@@ -152,41 +188,3 @@ class RoundsSchedule(Schedule):
                     f"no bot is named {name!r}. {suggestion(str(name), self._numbers)}"
                 )
         return tuple(sorted(self._numbers[name] for name in names))
-
-
-MAX_DEFAULT_GAMES = 100_000  # in a round-robin, when the league does not say how many
-
-
-def league_schedule(league: League, stored: Stored) -> SittingSchedule | RoundsSchedule:
-    """The schedule that the league names."""
-    if not league.bots:
-        raise InputError("the league has no bots to play")
-    offer = plugins.find(league.schedule, "schedule")
-    return offer.make(league, stored) if offer.built_in else RoundsSchedule(league, stored, offer)
-
-
-def round_robins_or_sample(league: League, stored: Stored) -> SittingSchedule:
-    """Refuses a league that has far more games than anyone meant."""
-    one, wanted = RoundRobin.of(league), league.games_per_bot
-    if wanted is None:
-        if one.games > MAX_DEFAULT_GAMES:
-            raise InputError(
-                f"{one.bots} bots at {one.seats} seats make {math.comb(one.bots, one.seats):,} "
-                f"tables, so one round-robin is {one.games:,} games. Above {MAX_DEFAULT_GAMES:,}, "
-                "say how many you want. For a balanced sample, add this line at the top of the "
-                "league file:\n\n    games_per_bot = 200\n"
-            )
-        return RoundRobinSchedule(league, stored, 1)
-    repetitions = 0 if one.games_per_bot > 2 * wanted else -(-wanted // one.games_per_bot)
-    games = one.games * repetitions or wanted * one.bots // min(one.seats, one.bots)
-    check_size(league, games)
-    if repetitions:
-        return RoundRobinSchedule(league, stored, repetitions)
-    return SampleSchedule(league, stored, wanted)
-
-
-def field_digest(league: League) -> str:
-    """A digest of all that a sample is drawn from."""
-    bots = sorted((bot.name, bot.version) for bot in league.bots)
-    boards = sorted(board.digest for board in league.boards)
-    return hashlib.sha256(json.dumps([bots, boards, league.shared_deals]).encode()).hexdigest()

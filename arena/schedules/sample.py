@@ -1,4 +1,9 @@
-"""A balanced sample of a round-robin that is too long to play."""
+"""A balanced sample of a round-robin that is too long to play.
+
+It takes games from the first round-robin one by one, always those that the counts so far need
+most. The choice uses neither the seed nor `games_per_bot`, so a longer sample starts with a
+shorter one, and the whole round-robin holds both.
+"""
 
 import copy
 import hashlib
@@ -14,70 +19,6 @@ from arena.results.rows import Played
 from arena.schedules.dealer import ROTATION_BITS, Dealer, Lineup, Sitting
 from arena.schedules.round_robin import RoundRobin, SittingSchedule
 from arena.schedules.schedule import Balance, Plan, Spread, Stored
-
-
-class GameCounts:
-    def __init__(self, bots: int, seats: int, boards: int) -> None:
-        self.total = 0
-        self.games = np.zeros(bots)
-        self.meetings = np.zeros((bots, bots))
-        np.fill_diagonal(self.meetings, np.inf)  # so that a bot is never its own best opponent
-        self.seats = [[0] * seats for _ in range(bots)]
-        self.boards = [[0] * boards for _ in range(bots)]
-
-    def add_game(self, seating: Sequence[int], board: int) -> None:
-        for seat, bot in enumerate(seating):
-            self.seats[bot][seat] += 1
-        self._add(set(seating), [board], 1)
-
-    def add_games(self, seatings: NDArray[np.int64], boards: NDArray[np.int64]) -> None:
-        """As `add_game` for each row, and several times quicker."""
-        seats, by_board = np.array(self.seats), np.array(self.boards)
-        np.add.at(seats, (seatings, np.arange(seatings.shape[1])), 1)
-        bots = np.sort(seatings)
-        counted = (np.diff(bots, prepend=-1) > 0).astype(int)  # a bot's second seat counts 0
-        np.add.at(self.games, bots, counted)
-        np.add.at(by_board, (bots, boards[:, None]), counted)
-        pairs = (counted[:, :, None] * counted[:, None, :]).astype(float)
-        np.add.at(self.meetings, (bots[:, :, None], bots[:, None, :]), pairs)
-        self.seats, self.boards = seats.tolist(), by_board.tolist()
-        self.total += len(boards)
-
-    def add_sittings(self, lineup: Lineup, boards: Sequence[int]) -> None:
-        """Count every rotation of a lineup on each of these boards."""
-        for bot in lineup:
-            self.seats[bot] = [games + len(boards) for games in self.seats[bot]]
-        self._add(set(lineup), boards, len(lineup))
-
-    def balance(self) -> Balance:
-        pairs = self.meetings[np.isfinite(self.meetings)]
-        return Balance(
-            _spread(self.games), _spread(self.seats), _spread(self.boards), _spread(pairs)
-        )
-
-    def _add(self, bots: set[int], boards: Sequence[int], each: int) -> None:
-        count = each * len(boards)
-        self.total += count
-        # NumPy's own indexing is several times slower for single numbers.
-        games, meetings = self.games.data, self.meetings.data
-        for bot in bots:
-            games[bot] += count
-            for board in boards:
-                self.boards[bot][board] += each
-            for other in bots:
-                meetings[bot, other] += count
-
-
-def _spread(counts: NDArray[np.float64] | list[list[int]]) -> Spread:
-    return Spread(int(np.min(counts)), int(np.max(counts))) if len(counts) else Spread(0, 0)
-
-
-# A balanced sample of a round-robin that is too long to play.
-#
-# It takes games from the first round-robin one by one, always those that the counts so far need
-# most. The choice uses neither the seed nor `games_per_bot`, so a longer sample starts with a
-# shorter one, and the whole round-robin holds both.
-
 
 # After this many games a lineup plays from every seat on every board. That is a little less even,
 # and ten times quicker to work out again when a long league resumes.
@@ -102,19 +43,19 @@ class SampleSchedule(SittingSchedule):
 
     def __init__(self, league: League, stored: Stored, wanted: int) -> None:
         super().__init__(league, stored)
-        self._sample, self._wanted = Sample(self._dealer, stored.earlier), wanted
+        self._sample, self._wanted = _Sample(self._dealer, stored.earlier), wanted
         whole = self._sample.copy()
-        self._rest: tuple[Sitting, Sample] | None = None
+        self._rest: tuple[Sitting, _Sample] | None = None
         self._count(self._noting_the_rest(whole))
         games, each = whole.counts.total, RoundRobin.of(league).games
         self.done = games - self.remaining
-        self.plan = Plan.of(league, games, self.remaining, 0, each, whole.counts.balance())
+        self.plan = Plan(league, games, self.remaining, whole.counts.balance(), 0, each)
 
     def sittings(self) -> Iterator[Sitting]:
         return self._sample.copy().sittings(self._wanted)
 
-    def _noting_the_rest(self, sample: "Sample") -> Iterator[Sitting]:
-        """Keeps a copy of the sample at the first unfinished sitting, to go on from there."""
+    def _noting_the_rest(self, sample: "_Sample") -> Iterator[Sitting]:
+        """A sample's sittings. It is copied at the first unfinished one, to go on from there."""
         for sitting in sample.sittings(self._wanted):
             yield sitting
             if self.remaining and self._rest is None:
@@ -127,8 +68,8 @@ class SampleSchedule(SittingSchedule):
             yield from sample.copy().sittings(self._wanted)
 
 
-class Sample:
-    """Chooses games to add to the `earlier` ones. `sittings` goes on from where it stopped."""
+class _Sample:
+    """A choice of games to add to the `earlier` ones. `sittings` goes on where it stopped."""
 
     def __init__(self, dealer: Dealer, earlier: Iterable[Played]) -> None:
         self._dealer = dealer
@@ -139,15 +80,18 @@ class Sample:
         # The rotations taken of each sitting, in an array of fixed size. Two sittings may share a
         # slot, which only makes one of them look taken.
         self._taken = bytearray(_SLOTS)
-        # Not from `random` or NumPy, whose streams may change between versions.
+        # These are not from `random` or NumPy, whose streams may change between versions.
         self._codes = _numbers(b"codes", count + len(self._boards))
         self._noise = np.array(_numbers(b"noise", _NOISE + count)) / 2**32
         self._draws = 0
         self._chosen: list[Sitting] = []  # counted, and not yet given out
-        self._count_in(earlier)
+        rows = self._still_valid(earlier)
+        while chunk := list(itertools.islice(rows, _CHUNK)):
+            array = np.array(chunk)
+            self.counts.add_games(array[:, :-1], array[:, -1])
         self._earlier = self.counts.total
 
-    def copy(self) -> "Sample":
+    def copy(self) -> "_Sample":
         return copy.deepcopy(self, {id(self._dealer): self._dealer})
 
     def sittings(self, games_per_bot: int) -> Iterator[Sitting]:
@@ -166,12 +110,6 @@ class Sample:
     def _made(self) -> int:
         return self.counts.total - self._earlier
 
-    def _count_in(self, earlier: Iterable[Played]) -> None:
-        rows = self._still_valid(earlier)
-        while chunk := list(itertools.islice(rows, _CHUNK)):
-            array = np.array(chunk)
-            self.counts.add_games(array[:, :-1], array[:, -1])
-
     def _still_valid(self, earlier: Iterable[Played]) -> Iterator[tuple[int, ...]]:
         """The seating and board of each game that still counts, which is marked as taken."""
         bots = {(bot.name, bot.version): place for place, bot in enumerate(self._dealer.bots)}
@@ -179,7 +117,7 @@ class Sample:
         for game in earlier:
             try:
                 seating, board = [bots[bot] for bot in game.bots], boards[game.board_digest]
-            except KeyError:  # one of them has changed or left
+            except KeyError:  # One of them has changed or left.
                 continue
             self._taken[self._slot(seating, board)] |= 1 << (game.key & ROTATION_BITS)
             yield *seating, board
@@ -257,6 +195,64 @@ class Sample:
 
     def _slot(self, bots: Iterable[int], board: int) -> int:
         return (sum([self._codes[bot] for bot in bots]) + self._codes[-1 - board]) % _SLOTS
+
+
+class GameCounts:
+    """How many games each bot has: in all, with each other bot, in each seat and on each board."""
+
+    def __init__(self, bots: int, seats: int, boards: int) -> None:
+        self.total = 0
+        self.games = np.zeros(bots)
+        self.meetings = np.zeros((bots, bots))
+        np.fill_diagonal(self.meetings, np.inf)  # so that a bot is never its own best opponent
+        self.seats = [[0] * seats for _ in range(bots)]
+        self.boards = [[0] * boards for _ in range(bots)]
+
+    def add_game(self, seating: Sequence[int], board: int) -> None:
+        for seat, bot in enumerate(seating):
+            self.seats[bot][seat] += 1
+        self._add(set(seating), [board], 1)
+
+    def add_games(self, seatings: NDArray[np.int64], boards: NDArray[np.int64]) -> None:
+        """As `add_game` for each row, and several times quicker."""
+        seats, by_board = np.array(self.seats), np.array(self.boards)
+        np.add.at(seats, (seatings, np.arange(seatings.shape[1])), 1)
+        bots = np.sort(seatings)
+        counted = (np.diff(bots, prepend=-1) > 0).astype(int)  # a bot's second seat counts 0
+        np.add.at(self.games, bots, counted)
+        np.add.at(by_board, (bots, boards[:, None]), counted)
+        pairs = (counted[:, :, None] * counted[:, None, :]).astype(float)
+        np.add.at(self.meetings, (bots[:, :, None], bots[:, None, :]), pairs)
+        self.seats, self.boards = seats.tolist(), by_board.tolist()
+        self.total += len(boards)
+
+    def add_sittings(self, lineup: Lineup, boards: Sequence[int]) -> None:
+        """Count every rotation of a lineup on each of these boards."""
+        for bot in lineup:
+            self.seats[bot] = [games + len(boards) for games in self.seats[bot]]
+        self._add(set(lineup), boards, len(lineup))
+
+    def balance(self) -> Balance:
+        pairs = self.meetings[np.isfinite(self.meetings)]
+        return Balance(
+            _spread(self.games), _spread(self.seats), _spread(self.boards), _spread(pairs)
+        )
+
+    def _add(self, bots: set[int], boards: Sequence[int], each: int) -> None:
+        count = each * len(boards)
+        self.total += count
+        # NumPy's own indexing is several times slower for single numbers.
+        games, meetings = self.games.data, self.meetings.data
+        for bot in bots:
+            games[bot] += count
+            for board in boards:
+                self.boards[bot][board] += each
+            for other in bots:
+                meetings[bot, other] += count
+
+
+def _spread(counts: NDArray[np.float64] | list[list[int]]) -> Spread:
+    return Spread(int(np.min(counts)), int(np.max(counts))) if len(counts) else Spread(0, 0)
 
 
 def _numbers(label: bytes, count: int) -> tuple[int, ...]:

@@ -9,10 +9,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from arena.errors import ArenaError, InputError
-from arena.model.bots import Clocks, GameSpec
+from arena.model.bots import GameSpec
 from arena.model.games import Record
 from arena.model.leagues import MAX_GAMES, League
 from arena.results.rows import Played
+
+# The rules set no useful bound on a game's length, so `Plan.longest` assumes a long game
+# between sensible players.
+DECISIONS_PER_SEAT = 150
 
 
 class Stored(NamedTuple):
@@ -39,7 +43,7 @@ def to_played(record: Record) -> Played:
 
 
 class Schedule(ABC):
-    """Says which game comes next. Most schedules only set `remaining` and write `games`."""
+    """The source of a run's games. Most schedules only set `remaining` and write `games`."""
 
     done = 0  # games that are stored
     remaining = 0  # games still to be stored, at most. The loop ends when there are none
@@ -86,17 +90,13 @@ class Schedule(ABC):
         return ""
 
 
-# The rules set no useful bound on a game's length, so `Plan.longest` assumes a long game
-# between sensible players.
-DECISIONS_PER_SEAT = 150
-
-
 def check_size(league: League, games: int) -> None:
     if games > MAX_GAMES:
-        wanted = league.games_per_bot
+        cause = (
+            f"games_per_bot = {league.games_per_bot}" if league.games_per_bot else "this schedule"
+        )
         raise InputError(
-            f"{f'games_per_bot = {wanted}' if wanted else 'this schedule'} makes {games:,} games, "
-            f"and a league may have {MAX_GAMES:,}. Ask for fewer"
+            f"{cause} makes {games:,} games, and a league may have {MAX_GAMES:,}. Ask for fewer"
         )
 
 
@@ -111,44 +111,37 @@ class Spread(NamedTuple):
 
 
 class Balance(NamedTuple):
-    """Counts of games."""
+    """How evenly a schedule shares out its games."""
 
     per_bot: Spread
     per_seat: Spread  # of one bot in one seat
     per_board: Spread  # of one bot on one board
     per_pair: Spread
 
+    @classmethod
+    def even(cls, *counts: int) -> "Balance":
+        return cls(*(Spread(count, count) for count in counts))
+
 
 @dataclass(frozen=True)
 class Plan:
+    """What a league's schedule comes to, as `--dry-run` shows it."""
+
+    league: League
     games: int  # in the whole schedule
     missing: int  # those of them that are not stored yet
-    bots: int
-    seats: int
-    round_robins: int  # 0 for a sample
-    round_robin_games: int  # in one whole round-robin
     balance: Balance
-    clocks: Clocks
+    round_robins: int = 0  # 0 for a sample
+    round_robin_games: int = 0  # in one whole round-robin
     baselines: int = 0  # of a gauntlet, whose `balance` is that of the other bots
     plugin: str = ""  # the name of a plugin's schedule, whose later rounds are not yet known
-
-    @classmethod
-    def of(
-        cls,
-        league: League,
-        games: int,
-        missing: int,
-        round_robins: int,
-        each: int,
-        balance: Balance,
-    ) -> "Plan":
-        size = len(league.bots), league.seats
-        return cls(games, missing, *size, round_robins, each, balance, league.clocks)
 
     @property
     def copies(self) -> Spread:
         """How many seats a bot holds in one of its games."""
-        seats, bots = self.seats - bool(self.baselines), self.baselines or self.bots
+        seats, bots = self.league.seats, len(self.league.bots)
+        if self.baselines:
+            seats, bots = seats - 1, self.baselines
         return Spread(max(1, seats // bots), math.ceil(seats / bots))
 
     def longest(self, workers: int = 1) -> float | None:
@@ -156,13 +149,20 @@ class Plan:
 
         None when the clocks are off.
         """
-        game = self.seats * (DECISIONS_PER_SEAT * self.clocks.move + self.clocks.bank)
+        clocks = self.league.clocks
+        game = self.league.seats * (DECISIONS_PER_SEAT * clocks.move + clocks.bank)
         return math.ceil(self.missing / workers) * game if math.isfinite(game) else None
 
     def to_dict(self, workers: int = 1) -> dict[str, Any]:
         spreads = {"copies": self.copies, **self.balance._asdict()}
         return {
-            **{key: value for key, value in vars(self).items() if isinstance(value, int)},
+            "games": self.games,
+            "missing": self.missing,
+            "bots": len(self.league.bots),
+            "seats": self.league.seats,
+            "round_robins": self.round_robins,
+            "round_robin_games": self.round_robin_games,
+            "baselines": self.baselines,
             **{key: spread._asdict() for key, spread in spreads.items()},
             "longest_seconds": self.longest(workers),
         }

@@ -22,16 +22,12 @@ from arena.schedules.dealer import Dealer
 from arena.schedules.duel import Duel, duel_league
 from arena.schedules.schedule import Schedule, Stored
 
-# The search of `arena tune`: simultaneous perturbation (SPSA). docs/tuning.md explains it.
-#
-# A trial nudges every number up or down at random, and compares that bot with its opposite on one
-# deal. The numbers then move towards the side that did better. Choices are raced alongside, by
-# Thompson sampling. Nudges and steps depend on the trials so far and not on how many are planned,
-# so
-# a longer tuning begins with the very games of a shorter one.
-
-
 Options = dict[str, Any]
+
+BATCH = 10  # trials
+_MIN_AHEAD, _MAX_AHEAD = 4, 100  # batches
+_MIN_MATCH, _MAX_MATCH = 100, 5000  # games
+_OPPONENT = 2  # in a seating, after the two sides of a trial
 
 # Positions, nudges and steps are in shares of an option's range. The constants were chosen on the
 # landscapes of benchmarks/tuning.py, with other seeds than it reports.
@@ -57,7 +53,13 @@ class Batch(NamedTuple):
 
 
 class Spsa:
-    """Searches `ranges`, whose starts are known. The answer is meant for after `trials`."""
+    """A search by simultaneous perturbation, of `ranges` whose starts are known.
+
+    A trial nudges every number up or down at random, and compares that bot with its opposite on
+    one deal. The numbers then move towards the side that did better. Choices are raced alongside,
+    by Thompson sampling. The answer is meant for after `trials`, but nudges and steps depend only
+    on the trials so far. So a longer tuning begins with the very games of a shorter one.
+    """
 
     def __init__(self, ranges: Mapping[str, Range], trials: int, seed: int) -> None:
         self.learnt = 0  # trials
@@ -196,23 +198,11 @@ def _values(option: Range, shares: Floats, rounding: Floats | float, digits: int
     if option.whole:
         whole: Ints = np.floor(values + rounding).clip(low, high).astype(np.int64)
         return whole
-    decimals = min(
-        digits - math.floor(math.log10(min(low, high - low) if option.log else high - low)), 300
-    )
+    width = min(low, high - low) if option.log else high - low
+    decimals = min(digits - math.floor(math.log10(width)), 300)
     rounded = np.where(shares >= 1, high, np.where(shares <= 0, low, values.round(decimals)))
     numbers: Floats = rounded.clip(low, high) + 0.0  # adding 0 turns -0.0 into 0.0
     return numbers
-
-
-# The schedule of `arena tune`: a deal for each trial, and then a match against the start.
-#
-# Every trial is the league's one version of the bot, with other options in its games.
-
-
-BATCH = 10  # trials
-_MIN_AHEAD, _MAX_AHEAD = 4, 100  # batches
-_MIN_MATCH, _MAX_MATCH = 100, 5000  # games
-_OPPONENT = 2  # in a seating, after the two sides of a trial
 
 
 def tuning_league(
@@ -244,8 +234,9 @@ class _Pending:
 
 
 class Tuning(Schedule):
-    """Plays `games` of trials in a `tuning_league`, and the closing match.
+    """The `games` of trials in a `tuning_league`, and then a closing match against the start.
 
+    Every trial is one deal, played by the league's one version of the bot with other options.
     Batches are learnt from in order, and each is drawn at a fixed point of that order. So the
     games depend neither on the number of workers nor on where a run was stopped.
     """
@@ -361,18 +352,17 @@ class Tuning(Schedule):
     def _score(self, pending: _Pending, trial: int) -> float:
         """The places that the first side gained on the second, over both games, from -1 to 1."""
         seating, number = self._seating(trial), trial - pending.first
+        # The opponent is the last side, so a pair's first seat holds one of the trial's two sides.
+        every = itertools.permutations(range(len(seating)), 2)
+        pairs = [(seat, other) for seat, other in every if seating[seat] < seating[other]]
         lead = 0
         for sign, key in zip((1, -1), pending.keys[2 * number : 2 * number + 2], strict=True):
             places = pending.places[key]
-            for (a, mine), (b, theirs) in itertools.permutations(
-                zip(seating, places, strict=True), 2
-            ):
-                # The opponent is the last side, so `a` is the trial's first side or its second.
-                if a < b and mine != theirs:
-                    favours_first = mine < theirs if a == 0 else mine > theirs
+            for seat, other in pairs:
+                if places[seat] != places[other]:
+                    favours_first = (places[seat] < places[other]) == (seating[seat] == 0)
                     lead += sign if favours_first else -sign
-        pairs = sum(a < b for a, b in itertools.permutations(seating, 2))
-        return lead / (2 * pairs)
+        return lead / (2 * len(pairs))
 
     def _with(self, options: Options) -> BotSpec:
         return replace(self._bot, options={**self._bot.options, **options})
@@ -388,7 +378,7 @@ def _seatings(seats: int, *, against: bool) -> list[tuple[int, ...]]:
     """Every way to seat a trial's first game. In its second, the sides 0 and 1 change places."""
     if not against:
         sides = [seat % 2 for seat in range(seats)]
-    elif seats == 2:  # no room for both, so each side meets the opponent in one game
+    elif seats == 2:  # There is no room for both, so each side meets the opponent in one game.
         sides = [0, _OPPONENT]
     else:
         sides = [0, 1, *[_OPPONENT] * (seats - 2)]

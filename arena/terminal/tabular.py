@@ -153,13 +153,13 @@ def _rows(plan: Plan, workers: int) -> list[tuple[str, str]]:
     if plan.plugin:
         kind = f"{plain(plan.plugin)}, as far as it is known: later rounds depend on the results"
     rows = [
-        ("Field", f"{plural(plan.bots, 'bot')} at {plan.seats} seats"),
+        ("Field", f"{plural(len(plan.league.bots), 'bot')} at {plan.league.seats} seats"),
         ("Schedule", kind),
         ("Games", f"{plan.games:,} in all: {stored:,} stored, {plan.missing:,} to play"),
         ("Each bot", f"{balance.per_bot} games"),
         ("", f"{balance.per_seat} in each seat, {balance.per_board} on each board"),
     ]
-    if plan.bots > 1:
+    if len(plan.league.bots) > 1:
         rival = "baseline" if plan.baselines else "other bot"
         rows.append(("", f"{balance.per_pair} with each {rival}"))
     who = "baseline" if plan.baselines else "bot"
