@@ -17,6 +17,7 @@ from arena.seats.seat import Seat
 from arena.wire.connections import Outages
 from arena.workers.executor import REPORT_EVERY, Executor, GameHost, Games, Report, T, cores
 
+_POLL_INTERVAL = 0.02  # seconds, while games are under way on the workers
 _CHILDREN = 8  # for each bot that needs processes
 _SAMPLE = 100  # moves
 _QUICK = 0.002  # seconds of CPU for each of them, on average
@@ -44,11 +45,9 @@ class SharedHost(GameHost):
 
     def capacity(self, bot: BotSpec) -> int:
         """The most seats that one of the league's bots plays at once."""
-        return (
-            _CHILDREN
-            if (bot.name, bot.version) in self._slow
-            else self._league.server.max_games * self._league.seats
-        )
+        if (bot.name, bot.version) in self._slow:
+            return _CHILDREN
+        return self._league.server.max_games * self._league.seats
 
     def seat(self, bot: BotSpec) -> Seat:
         if (bot.name, bot.version) in self._slow:
@@ -61,7 +60,7 @@ class SharedHost(GameHost):
             return False
         league = self._league
         game = GameSpec(0, league.boards[0], league.rules, _BRIEF, (bot,) * league.seats)
-        with contextlib.closing(Referee(game, list(map(self._pool.seat, game.bots)))) as referee:
+        with contextlib.closing(Referee(game, list(map(self.pool.seat, game.bots)))) as referee:
             referee.start()
             allowance = time.thread_time() + _SAMPLE * _QUICK
             for _ in range(_SAMPLE):
@@ -71,14 +70,8 @@ class SharedHost(GameHost):
         return True
 
 
-# The server's executor. Its games mostly wait for the network, so each gets a thread.
-
-
-_POLL_INTERVAL = 0.02  # seconds, while games are under way on the workers
-
-
 class Threads(Executor):
-    """Plays up to the league's `max_games` at once.
+    """The executor that plays up to the league's `max_games` at once.
 
     With `workers`, it keeps only the games that have a connection to an entrant, since that lives
     in this process, and passes the others on.

@@ -147,7 +147,7 @@ def test_a_busy_node_is_passed_over_and_a_lost_bundle_blames_nobody(cluster, tmp
         executor.start(whole.without(["late"]), 1)
         first = executor._in_use[0]
         ray.remote(lambda: time.sleep(600)).options(**first.placement(ONE_CORE)).remote()
-        wait_until(lambda: not free_room()[first.id].cpus)
+        wait_until(lambda: not free_room([first])[first].cpus)
         [cause] = reports(executor, backlog)[-1].lost.values()
     assert "a bot's files did not reach node" in cause
     assert first.name not in cause

@@ -1,10 +1,13 @@
 """What reaches a node. The calls are made here, in place of Ray; test_cluster.py has real nodes."""
 
 import os
+import pickle
 import socket
+import subprocess
 import sys
 import zipfile
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -134,3 +137,24 @@ def test_a_node_that_is_cut_off_does_not_blame_a_remote_bot(home, monkeypatch):
             assert "cut off" in host.report(game).lost[game.key]
             head.listen()
             assert list(failed_to_answer(host.report(game).records[0])) == ["far"]
+
+
+def test_a_node_runs_no_code_that_its_release_leaves_out(home):
+    league = load(home, "seats = 2\nrules.max_rounds = 1\nbots = ['greedy', 'miser']")
+    game = next(league_schedule(league, Stored(1)).games())
+    job = league, shipping.Shipper(league.bots).host_maker(league), game
+    script = """
+import pickle, sys
+from arena.seats import child, remote, sandbox
+from arena.workers.ray import shipping
+league, make_host, game = pickle.load(sys.stdin.buffer)
+shipping.inspect(league, make_host, {}, 1)
+assert make_host().report(game).records
+print(*(name.split(".")[1] for name in sys.modules if name.startswith("arena.")))
+"""
+    command = [sys.executable, "-P", "-c", script]
+    loaded = set(subprocess.check_output(command, input=pickle.dumps(job)).decode().split())
+    assert "referee" in loaded
+    assert not loaded & shipping._NOT_ON_NODES
+    packages = {path.name for path in Path(shipping.__file__).parents[2].iterdir()}
+    assert shipping._NOT_ON_NODES - {"examples"} <= packages

@@ -53,9 +53,16 @@ def test_only_one_module_starts_ray():
         *ROOT.glob("tests/**/*.py"),
     ]
     starts = re.compile(r"\bray\.init\(|\bcluster_utils\b")
-    assert {path.name for path in sources if starts.search(path.read_text("utf-8"))} == {
-        "launch.py"
-    }
+    assert {path.name for path in sources if starts.search(path.read_text("utf-8"))} == {"start.py"}
+
+
+def test_only_the_module_of_the_nodes_imports_ray_with_itself():
+    """Any other may be imported before Ray is configured, and `own_ray` would then refuse."""
+    imports = re.compile(r"^(import|from) ray\b", re.MULTILINE)
+    sources = ROOT.glob("arena/**/*.py")
+    assert [path.name for path in sources if imports.search(path.read_text("utf-8"))] == [
+        "nodes.py"
+    ]
 
 
 @pytest.mark.parametrize("address", ["local", "", "ray://127.0.0.1:1", "127.0.0.1", "127.0.0.1:x"])

@@ -32,17 +32,46 @@ from arena.workers.executor import (
     needs,
 )
 from arena.workers.ray import start, sweeper
-from arena.workers.ray.shipping import Shipper
+from arena.workers.ray.shipping import Shipper, play_trial
 
 if TYPE_CHECKING:
-    from arena.workers.ray.actors import ActorPool
-    from arena.workers.ray.nodes import Node, NodeCheck
+    from arena.workers.ray.nodes import ActorPool, Node, NodeCheck
 
 
 _NODES_EVERY = 1.0  # seconds between looks at which nodes there are
+_MAX_WORKERS_PER_CORE = 32
+_INSTALL = "Install the same powergrid-arena on every node, beside the Ray that runs there."
+_NO_RAY = "Ray is not installed, and there may be none for this system or this Python"
+
+
+def choose_executor(
+    workers: int | None, cluster: str | None, logs: Path, notice: Callable[[str], None]
+) -> Executor:
+    """Without `workers`, it fills the machine or the cluster. Nothing is started yet."""
+    count, most = workers or cores(), _MAX_WORKERS_PER_CORE * cores()
+    if cluster is None and count == 1:
+        return Inline(logs)
+    if importlib.util.find_spec("ray") is None:
+        if cluster is not None:
+            raise ArenaError(f"--ray cannot be used: {_NO_RAY}. Leave it out to play here")
+        notice(f"Playing with one worker: {_NO_RAY}.")
+        return Inline(logs)
+    if cluster is not None:
+        return Cluster(cluster, notice, workers, logs)
+    if count > most:
+        raise InputError(f"--workers may be {most} at most on this machine, not {count}")
+    if count > cores():
+        shared = "1 core" if cores() == 1 else f"{cores()} cores"
+        notice(
+            f"Warning: {count} workers share {shared}. "
+            "A bot that waits for a core is on its clock, so it may time out."
+        )
+    return ThisMachine(workers, logs)
 
 
 class _OnRay(Executor):
+    """Workers on Ray's nodes. What imports Ray is imported late, once `start` has configured it."""
+
     def __init__(self, workers: int | None, logs: Path) -> None:
         self._workers, self._logs = workers, logs
         self._cleanup = ExitStack()
@@ -52,21 +81,16 @@ class _OnRay(Executor):
     def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
         assert self._actors
         if not games.closed and time.monotonic() >= self._nodes_due:
-            self._actors.fill(self._usable_nodes(self._actors))
-            self._nodes_due = time.monotonic() + self._look_interval
-        self._actors.deal(games)
-        return self._actors.collect(0 if games.drawing and self._actors.has_idle_worker else wait)
+            self._nodes_due = time.monotonic() + _NODES_EVERY
+            self._actors.fill(self._usable(_alive(), self._actors.given_up))
+        return self._actors.play(games, wait)
 
     def close(self) -> None:
         self._cleanup.close()
 
-    @property
-    def _look_interval(self) -> float:
-        return _NODES_EVERY
-
     @abstractmethod
-    def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
-        """The nodes to play on now."""
+    def _usable(self, nodes: list["Node"], given_up: dict["Node", str]) -> list["Node"]:
+        """Those of the living nodes to play on now. No worker starts on those `given_up`."""
 
 
 class ThisMachine(_OnRay):
@@ -92,20 +116,17 @@ class ThisMachine(_OnRay):
         largest = needs(league.bots)
         cpus = math.ceil(self._workers * largest.cpus) if self._workers else cores()
         self._cleanup.enter_context(start.own_ray(cpus))
-        from arena.workers.ray.actors import ActorPool
-        from arena.workers.ray.nodes import alive
+        from arena.workers.ray.nodes import ActorPool
 
-        _check_room(league, alive(), "this machine")
+        _check_room(league, "this machine")
         make_host = partial(GameHost, league, self._logs.absolute())
         self._actors = ActorPool(league, make_host, min(self._workers or cpus, games))
         self._cleanup.callback(self._actors.close)
 
-    def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
-        from arena.workers.ray.nodes import alive
-
-        for cause in actors.given_up.values():
+    def _usable(self, nodes: list["Node"], given_up: dict["Node", str]) -> list["Node"]:
+        for cause in given_up.values():
             raise ArenaError(f"Ray's workers do not start: {cause}. --workers 1 needs no Ray.")
-        if not (nodes := alive()):
+        if not nodes:
             raise ArenaError("Ray has stopped. No bot is blamed; run again to go on.")
         return nodes
 
@@ -135,11 +156,6 @@ class Cluster(_OnRay):
             return "waiting for the cluster to start a worker"
         return f"waiting for a node with {self._largest}"
 
-    @property
-    def _look_interval(self) -> float:
-        # Each look at the nodes sends a new one the next part of its files.
-        return REPORT_EVERY if self._check.pending else _NODES_EVERY
-
     def load(self, league: League) -> dict[str, Fault]:
         folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
         self._shipper = Shipper(league.bots)
@@ -147,22 +163,19 @@ class Cluster(_OnRay):
         (upload := folder / "upload").mkdir()
         (upload / "run").write_text(secrets.token_hex())
         self._cleanup.enter_context(start.existing_ray(self._address, upload))
-        from arena.workers.ray.nodes import NodeCheck, alive
+        from arena.workers.ray.nodes import NodeCheck
 
-        _check_room(league, alive(), "any node of the cluster")
+        _check_room(league, "any node of the cluster")
         self._check = check = NodeCheck(league, self._log_folder, self._shipper)
-        check.follow(alive())
+        check.follow(_alive())
         while check.pending and not self._aborted:
             check.wait(REPORT_EVERY)
-            check.follow(alive())
+            check.follow(_alive())
         findings = check.findings.items()
         if troubles := [f"\n  {node.name}: {it.trouble}" for node, it in findings if it.trouble]:
-            fix = (
-                "\nInstall the same powergrid-arena on every node, beside the Ray that runs there."
-            )
-            if all("sandbox" in trouble for trouble in troubles):  # Those name their own fix.
-                fix = ""
-            raise ArenaError(f"some nodes cannot play:{''.join(troubles)}{fix}")
+            if any("sandbox" not in trouble for trouble in troubles):  # That names its own fix.
+                troubles.append(f"\n{_INSTALL}")
+            raise ArenaError(f"some nodes cannot play:{''.join(troubles)}")
         return {
             name: replace(fault, message=f"on node {node.name}: {fault.message}")
             for node, finding in findings
@@ -170,14 +183,13 @@ class Cluster(_OnRay):
         }
 
     def start(self, league: League, games: int) -> None:
-        from arena.workers.ray.actors import ActorPool
-        from arena.workers.ray.nodes import host_on_a_node
+        from arena.workers.ray.nodes import ActorPool
 
-        self._check.narrow(league)
+        self._check.league = league  # It may have left some bots out.
         self._largest = needs(league.bots)
         self._in_use = list(self._check.findings)
         most = min(self._workers or sys.maxsize, games)
-        self._actors = ActorPool(league, host_on_a_node(league, self._shipper), most, self._shipper)
+        self._actors = ActorPool(league, self._shipper.host_maker(league), most, self._shipper)
         self._cleanup.callback(self._actors.close)
 
     def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
@@ -188,26 +200,20 @@ class Cluster(_OnRay):
         return reports
 
     def trial(self, league: League, game: GameSpec, stop: threading.Event) -> Report:
-        from arena.workers.ray.shipping import play_trial
-
         files = game.bots[0].files
         assert files
         contents = {entry.digest: files.origin(entry).read_bytes() for entry in files.bundle.files}
-        given = league, game, contents
-        return cast(Report, self._check.run(self._any_node(), stop, play_trial, *given))
+        return self.call(play_trial, league, game, contents, stop=stop)
 
-    def call(self, function: Callable[..., T], *arguments: object) -> T:
-        return cast(T, self._check.run(self._any_node(), threading.Event(), function, *arguments))
-
-    def _any_node(self) -> "Node":
+    def call(
+        self, function: Callable[..., T], *arguments: object, stop: threading.Event | None = None
+    ) -> T:
         if not (nodes := list(self._in_use)):
             raise ArenaError("the cluster has no node that can play")
-        return secrets.choice(nodes)
+        node = secrets.choice(nodes)
+        return cast(T, self._check.run(node, stop or threading.Event(), function, *arguments))
 
-    def _usable_nodes(self, actors: "ActorPool") -> list["Node"]:
-        from arena.workers.ray.nodes import alive
-
-        nodes = alive()
+    def _usable(self, nodes: list["Node"], given_up: dict["Node", str]) -> list["Node"]:
         for node, finding in self._check.follow(nodes).items():
             if reasons := finding.reasons():
                 self._notice(f"Node {node.name} has joined, but cannot play: {'; '.join(reasons)}")
@@ -217,48 +223,28 @@ class Cluster(_OnRay):
         for node in list(self._in_use):
             if node not in nodes:
                 self._notice(f"Node {node.name} has left.")
-            elif cause := actors.given_up.get(node):
+            elif cause := given_up.get(node):
                 self._notice(f"Node {node.name} is left out, since no worker starts there: {cause}")
             else:
                 continue
             self._in_use.remove(node)
+        if self._check.pending:  # Each look at the nodes sends a new one more of its files.
+            self._nodes_due = time.monotonic() + REPORT_EVERY
         return self._in_use
 
 
-def _check_room(league: League, nodes: list["Node"], where: str) -> None:
+def _alive() -> list["Node"]:
+    from arena.workers.ray.nodes import alive
+
+    return alive()
+
+
+def _check_room(league: League, where: str) -> None:
     largest = needs(league.bots)
-    if not any(node.room.covers(largest) for node in nodes):
+    if not any(node.room.covers(largest) for node in _alive()):
         asking = [bot.name for bot in league.bots if not ONE_CORE.covers(needs([bot]))]
         games = f"the games of {', '.join(asking)}" if asking else "games"
         raise ArenaError(
             f"{games} need {largest}, which is more than {where} has. "
             "Ask for less in the league file, or use --ray with a cluster that has it."
         )
-
-
-_MAX_WORKERS_PER_CORE = 32
-_NO_RAY = "Ray is not installed, and there may be none for this system or this Python"
-
-
-def choose_executor(
-    workers: int | None, cluster: str | None, logs: Path, notice: Callable[[str], None]
-) -> Executor:
-    """Without `workers`, it fills the machine or the cluster. Nothing is started yet."""
-    count, most = workers or cores(), _MAX_WORKERS_PER_CORE * cores()
-    if cluster is None and count == 1:
-        return Inline(logs)
-    if importlib.util.find_spec("ray") is None:
-        if cluster is not None:
-            raise ArenaError(f"--ray cannot be used: {_NO_RAY}. Leave it out to play here")
-        notice(f"Playing with one worker: {_NO_RAY}.")
-        return Inline(logs)
-    if cluster is not None:
-        return Cluster(cluster, notice, workers, logs)
-    if count > most:
-        raise InputError(f"--workers may be {most} at most on this machine, not {count}")
-    if count > cores():
-        notice(
-            f"Warning: {count} workers share {cores()} core{'s' * (cores() > 1)}. A bot that "
-            "waits for a core is on its clock, so it may time out."
-        )
-    return ThisMachine(workers, logs)

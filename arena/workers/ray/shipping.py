@@ -21,7 +21,7 @@ from urllib.parse import urlsplit
 import arena
 import powergrid
 from arena.errors import ArenaError, InputError
-from arena.model.bots import BotSpec, Bundle, Entry, Files, GameSpec, Installed
+from arena.model.bots import BotSpec, Bundle, Entry, Files, GameSpec, Installed, token_names
 from arena.model.games import Fault, FaultKind, Record, Voided, failed_to_answer
 from arena.model.leagues import League
 from arena.programs import bundles
@@ -30,6 +30,10 @@ from arena.workers.executor import GameHost, Report, check_sandbox, play_alone
 from arena.workers.ray.sweeper import MARK
 
 _BYTES_PER_CALL = 16 * 2**20
+_HEAD_TIMEOUT = 0.9  # seconds; less than TCP takes to try again, by when a link may be back
+# No node runs these packages, so they may differ there.
+_NOT_ON_NODES = {"cli", "client", "ratings", "reports", "results", "server", "terminal", "web"}
+_NOT_ON_NODES |= {"examples"}  # A wheel has them here, and a checkout has them elsewhere.
 
 Piece = tuple[str, bytes | None]  # a file's digest, and its next bytes; None ends it
 # Starts a function on a node, with arguments, and returns Ray's reference to the result.
@@ -39,7 +43,7 @@ Transfer = Generator[Any, Any, Any]
 
 
 class Shipper:
-    """The run's end. It knows what each node has been sent."""
+    """The sender of the bots' files. It knows what each node has been sent."""
 
     def __init__(self, bots: Iterable[BotSpec]) -> None:
         self._origins: dict[str, Path] = {}  # where to read each file, by its digest
@@ -51,8 +55,10 @@ class Shipper:
         except OSError as error:
             raise InputError(f"cannot send {error.filename}: {error.strerror}") from error
 
-    def has_sent(self, node: object, bots: Iterable[BotSpec]) -> bool:
-        return not self._unsent(node, bots)
+    def host_maker(self, league: League) -> Callable[[], GameHost]:
+        """What a node calls to get a host for this league. It takes the bots' tokens along."""
+        tokens = {name: os.environ[name] for name in token_names(league.bots) if name in os.environ}
+        return functools.partial(NodeHost, league, tokens, self.extended)
 
     def forget(self, node: object) -> None:
         """Ask this node again what it lacks, before its next games."""
@@ -60,7 +66,7 @@ class Shipper:
 
     def send(self, node: object, bots: Iterable[BotSpec], call: Call) -> Transfer:
         """Give a node these bots' files."""
-        unsent = self._unsent(node, bots)
+        unsent = self.unsent(node, bots)
         for files in unsent.values():
             self._origins |= {entry.digest: files.origin(entry) for entry in files.bundle.files}
         whole = [self.extended.get(digest, files.bundle) for digest, files in unsent.items()]
@@ -70,7 +76,8 @@ class Shipper:
             yield call(receive, transfer, message)
         self._sent[node].update(unsent)
 
-    def _unsent(self, node: object, bots: Iterable[BotSpec]) -> dict[str, Files]:
+    def unsent(self, node: object, bots: Iterable[BotSpec]) -> dict[str, Files]:
+        """The files of these bots that the node has not been sent, by bundle."""
         sent, playing = self._sent[node], list(bots)
         playing += [each for bot in playing if bot.takeover for each in bot.takeover[:2]]
         return {bot.bundle: bot.files for bot in playing if bot.files and bot.bundle not in sent}
@@ -108,7 +115,7 @@ class Shipper:
 
 
 def cache() -> Store:
-    """It lies beside Ray's own temporary files, and outlasts the run."""
+    """A node's store of files. It lies beside Ray's own temporary files, and outlasts the run."""
     user = os.getuid() if hasattr(os, "getuid") else None
     folder = Path(os.environ.get(MARK) or tempfile.gettempdir()) / f"arena-bundles-{user}"
     folder.mkdir(0o700, exist_ok=True)
@@ -137,23 +144,21 @@ def receive(transfer: str, pieces: list[Piece]) -> None:
             part.unlink()
 
 
-def prune() -> None:
+def _prune() -> None:
     """Delete what no run has asked for in a month."""
     for path in cache().path.glob("*/*"):
         with contextlib.suppress(OSError):
             if path.stat().st_mtime < time.time() - bundles.UNUSED:
-                (bundles.remove if path.is_dir() else Path.unlink)(path)
+                if path.is_dir():
+                    bundles.remove(path)
+                else:
+                    path.unlink()
 
 
 def on_this_node(extended: Mapping[str, Bundle], store: Store, files: Files) -> Files:
     """A bot's files as they are found in a node's `store`."""
     bundle = extended.get(files.bundle.digest, files.bundle)
     return Files(bundle, files.home, store=store.path, written_in=files.written_in)
-
-
-_HEAD_TIMEOUT = 0.9  # seconds; less than TCP takes to try again, by when a link may be back
-_NOT_ON_NODES = {"cli", "client", "ratings", "reports", "results", "server", "terminal", "web"}
-_NOT_ON_NODES |= {"examples"}  # a wheel has them here, and a checkout elsewhere
 
 
 @functools.cache
@@ -184,7 +189,7 @@ def plugin_versions(league: League) -> dict[str, str]:
             try:
                 versions[bot.name] = code_version(bot.source)
             except ArenaError:
-                continue  # loading it gives the cause
+                continue  # Loading it gives the cause.
     return versions
 
 
@@ -207,7 +212,7 @@ class NodeHost(GameHost):
 
 
 def _reaches_the_head() -> bool:
-    import ray  # this is one of its workers
+    import ray  # This process is one of Ray's workers, so Ray has started.
 
     head = urlsplit(f"//{ray.get_runtime_context().gcs_address}")
     try:
@@ -227,19 +232,15 @@ def play_trial(league: League, game: GameSpec, files: dict[str, bytes]) -> Repor
 
 
 def inspect(
-    league: League,
-    tokens: Mapping[str, str],
-    extended: Mapping[str, Bundle],
-    plugins: Mapping[str, str],
-    cpus: int,
+    league: League, make_host: Callable[[], GameHost], plugins: Mapping[str, str], cpus: int
 ) -> tuple[dict[str, Fault], dict[str, bytes]] | str:
     """Load every bot here. Returns their faults and what they printed, or why none can play."""
     try:
         check_sandbox(league)
     except ArenaError as error:
         return str(error)
-    prune()
-    with closing(NodeHost(league, tokens, extended)) as host:
+    _prune()
+    with closing(make_host()) as host:
         faults = host.load(at_once=cpus)
     for name, version in plugin_versions(league).items():
         if version != plugins.get(name):
