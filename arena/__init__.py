@@ -23,15 +23,8 @@ __all__ = [
 ]
 
 # Every bot's process imports this package, so what bots seldom need is imported on first use.
-_LAZY = {
-    "ask": "arena.api.functions",
-    "duel": "arena.api.functions",
-    "games": "arena.results.reader",
-    "play": "arena.referee",
-    "run": "arena.api.functions",
-    "standings": "arena.api.functions",
-    "tune": "arena.api.functions",
-}
+_API = ("ask", "duel", "run", "standings", "tune")
+_ELSEWHERE = {"games": "arena.results.reader", "play": "arena.referee"}
 
 if TYPE_CHECKING:
     from arena.api.functions import ask, duel, run, standings, tune
@@ -40,14 +33,14 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name not in _LAZY:
+        if name in _ELSEWHERE:
+            return getattr(importlib.import_module(_ELSEWHERE[name]), name)
+        if name not in _API:
             raise AttributeError(f"module 'arena' has no attribute {name!r}")
-        if not _LAZY[name].startswith("arena.api."):
-            return getattr(importlib.import_module(_LAZY[name]), name)
         from arena.api.inputs import process_restored
 
         with process_restored():  # Some libraries set variables when they are imported.
-            return getattr(importlib.import_module(_LAZY[name]), name)
+            return getattr(importlib.import_module("arena.api.functions"), name)
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_LAZY})
+        return sorted({*globals(), *__all__})

@@ -22,7 +22,7 @@ from arena.ratings.sequential import Question
 from arena.referee import BotFailed, Referee, is_forced
 from arena.reports.league_reader import Query
 from arena.reports.standings import Standings
-from arena.results.versions import with_kept_versions
+from arena.results.versions import Versions, with_kept_versions
 from arena.schedules.duel import MAX_GAMES as MAX_DUEL_GAMES
 from arena.schedules.duel import duel_league, versus_league
 from arena.seats.pool import Pool
@@ -234,6 +234,90 @@ def versus(
     return VersusJob(match, options, named, own.name, rival.name, games).perform(_command)
 
 
+@inputs.public(
+    league_or_address=inputs.league_source,
+    results=inputs.file,
+    token=inputs.text,
+    ca=inputs.file,
+    anchor=inputs.text,
+    bot=inputs.text,
+)
+def standings(
+    league_or_address: LeagueSource,
+    *,
+    results: Text | None = None,
+    token: str | None = None,
+    ca: Path | None = None,
+    anchor: str | None = None,
+    bot: str | None = None,
+    head_to_head: bool = False,
+    close: bool = False,
+    by_board: bool = False,
+    by_start: bool = False,
+    times: bool = False,
+    baselines: bool = False,
+) -> StandingsView:
+    """A league's table, as `arena standings` shows it. The options are the command's flags.
+
+    Give a league file, its results file, or a server's address.
+
+        for row in arena.standings("league.toml").bots:
+            print(row.name, row.elo)
+    """
+    source = league_or_address
+    if isinstance(source, Mapping):
+        source = inputs.results_path(source, results)
+    # A bot that is named with no other option gets its versions, and every table of its own.
+    versions = bool(bot) and not any([head_to_head, close, by_board, by_start, times, baselines])
+    if versions:
+        head_to_head = by_board = by_start = times = True
+    with open_league(source, results=results, token=token, ca=ca) as reader:
+        report = reader.report(Query(anchor, bot, head_to_head, close, versions, baselines))
+    _say_changed(Path(source), results, report.standings)
+    return StandingsView(report, bot, by_board, by_start, times)
+
+
+@inputs.public(league=inputs.league_source, seed=inputs.whole(0, 2**64))
+def ask(
+    bot: Player,
+    position: State | View | Mapping[str, Any],
+    *,
+    league: LeagueSource | None = None,
+    seed: int = 0,
+) -> Move:
+    """The move that a bot makes in a position, once it is loaded. The position is not changed.
+
+    `bot` is named as on a command line, in any language, or is a `Bot` class or instance.
+    `position` is a `State`, a `View`, or a written position. `seed` is that of the bot's own dice.
+    There is no time limit, unless a `league` gives its clock; `bot` may then be one of its bots.
+
+        assert arena.ask("bot.py", {"players": [...], "market": [...]}) == powergrid.Pass()
+
+    Raises `ArenaError` if the bot fails or its move is illegal. What it prints goes to the screen.
+    """
+    state, settings = _state(position), inputs.optional_league(league)
+    if state.to_move is None:
+        raise InputError("the game is over in this position, so nobody has a move")
+    named = isinstance(bot, str | os.PathLike)
+    spec = inputs.bot(inputs.text(bot), settings) if named else parse_player(bot)
+    clocks = settings.clocks
+    if league is None:
+        clocks = replace(clocks, move=math.inf, bank=math.inf)
+    count = len(state.players)
+    game = GameSpec(seed, state.board, state.rules, clocks, (spec,) * count)
+    with Pool(_pass_on, token_names([spec, *settings.bots]), foreground=True) as pool:
+        seats = [pool.seat(spec) if seat == state.to_move else None for seat in range(count)]
+        with closing(Referee(game, seats, strict=True, opening=state)) as referee:
+            try:
+                referee.start()
+                legal = state.legal_moves()
+                # No bot is ever asked for a forced move, so it need not be able to answer.
+                return legal[0] if is_forced(state, legal) else referee.ask()[0]
+            except BotFailed as error:
+                message = f"{spec.name} failed: {error.fault.kind}: {error}"
+                raise ArenaError(message) from error.__cause__
+
+
 def _settings(
     source: LeagueSource | None, seats: int | None, seed: int | None, clock: str | float | None
 ) -> League:
@@ -271,56 +355,11 @@ def _word(bot: BotSpec) -> str:
     return re.sub(r"\W+", "_", bot.name).strip("_")[:25]
 
 
-@inputs.public(
-    league_or_address=inputs.league_source,
-    results=inputs.file,
-    token=inputs.text,
-    ca=inputs.file,
-    anchor=inputs.text,
-    bot=inputs.text,
-)
-def standings(
-    league_or_address: LeagueSource,
-    *,
-    results: Text | None = None,
-    token: str | None = None,
-    ca: Path | None = None,
-    anchor: str | None = None,
-    bot: str | None = None,
-    head_to_head: bool = False,
-    close: bool = False,
-    by_board: bool = False,
-    by_start: bool = False,
-    times: bool = False,
-    baselines: bool = False,
-) -> StandingsView:
-    """A league's table, as `arena standings` shows it. The options are the command's flags.
-
-    Give a league file, its results file, or a server's address.
-
-        for row in arena.standings("league.toml").bots:
-            print(row.name, row.elo)
-    """
-    source = league_or_address
-    if isinstance(source, Mapping):
-        source = inputs.results_path(source, results)
-    # A bot that is named with no other option gets its versions, and every table of its own.
-    if versions := bool(bot) and not any(
-        [head_to_head, close, by_board, by_start, times, baselines]
-    ):
-        head_to_head = by_board = by_start = times = True
-    with open_league(source, results=results, token=token, ca=ca) as reader:
-        report = reader.report(Query(anchor, bot, head_to_head, close, versions, baselines))
-    _say_changed(Path(source), results, report.standings)
-    return StandingsView(report, bot, by_board, by_start, times)
-
-
 def _say_changed(path: Path, results: Text | None, standings: Standings) -> None:
     """Point out the bots whose ratings are those of code that the league no longer has."""
     if path.suffix.lower() != ".toml":
         return
     from arena.league.file import load_league
-    from arena.results.versions import Versions
 
     try:
         league = load_league(path, served=True)
@@ -330,49 +369,8 @@ def _say_changed(path: Path, results: Text | None, standings: Standings) -> None
     now = {bot.shown or bot.name: bot.version for bot in versions.league.bots}
     if changed := [r.name for r in standings.bots if now.get(r.name, r.version) != r.version]:
         names = ", ".join(changed[:10]) + (", ..." if len(changed) > 10 else "")
-        said = f"{names} {'have' if changed[1:] else 'has'} changed since these games."
+        said = f"{names} {'have' if len(changed) > 1 else 'has'} changed since these games."
         print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)
-
-
-@inputs.public(league=inputs.league_source, seed=inputs.whole(0, 2**64))
-def ask(
-    bot: Player,
-    position: State | View | Mapping[str, Any],
-    *,
-    league: inputs.LeagueSource | None = None,
-    seed: int = 0,
-) -> Move:
-    """The move that a bot makes in a position, once it is loaded. The position is not changed.
-
-    `bot` is named as on a command line, in any language, or is a `Bot` class or instance.
-    `position` is a `State`, a `View`, or a written position. `seed` is that of the bot's own dice.
-    There is no time limit, unless a `league` gives its clock; `bot` may then be one of its bots.
-
-        assert arena.ask("bot.py", {"players": [...], "market": [...]}) == powergrid.Pass()
-
-    Raises `ArenaError` if the bot fails or its move is illegal. What it prints goes to the screen.
-    """
-    state, settings = _state(position), inputs.optional_league(league)
-    if state.to_move is None:
-        raise InputError("the game is over in this position, so nobody has a move")
-    named = isinstance(bot, str | os.PathLike)
-    spec = inputs.bot(inputs.text(bot), settings) if named else parse_player(bot)
-    clocks = settings.clocks
-    if league is None:
-        clocks = replace(clocks, move=math.inf, bank=math.inf)
-    count = len(state.players)
-    game = GameSpec(seed, state.board, state.rules, clocks, (spec,) * count)
-    with Pool(_pass_on, token_names([spec, *settings.bots]), foreground=True) as pool:
-        seats = [pool.seat(spec) if seat == state.to_move else None for seat in range(count)]
-        with closing(Referee(game, seats, strict=True, opening=state)) as referee:
-            try:
-                referee.start()
-                legal = state.legal_moves()
-                # No bot is ever asked for a forced move, so it need not be able to answer.
-                return legal[0] if is_forced(state, legal) else referee.ask()[0]
-            except BotFailed as error:
-                message = f"{spec.name} failed: {error.fault.kind}: {error}"
-                raise ArenaError(message) from error.__cause__
 
 
 def _state(position: object) -> State:

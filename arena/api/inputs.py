@@ -23,12 +23,11 @@ from arena.reports.league_reader import FileReader, LeagueReader
 from arena.terminal.text import plain
 from powergrid import SetupError
 
-# What every function of the API does: check its arguments, and leave its caller's process be.
-#
-# A command passes its flags on as they were typed, so each check takes text as well.
-
-
-Check = Callable[[Any], object]  # It gives the value to use, or raises ValueError with the fix.
+Text = str | os.PathLike[str]
+LeagueSource = Text | Mapping[str, Any]  # a league file, or a dict with its keys
+# A check gives the value to use, or raises ValueError with the fix. A command passes its flags on
+# as they were typed, so each check takes text as well.
+Check = Callable[[Any], object]
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -39,9 +38,10 @@ _found: list[dict[str, str]] = []  # For each call under way, the environment to
 
 
 def public(**checks: Check) -> Callable[[Callable[P, R]], Callable[P, R]]:
-    """Make a function part of the API. `checks` are for its arguments, by name.
+    """Make a function part of the API: it checks its arguments, and leaves the process as it was.
 
-    An option that is None takes its default, and one whose default is False must be a bool.
+    `checks` are by argument. An option that is None takes its default, and one whose default is
+    False must be a bool.
     """
 
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
@@ -194,18 +194,9 @@ def _restore_variables(found: Mapping[str, str], *, everything: bool) -> None:
             os.environ.pop(name, None)
 
 
-# A league and its bots, as a command or a program names them.
-#
-# The league reader is slow to import, so that waits until there is a league to read.
-
-
-Text = str | os.PathLike[str]
-LeagueSource = Text | Mapping[str, Any]  # a league file, or a dict with its keys
-
-
 def league(source: LeagueSource, *, served: bool = False) -> League:
     """Read and check a league. One that is `served` needs no bots."""
-    from arena.league.file import load_league, read_league
+    from arena.league.file import load_league, read_league  # This is slow to import.
 
     if isinstance(source, Mapping):
         # Its paths are relative to the working folder, as those of a file there would be.
@@ -282,23 +273,18 @@ def _as_toml(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
-def is_address(source: str | os.PathLike[str]) -> bool:
+def is_address(source: Text) -> bool:
     if not isinstance(source, str):
         return False
     return bool(re.search(r"://|:\d+/?$", source)) and not paths.is_file(source)
 
 
 def open_league(
-    source: str | os.PathLike[str],
-    *,
-    results: str | os.PathLike[str] | None = None,
-    token: str | None = None,
-    ca: Path | None = None,
+    source: Text, *, results: Text | None = None, token: str | None = None, ca: Path | None = None
 ) -> LeagueReader:
     """`source` is a league file, a results file or an address. Use the reader in a `with`."""
     if not is_address(source):
-        path = paths.results_file(Path(source)) if results is None else Path(results)
-        return FileReader(path, for_organiser=True)
+        return FileReader(results_path(source, results), for_organiser=True)
     from arena.client.calls import Client  # Reading a file does not wait for gRPC.
     from arena.client.remote_league import RemoteReader
 

@@ -33,76 +33,8 @@ from arena.terminal.text import plural
 from arena.terminal.verdicts import DuelView, TuningView, VersusView
 from arena.workers.executor import GameHost
 
-
-def chosen_ranges(texts: Sequence[str], bot: BotSpec) -> Mapping[str, Range]:
-    """Those of --option, or else all that the bot's own table has."""
-    if len(texts) > MAX_RANGES:
-        raise InputError(f"at most {MAX_RANGES} options can be tuned at once")
-    ranges: dict[str, Range] = {}
-    for text in texts:
-        try:
-            name, each = read_range(text)
-        except ValueError as error:
-            raise InputError(f"--option {text[:80]}: {error}") from error
-        if name in ranges:
-            raise InputError(f"--option gives {name} two ranges. Remove one")
-        ranges[name] = replace(each, start=bot.tune[name].start) if name in bot.tune else each
-    if not (ranges or bot.tune):
-        raise InputError(
-            f"{bot.name} has no ranges to tune. Add --option NAME=LOW..HIGH, such as "
-            "--option margin=0..10, or write them under [bots.tune] in the file of --league"
-        )
-    return ranges or bot.tune
-
-
-def with_starts(
-    ranges: Mapping[str, Range], bot: BotSpec, timeout: float, notice: Callable[[str], None]
-) -> dict[str, Range]:
-    """The ranges, each with a start: its own, or the bot's value, or else its middle.
-
-    An option that is a float gets a continuous range, even if its ends were written whole.
-    """
-    with Pool() as pool:
-        defaults = pool.option_defaults(bot, list(ranges), Clocks(start=timeout))
-    own = {**defaults, **bot.options}
-    started, guessed = {}, []
-    for name, each in ranges.items():
-        start = own.get(name) if each.start is None else each.start
-        if start is None:
-            start = middle(each)
-            guessed.append(f"{name} = {written_value(start)}")
-        elif not (each.choices or is_number(start)):
-            raise InputError(
-                f"{name} is now {written_value(start)}, which is not a number. Give it "
-                "choices under [bots.tune] in a league file, as in "
-                f"{name} = {{ choices = [true, false] }}"
-            )
-        started[name] = each = replace(each, start=start)
-        if each.whole and not each.choices and isinstance(defaults.get(name, start), float):
-            started[name] = replace(each, low=float(each.low), high=float(each.high))
-    if guessed:
-        notice(f"Starting from {', '.join(guessed)}, since {bot.name} shows no value of its own.")
-    return started
-
-
-def check_ends(league: League, ranges: Mapping[str, Range], logs: Path) -> None:
-    """Refuse a range that the bot refuses, which would otherwise spoil game after game."""
-    bot = league.bots[0]
-    with closing(GameHost(league, logs)) as host:
-        for options in ends(ranges):
-            if fault := host.check(replace(bot, options={**bot.options, **options})):
-                if host.check(bot):
-                    return  # The range is not the cause, and loading the bot will say what is.
-                values = ", ".join(
-                    f"{name} = {written_value(each)}" for name, each in options.items()
-                )
-                raise InputError(
-                    f"{bot.name} cannot start with {values[:400]}: {fault.message}\n"
-                    "Tune only values that it accepts, in any combination."
-                )
-
-
 R = TypeVar("R")
+V = TypeVar("V", bound=DuelView | TuningView | VersusView)
 
 _PIPE_PAUSE = 10.0  # seconds between the lines that give a pipe a duel's evidence
 
@@ -144,7 +76,7 @@ class _Shown(Resumable[S], Generic[S, R]):
         return self.result
 
     def _open(self, stop: Stop) -> None:
-        """Whatever must come first, once there is a display."""
+        """Do whatever must come first, once there is a display."""
 
     def _advice(self) -> str:
         if self.options.restart and self.begun:
@@ -189,11 +121,8 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
         return reader.standings()
 
     def _opening(self) -> str:
-        missing, done, path = (
-            self.schedule.remaining,
-            self.schedule.done,
-            shown(self.options.results),
-        )
+        missing, done = self.schedule.remaining, self.schedule.done
+        path = shown(self.options.results)
         if not missing:
             return f"Nothing to play: {path} has all {plural(done, 'game')}."
         if isinstance(self.schedule, RoundsSchedule):
@@ -203,7 +132,7 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
 
 
 @dataclass
-class _Match(_Shown[S, R]):
+class _Match(_Shown[S, V]):
     """A job that answers a question about a bot. `named` is its results file, as it was given."""
 
     kind = Kind.DUEL
@@ -230,14 +159,14 @@ class _Match(_Shown[S, R]):
             raise
         self.result = self._outcome()
 
+    def _draw(self) -> None:
+        self.display.update(panel=self._outcome().lines)
+
     @abstractmethod
     def _to_play(self) -> str: ...
 
     @abstractmethod
-    def _draw(self) -> None: ...
-
-    @abstractmethod
-    def _outcome(self) -> R: ...
+    def _outcome(self) -> V: ...
 
 
 @dataclass
@@ -298,22 +227,19 @@ class TuneJob(_Match[Tuning, TuningView]):
     def _open(self, stop: Stop) -> None:
         with stop.interruptible():
             timeout = self.league.clocks.start
-            self.ranges = with_starts(self.ranges, self.bot, timeout, self.display.notice)
+            self.ranges = _with_starts(self.ranges, self.bot, timeout, self.display.notice)
         self.league = tuning_league(self.league, self.bot, self.ranges, self.against)
 
     def prepare(self, tournament: Tournament) -> bool:
         has_games = super().prepare(tournament)
         if has_games and self.options.ray is None:  # It may be that only a node can load the bot.
             with tournament.stop.interruptible():
-                check_ends(self.league, self.ranges, self.options.logs)
+                _check_ends(self.league, self.ranges, self.options.logs)
         return has_games
 
     def _to_play(self) -> str:
         trials, match = 2 * self.schedule.trials, self.schedule.match_games
         return f"{plural(trials, 'game')} of trials and a closing match of {match:,}"
-
-    def _draw(self) -> None:
-        self.display.update(panel=self._outcome().lines)
 
     def _outcome(self) -> TuningView:
         return TuningView.of(self.bot, self.ranges, self.schedule, self.named)
@@ -335,8 +261,73 @@ class VersusJob(_Match[Versus, VersusView]):
     def _to_play(self) -> str:
         return plural(self.schedule.remaining, "game")
 
-    def _draw(self) -> None:
-        self.display.update(panel=self._outcome().lines)
-
     def _outcome(self) -> VersusView:
         return VersusView(self.bot, self.other, self.schedule.costs(), self.named)
+
+
+def chosen_ranges(texts: Sequence[str], bot: BotSpec) -> Mapping[str, Range]:
+    """The ranges of --option, or else all that the bot's own table has."""
+    if len(texts) > MAX_RANGES:
+        raise InputError(f"at most {MAX_RANGES} options can be tuned at once")
+    ranges: dict[str, Range] = {}
+    for text in texts:
+        try:
+            name, each = read_range(text)
+        except ValueError as error:
+            raise InputError(f"--option {text[:80]}: {error}") from error
+        if name in ranges:
+            raise InputError(f"--option gives {name} two ranges. Remove one")
+        ranges[name] = replace(each, start=bot.tune[name].start) if name in bot.tune else each
+    if not (ranges or bot.tune):
+        raise InputError(
+            f"{bot.name} has no ranges to tune. Add --option NAME=LOW..HIGH, such as "
+            "--option margin=0..10, or write them under [bots.tune] in the file of --league"
+        )
+    return ranges or bot.tune
+
+
+def _with_starts(
+    ranges: Mapping[str, Range], bot: BotSpec, timeout: float, notice: Callable[[str], None]
+) -> dict[str, Range]:
+    """The ranges, each with a start: its own, or the bot's value, or else its middle.
+
+    An option that is a float gets a continuous range, even if its ends were written whole.
+    """
+    with Pool() as pool:
+        defaults = pool.option_defaults(bot, list(ranges), Clocks(start=timeout))
+    own = {**defaults, **bot.options}
+    started, guessed = {}, []
+    for name, each in ranges.items():
+        start = own.get(name) if each.start is None else each.start
+        if start is None:
+            start = middle(each)
+            guessed.append(f"{name} = {written_value(start)}")
+        elif not (each.choices or is_number(start)):
+            raise InputError(
+                f"{name} is now {written_value(start)}, which is not a number. Give it "
+                "choices under [bots.tune] in a league file, as in "
+                f"{name} = {{ choices = [true, false] }}"
+            )
+        started[name] = each = replace(each, start=start)
+        if each.whole and not each.choices and isinstance(defaults.get(name, start), float):
+            started[name] = replace(each, low=float(each.low), high=float(each.high))
+    if guessed:
+        notice(f"Starting from {', '.join(guessed)}, since {bot.name} shows no value of its own.")
+    return started
+
+
+def _check_ends(league: League, ranges: Mapping[str, Range], logs: Path) -> None:
+    """Refuse a range that the bot refuses, which would otherwise spoil game after game."""
+    bot = league.bots[0]
+    with closing(GameHost(league, logs)) as host:
+        for options in ends(ranges):
+            if fault := host.check(replace(bot, options={**bot.options, **options})):
+                if host.check(bot):
+                    return  # The range is not the cause, and loading the bot will say what is.
+                values = ", ".join(
+                    f"{name} = {written_value(each)}" for name, each in options.items()
+                )
+                raise InputError(
+                    f"{bot.name} cannot start with {values[:400]}: {fault.message}\n"
+                    "Tune only values that it accepts, in any combination."
+                )

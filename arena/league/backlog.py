@@ -1,26 +1,25 @@
-"""The games between a schedule and an executor: ready, under way, void or postponed."""
+"""The games between a schedule and an executor: ready, under way, void or postponed.
+
+The games of a bot that keeps failing to answer are postponed or, with `forfeit = true`, lost.
+"""
 
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from arena.model.bots import BotSpec, Failed, GameSpec
-from arena.model.games import Fault, FaultKind, Record, failed_to_answer
+from arena.model.bots import BotSpec, GameSpec
+from arena.model.games import Fault, Record, failed_to_answer
 from arena.schedules.schedule import Schedule
 from arena.workers.executor import Fits, Resources, needs
 
-# Bots that keep failing to answer. Their games are postponed or, with `forfeit = true`, lost.
-
-
-FAULTS_IN_A_ROW = 3
+_FAULTS_IN_A_ROW = 3
 _FIRST_PAUSE = 2.0
 _MAX_PAUSE = 300.0
 _PAUSE_PER_TRY = 4
-_CAUSES = {
-    FaultKind.UNREACHABLE: "it could not be reached",
-    FaultKind.MEMORY: "it used too much memory while starting",
-}
+_MAX_LOSSES = 3
+_LOOK_AHEAD = 2000  # games passed over at a time, or kept for another kind of worker
+_WINDOW = 256  # games among which a worker that is short of memory may choose
 
 
 @dataclass
@@ -66,18 +65,17 @@ class Absences:
                     news.append((name, "answers again, and its games go on."))
                 continue
             self._in_a_row[name] += 1
-            if self._in_a_row[name] >= FAULTS_IN_A_ROW:
+            if self._in_a_row[name] >= _FAULTS_IN_A_ROW:
                 self._note_absent(name, failed[name], now)
-            if self._in_a_row[name] == FAULTS_IN_A_ROW:
-                news.append(
-                    (name, f"failed to answer in {FAULTS_IN_A_ROW} games in a row. {self._fate}")
-                )
+            if self._in_a_row[name] == _FAULTS_IN_A_ROW:
+                what = f"failed to answer in {_FAULTS_IN_A_ROW} games in a row. {self._fate}"
+                news.append((name, what))
         return news
 
     def forget(self, name: str) -> bool:
         """The bot is back. Returns whether it was away."""
         self.away.pop(name, None)
-        return self._in_a_row.pop(name, 0) >= FAULTS_IN_A_ROW
+        return self._in_a_row.pop(name, 0) >= _FAULTS_IN_A_ROW
 
     def due(self, now: float, idle_since: float | None, trying: Container[str]) -> Iterator[str]:
         """The bots whose next try is now. `idle_since` is when all the other games were done."""
@@ -152,18 +150,8 @@ class Forfeits(Absences):
         return not is_try
 
 
-def unloaded(bot: BotSpec, fault: Fault) -> Failed:
-    """A bot that failed to load, as its row shows it."""
-    return Failed(bot, _CAUSES.get(fault.kind, "it could not be started"), fault.message)
-
-
-MAX_LOSSES = 3
-_LOOK_AHEAD = 2000  # games passed over at a time, or kept for another kind of worker
-_WINDOW = 256  # games among which a worker that is short of memory may choose
-
-
 class Backlog:
-    """Draws games as they are needed, so memory use does not grow with the schedule.
+    """The next games. They are drawn as needed, so memory use does not grow with the schedule.
 
     A postponed game is not kept: when its bot is back, the schedule is gone over again.
     """
@@ -176,12 +164,12 @@ class Backlog:
         self._schedule, self._is_stored, self._absences = schedule, is_stored, absences
         schedule.absent = absences
         self._games: Iterator[GameSpec | None] = schedule.games()
-        self._no_game_now = False  # the schedule has ended, or is waiting for results
+        self._no_game_now = False  # True if the schedule has ended, or is waiting for results.
         self._first_pass = True
         self._ready: dict[Resources, deque[GameSpec]] = defaultdict(deque)
         self._losses: Counter[int] = Counter()
         self._postponed: dict[str, GameSpec] = {}  # for each absent bot, a game to try it with
-        self._stale = False  # the schedule has gone past games of a bot that is back
+        self._stale = False  # True if the schedule has gone past games of a bot that is back.
         self._tries: dict[int, list[str]] = {}  # the absent bots of each game that tries them
         self._idle_since: float | None = None
 
@@ -244,15 +232,17 @@ class Backlog:
         """A worker returns a game that it has not begun."""
         self._put_first(self.under_way.pop(key))
 
-    def lose(self, key: int, cause: str, called: Callable[[str], str] = str) -> str | None:
+    def lose(
+        self, key: int, cause: str, called: Callable[[str], str] = lambda name: name
+    ) -> str | None:
         """Play again a game that failed through no bot's fault, or say why it is given up."""
         game, reason = self.under_way.pop(key), None
         self._losses[key] += 1
-        if self._losses[key] == MAX_LOSSES:
+        if self._losses[key] == _MAX_LOSSES:
             names = ", ".join(called(bot.name) for bot in game.bots)
             reason = (
                 f"the game of {names} on {game.board.id} "
-                f"was lost {MAX_LOSSES} times, last because {cause}. No bot is blamed. If one "
+                f"was lost {_MAX_LOSSES} times, last because {cause}. No bot is blamed. If one "
                 "of them has isolate = false, isolating it may show a fault of its own."
             )
             self._schedule.give_up(game, reason)
@@ -313,7 +303,7 @@ class Backlog:
 
     def _next(self, fits: Fits) -> GameSpec | None:
         for _ in range(_LOOK_AHEAD):
-            # The largest first, since the games that any worker can play are soon taken.
+            # The largest go first, since the games that any worker can play are soon taken.
             if kinds := [kind for kind, games in self._ready.items() if games and fits(kind)]:
                 game = self._ready[max(kinds)].popleft()
             elif (queued := sum(map(len, self._ready.values()))) >= _LOOK_AHEAD:

@@ -16,8 +16,9 @@ from types import FrameType
 from typing import Any, Protocol
 
 from arena.errors import ArenaError
-from arena.league.backlog import Absences, Backlog, Forfeits, unloaded
-from arena.model.games import Fault, Record, summary
+from arena.league.backlog import Absences, Backlog, Forfeits
+from arena.model.bots import Failed
+from arena.model.games import Fault, FaultKind, Record, summary
 from arena.model.leagues import League
 from arena.programs.paths import shown
 from arena.results.reader import Results
@@ -27,48 +28,19 @@ from arena.schedules.schedule import Schedule, to_played
 from arena.seats.logs import LogFolder
 from arena.workers.executor import REPORT_EVERY, Executor, Report
 
-_LINES_PER_BOT = 3
-
-
-class FaultLines:
-    """Follows a results file from its present end, since only it knows the games' numbers."""
-
-    def __init__(self, results: Results, logs: Path) -> None:
-        self._results, self._logs = results, logs
-        self._told: Counter[str] = Counter()
-        newest = results.games(everything=True, newest_first=True, limit=1)
-        self._last = next((game.id for game in newest), 0)
-
-    def new(self) -> Iterator[str]:
-        for game in self._results.games(faults=True, after=self._last):
-            self._last = game.id
-            for name, fault in {s.bot: s.fault for s in game.seats[::-1] if s.fault}.items():
-                self._told[name] += 1
-                if self._told[name] <= _LINES_PER_BOT:
-                    log = _log(self._logs, name)
-                    yield f"Game {game.id}: {summary(name, fault)}{log}"
-                elif self._told[name] == _LINES_PER_BOT + 1:
-                    listing = shlex.join(["arena", "games", str(self._results.path), "--faults"])
-                    yield f"{name} goes on faulting. To list every fault: {listing}"
-
-
-def listed(faults: Mapping[str, Fault], logs: Path) -> str:
-    """An indented line for each bot, by the name that it has today."""
-    return "".join(
-        f"\n  {name}: {fault.kind}: {fault.message}{_log(logs, name)}"
-        for name, fault in faults.items()
-    )
-
-
-def _log(logs: Path, name: str) -> str:
-    """A log keeps the bot's first name, so none is found once that is renamed or hidden."""
-    path = LogFolder(logs).path(name)
-    return f" [log: {shown(path)}]" if path.exists() else ""
-
-
-_WINDOW = 10.0  # seconds; it stretches to hold a few of a slow league's games
+_LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop to come in
+_LINES_PER_BOT = 3  # about its faults
+_LOAD_FAILURES = {
+    FaultKind.UNREACHABLE: "it could not be reached",
+    FaultKind.MEMORY: "it used too much memory while starting",
+}
+_PACE_WINDOW = 10.0  # seconds; it stretches to hold a few of a slow league's games
 _FEWEST_MARKS = 20
 _MARK_EVERY = 0.25
+_LONG_SILENCE = 5.0
+_POLL_INTERVAL = 1.0
+_GRACE = 2.0  # seconds that the main thread gets to leave an `interruptible` block
+_INTERRUPTED = 130
 
 
 class Pace:
@@ -82,7 +54,7 @@ class Pace:
         self._games += games
         if games and now - self._marks[-1][0] >= _MARK_EVERY:
             self._marks.append((now, self._games))
-        while len(self._marks) > _FEWEST_MARKS and now - self._marks[0][0] > _WINDOW:
+        while len(self._marks) > _FEWEST_MARKS and now - self._marks[0][0] > _PACE_WINDOW:
             self._marks.popleft()
 
     @property
@@ -91,17 +63,15 @@ class Pace:
         return (after - before) / (ended - began) if after > before else None
 
 
-_LONG_SILENCE = 5.0
-_POLL_INTERVAL = 1.0
-
-
 class Screen(Protocol):
+    """Where a tournament shows its progress and its notices."""
+
     def update(self, *, progress: Progress) -> None: ...
 
     def notice(self, text: str) -> None: ...
 
 
-class Status:
+class _Status:
     """A tournament's progress and notices.
 
     If the screen fails, as after `| head`, it calls `on_failure`, and `check` raises the error
@@ -125,7 +95,7 @@ class Status:
         self._report, self._overdue = report, overdue
         ended = threading.Event()
 
-        def keep_showing() -> None:  # on a thread, since the loop may be inside the slow game
+        def keep_showing() -> None:  # The loop's own thread may be inside the slow game.
             while not ended.wait(_POLL_INTERVAL):
                 self._show()
 
@@ -140,7 +110,7 @@ class Status:
     def update(self, waiting: str, done: int = 0, total: int | None = None) -> None:
         now, before = time.monotonic(), self.progress
         if before.total is None or total is None or (before.waiting and before.rate is None):
-            self._pace = Pace(now)  # starting up and idling are no part of the rate
+            self._pace = Pace(now)  # Starting up and idling are no part of the rate.
         self._pace.add(done - before.done if before.total else 0, now)
         if done != before.done or waiting or before.waiting:
             self._last_news = now
@@ -172,29 +142,21 @@ class Status:
             self._on_failure()
 
 
-# Ctrl-C and other signals.
-#
-# The first Ctrl-C lets the games under way end. A second, SIGTERM or SIGHUP stops now, and any
-# signal
-# after that ends the process. The handler only sets flags: an exception from it could land
-# anywhere,
-# such as inside gRPC while that holds a lock, or between a game's end and its storing.
-#
-# When a program calls us, the process is not ours. We then take only Ctrl-C, never end the process,
-# and leave a third Ctrl-C to the program's own handler.
-
-
-_GRACE = 2.0  # seconds that the main thread gets to leave an `interruptible` block
-_INTERRUPTED = 130
-
-
 class Stop:
-    """A run's signals and its cleanup: whether the user has `asked` to stop, and whether `now`."""
+    """A run's signals and its cleanup: whether the user has `asked` to stop, and whether `now`.
+
+    The first Ctrl-C lets the games under way end. A second, SIGTERM or SIGHUP stops now, and any
+    signal after that ends the process. The handler only sets flags: an exception from it could land
+    anywhere, such as inside gRPC while that holds a lock, or between a game's end and its storing.
+
+    When a program calls us, the process is not ours. We then take only Ctrl-C, never end the
+    process, and leave a third Ctrl-C to the program's own handler.
+    """
 
     def __init__(self, *, gentle: bool = True, owns_process: bool = True) -> None:
         self.asked = self.now = False
         self.cleanup = ExitStack()
-        self.on_asked: Callable[[], None] = lambda: None  # both are called on another thread
+        self.on_asked: Callable[[], None] = lambda: None  # Both are called on another thread.
         self.on_now: Callable[[], None] = lambda: None
         self._gentle, self._owns_process = gentle, owns_process
         self._handlers: dict[int, Any] = {}
@@ -263,7 +225,7 @@ class Stop:
                 continue
             threading.Thread(target=self.on_now, daemon=True).start()
             if self._owns_process and left and not left.wait(_GRACE):
-                with self._leaving:  # the main thread must not go on while this one cleans up
+                with self._leaving:  # The main thread must not go on while this one cleans up.
                     if not left.is_set():
                         self._exit()
 
@@ -274,9 +236,6 @@ class Stop:
         os._exit(_INTERRUPTED)
 
 
-_LAST_REPORTS = 3 * REPORT_EVERY  # time for games that had ended before a stop to come in
-
-
 class Tournament:
     """The loop between a schedule, an executor and the results. `stop.cleanup` closes the executor.
 
@@ -284,11 +243,12 @@ class Tournament:
     """
 
     def __init__(self, executor: Executor, logs: Path, screen: Screen, stop: Stop) -> None:
-        self.status = Status(screen, stop.at_once)
+        self.status = _Status(screen, stop.at_once)
         self.stop = stop
-        self._executor, self._logs = executor, logs
+        self._executor, self._logs = executor, LogFolder(logs)
         self._backlog: Backlog | None = None
-        self._names = Names()  # games have the bots' first names, and sentences have today's
+        self._faults_told: Counter[str] = Counter()  # by bot
+        self._names = Names()  # Games have the bots' first names, and sentences have today's.
         stop.on_asked, stop.on_now = self._say_stopping, executor.abort
         stop.cleanup.callback(executor.close)
 
@@ -304,13 +264,17 @@ class Tournament:
             broken = self._executor.load(league)
         if not broken:
             return league
-        shown = {bot.name: bot.shown or bot.name for bot in league.bots}
-        lines = listed({shown[name]: fault for name, fault in broken.items()}, self._logs)
+        today = {bot.name: bot.shown or bot.name for bot in league.bots}
+        lines = self._listed({today[name]: fault for name, fault in broken.items()})
         rivals = [b for b in league.bots if b.baseline or not league.gauntlet]
         if league.forfeit and any(bot.name not in broken for bot in rivals):
             self.status.notice(f"These bots cannot be loaded, and get no rating:{lines}")
-            failed = (unloaded(bot, broken[bot.name]) for bot in league.bots if bot.name in broken)
-            return replace(league.without(broken), failed=(*league.failed, *failed))
+            failed = list(league.failed)
+            for bot in league.bots:
+                if fault := broken.get(bot.name):
+                    cause = _LOAD_FAILURES.get(fault.kind, "it could not be started")
+                    failed.append(Failed(bot, cause, fault.message))
+            return replace(league.without(broken), failed=tuple(failed))
         if skip_broken is None or league.forfeit or len(league.bots) - len(broken) < 2:
             advice = ""
         elif skip_broken:
@@ -332,8 +296,7 @@ class Tournament:
         # A server's bots come and go, and nobody forfeits by being away from one.
         forfeit = league.forfeit and not schedule.endless
         self.absences = Forfeits() if forfeit else Absences(timeout=league.clocks.start)
-        backlog = Backlog(schedule, results.__contains__, self.absences)
-        self._backlog = backlog
+        self._backlog = backlog = Backlog(schedule, results.__contains__, self.absences)
         total = schedule.done + schedule.remaining
         with self.status.following(results.report, self._overdue):
             playing = schedule.remaining or schedule.endless
@@ -351,7 +314,7 @@ class Tournament:
             faults = {self._names.now(n): self.absences.away[n].fault for n in backlog.awaited}
             raise ArenaError(
                 f"{schedule.remaining:,} of {total:,} games are postponed, and a later run "
-                f"will play them. Still not answering:{listed(faults, self._logs)}\n"
+                f"will play them. Still not answering:{self._listed(faults)}\n"
                 "Mend what is listed or allow it more time, and run again. To finish a league "
                 "without a bot, take it out, or write forfeit = true at the top of the league file."
             )
@@ -359,20 +322,20 @@ class Tournament:
     def _play(
         self, schedule: Schedule, backlog: Backlog, results: Writer, strict: bool
     ) -> Iterator[list[Record]]:
-        fault_lines, logs = FaultLines(results, self._logs), LogFolder(self._logs)
         self._show_progress(schedule, backlog)
         yield []
         for reports in self._reports(backlog):
             if (revision := results.revision()) != self._revision:
                 self._revision, self._names = revision, results.bot_names()
             records, news = self._sort_out(reports, backlog, strict)
+            newest = results.last_id()
             if records:
                 results.store(records)
-                logs.number_games(records, results.id_of)
+                self._logs.number_games(records, results.id_of)
                 schedule.observe(list(map(to_played, records)))
             results.check_in_place()
             if faulted := any(map(_has_fault, records)):
-                news = [*fault_lines.new(), *news]
+                news = [*self._fault_lines(results, newest), *news]
             for sentence in news:
                 self.status.notice(sentence)
             if faulted and strict:
@@ -428,6 +391,29 @@ class Tournament:
                     cause = next(iter(report.lost.values()))
                     self.status.notice(f"{games} played again, and no bot is blamed: {cause}.")
 
+    def _fault_lines(self, results: Results, after: int) -> Iterator[str]:
+        """The faults of the games `after` that one. Only the results know the games' numbers."""
+        for game in results.games(faults=True, after=after):
+            for name, fault in {s.bot: s.fault for s in game.seats[::-1] if s.fault}.items():
+                self._faults_told[name] += 1
+                if self._faults_told[name] <= _LINES_PER_BOT:
+                    yield f"Game {game.id}: {summary(name, fault)}{self._log(name)}"
+                elif self._faults_told[name] == _LINES_PER_BOT + 1:
+                    listing = shlex.join(["arena", "games", str(results.path), "--faults"])
+                    yield f"{name} goes on faulting. To list every fault: {listing}"
+
+    def _listed(self, faults: Mapping[str, Fault]) -> str:
+        """An indented line for each bot, by the name that it has today."""
+        return "".join(
+            f"\n  {name}: {fault.kind}: {fault.message}{self._log(name)}"
+            for name, fault in faults.items()
+        )
+
+    def _log(self, name: str) -> str:
+        """A log keeps the bot's first name, so none is found once that is renamed or hidden."""
+        path = self._logs.path(name)
+        return f" [log: {shown(path)}]" if path.exists() else ""
+
     def _show_progress(self, schedule: Schedule, backlog: Backlog) -> None:
         idle = schedule.waiting
         if self.stop.asked:
@@ -443,7 +429,7 @@ class Tournament:
         games = list(self._backlog.under_way.values()) if self._backlog else []
         if not games:
             return ""
-        more = f" and {len(games) - 1} more" if games[1:] else ""
+        more = f" and {len(games) - 1} more" if len(games) > 1 else ""
         names = dict.fromkeys(self._names.now(bot.name) for bot in games[0].bots)
         return f"waiting for the game of {', '.join(names)}{more}"
 

@@ -25,85 +25,14 @@ from arena.schedules.schedule import Schedule, Stored
 from arena.workers.executor import Executor
 from arena.workers.ray.executors import choose_executor
 
-# Calling the hooks `arena_games_stored` and `arena_run_finished`.
-#
-# Each plugin has a thread that follows the results file at its own pace. So the loop never waits
-# for
-# a plugin, and no games pile up in memory behind a slow one.
-
+S = TypeVar("S", bound=Schedule)
+Steps = Iterator[list[Record]]  # Each step of the loop gives the games that it has just stored.
 
 _STORED, _FINISHED = "arena_games_stored", "arena_run_finished"
 _MAX_RECORDS = 500  # in one call
 _POLL_INTERVAL = 0.2  # seconds, as are the next two
 _PATIENCE = 30.0  # for any one call, once the games are over
 _PATIENCE_WHEN_STOPPED = 3.0  # for all calls together
-
-
-class Listeners:
-    """The plugins that hear of one run's games. `close` waits for them to catch up."""
-
-    def __init__(self, results: Results, notice: Callable[[str], None], stop: Stop) -> None:
-        self.final_standings: Standings | None = None  # Set this if the run has finished.
-        self._results, self._notice, self._stop = results, notice, stop
-        self._over, self._closed = threading.Event(), False
-        self._last_call: dict[str, float] = {}  # when each plugin's latest call began
-        self._failed: set[tuple[str, str]] = set()  # plugins and their hooks
-        catalogue = plugins.catalogue()
-        for line in catalogue.broken:
-            notice(f"Warning: {line}")
-        self._threads = [
-            threading.Thread(None, self._follow, str(each), (each, results.last_id()), daemon=True)
-            for each in catalogue.plugins
-            if _STORED in each.hooks or _FINISHED in each.hooks
-        ]
-        for thread in self._threads:
-            thread.start()
-
-    def close(self) -> None:
-        ended = time.monotonic()
-        self._over.set()
-        for thread in self._threads:
-            while thread.is_alive() and time.monotonic() < self._deadline(thread.name, ended):
-                thread.join(_POLL_INTERVAL)
-            if thread.is_alive():
-                self._notice(f"Warning: {thread.name} is too slow, and is left unfinished.")
-        self._closed = True
-
-    def _deadline(self, plugin: str, ended: float) -> float:
-        if self._stop.asked:
-            return ended + _PATIENCE_WHEN_STOPPED
-        return max(ended, self._last_call.get(plugin, ended)) + _PATIENCE
-
-    def _follow(self, plugin: plugins.Hooks, told: int) -> None:
-        """`told` is the number of the last game that the plugin need not hear of."""
-        over = False
-        with suppress(ArenaError):  # The loop itself reports a file that cannot be read.
-            while not over:
-                over = self._over.wait(_POLL_INTERVAL)
-                while _STORED in plugin.hooks and not self._closed:
-                    ids = range(told + 1, self._results.last_id() + 1)[:_MAX_RECORDS]
-                    if not ids:
-                        break
-                    self._call(plugin, _STORED, records=list(self._results.records(ids)))
-                    told = ids[-1]
-                    if len(ids) < _MAX_RECORDS:
-                        break
-        if _FINISHED in plugin.hooks and self.final_standings and not self._closed:
-            self._call(plugin, _FINISHED, standings=self.final_standings)
-
-    def _call(self, plugin: plugins.Hooks, hook: str, **arguments: object) -> None:
-        """A hook that fails is still called again, and only its first failure is shown."""
-        self._last_call[str(plugin)] = time.monotonic()
-        try:
-            plugin.call(hook, **arguments)
-        except BaseException as error:
-            if (str(plugin), hook) not in self._failed:
-                self._failed.add((str(plugin), hook))
-                self._notice(f"Warning: {plugin} failed in {hook}: {describe(error)}")
-
-
-S = TypeVar("S", bound=Schedule)
-Steps = Iterator[list[Record]]  # Each step of the loop gives the games that it has just stored.
 
 
 @dataclass(frozen=True)
@@ -157,18 +86,17 @@ def play(job: Job, screen: Screen, stop: Stop) -> None:
     if job.prepare(tournament):
         job.league = tournament.load(job.league, skip_broken=options.skip_broken)
     league = job.league
-    results = enter(
-        Writer.open(
-            options.results,
-            Settings.of(league, job.kind),
-            league.listed,
-            league.boards,
-            restart=options.restart,
-            report=lambda now: status.update(now.waiting, now.done, now.total),
-        )
+    results = Writer.open(
+        options.results,
+        Settings.of(league, job.kind),
+        league.listed,
+        league.boards,
+        restart=options.restart,
+        report=lambda now: status.update(now.waiting, now.done, now.total),
     )
+    enter(results)
     schedule = job.begin(tournament, results)
-    listeners = enter(closing(Listeners(results, status.notice, stop)))
+    listeners = enter(closing(_Listeners(results, status.notice, stop)))
     with closing(tournament.play(league, schedule, results, strict=options.strict)) as steps:
         listeners.final_standings = job.follow(tournament, steps)
 
@@ -239,3 +167,67 @@ class Resumable(Job, Generic[S]):
     def _stays(self, game: Played) -> bool:
         seats = zip(game.bots, game.faulted, strict=True)
         return not any(faulted and bot in self._replayed for bot, faulted in seats)
+
+
+class _Listeners:
+    """The plugins that hear of one run's games. `close` waits for them to catch up.
+
+    Each has a thread that follows the results file at its own pace. So the loop never waits for a
+    plugin, and no games pile up in memory behind a slow one.
+    """
+
+    def __init__(self, results: Results, notice: Callable[[str], None], stop: Stop) -> None:
+        self.final_standings: Standings | None = None  # Set this if the run has finished.
+        self._results, self._notice, self._stop = results, notice, stop
+        self._over, self._closed = threading.Event(), False
+        self._last_call: dict[str, float] = {}  # when each plugin's latest call began
+        self._failed: set[tuple[str, str]] = set()  # plugins and their hooks
+        catalogue = plugins.catalogue()
+        for line in catalogue.broken:
+            notice(f"Warning: {line}")
+        self._threads = [
+            threading.Thread(None, self._follow, str(each), (each, results.last_id()), daemon=True)
+            for each in catalogue.plugins
+            if _STORED in each.hooks or _FINISHED in each.hooks
+        ]
+        for thread in self._threads:
+            thread.start()
+
+    def close(self) -> None:
+        ended = time.monotonic()
+        self._over.set()
+        for thread in self._threads:
+            while thread.is_alive() and time.monotonic() < self._deadline(thread.name, ended):
+                thread.join(_POLL_INTERVAL)
+            if thread.is_alive():
+                self._notice(f"Warning: {thread.name} is too slow, and is left unfinished.")
+        self._closed = True
+
+    def _deadline(self, plugin: str, ended: float) -> float:
+        if self._stop.asked:
+            return ended + _PATIENCE_WHEN_STOPPED
+        return max(ended, self._last_call.get(plugin, ended)) + _PATIENCE
+
+    def _follow(self, plugin: plugins.Hooks, told: int) -> None:
+        """`told` is the number of the last game that the plugin need not hear of."""
+        over = False
+        with suppress(ArenaError):  # The loop itself reports a file that cannot be read.
+            while not over:
+                over = self._over.wait(_POLL_INTERVAL)
+                new = range(told + 1, self._results.last_id() + 1)
+                while new and _STORED in plugin.hooks and not self._closed:
+                    ids, new = new[:_MAX_RECORDS], new[_MAX_RECORDS:]
+                    self._call(plugin, _STORED, records=list(self._results.records(ids)))
+                    told = ids[-1]
+        if _FINISHED in plugin.hooks and self.final_standings and not self._closed:
+            self._call(plugin, _FINISHED, standings=self.final_standings)
+
+    def _call(self, plugin: plugins.Hooks, hook: str, **arguments: object) -> None:
+        """A hook that fails is still called again, and only its first failure is shown."""
+        self._last_call[str(plugin)] = time.monotonic()
+        try:
+            plugin.call(hook, **arguments)
+        except BaseException as error:
+            if (str(plugin), hook) not in self._failed:
+                self._failed.add((str(plugin), hook))
+                self._notice(f"Warning: {plugin} failed in {hook}: {describe(error)}")
