@@ -53,6 +53,9 @@ def test_nodes_come_and_go(cluster, tmp_path):
     league = runs.league(tmp_path, runs.puppet(tmp_path) + "gpus = 1", games=80_000)
     assert "gpus = 1" in arena("run", league, "--ray", cluster.address, status=1).stderr
     first = cluster.add_node(num_gpus=1)
+    # The puppet's code names this file, so it counts towards the version that the run will read.
+    (tmp_path / "hold").touch()
+    lost = next(league_schedule(load_league(league), Stored(1)).games())  # It will be held.
     with runs.Background(tmp_path, "run", league, "--ray", cluster.address) as run:
         bot, held = run.hold()
         assert bot.environ()["CUDA_VISIBLE_DEVICES"] == "0"
@@ -62,9 +65,6 @@ def test_nodes_come_and_go(cluster, tmp_path):
         cluster.remove_node(first, allow_graceful=False)
         run.says("played again, and no bot is blamed")
         held.unlink()
-        lost = next(
-            league_schedule(load_league(league), Stored(1)).games()
-        )  # the one that was held
         with Results(league.with_suffix(".db")) as results:
             run.until(lambda: lost.key in results)
         run.press_ctrl_c()
