@@ -1,18 +1,18 @@
-"""A submission, dialled in, hosted or uploaded: reading it, playing its trial, and keeping it."""
+"""A submission, dialled in, hosted or uploaded: reading it, playing its trial, and keeping it.
+
+Until it is accepted, an upload lies in a folder of its own, which is removed whatever happens.
+"""
 
 import asyncio
 import contextlib
-import functools
 import re
 import secrets
 import shutil
 import ssl
 import tempfile
 import threading
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import Future
 from dataclasses import replace
 from pathlib import Path
 from typing import cast
@@ -47,138 +47,7 @@ from arena.wire.connections import Refusal
 from arena.wire.streams import Stream
 from arena.workers.executor import Report, Software, cores
 
-
-class TrialFailed(Refusal):
-    """The refusal of a bot that faulted in its trial. `output` is what it and its build printed."""
-
-    def __init__(self, message: str, output: bytes) -> None:
-        super().__init__(StatusCode.FAILED_PRECONDITION, message)
-        self.output = output
-
-
-def play_trial(
-    contest: Contest,
-    bot: BotSpec,
-    play: Callable[[GameSpec], Report],
-    advice: Callable[[Fault], str] = lambda fault: "",
-) -> tuple[Record, bytes]:
-    """The game, with the bot in seat 0, and what it printed. Raises `TrialFailed` or `Voided`."""
-    league = contest.league
-    rivals = [built_in(STAND_IN)] * (league.seats - 1)
-    game = secret_deal(league, [bot, *rivals], secrets.choice(league.boards))
-    report = play(game)
-    if not report.records:
-        raise Voided(f"the trial is void: {report.lost[game.key]}")
-    # A log names a game by its key until the game is stored, and a trial has no key.
-    output = report.output.get(bot.name, b"").replace(b"game ?00000000", b"the trial")
-    if fault := report.records[0].seats[0].fault:
-        cause = summary(f"{contest.registry.bots.now(bot.name)} failed its trial game", fault)
-        raise TrialFailed(cause + advice(fault), output)
-    return report.records[0], output
-
-
-class Admission:
-    """Takes submissions to a contest, on the service's event loop."""
-
-    def __init__(self, contest: Contest) -> None:
-        self._contest, self._registry, self._rules = contest, contest.registry, contest.rules
-
-    async def submit(
-        self, owner: str, entry: pb.Entry, connection: Inbound | Outbound
-    ) -> pb.Accepted:
-        with self._registry.noting_refusal(owner, entry.name):
-            name, version, seats = self._read(entry)
-            known = f"{name} ({version})" if version else name
-            name = self._rules.first_name(name)
-            log.info("%s submits %s", owner, known)
-            with self._rules.reserved(owner, name, version, _code_digest(entry)):
-                trial = await on_a_thread(lambda: self._try(name, version, connection))
-                accepted = self._admit(owner, name, version, connection, seats, _code_digest(entry))
-        accepted.trial.CopyFrom(protobuf.trial_message(trial, accepted))
-        notices.info("%s of %s is accepted. %s", known, accepted.owner, accepted.outlook)
-        return accepted
-
-    def resume(self, owner: str, entry: pb.Entry, connection: Inbound) -> pb.Accepted:
-        name, version, seats = self._read(entry)
-        name = self._registry.bots.first(name)
-        with self._registry.lock:
-            if not self._rules.check_return(owner, name, version, _code_digest(entry)).online:
-                notices.info("%s is back online.", self._registry.bots.now(name))
-            return self._admit(owner, name, version, connection, seats, _code_digest(entry))
-
-    def _admit(
-        self,
-        owner: str,
-        name: str,
-        version: str,
-        connection: Inbound | Outbound,
-        seats: int,
-        code: str,
-    ) -> pb.Accepted:
-        with self._registry.lock:
-            member = self._registry.admit(owner, name, version, connection, seats, code)
-            return self._contest.accepted(member)
-
-    def _read(self, entry: pb.Entry) -> tuple[str, str, int]:
-        if not self._contest.league.server.dial_in:
-            cause = "this league takes uploads alone. Submit the bot's code with --upload"
-            raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
-        name, version = clean_name(entry.name), entry.version.strip()
-        if len(version) > MAX_VERSION_LENGTH or not version.isprintable():
-            raise InputError(
-                f"a version may have at most {MAX_VERSION_LENGTH} printable characters"
-            )
-        if not 0 <= entry.max_games <= MAX_SEATS:
-            raise InputError(f"a bot may play 1 to {MAX_SEATS} games at once")
-        return name, version, entry.max_games or USUAL_SEATS
-
-    def _try(self, name: str, version: str, connection: Inbound | Outbound) -> Record:
-        def open_stream() -> Stream:
-            if not connection.up:
-                raise Voided("the submission was abandoned")
-            return connection.open()
-
-        bot = BotSpec(name, Remote(open=open_stream), version)
-        try:
-            if isinstance(connection, Outbound):
-                if fault := self._contest.health_check(connection):
-                    shown = self._registry.bots.now(name)
-                    cause = summary(f"{shown} could not begin its trial game", fault)
-                    raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
-                connection.up, connection.checked = True, time.monotonic()
-            return play_trial(self._contest, bot, self._contest.threads.host.report)[0]
-        except Voided as error:
-            raise Refusal(StatusCode.UNAVAILABLE, str(error)) from None
-
-
-def hosted_bot(request: pb.SubmitRequest) -> Outbound:
-    address, token, ca = read_target(request.address), request.bot_token, request.bot_ca
-    if len(token) > MAX_BOT_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
-        raise InputError(
-            f"a bot's token is up to {MAX_BOT_TOKEN_LENGTH:,} printable ASCII characters"
-        )
-    if ca and not address.tls:
-        raise InputError("a certificate is for TLS. Write the bot's address with grpcs://")
-    try:
-        if ca:
-            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=ca)
-    except (ssl.SSLError, ValueError, TypeError):
-        raise InputError("the certificate to trust the bot by is not in PEM form") from None
-    return Outbound(address, token or None, ca)
-
-
-def _code_digest(entry: pb.Entry) -> str:
-    if len(entry.code_digest) > MAX_VERSION_LENGTH:
-        raise InputError(f"code_digest has up to {MAX_VERSION_LENGTH} characters")
-    return entry.code_digest
-
-
-# An upload: receiving it, reading it, playing its trial, and keeping it.
-#
-# Until it is accepted, an upload lies in a folder of its own, which is removed whatever happens.
-
-
-Stage = Callable[[str], None]  # It is told what the server is doing now, from any thread
+Stage = Callable[[str], None]  # It is told what the server is doing now, from any thread.
 
 _READ_WITHIN = 120  # seconds, to unpack an upload and find its files
 _POLL_INTERVAL = 0.2
@@ -188,8 +57,16 @@ _MISSING = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
 _PYTHON_FILE = re.compile(r"[^\W_][\w .()+-]{0,100}\.py", re.IGNORECASE)
 
 
-class Uploads:
-    """Takes uploads to a contest, on the service's event loop."""
+class TrialFailed(Refusal):
+    """The refusal of a bot that faulted in its trial. `output` is what it and its build printed."""
+
+    def __init__(self, message: str, output: bytes) -> None:
+        super().__init__(StatusCode.FAILED_PRECONDITION, message)
+        self.output = output
+
+
+class Admission:
+    """What takes submissions to a contest. Its public methods run on the service's event loop."""
 
     def __init__(self, contest: Contest, results: Path) -> None:
         self._contest, self._registry, self._rules = contest, contest.registry, contest.rules
@@ -197,18 +74,43 @@ class Uploads:
         self._store, self._logs = Store.beside(results), LogFolder(LeagueFiles.of(results).logs)
         self._incoming = results.with_name(f".{results.name}.incoming")
         shutil.rmtree(self._incoming, ignore_errors=True)  # A killed server leaves it behind.
-        # Builds take cores from the rated games. An owner has one trial at a time, so that nobody
-        # holds up all the others.
+        # Builds take cores from the rated games. An owner has one upload on trial at a time, so
+        # that nobody holds up all the others.
         self._trials = threading.Semaphore(max(2, cores()))
         self._own_trial: dict[str, threading.Semaphore] = defaultdict(threading.Semaphore)
 
-    async def submit(
+    async def submit(self, owner: str, entry: pb.Entry, link: Inbound | Outbound) -> pb.Accepted:
+        """Admit a dialled-in or hosted bot, if it passes its trial."""
+        with self._registry.noting_refusal(owner, entry.name):
+            entry = self._checked(entry)
+            entry.name = self._rules.first_name(entry.name)
+            log.info("%s submits %s", owner, _titled(entry))
+            with self._rules.reserved(owner, entry.name, entry.version, entry.code_digest):
+                trial = await on_a_thread(lambda: self._try_remote(entry, link))
+                with self._registry.lock:
+                    accepted = self._contest.accepted(self._registry.admit(owner, entry, link))
+        return _announced(accepted, trial)
+
+    def resume(self, owner: str, entry: pb.Entry, link: Inbound) -> pb.Accepted:
+        """Take back a bot that has dialled in again, without a trial."""
+        entry = self._checked(entry)
+        entry.name = self._registry.bots.first(entry.name)
+        with self._registry.lock:
+            if not self._rules.check_return(owner, entry).online:
+                notices.info("%s is back online.", self._registry.bots.now(entry.name))
+            return self._contest.accepted(self._registry.admit(owner, entry, link))
+
+    async def upload(
         self, owner: str, header: pb.UploadHeader, chunks: AsyncIterator[bytes], stage: Stage
     ) -> pb.Accepted:
         """The bot is stored when this returns. If it is cancelled before, nothing is."""
-        registry, stop = self._registry, threading.Event()
-        with registry.noting_refusal(owner, header.name), contextlib.ExitStack() as held:
-            name, called = self._rules.first_name(clean_name(header.name)), self._check(header)
+
+        def judge() -> pb.Accepted:
+            with kept, _own_failure():
+                return self._judge(owner, name, folder, called, stage, stop)
+
+        with self._registry.noting_refusal(owner, header.name), contextlib.ExitStack() as held:
+            name, called = self._rules.first_name(clean_name(header.name)), self._file_name(header)
             held.enter_context(self._rules.reserved(owner, name, None))
             log.info("%s uploads %s as %s", owner, called, name)
             with _own_failure():
@@ -217,20 +119,66 @@ class Uploads:
                 held.callback(shutil.rmtree, folder, ignore_errors=True)
                 stage("receiving")
                 await _receive(chunks, header.size, folder / "upload")
-            self._rules.check_deadline(owner, name, None)  # the last byte must arrive in time
-            verdict: Future[pb.Accepted] = Future()
-            verdict.set_running_or_notify_cancel()
-            judge = functools.partial(self._judge, owner, name, folder, called, stage, stop)
+            self._rules.check_deadline(owner, name, None)  # The last byte must arrive in time.
             # The thread keeps the name and the folder until it has stopped.
-            arguments = judge, held.pop_all(), verdict
-            threading.Thread(target=_work, args=arguments, name="trial", daemon=True).start()
+            kept, stop = held.pop_all(), threading.Event()
             try:
-                return await asyncio.wrap_future(verdict)
+                return await on_a_thread(judge)
             finally:
                 stop.set()
 
-    def _check(self, header: pb.UploadHeader) -> str:
-        """Returns what to call the file."""
+    def _checked(self, entry: pb.Entry) -> pb.Entry:
+        """A copy of the entry, with its name and version cleaned and its default filled in."""
+        if not self._server.dial_in:
+            cause = "this league takes uploads alone. Submit the bot's code with --upload"
+            raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
+        name, version, code = clean_name(entry.name), entry.version.strip(), entry.code_digest
+        if len(version) > MAX_VERSION_LENGTH or not version.isprintable():
+            raise InputError(
+                f"a version may have at most {MAX_VERSION_LENGTH} printable characters"
+            )
+        if not 0 <= entry.max_games <= MAX_SEATS:
+            raise InputError(f"a bot may play 1 to {MAX_SEATS} games at once")
+        if len(code) > MAX_VERSION_LENGTH:
+            raise InputError(f"code_digest has up to {MAX_VERSION_LENGTH} characters")
+        seats = entry.max_games or USUAL_SEATS
+        return pb.Entry(name=name, version=version, max_games=seats, code_digest=code)
+
+    def _try_remote(self, entry: pb.Entry, link: Inbound | Outbound) -> Record:
+        def open_stream() -> Stream:
+            if not link.up:
+                raise Voided("the submission was abandoned")
+            return link.open()
+
+        try:
+            if isinstance(link, Outbound) and (fault := self._contest.health_check(link)):
+                shown = self._registry.bots.now(entry.name)
+                cause = summary(f"{shown} could not begin its trial game", fault)
+                raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
+            bot = BotSpec(entry.name, Remote(open=open_stream), entry.version)
+            return self._play_trial(bot, self._contest.threads.host.report)[0]
+        except Voided as error:
+            raise Refusal(StatusCode.UNAVAILABLE, str(error)) from None
+
+    def _play_trial(self, bot: BotSpec, play: Callable[[GameSpec], Report]) -> tuple[Record, bytes]:
+        """The game, with the bot in seat 0, and its output. Raises `TrialFailed` or `Voided`."""
+        league = self._contest.league
+        rivals = [built_in(STAND_IN)] * (league.seats - 1)
+        game = secret_deal(league, [bot, *rivals], secrets.choice(league.boards))
+        report = play(game)
+        if not report.records:
+            raise Voided(f"the trial is void: {report.lost[game.key]}")
+        # A log names a game by its key until the game is stored, and a trial has no key.
+        output = report.output.get(bot.name, b"").replace(b"game ?00000000", b"the trial")
+        if fault := report.records[0].seats[0].fault:
+            cause = summary(f"{self._registry.bots.now(bot.name)} failed its trial game", fault)
+            if bot.files:
+                cause += _advice(fault, self._contest.software)
+            raise TrialFailed(cause, output)
+        return report.records[0], output
+
+    def _file_name(self, header: pb.UploadHeader) -> str:
+        """Check an upload's header, and return what to call its file."""
         if not self._server.uploads:
             cause = "this league takes no uploads. Submit without --upload, and keep that running"
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
@@ -249,17 +197,21 @@ class Uploads:
     def _judge(
         self, owner: str, name: str, folder: Path, called: str, stage: Stage, stop: threading.Event
     ) -> pb.Accepted:
-        registry, draft = self._registry, Store(folder / "bundles")
+        def play(game: GameSpec) -> Report:
+            report = self._contest.threads.trial(self._contest.league, game, stop)
+            _check_wanted(stop)
+            return report
+
+        registry = self._registry
         with _queued(self._own_trial[owner], stage, stop), _queued(self._trials, stage, stop):
             stage("unpacking")
-            bot = self._read(folder / "upload", called, draft)
+            bot = self._read(folder, called)
             bot = registry.as_uploaded(replace(bot, name=name, sandbox=self._server.sandbox))
             assert bot.files and bot.program  # noqa: PT018
             size = sum(max(entry.size, _BLOCK) for entry in bot.files.bundle.files)
             self._rules.check_upload(owner, bot, size)
             stage(f"{'building it, and ' if bot.program.build else ''}playing its trial game")
-            trial, output = self._try(bot, stop)
-            _check_wanted(stop)
+            trial, output = self._play_trial(bot, play)
             self._rules.check_upload(owner, bot, size)
             bot = bundles.keep(bot, self._store)
             with registry.lock:
@@ -270,15 +222,12 @@ class Uploads:
                 accepted = self._contest.accepted(registry.admit_upload(owner, bot, size))
         if output:
             self._logs.append(name, f"=== the trial of {bot.version} ===\n".encode() + output)
-        accepted.trial.CopyFrom(protobuf.trial_message(trial, accepted))
-        said = accepted.name, bot.version, accepted.owner, accepted.outlook
-        notices.info("%s (%s) of %s is accepted. %s", *said)
-        return accepted
+        return _announced(accepted, trial)
 
-    def _read(self, upload: Path, called: str, draft: Store) -> BotSpec:
-        """In another process, since parsing a stranger's files may take any time and memory."""
-        given = str(upload), called, str(draft.path), str(self._server.max_upload)
-        with helper_process.start(resolve.read_in_helper, *given) as helper:
+    def _read(self, folder: Path, called: str) -> BotSpec:
+        """Parse an upload in another process, since that may take any time and memory."""
+        given = folder / "upload", called, folder / "bundles", self._server.max_upload
+        with helper_process.start(resolve.read_in_helper, *map(str, given)) as helper:
             timer = threading.Timer(_READ_WITHIN, helper.kill)
             timer.daemon = True
             timer.start()
@@ -287,15 +236,31 @@ class Uploads:
             finally:
                 timer.cancel()
 
-    def _try(self, bot: BotSpec, stop: threading.Event) -> tuple[Record, bytes]:
-        contest = self._contest
 
-        def play(game: GameSpec) -> Report:
-            report = contest.threads.trial(contest.league, game, stop)
-            _check_wanted(stop)
-            return report
+def hosted_bot(request: pb.SubmitRequest) -> Outbound:
+    address, token, ca = read_target(request.address), request.bot_token, request.bot_ca
+    if len(token) > MAX_BOT_TOKEN_LENGTH or not (token.isascii() and token.isprintable()):
+        raise InputError(
+            f"a bot's token is up to {MAX_BOT_TOKEN_LENGTH:,} printable ASCII characters"
+        )
+    if ca and not address.tls:
+        raise InputError("a certificate is for TLS. Write the bot's address with grpcs://")
+    try:
+        if ca:
+            ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=ca)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise InputError("the certificate to trust the bot by is not in PEM form") from None
+    return Outbound(address, token or None, ca)
 
-        return play_trial(contest, bot, play, lambda fault: _advice(fault, contest.software))
+
+def _titled(bot: pb.Entry | pb.Accepted) -> str:
+    return f"{bot.name} ({bot.version})" if bot.version else bot.name
+
+
+def _announced(accepted: pb.Accepted, trial: Record) -> pb.Accepted:
+    accepted.trial.CopyFrom(protobuf.trial_message(trial, accepted))
+    notices.info("%s of %s is accepted. %s", _titled(accepted), accepted.owner, accepted.outlook)
+    return accepted
 
 
 async def _receive(chunks: AsyncIterator[bytes], size: int, path: Path) -> None:
@@ -311,18 +276,6 @@ async def _receive(chunks: AsyncIterator[bytes], size: int, path: Path) -> None:
             if file.tell() + len(data) > size:
                 raise InputError(f"the upload is longer than the {size:,} bytes in its header")
             file.write(data)
-
-
-def _work(
-    judge: Callable[[], pb.Accepted], held: contextlib.ExitStack, verdict: Future[pb.Accepted]
-) -> None:
-    try:
-        with held, _own_failure():
-            accepted = judge()
-    except Exception as error:
-        verdict.set_exception(error)
-    else:
-        verdict.set_result(accepted)
 
 
 @contextlib.contextmanager

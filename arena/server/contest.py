@@ -6,12 +6,11 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import IO, Protocol, Self
+from typing import IO, Self
 
 from grpc import StatusCode
 
@@ -41,10 +40,14 @@ from arena.workers.executor import Software, installed
 from arena.workers.threads import Threads
 
 _CHECK_WHEN_UP, _CHECK_WHEN_DOWN = 30.0, 3.0  # seconds between health checks of an idle hosted bot
+_POLL_INTERVAL = 0.02
+_SHARE_OF_A_CORE = 0.25  # the most that rating may take, when there are hundreds of bots
+_MIN_PERIOD = 0.25  # seconds from one update to the next
+_MAX_PERIOD = 5.0  # the first rating reads every game, so it says nothing of the next one's cost
 
 
 class Contest:
-    """`follow` runs on the main thread. The service reaches `registry` from its event loop."""
+    """A league that takes entrants. `follow` runs on the main thread, beside the event loop."""
 
     def __init__(self, league: League, results: Writer, tokens: Tokens, threads: Threads) -> None:
         self.league, self.threads, self._results = league, threads, results
@@ -58,10 +61,6 @@ class Contest:
         self._follow_voids()
         self.progress = Progress(self.matchmaker.done)
         self._announced = results.last_id()
-
-    @property
-    def edition(self) -> int:
-        return self.registry.edition
 
     @cached_property
     def software(self) -> Software:
@@ -101,14 +100,16 @@ class Contest:
         """Hang up on every bot. The games under way are void."""
         self.threads.abort()
         with self.registry.lock:
-            for member in [*self.registry.current.values(), *self.registry.retiring]:
+            for member in self.registry.playing():
                 if member.connection:
                     member.connection.close()
 
     def health_check(self, hosted: Outbound) -> Fault | None:
         """See whether a hosted bot is there. Raises `Refusal` if it may not be dialled."""
         hosted.locate(allowances(self.league.server.allow))
-        return self.threads.host.check(BotSpec("", Remote(open=hosted.open)))
+        fault = self.threads.host.check(BotSpec("", Remote(open=hosted.open)))
+        hosted.reachable, hosted.checked = fault is None, time.monotonic()
+        return fault
 
     def _follow_voids(self) -> None:
         void = self.registry.actions.void
@@ -136,7 +137,7 @@ class Contest:
                 elif connection:
                     connection.checked = time.monotonic()
                     if seat.fault and seat.fault.kind is FaultKind.UNREACHABLE:
-                        connection.up = False
+                        connection.reachable = False
 
     def _review(self) -> None:
         """See who has come, who has gone, and who may go now that its last game is over."""
@@ -168,10 +169,9 @@ class Contest:
 
     def _check_again(self, hosted: Outbound) -> None:
         try:
-            hosted.up = self.health_check(hosted) is None
+            self.health_check(hosted)
         except (Refusal, Voided):
-            hosted.up = False
-        hosted.checked = time.monotonic()
+            hosted.reachable, hosted.checked = False, time.monotonic()
         self.threads.wake()
 
 
@@ -203,13 +203,16 @@ class Teams:
         if closes := self._registry.closes(owner):
             about.closes.FromSeconds(int(closes))
         if rules.uploads:
-            about.upload_limits.CopyFrom(self._limits())
+            most, limits = packing.limits(rules.max_upload), about.upload_limits
+            limits.bytes, limits.unpacked_bytes = most.packed, most.unpacked
+            limits.files, limits.storage_bytes = most.entries, rules.storage_per_owner
+            limits.sandbox = rules.sandbox
             about.software.CopyFrom(pb.Software(**self._contest.software._asdict()))
         if owner:
-            about.team.CopyFrom(self.team(owner))
+            about.team.CopyFrom(self._team(owner))
         return about
 
-    def team(self, owner: str) -> pb.Team:
+    def _team(self, owner: str) -> pb.Team:
         name, id = self._results.owner_names().now(owner), self._results.owner_id(owner)
         own = [upload for upload in uploads(self._results) if upload.owner == owner]
         sizes = {upload.bundle: upload.size for upload in own}
@@ -229,28 +232,15 @@ class Teams:
         bot = self._upload(owner, text)
         files = Files(self._store.bundle(bot.bundle), store=self._store.path)
         packing.pack(packing.contents(files), target)
-        return self._file_name(bot, ".zip")
+        return _file_name(bot, ".zip")
 
     def output(self, owner: str, text: str, target: IO[bytes]) -> str:
         """Write the latest of what a bot has printed, and return a name for it."""
         bot = self._upload(owner, text)
         for part in self._logs.files(bot.key[0]):
-            try:
+            with suppress(FileNotFoundError):
                 target.write(part.read_bytes()[-LOG_BYTES:])
-            except FileNotFoundError:
-                continue
-        return self._file_name(bot, ".log")
-
-    def _limits(self) -> pb.UploadLimits:
-        rules = self._contest.league.server
-        limits = packing.limits(rules.max_upload)
-        return pb.UploadLimits(
-            bytes=limits.packed,
-            unpacked_bytes=limits.unpacked,
-            files=limits.entries,
-            storage_bytes=rules.storage_per_owner,
-            sandbox=rules.sandbox,
-        )
+        return _file_name(bot, ".log")
 
     def _upload(self, owner: str, text: str) -> Entrant:
         """The version that `text` names, or else the bot's last upload."""
@@ -274,30 +264,10 @@ class Teams:
             raise Refusal(StatusCode.NOT_FOUND, cause)
         return next(bot for bot in versions if bot.key[1] == wanted[0])
 
-    def _file_name(self, bot: Entrant, suffix: str) -> str:
-        stem = re.sub(r"[^\w-]+", "_", bot.name[:48]).strip("_-")
-        return f"{stem or 'bot'}-{bot.version}{suffix}"
 
-
-# The server's live standings, rated once for all watchers.
-#
-# A slow watcher skips updates, so it never delays the server.
-
-
-_POLL_INTERVAL = 0.02
-_SHARE_OF_A_CORE = 0.25  # the most that rating may take, when there are hundreds of bots
-_MIN_PERIOD = 0.25  # seconds from one update to the next
-_MAX_PERIOD = 5.0  # the first rating reads every game, so it says nothing of the next one's cost
-
-
-class Watched(Protocol):
-    """What a broadcast reads of a contest. `edition` rises with each change that a watcher sees."""
-
-    @property
-    def edition(self) -> int: ...
-
-    @property
-    def progress(self) -> Progress: ...
+def _file_name(bot: Entrant, suffix: str) -> str:
+    stem = re.sub(r"[^\w-]+", "_", bot.name[:48]).strip("_-")
+    return f"{stem or 'bot'}-{bot.version}{suffix}"
 
 
 @dataclass(frozen=True)
@@ -315,8 +285,9 @@ class Update:
 
 
 class Broadcast:
-    """What sends watchers an update whenever the contest changes, and a last one on exit.
+    """The live standings: an update whenever the contest changes, and a last one on exit.
 
+    They are rated once for all watchers. A slow watcher skips updates, so it delays nobody.
     `show` is called on the event loop with each snapshot, so it must not block. The games are
     rated in the process of the `page`, or in one of their own if there is no page.
     """
@@ -324,7 +295,7 @@ class Broadcast:
     def __init__(
         self,
         path: Path,
-        contest: Watched,
+        contest: Contest,
         show: Callable[[Snapshot], None],
         page: ReaderProcess | None = None,
     ) -> None:
@@ -352,7 +323,7 @@ class Broadcast:
 
     async def current(self) -> Update:
         """An update that includes all that has happened so far."""
-        return await self.after(self._contest.edition - 1)
+        return await self.after(self._contest.registry.edition - 1)
 
     async def after(self, edition: int) -> Update:
         """The newest update, once there is one that is newer than `edition`."""
@@ -369,10 +340,11 @@ class Broadcast:
 
     async def _run(self) -> None:
         try:
-            with ThreadPoolExecutor(1, "broadcast") as self._thread, ExitStack() as self._stack:
+            with ExitStack() as self._stack:
                 while not self._ending.is_set():
-                    changed = not self._update or self._update.edition != self._contest.edition
-                    pause = await self._publish() if changed else _POLL_INTERVAL
+                    pause = _POLL_INTERVAL
+                    if not self._update or self._update.edition != self._contest.registry.edition:
+                        pause = await self._publish()
                     with suppress(TimeoutError):
                         await asyncio.wait_for(self._ending.wait(), pause)
                 await self._publish()
@@ -383,9 +355,9 @@ class Broadcast:
     async def _publish(self) -> float:
         """Returns the seconds to wait before the next update."""
         started = time.monotonic()
-        edition, progress = self._contest.edition, self._contest.progress
-        snapshot, cost = await asyncio.wrap_future(self._thread.submit(self._ask))
-        snapshot = snapshot._replace(progress=progress)  # newer than the file's
+        edition, progress = self._contest.registry.edition, self._contest.progress
+        snapshot, cost = await asyncio.to_thread(self._ask)
+        snapshot = snapshot._replace(progress=progress)  # This is newer than the file's.
         self._update = Update(edition, snapshot.standings, protobuf.snapshot_message(snapshot))
         self._published.set()
         self._published = asyncio.Event()

@@ -24,6 +24,7 @@ from arena.results.tokens import MAX_OWNERS, Deliver, Tokens
 from powergrid.textfile import identifier
 
 Row = tuple[int, list[str]]  # with the number of its line
+Emails = Mapping[str, list[str]]  # by owner
 
 _MAX_FILE_SIZE = 4 * 2**20
 _HEADER_WITHIN = 10  # lines
@@ -42,6 +43,8 @@ _TOTAL = re.compile(r"(grand )?(totals?|sum|count)\b[:=\s]*(\d+( \w+)?)?", re.IG
 # Canvas adds these rows to a class.
 _NOBODY = {"points possible", "manual posting", "student, test", "test student"}
 _EMAIL = re.compile(r"[\w.+'-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}")
+_HEADER = "owner,token"
+_PROSE = (".md", ".txt", ".rst", ".pdf")
 
 
 @dataclass
@@ -105,7 +108,7 @@ def read_roster(path: Path, column: str | None = None, encoding: str | None = No
                 "of their own. A column called team may repeat one, and --column names another",
             )
         emails = roster.owners.setdefault(owner, [])
-        emails += [each for each in dict.fromkeys(row) if _is_email(each) and each not in emails]
+        emails += [one for one in filter(_EMAIL.fullmatch, dict.fromkeys(row)) if one not in emails]
     if not roster.owners:
         raise InputError(f"{path} has no names. Write one on each line")
     return roster
@@ -180,20 +183,11 @@ def _plain_list(table: Table) -> Iterator[Row]:
             yield number, [line.strip('"')]
 
 
-def _is_email(text: str) -> bool:
-    return bool(_EMAIL.fullmatch(text))
-
-
 def _lines_named(numbers: list[int]) -> str:
     listed = ", ".join(map(str, numbers[:20]))
     if len(numbers) > 20:
         listed += ", ..."
     return f"{len(numbers):,} lines ({listed})" if numbers[1:] else f"line {listed}"
-
-
-Emails = Mapping[str, list[str]]  # by owner
-
-_HEADER = "owner,token"
 
 
 def token_rows(issued: dict[str, str], emails: Emails | None) -> Iterator[tuple[str, ...]]:
@@ -255,9 +249,6 @@ def _opening(path: Path) -> tuple[str, str]:
         return first.lower(), "" if file.read() == b"\n" else "\n"
 
 
-_PROSE = (".md", ".txt", ".rst", ".pdf")
-
-
 @dataclass(frozen=True)
 class Entered:
     """A bot that is in the table."""
@@ -282,8 +273,10 @@ class OwnerStatus:
 
     @property
     def status(self) -> str:
-        if self.bots or self.refused:
-            return "in" if self.bots else "refused"
+        if self.bots:
+            return "in"
+        if self.refused:
+            return "refused"
         return "withdrawn" if self.has_entered else "never submitted"
 
 
@@ -294,7 +287,7 @@ def owner_statuses(path: Path) -> list[OwnerStatus]:
     try:
         with Results(path) as results, results.database.transaction():
             _fill(rows, results)
-    except NoResults:  # the server has not been started yet
+    except NoResults:  # The server has not been started yet.
         if not rows:
             raise
     return sorted(rows.values(), key=lambda row: name_key(row.owner))
@@ -320,10 +313,10 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
         row(owner).has_entered, came = True, upload or bot.arrived
         accepted[owner] = max(accepted[owner], came or 0)
         if bot.in_table:
-            how = "upload" if upload else "hosted" if bot.address else "dial-in"
-            entered = Entered(bot.name, bot.version, how, came)
+            remote = "hosted" if bot.address else "dial-in"
+            entered = Entered(bot.name, bot.version, "upload" if upload else remote, came)
             row(owner).bots.append(entered)
-            for code in _codes(bot, Store.beside(results.path)):
+            if code := _code(bot, Store.beside(results.path)):
                 alike[code].append((owner, entered))
     for bots in alike.values():
         for owner, entered in bots:
@@ -335,15 +328,16 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
         status.owner, status.extended_to = owners.now(owner), deadlines.get(owner)
 
 
-def _codes(bot: Entrant, store: Store) -> Iterator[object]:
-    """A value that is equal for equal code, whatever its files are called, if that is known."""
-    if bot.bundle:
-        with suppress(ArenaError):
-            files = store.bundle(bot.bundle).files
-            code = frozenset(e.digest for e in files if e.size and _is_code(PurePosixPath(e.path)))
-            yield code or bot.bundle
-    elif re.fullmatch("[0-9a-f]{12}", digest := bot.details.get("code") or bot.key[1]):
-        yield digest  # as its client gave it
+def _code(bot: Entrant, store: Store) -> object:
+    """A value that is equal for equal code, whatever its files are called. None if unknown."""
+    if not bot.bundle:
+        digest = bot.details.get("code") or bot.key[1]  # Its client gave this.
+        return digest if re.fullmatch("[0-9a-f]{12}", digest) else None
+    with suppress(ArenaError):
+        files = store.bundle(bot.bundle).files
+        code = frozenset(e.digest for e in files if e.size and _is_code(PurePosixPath(e.path)))
+        return code or bot.bundle
+    return None
 
 
 def _is_code(path: PurePosixPath) -> bool:

@@ -1,19 +1,17 @@
 """What the calls of `ArenaService` share: their tokens, their streams and the server's log."""
 
 import asyncio
-import contextlib
 import logging
-import math
 import re
+import threading
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any, TypeVar
 
-import anyio.to_thread
 from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
@@ -22,28 +20,31 @@ from arena.terminal.text import plain
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 
-# The server's log. What goes to `notices` is shown on the organiser's screen as well.
+T = TypeVar("T")
+Request = TypeVar("Request", pb.DialInRequest, pb.UploadRequest)
+Context = aio.ServicerContext[Any, Any]
+Call = Callable[[Any, Context], Coroutine[Any, Any, Any]]
 
+_ENTRY_WITHIN = 10  # seconds
+_MAX_LOG_BYTES, _OLD_LOGS = 10 * 2**20, 3
+_TOKEN = re.compile(r"pga_[0-9a-f]{16,}", re.IGNORECASE)  # One may be pasted as a name by mistake.
 
 log = logging.getLogger("arena.server")
-notices = log.getChild("notices")
+notices = log.getChild("notices")  # These are shown on the organiser's screen as well.
 log.setLevel(logging.INFO)
 log.addHandler(logging.NullHandler())
 
-_MAX_BYTES, _OLD_FILES = 10 * 2**20, 3
-_TOKEN = re.compile(r"pga_[0-9a-f]{16,}", re.IGNORECASE)  # pasted as a name by mistake, say
-
 
 @contextmanager
-def written_to(logs: Path) -> Iterator[Path]:
-    """Gives the file's path. It has a folder of its own, since a bot may be called "server"."""
+def written_to(logs: Path) -> Iterator[None]:
+    """Keep the log in a file. It has a folder of its own, since a bot may be called "server"."""
     path = logs / "server" / "server.log"
     path.parent.mkdir(parents=True, exist_ok=True)
-    handler = RotatingFileHandler(path, "a", _MAX_BYTES, _OLD_FILES, "utf-8")
+    handler = RotatingFileHandler(path, "a", _MAX_LOG_BYTES, _OLD_LOGS, "utf-8")
     handler.setFormatter(_Format("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%SZ"))
-    logging.raiseExceptions = False  # a full disk loses lines, and prints no tracebacks
+    logging.raiseExceptions = False  # A full disk loses lines, and prints no tracebacks.
     with closing(handler), _attached(log, handler):
-        yield path
+        yield
 
 
 @contextmanager
@@ -76,30 +77,27 @@ class _Format(logging.Formatter):
         return _TOKEN.sub("[token]", plain(super().format(record)))
 
 
-T = TypeVar("T")
-Request = TypeVar("Request", pb.DialInRequest, pb.UploadRequest)
-Context = aio.ServicerContext[Any, Any]
+def refusing(call: Call) -> Call:
+    """Wrap one of the service's calls, so that its refusal is logged and becomes its status."""
 
-_ENTRY_WITHIN = 10  # seconds
+    async def answer(request: Any, context: Context) -> Any:
+        try:
+            return await call(request, context)
+        except (Refusal, InputError) as error:
+            code = error.code if isinstance(error, Refusal) else StatusCode.INVALID_ARGUMENT
+            log.warning("Refused %s with %s: %s", context.peer(), code.name, error)
+            await context.abort(code, str(error))
+        except aio.InternalError:  # The caller went away during a read or a write.
+            with suppress(aio.InternalError):
+                await context.abort(StatusCode.UNAVAILABLE, "the call broke")
+        except Exception:
+            log.exception("A call failed")
+            raise
 
-
-@contextlib.asynccontextmanager
-async def refusing(context: Context) -> AsyncIterator[None]:
-    try:
-        yield
-    except (Refusal, InputError) as error:
-        code = error.code if isinstance(error, Refusal) else StatusCode.INVALID_ARGUMENT
-        log.warning("Refused %s with %s: %s", context.peer(), code.name, error)
-        await context.abort(code, str(error))
-    except aio.InternalError:  # the caller went away during a read or a write
-        with contextlib.suppress(aio.InternalError):
-            await context.abort(StatusCode.UNAVAILABLE, "the call broke")
-    except Exception:
-        log.exception("A call failed")
-        raise
+    return answer
 
 
-@contextlib.contextmanager
+@contextmanager
 def reading() -> Iterator[None]:
     """An error in reading may name the organiser's files, so the caller gets a fixed message."""
     try:
@@ -126,9 +124,21 @@ async def first_of(*works: Coroutine[Any, Any, T]) -> T:
 
 
 async def on_a_thread(work: Callable[[], T]) -> T:
-    """Run `work` on a new thread, so that it never waits for a place in a pool."""
-    unlimited = anyio.CapacityLimiter(math.inf)
-    return await anyio.to_thread.run_sync(work, abandon_on_cancel=True, limiter=unlimited)
+    """Run `work` on a new thread, so that it never waits for a place in a pool.
+
+    It starts and runs to its end even if the caller is cancelled, so it may own what needs closing.
+    """
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    outcome = Future[T]()
+    outcome.set_running_or_notify_cancel()
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(outcome)
 
 
 async def open_stream(context: Context) -> None:
@@ -138,7 +148,7 @@ async def open_stream(context: Context) -> None:
 
 async def first_message(requests: AsyncIterator[Request], field: Any, what: str) -> Request:
     """The first message, which must have this field. `what` names it in the refusal."""
-    with contextlib.suppress(TimeoutError, StopAsyncIteration):
+    with suppress(TimeoutError, StopAsyncIteration):
         async with asyncio.timeout(_ENTRY_WITHIN):
             if (first := await anext(requests)).HasField(field):
                 return first

@@ -1,4 +1,7 @@
-"""The server's ways to an entrant's bot: the call that it dials in on, or its own address."""
+"""The server's ways to an entrant's bot: the call that it dials in on, or its own address.
+
+A `DialIn` call carries many games' streams. It lives on the event loop, and each game on a thread.
+"""
 
 import asyncio
 import contextlib
@@ -14,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Network, ip_network
-from typing import Any
+from typing import Any, NamedTuple
 
 from grpc import StatusCode
 
@@ -27,17 +30,26 @@ from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from arena.wire.connections import Dialer, Refusal
 from arena.wire.streams import Dropped, Stream
 
-# The server's end of `DialIn`: one call that carries many games' streams.
-#
-# The call lives on the event loop, and each game on a thread of its own.
-
-
 _MAX_UNSENT = 500  # messages; a bot that reads has a few waiting for each seat at most
 _GONE = "its connection to the server was lost"
+_HUNG_UP = "its connection was closed"
+
+Resolver = Callable[[str], Sequence[str]]
+
+_UNICAST = IPv6Network("2000::/3")
+_NAT64 = IPv6Network("64:ff9b::/96")
+# Some versions of Python call these global: tunnels to any IPv4 address, protocol assignments,
+# documentation, and the address at which Azure's machines reach their host.
+_SPECIAL = tuple(
+    map(
+        ip_network,
+        ("2001::/23", "2002::/16", "3fff::/20", "192.0.0.0/24", "192.88.99.0/24", "168.63.129.16"),
+    )
+)
 
 
 class _Waker:
-    """Runs calls on an event loop, with one wake-up for all that come before it gets to them."""
+    """A queue of calls for an event loop. One wake-up serves many, since each gives up the GIL."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self._loop = loop
@@ -51,7 +63,7 @@ class _Waker:
             self._loop.call_soon_threadsafe(self._run)
 
     def _run(self) -> None:
-        self._due = False  # first, so that a call which is added meanwhile is never missed
+        self._due = False  # This comes first, so that a call added meanwhile is never missed.
         while self._calls:
             function, argument = self._calls.popleft()
             function(argument)
@@ -117,6 +129,8 @@ class Inbound:
 
 
 class _Stream:
+    """One game's share of a dialled-in bot's call."""
+
     def __init__(self, inbound: Inbound, number: int) -> None:
         self.replies: queue.SimpleQueue[PlayResponse | Dropped | None] = queue.SimpleQueue()
         self._inbound = inbound
@@ -126,7 +140,7 @@ class _Stream:
     def send(self, request: PlayRequest) -> None:
         over = request.HasField("game_over")
         self._awaited = not over
-        response = pb.DialInResponse()  # a constructor would copy the request twice
+        response = pb.DialInResponse()  # A constructor would copy the request twice.
         response.play.stream = self._number
         response.play.request.CopyFrom(request)
         self._inbound.send(response)
@@ -143,7 +157,7 @@ class _Stream:
         reply = self.replies.get()
         if isinstance(reply, PlayResponse):
             return reply
-        self.replies.put(reply)  # later calls must see the end too
+        self.replies.put(reply)  # Later calls must see the end too.
         if reply:
             raise reply
         return None
@@ -152,20 +166,6 @@ class _Stream:
         if self._inbound.forget(self._number):
             self._inbound.send(pb.DialInResponse(cancel=pb.Cancel(stream=self._number)))
         self.replies.put(None)
-
-
-Resolver = Callable[[str], Sequence[str]]
-
-_UNICAST = IPv6Network("2000::/3")
-_NAT64 = IPv6Network("64:ff9b::/96")
-# Some versions of Python call these global: tunnels to any IPv4 address, protocol assignments,
-# documentation, and the address at which Azure's machines reach their host.
-_SPECIAL = tuple(
-    map(
-        ip_network,
-        ("2001::/23", "2002::/16", "3fff::/20", "192.0.0.0/24", "192.88.99.0/24", "168.63.129.16"),
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -184,11 +184,11 @@ def allowances(items: Iterable[str]) -> list[Allowance]:
     return [_allowance(item) for item in items]
 
 
-def resolve(host: str) -> list[str]:
+def _resolve(host: str) -> list[str]:
     return [str(found[4][0]) for found in socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)]
 
 
-def judge(address: Address, allow: Sequence[Allowance], resolver: Resolver = resolve) -> str:
+def judge(address: Address, allow: Sequence[Allowance], resolver: Resolver = _resolve) -> str:
     """The one "ip:port" or socket to dial. A name is looked up here, once, and never by gRPC."""
     if address.target.startswith(UNIX):
         if Allowance(address.target) not in allow:
@@ -198,39 +198,34 @@ def judge(address: Address, allow: Sequence[Allowance], resolver: Resolver = res
     ips = sorted(_addresses(where.host, resolver), key=lambda ip: ip.version)
     targets = [where._replace(host=str(ip)).target for ip in ips]
     for ip, target in zip(ips, targets, strict=True):
-        if is_public(ip) or any(item.covers(where.host, ip, where.port) for item in allow):
+        if _is_public(ip) or any(item.covers(where.host, ip, where.port) for item in allow):
             return target
-    kind = "loopback" if ips[0].is_loopback else "link-local" if ips[0].is_link_local else "private"
+    kind = "loopback" if ips[0].is_loopback else "private"
+    if ips[0].is_link_local:
+        kind = "link-local"
     raise _forbidden(address.target, f"leads to a {kind} address", targets[0])
 
 
-def is_public(ip: IP) -> bool:
-    if ip in _NAT64:  # a gateway turns it into the IPv4 address at its end
-        return is_public(IPv4Address(ip.packed[-4:]))
+def _is_public(ip: IP) -> bool:
+    if ip in _NAT64:  # A gateway turns it into the IPv4 address at its end.
+        return _is_public(IPv4Address(ip.packed[-4:]))
     if ip.is_multicast or any(ip in network for network in _SPECIAL):
         return False
     return ip.is_global and (ip.version == 4 or ip in _UNICAST)
 
 
 def _addresses(host: str, resolver: Resolver) -> list[IP]:
-    try:
+    with contextlib.suppress(ValueError):
         return [parse_ip(host)]
-    except ValueError:
-        pass
-    try:
-        found = [parse_ip(text) for text in resolver(host)]
-    except (OSError, UnicodeError):
-        found = []
-    if not found:
-        raise Refusal(StatusCode.INVALID_ARGUMENT, f"the server cannot find the host {host}")
-    return found
+    with contextlib.suppress(OSError, UnicodeError):
+        if found := resolver(host):
+            return list(map(parse_ip, found))
+    raise Refusal(StatusCode.INVALID_ARGUMENT, f"the server cannot find the host {host}")
 
 
 def _allowance(item: str) -> Allowance:
-    try:
+    with contextlib.suppress(ValueError):
         return Allowance(ip_network(item.strip("[]"), strict=False))
-    except ValueError:
-        pass
     try:
         if item.startswith(UNIX):
             return Allowance(read_target(item).target)
@@ -256,16 +251,13 @@ def _forbidden(target: str, what: str, item: str) -> Refusal:
     )
 
 
-_HUNG_UP = "its connection was closed"
-
-
 class Outbound:
     """A hosted bot. It counts as offline until its first health check passes."""
 
     def __init__(self, address: Address, token: str | None, ca: str) -> None:
         self.address, self.token, self.ca = address, token, ca
         self.checked = -math.inf  # when it was last seen to be there, or not to be
-        self._up = False
+        self.reachable = False  # at that time
         self._lock = threading.Lock()
         self._dialer: Dialer | None = None
         self._resolved = ""
@@ -273,11 +265,7 @@ class Outbound:
 
     @property
     def up(self) -> bool:
-        return self._up and not self._closed
-
-    @up.setter
-    def up(self, value: bool) -> None:
-        self._up = value
+        return self.reachable and not self._closed
 
     def locate(self, allow: Sequence[Allowance]) -> None:
         """Look the host up again and judge it, which may take seconds, or raise `Refusal`."""
@@ -319,27 +307,27 @@ class Outbound:
     def _censored(self, text: str) -> str:
         words = []
         for target in (self.address.target, self._resolved):
-            unix = target.startswith(UNIX)
-            words += [
-                target,
-                target[len(UNIX) :] if unix else target.rpartition(":")[0].strip("[]"),
-            ]
+            if target.startswith(UNIX):
+                words += [target, target.removeprefix(UNIX)]
+            else:
+                words += [target, target.rpartition(":")[0].strip("[]")]
         pattern = "|".join(rf"(?<![\w.]){re.escape(word)}(?!\w)" for word in words if word)
         text = re.sub(pattern, "its address", text)
         return text.replace(self.token, "its token") if self.token else text
 
 
-class _CensoredStream:
-    def __init__(self, hosted: Outbound, stream: Stream) -> None:
-        self._hosted = hosted
-        self._stream = stream
+class _CensoredStream(NamedTuple):
+    """A stream to a hosted bot, whose faults name neither its address nor its token."""
+
+    hosted: Outbound
+    stream: Stream
 
     def send(self, request: PlayRequest) -> None:
-        self._stream.send(request)
+        self.stream.send(request)
 
     def receive(self) -> PlayResponse | None:
-        with self._hosted.explaining():
-            return self._stream.receive()
+        with self.hosted.explaining():
+            return self.stream.receive()
 
     def close(self) -> None:
-        self._stream.close()
+        self.stream.close()

@@ -33,8 +33,11 @@ from arena.results.writer import Writer
 from arena.schedules.matchmaker import Player
 from arena.server.handling import notices
 from arena.server.links import Inbound, Outbound
+from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 from arena.wire.streams import Dropped, Stream
+
+_MINUTE = 60.0
 
 
 @dataclass(eq=False)
@@ -65,6 +68,7 @@ class Registry:
         self.retiring: set[Member] = set()  # out of the table, with games to finish
         self.arrivals: list[str] = []  # the bots that have come online since this was emptied
         self.tokens, self._results, self._settings = tokens, results, league.server
+        self._store = Store.beside(results.path)
         self.versions: dict[tuple[str, str], Member] = {}
         # By the name's key, its spelling and its owner. A name is never given to another owner.
         self.holders: dict[str, tuple[str, str | None]] = {}
@@ -102,7 +106,7 @@ class Registry:
         return self.actions.owners
 
     def player(self, name: str, version: str) -> Member:
-        def open_stream() -> Stream:  # looked up each time: a bot may dial in again during a game
+        def open_stream() -> Stream:  # A bot may dial in again during a game, so this looks anew.
             if (connection := member.connection) is None:
                 raise Dropped("it is offline")
             return connection.open()
@@ -113,6 +117,10 @@ class Registry:
 
     def online(self) -> list[Member]:
         return [member for member in self.current.values() if member.online]
+
+    def playing(self) -> list[Member]:
+        """The bots that may be in a game."""
+        return [*self.current.values(), *self.retiring]
 
     def set_online(self, member: Member, *, online: bool) -> None:
         with self.lock:
@@ -129,7 +137,7 @@ class Registry:
                 self.tokens.refresh()
             except ArenaError as error:
                 notices.error("The tokens stay as they were: %s", error)
-            with suppress(ArenaError):  # storing the next game will say what is wrong
+            with suppress(ArenaError):  # Storing the next game will say what is wrong.
                 if (revision := self._results.revision()) != self._revision:
                     self.actions, self._revision = InForce.read(self._results), revision
                     self.edition += 1
@@ -172,27 +180,19 @@ class Registry:
 
         Files can differ in ways that do not count, and an owner's storage is counted by version.
         """
-        store = Store.beside(self._results.path)
         with self.lock:
             stored = first_names(self._results)
             earlier = [each for each in uploads(self._results) if each.name == bot.name]
-        bot = replace(bot, version=stored_version(bot, stored, store))
+        bot = replace(bot, version=stored_version(bot, stored, self._store))
         for upload in earlier:
             if upload.version == bot.version:
                 with suppress(ArenaError):  # It is damaged, and the new one takes its place.
-                    return upload.bot(store, sandbox=bot.sandbox)
+                    return upload.bot(self._store, sandbox=bot.sandbox)
         return bot
 
-    def admit(
-        self,
-        owner: str,
-        name: str,
-        version: str,
-        connection: Inbound | Outbound,
-        seats: int,
-        code: str = "",
-    ) -> Member:
+    def admit(self, owner: str, entry: pb.Entry, connection: Inbound | Outbound) -> Member:
         """Put a bot in the table, in place of any other version. It is stored when this returns."""
+        name, version, seats, code = entry.name, entry.version, entry.max_games, entry.code_digest
         address, token, details = None, None, dict[str, Any](max_games=seats)
         if isinstance(connection, Outbound):
             address, token = written_address(connection.address), connection.token
@@ -205,9 +205,8 @@ class Registry:
             self._results.enter(name, version, owner=owner, address=address, details=details)
             member = self.player(name, version)
             if member.connection:
-                member.connection.close(
-                    f"{self.bots.now(name)} has been submitted again from elsewhere."
-                )
+                shown = self.bots.now(name)
+                member.connection.close(f"{shown} has been submitted again from elsewhere.")
             member.code, member.connection, member.seats = code, connection, seats
             self._make_current(member, owner)
         return member
@@ -256,8 +255,7 @@ class Registry:
 
     def _restore(self, member: Member, upload: Upload) -> None:
         try:
-            store = Store.beside(self._results.path)
-            member.bot = upload.bot(store, sandbox=self._settings.sandbox)
+            member.bot = upload.bot(self._store, sandbox=self._settings.sandbox)
         except ArenaError as error:
             name = self.bots.now(upload.name)
             notices.error("%s is offline until it is uploaded again: %s", name, error)
@@ -282,19 +280,13 @@ class Registry:
         try:
             with self.lock:
                 yield
-        except ArenaError as error:  # its message has the organiser's paths
+        except ArenaError as error:  # Its message has the organiser's paths.
             notices.error("A change to %s could not be stored: %s", self.bots.now(name), error)
             raise Refusal(StatusCode.UNAVAILABLE, "the server cannot store that now") from error
 
 
-# The rules that a submission is held to, however it comes. Each check raises `Refusal`.
-
-
-_MINUTE = 60.0
-
-
 class EntryRules:
-    """The checks on a submission. Threads may share it, since it takes the registry's lock."""
+    """The checks on a submission, however it comes. Each raises `Refusal`. Threads may share it."""
 
     def __init__(self, registry: Registry, server: Server) -> None:
         self._registry, self._server = registry, server
@@ -333,18 +325,16 @@ class EntryRules:
         try:
             yield
         except (Refusal, InputError) as refusal:
-            reason = str(refusal).partition("\n")[0]
-            notices.info(
-                "A submission by %s is refused: %s", self._registry.owners.now(owner), reason
-            )
+            shown, reason = self._registry.owners.now(owner), str(refusal).partition("\n")[0]
+            notices.info("A submission by %s is refused: %s", shown, reason)
             raise
         finally:
             with self._registry.lock:
                 del self._on_trial[name_key(name)]
 
-    def check_return(self, owner: str, name: str, version: str, code: str = "") -> Member:
+    def check_return(self, owner: str, entry: pb.Entry) -> Member:
         """Refuse a bot that dials in again, unless it is still the one in the table."""
-        shown = self._registry.bots.now(name)
+        name, version, shown = entry.name, entry.version, self._registry.bots.now(entry.name)
         if (name, version) not in self._registry.versions:
             raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {shown}")
         self._check_name(owner, name)
@@ -353,7 +343,7 @@ class EntryRules:
         if member is None or member.bot.version != version:
             fate = "replaced by another version" if member else "withdrawn"
             raise Refusal(StatusCode.FAILED_PRECONDITION, f"{shown} was {fate} while it was away")
-        self._check_code(owner, name, code)
+        self._check_code(owner, name, entry.code_digest)
         return member
 
     def check_deadline(self, owner: str, name: str, version: str | None) -> None:
@@ -419,7 +409,6 @@ class EntryRules:
         current, most = self._registry.current, self._server.bots_per_owner
         own = {name_key(other) for other, member in current.items() if member.owner == owner}
         own |= {key for key, holder in self._on_trial.items() if holder == owner}
-        cause = ""
         if name not in current and len(own) >= most:
             names = self._registry.bots
             yours = [repr(names.now(bot)) for bot, each in current.items() if each.owner == owner]
@@ -429,9 +418,9 @@ class EntryRules:
                     f". To replace a bot, submit under its name: {' or '.join(yours[:5])}. "
                     "To change names, withdraw it first"
                 )
-        elif name not in current and len(current) + len(self._on_trial) >= MAX_BOTS:
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
+        if name not in current and len(current) + len(self._on_trial) >= MAX_BOTS:
             cause = f"the league is full: it may have {MAX_BOTS:,} bots"
-        if cause:
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
         if version is not None:
             self._check_versions(name, version)

@@ -3,18 +3,21 @@
 import asyncio
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from contextlib import contextmanager
+from functools import partial
+from types import SimpleNamespace
+from typing import Any, TypeVar, cast
 
-from grpc import StatusCode
+from grpc import StatusCode, aio
 
 from arena.errors import InputError
 from arena.model.leagues import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.reports import protobuf
 from arena.reports.league_reader import Query
 from arena.results.reader import Results
-from arena.server.admission import Admission, TrialFailed, Uploads, hosted_bot
+from arena.server.admission import Admission, TrialFailed, hosted_bot
 from arena.server.contest import Broadcast, Contest, Teams
 from arena.server.handling import (
     Context,
@@ -30,10 +33,13 @@ from arena.server.handling import (
 )
 from arena.server.links import Inbound
 from arena.v1 import arena_pb2 as pb
+from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
 from arena.wire import connections
 from arena.wire.connections import Refusal
 
 T = TypeVar("T")
+
+SERVICE = pb.DESCRIPTOR.services_by_name["ArenaService"]
 
 _TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
 _MAX_DOWNLOADS = 2  # at once, for one owner
@@ -48,17 +54,15 @@ class Service:
     """
 
     def __init__(self, contest: Contest, broadcast: Broadcast, results: Results) -> None:
-        self._contest = contest
-        self._registry = contest.registry
-        self._broadcast = broadcast
-        self._results = results
-        self._settings = contest.league.server
-        self._admission = Admission(contest)
-        self._uploads, self._teams = Uploads(contest, results.path), Teams(contest, results)
-        self._downloads = Counter[str]()  # under way, by owner
+        self._contest, self._registry = contest, contest.registry
+        self._broadcast, self._results, self._settings = broadcast, results, contest.league.server
+        self._admission, self._teams = Admission(contest, results.path), Teams(contest, results)
         self._reader = ThreadPoolExecutor(1, "reader")
-        self._reads = 0
-        self._watchers = 0
+        self._under_way = Counter[str]()  # the calls that have a limit, by their kind
+
+    def add_to(self, server: aio.Server) -> None:
+        calls = {call.name: refusing(getattr(self, call.name)) for call in SERVICE.methods}
+        add_ArenaServiceServicer_to_server(cast(Any, SimpleNamespace(**calls)), server)
 
     def close(self) -> None:
         self._reader.shutdown(cancel_futures=True)
@@ -66,178 +70,147 @@ class Service:
     async def GetContest(
         self, request: pb.GetContestRequest, context: Context
     ) -> pb.GetContestResponse:
-        async with refusing(context):
-            owner = self._owner(context) if token_of(context) else self._watcher(context)
-            return await self._read(lambda: self._teams.about(owner))
+        owner = self._owner(context) if token_of(context) else self._watcher(context)
+        return await self._read(lambda: self._teams.about(owner))
 
     async def Upload(self, requests: AsyncIterator[pb.UploadRequest], context: Context) -> None:
-        def stage(text: str) -> None:
-            loop.call_soon_threadsafe(outbox.put_nowait, pb.UploadResponse(stage=text))
-
-        async def take() -> None:
-            chunks = (request.data async for request in requests)
-            try:
-                accepted = await self._uploads.submit(owner, header, chunks, stage)
-                outbox.put_nowait(pb.UploadResponse(accepted=accepted))
-            except TrialFailed as failed:
-                outbox.put_nowait(pb.UploadResponse(output=failed.output))
-                raise
-            finally:
-                outbox.put_nowait(None)
-
-        async def answer() -> None:
-            taking = asyncio.create_task(take())
-            try:
-                while response := await outbox.get():
-                    await context.write(response)
-                await taking
-            finally:
-                taking.cancel()
-                await asyncio.gather(taking, return_exceptions=True)
-
-        loop, outbox = asyncio.get_running_loop(), asyncio.Queue[pb.UploadResponse | None]()
-        async with refusing(context):
-            owner = self._owner(context)
-            header = (await first_message(requests, "header", "a header")).header
-            await open_stream(context)
-            await first_of(answer(), self._until_revoked(owner, context))
+        owner = self._owner(context)
+        header = (await first_message(requests, "header", "a header")).header
+        await open_stream(context)
+        chunks = (request.data async for request in requests)
+        await first_of(
+            self._take_upload(owner, header, chunks, context), self._until_revoked(owner, context)
+        )
 
     async def Download(self, request: pb.DownloadRequest, context: Context) -> None:
-        async with refusing(context):
-            owner = self._owner(context)
-            if self._downloads[owner] >= _MAX_DOWNLOADS:
-                cause = f"{_MAX_DOWNLOADS} downloads of yours are under way. Wait for them"
-                raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-            write = self._teams.output if request.logs else self._teams.code
-            self._downloads[owner] += 1
-            try:
-                with tempfile.TemporaryFile() as file, reading():
-                    name = await on_a_thread(lambda: write(owner, request.name, file))
-                    file.seek(0)
-                    await context.write(pb.DownloadResponse(file_name=name))
-                    while data := file.read(CHUNK_BYTES):
-                        await context.write(pb.DownloadResponse(data=data))
-            finally:
-                self._downloads[owner] -= 1
+        owner = self._owner(context)
+        write = self._teams.output if request.logs else self._teams.code
+        busy = f"{_MAX_DOWNLOADS} downloads of yours are under way. Wait for them"
+        limit = self._limited(f"download by {owner}", _MAX_DOWNLOADS, busy)
+        with limit, tempfile.TemporaryFile() as file, reading():
+            name = await on_a_thread(lambda: write(owner, request.name, file))
+            file.seek(0)
+            await context.write(pb.DownloadResponse(file_name=name))
+            while data := file.read(CHUNK_BYTES):
+                await context.write(pb.DownloadResponse(data=data))
 
     async def Submit(self, request: pb.SubmitRequest, context: Context) -> pb.SubmitResponse:
-        async with refusing(context):
-            owner, hosted = self._owner(context), hosted_bot(request)
-            try:
-                submission = self._admission.submit(owner, request.entry, hosted)
-                return pb.SubmitResponse(
-                    accepted=await first_of(submission, self._until_revoked(owner, context))
-                )
-            except BaseException:
-                if not any(bot.connection is hosted for bot in self._registry.current.values()):
-                    hosted.close()
-                raise
+        owner, hosted = self._owner(context), hosted_bot(request)
+        try:
+            submission = self._admission.submit(owner, request.entry, hosted)
+            accepted = await first_of(submission, self._until_revoked(owner, context))
+            return pb.SubmitResponse(accepted=accepted)
+        except BaseException:
+            if not any(bot.connection is hosted for bot in self._registry.current.values()):
+                hosted.close()
+            raise
 
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
-        async with refusing(context):
-            owner, inbound = self._owner(context), Inbound()
-            first, silence = (
-                await first_message(requests, "entry", "an entry"),
-                connections.Silence(),
+        owner, inbound = self._owner(context), Inbound()
+        first = await first_message(requests, "entry", "an entry")
+        silence = connections.Silence()
+        await open_stream(context)
+        log.info("%s dials in from %s", owner, peer := context.peer())
+        try:
+            await first_of(
+                self._enter(owner, first, inbound),
+                self._receive_all(owner, requests, inbound, silence),
+                _until_silent(silence),
+                _send_all(inbound, context),
+                self._until_revoked(owner, context, inbound),
             )
-            await open_stream(context)
-            log.info("%s dials in from %s", owner, peer := context.peer())
-            try:
-                await first_of(
-                    self._enter(owner, first, inbound),
-                    self._receive_all(owner, requests, inbound, silence),
-                    _until_silent(silence),
-                    _send_all(inbound, context),
-                    self._until_revoked(owner, context, inbound),
-                )
-            finally:
-                log.info("%s has hung up from %s", owner, peer)
-                inbound.close()
-                self._contest.threads.wake()
+        finally:
+            log.info("%s has hung up from %s", owner, peer)
+            inbound.close()
+            self._contest.threads.wake()
 
     async def Withdraw(self, request: pb.WithdrawRequest, context: Context) -> pb.WithdrawResponse:
-        async with refusing(context):
-            self._registry.withdraw(self._owner(context), request.name)
-            self._contest.threads.wake()
-            return pb.WithdrawResponse()
+        self._registry.withdraw(self._owner(context), request.name)
+        self._contest.threads.wake()
+        return pb.WithdrawResponse()
 
     async def GetStandings(
         self, request: pb.GetStandingsRequest, context: Context
     ) -> pb.GetStandingsResponse:
-        async with refusing(context):
-            self._watcher(context)
-            query = Query(
-                anchor=self._shown(request.anchor),
-                bot=self._shown(request.bot),
-                head_to_head=request.head_to_head,
-                close=request.close,
-                versions=bool(request.bot),
-            )
-            update = await self._broadcast.current()
-            if query == Query():
-                return await self._read(lambda: update.whole)
-            if query.head_to_head and not query.bot and len(update.standings.bots) > _MAX_PAIRED:
-                raise InputError(f"beyond {_MAX_PAIRED} bots, ask for one bot's matchups at a time")
-            return await self._read(lambda: self._broadcast.answer(query))
+        self._watcher(context)
+        query = Query(
+            anchor=self._shown(request.anchor),
+            bot=self._shown(request.bot),
+            head_to_head=request.head_to_head,
+            close=request.close,
+            versions=bool(request.bot),
+        )
+        update = await self._broadcast.current()
+        if query == Query():
+            return await self._read(lambda: update.whole)
+        if query.head_to_head and not query.bot and len(update.standings.bots) > _MAX_PAIRED:
+            raise InputError(f"beyond {_MAX_PAIRED} bots, ask for one bot's matchups at a time")
+        return await self._read(lambda: self._broadcast.answer(query))
 
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
-        async with refusing(context):
-            reader = self._watcher(context)
-            if self._watchers >= (most := self._settings.max_watchers):
-                cause = f"max_watchers is {most:,}, and that many are watching. Try again later"
-                raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-            self._watchers += 1
-            try:
-                await open_stream(context)
-                log.info("A watcher connects from %s", context.peer())
-                guards = (
-                    [self._until_revoked(reader, context)]
-                    if self._settings.watch_needs_token
-                    else []
-                )
-                await first_of(self._stream(context), *guards)
-            finally:
-                self._watchers -= 1
+        reader, most = self._watcher(context), self._settings.max_watchers
+        busy = f"max_watchers is {most:,}, and that many are watching. Try again later"
+        with self._limited("watch", most, busy):
+            await open_stream(context)
+            log.info("A watcher connects from %s", context.peer())
+            if self._settings.watch_needs_token:
+                await first_of(self._stream(context), self._until_revoked(reader, context))
+            else:
+                await self._stream(context)
 
     async def ListGames(
         self, request: pb.ListGamesRequest, context: Context
     ) -> pb.ListGamesResponse:
-        async with refusing(context):
-            games = await self._page(
-                request,
-                self._watcher(context),
-                version=request.version if request.HasField("version") else None,
-                faults=request.faults,
-                everything=request.all,
-                after=request.after,
-                newest_first=not request.HasField("after"),
-            )
-            return pb.ListGamesResponse(games=games)
+        games = await self._page(
+            request,
+            self._watcher(context),
+            version=request.version if request.HasField("version") else None,
+            faults=request.faults,
+            everything=request.all,
+            after=request.after,
+            newest_first=not request.HasField("after"),
+        )
+        return pb.ListGamesResponse(games=games)
 
     async def ListFaults(
         self, request: pb.ListFaultsRequest, context: Context
     ) -> pb.ListFaultsResponse:
-        async with refusing(context):
-            owner = self._owner(context)
-            games = await self._page(request, owner, own=True, faults=True, newest_first=True)
-            return pb.ListFaultsResponse(games=games)
+        owner = self._owner(context)
+        games = await self._page(request, owner, own=True, faults=True, newest_first=True)
+        return pb.ListFaultsResponse(games=games)
 
     async def GetReplay(
         self, request: pb.GetReplayRequest, context: Context
     ) -> pb.GetReplayResponse:
         def replay() -> pb.GetReplayResponse:
             game, record = self._results.game(request.game), self._results.record(request.game)
-            return protobuf.replay_message(
-                game,
-                record,
-                self._results.owner_id(reader),
-                views=request.views,
-                seeds=request.seeds,
-            )
+            id, views, seeds = self._results.owner_id(reader), request.views, request.seeds
+            return protobuf.replay_message(game, record, id, views=views, seeds=seeds)
 
-        async with refusing(context):
-            reader = self._watcher(context)
-            return await self._read(replay)
+        reader = self._watcher(context)
+        return await self._read(replay)
+
+    async def _take_upload(
+        self, owner: str, header: pb.UploadHeader, chunks: AsyncIterator[bytes], context: Context
+    ) -> None:
+        """Send each stage as the upload reaches it, and then the verdict."""
+
+        def stage(text: str | None) -> None:
+            loop.call_soon_threadsafe(stages.put_nowait, text)
+
+        loop, stages = asyncio.get_running_loop(), asyncio.Queue[str | None]()
+        taking = asyncio.create_task(self._admission.upload(owner, header, chunks, stage))
+        taking.add_done_callback(lambda _: stage(None))
+        try:
+            while text := await stages.get():
+                await context.write(pb.UploadResponse(stage=text))
+            await context.write(pb.UploadResponse(accepted=await taking))
+        except TrialFailed as failed:
+            await context.write(pb.UploadResponse(output=failed.output))
+            raise
+        finally:
+            taking.cancel()
+            await asyncio.gather(taking, return_exceptions=True)
 
     async def _enter(self, owner: str, request: pb.DialInRequest, inbound: Inbound) -> None:
         league = self._contest.league
@@ -252,7 +225,7 @@ class Service:
         else:
             accepted = await self._admission.submit(owner, request.entry, inbound)
         inbound.send(pb.DialInResponse(accepted=accepted))
-        await asyncio.Future()  # the call goes on
+        await asyncio.Future()  # The call goes on until one of its other tasks ends.
 
     async def _receive_all(
         self,
@@ -309,14 +282,19 @@ class Service:
         return await self._read(page)
 
     async def _read(self, work: Callable[[], T]) -> T:
-        if self._reads >= _MAX_READS:
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, "the server is busy. Try again soon")
-        self._reads += 1
+        with self._limited("read", _MAX_READS, "the server is busy. Try again soon"), reading():
+            return await asyncio.get_running_loop().run_in_executor(self._reader, work)
+
+    @contextmanager
+    def _limited(self, kind: str, most: int, refusal: str) -> Iterator[None]:
+        """Count a call while it lasts, or refuse it if the `most` of its kind are under way."""
+        if self._under_way[kind] >= most:
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, refusal)
+        self._under_way[kind] += 1
         try:
-            with reading():
-                return await asyncio.get_running_loop().run_in_executor(self._reader, work)
+            yield
         finally:
-            self._reads -= 1
+            self._under_way[kind] -= 1
 
     def _shown(self, bot: str) -> str | None:
         """The name that the results have for a bot that a request names, if it does."""
@@ -352,8 +330,7 @@ class Service:
         token, tokens = token_of(context), self._registry.tokens
         while self._holder(context) == owner:
             await asyncio.sleep(_TOKEN_CHECK)
-        members = [*self._registry.current.values(), *self._registry.retiring]
-        if inbound and any(member.connection is inbound for member in members):
+        if inbound and any(member.connection is inbound for member in self._registry.playing()):
             while owner and tokens.admits(owner):
                 inbound.why_leaving = " Its token has been replaced: submit it with the new one."
                 inbound.leaving = True

@@ -1,13 +1,12 @@
 """Starting a server, with the checks of its certificate, address and limits, and stopping it."""
 
-import contextlib
 import errno
 import os
 import ssl
 import sys
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -34,64 +33,11 @@ from arena.seats.sandbox import require_sandbox
 from arena.server.contest import Broadcast, Contest
 from arena.server.handling import log, notices, shown_by, written_to
 from arena.server.links import allowances
-from arena.server.service import Service
+from arena.server.service import SERVICE, Service
 from arena.terminal.live import LiveDisplay
-from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
 from arena.wire.connections import QUIET, SERVER_OPTIONS, keepalive, listen, tls_credentials
 from arena.workers.executor import Inline
 from arena.workers.threads import Threads
-
-# The limit on open files. Each connection takes one, and macOS starts with only 256.
-
-
-_WANTED = 65_536, 10_240  # the second is the most that some versions of macOS give
-_SPARE = 16
-_LOOK_EVERY, _WARN_EVERY = 1.0, 600.0  # seconds
-
-
-def raise_limit() -> None:
-    if sys.platform == "win32":
-        return
-    import resource
-
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    for wanted in _WANTED:
-        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        if limit > max_open_files():
-            with contextlib.suppress(ValueError, OSError):
-                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
-
-
-class Shortage:
-    """Notices that the files are running out. gRPC would just leave new callers waiting."""
-
-    def __init__(self) -> None:
-        self._due = 0.0
-
-    def warning(self) -> str:
-        if time.monotonic() < self._due:
-            return ""
-        short = _is_short()
-        self._due = time.monotonic() + (_WARN_EVERY if short else _LOOK_EVERY)
-        if not short:
-            return ""
-        return (
-            f"Warning: the server has used up the {max_open_files():,} files and connections that "
-            "it may have open, so new callers may hang. Raise the limit that 'ulimit -Hn' shows, "
-            "or lower max_watchers, and restart it."
-        )
-
-
-def _is_short() -> bool:
-    try:
-        descriptor = os.open(os.devnull, os.O_RDONLY)  # the lowest that is free
-    except OSError as error:
-        return error.errno in (errno.EMFILE, errno.ENFILE)
-    os.close(descriptor)
-    return descriptor >= max_open_files() - _SPARE
-
-
-SERVICE = "arena.v1.ArenaService"
 
 _OPTIONS = (
     *SERVER_OPTIONS,
@@ -102,6 +48,12 @@ _OPTIONS = (
 )
 # Python lets a busy thread keep the others waiting for 5 ms, and a bot's clock would be running.
 _SWITCH_INTERVAL = 0.001
+_OPEN_FILES = 65_536, 10_240  # The second is the most that some versions of macOS give.
+_SPARE_FILES = 16
+_LOOK_EVERY, _WARN_EVERY = 1.0, 600.0  # seconds
+_OUT_OF_DATE = {9: "is not valid yet", 10: "has expired"}  # by OpenSSL's codes
+_TURNS = 4  # A handshake needs two.
+_TLS = 'give tls_cert = "cert.pem" and tls_key = "key.pem" under [server]'
 
 
 @dataclass
@@ -123,19 +75,16 @@ class Serving(play.Job):
         The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
         """
         sys.setswitchinterval(_SWITCH_INTERVAL)
-        raise_limit()
+        _raise_file_limit()
         enter = stop.cleanup.enter_context
         enter(shown_by(self.display.notice))
         # Whatever can be refused comes before the results file is touched.
         allowances(self.league.server.allow)
         self._portal = enter(start_blocking_portal())
-        bound = self._portal.wrap_async_context_manager(_bound(self.league, self.address))
-        self._server, self._where = enter(bound)
-        # The certificate is seldom for this machine's address, so the page gets a port without it.
-        self._inside = listen(cast(grpc.Server, self._server), "127.0.0.1:0") if self.page else 0
-        if not self.options.restart:
-            self.league = Versions(self.league, self.options.results).league
+        enter(self._portal.wrap_async_context_manager(self._listening()))
         options = self.options
+        if not options.restart:
+            self.league = Versions(self.league, options.results).league
         if self.league.server.uploads or (not options.restart and _has_uploads(options.results)):
             self.league = _confining(self.league, options.results)
         elif not (options.workers or options.ray):
@@ -161,22 +110,65 @@ class Serving(play.Job):
         next(playing)  # Ray, if it is used, has started before anybody can call.
         if self.league.server.uploads:
             log.info("Uploads are played with Python %s", contest.software.python)
-        opened = _open(self._server, contest, self.options.results, self.display, self.page)
-        broadcast = cleanup.enter_context(self._portal.wrap_async_context_manager(opened))
+        broadcast = cleanup.enter_context(self._portal.wrap_async_context_manager(self._open()))
         cleanup.callback(contest.close)
-        log.info("Serving %s at %s", self.league.name, self._where.target)
-        self.started(self._where, f"127.0.0.1:{self._inside}")
-        shortage = Shortage()
+        log.info("Serving %s at %s", self.league.name, self.address.target)
+        self.started(self.address, f"127.0.0.1:{self._inside}")
+        due = 0.0
         try:
             for _ in playing:
-                if warning := shortage.warning():
-                    notices.warning(warning)
+                if (now := time.monotonic()) >= due:
+                    due = now + (_WARN_EVERY if _warn_of_few_files() else _LOOK_EVERY)
                 broadcast.check()
         except Exception as error:
             log.error("The server has failed: %s", error)
             raise
         finally:
             log.info("Stopped")
+
+    @asynccontextmanager
+    async def _listening(self) -> AsyncIterator[None]:
+        """Take the ports. `address` then says which was given, and whether it has TLS."""
+        cert, key = self.league.server.tls_cert, self.league.server.tls_key
+        credentials = tls_credentials(cert, key) if cert and key else None
+        self._server = grpc.aio.server(options=_OPTIONS)
+        server = cast(grpc.Server, self._server)
+        try:
+            port = listen(server, self.address.target, credentials)
+            self.address = self.address._replace(port=port, tls=credentials is not None)
+            # The certificate is seldom for loopback, so the page gets a port without it.
+            self._inside = listen(server, "127.0.0.1:0") if self.page else 0
+            yield
+        finally:
+            await self._server.stop(None)
+
+    @asynccontextmanager
+    async def _open(self) -> AsyncIterator[Broadcast]:
+        """Answer calls, and publish the standings."""
+
+        def show(new: Snapshot) -> None:
+            self.display.update(standings=new.standings, games=new.games)
+
+        server, contest, path = self._server, self._contest, self.options.results
+        async with Broadcast(path, contest, show, self.page) as broadcast:
+            with Results(path) as results, closing(Service(contest, broadcast, results)) as service:
+                await broadcast.current()
+                service.add_to(server)
+                await _add_health_and_reflection(server)
+                try:
+                    await server.start()
+                    yield broadcast
+                finally:
+                    await server.stop(None)
+
+
+async def _add_health_and_reflection(server: grpc.aio.Server) -> None:
+    # The plain servicers would each hold a thread for as long as a call lasts.
+    checks = health.aio.HealthServicer()
+    await checks.set(SERVICE.full_name, health_pb2.HealthCheckResponse.SERVING)
+    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
+    names = SERVICE.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME
+    reflection.enable_server_reflection(names, server)
 
 
 def _has_uploads(path: Path) -> bool:
@@ -210,61 +202,40 @@ class _Screen(NamedTuple):
         notices.info(text)
 
 
-@asynccontextmanager
-async def _bound(
-    league: League, where: Endpoint
-) -> AsyncIterator[tuple[grpc.aio.Server, Endpoint]]:
-    cert, key = league.server.tls_cert, league.server.tls_key
-    credentials = tls_credentials(cert, key) if cert and key else None
-    server = grpc.aio.server(options=_OPTIONS)
+def _raise_file_limit() -> None:
+    """Each connection takes an open file, and macOS starts with a limit of only 256."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    for wanted in _OPEN_FILES:
+        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if limit > max_open_files():
+            with suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+
+
+def _warn_of_few_files() -> bool:
+    """Warn if open files are running out, since gRPC would just leave new callers waiting."""
     try:
-        port = listen(cast(grpc.Server, server), where.target, credentials)
-        yield server, where._replace(port=port, tls=credentials is not None)
-    finally:
-        await server.stop(None)
-
-
-@asynccontextmanager
-async def _open(
-    server: grpc.aio.Server,
-    contest: Contest,
-    path: Path,
-    display: LiveDisplay,
-    page: ReaderProcess | None,
-) -> AsyncIterator[Broadcast]:
-    """Answer calls, and publish the standings."""
-
-    def show(new: Snapshot) -> None:
-        display.update(standings=new.standings, games=new.games)
-
-    async with AsyncExitStack() as stack:
-        broadcast = await stack.enter_async_context(Broadcast(path, contest, show, page))
-        service = Service(contest, broadcast, stack.enter_context(Results(path)))
-        stack.callback(service.close)
-        stack.push_async_callback(server.stop, None)
-        await broadcast.current()
-        await _start(server, service)
-        yield broadcast
-
-
-async def _start(server: grpc.aio.Server, service: Service) -> None:
-    add_ArenaServiceServicer_to_server(cast(Any, service), server)
-    # The plain servicers would each hold a thread for as long as a call lasts.
-    checks = health.aio.HealthServicer()
-    await checks.set(SERVICE, health_pb2.HealthCheckResponse.SERVING)
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    reflection.enable_server_reflection(
-        (SERVICE, health.SERVICE_NAME, reflection.SERVICE_NAME), server
-    )
-    await server.start()
-
-
-_OUT_OF_DATE = {9: "is not valid yet", 10: "has expired"}  # by OpenSSL's codes
-_TURNS = 4  # a handshake needs two
+        os.close(lowest_free := os.open(os.devnull, os.O_RDONLY))
+        short = lowest_free >= max_open_files() - _SPARE_FILES
+    except OSError as error:
+        short = error.errno in (errno.EMFILE, errno.ENFILE)
+    if short:
+        notices.warning(
+            f"Warning: the server has used up the {max_open_files():,} files and connections that "
+            "it may have open, so new callers may hang. Raise the limit that 'ulimit -Hn' shows, "
+            "or lower max_watchers, and restart it."
+        )
+    return short
 
 
 @dataclass(frozen=True)
 class Certificate:
+    """What entrants need to know of the server's certificate."""
+
     hosts: tuple[str, ...] = ()  # those that it is for, less any with a wildcard
     self_signed: bool = False
 
@@ -304,12 +275,9 @@ def _shown_to_a_client(cert: Path, key: Path) -> dict[str, Any]:
     there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
     client, server = calling.wrap_bio(back, there), serving.wrap_bio(there, back, server_side=True)
     for side in (client, server) * _TURNS:
-        with contextlib.suppress(ssl.SSLWantReadError):
+        with suppress(ssl.SSLWantReadError):
             side.do_handshake()
     return client.getpeercert() or {}
-
-
-_TLS = 'give tls_cert = "cert.pem" and tls_key = "key.pem" under [server]'
 
 
 def check_exposure(

@@ -9,10 +9,14 @@ from arena.server.contest import Broadcast
 from support.cli import ROOT
 
 
+def contest_at(progress):
+    return SimpleNamespace(registry=SimpleNamespace(edition=0), progress=progress)
+
+
 def test_a_last_update_is_published_on_exit(tmp_path):
     path, shown = tmp_path / "league.db", []
     path.write_bytes((ROOT / "tests/fixtures/format1/league.db").read_bytes())
-    contest = SimpleNamespace(edition=0, progress=Progress(4))
+    contest = contest_at(Progress(4))
 
     async def watch():
         async with Broadcast(path, contest, shown.append) as broadcast:
@@ -24,9 +28,7 @@ def test_a_last_update_is_published_on_exit(tmp_path):
 
 
 def test_a_failure_reaches_every_caller(tmp_path):
-    broadcast = Broadcast(
-        tmp_path / "none.db", SimpleNamespace(edition=0, progress=Progress()), print
-    )
+    broadcast = Broadcast(tmp_path / "none.db", contest_at(Progress()), print)
 
     async def watch():
         async with broadcast:
