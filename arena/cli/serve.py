@@ -5,7 +5,6 @@ import shlex
 import socket
 import sys
 from collections.abc import Iterator
-from concurrent.futures import Future
 
 from arena.api import inputs
 from arena.cli import arguments, matches
@@ -21,7 +20,7 @@ from arena.results.versions import with_kept_versions
 from arena.server.startup import Certificate, Serving, check_exposure, examine
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
-from arena.web.serving import ContestSettings, ServiceAddress, serving
+from arena.web.serving import ContestSettings, ServiceAddress, introduce, serving
 from arena.wire.connections import tls_credentials
 
 
@@ -58,7 +57,6 @@ def serve_command(args: argparse.Namespace) -> None:
     cert, key = league.server.tls_cert, league.server.tls_key
     certificate = examine(cert, key) if cert and key else Certificate()
     contest = ContestSettings(league.server.watch_needs_token, args.no_tls)
-    service = Future[ServiceAddress]()
     if args.web and args.web.tls and cert and key:
         tls_credentials(cert, key)  # says what is wrong with them, which the page could not
         host = _public(args.web, certificate).host
@@ -68,7 +66,7 @@ def serve_command(args: argparse.Namespace) -> None:
             display = stop.cleanup.enter_context(LiveDisplay(tables=True))
             page = None
             if args.web is not False:
-                web = serving(path, args.web, hand_over=True, contest=contest, service=service)
+                web = serving(path, args.web, hand_over=True, contest=contest)
                 site = stop.cleanup.enter_context(web)
                 display.notice(f"The page is at {site.url}")
                 page = site.process
@@ -76,7 +74,8 @@ def serve_command(args: argparse.Namespace) -> None:
 
             def started(where: Endpoint, inside: str) -> None:
                 command = _command(league, where, tokens, certificate)
-                service.set_result(ServiceAddress(inside, command))
+                if page:
+                    introduce(page, ServiceAddress(inside, command))
                 display.notice("\n".join(_opening(league, where, tokens, command)))
 
             Serving(league, options, tokens, args.listen, display, page, started).serve(stop)

@@ -6,11 +6,11 @@ import re
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import grpc
 from google.protobuf.message import Message
@@ -40,7 +40,7 @@ _OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 200),
     ("grpc.max_reconnect_backoff_ms", 1000),
     ("grpc.service_config_disable_resolution", 1),
-    ("grpc.use_local_subchannel_pool", 1),  # or a new channel would share a dead connection
+    ("grpc.use_local_subchannel_pool", 1),  # Otherwise a new channel shares a dead connection.
 )
 _TRANSIENT = {
     StatusCode.CANCELLED,
@@ -63,6 +63,12 @@ _CAUSES = {
     "rst_stream with error code 2": "the call was cut off. Either the server has stopped, or a "
     "proxy limits the size or the time of a call",
 }
+# This end knows why a bot did not start, so it gives up a little before the server does.
+_SHARE_OF_START = 0.95
+_MAX_WAIT = 24  # heartbeats
+_HEARTBEAT = pb.DialInRequest(heartbeat=pb.Heartbeat())
+
+_Outbox = queue.SimpleQueue[pb.DialInRequest | None]
 
 
 class Away(ArenaError):
@@ -73,7 +79,9 @@ def uses_tls(where: Endpoint, ca: Path | None) -> bool:
     """A token leaves the machine in the clear only if the address says grpc://."""
     if ca and where.tls is False:
         raise InputError(f"--ca is for TLS. Write grpcs://{where.target}, or leave it out")
-    return bool(ca) or not is_loopback(where.host) if where.tls is None else where.tls
+    if where.tls is None:
+        return bool(ca) or not is_loopback(where.host)
+    return where.tls
 
 
 def read_certificate(path: Path) -> str:
@@ -138,9 +146,8 @@ class Client:
         """Send `size` bytes, in chunks of any length. Closing the iterator abandons the upload."""
 
         def requests() -> Iterator[pb.UploadRequest]:
-            yield pb.UploadRequest(
-                header=pb.UploadHeader(name=name, file_name=file_name, size=size)
-            )
+            header = pb.UploadHeader(name=name, file_name=file_name, size=size)
+            yield pb.UploadRequest(header=header)
             for chunk in chunks:
                 for start in range(0, len(chunk), CHUNK_BYTES):
                     yield pb.UploadRequest(data=chunk[start : start + CHUNK_BYTES])
@@ -187,7 +194,7 @@ class Client:
                 code = StatusCode.UNAVAILABLE
             raise self._explain(code, error.details() or "") from None
         except ValueError:
-            if self._closed or channel is not self._channel:  # by another thread, just now
+            if self._closed or channel is not self._channel:  # Another thread has just closed it.
                 raise Away("the connection has been closed") from None
             raise
 
@@ -202,9 +209,8 @@ class Client:
         where, target = self.where, f"dns:///{self.where.target}"
         options = [*_OPTIONS, ("grpc.enable_http_proxy", int(not is_loopback(where.host)))]
         if where.tls:
-            channel = grpc.secure_channel(
-                target, grpc.ssl_channel_credentials(self._trust), options
-            )
+            credentials = grpc.ssl_channel_credentials(self._trust)
+            channel = grpc.secure_channel(target, credentials, options)
         else:
             channel = grpc.insecure_channel(target, options)
         self.stub: Any = ArenaServiceStub(channel)
@@ -238,39 +244,34 @@ class Client:
         return next((text for sign, text in _CAUSES.items() if re.search(sign, words)), cause)
 
 
-Event = pb.Welcome | pb.Accepted | pb.Game | pb.Farewell | Away
-Outbox = queue.SimpleQueue[pb.DialInRequest | None]
-
-# This end knows why a bot did not start, so it gives up a little before the server does.
-_SHARE_OF_START = 0.95
-_MAX_WAIT = 24  # heartbeats
-_HEARTBEAT = pb.DialInRequest(heartbeat=pb.Heartbeat())
-
-
 class DialIn:
-    """A bot's call to the server. Each of its games gets a seat from `pool`, and a thread."""
+    """A bot's call to the server. Each of its games gets a seat from `pool`, and a thread.
 
-    def __init__(self, client: Client, entry: pb.Entry, bot: BotSpec, pool: Pool) -> None:
+    It passes to `tell` each `Welcome`, `Accepted`, `Game` and `Farewell`, and `Away` for an outage.
+    """
+
+    def __init__(
+        self, client: Client, entry: pb.Entry, bot: BotSpec, pool: Pool, tell: Callable[[Any], None]
+    ) -> None:
         self._client, self._entry, self._bot, self._pool = client, entry, bot, pool
+        self._tell = tell
         # A game waits for a thread while the last game's child is saving what it has learnt.
         self._threads = ThreadPoolExecutor(entry.max_games, "seat")
-        self._outbox = Outbox()
-        self._games: dict[int, _RelayedGame] = {}
+        self._outbox = _Outbox()
+        self.games: dict[int, _RelayedGame] = {}  # those under way, by the number of their stream
         self._start_time = Clocks().start
-        self._accepted = False
-        self._leaving = False
+        self._accepted = self._resuming = self._leaving = False
         self._silence = connections.Silence()
         self._ended = threading.Event()
 
-    @property
-    def playing(self) -> int:
-        return len(self._games)
-
-    def run(self) -> Iterator[Event]:
+    def run(self) -> None:
         """Stay dialled in until the farewell. Raises a refusal, or `Away` before the verdict."""
         threading.Thread(target=self._beat, name="heartbeat", daemon=True).start()
         try:
-            yield from self._keep_calling()
+            while not self._leaving:
+                self._call()
+                time.sleep(0 if self._leaving else REDIAL)
+            self._threads.shutdown()
         finally:
             self._ended.set()
 
@@ -278,25 +279,6 @@ class DialIn:
         """Have the games under way be the last. Any thread may call it."""
         self._leaving = True
         self._outbox.put(pb.DialInRequest(leave=pb.Leave()))
-
-    def _keep_calling(self) -> Iterator[Event]:
-        resume = False
-        while not self._leaving:
-            try:
-                for event in self._call(resume):
-                    resume |= isinstance(event, pb.Accepted)
-                    yield event
-                    self._leaving |= isinstance(event, pb.Farewell)
-            except Away as away:
-                if not self._accepted:
-                    raise
-                yield away
-            except Refusal as refusal:
-                if not (resume and refusal.code is StatusCode.NOT_FOUND):
-                    raise
-                resume = False  # the organiser has started the league again
-            time.sleep(0 if self._leaving else REDIAL)
-        self._threads.shutdown()
 
     def _beat(self) -> None:
         """Send heartbeats, and make a new connection if the server's answers stop."""
@@ -307,76 +289,83 @@ class DialIn:
             if silent == 0:
                 limit = connections.ENTRANT_WAITS
             elif silent >= limit and self._accepted:  # A trial cannot go on in another call.
-                limit += min(limit, _MAX_WAIT)  # a slow network needs longer to connect
+                limit += min(limit, _MAX_WAIT)  # A slow network needs longer to connect.
                 self._client.reconnect()
 
-    def _call(self, resume: bool) -> Iterator[Event]:
-        outbox = Outbox()
-        outbox.put(pb.DialInRequest(entry=self._entry, resume=resume))
+    def _call(self) -> None:
+        """Make one call. It raises only if dialling again would be of no use."""
+        outbox = _Outbox()
+        outbox.put(pb.DialInRequest(entry=self._entry, resume=self._resuming))
         outbox.put(_HEARTBEAT)
         self._outbox, client = outbox, self._client
         if self._leaving:
             return
         try:
             with client.explaining(reached=self._accepted):
-                for response in client.stub.DialIn(
-                    iter(outbox.get, None), metadata=client.metadata
-                ):
-                    self._silence.heard(heartbeat=response.HasField("heartbeat"))
-                    if event := self._take(response):
-                        yield event
+                responses = client.stub.DialIn(iter(outbox.get, None), metadata=client.metadata)
+                for response in responses:
+                    self._take(response)
+        except Away as away:
+            if not self._accepted:
+                raise
+            self._tell(away)
+        except Refusal as refusal:
+            if not (self._resuming and refusal.code is StatusCode.NOT_FOUND):
+                raise
+            self._resuming = False  # The organiser has started the league again.
         finally:
             outbox.put(None)
-            while self._games:
-                self._games.popitem()[1].cancel()
+            while self.games:
+                self.games.popitem()[1].cancel()
 
-    def _take(self, response: pb.DialInResponse) -> Event | None:
-        match response.WhichOneof("response"):
+    def _take(self, response: pb.DialInResponse) -> None:
+        kind = response.WhichOneof("response")
+        self._silence.heard(heartbeat=kind == "heartbeat")
+        match kind:
             case "play":
                 self._pass_on(response.play.stream, response.play.request)
             case "cancel":
-                if game := self._games.pop(response.cancel.stream, None):
+                if game := self.games.pop(response.cancel.stream, None):
                     game.cancel()
             case "welcome":
                 self._start_time = _SHARE_OF_START * response.welcome.start_seconds
-                return response.welcome
+                self._tell(response.welcome)
             case "accepted":
-                self._accepted = True
-                return response.accepted
+                self._accepted = self._resuming = True
+                self._tell(response.accepted)
             case "game":
-                return response.game
+                self._tell(response.game)
             case "farewell":
-                return response.farewell
-        return None
+                self._leaving = True
+                self._tell(response.farewell)
 
     def _pass_on(self, number: int, request: PlayRequest) -> None:
         if request.HasField("start"):
             relay = Relay(self._pool.seat(self._bot), self._start_time, self._start_time)
-            self._games[number] = _RelayedGame(relay)
-            self._threads.submit(self._games[number].play, number, self._outbox)
-        if number in self._games:
-            self._games[number].requests.put(request)
+            self.games[number] = _RelayedGame(relay, queue.SimpleQueue())
+            self._threads.submit(self.games[number].play, number, self._outbox)
+        if number in self.games:
+            self.games[number].requests.put(request)
         if request.HasField("game_over"):
-            self._games.pop(number, None)
+            self.games.pop(number, None)
 
 
-class _RelayedGame:
+class _RelayedGame(NamedTuple):
     """One of the games that share the call: its requests, and the relay that answers them."""
 
-    def __init__(self, relay: Relay) -> None:
-        self.requests: queue.SimpleQueue[PlayRequest | None] = queue.SimpleQueue()
-        self._relay = relay
+    relay: Relay
+    requests: queue.SimpleQueue[PlayRequest | None]
 
-    def play(self, number: int, outbox: Outbox) -> None:
-        for response in self._responses():
+    def play(self, number: int, outbox: _Outbox) -> None:
+        def send(response: PlayResponse) -> None:
             outbox.put(pb.DialInRequest(reply=pb.Reply(stream=number, response=response)))
 
-    def cancel(self) -> None:
-        self._relay.cancel()
-        self.requests.put(None)
-
-    def _responses(self) -> Iterator[PlayResponse]:
         try:
-            yield from self._relay.replies(iter(self.requests.get, None))
+            for response in self.relay.replies(iter(self.requests.get, None)):
+                send(response)
         except (InputError, Voided) as error:
-            yield messages.failure(Faulted(FaultKind.CRASH, str(error)))
+            send(messages.failure(Faulted(FaultKind.CRASH, str(error))))
+
+    def cancel(self) -> None:
+        self.relay.cancel()
+        self.requests.put(None)

@@ -8,9 +8,10 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO
 
 from grpc import StatusCode
 from rich.text import Text
@@ -34,88 +35,11 @@ from arena.terminal.text import duration, excerpt, plain, plural
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 
-_FAULT_LINES = 3
-
-
-class EntryDisplay:
-    """The screen of `arena submit`. Once the bot has games, only those are listed."""
-
-    def __init__(self, live: LiveDisplay, name: str, log: Path) -> None:
-        self.notice = live.notice
-        self.log = log
-        self.accepted = False
-        self._live = live
-        self._name = name
-        self._wanted = 0
-        self._done = 0
-        self._games: list[Game] = []
-        self._faults = 0
-        self._away = False
-
-    def welcome(self, league: str, games_per_bot: int) -> None:
-        self._wanted = games_per_bot
-        if not self.accepted:
-            self._live.update(progress=Progress(waiting=f"playing a trial game for {league}"))
-
-    def accept(self, name: str, verdict: str | None) -> None:
-        """`name` is the one that is shown. `verdict` is None when the bot has only reconnected."""
-        self._name = name
-        first, self.accepted, self._away = not self.accepted, True, False
-        self.notice(verdict or f"{self._name} is back online.")
-        if first:
-            self.notice("It plays on this machine, so leave this running. Ctrl-C takes it offline.")
-            self._live.update(progress=Progress())
-
-    def away(self) -> None:
-        if not self._away:
-            self.notice("The connection is lost. Games under way wait while their clocks run.")
-            self._live.update(progress=Progress(self._done, waiting="dialling again"))
-        self._away = True
-
-    def game(self, game: Game) -> None:
-        if not self._games:
-            self.notice(f"Its first rated game is in: game {game.id}.")
-        self._games = [game, *self._games][:LATEST_GAMES]
-        self._live.update(games=self._games)
-        faults = [seat.fault for seat in game.seats if seat.fault and seat.bot == self._name]
-        self._faults += bool(faults)
-        if faults and self._faults <= _FAULT_LINES:
-            log = f" [log: {self.log}]" if self.log.exists() else ""
-            self.notice(f"Game {game.id}: {summary(self._name, faults[0])}{log}")
-        elif faults and self._faults == _FAULT_LINES + 1:
-            self.notice(f"{self._name} goes on faulting. The table counts the rest.")
-
-    def show(self, snapshot: Snapshot) -> None:
-        standings, progress, games, *_ = snapshot
-        self._done, lines = progress.done, self._own_lines(standings)
-        self._live.update(
-            standings=standings,
-            progress=progress,
-            games=None if self._games else games,
-            panel=lambda width: lines,
-        )
-
-    def conclude(self, standings: Standings) -> None:
-        self._live.update(standings=standings)
-
-    def _own_lines(self, standings: Standings) -> list[Text]:
-        """This bot's own line, since its row may be cut off a table that is too long."""
-        for rank, row in enumerate(standings.bots, 1):
-            if row.name == self._name:
-                elo, margin = rating(row)
-                facts = [f"rank {rank} of {len(standings.bots)}", f"Elo {elo}"]
-                facts[1] += f" ± {margin}" if margin else ""
-                games = plural(row.games, "game")
-                if row.games < self._wanted:
-                    games = f"{row.games:,} of its {plural(self._wanted, 'game')}"
-                words = " · ".join(["", *(facts if row.elo is not None else []), games])
-                return [Text(), Text.assemble((plain(row.name), "bold cyan"), words)]
-        return []
-
-
-Events = queue.SimpleQueue[object]
-
 _LOGS = Path("submit.logs")
+_LOST = "The connection is lost. Games under way wait while their clocks run."
+_FAULT_LINES = 3
+_MAX_LISTED = 30  # files
+_MAX_OUTPUT_LINES = 80
 _INTERRUPT, _END = object(), object()
 _POLL_INTERVAL = 0.2  # seconds; on Windows, a signal does not end a wait
 
@@ -123,29 +47,165 @@ _POLL_INTERVAL = 0.2  # seconds; on Windows, a signal does not end a wait
 def play_dialled_in(client: Client, entry: pb.Entry, bot: BotSpec) -> None:
     """Other threads do the talking, so that neither the screen nor a signal can delay a move."""
     logs = LogFolder(_LOGS)
+    log = logs.path(entry.name)
     with Pool(logs.append, idle=entry.max_games) as pool, LiveDisplay(tables=True) as live:
-        display = EntryDisplay(live, entry.name, logs.path(entry.name))
         try:
             pool.prepare(bot)  # Otherwise the build would run on the clock of its trial.
         except Faulted as fault:
-            where = f"The whole output is in {display.log}"
+            where = f"The whole output is in {log}"
             raise ArenaError(f"{bot.name} cannot start: {fault}\n{where}") from fault
-        events = Events()  # its `put` is safe in a handler
+        events = queue.SimpleQueue[object]()  # Its `put` is safe in a signal's handler.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: events.put(_INTERRUPT))
-        call = DialIn(client, entry, bot, pool)
-        calling = _in_background(events, _forward, call, events)
         try:
-            _handle_events(events, call, client, display)
+            call = DialIn(client, entry, bot, pool, events.put)
+            _EntryScreen(client, call, events, live, entry.name, log).run()
         except Refusal as refusal:
-            if refusal.code is StatusCode.FAILED_PRECONDITION and display.log.exists():
-                refusal.args = (f"{refusal}\nThe bot's output is in {display.log}",)
+            if refusal.code is StatusCode.FAILED_PRECONDITION and log.exists():
+                refusal.args = (f"{refusal}\nThe bot's output is in {log}",)
             raise
-        except BrokenPipeError:  # as after `| head`. Leave as on Ctrl-C, but in silence
-            call.leave()
-            while display.accepted and calling.is_alive() and _next(events) is not _INTERRUPT:
+
+
+@dataclass
+class _EntryScreen:
+    """The main thread's side of a dialled-in bot. Once the bot has games, only those are listed."""
+
+    client: Client
+    call: DialIn
+    events: queue.SimpleQueue[object]  # the call's news, signals, and other threads' exceptions
+    live: LiveDisplay
+    name: str
+    log: Path
+
+    def __post_init__(self) -> None:
+        self._accepted = self._away = self._leaving = False
+        self._wanted = self._done = self._faults = 0  # games
+        self._games: list[Game] = []
+
+    def run(self) -> None:
+        def dial() -> None:
+            self.call.run()
+            self.events.put(_END)
+
+        calling = self._in_background(dial)
+        try:
+            while (event := self._next()) is not _END:
+                self._handle(event)
+        except BrokenPipeError:  # After `| head`, say, it leaves as on Ctrl-C, but in silence.
+            self.call.leave()
+            while self._accepted and calling.is_alive() and self._next() is not _INTERRUPT:
                 pass
             raise
+        with contextlib.suppress(ArenaError):  # The stream may not have brought the last game yet.
+            self.live.update(standings=RemoteReader(self.client).standings())
+        if self._leaving:
+            raise KeyboardInterrupt
+
+    def _next(self) -> object:
+        with contextlib.suppress(queue.Empty):
+            return self.events.get(timeout=_POLL_INTERVAL)
+        return None
+
+    def _in_background(self, work: Callable[[], None]) -> threading.Thread:
+        def run() -> None:
+            try:
+                work()
+            except Exception as error:
+                self.events.put(error)
+
+        thread = threading.Thread(target=run, daemon=True)
+        thread.start()
+        return thread
+
+    def _handle(self, event: object) -> None:
+        live = self.live
+        match event:
+            case pb.Welcome():
+                self._wanted = event.games_per_bot
+                if not self._accepted:
+                    waiting = f"playing a trial game for {event.league}"
+                    live.update(progress=Progress(waiting=waiting))
+            case pb.Accepted():
+                self._accept(event)
+            case pb.Game():
+                self._add_game(protobuf.game_from(event))
+            case pb.Farewell():
+                live.notice(event.reason)
+            case Away() if self._accepted:
+                if not self._away:
+                    live.notice(_LOST)
+                    live.update(progress=Progress(self._done, waiting="dialling again"))
+                self._away = True
+            case Exception():
+                raise event
+            case _ if event is _INTERRUPT:
+                self._leave()
+
+    def _accept(self, accepted: pb.Accepted) -> None:
+        """A bot that has only reconnected has played no trial."""
+        first = not self._accepted
+        self.name, self._accepted, self._away = accepted.name, True, False
+        back = f"{self.name} is back online."
+        self.live.notice(verdict(accepted) if accepted.HasField("trial") else back)
+        if first:
+            advice = "It plays on this machine, so leave this running. Ctrl-C takes it offline."
+            self.live.notice(advice)
+            self.live.update(progress=Progress())
+            self._in_background(self._watch)
+
+    def _add_game(self, game: Game) -> None:
+        if not self._games:
+            self.live.notice(f"Its first rated game is in: game {game.id}.")
+        self._games = [game, *self._games][:LATEST_GAMES]
+        self.live.update(games=self._games)
+        if faults := [seat.fault for seat in game.seats if seat.fault and seat.bot == self.name]:
+            self._faults += 1
+            if self._faults <= _FAULT_LINES:
+                log = f" [log: {self.log}]" if self.log.exists() else ""
+                self.live.notice(f"Game {game.id}: {summary(self.name, faults[0])}{log}")
+            elif self._faults == _FAULT_LINES + 1:
+                self.live.notice(f"{self.name} goes on faulting. The table counts the rest.")
+
+    def _leave(self) -> None:
+        if self._leaving or not self._accepted:
+            raise KeyboardInterrupt
+        self._leaving = True
+        self.call.leave()
+        if playing := len(self.call.games):
+            self.live.notice(
+                f"Finishing {plural(playing, 'game')} first. "
+                "Ctrl-C again stops now, and makes them faults."
+            )
+
+    def _watch(self) -> None:
+        try:
+            for snapshot in self.client.watch(reached=True):
+                if not isinstance(snapshot, Away):
+                    self._show(snapshot)
+        except ArenaError as error:
+            self.live.notice(f"There is no live table: {error}")
+
+    def _show(self, snapshot: Snapshot) -> None:
+        self._done, lines = snapshot.progress.done, self._own_lines(snapshot.standings)
+        self.live.update(
+            standings=snapshot.standings,
+            progress=snapshot.progress,
+            games=None if self._games else snapshot.games,
+            panel=lambda width: lines,
+        )
+
+    def _own_lines(self, standings: Standings) -> list[Text]:
+        """This bot's own line, since its row may be cut off a table that is too long."""
+        for rank, row in enumerate(standings.bots, 1):
+            if row.name == self.name:
+                words = plural(row.games, "game")
+                if row.games < self._wanted:
+                    words = f"{row.games:,} of its {plural(self._wanted, 'game')}"
+                if row.elo is not None:
+                    elo = " ± ".join(filter(None, rating(row)))
+                    words = f"rank {rank} of {len(standings.bots)} · Elo {elo} · {words}"
+                return [Text(), Text.assemble((plain(row.name), "bold cyan"), f" · {words}")]
+        return []
 
 
 def verdict(accepted: pb.Accepted) -> str:
@@ -157,79 +217,6 @@ def verdict(accepted: pb.Accepted) -> str:
         f"Accepted: {accepted.name}{version}, took place {seats[0].place} of {len(seats)} "
         f"in its trial game.{known} {accepted.outlook}"
     )
-
-
-def _handle_events(events: Events, call: DialIn, client: Client, display: EntryDisplay) -> None:
-    leaving = False
-    while (event := _next(events)) is not _END:
-        match event:
-            case pb.Welcome():
-                display.welcome(event.league, event.games_per_bot)
-            case pb.Accepted():
-                if not display.accepted:
-                    _in_background(events, _watch, client, display)
-                display.accept(event.name, verdict(event) if event.HasField("trial") else None)
-            case pb.Game():
-                display.game(protobuf.game_from(event))
-            case pb.Farewell():
-                display.notice(event.reason)
-            case _Failure(error):
-                raise error
-            case Away():
-                display.away()
-            case _ if event is _INTERRUPT:
-                if leaving or not display.accepted:
-                    raise KeyboardInterrupt
-                leaving = True
-                call.leave()
-                if call.playing:
-                    display.notice(
-                        f"Finishing {plural(call.playing, 'game')} first. "
-                        "Ctrl-C again stops now, and makes them faults."
-                    )
-    with contextlib.suppress(ArenaError):  # the stream may not have brought the last game yet
-        display.conclude(RemoteReader(client).standings())
-    if leaving:
-        raise KeyboardInterrupt
-
-
-class _Failure(NamedTuple):
-    """An exception from a background thread, for the main thread to raise."""
-
-    error: Exception
-
-
-def _forward(call: DialIn, events: Events) -> None:
-    for event in call.run():
-        events.put(event)
-    events.put(_END)
-
-
-def _watch(client: Client, display: EntryDisplay) -> None:
-    try:
-        for snapshot in client.watch(reached=True):
-            if not isinstance(snapshot, Away):
-                display.show(snapshot)
-    except ArenaError as error:
-        display.notice(f"There is no live table: {error}")
-
-
-def _in_background(events: Events, work: Callable[..., None], *args: object) -> threading.Thread:
-    def run() -> None:
-        try:
-            work(*args)
-        except Exception as error:
-            events.put(_Failure(error))
-
-    thread = threading.Thread(target=run, daemon=True)
-    thread.start()
-    return thread
-
-
-def _next(events: Events) -> object:
-    with contextlib.suppress(queue.Empty):
-        return events.get(timeout=_POLL_INTERVAL)
-    return None
 
 
 def terms(contest: pb.GetContestResponse) -> Iterator[str]:
@@ -248,12 +235,14 @@ def terms(contest: pb.GetContestResponse) -> Iterator[str]:
     yield f"Clock: {moves}, {_limit(clock.start_seconds)} to start."
 
 
-def about(contest: pb.GetContestResponse) -> Iterator[str]:
-    """All that there is to know."""
+def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator[str]:
+    """All that the server says of its contest, in sentences."""
     games, boards = plural(contest.games_per_bot, "game"), ", ".join(contest.boards)
     yield f"{contest.league}: {games} for each bot, at {contest.seats} seats, on {boards}."
     yield from terms(contest)
-    ways = ["uploads"] * contest.uploads + ["bots that dial in or are hosted"] * contest.dial_in
+    ways = ["uploads"] if contest.uploads else []
+    if contest.dial_in:
+        ways.append("bots that dial in or are hosted")
     yield (
         f"It takes {', and '.join(ways)}: {plural(contest.bots_per_owner, 'bot')} for each owner, "
         f"and {plural(contest.submissions_per_minute, 'submission')} a minute."
@@ -271,10 +260,10 @@ def about(contest: pb.GetContestResponse) -> Iterator[str]:
         yield f"Programs: {', '.join(software.programs) or 'no compiler'}."
         packages = sorted(software.packages.items(), key=lambda pair: pair[0].lower())
         yield f"Packages: {', '.join(f'{name}=={version}' for name, version in packages)}"
-    if contest.HasField("team"):
+    if with_team and contest.HasField("team"):
         team = contest.team
         bots = [f"{bot.name} ({bot.version})" for bot in team.versions if bot.current]
-        stored = f", and have stored {written_size(team.stored_bytes)}" * contest.uploads
+        stored = f", and have stored {written_size(team.stored_bytes)}" if contest.uploads else ""
         yield f"You are {team.owner}{stored}. Your bots: {', '.join(bots) or 'none'}."
 
 
@@ -282,10 +271,6 @@ def _limit(seconds: float) -> str:
     if not seconds:
         return "nothing"
     return duration(seconds) if math.isfinite(seconds) else "any time"
-
-
-_MAX_LISTED = 30  # files
-_MAX_OUTPUT_LINES = 80
 
 
 def upload(client: Client, bot: BotSpec) -> None:

@@ -1,4 +1,7 @@
-"""What the person to move may do, what each move costs, and their turn before it is confirmed."""
+"""What the person to move may do, what each move costs, and their turn before it is confirmed.
+
+This holds no rules: it tries each move on a copy, and passes on the engine's refusal.
+"""
 
 import itertools
 import re
@@ -26,6 +29,8 @@ from powergrid import (
     View,
 )
 
+Choice = dict[str, Any]
+
 
 class Draft:
     """Purchases and builds that can still be taken back.
@@ -43,9 +48,8 @@ class Draft:
 
     def add(self, move: Move) -> list[Move]:
         """Raises `IllegalMove`. If the move is final, returns all that is to be played."""
-        after = self.state.copy()
-        after.play(move)
-        if is_final(self.state, move, after):
+        after = _after(self.state, move)
+        if _is_final(self.state, move, after):
             return [*_merged(self._moves), move]
         self._moves.append(move)
         self._states.append(after)
@@ -61,7 +65,7 @@ class Draft:
         return zip(self._states, self._moves, self._states[1:], strict=False)
 
 
-def is_final(before: State, move: Move, after: State) -> bool:
+def _is_final(before: State, move: Move, after: State) -> bool:
     """Whether a move ends the turn, or draws a card."""
     return not isinstance(move, Buy | Build) or after.deck != before.deck
 
@@ -73,14 +77,6 @@ def _merged(moves: list[Move]) -> list[Move]:
         if isinstance(move, Buy):
             bought[move.fuel] += move.count
     return [Buy(fuel, count) for fuel, count in bought.items()] or moves
-
-
-# What the person to move may do, what each move costs, and why the others cannot be made.
-#
-# It holds no rules: it tries each move on a copy, and passes on the engine's refusal.
-
-
-Choice = dict[str, Any]
 
 
 def choices(state: State) -> Choice:
@@ -111,7 +107,8 @@ def reason(state: State, move: Move, error: IllegalMove) -> str:
         name = city_name(state.board, move.city)
         text = text.replace("cannot build ", "cannot build in ").partition("cities: ")[0]
         text = re.sub(rf"\b{re.escape(move.city)}\b", lambda _: name, text, count=1)
-        text += "cities" if text.endswith("Trust's ") else ""
+        if text.endswith("Trust's "):
+            text += "cities"
     return f"{text[0].upper()}{text[1:]}{'' if text[-1] in '.?' else '.'}"
 
 
@@ -231,7 +228,7 @@ def _choice(state: State, move: Move, **more: object) -> Choice:
         after = _after(state, move)
     except IllegalMove as error:
         return {"move": str(move), "why": reason(state, move, error), **more}
-    draws = isinstance(move, Build) and is_final(state, move, after)
+    draws = isinstance(move, Build) and _is_final(state, move, after)
     return {"move": str(move), "draws": draws, **more}
 
 

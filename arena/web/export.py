@@ -1,4 +1,8 @@
-"""The page without a server: a whole league as a static site, or one game in one HTML file."""
+"""The page without a server: a whole league as a static site, or one game in one HTML file.
+
+A site has its data in files that `exported.js` reads. It holds the games that count, and no bot's
+notes or fault messages.
+"""
 
 import base64
 import gzip
@@ -14,7 +18,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from html import escape
 from itertools import chain
@@ -28,21 +32,17 @@ from arena.errors import ArenaError, InputError
 from arena.reports.league_reader import LeagueReader
 from arena.results.reader import Results
 from arena.results.rows import Progress
-from arena.web.app import DATA, Answer
-from arena.web.game_data import PAGE, Lineage, game_line, stored_replay
-from arena.web.league_data import PageReader
+from arena.web.game_data import Lineage, game_line, stored_replay
+from arena.web.league_data import GAMES_PER_PAGE, ROUTES, Answer, PageReader
 from arena.web.responses import MEDIA, POLICY, SERVED_POLICY, assets, index
 from arena.workers.executor import cores
-
-# The page as a static site: its own files, and its data as files that `exported.js` reads.
-#
-# It holds the games that count, and no bot's notes or fault messages.
-
 
 _PARTS = ("static", "data", "index.html")  # all that an export replaces in its folder
 _MARK = "data/site.json.gz"
 _DRAFT = ".exporting"
 _BATCH = 25  # replays that a process writes at a time
+_IMPORT = re.compile(r'(?<= from ")[./\w-]+\.js(?=")')
+_STYLE = re.compile(r'(?<=href="static/)[/\w-]+\.css')
 
 
 class Site(NamedTuple):
@@ -80,7 +80,7 @@ def _replacing(folder: Path, results: Path) -> Iterator[Path]:
     draft = folder / _DRAFT
     try:
         _check_folder(folder, results)
-        shutil.rmtree(draft, ignore_errors=True)  # of an export that was killed
+        shutil.rmtree(draft, ignore_errors=True)  # An export that was killed leaves one.
         for part in ("data/league", "data/bots", "data/games", "data/maps"):
             (draft / part).mkdir(parents=True)
         try:
@@ -128,7 +128,7 @@ def _write_league(reader: PageReader, lineage: Lineage, data: Path) -> Iterator[
     def pages(route: str, **query: Any) -> Iterator[tuple[int, Answer]]:
         page = last = 1
         while page <= last:
-            answer = DATA[route](reader, lineage, QueryParams({**query, "page": str(page)}))
+            answer = ROUTES[route](reader, lineage, QueryParams({**query, "page": str(page)}))
             yield page, answer
             page, last = page + 1, answer["paging"]["pages"]
 
@@ -144,9 +144,10 @@ def _write_league(reader: PageReader, lineage: Lineage, data: Path) -> Iterator[
             unlisted: Answer = {} if bot.counts else {"latest": [], "faults": []}
             for page, answer in pages("bot", name=name, version=str(bot.number)):
                 _write(data / f"bots/{bot.id}-{page}.json.gz", answer | unlisted)
-    _write(data / "names.json.gz", DATA["names"](reader, lineage, QueryParams()))
+    _write(data / "names.json.gz", ROUTES["names"](reader, lineage, QueryParams()))
     _write(data / "games.json.gz", [game_line(game, lineage) for game in results.games()])
-    _write(data.parent / _MARK, {"name": results.settings.name, "page": PAGE, "bots": bots})
+    site = {"name": results.settings.name, "page": GAMES_PER_PAGE, "bots": bots}
+    _write(data.parent / _MARK, site)
 
 
 @contextmanager
@@ -194,11 +195,8 @@ def _write_game(data: Path, id: int, game: Answer) -> None:
     """Its map is most of a replay, and many games have the same one, so that is kept apart."""
     if drawing := game.get("map"):
         game["map"] = hashlib.sha256(drawing.encode()).hexdigest()[:16]
-        try:
-            with (data / f"maps/{game['map']}.json.gz").open("xb") as file:
-                file.write(_packed(drawing))
-        except FileExistsError:
-            pass
+        with suppress(FileExistsError), (data / f"maps/{game['map']}.json.gz").open("xb") as file:
+            file.write(_packed(drawing))
     _write(data / f"games/{id}.json.gz", game)
 
 
@@ -209,10 +207,6 @@ def _write(path: Path, value: object) -> None:
 def _packed(value: object) -> bytes:
     """With no date in it, so that an export of the same games has the same bytes."""
     return gzip.compress(json.dumps(value, separators=(",", ":")).encode(), 6, mtime=0)
-
-
-_IMPORT = re.compile(r'(?<= from ")[./\w-]+\.js(?=")')
-_STYLE = re.compile(r'(?<=href="static/)[/\w-]+\.css')
 
 
 def replay_page(reader: LeagueReader, game: int) -> str:

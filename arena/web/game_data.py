@@ -1,4 +1,7 @@
-"""Games as the page lists and draws them, without the private parts of a fault's message."""
+"""Games as the page lists and draws them, without the private parts of a fault's message.
+
+Only what all players can see goes in, so neither the seed nor the order of the deck.
+"""
 
 import functools
 import re
@@ -6,7 +9,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any
 
 from arena.errors import InputError
 from arena.model.bots import name_key
@@ -18,6 +21,8 @@ from arena.terminal.text import duration
 from powergrid import Build, PlaceTrust, Position
 from powergrid.drawing import LETTERS, board_svg
 
+_MIN_TIME_SHOWN = 0.001  # seconds of thought
+_MAX_ROUNDS = 300  # A game takes about ten, and the rules stop one at 100 unless told otherwise.
 # These are about the machines, and the cause may be a bare host name, which no pattern can spot.
 _FIXED = {
     FaultKind.UNREACHABLE: "it could not be reached",
@@ -50,6 +55,8 @@ _WORD = re.compile(
     re.VERBOSE,
 )
 
+_map = functools.lru_cache(256)(board_svg)  # Many games have the same areas.
+
 
 class Access(Enum):
     """How much a reader may see of what a bot said: its notes and its fault messages."""
@@ -62,12 +69,6 @@ class Access(Enum):
 def masked(text: str) -> str:
     """Without what looks like a path, an address, a token, a seed or a line of a log."""
     return _SECRET.sub(_mask, _PRINTED.sub("", text))
-
-
-def shown_message(fault: Fault, access: Access) -> str:
-    if access is Access.PUBLIC:
-        return _FIXED.get(fault.kind) or masked(fault.message)
-    return fault.message if access is Access.OWNER else ""
 
 
 def _mask(found: re.Match[str]) -> str:
@@ -132,50 +133,7 @@ class Lineage:
         return bot.submitted and bot.owner_id == self._owner
 
 
-PAGE = 25
-
-
-class Filter(NamedTuple):
-    """Which games to list."""
-
-    bot: str | None = None
-    version: Entrant | None = None  # This keeps the list to one version of that bot.
-    faults: bool = False
-
-
-_ALL = Filter()
-
-
-def game_list(
-    results: Results,
-    lineage: Lineage,
-    kept: Filter = _ALL,
-    before: int | None = None,
-    after: int | None = None,
-    size: int = PAGE,
-) -> dict[str, Any]:
-    """Newest first. Pages are named by game numbers, so that a deep one costs no more."""
-    bot, only, faults = kept
-    version, everything = (only.version, not only.counts) if only else (None, False)
-
-    def find(**bounds: Any) -> list[Game]:
-        return list(
-            results.games(bot=bot, version=version, faults=faults, everything=everything, **bounds)
-        )
-
-    games = [] if after is None else find(limit=size, after=after)[::-1]
-    if len(games) < size:
-        games = find(limit=size, before=before, newest_first=True)
-    return {
-        "games": [game_line(game, lineage) for game in games],
-        "newer": games[0].id if games and find(limit=1, after=games[0].id) else None,
-        "older": games[-1].id
-        if games and find(limit=1, before=games[-1].id, newest_first=True)
-        else None,
-    }
-
-
-def outcome(seat: SeatRecord, access: Access) -> dict[str, Any]:
+def _outcome(seat: SeatRecord, access: Access) -> dict[str, Any]:
     """How a seat did. Each field is named here, so that a new one is not public by accident."""
     return {
         "bot": seat.bot,
@@ -186,13 +144,21 @@ def outcome(seat: SeatRecord, access: Access) -> dict[str, Any]:
 
 
 def shown_fault(fault: Fault, access: Access) -> dict[str, Any]:
+    message = fault.message if access is Access.OWNER else ""
+    if access is Access.PUBLIC:
+        message = _FIXED.get(fault.kind) or masked(fault.message)
     return {
         "kind": fault.kind,
-        "message": shown_message(fault, access),
+        "message": message,
         "move": fault.move,
         "round": fault.round,
         "phase": fault.phase,
     }
+
+
+def latest_games(results: Results, lineage: Lineage, **which: Any) -> list[dict[str, Any]]:
+    """A line for each game that `Results.games` finds, newest first."""
+    return [game_line(game, lineage) for game in results.games(newest_first=True, **which)]
 
 
 def game_line(game: Game, lineage: Lineage) -> dict[str, Any]:
@@ -202,7 +168,7 @@ def game_line(game: Game, lineage: Lineage) -> dict[str, Any]:
         "rounds": game.rounds,
         "truncated": game.truncated,
         "seats": [
-            outcome(seat, lineage.access(seat))
+            _outcome(seat, lineage.access(seat))
             | {"version": lineage.number(seat.bot, seat.version)}
             for seat in sorted(game.seats, key=lambda s: s.place)
         ],
@@ -219,16 +185,6 @@ def isolate_names(text: str, names: Iterable[str]) -> str:
 
 def _is_right_to_left(name: str) -> bool:
     return any(unicodedata.bidirectional(letter) in ("R", "AL", "AN") for letter in name)
-
-
-# A game's board and positions as the page draws them, for a replay or a game in progress.
-#
-# Only what all players can see goes in, so neither the seed nor the order of the deck.
-
-
-_MIN_TIME_SHOWN = 0.001  # seconds of thought
-
-_map = functools.lru_cache(256)(board_svg)  # many games have the same areas
 
 
 def setting(opening: Position) -> dict[str, Any]:
@@ -321,9 +277,6 @@ def _changes(old: Any, new: Any) -> Any:
     return new
 
 
-_MAX_ROUNDS = 300  # a game takes about ten, and the rules stop one at 100 unless told otherwise
-
-
 class TooLong(InputError):
     """The game is too long for the viewer. The message names no file, so anyone may see it."""
 
@@ -364,7 +317,7 @@ def ending(record: Record, networks: list[int], access: Sequence[Access]) -> dic
     names = seat_names([seat.bot for seat in record.seats])
     return {
         "seats": [
-            outcome(seat, access[number]) | {"name": names[number]}
+            _outcome(seat, access[number]) | {"name": names[number]}
             for number, seat in enumerate(record.seats)
         ],
         "verdict": isolate_names(verdict(record.seats, networks), names),

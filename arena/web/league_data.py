@@ -1,7 +1,11 @@
-"""The standings and a bot's figures, worded and rounded as in the terminal, and kept fresh."""
+"""The league as JSON for the page's scripts, worded and rounded as in the terminal.
+
+Each answer depends only on the results, a query and who is reading, so it can be written to a file.
+"""
 
 import contextlib
 import functools
+import math
 import threading
 import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,12 +14,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from starlette.datastructures import QueryParams
+
 from arena.errors import ArenaError
 from arena.reports.league_reader import FileReader, Throttle
 from arena.reports.play_stats import statistics
 from arena.reports.standings import Matchup, Row, Snapshot, Split, Standings
 from arena.results.reader import Results
-from arena.results.rows import Entrant, Kind, Progress
+from arena.results.rows import Entrant, Game, Kind, Progress
 from arena.terminal.live import figures
 from arena.terminal.profiles import figure_rows, outcome_rows, series, source
 from arena.terminal.tables import (
@@ -28,34 +34,24 @@ from arena.terminal.tables import (
     time_figures,
 )
 from arena.terminal.text import percent, plural
-from arena.web.game_data import Filter, Lineage, isolate_names, masked
-
-MAX_GAMES = 1000  # of a bot's, beyond which a sample is read
-
-
-def bot_statistics(results: Results, name: str) -> dict[str, Any] | None:
-    """The figures of a bot's present version and of its games' winners. None without games."""
-    stats = statistics(results, name, MAX_GAMES)
-    if not (stats.bots and stats.winners):
-        return None
-    bot, winners = stats.bots[0], stats.winners
-    rounds = bot.common_rounds
-    return {
-        "source": source(stats),
-        "findings": isolate_names(" ".join(stats.findings), [name]),
-        "rounds": [each.round for each in rounds],
-        "charts": [
-            {"title": title, "own": own, "winners": theirs}
-            for title, (own, theirs) in series(bot, winners).items()
-            if len(rounds) > 1
-        ],
-        "means": figure_rows(bot, winners),
-        "outcomes": outcome_rows(bot),
-    }
-
+from arena.web.game_data import (
+    Lineage,
+    game_line,
+    isolate_names,
+    latest_games,
+    masked,
+    stored_replay,
+)
+from arena.web.responses import number
 
 T = TypeVar("T")
+Answer = dict[str, Any]
 
+GAMES_PER_PAGE = 25
+_BOTS_PER_PAGE = 50
+_LATEST_GAMES = 8
+_CHARTED = 8  # More lines than this cannot be told apart.
+_SAMPLE = 1000  # the most games that a bot's statistics read
 _PATIENCE = 0.3  # seconds that a visitor waits for newer figures
 _MAX_CACHED = 400  # sets of figures about one bot
 
@@ -131,20 +127,12 @@ class PageReader(FileReader):
         """A recent snapshot with its charts. Once a run has ended, it soon has all the games."""
         progress = self.results.progress()
         stamp = progress, self.results.database.edition()
-        return self._table.get(self._charted, stamp, urgent=not progress.running)
+        work = functools.partial(self.snapshot, charts=True)
+        return self._table.get(work, stamp, urgent=not progress.running)
 
     def lineage(self, owner: int = 0) -> Lineage:
         results = self.results
         return Lineage(results.entrants(), owner, all_private=results.settings.served)
-
-    def statistics(self, bot: Entrant) -> dict[str, Any] | None:
-        """How a version that is in the table plays, once that is known."""
-        return self._about(bot, "statistics", lambda: bot_statistics(self.results, bot.name))
-
-    def earlier_rows(self, bot: Entrant, now: Standings) -> dict[str, Row]:
-        """By version, the rows that `arena standings --bot` gives, once they are known."""
-        versions = self._about(bot, "versions", lambda: self.versions(bot.name, now))
-        return {each.bot.version: each.row for each in versions or [] if each.row}
 
     def edition(self) -> str | None:
         """A mark of the stored games that only --restart changes, or None while there are none."""
@@ -154,10 +142,9 @@ class PageReader(FileReader):
                 return f"{game.finished}-{zlib.crc32(ascii(seats).encode())}"
         return None
 
-    def _charted(self) -> Snapshot:
-        return self.snapshot(charts=True)
+    def cached(self, bot: Entrant, kind: str, work: Callable[[], T]) -> T | None:
+        """One `kind` of figures about a bot, or None until `work` has given them."""
 
-    def _about(self, bot: Entrant, kind: str, work: Callable[[], T]) -> T | None:
         def forgiving() -> T | None:
             # A damaged game should not take the rest of the bot's page with it.
             with contextlib.suppress(ArenaError):
@@ -175,15 +162,10 @@ class PageReader(FileReader):
         return Results(self.path) if self._live else self.results
 
 
-PAGE = 50  # bots
-CHARTED = 8  # more lines than this cannot be told apart
-
-_Item = TypeVar("_Item")
-
-
-def league(snapshot: Snapshot, lineage: Lineage, page: int) -> dict[str, Any]:
+def league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    snapshot, results = reader.recent(), reader.results
     standings = snapshot.standings
-    ranked, paging = _page(list(zip(ranks(standings.bots), standings.bots, strict=True)), page)
+    ranked, paging = _page(list(zip(ranks(standings.bots), standings.bots, strict=True)), query)
     rated = [row.name for _, row in ranked if row.elo is not None]
     everyone = lineage.names()
     return {
@@ -194,16 +176,123 @@ def league(snapshot: Snapshot, lineage: Lineage, page: int) -> dict[str, Any]:
         "extent": extent([row for _, row in ranked]),
         "notes": [isolate_names(note, everyone) for note in notes(standings)],
         "bots": len(standings.bots),
-        "history": _history(snapshot, rated[:CHARTED], everyone),
+        "history": _history(snapshot, rated[:_CHARTED], everyone),
         "grid": [
             {"bot": row.name, "rivals": list(map(_matchup, pairs))}
             for row, pairs in zip(standings.bots, snapshot.grid, strict=False)
             if row.status != "failed"
         ],
+        **_progress(results.progress(), snapshot.progress, results.settings.kind),
+        "latest": latest_games(results, lineage, limit=_LATEST_GAMES),
     }
 
 
-def progress(now: Progress, rated: Progress, kind: Kind) -> dict[str, Any]:
+def names(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    """Every bot, for the search box: those of the table in its order, and then the rest."""
+    rows = reader.recent().standings.bots
+    placed = dict(zip((row.name for row in rows), ranks(rows), strict=True))
+    return {
+        "bots": [
+            {"name": name, "owner": lineage.version(name).owner, "rank": placed.get(name)}
+            for name in sorted(lineage.names(), key=_order(placed))
+        ]
+    }
+
+
+def bot(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    """One version of a bot, with the list of all its versions."""
+    shown = lineage.version(query.get("name", ""), number(query, "version"))
+    results, stats = reader.results, None
+    if shown.in_table:
+        stats = reader.cached(shown, "statistics", lambda: _statistics(reader.results, shown.name))
+    snapshot = reader.recent()
+    standings = snapshot.standings
+    every_version = versions(reader, lineage, shown.name, standings)
+    row, line = every_version[-shown.number]
+    listed = shown.in_table and row in standings.bots
+    rivals, paging = _page(reader.matchups(shown.name) if listed else [], query)
+    return {
+        "name": standings.name,
+        "row": line,
+        "bots": len(standings.bots),
+        "listed": shown.in_table,
+        "versions": [line for _, line in every_version],
+        "history": _history(snapshot, [row.name] if listed else [], lineage.names()),
+        "rivals": list(map(_matchup, rivals)),
+        "paging": paging,
+        "by_board": _splits(row.by_board),
+        "by_start": _splits(row.by_start),
+        "times": list(time_figures(row.times).items()),
+        "latest": latest_games(results, lineage, limit=_LATEST_GAMES, **_only(shown)),
+        "faults": latest_games(results, lineage, limit=_LATEST_GAMES, faults=True, **_only(shown)),
+        "stats": stats,
+    }
+
+
+def games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    """Newest first. Pages are named by game numbers, so that a deep one costs no more."""
+    standings, results, faults = reader.recent().standings, reader.results, "faults" in query
+    name, version = query.get("bot") or None, number(query, "version")
+    which: dict[str, Any] = {"bot": name}
+    rows = [row for row in (*standings.bots, *standings.retired) if name in (None, row.name)]
+    # A bot that has left the league has no games that count, so it shows its last version's.
+    if name and not (shown := lineage.version(name, version)).counts:
+        which, rows = _only(shown), [_unrated(results, shown)]
+    elif name and version:
+        which, rows = _only(shown), [row for row in rows if row.version == shown.version]
+    total = plural(sum(row.games for row in rows) if name else standings.games, "game")
+
+    def find(limit: int, **bounds: Any) -> list[Game]:
+        return list(results.games(limit=limit, faults=faults, **which, **bounds))
+
+    before, after = number(query, "before"), number(query, "after")
+    page = [] if after is None else find(GAMES_PER_PAGE, after=after)[::-1]
+    if len(page) < GAMES_PER_PAGE:
+        page = find(GAMES_PER_PAGE, before=before, newest_first=True)
+    return {
+        "games": [game_line(game, lineage) for game in page],
+        "newer": page[0].id if page and find(1, after=page[0].id) else None,
+        "older": page[-1].id if page and find(1, before=page[-1].id, newest_first=True) else None,
+        "name": results.settings.name,
+        "total": plural(sum(row.faults for row in rows), "fault") if faults else total,
+    }
+
+
+def replay(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    edition, results = reader.edition(), reader.results
+    record = results.record(number(query, "game") or 0)
+    return stored_replay(record, results.settings.name, lineage) | {"edition": edition}
+
+
+ROUTES = {"league": league, "names": names, "bot": bot, "games": games, "replay": replay}
+
+
+def versions(
+    reader: PageReader, lineage: Lineage, name: str, standings: Standings
+) -> list[tuple[Row, Answer]]:
+    """Each version of a bot, newest first: its row, and the page's line for it."""
+    bots, newest = lineage.versions(name), lineage.version(name)
+    rows: dict[str, tuple[str, Row]] = {}  # with their ranks, by version
+    if not all(bot.counts for bot in bots):
+        earlier = reader.cached(bots[-1], "versions", lambda: reader.versions(name, standings))
+        rows = {v.bot.version: ("", replace(v.row, name=name)) for v in earlier or [] if v.row}
+    rows |= {row.version: ("", row) for row in standings.retired if row.name == name}
+    for rank, row in zip(ranks(standings.bots), standings.bots, strict=True):
+        if row.name == name:
+            rows[row.version] = rank, row
+    lines = []
+    for bot in reversed(bots):
+        rank, row = rows.get(bot.version) or ("", _unrated(reader.results, bot))
+        lines.append((row, _row(rank, row, lineage) | _version(bot, newest)))
+    return lines
+
+
+def _only(bot: Entrant) -> dict[str, Any]:
+    """The arguments that keep `Results.games` to one version, even if its games do not count."""
+    return {"bot": bot.name, "version": bot.version, "everything": not bot.counts}
+
+
+def _progress(now: Progress, rated: Progress, kind: Kind) -> Answer:
     """How the run is getting on, or how it `ended`. `rated` is as of the table that is shown."""
     if not now.running and now != rated:
         now = replace(now, running=True, waiting="rating the last games")
@@ -219,82 +308,25 @@ def progress(now: Progress, rated: Progress, kind: Kind) -> dict[str, Any]:
     return {"progress": None, "ended": ended}
 
 
-def names(snapshot: Snapshot, lineage: Lineage) -> dict[str, Any]:
-    """Every bot, for the search box: those of the table in its order, and then the rest."""
-    rows = snapshot.standings.bots
-    placed = dict(zip((row.name for row in rows), ranks(rows), strict=True))
+def _statistics(results: Results, name: str) -> Answer | None:
+    """The figures of a bot's present version and of its games' winners. None without games."""
+    stats = statistics(results, name, _SAMPLE)
+    if not (stats.bots and stats.winners):
+        return None
+    bot, winners = stats.bots[0], stats.winners
+    rounds = bot.common_rounds
     return {
-        "bots": [
-            {"name": name, "owner": lineage.version(name).owner, "rank": placed.get(name)}
-            for name in sorted(lineage.names(), key=_order(placed))
-        ]
+        "source": source(stats),
+        "findings": isolate_names(" ".join(stats.findings), [name]),
+        "rounds": [each.round for each in rounds],
+        "charts": [
+            {"title": title, "own": own, "winners": theirs}
+            for title, (own, theirs) in series(bot, winners).items()
+            if len(rounds) > 1
+        ],
+        "means": figure_rows(bot, winners),
+        "outcomes": outcome_rows(bot),
     }
-
-
-def bot(reader: PageReader, lineage: Lineage, shown: Entrant, page: int) -> dict[str, Any]:
-    """One version of a bot, with the list of all its versions, newest first."""
-    snapshot = reader.recent()
-    standings = snapshot.standings
-    ranked = _ranked(reader, standings, lineage.versions(shown.name))
-    rank, row = ranked[shown.number - 1]
-    listed = shown.in_table and row in standings.bots
-    rivals, paging = _page(reader.matchups(shown.name) if listed else [], page)
-    newest = lineage.version(shown.name)
-    return {
-        "name": standings.name,
-        "row": _row(rank, row, lineage) | _version(shown, newest),
-        "bots": len(standings.bots),
-        "listed": shown.in_table,
-        "versions": _versions(ranked, lineage, shown.name),
-        "history": _history(snapshot, [row.name] if listed else [], lineage.names()),
-        "rivals": list(map(_matchup, rivals)),
-        "paging": paging,
-        "by_board": _splits(row.by_board),
-        "by_start": _splits(row.by_start),
-        "times": list(time_figures(row.times).items()),
-    }
-
-
-def versions(reader: PageReader, lineage: Lineage, name: str) -> list[dict[str, Any]]:
-    """A row for each version of a bot, newest first."""
-    ranked = _ranked(reader, reader.recent().standings, lineage.versions(name))
-    return _versions(ranked, lineage, name)
-
-
-def total(snapshot: Snapshot, results: Results, kept: Filter) -> str:
-    """How many games or faults a list has on all its pages."""
-    standings, only = snapshot.standings, kept.version
-    rows = [
-        row
-        for row in (*standings.bots, *standings.retired)
-        if kept.bot in (None, row.name) and (not only or only.version == row.version)
-    ]
-    if only and not only.counts:
-        rows = [_unrated(results, only)]
-    if kept.faults:
-        return plural(sum(row.faults for row in rows), "fault")
-    return plural(sum(row.games for row in rows) if kept.bot else standings.games, "game")
-
-
-def _ranked(reader: PageReader, standings: Standings, bots: list[Entrant]) -> list[tuple[str, Row]]:
-    """The rank and the row of each version of one bot."""
-    name, rows = bots[0].name, {}
-    if not all(bot.counts for bot in bots):
-        earlier = reader.earlier_rows(bots[-1], standings)
-        rows = {version: ("", replace(row, name=name)) for version, row in earlier.items()}
-    rows |= {row.version: ("", row) for row in standings.retired if row.name == name}
-    for rank, row in zip(ranks(standings.bots), standings.bots, strict=True):
-        if row.name == name:
-            rows[row.version] = rank, row
-    return [rows.get(bot.version) or ("", _unrated(reader.results, bot)) for bot in bots]
-
-
-def _versions(ranked: list[tuple[str, Row]], lineage: Lineage, name: str) -> list[dict[str, Any]]:
-    newest = lineage.version(name)
-    return [
-        _row(rank, row, lineage) | _version(bot, newest)
-        for bot, (rank, row) in zip(lineage.versions(name), ranked, strict=True)
-    ][::-1]
 
 
 def _order(first: Iterable[str]) -> Callable[[str], int]:
@@ -308,16 +340,20 @@ def _unrated(results: Results, bot: Entrant) -> Row:
     return Row(bot.name, games=games, faults=faults, version=bot.version, owner=bot.owner)
 
 
-def _version(bot: Entrant, newest: Entrant) -> dict[str, Any]:
-    state = "in the table" if bot.in_table else "retired" if bot is newest else "replaced"
-    state = "not loaded" if bot.failure else state
+def _version(bot: Entrant, newest: Entrant) -> Answer:
+    state = "retired" if bot is newest else "replaced"
+    if bot.failure:
+        state = "not loaded"
+    elif bot.in_table:
+        state = "in the table"
     return {"label": bot.version, "arrived": bot.arrived, "state": state, "counts": bot.counts}
 
 
-def _page(items: Sequence[_Item], page: int) -> tuple[Sequence[_Item], dict[str, int]]:
-    pages = max(-(-len(items) // PAGE), 1)
-    page = min(max(page, 1), pages)
-    return items[(page - 1) * PAGE : page * PAGE], {"page": page, "pages": pages}
+def _page(items: Sequence[T], query: QueryParams) -> tuple[Sequence[T], dict[str, int]]:
+    pages = max(math.ceil(len(items) / _BOTS_PER_PAGE), 1)
+    page = min(number(query, "page") or 1, pages)
+    first = (page - 1) * _BOTS_PER_PAGE
+    return items[first : first + _BOTS_PER_PAGE], {"page": page, "pages": pages}
 
 
 def _facts(standings: Standings) -> list[str]:
@@ -329,7 +365,7 @@ def _facts(standings: Standings) -> list[str]:
     return facts
 
 
-def _row(rank: str, row: Row, lineage: Lineage) -> dict[str, Any]:
+def _row(rank: str, row: Row, lineage: Lineage) -> Answer:
     elo, plus_or_minus = rating(row)
     games, wins, place = split_figures(row)
     return {
@@ -353,7 +389,7 @@ def _row(rank: str, row: Row, lineage: Lineage) -> dict[str, Any]:
     }
 
 
-def _history(snapshot: Snapshot, charted: Sequence[str], everyone: Sequence[str]) -> dict[str, Any]:
+def _history(snapshot: Snapshot, charted: Sequence[str], everyone: Sequence[str]) -> Answer:
     moments, colours = snapshot.history, _colours(charted, everyone)
     return {
         "games": [moment.games for moment in moments],
@@ -369,14 +405,14 @@ def _colours(charted: Sequence[str], everyone: Sequence[str]) -> dict[str, int]:
     arrival = _order(everyone)
     colours: dict[str, int] = {}
     for name in sorted(charted, key=arrival):
-        colour = arrival(name) % CHARTED
+        colour = arrival(name) % _CHARTED
         while colour in colours.values():
-            colour = (colour + 1) % CHARTED
+            colour = (colour + 1) % _CHARTED
         colours[name] = colour
     return colours
 
 
-def _matchup(pair: Matchup) -> dict[str, Any]:
+def _matchup(pair: Matchup) -> Answer:
     gap, margin, stronger = gap_figures(pair)
     return {
         "other": pair.other,

@@ -1,4 +1,7 @@
-"""`arena play --web`: one game after another, with a person's seat in a browser."""
+"""`arena play --web`: one game after another, with a person's seat in a browser.
+
+The bots play on the main thread. Whoever can reach the routes plays, but no other site can.
+"""
 
 import ipaddress
 import json
@@ -7,8 +10,9 @@ import socket
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -27,14 +31,17 @@ from arena.terminal.exhibition import started
 from arena.web.choices import Draft, choices, hint, reason
 from arena.web.export import viewer_page
 from arena.web.game_data import Access, MoveLog, TooLong, ending, replay, setting, shown_fault
-from arena.web.responses import UNFRAMED, asset, check_same_origin, host_of, number
+from arena.web.responses import UNFRAMED, asset, check_same_origin, number
 from arena.web.serving import http_server, url
 from powergrid import IllegalMove, InvalidMove, Move, Pass, State, View, parse_move
 
 PACES = {"slow": 1.8, "normal": 0.9, "fast": 0.3, "instant": 0.0}  # seconds before a bot's move
 
 _LONG_POLL = 10.0  # seconds
-_WAKE_INTERVAL = 0.5  # Ctrl-C does not end a wait on Windows
+_WAKE_INTERVAL = 0.5  # Ctrl-C does not end a wait on Windows.
+_MAX_BODY = 1000  # bytes
+
+_Endpoint = Callable[[Request], Awaitable[Response]]
 
 
 class Refused(ArenaError):
@@ -71,7 +78,7 @@ class Session:
         drawn = setting(opening)
         with self._changed:
             self._number += 1
-            self._id = secrets.token_hex(8)  # a tab may be left open from an earlier command
+            self._id = secrets.token_hex(8)  # A tab may be left open from an earlier command.
             self._setting = drawn | {"id": self._number, "humans": humans}
             self._names, self._position, self._access = names, opening, access
             self._log, self._shown = MoveLog(opening, names), 0
@@ -89,13 +96,14 @@ class Session:
         with self._changed:
             self._log.add(Turn(before.to_move, move, 0.0), after, narration)
             self._position = after
-            self._share = 1.5 if narration.consequences else 0.5 if move == Pass() else 1.0
+            self._share = 0.5 if move == Pass() else 1.0
+            if narration.consequences:
+                self._share = 1.5
 
     def add_fault(self, seat: int, fault: Fault) -> None:
         with self._changed:
-            self._seats[seat] = self._seats[seat] | {
-                "fault": shown_fault(fault, self._access[seat])
-            }
+            shown = shown_fault(fault, self._access[seat])
+            self._seats[seat] = self._seats[seat] | {"fault": shown}
 
     def pause(self) -> None:
         """Show the moves so far, and leave time to read them. A first visit starts the game."""
@@ -225,13 +233,7 @@ class Session:
             self._changed.wait(_WAKE_INTERVAL)
 
 
-# The routes of a game in the browser. Whoever can reach them plays, but no other site can.
-
-
-_MAX_BODY = 1000  # bytes
-
-
-def create_app(session: Session) -> Starlette:
+def _create_app(session: Session) -> Starlette:
     async def page(request: Request) -> Response:
         return asset(request.path_params.get("name", "play/play.html"), UNFRAMED)
 
@@ -272,12 +274,10 @@ def is_own_name(host: str) -> bool:
     return True
 
 
-def _checked(
-    endpoint: Callable[[Request], Awaitable[Response]],
-) -> Callable[[Request], Awaitable[Response]]:
+def _checked(endpoint: _Endpoint) -> _Endpoint:
     async def respond(request: Request) -> Response:
         try:
-            if not is_own_name(host_of(request.headers.get("host", ""))):
+            if not is_own_name(_host(request)):
                 raise HTTPException(400, "Open the game at the address that the command printed.")
             return await endpoint(request)
         except (Refused, TooLong) as error:
@@ -286,6 +286,13 @@ def _checked(
             return JSONResponse({"message": error.detail}, error.status_code, UNFRAMED)
 
     return respond
+
+
+def _host(request: Request) -> str:
+    """The name or address in the Host header, in lower case. Empty if there is none."""
+    with suppress(ValueError):
+        return urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
+    return ""
 
 
 def _known(request: Request) -> Known:
@@ -332,9 +339,6 @@ def _act(session: Session, action: str, known: Known, fields: dict[str, Any]) ->
     return session.news(known) | more
 
 
-# Playing one game after another for the browser. The bots play here, on the main thread.
-
-
 def play_in_browser(games: Iterable[GameSpec], listener: socket.socket, *, quiet: bool) -> None:
     """Play each game when the page asks for it. The terminal follows as it does without a page."""
     with _serving(listener) as session:
@@ -347,14 +351,14 @@ def play_in_browser(games: Iterable[GameSpec], listener: socket.socket, *, quiet
                 session.begin(referee.state.view(), names, humans, access)
                 address = url(*listener.getsockname()[:2])
                 print(f"The game is at {address} (Ctrl-C ends it)", flush=True)
-                play_out(referee, session, humans)
+                _play_out(referee, session, humans)
                 referee.finish()
                 record = referee.record()
             show_result(record)
             session.end(record)
 
 
-def play_out(referee: Referee, session: Session, humans: list[int]) -> None:
+def _play_out(referee: Referee, session: Session, humans: list[int]) -> None:
     state = referee.state
     while (seat := state.to_move) is not None:
         if seat in humans and not is_forced(state, state.legal_moves()):
@@ -378,7 +382,7 @@ class _Relay:
     def after_move(self, before: State, move: Move, after: State) -> None:
         self._session.add_move(move, after.view())
         if self._commentary:
-            self._commentary.before_move(before)  # `Referee.play` gives no notice of a move
+            self._commentary.before_move(before)  # `Referee.play` gives no notice of a move.
             self._commentary.after_move(before, move, after)
 
     def on_fault(self, seat: int, fault: Fault) -> None:
@@ -390,7 +394,7 @@ class _Relay:
 @contextmanager
 def _serving(listener: socket.socket) -> Iterator[Session]:
     session = Session()
-    server = http_server(create_app(session))
+    server = http_server(_create_app(session))
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:

@@ -3,7 +3,6 @@
 import ipaddress
 from functools import cache
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
@@ -24,9 +23,19 @@ POLICY = (
     "default-src 'none'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
     "base-uri 'none'; form-action 'none'"
 )
-
-
 SERVED_POLICY = f"{POLICY}; script-src 'self'; connect-src 'self'"
+HEADERS = {
+    "Content-Security-Policy": SERVED_POLICY,
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "no-cache",
+}
+# For a page that changes things: another site must not be able to lay its own over it.
+UNFRAMED = HEADERS | {"X-Frame-Options": "DENY"}
+# For an answer that may depend on who is asking.
+PRIVATE = HEADERS | {"Cache-Control": "no-store"}
+
+_MAX_DIGITS = 18
 
 
 def index(mode: str) -> str:
@@ -40,20 +49,6 @@ def assets() -> dict[str, str]:
     root = Path(__file__).with_name("static")
     files = (file for file in root.rglob("*") if file.suffix in MEDIA)
     return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in files}
-
-
-HEADERS = {
-    "Content-Security-Policy": SERVED_POLICY,
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "no-referrer",
-    "Cache-Control": "no-cache",
-}
-# For a page that changes things: another site must not be able to lay its own over it.
-UNFRAMED = HEADERS | {"X-Frame-Options": "DENY"}
-# For an answer that may depend on who is asking.
-PRIVATE = HEADERS | {"Cache-Control": "no-store"}
-
-_MAX_DIGITS = 18
 
 
 def asset(name: str, headers: dict[str, str] = HEADERS) -> Response:
@@ -87,11 +82,3 @@ def check_same_origin(request: Request) -> None:
         ours = origin is None or origin.partition("://")[2] == headers.get("host")
     if not ours:
         raise HTTPException(403, "Only the page itself may ask for this.")
-
-
-def host_of(header: str) -> str:
-    """The name or address in a Host header, in lower case. Empty if there is none."""
-    try:
-        return urlsplit(f"//{header}").hostname or ""
-    except ValueError:
-        return ""

@@ -1,6 +1,9 @@
-"""Taking a port for the page, and serving it there, alone or beside a run."""
+"""Taking a port for the page, and serving it there, alone or beside a run.
 
-import contextlib
+Beside a run it has a helper process. In a thread, every visitor would take the GIL from the
+referee, and so time from the bots' clocks.
+"""
+
 import ipaddress
 import json
 import os
@@ -26,9 +29,12 @@ if TYPE_CHECKING:
 
     from arena.web.league_data import PageReader
 
+DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
 
 _RECENT = 5.0  # seconds in which an open tab asks at least once
 _MAX_TABS = 1000
+_HANDOVER = 15.0  # seconds that a run's end waits, at most, for open tabs to fetch the last table
+_SWITCH_INTERVAL = 0.001  # Visitors must not hold up the rating for a server.
 
 
 class Tabs:
@@ -61,14 +67,11 @@ class Tabs:
                 self._changed.wait(left)
 
 
-# What the page knows of the server that it runs beside. The command line joins the two.
-
-
 class ContestSettings(NamedTuple):
     """Who may see the page, and its TLS. These are known before the server starts."""
 
     watch_needs_token: bool = False
-    waive_tls: bool = False  # tokens may travel in the clear
+    waive_tls: bool = False  # Tokens may travel in the clear.
     cert: str = ""  # the paths of the certificate and its key, if the page has HTTPS
     key: str = ""
     host: str = ""  # the name that the certificate is for
@@ -81,13 +84,14 @@ class ServiceAddress(NamedTuple):
     command: str  # what an entrant would type to enter
 
 
-DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
+# A process serves one page. In a helper, the parent's calls reach these.
+_TABS, _SERVICE = Tabs(), Future[ServiceAddress]()
 
 
 def listen(where: Endpoint | None) -> socket.socket:
     """With no address, the default port on loopback, or any free one when that is taken."""
     if where is None:
-        with contextlib.suppress(ArenaError):
+        with suppress(ArenaError):
             return listen(DEFAULT_ADDRESS)
         where = DEFAULT_ADDRESS._replace(port=0)
     family = socket.AF_INET6 if ":" in where.host else socket.AF_INET
@@ -115,26 +119,21 @@ def serve(
     reader: "PageReader",
     listener: socket.socket,
     ready: Callable[[], object],
-    tabs: Tabs | None = None,
     contest: ContestSettings | None = None,
-    service: Future[ServiceAddress] | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
     from arena.web.app import create_app
     from arena.web.responses import host_names
 
     host, teams = listener.getsockname()[0], None
-    if contest and service:
-        from arena.web.team import (
-            SignIn,  # These two load gRPC.
-            TeamRoutes,
-        )
+    if contest:
+        from arena.web.team import SignIn, TeamRoutes  # These load gRPC.
 
-        teams = TeamRoutes(reader, SignIn(contest, host, service))
+        teams = TeamRoutes(reader, SignIn(contest, host, _SERVICE))
     # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
     hosts = ["*"] if contest and contest.cert else host_names(host)
-    server = http_server(create_app(reader, tabs or Tabs(), hosts, teams), contest)
-    with contextlib.suppress(ArenaError):  # The first visitor hears of it.
+    server = http_server(create_app(reader, _TABS, hosts, teams), contest)
+    with suppress(ArenaError):  # The first visitor hears of it.
         reader.snapshot(charts=True)
     ready()
     server.run([listener])
@@ -157,24 +156,11 @@ def http_server(app: "ASGIApp", contest: ContestSettings | None = None) -> "uvic
     return uvicorn.Server(config)
 
 
-# Serving the page beside a run, in a helper process.
-#
-# In a thread, every visitor would take the GIL from the referee, and so time from the bots' clocks.
-
-
-_HANDOVER = 15.0  # seconds that a run's end waits, at most, for open tabs to fetch the last table
-_SWITCH_INTERVAL = 0.001  # so that visitors do not hold up the rating for a server
-
-
 class Page(NamedTuple):
     """A page that is being served, and the process that serves it."""
 
     url: str
     process: ReaderProcess
-
-
-# In the helper, these are what the parent's calls reach.
-_TABS, _SERVICE = Tabs(), Future[ServiceAddress]()
 
 
 @contextmanager
@@ -184,29 +170,31 @@ def serving(
     *,
     hand_over: bool = False,
     contest: ContestSettings | None = None,
-    service: Future[ServiceAddress] | None = None,
 ) -> Iterator[Page]:
     """The results file need not exist yet.
 
     With `hand_over`, leaving the block first gives every open tab the last table. Beside a
-    `contest`, the page reaches its server once the caller has completed `service`.
+    `contest`, the page reaches its server once the caller has called `introduce`.
     """
-
-    def tell(function: Callable[..., None], *args: object) -> None:
-        with suppress(ArenaError):  # The games go on even if the page's process has died.
-            page.process.call(function, *args)
-
     given = str(results.absolute()), where.target if where else "", json.dumps(contest)
     with helper_process.start(_serve, *given) as helper:
         address = helper_process.receive(helper, "the page's process did not start")
         page = Page(address, ReaderProcess(helper))
-        if service:
-            service.add_done_callback(lambda known: tell(_reach_server, known.result()))
         try:
             yield page
         finally:
             if hand_over:
-                tell(_hand_over)
+                _tell(page.process, _hand_over)
+
+
+def introduce(page: ReaderProcess, server: ServiceAddress) -> None:
+    """Tell the page of a contest where its server listens."""
+    _tell(page, _reach_server, server)
+
+
+def _tell(page: ReaderProcess, function: Callable[..., None], *args: object) -> None:
+    with suppress(ArenaError):  # The games go on even if the page's process has died.
+        page.call(function, *args)
 
 
 def _serve(parent: BinaryIO, results: str, target: str, settings: str) -> None:
@@ -225,7 +213,7 @@ def _serve(parent: BinaryIO, results: str, target: str, settings: str) -> None:
     sys.setswitchinterval(_SWITCH_INTERVAL)
     with PageReader(Path(results)) as reader:
         threading.Thread(target=end_with_parent, daemon=True).start()
-        serve(reader, listener, lambda: None, _TABS, contest, _SERVICE)
+        serve(reader, listener, lambda: None, contest)
 
 
 def _reach_server(reader: object, address: ServiceAddress) -> None:

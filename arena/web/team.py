@@ -1,4 +1,11 @@
-""" "My team": who is asking, and its routes. Only the server checks tokens, so the page asks it."""
+"""The page's "My team": who is asking, and its routes.
+
+Only the server checks tokens. Whatever changes the contest or fetches a team's files is a call to
+its gRPC service with the entrant's own token, so the page has no limit or rule of its own.
+
+The browser keeps the token in its storage, and sends it in a header with each request. There is no
+cookie that another site could have it send, and no session that could outlive the token.
+"""
 
 import asyncio
 import contextlib
@@ -24,20 +31,12 @@ from arena.model.leagues import endpoint, is_loopback
 from arena.programs.paths import written_size
 from arena.results.reader import uploads
 from arena.v1 import arena_pb2 as pb
-from arena.web import league_data
-from arena.web.app import Answer, answering
-from arena.web.game_data import game_line
-from arena.web.league_data import NotReady, PageReader
+from arena.web.app import answering
+from arena.web.game_data import latest_games
+from arena.web.league_data import Answer, NotReady, PageReader, versions
 from arena.web.responses import PRIVATE, check_same_origin
 from arena.web.serving import ContestSettings, ServiceAddress
 from arena.wire.connections import Refusal
-
-# Who is asking. Only the server checks tokens, so the page asks it.
-#
-# The page keeps an entrant's token in the browser's storage, and sends it in a header with each
-# request. There is no cookie that another site could have the browser send, and no session that
-# could outlive the token.
-
 
 HEADER = "Arena-Token"  # not Authorization, which a proxy may want for a password of its own
 
@@ -50,6 +49,8 @@ _WRONG = "That token is wrong, or was revoked. Ask the organiser for one."
 _AWAY = "The server could not do that just now. Try again, or tell the organiser."
 _MAX_CONNECTIONS = 512
 _FRESH = 2  # seconds for which the server is not asked again about a token
+_LATEST_GAMES = 10
+_DRAIN_TIMEOUT = 3.0  # seconds to take in the rest of a refused upload
 _STATUS = {
     StatusCode.UNAUTHENTICATED: 401,
     StatusCode.PERMISSION_DENIED: 403,
@@ -90,9 +91,8 @@ class Connection:
         if not self._service.done():
             raise NotReady
         try:
-            self._client = self._client or Client(
-                endpoint(self._service.result().target), self._token
-            )
+            if self._client is None:
+                self._client = Client(endpoint(self._service.result().target), self._token)
             yield self._client
         except Refusal as refusal:
             raise HTTPException(_STATUS.get(refusal.code, 400), f"Refused: {refusal}") from None
@@ -121,9 +121,7 @@ class SignIn:
     ) -> None:
         self.service = service
         self.public = Connection(service, None)
-        self._connection = functools.lru_cache(_MAX_CONNECTIONS)(
-            functools.partial(Connection, service)
-        )
+        self._connection = functools.lru_cache(_MAX_CONNECTIONS)(Connection)
         self._watch_needs_token = contest.watch_needs_token
         self._safe = bool(contest.cert) or contest.waive_tls or is_loopback(host)
 
@@ -146,20 +144,10 @@ class SignIn:
         check_same_origin(request)
         if obstacle := self.obstacle():
             raise HTTPException(401, obstacle)
-        connection = self._connection(token)
+        connection = self._connection(self.service, token)
         if contest := connection.contest():
             return Caller(connection, contest)
         raise HTTPException(401, _WRONG)
-
-
-# The routes of "My team".
-#
-# Whatever changes the contest or fetches a team's files is a call to the server's gRPC service with
-# the entrant's own token, so the page has no limit or rule of its own.
-
-
-_LATEST_GAMES = 10
-_DRAIN_TIMEOUT = 3.0  # seconds to take in the rest of a refused upload
 
 
 class TeamRoutes:
@@ -188,13 +176,10 @@ class TeamRoutes:
             return {"message": "The server is starting…", "pending": True}
         caller = self.sign_in.visitor(request)
         contest = self._contest(caller)
-        general = pb.GetContestResponse()
-        general.CopyFrom(contest)
-        general.ClearField("team")
         most = contest.upload_limits.bytes
         return {
             "name": contest.league,
-            "about": list(about(general)),
+            "about": list(about(contest, with_team=False)),
             "command": self.sign_in.service.result().command,
             "obstacle": self.sign_in.obstacle(),
             "limit": {"bytes": most, "words": written_size(most)} if contest.uploads else None,
@@ -202,20 +187,15 @@ class TeamRoutes:
         }
 
     def _team(self, team: pb.Team) -> Answer:
-        results, lineage = self._reader.results, self._reader.lineage(team.id)
+        reader = self._reader
+        results, lineage = reader.results, reader.lineage(team.id)
         owner = results.owner_names().first(team.owner)
         uploaded = {(each.name, each.number) for each in team.versions if each.uploaded}
         names = [name for name in lineage.names() if lineage.is_own(lineage.version(name))]
         accepted = [each.arrived.seconds for each in team.versions]
         accepted += [each.time for each in uploads(results) if each.owner == owner]
         refusal = team.last_refusal
-
-        def latest(*, faults: bool) -> list[Answer]:
-            games = results.games(
-                owner=team.id, faults=faults, newest_first=True, limit=_LATEST_GAMES
-            )
-            return [game_line(game, lineage) for game in games]
-
+        own = {"owner": team.id, "limit": _LATEST_GAMES}
         return {
             "owner": team.owner,
             "stored": written_size(team.stored_bytes),
@@ -225,10 +205,10 @@ class TeamRoutes:
             "versions": [
                 row | {"uploaded": (name, row["version"] or 1) in uploaded}
                 for name in reversed(names)
-                for row in league_data.versions(self._reader, lineage, name)
+                for _, row in versions(reader, lineage, name, reader.recent().standings)
             ],
-            "latest": latest(faults=False),
-            "faults": latest(faults=True),
+            "latest": latest_games(results, lineage, **own),
+            "faults": latest_games(results, lineage, faults=True, **own),
         }
 
     def _download(self, request: Request) -> Response:
@@ -253,7 +233,7 @@ class TeamRoutes:
             async with reading:
                 return await anext(body, b"")
 
-        def chunks() -> Iterator[bytes]:  # on a thread of gRPC's
+        def chunks() -> Iterator[bytes]:  # This runs on a thread of gRPC's.
             with contextlib.suppress(ClientDisconnect, CancelledError):
                 while data := asyncio.run_coroutine_threadsafe(receive(), loop).result():
                     yield data
@@ -264,7 +244,7 @@ class TeamRoutes:
             return await anyio.to_thread.run_sync(
                 respond, request, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(math.inf)
             )
-        finally:  # a client that is still sending would see a broken connection, not the refusal
+        finally:  # A client that is still sending would see a broken connection, not the refusal.
             with anyio.move_on_after(_DRAIN_TIMEOUT), contextlib.suppress(ClientDisconnect):
                 while await receive():
                     pass
@@ -277,9 +257,8 @@ class TeamRoutes:
         answer = {"accepted": False, "verdict": "The server gave no verdict.", "output": ""}
         with caller.connection.calling() as client:
             try:
-                for news in client.upload(
-                    query.get("name", ""), query.get("file", ""), int(size), chunks
-                ):
+                name, file = query.get("name", ""), query.get("file", "")
+                for news in client.upload(name, file, int(size), chunks):
                     if news.HasField("accepted"):
                         answer |= {"accepted": True, "verdict": verdict(news.accepted)}
                     elif news.HasField("output"):
