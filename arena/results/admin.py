@@ -7,11 +7,11 @@ any line can be undone. A server or a run may be writing the file meanwhile.
 import json
 import time
 from collections.abc import Callable, Collection, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from arena.errors import InputError, suggestion
 from arena.model.bots import clean_name, name_key
@@ -19,10 +19,8 @@ from arena.results import versions
 from arena.results.backup import locked, upgrading
 from arena.results.database import Database
 from arena.results.reader import Results
-from arena.results.rows import Cause, Named, Names, Progress, expect, row_id, written_time
+from arena.results.rows import Cause, Named, Names, Progress, Role, expect, row_id, written_time
 from arena.results.schema import storable
-
-Role = Literal["bot", "owner"]
 
 MAX_REASON = 500
 
@@ -74,22 +72,17 @@ class InForce(NamedTuple):
             )
 
 
-def log(results: Results) -> list[Action]:
-    return _lines(results.database)
-
-
-def _lines(database: Database, where: str = "1", *values: object) -> list[Action]:
-    rows = database.rows(
-        "SELECT id, time, action, arguments, reason, undone FROM actions "
-        f"WHERE {where} ORDER BY id",
-        values,
-    )
+def log(results: Results, where: str = "1", *values: object) -> list[Action]:
+    """The lines of the log, oldest first. `where` and `values` are a condition in SQL."""
+    database, columns = results.database, "id, time, action, arguments, reason, undone"
+    rows = database.rows(f"SELECT {columns} FROM actions WHERE {where} ORDER BY id", values)
     with database.decoding("the organiser's log"):
         lines = []
         for id, at, action, arguments, reason, undone in rows:
-            lines.append(line := Action(id, at, action, json.loads(arguments), str(reason), undone))
+            line = Action(id, at, action, json.loads(arguments), str(reason), undone)
             # A damaged line fails here, and not later when it is shown.
             expect(str, str(line), written_time(at), written_time(undone or 0))
+            lines.append(line)
         return lines
 
 
@@ -106,16 +99,17 @@ class Admin(Results):
         roster: Collection[str],
         report: Callable[[Progress], None] = lambda progress: None,
     ) -> None:
-        Database(path, as_stored=True).close()  # says so if there is none, and makes none
-        super().__init__(path)
+        Database(path, as_stored=True).close()  # This raises if there is no file, and makes none.
+        super().__init__(path, writable=True)
         self._roster = roster
         self.changes: list[str] = []
         if self.database.is_old:
-            with ExitStack() as undo:
-                undo.callback(self.close)
+            try:
                 with locked(path), upgrading(self.database, report) as sentence:
                     self.changes.append(sentence)
-                undo.pop_all()
+            except BaseException:
+                self.close()
+                raise
 
     def rename(self, old: str, new: str, reason: str, only: Role | None = None) -> Action:
         """Rename a bot or an owner, or both if a bot has its own owner's name."""
@@ -155,25 +149,21 @@ class Admin(Results):
             if line.undone or line.action == "undo":
                 what = "is undone already" if line.undone else "is an undo. Make that change again"
                 raise InputError(f"line {number} {what}")
-            self.database.rows(
-                "UPDATE actions SET undone = ? WHERE id = ?", [int(time.time()), number]
-            )
+            now = int(time.time())
+            self.database.rows("UPDATE actions SET undone = ? WHERE id = ?", [now, number])
             self._apply(line)
             return self._add("undo", {"line": number}, reason, {})
-
-    def _connect(self) -> Database:
-        return Database(self.path, writable=True)
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
         with self.database.transaction():
             for owner in self._roster:
-                row_id(self.database, "owners", owner)
+                row_id(self.database, "owner", owner)
             before = self._clashes()
             yield
             for name in self._clashes() - before:
                 raise InputError(f"the name {name!r} is taken, so nothing was changed")
-            versions.revise(self.database)
+            self.database.revise()
 
     def _add(
         self, action: str, arguments: dict[str, Any], reason: str, rows: dict[Role, Named]
@@ -201,7 +191,7 @@ class Admin(Results):
                 self._set_name("bot", bot)
                 self._set_name("owner", owner)
             case "extend":
-                lines = _lines(self.database, "owner = ? AND action = 'extend'", owner)
+                lines = log(self, "owner = ? AND action = 'extend'", owner)
                 given = [each.arguments["until"] for each in lines if not each.undone]
                 deadline = given[-1] if given else None
                 rows("UPDATE owners SET deadline = ? WHERE id = ?", [deadline, owner])
@@ -216,7 +206,7 @@ class Admin(Results):
                 versions.recount(self.database)
 
     def _set_name(self, role: Role, id: int | None) -> None:
-        lines = _lines(self.database, f"{role} = ? AND action IN ('rename', 'hide')", id)
+        lines = log(self, f"{role} = ? AND action IN ('rename', 'hide')", id)
         in_force = [line for line in lines if not line.undone]
         if in_force:
             name = in_force[-1].arguments["new"]

@@ -18,25 +18,37 @@ import filelock
 from arena.errors import ArenaError, InputError
 from arena.model.leagues import LeagueFiles
 from arena.programs import unzip
-from arena.results import versions
-from arena.results.database import KEY, PARTS, Damaged, Database, Unusable, read_only
+from arena.results.database import (
+    STAMP,
+    Damaged,
+    Database,
+    Unusable,
+    can_write,
+    read_only,
+    sqlite_files,
+)
 from arena.results.migrate import migrate
 from arena.results.reader import Results
 from arena.results.rows import Progress
 from arena.results.schema import FORMAT, TABLES
 from arena.results.tokens import Tokens
 
-OnProgress = Callable[[float], None]  # is told how much of a copy is done, from 0 to 1
+OnProgress = Callable[[float], None]  # It is told how much is done, from 0 to 1.
+Steps = Callable[[str], OnProgress]  # It gives the callback for the step that has this name.
 
 _STEP = 2048  # pages between reports
+_RESULTS = "results.db"  # in a backup, whatever it was called
+_COMMENT = b"Power Grid Arena backup 1"
+_UNPACKED = "unpacked"  # the folder of a store that can be made again from the others
+_MAX_FILES = 1_000_000
+_MAX_SECRETS = 64 * 2**20
 
 
 def backup_name(path: Path) -> Path:
     """The first number that no backup has, nor anything that is left of one."""
     for number in itertools.count(1):
         backup = path.with_name(f"{path.stem}.backup-{number}{path.suffix or '.db'}")
-        parts = [*LeagueFiles.of(backup), *(Path(f"{backup}{ending}") for ending in PARTS)]
-        if not any(part.exists() for part in parts):
+        if not any(part.exists() for part in (*LeagueFiles.of(backup), *sqlite_files(backup))):
             break
     return backup
 
@@ -72,7 +84,7 @@ def upgrading(database: Database, report: Callable[[Progress], None]) -> Iterato
     The caller holds the file's lock. If its block raises, the file stays as it was.
     """
     name, backup = database.path.name, backup_name(database.path)
-    [(games,)] = database.rows("SELECT count(*) FROM games")
+    games = database.number("SELECT count(*) FROM games")
 
     def report_share(share: float) -> None:
         report(Progress(int(share * games), games, waiting=f"upgrading {name}"))
@@ -92,7 +104,7 @@ def upgrading(database: Database, report: Callable[[Progress], None]) -> Iterato
     database.empty_log()
 
 
-def overwrite(database: Database, source: sqlite3.Connection) -> None:
+def _overwrite(database: Database, source: sqlite3.Connection) -> None:
     """Give the file other contents, of the same page size, in one transaction."""
 
     def give_up_if_locked(status: int, *_: int) -> None:  # Python would try again for ever
@@ -104,11 +116,11 @@ def overwrite(database: Database, source: sqlite3.Connection) -> None:
     database.empty_log()
 
 
-def move_aside(path: Path, backup: Path) -> None:
+def _move_aside(path: Path, backup: Path) -> None:
     """For a file that SQLite cannot be trusted to copy."""
-    for ending in PARTS:
-        if (part := Path(f"{path.resolve()}{ending}")).exists():
-            part.replace(f"{backup}{ending}")
+    for part, target in zip(sqlite_files(path.resolve()), sqlite_files(backup), strict=True):
+        if part.exists():
+            part.replace(target)
 
 
 def set_aside(path: Path) -> Path | None:
@@ -122,12 +134,11 @@ def set_aside(path: Path) -> Path | None:
                 return None
             # Windows cannot rename a file that a watcher has open.
             copy(database, backup)
-            [(page_size,)] = database.rows("PRAGMA page_size")
             with closing(sqlite3.connect(":memory:")) as blank:
-                blank.execute(f"PRAGMA page_size = {page_size}")
-                overwrite(database, blank)
+                blank.execute(f"PRAGMA page_size = {database.number('PRAGMA page_size')}")
+                _overwrite(database, blank)
     except Unusable:
-        move_aside(path, backup)
+        _move_aside(path, backup)
     return backup
 
 
@@ -137,7 +148,7 @@ def locked(path: Path, advice: str = "Stop it first") -> Iterator[None]:
     place = path.resolve()
     if not place.parent.is_dir():
         raise InputError(f"cannot write {path}: there is no folder {place.parent}")
-    if not all(os.access(part, os.W_OK) for part in (place.parent, place) if part.exists()):
+    if not can_write(place):
         raise read_only(path)
     lock = filelock.FileLock(place.with_name(f".{place.name}.lock"), thread_local=False)
     try:
@@ -163,8 +174,8 @@ class Presence:
         self._inodes: dict[str, int] = {}
         if os.stat in os.supports_dir_fd:
             self._folder = os.open(place.parent, getattr(os, "O_PATH", os.O_RDONLY))
-            parts = (Path(f"{place}{ending}") for ending in PARTS)
-            self._inodes = {part.name: part.stat().st_ino for part in parts if part.exists()}
+            parts = filter(Path.exists, sqlite_files(place))
+            self._inodes = {part.name: part.stat().st_ino for part in parts}
 
     def missing(self) -> str | None:
         """The name of a part that has been deleted, renamed or replaced."""
@@ -184,15 +195,6 @@ class Presence:
             os.close(self._folder)
 
 
-Steps = Callable[[str], OnProgress]  # given the name of a step, returns its progress callback
-
-_RESULTS = "results.db"  # in a backup, whatever it was called
-_COMMENT = b"Power Grid Arena backup 1"
-_UNPACKED = "unpacked"  # the folder of a store that can be made again from the others
-_MAX_FILES = 1_000_000
-_MAX_SECRETS = 64 * 2**20
-
-
 class Contents(NamedTuple):
     """What was backed up or restored."""
 
@@ -207,7 +209,7 @@ def back_up(path: Path, target: Path, steps: Steps) -> Contents:
     parts = LeagueFiles.of(path)
     if target.exists() and not (target.is_file() and _is_backup(target)):
         raise InputError(f"{target} exists, and is not an earlier backup. Choose another name")
-    taken = [*parts, *(Path(f"{path}{ending}") for ending in PARTS)]
+    taken = [*parts, *sqlite_files(path)]
     if any(target.resolve().is_relative_to(part.resolve()) for part in taken):
         raise InputError(f"{target} is among what is backed up. Choose another place")
     if not target.parent.is_dir():
@@ -403,8 +405,8 @@ def _prepare(results: Path) -> None:
     ):
         if database.is_old:
             migrate(connection, lambda share: None)
-        versions.revise(database)
-        database.rows("DELETE FROM league WHERE key IN (?, 'progress')", [KEY])
+        database.revise()
+        database.rows("DELETE FROM league WHERE key IN (?, 'progress')", [STAMP])
 
 
 def _merge(new: Path, old: Path, kept: Path) -> None:
@@ -434,9 +436,9 @@ def _replace(path: Path, new: Path, kept: Path, report: OnProgress) -> None:
             if database.rows("PRAGMA page_size") == source.rows("PRAGMA page_size"):
                 if not database.is_blank():
                     copy(database, kept, report)
-                overwrite(database, source.connection)
+                _overwrite(database, source.connection)
                 return
-    move_aside(path, kept)
+    _move_aside(path, kept)
     with new.open("r+b") as file:
         os.fsync(file.fileno())
     new.replace(path.resolve())

@@ -1,4 +1,7 @@
-"""The connection to a results file, with SQLite's errors put into plain words."""
+"""The connection to a results file, with SQLite's errors put into plain words.
+
+Never `open()` the file itself: on POSIX, closing it would drop SQLite's locks in this process.
+"""
 
 import json
 import logging
@@ -19,99 +22,7 @@ from arena.programs.paths import shown
 from arena.results.migrate import migrate
 from arena.results.schema import APPLICATION_ID, FORMAT
 
-# Telling whether a write-ahead log belongs to the file beside it.
-#
-# SQLite applies any `-wal` that it finds. One that a killed run has left would destroy a backup
-# that
-# is then copied into the file's place. So a writer stamps the file with a random id, and repeats
-# the
-# stamp in each transaction: a log whose id the file lacks is another file's.
-
-
-KEY = "stamp"  # in the table `league`
-
-
-def uri(place: PurePath, query: str) -> str:
-    """SQLite takes no host in a URI, so that of a Windows network drive goes into the path."""
-    text = place.as_uri().removeprefix("file:")
-    return f"file:{'' if text.startswith('///') else '//'}{text}?{query}"
-
-
-def log_of(place: Path) -> Path:
-    return Path(f"{place}-wal")
-
-
-def last_write(place: Path) -> int | None:
-    """When the log was last written to, or None if it holds nothing."""
-    try:
-        facts = log_of(place).stat()
-    except OSError:
-        return None
-    return facts.st_mtime_ns if facts.st_size else None
-
-
-class Stamp:
-    """A writer's stamp. Making one stamps the file."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self._writes = connection, 0
-        # Until a checkpoint has put the new id into the file itself, that has an older one.
-        ids = [secrets.token_hex(8), *_ids(connection)]
-        self._ids = json.dumps(ids)
-        self.repeat()
-        [(busy, *_)] = connection.execute("PRAGMA wal_checkpoint(FULL)").fetchall()
-        if not busy:
-            self._ids = json.dumps(ids[:1])
-            self.repeat()
-
-    def repeat(self) -> None:
-        self._writes += 1  # SQLite does not log a page that stays the same
-        value = f'{{"ids": {self._ids}, "writes": {self._writes}}}'
-        self._connection.execute("INSERT OR REPLACE INTO league VALUES (?, ?)", [KEY, value])
-
-
-def is_stale(place: Path) -> bool:
-    """Whether the log is another file's. Neither is changed."""
-    if last_write(place) is None:
-        return False
-    with closing(sqlite3.connect(uri(place, "mode=ro"), uri=True)) as logged:
-        logged.execute("BEGIN")  # so that no new writer changes the file's id meanwhile
-        try:
-            allowed = _ids(logged)
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT and _alone(place):
-                return True
-            raise
-        return allowed != [None] and bool(own := _alone(place)) and own[0] not in allowed
-
-
-def _alone(place: Path) -> list[str | None]:
-    """The ids in the file without its log. Empty if it cannot be read so."""
-    try:
-        with closing(sqlite3.connect(uri(place, "immutable=1"), uri=True)) as alone:
-            return _ids(alone)
-    except sqlite3.DatabaseError:  # as in the middle of a checkpoint
-        return []
-
-
-def _ids(connection: sqlite3.Connection) -> list[str | None]:
-    """The stamp's ids, newest first. None stands for no stamp."""
-    execute = connection.execute
-    if not execute("SELECT 1 FROM sqlite_master WHERE name = 'league'").fetchall():
-        return [None]
-    try:
-        [(value,)] = execute("SELECT value FROM league WHERE key = ?", [KEY]).fetchall()
-        return list(json.loads(value)["ids"]) or [None]
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return [None]
-
-
-# The connection to a results file, with SQLite's errors put into plain words.
-#
-# Never `open()` the file itself: on POSIX, closing it would drop SQLite's locks in this process.
-
-
-PARTS = ("", "-wal", "-shm")  # the endings of a results file and of SQLite's two beside it
+STAMP = "stamp"  # its key in the table `league`
 
 _TIMEOUT = 30  # seconds to wait for another process's lock
 _SLOW_TO_COPY = 200 * 2**20  # bytes
@@ -120,14 +31,6 @@ _PAGE_SIZE = 8192  # a game's moves take about half of a 4 KB page, and would wa
 _SPOILED = re.compile(
     r"no such (table|column): (?!json_each)|no column named|columns but \d+ values|"
     r"unsupported file format|already exists|duplicate column|malformed JSON|Could not decode"
-)
-_DECODING_ERRORS = (
-    ValueError,
-    TypeError,
-    LookupError,
-    AttributeError,
-    ArithmeticError,
-    RecursionError,
 )
 
 
@@ -174,7 +77,7 @@ class Database:
     def __init__(self, path: Path, *, writable: bool = False, as_stored: bool = False) -> None:
         self.path = path
         self._absolute = path.absolute()  # a bot in this process may change the working folder
-        self._stamp: Stamp | None = None
+        self._stamp: _Stamp | None = None
         self.lock = threading.RLock()
         self._writable = writable
         self._as_stored = as_stored or writable
@@ -186,7 +89,8 @@ class Database:
                 self._drop_spare_copy()
                 self._spare_copy[self.place, self._connected_to] = self.connection
                 self._copied = False
-                self.connection = sqlite3.connect(":memory:", check_same_thread=False)  # to close
+                # The copy stays open, so an empty connection is closed in its place.
+                self.connection = sqlite3.connect(":memory:", check_same_thread=False)
             self.connection.close()
             if self._stamp:
                 self._written.discard(self.place)
@@ -196,7 +100,7 @@ class Database:
         with self.lock, self.explaining():
             self.rows("PRAGMA wal_autocheckpoint = 4000")
             self.rows("PRAGMA busy_timeout = 2000")
-            self._stamp = Stamp(self.connection)
+            self._stamp = _Stamp(self.connection)
             self.rows(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
         self._written.add(self.place)
         self._drop_spare_copy()
@@ -211,6 +115,11 @@ class Database:
         with self.lock, self.explaining():
             return self.connection.execute(sql, values).fetchall()
 
+    def number(self, sql: str, values: Sequence[object] = ()) -> int:
+        """The first cell of an answer, or 0 if there is none."""
+        rows = self.rows(sql, values)
+        return int(rows[0][0] or 0) if rows else 0
+
     def get(self, key: str) -> Any:
         """A value of the `league` table, or None."""
         found = self.rows("SELECT value FROM league WHERE key = ?", [key])
@@ -219,6 +128,10 @@ class Database:
 
     def put(self, key: str, value: object) -> None:
         self.rows("INSERT OR REPLACE INTO league VALUES (?, ?)", [key, json.dumps(value)])
+
+    def revise(self) -> None:
+        """Tell readers that names, or games which they have counted, may have changed."""
+        self.put("revision", secrets.token_hex(8))
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -246,7 +159,7 @@ class Database:
 
     @property
     def is_old(self) -> bool:
-        return 0 < int(self.rows("PRAGMA user_version")[0][0]) < FORMAT
+        return 0 < self.number("PRAGMA user_version") < FORMAT
 
     def follow(self) -> bool:
         """Reconnect if the file has been replaced. Returns whether it did."""
@@ -279,9 +192,11 @@ class Database:
     @contextmanager
     def decoding(self, what: str) -> Iterator[None]:
         """SQLite keeps no checksums, so any stored value may turn out to be invalid."""
+        wrong_value = ValueError, ArithmeticError, RecursionError, struct.error
+        wrong_shape = TypeError, LookupError, AttributeError
         try:
             yield
-        except (*_DECODING_ERRORS, struct.error) as error:
+        except (*wrong_value, *wrong_shape) as error:
             raise self.damaged(f"{what} cannot be read: {error}") from error
 
     def damaged(self, cause: str) -> Damaged:
@@ -298,17 +213,17 @@ class Database:
             if not self._writable:
                 raise self._no_results()
             # A reader of a deleted file leaves these behind, and SQLite would trust them.
-            for ending in PARTS[1:]:
-                Path(f"{place}{ending}").unlink(missing_ok=True)
+            for left_behind in sqlite_files(place)[1:]:
+                left_behind.unlink(missing_ok=True)
         # Without permission to make the -wal and -shm files, SQLite reads only an "immutable" file.
-        self._frozen = not (self._writable or _can_write(place) or log_of(place).exists())
+        self._frozen = not (self._writable or can_write(place) or log_of(place).exists())
         # A reader asks for "rw" so that, if it closes last, it can checkpoint and remove the log.
-        mode = "mode=rwc" if self._writable else "immutable=1" if self._frozen else "mode=rw"
+        access = "mode=rwc" if self._writable else "mode=rw"
         with self.explaining():
-            if is_stale(place):
+            if _is_stale(place):
                 raise StaleLog(self.path)
             self.connection = sqlite3.connect(
-                uri(place, mode),
+                uri(place, "immutable=1" if self._frozen else access),
                 uri=True,
                 timeout=_TIMEOUT,
                 isolation_level=None,
@@ -339,7 +254,7 @@ class Database:
                 "Copying %r to read it, since its format is an earlier one. A run upgrades it.",
                 self.path.name,
             )
-        [(page_size,)] = self.rows("PRAGMA page_size")
+        page_size = self.number("PRAGMA page_size")
         with self.explaining(), closing(self.connection) as stored:
             self.connection = sqlite3.connect("", isolation_level=None, check_same_thread=False)
             self.connection.execute(f"PRAGMA page_size = {page_size}")
@@ -367,9 +282,9 @@ class Database:
             if not self._writable:
                 raise self._no_results()
             return
-        if self.rows("PRAGMA application_id") != [(APPLICATION_ID,)]:
+        if self.number("PRAGMA application_id") != APPLICATION_ID:
             raise self._foreign()
-        [(found,)] = self.rows("PRAGMA user_version")
+        found = self.number("PRAGMA user_version")
         if found > FORMAT:
             raise Unusable(
                 f"{self.path} was written by a newer Power Grid Arena, in format {found}; "
@@ -396,7 +311,7 @@ class Database:
         except OSError:
             return None
         if self._frozen or self._copied:  # the connection does not see others' changes
-            return stat.st_ino, stat.st_mtime_ns, last_write(self.place)
+            return stat.st_ino, stat.st_mtime_ns, _last_write(self.place)
         return (stat.st_ino,)
 
     def _no_results(self) -> NoResults:
@@ -449,5 +364,94 @@ def read_only(path: Path) -> ArenaError:
     )
 
 
-def _can_write(path: Path) -> bool:
-    return os.access(path.parent, os.W_OK) and os.access(path, os.W_OK)
+def can_write(place: Path) -> bool:
+    """Whether the folder can be written, and so can the file if it exists."""
+    return all(os.access(part, os.W_OK) for part in (place.parent, place) if part.exists())
+
+
+def uri(place: PurePath, query: str) -> str:
+    """SQLite takes no host in a URI, so that of a Windows network drive goes into the path."""
+    text = place.as_uri().removeprefix("file:")
+    return f"file:{'' if text.startswith('///') else '//'}{text}?{query}"
+
+
+def sqlite_files(place: Path) -> list[Path]:
+    """A results file, and SQLite's two beside it."""
+    return [place, log_of(place), Path(f"{place}-shm")]
+
+
+def log_of(place: Path) -> Path:
+    return Path(f"{place}-wal")
+
+
+def _last_write(place: Path) -> int | None:
+    """When the log was last written to, or None if it holds nothing."""
+    try:
+        facts = log_of(place).stat()
+    except OSError:
+        return None
+    return facts.st_mtime_ns if facts.st_size else None
+
+
+class _Stamp:
+    """A writer's random id, which tells whether a write-ahead log belongs to the file beside it.
+
+    SQLite applies any `-wal` that it finds, so one that a killed run has left would destroy a
+    backup that is then copied into the file's place. Making a stamp puts its id into the file, and
+    each transaction repeats it: a log whose id the file lacks is another file's.
+    """
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._writes = connection, 0
+        # Until a checkpoint has put the new id into the file itself, that has an older one.
+        ids = [secrets.token_hex(8), *_ids(connection)]
+        self._ids = json.dumps(ids)
+        self.repeat()
+        [(busy, *_)] = connection.execute("PRAGMA wal_checkpoint(FULL)").fetchall()
+        if not busy:
+            self._ids = json.dumps(ids[:1])
+            self.repeat()
+
+    def repeat(self) -> None:
+        self._writes += 1  # SQLite does not log a page that stays the same
+        value = f'{{"ids": {self._ids}, "writes": {self._writes}}}'
+        self._connection.execute("INSERT OR REPLACE INTO league VALUES (?, ?)", [STAMP, value])
+
+
+def _is_stale(place: Path) -> bool:
+    """Whether the log is another file's. Neither is changed."""
+    if _last_write(place) is None:
+        return False
+    with closing(sqlite3.connect(uri(place, "mode=ro"), uri=True)) as logged:
+        logged.execute("BEGIN")  # so that no new writer changes the file's id meanwhile
+        try:
+            allowed = _ids(logged)
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT and _alone(place):
+                return True
+            raise
+        if allowed == [None]:
+            return False
+        own = _alone(place)
+        return bool(own) and own[0] not in allowed
+
+
+def _alone(place: Path) -> list[str | None]:
+    """The ids in the file without its log. Empty if it cannot be read so."""
+    try:
+        with closing(sqlite3.connect(uri(place, "immutable=1"), uri=True)) as alone:
+            return _ids(alone)
+    except sqlite3.DatabaseError:  # as in the middle of a checkpoint
+        return []
+
+
+def _ids(connection: sqlite3.Connection) -> list[str | None]:
+    """The stamp's ids, newest first. None stands for no stamp."""
+    execute = connection.execute
+    if not execute("SELECT 1 FROM sqlite_master WHERE name = 'league'").fetchall():
+        return [None]
+    try:
+        [(value,)] = execute("SELECT value FROM league WHERE key = ?", [STAMP]).fetchall()
+        return list(json.loads(value)["ids"]) or [None]
+    except (ValueError, TypeError, KeyError, RecursionError):
+        return [None]

@@ -3,10 +3,9 @@
 import json
 import os
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,18 +20,16 @@ from arena.results.rows import (
     GAME_COLUMNS,
     Entrant,
     Game,
-    Kind,
     Names,
     Played,
     Progress,
     RowDecoder,
     Settings,
-    clocks_from_dict,
     expect,
-    read_entrant,
+    read_entrants,
 )
 from arena.results.schema import SEAT
-from powergrid import Board, Rules
+from powergrid import Board
 
 SILENCE = 15  # seconds without a report, after which a run is taken to have been killed
 
@@ -40,6 +37,7 @@ _PAGE = 2000
 _RECORDS_PAGE = 100
 _PACKED_PAGE = 16_384
 _LAST_ID = 2**63 - 1
+_PLAYED = "id, key, board, seats"  # the columns that make a `Played`
 
 
 class NoSuchGame(InputError):
@@ -52,9 +50,9 @@ class Results:
     Bots and owners have today's names. Only what a dealer reads has their first ones.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, writable: bool = False) -> None:
         self.path = path
-        self.database = self._connect()
+        self.database = Database(path, writable=writable)
         self._boards: dict[str, Board] = {}
         self._known: tuple[object, RowDecoder] | None = None
         self._entrants: tuple[list[Any], list[Entrant]] = [], []  # the rows last read, decoded
@@ -74,19 +72,8 @@ class Results:
     @property
     def settings(self) -> Settings:
         """The league as it was last run."""
-        stored = self.database.get("settings")
         with self.database.decoding("the league's settings"):
-            clocks = stored.get("clocks")
-            stored |= {
-                "rules": Rules(**stored["rules"]),
-                "kind": Kind(stored["kind"]),
-                "clocks": clocks and clocks_from_dict(clocks),
-            }
-            settings = Settings(**stored)
-            expect(str, settings.name, settings.anchor or "")
-            expect(int, settings.seats, settings.seed or 0)
-            if settings.seats < 2:
-                raise ValueError(f"{settings.seats} seats")
+            settings = Settings.from_dict(self.database.get("settings"))
         return replace(settings, anchor=settings.anchor and self.bot_names().now(settings.anchor))
 
     @property
@@ -118,15 +105,14 @@ class Results:
         return self.database.get("revision")
 
     def bot_names(self) -> Names:
-        return Names.read(self.database, "bots")
+        return Names.read(self.database, "bot")
 
     def owner_names(self) -> Names:
-        return Names.read(self.database, "owners")
+        return Names.read(self.database, "owner")
 
     def owner_id(self, first_name: str | None) -> int:
         """The id of the owner whom a token names, or 0, which is nobody's."""
-        rows = self.database.rows("SELECT id FROM owners WHERE first_name = ?", [first_name])
-        return int(rows[0][0]) if rows else 0
+        return self.database.number("SELECT id FROM owners WHERE first_name = ?", [first_name])
 
     def entrants(self) -> list[Entrant]:
         """Every version of every bot, oldest first. Their ids run from 1 without a gap."""
@@ -134,7 +120,7 @@ class Results:
         known, entrants = self._entrants
         if rows != known:  # a live table asks after every game, and decoding them is slow
             with self.database.decoding("the list of bots"):
-                entrants = _numbered(read_entrant(id, row) for id, row in enumerate(rows, 1))
+                entrants = read_entrants(rows)
             self._entrants = rows, entrants
         return entrants[:]
 
@@ -152,22 +138,20 @@ class Results:
     def count(self, *, everything: bool = False) -> int:
         """How many games count towards the ratings, or how many are stored."""
         where = "" if everything else "WHERE counts"
-        return int(self.database.rows(f"SELECT count(*) FROM games {where}")[0][0])
+        return self.database.number(f"SELECT count(*) FROM games {where}")
 
     def totals(self, bot: Entrant) -> tuple[int, int]:
         """How many stored games and faults a version has, whether they count or not."""
-        games, faults = (
-            self.database.rows(f"SELECT count(*) FROM {table} WHERE version = ?", [bot.id])[0][0]
-            for table in ("appearances", "faults")
-        )
+        games = self.database.number("SELECT count(*) FROM appearances WHERE version = ?", [bot.id])
+        faults = self.database.number("SELECT count(*) FROM faults WHERE version = ?", [bot.id])
         return games, faults
 
     def last_id(self) -> int:
         """The number of the newest game, or 0."""
-        return int(self.database.rows("SELECT max(id) FROM games")[0][0] or 0)
+        return self.database.number("SELECT max(id) FROM games")
 
     def last_deal(self) -> int:
-        return int(self.database.rows("SELECT max(id) FROM deals")[0][0] or 0)
+        return self.database.number("SELECT max(id) FROM deals")
 
     def packed_games(self, after: int = 0, *, past: bool = False) -> Iterator[list[Any]]:
         """Pages of the games that count, each as its id, deal, board and packed `SEAT`s.
@@ -175,26 +159,19 @@ class Results:
         With `past`, the games of bots and boards that have changed or left are among them.
         """
         where = "id NOT IN (SELECT game FROM exclusions)" if past else "counts"
-        sql = (
-            f"SELECT id, deal, board, seats FROM games WHERE id > ? AND {where} ORDER BY id LIMIT ?"
-        )
-        while rows := self.database.rows(sql, [after, _PACKED_PAGE]):
-            if rows[-1][0] <= after:
-                raise self.database.damaged("its games are out of order")
-            yield rows
-            after = rows[-1][0]
+        return self._pages("id, deal, board, seats", where, after, _PACKED_PAGE)
 
     def keys(self) -> Iterator[int]:
         """The key of every stored game but those that were set aside to be replayed, rising."""
-        return (key for (key,) in self._stream("key", "key") if key >= 0)
+        return (key for (key,) in self._stream("key") if key >= 0)
 
     def ids(self) -> Iterator[int]:
         """The number of every stored game, in rising order."""
-        return (id for (id,) in self._stream("id", "id"))
+        return (id for (id,) in self._stream("id"))
 
     def played(self) -> Iterator[Played]:
         """Every stored game, whether it counts or not, but for those set aside to be replayed."""
-        return self._played(self._stream("id", "id, key, board, seats"))
+        return self._played(self._stream(_PLAYED))
 
     def earlier(self, digest: str) -> Iterator[Played]:
         """The games that were stored before the bots and boards had this digest, read lazily.
@@ -202,26 +179,25 @@ class Results:
         A sampled schedule extends these alone, so that stopping and resuming does not change it.
         """
         kept, last = self._field_mark()
-        rows = self._stream("id", "id, key, board, seats")
+        rows = self._stream(_PLAYED)
         return self._played(takewhile(lambda row: kept != digest or row[0] <= last, rows))
 
     def find(self, key: int) -> Played | None:
-        rows = self.database.rows("SELECT id, key, board, seats FROM games WHERE key = ?", [key])
-        return next(self._played(iter(rows)), None) if rows else None
+        rows = self.database.rows(f"SELECT {_PLAYED} FROM games WHERE key = ?", [key])
+        return next(self._played(rows), None) if rows else None
 
     def id_of(self, key: int) -> int:
         """The number of the stored game that has this key, or 0."""
-        rows = self.database.rows("SELECT id FROM games WHERE key = ?", [key])
-        return int(rows[0][0]) if rows else 0
+        return self.database.number("SELECT id FROM games WHERE key = ?", [key])
 
     def game(self, id: int) -> Game:
         with self.database.transaction():
-            return self._games([self._row(id, GAME_COLUMNS)])[0]
+            return self._decoder().games([self._row(id)])[0]
 
     def record(self, id: int) -> Record:
         """A game with all that it takes to play it again."""
         with self.database.transaction():
-            self._row(id, "1")  # says so if there is no such game
+            self._row(id)  # This raises if there is no such game.
             return self._records([id])[0]
 
     def records(self, ids: Sequence[int]) -> Iterator[Record]:
@@ -235,9 +211,8 @@ class Results:
         if bots is not None:
             chosen = ", ".join(str(bot.id) for bot in bots)
             where += f" AND id IN (SELECT game FROM appearances WHERE version IN ({chosen}))"
-        return [
-            id for (id,) in self.database.rows(f"SELECT id FROM games WHERE {where} ORDER BY 1")
-        ]
+        rows = self.database.rows(f"SELECT id FROM games WHERE {where} ORDER BY id")
+        return [id for (id,) in rows]
 
     def games(
         self,
@@ -280,16 +255,13 @@ class Results:
         while left > 0:
             with self.database.transaction():
                 rows = self.database.rows(sql, [after, before, min(left, _PAGE)])
+                if not rows:
+                    return
                 # A game comes once for each of its seats that matched.
-                page = self._games(list({row[0]: row for row in rows}.values()))
-            if not page:
-                return
+                page = self._decoder().games(list({row[0]: row for row in rows}.values()))
             yield from page
             left -= len(page)
             after, before = (after, page[-1].id) if newest_first else (page[-1].id, before)
-
-    def _connect(self) -> Database:
-        return Database(self.path)
 
     def _field_mark(self) -> tuple[str | None, int]:
         """What `mark_field` last stored: its digest, and the number of the game before it."""
@@ -297,28 +269,29 @@ class Results:
             digest, last = self.database.get("lineup") or (None, 0)
             return digest, int(last)
 
-    def _row(self, id: int, columns: str, joins: str = "") -> Any:
-        sql = f"SELECT {columns} FROM games {joins} WHERE games.id = ?"
+    def _row(self, id: int) -> Any:
+        sql = f"SELECT {GAME_COLUMNS} FROM games WHERE id = ?"
         if rows := self.database.rows(sql, [_clamp(id)]):
             return rows[0]
         last = self.last_id()
         known = f"The last is game {last}; 'arena games' lists them" if last else "It has none yet"
         raise NoSuchGame(f"there is no game {id} in {self.path.name}. {known}")
 
-    def _stream(self, order: str, columns: str) -> Iterator[Any]:
-        sql = f"SELECT {columns} FROM games WHERE {order} > ? ORDER BY {order} LIMIT {_PAGE}"
-        last = -_LAST_ID - 1
-        while rows := self.database.rows(sql, [last]):
-            if not (isinstance(rows[-1][0], int) and rows[-1][0] > last):
+    def _pages(self, columns: str, where: str, after: int, size: int) -> Iterator[list[Any]]:
+        """Rows of `games` in the order of their first column, which is unique."""
+        first = columns.partition(",")[0]
+        sql = f"SELECT {columns} FROM games WHERE {first} > ? AND {where} ORDER BY 1 LIMIT {size}"
+        while rows := self.database.rows(sql, [after]):
+            if not (isinstance(rows[-1][0], int) and rows[-1][0] > after):
                 raise self.database.damaged("its games are out of order")
-            yield from rows
-            last = rows[-1][0]
+            yield rows
+            after = rows[-1][0]
 
-    def _played(self, rows: Iterator[Any]) -> Iterator[Played]:
-        stored = self.database.rows(
-            "SELECT versions.id, first_name, version FROM versions JOIN bots ON bots.id = bot"
-        )
-        bots = {id: (name, version) for id, name, version in stored}
+    def _stream(self, columns: str) -> Iterator[Any]:
+        return chain.from_iterable(self._pages(columns, "1", -_LAST_ID - 1, _PAGE))
+
+    def _played(self, rows: Iterable[Any]) -> Iterator[Played]:
+        bots = {bot.id: bot.key for bot in self.entrants()}
         digests = dict(self.database.rows("SELECT id, digest FROM boards"))
         with self.database.decoding("a game"):
             for _, key, board, seats in rows:
@@ -327,9 +300,6 @@ class Results:
                 ids, places, _, faulted, *_ = zip(*SEAT.iter_unpack(seats), strict=False)
                 names = tuple(map(bots.__getitem__, ids))
                 yield Played(key, digests[board], names, places, tuple(map(bool, faulted)))
-
-    def _games(self, rows: Sequence[Any]) -> list[Game]:
-        return self._decoder().games(rows) if rows else []
 
     def _records(self, ids: Sequence[int]) -> list[Record]:
         records = []
@@ -357,7 +327,7 @@ class Results:
                         rules=decoder.settings.rules,
                         rounds=game.rounds,
                         truncated=game.truncated,
-                        seats=decoder.with_setups(game.seats, setups),
+                        seats=decoder.with_setups(game, setups),
                         transcript=transcript,
                         clocks=game.clocks,
                         notes=notes,
@@ -381,11 +351,6 @@ class Results:
         return self._known[1]
 
 
-def _numbered(entrants: Iterable[Entrant]) -> list[Entrant]:
-    numbers = defaultdict[str, Iterator[int]](lambda: count(1))
-    return [replace(bot, number=next(numbers[bot.name])) for bot in entrants]
-
-
 def _clamp(id: int) -> int:
     """SQLite refuses numbers beyond 64 bits, and users may type any."""
     return max(0, min(id, _LAST_ID))
@@ -405,7 +370,8 @@ def games(path: str | os.PathLike[str], bot: str | None = None) -> Iterator[Reco
     file = paths.results_file(Path(path)).absolute()
     with Results(file) as results:
         known = results.entrants()
-        if bot is not None and bot not in (names := sorted({each.name for each in known})):
+        names = sorted({each.name for each in known})
+        if bot is not None and bot not in names:
             raise InputError(f"these results have no bot {bot!r}. {suggestion(bot, names)}")
         ids = results.counted_ids(None if bot is None else [e for e in known if e.name == bot])
 

@@ -1,13 +1,16 @@
-"""What a results file holds, as plain values, and how stored rows become them."""
+"""What a results file holds, as plain values, and how stored rows become them.
+
+A file may be damaged or a stranger's, so its cells are checked as they are read.
+"""
 
 import hashlib
 import itertools
 import json
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple
@@ -18,6 +21,19 @@ from arena.model.leagues import League
 from arena.results.database import Database
 from arena.results.schema import SEAT, SETUP, unpack_seats
 from powergrid import Rules
+
+Role = Literal["bot", "owner"]  # Each has a table of names: `bots` and `owners`.
+
+GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts, seats, clock"
+ENTRANTS = """
+    SELECT versions.id, bots.first_name, bots.name, bots.hidden, version, owner, owners.name,
+        submitted, current, counts, online, address, versions.details, arrived, bundle, private,
+        sandboxed, baseline, failure
+    FROM versions LEFT JOIN bots ON bots.id = bot LEFT JOIN owners ON owners.id = owner
+    ORDER BY versions.id
+"""
+
+_LAST_SECOND = 2**35
 
 
 def iso_time(seconds: float) -> str:
@@ -71,6 +87,19 @@ class Settings:
         seed = None if served else league.seed
         basics = league.name, league.seats, league.rules, seed, league.anchor
         return Settings(*basics, served, kind, league.clocks)
+
+    @staticmethod
+    def from_dict(stored: dict[str, Any]) -> "Settings":
+        limits = (stored.get("clocks") or {}).items()
+        seconds = {name: math.inf if limit is None else float(limit) for name, limit in limits}
+        stored["clocks"] = Clocks(**seconds) if seconds else None
+        stored["rules"], stored["kind"] = Rules(**stored["rules"]), Kind(stored["kind"])
+        settings = Settings(**stored)
+        expect(str, settings.name, settings.anchor or "")
+        expect(int, settings.seats, settings.seed or 0)
+        if settings.seats < 2:
+            raise ValueError(f"{settings.seats} seats")
+        return settings
 
 
 @dataclass(frozen=True)
@@ -157,45 +186,24 @@ class Game:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena games`."""
+        seats = []
+        for seat, owner in zip(self.seats, self.owners, strict=True):
+            fault = vars(seat.fault) | {"kind": seat.fault.kind.value} if seat.fault else None
+            seats.append(vars(seat) | {"fault": fault, "owner": owner})
+            del seats[-1]["options"], seats[-1]["bundle"]
         return {
-            "id": self.id,
-            "deal": self.deal,
-            "board": self.board,
-            "rounds": self.rounds,
-            "truncated": self.truncated,
+            **{key: getattr(self, key) for key in ("id", "deal", "board", "rounds", "truncated")},
             "finished": iso_time(self.finished),
             "counts": self.counts,
             "excluded": self.cause and {"cause": self.cause.value, "reason": self.reason},
             "clock": self.clocks and clocks_to_dict(self.clocks),
-            "seats": [_seat_to_dict(*pair) for pair in zip(self.seats, self.owners, strict=True)],
+            "seats": seats,
         }
 
 
 def clocks_to_dict(clocks: Clocks) -> dict[str, float | None]:
     """For JSON, which has no infinity: a limit that is off is None."""
     return {name: None if math.isinf(limit) else limit for name, limit in vars(clocks).items()}
-
-
-def clocks_from_dict(data: Mapping[str, float | None]) -> Clocks:
-    return Clocks(
-        **{name: math.inf if limit is None else float(limit) for name, limit in data.items()}
-    )
-
-
-def _seat_to_dict(seat: SeatRecord, owner: str | None) -> dict[str, Any]:
-    fault = asdict(seat.fault) | {"kind": seat.fault.kind.value} if seat.fault else None
-    data = vars(seat) | {"fault": fault, "owner": owner}
-    del data["options"], data["bundle"]
-    return data
-
-
-# The names of bots and owners, which an organiser may change or hide.
-#
-# What is read from the results has today's names. A first name is only a handle for what lies
-# outside the file and cannot be renamed: a league's line, a token, a log, and the keys of games.
-
-
-Table = Literal["bots", "owners"]
 
 
 class Named(NamedTuple):
@@ -208,17 +216,20 @@ class Named(NamedTuple):
 
 
 class Names:
-    """All the rows of one of those tables, as they were at one moment."""
+    """The names of all bots or of all owners, which an organiser may change or hide.
+
+    What is read from the results has today's names. A first name is only a handle for what lies
+    outside the file and cannot be renamed: a league's line, a token, a log, and the keys of games.
+    """
 
     def __init__(self, rows: Iterable[Named] = ()) -> None:
         self.by_id = {row.id: row for row in rows}
-        self._renamed = {
-            r.first_name: r.name for r in self.by_id.values() if r.name != r.first_name
-        }
+        renamed = (row for row in self.by_id.values() if row.name != row.first_name)
+        self._renamed = {row.first_name: row.name for row in renamed}
 
     @staticmethod
-    def read(database: Database, table: Table) -> "Names":
-        rows = database.rows(f"SELECT id, first_name, name, hidden FROM {table}")
+    def read(database: Database, role: Role) -> "Names":
+        rows = database.rows(f"SELECT id, first_name, name, hidden FROM {role}s")
         return Names(Named(id, str(first), str(now), bool(hide)) for id, first, now, hide in rows)
 
     def now(self, first_name: str) -> str:
@@ -241,39 +252,21 @@ class Names:
         return _letters(name) in map(_letters, hidden)
 
 
-def row_id(database: Database, table: Table, first_name: str) -> int:
+def row_id(database: Database, role: Role, first_name: str) -> int:
     """The id of a bot or an owner, whose row is made if there is none."""
-    database.rows(
-        f"INSERT OR IGNORE INTO {table} (first_name, name) VALUES (?, ?)", [first_name] * 2
-    )
-    return int(database.rows(f"SELECT id FROM {table} WHERE first_name = ?", [first_name])[0][0])
+    sql = f"INSERT OR IGNORE INTO {role}s (first_name, name) VALUES (?, ?)"
+    database.rows(sql, [first_name, first_name])
+    return database.number(f"SELECT id FROM {role}s WHERE first_name = ?", [first_name])
 
 
-def hidden_version(version: str) -> str:
-    """A hidden bot's label is hidden too, since its author chose that as well."""
-    if re.fullmatch("([0-9a-f]{12})?", version):
-        return version
-    return hashlib.sha256(version.encode(errors="replace")).hexdigest()[:12]
+def is_digest(version: str) -> bool:
+    """Whether a version was worked out from a bot's code, and is not its author's label."""
+    return bool(re.fullmatch("[0-9a-f]{12}", version))
 
 
 def _letters(name: str) -> str:
     key = name_key(name)
     return "".join(filter(str.isalnum, key)) or key
-
-
-# From stored rows to values. A file may be damaged or a stranger's, so cells are checked.
-
-
-GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts, seats, clock"
-ENTRANTS = """
-    SELECT versions.id, bots.first_name, bots.name, bots.hidden, version, owner, owners.name,
-        submitted, current, counts, online, address, versions.details, arrived, bundle, private,
-        sandboxed, baseline, failure
-    FROM versions LEFT JOIN bots ON bots.id = bot LEFT JOIN owners ON owners.id = owner
-    ORDER BY versions.id
-"""
-
-_LAST_SECOND = 2**35
 
 
 class RowDecoder:
@@ -298,48 +291,47 @@ class RowDecoder:
     def games(self, rows: Sequence[Any]) -> list[Game]:
         """The games in rows of `GAME_COLUMNS`."""
         faults = self._faults([row[0] for row in rows])
-        games = []
-        for id, deal, board, rounds, truncated, finished, counts, packed, clock in rows:
-            with self._database.decoding(f"game {id}"):
-                expect(int, id, deal, rounds, finished)
-                seats = tuple(unpack_seats(packed, self._bots, faults.get(id, {})))
-                if len(seats) != self.settings.seats or not 0 <= finished < _LAST_SECOND:
-                    raise ValueError("its seats or its date are wrong")
-                version_ids = tuple(fields[0] for fields in SEAT.iter_unpack(packed))
-                entrants = [self._entrants[id] for id in version_ids]
-                cause, reason = (None, "") if counts else self._exclusion(id, entrants)
-                game = Game(
-                    id=id,
-                    deal=deal,
-                    board=self._boards[board],
-                    rounds=rounds,
-                    truncated=bool(truncated),
-                    seats=seats,
-                    owners=tuple(bot.owner for bot in entrants),
-                    finished=finished,
-                    counts=bool(counts),
-                    clocks=self._clocks[clock],
-                    cause=cause,
-                    reason=reason,
-                    version_ids=version_ids,
-                    owner_ids=tuple(bot.owner_id for bot in entrants),
-                )
-                games.append(game)
-        return games
+        return [self._game(row, faults.get(row[0], {})) for row in rows]
 
-    def with_setups(
-        self, seats: tuple[SeatRecord, ...], packed: bytes | None
-    ) -> tuple[SeatRecord, ...]:
-        """Seats with the options and bundles that `games.setups` names."""
+    def with_setups(self, game: Game, packed: bytes | None) -> tuple[SeatRecord, ...]:
+        """A game's seats, with the options and bundles that `games.setups` names."""
         if packed is None:
-            return seats
-        pairs = zip(seats, SETUP.iter_unpack(packed), strict=True)
-        return tuple(self._with_setup(seat, id) if id else seat for seat, (id,) in pairs)
+            return game.seats
+        seats = []
+        for seat, (id,) in zip(game.seats, SETUP.iter_unpack(packed), strict=True):
+            if id:
+                sql = "SELECT options, bundle FROM setups WHERE id = ?"
+                [(options, bundle)] = self._database.rows(sql, [id])
+                seat = replace(seat, options=dict(json.loads(options)), bundle=_digest(bundle))
+            seats.append(seat)
+        return tuple(seats)
 
-    def _with_setup(self, seat: SeatRecord, id: int) -> SeatRecord:
-        sql = "SELECT options, bundle FROM setups WHERE id = ?"
-        [(options, bundle)] = self._database.rows(sql, [id])
-        return replace(seat, options=dict(json.loads(options)), bundle=_digest(bundle))
+    def _game(self, row: Sequence[Any], faults: Mapping[int, Fault]) -> Game:
+        id, deal, board, rounds, truncated, finished, counts, packed, clock = row
+        with self._database.decoding(f"game {id}"):
+            expect(int, id, deal, rounds, finished)
+            seats = tuple(unpack_seats(packed, self._bots, faults))
+            if len(seats) != self.settings.seats or not 0 <= finished < _LAST_SECOND:
+                raise ValueError("its seats or its date are wrong")
+            version_ids = tuple(fields[0] for fields in SEAT.iter_unpack(packed))
+            entrants = [self._entrants[id] for id in version_ids]
+            cause, reason = (None, "") if counts else self._exclusion(id, entrants)
+            return Game(
+                id=id,
+                deal=deal,
+                board=self._boards[board],
+                rounds=rounds,
+                truncated=bool(truncated),
+                seats=seats,
+                owners=tuple(bot.owner for bot in entrants),
+                finished=finished,
+                counts=bool(counts),
+                clocks=self._clocks[clock],
+                cause=cause,
+                reason=reason,
+                version_ids=version_ids,
+                owner_ids=tuple(bot.owner_id for bot in entrants),
+            )
 
     def _exclusion(self, game: int, entrants: Sequence[Entrant]) -> tuple[Cause, str]:
         sql = "SELECT cause, reason FROM exclusions WHERE game = ? ORDER BY cause != 'void'"
@@ -361,8 +353,13 @@ class RowDecoder:
         return found
 
 
-def read_entrant(number: int, row: Sequence[Any]) -> Entrant:
-    """The version in row `number` of `ENTRANTS`, counted from 1."""
+def read_entrants(rows: Iterable[Sequence[Any]]) -> list[Entrant]:
+    """The versions in the rows of `ENTRANTS`."""
+    versions = Counter[str]()  # how many each bot has had so far
+    return [_entrant(position, row, versions) for position, row in enumerate(rows, 1)]
+
+
+def _entrant(position: int, row: Sequence[Any], versions: Counter[str]) -> Entrant:
     id, first_name, name, hidden, version, owner_id, owner, submitted, current, counts = row[:10]
     online, address, details, arrived, bundle, private, sandboxed, baseline, failure = row[10:]
     expect(str, first_name, name, version, owner or "", address or "", failure or "")
@@ -370,12 +367,16 @@ def read_entrant(number: int, row: Sequence[Any]) -> Entrant:
         raise ValueError(f"the date of version {id} is wrong")
     if (owner_id is None) != (owner is None):
         raise ValueError(f"the owner of version {id} is missing")
-    if id != number:
-        raise ValueError(f"version {number} is missing")
+    if id != position:
+        raise ValueError(f"version {position} is missing")
+    key = first_name, version
+    if hidden and version and not is_digest(version):  # Its author chose that label as well.
+        version = hashlib.sha256(version.encode(errors="replace")).hexdigest()[:12]
+    versions[name] += 1
     return Entrant(
         id,
         name,
-        hidden_version(version) if hidden else version,
+        version,
         owner,
         submitted=bool(submitted),
         current=bool(current),
@@ -389,8 +390,9 @@ def read_entrant(number: int, row: Sequence[Any]) -> Entrant:
         sandboxed=bool(sandboxed),
         baseline=bool(baseline),
         failure=failure,
+        number=versions[name],
         owner_id=owner_id,
-        key=(first_name, version),
+        key=key,
     )
 
 

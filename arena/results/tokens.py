@@ -141,8 +141,10 @@ class Tokens:
     def keep_bot_token(self, name: str, token: str | None) -> None:
         if token != self.bot_token(name):
             with self._editing():
-                self._bot_tokens.pop(name, None)
-                self._bot_tokens |= {name: token} if token else {}
+                if token:
+                    self._bot_tokens[name] = token
+                else:
+                    self._bot_tokens.pop(name, None)
 
     def _holder(self, owner: str) -> Holder:
         if holder := self.holders.get(name_key(owner)):
@@ -170,11 +172,11 @@ class Tokens:
             data = json.loads(self.path.read_bytes())
             if data["format"] != _FORMAT:
                 raise ValueError(f"its format is {data['format']}, not {_FORMAT}")
-            holders = [Holder(**holder) for holder in data["holders"]]
-            owners = {holder.digest: holder.owner for holder in holders if not holder.revoked}
-            read = {name_key(holder.owner): holder for holder in holders}, dict(data["bots"])
+            listed = [Holder(**holder) for holder in data["holders"]]
+            owners = {holder.digest: holder.owner for holder in listed if not holder.revoked}
+            holders, bots = {name_key(each.owner): each for each in listed}, dict(data["bots"])
         except FileNotFoundError:
-            owners, read = {}, ({}, {})
+            owners, holders, bots = {}, {}, {}
         except OSError as error:
             raise ArenaError(f"cannot read {self.path}: {error.strerror}") from error
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -182,7 +184,7 @@ class Tokens:
                 f"{self.path} is damaged ({error}). Put back a backup with 'arena restore', "
                 "or delete it and issue the tokens again"
             ) from error
-        self._owners, (self.holders, self._bot_tokens) = owners, read
+        self._owners, self.holders, self._bot_tokens = owners, holders, bots
         self.required |= bool(self.holders)
 
     @contextmanager

@@ -1,9 +1,9 @@
-"""Which bots and versions a league has now and had before, and so which stored games count."""
+"""Which bots and versions a league has now and had before, and so which stored games count.
 
-import contextlib
+The functions that change the results run inside their caller's transaction.
+"""
+
 import json
-import math
-import secrets
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,7 +13,6 @@ from pathlib import Path
 from arena.errors import ArenaError, InputError, suggestion
 from arena.model.bots import (
     BotSpec,
-    Clocks,
     Failed,
     Installed,
     name_key,
@@ -27,12 +26,8 @@ from arena.programs.bundles import Mismatch, Store, keep
 from arena.programs.parse import is_same_code
 from arena.results.database import Database, NoResults
 from arena.results.reader import Results
-from arena.results.rows import Entrant, row_id
+from arena.results.rows import Entrant, is_digest, row_id
 from powergrid import Board
-
-# Which bots and boards a league has now, and so which stored games count.
-#
-# Each function runs inside its caller's transaction.
 
 
 def list_bots(database: Database, listed: Sequence[BotSpec | Failed], *, served: bool) -> None:
@@ -70,7 +65,7 @@ def _team_of(database: Database, bot: BotSpec) -> int | None:
     """
     if not bot.owner:
         return None
-    owner = row_id(database, "owners", bot.owner)
+    owner = row_id(database, "owner", bot.owner)
     for kind, first_name in (("bot", bot.name), ("owner", bot.owner)):
         renamed = database.connection.execute(
             f"UPDATE {kind}s SET name = :name WHERE first_name = :first AND name != :name AND NOT "
@@ -79,20 +74,20 @@ def _team_of(database: Database, bot: BotSpec) -> int | None:
             {"name": bot.shown or first_name, "first": first_name},
         )
         if renamed.rowcount:
-            revise(database)
+            database.revise()
     return owner
 
 
 def make_current(database: Database, first_name: str, version: str, bundle: str) -> int:
     """Put one version of a bot in the table, in place of any other, and return its id."""
-    bot = row_id(database, "bots", first_name)
+    bot = row_id(database, "bot", first_name)
     database.rows(
         "INSERT INTO versions (bot, version, arrived, bundle) VALUES (?, ?, ?, ?) "
         "ON CONFLICT (bot, version) DO UPDATE SET bundle = excluded.bundle "
         "WHERE excluded.bundle != ''",
         [bot, version, int(time.time()), bundle],
     )
-    [(id,)] = database.rows("SELECT id FROM versions WHERE bot = ? AND version = ?", [bot, version])
+    id = database.number("SELECT id FROM versions WHERE bot = ? AND version = ?", [bot, version])
     if id > MAX_VERSIONS:
         raise ArenaError(
             f"{database.path.name} has reached its limit of {MAX_VERSIONS:,} bots and versions. "
@@ -100,7 +95,7 @@ def make_current(database: Database, first_name: str, version: str, bundle: str)
         )
     database.rows("UPDATE versions SET current = 0 WHERE bot = ? AND current", [bot])
     database.rows("UPDATE versions SET current = 1, counts = 1 WHERE id = ?", [id])
-    return int(id)
+    return id
 
 
 def list_boards(database: Database, boards: Sequence[Board]) -> None:
@@ -113,12 +108,10 @@ def list_boards(database: Database, boards: Sequence[Board]) -> None:
         )
 
 
-def excluded(database: Database) -> list[tuple[str, int]]:
+def excluded(database: Database) -> set[tuple[str, int]]:
     """The bots and boards whose games do not count."""
-    return database.rows(
-        "SELECT 'bot', id FROM versions WHERE NOT counts "
-        "UNION SELECT 'board', id FROM boards WHERE NOT counts ORDER BY 1, 2"
-    )
+    bots = database.rows("SELECT 'bot', id FROM versions WHERE NOT counts")
+    return {*bots, *database.rows("SELECT 'board', id FROM boards WHERE NOT counts")}
 
 
 def recount(database: Database) -> None:
@@ -133,37 +126,12 @@ def recount(database: Database) -> None:
             )
         )"""
     )
-    revise(database)
+    database.revise()
 
 
-def revise(database: Database) -> None:
-    """Tell readers that games which they have counted may have changed."""
-    database.put("revision", secrets.token_hex(8))
-
-
-def describe_clocks(before: Clocks | None, after: Clocks | None) -> list[str]:
-    """A sentence about a change of clock, for a file that has games."""
-    if before is None or after is None or before == after:
-        return []
-    changes = [
-        f"{name} was {_limit(old)} and is now {_limit(new)}"
-        for (name, old), new in zip(vars(before).items(), vars(after).values(), strict=True)
-        if old != new
-    ]
-    return [
-        f"The clock has changed: {'; '.join(changes)}. The stored games still count, and "
-        "'arena games --json' shows each one's clock."
-    ]
-
-
-def _limit(seconds: float) -> str:
-    return "off" if math.isinf(seconds) else f"{seconds:g} s"
-
-
-def describe_changes(
-    database: Database, before: Sequence[Entrant], after: Sequence[Entrant]
-) -> list[str]:
+def describe_changes(results: Results, before: Sequence[Entrant]) -> list[str]:
     """Sentences about the bots that have played and have now changed or left."""
+    after = results.entrants()
     known = {bot.id for bot in before}
     now = {bot.name: bot for bot in after if bot.in_table}
     counted = {bot.id for bot in after if bot.counts}
@@ -173,7 +141,7 @@ def describe_changes(
         new = now.get(old.name)
         if not old.in_table or (new and new.id == old.id):
             continue
-        [(games,)] = database.rows("SELECT count(*) FROM appearances WHERE version = ?", [old.id])
+        games, _ = results.totals(old)
         fate = "still count for its opponents" if old.id in counted else "stay out of the table"
         if new and new.id in known:
             lines.append(f"{old.name} is back at an earlier version, whose games count again.")
@@ -188,29 +156,31 @@ def describe_changes(
     return lines
 
 
-# Recognising a bot in the versions that format 2 stored, some of which had other formulas.
-#
-# A version is part of its games' keys, so it is never renamed. A bot that has not changed goes on
-# under the version that the results have for it.
-
-
 def stored_version(bot: BotSpec, stored: Iterable[Entrant], store: Store) -> str:
-    """The version under which the results know this very bot, or else its own."""
+    """The version under which the results know this very bot, or else its own.
+
+    Format 2 had other formulas for versions. A version is part of its games' keys, so it is never
+    renamed, and a bot that has not changed goes on under the one that is stored.
+    """
     # A duel adds a word in brackets to a name that two bots have.
     named = [each for each in stored if bot.name in (each.name, each.name.rpartition(" (")[0])]
     if not named or any(each.version == bot.version for each in named):
         return bot.version
     for each in reversed(named):
-        if _version_today(each, store) == bot.version:
-            return each.version
+        # A label hides the code, so a version with one is not the version of that code.
+        if each.bundle and is_digest(each.version):
+            with suppress(ArenaError, OSError):
+                kept = _restored(each.name, each.version, store, each.bundle)
+                if bundles.version_of(kept) == bot.version:
+                    return each.version
     return bot.version
 
 
-def restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
+def _restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
     """As `bundles.restored`, for a bundle of any format. An installed bot must be unchanged."""
     bot = bundles.restored(name, version, store, digest)
     assert bot.files
-    bundle = bot.files.bundle
+    files, bundle = bot.files, bot.files.bundle
     if isinstance(bot.source, Installed):
         if bundle.bot.get("code") != bundles.code_version(bot.source):
             raise ArenaError(
@@ -228,17 +198,7 @@ def restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
     }
     if paths and "paths" not in bundle.bot:
         bundle = replace(bundle, bot={**bundle.bot, "paths": paths})
-    return replace(bot, files=replace(bot.files, bundle=bundle)) if bot.files else bot
-
-
-def _version_today(stored: Entrant, store: Store) -> str | None:
-    if stored.bundle:
-        with contextlib.suppress(ArenaError, OSError):
-            bot = restored(stored.name, stored.version, store, stored.bundle)
-            # A label hides the code, so a version with one is not the version of that code.
-            if len(stored.version) == 12 and set(stored.version) <= set("0123456789abcdef"):
-                return bundles.version_of(bot)
-    return None
+    return replace(bot, files=replace(files, bundle=bundle))
 
 
 class Versions:
@@ -264,7 +224,7 @@ class Versions:
             if name_key(stored.name) == name_key(bot.name) or stored.version == bot.version:
                 return True
             with suppress(ArenaError):
-                if is_same_code(bot, restored("", "", self._store, stored.bundle)):
+                if is_same_code(bot, _restored("", "", self._store, stored.bundle)):
                     return True
         return False
 
@@ -316,7 +276,7 @@ class Versions:
             return now
         if not bundle:
             raise InputError("no copy of its files was kept when it played")
-        bot = restored(stored.name, stored.version, self._store, bundle)
+        bot = _restored(stored.name, stored.version, self._store, bundle)
         # It stays confined if it was, whatever has its name now.
         confined = bool(bot.program) and (stored.sandboxed or bool(now and now.sandbox))
         if not (now and bot.files):
@@ -344,9 +304,8 @@ def as_stored(league: League, results: Results) -> League:
 
 
 def _as_stored(league: League, stored: Sequence[Entrant], store: Store) -> League:
-    found = [stored_version(bot, stored, store) for bot in league.bots]
-    pairs = zip(league.bots, found, strict=True)
-    return _with_bots(league, [replace(bot, version=version) for bot, version in pairs])
+    bots = [replace(bot, version=stored_version(bot, stored, store)) for bot in league.bots]
+    return _with_bots(league, bots)
 
 
 def keep_league(league: League, results: Path) -> League:
@@ -360,7 +319,8 @@ def keep_league(league: League, results: Path) -> League:
         raise InputError(f"cannot write {paths.shown(results)}: there is no folder {folder}")
     for bot in league.bots:
         try:
-            bots.append(kept := keep(bot, store))
+            kept = keep(bot, store)
+            bots.append(kept)
             # The organiser reads a team's code in this folder. Nothing plays from it.
             readable = store.path / "unpacked" / Path(bot.version).name
             if kept.owner and kept.files and not readable.exists():

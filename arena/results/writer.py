@@ -1,8 +1,8 @@
 """Writing a results file. One process does so at a time."""
 
 import json
+import math
 import secrets
-import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -16,102 +16,15 @@ from arena.model.bots import BotSpec, Clocks, Failed
 from arena.model.games import Record, SeatRecord
 from arena.results import schema, versions
 from arena.results.backup import Presence, backup_name, copy, locked, set_aside, upgrading
-from arena.results.database import Database, restore_command
+from arena.results.database import restore_command
 from arena.results.reader import SILENCE, Results
 from arena.results.rows import Entrant, Kind, Progress, Settings, clocks_to_dict, row_id
 from arena.results.schema import SETUP, pack_seat, storable
 from powergrid import Board
 
-_MAX_CACHED = 4096  # tuning plays ever new options, and memory must not grow with them
-_PLAIN = SETUP.pack(0)
-
-
-class Setups:
-    """Gives those numbers inside a writer's transaction. Call `forget` if that is rolled back."""
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._execute = connection.execute
-        self._clocks: dict[Clocks, int] = {}
-        self._seats: dict[object, bytes] = {}
-
-    def forget(self) -> None:
-        self._clocks.clear()
-        self._seats.clear()
-
-    def clock(self, clocks: Clocks | None) -> int | None:
-        """The value of `games.clock`."""
-        if clocks is None:
-            return None
-        if (id := self._clocks.get(clocks)) is None:
-            id = self._clocks[clocks] = self._id("clocks", **vars(clocks))
-        return id
-
-    def pack(self, seats: Sequence[SeatRecord]) -> bytes | None:
-        """The value of `games.setups`."""
-        for seat in seats:
-            if seat.bundle or seat.options:
-                return b"".join(map(self._seat, seats))
-        return None
-
-    def _seat(self, seat: SeatRecord) -> bytes:
-        key = (seat.bundle, repr(seat.options)) if seat.options else seat.bundle
-        if not key:
-            return _PLAIN
-        if (packed := self._seats.get(key)) is None:
-            if len(self._seats) >= _MAX_CACHED:
-                self._seats.clear()
-            options = json.dumps(dict(seat.options), sort_keys=True, separators=(",", ":"))
-            id = self._id("setups", options=options, bundle=seat.bundle)
-            packed = self._seats[key] = SETUP.pack(id)
-        return packed
-
-    def _id(self, table: str, **row: object) -> int:
-        columns, marks = ", ".join(row), ", ".join(f":{name}" for name in row)
-        self._execute(f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({marks})", row)
-        found = self._execute(f"SELECT id FROM {table} WHERE ({columns}) = ({marks})", row)
-        return int(found.fetchall()[0][0])
-
-
 _COMMANDS = {Kind.LEAGUE: "run", Kind.DUEL: "duel", Kind.TUNING: "tune", Kind.CONTEST: "serve"}
 _SHARING = {Kind.LEAGUE, Kind.CONTEST}  # these may share a file, until there is an entrant
-
-
-def check_settings(results: Results, settings: Settings) -> None:
-    """Refuse settings whose games could not be mixed with the stored ones."""
-    # Any other writer would take the entrants out of the table, and show their faults to all.
-    if not settings.served and any(bot.submitted for bot in results.entrants()):
-        raise InputError(
-            f"{results.path} holds a contest, whose entrants only its server can reach. Resume it "
-            "with 'arena serve', or play other games apart with --results FILE"
-        )
-    if not results.database.rows("SELECT 1 FROM games LIMIT 1"):
-        return
-    old = results.settings
-    if old.kind != settings.kind and {old.kind, settings.kind} != _SHARING:
-        raise InputError(
-            f"{results.path} holds the games of 'arena {_COMMANDS[old.kind]}', and those of "
-            f"'arena {_COMMANDS[settings.kind]}' would spoil its results. Play them apart "
-            "with --results FILE"
-        )
-    before = {"seats": old.seats, **old.rules.to_dict()}
-    now = {"seats": settings.seats, **settings.rules.to_dict()}
-    changes = [
-        f"{key} was {json.dumps(before[key])} and is now {json.dumps(value)}"
-        for key, value in now.items()
-        if value != before[key]
-    ]
-    seeded = not settings.served and results.database.get("seed_in_use")
-    if seeded and settings.seed not in (old.seed, results.seed):
-        was, new = ("not set" if seed is None else seed for seed in (old.seed, settings.seed))
-        changes.append(f"seed was {was} and is now {new}")
-    if changes:
-        raise InputError(
-            f"the games in {results.path} were played under other settings: "
-            f"{'; '.join(changes)}. Change that back, or start again with --restart, "
-            "which keeps the old results as a backup"
-        )
-
-
+_MAX_CACHED = 4096  # Tuning plays ever new options, and memory must not grow with them.
 _MAX_MESSAGE = 2000
 _REPORT_EVERY = 0.5
 _OF_BOT = "bot = (SELECT id FROM bots WHERE first_name = ?)"
@@ -128,13 +41,13 @@ class Writer(Results):
     """
 
     _presence: Presence
+    _cleanup: ExitStack
 
-    def __init__(self, path: Path, cleanup: ExitStack) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, writable=True)
         self.changes: list[str] = []
-        self._cleanup = cleanup
         self._loss: str | None = None
-        self._setups = Setups(self.database.connection)
+        self._ids: dict[object, int] = {}  # These are cached ids of clocks and setups.
         self._progress = Progress()
         self._closing = threading.Event()
         self._reporter = threading.Thread(target=self._keep_reporting, daemon=True)
@@ -151,11 +64,10 @@ class Writer(Results):
         report: Callable[[Progress], None] = lambda progress: None,
     ) -> Self:
         """Create or resume the file for a league as it is now. `report` follows an upgrade."""
-        with ExitStack() as undo:
-            cleanup = undo.enter_context(ExitStack())
+        with ExitStack() as cleanup:
             cleanup.enter_context(locked(path, _ADVICE))
             backup = set_aside(path) if restart else None
-            writer = cls(path, cleanup)
+            writer = cls(path)
             cleanup.callback(writer.database.close)
             if backup:
                 writer.changes.append(f"The old results are kept in {backup.name}.")
@@ -170,7 +82,7 @@ class Writer(Results):
             writer.database.stamp()
             writer._presence = cleanup.enter_context(closing(Presence(writer.database.place)))
             writer._reporter.start()
-            undo.pop_all()
+            writer._cleanup = cleanup.pop_all()
         return writer
 
     def close(self) -> None:
@@ -204,7 +116,7 @@ class Writer(Results):
                     connection.executemany("INSERT INTO appearances VALUES (?, ?)", appearances)
                     return new
             except BaseException:
-                self._setups.forget()
+                self._ids.clear()  # Some of their rows may have been rolled back.
                 raise
 
     def mark_field(self, digest: str) -> None:
@@ -233,7 +145,7 @@ class Writer(Results):
             connection.executemany("UPDATE games SET counts = 0, key = -id WHERE id = ?", ids)
             if ids and min(ids)[0] <= self._field_mark()[1]:
                 self.database.put("lineup", None)
-            versions.revise(self.database)
+            self.database.revise()
         return len(ids)
 
     def report(self, progress: Progress) -> None:
@@ -256,7 +168,7 @@ class Writer(Results):
         with self.database.transaction():
             excluded = versions.excluded(self.database)
             id = versions.make_current(self.database, name, version, bundle)
-            owner_id = None if owner is None else row_id(self.database, "owners", owner)
+            owner_id = None if owner is None else row_id(self.database, "owner", owner)
             described = json.dumps(dict(details or {}))
             self.database.rows(
                 "UPDATE versions SET submitted = 1, owner = ?, address = ?, details = ?, "
@@ -288,17 +200,9 @@ class Writer(Results):
             now = time.time()
             self.database.rows(
                 "INSERT INTO uploads (owner, name, arrived, state, judged, version, bundle, size, "
-                "sandboxed) VALUES (?, ?, ?, 'accepted', ?, ?, ?, ?, ?)",
-                [
-                    entrant.owner_id,
-                    bot.name,
-                    now,
-                    int(now),
-                    entrant.id,
-                    bot.bundle,
-                    size,
-                    bot.sandbox,
-                ],
+                "sandboxed) SELECT owner, ?, ?, 'accepted', ?, id, ?, ?, ? "
+                "FROM versions WHERE id = ?",
+                [bot.name, now, int(now), bot.bundle, size, bot.sandbox, entrant.id],
             )
 
     def note_refusal(self, owner: str, name: str, reason: str) -> None:
@@ -307,7 +211,7 @@ class Writer(Results):
         with self.database.transaction():
             self.database.rows(
                 "INSERT OR REPLACE INTO refusals VALUES (?, ?, ?, ?)",
-                [row_id(self.database, "owners", owner), int(time.time()), *texts],
+                [row_id(self.database, "owner", owner), int(time.time()), *texts],
             )
 
     def set_online(self, name: str, online: bool) -> None:
@@ -315,9 +219,6 @@ class Writer(Results):
             self.database.rows(
                 f"UPDATE versions SET online = ? WHERE {_OF_BOT} AND current", [online, name]
             )
-
-    def _connect(self) -> Database:
-        return Database(self.path, writable=True)
 
     def _rescue(self) -> str:
         """The open connection still reaches every game."""
@@ -339,18 +240,19 @@ class Writer(Results):
             if database.is_blank():
                 schema.run(connection, schema.CREATE)
                 database.put("secret", secrets.randbits(256))
-                versions.revise(database)
+                database.revise()
             if self.last_id():
-                self.changes += versions.describe_clocks(self.settings.clocks, settings.clocks)
+                self.changes += _describe_clocks(self.settings.clocks, settings.clocks)
             self._store_settings(settings)
             before, excluded = self.entrants(), versions.excluded(database)
             versions.list_bots(database, bots, served=settings.served)
             versions.list_boards(database, boards)
-            self.changes += versions.describe_changes(database, before, self.entrants())
+            self.changes += versions.describe_changes(self, before)
+            newly_excluded = versions.excluded(database) - excluded
             self.changes += [
                 f"The board {name} has changed or left, and its games stay out of the table."
                 for id, name in self.board_names().items()
-                if ("board", id) in set(versions.excluded(database)) - set(excluded)
+                if ("board", id) in newly_excluded
             ]
             self._refresh_ids(excluded)
             self._write(self._progress)
@@ -369,14 +271,14 @@ class Writer(Results):
         clocks = settings.clocks and clocks_to_dict(settings.clocks)
         self.database.put("settings", vars(settings) | {"rules": rules, "clocks": clocks})
 
-    def _refresh_ids(self, excluded: list[tuple[str, int]]) -> None:
+    def _refresh_ids(self, excluded_before: set[tuple[str, int]]) -> None:
         """After a change of bots or boards: reload their ids, and update which games count."""
-        if versions.excluded(self.database) != excluded:
+        excluded = versions.excluded(self.database)
+        if excluded != excluded_before:
             versions.recount(self.database)
-        rows = self.database.rows
+        self._excluded = excluded
         self._bot_ids = {bot.key: bot.id for bot in self.entrants()}
-        self._board_ids = dict(rows("SELECT digest, id FROM boards"))
-        self._excluded = set(versions.excluded(self.database))
+        self._board_ids = dict(self.database.rows("SELECT digest, id FROM boards"))
 
     def _insert(self, record: Record, appearances: list[tuple[int, int]]) -> bool:
         """Store all of a game but its `appearances`, which are quicker to insert together."""
@@ -391,12 +293,14 @@ class Writer(Results):
         seats = b"".join(map(pack_seat, bots, record.seats))
         execute("INSERT OR IGNORE INTO deals (key) VALUES (?)", [record.deal])
         outcome = record.rounds, int(record.truncated), int(time.time()), seats
-        setups = self._setups.clock(record.clocks), self._setups.pack(record.seats)
+        clock = self._clock_id(record.clocks) if record.clocks else None
+        setups = [self._setup_id(s) if s.bundle or s.options else 0 for s in record.seats]
+        packed_setups = b"".join(map(SETUP.pack, setups)) if any(setups) else None
         game = execute(
             "INSERT INTO games "
             "(key, deal, board, counts, rounds, truncated, finished, seats, clock, setups) "
             "VALUES (?, (SELECT id FROM deals WHERE key = ?), ?, ?, ?, ?, ?, ?, ?, ?)",
-            [record.key, record.deal, board, int(counts), *outcome, *setups],
+            [record.key, record.deal, board, int(counts), *outcome, clock, packed_setups],
         ).lastrowid
         execute(
             "INSERT INTO moves (game, seed, transcript, notes) VALUES (?, ?, ?, ?)",
@@ -414,6 +318,26 @@ class Writer(Results):
                 )
         return True
 
+    def _clock_id(self, clocks: Clocks) -> int:
+        return self._ids.get(clocks) or self._find_or_add(clocks, "clocks", **vars(clocks))
+
+    def _setup_id(self, seat: SeatRecord) -> int:
+        key = (seat.bundle, repr(seat.options)) if seat.options else seat.bundle
+        if key in self._ids:
+            return self._ids[key]
+        options = json.dumps(dict(seat.options), sort_keys=True, separators=(",", ":"))
+        return self._find_or_add(key, "setups", options=options, bundle=seat.bundle)
+
+    def _find_or_add(self, key: object, table: str, **row: object) -> int:
+        """The id of the row that has just these cells. It is cached under `key`."""
+        columns, marks, cells = ", ".join(row), ", ".join("?" for _ in row), list(row.values())
+        self.database.rows(f"INSERT OR IGNORE INTO {table} ({columns}) VALUES ({marks})", cells)
+        id = self.database.number(f"SELECT id FROM {table} WHERE ({columns}) = ({marks})", cells)
+        if len(self._ids) >= _MAX_CACHED:
+            self._ids.clear()
+        self._ids[key] = id
+        return id
+
     def _keep_reporting(self) -> None:
         """Write even when nothing changes, so that watchers can tell a slow run from a dead one."""
         written, due = None, 0.0
@@ -425,3 +349,52 @@ class Writer(Results):
 
     def _write(self, progress: Progress) -> None:
         self.database.put("progress", asdict(progress) | {"time": time.time()})
+
+
+def check_settings(results: Results, settings: Settings) -> None:
+    """Refuse settings whose games could not be mixed with the stored ones."""
+    # Any other writer would take the entrants out of the table, and show their faults to all.
+    if not settings.served and any(bot.submitted for bot in results.entrants()):
+        raise InputError(
+            f"{results.path} holds a contest, whose entrants only its server can reach. Resume it "
+            "with 'arena serve', or play other games apart with --results FILE"
+        )
+    if not results.database.rows("SELECT 1 FROM games LIMIT 1"):
+        return
+    old = results.settings
+    if old.kind != settings.kind and {old.kind, settings.kind} != _SHARING:
+        raise InputError(
+            f"{results.path} holds the games of 'arena {_COMMANDS[old.kind]}', and those of "
+            f"'arena {_COMMANDS[settings.kind]}' would spoil its results. Play them apart "
+            "with --results FILE"
+        )
+    before, now = ({"seats": each.seats, **each.rules.to_dict()} for each in (old, settings))
+    changes = _differences(before, now, json.dumps)
+    seeded = not settings.served and results.database.get("seed_in_use")
+    if seeded and settings.seed not in (old.seed, results.seed):
+        was, new = ("not set" if seed is None else seed for seed in (old.seed, settings.seed))
+        changes.append(f"seed was {was} and is now {new}")
+    if changes:
+        raise InputError(
+            f"the games in {results.path} were played under other settings: "
+            f"{'; '.join(changes)}. Change that back, or start again with --restart, "
+            "which keeps the old results as a backup"
+        )
+
+
+def _describe_clocks(before: Clocks | None, after: Clocks | None) -> list[str]:
+    """A sentence about a change of clock, for a file that has games."""
+    if before is None or after is None or before == after:
+        return []
+    changes = _differences(
+        vars(before), vars(after), lambda limit: "off" if math.isinf(limit) else f"{limit:g} s"
+    )
+    return [
+        f"The clock has changed: {'; '.join(changes)}. The stored games still count, and "
+        "'arena games --json' shows each one's clock."
+    ]
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any], word: Callable[[Any], str]) -> list[str]:
+    changed = (key for key in new if old[key] != new[key])
+    return [f"{key} was {word(old[key])} and is now {word(new[key])}" for key in changed]

@@ -85,7 +85,7 @@ while True:
 
 def test_a_file_that_is_deleted_under_a_watcher_can_be_made_again(path):
     code = """
-from arena.reports.reader import FileReader
+from arena.reports.league_reader import FileReader
 with FileReader(path) as watcher:
     while watcher.standings().games != 7:
         print()
