@@ -50,11 +50,15 @@ class Column(NamedTuple):
         blank: Flags = self.codes == (self.values.index("") if "" in self.values else -1)
         return blank
 
-    def __call__(self, row: int) -> str:
+    def cell(self, row: int) -> str:
         return self.values[int(self.codes[row])]
 
+    def quoted(self, row: int) -> str:
+        """The start of a cell, for a message."""
+        return repr(self.cell(row)[:40])
 
-class Sheet:
+
+class _Sheet:
     """The columns that rating needs, without the empty rows."""
 
     def __init__(self, table: Table) -> None:
@@ -78,6 +82,12 @@ class Sheet:
     def refuse(self, row: int, problem: str) -> InputError:
         """An error that names the line of a row."""
         return self._refuse(int(self._kept[row]), problem)
+
+    def refuse_any(self, wrong: Flags, problem: Callable[..., str]) -> None:
+        """Raise for the first row that is wrong, with the `problem` that it has."""
+        if wrong.any():
+            row = int(wrong.argmax())
+            raise self.refuse(row, problem(row))
 
     def _refuse(self, row: int, problem: str) -> InputError:
         reader, line = self._table.reader(), 0
@@ -124,12 +134,12 @@ def read_results(
     table = read_table(path, score, within=_HEADER_WITHIN, limit=MAX_FILE_SIZE, encoding=encoding)
     if table.note:
         say(table.note)
-    sheet = Sheet(table)
+    sheet = _Sheet(table)
     rater, games = Rater(), sheet.columns["game"].codes
     if not len(games):
         return rater, []
-    for name in ("game", "bot", "place"):
-        _refuse_any(sheet, sheet.columns[name].blanks(), lambda _, n=name: f"it has no {n}")
+    for name in _HEADINGS:
+        sheet.refuse_any(sheet.columns[name].blanks(), lambda _, n=name: f"it has no {n}")
     places, (bots, entrants), faulted = _places(sheet), _bots(sheet), _faults(sheet)
     sizes = np.bincount(games)[games]
     _check_games(sheet, sizes)
@@ -163,28 +173,22 @@ def _trim(values: list[str], codes: "array[int]") -> Column:
     return Column(list(index), np.array([index[value] for value in trimmed], np.int32)[numbers])
 
 
-def _refuse_any(sheet: Sheet, wrong: Flags, problem: Callable[..., str]) -> None:
-    if wrong.any():
-        row = int(wrong.argmax())
-        raise sheet.refuse(row, problem(row))
-
-
-def _places(sheet: Sheet) -> Floats:
+def _places(sheet: _Sheet) -> Floats:
     column = sheet.columns["place"]
     matches = (_PLACE.fullmatch(unicodedata.normalize("NFKC", text)) for text in column.values)
     numbers = [float(f"{match[1]}.{match[2] or 0}") if match else np.nan for match in matches]
     places: Floats = np.array(numbers)[column.codes]
 
     def problem(row: int) -> str:
-        if column(row).casefold() == "place":
+        if column.cell(row).casefold() == "place":
             return "the header comes again. Remove it, and see that no two games share a name"
-        return f"the place {column(row)[:40]!r} is not a number such as 1 for the winner"
+        return f"the place {column.quoted(row)} is not a number such as 1 for the winner"
 
-    _refuse_any(sheet, np.isnan(places), problem)
+    sheet.refuse_any(np.isnan(places), problem)
     return places
 
 
-def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
+def _bots(sheet: _Sheet) -> tuple[Ints, list[Entrant]]:
     """Two versions of a bot never share a rating: they are told apart as `name@version`."""
     names = sheet.columns["bot"]
     versions = sheet.columns.get("version", Column([""], np.zeros_like(names.codes)))
@@ -197,7 +201,7 @@ def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
         raise InputError(
             f"{sheet.path} has {len(firsts):,} bots, and the limit is {MAX_VERSIONS:,}"
         )
-    found = [(_name(sheet, row), restore(versions(row))) for row in firsts.tolist()]
+    found = [(_name(sheet, row), restore(versions.cell(row))) for row in firsts.tolist()]
     spellings: dict[tuple[str, str], str] = {}
     for row, (name, version) in zip(firsts.tolist(), found, strict=True):
         if (other := spellings.setdefault((_spelling_key(name), version), name)) != name:
@@ -211,8 +215,8 @@ def _bots(sheet: Sheet) -> tuple[Ints, list[Entrant]]:
     return np.array([ids[bot] for bot in found], np.int16)[codes], entrants
 
 
-def _name(sheet: Sheet, row: int) -> str:
-    name = sheet.columns["bot"](row)
+def _name(sheet: _Sheet, row: int) -> str:
+    name = sheet.columns["bot"].cell(row)
     if "\n" in name and len(name.splitlines()) > 2:
         raise sheet.refuse(
             row, 'a name runs over several lines. Is a quotation mark (") left open?'
@@ -228,37 +232,33 @@ def _spelling_key(name: str) -> str:
     return "".join(filter(str.isprintable, letters))
 
 
-def _faults(sheet: Sheet) -> Flags:
+def _faults(sheet: _Sheet) -> Flags:
     if column := sheet.columns.get("fault"):
         return np.array([text.casefold() not in _NO_FAULT for text in column.values])[column.codes]
     return np.zeros(len(sheet.columns["game"].codes), bool)
 
 
-def _check_games(sheet: Sheet, sizes: Ints) -> None:
+def _check_games(sheet: _Sheet, sizes: Ints) -> None:
     game = sheet.columns["game"]
-    _refuse_any(
-        sheet,
+    need = f"a game needs 2 to {MAX_PLAYERS} rows, one for each player"
+    sheet.refuse_any(
         (sizes < 2) | (sizes > MAX_PLAYERS),
-        lambda row: (
-            f"a game needs 2 to {MAX_PLAYERS} rows, one for each player, "
-            f"and game {game(row)[:40]!r} has {sizes[row]:,}"
-        ),
+        lambda row: f"{need}, and game {game.quoted(row)} has {sizes[row]:,}",
     )
     if seat := sheet.columns.get("seat"):  # two exports in one file would both have a game 1
         seats = game.codes.astype(np.int64) * len(seat.values) + seat.codes
         again = ~seat.blanks()
         again[np.unique(seats, return_index=True)[1]] = False
-        _refuse_any(
-            sheet,
+        sheet.refuse_any(
             again,
             lambda row: (
-                f"game {game(row)[:40]!r} has seat {seat(row)[:40]} twice. "
+                f"game {game.quoted(row)} has seat {seat.cell(row)[:40]} twice. "
                 "Give each game a name of its own"
             ),
         )
 
 
-def _check_places(sheet: Sheet, places: Floats, bots: Ints) -> None:
+def _check_places(sheet: _Sheet, places: Floats, bots: Ints) -> None:
     """Query a game that looks like several under one name: 1, 1, 1, 2, 2, 2, 3, 3, 3.
 
     Some people write ties as 1, 1, 2, 2, so it takes more than that: a bot that comes twice, or
@@ -275,29 +275,29 @@ def _check_places(sheet: Sheet, places: Floats, bots: Ints) -> None:
     def problem(row: int) -> str:
         winners, runners_up = (int(each[game.codes[row]]) for each in (firsts, seconds))
         return (
-            f"game {game(row)[:40]!r} has {winners} first places and {runners_up} second ones. "
+            f"game {game.quoted(row)} has {winners} first places and {runners_up} second ones. "
             "Is it several games? Give each a name of its own, such as its date. "
             f"If they are ties, the place after {winners} firsts is {winners + 1}"
         )
 
-    _refuse_any(sheet, several[game.codes], problem)
+    sheet.refuse_any(several[game.codes], problem)
 
 
-def _refuse_scores(sheet: Sheet, places: Floats, sizes: Ints) -> None:
+def _refuse_scores(sheet: _Sheet, places: Floats, sizes: Ints) -> None:
     """Scores would be rated upside down. Beside a winner, 99 may just mean "did not finish"."""
     game, place = sheet.columns["game"], sheet.columns["place"]
     has_winner = np.bincount(game.codes, places == 1)[game.codes] > 0
-    _refuse_any(
-        sheet,
+    sheet.refuse_any(
         (places > sizes) & ~has_winner,
         lambda row: (
-            f"game {game(row)[:40]!r} has {sizes[row]} players, no first place and a place of "
-            f"{place(row)}. These look like scores. Write each player's place, 1 for the winner"
+            f"game {game.quoted(row)} has {sizes[row]} players, no first place and a place of "
+            f"{place.cell(row)}. These look like scores. Write each player's place, "
+            "1 for the winner"
         ),
     )
 
 
-def _deals(sheet: Sheet) -> Ints:
+def _deals(sheet: _Sheet) -> Ints:
     """A game that names no deal has one to itself."""
     game, deal = sheet.columns["game"], sheet.columns.get("deal")
     if deal is None:
@@ -306,9 +306,8 @@ def _deals(sheet: Sheet) -> Ints:
     by_game = np.arange(len(game.values)) + len(deal.values)
     by_game[game.codes[named][::-1]] = deal.codes[named][::-1]
     deals: Ints = by_game[game.codes]
-    _refuse_any(
-        sheet,
+    sheet.refuse_any(
         named & (deals != deal.codes),
-        lambda row: f"game {game(row)[:40]!r} is in two deals. Give each game a name of its own",
+        lambda row: f"game {game.quoted(row)} is in two deals. Give each game a name of its own",
     )
     return deals

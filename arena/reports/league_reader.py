@@ -1,4 +1,8 @@
-"""Reading a league. The terminal, the page and gRPC all get their figures here."""
+"""Reading a league. The terminal, the page and gRPC all get their figures here.
+
+`FileReader` reads a results file. The client's `RemoteReader` asks a server, which answers from a
+`FileReader` of its own, in a `ReaderProcess`.
+"""
 
 import io
 import os
@@ -24,20 +28,14 @@ from arena.results.rows import Entrant, Game, Progress
 if TYPE_CHECKING:
     from arena.reports.rater import FileRater
 
-
-# Reading a league. The terminal, the page and gRPC all get their figures from here.
-#
-# `FileReader` reads a results file. `arena.client.remote_league.RemoteReader` asks a server, which
-# answers
-# from a `FileReader` of its own.
-
-
 T = TypeVar("T")
 
 GRID_BOTS = 16  # how many of the best bots are in the head-to-head grid
 
 _MIN_PAUSE = 0.2  # seconds between two ratings for a live display
+_SHARE_OF_A_CORE = 0.02  # for a live display's ratings
 _POLL_INTERVAL = 0.25
+_ENDED = "the process that rates the games has ended. Start the server again"
 
 
 @dataclass(frozen=True)
@@ -65,10 +63,9 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena standings`."""
         data = self.standings.to_dict()
-        if self.head_to_head is not None:
-            data["head_to_head"] = list(map(asdict, self.head_to_head))
-        if self.close is not None:
-            data["close"] = list(map(asdict, self.close))
+        for key, matchups in (("head_to_head", self.head_to_head), ("close", self.close)):
+            if matchups is not None:
+                data[key] = list(map(asdict, matchups))
         if self.versions is not None:
             data["versions"] = [version.to_dict() for version in self.versions]
         if self.baselines is not None:
@@ -87,11 +84,9 @@ class Outline(NamedTuple):
 
 
 class Throttle:
-    """A limit on how often costly work is done, so that it takes at most a `share` of a core."""
+    """A limit on how often costly work is done, so that it takes a small share of a core."""
 
-    def __init__(self, share: float = 0.02) -> None:
-        self._share = share
-        self._due: float | None = None
+    _due: float | None = None
 
     def is_due(self) -> bool:
         return self._due is None or time.monotonic() >= self._due
@@ -102,7 +97,7 @@ class Throttle:
         result = work()
         # The first rating reads every game, so it says nothing of the next one's cost.
         cost = 0.0 if self._due is None else time.thread_time() - started
-        self._due = time.monotonic() + max(cost / self._share, _MIN_PAUSE)
+        self._due = time.monotonic() + max(cost / _SHARE_OF_A_CORE, _MIN_PAUSE)
         return result
 
 
@@ -200,17 +195,13 @@ class FileReader(LeagueReader):
         with self._rating:
             file_rater = self._file_rater()
             standings, rater = file_rater.standings(query.anchor), file_rater.rater
-            report = Report(standings)
-            if query.head_to_head:
-                report = replace(report, head_to_head=rater.matchups(query.bot))
-            if query.close:
-                report = replace(report, close=rater.close_matchups(query.bot))
-            if query.baselines:
-                marks = MarkSheet.of(standings, self.results.entrants(), rater, query.bot)
-                report = replace(report, baselines=marks)
+            head_to_head = rater.matchups(query.bot) if query.head_to_head else None
+            close = rater.close_matchups(query.bot) if query.close else None
+            marks = file_rater.mark_sheet(standings, query.bot) if query.baselines else None
+        versions = None
         if query.versions and query.bot:
-            report = replace(report, versions=self.versions(query.bot, standings, query.anchor))
-        return report
+            versions = self.versions(query.bot, standings, query.anchor)
+        return Report(standings, head_to_head, close, versions, marks)
 
     def versions(self, name: str, now: Standings, anchor: str | None = None) -> list[Version]:
         from arena.reports.rater import versions_of  # Listing games needs no NumPy.
@@ -242,9 +233,10 @@ class FileReader(LeagueReader):
         with self._rating:
             file_rater = self._file_rater()
             # Progress is read first, so that the snapshot of a run that has ended has every game.
-            progress, _ = _activity(file_rater.results, 0)
+            progress, _ = _activity(file_rater.results, count=0)
             standings = file_rater.standings()
-            snapshot = Snapshot(standings, progress, _activity(file_rater.results)[1])
+            _, games = _activity(file_rater.results)
+            snapshot = Snapshot(standings, progress, games)
             if not charts:
                 return snapshot
             best = [row.name for row in standings.bots[:GRID_BOTS]]
@@ -306,9 +298,6 @@ def _activity(results: Results, count: int = LATEST_GAMES) -> tuple[Progress, li
     if results.database.is_blank():  # This is the middle of --restart.
         return Progress(), []
     return results.progress(), list(results.games(newest_first=True, limit=count))
-
-
-_ENDED = "the process that rates the games has ended. Start the server again"
 
 
 class ReaderProcess:

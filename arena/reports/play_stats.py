@@ -1,19 +1,29 @@
 """How each bot plays, found by playing its games again. docs/stats.md defines every figure."""
 
+import itertools
 import json
 import random
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field, fields
 from enum import StrEnum
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any
 
 from arena.errors import ArenaError
 from arena.model.games import Record, bare_moves
 from arena.reports.standings import Rows
 from arena.results.reader import Results
 from powergrid import IllegalMove, Phase, Player, State
+
+MAX_GAMES = 10_000  # Beyond it, a sample of this size is read.
+
+_COMMON = 0.25  # A round is worth a chart if this share of a bot's games reach it.
+_OFTEN = 0.1  # of its games
+_FLAT = 0.75  # a figure that grows by less has stalled
+_STALL_ROUNDS = 3  # at least
+_STALL_GAP = 3  # at least, between that figure and the winners' in the end
+_NOTABLE_MONEY = 15  # Elektro
 
 
 class Loss(StrEnum):
@@ -27,13 +37,14 @@ class Loss(StrEnum):
     CITIES = "cities"
 
 
-class Holdings(NamedTuple):
-    """What a player has when everyone has built. `money` is what it has left unspent."""
+@dataclass
+class Holdings:
+    """What a player has when everyone has built, or a mean of that. `money` is left unspent."""
 
-    cities: int
-    capacity: int
-    powered: int
-    money: int
+    cities: float
+    capacity: float
+    powered: float
+    money: float
 
 
 @dataclass(slots=True)
@@ -109,21 +120,8 @@ def shortfall(last: Holdings, winner: int) -> Loss:
     return Loss.CAPACITY if last.capacity <= last.cities else Loss.CITIES
 
 
-_COMMON = 0.25  # of a bot's games must reach a round, for its means to be worth a chart
-
-
-@dataclass(frozen=True)
-class Means:
-    """Mean `Holdings`: what a player has when everyone has built."""
-
-    cities: float
-    capacity: float
-    powered: float
-    money: float
-
-
-@dataclass(frozen=True)
-class Round(Means):
+@dataclass
+class Round(Holdings):
     """`seats` is how many of the bot's games reached this round, and so went into its means."""
 
     round: int
@@ -162,7 +160,7 @@ class Cause:
     """The games lost in one way: their share of all the bot's games, and how they ended."""
 
     share: float
-    final: Means | None = None
+    final: Holdings | None = None
     behind: float | None = None  # cities powered, fewer than the winner
 
 
@@ -181,7 +179,7 @@ class Profile:
     ended: float  # the share of games that it ended, whether it won them or not
     lost: dict[Loss, Cause]
     by_round: tuple[Round, ...]
-    final: Means | None
+    final: Holdings | None
     idle: float | None  # the money left after building, over all rounds but a game's last
     spent: Spent | None
     plants: Plants | None
@@ -194,31 +192,31 @@ class Profile:
 
 
 class _Sums:
-    __slots__ = ("capacity", "cities", "count", "money", "powered")
+    """The sums of `count` holdings."""
 
     def __init__(self) -> None:
-        self.count = self.cities = self.capacity = self.powered = self.money = 0
+        self.count = 0
+        self.cities = self.capacity = self.powered = self.money = 0.0
 
     def add(self, holdings: Holdings) -> None:
-        cities, capacity, powered, money = holdings
         self.count += 1
-        self.cities += cities
-        self.capacity += capacity
-        self.powered += powered
-        self.money += money
+        self.cities += holdings.cities
+        self.capacity += holdings.capacity
+        self.powered += holdings.powered
+        self.money += holdings.money
 
-    def means(self) -> Means | None:
+    def means(self) -> Holdings | None:
         sums = self.cities, self.capacity, self.powered, self.money
-        return Means(*(each / self.count for each in sums)) if self.count else None
+        return Holdings(*(each / self.count for each in sums)) if self.count else None
 
 
-class Totals:
+class _Totals:
     """The running sums behind a `Profile`. They do not grow with the number of games."""
 
     def __init__(self, name: str) -> None:
         self._name = name
         self._games = self._seats = self._ended = self._fuel = self._cities = 0
-        self._rounds: list[_Sums] = []
+        self._rounds: dict[int, _Sums] = defaultdict(_Sums)
         self._final = _Sums()
         self._outcomes: Counter[Loss | None] = Counter()
         self._lost = {loss: _Sums() for loss in Loss}
@@ -246,7 +244,7 @@ class Totals:
         }
         by_round = tuple(
             Round(**vars(sums.means()), round=number, seats=sums.count)
-            for number, sums in enumerate(self._rounds, 1)
+            for number, sums in self._rounds.items()
         )
         spent = self._paid.total(), self._fuel, self._cities
         return Profile(
@@ -264,10 +262,8 @@ class Totals:
         )
 
     def _add_play(self, seat: SeatFacts) -> None:
-        while len(self._rounds) < len(seat.rounds):
-            self._rounds.append(_Sums())
-        for sums, holdings in zip(self._rounds, seat.rounds, strict=False):
-            sums.add(holdings)
+        for number, holdings in enumerate(seat.rounds, 1):
+            self._rounds[number].add(holdings)
         self._final.add(seat.rounds[-1])
         if seat.loss:
             self._lost[seat.loss].add(seat.rounds[-1])
@@ -281,8 +277,8 @@ class Totals:
 
     def _idle(self) -> float | None:
         """What is left at the end is not idle: it breaks ties."""
-        rounds = sum(sums.count for sums in self._rounds) - self._final.count
-        money = sum(sums.money for sums in self._rounds) - self._final.money
+        rounds = sum(sums.count for sums in self._rounds.values()) - self._final.count
+        money = sum(sums.money for sums in self._rounds.values()) - self._final.money
         return money / rounds if rounds else None
 
     def _plants(self, seats: int) -> Plants:
@@ -295,20 +291,12 @@ class Totals:
         return Plants(count / seats, (self._paid.total() - numbers) / max(count, 1), by_number)
 
 
-# Where a bot differs most from the winners of its games, in one or two sentences.
-#
-# The first is about the way in which it loses most often. The second is about ending games that it
-# loses, if that is common, and otherwise about its money. Whoever shows the name must escape it.
+def _findings(bot: Profile, winners: Profile) -> tuple[str, ...]:
+    """Where a bot differs most from the winners of its games, in one or two sentences.
 
-
-_OFTEN = 0.1  # of its games
-_FLAT = 0.75  # a figure that grows by less has stalled
-_STALL_ROUNDS = 3  # at least
-_STALL_GAP = 3  # at least, between that figure and the winners' in the end
-_NOTABLE_MONEY = 15  # Elektro
-
-
-def findings(bot: Profile, winners: Profile) -> tuple[str, ...]:
+    The first is about the way in which it loses most often. The second is about ending games that
+    it loses, if that is common, and otherwise about its money. Whoever shows them must escape them.
+    """
     if bot.won == 1:
         return (f"{bot.name} won every game. Give it stronger rivals to find a weakness.",)
     main = max(Loss, key=lambda loss: bot.lost[loss].share)
@@ -324,7 +312,8 @@ def findings(bot: Profile, winners: Profile) -> tuple[str, ...]:
 def _cause(bot: Profile, loss: Loss, subject: str) -> str:
     cause = bot.lost[loss]
     games = f"{max(cause.share, 0.01):.0%} of its games"
-    if not (last := cause.final) or cause.behind is None:
+    last = cause.final
+    if not last or cause.behind is None:
         return (
             f"{subject} faults in {games}, which places it last: 'arena games --faults' says why."
         )
@@ -363,7 +352,7 @@ def _stall(bot: Profile, winners: Profile, loss: Loss) -> str | None:
         return each.capacity if loss is Loss.CAPACITY else each.cities
 
     level, theirs = map(figure, pairs[-1])
-    flat = pairs[next(n for n, (own, _) in enumerate(pairs) if figure(own) > level - _FLAT) :]
+    flat = list(itertools.dropwhile(lambda pair: figure(pair[0]) <= level - _FLAT, pairs))
     if len(flat) < _STALL_ROUNDS or theirs - level < _STALL_GAP:
         return None
     late = zip(*flat[-_STALL_ROUNDS:], strict=True)
@@ -400,9 +389,6 @@ def _money(bot: Profile, winners: Profile) -> str | None:
     return largest if gaps[largest] >= _NOTABLE_MONEY else None
 
 
-MAX_GAMES = 10_000  # beyond it, a sample of this size is read
-
-
 @dataclass(frozen=True)
 class Statistics:
     """The bots' profiles, from `games` of the `stored` games that count.
@@ -418,8 +404,7 @@ class Statistics:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena stats`."""
-        data: dict[str, Any] = _rounded(asdict(self))
-        return data
+        return dict(_rounded(asdict(self)))
 
 
 def statistics(results: Results, bot: str | None = None, most: int = MAX_GAMES) -> Statistics:
@@ -428,25 +413,30 @@ def statistics(results: Results, bot: str | None = None, most: int = MAX_GAMES) 
     chosen = [each for each in current if bot in (None, each.name)]
     ids = results.counted_ids(None if bot is None else chosen)
     sample = ids if len(ids) <= most else sorted(random.Random(0).sample(ids, most))
-    totals = {(each.name, each.version): Totals(each.name) for each in chosen}
-    winners = None if bot is None else Totals("winners")
+    totals = {(each.name, each.version): _Totals(each.name) for each in chosen}
+    winners = None if bot is None else _Totals("winners")
     for record in results.records(sample):
         try:
-            _add(record, totals, winners)
+            facts = seat_facts(record)
         except ArenaError as error:
             hint = "'arena verify' lists every damaged game"
             raise ArenaError(f"game {record.id}: {error}. {hint}") from error
+        seated = [(seat.bot, seat.version) for seat in record.seats]
+        for key in totals.keys() & seated:
+            totals[key].add_game([own for at, own in enumerate(facts) if seated[at] == key])
+        if winners:
+            winners.add_game([own for own in facts if own.loss is None])
     profiles = (each.profile() for each in totals.values())
     bots = tuple(sorted((p for p in profiles if p.games), key=lambda p: (-p.won, p.name)))
     if not (winners and bots):
         return Statistics(len(sample), len(ids), bots)
     best = winners.profile()
-    return Statistics(len(sample), len(ids), bots, best, findings(bots[0], best))
+    return Statistics(len(sample), len(ids), bots, best, _findings(bots[0], best))
 
 
 def csv_rows(profiles: Iterable[Profile]) -> Rows:
     """A row for each bot and round. The figures for whole games repeat on each of a bot's rows."""
-    held, spent = ([field.name for field in fields(kind)] for kind in (Means, Spent))
+    held, spent = ([field.name for field in fields(kind)] for kind in (Holdings, Spent))
     whole = ["games", "won", "ended", "idle", *(f"spent_{name}" for name in spent)]
     whole += ["plants_bought", "plants_over", *(f"lost_{loss}" for loss in Loss)]
     yield "bot", "round", "seats", *held, *whole
@@ -458,14 +448,6 @@ def csv_rows(profiles: Iterable[Profile]) -> Rows:
         for each in bot.by_round or [None]:
             in_round = [getattr(each, name, None) for name in ("round", "seats", *held)]
             yield _rounded([bot.name, *in_round, *figures])
-
-
-def _add(record: Record, totals: dict[tuple[str, str], Totals], winners: Totals | None) -> None:
-    facts, bots = seat_facts(record), [(seat.bot, seat.version) for seat in record.seats]
-    for bot in totals.keys() & bots:
-        totals[bot].add_game([own for own, who in zip(facts, bots, strict=True) if who == bot])
-    if winners:
-        winners.add_game([own for own in facts if own.loss is None])
 
 
 def _rounded(value: object) -> Any:

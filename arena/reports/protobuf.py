@@ -76,11 +76,8 @@ def report_from(message: pb.GetStandingsResponse, query: Query) -> Report:
 
 
 def version_message(bot: Entrant, row: Row | None = None) -> pb.Version:
-    message = pb.Version(
-        current=bot.in_table,
-        standing=pb.Standing(**asdict(row)) if row else None,
-        **_pick(bot, *_VERSION),
-    )
+    standing = pb.Standing(**asdict(row)) if row else None
+    message = pb.Version(current=bot.in_table, standing=standing, **_pick(bot, *_VERSION))
     if bot.arrived:
         message.arrived.FromSeconds(bot.arrived)
     return message
@@ -166,13 +163,15 @@ def replay_from(message: pb.GetReplayResponse) -> tuple[Game, SeenRecord]:
         views = [*(turn.view for turn in turns), message.last_view]
     moves = [move_from(turn.move) for turn in turns]
     return game, SeenRecord(
-        *(0, game.deal, 0, board, rules, game.rounds, game.truncated, game.seats),
+        key=0,
+        seed=0,
+        board=board,
+        rules=rules,
         transcript=pack([turn.seat for turn in turns], moves, [turn.seconds for turn in turns]),
-        clocks=game.clocks,
         notes=pack_notes({number: turn.note for number, turn in enumerate(turns) if turn.note}),
-        id=game.id,
         views=[view_from(view, board, rules) for view in views],
         seeds=dict(message.seeds),
+        **_pick(game, "id", "deal", "rounds", "truncated", "seats", "clocks"),
     )
 
 
@@ -181,12 +180,8 @@ def _own_seats(game: Game, reader: int) -> list[int]:
 
 
 def _version_from(message: pb.Version) -> Version:
-    bot = Entrant(
-        0,
-        current=message.current,
-        arrived=message.arrived.seconds or None,
-        **_pick(message, *_VERSION),
-    )
+    arrived = message.arrived.seconds or None
+    bot = Entrant(id=0, arrived=arrived, **_pick(message, *_VERSION, "current"))
     return Version(bot, _value(Row, message.standing) if message.HasField("standing") else None)
 
 
@@ -209,14 +204,10 @@ def _validator(kind: Any) -> Callable[[str], Any]:
 def _seat_message(seat: SeatRecord, owner: str | None, *, private: bool = False) -> pb.Seat:
     message = pb.Seat(owner=owner, **_pick(seat, *_SEAT, *_SEAT_TIMES))
     if fault := seat.fault:
-        message.fault.CopyFrom(
-            pb.Fault(
-                kind=FAULT_CODES[fault.kind],
-                message=fault.message if private else "",
-                phase=_PHASE_CODES.get(fault.phase, game_pb2.PHASE_UNSPECIFIED),
-                **_pick(fault, "move", "round"),
-            )
-        )
+        message.fault.kind = FAULT_CODES[fault.kind]
+        message.fault.message = fault.message if private else ""
+        message.fault.phase = _PHASE_CODES.get(fault.phase, game_pb2.PHASE_UNSPECIFIED)
+        message.fault.move, message.fault.round = fault.move, fault.round
     return message
 
 
@@ -234,5 +225,6 @@ def _pick(value: object, *names: str) -> dict[str, Any]:
 
 def _read(message: Message, *names: str) -> dict[str, Any]:
     """An optional field that is not set is None."""
-    optional = (name for name in names if message.DESCRIPTOR.fields_by_name[name].has_presence)
-    return _pick(message, *names) | {name: None for name in optional if not message.HasField(name)}
+    fields = message.DESCRIPTOR.fields_by_name
+    unset = [name for name in names if fields[name].has_presence and not message.HasField(name)]
+    return _pick(message, *names) | dict.fromkeys(unset)

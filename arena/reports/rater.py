@@ -3,7 +3,7 @@
 import builtins
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from operator import itemgetter
 from typing import Any, Literal
@@ -11,20 +11,32 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from arena.errors import InputError
 from arena.model.bots import without_number
 from arena.model.leagues import MAX_VERSIONS
 from arena.ratings.elo import History, Ratings
 from arena.ratings.tally import Flags, Floats, Ints, Share, Tally, shares_above
-from arena.reports.standings import Matchup, Moment, Row, Split, Standings, Times, Version
+from arena.reports.standings import (
+    MarkSheet,
+    Matchup,
+    Moment,
+    Row,
+    Split,
+    Standings,
+    Times,
+    Version,
+)
 from arena.results.reader import Results
 from arena.results.rows import Entrant
 from arena.results.schema import SEAT_FIELDS
 
+_SEAT_TYPE = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
+_MAX_RATED = 20  # Only a bot's newest versions are rated, since each takes a fit of its own.
 _MIN_MARGIN = 0.01  # Elo is given to two decimals
 _BOUNDS: dict[int, Literal["lower", "upper"] | None] = {1: "lower", -1: "upper", 0: None}
 
 
-class Sums:
+class _Sums:
     """Running totals of a few figures, by bot and by some label such as the board."""
 
     def __init__(self) -> None:
@@ -39,7 +51,7 @@ class Sums:
             self.by_bot[bot][label] = self.by_bot[bot].get(label, 0) + totals[key]
 
 
-class Placings(Sums):
+class _Placings(_Sums):
     """Games, wins and places, by bot and label."""
 
     def count(self, bots: Ints, labels: Ints | int, places: Ints | Floats, faulted: Flags) -> None:
@@ -74,7 +86,7 @@ class Rater:
 
     def __init__(self) -> None:
         self._tally = Tally()
-        self._placings = Placings()
+        self._placings = _Placings()
         self._history = History(self._tally, None)
         self._ratings = Ratings(self._tally)
         self._rated: tuple[int, int | None] = (0, None)  # the games and the anchor of `_ratings`
@@ -140,10 +152,9 @@ class Rater:
             self._history = History(self._tally, anchor)
         rated = np.flatnonzero(self._ratings.field.rated).tolist()
         fits = self._history.fits() | {games: {id: float(self._ratings.elo[id]) for id in rated}}
+        names = {bot.id: bot.name for bot in self._ranked}
         return [
-            Moment(
-                count, {bot.name: round(elo[bot.id], 2) for bot in self._ranked if bot.id in elo}
-            )
+            Moment(count, {name: round(elo[id], 2) for id, name in names.items() if id in elo})
             for count, elo in fits.items()
             if elo
         ]
@@ -196,9 +207,6 @@ def _rank(row: Row) -> tuple[bool, int, float, str, str]:
     return row.elo is None, row.group or 0, -(row.elo or 0), row.name, row.version
 
 
-SEAT_TYPE = np.dtype([(name, f"<{code}") for name, code in SEAT_FIELDS])
-
-
 class FileRater:
     """What feeds a `Rater` with the games of a results file, and adds each bot's details."""
 
@@ -223,15 +231,28 @@ class FileRater:
             for number, bot in enumerate(counted)
         ]
         standings = self.rater.standings(entrants, anchor or settings.anchor, self._detail)
-        failed = _failed_rows(everyone, for_organiser=self._for_organiser)
-        self._latest = replace(standings, name=settings.name, bots=standings.bots + failed)
+        failed = sorted((bot for bot in everyone if bot.failure), key=lambda bot: bot.name)
+        bots = *standings.bots, *map(self._failed_row, failed)
+        self._latest = replace(standings, name=settings.name, bots=bots)
         return self._latest
+
+    def mark_sheet(self, standings: Standings, only: str | None) -> MarkSheet:
+        """`standings` are the last that this gave."""
+        flagged = {bot.name for bot in self.results.entrants() if bot.baseline and bot.current}
+        baselines = sorted(row.name for row in standings.bots if row.name in flagged)
+        if not baselines:
+            raise InputError(
+                "these results have no baseline. Add baseline = true to a bot in the league "
+                "file, and run it again, which keeps its games"
+            )
+        rows = [r for r in standings.bots if r.name not in baselines and only in (None, r.name)]
+        return MarkSheet(rows, {name: self.rater.shares_above(name) for name in baselines})
 
     def _forget(self, revision: object) -> None:
         self._revision = revision
         self._last_game = 0
         self.rater = Rater()
-        self._by_board, self._by_start, self._times = Placings(), Placings(), Sums()
+        self._by_board, self._by_start, self._times = _Placings(), _Placings(), _Sums()
         self._longest = np.zeros(MAX_VERSIONS + 1, np.float32)
 
     def _catch_up(self, size: int, counted: list[int]) -> None:
@@ -253,7 +274,7 @@ class FileRater:
     def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
         # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.
         ids, deal_ids, board_ids, packed = (list(map(itemgetter(n), rows)) for n in range(4))
-        seats = np.frombuffer(b"".join(packed), SEAT_TYPE).reshape(len(ids), -1)
+        seats = np.frombuffer(b"".join(packed), _SEAT_TYPE).reshape(len(ids), -1)
         deals, boards = np.array(deal_ids, np.int32), np.array(board_ids, np.uint16)[:, None]
         bots, places, faulted = numbers[seats["bot"]], seats["place"], seats["faulted"] > 0
         if not (
@@ -291,27 +312,16 @@ class FileRater:
             cpu_per_game=_mean(cpu, local),
         )
         boards = {self._boards[board]: split for board, split in self._by_board.splits(id)}
-        by_board = {name: boards[name] for name in sorted(boards)}
-        by_start = dict(self._by_start.splits(id))
+        by_board, by_start = dict(sorted(boards.items())), dict(self._by_start.splits(id))
         return replace(row, by_board=by_board, by_start=by_start, times=times)
+
+    def _failed_row(self, bot: Entrant) -> Row:
+        reason = bot.failure if self._for_organiser else _public(bot.failure or "")
+        return Row(bot.name, version=bot.version, owner=bot.owner, status="failed", reason=reason)
 
 
 def _mean(total: float, count: float) -> float | None:
     return round(total / count, 6) if count else None
-
-
-def _failed_rows(entrants: Iterable[Entrant], *, for_organiser: bool) -> tuple[Row, ...]:
-    return tuple(
-        Row(
-            bot.name,
-            version=bot.version,
-            owner=bot.owner,
-            status="failed",
-            reason=bot.failure if for_organiser else _public(bot.failure),
-        )
-        for bot in sorted(entrants, key=lambda bot: bot.name)
-        if bot.failure
-    )
 
 
 def _public(failure: str) -> str:
@@ -322,20 +332,15 @@ def _public(failure: str) -> str:
     return f"{cause}: {word}" if isinstance(kind, type) and issubclass(kind, Exception) else cause
 
 
-# A bot's versions. One whose games no longer count has the rating that it last had.
-
-
-MAX_RATED = 20  # the newest; each takes a fit of its own
-
-
 def versions_of(name: str, results: Results, now: Standings, anchor: str | None) -> list[Version]:
-    """A version whose games still count has its row of `now`."""
+    """A version whose games still count has its row of `now`, and any other its last one."""
     entrants = results.entrants()
     stem = without_number(name)  # `keep_versions` enters earlier versions as NAME@N
     own = [bot for bot in entrants if bot.name == stem] or [b for b in entrants if b.name == name]
-    names = {name for bot in own for name in (bot.name, f"{bot.name}@{bot.number}")}
+    names = {each for bot in own for each in (bot.name, f"{bot.name}@{bot.number}")}
     rows = {row.version: row for row in (*now.retired, *now.bots) if row.name in names}
-    if earlier := [bot for bot in own[-MAX_RATED:] if not (bot.counts or bot.version in rows)]:
+    earlier = [bot for bot in own[-_MAX_RATED:] if not (bot.counts or bot.version in rows)]
+    if earlier:
         past = _Past(results, entrants, anchor or results.settings.anchor)
         rows |= {bot.version: row for bot in earlier if (row := past.last_row(bot))}
     return [Version(bot, rows.get(bot.version)) for bot in own]
@@ -350,7 +355,7 @@ class _Past:
         rows = [row for page in results.packed_games(past=True) for row in page]
         with results.database.decoding("a game"):
             self._deals = np.array([deal for _, deal, _, _ in rows], np.int32)
-            seats = np.frombuffer(b"".join(seats for *_, seats in rows), SEAT_TYPE)
+            seats = np.frombuffer(b"".join(seats for *_, seats in rows), _SEAT_TYPE)
             self._seats: NDArray[Any] = seats.reshape(len(rows), results.settings.seats)
 
     def last_row(self, bot: Entrant) -> Row | None:

@@ -8,15 +8,27 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TextIO
 
-from arena.errors import InputError
 from arena.results.rows import Entrant, Game, Progress, iso_time
 
 if TYPE_CHECKING:
     from arena.ratings.tally import Share
-    from arena.reports.rater import Rater
-
 
 LATEST_GAMES = 5  # how many a live display shows
+
+Rows = Iterator[Sequence[object]]  # the header first
+
+# A spreadsheet set to semicolons starts a new cell at each one, whatever the quotes say.
+_FORMULA = r"""'*[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]"""
+_DANGER = re.compile(rf"(^|;)(?={_FORMULA})")
+_DEFUSED = re.compile(rf"(^|;)'(?={_FORMULA})")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+_GAME = ("deal", "board", "rounds", "truncated", "finished", "counts")
+_SEAT = ("bot", "version", "owner", "place", "powered", "money", "start")
+_STATUS = ("status", "reason")
+_SEAT_TIMES = ("decisions", "think_time", "longest_think", "cpu_time")
+_ABOUT = ("name", "owner", "status", "reason", "games", "faults")
+_FIGURES = {"ahead": "share", "low": "low", "high": "high"}  # by the start of a column's name
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class Row:
     reason: str | None = None  # why it could not be loaded
 
 
-# Those that hold a single value.
+# These fields hold a single value each.
 ROW_FIELDS = [f.name for f in fields(Row) if f.name not in ("by_board", "by_start", "times")]
 
 
@@ -109,8 +121,7 @@ class Standings:
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena standings`."""
-        data: dict[str, Any] = json.loads(json.dumps(asdict(self)))
-        return data
+        return dict(json.loads(json.dumps(asdict(self))))
 
 
 @dataclass(frozen=True)
@@ -141,18 +152,25 @@ class Snapshot(NamedTuple):
     grid: Sequence[Sequence[Matchup]] = ()  # each of the best bots against the others of them
 
 
-Rows = Iterator[Sequence[object]]  # the header first
+@dataclass(frozen=True)
+class MarkSheet:
+    """A row for each bot that is no baseline. `ahead` is by baseline, and then by bot."""
 
-# A spreadsheet set to semicolons starts a new cell at each one, whatever the quotes say.
-_FORMULA = r"""'*[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20]"""
-_DANGER = re.compile(rf"(^|;)(?={_FORMULA})")
-_DEFUSED = re.compile(rf"(^|;)'(?={_FORMULA})")
-_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+    rows: Sequence[Row]
+    ahead: Mapping[str, Mapping[str, "Share"]]
 
-_GAME = ("deal", "board", "rounds", "truncated", "finished", "counts")
-_SEAT = ("bot", "version", "owner", "place", "powered", "money", "start")
-_STATUS = ("status", "reason")
-_SEAT_TIMES = ("decisions", "think_time", "longest_think", "cpu_time")
+    def to_list(self) -> list[dict[str, Any]]:
+        return [
+            {name: getattr(row, name) for name in _ABOUT}
+            | {"ahead": {name: _figures(by.get(row.name)) for name, by in self.ahead.items()}}
+            for row in self.rows
+        ]
+
+    def csv_rows(self) -> Rows:
+        yield *_ABOUT, *(f"{start}_{name}" for name in self.ahead for start in _FIGURES)
+        for row in self.to_list():
+            figures = (each[key] for each in row["ahead"].values() for key in _FIGURES.values())
+            yield *(row[name] for name in _ABOUT), *figures
 
 
 def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
@@ -212,46 +230,6 @@ def _cell(value: object) -> object:
     if isinstance(value, str):
         return defuse(value)
     return str(value).lower() if isinstance(value, bool) else value
-
-
-_ABOUT = ("name", "owner", "status", "reason", "games", "faults")
-_FIGURES = {"ahead": "share", "low": "low", "high": "high"}  # by the start of a column's name
-
-
-@dataclass(frozen=True)
-class MarkSheet:
-    """A row for each bot that is no baseline. `ahead` is by baseline, and then by bot."""
-
-    rows: Sequence[Row]
-    ahead: Mapping[str, Mapping[str, "Share"]]
-
-    @staticmethod
-    def of(
-        standings: Standings, entrants: Sequence[Entrant], rater: "Rater", only: str | None
-    ) -> "MarkSheet":
-        """`standings` are the last that the rater gave."""
-        flagged = {b.name for b in entrants if b.baseline and b.current}
-        baselines = sorted(row.name for row in standings.bots if row.name in flagged)
-        if not baselines:
-            raise InputError(
-                "these results have no baseline. Add baseline = true to a bot in the league "
-                "file, and run it again, which keeps its games"
-            )
-        rows = [r for r in standings.bots if r.name not in baselines and only in (None, r.name)]
-        return MarkSheet(rows, {name: rater.shares_above(name) for name in baselines})
-
-    def to_list(self) -> list[dict[str, Any]]:
-        return [
-            {name: getattr(row, name) for name in _ABOUT}
-            | {"ahead": {name: _figures(by.get(row.name)) for name, by in self.ahead.items()}}
-            for row in self.rows
-        ]
-
-    def csv_rows(self) -> Rows:
-        yield *_ABOUT, *(f"{start}_{name}" for name in self.ahead for start in _FIGURES)
-        for row in self.to_list():
-            figures = (each[key] for each in row["ahead"].values() for key in _FIGURES.values())
-            yield *(row[name] for name in _ABOUT), *figures
 
 
 def _figures(share: "Share | None") -> dict[str, float | None]:
