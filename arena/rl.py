@@ -1,7 +1,9 @@
 """A Gymnasium environment that seats one learner against bots. It needs the extra `rl`."""
 
+import functools
 import os
 from collections.abc import Callable, Sequence
+from random import Random
 from typing import Any, TypeVar
 
 import gymnasium
@@ -9,20 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 import powergrid
+from arena.bot import Bot
 from arena.errors import ArenaError, InputError
 from arena.model.bots import NO_CLOCKS, BotSpec, GameSpec
+from arena.programs import plugins
 from arena.programs.parse import Player, parse_player
 from arena.referee import BotFailed, Referee
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
-from powergrid import Board, IllegalMove, View, rl
-from powergrid.rl import environments
+from powergrid import Board, IllegalMove, Move, View, rl
+from powergrid.rl import environments, learner
 
 __all__ = ["LearnerEnv"]
 
 _Observation = NDArray[np.float32]
 _T = TypeVar("_T")
+_OPPONENTS = ("greedy", "greedy", "greedy")
+_NOT_BATCHED = {"render_mode", "max_episode_steps", "disable_env_checker"}  # keywords of `make`
 
 
 class LearnerEnv(gymnasium.Env[_Observation, int]):
@@ -36,7 +42,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
 
     def __init__(
         self,
-        opponents: Sequence[Player] = ("greedy", "greedy", "greedy"),
+        opponents: Sequence[Player] = _OPPONENTS,
         board: str | os.PathLike[str] | Board = "europe",
         *,
         render_mode: str | None = None,
@@ -50,8 +56,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self._seat = 0
         self._referee: Referee | None = None  # while a game is under way
         self._pool: Pool | None = None  # likewise
-        self.observation_space = gymnasium.spaces.Box(0, rl.LARGEST_FEATURE, (rl.FEATURES,))
-        self.action_space = gymnasium.spaces.Discrete(rl.ACTIONS)  # type: ignore[assignment]
+        self.observation_space, self.action_space = learner.spaces()
 
     def __getstate__(self) -> dict[str, Any]:
         """Bots in mid-game cannot be copied, so a copy starts with `reset`."""
@@ -64,7 +69,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
 
     def action_masks(self) -> NDArray[np.bool_]:
         """The legal actions, under the name that Stable-Baselines3 looks for."""
-        return rl.action_mask(self.view).astype(np.bool_)
+        return _mask(self.view).astype(np.bool_)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -76,16 +81,15 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
             self._bots = rivals
         super().reset(seed=seed)
         self.close()
-        deal = self._new_seed()
+        deal, (self._seat, *others), drawn = learner.draw(self.np_random, len(self._bots) + 1)
         state = self._state = powergrid.new_game(len(self._bots) + 1, seed=deal, **self._setup)
-        self._seat, *others = map(int, self.np_random.permutation(state.seats))
         bots = [BotSpec("learner")] * state.seats
         seats: list[Seat | None] = [None] * state.seats
         seeds = [0] * state.seats
         pool = self._pool = Pool(pass_on, foreground=True)
-        for seat, bot in zip(others, self._bots, strict=True):
+        for seat, bot, own_seed in zip(others, self._bots, drawn, strict=True):
             bots[seat], seats[seat] = bot, pool.seat(bot)
-            seeds[seat] = self._new_seed()
+            seeds[seat] = own_seed
         self._names = [bot.name for bot in bots]
         game = GameSpec(deal, state.board, state.rules, NO_CLOCKS, tuple(bots))
         referee = self._referee = Referee(game, seats, strict=True, opening=state, seeds=seeds)
@@ -101,7 +105,8 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         except IllegalMove as error:
             self.close()
             observation, info = self._observe()
-            return observation, -1.0, True, False, info | {"illegal": str(error)}
+            info |= {"place": self._state.seats, "illegal": str(error)}
+            return observation, -1.0, True, False, info
         _blaming_opponents(referee.run)
         observation, info = self._observe()
         if not self._state.is_over:
@@ -109,8 +114,8 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         result = _blaming_opponents(referee.finish)
         self.close()
         info["place"] = result.places[self._seat]
-        reward = rl.rewards(result)[self._seat]
-        return observation, reward, not result.truncated, result.truncated, info
+        # Even max_rounds terminates: after a truncation, a learner would add a value to the reward.
+        return observation, rl.rewards(result)[self._seat], True, False, info
 
     def render(self) -> Any:
         return environments.render(self._state, self._names, self.render_mode)
@@ -126,10 +131,15 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         if self.render_mode == "human":
             self.render()
         view = self._observed = self.view  # kept, with its legal moves, to decode the next action
-        return rl.encode(view), {"action_mask": rl.action_mask(view)}
+        return rl.encode(view), {"action_mask": _mask(view)}
 
-    def _new_seed(self) -> int:
-        return int(self.np_random.integers(2**63))
+
+def _mask(view: View) -> NDArray[np.int8]:
+    """A game that is over allows a pass, since an empty mask gives NaN in a softmax."""
+    mask = rl.action_mask(view)
+    if view.is_over:
+        mask[0] = 1
+    return mask
 
 
 def _opponents(opponents: Sequence[Player]) -> list[BotSpec]:
@@ -147,4 +157,34 @@ def _blaming_opponents(call: Callable[[], _T]) -> _T:
         raise ArenaError(f"the opponent in seat {error.seat} failed: {error}") from error
 
 
-gymnasium.register("PowerGrid-v0", entry_point="arena.rl:LearnerEnv")
+def _make_vec(num_envs: int, opponents: Sequence[Player] = _OPPONENTS, **options: Any) -> Any:
+    """One batch if the opponents can play inside it, and otherwise a `LearnerEnv` for each game."""
+    if all(map(_batched_bot, opponents)) and not options.keys() & _NOT_BATCHED:
+        return learner.LearnerVectorEnv(num_envs, _makers, opponents, **options)
+    return gymnasium.make_vec("PowerGrid-v0", num_envs, "sync", opponents=opponents, **options)
+
+
+def _batched_bot(name: Player) -> Callable[[], Bot] | None:
+    """A batch calls nothing but `act`, so it takes the built-in bots that need no more."""
+    make = plugins.built_in().get(name) if isinstance(name, str) else None
+    return make if getattr(make, "observe", None) is Bot.observe else None
+
+
+def _makers(opponents: Sequence[Player]) -> list[learner.Maker]:
+    def new_bot(make: Callable[[], Bot], seed: int) -> Callable[[View], Move]:
+        bot = make()
+        bot.rng = Random(seed)
+        return bot.act
+
+    _opponents(opponents)  # refuses what `LearnerEnv` would
+    makers: list[learner.Maker] = []
+    for name in opponents:
+        if not (make := _batched_bot(name)):
+            raise InputError(f'{name} needs make_vec(..., vectorization_mode="sync")')
+        makers.append(functools.partial(new_bot, make))
+    return makers
+
+
+gymnasium.register(
+    "PowerGrid-v0", entry_point="arena.rl:LearnerEnv", vector_entry_point="arena.rl:_make_vec"
+)

@@ -26,7 +26,7 @@ PARTS = (
     ("-O3", ()),
     ("-O2", ("powergrid_bots.planning.", "powergrid_bots.searching.")),
     ("-O1", ("powergrid.written.", "powergrid.fields", "powergrid_bots.")),
-    ("-O2", ("powergrid.rl.", "powergrid.packing")),
+    ("-O2", ("powergrid.rl.actions", "powergrid.rl.limits", "powergrid.packing")),
 )
 # These C functions are half of the code, and are not optimised: what runs once, on import, and
 # the ways in from Python to the packages that only compiled code calls.

@@ -2,6 +2,7 @@
 
 import arena
 from powergrid_bots.builder import Builder
+from powergrid_bots.chances import win_chances
 from powergrid_bots.closer import Closer
 from powergrid_bots.greedy import Greedy
 from powergrid_bots.haggler import Haggler
@@ -21,6 +22,7 @@ __all__ = [
     "Random",
     "Search",
     "Valuer",
+    "win_chances",
 ]
 
 # Raise a bot's number when its play changes. Leagues then play its games again, and only then.

@@ -1,4 +1,4 @@
-"""Fitting a `Network` with NumPy, so that the gaps between its scores match given leads."""
+"""Fitting a `Network` with NumPy, so that the gaps between its scores match leads or wins."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -60,10 +60,9 @@ def new_model(shared: int, item: int, units: int, rng: np.random.Generator) -> M
 
 def expected_leads(model: Model, shared: Array, items: Array) -> Array:
     """Each item's lead over each other one, as `prospects.prospects` has it."""
-    parts = range(0, len(items), 8 * BATCH)
-    return np.concatenate(
-        [_forward(model, shared[n : n + 8 * BATCH], items[n : n + 8 * BATCH])[2] for n in parts]
-    )
+    parts = [slice(n, n + 8 * BATCH) for n in range(0, len(items), 8 * BATCH)]
+    scores = [_forward(model, shared[part], items[part])[2] for part in parts]
+    return _leads(np.concatenate(scores))
 
 
 def gradient(model: Model, shared: Array, items: Array, leads: Array, pairs: int = 0) -> Model:
@@ -71,14 +70,29 @@ def gradient(model: Model, shared: Array, items: Array, leads: Array, pairs: int
 
     The examples may begin with `pairs` pairs, whose common error counts only a little.
     """
-    first, second, expected = _forward(model, shared, items)
+    first, second, scores = _forward(model, shared, items)
+    expected = _leads(scores)
     errors = expected - leads
     paired = errors[: 2 * pairs].reshape(pairs, 2, *errors.shape[1:])
     paired -= FORGIVEN * paired.mean(axis=1, keepdims=True)
     examples, count = items.shape[:2]
     rest = 1 - expected * expected
     by_score = (errors * rest * np.sqrt(rest)).mean(axis=2, keepdims=True)
-    by_score /= examples * count
+    return _backward(model, shared, items, first, second, by_score / (examples * count))
+
+
+def winners_gradient(model: Model, shared: Array, items: Array, won: Array, pairs: int) -> Model:
+    """Of the cross-entropy between the scores' softmax and each item's share of the win."""
+    first, second, scores = _forward(model, shared, items)
+    odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+    by_score = odds / odds.sum(axis=1, keepdims=True) - won[..., None]
+    return _backward(model, shared, items, first, second, by_score / len(items))
+
+
+def _backward(
+    model: Model, shared: Array, items: Array, first: Array, second: Array, by_score: Array
+) -> Model:
+    count = items.shape[1]
     by_second = by_score * model[4][0, 1:] * (second > 0)
     by_mean = by_second.sum(axis=1)
     by_first = (_flat(by_second) @ model[3][:, 1:]).reshape(first.shape)
@@ -99,6 +113,7 @@ def fit(
     passes: int,
     seed: int,
     retarget: Callable[[int, Array | None], Targets] | None = None,
+    gradient: Callable[[Model, Array, Array, Array, int], Model] = gradient,
 ) -> Layers:
     """By Adam, at a rate that falls to nothing, from a network or from a number of units.
 
@@ -167,9 +182,13 @@ def _forward(model: Model, shared: Array, items: Array) -> tuple[Array, Array, A
     second = _sums(model[3], first)
     second += _sums(model[2], first.mean(axis=1))[:, None]
     np.maximum(second, 0, out=second)
-    scores = _sums(model[4], second)
+    return first, second, _sums(model[4], second)
+
+
+def _leads(scores: Array) -> Array:
     gaps = scores - scores.transpose(0, 2, 1)
-    return first, second, gaps / np.sqrt(1 + gaps * gaps)
+    leads: Array = gaps / np.sqrt(1 + gaps * gaps)
+    return leads
 
 
 def _sums(layer: Array, inputs: Array) -> Array:

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from powergrid import boardfile, fields
+from powergrid import boardfile, fields, sent
 from powergrid.components import Plant
 from powergrid.errors import SetupError
 from powergrid.textfile import identifier, read_toml
@@ -91,8 +91,8 @@ class Board:
 
     @staticmethod
     def from_dict(data: object) -> "Board":
-        """Read what a board file holds, or what `to_dict` gave."""
-        return _from_json(json.dumps(boardfile.complete(data), separators=(",", ":")))
+        """Read what a board file holds, what `to_dict` gave, or a `stdio` bot's board."""
+        return _from_json(json.dumps(boardfile.complete(sent.board(data)), separators=(",", ":")))
 
     def to_dict(self) -> dict[str, Any]:
         """The whole board as plain JSON, in the layout of a board file."""

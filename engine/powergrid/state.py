@@ -107,7 +107,7 @@ class View(Position):
 
     @staticmethod
     def from_dict(data: object) -> "View":
-        """Read what `to_dict` gave. Raises `SetupError` for anything that is not a view."""
+        """Read what `to_dict` gave, or a `stdio` bot's view. Anything else raises `SetupError`."""
         game, seat = reader.read_view(data)
         return View(game, seat)
 

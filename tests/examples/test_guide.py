@@ -50,12 +50,16 @@ def test_its_bots_play_without_a_fault(folder):
         [[bots]]
         file = "lookahead.py"
         options.futures = 1
+        [[bots]]
+        file = "judge.py"
+        options.futures = 1
     """
-    settings = 'seats = 5\nboards = ["europe"]\nrules.max_rounds = 3\nclock.move = 60\n'
+    settings = 'seats = 6\nboards = ["europe"]\nrules.max_rounds = 3\nclock.move = 60\n'
     (folder / "all.toml").write_text(settings + blocks(GUIDE, "toml")[0] + entries)
     done = arena("run", "all.toml", "--workers", 1, "--json", cwd=folder)
     faults = {bot["name"]: bot["faults"] for bot in json.loads(done.stdout)["bots"]}
-    assert faults == dict.fromkeys(["timid", "bold", "thrifty", "weighted", "lookahead"], 0)
+    names = ["timid", "bold", "thrifty", "weighted", "lookahead", "judge"]
+    assert faults == dict.fromkeys(names, 0)
 
 
 def test_a_game_from_python(folder):

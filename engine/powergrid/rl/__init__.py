@@ -14,6 +14,7 @@ from powergrid import Board, Result, View
 from powergrid.rl import actions, features
 from powergrid.rl.actions import ACTIONS, action, decode
 from powergrid.rl.features import FEATURES, LARGEST_FEATURE
+from powergrid.rl.vector import VectorEnv
 
 if TYPE_CHECKING:
     from powergrid.rl.aec import PowerGridEnv
@@ -26,6 +27,7 @@ __all__ = [
     "ENCODING_VERSION",
     "FEATURES",
     "LARGEST_FEATURE",
+    "VectorEnv",
     "action",
     "action_mask",
     "decode",
@@ -38,7 +40,7 @@ __all__ = [
 def encode(view: View) -> NDArray[np.float32]:
     """The view as `FEATURES` numbers from 0 to `LARGEST_FEATURE`."""
     values: Any = features.describe(view)
-    return np.frombuffer(values).astype(np.float32)
+    return np.frombuffer(values, np.float32).copy()
 
 
 def action_mask(view: View) -> NDArray[np.int8]:

@@ -1,7 +1,9 @@
 """A number for each listed move. docs/rl.md has the table."""
 
+from collections.abc import Iterable
 from typing import Final, SupportsIndex
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from powergrid.core import bits
@@ -9,7 +11,19 @@ from powergrid.core.catalogue import MOST_OWNED
 from powergrid.core.game import Game
 from powergrid.core.stock import KINDS
 from powergrid.errors import IllegalMove, SetupError
-from powergrid.moves import Bid, Build, Buy, Move, Offer, PlaceTrust, Run, Scrap, bounded, integer
+from powergrid.moves import (
+    Bid,
+    Build,
+    Buy,
+    Move,
+    Offer,
+    Pass,
+    PlaceTrust,
+    Run,
+    Scrap,
+    bounded,
+    integer,
+)
 from powergrid.rl.limits import BURNS, CITIES, MARKET, board_ranks
 from powergrid.state import View
 
@@ -38,8 +52,12 @@ def decode(view: View, action: SupportsIndex) -> Move:
     actions = _numbered(view._game, moves)
     wanted = integer(action)
     if wanted not in actions:
-        raise IllegalMove(f"action {wanted} is not legal here. The mask allows {sorted(actions)}")
+        raise IllegalMove(refusal(wanted, actions))
     return moves[actions.index(wanted)]
+
+
+def refusal(action: int, allowed: Iterable[int]) -> str:
+    return f"action {action} is not legal here. The mask allows {sorted(allowed)}"
 
 
 def action(view: View, move: Move) -> int:
@@ -69,18 +87,24 @@ def _same_choice(move: Move, listed: Move) -> bool:
 
 
 def _numbered(game: Game, moves: list[Move]) -> list[int]:
-    ranks = board_ranks(game.layout.zone)
-    actions: list[int] = []
+    return [int(each) for each in numbered(game, moves, board_ranks(game.layout.zone))]
+
+
+def numbered(game: Game, moves: list[Move], ranks: vec[i64]) -> vec[i64]:
+    """The action of each of the game's legal moves."""
+    actions = vec[i64](capacity=len(moves))
     for move in moves:
         action = _number(game, move, ranks)
-        if isinstance(move, Scrap) and actions and actions[-1] >= action:
+        if isinstance(move, Scrap) and len(actions) and actions[-1] >= action:
             action = actions[-1] + 1  # the same plant, keeping one more gas
-        actions.append(action)
+        actions = append(actions, action)
     return actions
 
 
-def _number(game: Game, move: Move, ranks: list[int]) -> i64:
-    if isinstance(move, Build | PlaceTrust):
+def _number(game: Game, move: Move, ranks: vec[i64]) -> i64:
+    if isinstance(move, Pass):
+        return 0
+    if isinstance(move, (Build, PlaceTrust)):  # compiled code would build a union on each call
         return _CITY + ranks[game.layout.zone.find(move.city)]
     if isinstance(move, Buy):
         return _BUY + move._track * _COUNTS + move.count - 1
@@ -94,12 +118,11 @@ def _number(game: Game, move: Move, ranks: list[int]) -> i64:
     owned = game.mover().portfolio.members
     if isinstance(move, Scrap):
         return _SCRAP + _place(game, move.plant, owned) * _MIXES
-    if isinstance(move, Run):
-        chosen: i64 = 0
-        for number in move.plants:
-            chosen |= bits.only(_place(game, number, owned))
-        return _RUN + (chosen - 1) * _MIXES + (move.gas or 0)
-    return 0
+    assert isinstance(move, Run)
+    chosen: i64 = 0
+    for number in move.plants:
+        chosen |= bits.only(_place(game, number, owned))
+    return _RUN + (chosen - 1) * _MIXES + (move.gas or 0)
 
 
 def _place(game: Game, number: int, among: i64) -> i64:

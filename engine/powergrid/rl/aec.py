@@ -122,7 +122,7 @@ class PowerGridEnv(AECEnv):  # type: ignore[misc]
         result = self.game.result()
         self.rewards = dict(zip(self.agents, rl.rewards(result), strict=True))
         self._accumulate_rewards()
-        self.terminations = dict.fromkeys(self.agents, not result.truncated)
-        self.truncations = dict.fromkeys(self.agents, result.truncated)
+        # Also at max_rounds: after a truncation, a learner would add a value to the reward.
+        self.terminations = dict.fromkeys(self.agents, True)
         self.infos = {agent: {"place": result.places[seat]} for agent, seat in self._seats.items()}
         self.agent_selection = self.agents[0]

@@ -3,6 +3,9 @@
 from functools import lru_cache
 from typing import Final
 
+from librt.vecs import vec
+from mypy_extensions import i64
+
 from powergrid.core.zone import Zone
 from powergrid.errors import SetupError
 
@@ -13,7 +16,7 @@ BURNS: Final = 3
 
 
 @lru_cache(maxsize=512)
-def board_ranks(zone: Zone) -> list[int]:
+def board_ranks(zone: Zone) -> vec[i64]:
     """Where each city of the zone stands among the board's, so that its place never varies."""
     board = zone.board
     if (
@@ -26,4 +29,4 @@ def board_ranks(zone: Zone) -> list[int]:
             f"{board.name} is too large to encode. The limits are {CITIES} cities, {PLANTS} "
             f"plants that burn up to {BURNS} tokens, and a market of {MARKET}"
         )
-    return [rank for rank, city in enumerate(board.cities) if city.id in zone.ranks]
+    return vec[i64]([rank for rank, city in enumerate(board.cities) if city.id in zone.ranks])

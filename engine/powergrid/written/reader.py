@@ -6,7 +6,8 @@ from typing import Any, Final
 from librt.vecs import vec
 from mypy_extensions import i64
 
-from powergrid.board import TRUST_START, Board, load_board
+from powergrid import sent
+from powergrid.board import BOARDS, TRUST_START, Board, load_board
 from powergrid.components import Phase
 from powergrid.core import bits
 from powergrid.core.bits import NONE
@@ -38,10 +39,25 @@ def read_state(data: object) -> Game:
 
 
 def read_view(data: object) -> tuple[Game, i64]:
-    values = table(data, "a view", _VIEW_KEYS)
+    written = sent.view(data)
+    values = table(written, "a view", _VIEW_KEYS)
+    if written is not data:  # the protocol sends the board and the rules apart, with the start
+        values.setdefault("rules", {"discount_token": "discount" in values})
+        if "board" not in values:
+            values["board"] = _board_with(items(values.get("areas"), "areas", 1, 99))
     pieces = _read_public(values)
     pieces.seen_deck(required(values, "deck", "a view"))
     return pieces.game, _seat(pieces.game, required(values, "seat", "a view"), "seat")
+
+
+def _board_with(areas: list[Any]) -> str:
+    for name in BOARDS:
+        known = [area.id for area in load_board(name).areas]
+        if all(area in known for area in areas):
+            return name
+    raise SetupError(
+        f"no built-in board has the areas {shown(areas)}. Give the view the start's 'board'"
+    )
 
 
 def _read_public(values: dict[str, Any]) -> Pieces:

@@ -32,7 +32,8 @@ def test_the_reward_comes_at_the_end(max_rounds, cut_short):
     for agent in env.agent_iter():
         observation, reward, terminated, truncated, _ = env.last()
         if env.game.is_over:
-            assert (terminated, truncated) == (not cut_short, cut_short)
+            assert (terminated, truncated) == (True, False)
+            assert env.game.result().truncated == cut_short
             ends[agent] = reward
             env.step(None)
         else:
@@ -62,8 +63,21 @@ def test_an_illegal_action_ends_the_learners_game():
     env = LearnerEnv()
     env.reset(seed=1)
     _, reward, terminated, _, info = env.step(rl.ACTIONS - 1)
-    assert (reward, terminated) == (-1, True)
+    assert (reward, terminated, info["place"]) == (-1, True, 4)
     assert "not legal" in info["illegal"]
+
+
+def test_a_game_cut_off_is_terminated_and_its_last_mask_allows_a_pass():
+    env = LearnerEnv(max_rounds=2)
+    env.reset(seed=1)
+    terminated = False
+    while not terminated:
+        action = env.action_space.sample(env.action_masks())
+        _, _, terminated, truncated, info = env.step(action)
+        assert not truncated
+    assert env.view.round == 2
+    assert list(np.flatnonzero(info["action_mask"])) == [0]
+    assert list(np.flatnonzero(env.action_masks())) == [0]
 
 
 def test_a_copy_of_the_wrapper_deals_the_same_next_game():
