@@ -9,9 +9,10 @@ from librt.vecs import vec
 
 from arena.league.file import load_league
 from bots.training import fitting, learn, positions, self_play
+from powergrid_bots import VERSIONS
 from powergrid_bots.planning.weights import NAMES, Weights
 from powergrid_bots.searching.menu import KINDS
-from powergrid_bots.searching.network import DIGEST, FILE, Network, decode
+from powergrid_bots.searching.network import FILE, Network, decode
 from support.cli import ROOT
 
 SHIPPED = ROOT / "bots/powergrid_bots/searching" / FILE
@@ -92,7 +93,7 @@ def test_joined_positions_keep_their_targets():
 
 def test_new_weights_give_search_a_new_version():
     digest = hashlib.sha256(SHIPPED.read_text("utf-8").encode()).hexdigest()[:12]
-    assert digest == DIGEST, f"set DIGEST to {digest} in searching/network.py"
+    assert (digest, VERSIONS["search"]) == ("3f26e065bf3c", 0xC4FAC180C9AD), "change both together"
 
 
 def test_the_weights_stay_small():

@@ -14,9 +14,6 @@ from librt.vecs import vec
 from mypy_extensions import i64
 
 FILE: Final = "networks.json"
-# The start of that file's SHA-256. A bot's version covers only its source, so new weights must
-# change this line, and a test checks that they do.
-DIGEST: Final = "3f26e065bf3c"
 
 # A layer has a row for each unit: its bias, and then a weight for each input.
 Rows = list[list[float]]
