@@ -267,12 +267,9 @@ def test_play_reads_names_as_the_commands_do_and_keeps_a_files_name(tmp_path, mo
 
 
 @pytest.mark.parametrize("when", ["on_import", "in_init", "in_act"])
-@pytest.mark.parametrize("path", ["w.txt", "mine/w.txt"])
-def test_a_bot_opens_a_file_in_its_own_folder_or_the_callers(
-    tmp_path, monkeypatch, capsys, when, path
-):
-    bot = reader(**{when: f"assert Path({path!r}).read_text() == 'weights'"})
-    write(tmp_path, {"mine/bot.py": bot, "mine/w.txt": "weights"})
+def test_a_bot_opens_a_file_in_its_own_folder(tmp_path, monkeypatch, capsys, when):
+    bot = reader(**{when: "assert Path('w.txt').read_text() == 'weights'"})
+    write(tmp_path, {"mine/bot.py": bot, "mine/w.txt": "weights", "w.txt": "the caller's"})
     monkeypatch.chdir(tmp_path)
     seat = arena.play(["mine/bot.py", "greedy"], seed=1, max_rounds=2).seats[0]
     assert (seat.fault, seat.decisions > 0) == (None, True)
@@ -284,7 +281,7 @@ def test_a_bot_opens_a_file_in_its_own_folder_or_the_callers(
     assert (tmp_path.cwd(), capsys.readouterr().err) == (tmp_path, "")
 
 
-def test_a_file_that_is_in_neither_folder_is_a_fault(tmp_path, capsys):
+def test_a_file_that_is_not_there_is_a_fault(tmp_path, capsys):
     write(tmp_path, {"bot.py": reader(in_init="open('absent.txt')")})
     fault = arena.play([tmp_path / "bot.py", "greedy"], max_rounds=1).seats[0].fault
     assert (fault.kind, capsys.readouterr().err.count("Traceback")) == ("startup", 1)

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from arena.errors import InputError
 from arena.model.bots import Address, BotSpec, Remote
 from support.cli import ARENA, wait_until
 from support.tables import BOTS, RecordingPool, described, faulty, file_bot, hosted, moves
@@ -82,7 +83,6 @@ def test_bots_with_modules_of_one_name_each_play_their_own(pool, isolate):
     [
         ("missing_import.py", "No module named 'a_module_that_is_not_installed'"),
         ("exits_on_import.py", "SystemExit: 0 (exits_on_import.py, line 3)"),
-        ("absent.py", f"there is no file {BOTS / 'absent.py'}"),
         (None, "SyntaxError: '(' was never closed (typo.py, line 1)"),
     ],
 )
@@ -92,7 +92,12 @@ def test_a_bot_that_cannot_load_is_last_with_the_cause(pool, tmp_path, file, cau
     seat = pool.play(bot).seats[0]
     assert (seat.fault.kind, seat.place, seat.decisions) == ("startup", 3, 0)
     assert cause in seat.fault.message
-    assert not re.search("importlib|botfile", pool.log(bot))
+    assert not re.search("importlib|importing.py", pool.log(bot))
+
+
+def test_a_file_that_is_not_there_is_refused_before_any_game():
+    with pytest.raises(InputError, match=re.escape(f"there is no file {BOTS / 'absent.py'}")):
+        file_bot("absent.py")
 
 
 @pytest.mark.parametrize("isolate", [False, True])

@@ -234,7 +234,11 @@ def link():
         (zipped({"bot.py": greedy_bot()})[:-30], "INVALID_ARGUMENT", "damaged"),
         ({"zeros": bytes(6 * 2**20)}, "INVALID_ARGUMENT", "the limit is 5 MB"),
         ({str(n): "" for n in range(10_001)}, "INVALID_ARGUMENT", "10,000 files"),
-        ({"bot.py": "", "bot.toml": "sandbox = false"}, "INVALID_ARGUMENT", "no key 'sandbox'"),
+        (
+            {"bot.py": "", "bot.toml": "sandbox = false"},
+            "INVALID_ARGUMENT",
+            "sandbox: there is no such key",
+        ),
         ({"notes.txt": ""}, "INVALID_ARGUMENT", "the upload has no bot.py"),
         (bytes(2**20 + 1), "RESOURCE_EXHAUSTED", "max_upload is 1 MB"),
         ({"bot.py": "", "zeros": bytes(3 * 2**20)}, "RESOURCE_EXHAUSTED", "storage_per_owner"),
