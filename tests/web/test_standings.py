@@ -17,7 +17,7 @@ ODD = "a/b?c#d%20 " + "W" * 50
 NAMES = ["ada", "bob", MARKUP, ODD]
 # It waits in its seventh game for a file, so that the run cannot end before the page has seen it.
 GATED = """\
-import pathlib, time
+import os, time
 from powergrid_bots import Greedy
 
 class Gated(Greedy):
@@ -27,7 +27,7 @@ class Gated(Greedy):
         Gated.games += 1
 
     def act(self, view):
-        while Gated.games >= 6 and not pathlib.Path(__file__).with_name("go").exists():
+        while Gated.games >= 6 and not os.path.exists(os.environ["GATE"]):
             time.sleep(0.05)
         return super().act(view)
 """
@@ -167,7 +167,8 @@ def test_a_run_is_not_called_live_once_the_page_is_cut_off(page, tmp_path):
     page.problems[:] = [each for each in page.problems if "net::ERR_" not in each]
 
 
-def test_the_table_follows_a_run_without_a_reload(page, tmp_path):
+def test_the_table_follows_a_run_without_a_reload(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("GATE", str(tmp_path / "go"))
     (tmp_path / "gated.py").write_text(GATED)
     (tmp_path / "league.toml").write_text(
         'seats = 2\ngames_per_bot = 20\nclock = { move = "off" }\n'
