@@ -30,7 +30,7 @@ from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from arena.wire import connections, messages
 from arena.wire.connections import QUIET, Refusal, cause_in, keepalive
 
-REDIAL = 0.5  # seconds between attempts to reach a server that has gone
+_REDIAL = 0.5  # seconds between attempts to reach a server that has gone
 
 _TIMEOUT = 30  # seconds for a call that waits for no bot
 _OPTIONS = (
@@ -180,7 +180,7 @@ class Client:
                 if not reached:
                     raise
                 yield away
-            time.sleep(REDIAL)
+            time.sleep(_REDIAL)
 
     @contextmanager
     def explaining(self, *, reached: bool = False) -> Iterator[None]:
@@ -270,7 +270,7 @@ class DialIn:
         try:
             while not self._leaving:
                 self._call()
-                time.sleep(0 if self._leaving else REDIAL)
+                time.sleep(0 if self._leaving else _REDIAL)
             self._threads.shutdown()
         finally:
             self._ended.set()

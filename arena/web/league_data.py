@@ -70,28 +70,22 @@ class _Cached(Generic[T]):
 
     def get(self, work: Callable[[], T], stamp: object, *, urgent: bool = False) -> T:
         """The figures are out of date if they were worked out under another `stamp`."""
-        if self._thread is None:
-            self._latest = self._latest or (work(), stamp)
-        elif self._latest is None or self._latest[1] != stamp:
-            self._renew(self._thread, work, stamp, urgent)
-        if self._latest is None:
-            raise NotReady
-        return self._latest[0]
 
-    def _renew(
-        self, thread: ThreadPoolExecutor, work: Callable[[], T], stamp: object, urgent: bool
-    ) -> None:
         def renew() -> None:
             self._latest = self._throttle.run(work), stamp
 
-        with self._lock:
-            if self._job is None or self._job.done():
-                if not (urgent or self._throttle.is_due()):
-                    return
-                self._job = thread.submit(renew)
-            job = self._job
-        if wait([job], _PATIENCE).done:
-            job.result()
+        if self._thread is None:
+            self._latest = self._latest or (work(), stamp)
+        elif self._latest is None or self._latest[1] != stamp:
+            with self._lock:
+                job = self._job if self._job and not self._job.done() else None
+                if job is None and (urgent or self._throttle.is_due()):
+                    job = self._job = self._thread.submit(renew)
+            if job and wait([job], _PATIENCE).done:
+                job.result()
+        if self._latest is None:
+            raise NotReady
+        return self._latest[0]
 
 
 class PageReader(FileReader):

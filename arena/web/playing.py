@@ -35,7 +35,7 @@ from arena.web.responses import UNFRAMED, asset, check_same_origin, number
 from arena.web.serving import http_server, url
 from powergrid import IllegalMove, InvalidMove, Move, Pass, State, View, parse_move
 
-PACES = {"slow": 1.8, "normal": 0.9, "fast": 0.3, "instant": 0.0}  # seconds before a bot's move
+_PACES = {"slow": 1.8, "normal": 0.9, "fast": 0.3, "instant": 0.0}  # seconds before a bot's move
 
 _LONG_POLL = 10.0  # seconds
 _WAKE_INTERVAL = 0.5  # Ctrl-C does not end a wait on Windows.
@@ -111,7 +111,7 @@ class Session:
             self._publish()
             self._wait(lambda: self._visited)
             start = time.monotonic()
-            while (left := start + self._share * PACES[self._pace] - time.monotonic()) > 0:
+            while (left := start + self._share * _PACES[self._pace] - time.monotonic()) > 0:
                 self._changed.wait(left)
 
     def ask(self, view: View) -> list[Move]:
@@ -188,8 +188,8 @@ class Session:
             return hint(self._current_draft(game, turn).state)
 
     def set_pace(self, pace: str) -> None:
-        if pace not in PACES:
-            raise Refused(f"The pace is one of {', '.join(PACES)}.")
+        if pace not in _PACES:
+            raise Refused(f"The pace is one of {', '.join(_PACES)}.")
         with self._changed:
             self._pace = pace
             self._version += 1

@@ -11,7 +11,7 @@ from starlette.responses import Response
 
 from arena.model.leagues import Endpoint
 
-# Not from `mimetypes`, which on Windows may call a script plain text.
+# These are listed here because, on Windows, `mimetypes` may call a script plain text.
 MEDIA = {
     ".html": "text/html",
     ".css": "text/css",
@@ -24,16 +24,16 @@ POLICY = (
     "base-uri 'none'; form-action 'none'"
 )
 SERVED_POLICY = f"{POLICY}; script-src 'self'; connect-src 'self'"
-HEADERS = {
+_HEADERS = {
     "Content-Security-Policy": SERVED_POLICY,
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
 }
-# For a page that changes things: another site must not be able to lay its own over it.
-UNFRAMED = HEADERS | {"X-Frame-Options": "DENY"}
-# For an answer that may depend on who is asking.
-PRIVATE = HEADERS | {"Cache-Control": "no-store"}
+# Another site must not be able to lay its own page over one that changes things.
+UNFRAMED = _HEADERS | {"X-Frame-Options": "DENY"}
+# An answer that may depend on who is asking must not be stored.
+PRIVATE = _HEADERS | {"Cache-Control": "no-store"}
 
 _MAX_DIGITS = 18
 
@@ -51,7 +51,7 @@ def assets() -> dict[str, str]:
     return {file.relative_to(root).as_posix(): file.read_text("utf-8") for file in files}
 
 
-def asset(name: str, headers: dict[str, str] = HEADERS) -> Response:
+def asset(name: str, headers: dict[str, str] = _HEADERS) -> Response:
     if name not in assets():
         raise HTTPException(404)
     return Response(assets()[name], headers=headers, media_type=MEDIA[Path(name).suffix])
