@@ -276,7 +276,7 @@ def test_a_bot_opens_a_file_in_its_own_folder(tmp_path, monkeypatch, capsys, whe
     env, done = LearnerEnv(["mine/bot.py"], max_rounds=2), False
     env.reset(seed=1)
     while not done:
-        *_, done, info = env.step(env.action_masks().argmax())
+        _, _, done, _, info = env.step(env.action_masks().argmax())
     assert "place" in info
     assert (tmp_path.cwd(), capsys.readouterr().err) == (tmp_path, "")
 
