@@ -55,9 +55,9 @@ def test_a_stronger_bot_passes_and_asking_again_plays_nothing(tmp_path):
     assert first.startswith("greedy is stronger than random: Elo ")
     path = tmp_path / "duel-greedy-random-2p.db"
     games = stored(path)
-    notice, verdict = arena("duel", "greedy", "random", *QUICK, cwd=tmp_path).stdout.splitlines()
-    assert notice.startswith("No game was played")
-    assert verdict == first
+    again = arena("duel", "greedy", "random", *QUICK, cwd=tmp_path).stdout
+    assert "No game was played" in again  # A slow machine adds a line of progress.
+    assert again.splitlines()[-1] == first
     assert stored(path) == games
     arena("verify", path)
 

@@ -175,8 +175,9 @@ def test_a_worker_plays_the_bots_and_the_options_that_the_game_names(executor, t
         "    def act(self, view): raise ValueError(f'x is {self.x}')\n"
     )
     first, second, *_ = league_schedule(LEAGUE, Stored(1)).games()
+    teller = replace(described("a", tmp_path, file="bot.py"), version=BOTS[0].version)
     games = [
-        replace(game, bots=(described("a", tmp_path, file="bot.py", options={"x": x}), BOTS[1]))
+        replace(game, bots=(replace(teller, options={"x": x}), BOTS[1]))
         for x, game in enumerate([first, second], 1)
     ]
     with opened(tmp_path) as results:
