@@ -299,6 +299,8 @@ def _games(checkup: Checkup, args: argparse.Namespace) -> str | None:
         seat = checkup.play(game, index).seats[index]
         if seat.fault:
             print(seat.fault.kind)
+            if "Write include = " in seat.fault.message:  # `arena play` would find that file.
+                return summary(seat.bot, seat.fault)
             again = _play_command(game, index, args)
             return f"{summary(seat.bot, seat.fault)}\nTo play that game here: {again}"
         print(f"place {seat.place}, powering {seat.powered}", flush=True)

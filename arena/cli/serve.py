@@ -12,7 +12,15 @@ from arena.cli.arguments import Parser
 from arena.cli.page import add_option
 from arena.league.loop import Stop
 from arena.league.play import Options
-from arena.model.leagues import DEFAULT_ADDRESS, GAMES_PER_BOT, Endpoint, League, endpoint
+from arena.model.leagues import (
+    DEFAULT_ADDRESS,
+    GAMES_PER_BOT,
+    ContestSettings,
+    Endpoint,
+    League,
+    ServiceAddress,
+    endpoint,
+)
 from arena.programs.paths import shown
 from arena.results.rows import written_time
 from arena.results.tokens import Tokens
@@ -20,7 +28,7 @@ from arena.results.versions import with_kept_versions
 from arena.server.startup import Certificate, Serving, check_exposure, examine
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
-from arena.web.serving import ContestSettings, ServiceAddress, introduce, serving
+from arena.web.serving import introduce, serving
 from arena.wire.connections import tls_credentials
 
 

@@ -212,6 +212,19 @@ class Collector:
                 for ending in endings:
                     if paths.exists(f"{place / text}{ending}"):
                         yield from self._at(text + ending, place, texts)
+            if not self._confined:  # A pattern could match the data of other people's bots.
+                yield from self._matching(sources.looked_for(script), place)
+
+    def _matching(self, patterns: set[str], place: Path) -> Iterator[Path]:
+        """The data in or below a folder that these patterns match."""
+        for pattern in patterns:
+            parts = Path(re.sub(r"\*+", "*", pattern)).parts
+            if parts[0] == "*":  # As in f"{HERE}/w{n}.json".
+                parts = parts[1:]
+            if not Path(pattern).anchor and ".." not in parts:
+                for path in matches(parts, place, MAX_FILES):
+                    if paths.is_file(path) and self._may_bring(path) and not _is_runnable(path):
+                        yield path
 
     def _at(self, text: str, place: Path, texts: set[str]) -> list[Path]:
         """The files that a text in a script stands for."""

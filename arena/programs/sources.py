@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import glob
 import re
 import sys
 import warnings
@@ -20,11 +21,14 @@ _MAX_PATH = 250
 _OURS = ("arena", "powergrid_bots")
 _QUOTED = re.compile(r"""(?=["'`]([^"'`\0\n]{1,250})["'`])""")
 _SHELL_WORD = re.compile(r"[\w.+/-]{1,250}")
+# Code with one of these names can go on without a file, so its author would never hear of the loss.
+_LOOKS = {"exists", "isfile", "is_file", "glob", "iglob", "rglob", "FileNotFoundError", "OSError"}
 
 
 class _Python(NamedTuple):
     imports: list[tuple[int, str, tuple[str, ...]]]  # the leading dots, the module, and its names
     texts: set[str]
+    patterns: set[str]
     bots: dict[str, set[str]]
 
 
@@ -73,6 +77,11 @@ def texts(path: Path) -> set[str]:
     return words | {word.partition("/")[2] for word in words}  # as in "$HERE/engine"
 
 
+def looked_for(path: Path) -> set[str]:
+    """Patterns for the files that a Python script looks for, such as w*.json for f"w{n}.json"."""
+    return _python(path).patterns
+
+
 def bot_classes(path: Path) -> dict[str, set[str]]:
     """Each class that has a method `act` or extends a bot, with the names of its bases."""
     return _python(path).bots
@@ -103,7 +112,7 @@ def _parsed(source: bytes) -> _Python:
             nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         nodes = []  # loading the bot will say what is wrong, and the others can still play
-    return _Python(list(_imports(nodes)), _texts(nodes), _bots(nodes))
+    return _Python(list(_imports(nodes)), _texts(nodes), _patterns(nodes), _bots(nodes))
 
 
 def _imports(nodes: list[ast.AST]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
@@ -133,6 +142,22 @@ def _texts(nodes: list[ast.AST]) -> set[str]:
                 words.update([left, *others])
     constants = (n.value for n in nodes if isinstance(n, ast.Constant) and n not in words)
     return {text for text in constants if isinstance(text, str) and 0 < len(text) <= _MAX_PATH}
+
+
+def _patterns(nodes: list[ast.AST]) -> set[str]:
+    names = (getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes)
+    if _LOOKS.isdisjoint(names):
+        return set()
+    patterns = _texts(nodes)
+    for node in nodes:
+        if isinstance(node, ast.JoinedStr):
+            parts = (
+                glob.escape(str(part.value)) if isinstance(part, ast.Constant) else "*"
+                for part in node.values
+            )
+            patterns.add("".join(parts))
+    # Only a file's suffix tells a name from a sentence.
+    return {each for each in patterns if "*" in each and re.fullmatch(r"[^\0]+\.\w+", each)}
 
 
 def _bots(nodes: list[ast.AST]) -> dict[str, set[str]]:

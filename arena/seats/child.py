@@ -4,8 +4,9 @@ import contextlib
 import functools
 import math
 import threading
+from collections import Counter
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 from arena.model.bots import BotSpec, Clocks
 from arena.model.games import SHUTTING_DOWN, Faulted, FaultKind, Voided
@@ -17,9 +18,6 @@ from arena.seats.stopwatch import ReadUsage, Timer
 from arena.wire.compact import Compact
 from arena.wire.streams import Encoding, Stream
 from powergrid import Move, Result, View
-
-if TYPE_CHECKING:
-    from arena.seats.pool import Pool
 
 EXIT_TIMEOUT = 0.25  # seconds from a broken channel until the system reports the process's end
 _MEMORY_CHECK_AFTER = 0.002  # seconds; a quicker decision cannot have taken much memory
@@ -127,12 +125,22 @@ class Child:
         return Compact(BotSpec(bot.name, source, options=dict(bot.options)))
 
 
+class Lender(Protocol):
+    """What a `ChildSeat` needs of the pool."""
+
+    late_ends: Counter[str]
+
+    def borrow(self, bot: BotSpec, deal: int | None) -> Child: ...
+
+    def give_back(self, child: Child) -> None: ...
+
+
 class ChildSeat(Seat):
     """The seat of a bot in a child process, which it borrows from the pool for one game."""
 
     own_process = True
 
-    def __init__(self, bot: BotSpec, pool: "Pool") -> None:
+    def __init__(self, bot: BotSpec, pool: Lender) -> None:
         self.confined = bot.sandbox
         self._bot, self._pool = bot, pool
         self._child: Child | None = None

@@ -56,9 +56,10 @@ class Workspace:
 
     def with_authors_paths(self, text: bytes) -> bytes:
         """Tracebacks should name the files that the author can open."""
-        if not (home := self._files.home):
-            return text
-        root, slash = _root_above(home, self._files), os.sep.encode()
+        slash = os.sep.encode()
+        if not (home := self._files.home):  # An archive or an earlier version has no such files.
+            return text.replace(bytes(self.folder) + slash, b"")
+        root = _root_above(home, self._files)
         return text.replace(bytes(self.root) + slash, bytes(root).rstrip(slash) + slash)
 
     def explained(self, fault: Faulted) -> Faulted:
@@ -67,7 +68,7 @@ class Workspace:
         home, written_in = self._files.home, self._files.written_in
         if home and written_in and (missed := next(self._missed(message, home), None)):
             name = Path(os.path.relpath(missed, written_in)).as_posix()
-            fix = f'Write include = ["{name}"] in its entry of a league file'
+            fix = f'Write include = ["{name}"] in its entry of a league, and call it by its name'
             if home in missed.parents and not paths.is_file(home / "bot.toml"):
                 fix += f", or give its folder as the bot: {os.path.relpath(home, written_in)}/"
             elif home in missed.parents:

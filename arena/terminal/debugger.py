@@ -103,8 +103,16 @@ def _bot(text: str, league: League, versions: Versions | None, record: Record) -
         )
     # The league file may be missing or broken, so the results are asked too.
     trusted = any(not each.sandbox and is_same_code(each, bot) for each in league.bots)
-    if versions and bot.program and not trusted and versions.was_confined(bot):
-        bot = replace(bot, sandbox=True)
+    if (
+        versions
+        and bot.program
+        and not (trusted or bot.sandbox or bot.owner)
+        and versions.was_confined(bot)
+    ):
+        raise InputError(
+            f"--debug would run {bot.name} in this process, with your rights, and the same code "
+            "is sandboxed in this league. If you trust it, give it an entry with sandbox = false"
+        )
     if bot.sandbox or bot.owner is not None:
         trust = "" if bot.owner else ". For code that you trust, write sandbox = false in its entry"
         raise InputError(

@@ -1,69 +1,70 @@
 """The league's page as a web application. It only reads, but for the routes of "My team"."""
 
+import threading
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from starlette.applications import Starlette
-from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
-from starlette.responses import HTMLResponse, JSONResponse, Response
+from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from arena.errors import ArenaError
-from arena.results.database import NoResults
-from arena.results.reader import NoSuchGame
-from arena.web.game_data import NoSuchBot, TooLong
-from arena.web.league_data import ROUTES, Answer, NotReady, PageReader
-from arena.web.responses import PRIVATE, UNFRAMED, asset, index
-from arena.web.serving import Tabs
-from powergrid import SetupError
+from arena.web.league_data import ROUTES, Answer, PageReader, answering
+from arena.web.responses import UNFRAMED, asset, index
 
 if TYPE_CHECKING:
     from arena.web.team import TeamRoutes
 
+_RECENT = 5.0  # seconds in which an open tab asks at least once
+_MAX_TABS = 1000
 _MAX_TAB_NAME = 40
 
 
-def answering(route: Callable[[Request], Answer | Response]) -> Callable[[Request], Response]:
-    """Our errors name files, so visitors get fixed messages. Waiting for results gives a 200."""
+class Tabs:
+    """The open tabs. Each calls in once a second, under a name of its own. Thread-safe."""
 
-    def respond(request: Request) -> Response:
-        status = 200
-        try:
-            body = route(request)
-        except NoResults:
-            body = {"message": "No games yet. They will appear here once the league runs."}
-        except NotReady:
-            body = {"message": "Reading the results…", "pending": True}
-        except NoSuchGame:
-            status, body = 404, {"message": "This league has no such game."}
-        except NoSuchBot as error:
-            status, body = 404, {"message": str(error)}
-        except TooLong as error:
-            status, body = 422, {"message": str(error)}
-        except HTTPException as error:
-            status = error.status_code
-            body = {"message": error.detail, "locked": status == 401}
-        except (ArenaError, SetupError):
-            status, body = 500, {"message": "The results cannot be read. 'arena verify' says why."}
-        return body if isinstance(body, Response) else JSONResponse(body, status, PRIVATE)
+    def __init__(self) -> None:
+        self.closing = False
+        self._changed = threading.Condition()
+        self._seen: dict[str, float] = {}
 
-    return respond
+    def call_in(self, tab: str, done: bool) -> None:
+        """A tab is `done` once it has the last table, or when it is closed."""
+        with self._changed:
+            self._seen.pop(tab, None)
+            if not done:
+                self._seen[tab] = time.monotonic()
+            if len(self._seen) > _MAX_TABS:
+                del self._seen[next(iter(self._seen))]
+            self._changed.notify_all()
+
+    def hand_over(self, seconds: float) -> None:
+        """Tell the tabs that the page is about to stop, and wait that long at most for them."""
+        deadline = time.monotonic() + seconds
+        with self._changed:
+            self.closing = True
+            while self._seen:
+                left = min(max(self._seen.values()) + _RECENT, deadline) - time.monotonic()
+                if left <= 0:
+                    return
+                self._changed.wait(left)
 
 
-def create_app(
-    reader: PageReader, tabs: Tabs, hosts: list[str], teams: "TeamRoutes | None"
-) -> Starlette:
+TABS = Tabs()  # A process serves one page.
+
+
+def create_app(reader: PageReader, hosts: list[str], teams: "TeamRoutes | None") -> Starlette:
     """`hosts` are the names that it answers to. There are `teams` only beside a server."""
 
     def status(request: Request) -> Answer:
         if teams:
             teams.sign_in.visitor(request)
-        closing, query = tabs.closing, request.query_params
-        tabs.call_in(query.get("tab", "")[:_MAX_TAB_NAME], "done" in query)
+        closing, query = TABS.closing, request.query_params
+        TABS.call_in(query.get("tab", "")[:_MAX_TAB_NAME], "done" in query)
         return {"closing": closing, "edition": reader.edition()}
 
     def data(name: str) -> Callable[[Request], Answer]:

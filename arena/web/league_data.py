@@ -15,12 +15,16 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from starlette.datastructures import QueryParams
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
 
 from arena.errors import ArenaError
 from arena.reports.league_reader import FileReader, Throttle
 from arena.reports.play_stats import statistics
 from arena.reports.standings import Matchup, Row, Snapshot, Split, Standings
-from arena.results.reader import Results
+from arena.results.database import NoResults
+from arena.results.reader import NoSuchGame, Results
 from arena.results.rows import Entrant, Game, Kind, Progress
 from arena.terminal.live import figures
 from arena.terminal.profiles import figure_rows, outcome_rows, series, source
@@ -36,13 +40,16 @@ from arena.terminal.tables import (
 from arena.terminal.text import percent, plural
 from arena.web.game_data import (
     Lineage,
+    NoSuchBot,
+    TooLong,
     game_line,
     isolate_names,
     latest_games,
     masked,
     stored_replay,
 )
-from arena.web.responses import number
+from arena.web.responses import PRIVATE, number
+from powergrid import SetupError
 
 T = TypeVar("T")
 Answer = dict[str, Any]
@@ -421,3 +428,30 @@ def _matchup(pair: Matchup) -> Answer:
 
 def _splits(splits: Mapping[Any, Split]) -> list[list[str]]:
     return [[str(label), *split_figures(split)] for label, split in splits.items()]
+
+
+def answering(route: Callable[[Request], Answer | Response]) -> Callable[[Request], Response]:
+    """Our errors name files, so visitors get fixed messages. Waiting for results gives a 200."""
+
+    def respond(request: Request) -> Response:
+        status = 200
+        try:
+            body = route(request)
+        except NoResults:
+            body = {"message": "No games yet. They will appear here once the league runs."}
+        except NotReady:
+            body = {"message": "Reading the results…", "pending": True}
+        except NoSuchGame:
+            status, body = 404, {"message": "This league has no such game."}
+        except NoSuchBot as error:
+            status, body = 404, {"message": str(error)}
+        except TooLong as error:
+            status, body = 422, {"message": str(error)}
+        except HTTPException as error:
+            status = error.status_code
+            body = {"message": error.detail, "locked": status == 401}
+        except (ArenaError, SetupError):
+            status, body = 500, {"message": "The results cannot be read. 'arena verify' says why."}
+        return body if isinstance(body, Response) else JSONResponse(body, status, PRIVATE)
+
+    return respond

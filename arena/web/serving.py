@@ -11,7 +11,6 @@ import signal
 import socket
 import sys
 import threading
-import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -20,7 +19,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from arena import helper_process
 from arena.errors import ArenaError
-from arena.model.leagues import Endpoint, endpoint
+from arena.model.leagues import ContestSettings, Endpoint, ServiceAddress, endpoint
 from arena.reports.league_reader import ReaderProcess, answer_calls
 
 if TYPE_CHECKING:
@@ -31,61 +30,12 @@ if TYPE_CHECKING:
 
 DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
 
-_RECENT = 5.0  # seconds in which an open tab asks at least once
-_MAX_TABS = 1000
 _HANDOVER = 15.0  # seconds that a run's end waits, at most, for open tabs to fetch the last table
 _SWITCH_INTERVAL = 0.001  # Visitors must not hold up the rating for a server.
 
 
-class Tabs:
-    """The open tabs. Each calls in once a second, under a name of its own. Thread-safe."""
-
-    def __init__(self) -> None:
-        self.closing = False
-        self._changed = threading.Condition()
-        self._seen: dict[str, float] = {}
-
-    def call_in(self, tab: str, done: bool) -> None:
-        """A tab is `done` once it has the last table, or when it is closed."""
-        with self._changed:
-            self._seen.pop(tab, None)
-            if not done:
-                self._seen[tab] = time.monotonic()
-            if len(self._seen) > _MAX_TABS:
-                del self._seen[next(iter(self._seen))]
-            self._changed.notify_all()
-
-    def hand_over(self, seconds: float) -> None:
-        """Tell the tabs that the page is about to stop, and wait that long at most for them."""
-        deadline = time.monotonic() + seconds
-        with self._changed:
-            self.closing = True
-            while self._seen:
-                left = min(max(self._seen.values()) + _RECENT, deadline) - time.monotonic()
-                if left <= 0:
-                    return
-                self._changed.wait(left)
-
-
-class ContestSettings(NamedTuple):
-    """Who may see the page, and its TLS. These are known before the server starts."""
-
-    watch_needs_token: bool = False
-    waive_tls: bool = False  # Tokens may travel in the clear.
-    cert: str = ""  # the paths of the certificate and its key, if the page has HTTPS
-    key: str = ""
-    host: str = ""  # the name that the certificate is for
-
-
-class ServiceAddress(NamedTuple):
-    """How the page and the entrants reach the server. This is known once it listens."""
-
-    target: str  # its gRPC service, on loopback and without TLS
-    command: str  # what an entrant would type to enter
-
-
-# A process serves one page. In a helper, the parent's calls reach these.
-_TABS, _SERVICE = Tabs(), Future[ServiceAddress]()
+# A process serves one page. In a helper, the parent's call reaches this.
+_SERVICE = Future[ServiceAddress]()
 
 
 def listen(where: Endpoint | None) -> socket.socket:
@@ -132,7 +82,7 @@ def serve(
         teams = TeamRoutes(reader, SignIn(contest, host, _SERVICE))
     # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
     hosts = ["*"] if contest and contest.cert else host_names(host)
-    server = http_server(create_app(reader, _TABS, hosts, teams), contest)
+    server = http_server(create_app(reader, hosts, teams), contest)
     with suppress(ArenaError):  # The first visitor hears of it.
         reader.snapshot(charts=True)
     ready()
@@ -221,4 +171,6 @@ def _reach_server(reader: object, address: ServiceAddress) -> None:
 
 
 def _hand_over(reader: object) -> None:
-    _TABS.hand_over(_HANDOVER)
+    from arena.web.app import TABS
+
+    TABS.hand_over(_HANDOVER)

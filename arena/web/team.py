@@ -27,15 +27,13 @@ from starlette.routing import Route
 from arena.client.calls import Away, Client
 from arena.client.submit import about, terms, verdict
 from arena.errors import InputError
-from arena.model.leagues import endpoint, is_loopback
+from arena.model.leagues import ContestSettings, ServiceAddress, endpoint, is_loopback
 from arena.programs.paths import written_size
 from arena.results.reader import uploads
 from arena.v1 import arena_pb2 as pb
-from arena.web.app import answering
 from arena.web.game_data import latest_games
-from arena.web.league_data import Answer, NotReady, PageReader, versions
+from arena.web.league_data import Answer, NotReady, PageReader, answering, versions
 from arena.web.responses import PRIVATE, check_same_origin
-from arena.web.serving import ContestSettings, ServiceAddress
 from arena.wire.connections import Refusal
 
 HEADER = "Arena-Token"  # not Authorization, which a proxy may want for a password of its own

@@ -224,7 +224,7 @@ def watched(bots, rounds, seed=0):
     """What seat 0 makes of the others."""
     rivals, state = Rivals(Policy(trained())), powergrid.new_game(4, "europe", 3)
     for seat, bot in enumerate(bots):
-        bot.rng = random.Random(4 * seed + seat)  # Its spare dice depend on the tests that ran before.
+        bot.rng = random.Random(4 * seed + seat)  # Its spare dice depend on earlier tests.
     while state.round <= rounds:
         if state.to_move == 0:
             rivals.look(state.view())

@@ -35,6 +35,11 @@ def brought(bot):
         ("open(f'nets/{name}.npz')", {"nets/a.npz", "nets/b.npz"}),
         ("Path(__file__).with_suffix('.pkl')", {"bot.pkl"}),
         ("open('../above.json')", {"../above.json"}),
+        ("open(f'{name}.npz')", set()),  # It fails without the file, and its author is told.
+        ("os.path.exists(f'{name}.npz')", {"w.npz"}),
+        ("Path(f'{HERE}/oth{n}.txt').is_file()", {"other.txt"}),
+        ("glob.glob('*.pkl'); glob.glob('*.log'); glob.glob('../*.json')", {"bot.pkl"}),
+        ("os.path.exists(name); print(f'{name} has {money}.')", set()),
         ("scores['nets'] == {'nets': 1}", set()),
         ("open('out.log', 'a'); Path('.'); Path('..'); open('/etc/passwd')", set()),
     ],

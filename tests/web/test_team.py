@@ -14,8 +14,8 @@ from playwright.sync_api import expect
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+from arena.model.leagues import ContestSettings, ServiceAddress
 from arena.results.tokens import Tokens
-from arena.web.serving import ContestSettings, ServiceAddress
 from arena.web.team import HEADER, SignIn
 from support.certificates import self_signed
 from support.cli import arena, wait_until
