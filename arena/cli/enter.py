@@ -297,5 +297,7 @@ def host_command(args: argparse.Namespace) -> None:
             where = args.listen._replace(port=host.start(args.listen.target, credentials))
             address = f"{'grpcs' if credentials else 'grpc'}://{where.target}"
             print(f"Serving {plain(bot.name)} at {address}", flush=True)
-            while True:  # on Windows, only a sleep can be interrupted
-                time.sleep(60)
+            # On Windows only a sleep can be interrupted. It is short, because a signal that
+            # another thread receives does not end it.
+            while True:
+                time.sleep(0.2)

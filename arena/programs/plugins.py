@@ -19,6 +19,7 @@ import powergrid
 from arena.bot import Bot
 from arena.errors import InputError, suggestion
 from arena.model.bots import Installed
+from arena.model.games import describe
 from powergrid import Board
 from powergrid.textfile import identifier
 
@@ -141,8 +142,13 @@ class Catalogue:
         return [*self.offers(kind), *(name for each, name in self.clashes if each == kind)]
 
     def _register(self, module: object) -> dict[str, pluggy.HookImpl]:
-        self._manager.register(module, f"plugin {id(module)}")
         known = [name for name in vars(_Specs) if name.startswith("arena_")]
+        try:
+            self._manager.register(module, f"plugin {id(module)}")
+        except pluggy.PluginValidationError as error:
+            specs = (inspect.signature(getattr(_Specs(), name)).parameters for name in known)
+            forms = (f"{name}({', '.join(each)})" for name, each in zip(known, specs, strict=True))
+            raise TypeError(f"a hook has other parameters than {', '.join(forms)}") from error
         hooks = {}
         for caller in self._manager.get_hookcallers(module) or ():
             [own] = (each for each in caller.get_hookimpls() if each.plugin is module)
@@ -150,6 +156,8 @@ class Catalogue:
                 hooks[caller.name] = own
             elif not own.optionalhook:
                 raise TypeError(f"unknown hook {caller.name!r}. {suggestion(caller.name, known)}")
+        if unmarked := [name for name in known if hasattr(module, name) and name not in hooks]:
+            raise TypeError(f"put @arena.hookimpl above {unmarked[0]}()")
         if not hooks:
             raise TypeError(
                 "it needs a function arena_bots(), or another hook, under @arena.hookimpl"
@@ -163,7 +171,7 @@ class Catalogue:
             with _lock, contextlib.redirect_stdout(sys.stderr):
                 yield
         except (Exception, SystemExit) as error:
-            self.broken.append(f"{plugin} is broken: {type(error).__name__}: {error}")
+            self.broken.append(f"{plugin} is broken: {describe(error)}")
 
 
 @functools.cache
@@ -189,7 +197,7 @@ def find(name: str, kind: Kind = "bot") -> Offer:
     if name in names:
         raise InputError(found.clashes[kind, name])
     hint = suggestion(name, names, "'arena bots' lists those that are." if kind == "bot" else None)
-    notes = "".join(f" Note that {line}." for line in found.broken)
+    notes = "".join(f"\nNote that {line}" for line in found.broken)
     if kind == "board":
         raise InputError(f"there is no board {name[:80]!r}, built in or as a file. {hint}{notes}")
     raise InputError(f"no {kind} named {name[:200]!r} is installed. {hint}{notes}")

@@ -120,9 +120,10 @@ def _encoding_note(path: Path, text: str, encoding: str) -> str:
     words = (word for word in re.split(r'[\s,;|"]+', text[:_CHUNK]) if not word.isascii())
     examples = ", ".join(list(dict.fromkeys(words))[:3])[:100]
     sample = f": {examples}" if examples else ""
+    other = "windows-1250" if "1252" in encoding else "windows-1252"
     return (
         f"{path} is not Unicode, and was read as {encoding}{sample}. "
-        "If that is wrong, name its encoding, as in --encoding windows-1252."
+        f"If that is wrong, name its encoding, as in --encoding {other}."
     )
 
 

@@ -183,8 +183,10 @@ class RoundsSchedule(Schedule):
                 f"a round is a list of lineups, each of {self._league.seats} names, not {names!r}"
             )
         for name in names:
-            if name not in self._numbers:
+            if not isinstance(name, str):
                 raise ValueError(
-                    f"no bot is named {name!r}. {suggestion(str(name), self._numbers)}"
+                    f"a lineup holds names, such as row.name, not a {type(name).__name__}"
                 )
+            if name not in self._numbers:
+                raise ValueError(f"no bot is named {name!r}. {suggestion(name, self._numbers)}")
         return tuple(sorted(self._numbers[name] for name in names))

@@ -47,6 +47,12 @@ def install(tmp_path, monkeypatch):
         ("", "it needs a function arena_bots()"),
         (PLUGIN.format(name="x").replace("arena_bots", "arena_bot"), "unknown hook 'arena_bot'"),
         (PLUGIN.format(name="x").replace(": Mine", ": 3"), "must map names to Bot classes"),
+        ("1 / 0", "division by zero (broken_bots.py, line 1)"),
+        (PLUGIN.format(name="x") + "def arena_boards(): ...", "hookimpl above arena_boards()"),
+        (
+            "import arena\n@arena.hookimpl\ndef arena_games_stored(games): ...",
+            "arena_games_stored(records)",
+        ),
     ],
 )
 def test_a_broken_plugin_hides_no_other(install, source, cause):
