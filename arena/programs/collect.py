@@ -17,6 +17,7 @@ from pathlib import Path
 from arena.errors import InputError
 from arena.model.bots import Program, split_flag
 from arena.programs import paths, sources
+from arena.programs.importing import RESERVED
 
 MAX_FILES = 10_000  # of one bot
 WILDCARD = re.compile(r"[*?[]")
@@ -68,6 +69,7 @@ class Collector:
         self.paths: dict[str, Path] = {}  # by how they were written, if not from `home`
         self._root, self._confined, self._rivals = root, confined, rivals
         self._followed: set[Path] = set()
+        self._reserved: Collection[str] = RESERVED
         self._runs_searcher = False  # True if a script runs one of the `_SEARCHERS`.
 
     def add_included(self, files: Iterable[Path]) -> None:
@@ -124,6 +126,9 @@ class Collector:
         """Add the files that a command names. Returns whether those are all that it needs."""
         program, *arguments = words
         python = bool(_PYTHON.fullmatch(Path(program).name))
+        # A command's Python takes any module from beside its script, such as the `arena.v1` that
+        # protoc writes. Only a checkout of the arena itself is not the bot's own.
+        self._reserved = ["arena"] if paths.is_file(self.home / "arena/__init__.py") else []
         told = python or Path(program).stem == "arena"
         for before, word in zip(words, arguments, strict=False):
             text = re.split(r"(?<=\.py):", split_flag(word)[1])[0]  # as in `arena host bot.py:Mine`
@@ -185,7 +190,7 @@ class Collector:
             self.files.add(path)
             if len(self._followed) > MAX_FILES:
                 raise InputError(f"the bot imports over {MAX_FILES:,} local files")
-            waiting += filter(self._may_import, sources.imported(path, root))
+            waiting += filter(self._may_import, sources.imported(path, root, None, self._reserved))
             for named in self._named_in(path):
                 if _is_runnable(named):
                     waiting.append(named)

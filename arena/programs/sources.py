@@ -6,7 +6,7 @@ import glob
 import re
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,14 +32,16 @@ class _Python(NamedTuple):
     bots: dict[str, set[str]]
 
 
-def imported(path: Path, root: Path, package: str | None = None) -> Iterator[Path]:
+def imported(
+    path: Path, root: Path, package: str | None = None, reserved: Container[str] = RESERVED
+) -> Iterator[Path]:
     """The modules under `root` that a Python file imports, or only those of one `package`."""
     for level, module, names in _python(path).imports:
         above = path.relative_to(root).parts[:-level] if level and root in path.parents else ()
         base = ".".join(filter(None, [*above, module]))
         for name in names or [""]:
-            inner = name and module_files(f"{base}.{name}".lstrip("."), root, package)
-            yield from inner or module_files(base, root, package)
+            inner = name and module_files(f"{base}.{name}".lstrip("."), root, package, reserved)
+            yield from inner or module_files(base, root, package, reserved)
 
 
 def reached_from(files: list[Path], root: Path, package: str | None = None) -> set[Path]:
@@ -53,10 +55,12 @@ def reached_from(files: list[Path], root: Path, package: str | None = None) -> s
     return found
 
 
-def module_files(name: str, root: Path, package: str | None = None) -> list[Path]:
-    """The files under `root` that `import name` runs."""
+def module_files(
+    name: str, root: Path, package: str | None = None, reserved: Container[str] = RESERVED
+) -> list[Path]:
+    """The files under `root` that `import name` runs. No file replaces a `reserved` module."""
     parts = name.split(".")
-    local = parts[0] == package if package else parts[0] not in RESERVED
+    local = parts[0] == package if package else parts[0] not in reserved
     if not local or not all(part.isidentifier() for part in parts):
         return []
     if parts[0] in sys.stdlib_module_names and not _files_of(root / parts[0]):

@@ -201,3 +201,11 @@ def test_a_confined_command_may_not_bring_a_script_from_elsewhere(tmp_path):
     write(tmp_path, {"elsewhere.sh": "", "my/own.txt": ""})
     with pytest.raises(InputError, match="leads out of its folder"):
         described("a", tmp_path / "my", command="sh ../elsewhere.sh", confined=True)
+
+
+def test_a_commands_script_brings_modules_that_a_python_bot_could_not_replace(tmp_path):
+    modules = {"arena/v1/bot_pb2.py": "", "queue.py": ""}
+    write(tmp_path, modules | {"bot.py": "import queue\nfrom arena.v1 import bot_pb2", "b.py": ""})
+    bot = described("own", tmp_path, command=[sys.executable, "bot.py"])
+    assert brought(bot) == {"bot.py", *modules}
+    assert brought(described("ours", tmp_path, file="bot.py")) == {"bot.py"}

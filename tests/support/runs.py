@@ -36,14 +36,15 @@ class Puppet(arena.Bot):
     def obey(self):
         print("a game begins in", Path(__file__).parent)
         time.sleep(self.seconds)
-        if (self.strings / "crash").exists():
+        # A file that the code named outright would count towards its version.
+        if Path(f"{self.strings}/crash").exists():
             raise ValueError("no plan")
-        if (self.strings / "hang").exists():
+        if Path(f"{self.strings}/hang").exists():
             time.sleep(600)
-        if (self.strings / "exit").exists():
+        if Path(f"{self.strings}/exit").exists():
             os._exit(1)
         try:  # one game takes it, and goes on when the new file is deleted
-            held = (self.strings / "hold").rename(self.strings / f"held-{os.getpid()}")
+            held = Path(f"{self.strings}/hold").rename(self.strings / f"held-{os.getpid()}")
         except FileNotFoundError:
             return
         subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"])
