@@ -125,8 +125,8 @@ class ClockConfig:
 
 
 @dataclass(frozen=True)
-class EntryConfig(BotConfig):
-    """A `[[bots]]` entry: a bot's description, and the keys that say how the league treats it."""
+class EntryConfig:
+    """The keys of a `[[bots]]` entry that are the league's own. `BotConfig` has the rest."""
 
     name: Text | None = key("write the bot's name in quotes")
     files: Text | None = key('write one pattern in quotes, such as "submissions/*/bot.py"')
@@ -142,7 +142,7 @@ class EntryConfig(BotConfig):
     gpus: Number = key("write a number from 0 to 64", 0, ge=0, le=64)
 
 
-ENTRY_KEYS = keys_of(EntryConfig)
+ENTRY_KEYS = keys_of(BotConfig) | keys_of(EntryConfig)
 
 
 def unknown_key(name: str, keys: Collection[str]) -> str:
@@ -239,7 +239,7 @@ class _Entry:
         """`sandbox` is the league's own key, which holds if the entry does not say."""
         self._where, self._folder = f"bot {number}", folder
         self.problems = Problems(unknown_key)  # its own, so that its mistakes are listed together
-        self.config = EntryConfig()
+        self.described, self.config = BotConfig(), EntryConfig()
         self.kind: str | None = None
         self.found: list[_Listed] = []
         self.missed: dict[Path, Failed] = {}
@@ -256,7 +256,7 @@ class _Entry:
         """The files and folders of its bots."""
         if self.kind == "file":
             with contextlib.suppress(InputError):  # Reading the bot will say so.
-                return [paths.locate(split_class(self.config.file or "")[0], self._folder)]
+                return [paths.locate(split_class(self.described.file or "")[0], self._folder)]
         return self._matched.keys()
 
     def read(self, rivals: Collection[Path], claim: Callable[[str], str]) -> None:
@@ -264,7 +264,7 @@ class _Entry:
         config, where = self.config, self._where
         terms = Terms(self._confined, config.version, not config.bundle, rivals)
         if self.kind == "files":
-            described = replace(config, file=config.files)  # It may name a class.
+            described = replace(self.described, file=config.files)  # It may name a class.
             for path, name in self._matched.items():
                 self._add(hand_ins.read(path, name, described, self._folder, terms))
         elif self.kind == "entrants":
@@ -282,16 +282,19 @@ class _Entry:
         written = {identifier(key): value for key, value in table.items()}
         if isinstance(written.get("name"), str):
             self._where += f" ({written['name'][:64]!r})"
-        config = self.problems.read(EntryConfig, table, f"{self._where}, ")
-        self.config = replace(config, include=self._matching_includes(config))
+        prefix = f"{self._where}, "
+        known = self.problems.known(table, ENTRY_KEYS, prefix)
+        config = self.config = self.problems.check(EntryConfig, known, prefix)
+        described = self.problems.check(BotConfig, known, prefix)
+        self.described = replace(described, include=self._matching_includes(described.include))
         with self.problems.at(self._where):
-            self.kind = _kind_of(config, written)
+            self.kind = _kind_of(vars(described) | vars(config), written)
         if self.kind is None:
             return
         if config.sandbox is not None and self.kind in _ONLY_FOR["sandbox"]:
             self._confined = config.sandbox
         else:  # Other people's code is confined unless its entry says otherwise.
-            strangers = self.kind in _SUBMISSIONS or is_archive(config)
+            strangers = self.kind in _SUBMISSIONS or is_archive(described)
             self._confined = strangers or (sandbox and self.kind in _PROGRAMS)
         if self.kind == "files":
             with self.problems.at(f"{self._where}, files"):
@@ -299,14 +302,14 @@ class _Entry:
         for name, fix in self._conflicts(written):
             self.problems.add(f"{self._where}, {name}", fix)
 
-    def _matching_includes(self, config: EntryConfig) -> tuple[str, ...]:
+    def _matching_includes(self, include: tuple[str, ...]) -> tuple[str, ...]:
         patterns = []
-        for pattern in config.include:
+        for pattern in include:
             with self.problems.at(f"{self._where}, include"):
                 try:
                     collect.included(pattern, self._folder)
                 except InputError as error:
-                    raise InputError(f"{error}{_OWN_FILES if config.files else ''}") from error
+                    raise InputError(f"{error}{_OWN_FILES if self.config.files else ''}") from error
                 patterns.append(pattern)
         return tuple(patterns)
 
@@ -332,17 +335,17 @@ class _Entry:
                 yield name, f"a sandboxed bot {reason}. {fix}"
 
     def _one_bot(self, terms: Terms) -> BotSpec | None:
-        config, file = self.config, self.config.file or ""
-        if self.kind == "plugin" and config.plugin is None:
+        described, name, file = self.described, self.config.name, self.described.file or ""
+        if self.kind == "plugin" and described.plugin is None:
             with self.problems.at(self._where):
-                return _named_alone(config, self._folder, terms)
+                return _named_alone(name or "", described, self._folder, terms)
         elif self.kind:
             with self.problems.at(f"{self._where}, {self.kind}"):
                 if "*" in file and not paths.is_file(self._folder / file):
                     fix = "For a bot from each match, write files instead"
                     raise InputError(f"this names one file. {fix}")
-                bot = read_bot(config, self._folder, terms)
-                return bot if config.name is None else replace(bot, name=config.name)
+                bot = read_bot(described, self._folder, terms)
+                return bot if name is None else replace(bot, name=name)
         return None
 
     def _add(self, found: _Listed) -> None:
@@ -356,7 +359,7 @@ class _Entry:
         self.found.append(found)
 
 
-def _kind_of(config: EntryConfig, written: Collection[str]) -> str | None:
+def _kind_of(values: dict[str, Any], written: Collection[str]) -> str | None:
     """Which key says where the bot is. None if a problem that is already noted hides that."""
     kinds = [kind for kind in _KINDS if kind in written]
     if len(kinds) > 1:
@@ -366,17 +369,16 @@ def _kind_of(config: EntryConfig, written: Collection[str]) -> str | None:
             return None  # It may be a misspelt `file`.
         if "name" not in written:
             raise InputError(f"it needs a name, or one of {', '.join(_KINDS)}")
-        return None if config.name is None else "plugin"
-    if kinds[0] in ("command", "address") and config.name is None:
+        return None if values["name"] is None else "plugin"
+    if kinds[0] in ("command", "address") and values["name"] is None:
         if "name" in written:
             return None
         raise InputError('it needs a name. Add a line such as name = "mine"')
-    return None if getattr(config, kinds[0]) is None else kinds[0]
+    return None if values[kinds[0]] is None else kinds[0]
 
 
-def _named_alone(config: EntryConfig, folder: Path, terms: Terms) -> BotSpec:
+def _named_alone(name: str, config: BotConfig, folder: Path, terms: Terms) -> BotSpec:
     """An entry with only a name is an installed bot, but another kind may have been meant."""
-    name = config.name or ""
     try:
         return read_bot(replace(config, plugin=name), folder, terms)
     except InputError as error:

@@ -209,11 +209,17 @@ class Problems:
         return found
 
     def read(self, kind: type[_Table], table: Mapping[str, Any], prefix: str = "") -> _Table:
-        """Validate a table. A refused value leaves its default, so that checking can go on."""
+        """Validate a table that has only this kind's keys."""
+        return self.check(kind, self.known(table, keys_of(kind), prefix), prefix)
+
+    def check(self, kind: type[_Table], known: Mapping[str, Any], prefix: str) -> _Table:
+        """Validate this kind's keys. A refused value leaves its default, so checking can go on."""
         from pydantic import ValidationError
 
         fields, values = keys_of(kind), {}
-        for name, value in self.known(table, fields, prefix).items():
+        for name, value in known.items():
+            if name not in fields:
+                continue
             try:
                 values[name] = _validator(fields[name])(value)
             except ValidationError as refusal:
