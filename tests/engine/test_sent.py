@@ -12,15 +12,16 @@ from arena.wire.json_lines import Stdio
 from powergrid import Board, SetupError, View
 from support.mangle import mangled
 from support.positions import TABLES, position, random_states, small_board
+from support.tables import GREEDY
 
 
 def sent_view(view):
-    return json.loads(Stdio({}).decision(view, [], 1, 1))["decision"]["view"]
+    return json.loads(Stdio(GREEDY).decision(view, [], 1, 1))["decision"]["view"]
 
 
 def sent_start(state):
     seating = Seating(state.board, state.rules, state.seats, 0, 0, NO_CLOCKS, state.areas)
-    return json.loads(Stdio({}).start(seating))["start"]
+    return json.loads(Stdio(GREEDY).start(seating))["start"]
 
 
 @pytest.mark.parametrize(("board", "seats"), TABLES)

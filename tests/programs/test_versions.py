@@ -69,7 +69,7 @@ MODULES = {name for name in FILES if name.startswith("my/")} - {
     ("keys", "expected"),
     [
         (FILE, MODULES | {"weights/a.npz"}),
-        (PYTHON, MODULES),
+        (PYTHON, MODULES | {"my/json.py"}),  # A plain Python imports that one too.
         (SCRIPT, {"bot.js", "lib/a.js", "b.mjs", "c.json"}),
         ('command = "./engine"', {"engine"}),
         (f'command = "{sys.executable} -m pack"', {"pack/__main__.py", "pack/part.py"}),
