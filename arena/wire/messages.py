@@ -33,7 +33,6 @@ from powergrid import (
     Rules,
     Run,
     Scrap,
-    SetupError,
     View,
     new_game,
 )
@@ -48,18 +47,13 @@ _MAX_NOTE = 8000  # characters; more than a referee keeps, but it fits in a repl
 
 _FUEL_CODES = {fuel: game_pb2.Fuel.Value(f"FUEL_{fuel.upper()}") for fuel in FUELS}
 _FUEL_NAMES = {code: fuel for fuel, code in _FUEL_CODES.items()}
-_BACKS = {game_pb2.BACK_DARK: "dark", game_pb2.BACK_LIGHT: "light"}
 _BURNT_BY: dict[str, tuple[game_pb2.Fuel.ValueType, ...]] = {
     **{fuel: (code,) for fuel, code in _FUEL_CODES.items()},
     "hybrid": (game_pb2.FUEL_GAS, game_pb2.FUEL_OIL),
     "green": (),
 }
-_KIND_BURNING = {codes: kind for kind, codes in _BURNT_BY.items()}
-_LIMITS = ("areas", "remove_dark", "remove_light", "step2_cities", "end_cities")
 # These fields have the same name in a board and in its message.
 _SAME_NAME = ("starting_money", "plant_market_size", "dark_on_top", "remove_unsold", "step2_draws")
-_SAME_PARTS = ("id", "name", "areas", "cities", "connections", "metropolises", "payout")
-_MARKERS = 2  # generators that mark the score and the order, and never reach the map
 
 
 def start(seating: Seating, options: Mapping[str, Any] | None = None) -> pb.PlayRequest:
@@ -242,35 +236,7 @@ def _board_from_bytes(data: bytes) -> Board:
     written = MessageToDict(
         board, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
     )
-    tracks = {_FUEL_NAMES.get(track.fuel): track for track in board.tracks}
-    return Board.from_dict(
-        {
-            **{name: written[name] for name in (*_SAME_NAME, *_SAME_PARTS)},
-            "plants": [_plant_from(plant) for plant in board.plants],
-            "city_slot_costs": written["slot_costs"],
-            "generators_per_player": board.max_cities + _MARKERS,
-            "pieces": {fuel: track.tokens for fuel, track in tracks.items()},
-            "market": {
-                "spaces": {fuel: list(track.spaces) for fuel, track in tracks.items()},
-                "start_from_price": {fuel: track.start_price for fuel, track in tracks.items()},
-            },
-            "refill": {
-                str(setup.seats): {
-                    fuel: [getattr(step, fuel) for step in setup.refills] for fuel in FUELS
-                }
-                for setup in board.setups
-            },
-            "players": {str(setup.seats): _fields(setup, *_LIMITS) for setup in board.setups},
-        }
-    )
-
-
-def _plant_from(plant: game_pb2.Plant) -> dict[str, Any]:
-    kind = _KIND_BURNING.get(tuple(plant.fuels))
-    if kind is None:
-        raise SetupError(f"plant {plant.number} must burn one fuel, gas and oil, or none")
-    back = _BACKS.get(plant.back)
-    return {"fuel": kind, "back": back, **_fields(plant, "number", "burns", "powers")}
+    return Board.from_dict(written)
 
 
 def _fields(source: object, *names: str) -> dict[str, Any]:
