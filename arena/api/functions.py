@@ -27,7 +27,7 @@ from arena.schedules.duel import MAX_GAMES as MAX_DUEL_GAMES
 from arena.schedules.duel import duel_league, versus_league
 from arena.seats.pool import Pool
 from arena.terminal.tabular import PlanView, StandingsView
-from arena.terminal.text import plain, plural
+from arena.terminal.text import plain, plain_lines, plural
 from arena.terminal.verdicts import DuelView, TuningView, VersusView
 from arena.workers.executor import cores
 from powergrid import Move, State, View
@@ -387,4 +387,4 @@ def _state(position: object) -> State:
 
 def _pass_on(name: str, output: bytes) -> None:
     text = output.decode(errors="replace")
-    sys.stderr.write("\n".join(map(plain, text.split("\n"))))
+    sys.stderr.write(plain_lines(text))

@@ -328,13 +328,14 @@ class Tournament:
             if (revision := results.revision()) != self._revision:
                 self._revision, self._names = revision, results.bot_names()
             records, news = self._sort_out(reports, backlog, strict)
-            newest = results.last_id()
+            faulted = any(map(_has_fault, records))
+            newest = results.last_id() if faulted else 0
             if records:
                 results.store(records)
                 self._logs.number_games(records, results.id_of)
                 schedule.observe(list(map(to_played, records)))
             results.check_in_place()
-            if faulted := any(map(_has_fault, records)):
+            if faulted:
                 news = [*self._fault_lines(results, newest), *news]
             for sentence in news:
                 self.status.notice(sentence)

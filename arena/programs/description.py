@@ -226,7 +226,7 @@ def read_bot_toml(path: Path) -> BotConfig:
         raise InputError(f"{path} is a link to a file outside the bot's folder")
     problems = Problems()
     written = problems.known(read_keys(path, _MAX_BOT_TOML), _IN_BOT_TOML, "")
-    config = problems.read(BotConfig, written)
+    config = problems.check(BotConfig, written, "")
     problems.raise_any(path)
     if config.file is not None and config.command is not None:
         raise InputError(f"{path}: it has file and command. Keep one of them")

@@ -116,7 +116,8 @@ def _parsed(source: bytes) -> _Python:
             nodes = list(ast.walk(ast.parse(source)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         nodes = []  # loading the bot will say what is wrong, and the others can still play
-    return _Python(list(_imports(nodes)), _texts(nodes), _patterns(nodes), _bots(nodes))
+    written = _texts(nodes)
+    return _Python(list(_imports(nodes)), written, _patterns(nodes, written), _bots(nodes))
 
 
 def _imports(nodes: list[ast.AST]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
@@ -148,11 +149,11 @@ def _texts(nodes: list[ast.AST]) -> set[str]:
     return {text for text in constants if isinstance(text, str) and 0 < len(text) <= _MAX_PATH}
 
 
-def _patterns(nodes: list[ast.AST]) -> set[str]:
+def _patterns(nodes: list[ast.AST], written: set[str]) -> set[str]:
     names = (getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes)
     if _LOOKS.isdisjoint(names):
         return set()
-    patterns = _texts(nodes)
+    patterns = set(written)
     for node in nodes:
         if isinstance(node, ast.JoinedStr):
             parts = (

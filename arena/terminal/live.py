@@ -16,7 +16,7 @@ from arena.reports.standings import LATEST_GAMES, Snapshot, Standings
 from arena.results.rows import Game, Progress
 from arena.terminal.screen import GAP, Lines, columns, console, fold, grid
 from arena.terminal.tables import FINISHERS, finishers, show_standings, standings_lines
-from arena.terminal.text import NO_FORMULAS, duration, plain, plural
+from arena.terminal.text import NO_FORMULAS, duration, plain, plain_lines, plural
 
 Panel = Callable[[int], list[Text]]  # lines for a given width
 
@@ -104,7 +104,7 @@ class LiveDisplay:
 
     def notice(self, text: str) -> None:
         """Print a message above the display, where it stays."""
-        text = fold("\n".join(map(plain, text.split("\n"))), columns(self._console.file))
+        text = fold(plain_lines(text), columns(self._console.file))
         with self._printing:
             self._console.print(text, soft_wrap=True)
 

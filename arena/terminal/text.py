@@ -15,6 +15,11 @@ def plain(text: str) -> str:
     return "".join(c if c.isprintable() or c in _JOINERS else ascii(c)[1:-1] for c in text)
 
 
+def plain_lines(text: str) -> str:
+    """As `plain`, but line breaks are kept."""
+    return "\n".join(map(plain, text.split("\n")))
+
+
 def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
