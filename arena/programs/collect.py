@@ -224,8 +224,6 @@ class Collector:
         """The data in or below a folder that these patterns match."""
         for pattern in patterns:
             parts = Path(re.sub(r"\*+", "*", pattern)).parts
-            if parts[0] == "*":  # As in f"{HERE}/w{n}.json".
-                parts = parts[1:]
             if not Path(pattern).anchor and ".." not in parts:
                 for path in matches(parts, place, MAX_FILES):
                     if paths.is_file(path) and self._may_bring(path) and not _is_runnable(path):

@@ -153,16 +153,16 @@ def _patterns(nodes: list[ast.AST], written: set[str]) -> set[str]:
     names = (getattr(node, "attr", None) or getattr(node, "id", None) for node in nodes)
     if _LOOKS.isdisjoint(names):
         return set()
-    patterns = set(written)
+    patterns = {text for text in written if "*" in text}
     for node in nodes:
         if isinstance(node, ast.JoinedStr):
             parts = (
                 glob.escape(str(part.value)) if isinstance(part, ast.Constant) else "*"
                 for part in node.values
             )
-            patterns.add("".join(parts))
+            patterns.add("".join(parts).removeprefix("*/"))  # As in f"{HERE}/w{n}.json".
     # Only a file's suffix tells a name from a sentence.
-    return {each for each in patterns if "*" in each and re.fullmatch(r"[^\0]+\.\w+", each)}
+    return {each for each in patterns if re.fullmatch(r"[^\0]+\.\w+", each)}
 
 
 def _bots(nodes: list[ast.AST]) -> dict[str, set[str]]:

@@ -39,6 +39,8 @@ def brought(bot):
         ("os.path.exists(f'{name}.npz')", {"w.npz"}),
         ("Path(f'{HERE}/oth{n}.txt').is_file()", {"other.txt"}),
         ("glob.glob('*.pkl'); glob.glob('*.log'); glob.glob('../*.json')", {"bot.pkl"}),
+        ("glob.glob('*/a.npz')", {"nets/a.npz"}),
+        ("os.path.exists(f'{HERE}/w.npz')", {"w.npz"}),
         ("os.path.exists(name); print(f'{name} has {money}.')", set()),
         ("scores['nets'] == {'nets': 1}", set()),
         ("open('out.log', 'a'); Path('.'); Path('..'); open('/etc/passwd')", set()),
