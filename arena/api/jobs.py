@@ -10,8 +10,9 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from arena.errors import InputError
-from arena.league.loop import Stop, Tournament
+from arena.league.loop import Tournament
 from arena.league.play import Resumable, S, Steps, play
+from arena.league.signals import Stop
 from arena.model.bots import BotSpec, Clocks, Range
 from arena.model.leagues import Endpoint, League
 from arena.programs.description import MAX_RANGES, is_number, read_range, written_value

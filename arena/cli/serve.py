@@ -10,8 +10,8 @@ from arena.api import inputs
 from arena.cli import arguments, matches
 from arena.cli.arguments import Parser
 from arena.cli.page import add_option
-from arena.league.loop import Stop
 from arena.league.play import Options
+from arena.league.signals import Stop
 from arena.model.leagues import (
     DEFAULT_ADDRESS,
     GAMES_PER_BOT,

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import ClassVar, Generic, TypeVar
 
 from arena.errors import ArenaError
-from arena.league.loop import Screen, Stop, Tournament
+from arena.league.loop import Screen, Tournament
+from arena.league.signals import Stop
 from arena.model.games import Record, describe
 from arena.model.leagues import League, LeagueFiles
 from arena.programs import plugins

@@ -18,7 +18,8 @@ from grpc_reflection.v1alpha import reflection
 
 from arena.errors import ArenaError, InputError
 from arena.league import play
-from arena.league.loop import Stop, Tournament
+from arena.league.loop import Tournament
+from arena.league.signals import Stop
 from arena.model.leagues import MAX_MESSAGE_BYTES, Endpoint, League, Server, is_loopback
 from arena.reports.league_reader import ReaderProcess
 from arena.reports.standings import Snapshot

@@ -8,7 +8,8 @@ import pytest
 
 from arena.errors import ArenaError
 from arena.league.backlog import Absences, Backlog
-from arena.league.loop import Stop, Tournament
+from arena.league.loop import Tournament
+from arena.league.signals import Stop
 from arena.model.bots import BotSpec, Clocks, Installed, Range, Takeover
 from arena.model.leagues import League
 from arena.programs.plugins import Offer

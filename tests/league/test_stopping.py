@@ -121,7 +121,7 @@ def test_no_signal_raises_in_a_bot_and_one_that_is_stuck_cannot_keep_the_run_ali
 def test_a_further_signal_ends_a_run_that_hangs_while_it_cleans_up():
     code = (
         "import os, time\n"
-        "from arena.league.loop import Stop\n"
+        "from arena.league.signals import Stop\n"
         "with Stop().listening() as stop:\n"
         "    stop.cleanup.callback(time.sleep, 600)\n"
         "    stop.cleanup.callback(print, 'closing', flush=True)\n"
