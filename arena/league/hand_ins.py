@@ -12,10 +12,10 @@ from arena.errors import ArenaError, InputError, cannot_read
 from arena.model.bots import MAX_NAME_LENGTH, BotSpec, Failed, clean_name, name_key
 from arena.model.leagues import MAX_BOTS
 from arena.programs import collect, paths, resolve
-from arena.programs.bundles import Store
 from arena.programs.collect import MAX_FILES, WILDCARD, ImportsRival, matches
 from arena.programs.description import BotConfig
 from arena.programs.importing import split_class
+from arena.programs.store import Store
 from arena.results.database import NoResults
 from arena.results.reader import Results, last_uploads, refusals
 from arena.results.tokens import Tokens

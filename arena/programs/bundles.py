@@ -1,52 +1,38 @@
-"""A version of a bot: its bundle, the digest that names it, and the store that keeps its files.
+"""A version of a bot: its bundle, and the digest that names it.
 
 The version covers all that decides how a bot plays, and nothing else. It holds no path of the bot's
 folder and no time stamp, so it survives moving the folder or cloning it.
 """
 
-import atexit
-import contextlib
 import functools
 import hashlib
 import json
 import os
-import secrets
-import shutil
 import sys
-import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NamedTuple
 
-from arena.errors import ArenaError, InputError
+from arena.errors import InputError
 from arena.model.bots import (
-    DIGEST,
     BotSpec,
     Bundle,
     Entry,
     Files,
     Installed,
     Program,
-    parse_manifest,
 )
-from arena.model.leagues import LeagueFiles
 from arena.programs import plugins
 from arena.programs.collect import CODE, Collector
 from arena.programs.paths import largest, written_size
 from arena.programs.sources import SCRIPTS, module_files, reached_from
 
 MAX_BYTES = 2**30  # of the files that are kept for one version
-UNUSED = 30 * 24 * 3600  # seconds, after which a cache deletes what nobody has asked for
 
-_CHUNK = 2**20
 _MAX_SCRIPT = 64 * 2**20
 _TICK = 50_000_000  # nanoseconds; two writes this close may get the same time stamp
-
-
-class Mismatch(ArenaError):
-    """A file does not have the digest that it should."""
 
 
 class Content(NamedTuple):
@@ -74,7 +60,7 @@ def bundled(bot: BotSpec, found: Collector, files: Files) -> BotSpec:
         _check_size(new)
     origins = dict(files.origins)
     for path in new:
-        read = content(path, script=_is_script(path))
+        read = content(path, script=is_script(path))
         entries[path], origins[read.digest] = Entry("", read.mode, read.size, read.digest), path
     linked = (Path(os.path.normpath(home / name)) for name in found.links)
     root = Path(os.path.commonpath([home, *(path.parent for path in (*entries, *linked))]))
@@ -122,7 +108,7 @@ def _digests(files: Files) -> dict[str, str]:
     found = {}
     for entry in files.bundle.files:
         digest = entry.digest
-        if _is_script(entry.path):
+        if is_script(entry.path):
             read = content(files.origin(entry), script=True)
             digest = read.portable if read.digest == digest else digest
         if not is_description(name := files.bundle.relative(entry)):
@@ -196,7 +182,7 @@ def _identity_of_installed(name: str) -> object:
     if location := getattr(sys.modules.get(package), "__file__", None):
         root = Path(location).parents[hasattr(sys.modules[package], "__path__")]
         for path in reached_from(module_files(module, root, package), root, package):
-            read = content(path, script=_is_script(path))
+            read = content(path, script=is_script(path))
             sources.append((path.relative_to(root).as_posix(), read.portable))
     try:
         release = metadata.version(bot.package)
@@ -220,7 +206,7 @@ def _check_size(files: list[Path]) -> None:
         )
 
 
-def _is_script(name: str | Path) -> bool:
+def is_script(name: str | Path) -> bool:
     return PurePath(name).suffix.lower() in SCRIPTS
 
 
@@ -243,235 +229,3 @@ def content(path: Path, *, script: bool = False) -> Content:
     if settled:
         _contents[path, script] = found
     return found
-
-
-class Store:
-    """A folder of bundles, which is made when the first is added.
-
-    `files/DIGEST` is a file, kept once however many bundles have it, and `manifests/DIGEST` is a
-    bundle. Each is written under a temporary name and then renamed, and never changes afterwards.
-    So processes may share a store, and a copy of it can be taken at any time.
-    """
-
-    def __init__(self, path: Path) -> None:
-        self.path = path.absolute()
-
-    @staticmethod
-    def beside(results: Path) -> "Store":
-        return Store(LeagueFiles.of(results).bundles)
-
-    def file(self, digest: str) -> Path:
-        return self.path / "files" / digest
-
-    def lacks(self, bundle: Bundle) -> list[Entry]:
-        """The bundle's files that are not here, or have been cut short."""
-        return [entry for entry in bundle.files if _size(self.file(entry.digest)) != entry.size]
-
-    def add(self, files: Files) -> Files:
-        """Keep a bundle, and return it as it is found here.
-
-        Raises `Mismatch` if one of its files has changed since the bundle was made.
-        """
-        bundle = files.bundle
-        if not files.in_place:
-            for entry in {entry.digest: entry for entry in self.lacks(bundle)}.values():
-                with _renamed_to(self.file(entry.digest)) as draft:
-                    _copy(files, entry, draft)
-            files = replace(files, store=self.path, origins={})
-        self.add_manifest(bundle)
-        return files
-
-    def add_manifest(self, bundle: Bundle) -> None:
-        if _size(manifest := self._manifest(bundle.digest)) != len(bundle.manifest):
-            with _renamed_to(manifest) as draft:
-                draft.write_bytes(bundle.manifest)
-
-    def add_file(self, digest: str, data: Iterable[bytes], *, durable: bool = True) -> None:
-        """Raises `Mismatch`, and keeps nothing, unless the data has this digest."""
-        with _renamed_to(self.file(digest), durable=durable) as draft:
-            if _write_new(draft, data) != digest:
-                raise Mismatch("a file changed while it was being copied")
-
-    def bundle(self, digest: str) -> Bundle:
-        path = self._manifest(digest)
-        try:
-            bundle = parse_manifest(path.read_bytes())
-        except (OSError, ValueError) as error:
-            reason = getattr(error, "strerror", error)
-            raise ArenaError(f"cannot read the bundle {path}: {reason}") from error
-        if bundle.digest != digest:
-            raise Mismatch(f"{path} is damaged")
-        return bundle
-
-    def _manifest(self, digest: str) -> Path:
-        if not DIGEST.fullmatch(digest):  # it may come from a results file that was shared
-            raise ArenaError(f"{digest[:80]!r} is not the digest of a bundle")
-        return self.path / "manifests" / digest
-
-
-def keep(bot: BotSpec, store: Store) -> BotSpec:
-    """The bot, once its files are in `store`. Nothing of the bot is run."""
-    try:
-        return replace(bot, files=store.add(bot.files)) if bot.files else bot
-    except Mismatch as error:
-        raise Mismatch(f"cannot keep the files of {bot.name}: {error}") from error
-    except OSError as error:
-        raise ArenaError(
-            f"cannot keep the files of {bot.name} in {store.path}: {error.strerror}"
-        ) from error
-
-
-def restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
-    """The bot that a kept bundle describes: an earlier version, or an upload. It is confined."""
-    bundle = store.bundle(digest)
-    if lacking := store.lacks(bundle):
-        raise InputError(
-            f"{store.path} does not have its file {lacking[0].path}: it was deleted or damaged, or "
-            "the bot had bundle = false"
-        )
-    described = bundle.bot
-    source: Installed | Program
-    try:
-        if "plugin" in described:
-            source = Installed(described["plugin"])
-        elif "file" in described:
-            source = Program(described["file"], described["class"], env=described["env"])
-        else:
-            how = described["command"]
-            words = tuple(word.replace("\0", ".") for word in how["argv"])  # \0 is its folder
-            source = Program("", None, words, how["protocol"], how["build"], how["env"])
-        options = dict(described["options"])
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(f"the bundle {digest} does not describe a bot") from error
-    return BotSpec(name, source, version, options, Files(bundle, store=store.path), sandbox=True)
-
-
-def unpack(files: Files, root: Path) -> None:
-    """Make the folder `root` with a bundle's files. Raises `Mismatch` if one is not as it was."""
-    bundle = files.bundle
-    (root / bundle.folder).mkdir(parents=True)
-    for entry in bundle.files:
-        (target := root / entry.path).parent.mkdir(parents=True, exist_ok=True)
-        _copy(files, entry, target)
-        # A write to a file from outside its folder should fail, since it would be lost.
-        outside = bundle.relative(entry).startswith("../")
-        target.chmod(entry.mode & (0o555 if outside else 0o755))
-    for inner, _, _ in os.walk(root):
-        Path(inner).chmod(0o755)  # whatever the umask: a sandbox may run as another user
-
-
-def link(path: Path, target: Path) -> None:
-    """Show a library or a secret in a bot's copy of its files."""
-    if os.path.lexists(path):
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        path.symlink_to(target, target.is_dir())
-    except OSError:  # On Windows, a link takes a privilege.
-        (shutil.copytree if target.is_dir() else shutil.copy)(target, path)
-
-
-def _copy(files: Files, entry: Entry, target: Path) -> None:
-    origin, script = files.origin(entry), _is_script(entry.path)
-    try:
-        if entry.digest in files.origins:  # It is hashed already, unless it has been written since.
-            before = content(origin, script=script)
-            shutil.copyfile(origin, target)
-            if before.digest != entry.digest or content(origin, script=script) != before:
-                fix = "Try again when it is saved"
-                raise Mismatch(f"{origin} changed while it was being read. {fix}")
-        elif _write_new(target, chunks(origin)) != entry.digest:
-            # Its size is right, so nothing else would tell the next run to copy it again.
-            with contextlib.suppress(OSError):
-                origin.replace(origin.with_suffix(".damaged"))
-            raise Mismatch(f"{origin}, the copy of its {entry.path}, is damaged")
-    except FileNotFoundError:
-        raise Mismatch(f"{origin}, its {entry.path}, is missing") from None
-
-
-def chunks(path: Path, size: int = _CHUNK) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        while data := file.read(size):
-            yield data
-
-
-def cache(name: str) -> Path:
-    """A folder in the user's own cache, or else in a temporary one."""
-    with contextlib.suppress(OSError, RuntimeError):
-        given = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA")
-        folder = Path(given or Path.home() / ".cache", "powergrid-arena", name).absolute()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folder.resolve()
-    return _temporary(name)
-
-
-@functools.cache
-def _temporary(name: str) -> Path:
-    folder = Path(tempfile.mkdtemp(prefix=f"arena-{name}-")).resolve()
-    atexit.register(remove, folder)
-    return folder
-
-
-class Scratch:
-    """A private folder that lasts until `close`, or until this process ends.
-
-    It lies in the cache, since the system's temporary folder may be in memory. Its owner holds a
-    lock, so the folder of a process that was killed is recognised, and goes when the next is made.
-    """
-
-    def __init__(self) -> None:
-        import filelock  # It is slow to import, and reading a bot seldom needs it.
-
-        parent = cache("running")
-        for other in filter(Path.is_dir, parent.iterdir()):
-            with contextlib.suppress(OSError), filelock.FileLock(f"{other}.lock", timeout=0):
-                remove(other)
-                Path(f"{other}.lock").unlink()
-        self.path = parent / secrets.token_hex(8)
-        self._lock = filelock.FileLock(f"{self.path}.lock", thread_local=False)
-        self._lock.acquire()
-        self.path.mkdir(0o700)
-        atexit.register(self.close)
-
-    def close(self) -> None:
-        atexit.unregister(self.close)
-        remove(self.path)
-        self._lock.release(force=True)
-        with contextlib.suppress(OSError):
-            Path(self._lock.lock_file).unlink()
-
-
-def remove(folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextlib.contextmanager
-def _renamed_to(path: Path, *, durable: bool = True) -> Iterator[Path]:
-    """A temporary name to write a file under. It gets its real one unless there is an error."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        yield draft
-        if durable:
-            with draft.open("rb+") as file:
-                os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
-
-
-def _write_new(path: Path, data: Iterable[bytes]) -> str:
-    """Returns the digest of what it wrote."""
-    digest = hashlib.sha256()
-    with path.open("xb") as file:
-        for chunk in data:
-            digest.update(chunk)
-            file.write(chunk)
-    return digest.hexdigest()
-
-
-def _size(path: Path) -> int | None:
-    with contextlib.suppress(OSError):
-        return path.stat().st_size
-    return None

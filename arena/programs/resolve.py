@@ -21,10 +21,11 @@ from arena.errors import InputError, cannot_read
 from arena.model.bots import BotSpec, Bundle, Files, Installed, Program, Remote
 from arena.model.leagues import read_address
 from arena.programs import bundles, collect, paths, plugins, sources, unzip
-from arena.programs.bundles import Scratch, Store
 from arena.programs.collect import Collector, is_installed
 from arena.programs.description import BOT_TOML, BotConfig, read_bot_toml, written_value
 from arena.programs.importing import split_class
+from arena.programs.scratch import Scratch
+from arena.programs.store import Store, keep, restored
 
 _ZIP_LIMITS = unzip.Limits(bundles.MAX_BYTES, bundles.MAX_BYTES, collect.MAX_FILES)
 _UNPACKED_PER_BYTE = 5  # of an upload
@@ -407,8 +408,8 @@ def read(upload: Path, called: str, store: Store, max_upload: int) -> BotSpec:
         bot = read_bot(BotConfig(file="."), folder, Terms(confined=True))
     except InputError as error:
         raise InputError(str(error).replace(str(folder), called)) from error
-    kept = bundles.keep(replace(bot, name=called), store)
-    return bundles.restored(called, bot.version, store, kept.bundle)
+    kept = keep(replace(bot, name=called), store)
+    return restored(called, bot.version, store, kept.bundle)
 
 
 def read_in_helper(parent: BinaryIO, upload: str, called: str, store: str, most: str) -> None:

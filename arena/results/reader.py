@@ -13,7 +13,7 @@ from arena.errors import InputError, suggestion
 from arena.model.bots import BotSpec
 from arena.model.games import Record
 from arena.programs import paths
-from arena.programs.bundles import Store, restored
+from arena.programs.store import Store, restored
 from arena.results.database import Database
 from arena.results.rows import (
     ENTRANTS,

@@ -22,8 +22,8 @@ from arena.model.bots import (
 from arena.model.games import Record, one_line
 from arena.model.leagues import MAX_VERSIONS, League
 from arena.programs import bundles, paths
-from arena.programs.bundles import Mismatch, Store, keep
 from arena.programs.parse import is_same_code
+from arena.programs.store import Mismatch, Store, keep, restored, unpack
 from arena.results.database import Database, NoResults
 from arena.results.reader import Results
 from arena.results.rows import Entrant, is_digest, row_id
@@ -177,8 +177,8 @@ def stored_version(bot: BotSpec, stored: Iterable[Entrant], store: Store) -> str
 
 
 def _restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
-    """As `bundles.restored`, for a bundle of any format. An installed bot must be unchanged."""
-    bot = bundles.restored(name, version, store, digest)
+    """As `restored`, for a bundle of any format. An installed bot must be unchanged."""
+    bot = restored(name, version, store, digest)
     assert bot.files
     files, bundle = bot.files, bot.files.bundle
     if isinstance(bot.source, Installed):
@@ -324,7 +324,7 @@ def keep_league(league: League, results: Path) -> League:
             # The organiser reads a team's code in this folder. Nothing plays from it.
             readable = store.path / "unpacked" / Path(bot.version).name
             if kept.owner and kept.files and not readable.exists():
-                bundles.unpack(kept.files, readable)
+                unpack(kept.files, readable)
         except Mismatch as error:
             if not bot.owner:
                 raise

@@ -25,7 +25,8 @@ import filelock
 
 from arena.model.bots import BotSpec, Bundle
 from arena.model.games import Faulted, FaultKind
-from arena.programs import bundles
+from arena.programs import bundles, scratch
+from arena.programs.store import link
 from arena.seats.process import Process, how_it_ended
 from arena.seats.sandbox import mounts
 from arena.seats.sandbox.confined import SandboxProcess
@@ -55,7 +56,7 @@ class Builds:
     ) -> None:
         """Replace the sources in `root` by what their build leaves. Raises `Faulted`."""
         assert bot.files and bot.program  # noqa: PT018
-        bundle, cache = bot.files.bundle, bundles.cache("builds")
+        bundle, cache = bot.files.bundle, scratch.cache("builds")
         how = bundle.folder, bot.program.build, sys.platform, platform.machine(), bot.sandbox
         copy = cache / Bundle(bundle.files, bot={"how": how}).digest[:32]
         done = copy.with_suffix(".done")
@@ -76,7 +77,7 @@ class Builds:
                     raise
                 done.write_text(_listing(copy))
                 self._made[copy] = done.stat().st_mtime_ns
-            bundles.remove(root)
+            scratch.remove(root)
             shutil.copytree(copy, root, symlinks=True)
 
     def discard(self) -> None:
@@ -112,7 +113,7 @@ class Builds:
         if not bot.sandbox:
             shutil.copytree(sources, copy)
             for name, target in bot.files.links.items():
-                bundles.link(copy / folder / name, target)
+                link(copy / folder / name, target)
             env = {**env, "PWD": str(copy / folder)}
             process = Process(_shell(build), copy / folder, env, None, keep, pipes=False)
             self._await(process, TIMEOUT, printed)
@@ -205,7 +206,7 @@ def _listing(copy: Path) -> str:
 def _remove_unused(cache: Path) -> None:
     for done in cache.glob("*.done"):
         with contextlib.suppress(OSError):  # That includes a lock that another process holds.
-            if time.time() - done.stat().st_mtime > bundles.UNUSED:
+            if time.time() - done.stat().st_mtime > scratch.UNUSED:
                 with filelock.FileLock(done.with_suffix(".lock"), timeout=0):
                     _remove(done.with_suffix(""))
 

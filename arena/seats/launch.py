@@ -21,8 +21,10 @@ from pathlib import Path
 
 from arena.model.bots import BotSpec, Files
 from arena.model.games import MAX_MESSAGE, Damaged, Faulted, FaultKind, Voided
-from arena.programs import bundles, paths
-from arena.programs.bundles import Mismatch, Scratch, is_description
+from arena.programs import paths, scratch
+from arena.programs.bundles import is_description
+from arena.programs.scratch import Scratch
+from arena.programs.store import Mismatch, link, unpack
 from arena.seats.build import Builds
 from arena.seats.logs import LogFolder
 from arena.seats.process import Process
@@ -171,7 +173,7 @@ class Launcher:
         if bot.files:
             env = bot.files.located(env)
         if not bot.sandbox:
-            folder = LogFolder(self._data or bundles.cache("data")).path(bot.name).with_suffix("")
+            folder = LogFolder(self._data or scratch.cache("data")).path(bot.name).with_suffix("")
             with contextlib.suppress(OSError):  # Only a bot that uses the folder should fail.
                 folder.mkdir(parents=True, exist_ok=True)
             env["ARENA_DATA"] = str(folder)
@@ -197,8 +199,8 @@ class Launcher:
                 self._scratch = self._scratch or Scratch()
                 root = self._scratch.path / str(next(self._numbers))
             workspace = Workspace(files, root, bot.sandbox)
-            weakref.finalize(workspace, bundles.remove, root).atexit = False
-            bundles.unpack(files, root)
+            weakref.finalize(workspace, scratch.remove, root).atexit = False
+            unpack(files, root)
             for name in filter(is_description, map(files.bundle.relative, files.bundle.files)):
                 (workspace.folder / name).unlink()  # What does not count is not there.
             if builds:
@@ -206,7 +208,7 @@ class Launcher:
                 self.builds.build(bot, root, self._inherited(bot), output)
             if not bot.sandbox:
                 for name, target in files.links.items():
-                    bundles.link(workspace.folder / name, target)
+                    link(workspace.folder / name, target)
         except Mismatch as error:
             raise Damaged(f"the files of {bot.name} cannot be used: {error}") from error
         except OSError as error:

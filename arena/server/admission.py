@@ -32,9 +32,9 @@ from arena.model.leagues import (
     LeagueFiles,
     read_target,
 )
-from arena.programs import bundles, resolve
-from arena.programs.bundles import Store
+from arena.programs import resolve
 from arena.programs.paths import written_size
+from arena.programs.store import Store, keep
 from arena.referee import STAND_IN, built_in
 from arena.reports import protobuf
 from arena.schedules.matchmaker import secret_deal
@@ -213,7 +213,7 @@ class Admission:
             stage(f"{'building it, and ' if bot.program.build else ''}playing its trial game")
             trial, output = self._play_trial(bot, play)
             self._rules.check_upload(owner, bot, size)
-            bot = bundles.keep(bot, self._store)
+            bot = keep(bot, self._store)
             with registry.lock:
                 # Before a --restart, another owner may have had this name, and so these logs.
                 if not registry.has_upload(name):

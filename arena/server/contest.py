@@ -21,7 +21,7 @@ from arena.model.bots import NUMBERED, BotSpec, Files, Remote
 from arena.model.games import Fault, FaultKind, Voided
 from arena.model.leagues import League, LeagueFiles
 from arena.programs import resolve as packing
-from arena.programs.bundles import Store
+from arena.programs.store import Store
 from arena.reports import protobuf
 from arena.reports.league_reader import FileReader, Query, ReaderProcess, Report, reader_process
 from arena.reports.standings import Snapshot, Standings

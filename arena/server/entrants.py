@@ -12,8 +12,8 @@ from pathlib import Path, PurePosixPath
 
 from arena.errors import ArenaError, InputError, suggestion
 from arena.model.bots import clean_name, name_key
-from arena.programs.bundles import Store
 from arena.programs.description import BOT_TOML
+from arena.programs.store import Store
 from arena.reports.spreadsheets import Table, headings, read_table
 from arena.reports.standings import write_csv
 from arena.results.admin import InForce

@@ -22,8 +22,8 @@ from arena.model.leagues import (
     read_target,
     written_address,
 )
-from arena.programs.bundles import Store
 from arena.programs.paths import written_size
+from arena.programs.store import Store
 from arena.results.admin import InForce
 from arena.results.reader import Upload, uploads
 from arena.results.rows import Names, written_time

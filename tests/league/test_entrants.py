@@ -6,7 +6,7 @@ import pytest
 
 from arena.league.file import load_league
 from arena.programs import resolve
-from arena.programs.bundles import Store
+from arena.programs.store import Store
 from arena.results.tokens import Tokens
 from arena.results.versions import keep_league
 from arena.seats.pool import Pool

@@ -6,7 +6,8 @@ import pytest
 
 from arena.errors import ArenaError
 from arena.model.bots import Bundle, Entry
-from arena.programs.bundles import Mismatch, Scratch, Store, unpack
+from arena.programs.scratch import Scratch
+from arena.programs.store import Mismatch, Store, unpack
 from support.leagues import write
 from support.tables import described
 
@@ -70,7 +71,7 @@ def test_the_copies_of_a_killed_process_go_and_those_in_use_stay(tmp_path, monke
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     in_use = Scratch()
     dies = (
-        "import os, arena.programs.bundles as b; print(b.Scratch().path, flush=True); os._exit(0)"
+        "import os, arena.programs.scratch as b; print(b.Scratch().path, flush=True); os._exit(0)"
     )
     abandoned = subprocess.check_output([sys.executable, "-c", dies], text=True).strip()
     assert os.listdir(abandoned) == []  # noqa: PTH208

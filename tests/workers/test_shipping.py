@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from arena.model.games import failed_to_answer
-from arena.programs.bundles import Store, keep, unpack
+from arena.programs.store import Store, keep, unpack
 from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored
 from arena.workers.ray import shipping

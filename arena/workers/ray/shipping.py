@@ -24,8 +24,10 @@ from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Bundle, Entry, Files, GameSpec, Installed, token_names
 from arena.model.games import Fault, FaultKind, Record, Voided, failed_to_answer
 from arena.model.leagues import League
-from arena.programs import bundles
-from arena.programs.bundles import Scratch, Store, chunks, code_version
+from arena.programs import bundles, scratch
+from arena.programs.bundles import code_version
+from arena.programs.scratch import Scratch
+from arena.programs.store import Store, chunks
 from arena.workers.executor import GameHost, Report, check_sandbox, play_alone
 from arena.workers.ray.sweeper import MARK
 
@@ -148,9 +150,9 @@ def _prune() -> None:
     """Delete what no run has asked for in a month."""
     for path in cache().path.glob("*/*"):
         with contextlib.suppress(OSError):
-            if path.stat().st_mtime < time.time() - bundles.UNUSED:
+            if path.stat().st_mtime < time.time() - scratch.UNUSED:
                 if path.is_dir():
-                    bundles.remove(path)
+                    scratch.remove(path)
                 else:
                     path.unlink()
 

@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from arena.model.bots import BotSpec, Clocks, Program
-from arena.programs.bundles import Store, keep
+from arena.programs.store import Store, keep
 from arena.referee import Referee, play_game
 from arena.seats import usage
 from arena.seats.sandbox import mounts
