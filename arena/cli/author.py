@@ -1,30 +1,25 @@
-"""The commands with which an author starts and tries a bot: `new`, `bots`, `play` and `check`."""
+"""The commands with which an author starts and tries a bot: `new`, `bots` and `check`."""
 
 import argparse
 import contextlib
 import functools
-import itertools
 import json
 import math
 import os
-import secrets
 import shlex
 import signal
 import statistics
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
 import arena
-import powergrid
 from arena.api import inputs
 from arena.checkup import Checkup, DecisionKind
-from arena.cli import page
 from arena.cli.arguments import BOT_HELP, Parser, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, Failed, GameSpec, clean_name, name_key, token_names
@@ -32,17 +27,13 @@ from arena.model.games import Damaged, one_line, summary
 from arena.model.leagues import League
 from arena.programs import paths, plugins
 from arena.programs.plugins import description_of
-from arena.referee import STAND_IN, preflight_in
+from arena.referee import preflight_in
 from arena.seats.pool import Pool
-from arena.terminal.commentary import show_position, show_result
-from arena.terminal.exhibition import Quit, play_in_terminal
+from arena.terminal.commentary import show_position
 from arena.terminal.screen import columns, console, fold, grid, say, show, warn
 from arena.terminal.text import build_failed, duration, excerpt, plain, plural
-from arena.web.serving import listen
 from arena.workers.executor import check_sandbox, cores
-from powergrid import Board
 
-_MAX_SEATS = 6
 _KEPT_BYTES, _SHOWN_LINES = 2**14, 20  # of the output of a bot that is checked
 # For each language: its folder in examples/, the files to copy, and its entry in the league.
 _STARTERS = {
@@ -183,50 +174,6 @@ def bots_command(args: argparse.Namespace) -> None:
         show([header])
         say(*(line.plain for line in lines), indent=header.plain.index("How"))
     warn(*(f"warning: {problem}" for problem in problems))
-
-
-def configure_play(parser: Parser) -> None:
-    parser.epilog = f"A BOT on its own plays against copies of {STAND_IN}."
-    parser.add("bots BOT", f"one for each seat: human, {BOT_HELP}", nargs="+")
-    parser.add("--board BOARD", "europe (the default), another board's name, or a file")
-    parser.add(
-        "--seed N",
-        "for the deal and the bots' own dice "
-        "(default: the league's, or else a random one, which is shown)",
-        type=whole_number(0, 2**64),
-    )
-    parser.add("--quiet", "show the result, and not the moves")
-    parser.add_league_option()
-    page.add_option(parser, "play in a browser")
-
-
-def play_command(args: argparse.Namespace) -> None:
-    if len(args.bots) > _MAX_SEATS:
-        raise InputError(f"a game has at most {_MAX_SEATS} seats, and you named {len(args.bots)}")
-    league = inputs.optional_league(args.league)
-    texts = args.bots if len(args.bots) > 1 else args.bots + [STAND_IN] * (league.seats - 1)
-    bots = inputs.bots(texts, league, also=["human"])
-    inputs.say_classes(bots)
-    seed = next(s for s in (args.seed, league.seed, secrets.randbelow(10**6)) if s is not None)
-    game = GameSpec(seed, _board(args, league), league.rules, league.clocks, tuple(bots))
-    if args.web is not False:
-        from arena.web.playing import play_in_browser  # No other command waits for its imports.
-
-        later = (replace(game, seed=secrets.randbelow(10**6)) for _ in itertools.count())
-        with listen(args.web) as listener:
-            play_in_browser(itertools.chain([game], later), listener, quiet=args.quiet)
-        return
-    try:
-        show_result(play_in_terminal(game, quiet=args.quiet))
-    except Quit:
-        print(f"You left the game. --seed {seed} deals it again.")
-
-
-def _board(args: argparse.Namespace, league: League) -> Board:
-    if args.board is None:
-        return league.boards[0] if args.league else powergrid.load_board("europe")
-    listed = (board for board in league.boards if board.id == args.board)
-    return next(listed, None) or plugins.load_board(args.board)
 
 
 def configure_check(parser: Parser) -> None:

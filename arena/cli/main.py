@@ -23,7 +23,7 @@ _GROUPS = {
     "Writing a bot": {
         "new": ("author", "write a starter bot and a league for it"),
         "bots": ("author", "list the installed bots"),
-        "play": ("author", "play one game in this process; 'human' takes a seat"),
+        "play": ("one_game", "play one game in this process; 'human' takes a seat"),
         "check": ("author", "try a bot as a league would, or every bot of a league"),
         "duel": ("matches", "play until it is known whether one bot is stronger than another"),
         "stats": ("matches", "show how each bot plays, and why it loses"),
@@ -47,7 +47,7 @@ _GROUPS = {
     "Reading results": {
         "standings": ("read", "show a league's table"),
         "games": ("read", "list a league's games"),
-        "replay": ("read", "show one game, move by move"),
+        "replay": ("one_game", "show one game, move by move"),
         "web": ("page", "show live standings and replays in a browser"),
         "verify": ("read", "play every stored game's moves again and compare the results"),
         "rate": ("read", "rate any results from a CSV file"),

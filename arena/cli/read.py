@@ -1,4 +1,4 @@
-"""The commands that read results: `standings`, `games`, `replay`, `verify` and `rate`."""
+"""The commands that read results: `standings`, `games`, `verify` and `rate`."""
 
 import argparse
 import itertools
@@ -9,24 +9,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from arena.cli import arguments
-from arena.cli.arguments import Parser, print_csv, print_json, whole_number
+from arena.cli.arguments import Parser, print_csv, print_json
 from arena.errors import ArenaError, InputError
-from arena.model.bots import Clocks
-from arena.model.games import Record, SeenRecord
-from arena.model.leagues import League
-from arena.programs import paths
-from arena.reports.league_reader import LeagueReader, Outline, Report, require_bot
+from arena.reports.league_reader import Outline, Report, require_bot
 from arena.reports.standings import Row, Rows, game_rows, matchup_rows, split_rows, standings_rows
 from arena.results.database import Damaged
 from arena.results.reader import Results
 from arena.results.rows import Game, Progress
 from arena.results.verify import MAX_LISTED, verify
-from arena.results.versions import Versions
-from arena.terminal.commentary import show_game
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import columns, fold, say, show, warn
 from arena.terminal.tables import fault_lines, game_lines, show_standings
-from arena.terminal.text import plain, plural
+from arena.terminal.text import plural
 
 # From these sizes it takes seconds, so it says what it is doing.
 _LARGE_FILE, _MANY_BOTS = 20 * 2**20, 1000
@@ -138,87 +132,6 @@ def _print_lines(games: Iterable[Game], league: Outline, bot: str | None, *, fau
     lines = itertools.chain([header, first], lines)
     sys.stdout.writelines(fold(line, width, indent) + "\n" for line in lines)
     return True
-
-
-def configure_replay(parser: Parser) -> None:
-    parser.add_league_or_server()
-    parser.add("GAME", "its number, as 'arena games' lists it", type=whole_number(0, 2**63 - 1))
-    form = parser.add_mutually_exclusive_group()
-    parser.add("--json", "print JSON", group=form)
-    parser.add("--html FILE", "write a viewer that works offline, as one file", group=form)
-    parser.add(
-        "--debug BOT",
-        "give a Python bot this game's views and seed, in this process, up to its fault",
-        group=form,
-    )
-    parser.add(
-        "--seat N",
-        "with --debug: the seat to take, from 0 (default: the bot's own)",
-        type=whole_number(0, 5),
-    )
-    parser.add(
-        "--at MOVE",
-        "with --debug: stop in the debugger at the move of this number",
-        type=whole_number(1, 10**9),
-    )
-
-
-def replay_command(args: argparse.Namespace) -> None:
-    if args.debug is None and (args.seat is not None or args.at):
-        raise InputError("--seat and --at go with --debug BOT")
-    with arguments.reader(args) as reader:
-        if args.html:
-            _write_page(reader, args.game, args.html)
-            return
-        game, record = reader.replay(args.game, positions=not args.json)
-    if args.json:
-        moves = [
-            turn._asdict() | {"move": str(turn.move), "note": turn.note} for turn in record.moves
-        ]
-        print(json.dumps(game.to_dict() | {"moves": moves}))
-    elif args.debug is not None:
-        _debug(args, record)
-    else:
-        show_game(f"Game {game.id}", record)
-
-
-def _write_page(reader: LeagueReader, game: int, path: Path) -> None:
-    from arena.web.export import replay_page
-
-    if paths.is_file(path) and path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path} exists and is not a web page. Name a file that ends in .html")
-    page = replay_page(reader, game)
-    try:
-        path.write_text(page, encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error
-    print(f"Wrote {plain(str(path))}. Open it in a browser.")
-
-
-def _debug(args: argparse.Namespace, record: Record) -> None:
-    from arena.terminal.debugger import debug
-
-    if isinstance(record, SeenRecord):
-        league, versions = League(clocks=record.clocks or Clocks()), None
-    else:
-        args.league = Path(args.source)
-        league = _league(args.league)
-        versions = Versions(league, arguments.results_path(args), record)
-    debug(args.game, record, league, versions, args.debug, args.seat, args.at)
-
-
-def _league(given: Path) -> League:
-    """The league, for its bots' options and its clock. The results may have travelled alone."""
-    from arena.league.file import load_league
-
-    path = given.with_suffix(".toml") if given.suffix.lower() == ".db" else given
-    if not paths.is_file(path):
-        return League()
-    try:
-        return load_league(path, served=True)
-    except InputError as error:
-        warn(*f"Going on without the league's options and clock: {error}".splitlines())
-        return League()
 
 
 def configure_verify(parser: Parser) -> None:
