@@ -23,7 +23,7 @@ from arena.results.reader import Results
 from arena.results.rows import Names, iso_time, written_time
 from arena.results.tokens import Tokens
 from arena.server import entrants
-from arena.server.entrants import Emails, OwnerStatus, Roster
+from arena.server.entrants import Emails, OwnerStatus
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import console, grid, say, shorten, show, warn
 from arena.terminal.text import plain, plural
@@ -255,6 +255,8 @@ def _names(path: Path) -> Names:
 
 
 def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
+    from arena.league.roster import Roster, read_roster
+
     named, out = [names.first(clean_name(owner)) for owner in args.owners], args.out
     if not (named or args.roster):
         raise InputError("say whose token it is: give a name, or --roster FILE")
@@ -263,13 +265,14 @@ def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
             raise InputError(f"--{flag} goes with --roster FILE")
     roster = Roster()
     if args.roster:
-        roster = entrants.read_roster(args.roster, args.column, args.encoding)
+        roster = read_roster(args.roster, args.column, args.encoding)
     warn(*roster.notes)
     emails = roster.owners if any(roster.owners.values()) else None
     printing = partial(_print, alone=len(named) == 1 and not args.roster, emails=emails)
     with entrants.token_sheet(out, emails) if out else nullcontext(printing) as deliver:
         listed = list(map(names.first, roster.owners))
         issued, skipped = entrants.issue_tokens(tokens, named, listed, deliver)
+    tokens.keep_members({names.first(owner): people for owner, people in roster.members.items()})
     said = f"Issued {plural(len(issued), 'token')}."
     if skipped:
         said += f" {skipped:,} of the roster had theirs already."

@@ -22,7 +22,7 @@ from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec
 from arena.model.games import Faulted, summary
 from arena.model.leagues import CHUNK_BYTES
-from arena.programs import resolve
+from arena.programs import packing
 from arena.programs.paths import largest, written_size
 from arena.reports import protobuf
 from arena.reports.standings import LATEST_GAMES, Snapshot, Standings
@@ -274,12 +274,12 @@ def _limit(seconds: float) -> str:
 
 
 def upload(client: Client, bot: BotSpec) -> None:
-    files = resolve.files_to_send(bot)
+    files = packing.files_to_send(bot)
     sizes = {name: file.size for name, file in files.items()}
     contest = client.contest()
     limits = contest.upload_limits if contest.uploads else None
     with tempfile.TemporaryFile() as packed:
-        resolve.pack(files, packed)
+        packing.pack(files, packed)
         size = packed.tell()
         if limits and (size > limits.bytes or sum(sizes.values()) > limits.unpacked_bytes):
             raise InputError(

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from arena.errors import InputError
+from arena.model.receipts import Receipt
 from powergrid import Board, Phase, Rules
 
 DIGEST = re.compile("[0-9a-f]{64}")
@@ -258,6 +259,7 @@ class BotSpec:
     baseline: bool = False  # the others are marked against it
     owner: str | None = None  # of a bot that a league takes from a contest
     shown: str | None = None  # what that contest's organiser shows in place of its name and owner
+    receipt: Receipt | None = field(default=None, compare=False)  # of a bot that was handed in
 
     @property
     def private(self) -> bool:

@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple
 from arena.model.bots import Clocks, name_key
 from arena.model.games import Fault, FaultKind, SeatRecord
 from arena.model.leagues import League
+from arena.model.receipts import Receipt
 from arena.results.database import Database
 from arena.results.schema import SEAT, SETUP, unpack_seats
 from powergrid import Rules
@@ -28,7 +29,7 @@ GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts
 ENTRANTS = """
     SELECT versions.id, bots.first_name, bots.name, bots.hidden, version, owner, owners.name,
         submitted, current, counts, online, address, versions.details, arrived, bundle, private,
-        sandboxed, baseline, failure
+        sandboxed, baseline, failure, status, owners.details
     FROM versions LEFT JOIN bots ON bots.id = bot LEFT JOIN owners ON owners.id = owner
     ORDER BY versions.id
 """
@@ -122,6 +123,7 @@ class Entrant:
     sandboxed: bool = False  # it has run confined, so its kept code is not to be trusted
     baseline: bool = False
     failure: str | None = None  # why it could not be loaded
+    receipt: Receipt | None = None  # of a team in a final; it is for the organiser alone
     number: int = 1  # the N of NAME@N: a bot's versions count from 1, in the order of arrival
     owner_id: int | None = None
     # Its first name and true version, as a `BotSpec` and a `Played` have them. Never show it.
@@ -361,7 +363,7 @@ def read_entrants(rows: Iterable[Sequence[Any]]) -> list[Entrant]:
 
 def _entrant(position: int, row: Sequence[Any], versions: Counter[str]) -> Entrant:
     id, first_name, name, hidden, version, owner_id, owner, submitted, current, counts = row[:10]
-    online, address, details, arrived, bundle, private, sandboxed, baseline, failure = row[10:]
+    online, address, details, arrived, bundle, private, sandboxed, baseline, failure = row[10:19]
     expect(str, first_name, name, version, owner or "", address or "", failure or "")
     if arrived is not None and not (isinstance(arrived, int) and 0 <= arrived < _LAST_SECOND):
         raise ValueError(f"the date of version {id} is wrong")
@@ -390,10 +392,21 @@ def _entrant(position: int, row: Sequence[Any], versions: Counter[str]) -> Entra
         sandboxed=bool(sandboxed),
         baseline=bool(baseline),
         failure=failure,
+        receipt=_receipt(details, *row[19:21]),
         number=versions[name],
         owner_id=owner_id,
         key=key,
     )
+
+
+def _receipt(details: str, status: str | None, of_owner: str | None) -> Receipt | None:
+    stored = json.loads(details).get("receipt")
+    if stored is None:
+        return None
+    receipt = Receipt.from_dict(stored, json.loads(of_owner or "{}").get("members", []), status)
+    # A damaged attempt fails here, and not later when it is shown.
+    expect(str, status or "", *map(str, (receipt.attempt, *receipt.others)))
+    return receipt
 
 
 def _digest(value: str) -> str:

@@ -9,9 +9,9 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import filelock
@@ -37,6 +37,7 @@ class Holder:
     digest: str  # a token is 192 random bits, so a slow or salted hash would add nothing
     issued: str
     revoked: str | None = None
+    members: list[str] = field(default_factory=list)  # from the roster
 
     @property
     def changed(self) -> str:
@@ -124,6 +125,13 @@ class Tokens:
                 self.holders[key] = replace(holder, revoked=holder.revoked or _now())
         return [self.holders[key].owner for key in keys]
 
+    def keep_members(self, members: Mapping[str, list[str]]) -> None:
+        """Remember who is in each of these teams, for the mark sheet."""
+        if any(members.values()):
+            with self._editing():
+                for owner, people in members.items():
+                    self.holders[name_key(owner)] = replace(self._holder(owner), members=people)
+
     def keep_later_changes(self, other: "Tokens") -> None:
         """Take over what `other` has revoked or replaced since, so that no ended token returns."""
         later = {
@@ -155,7 +163,9 @@ class Tokens:
 
     def _new_token(self, owner: str) -> str:
         token = f"pga_{secrets.token_hex(24)}"
-        self.holders[name_key(owner)] = Holder(owner, _digest(token), _now())
+        earlier = self.holders.get(name_key(owner))
+        members = earlier.members if earlier else []
+        self.holders[name_key(owner)] = Holder(owner, _digest(token), _now(), members=members)
         return token
 
     def _edition(self) -> object:

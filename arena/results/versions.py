@@ -21,6 +21,7 @@ from arena.model.bots import (
 )
 from arena.model.games import Record, one_line
 from arena.model.leagues import MAX_VERSIONS, League
+from arena.model.receipts import Attempt, Receipt
 from arena.programs import bundles, paths
 from arena.programs.parse import is_same_code
 from arena.programs.store import Mismatch, Store, keep, restored, unpack
@@ -49,24 +50,39 @@ def list_bots(database: Database, listed: Sequence[BotSpec | Failed], *, served:
         bot = each.bot if isinstance(each, Failed) else each
         id = make_current(database, bot.name, bot.version, bot.bundle)
         failure = one_line(str(each)) if isinstance(each, Failed) else None
-        owner = _team_of(database, bot)
+        # On a server, a token of the same name must not open the logs of a bot from `files`.
+        team = bot.owner or (bot.name if bot.receipt and not served else None)
+        owner = _team_of(database, bot, team) if team else None
         database.rows(
             "UPDATE versions SET submitted = 0, online = NULL, owner = coalesce(?, owner), "
             "private = private OR ?, sandboxed = sandboxed OR ?, baseline = ?, failure = ?, "
             "counts = ? WHERE id = ?",
             [owner, bot.private, bot.sandbox, bot.baseline, failure, failure is None, id],
         )
+        if bot.receipt:
+            _keep_receipt(database, id, owner, bot.receipt)
 
 
-def _team_of(database: Database, bot: BotSpec) -> int | None:
-    """The id of the owner of a bot that comes from a contest.
+def _keep_receipt(database: Database, version: int, owner: int | None, receipt: Receipt) -> None:
+    attempt = receipt.attempt or Attempt("")
+    database.rows(
+        "UPDATE versions SET owner = ?, status = ?, handed_in = ?, late = ?, "
+        "details = json_set(details, '$.receipt', json(?)) WHERE id = ?",
+        [owner, receipt.status, attempt.time, attempt.late, json.dumps(receipt.to_dict()), version],
+    )
+    database.rows(
+        "UPDATE owners SET details = json_set(details, '$.members', json(?)) WHERE id = ?",
+        [json.dumps(receipt.members), owner],
+    )
 
-    Both get the name that the contest has for the team, unless they have been renamed here.
+
+def _team_of(database: Database, bot: BotSpec, team: str) -> int:
+    """The id of the owner of a bot that was handed in.
+
+    Both get the name that a contest has for the team, unless they have been renamed here.
     """
-    if not bot.owner:
-        return None
-    owner = row_id(database, "owner", bot.owner)
-    for kind, first_name in (("bot", bot.name), ("owner", bot.owner)):
+    owner = row_id(database, "owner", team)
+    for kind, first_name in (("bot", bot.name), ("owner", team)):
         renamed = database.connection.execute(
             f"UPDATE {kind}s SET name = :name WHERE first_name = :first AND name != :name AND NOT "
             f"EXISTS (SELECT 1 FROM actions WHERE {kind} = {kind}s.id AND undone IS NULL "

@@ -32,7 +32,7 @@ from arena.model.leagues import (
     LeagueFiles,
     read_target,
 )
-from arena.programs import resolve
+from arena.programs import packing
 from arena.programs.paths import written_size
 from arena.programs.store import Store, keep
 from arena.referee import STAND_IN, built_in
@@ -227,7 +227,7 @@ class Admission:
     def _read(self, folder: Path, called: str) -> BotSpec:
         """Parse an upload in another process, since that may take any time and memory."""
         given = folder / "upload", called, folder / "bundles", self._server.max_upload
-        with helper_process.start(resolve.read_in_helper, *map(str, given)) as helper:
+        with helper_process.start(packing.read_in_helper, *map(str, given)) as helper:
             timer = threading.Timer(_READ_WITHIN, helper.kill)
             timer.daemon = True
             timer.start()

@@ -20,7 +20,7 @@ from arena.league.play import Steps
 from arena.model.bots import NUMBERED, BotSpec, Files, Remote
 from arena.model.games import Fault, FaultKind, Voided
 from arena.model.leagues import League, LeagueFiles
-from arena.programs import resolve as packing
+from arena.programs import packing
 from arena.programs.store import Store
 from arena.reports import protobuf
 from arena.reports.league_reader import FileReader, Query, ReaderProcess, Report, reader_process

@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from arena.league.file import load_league
-from arena.programs import resolve
+from arena.programs import packing
 from arena.programs.store import Store
 from arena.results.tokens import Tokens
 from arena.results.versions import keep_league
@@ -23,7 +23,7 @@ def contest(folder, handed_in, *, sandbox=True, server=""):
     with writer(folder / "contest.db", served=True) as results:
         for number, (owner, name) in enumerate(handed_in):
             write(folder, {f"{number}/upload": f"{BOT}# {number}"})
-            bot = resolve.read(folder / f"{number}/upload", "bot.py", store, 2**20)
+            bot = packing.read(folder / f"{number}/upload", "bot.py", store, 2**20)
             bot = replace(bot, name=name, sandbox=sandbox)
             results.enter_upload(bot, owner, 1)
             versions.append(bot.version)

@@ -9,8 +9,9 @@ from pathlib import Path
 import pytest
 
 from arena.errors import ArenaError, InputError
+from arena.league.roster import read_roster
 from arena.results.tokens import Tokens
-from arena.server.entrants import read_roster, token_sheet
+from arena.server.entrants import token_sheet
 from support.cli import ARENA, arena
 
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from arena.errors import InputError
-from arena.server.entrants import read_roster
+from arena.league.roster import read_roster
 from support.cli import arena
 
 CLASSROOM = '"identifier","github_username","github_id","name"\n"s1","a","1","Ann"\n"s2","","",""\n'
@@ -128,3 +128,17 @@ def test_a_team_gets_one_token_with_its_members_addresses(tmp_path):
         ("Bats", "b@example.org"),
         ("late", ""),
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "members"),
+    [
+        (GROUPS, {"Owls": ["Kim Lee", "Ann Roe"], "Bats": ["Ben Li"]}),
+        (TEAMS, {"Owls": ["Kim", "Ann"], "Bats": ["Ben"]}),
+        ("team,members\nOwls,Kim Lee; Ann Roe\n", {"Owls": ["Kim Lee", "Ann Roe"]}),
+        ("team,email\nOwls,k@example.org\n", {"Owls": ["k@example.org"]}),
+        ("Owls\n", {"Owls": []}),
+    ],
+)
+def test_a_team_has_its_members(tmp_path, text, members):
+    assert read(tmp_path, text).members == members
