@@ -3,6 +3,7 @@
 Names are passed through as they are: whoever shows the words must escape them.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ from powergrid import (
     Run,
     Scrap,
     State,
+    View,
 )
 from powergrid.colours import is_colour
 
@@ -74,6 +76,14 @@ def narrate(before: Position, move: Move, after: Position, names: Sequence[str])
         *_milestones(before, after, names),
     )
     return Narration(action, consequences)
+
+
+def turn_words(
+    view: View, moves: Sequence[Move], limit: int | None = None, *, advice: bool = False
+) -> str:
+    """A whole turn, as "buys no fuel", or as `advice`, "buy no fuel". A bid may have a `limit`."""
+    verb, rest = _turn(view, moves, limit).split(" ", 1)
+    return f"{verb}{'' if advice else 's'} {rest}"
 
 
 def verdict(seats: Sequence[SeatRecord], networks: Sequence[int]) -> str:
@@ -192,6 +202,45 @@ def _action(before: Position, move: Move, after: Position) -> str:
         Phase.BUILDING: "is done building",
         Phase.BUREAUCRACY: f"runs no plant and earns {-paid}",
     }[before.phase]
+
+
+def _turn(view: View, moves: Sequence[Move], limit: int | None) -> str:
+    after = view.sample(0)  # What it costs does not depend on the deck.
+    for move in moves[:-1]:  # The last is a pass, or the only move.
+        after.play(move)
+    paid = view.me.money - after.player(view.seat).money
+    match moves[0]:
+        case Offer(plant, _) if len(view.active) == 1:
+            return f"take plant {plant} for {view.min_bid(plant)}"
+        case Offer(plant, bid):
+            return f"offer plant {plant} for {bid}"
+        case Bid(amount) if view.auction:
+            most = f"up to {limit}" if limit and limit > amount else amount
+            return f"bid {most} for plant {view.auction.plant}"
+        case Scrap(plant, gas):
+            return f"scrap plant {plant}" + ("" if gas is None else f", keeping {gas} gas")
+        case Buy():
+            bought = Counter(after.player(view.seat).fuel) - Counter(view.me.fuel)
+            return f"buy {tokens(bought)} for {paid}"
+        case Build():
+            names = [city_name(view.board, move.city) for move in moves if isinstance(move, Build)]
+            size = view.me.city_count + len(names)
+            ends = max(player.city_count for player in view.players) < view.end_cities <= size
+            reach = f"{cities(size)}{', which ends the game' if ends else ''}"
+            return f"build in {listed(names)} for {paid}, to have {reach}"
+        case PlaceTrust(city):
+            return f"place the Trust in {city_name(view.board, city)}"
+        case Run(plants, gas) as run:
+            burning = "" if gas is None else f" with {gas} gas"
+            return f"run {plants_named(plants)}{burning}, to power {cities(powered_by(view, run))}"
+    if auction := view.auction:
+        return f"drop out at {auction.bid} for plant {auction.plant}"
+    return {
+        Phase.AUCTION: "buy no plant",
+        Phase.RESOURCES: "buy no fuel",
+        Phase.BUILDING: "build nothing",
+        Phase.BUREAUCRACY: "run no plant",
+    }[view.phase]
 
 
 def _sale(before: Position, after: Position, names: Sequence[str]) -> Iterator[str]:

@@ -219,6 +219,11 @@ def built_in_version(name: str) -> int:
     return number
 
 
+def judging() -> Any:
+    """The module that judges a game's turns. It comes with the built-in bots."""
+    return importlib.import_module(f"{_OUR_BOTS}.judging")
+
+
 def load_board(board: str | os.PathLike[str] | Board) -> Board:
     """As `powergrid.load_board`, but a name may be that of a plugin's board too."""
     if isinstance(board, str) and board not in powergrid.BOARDS and is_installed(board, "board"):
