@@ -18,6 +18,7 @@ import filelock
 from arena.errors import ArenaError, InputError
 from arena.model.leagues import LeagueFiles
 from arena.programs import unzip
+from arena.results.arrivals import WAITING, waiting, waiting_folder
 from arena.results.database import (
     STAMP,
     Damaged,
@@ -41,7 +42,12 @@ _RESULTS = "results.db"  # in a backup, whatever it was called
 _COMMENT = b"Power Grid Arena backup 1"
 _UNPACKED = "unpacked"  # the folder of a store that can be made again from the others
 _MAX_FILES = 1_000_000
+_TRIES = 3
 _MAX_SECRETS = 64 * 2**20
+
+
+class InUse(ArenaError):
+    """Another process is writing the results file."""
 
 
 def backup_name(path: Path) -> Path:
@@ -154,7 +160,7 @@ def locked(path: Path, advice: str = "Stop it first") -> Iterator[None]:
     try:
         lock.acquire(timeout=1)
     except filelock.Timeout:
-        raise ArenaError(f"another run or server is already writing {path}. {advice}") from None
+        raise InUse(f"another run or server is already writing {path}. {advice}") from None
     except OSError as error:
         raise ArenaError(f"cannot write beside {path}: {error.strerror}") from error
     try:
@@ -217,12 +223,40 @@ def back_up(path: Path, target: Path, steps: Steps) -> Contents:
     with closing(Database(path, as_stored=True)) as database, _scratch(target) as folder:
         # The results come first, since a bundle or a token is there before any game that needs it.
         parts = parts._replace(results=folder / _RESULTS)
-        copy(database, parts.results, steps("copying the results"))
+        waited = _copy_with_uploads(database, parts.results, steps("copying the results"))
         steps("checking the copy")
         contents = _inspect(parts, path)
-        _pack(parts, folder / "backup", steps("packing"))
+        _pack(parts, waited, folder / "backup", steps("packing"))
         (folder / "backup").replace(target)
     return contents
+
+
+def _copy_with_uploads(database: Database, target: Path, report: OnProgress) -> list[Path]:
+    """Copy the results, and beside them the uploads that wait in the copy. Returns those files.
+
+    A server deletes such a file at its verdict, so they are copied before the results as well as
+    after. Only if one has both come and gone in between must the results be copied again.
+    """
+    source, kept = waiting_folder(database.path), waiting_folder(target)
+    kept.mkdir(parents=True)
+
+    def copy_new_files() -> None:
+        for path in _kept_files(source):
+            if not (kept / path.name).exists():
+                with suppress(FileNotFoundError):
+                    shutil.copyfile(path, kept / path.name)
+
+    for _ in range(_TRIES):
+        copy_new_files()
+        copy(database, target, report)
+        copy_new_files()
+        if database.is_old:  # No upload waited in an earlier format.
+            return []
+        with _blaming(target, database.path), Results(target) as results:
+            files = [upload.file(target) for upload in waiting(results)]
+        if all(map(Path.exists, files)):
+            break
+    return files
 
 
 def restore(path: Path, source: Path, steps: Steps) -> tuple[Contents, list[Path]]:
@@ -269,12 +303,14 @@ def _is_backup(path: Path) -> bool:
     return False
 
 
-def _pack(parts: LeagueFiles, target: Path, report: OnProgress) -> None:
+def _pack(parts: LeagueFiles, waited: list[Path], target: Path, report: OnProgress) -> None:
     """Write a zip that only its owner can read. Games are compressed already, so it is not."""
     inside = LeagueFiles.of(Path(_RESULTS))
     members = {inside.results: parts.results, inside.secrets: parts.secrets}
     for path in _kept_files(parts.bundles):
-        members[inside.bundles / path.relative_to(parts.bundles)] = path
+        if path.parent != parts.bundles / WAITING:
+            members[inside.bundles / path.relative_to(parts.bundles)] = path
+    members |= {waiting_folder(inside.results) / path.name: path for path in waited}
     target.touch(0o600)
     with target.open("wb") as file:
         with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:

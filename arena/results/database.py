@@ -150,6 +150,17 @@ class Database:
                 self.connection.rollback()
                 raise
 
+    @contextmanager
+    def durable(self) -> Iterator[sqlite3.Connection]:
+        """A transaction that not even a power cut can undo. It cannot be inside another."""
+        with self.lock:
+            self.rows("PRAGMA synchronous = FULL")
+            try:
+                with self.transaction() as connection:
+                    yield connection
+            finally:
+                self.rows("PRAGMA synchronous = NORMAL")
+
     def edition(self) -> object:
         """A value that changes whenever anyone changes the file."""
         return self.connection, self.connection.total_changes, self.rows("PRAGMA data_version")

@@ -391,7 +391,7 @@ class Upload:
     owner: str
     bundle: str  # it says how the bot is run, too
     size: int  # bytes, unpacked
-    time: int
+    time: float  # when its last byte came
     withdrawn: int | None
     sandboxed: bool  # false if the server had `sandbox = false`
 
@@ -413,17 +413,17 @@ class Refused:
 
 
 def uploads(results: Results) -> list[Upload]:
-    """Every accepted upload, oldest first."""
+    """Every accepted upload, in the order of their arrival."""
     rows = results.database.rows(
         "SELECT bots.first_name, versions.version, owners.first_name, uploads.bundle, size, "
-        "CAST(uploads.arrived AS INTEGER), withdrawn, uploads.sandboxed FROM uploads "
+        "uploads.arrived, withdrawn, uploads.sandboxed FROM uploads "
         "JOIN versions ON versions.id = uploads.version JOIN bots ON bots.id = bot "
-        "JOIN owners ON owners.id = uploads.owner ORDER BY uploads.id"
+        "JOIN owners ON owners.id = uploads.owner ORDER BY uploads.arrived, uploads.id"
     )
     with results.database.decoding("the list of uploads"):
         for row in rows:
             expect(str, *row[:4])
-            expect(int, row[4], row[5], row[6] or 0)
+            expect(int, row[4], int(row[5]), row[6] or 0)
     return [Upload(*row[:-1], sandboxed=bool(row[-1])) for row in rows]  # type: ignore[misc]
 
 

@@ -90,6 +90,10 @@ class Tokens:
         holder = self.holders.get(name_key(owner))
         return holder is not None and not holder.revoked
 
+    def left_out(self, owner: str) -> bool:
+        """Whether this owner only stands for the tests that were made before the first token."""
+        return self.required and owner == LOCAL_OWNER and name_key(owner) not in self.holders
+
     def issue(
         self, owners: Sequence[str], deliver: Deliver = lambda issued: None
     ) -> dict[str, str]:

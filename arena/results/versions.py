@@ -96,9 +96,18 @@ def _team_of(database: Database, bot: BotSpec, team: str) -> int:
 
 def make_current(database: Database, first_name: str, version: str, bundle: str) -> int:
     """Put one version of a bot in the table, in place of any other, and return its id."""
+    id = add_version(database, first_name, version, bundle)
+    bot = row_id(database, "bot", first_name)
+    database.rows("UPDATE versions SET current = 0 WHERE bot = ? AND current", [bot])
+    database.rows("UPDATE versions SET current = 1, counts = 1 WHERE id = ?", [id])
+    return id
+
+
+def add_version(database: Database, first_name: str, version: str, bundle: str) -> int:
+    """The id of one version of a bot. If it is new, it gets a row that is out of the table."""
     bot = row_id(database, "bot", first_name)
     database.rows(
-        "INSERT INTO versions (bot, version, arrived, bundle) VALUES (?, ?, ?, ?) "
+        "INSERT INTO versions (bot, version, arrived, bundle, current) VALUES (?, ?, ?, ?, 0) "
         "ON CONFLICT (bot, version) DO UPDATE SET bundle = excluded.bundle "
         "WHERE excluded.bundle != ''",
         [bot, version, int(time.time()), bundle],
@@ -109,8 +118,6 @@ def make_current(database: Database, first_name: str, version: str, bundle: str)
             f"{database.path.name} has reached its limit of {MAX_VERSIONS:,} bots and versions. "
             "Start again with --restart, which keeps it as a backup"
         )
-    database.rows("UPDATE versions SET current = 0 WHERE bot = ? AND current", [bot])
-    database.rows("UPDATE versions SET current = 1, counts = 1 WHERE id = ?", [id])
     return id
 
 

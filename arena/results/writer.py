@@ -79,11 +79,26 @@ class Writer(Results):
             elif not writer.database.is_blank():
                 check_settings(writer, settings)
             writer._set_league(settings, bots, boards)
-            writer.database.stamp()
-            writer._presence = cleanup.enter_context(closing(Presence(writer.database.place)))
-            writer._reporter.start()
-            writer._cleanup = cleanup.pop_all()
+            writer._begin(cleanup)
         return writer
+
+    @classmethod
+    def as_it_is(cls, path: Path) -> Self:
+        """Open a file that is in today's format, and leave its league as it is."""
+        with ExitStack() as cleanup:
+            cleanup.enter_context(locked(path))
+            writer = cls(path)
+            cleanup.callback(writer.database.close)
+            writer._progress = writer.progress()
+            writer._refresh_ids(versions.excluded(writer.database))
+            writer._begin(cleanup)
+        return writer
+
+    def _begin(self, cleanup: ExitStack) -> None:
+        self.database.stamp()
+        self._presence = cleanup.enter_context(closing(Presence(self.database.place)))
+        self._reporter.start()
+        self._cleanup = cleanup.pop_all()
 
     def close(self) -> None:
         if self._closing.is_set():
@@ -162,12 +177,17 @@ class Writer(Results):
         details: Mapping[str, Any] | None = None,
         bundle: str = "",
         sandboxed: bool = True,
+        current: bool = True,
     ) -> Entrant:
-        """Accept a submitted bot. Any other version of it retires, and a known one resumes."""
+        """Accept a submitted bot. Any other version of it retires, and a known one resumes.
+
+        A version that is not `current` is only recorded, and the table stays as it is.
+        """
         self.check_in_place()
         with self.database.transaction():
             excluded = versions.excluded(self.database)
-            id = versions.make_current(self.database, name, version, bundle)
+            record = versions.make_current if current else versions.add_version
+            id = record(self.database, name, version, bundle)
             owner_id = None if owner is None else row_id(self.database, "owner", owner)
             described = json.dumps(dict(details or {}))
             self.database.rows(
@@ -205,13 +225,13 @@ class Writer(Results):
                 [bot.name, now, int(now), bot.bundle, size, bot.sandbox, entrant.id],
             )
 
-    def note_refusal(self, owner: str, name: str, reason: str) -> None:
+    def note_refusal(self, owner: str, name: str, reason: str, at: float | None = None) -> None:
         """Remember why an owner's submission was refused, in place of any earlier reason."""
         texts = (storable(text[:_MAX_MESSAGE]) for text in (name, reason))
         with self.database.transaction():
             self.database.rows(
                 "INSERT OR REPLACE INTO refusals VALUES (?, ?, ?, ?)",
-                [row_id(self.database, "owner", owner), int(time.time()), *texts],
+                [row_id(self.database, "owner", owner), int(at or time.time()), *texts],
             )
 
     def set_online(self, name: str, online: bool) -> None:

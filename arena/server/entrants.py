@@ -148,7 +148,7 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
         return rows.setdefault(owner, OwnerStatus(owner))
 
     _, owners, deadlines, _ = InForce.read(results)
-    sent = {(upload.name, upload.version): upload.time for upload in uploads(results)}
+    sent = {(upload.name, upload.version): int(upload.time) for upload in uploads(results)}
     accepted: dict[str, int] = defaultdict(int)
     alike: dict[object, list[tuple[str, Entered]]] = defaultdict(list)
     for bot in results.entrants():

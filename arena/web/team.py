@@ -191,7 +191,7 @@ class TeamRoutes:
         uploaded = {(each.name, each.number) for each in team.versions if each.uploaded}
         names = [name for name in lineage.names() if lineage.is_own(lineage.version(name))]
         accepted = [each.arrived.seconds for each in team.versions]
-        accepted += [each.time for each in uploads(results) if each.owner == owner]
+        accepted += [int(each.time) for each in uploads(results) if each.owner == owner]
         refusal = team.last_refusal
         own = {"owner": team.id, "limit": _LATEST_GAMES}
         return {

@@ -1,0 +1,181 @@
+"""Every upload that has reached a contest: waiting for its trial, or with its verdict.
+
+A waiting upload is a row and a file, as it was sent, in the store beside the results. The file is
+there before the row, and goes only after the verdict. Both outlast a kill and a power cut.
+"""
+
+import json
+import os
+import re
+import secrets
+import shutil
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from arena.model.bots import BotSpec
+from arena.model.leagues import LeagueFiles
+from arena.results.reader import Results
+from arena.results.rows import expect, row_id
+from arena.results.schema import storable
+
+if TYPE_CHECKING:
+    from arena.results.writer import Writer
+
+WAITING = "waiting"  # the folder of the store that has their files
+
+_KEPT_UNSUCCESSFUL = 100  # rows for each owner
+_MAX_REASON = 2000
+_COLUMNS = (
+    "first_name, uploads.name, file_name, arrived, size, "
+    "state, reason, withdrawn, bundle, uploads.id, uploads.details"
+)
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """One upload, with the first names of its owner and bot. Times are Unix times."""
+
+    owner: str
+    name: str
+    file_name: str
+    time: float  # when its last byte came
+    size: int  # bytes: as it was sent, or unpacked once it is accepted
+    state: Literal["waiting", "accepted", "refused", "dropped"] = "waiting"
+    reason: str = ""  # why it was refused
+    withdrawn: int | None = None  # One that is withdrawn before its verdict is "dropped".
+    stored_as: str = ""  # the name of its file while it waits
+    id: int = 0
+    # It is held to the limits that the server had when it came.
+    max_upload: int = 0
+    storage_per_owner: int = 0
+
+    def file(self, results: Path) -> Path:
+        return waiting_folder(results) / self.stored_as
+
+
+def waiting_folder(results: Path) -> Path:
+    return LeagueFiles.of(results).bundles / WAITING
+
+
+def arrivals(results: Results, owner: str | None = None) -> list[Arrival]:
+    """Everybody's uploads or one owner's, in the order of their arrival."""
+    return _read(results, "1") if owner is None else _read(results, "first_name = ?", owner)
+
+
+def waiting(results: Results) -> list[Arrival]:
+    """The uploads that have no verdict yet, in the order of their arrival."""
+    return _read(results, "state = 'waiting'")
+
+
+def _read(results: Results, where: str, *values: object) -> list[Arrival]:
+    rows = results.database.rows(
+        f"SELECT {_COLUMNS} FROM uploads JOIN owners ON owners.id = owner "
+        f"WHERE {where} ORDER BY arrived, uploads.id",
+        values,
+    )
+    with results.database.decoding("the list of uploads"):
+        found = [Arrival(*row, **json.loads(limits)) for *row, limits in rows]
+        for each in found:
+            expect(str, each.name, each.file_name, each.reason)
+            expect(int, each.size, each.withdrawn or 0, each.max_upload, each.storage_per_owner)
+            if each.state == "waiting" and not re.fullmatch("[0-9a-f]{32}", each.stored_as):
+                raise ValueError(f"{each.stored_as[:80]!r} is not the name of an upload's file")
+    return found
+
+
+def keep_file(results: Path, upload: Arrival, received: Path) -> Arrival:
+    """Move an upload's file into the store. It is on the disk itself when this returns."""
+    upload = replace(upload, stored_as=secrets.token_hex(16))
+    target = upload.file(results)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    shutil.move(received, target)
+    with target.open("rb+") as file:
+        os.fsync(file.fileno())
+    if os.name == "posix":  # Its name must reach the disk too.
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+    return upload
+
+
+def add(results: "Writer", upload: Arrival) -> Arrival:
+    """Record an upload whose file has been kept, and return it with its id."""
+    results.check_in_place()
+    database = results.database
+    limits = {"max_upload": upload.max_upload, "storage_per_owner": upload.storage_per_owner}
+    with database.durable():
+        owner = row_id(database, "owner", upload.owner)
+        sent = upload.name, upload.file_name, upload.time, upload.stored_as, upload.size
+        database.rows(
+            "INSERT INTO uploads (owner, name, file_name, arrived, bundle, size, details, state) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, 'waiting')",
+            [owner, *sent, json.dumps(limits)],
+        )
+        id = database.number("SELECT last_insert_rowid()")
+        database.rows(
+            "DELETE FROM uploads WHERE id IN (SELECT id FROM uploads WHERE owner = ? "
+            "AND state IN ('refused', 'dropped') ORDER BY id DESC LIMIT -1 OFFSET ?)",
+            [owner, _KEPT_UNSUCCESSFUL],
+        )
+    return replace(upload, id=id)
+
+
+def accept(results: "Writer", upload: Arrival, bot: BotSpec, size: int) -> bool:
+    """Record that an upload has passed. Its bundle is in the store, and takes `size` bytes.
+
+    Returns whether it takes its bot's place in the table. It does not if it has been withdrawn
+    meanwhile, or if one that came later has passed already.
+    """
+    database = results.database
+    with database.durable():
+        outdated = database.rows(
+            "SELECT 1 FROM uploads WHERE (id = ? AND withdrawn) "
+            "OR (owner = ? AND name = ? AND state = 'accepted' AND arrived > ?)",
+            [upload.id, results.owner_id(upload.owner), upload.name, upload.time],
+        )
+        entrant = results.enter(
+            bot.name,
+            bot.version,
+            owner=upload.owner,
+            bundle=bot.bundle,
+            sandboxed=bot.sandbox,
+            current=not outdated,
+        )
+        database.rows(
+            "UPDATE uploads SET state = 'accepted', judged = ?, version = ?, bundle = ?, size = ?, "
+            "sandboxed = ? WHERE id = ?",
+            [int(time.time()), entrant.id, bot.bundle, size, bot.sandbox, upload.id],
+        )
+        database.rows(
+            "DELETE FROM refusals WHERE owner = ? AND time <= ?", [entrant.owner_id, upload.time]
+        )
+    upload.file(results.path).unlink(missing_ok=True)
+    return not outdated
+
+
+def refuse(results: "Writer", upload: Arrival, reason: str) -> None:
+    """Record that an upload has failed, unless it has been withdrawn meanwhile."""
+    with results.database.durable() as connection:
+        changed = connection.execute(
+            "UPDATE uploads SET state = 'refused', judged = ?, reason = ?, bundle = '' "
+            "WHERE id = ? AND state = 'waiting'",
+            [int(time.time()), storable(reason[:_MAX_REASON]), upload.id],
+        )
+        if changed.rowcount:
+            results.note_refusal(upload.owner, upload.name, reason, upload.time)
+    upload.file(results.path).unlink(missing_ok=True)
+
+
+def drop(results: "Writer", upload: Arrival) -> None:
+    """Record that an upload has been withdrawn before its verdict."""
+    with results.database.durable():
+        results.database.rows(
+            "UPDATE uploads SET state = 'dropped', withdrawn = ?, bundle = '' "
+            "WHERE id = ? AND state = 'waiting'",
+            [int(time.time()), upload.id],
+        )
+    upload.file(results.path).unlink(missing_ok=True)
