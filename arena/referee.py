@@ -15,6 +15,7 @@ import powergrid
 from arena.errors import ArenaError, InputError
 from arena.model.bots import NO_CLOCKS, BotSpec, Clocks, GameSpec, Installed
 from arena.model.games import (
+    FORFEITED,
     Fault,
     Faulted,
     FaultKind,
@@ -35,7 +36,6 @@ from arena.seats.seat import Decide, Seat, Turns
 from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
 
 STAND_IN = "greedy"
-_FORFEITED = "forfeited, since it failed to answer in its last games"
 
 
 class Observer(Protocol):
@@ -104,20 +104,23 @@ def play_game(
         return referee.record()
 
 
-def preflight(seat: Seat, board: Board, rules: Rules, seats: int, clocks: Clocks) -> Fault | None:
+def preflight(
+    seat: Seat, board: Board, rules: Rules, seats: int, clocks: Clocks, attempt: int = 0
+) -> Fault | None:
     """Have a bot get ready for a game that is never played. Returns what stopped it."""
     areas = board.zones(seats)[0]
     with contextlib.closing(seat):
         try:
-            seat.start(Seating(board, rules, seats, 0, 0, clocks, areas, preflight=True))
+            seat.start(Seating(board, rules, seats, attempt % seats, attempt, clocks, areas, preflight=True))
         except Faulted as fault:
             return Fault(fault.kind, fault.message)
     return None
 
 
-def preflight_in(league: League, seat: Seat) -> Fault | None:
-    """`preflight`, with a league's settings."""
-    return preflight(seat, league.boards[0], league.rules, league.seats, league.clocks)
+def preflight_in(league: League, seat: Seat, attempt: int = 0) -> Fault | None:
+    """`preflight`, with a league's settings. Attempts go through its boards, seats and dice."""
+    board = league.boards[attempt // league.seats]
+    return preflight(seat, board, league.rules, league.seats, league.clocks, attempt)
 
 
 def is_forced(state: State, legal: Sequence[Move]) -> bool:
@@ -197,7 +200,7 @@ class Referee:
         for index, player in enumerate(self._players):
             try:
                 if self._game.bots[index].name in self._game.forfeits:
-                    raise Faulted(FaultKind.TIMEOUT, _FORFEITED)
+                    raise Faulted(FaultKind.TIMEOUT, FORFEITED)
                 if player.seat:
                     player.seat.start(self._seating(index))
             except Faulted as error:

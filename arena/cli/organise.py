@@ -34,7 +34,9 @@ _ADMIN_ACTIONS = {
     "rename": "Show another name for a bot or an owner, in past games too.",
     "hide": "Show a bot or an owner as hidden-N, and refuse that name from now on.",
     "extend": "Give one owner a later deadline.",
-    "void": "Take a game out of the ratings. A server plays another in its place.",
+    "ban": "Take an owner out of the table, the ratings and the final.",
+    "void": "Take a game out of the ratings. The server or the next run plays it again.",
+    "code": "Write each team's code into a folder with its name, for reading or for MOSS.",
     "log": "List the changes that have been made.",
     "undo": "Take back one line of the log.",
 }
@@ -45,6 +47,7 @@ _OPERANDS: dict[str, list[tuple[str, Any, str]]] = {
         ("OWNER", str, "an entrant's name"),
         ("UNTIL", str, "as 2030-06-30T18:00+02:00, or a date, which lasts until its end here"),
     ],
+    "ban": [("OWNER", str, "a team's name")],
     "void": [("GAME", _NUMBER, "its number, as 'arena games' lists it")],
     "undo": [("N", _NUMBER, "its number, as 'arena admin log' lists it")],
 }
@@ -77,7 +80,9 @@ def configure_admin(parser: Parser) -> None:
                 which.add_argument(
                     f"--{role}", dest="only", action="store_const", const=role, help=about
                 )
-        if name in _OPERANDS:
+        if name == "code":
+            action.add("FOLDER", "a new folder", type=Path)
+        elif name in _OPERANDS:
             action.add("--reason TEXT", "why, for the log", default="")
         else:
             action.add("--json", "print JSON")
@@ -90,6 +95,8 @@ def admin_command(args: argparse.Namespace) -> None:
     elif args.action == "log":
         with Results(path) as results:
             _log(log(results), args.json)
+    elif args.action == "code":
+        _code(path, args.folder)
     else:
         roster = [holder.owner for holder in Tokens(path).holders.values()]
         with LiveDisplay(stderr=True) as display:
@@ -99,6 +106,26 @@ def admin_command(args: argparse.Namespace) -> None:
             line = _change(admin, args)
             undone = [each for each in log(admin) if each.id == line.arguments.get("line")]
         say(f"Line {line.id} of the log: {line}{''.join(f' ({it})' for it in undone)}.")
+        for ban in (each for each in (line, *undone) if each.action == "ban"):
+            _pass_on_to_finals(path, ban)
+
+
+def _pass_on_to_finals(contest: Path, ban: Action) -> None:
+    from arena.league.marking import finals_of
+
+    for path in finals_of(contest):
+        with Admin(path, []) as final:
+            warn(*final.changes)
+            if line := final.follow_ban(ban):
+                say(f"Line {line.id} of the log of {path.name}: {line}.")
+
+
+def _code(path: Path, folder: Path) -> None:
+    from arena.league.marking import write_code
+
+    with Results(path) as results:
+        teams, problems = write_code(results, folder)
+    say(f"Wrote the code of {plural(teams, 'team')} to {folder}.", *problems)
 
 
 def _change(admin: Admin, args: argparse.Namespace) -> Action:
@@ -109,6 +136,8 @@ def _change(admin: Admin, args: argparse.Namespace) -> Action:
             return admin.hide(args.name, args.reason, args.only)
         case "extend":
             return admin.extend(args.owner, _until(args.until, args.league), args.reason)
+        case "ban":
+            return admin.ban(args.owner, args.reason)
         case "void":
             return admin.void(args.game, args.reason)
     return admin.undo(args.n, args.reason)

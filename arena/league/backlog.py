@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 from arena.model.bots import BotSpec, GameSpec
 from arena.model.games import Fault, Record, failed_to_answer
+from arena.model.leagues import League
 from arena.schedules.schedule import Schedule
 from arena.workers.executor import Fits, Resources, needs
 
@@ -36,8 +37,6 @@ class Absence:
 class Absences:
     """The count of each bot's failures in a row, and the policy of postponing its games."""
 
-    _fate = "Its games are postponed, and it will be tried again now and then."
-
     def __init__(self, timeout: float) -> None:
         """A run that has nothing else to play waits until a bot has been away for `timeout`."""
         self.away: dict[str, Absence] = {}
@@ -49,6 +48,10 @@ class Absences:
         absence = self.away.get(str(name))
         return absence is not None and not absence.due
 
+    def leaves_for_last(self, game: GameSpec) -> bool:
+        """Whether this game is to wait until there is no other to play."""
+        return False
+
     def applied(self, game: GameSpec) -> GameSpec:
         """The game as it is to be played now."""
         return game
@@ -59,7 +62,7 @@ class Absences:
         if not (failed or self._in_a_row):
             return []
         news = []
-        for name in self._asked(record):
+        for name in dict.fromkeys(seat.bot for seat in record.seats):
             if name not in failed:
                 if self.forget(name):
                     news.append((name, "answers again, and its games go on."))
@@ -68,7 +71,10 @@ class Absences:
             if self._in_a_row[name] >= _FAULTS_IN_A_ROW:
                 self._note_absent(name, failed[name], now)
             if self._in_a_row[name] == _FAULTS_IN_A_ROW:
-                what = f"failed to answer in {_FAULTS_IN_A_ROW} games in a row. {self._fate}"
+                what = (
+                    f"failed to answer in {_FAULTS_IN_A_ROW} games in a row. "
+                    "Its games are postponed, and it will be tried again now and then."
+                )
                 news.append((name, what))
         return news
 
@@ -97,9 +103,6 @@ class Absences:
     def _final_try_due(self, absence: Absence, idle_since: float) -> float:
         return max(idle_since, absence.since + min(self._timeout, _MAX_PAUSE))
 
-    def _asked(self, record: Record) -> list[str]:
-        return list(dict.fromkeys(seat.bot for seat in record.seats))
-
     def _note_absent(self, name: str, fault: Fault, now: float) -> None:
         absence = self.away.setdefault(name, Absence(fault, now, now))
         # A try of a bot that hangs takes long, and must leave time for the others.
@@ -108,46 +111,60 @@ class Absences:
 
 
 class Forfeits(Absences):
-    """The policy under which an absent bot loses its games without being asked.
+    """The policy under which a bot that never answers loses its games without being asked.
 
-    It is still asked to play its 2nd, 4th, 8th... game from then on. One that always hangs
-    therefore costs few timeouts, and one that answers again loses few games.
+    A bot is given up once it has failed on every board in every seat, and has finished no game.
+    It is still asked to play its 2nd, 4th, 8th... game from then on, and the others are left for
+    last. So a bot that finishes one of those tries has not yet forfeited anything.
     """
 
-    _fate = "It forfeits its games, and will be tried again now and then."
-
-    def __init__(self) -> None:
+    def __init__(self, league: League, finishers: Container[tuple[str, str]] = ()) -> None:
+        """`finishers` has the name and version of each bot that has finished a stored game."""
         super().__init__(timeout=0)
-        # For each absent bot, the number of each game that it has had since, by key.
-        self._games_since: dict[str, dict[int, int]] = {}
-        self._forfeiting: dict[int, set[str]] = {}  # who forfeits each game that is under way
+        self._positions = len(league.boards) * league.seats
+        self._finishers = {bot.name for bot in league.bots if (bot.name, bot.version) in finishers}
+        self._failed_at: dict[str, set[tuple[str, int]]] = defaultdict(set)  # boards and seats
+        self._given_up: dict[str, int] = {}  # with the number of games that each has had since
+        self._is_try: dict[int, bool] = {}  # by the keys of those games
+
+    def leaves_for_last(self, game: GameSpec) -> bool:
+        if game.key in self._is_try or not (names := self._given_up_in(game)):
+            return False
+        for name in names:
+            self._given_up[name] += 1
+        numbers = (self._given_up[name] for name in names)
+        self._is_try[game.key] = any(n > 1 and n.bit_count() == 1 for n in numbers)
+        return not self._is_try[game.key]
 
     def applied(self, game: GameSpec) -> GameSpec:
-        self._forfeiting.pop(game.key, None)
-        names = {bot.name for bot in game.bots if self._forfeits(bot.name, game.key)}
-        if not names:
+        if self._is_try.get(game.key, True):
             return game
-        self._forfeiting[game.key] = names
-        return replace(game, forfeits=frozenset(names))
+        return replace(game, forfeits=self._given_up_in(game))
 
-    def forget(self, name: str) -> bool:
-        self._games_since.pop(name, None)
-        return super().forget(name)
+    def observe(self, record: Record, now: float) -> list[tuple[str, str]]:
+        news = []
+        for number, seat in enumerate(record.seats):
+            if seat.fault is None:
+                self._finishers.add(seat.bot)
+                if self._given_up.pop(seat.bot, None) is not None:
+                    news.append((seat.bot, "has finished a game, and forfeits none."))
+            elif seat.bot not in self._finishers:
+                self._failed_at[seat.bot].add((record.board.digest, number))
+        for name in failed_to_answer(record):
+            self._in_a_row[name] += 1
+            everywhere = len(self._failed_at[name]) == self._positions
+            hopeless = everywhere and self._in_a_row[name] >= _FAULTS_IN_A_ROW
+            if hopeless and name not in self._finishers and name not in self._given_up:
+                self._given_up[name] = 0
+                what = (
+                    "has failed on every board and in every seat. It forfeits its games, unless "
+                    "it finishes one of a few more tries."
+                )
+                news.append((name, what))
+        return news
 
-    def _asked(self, record: Record) -> list[str]:
-        not_asked = self._forfeiting.pop(record.key, ())
-        return [name for name in super()._asked(record) if name not in not_asked]
-
-    def _note_absent(self, name: str, fault: Fault, now: float) -> None:
-        self._games_since.setdefault(name, {})
-
-    def _forfeits(self, name: str, key: int) -> bool:
-        if (games := self._games_since.get(name)) is None:
-            return False
-        # A game that a worker has handed back keeps its number.
-        number = games.setdefault(key, len(games) + 1)
-        is_try = number > 1 and number.bit_count() == 1
-        return not is_try
+    def _given_up_in(self, game: GameSpec) -> frozenset[str]:
+        return frozenset(bot.name for bot in game.bots if bot.name in self._given_up)
 
 
 class Backlog:
@@ -169,7 +186,7 @@ class Backlog:
         self._ready: dict[Resources, deque[GameSpec]] = defaultdict(deque)
         self._losses: Counter[int] = Counter()
         self._postponed: dict[str, GameSpec] = {}  # for each absent bot, a game to try it with
-        self._stale = False  # True if the schedule has gone past games of a bot that is back.
+        self._stale = False  # True if the schedule has gone past games that can now be played.
         self._tries: dict[int, list[str]] = {}  # the absent bots of each game that tries them
         self._idle_since: float | None = None
 
@@ -317,6 +334,9 @@ class Backlog:
                 if not self._first_pass and self._is_stored(drawn.key):
                     continue
                 game = drawn
+            if self._absences.leaves_for_last(game):
+                self._stale = True
+                continue
             if self._absences.away and game.key not in self._tries:
                 if any(bot.name in self._absences for bot in game.bots):
                     self._postpone(game)

@@ -4,7 +4,7 @@ import shlex
 import threading
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Generator, Iterator, Mapping
+from collections.abc import Callable, Container, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +17,7 @@ from arena.model.bots import Failed
 from arena.model.games import Fault, FaultKind, Record, summary
 from arena.model.leagues import League
 from arena.programs.paths import shown
+from arena.results import finals
 from arena.results.reader import Results
 from arena.results.rows import Names, Progress
 from arena.results.writer import Writer
@@ -152,16 +153,26 @@ class Tournament:
         stop.on_asked, stop.on_now = self._say_stopping, executor.abort
         stop.cleanup.callback(executor.close)
 
-    def load(self, league: League, *, skip_broken: bool | None = None) -> League:
+    def load(
+        self,
+        league: League,
+        *,
+        skip_broken: bool | None = None,
+        proven: Container[tuple[str, str]] = (),
+    ) -> League:
         """Load every bot. Returns the league, less the broken bots if those are to be skipped.
 
         `skip_broken` is None where the command has no such flag. With `forfeit` they are always
-        skipped, and join the league's `failed`.
+        skipped, and join the league's `failed`. But a version that is `proven` by a finished game
+        stays in, and is last in only those games for which it does not start.
         """
         self.status.update(waiting="loading the bots")
         self.status.check()
         with self.stop.interruptible():
             broken = self._executor.load(league)
+        for bot in league.bots:
+            if (bot.name, bot.version) in proven:
+                broken.pop(bot.name, None)
         if not broken:
             return league
         today = {bot.name: bot.shown or bot.name for bot in league.bots}
@@ -194,8 +205,10 @@ class Tournament:
         """
         self._revision, self._names = results.revision(), results.bot_names()
         # A server's bots come and go, and nobody forfeits by being away from one.
-        forfeit = league.forfeit and not schedule.endless
-        self.absences = Forfeits() if forfeit else Absences(timeout=league.clocks.start)
+        if league.forfeit and not schedule.endless:
+            self.absences: Absences = Forfeits(league, finals.finishers(results))
+        else:
+            self.absences = Absences(timeout=league.clocks.start)
         self._backlog = backlog = Backlog(schedule, results.__contains__, self.absences)
         total = schedule.done + schedule.remaining
         with self.status.following(results.report, self._overdue):

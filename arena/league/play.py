@@ -16,11 +16,13 @@ from arena.model.games import Record, describe
 from arena.model.leagues import League, LeagueFiles
 from arena.programs import plugins
 from arena.reports.standings import Standings
+from arena.results import finals
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.results.rows import Kind, Played, Settings
 from arena.results.versions import as_stored, keep_league
 from arena.results.writer import Writer, check_settings
+from arena.schedules.round_robin import GauntletSchedule
 from arena.schedules.rounds import field_digest
 from arena.schedules.schedule import Schedule, Stored
 from arena.workers.executor import Executor
@@ -61,6 +63,8 @@ class Job(ABC):
 
     league: League
     options: Options
+    # With `forfeit`, this has the name and version of each bot that has finished a stored game.
+    finishers: set[tuple[str, str]] = field(default_factory=set, init=False)
 
     def executor(self, notice: Callable[[str], None]) -> Executor:
         return choose_executor(self.options.workers, self.options.ray, self.options.logs, notice)
@@ -85,7 +89,9 @@ def play(job: Job, screen: Screen, stop: Stop) -> None:
     tournament = Tournament(job.executor(screen.notice), options.logs, screen, stop)
     status = tournament.status
     if job.prepare(tournament):
-        job.league = tournament.load(job.league, skip_broken=options.skip_broken)
+        job.league = tournament.load(
+            job.league, skip_broken=options.skip_broken, proven=job.finishers
+        )
     league = job.league
     results = Writer.open(
         options.results,
@@ -126,8 +132,10 @@ class Resumable(Job, Generic[S]):
         if not self.options.restart:
             with suppress(NoResults), Results(self.options.results) as results:
                 check_settings(results, Settings.of(self.league, self.kind))
-                self.league = as_stored(self.league, results)
+                self.league = finals.without_banned(as_stored(self.league, results), results)
                 self._replayed = {(name, self.league.bot(name).version) for name in replayed}
+                if self.league.forfeit:
+                    self.finishers = finals.finishers(results)
                 return self._resume(results)
         return self.make(Stored(self.league.seed or 0))
 
@@ -150,6 +158,10 @@ class Resumable(Job, Generic[S]):
             self.schedule = self._resume(results)
             if self.schedule.remaining and not loaded:
                 tournament.load(replace(self.league, forfeit=False))
+        if isinstance(self.schedule, GauntletSchedule):
+            finals.begin_gauntlet(results, self.league, self.schedule.missing_by_team())
+        else:
+            finals.end_gauntlet(results)
         return self.schedule
 
     def _basis(self, results: Results) -> object:
@@ -163,7 +175,8 @@ class Resumable(Job, Generic[S]):
             games = filter(self._stays, games)
             keys = (game.key for game in filter(self._stays, results.played()))
         earlier = results.earlier(field_digest(self.league))
-        return self.make(Stored(results.seed, keys, games, earlier, results.secret))
+        first_field = finals.first_field(results)
+        return self.make(Stored(results.seed, keys, games, earlier, results.secret, first_field))
 
     def _stays(self, game: Played) -> bool:
         seats = zip(game.bots, game.faulted, strict=True)

@@ -17,6 +17,7 @@ from arena.model.bots import Clocks
 from powergrid import Board, IllegalMove, Move, Rules, State, View
 
 SHUTTING_DOWN = "the arena is shutting down"  # why a game is void
+FORFEITED = "forfeited, since it failed to answer on every board and in every seat"
 MAX_MESSAGE = 500
 
 _OUR_CODE = f"{Path(__file__).parents[1]}{os.sep}"
@@ -43,6 +44,11 @@ class Fault:
     move: int = 0
     round: int = 1
     phase: str = ""
+
+    @property
+    def is_forfeit(self) -> bool:
+        """Whether the bot was not asked to play."""
+        return self.kind == FaultKind.TIMEOUT and self.message == FORFEITED
 
 
 @dataclass(frozen=True)

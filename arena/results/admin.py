@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 
 from arena.errors import InputError, suggestion
 from arena.model.bots import clean_name, name_key
-from arena.results import versions
+from arena.results import finals, versions
 from arena.results.backup import locked, upgrading
 from arena.results.database import Database
 from arena.results.reader import Results
-from arena.results.rows import Cause, Named, Names, Progress, Role, expect, row_id, written_time
+from arena.results.rows import Cause, Kind, Named, Names, Progress, Role, expect, row_id, written_time
 from arena.results.schema import storable
 
 MAX_REASON = 500
@@ -31,7 +31,7 @@ class Action:
 
     id: int
     time: int
-    action: str  # rename, hide, extend, void or undo
+    action: str  # rename, hide, extend, ban, void or undo
     arguments: dict[str, Any]
     reason: str
     undone: int | None
@@ -45,18 +45,21 @@ class Action:
                 return f"{given['old']} is hidden, and shown as {given['new']}"
             case "extend":
                 return f"{given['owner']} may submit until {written_time(given['until'])}"
+            case "ban":
+                return f"{given['name']} is banned"
             case "void":
                 return f"game {given['game']} is void"
         return f"line {given['line']} is undone"
 
 
 class InForce(NamedTuple):
-    """The names, deadlines and void games that the lines of the log add up to."""
+    """The names, deadlines, void games and bans that the lines of the log add up to."""
 
     bots: Names
     owners: Names
     deadlines: dict[str, int]  # Unix times, by the owner's first name
     void: frozenset[int]  # games
+    banned: frozenset[str]  # owners, by first name
 
     @staticmethod
     def read(results: Results) -> "InForce":
@@ -64,11 +67,13 @@ class InForce(NamedTuple):
         with database.transaction(), database.decoding("the organiser's changes"):
             later = database.rows("SELECT first_name, deadline FROM owners WHERE deadline")
             void = database.rows("SELECT game FROM exclusions WHERE cause = 'void'")
+            banned = database.rows("SELECT first_name FROM owners WHERE banned IS NOT NULL")
             return InForce(
                 results.bot_names(),
                 results.owner_names(),
                 {owner: int(deadline) for owner, deadline in later},
                 frozenset(game for (game,) in void),
+                frozenset(owner for (owner,) in banned),
             )
 
 
@@ -135,6 +140,28 @@ class Admin(Results):
             _, rows = self._find(owner, "owner")
             return self._add("extend", {"until": int(until.timestamp())}, reason, rows)
 
+    def ban(self, owner: str, reason: str) -> Action:
+        with self._changing():
+            self._give_owner(clean_name(owner))
+            name, rows = self._find(owner, "owner")
+            if rows["owner"].first_name in InForce.read(self).banned:
+                raise InputError(f"{name} is banned already")
+            return self._add("ban", {"name": name}, reason, rows)
+
+    def follow_ban(self, ban: Action) -> Action | None:
+        """In a final, repeat a ban of its contest or undo that. None if there is nothing to do."""
+        owner = self.owner_names().find(ban.arguments["owner"])
+        if owner is None:
+            return None
+        with self._changing():
+            lines = log(self, "owner = ? AND action = 'ban' AND undone IS NULL", owner.id)
+            if not (ban.undone or lines):
+                arguments = {"name": owner.name, "by_contest": True}
+                return self._add("ban", arguments, ban.reason, {"owner": owner})
+            if ban.undone and lines and "by_contest" in lines[0].arguments:
+                return self._undo(lines[0], "the contest's ban is undone")
+        return None
+
     def void(self, game: int, reason: str) -> Action:
         with self._changing():
             if self.game(game).cause == Cause.VOID:
@@ -149,10 +176,27 @@ class Admin(Results):
             if line.undone or line.action == "undo":
                 what = "is undone already" if line.undone else "is an undo. Make that change again"
                 raise InputError(f"line {number} {what}")
-            now = int(time.time())
-            self.database.rows("UPDATE actions SET undone = ? WHERE id = ?", [now, number])
-            self._apply(line)
-            return self._add("undo", {"line": number}, reason, {})
+            return self._undo(line, reason)
+
+    def _undo(self, line: Action, reason: str) -> Action:
+        now = int(time.time())
+        self.database.rows("UPDATE actions SET undone = ? WHERE id = ?", [now, line.id])
+        self._apply(line)
+        return self._add("undo", {"line": line.id}, reason, {})
+
+    def _give_owner(self, name: str) -> None:
+        """Outside a contest, a bot that has no owner becomes its own, so that it can be banned."""
+        bot = self.bot_names().find(name)
+        if bot is None or self.owner_names().find(name):
+            return
+        for each in self.entrants():
+            if each.name == bot.name and each.owner:
+                raise InputError(f"{bot.name} is a bot. To ban its owner, write {each.owner!r}")
+            if each.name == bot.name and (each.baseline or self.settings.served):
+                raise InputError(f"{bot.name} is no team's bot. Take it out of the league file")
+        owner = row_id(self.database, "owner", bot.first_name)
+        self.database.rows("UPDATE owners SET name = ? WHERE id = ?", [bot.name, owner])
+        self.database.rows("UPDATE versions SET owner = ? WHERE bot = ?", [owner, bot.id])
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
@@ -195,15 +239,31 @@ class Admin(Results):
                 given = [each.arguments["until"] for each in lines if not each.undone]
                 deadline = given[-1] if given else None
                 rows("UPDATE owners SET deadline = ? WHERE id = ?", [deadline, owner])
-            case "void":
-                game = line.arguments["game"]
-                rows("DELETE FROM exclusions WHERE game = ? AND cause = 'void'", [game])
+            case "ban":
                 rows(
-                    "INSERT INTO exclusions (game, cause, reason) SELECT ?, 'void', reason "
-                    "FROM actions WHERE id = ? AND undone IS NULL",
-                    [game, line.id],
+                    "UPDATE owners SET banned = (SELECT min(time) FROM actions WHERE "
+                    "owner = owners.id AND action = 'ban' AND undone IS NULL) WHERE id = ?",
+                    [owner],
                 )
                 versions.recount(self.database)
+            case "void":
+                self._set_void(line)
+                versions.recount(self.database)
+
+    def _set_void(self, line: Action) -> None:
+        """A run replaces a void game. If the line is undone, the replacement gives way."""
+        database, game = self.database, line.arguments["game"]
+        its_row = "FROM exclusions WHERE game = ? AND cause = 'void'"
+        for (key,) in database.rows(f"SELECT key {its_row} AND key IS NOT NULL", [game]):
+            finals.take_key_back(database, game, key)
+        database.rows(f"DELETE {its_row}", [game])
+        if log(self, "id = ? AND undone IS NULL", line.id):
+            sql = "INSERT INTO exclusions (game, cause, reason) VALUES (?, 'void', ?)"
+            database.rows(sql, [game, line.reason])
+            if self.settings.kind == Kind.LEAGUE:
+                finals.free_key(database, game, Cause.VOID)
+        if game <= self._field_mark()[1]:  # A sample was drawn with this game in mind.
+            database.put("lineup", None)
 
     def _set_name(self, role: Role, id: int | None) -> None:
         lines = log(self, f"{role} = ? AND action IN ('rename', 'hide')", id)

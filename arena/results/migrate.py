@@ -107,6 +107,15 @@ FROM old_refusals AS old JOIN owners ON first_name = owner;
 INSERT INTO faults SELECT *, message LIKE 'forfeited, since it failed to answer%' FROM old_faults
 """
 
+# A run plays another game in place of a void one, under the same key.
+_FREE_VOID_KEYS = """
+UPDATE exclusions SET key = (SELECT key FROM games WHERE id = game AND key >= 0)
+WHERE cause = 'void' AND (
+    SELECT json_extract(value, '$.kind') FROM league WHERE league.key = 'settings'
+) = 'league';
+UPDATE games SET key = -id WHERE id IN (SELECT game FROM exclusions WHERE key IS NOT NULL)
+"""
+
 
 def migrate(connection: sqlite3.Connection, report: Callable[[float], None]) -> None:
     """Call it inside a transaction. `report` is told how much is done, from 0 to 1."""
@@ -125,6 +134,7 @@ def migrate(connection: sqlite3.Connection, report: Callable[[float], None]) -> 
         schema.run(connection, _SMALL_TABLES)
         _complete_league(connection)
         _copy_games(connection, lambda share: report(0.7 * share))
+        schema.run(connection, _FREE_VOID_KEYS)
         connection.execute("DROP TABLE old_games")  # the next copy can use its pages
         _copy_appearances(connection, lambda share: report(0.7 + 0.3 * share))
         for table in _REPLACED:

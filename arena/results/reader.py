@@ -309,7 +309,8 @@ class Results:
                 f"transcript, games.setups, moves.notes, {GAME_COLUMNS} FROM games "
                 "LEFT JOIN deals ON deals.id = deal LEFT JOIN boards ON boards.id = board "
                 "LEFT JOIN moves ON moves.game = games.id "
-                "LEFT JOIN exclusions ON exclusions.game = games.id AND cause = 'replayed' "
+                "LEFT JOIN exclusions "
+                "ON exclusions.game = games.id AND exclusions.key IS NOT NULL "
                 "WHERE games.id IN (SELECT value FROM json_each(?)) ORDER BY games.id",
                 [json.dumps(list(ids))],
             )

@@ -28,8 +28,8 @@ Role = Literal["bot", "owner"]  # Each has a table of names: `bots` and `owners`
 GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts, seats, clock"
 ENTRANTS = """
     SELECT versions.id, bots.first_name, bots.name, bots.hidden, version, owner, owners.name,
-        submitted, current, counts, online, address, versions.details, arrived, bundle, private,
-        sandboxed, baseline, failure, status, owners.details
+        submitted, current, counts AND banned IS NULL, online, address, versions.details,
+        arrived, bundle, private, sandboxed, baseline, failure, status, owners.details, banned
     FROM versions LEFT JOIN bots ON bots.id = bot LEFT JOIN owners ON owners.id = owner
     ORDER BY versions.id
 """
@@ -122,6 +122,7 @@ class Entrant:
     private: bool = False  # what it says is for its owner and the organiser alone
     sandboxed: bool = False  # it has run confined, so its kept code is not to be trusted
     baseline: bool = False
+    banned: bool = False  # its owner is, so it does not count
     failure: str | None = None  # why it could not be loaded
     receipt: Receipt | None = None  # of a team in a final; it is for the organiser alone
     number: int = 1  # the N of NAME@N: a bot's versions count from 1, in the order of arrival
@@ -391,6 +392,7 @@ def _entrant(position: int, row: Sequence[Any], versions: Counter[str]) -> Entra
         private=bool(private),
         sandboxed=bool(sandboxed),
         baseline=bool(baseline),
+        banned=row[21] is not None,
         failure=failure,
         receipt=_receipt(details, *row[19:21]),
         number=versions[name],

@@ -30,21 +30,29 @@ from arena.results.reader import Results
 from arena.results.rows import Entrant, is_digest, row_id
 from powergrid import Board
 
+# These are conditions on a row of `versions`.
+_BANNED = "EXISTS (SELECT 1 FROM owners WHERE owners.id = owner AND banned IS NOT NULL)"
+_EXCLUDED = f"NOT counts OR {_BANNED}"
+
 
 def list_bots(database: Database, listed: Sequence[BotSpec | Failed], *, served: bool) -> None:
     """Make the league file's bots the current ones.
 
     A run excludes all others and their games from the ratings. A server retires them, so that
     their games go on counting, and keeps the bots that were submitted to it. A bot that has failed
-    has a row with its reason, and its games do not count.
+    has a row with its reason, and its games do not count. A banned owner's bots are left as they
+    are, so that undoing the ban brings them back.
     """
     if served:
         database.rows("UPDATE versions SET current = 0 WHERE NOT submitted")
         database.rows("UPDATE versions SET counts = 1 WHERE submitted")
     else:
-        database.rows("UPDATE versions SET counts = 0, current = current AND submitted")
+        database.rows(
+            f"UPDATE versions SET counts = 0, current = current AND submitted WHERE NOT {_BANNED}"
+        )
     database.rows(
-        "UPDATE versions SET failure = NULL, online = CASE WHEN submitted THEN online AND 0 END"
+        f"UPDATE versions SET failure = CASE WHEN {_BANNED} THEN failure END, "
+        "online = CASE WHEN submitted THEN online AND 0 END"
     )
     for each in listed:
         bot = each.bot if isinstance(each, Failed) else each
@@ -133,19 +141,19 @@ def list_boards(database: Database, boards: Sequence[Board]) -> None:
 
 def excluded(database: Database) -> set[tuple[str, int]]:
     """The bots and boards whose games do not count."""
-    bots = database.rows("SELECT 'bot', id FROM versions WHERE NOT counts")
+    bots = database.rows(f"SELECT 'bot', id FROM versions WHERE {_EXCLUDED}")
     return {*bots, *database.rows("SELECT 'board', id FROM boards WHERE NOT counts")}
 
 
 def recount(database: Database) -> None:
     """Bring `games.counts` in line with the bots, the boards and the table `exclusions`."""
     database.rows(
-        """UPDATE games SET counts = NOT counts WHERE counts = (
+        f"""UPDATE games SET counts = NOT counts WHERE counts = (
             board IN (SELECT id FROM boards WHERE NOT counts) OR
             id IN (SELECT game FROM exclusions) OR
             id IN (
                 SELECT game FROM appearances
-                WHERE version IN (SELECT id FROM versions WHERE NOT counts)
+                WHERE version IN (SELECT id FROM versions WHERE {_EXCLUDED})
             )
         )"""
     )

@@ -14,11 +14,11 @@ from typing import Any, Self
 from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, Failed
 from arena.model.games import Record, SeatRecord
-from arena.results import schema, versions
+from arena.results import finals, schema, versions
 from arena.results.backup import Presence, backup_name, copy, locked, set_aside, upgrading
 from arena.results.database import restore_command
 from arena.results.reader import SILENCE, Results
-from arena.results.rows import Entrant, Kind, Progress, Settings, clocks_to_dict, row_id
+from arena.results.rows import Cause, Entrant, Kind, Progress, Settings, clocks_to_dict, row_id
 from arena.results.schema import SETUP, pack_seat, storable
 from powergrid import Board
 
@@ -42,6 +42,7 @@ class Writer(Results):
 
     _presence: Presence
     _cleanup: ExitStack
+    _revision: object
 
     def __init__(self, path: Path) -> None:
         super().__init__(path, writable=True)
@@ -126,6 +127,8 @@ class Writer(Results):
         with self.database.lock:
             try:
                 with self.database.transaction() as connection:
+                    if self.revision() != self._revision:  # `arena admin` may have banned an owner.
+                        self._refresh_ids(versions.excluded(self.database))
                     appearances: list[tuple[int, int]] = []
                     new = sum(self._insert(record, appearances) for record in records)
                     connection.executemany("INSERT INTO appearances VALUES (?, ?)", appearances)
@@ -145,19 +148,15 @@ class Writer(Results):
 
         They stay in the file, out of the table, and their keys are free for new games.
         """
-        with self.database.transaction() as connection:
+        with self.database.transaction():
             ids = self.database.rows(
                 "SELECT DISTINCT game FROM faults JOIN games ON games.id = game "
                 "WHERE counts AND version IN "
                 f"(SELECT id FROM versions WHERE {_OF_BOT} AND current)",
                 [name],
             )
-            connection.executemany(
-                "INSERT INTO exclusions (game, cause, key) "
-                "SELECT id, 'replayed', key FROM games WHERE id = ?",
-                ids,
-            )
-            connection.executemany("UPDATE games SET counts = 0, key = -id WHERE id = ?", ids)
+            for (game,) in ids:
+                finals.free_key(self.database, game, Cause.REPLAYED)
             if ids and min(ids)[0] <= self._field_mark()[1]:
                 self.database.put("lineup", None)
             self.database.revise()
@@ -296,7 +295,7 @@ class Writer(Results):
         excluded = versions.excluded(self.database)
         if excluded != excluded_before:
             versions.recount(self.database)
-        self._excluded = excluded
+        self._excluded, self._revision = excluded, self.revision()
         self._bot_ids = {bot.key: bot.id for bot in self.entrants()}
         self._board_ids = dict(self.database.rows("SELECT digest, id FROM boards"))
 
@@ -332,9 +331,8 @@ class Writer(Results):
                 message = storable(fault.message[:_MAX_MESSAGE])
                 when = fault.move, fault.round, str(fault.phase)
                 execute(
-                    "INSERT INTO faults (game, seat, version, kind, message, move, round, phase) "
-                    "VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-                    [game, seat, bot, str(fault.kind), message, *when],
+                    "INSERT INTO faults VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    [game, seat, bot, str(fault.kind), message, *when, fault.is_forfeit],
                 )
         return True
 

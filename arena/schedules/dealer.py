@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from arena.model.bots import BotSpec, GameSpec
 from arena.model.leagues import League
+from arena.results.finals import Field
 
 ROTATION_BITS = 0b111  # of a key; the rest is the same for a whole sitting
 
@@ -87,7 +88,12 @@ class Dealer:
 
     def deal(self, key: int, label: bytes, board: int, bots: tuple[BotSpec, ...]) -> GameSpec:
         """Games with one label have one deck, and the same bot seed in each seat."""
-        digest = hmac.digest(self._seed_for(bots), b"deal" + label, "sha512")
+        return self._dealt(key, self._seed_for(bots), label, board, bots)
+
+    def _dealt(
+        self, key: int, source: bytes, label: bytes, board: int, bots: tuple[BotSpec, ...]
+    ) -> GameSpec:
+        digest = hmac.digest(source, b"deal" + label, "sha512")
         seed, deal = int.from_bytes(digest[:32]), int.from_bytes(digest[32:40]) >> 1
         rules, clocks = self.league.rules, self.league.clocks
         return GameSpec(seed, self.boards[board], rules, clocks, bots, key=key, deal=deal)
@@ -100,6 +106,57 @@ class Dealer:
         if not (self._guessable and any(bot.sandbox for bot in bots)):
             return self._seed
         confined = sorted({_word(bot.name, bot.version) for bot in bots if bot.sandbox})
+        return hmac.digest(self._secret, b"".join([self._seed, b":", *confined]), "sha256")
+
+
+class GauntletDealer(Dealer):
+    """The dealer of a gauntlet, in which nothing about a game depends on its team's name.
+
+    The teams of the `first_field` all get the same decks, neighbours and dice. A version that came
+    later gets deals of its own, since its author may have seen the others' replays.
+    """
+
+    def __init__(self, league: League, seed: int, secret: int, first_field: Field) -> None:
+        super().__init__(league, seed, secret)
+        self._first_field = first_field
+        self._any_confined = any(first_field.values())
+
+    def games(self, sitting: Sitting) -> list[GameSpec]:
+        lineup, board, repetition, rotations = sitting
+        [team] = [bot for bot in lineup if not self.bots[bot].baseline]
+        baselines = tuple(bot for bot in lineup if bot != team)
+        circle = [self.bots[bot] for bot in (team, *self._rivals(baselines, board, repetition))]
+        what = b"gauntlet" + self.label(baselines, board, repetition) + self._own_word(circle[0])
+        key, source = self.key(lineup, board, repetition), self._source(circle)
+        # A key stands for the seat that the team has in the same sitting of a round-robin.
+        first_seat = self.seating(lineup, board, repetition).index(team)
+        games = []
+        for seat in range(len(circle)):
+            rotation = (first_seat - seat) % len(circle)
+            if rotations >> rotation & 1:
+                label = what if self.league.shared_deals else b"%s/%d" % (what, seat)
+                bots = (*circle[-seat:], *circle[:-seat])
+                games.append(self._dealt(key + rotation, source, label, board, bots))
+        return games
+
+    def _rivals(self, baselines: Lineup, board: int, repetition: int) -> list[int]:
+        """The baselines in their order after the team. Each repetition brings other neighbours."""
+        circles = _circles(len(baselines) + 1)
+        _, *places = circles[(repetition + board) % len(circles)]
+        return [baselines[place - 1] for place in places]
+
+    def _own_word(self, team: BotSpec) -> bytes:
+        if (team.name, team.version) in self._first_field:
+            return b""
+        # Teams with one digest have the same code. A label or an address says nothing of that.
+        same_code = team.is_local and not team.label
+        return _word(team.version) if same_code else _word(team.name, team.version)
+
+    def _source(self, circle: list[BotSpec]) -> bytes:
+        """As `_seed_for`, but the same for trusted and confined teams."""
+        if not (self._guessable and (self._any_confined or any(bot.sandbox for bot in circle))):
+            return self._seed
+        confined = sorted({_word(bot.name, bot.version) for bot in circle[1:] if bot.sandbox})
         return hmac.digest(self._secret, b"".join([self._seed, b":", *confined]), "sha256")
 
 

@@ -13,7 +13,8 @@ import numpy as np
 from arena.errors import InputError
 from arena.model.bots import GameSpec
 from arena.model.leagues import League
-from arena.schedules.dealer import ROTATION_BITS, Dealer, Lineup, Sitting
+from arena.results.finals import field_of
+from arena.schedules.dealer import ROTATION_BITS, Dealer, GauntletDealer, Lineup, Sitting
 from arena.schedules.schedule import Balance, Plan, Schedule, Stored, check_size
 
 
@@ -144,6 +145,8 @@ class GauntletSchedule(SittingSchedule):
 
     def __init__(self, league: League, stored: Stored) -> None:
         super().__init__(league, stored)
+        first_field = stored.first_field or field_of(league)
+        self._dealer = GauntletDealer(league, stored.seed, stored.secret, first_field)
         bots = self._dealer.bots
         self._baselines = [place for place, bot in enumerate(bots) if bot.baseline]
         self._teams = [place for place, bot in enumerate(bots) if not bot.baseline]
@@ -171,6 +174,14 @@ class GauntletSchedule(SittingSchedule):
             baselines = [self._baselines[rival] for rival in rivals]
             for board, team in itertools.product(boards, self._teams):
                 yield Sitting(tuple(sorted([team, *baselines])), board, repetition, every_rotation)
+
+    def missing_by_team(self) -> Counter[str]:
+        """How many games each team lacked when this schedule was made."""
+        missing = Counter[str]()
+        for sitting in self._unfinished():
+            [team] = [bot for n in sitting.lineup if not (bot := self._dealer.bots[n]).baseline]
+            missing[team.name] += self._missing(sitting).bit_count()
+        return missing
 
     def _rivals(self) -> Iterator[tuple[int, Lineup]]:
         """Lineups of baselines, until a bot has its games and has met each equally often."""

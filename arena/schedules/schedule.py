@@ -12,6 +12,7 @@ from arena.errors import ArenaError, InputError
 from arena.model.bots import GameSpec
 from arena.model.games import Record
 from arena.model.leagues import MAX_GAMES, League
+from arena.results.finals import Field
 from arena.results.rows import Played
 
 # The rules set no useful bound on a game's length, so `Plan.longest` assumes a long game
@@ -28,6 +29,7 @@ class Stored(NamedTuple):
     earlier: Iterable[Played] = ()  # the games from before the league's bots or boards last changed
     # It hides the deals of confined bots. Without results, this process has one of its own.
     secret: int = secrets.randbits(256)
+    first_field: Field | None = None  # of a gauntlet that has begun
 
 
 def to_played(record: Record) -> Played:

@@ -147,7 +147,7 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     def row(owner: str) -> OwnerStatus:
         return rows.setdefault(owner, OwnerStatus(owner))
 
-    _, owners, deadlines, _ = InForce.read(results)
+    _, owners, deadlines, *_ = InForce.read(results)
     sent = {(upload.name, upload.version): int(upload.time) for upload in uploads(results)}
     accepted: dict[str, int] = defaultdict(int)
     alike: dict[object, list[tuple[str, Entered]]] = defaultdict(list)

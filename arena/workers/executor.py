@@ -202,9 +202,21 @@ class GameHost:
             return Report(lost={game.key: describe(error)})
 
     def check(self, bot: BotSpec) -> Fault | None:
-        """Have a bot get ready for a game, and return the fault if it cannot."""
+        """Have a bot get ready for a game, and return the fault if it cannot.
+
+        With `forfeit` a fault costs it its mark, so it is tried on every board and in every seat.
+        """
+        league = self._league
+        deadline = time.monotonic() + 2 * league.clocks.start  # A bot that hangs gets two tries.
         try:
-            return preflight_in(self._league, self.seat(bot))
+            fault = preflight_in(league, self.seat(bot))
+            if fault and league.forfeit:
+                for attempt in range(1, len(league.boards) * league.seats):
+                    if time.monotonic() > deadline:
+                        break
+                    if not preflight_in(league, self.seat(bot), attempt):
+                        return None
+            return fault
         except Damaged as error:  # The other bots can still play.
             return Fault(FaultKind.STARTUP, str(error))
 

@@ -1,0 +1,93 @@
+"""What marking needs from league files: a contest's finals, teams yet to play, and teams' code."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from arena.errors import ArenaError, InputError
+from arena.league.file import load_league, read_league
+from arena.model.bots import BotSpec, Failed, Files, free_name, name_key
+from arena.model.keys import read_keys
+from arena.programs import paths
+from arena.programs.store import Store, unpack
+from arena.results.finals import without_banned
+from arena.results.reader import Results
+from arena.results.versions import as_stored
+from powergrid.textfile import identifier
+
+_UNFIT = re.compile(r'[/\\:*?"<>|]|^\.|[. ]$')  # in a folder's name, on some system
+_MAX_FOLDER_NAME = 60  # characters, of up to four bytes each
+
+
+def finals_of(contest: Path) -> Iterator[Path]:
+    """The results of each league beside these results whose `entrants` names them."""
+    for league in sorted(contest.parent.glob("*.toml")):
+        results = league.with_suffix(".db")
+        if results.is_file() and contest.resolve() in _contests_named(league):
+            yield results
+
+
+def _contests_named(league: Path) -> list[Path]:
+    found = []
+    with suppress(InputError):  # Its next run will say what is wrong with it.
+        entries = {identifier(key): value for key, value in read_keys(league).items()}.get("bots")
+        for entry in entries if isinstance(entries, list) else []:
+            for key, text in entry.items() if isinstance(entry, dict) else []:
+                if identifier(key) == "entrants":
+                    named = paths.locate(str(text), league.parent)
+                    found.append(paths.results_file(named).resolve())
+    return found
+
+
+def unplayed(league_file: Path, results: Results) -> list[BotSpec | Failed]:
+    """The bots that the league file has now, and that no run has taken up as they are."""
+    if league_file.suffix.lower() != ".toml" or results.settings.served:
+        return []
+    try:
+        league = load_league(league_file, served=True)
+    except InputError:  # The results do not depend on it.
+        return []
+    league = without_banned(as_stored(league, results), results)
+    known = {bot.key for bot in results.entrants() if bot.current}
+    bots = [bot for bot in league.bots if (bot.name, bot.version) not in known]
+    failed = [each for each in league.failed if (each.bot.name, each.bot.version) not in known]
+    return [*bots, *failed]
+
+
+def write_code(results: Results, folder: Path) -> tuple[int, list[str]]:
+    """Give each team's code a folder. Returns how many have one, and sentences about the rest."""
+    if paths.exists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is in use, and nothing is written over. Name a new folder")
+    store, bundles = Store.beside(results.path), _team_bundles(results)
+    taken: set[str] = set()
+    problems = []
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        for team, digest in sorted(bundles.items()):
+            if not digest:
+                problems.append(f"{team} has no code here.")
+                continue
+            name = free_name(_UNFIT.sub("_", team[:_MAX_FOLDER_NAME]), taken)
+            try:
+                unpack(Files(store.bundle(digest), store=store.path), folder / name)
+            except ArenaError as error:
+                problems.append(f"The code of {team} is not whole: {error}")
+            taken.add(name_key(name))
+    except OSError as error:
+        raise ArenaError(f"cannot write to {folder}: {error.strerror}") from error
+    return len(taken), problems
+
+
+def _team_bundles(results: Results) -> dict[str, str]:
+    """The digest of each team's code, by its name today. Banned teams are among them."""
+    current = [bot for bot in results.entrants() if bot.current and not bot.baseline]
+    bundles = {bot.owner: bot.bundle for bot in current if bot.owner}
+    if not results.settings.served:
+        return bundles or {bot.name: bot.bundle for bot in current if bot.private or bot.bundle}
+    if any(bundles.values()):  # A contest's table may show an upload that no final would play.
+        entry = {"entrants": results.path.name}
+        final = read_league({"bots": [entry]}, results.path.with_suffix(".toml"))
+        names = results.owner_names()
+        bundles |= {names.now(bot.owner): bot.bundle for bot in final.bots if bot.owner}
+    return bundles
