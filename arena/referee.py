@@ -111,7 +111,11 @@ def preflight(
     areas = board.zones(seats)[0]
     with contextlib.closing(seat):
         try:
-            seat.start(Seating(board, rules, seats, attempt % seats, attempt, clocks, areas, preflight=True))
+            seat.start(
+                Seating(
+                    board, rules, seats, attempt % seats, attempt, clocks, areas, preflight=True
+                )
+            )
         except Faulted as fault:
             return Fault(fault.kind, fault.message)
     return None

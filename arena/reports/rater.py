@@ -231,7 +231,9 @@ class FileRater:
             for number, bot in enumerate(counted)
         ]
         standings = self.rater.standings(entrants, anchor or settings.anchor, self._detail)
-        failed = sorted((bot for bot in everyone if bot.failure and not bot.banned), key=lambda bot: bot.name)
+        failed = sorted(
+            (bot for bot in everyone if bot.failure and not bot.banned), key=lambda bot: bot.name
+        )
         bots = *standings.bots, *map(self._failed_row, failed)
         self._latest = replace(standings, name=settings.name, bots=bots)
         return self._latest

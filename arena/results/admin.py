@@ -19,7 +19,17 @@ from arena.results import finals, versions
 from arena.results.backup import locked, upgrading
 from arena.results.database import Database
 from arena.results.reader import Results
-from arena.results.rows import Cause, Kind, Named, Names, Progress, Role, expect, row_id, written_time
+from arena.results.rows import (
+    Cause,
+    Kind,
+    Named,
+    Names,
+    Progress,
+    Role,
+    expect,
+    row_id,
+    written_time,
+)
 from arena.results.schema import storable
 
 MAX_REASON = 500

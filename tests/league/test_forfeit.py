@@ -22,45 +22,60 @@ from arena.seats.pool import Pool
 from powergrid import Rules
 from support.cli import arena
 from support.contests import Served
-from support.leagues import BOT, league_of, write
+from support.leagues import BOT, league_of, names, write
 from support.records import CRASH, ended, game, writer
 from support.tables import described
 
 HANGS = BOT.replace("return", "while True: pass\n        return")
 
 
-def forfeited(hangs, at_once=1):
+def forfeited(hangs, at_once=1, finishers=(), **settings):
     """For each of the first bot's 400 games: whether it was asked, and whether it then hung."""
-    schedule, forfeits = league_schedule(league_of(2, 2, 400), Stored(1)), Forfeits()
-    backlog, fates = Backlog(schedule, lambda key: False, forfeits), []
+    league = league_of(2, 2, 400, **settings)
+    schedule, forfeits = league_schedule(league, Stored(1)), Forfeits(league, finishers)
+    stored, fates = set(), []
+    backlog = Backlog(schedule, stored.__contains__, forfeits)
     while backlog.settle():
-        first, *others = backlog.take(at_once)
+        if not (taken := backlog.take(at_once)):
+            continue
+        first, *others = taken
         for other in reversed(others):
             backlog.give_back(other.key)
         asked = not first.forfeits
-        fates.append("forfeit" if not asked else "hang" if hangs(len(fates)) else "play")
+        fates.append("forfeit" if not asked else "hang" if hangs(len(fates), first) else "play")
         record = ended(first, failing=["bot000"] * (fates[-1] != "play"))
         assert backlog.finish(record)
+        stored.add(record.key)
         schedule.observe([to_played(record)])
         forfeits.observe(record, 0)
-    assert len(fates) == 400
+    assert len(fates) == len(stored) == 400
     return fates
 
 
 @pytest.mark.parametrize("at_once", [1, 5])
 def test_a_bot_that_always_hangs_costs_few_timeouts(at_once):
-    fates = forfeited(lambda number: True, at_once)
-    assert fates[:3] == ["hang"] * 3
-    assert fates.count("hang") == 3 + 8
+    fates = forfeited(lambda number, game: True, at_once)
+    assert fates == ["hang"] * (2 * 2 + 8) + ["forfeit"] * 388
 
 
-def test_a_bot_that_answers_again_plays_again():
-    assert forfeited(lambda number: number < 20)[40:] == ["play"] * 360
+@pytest.mark.parametrize(
+    "hangs",
+    [
+        lambda number, game: game.board.id == "europe",
+        lambda number, game: game.board.id == "europe" or names(game)[0] == "bot000",
+        lambda number, game: number < 9,
+        lambda number, game: number > 0,
+        lambda number, game: random.Random(number).random() < 0.5,
+    ],
+    ids=["on one board", "but in one seat", "at first", "after one game", "half the time"],
+)
+def test_a_bot_that_finishes_a_game_forfeits_none(hangs):
+    assert "forfeit" not in forfeited(hangs)
 
 
-def test_a_bot_that_hangs_now_and_then_forfeits_few_games():
-    dice = random.Random(1)
-    assert forfeited(lambda number: dice.random() < 0.25).count("forfeit") < 20
+def test_a_game_that_an_earlier_run_stored_counts_as_finished():
+    assert "forfeit" not in forfeited(lambda number, game: True, finishers={("bot000", "v1")})
+    assert "forfeit" in forfeited(lambda number, game: True, finishers={("bot000", "v0")})
 
 
 @pytest.mark.parametrize("hanging", ["x", "xy"])
@@ -119,12 +134,12 @@ def final(tmp_path_factory):
 
 def test_the_run_finishes_and_the_hanging_bot_loses_every_game(final):
     folder, run = final
-    assert "hangs failed to answer in 3 games in a row. It forfeits" in run.stdout + run.stderr
+    assert "hangs has failed on every board and in every seat." in run.stdout + run.stderr
     lines = arena("games", "final.toml", "--bot", "hangs", "--json", cwd=folder).stdout
     games = map(json.loads, lines.splitlines())
     seats = [seat for game in games for seat in game["seats"] if seat["bot"] == "hangs"]
     assert [(seat["place"], seat["fault"]["kind"]) for seat in seats] == [(3, "timeout")] * 18
-    assert sum(seat["decisions"] for seat in seats) == 3 + 3
+    assert sum(seat["decisions"] for seat in seats) == 2 * 3 + 3
     arena("verify", "final.toml", cwd=folder)
     again = arena("run", "final.toml", "--workers", 1, cwd=folder)
     assert "Nothing to play" in again.stdout + again.stderr

@@ -190,7 +190,7 @@ def test_a_private_version_counts_as_confined_unless_its_upload_was_not(tmp_path
         trusted = {bot.name for bot in contest.entrants() if not bot.sandboxed}
         assert trusted == {"greedy", "random", "bos"}
         assert {bot.name for bot in league.entrants() if bot.sandboxed} == {"boxed"}
-        assert InForce.read(contest)[2:] == ({"cy": 32219683200}, {2})
+        assert InForce.read(contest)[2:4] == ({"cy": 32219683200}, {2})
 
 
 def test_a_version_that_has_run_confined_is_remembered_as_that(tmp_path):

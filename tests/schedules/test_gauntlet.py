@@ -10,8 +10,10 @@ import pytest
 from arena.errors import InputError
 from arena.model.bots import Failed
 from arena.ratings.tally import Tally, shares_above
+from arena.results.finals import field_of
 from arena.results.rows import Settings
 from arena.results.writer import Writer
+from arena.schedules.dealer import Dealer
 from arena.schedules.rounds import league_schedule
 from arena.schedules.schedule import Stored
 from powergrid import Rules, load_board
@@ -53,6 +55,57 @@ def test_more_games_or_another_team_keep_the_stored_games():
     larger = gauntlet(2, 5, 4, 200)
     larger = replace(larger, bots=(*larger.bots, spec("a latecomer")))
     assert league_schedule(larger, Stored(1, keys)).done == len(keys)
+
+
+def deals(league, stored):
+    """By team: each game's seed, board and seats, with the team's own name left out."""
+    by_team = {bot.name: [] for bot in league.bots if not bot.baseline}
+    for game in league_schedule(league, stored).games():
+        [team] = by_team.keys() & names(game)
+        seats = tuple(None if name == team else name for name in names(game))
+        by_team[team].append((game.seed, game.board.id, seats))
+    return by_team
+
+
+def seeds(games):
+    return {seed for seed, _, _ in games}
+
+
+@pytest.mark.parametrize("shared_deals", [False, True])
+@pytest.mark.parametrize("seed", [None, 1])
+def test_every_team_gets_the_same_deals_whatever_it_is_called(seed, shared_deals):
+    league = replace(gauntlet(1, 4, 4, 64), seed=seed, shared_deals=shared_deals)
+    more = spec("bot002 and a half@v2"), replace(spec("zed@v3"), sandbox=True)
+    league = replace(league, bots=(*league.bots, *more))
+    first, *others = deals(league, Stored(1)).values()
+    assert others == [first, first]
+    assert len(seeds(first)) == (16 if shared_deals else 64)
+    # A confined team cannot work the decks out from a small seed.
+    other_secret = deals(league, Stored(1, secret=7))["bot000"]
+    assert seeds(first).isdisjoint(seeds(other_secret)) == (seed == 1)
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_a_version_from_after_the_first_game_gets_deals_of_its_own(seed):
+    league = replace(gauntlet(2, 3, 4, 16), seed=seed)
+    before, begun = deals(league, Stored(1)), Stored(1, first_field=field_of(league))
+    changed = replace(league.bots[1], version="v2")
+    late = changed, spec("late@v3"), spec("its twin@v3")
+    after = deals(replace(league, bots=(league.bots[0], *late, *league.bots[2:])), begun)
+    assert after["bot000"] == before["bot000"]
+    assert after["late"] == after["its twin"]
+    assert len(seeds([*after["bot000"], *after["bot001"], *after["late"]])) == 3 * 16
+
+
+def test_a_key_means_the_board_and_seat_that_a_release_stored_under_it():
+    league = gauntlet(3, 3, 4, 48)
+    schedule, released = league_schedule(league, Stored(1)), Dealer(league, 1, 0)
+
+    def places(games):
+        return {g.key: (g.board.id, [bot.baseline for bot in g.bots]) for g in games}
+
+    earlier = [game for sitting in schedule.sittings() for game in released.games(sitting)]
+    assert places(schedule.games()) == places(earlier)
 
 
 @pytest.mark.parametrize("league", [gauntlet(500, 500, 6), gauntlet(30, 1, 4, 10**7)])
