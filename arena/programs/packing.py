@@ -95,7 +95,7 @@ def pack(files: Mapping[str, Packed], target: IO[bytes]) -> None:
 
 
 def read(upload: Path, called: str, store: Store, max_upload: int) -> BotSpec:
-    """Keep the bot in a zip or a Python file, and return it. It is unpacked beside itself.
+    """Keep the bot in an archive or a Python file, and return it. It is unpacked beside itself.
 
     An error speaks of the file as `called`, and shows no path of this machine.
     """
@@ -105,6 +105,7 @@ def read(upload: Path, called: str, store: Store, max_upload: int) -> BotSpec:
         upload.rename(folder / called)
     else:
         unzip.unpack(upload, folder, limits(max_upload), called)
+        unzip.mend_programs(folder)
     try:
         bot = read_bot(BotConfig(file="."), folder, Terms(confined=True))
     except InputError as error:

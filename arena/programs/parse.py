@@ -134,7 +134,7 @@ def _kind_of(text: str, also: Sequence[str] = ()) -> tuple[str, str]:
         return "stdio", text[6:]
     if "://" in text:
         return "address", text
-    if re.search(r"\.py(:\w+)?$|\.zip$|[/\\]", text, re.IGNORECASE):
+    if re.search(r"\.py(:\w+)?$|[/\\]", text, re.IGNORECASE) or paths.is_archive(text):
         return "file", text
     is_folder = paths.is_folder(text) and not plugins.is_installed(text)
     return "file" if is_folder else "plugin", text
@@ -216,7 +216,8 @@ def _in_league_here(name: str) -> bool:
 def _not_a_bot(text: str) -> str | None:
     """What to write in place of a path that is there, but is no Python file."""
     path = Path(text)
-    if not paths.is_file(path) or (suffix := path.suffix.lower()) in (".py", ".zip"):
+    suffix = path.suffix.lower()
+    if not paths.is_file(path) or suffix == ".py" or paths.is_archive(text):
         return None
     if path.name == "bot.toml":
         return f"{text} describes its folder. Write {path.parent}{os.sep}"
@@ -224,8 +225,8 @@ def _not_a_bot(text: str) -> str | None:
         return f"{text} is not a bot. For a bot of that league, write its name and --league {text}"
     if paths.is_file(path.with_name("bot.toml")):
         return f"{text} is part of a bot whose folder has a bot.toml. Write {path.parent}{os.sep}"
-    if suffix in (".gz", ".tgz", ".tar", ".7z", ".rar"):
-        return f"{text} is not a .zip file. Unpack it, and name its folder"
+    if suffix in (".gz", ".bz2", ".xz", ".7z", ".rar"):
+        return f"{text} is not a .zip or a .tar.gz. Unpack it, and name its folder"
     runner = paths.interpreter_of(text)
     return f"{text} is not a .py file. {_how_to_run(f'{runner} {text}' if runner else 'COMMAND')}"
 

@@ -11,12 +11,23 @@ from pathlib import Path
 
 from arena.errors import InputError, suggestion
 
+ARCHIVES = (".zip", ".tar.gz", ".tgz", ".tar")
+
 _SQLITE = b"SQLite format 3\0"
 _INTERPRETERS = {".js": "node", ".mjs": "node", ".cjs": "node", ".py": "python", ".rb": "ruby"}
 _ESCAPES = str.maketrans({"\b": r"\b", "\t": r"\t", "\n": r"\n", "\f": r"\f", "\r": r"\r"})
 
 # These are safe for any text, such as a command's argument. `Path`'s methods raise on a long one.
 is_file, is_folder, exists = os.path.isfile, os.path.isdir, os.path.exists
+
+
+def is_archive(name: str) -> bool:
+    return name.strip().lower().endswith(ARCHIVES)
+
+
+def stem(path: Path) -> str:
+    """A file's name less its suffix, which for a `.tar.gz` has two parts."""
+    return path.stem[:-4] if path.stem.lower().endswith(".tar") else path.stem
 
 
 def is_inside(path: Path, folder: Path) -> bool:

@@ -7,6 +7,8 @@ import functools
 import os
 import re
 import shlex
+import shutil
+import tempfile
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -53,13 +55,13 @@ def read_bot(config: BotConfig, folder: Path, terms: Terms, match: Path | None =
     A `match` is the path that a pattern has found, which takes the place of that in its `file`.
     """
     try:
-        zipped = match.suffix.lower() == ".zip" and match.is_file() if match else is_archive(config)
+        zipped = paths.is_archive(match.name) and match.is_file() if match else is_archive(config)
         if not zipped:
             return _collected(_find(config, folder, match), config, folder, terms)
         path = match or paths.existing_file(config.file or "", folder)
         unpacked = unzipped(path)
         try:
-            found = _in_folder(unpacked, path.stem)
+            found = _in_folder(unpacked, paths.stem(path))
             bot = _collected(found, config, folder, terms._replace(in_place=False))
         except InputError as error:
             raise type(error)(str(error).replace(str(unpacked), str(path))) from error
@@ -89,16 +91,29 @@ def with_options(bot: BotSpec, options: Mapping[str, Any], folder: Path) -> BotS
 
 
 def is_archive(config: BotConfig) -> bool:
-    return (config.file or "").strip().lower().endswith(".zip")
+    return paths.is_archive(config.file or "")
 
 
 def unzipped(path: Path) -> Path:
-    """A folder with a zip file's contents, which lasts as long as this process."""
+    """A folder with an archive's contents, which lasts as long as this process."""
     status = path.stat()
     known = bundles.short_digest([str(path), status.st_size, status.st_ctime_ns])
-    folder = _scratch().path / known / (path.stem.strip(". ") or "bot")
+    folder = _scratch().path / known / (paths.stem(path).strip(". ") or "bot")
     if not folder.exists():
-        unzip.unpack(path, folder, _ZIP_LIMITS, tidy=True)
+        unzip.unpack(path, folder, _ZIP_LIMITS)
+        unzip.mend_programs(folder)
+    return folder
+
+
+def gathered(files: Mapping[str, Path]) -> Path:
+    """A folder with a copy of each file under the given name. It lasts as long as this process."""
+    folder = Path(tempfile.mkdtemp(dir=_scratch().path))
+    for name, path in files.items():
+        if path.is_dir() and not path.is_symlink():
+            shutil.copytree(path, folder / name, symlinks=True)
+        else:
+            shutil.copyfile(path, folder / name, follow_symlinks=False)
+    unzip.mend_programs(folder)
     return folder
 
 

@@ -33,7 +33,7 @@ from arena.model.leagues import (
     read_target,
 )
 from arena.programs import packing
-from arena.programs.paths import written_size
+from arena.programs.paths import is_archive, written_size
 from arena.programs.store import Store, keep
 from arena.referee import STAND_IN, built_in
 from arena.reports import protobuf
@@ -190,8 +190,8 @@ class Admission:
         name = re.split(r"[/\\]", header.file_name)[-1]
         if name.lower().endswith(".py"):
             return name if _PYTHON_FILE.fullmatch(name) and len(name.encode()) < 200 else "bot.py"
-        if name and not name.lower().endswith(".zip"):
-            raise InputError("an upload is a .py file, or a .zip of the bot's folder")
+        if name and not is_archive(name):
+            raise InputError("an upload is a .py file, or a .zip or .tar.gz of the bot's folder")
         return name if name.isprintable() and 0 < len(name) < 100 else "the upload"
 
     def _judge(

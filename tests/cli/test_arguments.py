@@ -96,12 +96,12 @@ def test_a_mistaken_bot_gets_its_fix(text, fix):
 
 
 def test_a_source_file_or_another_archive_points_to_the_folder(folder):
-    for name in ("v1/bot.cpp", "v1/bot.toml", "mine.tar.gz"):
+    for name in ("v1/bot.cpp", "v1/bot.toml", "mine.7z"):
         (folder / name).touch()
     with pytest.raises(InputError, match=r"has a bot\.toml\. Write v1"):
         inputs.bot("v1/bot.cpp")
     with pytest.raises(InputError, match="Unpack it"):
-        inputs.bot("mine.tar.gz")
+        inputs.bot("mine.7z")
 
 
 def test_a_bot_of_the_league_in_this_folder_asks_for_the_league(folder):

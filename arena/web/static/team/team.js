@@ -46,7 +46,7 @@ function uploadForm({ bots }, limit) {
   return h(
     "form.form.upload",
     { "data-bytes": limit.bytes, "data-limit": limit.words },
-    h("label", `A .py file, or a .zip of the bot's folder, of up to ${limit.words}`, h("input", { type: "file", name: "file", accept: ".py,.zip", required: true })),
+    h("label", `A .py file, or a .zip or .tar.gz of the bot's folder, of up to ${limit.words}`, h("input", { type: "file", name: "file", accept: ".py,.zip,.gz,.tgz,.tar", required: true })),
     h("label", "The bot's name", h("input", name)),
     h("div", h("button.main", { disabled: work.sent !== null }, "Upload")),
   );
