@@ -60,6 +60,7 @@ class Job(ABC):
     """What one command plays, and what it makes of the games. `play` calls each method in turn."""
 
     kind: ClassVar[Kind]
+    head_start: ClassVar[bool] = True  # Whether this process may play while Ray starts.
 
     league: League
     options: Options
@@ -67,7 +68,8 @@ class Job(ABC):
     finishers: set[tuple[str, str]] = field(default_factory=set, init=False)
 
     def executor(self, notice: Callable[[str], None]) -> Executor:
-        return choose_executor(self.options.workers, self.options.ray, self.options.logs, notice)
+        options = self.options
+        return choose_executor(options.workers, options.ray, options.logs, notice, head_start=self.head_start)
 
     def prepare(self, tournament: Tournament) -> bool:
         """Refuse what can be refused before the results are touched. False if all is played."""

@@ -62,6 +62,7 @@ class Serving(play.Job):
     """A contest's games, and the gRPC server that lives for as long as they go on."""
 
     kind = Kind.CONTEST
+    head_start = False  # This process has entrants' clocks to keep, and its loop must not wait.
 
     tokens: Tokens
     address: Endpoint
@@ -108,7 +109,7 @@ class Serving(play.Job):
     def follow(self, tournament: Tournament, steps: play.Steps) -> None:
         contest, cleanup = self._contest, tournament.stop.cleanup
         playing = contest.follow(tournament, steps)
-        next(playing)  # Ray, if it is used, has started before anybody can call.
+        next(playing)  # The executor has started before anybody can call. Ray may not be up yet.
         if self.league.server.uploads:
             log.info("Uploads are played with Python %s", contest.software.python)
         broadcast = cleanup.enter_context(self._portal.wrap_async_context_manager(self._open()))

@@ -22,7 +22,8 @@ from arena.schedules.rounds import RoundsSchedule, league_schedule
 from arena.schedules.schedule import Schedule, Stored, to_played
 from arena.schedules.tuning import Tuning
 from arena.workers.executor import Inline
-from arena.workers.ray.executors import ThisMachine
+from arena.workers.head_start import HeadStart
+from arena.workers.ray.private import ThisMachine
 from arena.workers.threads import Threads
 from powergrid import Phase, Rules
 from support.records import ended
@@ -98,6 +99,7 @@ SCHEDULES = {
 EXECUTORS = {
     "inline": Inline,
     "threads": lambda logs: Threads(LEAGUE, logs),
+    "head start": lambda logs: HeadStart(logs, print),
     "ray": lambda logs: ThisMachine(2, logs),
 }
 
@@ -112,7 +114,7 @@ def executor(request, tmp_path_factory):
     """Started once, and lent to each test's loop."""
     with closing(EXECUTORS[request.param](tmp_path_factory.mktemp("logs"))) as executor:
         assert executor.load(LEAGUE) == {}
-        executor.start(LEAGUE, 100)
+        executor.start(LEAGUE, 2)  # That is two workers on Ray, and too little to end a head start.
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(executor, "start", lambda league, games: None)
             yield executor

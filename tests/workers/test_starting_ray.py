@@ -41,7 +41,7 @@ def test_a_ray_that_was_imported_too_early_is_not_started():
 
 
 def test_rays_own_words_get_a_cause_and_a_remedy():
-    slow = start._not_started("The current node timed out during startup. This could happen")
+    slow = start.not_started("The current node timed out during startup. This could happen")
     assert re.search("took too long.*--workers 1", slow)
     assert "same Python and Ray" in start._not_joined("auto", "Version mismatch: The cluster")
 

@@ -1,4 +1,4 @@
-"""Workers on Ray, on one that the run starts or on the user's cluster, and choosing an executor."""
+"""Choosing an executor, and the one that plays on the user's cluster."""
 
 import importlib.util
 import math
@@ -31,23 +31,28 @@ from arena.workers.executor import (
     cores,
     needs,
 )
+from arena.workers.head_start import HeadStart
 from arena.workers.ray import start, sweeper
+from arena.workers.ray.actors import NODES_EVERY
+from arena.workers.ray.private import ThisMachine
 from arena.workers.ray.shipping import Shipper, play_trial
 
 if TYPE_CHECKING:
     from arena.workers.ray.nodes import ActorPool, Node, NodeCheck
 
 
-_NODES_EVERY = 1.0  # seconds between looks at which nodes there are
 _MAX_WORKERS_PER_CORE = 32
 _INSTALL = "Install the same powergrid-arena on every node, beside the Ray that runs there."
 _NO_RAY = "Ray is not installed, and there may be none for this system or this Python"
 
 
 def choose_executor(
-    workers: int | None, cluster: str | None, logs: Path, notice: Callable[[str], None]
+    workers: int | None, cluster: str | None, logs: Path, notice: Callable[[str], None], *, head_start: bool = True,
 ) -> Executor:
-    """Without `workers`, it fills the machine or the cluster. Nothing is started yet."""
+    """Without `workers`, it fills the machine or the cluster. Nothing is started yet.
+
+    Without `head_start`, filling the machine means that every game waits for Ray.
+    """
     count, most = workers or cores(), _MAX_WORKERS_PER_CORE * cores()
     if cluster is None and count == 1:
         return Inline(logs)
@@ -58,6 +63,8 @@ def choose_executor(
         return Inline(logs)
     if cluster is not None:
         return Cluster(cluster, notice, workers, logs)
+    if workers is None and head_start:
+        return HeadStart(logs, notice)
     if count > most:
         raise InputError(f"--workers may be {most} at most on this machine, not {count}")
     if count > cores():
@@ -69,77 +76,21 @@ def choose_executor(
     return ThisMachine(workers, logs)
 
 
-class _OnRay(Executor):
-    """Workers on Ray's nodes. What imports Ray is imported late, once `start` has configured it."""
+class Cluster(Executor):
+    """The user's cluster. A node that cannot play is an error at the start, and left out later.
 
-    def __init__(self, workers: int | None, logs: Path) -> None:
-        self._workers, self._logs = workers, logs
-        self._cleanup = ExitStack()
-        self._actors: ActorPool | None = None
-        self._nodes_due = 0.0
-
-    def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
-        assert self._actors
-        if not games.closed and time.monotonic() >= self._nodes_due:
-            self._nodes_due = time.monotonic() + _NODES_EVERY
-            self._actors.fill(self._usable(_alive(), self._actors.given_up))
-        return self._actors.play(games, wait)
-
-    def close(self) -> None:
-        self._cleanup.close()
-
-    @abstractmethod
-    def _usable(self, nodes: list["Node"], given_up: dict["Node", str]) -> list["Node"]:
-        """Those of the living nodes to play on now. No worker starts on those `given_up`."""
-
-
-class ThisMachine(_OnRay):
-    """A private Ray. Bots are loaded before it starts, so a broken one is reported at once."""
-
-    _loading: GameHost | None = None
-
-    @property
-    def waiting(self) -> str:
-        if self._actors is None:
-            return "starting Ray"
-        return "" if self._actors.sizes else "starting the workers"
-
-    def load(self, league: League) -> dict[str, Fault]:
-        with closing(GameHost(league, self._logs)) as self._loading:
-            return self._loading.load(at_once=min(self._workers or cores(), cores()))
-
-    def abort(self) -> None:
-        if self._loading:
-            self._loading.close()
-
-    def start(self, league: League, games: int) -> None:
-        largest = needs(league.bots)
-        cpus = math.ceil(self._workers * largest.cpus) if self._workers else cores()
-        self._cleanup.enter_context(start.own_ray(cpus))
-        from arena.workers.ray.nodes import ActorPool
-
-        _check_room(league, "this machine")
-        make_host = partial(GameHost, league, self._logs.absolute())
-        self._actors = ActorPool(league, make_host, min(self._workers or cpus, games))
-        self._cleanup.callback(self._actors.close)
-
-    def _usable(self, nodes: list["Node"], given_up: dict["Node", str]) -> list["Node"]:
-        for cause in given_up.values():
-            raise ArenaError(f"Ray's workers do not start: {cause}. --workers 1 needs no Ray.")
-        if not nodes:
-            raise ArenaError("Ray has stopped. No bot is blamed; run again to go on.")
-        return nodes
-
-
-class Cluster(_OnRay):
-    """The user's cluster. A node that cannot play is an error at the start, and left out later."""
+    What imports Ray is imported late, once `start` has configured it.
+    """
 
     _check: "NodeCheck"
 
     def __init__(
         self, address: str, notice: Callable[[str], None], workers: int | None, logs: Path
     ) -> None:
-        super().__init__(workers, logs)
+        self._workers, self._logs = workers, logs
+        self._cleanup = ExitStack()
+        self._actors: ActorPool | None = None
+        self._nodes_due = 0.0
         self._address, self._notice = address, notice
         self._log_folder = LogFolder(logs)
         self._in_use: list[Node] = []
@@ -147,6 +98,9 @@ class Cluster(_OnRay):
 
     def abort(self) -> None:
         self._aborted = True
+
+    def close(self) -> None:
+        self._cleanup.close()
 
     @property
     def waiting(self) -> str:
@@ -159,13 +113,15 @@ class Cluster(_OnRay):
     def load(self, league: League) -> dict[str, Fault]:
         folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
         self._shipper = Shipper(league.bots)
+        if start.is_in_a_jobs_folder(self._logs):
+            self._notice("Warning: Ray deletes a job's folder. Use --results to store games elsewhere.")
         # Ray makes one working folder on each node for each content, so this run gets its own.
         (upload := folder / "upload").mkdir()
         (upload / "run").write_text(secrets.token_hex())
         self._cleanup.enter_context(start.existing_ray(self._address, upload))
-        from arena.workers.ray.nodes import NodeCheck
+        from arena.workers.ray.nodes import NodeCheck, check_room
 
-        _check_room(league, "any node of the cluster")
+        check_room(league, "any node of the cluster")
         self._check = check = NodeCheck(league, self._log_folder, self._shipper)
         check.follow(_alive())
         while check.pending and not self._aborted:
@@ -193,7 +149,11 @@ class Cluster(_OnRay):
         self._cleanup.callback(self._actors.close)
 
     def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
-        reports = super().play(games, wait)
+        assert self._actors
+        if not games.closed and time.monotonic() >= self._nodes_due:
+            self._nodes_due = time.monotonic() + NODES_EVERY
+            self._actors.fill(self._usable(_alive(), self._actors.given_up))
+        reports = self._actors.play(games, wait)
         for report in reports:
             for name, data in report.output.items():
                 self._log_folder.append(name, data)
@@ -214,6 +174,7 @@ class Cluster(_OnRay):
         return cast(T, self._check.run(node, stop or threading.Event(), function, *arguments))
 
     def _usable(self, nodes: list["Node"], given_up: dict["Node", str]) -> list["Node"]:
+        """Those of the living nodes to play on now. No worker starts on those `given_up`."""
         for node, finding in self._check.follow(nodes).items():
             if reasons := finding.reasons():
                 self._notice(f"Node {node.name} has joined, but cannot play: {'; '.join(reasons)}")
@@ -237,14 +198,3 @@ def _alive() -> list["Node"]:
     from arena.workers.ray.nodes import alive
 
     return alive()
-
-
-def _check_room(league: League, where: str) -> None:
-    largest = needs(league.bots)
-    if not any(node.room.covers(largest) for node in _alive()):
-        asking = [bot.name for bot in league.bots if not ONE_CORE.covers(needs([bot]))]
-        games = f"the games of {', '.join(asking)}" if asking else "games"
-        raise ArenaError(
-            f"{games} need {largest}, which is more than {where} has. "
-            "Ask for less in the league file, or use --ray with a cluster that has it."
-        )

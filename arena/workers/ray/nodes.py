@@ -19,6 +19,7 @@ from arena.model.games import Fault, describe, one_line
 from arena.model.leagues import League
 from arena.seats.logs import LogFolder
 from arena.workers.executor import (
+    ONE_CORE,
     REPORT_EVERY,
     GameHost,
     Games,
@@ -28,11 +29,10 @@ from arena.workers.executor import (
     workers_for,
 )
 from arena.workers.ray import shipping
-from arena.workers.ray.actors import THREADS, BatchSize, Worker
+from arena.workers.ray.actors import CLOSING_SECONDS, THREADS, BatchSize, Worker
 from arena.workers.ray.shipping import Call, Shipper, Transfer
 
 _MAX_FAILURES = 3
-_CLOSING_SECONDS = 2
 _START_TIMEOUT = 20  # seconds, after which a worker that has not started may move to a free node
 _LEFT = "its node, {}, left the cluster"
 
@@ -72,6 +72,17 @@ def alive() -> list[Node]:
         for node in ray.nodes()  # type: ignore[no-untyped-call]
         if node["Alive"] and node["Resources"].get("CPU", 0) >= 1
     ]
+
+
+def check_room(league: League, where: str) -> None:
+    largest = needs(league.bots)
+    if not any(node.room.covers(largest) for node in alive()):
+        asking = [bot.name for bot in league.bots if not ONE_CORE.covers(needs([bot]))]
+        games = f"the games of {', '.join(asking)}" if asking else "games"
+        raise ArenaError(
+            f"{games} need {largest}, which is more than {where} has. "
+            "Ask for less in the league file, or use --ray with a cluster that has it."
+        )
 
 
 def free_room(nodes: list[Node]) -> dict[Node, Resources]:
@@ -217,13 +228,18 @@ class ActorPool:
             hello = actor.exchange.remote(pickle.dumps([]), False)
             self._actors.append(_Actor(node, size, actor, hello))
 
-    def play(self, games: Games, wait: float) -> list[Report]:
-        """Top up each worker that has reported, and wait up to `wait` seconds for news."""
+    def play(self, games: Games, wait: float, resting: int = 0) -> list[Report]:
+        """Top up each worker that has reported, and wait up to `wait` seconds for news.
+
+        The first `resting` workers, which are the largest, get no more games.
+        """
         ready = sum(worker.ready for worker in self._actors)
-        for worker in self._actors:
+        for number, worker in enumerate(self._actors):
             if worker.reply is None:
-                self._top_up(worker, games, worker.batch.wanted(games.remaining, ready))
-        idle = {each.size for each in self._actors if each.reply is None and not each.unsent}
+                wanted = worker.batch.wanted(games.remaining, ready) if number >= resting else 0
+                self._top_up(worker, games, wanted)
+        working = self._actors[resting:]
+        idle = {each.size for each in working if each.reply is None and not each.unsent}
         if games.drawing and self._largest in idle:
             wait = 0  # That worker can play any game, and more may be drawn at once.
         asked = {worker.reply: worker for worker in self._actors if worker.reply is not None}
@@ -238,7 +254,7 @@ class ActorPool:
     def close(self) -> None:
         """Let the workers stop their bots and tidy up. Ray ends them when the run disconnects."""
         if closing := [worker.actor.close.remote() for worker in self._actors if worker.ready]:
-            ray.wait(closing, num_returns=len(closing), timeout=_CLOSING_SECONDS)
+            ray.wait(closing, num_returns=len(closing), timeout=CLOSING_SECONDS)
 
     def _top_up(self, worker: _Actor, games: Games, wanted: int) -> None:
         """Send a worker games, or first their bots' files. Once closed, take back its queue."""

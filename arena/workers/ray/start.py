@@ -7,6 +7,7 @@ when Ray is imported, so no module may import it before a function here has.
 """
 
 import functools
+import json
 import logging
 import os
 import re
@@ -16,7 +17,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -24,6 +25,7 @@ from urllib.parse import urlsplit
 from arena.errors import ArenaError, InputError
 from arena.workers.ray import sweeper
 
+_JOB = "RAY_JOB_CONFIG_JSON_ENV_VAR"  # `ray job submit` puts its settings here.
 _ANY_RAY = {
     "RAY_USAGE_STATS_ENABLED": "0",
     # Under `uv run`, each worker would copy the working folder and build an environment.
@@ -40,6 +42,7 @@ _OWN_RAY = {
     "SPT_NOENV": "1",  # naming a process must not overwrite the environment that marks it as ours
     "RAY_enable_metrics_collection": "false",
     "RAY_task_events_report_interval_ms": "0",
+    _JOB: "{}",  # A job's files and packages are on its cluster, and not on this Ray.
 }
 # The dashboard must not run. The autoscaler and the log monitor only slow the start down.
 _UNWANTED_PROCESSES = ("start_api_server", "start_monitor", "start_log_monitor")
@@ -51,12 +54,13 @@ _in_use = threading.Lock()
 
 
 @contextmanager
-def own_ray(cpus: int) -> Iterator[None]:
+def own_ray(cpus: int, folder: str | None = None) -> Iterator[None]:
     """Run a private Ray on loopback that contacts nobody, and leave nothing of it behind.
 
     Stay on one thread: Ray's processes die with the thread that started them.
+    Give a `folder` only if it is a `sweeper.swept_folder`.
     """
-    with _alone(), _private_settings() as ray:
+    with _alone(), _private_settings(folder) as ray:
         options = {
             "num_cpus": cpus,
             "object_store_memory": _OBJECT_STORE_BYTES,
@@ -64,11 +68,11 @@ def own_ray(cpus: int) -> Iterator[None]:
             # imported in place of the real one.
             "job_config": ray.job_config.JobConfig(_client_job=True),
         }
-        with _connected(ray, _not_started, address="local", **options):
+        with _connected(ray, not_started, address="local", **options):
             yield
 
 
-def _not_started(cause: str) -> str:
+def not_started(cause: str) -> str:
     if re.search("timed out|timeout|failed to connect", cause, re.IGNORECASE):
         cause = "it took too long, as it can on a busy machine or one that is short of memory"
     return f"Ray did not start: {cause.rstrip('. ')}. Run again. --workers 1 needs no Ray."
@@ -84,10 +88,19 @@ def existing_ray(address: str, working_dir: Path) -> Iterator[None]:
     with _alone(), _environment(_ANY_RAY):
         ray = _import_ray()
         failure = functools.partial(_not_joined, address)
-        with _connected(
-            ray, failure, address=address, runtime_env={"working_dir": str(working_dir)}
-        ):
+        with _connected(ray, failure, address=address, runtime_env=_runtime_env(working_dir)):
             yield
+
+
+def _runtime_env(working_dir: Path) -> dict[str, str]:
+    """Ray refuses a second `working_dir` beside a job's own, from which its packages may come."""
+    jobs = json.loads(os.environ.get(_JOB, "{}")).get("runtime_env") or {}
+    return {} if "working_dir" in jobs else {"working_dir": str(working_dir)}
+
+
+def is_in_a_jobs_folder(path: Path) -> bool:
+    """Whether this is in the copy of a job's `working_dir`, which Ray keeps only as a cache."""
+    return _JOB in os.environ and "working_dir_files" in path.parts
 
 
 def _not_joined(address: str, cause: str) -> str:
@@ -157,8 +170,11 @@ def _alone() -> Iterator[None]:
 
 
 @contextmanager
-def _private_settings() -> Iterator[Any]:
-    with sweeper.swept_folder() as folder, _environment({**_OWN_RAY, sweeper.MARK: folder}):
+def _private_settings(swept: str | None = None) -> Iterator[Any]:
+    with (
+        nullcontext(swept) if swept else sweeper.swept_folder() as folder,
+        _environment({**_OWN_RAY, sweeper.MARK: folder}),
+    ):
         ray = _import_ray()
         if getattr(ray._private.ray_constants, "ENABLE_RAY_CLUSTER", True):
             raise ArenaError(

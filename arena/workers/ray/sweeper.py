@@ -30,9 +30,9 @@ def swept_folder() -> Iterator[str]:
 
 def _sweep(parent: BinaryIO, folder: str) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    parent.read()  # until the block is left, or the parent dies
     import psutil
 
+    parent.read()  # until the block is left, or the parent dies
     for _ in range(_MAX_SWEEPS):
         found = False
         for process in psutil.process_iter():
