@@ -69,7 +69,9 @@ class Job(ABC):
 
     def executor(self, notice: Callable[[str], None]) -> Executor:
         options = self.options
-        return choose_executor(options.workers, options.ray, options.logs, notice, head_start=self.head_start)
+        return choose_executor(
+            options.workers, options.ray, options.logs, notice, head_start=self.head_start
+        )
 
     def prepare(self, tournament: Tournament) -> bool:
         """Refuse what can be refused before the results are touched. False if all is played."""

@@ -1,6 +1,7 @@
 """`arena run` in the background, and a bot whose strings a test can pull."""
 
 import contextlib
+import ipaddress
 import json
 import os
 import subprocess
@@ -166,6 +167,20 @@ class Background:
                 if process.environ().get("TEST_MARK") == self._mark:
                     found.append(process)
         return found
+
+
+def assert_private(processes):
+    commands, addresses = [], []
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            commands.append(" ".join(process.cmdline()))
+            for connection in process.net_connections():
+                addresses += [end.ip for end in (connection.laddr, connection.raddr) if end]
+    assert any("raylet" in command for command in commands)
+    assert not any("dashboard/dashboard.py" in command for command in commands)
+    assert addresses
+    for address in addresses:
+        assert ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
 
 
 def table(standings):

@@ -1,7 +1,6 @@
 """Runs on a Ray of their own. Starting one is slow, so each test follows a run a long way."""
 
 import contextlib
-import ipaddress
 import json
 import signal
 import sys
@@ -35,7 +34,7 @@ def test_a_run_stays_on_loopback_blames_exactly_and_stops_gently(tmp_path):
     league = runs.league(tmp_path, runs.puppet(tmp_path), games=80_000)
     with running(league) as run:
         bot, held = run.hold()
-        assert_private(run.processes())
+        runs.assert_private(run.processes())
         folder = Path(bot.parent().environ()["RAY_TMPDIR"])
         bot.kill()
         run.says("puppet: crash")
@@ -57,20 +56,6 @@ def test_a_run_stays_on_loopback_blames_exactly_and_stops_gently(tmp_path):
     assert "Traceback" not in run.output
     assert "raylet" not in run.output
     assert not folder.exists()
-
-
-def assert_private(processes):
-    commands, addresses = [], []
-    for process in processes:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            commands.append(" ".join(process.cmdline()))
-            for connection in process.net_connections():
-                addresses += [end.ip for end in (connection.laddr, connection.raddr) if end]
-    assert any("raylet" in command for command in commands)
-    assert not any("dashboard/dashboard.py" in command for command in commands)
-    assert addresses
-    for address in addresses:
-        assert ipaddress.ip_address(address.removeprefix("::ffff:")).is_loopback
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])

@@ -1,11 +1,14 @@
 """The guards around Ray. Here none is started: test_on_ray.py looks at a running one."""
 
 import http.server
+import json
+import os
 import re
 import socket
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +16,7 @@ from arena.errors import ArenaError, InputError
 from arena.workers.ray import start
 from support import runs
 from support.cli import ROOT, arena
+from support.contests import Served
 
 
 def refusal(preparation):
@@ -44,6 +48,25 @@ def test_rays_own_words_get_a_cause_and_a_remedy():
     slow = start.not_started("The current node timed out during startup. This could happen")
     assert re.search("took too long.*--workers 1", slow)
     assert "same Python and Ray" in start._not_joined("auto", "Version mismatch: The cluster")
+
+
+@pytest.mark.parametrize(
+    ("jobs", "ours"),
+    [
+        (None, {"working_dir": "ours"}),
+        ({"pip": ["numpy"], "env_vars": {}}, {"working_dir": "ours"}),
+        ({"working_dir": "gcs://_ray_pkg_1.zip", "env_vars": {}}, {}),
+    ],
+)
+def test_a_submitted_job_keeps_its_own_working_folder(monkeypatch, jobs, ours):
+    """`ray.init` refuses a key that the job's runtime environment has too."""
+    if jobs:
+        settings = json.dumps({"runtime_env": jobs, "metadata": {}})
+        monkeypatch.setenv("RAY_JOB_CONFIG_JSON_ENV_VAR", settings)
+    assert start._runtime_env(Path("ours")) == ours
+    copy = Path("/tmp/ray/session_1/runtime_resources/working_dir_files/_ray_pkg_1")
+    assert start.is_in_a_jobs_folder(copy / "league.db") == bool(jobs)
+    assert not start.is_in_a_jobs_folder(Path("/data/league.db"))
 
 
 def test_only_one_module_starts_ray():
@@ -85,3 +108,12 @@ def test_a_closed_port_is_refused_at_once(tmp_path):
         done = arena("run", runs.league(tmp_path), "--ray", address, status=1)
     assert f"no Ray cluster answers at {address}" in done.stderr
     assert not (tmp_path / "league.db").exists()
+
+
+def test_a_server_answers_while_ray_starts(tmp_path, monkeypatch):
+    (site := tmp_path / "site").mkdir()
+    (site / "ray.py").write_text("import time; time.sleep(600)")
+    monkeypatch.setenv("PYTHONPATH", str(site), prepend=os.pathsep)
+    with Served(tmp_path, options=["--workers", "2"]) as served:
+        served.server.says("starting Ray")
+        assert json.loads(arena("standings", served.target, "--json").stdout)["games"] == 0

@@ -1,16 +1,13 @@
 """Choosing an executor, and the one that plays on the user's cluster."""
 
 import importlib.util
-import math
 import secrets
 import sys
 import threading
 import time
-from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
@@ -20,10 +17,8 @@ from arena.model.games import Fault
 from arena.model.leagues import League
 from arena.seats.logs import LogFolder
 from arena.workers.executor import (
-    ONE_CORE,
     REPORT_EVERY,
     Executor,
-    GameHost,
     Games,
     Inline,
     Report,
@@ -47,7 +42,12 @@ _NO_RAY = "Ray is not installed, and there may be none for this system or this P
 
 
 def choose_executor(
-    workers: int | None, cluster: str | None, logs: Path, notice: Callable[[str], None], *, head_start: bool = True,
+    workers: int | None,
+    cluster: str | None,
+    logs: Path,
+    notice: Callable[[str], None],
+    *,
+    head_start: bool = True,
 ) -> Executor:
     """Without `workers`, it fills the machine or the cluster. Nothing is started yet.
 
@@ -114,7 +114,9 @@ class Cluster(Executor):
         folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
         self._shipper = Shipper(league.bots)
         if start.is_in_a_jobs_folder(self._logs):
-            self._notice("Warning: Ray deletes a job's folder. Use --results to store games elsewhere.")
+            self._notice(
+                "Warning: Ray deletes a job's folder. Use --results to store games elsewhere."
+            )
         # Ray makes one working folder on each node for each content, so this run gets its own.
         (upload := folder / "upload").mkdir()
         (upload / "run").write_text(secrets.token_hex())
