@@ -4,14 +4,17 @@ Each worker plays a few real games, and from then on answers with one of those u
 and bots of the game that was asked for. The schedule, Ray, storing and rating are all real.
 """
 
+import importlib
+import os
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 from arena.cli.main import main
 from arena.model.bots import GameSpec
 from arena.model.games import Record
 from arena.workers.executor import GameHost
-from arena.workers.ray import executors
+from arena.workers.ray import private
 
 _REAL_GAMES = 50
 
@@ -32,5 +35,8 @@ class InstantGameHost(GameHost):
 
 
 if __name__ == "__main__":
-    setattr(executors, "GameHost", InstantGameHost)  # noqa: B010
+    # Ray's processes must be able to import the class by its module's name.
+    os.environ["PYTHONPATH"] = folder = str(Path(__file__).parent)
+    sys.path.append(folder)
+    setattr(private, "GameHost", importlib.import_module("instant").InstantGameHost)  # noqa: B010
     sys.exit(main())

@@ -26,9 +26,10 @@ from arena.schedules.schedule import Stored
 from arena.terminal.live import LiveDisplay
 from arena.workers.executor import GameHost
 from benchmarks.measure import Figure, report
-from benchmarks.running import Run, arena
+from benchmarks.running import Run, arena, descendants
 
 _INSTANT = [sys.executable, "-P", str(Path(__file__).with_name("instant.py"))]
+_DRIVER = "ray.private"  # in the command line of the coordinator's helper, which calls Ray
 _WARM_UP = 2.0
 _PASSES = 3
 
@@ -115,7 +116,9 @@ class _Mark(NamedTuple):
 
 def _mark(run: Run, games: int) -> _Mark:
     stored = run.reach(games, seconds=3600, every=0.1)
-    return _Mark(stored, sum(run.process.cpu_times()[:2]), run.process.memory_info().rss)
+    both = run.process, *descendants(_DRIVER)
+    cpu = sum(sum(process.cpu_times()[:2]) for process in both)
+    return _Mark(stored, cpu, sum(process.memory_info().rss for process in both))
 
 
 def _growth(league: Path, games: int) -> Iterator[Figure]:

@@ -6,7 +6,6 @@ import shlex
 import signal
 import socket
 import subprocess
-import sys
 
 import pytest
 
@@ -33,10 +32,9 @@ def test_only_missing_games_are_played_and_a_finished_league_starts_nothing(tmp_
     assert "Playing 8 games" in more.stderr
     assert json.loads(more.stdout)["games"] == 16
     assert first.items() < runs.moves(league).items()
-    script = "import sys; from arena.cli.main import main; main(); print('ray' in sys.modules)"
-    command = [sys.executable, "-P", "-c", script, "run", league, "--workers", "2"]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert re.search(r"Nothing to play.*puppet.*False", output, re.DOTALL)
+    output = arena("run", league, "--workers", 2).stdout
+    assert re.search(r"Nothing to play.*puppet", output, re.DOTALL)
+    assert "starting Ray" not in output
 
 
 def test_a_dry_run_writes_nothing_and_knows_what_is_stored(tmp_path):
