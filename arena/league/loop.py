@@ -336,7 +336,8 @@ class Tournament:
             waiting = f"waiting for {', '.join(map(self._names.now, backlog.awaited))} to answer"
         else:
             waiting = idle or self._executor.waiting
-        total = None if idle and schedule.endless else schedule.done + schedule.remaining
+        no_end = schedule.endless and (idle or not schedule.remaining)
+        total = None if no_end else schedule.done + schedule.remaining
         self.status.update(waiting, schedule.done, total)
 
     def _overdue(self) -> str:

@@ -25,6 +25,7 @@ MAX_GAMES = 10_000_000
 # These limits and defaults of `ArenaService` are fixed. Others are in `Server`.
 DEFAULT_ADDRESS = "127.0.0.1:50050"
 GAMES_PER_BOT = 200  # where the league does not say
+GAMES_PER_NEWCOMER = 100  # likewise, on a continuous ladder
 MAX_MESSAGE_BYTES = 64 * 2**10  # to the server
 MAX_VERSION_LENGTH = 64
 MAX_BOT_TOKEN_LENGTH = 1024
@@ -50,6 +51,7 @@ class Server:
     # These are the private targets at which a submitted bot may be dialled.
     allow: Texts = key('list targets in quotes, as in ["10.0.0.0/8"]', (), max_length=1000)
     closes: Annotated[datetime, Via(deadline)] | None = None  # always with its time zone
+    continuous: bool = flag(False)  # the server never idles
     max_games: Whole = count(64, 1000)
     bots_per_owner: Whole = count(5, MAX_BOTS)
     submissions_per_minute: Whole = count(10, 100_000)

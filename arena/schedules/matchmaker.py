@@ -7,153 +7,18 @@ import statistics
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
 from arena.model.bots import LOCAL_OWNER, BotSpec, GameSpec
-from arena.model.leagues import GAMES_PER_BOT, League
+from arena.model.leagues import GAMES_PER_BOT, GAMES_PER_NEWCOMER, League
 from arena.results.rows import Played
+from arena.schedules.pairing import LadderPairing, Match, Pairing, Player
 from arena.schedules.schedule import Schedule
 from powergrid import Board
 
-_SPARE_MEETINGS = 3  # with one rival, beyond the usual number
 _PAUSE_AFTER_VOIDS = 300.0  # seconds before the bots of a game that was given up meet again
-
-
-@dataclass(eq=False)
-class Player:
-    """One version of one bot, with the counts that pairing needs. A house bot has no owner."""
-
-    bot: BotSpec
-    owner: str | None = None
-    seats: int = 1  # the most that it plays at once
-    taken: int = 0  # of those
-    under_way: int = 0  # games
-    games: int = 0  # stored or under way, as are the next two
-    boards: Counter[int] = field(default_factory=Counter)
-    met: Counter["Player"] = field(default_factory=Counter, repr=False)
-    beside: Counter["Player"] = field(default_factory=Counter, repr=False)  # in games under way
-
-    @property
-    def stored(self) -> int:
-        return self.games - self.under_way
-
-    @property
-    def is_local(self) -> bool:
-        """Whether the server has its code, so that any worker can play it."""
-        return not self.bot.is_entrants
-
-    @property
-    def party(self) -> object:
-        """Bots of one party could collude. Without tokens, nobody knows whose is whose."""
-        return self if self.owner in (None, LOCAL_OWNER) else self.owner
-
-
-@dataclass(frozen=True, eq=False)
-class Match:
-    """The players and the board of one game."""
-
-    players: tuple[Player, ...]  # by seat
-    board: int
-
-    def has_entrant(self) -> bool:
-        return any(player.owner for player in self.players)
-
-    def is_local(self) -> bool:
-        return all(player.is_local for player in self.players)
-
-    def count(self, step: int = 1) -> None:
-        """Add this game to its players' tallies or, with -1, take it out."""
-        for player, others in self._pairs():
-            player.games += step
-            player.boards[self.board] += step
-            for other in others:
-                player.met[other] += step
-
-    def hold(self, step: int = 1, *, seats: bool = True) -> None:
-        """Mark it as under way and take its players' `seats` or, with -1, undo that."""
-        for player, others in self._pairs():
-            if seats:
-                player.taken += step * self.players.count(player)
-            player.under_way += step
-            for other in others:
-                player.beside[other] += step
-
-    def _pairs(self) -> Iterator[tuple[Player, set[Player]]]:
-        everyone = set(self.players)
-        return ((player, everyone - {player}) for player in everyone)
-
-
-class Pairing:
-    """The choice of who meets whom. Each player gets `wanted` games, and the neediest go first."""
-
-    def __init__(self, seats: int, boards: int, wanted: int, rng: random.Random) -> None:
-        self._seats, self._boards, self._wanted, self._rng = seats, boards, wanted, rng
-        self.paused: dict[frozenset[Player], float] = {}  # lineups to avoid, and until when
-
-    def next(self, online: Sequence[Player], allowed: Callable[[Match], bool]) -> Match | None:
-        """An allowed match whose seats are all free."""
-        if not self.can_fill(online):
-            return None
-        now = time.monotonic()
-        self.paused = {lineup: until for lineup, until in self.paused.items() if until > now}
-        short = [p for p in online if p.games < self._wanted and p.taken < p.seats]
-        for leader in sorted(short, key=lambda p: (p.owner is None, p.games, self._rng.random())):
-            if players := self._around(leader, online):
-                self._rng.shuffle(players)
-                board = min(
-                    range(self._boards), key=lambda b: (leader.boards[b], self._rng.random())
-                )
-                if allowed(match := Match(tuple(players), board)):
-                    return match
-        return None
-
-    def can_fill(self, online: Sequence[Player]) -> bool:
-        return len(online) > 1 and sum(player.seats for player in online) >= self._seats
-
-    def missing(self, online: Iterable[Player]) -> int:
-        """About how many games have yet to begin."""
-        gaps = [max(self._wanted - player.games, 0) for player in online]
-        return max([*gaps, math.ceil(sum(gaps) / self._seats)])
-
-    def _around(self, leader: Player, online: Sequence[Player]) -> list[Player] | None:
-        """The best lineup for `leader`, or None if one of its bots has no free seat yet."""
-        lineup, enough = [leader], {}
-        while len(lineup) < self._seats:
-            enough[lineup[-1]] = _enough_meetings(lineup[-1], online)
-            able = (player for player in online if lineup.count(player) < player.seats)
-            lineup.append(min(able, key=lambda player: self._objections(player, lineup, enough)))
-        free = all(player.taken + lineup.count(player) <= player.seats for player in lineup)
-        return lineup if free and frozenset(lineup) not in self.paused else None
-
-    def _objections(
-        self, player: Player, lineup: list[Player], enough: dict[Player, int]
-    ) -> tuple[float, ...]:
-        """The reasons not to add this player to the lineup, the strongest first."""
-        copies = lineup.count(player)
-        entrants = [other for other in lineup if other.owner and player.owner]
-        return (
-            len(lineup) == copies,  # alone with its copies, a bot would not be rated
-            bool(self.paused) and frozenset([*lineup, player]) in self.paused,
-            copies if player.owner else 0,
-            sum(other.party == player.party for other in entrants),
-            # With every seat in use, those that come free together would play each other for ever.
-            any(other.met[player] > enough[other] for other in entrants),
-            player.taken + copies >= player.seats,
-            # Half of a bot's seats stay free of any one rival, which may be a slow one.
-            any(2 * player.beside[other] >= min(player.seats, other.seats) for other in entrants),
-            copies,
-            lineup[0].met[player],
-            player.games >= self._wanted,
-            self._rng.random(),
-        )
-
-
-def _enough_meetings(player: Player, online: Sequence[Player]) -> int:
-    """How often it may meet one rival. It uses the median, which one slow rival cannot lower."""
-    rivals = (other for other in online if other.owner and other.party != player.party)
-    return statistics.median_high([player.met[rival] for rival in rivals] or [0]) + _SPARE_MEETINGS
 
 
 class Field(Protocol):
@@ -185,9 +50,12 @@ class Matchmaker(Schedule):
     def __init__(
         self, league: League, field: Field, counted: Iterable[Played], *, on_workers: bool = False
     ) -> None:
-        self.wanted = league.games_per_bot or GAMES_PER_BOT
+        self._continuous = league.server.continuous
+        usual = GAMES_PER_NEWCOMER if self._continuous else GAMES_PER_BOT
+        self.wanted = league.games_per_bot or usual
         self._league, self._field, self._on_workers = league, field, on_workers
-        self._pairing = Pairing(league.seats, len(league.boards), self.wanted, random.Random())
+        pairing = LadderPairing if self._continuous else Pairing
+        self._pairing = pairing(league.seats, len(league.boards), self.wanted, random.Random())
         self._under_way: dict[int, Match] = {}
         self._here: set[int] = set()  # the keys of those that are played in the server
         self._boards = {board.digest: number for number, board in enumerate(league.boards)}
@@ -200,6 +68,12 @@ class Matchmaker(Schedule):
             players = tuple(self._field.player(*bot) for bot in game.bots)
             Match(players, self._boards[game.board_digest]).count(step)
             self.done += step
+
+    def rate(self, elo: Mapping[tuple[str, str], float | None]) -> None:
+        """Take in the latest ratings, by first name and version. Any thread may call this."""
+        with self._field.lock:
+            for player in self._field.online():
+                player.elo = elo.get((player.bot.name, player.bot.version))
 
     def games(self) -> Iterator[GameSpec | None]:
         while True:
@@ -237,12 +111,16 @@ class Matchmaker(Schedule):
             self.postpone(game)
 
     @property
+    def ahead(self) -> int:
+        return self._league.server.max_games if self._continuous else self.remaining
+
+    @property
     def waiting(self) -> str:
         with self._field.lock:
             online = self._field.online()
             if self._under_way:
                 return ""
-            if not self._pairing.missing(online):
+            if not (self._continuous or self._pairing.missing(online)):
                 closed = self._league.server.closed and "submissions have closed"
                 state = "every bot that is online has its games; " if online else ""
                 return state + (closed or "waiting for submissions")
@@ -255,6 +133,8 @@ class Matchmaker(Schedule):
     def outlook(self, player: Player) -> str:
         """When a bot that has just been admitted will play. The caller holds the lock."""
         left = self.wanted - player.stored
+        if left <= 0 and self._continuous:
+            return "It plays on, and its earlier games still count."
         if left <= 0:
             return "It has all its rated games, and plays on when another bot needs an opponent."
         ready = list({player, *self._ready()})
@@ -264,6 +144,8 @@ class Matchmaker(Schedule):
             when = "now"
         else:
             when = "as soon as a table is free"
+        if self._continuous:
+            return f"Rated games begin {when}: it goes first for {left:,}, and then plays on."
         return f"Rated games begin {when}: it has {left:,} to play."
 
     def _ready(self) -> list[Player]:
@@ -308,4 +190,5 @@ class Matchmaker(Schedule):
         return match
 
     def _count_remaining(self) -> None:
-        self.remaining = len(self._under_way) + self._pairing.missing(self._field.online())
+        if not self._continuous:  # A ladder has no last game to count down to.
+            self.remaining = len(self._under_way) + self._pairing.missing(self._field.online())

@@ -30,7 +30,7 @@ from arena.results.rows import Names, written_time
 from arena.results.tokens import Tokens
 from arena.results.versions import first_names, stored_version
 from arena.results.writer import Writer
-from arena.schedules.matchmaker import Player
+from arena.schedules.pairing import Player
 from arena.server.handling import notices
 from arena.server.links import Inbound, Outbound
 from arena.v1 import arena_pb2 as pb

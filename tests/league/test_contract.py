@@ -17,7 +17,8 @@ from arena.results.rows import Settings
 from arena.results.writer import Writer
 from arena.schedules.dealer import Dealer
 from arena.schedules.duel import Duel, Versus
-from arena.schedules.matchmaker import Matchmaker, Player
+from arena.schedules.matchmaker import Matchmaker
+from arena.schedules.pairing import Player
 from arena.schedules.rounds import RoundsSchedule, league_schedule
 from arena.schedules.schedule import Schedule, Stored, to_played
 from arena.schedules.tuning import Tuning

@@ -2,10 +2,12 @@ import itertools
 import random
 from collections import Counter
 
+import numpy as np
 import pytest
 
 from arena.model.bots import BotSpec, Installed
-from arena.schedules.matchmaker import Pairing, Player
+from arena.schedules.pairing import LadderPairing, Pairing, Player
+from support.ladders import Simulation
 
 
 def spec(name):
@@ -107,3 +109,51 @@ def test_a_slow_bot_cannot_take_all_the_seats_of_another():
     slow, quick, house = field("ann", "ben", None)
     slow.seats, house.seats = 16, 256
     assert len(play_out([slow, quick, house], stuck=slow)) >= 38
+
+
+@pytest.fixture(scope="module")
+def ladder():
+    simulation = Simulation(LadderPairing, 20, bots=60, seed=1, lag=100)
+    simulation.play(600)
+    return simulation
+
+
+def test_a_ladder_spends_its_games_on_the_top_and_on_close_rivals(ladder):
+    elo = np.array([player.elo for player in ladder.players])
+    tables = np.array(ladder.play(400))
+    games = np.bincount(tables.ravel(), minlength=60)[np.argsort(-elo)]
+    assert games[:10].mean() > 4 * games[30:].mean() > 0
+    spans = np.ptp(elo[tables], axis=1)
+    at_random = np.ptp(elo[np.random.default_rng(1).integers(60, size=(400, 4))], axis=1)
+    assert np.median(spans) < 0.6 * np.median(at_random)
+    assert spans.max() > np.median(at_random)
+
+
+def test_on_a_ladder_a_newcomer_goes_first_and_then_takes_its_turn(ladder):
+    number = ladder.players[ladder.enter(-300)]
+    assert all(number in table for table in ladder.play(20))
+    assert sum(number in table for table in ladder.play(100)) < 50
+
+
+def test_a_lucky_rating_is_not_kept_by_leaving_and_coming_back():
+    simulation = Simulation(LadderPairing, 20, bots=30, seed=2, lag=100)
+    others = list(simulation.players)
+    simulation.play(300)
+    lucky = simulation.enter(900)
+    simulation.play(20)
+    simulation.truth[-1] = 0
+    simulation.play(600, others)
+    assert lucky.elo > max(player.elo for player in others)
+    simulation.play(300)
+    assert lucky.elo < 200
+
+
+def test_on_a_ladder_one_owners_bots_sit_apart_however_close_they_are():
+    players = field("ann", "ann", "ann", "ben", "cy", None)
+    for player in players:
+        player.elo, player.games = 2000 if player.owner == "ann" else 1000, 50
+    pairing = LadderPairing(4, 2, 10, random.Random(1))
+    for _ in range(100):
+        table = pairing.next(players, lambda match: True)
+        table.count()
+        assert sum(player.owner == "ann" for player in table.players) == 1
