@@ -19,7 +19,7 @@ from arena.model.keys import Size, Texts, Via, Whole, count, deadline, flag, key
 from powergrid import Board, Rules
 
 MAX_BOTS = 1000
-MAX_VERSIONS = 4000  # of all bots, current or not: memory for rating grows with its square
+MAX_VERSIONS = 4000  # in one fit: memory for rating grows with its square
 MAX_GAMES = 10_000_000
 
 # These limits and defaults of `ArenaService` are fixed. Others are in `Server`.

@@ -12,7 +12,7 @@ from scipy import sparse
 from scipy.special import expit, stdtr, stdtrit
 from threadpoolctl import ThreadpoolController
 
-from arena.ratings.tally import Block, Field, Flags, Floats, Ints, Tally
+from arena.ratings.tally import UNRATED, Block, Field, Flags, Floats, Ints, Tally
 
 MIDDLE = 1500.0
 ELO_PER_UNIT = 400 / math.log(10)
@@ -47,16 +47,17 @@ class Ratings:
     """The ratings that a tally gives, by bot. They mean nothing where `field.rated` is false.
 
     `anchor` is the bot that stands at 1500. It moves the scale and leaves the margins alone.
+    `near` has the `strengths` of an earlier fit, from which this one is found sooner.
     """
 
-    def __init__(self, tally: Tally, anchor: int | None = None) -> None:
+    def __init__(self, tally: Tally, anchor: int | None = None, near: Floats | None = None) -> None:
         with _POOLS.limit(limits=1 if len(tally.points) < _THREADS_FROM else None):
-            self._rate(tally, anchor)
+            self._rate(tally, anchor, near)
 
-    def _rate(self, tally: Tally, anchor: int | None) -> None:
+    def _rate(self, tally: Tally, anchor: int | None, near: Floats | None) -> None:
         self.points = points = _without_shared_faults(tally.points, tally.finishers)
         self.field = field = Field(points, tally.finishers)
-        self._strengths = strengths = fit(points)
+        self.strengths = strengths = fit(points, near)
         self.elo = _to_elo(strengths, field, anchor)
 
         spread, deals = _scatter(tally, strengths)
@@ -136,7 +137,7 @@ class Ratings:
             upper, lower = (np.flatnonzero(tiers == tier) for tier in pair)
             meetings, slack = self.points[np.ix_(upper, lower)].ravel(), None
             if meetings.any():
-                leads = np.subtract.outer(self._strengths[upper], self._strengths[lower]).ravel()
+                leads = np.subtract.outer(self.strengths[upper], self.strengths[lower]).ravel()
                 slack = _slack(leads, meetings, int(self._tier_deals[pair])) * ELO_PER_UNIT
             self._slacks[pair] = slack
         return self._slacks[pair]
@@ -148,7 +149,7 @@ class Ratings:
             side = field.open_side[bot]
             # A rival in a tier on the same side may be as near to the main one as its bound.
             nearer = self.margin / ELO_PER_UNIT * (~perfect & (field.open_side == side))
-            leads = (self._strengths[bot] - self._strengths) * side + nearer
+            leads = (self.strengths[bot] - self.strengths) * side + nearer
             slack = _slack(leads, points[bot] + points[:, bot], deals[bot])
             if field.reference[bot]:  # It takes the mean along with it.
                 slack *= 1 - 1 / (field.reference & (field.groups == field.groups[bot])).sum()
@@ -172,6 +173,13 @@ class History:
         counts = range(stride, self._tally.games, stride)
         self._fits = {n: self._fits[n] if n in self._fits else self._fit(n) for n in counts}
         return self._fits
+
+    def renumber(self, numbers: Ints) -> None:
+        """Follow `Tally.renumber`. The fits that are made already stay as they were."""
+        stay = numbers[: len(self._points)] != UNRATED
+        self._points, new = self._points[np.ix_(stay, stay)], numbers.tolist()
+        for games, fit in self._fits.items():
+            self._fits[games] = {new[bot]: elo for bot, elo in fit.items() if new[bot] != UNRATED}
 
     def _fit(self, games: int) -> dict[int, float]:
         size = len(self._tally.points)
@@ -226,13 +234,15 @@ class _Pairs:
         return float(games + phantom.sum())
 
 
-def fit(points: Floats) -> Floats:
+def fit(points: Floats, near: Floats | None = None) -> Floats:
     """The most likely log-strengths.
 
     Every bot also has half a win and half a loss against a phantom of strength 0, which keeps
     perfect scores finite.
     """
     pairs, strengths = _Pairs(points), np.zeros(len(points))
+    if near is not None:
+        strengths[: len(near)] = near
     for _ in range(_MAX_STEPS):
         step = np.linalg.solve(pairs.curvature(strengths), pairs.slope(strengths))
         if np.abs(step).max(initial=0) < _TOLERANCE:

@@ -11,6 +11,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
+UNRATED = -1  # in place of a bot
+
 _BLOCK_PAIRS = 2**18  # games are handled in blocks of about this size, to limit memory use
 _Z = 1.959964  # standard deviations to each side of a 95% interval
 
@@ -18,6 +20,7 @@ _Z = 1.959964  # standard deviations to each side of a 95% interval
 class Block(NamedTuple):
     """Games with one number of seats: a row for each game, a column for each seat."""
 
+    games: Ints
     deals: Ints
     bots: Ints
     leads: Ints  # how many seats finished below this one, less how many finished above
@@ -34,7 +37,10 @@ class Block(NamedTuple):
 
 
 class Tally:
-    """Finishing orders so far. Bots and deals are numbered from 0 up, with few gaps."""
+    """Finishing orders so far. Bots and deals are numbered from 0 up, with few gaps.
+
+    A seat whose bot is `UNRATED` is left out, and the order of the other seats still counts.
+    """
 
     def __init__(self) -> None:
         self.points: Floats = np.zeros((0, 0))
@@ -46,36 +52,68 @@ class Tally:
         self, deals: Ints, bots: Ints, places: Ints | Floats, faulted: Flags | None = None
     ) -> None:
         """Count games of one size. `bots` and `places` are by game and seat; low places win."""
-        seats = bots.shape[1]
-        step = max(1, _BLOCK_PAIRS // seats**2)
+        self._make_room(int(bots.max(initial=UNRATED)) + 1)
+        self._add_rated(np.arange(self.games, self.games + len(deals)), deals, bots, places)
+        self.games += len(deals)
+        finishers = bots if faulted is None else bots[~faulted]
+        self.finishers[finishers[finishers != UNRATED]] = True
+
+    def renumber(self, numbers: Ints) -> None:
+        """Give each bot its entry of `numbers`, which keeps their order, or is `UNRATED`."""
+        stay = numbers[: len(self.finishers)] != UNRATED
+        blocks, self.blocks = self.blocks, []
+        self.finishers = self.finishers[stay]
+        self.points = np.zeros((len(self.finishers), len(self.finishers)))
+        for block in blocks:
+            self._add_rated(block.games, block.deals, numbers[block.bots], -block.leads)
+
+    def between(self, first: int, last: int) -> Iterator[Block]:
+        """The games from number `first` up to `last`, counted in the order of their adding."""
+        for block in self.blocks:
+            if (rows := (first <= block.games) & (block.games < last)).any():
+                yield Block(*(column[rows] for column in block))
+
+    def _make_room(self, bots: int) -> None:
+        if (new := bots - len(self.points)) > 0:
+            self.points = np.pad(self.points, (0, new))
+            self.finishers = np.pad(self.finishers, (0, new))
+
+    def _add_rated(self, games: Ints, deals: Ints, bots: Ints, places: Ints | Floats) -> None:
+        rated = bots != UNRATED
+        if rated.all():
+            self._add_whole(games, deals, bots, places)
+            return
+        sizes = rated.sum(axis=1)
+        for size in range(2, bots.shape[1] + 1):
+            rows = sizes == size
+            seats = rated & rows[:, None]
+            rest = (each[seats].reshape(-1, size) for each in (bots, places))
+            self._add_whole(games[rows], deals[rows], *rest)
+
+    def _add_whole(self, games: Ints, deals: Ints, bots: Ints, places: Ints | Floats) -> None:
+        step = max(1, _BLOCK_PAIRS // bots.shape[1] ** 2)
         for first in range(0, len(deals), step):
             rows = slice(first, first + step)
             by_seat = places[rows].T.copy()  # NumPy is slow along a short last axis
             above = by_seat[:, None] < by_seat
             leads = (above.sum(axis=1, dtype=np.int16) - above.sum(axis=0, dtype=np.int16)).T
             block = Block(
-                deals[rows].astype(np.int32), bots[rows].astype(np.uint16), leads.astype(np.int16)
+                games[rows].astype(np.int32),
+                deals[rows].astype(np.int32),
+                bots[rows].astype(np.uint16),
+                leads.astype(np.int16),
             )
-            if (new := int(block.bots.max()) + 1 - len(self.points)) > 0:
-                self.points = np.pad(self.points, (0, new))
             block.add_to(self.points)
             self._keep(block, step)
-        self.games += len(deals)
-        self.finishers = np.pad(self.finishers, (0, len(self.points) - len(self.finishers)))
-        self.finishers[bots if faulted is None else bots[~faulted]] = True
-
-    def between(self, first: int, last: int) -> Iterator[Block]:
-        """The games from number `first` up to `last`, in the order in which they were added."""
-        for block in self.blocks:
-            if first < len(block.deals) and last > 0:
-                yield Block(*(column[max(first, 0) : last] for column in block))
-            first, last = first - len(block.deals), last - len(block.deals)
 
     def _keep(self, block: Block, room: int) -> None:
-        if self.blocks:
-            last = self.blocks[-1]
-            if last.bots.shape[1] == block.bots.shape[1] and len(last.deals) < room:
-                block = Block(*map(np.concatenate, zip(self.blocks.pop(), block, strict=True)))
+        """Join it to the last block with as many seats, unless that one is full."""
+        for index, last in reversed(list(enumerate(self.blocks))):
+            if last.bots.shape[1] == block.bots.shape[1]:
+                if len(last.deals) < room:
+                    del self.blocks[index]
+                    block = Block(*map(np.concatenate, zip(last, block, strict=True)))
+                break
         self.blocks.append(block)
 
 
@@ -91,15 +129,13 @@ class Share(NamedTuple):
 def shares_above(tally: Tally, rival: int) -> dict[int, Share]:
     """By bot, for those that have met `rival`."""
     columns = []  # for each seat that sat with the rival: its bot, deal, game, points and pairs
-    first = 0
     for block in tally.blocks:
         is_rival = block.bots == rival
         above = (np.sign(block.leads[:, :, None] - block.leads[:, None, :]) + 1) / 2
         points, pairs = (above * is_rival[:, None, :]).sum(axis=2), is_rival.sum(axis=1)
         game, seat = np.nonzero(~is_rival & (pairs > 0)[:, None])
         bot, deal = block.bots[game, seat], block.deals[game]
-        columns.append(np.stack([bot, deal, first + game, points[game, seat], pairs[game]]))
-        first += len(block.deals)
+        columns.append(np.stack([bot, deal, block.games[game], points[game, seat], pairs[game]]))
     if not columns:
         return {}
     seats = np.concatenate(columns, axis=1)

@@ -209,9 +209,9 @@ class FileReader(LeagueReader):
         return versions_of(name, self.results, now, anchor)
 
     def entrants(self, name: str) -> list[Entrant]:
-        everyone = self.results.entrants()
-        require_bot(name, (bot.name for bot in everyone))
-        return [bot for bot in everyone if bot.name == name]
+        if not (versions := self.results.entrants(name)):
+            require_bot(name, (bot.name for bot in self.results.entrants()))
+        return versions
 
     def outline(self) -> Outline:
         results, settings = self.results, self.results.settings

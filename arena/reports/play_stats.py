@@ -409,7 +409,7 @@ class Statistics:
 
 def statistics(results: Results, bot: str | None = None, most: int = MAX_GAMES) -> Statistics:
     """Profile every bot in the table, or one. The same games always give the same sample."""
-    current = [each for each in results.entrants() if each.in_table]
+    current = [each for each in results.entrants(archived=False) if each.in_table]
     chosen = [each for each in current if bot in (None, each.name)]
     ids = results.counted_ids(None if bot is None else chosen)
     sample = ids if len(ids) <= most else sorted(random.Random(0).sample(ids, most))

@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 
 from arena.errors import InputError
 from arena.model.bots import without_number
-from arena.model.leagues import MAX_VERSIONS
 from arena.ratings.elo import History, Ratings
-from arena.ratings.tally import Flags, Floats, Ints, Share, Tally, shares_above
+from arena.ratings.tally import UNRATED, Flags, Floats, Ints, Share, Tally, shares_above
 from arena.reports.standings import (
     MarkSheet,
     Matchup,
@@ -44,11 +43,15 @@ class _Sums:
 
     def add(self, bots: Ints, labels: Ints | int, *figures: Ints | Floats | Flags) -> None:
         width = int(np.max(labels)) + 1
-        keys = (bots.astype(np.intp) * width + labels).ravel()
+        keys = ((bots.astype(np.intp) - UNRATED) * width + labels).ravel()
         totals = np.stack([np.bincount(keys, figure.ravel()) for figure in figures], axis=1)
         for key in np.flatnonzero(np.bincount(keys)).tolist():
-            bot, label = divmod(key, width)
+            bot, label = divmod(key + UNRATED * width, width)
             self.by_bot[bot][label] = self.by_bot[bot].get(label, 0) + totals[key]
+
+    def renumber(self, numbers: Ints) -> None:
+        old, self.by_bot = self.by_bot, defaultdict(dict)
+        self.by_bot.update({new: old[bot] for bot, new in enumerate(numbers.tolist())})
 
 
 class _Placings(_Sums):
@@ -90,6 +93,7 @@ class Rater:
         self._history = History(self._tally, None)
         self._ratings = Ratings(self._tally)
         self._rated: tuple[int, int | None] = (0, None)  # the games and the anchor of `_ratings`
+        self._near = self._ratings.strengths
         self._ranked: list[Entrant] = []
         self._close: list[tuple[Entrant, Entrant]] = []  # neighbours that cannot be told apart
 
@@ -97,6 +101,12 @@ class Rater:
         """Count games of one size. All but `deals` are by game and seat; `bots` holds ids."""
         self._tally.add(deals, bots, places, faulted)
         self._placings.count(bots, 0, places, faulted)
+
+    def renumber(self, numbers: Ints) -> None:
+        """As `Tally.renumber`. Ask for the standings before anything else."""
+        for part in (self._tally, self._placings, self._history):
+            part.renumber(numbers)
+        self._near, self._rated = self._near[numbers[: len(self._near)] != UNRATED], (-1, None)
 
     def standings(
         self,
@@ -107,7 +117,8 @@ class Rater:
         """Rate the games so far. `detail` may add to the row of the bot with a given id."""
         anchor_id = next((bot.id for bot in entrants if bot.current and bot.name == anchor), None)
         if self._rated != (self._tally.games, anchor_id):
-            self._ratings = Ratings(self._tally, anchor_id)
+            self._ratings = Ratings(self._tally, anchor_id, self._near)
+            self._near = self._ratings.strengths
             self._rated = (self._tally.games, anchor_id)
         groups = self._number_groups(entrants)
         rows = {bot.id: detail(bot.id, self._row(bot, groups)) for bot in entrants}
@@ -222,7 +233,7 @@ class FileRater:
             return self._latest
         with self.results.database.transaction():
             settings, self._boards = self.results.settings, self.results.board_names()
-            everyone = self.results.entrants()
+            everyone = self.results.entrants(archived=False)
             counted = [bot for bot in everyone if bot.counts]
             self._catch_up(settings.seats, [bot.id for bot in counted])
             watched = settings.served and self.results.progress().running
@@ -253,25 +264,36 @@ class FileRater:
     def _forget(self, revision: object) -> None:
         self._revision = revision
         self._last_game = 0
+        self._counted: list[int] = []  # the ids of the versions, in the order of their numbers
         self.rater = Rater()
         self._by_board, self._by_start, self._times = _Placings(), _Placings(), _Sums()
-        self._longest = np.zeros(MAX_VERSIONS + 1, np.float32)
+        self._longest = np.zeros(0, np.float32)
 
     def _catch_up(self, size: int, counted: list[int]) -> None:
         database = self.results.database
         # Only versions that count get a number, since an author may leave hundreds of old ones.
-        # The numbers hold until the next revision, since new bots come last.
-        numbers = np.full(max(counted, default=0) + 1, -1, np.int16)
+        # The numbers hold until some are archived, since new bots come last.
+        numbers = np.full(self.results.last_version() + 1, UNRATED, np.int16)
         numbers[counted] = range(len(counted))
         if (revision := self.results.revision()) != self._revision:
             self._forget(revision)
+            self._last_game = self.results.horizon()
         last, deals = self.results.last_id(), self.results.last_deal()
         # Should Ctrl-C or an error leave a page half counted, the next call starts afresh.
         self._revision = object()
+        if counted[: len(self._counted)] != self._counted:
+            self._renumber(numbers[self._counted])
+        self._longest = np.pad(self._longest, (0, len(counted) - len(self._longest)))
+        self._counted = counted
         for rows in self.results.packed_games(self._last_game):
             with database.decoding(f"one of the games {rows[0][0]} to {rows[-1][0]}"):
                 self._count(rows, size, numbers, deals)
         self._revision, self._last_game = revision, last
+
+    def _renumber(self, numbers: Ints) -> None:
+        for part in (self.rater, self._by_board, self._by_start, self._times):
+            part.renumber(numbers)
+        self._longest = self._longest[numbers != UNRATED]
 
     def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
         # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.
@@ -284,7 +306,7 @@ class FileRater:
             and seats.shape[1] == size
             and 0 < deals.min() <= deals.max() <= last_deal
             and np.isin(boards, list(self._boards)).all()
-            and bots.min() >= 0
+            and self.results.are_archived(np.unique(seats["bot"][bots == UNRATED]).tolist())
         ):
             raise ValueError("it names a seat, bot, board or deal that is not there")
         self.rater.add(deals, bots, places, faulted)
@@ -300,7 +322,8 @@ class FileRater:
         local = ~np.isnan(cpu)
         figures = np.ones(seats.shape), seats["decisions"], think, local, np.where(local, cpu, 0)
         self._times.add(bots, 0, *figures)
-        np.maximum.at(self._longest, bots.ravel(), longest.ravel())
+        rated = bots != UNRATED
+        np.maximum.at(self._longest, bots[rated], longest[rated])
 
     def _detail(self, id: int, row: Row) -> Row:
         if not row.games:
@@ -336,14 +359,16 @@ def _public(failure: str) -> str:
 
 def versions_of(name: str, results: Results, now: Standings, anchor: str | None) -> list[Version]:
     """A version whose games still count has its row of `now`, and any other its last one."""
-    entrants = results.entrants()
     stem = without_number(name)  # `keep_versions` enters earlier versions as NAME@N
-    own = [bot for bot in entrants if bot.name == stem] or [b for b in entrants if b.name == name]
+    own = results.entrants(stem) or results.entrants(name)
     names = {each for bot in own for each in (bot.name, f"{bot.name}@{bot.number}")}
     rows = {row.version: row for row in (*now.retired, *now.bots) if row.name in names}
+    for bot in own:
+        if bot.archived is not None:
+            rows[bot.version] = Row(bot.name, version=bot.version, owner=bot.owner, **bot.archived)
     earlier = [bot for bot in own[-_MAX_RATED:] if not (bot.counts or bot.version in rows)]
     if earlier:
-        past = _Past(results, entrants, anchor or results.settings.anchor)
+        past = _Past(results, results.entrants(archived=False), anchor or results.settings.anchor)
         rows |= {bot.version: row for bot in earlier if (row := past.last_row(bot))}
     return [Version(bot, rows.get(bot.version)) for bot in own]
 
@@ -353,7 +378,7 @@ class _Past:
 
     def __init__(self, results: Results, entrants: list[Entrant], anchor: str | None) -> None:
         self._entrants, self._anchor = {bot.id: bot for bot in entrants}, anchor
-        self._served = results.settings.served
+        self._served, self._last_version = results.settings.served, results.last_version()
         rows = [row for page in results.packed_games(past=True) for row in page]
         with results.database.decoding("a game"):
             self._deals = np.array([deal for _, deal, _, _ in rows], np.int32)
@@ -367,12 +392,14 @@ class _Past:
             return None
         seats, deals = self._seats[: played[-1] + 1], self._deals[: played[-1] + 1]
         ids, since = np.unique(seats["bot"].ravel()[::-1], return_index=True)
-        seen = [self._entrants[id] for id in ids[np.argsort(-since)].tolist()]
+        seen = [
+            self._entrants[id] for id in ids[np.argsort(-since)].tolist() if id in self._entrants
+        ]
         current = {each.name: each for each in [*seen, bot]}  # the last to play, of each name
         counted = seen if self._served else list(current.values())
-        numbers = np.full(len(self._entrants) + 1, -1, np.int16)
+        numbers = np.full(self._last_version + 1, UNRATED, np.int16)
         numbers[[each.id for each in counted]] = range(len(counted))
-        count = (numbers[seats["bot"]] >= 0).all(axis=1)
+        count = (numbers[seats["bot"]] != UNRATED).all(axis=1)
         seats, rater = seats[count], Rater()
         rater.add(deals[count], numbers[seats["bot"]], seats["place"], seats["faulted"] > 0)
         table = [

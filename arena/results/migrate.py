@@ -71,10 +71,11 @@ INSERT INTO exclusions SELECT * FROM old_exclusions;
 -- A private version counts as confined, unless none of its uploads was.
 INSERT INTO versions (
     id, bot, version, owner, submitted, current, counts, online, address, details, arrived,
-    bundle, private, baseline, failure, sandboxed
+    bundle, private, baseline, failure, sandboxed, number
 ) SELECT
     old.id, bots.id, version, owners.id, submitted, current, counts, online, address, old.details,
-    arrived, bundle, private, baseline, failure, private AND coalesce(sandboxed, 1)
+    arrived, bundle, private, baseline, failure, private AND coalesce(sandboxed, 1),
+    row_number() OVER (PARTITION BY bots.id ORDER BY old.id)
 FROM old_bots AS old
 JOIN bots ON bots.first_name = old.name
 LEFT JOIN owners ON owners.first_name = old.owner

@@ -1,5 +1,6 @@
 """Reading a results file, even while another process writes to it."""
 
+import functools
 import json
 import os
 import time
@@ -26,7 +27,7 @@ from arena.results.rows import (
     RowDecoder,
     Settings,
     expect,
-    read_entrants,
+    read_entrant,
 )
 from arena.results.schema import SEAT
 from powergrid import Board
@@ -55,7 +56,6 @@ class Results:
         self.database = Database(path, writable=writable)
         self._boards: dict[str, Board] = {}
         self._known: tuple[object, RowDecoder] | None = None
-        self._entrants: tuple[list[Any], list[Entrant]] = [], []  # the rows last read, decoded
 
     def __enter__(self) -> Self:
         return self
@@ -114,15 +114,37 @@ class Results:
         """The id of the owner whom a token names, or 0, which is nobody's."""
         return self.database.number("SELECT id FROM owners WHERE first_name = ?", [first_name])
 
-    def entrants(self) -> list[Entrant]:
-        """Every version of every bot, oldest first. Their ids run from 1 without a gap."""
-        rows = self.database.rows(ENTRANTS)
-        known, entrants = self._entrants
-        if rows != known:  # a live table asks after every game, and decoding them is slow
-            with self.database.decoding("the list of bots"):
-                entrants = read_entrants(rows)
-            self._entrants = rows, entrants
-        return entrants[:]
+    def entrants(
+        self, bot: str | None = None, *, owner: int | None = None, archived: bool = True
+    ) -> list[Entrant]:
+        """Every version, or those of one bot or of one owner's id, oldest first.
+
+        A contest may have any number of `archived` ones, so leave them out of what is done often.
+        """
+        tests = {"bots.name = ?": bot, "owner = ?": owner}
+        given = {test: value for test, value in tests.items() if value is not None}
+        where = [*given, "1" if archived else "archived IS NULL"]
+        return self._entrants(" AND ".join(where), *given.values())
+
+    def entrant(self, id: int) -> Entrant:
+        for found in self._entrants("versions.id = ?", id):
+            return found
+        raise self.database.damaged(f"version {id} is missing")
+
+    def last_version(self) -> int:
+        return self.database.number("SELECT max(id) FROM versions")
+
+    def are_archived(self, ids: Sequence[int]) -> bool:
+        """Whether each of these different ids is an archived version's."""
+        return len(ids) == self.database.number(
+            "SELECT count(archived) FROM versions WHERE id IN (SELECT value FROM json_each(?))",
+            [json.dumps(ids)],
+        )
+
+    def horizon(self) -> int:
+        """The ratings rest on the games after this one. Only a continuous ladder moves it."""
+        with self.database.decoding("the ladder's horizon"):
+            return int(self.database.get("horizon") or 0)
 
     def board_names(self) -> dict[int, str]:
         return {id: str(name) for id, name in self.database.rows("SELECT id, name FROM boards")}
@@ -239,11 +261,8 @@ class Results:
         if bot is not None or owner is not None:
             chosen = [
                 str(entrant.id)
-                for entrant in self.entrants()
-                if bot in (None, entrant.name)
-                and version in (None, entrant.version)
-                and owner in (None, entrant.owner_id)
-                and (everything or entrant.counts)
+                for entrant in self.entrants(bot, owner=owner)
+                if version in (None, entrant.version) and (everything or entrant.counts)
             ]
             where.append(f"version IN ({', '.join(chosen)})")
         sql = (
@@ -262,6 +281,11 @@ class Results:
             yield from page
             left -= len(page)
             after, before = (after, page[-1].id) if newest_first else (page[-1].id, before)
+
+    def _entrants(self, where: str, *values: object) -> list[Entrant]:
+        rows = self.database.rows(f"{ENTRANTS} WHERE {where} ORDER BY versions.id", values)
+        with self.database.decoding("the list of bots"):
+            return list(map(read_entrant, rows))
 
     def _field_mark(self) -> tuple[str | None, int]:
         """What `mark_field` last stored: its digest, and the number of the game before it."""
@@ -291,14 +315,14 @@ class Results:
         return chain.from_iterable(self._pages(columns, "1", -_LAST_ID - 1, _PAGE))
 
     def _played(self, rows: Iterable[Any]) -> Iterator[Played]:
-        bots = {bot.id: bot.key for bot in self.entrants()}
+        key_of = functools.cache(lambda id: self.entrant(id).key)
         digests = dict(self.database.rows("SELECT id, digest FROM boards"))
         with self.database.decoding("a game"):
             for _, key, board, seats in rows:
                 if key < 0:
                     continue
                 ids, places, _, faulted, *_ = zip(*SEAT.iter_unpack(seats), strict=False)
-                names = tuple(map(bots.__getitem__, ids))
+                names = tuple(map(key_of, ids))
                 yield Played(key, digests[board], names, places, tuple(map(bool, faulted)))
 
     def _records(self, ids: Sequence[int]) -> list[Record]:
@@ -347,7 +371,7 @@ class Results:
         """The row decoder, which is rebuilt only after a change to the file."""
         edition = self.database.edition()
         if self._known is None or self._known[0] != edition:
-            decoder = RowDecoder(self.database, self.settings, self.entrants(), self.board_names())
+            decoder = RowDecoder(self.database, self.settings, self.entrant, self.board_names())
             self._known = edition, decoder
         return self._known[1]
 

@@ -3,16 +3,18 @@
 A file may be damaged or a stranger's, so its cells are checked as they are read.
 """
 
+import functools
 import hashlib
 import itertools
 import json
 import math
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 from arena.model.bots import Clocks, name_key
@@ -29,10 +31,11 @@ GAME_COLUMNS = "games.id, deal, board, rounds, truncated, finished, games.counts
 ENTRANTS = """
     SELECT versions.id, bots.first_name, bots.name, bots.hidden, version, owner, owners.name,
         submitted, current, counts AND banned IS NULL, online, address, versions.details,
-        arrived, bundle, private, sandboxed, baseline, failure, status, owners.details, banned
+        arrived, bundle, private, sandboxed, baseline, failure, status, owners.details, banned,
+        number, archived
     FROM versions LEFT JOIN bots ON bots.id = bot LEFT JOIN owners ON owners.id = owner
-    ORDER BY versions.id
 """
+ARCHIVED_FIGURES = ("elo", "low", "high", "games", "win_rate", "mean_place", "faults")
 
 _LAST_SECOND = 2**35
 
@@ -127,6 +130,7 @@ class Entrant:
     receipt: Receipt | None = None  # of a team in a final; it is for the organiser alone
     number: int = 1  # the N of NAME@N: a bot's versions count from 1, in the order of arrival
     owner_id: int | None = None
+    archived: Mapping[str, Any] | None = None  # its last figures, once it is rated no more
     # Its first name and true version, as a `BotSpec` and a `Played` have them. Never show it.
     key: tuple[str, str] = field(default=("", ""), repr=False)
 
@@ -279,13 +283,12 @@ class RowDecoder:
         self,
         database: Database,
         settings: Settings,
-        entrants: Sequence[Entrant],
+        entrant: Callable[[int], Entrant],
         boards: Mapping[int, str],
     ) -> None:
         self.settings = settings
         self._database, self._boards = database, boards
-        self._bots = {bot.id: (bot.name, bot.version) for bot in entrants}
-        self._entrants = {bot.id: bot for bot in entrants}
+        self._entrant = functools.cache(entrant)
         with database.decoding("the list of clocks"):
             self._clocks: dict[int | None, Clocks | None] = {None: None}
             for id, *limits in database.rows("SELECT id, move, bank, start FROM clocks"):
@@ -313,11 +316,12 @@ class RowDecoder:
         id, deal, board, rounds, truncated, finished, counts, packed, clock = row
         with self._database.decoding(f"game {id}"):
             expect(int, id, deal, rounds, finished)
-            seats = tuple(unpack_seats(packed, self._bots, faults))
+            version_ids = tuple(fields[0] for fields in SEAT.iter_unpack(packed))
+            entrants = list(map(self._entrant, version_ids))
+            names = [(bot.name, bot.version) for bot in entrants]
+            seats = tuple(unpack_seats(packed, names, faults))
             if len(seats) != self.settings.seats or not 0 <= finished < _LAST_SECOND:
                 raise ValueError("its seats or its date are wrong")
-            version_ids = tuple(fields[0] for fields in SEAT.iter_unpack(packed))
-            entrants = [self._entrants[id] for id in version_ids]
             cause, reason = (None, "") if counts else self._exclusion(id, entrants)
             return Game(
                 id=id,
@@ -356,13 +360,9 @@ class RowDecoder:
         return found
 
 
-def read_entrants(rows: Iterable[Sequence[Any]]) -> list[Entrant]:
-    """The versions in the rows of `ENTRANTS`."""
-    versions = Counter[str]()  # how many each bot has had so far
-    return [_entrant(position, row, versions) for position, row in enumerate(rows, 1)]
-
-
-def _entrant(position: int, row: Sequence[Any], versions: Counter[str]) -> Entrant:
+@functools.lru_cache(4096)  # A live table asks after every game, and decoding is slow.
+def read_entrant(row: tuple[Any, ...]) -> Entrant:
+    """The version in a row of `ENTRANTS`."""
     id, first_name, name, hidden, version, owner_id, owner, submitted, current, counts = row[:10]
     online, address, details, arrived, bundle, private, sandboxed, baseline, failure = row[10:19]
     expect(str, first_name, name, version, owner or "", address or "", failure or "")
@@ -370,12 +370,9 @@ def _entrant(position: int, row: Sequence[Any], versions: Counter[str]) -> Entra
         raise ValueError(f"the date of version {id} is wrong")
     if (owner_id is None) != (owner is None):
         raise ValueError(f"the owner of version {id} is missing")
-    if id != position:
-        raise ValueError(f"version {position} is missing")
     key = first_name, version
     if hidden and version and not is_digest(version):  # Its author chose that label as well.
         version = hashlib.sha256(version.encode(errors="replace")).hexdigest()[:12]
-    versions[name] += 1
     return Entrant(
         id,
         name,
@@ -395,10 +392,17 @@ def _entrant(position: int, row: Sequence[Any], versions: Counter[str]) -> Entra
         banned=row[21] is not None,
         failure=failure,
         receipt=_receipt(details, *row[19:21]),
-        number=versions[name],
+        number=int(row[22]),
+        archived=None if row[23] is None else _figures(json.loads(row[23])),
         owner_id=owner_id,
         key=key,
     )
+
+
+def _figures(stored: Mapping[str, Any]) -> dict[str, Any]:
+    figures = {name: stored[name] for name in ARCHIVED_FIGURES}
+    expect(Real, *(value or 0 for value in figures.values()))
+    return figures
 
 
 def _receipt(details: str, status: str | None, of_owner: str | None) -> Receipt | None:

@@ -7,7 +7,7 @@ by CHECKs, since STRICT tables need SQLite 3.37 and RHEL 9 has 3.34.
 import math
 import sqlite3
 import struct
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from arena.model.games import Fault, SeatRecord
 
@@ -40,12 +40,14 @@ CREATE TABLE bots (
     name TEXT NOT NULL CHECK (typeof(name) = 'text'),
     hidden INTEGER NOT NULL DEFAULT 0 CHECK (hidden IN (0, 1))
 );
+CREATE INDEX bots_by_name ON bots (name);
 
 -- No row is ever deleted, so the ids run from 1 without a gap.
 CREATE TABLE versions (
     id INTEGER PRIMARY KEY,
     bot INTEGER NOT NULL REFERENCES bots,
     version TEXT NOT NULL CHECK (typeof(version) = 'text'),
+    number INTEGER NOT NULL CHECK (typeof(number) = 'integer'),
     owner INTEGER REFERENCES owners,
     submitted INTEGER NOT NULL DEFAULT 0 CHECK (submitted IN (0, 1)),
     current INTEGER NOT NULL DEFAULT 1 CHECK (current IN (0, 1)),
@@ -62,9 +64,11 @@ CREATE TABLE versions (
     status TEXT,
     handed_in INTEGER CHECK (typeof(handed_in) IN ('integer', 'null')),
     late INTEGER CHECK (late IN (0, 1)),
+    archived TEXT,
     UNIQUE (bot, version)
 );
 CREATE INDEX versions_by_owner ON versions (owner);
+CREATE INDEX active_versions ON versions (id) WHERE archived IS NULL;
 CREATE INDEX current_versions ON versions (bot) WHERE current;
 
 CREATE TABLE boards (
@@ -229,16 +233,16 @@ def pack_seat(bot: int, seat: SeatRecord) -> bytes:
 
 
 def unpack_seats(
-    packed: bytes, bots: Mapping[int, tuple[str, str]], faults: Mapping[int, Fault]
+    packed: bytes, bots: Sequence[tuple[str, str]], faults: Mapping[int, Fault]
 ) -> Iterator[SeatRecord]:
-    """`bots` gives a name and a version by id, and `faults` is by seat."""
+    """`bots`, each a name and a version, and `faults` are by seat."""
     for seat, fields in enumerate(SEAT.iter_unpack(packed)):
-        bot, place, start, faulted, powered, money, decisions, think, longest, cpu = fields
+        _, place, start, faulted, powered, money, decisions, think, longest, cpu = fields
         if faulted != (seat in faults):
             raise ValueError(f"the fault of seat {seat} is only half there")
         if not math.isfinite(think + longest) or math.isinf(cpu):
             raise ValueError(f"the times of seat {seat} are not numbers")
-        name, version = bots[bot]
+        name, version = bots[seat]
         times = round(think, 6), round(longest, 6), None if math.isnan(cpu) else round(cpu, 6)
         yield SeatRecord(
             name, version, place, powered, money, start, faults.get(seat), decisions, *times

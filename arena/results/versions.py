@@ -20,7 +20,7 @@ from arena.model.bots import (
     without_number,
 )
 from arena.model.games import Record, one_line
-from arena.model.leagues import MAX_VERSIONS, League
+from arena.model.leagues import League
 from arena.model.receipts import Attempt, Receipt
 from arena.programs import bundles, paths
 from arena.programs.parse import is_same_code
@@ -107,7 +107,9 @@ def make_current(database: Database, first_name: str, version: str, bundle: str)
     id = add_version(database, first_name, version, bundle)
     bot = row_id(database, "bot", first_name)
     database.rows("UPDATE versions SET current = 0 WHERE bot = ? AND current", [bot])
-    database.rows("UPDATE versions SET current = 1, counts = 1 WHERE id = ?", [id])
+    if database.number("SELECT archived IS NOT NULL FROM versions WHERE id = ?", [id]):
+        database.revise()  # Its earlier games are rated again.
+    database.rows("UPDATE versions SET current = 1, counts = 1, archived = NULL WHERE id = ?", [id])
     return id
 
 
@@ -115,18 +117,13 @@ def add_version(database: Database, first_name: str, version: str, bundle: str) 
     """The id of one version of a bot. If it is new, it gets a row that is out of the table."""
     bot = row_id(database, "bot", first_name)
     database.rows(
-        "INSERT INTO versions (bot, version, arrived, bundle, current) VALUES (?, ?, ?, ?, 0) "
+        "INSERT INTO versions (bot, version, arrived, bundle, current, number) "
+        "VALUES (?1, ?2, ?3, ?4, 0, (SELECT count(*) + 1 FROM versions WHERE bot = ?1)) "
         "ON CONFLICT (bot, version) DO UPDATE SET bundle = excluded.bundle "
         "WHERE excluded.bundle != ''",
         [bot, version, int(time.time()), bundle],
     )
-    id = database.number("SELECT id FROM versions WHERE bot = ? AND version = ?", [bot, version])
-    if id > MAX_VERSIONS:
-        raise ArenaError(
-            f"{database.path.name} has reached its limit of {MAX_VERSIONS:,} bots and versions. "
-            "Start again with --restart, which keeps it as a backup"
-        )
-    return id
+    return database.number("SELECT id FROM versions WHERE bot = ? AND version = ?", [bot, version])
 
 
 def list_boards(database: Database, boards: Sequence[Board]) -> None:
@@ -162,7 +159,7 @@ def recount(database: Database) -> None:
 
 def describe_changes(results: Results, before: Sequence[Entrant]) -> list[str]:
     """Sentences about the bots that have played and have now changed or left."""
-    after = results.entrants()
+    after = results.entrants(archived=False)
     known = {bot.id for bot in before}
     now = {bot.name: bot for bot in after if bot.in_table}
     counted = {bot.id for bot in after if bot.counts}

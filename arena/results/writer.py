@@ -195,7 +195,7 @@ class Writer(Results):
                 [owner_id, address, described, owner is not None, sandboxed, id],
             )
             self._refresh_ids(excluded)
-            return self.entrants()[id - 1]
+            return self.entrant(id)
 
     def retire(self, name: str) -> None:
         """Take a bot out of the table. Its games still count for its opponents."""
@@ -263,7 +263,7 @@ class Writer(Results):
             if self.last_id():
                 self.changes += _describe_clocks(self.settings.clocks, settings.clocks)
             self._store_settings(settings)
-            before, excluded = self.entrants(), versions.excluded(database)
+            before, excluded = self.entrants(archived=False), versions.excluded(database)
             versions.list_bots(database, bots, served=settings.served)
             versions.list_boards(database, boards)
             self.changes += versions.describe_changes(self, before)
@@ -296,7 +296,7 @@ class Writer(Results):
         if excluded != excluded_before:
             versions.recount(self.database)
         self._excluded, self._revision = excluded, self.revision()
-        self._bot_ids = {bot.key: bot.id for bot in self.entrants()}
+        self._bot_ids = {bot.key: bot.id for bot in self.entrants(archived=False)}
         self._board_ids = dict(self.database.rows("SELECT digest, id FROM boards"))
 
     def _insert(self, record: Record, appearances: list[tuple[int, int]]) -> bool:

@@ -1,17 +1,13 @@
 """A contest's schedule. The field keeps changing, so each game is paired at its start."""
 
-import math
 import random
 import secrets
-import statistics
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol
 
-from arena.model.bots import LOCAL_OWNER, BotSpec, GameSpec
+from arena.model.bots import BotSpec, GameSpec
 from arena.model.leagues import GAMES_PER_BOT, GAMES_PER_NEWCOMER, League
 from arena.results.rows import Played
 from arena.schedules.pairing import LadderPairing, Match, Pairing, Player

@@ -127,7 +127,7 @@ class Pairing:
         return sorted(online, key=lambda p: (met.get(p, 0), p.games >= wanted, self._rng.random()))
 
     def _enough_meetings(self, player: Player, online: Sequence[Player]) -> int:
-        """How often it may meet one rival. It uses the median, which one slow rival cannot lower."""
+        """How often it may meet one rival. One slow rival cannot lower the median."""
         party = player.party
         met = [player.met.get(other, 0) for other in online if other.owner and other.party != party]
         return statistics.median_high(met or [0]) + _SPARE_MEETINGS

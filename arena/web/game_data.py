@@ -7,7 +7,7 @@ import functools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from typing import Any
 
@@ -87,11 +87,19 @@ class Lineage:
     """The versions of a league's bots, and what a visitor may see of each.
 
     `owner` is the id of a visitor who has signed in. With `all_private`, as in any contest, no
-    bot's notes or fault messages are public.
+    bot's notes or fault messages are public. `entrants` may lack archived versions, if `load` gives
+    all the versions of a bot.
     """
 
-    def __init__(self, entrants: Iterable[Entrant], owner: int = 0, *, all_private: bool) -> None:
-        self._owner, self._all_private = owner, all_private
+    def __init__(
+        self,
+        entrants: Iterable[Entrant],
+        owner: int = 0,
+        *,
+        all_private: bool,
+        load: Callable[[str], list[Entrant]] = lambda name: [],
+    ) -> None:
+        self._owner, self._all_private, self._load = owner, all_private, functools.cache(load)
         self._by_version = {(bot.name, bot.version): bot for bot in entrants}
         self._by_name: dict[str, list[Entrant]] = defaultdict(list)
         for bot in self._by_version.values():
@@ -102,6 +110,8 @@ class Lineage:
         return list(self._by_name)
 
     def versions(self, name: str) -> list[Entrant]:
+        if versions := self._load(name):
+            return versions
         if name not in self._by_name:
             alike = [other for other in self._by_name if name_key(other) == name_key(name)]
             hint = f" There is one called {alike[0]}." if alike else ""
@@ -110,20 +120,22 @@ class Lineage:
 
     def version(self, name: str, number: int | None = None) -> Entrant:
         """Without a number, the version that is in the table, or else the newest."""
-        versions = self.versions(name)
         if number is None:
+            versions = self._by_name.get(name) or self.versions(name)
             return next((bot for bot in versions if bot.in_table or bot.failure), versions[-1])
+        versions = self.versions(name)
         if not 1 <= number <= len(versions):
             raise NoSuchBot(f"This bot's versions go from 1 to {len(versions)}.")
         return versions[number - 1]
 
     def number(self, name: str, version: str) -> int | None:
         """None while the bot has had only one version."""
-        bot = self._by_version.get((name, version))
-        return bot.number if bot and len(self._by_name[name]) > 1 else None
+        bot = self._find(name, version)
+        several = bot and (bot.number > 1 or bot.archived or len(self._by_name[name]) > 1)
+        return bot.number if bot and several else None
 
     def access(self, seat: SeatRecord) -> Access:
-        if (bot := self._by_version.get((seat.bot, seat.version))) is None:
+        if (bot := self._find(seat.bot, seat.version)) is None:
             return Access.NONE
         if self.is_own(bot):
             return Access.OWNER
@@ -131,6 +143,11 @@ class Lineage:
 
     def is_own(self, bot: Entrant) -> bool:
         return bot.submitted and bot.owner_id == self._owner
+
+    def _find(self, name: str, version: str) -> Entrant | None:
+        if bot := self._by_version.get((name, version)):
+            return bot
+        return next((bot for bot in self._load(name) if bot.version == version), None)
 
 
 def _outcome(seat: SeatRecord, access: Access) -> dict[str, Any]:

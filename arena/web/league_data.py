@@ -133,7 +133,8 @@ class PageReader(FileReader):
 
     def lineage(self, owner: int = 0) -> Lineage:
         results = self.results
-        return Lineage(results.entrants(), owner, all_private=results.settings.served)
+        active, served = results.entrants(archived=False), results.settings.served
+        return Lineage(active, owner, all_private=served, load=results.entrants)
 
     def edition(self) -> str | None:
         """A mark of the stored games that only --restart changes, or None while there are none."""
@@ -274,7 +275,7 @@ def versions(
     """Each version of a bot, newest first: its row, and the page's line for it."""
     bots, newest = lineage.versions(name), lineage.version(name)
     rows: dict[str, tuple[str, Row]] = {}  # with their ranks, by version
-    if not all(bot.counts for bot in bots):
+    if not all(bot.counts and not bot.archived for bot in bots):
         earlier = reader.cached(bots[-1], "versions", lambda: reader.versions(name, standings))
         rows = {v.bot.version: ("", replace(v.row, name=name)) for v in earlier or [] if v.row}
     rows |= {row.version: ("", row) for row in standings.retired if row.name == name}

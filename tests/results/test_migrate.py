@@ -201,13 +201,12 @@ def test_a_version_that_has_run_confined_is_remembered_as_that(tmp_path):
             assert [bot.sandboxed for bot in now.entrants()] == [True, False]
 
 
-def test_the_format_holds_more_versions_than_16_bits_can_count(tmp_path, monkeypatch):
-    monkeypatch.setattr("arena.results.versions.MAX_VERSIONS", 10**6)
+def test_the_format_holds_more_versions_than_16_bits_can_count(tmp_path):
     writer(path := tmp_path / "l.db").close()
     query(
         path,
         "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 66000) "
-        "INSERT INTO versions (bot, version, current, counts) SELECT 1, i, 0, 0 FROM n",
+        "INSERT INTO versions (bot, version, number, current, counts) SELECT 1, i, i, 0, 0 FROM n",
     )
     with writer(path, "a@new b") as results:
         results.store([game("a@new b")])
