@@ -1,10 +1,11 @@
 """Kill a league's coordinator, workers, nodes and bots at seeded random moments, and audit it.
 
-    python -m benchmarks.chaos [KILLS] [SEED]
+    python -m benchmarks.chaos [KILLS] [SEED] [TEAMS]
 
 Each run is on a Ray of its own or on a cluster of two nodes, by lot. Bots are killed with SIGUSR1
 and everything else with SIGKILL or SIGTERM, so a fault that names no SIGUSR1 is a wrong blame.
 Between kills, a bot's files and the results file are edited, renamed and deleted.
+Last comes a deadline's rush, from `benchmarks.rush`.
 """
 
 import contextlib
@@ -30,6 +31,7 @@ from arena.workers.ray.start import loopback_cluster
 from benchmarks import tampering
 from benchmarks.measure import Figure, report
 from benchmarks.running import Run, arena, descendants, living
+from benchmarks.rush import rush
 
 _LEAGUE = """
 seed = 1
@@ -140,7 +142,7 @@ class _Chaos:
                 process.kill()
 
 
-def figures(kills: int = 100, seed: int = 1) -> Iterator[Figure]:
+def figures(kills: int = 100, seed: int = 1, teams: int = 200) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         league, quiet = Path(folder, "chaos.toml"), Path(folder, "quiet.db")
         league.write_text(_LEAGUE)
@@ -156,6 +158,8 @@ def figures(kills: int = 100, seed: int = 1) -> Iterator[Figure]:
         tampering.write_bot(league.parent / _BOT_FILE)
         yield Figure("chaos: processes left behind", chaos.left_behind, "", at_most=0)
         yield from _audit(league, quiet)
+    if teams:
+        yield from rush(teams, seed)
 
 
 def _audit(league: Path, quiet: Path) -> Iterator[Figure]:

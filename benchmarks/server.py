@@ -54,20 +54,20 @@ def serving(league: str) -> Iterator[tuple[str, psutil.Process, Path]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "league.toml").write_text(league)
-        with _running(folder, "serve", "league.toml", "--listen", "127.0.0.1:0") as server:
-            address = _await(folder / "serve.out", r"Serving .* at grpc://(\S+)\n", server)[1]
+        with running(folder, "serve", "league.toml", "--listen", "127.0.0.1:0") as server:
+            address = await_line(folder / "serve.out", r"Serving .* at grpc://(\S+)\n", server)[1]
             yield address, psutil.Process(server.pid), folder
 
 
 def _first_rated_game(address: str, folder: Path, name: str) -> float:
     start = time.perf_counter()
-    with _running(folder, "submit", str(STARTER), "--to", address, "--name", name) as submit:
-        _await(folder / "submit.out", "first rated game", submit)
+    with running(folder, "submit", str(STARTER), "--to", address, "--name", name) as submit:
+        await_line(folder / "submit.out", "first rated game", submit)
         return time.perf_counter() - start
 
 
 @contextlib.contextmanager
-def _running(folder: Path, *args: str) -> Iterator["subprocess.Popen[bytes]"]:
+def running(folder: Path, *args: str) -> Iterator["subprocess.Popen[bytes]"]:
     with (
         (folder / f"{args[0]}.out").open("wb") as out,
         subprocess.Popen([*_ARENA, *args], cwd=folder, stdout=out, stderr=out) as process,
@@ -78,7 +78,7 @@ def _running(folder: Path, *args: str) -> Iterator["subprocess.Popen[bytes]"]:
             process.terminate()
 
 
-def _await(output: Path, pattern: str, process: "subprocess.Popen[bytes]") -> re.Match[str]:
+def await_line(output: Path, pattern: str, process: "subprocess.Popen[bytes]") -> re.Match[str]:
     while not (found := re.search(pattern, output.read_text("utf-8", "replace"))):
         if process.poll() is not None:
             raise RuntimeError(output.read_text("utf-8", "replace"))

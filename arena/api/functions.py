@@ -99,6 +99,8 @@ def run(
         print(table.bots[0].name, table.bots[0].elo)
     """
     path = inputs.results_path(league, results).absolute()
+    if not dry_run:
+        inputs.judge_uploads(league)
     chosen = _with_clock(inputs.league(league), clock)
     if games_per_bot:
         chosen = replace(chosen, games_per_bot=games_per_bot)

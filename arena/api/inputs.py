@@ -194,6 +194,24 @@ def _restore_variables(found: Mapping[str, str], *, everything: bool) -> None:
             os.environ.pop(name, None)
 
 
+def judge_uploads(source: LeagueSource) -> None:
+    """Have every upload judged that still waits in a contest which this league is the final of."""
+    from arena.league.marking import contests_named  # This is slow to import.
+    from arena.model.keys import read_keys
+
+    contests = {}
+    with suppress(InputError):  # Reading the league will say what is wrong.
+        if isinstance(source, Mapping):
+            contests = contests_named(_as_toml(source), Path())
+        else:
+            path = paths.league_file(Path(source))
+            contests = contests_named(read_keys(path), paths.tidy(path).parent)
+    for contest, confined in contests.items():
+        from arena.league.trials import judge_waiting
+
+        judge_waiting(contest, lambda text: print(plain(text), file=sys.stderr), sandbox=confined)
+
+
 def league(source: LeagueSource, *, served: bool = False) -> League:
     """Read and check a league. One that is `served` needs no bots."""
     from arena.league.file import load_league, read_league  # This is slow to import.

@@ -173,6 +173,8 @@ def _status(owners: list[OwnerStatus], as_json: bool) -> None:
         show(grid("<<<<<<", header, (row for each in owners for row in _rows(each))))
         entered = sum(bool(each.bots) for each in owners)
         print(f"\n{entered:,} of {plural(len(owners), 'owner')} in.")
+        if waiting := sum(len(each.waiting) for each in owners):
+            print(f"Uploads that wait: {waiting:,}. The server judges them, or else the final.")
         say(*_remarks(owners), indent=2)
 
 
@@ -181,9 +183,18 @@ def _rows(each: OwnerStatus) -> Iterator[list[str]]:
     for bot in each.bots:
         names = shorten(bot.name, _MAX_NAME), shorten(bot.version, 12)
         yield [owner, "in", *names, bot.how, _minute(bot.time)]
+    for upload in each.waiting:
+        yield [
+            owner,
+            "waiting",
+            shorten(upload.name, _MAX_NAME),
+            "",
+            "upload",
+            _minute(upload.time),
+        ]
     if refused := each.refused:
         yield [owner, "refused", shorten(refused.name, _MAX_NAME), "", "", _minute(refused.time)]
-    elif not each.bots:
+    if each.banned or not (each.bots or each.waiting or each.refused):
         yield [owner, each.status, "", "", "", ""]
 
 
@@ -211,6 +222,7 @@ def _owner_to_dict(each: OwnerStatus) -> dict[str, Any]:
         "owner": each.owner,
         "status": each.status,
         "bots": [asdict(bot) | {"time": _iso(bot.time)} for bot in each.bots],
+        "waiting": [asdict(upload) | {"time": _iso(upload.time)} for upload in each.waiting],
         "refused": refused,
         "extended_to": _iso(each.extended_to),
         "revoked": each.revoked,

@@ -80,15 +80,15 @@ def serve_command(args: argparse.Namespace) -> None:
                 page = site.process
             options = Options(path, args.workers, args.ray, args.restart)
 
-            def started(where: Endpoint, inside: str) -> None:
+            def started(where: Endpoint, inside: str, page_key: str) -> None:
                 command = _command(league, where, tokens, certificate)
                 if page:
-                    introduce(page, ServiceAddress(inside, command))
+                    introduce(page, ServiceAddress(inside, command, page_key))
                 display.notice("\n".join(_opening(league, where, tokens, command)))
 
             Serving(league, options, tokens, args.listen, display, page, started).serve(stop)
     except KeyboardInterrupt:
-        print(f"Stopped. {shown(path)} keeps every bot and every finished game.", file=sys.stderr)
+        print(f"Stopped. {shown(path)} keeps every bot, upload and finished game.", file=sys.stderr)
         raise
 
 

@@ -141,9 +141,14 @@ class Client:
         return about
 
     def upload(
-        self, name: str, file_name: str, size: int, chunks: Iterable[bytes]
+        self,
+        name: str,
+        file_name: str,
+        size: int,
+        chunks: Iterable[bytes],
+        metadata: Iterable[tuple[str, str]] = (),
     ) -> Iterator[pb.UploadResponse]:
-        """Send `size` bytes, in chunks of any length. Closing the iterator abandons the upload."""
+        """Send `size` bytes, in chunks of any length. Closing the iterator hangs up."""
 
         def requests() -> Iterator[pb.UploadRequest]:
             header = pb.UploadHeader(name=name, file_name=file_name, size=size)
@@ -152,7 +157,7 @@ class Client:
                 for start in range(0, len(chunk), CHUNK_BYTES):
                     yield pb.UploadRequest(data=chunk[start : start + CHUNK_BYTES])
 
-        return self._responses(self.stub.Upload(requests(), metadata=self.metadata))
+        return self._responses(self.stub.Upload(requests(), metadata=(*self.metadata, *metadata)))
 
     def download(self, name: str, *, logs: bool = False) -> tuple[str, Iterator[bytes]]:
         """The name that the server suggests for the file, and its contents."""

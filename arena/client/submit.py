@@ -13,6 +13,7 @@ from datetime import UTC
 from pathlib import Path
 from typing import IO
 
+from google.protobuf.timestamp_pb2 import Timestamp
 from grpc import StatusCode
 from rich.text import Text
 
@@ -37,6 +38,10 @@ from arena.wire.connections import Refusal
 
 _LOGS = Path("submit.logs")
 _LOST = "The connection is lost. Games under way wait while their clocks run."
+_KEPT = (
+    "The server keeps the upload, and will judge it. "
+    "'arena watch --about', with your token, shows the verdict."
+)
 _FAULT_LINES = 3
 _MAX_LISTED = 30  # files
 _MAX_OUTPUT_LINES = 80
@@ -219,12 +224,35 @@ def verdict(accepted: pb.Accepted) -> str:
     )
 
 
+def receipt(upload: pb.ReceivedUpload) -> str:
+    """Where one upload stands, in a sentence."""
+    sent = f"{upload.name}, received at {_local_time(upload.arrived)},"
+    match upload.state:
+        case "waiting":
+            return f"{sent} is waiting for its verdict."
+        case "refused":
+            return f"{sent} was refused: {upload.reason}"
+        case "dropped":
+            return f"{sent} was withdrawn."
+    return f"{sent} was {upload.state}."
+
+
+def latest_uploads(team: pb.Team) -> list[pb.ReceivedUpload]:
+    """The uploads that wait, and the last one that has a verdict."""
+    judged = [each for each in team.uploads if each.state != "waiting"]
+    return judged[-1:] + [each for each in team.uploads if each.state == "waiting"]
+
+
+def _local_time(time: Timestamp) -> str:
+    local = time.ToDatetime(UTC).astimezone()
+    return f"{local:%Y-%m-%d %H:%M:%S} {local.tzname()}"
+
+
 def terms(contest: pb.GetContestResponse) -> Iterator[str]:
     """The deadline and the clock."""
     if contest.HasField("closes"):
-        closes = contest.closes.ToDatetime(UTC).astimezone()
         left = contest.closes.seconds - contest.now.seconds
-        when = f"{closes:%Y-%m-%d %H:%M:%S} {closes.tzname()}"
+        when = _local_time(contest.closes)
         yield f"Deadline: {when}, " + (f"in {duration(left)}." if left > 0 else "which has passed.")
     else:
         yield "Deadline: none."
@@ -265,6 +293,9 @@ def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator
         bots = [f"{bot.name} ({bot.version})" for bot in team.versions if bot.current]
         stored = f", and have stored {written_size(team.stored_bytes)}" if contest.uploads else ""
         yield f"You are {team.owner}{stored}. Your bots: {', '.join(bots) or 'none'}."
+        for upload in latest_uploads(team):
+            yield f"Your upload of {receipt(upload)}"
+            yield from excerpt(upload.output, upload.reason, _MAX_OUTPUT_LINES).splitlines()
 
 
 def _limit(seconds: float) -> str:
@@ -320,15 +351,26 @@ def _send(
             display.update(progress=Progress(waiting=f"sending: {sent}"))
             yield data
 
-    output = b""
+    output, received = b"", False
     try:
         for response in client.upload(name, f"{name}.zip".replace("/", "_"), size, chunks()):
             if response.HasField("accepted"):
                 display.update(progress=Progress())
                 return response.accepted
+            if response.HasField("received"):
+                received, when = True, _local_time(response.received.arrived)
+                display.notice(f"Received at {when}. It is judged even if you leave now.")
             output = response.output or output
             if response.stage not in ("", "receiving"):
                 display.update(progress=Progress(waiting=f"the server is {response.stage}"))
+    except Away as away:
+        if received:
+            raise Away(f"there is no verdict yet: {away}\n{_KEPT}") from None
+        raise
+    except KeyboardInterrupt:
+        if received:
+            display.notice(_KEPT)
+        raise
     except ArenaError as refusal:
         if lines := excerpt(output, str(refusal), _MAX_OUTPUT_LINES):
             print(f"Its output on the server:\n{lines}", end="", file=sys.stderr)

@@ -1,14 +1,16 @@
 """What marking needs from league files: a contest's finals, teams yet to play, and teams' code."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from arena.errors import ArenaError, InputError
+from arena.league.entries import EntryConfig, unknown_key
 from arena.league.file import load_league, read_league
 from arena.model.bots import BotSpec, Failed, Files, free_name, name_key
-from arena.model.keys import read_keys
+from arena.model.keys import Problems, read_keys
 from arena.programs import paths
 from arena.programs.store import Store, unpack
 from arena.results.finals import without_banned
@@ -24,19 +26,23 @@ def finals_of(contest: Path) -> Iterator[Path]:
     """The results of each league beside these results whose `entrants` names them."""
     for league in sorted(contest.parent.glob("*.toml")):
         results = league.with_suffix(".db")
-        if results.is_file() and contest.resolve() in _contests_named(league):
-            yield results
+        with suppress(InputError):  # Its next run will say what is wrong with it.
+            named = contests_named(read_keys(league), league.parent) if results.is_file() else {}
+            if contest.resolve() in named:
+                yield results
 
 
-def _contests_named(league: Path) -> list[Path]:
-    found = []
-    with suppress(InputError):  # Its next run will say what is wrong with it.
-        entries = {identifier(key): value for key, value in read_keys(league).items()}.get("bots")
-        for entry in entries if isinstance(entries, list) else []:
-            for key, text in entry.items() if isinstance(entry, dict) else []:
-                if identifier(key) == "entrants":
-                    named = paths.locate(str(text), league.parent)
-                    found.append(paths.results_file(named).resolve())
+def contests_named(league: Mapping[str, Any], folder: Path) -> dict[Path, bool]:
+    """The results that a league's `entrants` name, each with whether its bots are confined."""
+    found: dict[Path, bool] = {}
+    entries = {identifier(key): value for key, value in league.items()}.get("bots")
+    for entry in entries if isinstance(entries, list) else []:
+        if isinstance(entry, dict):
+            known = {identifier(key): value for key, value in entry.items()}
+            config = Problems(unknown_key).check(EntryConfig, known, "")
+            if config.entrants:
+                path = paths.results_file(paths.locate(config.entrants, folder)).resolve()
+                found[path] = found.get(path, False) or config.sandbox is not False
     return found
 
 

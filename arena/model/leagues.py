@@ -237,3 +237,4 @@ class ServiceAddress(NamedTuple):
 
     target: str  # its gRPC service, on loopback and without TLS
     command: str  # what an entrant would type to enter
+    key: str = ""  # With this secret, the page tells the server when an upload reached it.

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, BinaryIO, NamedTuple
 
 from arena import helper_process
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Files
 from arena.programs import bundles, collect, unzip
 from arena.programs.description import BOT_TOML, BotConfig, written_value
@@ -120,6 +120,8 @@ def read_in_helper(parent: BinaryIO, upload: str, called: str, store: str, most:
         helper_process.send(read(Path(upload), called, Store(Path(store)), int(most)))
     except InputError as error:  # It stays the sender's mistake, and is not taken for ours.
         helper_process.send(InputError(str(error)))
+    except OSError as error:  # A full disk is ours.
+        raise ArenaError(str(error)) from error
 
 
 def _is_script_on_windows(path: Path) -> bool:

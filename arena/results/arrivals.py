@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from arena.results.writer import Writer
 
 WAITING = "waiting"  # the folder of the store that has their files
+BLOCK = 4096  # the least that a file takes of an owner's storage
 
 _KEPT_UNSUCCESSFUL = 100  # rows for each owner
 _MAX_REASON = 2000

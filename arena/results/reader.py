@@ -146,6 +146,12 @@ class Results:
         with self.database.decoding("the ladder's horizon"):
             return int(self.database.get("horizon") or 0)
 
+    def boards(self) -> tuple[Board, ...]:
+        """Those that the league now has."""
+        rows = self.database.rows("SELECT digest FROM boards WHERE counts")
+        with self.database.decoding("a board"):
+            return tuple(self._board(digest) for (digest,) in rows)
+
     def board_names(self) -> dict[int, str]:
         return {id: str(name) for id, name in self.database.rows("SELECT id, name FROM boards")}
 

@@ -17,23 +17,26 @@ from grpc import StatusCode
 from arena.errors import ArenaError, InputError
 from arena.league.loop import Tournament
 from arena.league.play import Steps
+from arena.league.trials import refused_output
 from arena.model.bots import NUMBERED, BotSpec, Files, Remote
-from arena.model.games import Fault, FaultKind, Voided
+from arena.model.games import Fault, FaultKind, Record, Voided
 from arena.model.leagues import League, LeagueFiles
 from arena.programs import packing
 from arena.programs.store import Store
 from arena.reports import protobuf
 from arena.reports.league_reader import FileReader, Query, ReaderProcess, Report, reader_process
 from arena.reports.standings import Snapshot, Standings
+from arena.results.arrivals import Arrival, arrivals
 from arena.results.reader import Results, refusals, uploads
 from arena.results.rows import Entrant, Progress
 from arena.results.tokens import Tokens
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
 from arena.seats.logs import LOG_BYTES, LogFolder
+from arena.server.entry_rules import EntryRules
 from arena.server.handling import notices
 from arena.server.links import Inbound, Outbound, allowances
-from arena.server.registry import EntryRules, Member, Registry
+from arena.server.registry import Member, Registry
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 from arena.workers.executor import Software, installed
@@ -41,6 +44,7 @@ from arena.workers.threads import Threads
 
 _CHECK_WHEN_UP, _CHECK_WHEN_DOWN = 30.0, 3.0  # seconds between health checks of an idle hosted bot
 _POLL_INTERVAL = 0.02
+_LATEST_UPLOADS = 25  # This is more than may wait.
 _SHARE_OF_A_CORE = 0.25  # the most that rating may take, when there are hundreds of bots
 _MIN_PERIOD = 0.25  # seconds from one update to the next
 _MAX_PERIOD = 5.0  # the first rating reads every game, so it says nothing of the next one's cost
@@ -49,15 +53,18 @@ _MAX_PERIOD = 5.0  # the first rating reads every game, so it says nothing of th
 class Contest:
     """A league that takes entrants. `follow` runs on the main thread, beside the event loop."""
 
-    def __init__(self, league: League, results: Writer, tokens: Tokens, threads: Threads) -> None:
+    def __init__(
+        self, league: League, results: Writer, reader: Results, tokens: Tokens, threads: Threads
+    ) -> None:
         self.league, self.threads, self._results = league, threads, results
-        self.registry = Registry(league, results, tokens, threads.host.capacity)
+        self.registry = Registry(league, results, reader, tokens, threads.host.capacity)
         self.rules = EntryRules(self.registry, league.server)
         self._entrants = results.entrants()
         self._left = {bot.key for bot in self._entrants if not bot.counts}
         self._void: frozenset[int] = frozenset()  # the games that the matchmaker does not count
         games = (game for game in results.played() if self._left.isdisjoint(game.bots))
         self.matchmaker = Matchmaker(league, self.registry, games, on_workers=bool(threads.workers))
+        self._banned = self.registry.actions.banned
         self._follow_voids()
         self.progress = Progress(self.matchmaker.done)
         self._announced = results.last_id()
@@ -86,6 +93,7 @@ class Contest:
                 self._announce()
             registry.refresh()
             with registry.lock:
+                self._follow_bans(records)
                 self._follow_voids()
                 self._review()
                 while registry.arrivals:
@@ -110,6 +118,22 @@ class Contest:
         fault = self.threads.host.check(BotSpec("", Remote(open=hosted.open)))
         hosted.reachable, hosted.checked = fault is None, time.monotonic()
         return fault
+
+    def _follow_bans(self, just_stored: list[Record]) -> None:
+        """A banned bot's games do not count, so its opponents get others in their place."""
+        for record in just_stored if self._banned else ():
+            game = self._results.find(record.key)
+            if game and not self._left.isdisjoint(game.bots):
+                self.matchmaker.count(game, -1)
+        if self._banned == self.registry.actions.banned:
+            return
+        self._banned, before = self.registry.actions.banned, self._left
+        self._left = {bot.key for bot in self._results.entrants() if not bot.counts}
+        void = {self._results.record(id).key for id in self._void}
+        for game in self._results.played():
+            counts = self._left.isdisjoint(game.bots)
+            if game.key not in void and counts != before.isdisjoint(game.bots):
+                self.matchmaker.count(game, 1 if counts else -1)
 
     def _follow_voids(self) -> None:
         void = self.registry.actions.void
@@ -149,7 +173,7 @@ class Contest:
                 connection.close(member.farewell)
         for member in registry.current.values():
             if member.owner is not None:
-                self._review_entrant(member, registry.tokens.admits(member.owner))
+                self._review_entrant(member, registry.admits(member.owner))
 
     def _review_entrant(self, member: Member, admitted: bool) -> None:
         connection, name = member.connection, self.registry.bots.now(member.bot.name)
@@ -225,6 +249,11 @@ class Teams:
         if refused := refusals(self._results).get(owner):
             team.last_refusal.name, team.last_refusal.reason = refused.name, refused.reason
             team.last_refusal.time.FromSeconds(refused.time)
+        latest = arrivals(self._results, owner)[-_LATEST_UPLOADS:]
+        team.uploads.extend(upload_message(self._registry, upload) for upload in latest)
+        if failed := [each for each in team.uploads if each.state == "refused"]:
+            with suppress(OSError):
+                failed[-1].output = refused_output(self._results.path, owner).read_bytes()
         return team
 
     def code(self, owner: str, text: str, target: IO[bytes]) -> str:
@@ -263,6 +292,18 @@ class Teams:
             cause = f"{text} was not uploaded, so the server has neither its code nor its output"
             raise Refusal(StatusCode.NOT_FOUND, cause)
         return next(bot for bot in versions if bot.key[1] == wanted[0])
+
+
+def upload_message(registry: Registry, upload: Arrival) -> pb.ReceivedUpload:
+    message = pb.ReceivedUpload(
+        name=registry.bots.now(upload.name),
+        file_name=upload.file_name,
+        state=upload.state,
+        stage=registry.stages.get(upload.id, "") if upload.state == "waiting" else "",
+        reason=upload.reason,
+    )
+    message.arrived.FromMicroseconds(int(upload.time * 1e6))
+    return message
 
 
 def _file_name(bot: Entrant, suffix: str) -> str:

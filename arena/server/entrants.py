@@ -15,6 +15,7 @@ from arena.programs.description import BOT_TOML
 from arena.programs.store import Store
 from arena.reports.standings import write_csv
 from arena.results.admin import InForce
+from arena.results.arrivals import waiting
 from arena.results.database import NoResults
 from arena.results.reader import Refused, Results, refusals, uploads
 from arena.results.rows import Entrant
@@ -110,6 +111,14 @@ class Entered:
     same_code_as: list[str] = field(default_factory=list)  # other owners
 
 
+@dataclass(frozen=True)
+class Queued:
+    """An upload that waits for its trial."""
+
+    name: str
+    time: int  # Unix time
+
+
 @dataclass
 class OwnerStatus:
     """Where one owner stands, under today's names."""
@@ -120,9 +129,15 @@ class OwnerStatus:
     has_entered: bool = False  # ever
     refused: Refused | None = None  # unless a later submission was accepted
     extended_to: int | None = None  # Unix time
+    banned: bool = False
+    waiting: list[Queued] = field(default_factory=list)
 
     @property
     def status(self) -> str:
+        if self.banned:
+            return "banned"
+        if self.waiting:
+            return "waiting"
         if self.bots:
             return "in"
         if self.refused:
@@ -132,7 +147,8 @@ class OwnerStatus:
 
 def owner_statuses(path: Path) -> list[OwnerStatus]:
     """One for each holder of a token, and for any other owner of a bot, by name."""
-    holders = Tokens(path).holders.values()
+    tokens = Tokens(path)
+    holders = tokens.holders.values()
     rows = {each.owner: OwnerStatus(each.owner, bool(each.revoked)) for each in holders}
     try:
         with Results(path) as results, results.database.transaction():
@@ -140,14 +156,15 @@ def owner_statuses(path: Path) -> list[OwnerStatus]:
     except NoResults:  # The server has not been started yet.
         if not rows:
             raise
-    return sorted(rows.values(), key=lambda row: name_key(row.owner))
+    listed = (row for owner, row in rows.items() if not tokens.left_out(owner))
+    return sorted(listed, key=lambda row: name_key(row.owner))
 
 
 def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     def row(owner: str) -> OwnerStatus:
         return rows.setdefault(owner, OwnerStatus(owner))
 
-    _, owners, deadlines, *_ = InForce.read(results)
+    bots_now, owners, deadlines, _, banned = InForce.read(results)
     sent = {(upload.name, upload.version): int(upload.time) for upload in uploads(results)}
     accepted: dict[str, int] = defaultdict(int)
     alike: dict[object, list[tuple[str, Entered]]] = defaultdict(list)
@@ -174,7 +191,10 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     for owner, refused in refusals(results).items():
         if refused.time >= accepted[owner]:
             row(owner).refused = refused
+    for each in waiting(results):
+        row(each.owner).waiting.append(Queued(bots_now.now(each.name), int(each.time)))
     for owner, status in rows.items():
+        status.banned = owner in banned
         status.owner, status.extended_to = owners.now(owner), deadlines.get(owner)
 
 

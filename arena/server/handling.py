@@ -1,6 +1,7 @@
 """What the calls of `ArenaService` share: their tokens, their streams and the server's log."""
 
 import asyncio
+import hmac
 import logging
 import re
 import threading
@@ -18,7 +19,7 @@ from arena.errors import ArenaError, InputError
 from arena.results.reader import NoSuchGame
 from arena.terminal.text import plain
 from arena.v1 import arena_pb2 as pb
-from arena.wire.connections import Refusal
+from arena.wire.connections import ARRIVED, Refusal
 
 T = TypeVar("T")
 Request = TypeVar("Request", pb.DialInRequest, pb.UploadRequest)
@@ -162,8 +163,16 @@ def is_forwarded(context: Context) -> bool:
 
 
 def token_of(context: Context) -> str | None:
-    given = next(
-        (value for key, value in context.invocation_metadata() or () if key == "authorization"), ""
-    )
-    scheme, _, token = str(given).partition(" ")
+    scheme, _, token = _metadata(context, "authorization").partition(" ")
     return token.strip() if scheme.lower() == "bearer" else None
+
+
+def arrival_at_page(context: Context, page_key: str) -> float | None:
+    """When an upload reached the server's own page. Nobody else's word is taken for that."""
+    key, _, at = _metadata(context, ARRIVED).partition(" ")
+    return float(at) if hmac.compare_digest(key.encode(), page_key.encode()) else None
+
+
+def _metadata(context: Context, name: str) -> str:
+    given = context.invocation_metadata() or ()
+    return str(next((value for key, value in given if key == name), ""))

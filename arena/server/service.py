@@ -5,21 +5,24 @@ import tempfile
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
 from typing import Any, TypeVar, cast
+from urllib.parse import unquote
 
 from grpc import StatusCode, aio
 
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
+from arena.model.bots import LOCAL_OWNER
 from arena.model.leagues import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
 from arena.reports import protobuf
 from arena.reports.league_reader import Query
 from arena.results.reader import Results
-from arena.server.admission import Admission, TrialFailed, hosted_bot
+from arena.server.admission import Admission, hosted_bot
 from arena.server.contest import Broadcast, Contest, Teams
 from arena.server.handling import (
     Context,
+    arrival_at_page,
     first_message,
     first_of,
     is_forwarded,
@@ -30,6 +33,7 @@ from arena.server.handling import (
     refusing,
     token_of,
 )
+from arena.server.intake import Intake, News
 from arena.server.links import Inbound
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
@@ -44,6 +48,7 @@ _TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
 _MAX_DOWNLOADS = 2  # at once, for one owner
 _MAX_PAIRED = 300  # bots whose every matchup is given in one answer
 _MAX_READS = 100  # waiting for the one thread that lists games and makes replays
+_BUSY = "the server is busy. Try again soon"
 
 
 class Service:
@@ -52,11 +57,14 @@ class Service:
     `results` is a connection of its own, so that reading never holds up the storing of a game.
     """
 
-    def __init__(self, contest: Contest, broadcast: Broadcast, results: Results) -> None:
-        self._contest, self._registry = contest, contest.registry
+    def __init__(
+        self, contest: Contest, intake: Intake, broadcast: Broadcast, results: Results
+    ) -> None:
+        self._contest, self._registry, self._intake = contest, contest.registry, intake
         self._broadcast, self._results, self._settings = broadcast, results, contest.league.server
-        self._admission, self._teams = Admission(contest, results.path), Teams(contest, results)
+        self._admission, self._teams = Admission(contest), Teams(contest, results)
         self._reader = ThreadPoolExecutor(1, "reader")
+        self._informer = ThreadPoolExecutor(1, "informer")  # An upload never waits for a replay.
         self._under_way = Counter[str]()  # the calls that have a limit, by their kind
 
     def add_to(self, server: aio.Server) -> None:
@@ -65,12 +73,14 @@ class Service:
 
     def close(self) -> None:
         self._reader.shutdown(cancel_futures=True)
+        self._informer.shutdown(cancel_futures=True)
 
     async def GetContest(
         self, request: pb.GetContestRequest, context: Context
     ) -> pb.GetContestResponse:
         owner = self._owner(context) if token_of(context) else self._watcher(context)
-        return await self._read(lambda: self._teams.about(owner))
+        with self._limited(f"question by {owner}", _MAX_READS, _BUSY), reading():
+            return await asyncio.wrap_future(self._informer.submit(self._teams.about, owner))
 
     async def Upload(self, requests: AsyncIterator[pb.UploadRequest], context: Context) -> None:
         owner = self._owner(context)
@@ -124,7 +134,11 @@ class Service:
             self._contest.threads.wake()
 
     async def Withdraw(self, request: pb.WithdrawRequest, context: Context) -> pb.WithdrawResponse:
-        self._registry.withdraw(self._owner(context), request.name)
+        # Nobody has a token for a test bot from before the first one was issued.
+        test = not self._caller(context) and _is_here(context)
+        test = test and self._registry.is_left_out(request.name)
+        owner = LOCAL_OWNER if test else self._owner(context)
+        await on_a_thread(lambda: self._registry.withdraw(owner, request.name))
         self._contest.threads.wake()
         return pb.WithdrawResponse()
 
@@ -192,24 +206,29 @@ class Service:
     async def _take_upload(
         self, owner: str, header: pb.UploadHeader, chunks: AsyncIterator[bytes], context: Context
     ) -> None:
-        """Send each stage as the upload reaches it, and then the verdict."""
+        """Send the receipt, each stage as the upload reaches it, and then the verdict."""
 
-        def stage(text: str | None) -> None:
-            loop.call_soon_threadsafe(stages.put_nowait, text)
+        def tell(item: News) -> None:
+            with suppress(RuntimeError):  # The server has stopped.
+                loop.call_soon_threadsafe(news.put_nowait, item)
 
-        loop, stages = asyncio.get_running_loop(), asyncio.Queue[str | None]()
-        taking = asyncio.create_task(self._admission.upload(owner, header, chunks, stage))
-        taking.add_done_callback(lambda _: stage(None))
-        try:
-            while text := await stages.get():
-                await context.write(pb.UploadResponse(stage=text))
-            await context.write(pb.UploadResponse(accepted=await taking))
-        except TrialFailed as failed:
-            await context.write(pb.UploadResponse(output=failed.output))
-            raise
-        finally:
-            taking.cancel()
-            await asyncio.gather(taking, return_exceptions=True)
+        async def take() -> None:
+            try:
+                arrived = arrival_at_page(context, self._intake.page_key)
+                await self._intake.take(owner, header, chunks, tell, arrived)
+            except ArenaError as refusal:
+                tell(refusal)
+            await asyncio.Future()  # The call goes on until all its news has been sent.
+
+        async def send() -> None:
+            while isinstance(item := await news.get(), pb.UploadResponse):
+                await context.write(item)
+                if item.HasField("accepted"):
+                    return
+            raise item
+
+        loop, news = asyncio.get_running_loop(), asyncio.Queue[News]()
+        await first_of(take(), send())
 
     async def _enter(self, owner: str, request: pb.DialInRequest, inbound: Inbound) -> None:
         league = self._contest.league
@@ -281,7 +300,7 @@ class Service:
         return await self._read(page)
 
     async def _read(self, work: Callable[[], T]) -> T:
-        with self._limited("read", _MAX_READS, "the server is busy. Try again soon"), reading():
+        with self._limited("read", _MAX_READS, _BUSY), reading():
             return await asyncio.get_running_loop().run_in_executor(self._reader, work)
 
     @contextmanager
@@ -336,6 +355,12 @@ class Service:
                 await asyncio.sleep(_TOKEN_CHECK)
         cause = "the token has been revoked" if token else "the league now needs tokens"
         raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
+
+
+def _is_here(context: Context) -> bool:
+    """Whether the call comes from this machine, and not through a proxy that says so."""
+    loopback = "ipv4:127.", "ipv6:[::1]", "ipv6:[::ffff:127."
+    return unquote(context.peer()).startswith(loopback) and not is_forwarded(context)
 
 
 async def _until_silent(silence: connections.Silence) -> None:

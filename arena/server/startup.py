@@ -23,6 +23,7 @@ from arena.league.signals import Stop
 from arena.model.leagues import MAX_MESSAGE_BYTES, Endpoint, League, Server, is_loopback
 from arena.reports.league_reader import ReaderProcess
 from arena.reports.standings import Snapshot
+from arena.results.arrivals import waiting
 from arena.results.reader import Results, uploads
 from arena.results.rows import Kind, Progress
 from arena.results.tokens import Tokens
@@ -33,6 +34,7 @@ from arena.seats.process import max_open_files
 from arena.seats.sandbox import require_sandbox
 from arena.server.contest import Broadcast, Contest
 from arena.server.handling import log, notices, shown_by, written_to
+from arena.server.intake import Intake
 from arena.server.links import allowances
 from arena.server.service import SERVICE, Service
 from arena.terminal.live import LiveDisplay
@@ -68,8 +70,8 @@ class Serving(play.Job):
     address: Endpoint
     display: LiveDisplay
     page: ReaderProcess | None  # The page's process calls the server, and rates for it.
-    # This is given the server's address, and the one at which its page may call it.
-    started: Callable[[Endpoint, str], None]
+    # This is given the server's address, the one at which its page may call it, and the page's key.
+    started: Callable[[Endpoint, str, str], None]
 
     def serve(self, stop: Stop) -> None:
         """Serve until a signal raises `KeyboardInterrupt`. Games under way are then void.
@@ -103,7 +105,10 @@ class Serving(play.Job):
         tournament.stop.cleanup.enter_context(written_to(self.options.logs))
         for change in results.changes:
             notices.info(change)
-        self._contest = Contest(self.league, results, self.tokens, self._threads)
+        stop = tournament.stop
+        reader = stop.cleanup.enter_context(Results(results.path))
+        self._contest = Contest(self.league, results, reader, self.tokens, self._threads)
+        self._intake = Intake(self._contest, results, lambda: stop.asked)
         return self._contest.matchmaker
 
     def follow(self, tournament: Tournament, steps: play.Steps) -> None:
@@ -114,8 +119,10 @@ class Serving(play.Job):
             log.info("Uploads are played with Python %s", contest.software.python)
         broadcast = cleanup.enter_context(self._portal.wrap_async_context_manager(self._open()))
         cleanup.callback(contest.close)
+        cleanup.callback(self._intake.close)
         log.info("Serving %s at %s", self.league.name, self.address.target)
-        self.started(self.address, f"127.0.0.1:{self._inside}")
+        self.started(self.address, f"127.0.0.1:{self._inside}", self._intake.page_key)
+        self._intake.start()
         due = 0.0
         try:
             for _ in playing:
@@ -153,7 +160,10 @@ class Serving(play.Job):
 
         server, contest, path = self._server, self._contest, self.options.results
         async with Broadcast(path, contest, show, self.page) as broadcast:
-            with Results(path) as results, closing(Service(contest, broadcast, results)) as service:
+            with (
+                Results(path) as results,
+                closing(Service(contest, self._intake, broadcast, results)) as service,
+            ):
                 await broadcast.current()
                 service.add_to(server)
                 await _add_health_and_reflection(server)
@@ -176,7 +186,7 @@ async def _add_health_and_reflection(server: grpc.aio.Server) -> None:
 def _has_uploads(path: Path) -> bool:
     """Stored uploads go on playing, even if the league now takes no new ones."""
     with suppress(ArenaError), Results(path) as results:
-        return bool(uploads(results))
+        return bool(uploads(results) or waiting(results))
     return False
 
 

@@ -13,13 +13,14 @@ Refusals. A status's message gives the cause and the fix, and is fit to show to 
 
   UNAUTHENTICATED      the token is missing, wrong or revoked
   INVALID_ARGUMENT     a field cannot be used as it is
-  PERMISSION_DENIED    the name is somebody else's, or the address is one that is not dialled
+  PERMISSION_DENIED    the name is somebody else's, the address is one that is not dialled, or
+                       you are banned
   ALREADY_EXISTS       the name only looks like one of yours
   FAILED_PRECONDITION  the bot failed its trial, submissions have closed, it cannot resume, or
                        the league does not take that kind of submission
   NOT_FOUND            there is no such bot or game
   RESOURCE_EXHAUSTED   a limit was reached. A message to the server may have 64 KiB
-  ABORTED              another trial of that name is under way
+  ABORTED              another trial of that name is under way, or an upload was withdrawn
   UNAVAILABLE          the server is away or stopping: try again
 """
 
@@ -277,6 +278,7 @@ class Team(_message.Message):
     STORED_BYTES_FIELD_NUMBER: _builtins.int
     LAST_REFUSAL_FIELD_NUMBER: _builtins.int
     ID_FIELD_NUMBER: _builtins.int
+    UPLOADS_FIELD_NUMBER: _builtins.int
     owner: _builtins.str
     """As it is shown."""
     stored_bytes: _builtins.int
@@ -289,7 +291,11 @@ class Team(_message.Message):
 
     @_builtins.property
     def last_refusal(self) -> Global___Refused:
-        """Unset if no submission of yours was ever refused."""
+        """Unset if none of your submissions was refused, or a later upload has been accepted."""
+
+    @_builtins.property
+    def uploads(self) -> _containers.RepeatedCompositeFieldContainer[Global___ReceivedUpload]:
+        """Your latest, oldest first. All that wait for their trial are among them."""
 
     def __init__(
         self,
@@ -299,14 +305,62 @@ class Team(_message.Message):
         stored_bytes: _builtins.int = ...,
         last_refusal: Global___Refused | None = ...,
         id: _builtins.int = ...,
+        uploads: _abc.Iterable[Global___ReceivedUpload] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["last_refusal", b"last_refusal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "last_refusal", b"last_refusal", "owner", b"owner", "stored_bytes", b"stored_bytes", "versions", b"versions"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "last_refusal", b"last_refusal", "owner", b"owner", "stored_bytes", b"stored_bytes", "uploads", b"uploads", "versions", b"versions"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Team: _TypeAlias = Team  # noqa: Y015
+
+@_typing.final
+class ReceivedUpload(_message.Message):
+    """An upload that has arrived whole and in time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FILE_NAME_FIELD_NUMBER: _builtins.int
+    ARRIVED_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    STAGE_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The bot's."""
+    file_name: _builtins.str
+    state: _builtins.str
+    """"waiting", "accepted", "refused", or "dropped" if it was withdrawn while it waited."""
+    stage: _builtins.str
+    """What the server is doing with one that waits. Empty until its turn comes."""
+    reason: _builtins.str
+    """Why it was refused."""
+    output: _builtins.bytes
+    """For the last one that was refused: the end of what it printed, and any advice."""
+    @_builtins.property
+    def arrived(self) -> _timestamp_pb2.Timestamp:
+        """When its last byte came."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        file_name: _builtins.str = ...,
+        arrived: _timestamp_pb2.Timestamp | None = ...,
+        state: _builtins.str = ...,
+        stage: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        output: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["arrived", b"arrived", "file_name", b"file_name", "name", b"name", "output", b"output", "reason", b"reason", "stage", b"stage", "state", b"state"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ReceivedUpload: _TypeAlias = ReceivedUpload  # noqa: Y015
 
 @_typing.final
 class Version(_message.Message):
@@ -460,24 +514,28 @@ class UploadResponse(_message.Message):
     STAGE_FIELD_NUMBER: _builtins.int
     OUTPUT_FIELD_NUMBER: _builtins.int
     ACCEPTED_FIELD_NUMBER: _builtins.int
+    RECEIVED_FIELD_NUMBER: _builtins.int
     stage: _builtins.str
     """What the server is doing now, in words. The first says that the header is accepted."""
     output: _builtins.bytes
     """What the bot and its build printed in a trial that it failed: the last 256 KiB at most."""
     @_builtins.property
     def accepted(self) -> Global___Accepted: ...
+    @_builtins.property
+    def received(self) -> Global___ReceivedUpload: ...
     def __init__(
         self,
         *,
         stage: _builtins.str = ...,
         output: _builtins.bytes = ...,
         accepted: Global___Accepted | None = ...,
+        received: Global___ReceivedUpload | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "output", b"output", "response", b"response", "stage", b"stage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "output", b"output", "received", b"received", "response", b"response", "stage", b"stage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "output", b"output", "response", b"response", "stage", b"stage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "output", b"output", "received", b"received", "response", b"response", "stage", b"stage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["stage", "output", "accepted"]  # noqa: Y015
+    _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["stage", "output", "accepted", "received"]  # noqa: Y015
     _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_response) -> _WhichOneofReturnType_response | None: ...
 

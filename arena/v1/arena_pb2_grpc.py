@@ -107,10 +107,11 @@ class ArenaServiceServicer:
         """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
         Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
 
-        The server answers with a stage whenever it begins something, and ends with accepted, after
-        which the upload is safe on its disk. If the bot fails its trial, its output comes before the
-        refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
-        cancel before the verdict.
+        The server answers with received as soon as the last byte is safe on its disk. From then on
+        the upload is judged even if you hang up or the server stops, and GetContest has its verdict.
+        If you stay, you get a stage whenever the server begins something, and then accepted or a
+        refusal. A bot's output comes before the refusal of its trial. Your uploads are judged in the
+        order of their arrival. One that is cut off before its last byte leaves nothing.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -159,7 +160,7 @@ class ArenaServiceServicer:
 
     def Withdraw(self, request, context):
         """Take one of your bots out of the table. It plays on in the games that are under way, and its
-        games still count for its opponents. The name stays yours.
+        games still count for its opponents. Its uploads that wait are dropped. The name stays yours.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -13,13 +13,14 @@ Refusals. A status's message gives the cause and the fix, and is fit to show to 
 
   UNAUTHENTICATED      the token is missing, wrong or revoked
   INVALID_ARGUMENT     a field cannot be used as it is
-  PERMISSION_DENIED    the name is somebody else's, or the address is one that is not dialled
+  PERMISSION_DENIED    the name is somebody else's, the address is one that is not dialled, or
+                       you are banned
   ALREADY_EXISTS       the name only looks like one of yours
   FAILED_PRECONDITION  the bot failed its trial, submissions have closed, it cannot resume, or
                        the league does not take that kind of submission
   NOT_FOUND            there is no such bot or game
   RESOURCE_EXHAUSTED   a limit was reached. A message to the server may have 64 KiB
-  ABORTED              another trial of that name is under way
+  ABORTED              another trial of that name is under way, or an upload was withdrawn
   UNAVAILABLE          the server is away or stopping: try again
 """
 
@@ -59,10 +60,11 @@ class ArenaServiceStub:
     """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
     Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
 
-    The server answers with a stage whenever it begins something, and ends with accepted, after
-    which the upload is safe on its disk. If the bot fails its trial, its output comes before the
-    refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
-    cancel before the verdict.
+    The server answers with received as soon as the last byte is safe on its disk. From then on
+    the upload is judged even if you hang up or the server stops, and GetContest has its verdict.
+    If you stay, you get a stage whenever the server begins something, and then accepted or a
+    refusal. A bot's output comes before the refusal of its trial. Your uploads are judged in the
+    order of their arrival. One that is cut off before its last byte leaves nothing.
     """
     Download: _grpc.UnaryStreamMultiCallable[_arena_pb2.DownloadRequest, _arena_pb2.DownloadResponse]
     """The code of one of your uploads, or what your bot has printed."""
@@ -93,7 +95,7 @@ class ArenaServiceStub:
     """
     Withdraw: _grpc.UnaryUnaryMultiCallable[_arena_pb2.WithdrawRequest, _arena_pb2.WithdrawResponse]
     """Take one of your bots out of the table. It plays on in the games that are under way, and its
-    games still count for its opponents. The name stays yours.
+    games still count for its opponents. Its uploads that wait are dropped. The name stays yours.
     """
     GetStandings: _grpc.UnaryUnaryMultiCallable[_arena_pb2.GetStandingsRequest, _arena_pb2.GetStandingsResponse]
     """The table, with every game that was stored before the call."""
@@ -119,10 +121,11 @@ class ArenaServiceAsyncStub(ArenaServiceStub):
     """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
     Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
 
-    The server answers with a stage whenever it begins something, and ends with accepted, after
-    which the upload is safe on its disk. If the bot fails its trial, its output comes before the
-    refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
-    cancel before the verdict.
+    The server answers with received as soon as the last byte is safe on its disk. From then on
+    the upload is judged even if you hang up or the server stops, and GetContest has its verdict.
+    If you stay, you get a stage whenever the server begins something, and then accepted or a
+    refusal. A bot's output comes before the refusal of its trial. Your uploads are judged in the
+    order of their arrival. One that is cut off before its last byte leaves nothing.
     """
     Download: _aio.UnaryStreamMultiCallable[_arena_pb2.DownloadRequest, _arena_pb2.DownloadResponse]  # type: ignore[assignment]
     """The code of one of your uploads, or what your bot has printed."""
@@ -153,7 +156,7 @@ class ArenaServiceAsyncStub(ArenaServiceStub):
     """
     Withdraw: _aio.UnaryUnaryMultiCallable[_arena_pb2.WithdrawRequest, _arena_pb2.WithdrawResponse]  # type: ignore[assignment]
     """Take one of your bots out of the table. It plays on in the games that are under way, and its
-    games still count for its opponents. The name stays yours.
+    games still count for its opponents. Its uploads that wait are dropped. The name stays yours.
     """
     GetStandings: _aio.UnaryUnaryMultiCallable[_arena_pb2.GetStandingsRequest, _arena_pb2.GetStandingsResponse]  # type: ignore[assignment]
     """The table, with every game that was stored before the call."""
@@ -188,10 +191,11 @@ class ArenaServiceServicer(metaclass=_abc_1.ABCMeta):
         """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
         Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
 
-        The server answers with a stage whenever it begins something, and ends with accepted, after
-        which the upload is safe on its disk. If the bot fails its trial, its output comes before the
-        refusal. An upload that is refused or cut off leaves nothing, and so does a call that you
-        cancel before the verdict.
+        The server answers with received as soon as the last byte is safe on its disk. From then on
+        the upload is judged even if you hang up or the server stops, and GetContest has its verdict.
+        If you stay, you get a stage whenever the server begins something, and then accepted or a
+        refusal. A bot's output comes before the refusal of its trial. Your uploads are judged in the
+        order of their arrival. One that is cut off before its last byte leaves nothing.
         """
 
     @_abc_1.abstractmethod
@@ -246,7 +250,7 @@ class ArenaServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_arena_pb2.WithdrawResponse, _abc.Awaitable[_arena_pb2.WithdrawResponse]]:
         """Take one of your bots out of the table. It plays on in the games that are under way, and its
-        games still count for its opponents. The name stays yours.
+        games still count for its opponents. Its uploads that wait are dropped. The name stays yours.
         """
 
     @_abc_1.abstractmethod

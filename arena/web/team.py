@@ -25,16 +25,15 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from arena.client.calls import Away, Client
-from arena.client.submit import about, terms, verdict
+from arena.client.submit import about, latest_uploads, terms, verdict
 from arena.errors import InputError
 from arena.model.leagues import ContestSettings, ServiceAddress, endpoint, is_loopback
 from arena.programs.paths import written_size
-from arena.results.reader import uploads
 from arena.v1 import arena_pb2 as pb
 from arena.web.game_data import latest_games
 from arena.web.league_data import Answer, NotReady, PageReader, answering, versions
 from arena.web.responses import PRIVATE, check_same_origin
-from arena.wire.connections import Refusal
+from arena.wire.connections import ARRIVED, Refusal
 
 HEADER = "Arena-Token"  # not Authorization, which a proxy may want for a password of its own
 
@@ -45,6 +44,9 @@ _IN_THE_CLEAR = (
 _NO_TOKENS = "The organiser has issued no tokens, so nobody can sign in yet."
 _WRONG = "That token is wrong, or was revoked. Ask the organiser for one."
 _AWAY = "The server could not do that just now. Try again, or tell the organiser."
+_NO_VERDICT = "The server gave no verdict."
+_KEPT = "There is no verdict yet. The server keeps the upload, and will judge it."
+_READ_AHEAD = 4  # parts of an upload, each of up to a few hundred kilobytes
 _MAX_CONNECTIONS = 512
 _FRESH = 2  # seconds for which the server is not asked again about a token
 _LATEST_GAMES = 10
@@ -137,15 +139,75 @@ class SignIn:
         return None
 
     def entrant(self, request: Request) -> Caller:
+        connection = self.connection(request)
+        if contest := connection.contest():
+            return Caller(connection, contest)
+        raise HTTPException(401, _WRONG)
+
+    def connection(self, request: Request) -> Connection:
+        """The line for the request's token, which the server has not yet been asked about."""
         if not (token := request.headers.get(HEADER, "").strip()):
             raise HTTPException(401, "Sign in with your token.")
         check_same_origin(request)
         if obstacle := self.obstacle():
             raise HTTPException(401, obstacle)
-        connection = self._connection(self.service, token)
-        if contest := connection.contest():
-            return Caller(connection, contest)
-        raise HTTPException(401, _WRONG)
+        return self._connection(self.service, token)
+
+
+class _Body:
+    """An upload's bytes. They are read at once, since a hang-up discards what is still unread."""
+
+    def __init__(self, request: Request) -> None:
+        self.ended: float | None = None  # the Unix time of the last byte, once that has come
+        self._loop = asyncio.get_running_loop()
+        self._parts = asyncio.Queue[bytes](_READ_AHEAD)  # An empty one is the last.
+        self._over = False
+        self._reading = asyncio.create_task(self._read(request))
+
+    def chunks(self) -> Iterator[bytes]:
+        """This runs on a thread of gRPC's."""
+        with contextlib.suppress(CancelledError):
+            while data := asyncio.run_coroutine_threadsafe(self._next(), self._loop).result():
+                yield data
+
+    async def close(self) -> None:
+        """A client that is still sending would see a broken connection, and not its refusal."""
+        with anyio.move_on_after(_DRAIN_TIMEOUT):
+            while await self._next():
+                pass
+        self._reading.cancel()
+        self._end()
+
+    async def _read(self, request: Request) -> None:
+        with contextlib.suppress(ClientDisconnect):
+            async for data in request.stream():
+                if data:
+                    await self._parts.put(data)
+            self.ended = time.time()
+        await self._parts.put(b"")
+
+    async def _next(self) -> bytes:
+        data = b"" if self._over else await self._parts.get()
+        if not data:
+            self._end()
+        return data
+
+    def _end(self) -> None:
+        """Wake any other reader too."""
+        self._over = True
+        if self._parts.empty():
+            self._parts.put_nowait(b"")
+
+
+def _upload_row(upload: pb.ReceivedUpload) -> Answer:
+    return {
+        "name": upload.name,
+        "state": upload.state,
+        "arrived": upload.arrived.ToMilliseconds(),
+        "stage": upload.stage,
+        "reason": upload.reason,
+        "output": upload.output.decode(errors="replace"),
+    }
 
 
 class TeamRoutes:
@@ -153,7 +215,6 @@ class TeamRoutes:
 
     def __init__(self, reader: PageReader, sign_in: SignIn) -> None:
         self.sign_in, self._reader = sign_in, reader
-        self._stages: dict[str, str] = {}  # what the server is doing with an upload, by owner
 
     def routes(self) -> list[Route]:
         return [
@@ -187,17 +248,16 @@ class TeamRoutes:
     def _team(self, team: pb.Team) -> Answer:
         reader = self._reader
         results, lineage = reader.results, reader.lineage(team.id)
-        owner = results.owner_names().first(team.owner)
         uploaded = {(each.name, each.number) for each in team.versions if each.uploaded}
         names = [name for name in lineage.names() if lineage.is_own(lineage.version(name))]
         accepted = [each.arrived.seconds for each in team.versions]
-        accepted += [int(each.time) for each in uploads(results) if each.owner == owner]
+        accepted += [each.arrived.seconds for each in team.uploads]
         refusal = team.last_refusal
         own = {"owner": team.id, "limit": _LATEST_GAMES}
         return {
             "owner": team.owner,
             "stored": written_size(team.stored_bytes),
-            "stage": self._stages.get(team.owner),
+            "uploads": list(map(_upload_row, latest_uploads(team))),
             "refusal": refusal.reason if refusal.time.seconds > max(accepted, default=0) else None,
             "bots": names,
             "versions": [
@@ -225,51 +285,46 @@ class TeamRoutes:
 
     async def _upload(self, request: Request) -> Response:
         """The body is the file. It is passed on as it comes, and the answer is the verdict."""
-        loop, body, reading = asyncio.get_running_loop(), request.stream(), asyncio.Lock()
-
-        async def receive() -> bytes:
-            async with reading:
-                return await anext(body, b"")
-
-        def chunks() -> Iterator[bytes]:  # This runs on a thread of gRPC's.
-            with contextlib.suppress(ClientDisconnect, CancelledError):
-                while data := asyncio.run_coroutine_threadsafe(receive(), loop).result():
-                    yield data
-
+        body = _Body(request)
         # A trial may take minutes, so it has a thread of its own, and leaves the page its pool.
-        respond = answering(functools.partial(self._judge, chunks()))
+        respond = answering(functools.partial(self._judge, body))
         try:
             return await anyio.to_thread.run_sync(
                 respond, request, abandon_on_cancel=True, limiter=anyio.CapacityLimiter(math.inf)
             )
-        finally:  # A client that is still sending would see a broken connection, not the refusal.
-            with anyio.move_on_after(_DRAIN_TIMEOUT), contextlib.suppress(ClientDisconnect):
-                while await receive():
-                    pass
+        finally:
+            await body.close()
 
-    def _judge(self, chunks: Iterator[bytes], request: Request) -> Answer:
-        caller, query = self.sign_in.entrant(request), request.query_params
+    def _judge(self, body: "_Body", request: Request) -> Answer:
+        connection, query = self.sign_in.connection(request), request.query_params
         size = request.headers.get("content-length", "")
         if not (size.isascii() and size.isdigit() and len(size) < 18):
             raise HTTPException(411, "Give the size of the file in Content-Length.")
-        answer = {"accepted": False, "verdict": "The server gave no verdict.", "output": ""}
-        with caller.connection.calling() as client:
+        answer: Answer = {"accepted": False, "verdict": _NO_VERDICT, "output": "", "received": None}
+        with connection.calling() as client:
+            name, file = query.get("name", ""), query.get("file", "")
+            # On a busy machine, the server may get a file well after the page has had all of it.
+            ended, key = body.ended, self.sign_in.service.result().key
+            vouched = [(ARRIVED, f"{key} {ended}")] if ended else []
             try:
-                name, file = query.get("name", ""), query.get("file", "")
-                for news in client.upload(name, file, int(size), chunks):
-                    if news.HasField("accepted"):
+                for news in client.upload(name, file, int(size), body.chunks(), vouched):
+                    connection.changed()
+                    if news.HasField("received"):
+                        answer["received"] = news.received.arrived.ToMilliseconds()
+                    elif news.HasField("accepted"):
                         answer |= {"accepted": True, "verdict": verdict(news.accepted)}
                     elif news.HasField("output"):
                         answer["output"] = news.output.decode(errors="replace")
-                    else:
-                        self._stages[caller.owner] = news.stage
             except Refusal as refusal:
                 if refusal.code is StatusCode.UNAUTHENTICATED:
                     raise
                 answer["verdict"] = f"Refused: {refusal}"
+            except Away:
+                if not answer["received"]:
+                    raise
+                answer |= {"waiting": True, "verdict": _KEPT}
             finally:
-                self._stages.pop(caller.owner, None)
-                caller.connection.changed()
+                connection.changed()
         return answer
 
     def _contest(self, caller: Caller | None) -> pb.GetContestResponse:

@@ -21,6 +21,7 @@ from arena.model.games import SHUTTING_DOWN, Faulted, FaultKind, Voided
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from arena.wire.streams import MAX_REPLY, Aborted, Dropped, Stream
 
+ARRIVED = "arena-arrived"  # the metadata in which a page tells its server when an upload came
 QUIET = 15.0  # seconds, where the other end is known to allow pings that often
 INTERVAL = 1.0  # seconds between an entrant's heartbeats, each of which the server answers
 ENTRANT_WAITS, SERVER_WAITS = 3, 6  # intervals; the entrant is back before the server gives up

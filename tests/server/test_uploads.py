@@ -80,6 +80,7 @@ def dicey(served):
 def kept(served):
     """All that the server has on its disk of anybody's code."""
     folders = served.folder / ".league.db.incoming", served.folder / "league.bundles" / "files"
+    folders += (served.folder / "league.bundles" / "waiting",)
     return {path for folder in folders for path in folder.rglob("*")}
 
 

@@ -201,7 +201,8 @@ def test_a_short_chaos_run():
     script = f"""import runpy, sys
 sys.path.append({str(ROOT)!r})
 runpy.run_module("benchmarks.chaos", run_name="__main__")"""
-    done = subprocess.run([sys.executable, "-P", "-c", script, "6"], capture_output=True, text=True)
+    command = [sys.executable, "-P", "-c", script, "6", "1", "0"]  # The rush has its own test.
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert all(
         f"kills of a {victim}" in done.stdout for victim in ["coordinator", "node", "worker", "bot"]

@@ -48,22 +48,37 @@ function uploadForm({ bots }, limit) {
     { "data-bytes": limit.bytes, "data-limit": limit.words },
     h("label", `A .py file, or a .zip or .tar.gz of the bot's folder, of up to ${limit.words}`, h("input", { type: "file", name: "file", accept: ".py,.zip,.gz,.tgz,.tar", required: true })),
     h("label", "The bot's name", h("input", name)),
-    h("div", h("button.main", { disabled: work.sent !== null }, "Upload")),
+    h("div", h("button.main", { disabled: work.sent !== null && work.sent < 1 }, "Upload")),
   );
 }
 
-function outcome({ stage, refusal }) {
+// What the server says holds after a reload too, and after a teammate's upload.
+function outcome({ uploads, refusal }) {
   const { sent, verdict } = work;
-  let said = refusal && judgement("bad", `Your last submission was refused: ${refusal}`);
+  const waiting = uploads.filter(({ state }) => state === "waiting");
+  const last = uploads.find(({ state }) => state !== "waiting");
+  const outdated = verdict?.received && last?.arrived >= verdict.received + (verdict.waiting ? 0 : 1);
+  let said = refusal ? judgement("bad", `Your last submission was refused: ${refusal}`) : last && judged(last);
   if (sent !== null && sent < 1) said = h("p", `Sending: ${Math.floor(100 * sent)}%`);
-  else if (sent !== null || stage) said = h("p", `The server is ${stage ?? "reading it"}…`);
-  else if (verdict) {
-    said = [
-      judgement(verdict.accepted ? "accepted" : "bad", verdict.verdict ?? verdict.message),
-      verdict.output ? h("pre", { tabindex: 0 }, verdict.output) : null,
-    ];
+  else if (sent !== null) said = !waiting.length && h("p", "The server is reading it…");
+  else if (verdict && !outdated) {
+    const kind = verdict.waiting ? "faint" : verdict.accepted ? "accepted" : "bad";
+    said = [judgement(kind, verdict.verdict ?? verdict.message), printed(verdict.output)];
   }
-  return h("div.outcome", { role: "status" }, said);
+  return h("div.outcome", { role: "status" }, said, waiting.map(queued));
+}
+
+const received = ({ name, arrived }) => `${name}, received at ${new Date(arrived).toLocaleString([], { dateStyle: "medium", timeStyle: "long" })},`;
+const printed = (output) => (output ? h("pre", { tabindex: 0 }, output) : null);
+
+function queued(upload) {
+  const now = upload.stage ? `The server is ${upload.stage}…` : "It is judged even if you leave now.";
+  return h("p.waiting", words(`${received(upload)} is waiting for its verdict. ${now}`));
+}
+
+function judged(upload) {
+  if (upload.state === "refused") return [judgement("bad", `${received(upload)} was refused: ${upload.reason}`), printed(upload.output)];
+  return h("p.faint", words(`${received(upload)} was ${upload.state === "dropped" ? "withdrawn" : upload.state}.`));
 }
 
 /** Any advice follows the first line, and may be long. */

@@ -11,6 +11,7 @@ const IDLE = { sent: null, verdict: null, output: null, problem: "" };
 export const work = { ...IDLE };
 
 let redraw = () => {};
+let latest = null; // the form may send another upload while one waits for its verdict
 
 addEventListener("tokenchange", () => Object.assign(work, IDLE));
 
@@ -79,18 +80,21 @@ async function upload(form) {
   const [file] = form.elements.file.files;
   const name = form.elements.bot.value.trim();
   const headers = credentials();
+  const own = (latest = {});
   Object.assign(work, { sent: 0, verdict: null });
   redraw();
+  // A browser will not read a file that has been edited since it was chosen.
+  const clear = () => form.elements.file.files[0] === file && (form.elements.file.value = "");
   const tooLarge = { message: `${file.name} is larger than the ${form.dataset.limit} that this contest takes.` };
-  const verdict = file.size > form.dataset.bytes ? tooLarge : await send(file, name, headers);
-  if (JSON.stringify(headers) !== JSON.stringify(credentials())) return; // they have signed out since
+  const verdict = file.size > form.dataset.bytes ? tooLarge : await send(file, name, headers, clear);
+  if (own !== latest || JSON.stringify(headers) !== JSON.stringify(credentials())) return; // they have moved on
   Object.assign(work, { sent: null, verdict });
-  form.elements.file.value = ""; // a browser will not read a file that has been edited since it was chosen
+  clear();
   redraw();
 }
 
 /** Not with `fetch`, which tells nothing of an upload's progress. */
-function send(file, name, headers) {
+function send(file, name, headers, onSent) {
   const request = new XMLHttpRequest();
   request.open("POST", `data/team/upload?${new URLSearchParams({ name, file: file.name })}`);
   request.responseType = "json";
@@ -99,7 +103,8 @@ function send(file, name, headers) {
     work.sent = loaded / (total || 1);
     redraw();
   });
+  request.upload.addEventListener("load", onSent);
   request.send(file);
-  const lost = { message: "No verdict came back. If no new version appears below, choose the file again." };
+  const lost = { message: "No verdict came back. Unless this page lists the upload as received, choose the file again." };
   return new Promise((resolve) => request.addEventListener("loadend", () => resolve(request.response ?? lost)));
 }
