@@ -20,12 +20,13 @@ from mypyc.primitives.registry import function_op
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+SELDOM_CALLED = ("written.pieces", "written.reader", "written.writer", "fields")
 # Each part's optimisation level and the beginnings of its modules' names, largest part first. The
 # first takes all other modules and mypyc's runtime. Functions are inlined only within a part.
 PARTS = (
     ("-O3", ()),
     ("-O2", ("powergrid_bots.planning.", "powergrid_bots.searching.")),
-    ("-O1", ("powergrid.written.", "powergrid.fields", "powergrid_bots.")),
+    ("-O1", (*(f"powergrid.{name}" for name in SELDOM_CALLED), "powergrid_bots.")),
     ("-O2", ("powergrid.rl.actions", "powergrid.rl.limits", "powergrid.packing")),
 )
 # These C functions are half of the code, and are not optimised: what runs once, on import, and

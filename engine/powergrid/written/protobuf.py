@@ -1,12 +1,13 @@
-"""A view as the bytes of the message `arena.v1.View`, and back.
+"""A view as the message `arena.v1.View`, in bytes or in JSON, and back from bytes.
 
 Protobuf's classes would take as long as the network does, so this is compiled with the engine.
-The fields' numbers are those of proto/arena/v1/game.proto, which never change.
+The fields' numbers and names are those of proto/arena/v1/game.proto, which never change.
 """
 
 from functools import lru_cache
 from typing import Any, Final
 
+from librt.vecs import append, vec
 from mypy_extensions import i64
 
 from powergrid.components import FUELS
@@ -14,8 +15,9 @@ from powergrid.core import bits, stock
 from powergrid.core.bits import NONE
 from powergrid.core.catalogue import Catalogue
 from powergrid.core.game import BIDDING, IN_DECK, IN_MARKET, SCRAPPING, Company, Game
+from powergrid.core.zone import Zone
 from powergrid.rules import deck, market, network, storage, turns
-from powergrid.written.wire import Reader, Writer
+from powergrid.written.wire import JsonWriter, Reader, Writer
 
 # Each enum's values, by their numbers.
 _PHASES: Final = ["unspecified", "setup", "auction", "resources", "building", "bureaucracy", "over"]
@@ -24,40 +26,52 @@ _BURNS: Final = {"coal": [1], "gas": [2], "oil": [3], "uranium": [4], "hybrid": 
 _TRUST: Final = -1  # among a city's owners
 _MAX_MONEY: Final = 2**31 - 1  # only a custom board's endless game has more
 
+# Each enum's values as JSON names them.
+_PHASE_WORDS: Final = [f'"PHASE_{each.upper()}"'.encode() for each in _PHASES]
+_BACK_WORDS: Final = [b'"BACK_UNSPECIFIED"', b'"BACK_DARK"', b'"BACK_LIGHT"']
+_FUEL_WORDS: Final = [f'"FUEL_{each.upper()}"'.encode() for each in ["unspecified", *FUELS]]
+_FUEL_FIELDS: Final = [each.encode() for each in FUELS]
+_SEATS: Final = vec[i64]([0, 1, 2, 3, 4, 5])
 
-def write_view(game: Game, seat: i64) -> bytes:
+
+def write_view(game: Game, seat: i64, as_json: bool = False) -> bytes:
     zone, catalogue = game.layout.zone, game.layout.catalogue
-    cards, current = _cards(catalogue), market.current(game)
-    view = Writer()
-    view.number(1, seat)
-    view.number(2, game.round)
-    view.number(3, game.step)
-    view.number(4, _PHASES.index(turns.PHASES[game.asked]))
+    cards, current = _cards(catalogue, as_json), market.current(game)
+    areas, cities = _names(zone, as_json)
+    out = _writer(as_json)
+    out.number(1, b"seat", seat)
+    out.number(2, b"round", game.round)
+    out.number(3, b"step", game.step)
+    out.choice(4, b"phase", _PHASES.index(turns.PHASES[game.asked]), _PHASE_WORDS)
     if game.to_move != NONE:
-        view.optional(5, game.to_move)
-    view.numbers(6, [int(each) for each in game.order])
-    view.texts(7, zone.areas)
+        out.optional(5, b"to_move", game.to_move)
+    out.numbers(6, b"order", game.order)
+    out.parts(7, b"areas", bits.first(len(areas)), areas)
+    out.open_list(b"players")
     for each in range(len(game.players)):
-        view.part(8, _player(game, each, cards))
+        _add_player(out, game, each, cards, cities)
+    out.close_list()
     if game.trust is not None:
-        view.part(9, _trust(game, game.trust, cards))
-    _add_plants(view, 10, current, cards)
-    _add_plants(view, 11, game.market & ~current, cards)
-    view.number(12, int(game.card == IN_MARKET))
+        out.open(9, b"trust")
+        _add_holdings(out, 1, game.trust, game.trust.portfolio.members, cards, cities)
+        out.number(4, b"reserve", game.reserve)
+        out.close()
+    out.parts(10, b"current_market", current, cards)
+    out.parts(11, b"future_market", game.market & ~current, cards)
+    out.flag(12, b"step3_in_market", game.card == IN_MARKET)
     if game.discount != NONE:
-        view.optional(13, catalogue.numbers[game.discount])
+        out.optional(13, b"discount", catalogue.numbers[game.discount])
     if game.asked == BIDDING:
-        view.part(14, _auction(game, cards))
-    view.numbers(15, bits.listed(game.active))
+        _add_auction(out, game, cards)
+    out.numbers(15, b"active", _picked(game.active, _SEATS))
     if game.asked == SCRAPPING:
-        view.optional(16, catalogue.numbers[game.lot])
-    view.part(17, _fuels(game.tracks))
-    view.part(18, _fuels(game.supply()))
-    view.part(19, _deck(game))
-    for city in bits.listed(game.two_taken):
-        view.part(20, _shared_city(game, city))
-    view.number(21, int(game.sold))
-    return view.written()
+        out.optional(16, b"scrapping", catalogue.numbers[game.lot])
+    _add_fuels(out, 17, b"tracks", game.tracks)
+    _add_fuels(out, 18, b"supply", game.supply())
+    _add_deck(out, game)
+    _add_shared_cities(out, game, cities)
+    out.flag(21, b"sold", game.sold)
+    return out.written()
 
 
 def read_view(data: bytes) -> dict[str, Any]:
@@ -104,85 +118,104 @@ def read_view(data: bytes) -> dict[str, Any]:
     return values
 
 
-@lru_cache(maxsize=8)
-def _cards(catalogue: Catalogue) -> list[bytes]:
+def _writer(as_json: bool) -> Writer:
+    return JsonWriter() if as_json else Writer()
+
+
+@lru_cache(maxsize=16)
+def _cards(catalogue: Catalogue, as_json: bool) -> list[bytes]:
     """Each plant's message, by its rank."""
     cards = []
     for plant in catalogue.plants:
-        card = Writer()
-        card.number(1, plant.number)
-        card.numbers(2, _BURNS[plant.fuel])
-        card.number(3, plant.burns)
-        card.number(4, plant.powers)
-        card.number(5, _BACKS.index("dark" if plant.dark else "light"))
+        card = _writer(as_json)
+        card.number(1, b"number", plant.number)
+        card.choices(2, b"fuels", vec[i64](_BURNS[plant.fuel]), _FUEL_WORDS)
+        card.number(3, b"burns", plant.burns)
+        card.number(4, b"powers", plant.powers)
+        card.choice(5, b"back", _BACKS.index("dark" if plant.dark else "light"), _BACK_WORDS)
         cards.append(card.written())
     return cards
 
 
-def _add_plants(message: Writer, field: i64, plants: i64, cards: list[bytes]) -> None:
-    for plant in bits.listed(plants):
-        message.part(field, cards[plant])
+@lru_cache(maxsize=512)
+def _names(zone: Zone, as_json: bool) -> tuple[list[bytes], list[bytes]]:
+    """The zone's areas, and its cities by their ranks."""
+    out = _writer(as_json)
+    return [out.text(area) for area in zone.areas], [out.text(city) for city in zone.cities]
 
 
-def _player(game: Game, seat: i64, cards: list[bytes]) -> bytes:
+def _add_player(
+    out: Writer, game: Game, seat: i64, cards: list[bytes], cities: list[bytes]
+) -> None:
     company = game.players[seat]
     portfolio = company.portfolio
     if game.asked == SCRAPPING and seat == game.to_move:
         portfolio = game.layout.catalogue.portfolio(portfolio.members | bits.only(game.lot))
     fuelled = storage.best_output(portfolio, company.stock)
-    player = Writer()
-    player.number(1, min(company.money, i64(_MAX_MONEY)))
-    _add_plants(player, 2, portfolio.members, cards)
-    player.part(3, _fuels(company.stock))
-    player.texts(4, game.layout.zone.listed(company.cities))
-    player.number(5, min(fuelled, company.size))
-    player.number(6, fuelled)
-    return player.written()
+    out.open(8, b"")
+    out.number(1, b"money", min(company.money, i64(_MAX_MONEY)))
+    _add_holdings(out, 2, company, portfolio.members, cards, cities)
+    out.number(5, b"can_power", min(fuelled, company.size))
+    out.number(6, b"fuelled_capacity", fuelled)
+    out.close()
 
 
-def _trust(game: Game, company: Company, cards: list[bytes]) -> bytes:
-    trust = Writer()
-    _add_plants(trust, 1, company.portfolio.members, cards)
-    trust.part(2, _fuels(company.stock))
-    trust.texts(3, game.layout.zone.listed(company.cities))
-    trust.number(4, game.reserve)
-    return trust.written()
+def _add_holdings(
+    out: Writer, field: i64, company: Company, plants: i64, cards: list[bytes], cities: list[bytes]
+) -> None:
+    out.parts(field, b"plants", plants, cards)
+    _add_fuels(out, field + 1, b"fuel", company.stock)
+    out.parts(field + 2, b"cities", company.cities, cities)
 
 
-def _auction(game: Game, cards: list[bytes]) -> bytes:
-    auction = Writer()
-    auction.part(1, cards[game.lot])
-    auction.number(2, game.bid)
-    auction.number(3, game.leader)
-    auction.numbers(4, bits.listed(game.bidders))
-    return auction.written()
+def _add_auction(out: Writer, game: Game, cards: list[bytes]) -> None:
+    out.open(14, b"auction")
+    out.part(1, b"plant", cards[game.lot])
+    out.number(2, b"bid", game.bid)
+    out.number(3, b"leader", game.leader)
+    out.numbers(4, b"bidders", _picked(game.bidders, _SEATS))
+    out.close()
 
 
-def _fuels(held: i64) -> bytes:
-    fuels = Writer()
-    for fuel in range(stock.KINDS):
-        fuels.number(fuel + 1, stock.amount(held, fuel))
-    return fuels.written()
+def _add_fuels(out: Writer, field: i64, name: bytes, held: i64) -> None:
+    out.open(field, name)
+    for fuel in range(i64(stock.KINDS)):
+        out.number(fuel + 1, _FUEL_FIELDS[fuel], stock.amount(held, fuel))
+    out.close()
 
 
-def _deck(game: Game) -> bytes:
+def _add_deck(out: Writer, game: Game) -> None:
     numbers = game.layout.catalogue.numbers
-    pile = Writer()
-    pile.number(1, deck.size(game))
-    pile.number(2, _BACKS.index(deck.top_back(game)))
-    pile.numbers(3, [int(numbers[plant]) for plant in bits.listed(game.unseen)])
-    pile.numbers(4, [int(numbers[plant]) for plant in bits.listed(game.buried)])
-    pile.number(5, int(game.card == IN_DECK))
-    pile.number(6, game.pile_dark)
-    return pile.written()
+    out.open(19, b"deck")
+    out.number(1, b"size", deck.size(game))
+    out.choice(2, b"top", _BACKS.index(deck.top_back(game)), _BACK_WORDS)
+    out.numbers(3, b"unseen", _picked(game.unseen, numbers))
+    out.numbers(4, b"buried", _picked(game.buried, numbers))
+    out.flag(5, b"step3", game.card == IN_DECK)
+    out.number(6, b"dark", game.pile_dark)
+    out.close()
 
 
-def _shared_city(game: Game, city: i64) -> bytes:
-    shared = Writer()
-    shared.part(1, game.layout.zone.cities[city].encode())
-    owners = network.owners(game, city)
-    shared.numbers(2, [_TRUST if isinstance(owner, str) else owner for owner in owners])
-    return shared.written()
+def _add_shared_cities(out: Writer, game: Game, cities: list[bytes]) -> None:
+    out.open_list(b"shared_cities")
+    for city in bits.listed(game.two_taken):
+        owners = vec[i64](capacity=3)
+        for owner in network.owners(game, city):
+            owners = append(owners, _TRUST if isinstance(owner, str) else owner)
+        out.open(20, b"")
+        out.part(1, b"city", cities[city])
+        out.numbers(2, b"owners", owners)
+        out.close()
+    out.close_list()
+
+
+def _picked(members: i64, table: vec[i64]) -> vec[i64]:
+    """Those numbers of the table whose ranks are in the set."""
+    picked = vec[i64](capacity=len(table))
+    while members:
+        picked = append(picked, table[bits.lowest(members)])
+        members = bits.without_lowest(members)
+    return picked
 
 
 def _holdings(company: Reader, first_field: int) -> dict[str, Any]:

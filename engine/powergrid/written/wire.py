@@ -1,61 +1,204 @@
-"""Protobuf's wire format, for messages of 32-bit numbers, text and other such messages."""
+"""Protobuf's wire format and its JSON form, for messages of 32-bit numbers, text and messages."""
 
-from collections.abc import Iterable
+import json
 from typing import Final, final
 
 from librt.strings import BytesWriter
-from mypy_extensions import i64, mypyc_attr
+from librt.vecs import vec
+from mypy_extensions import i64, mypyc_attr, u8
+
+from powergrid.core import bits
 
 _VARINT: Final = 0
 _LENGTH_DELIMITED: Final = 2
+# These are characters of JSON.
+_QUOTE: Final[u8] = 34
+_COMMA: Final[u8] = 44
+_MINUS: Final[u8] = 45
+_ZERO: Final = 48
+_COLON: Final[u8] = 58
+_LIST: Final[u8] = 91
+_LIST_END: Final[u8] = 93
+_OBJECT: Final[u8] = 123
+_OBJECT_END: Final[u8] = 125
 
 
-@final
 @mypyc_attr(acyclic=True)
 class Writer:
-    """A message that is being written. Each method takes a field's number and its value."""
+    """A message that is being written in the wire format.
+
+    Its methods take a field's number and its name, since each form needs one of them.
+    """
 
     def __init__(self) -> None:
         self._out = BytesWriter()
+        self._outer: list[BytesWriter] = []
 
-    def number(self, field: i64, value: i64) -> None:
-        """Zero is left out, as protobuf does."""
+    def number(self, field: i64, name: bytes, value: i64) -> None:
+        """The wire format leaves zero out."""
         if value:
-            self.optional(field, value)
+            self.optional(field, name, value)
 
-    def optional(self, field: i64, value: i64) -> None:
-        self._varint(field << 3 | _VARINT)
-        self._varint(value)
+    def optional(self, field: i64, name: bytes, value: i64) -> None:
+        _varint(self._out, field << 3 | _VARINT)
+        _varint(self._out, value)
 
-    def numbers(self, field: i64, values: Iterable[int]) -> None:
-        packed = Writer()
-        for value in values:
-            packed._varint(value)
-        if data := packed.written():
-            self.part(field, data)
+    def flag(self, field: i64, name: bytes, value: bool) -> None:
+        self.number(field, name, int(value))
 
-    def texts(self, field: i64, values: tuple[str, ...]) -> None:
-        for value in values:
-            self.part(field, value.encode())
+    def choice(self, field: i64, name: bytes, value: i64, words: list[bytes]) -> None:
+        """A value of the enum whose values have these names in JSON."""
+        self.number(field, name, value)
 
-    def part(self, field: i64, data: bytes) -> None:
-        self._varint(field << 3 | _LENGTH_DELIMITED)
-        self._varint(len(data))
+    def numbers(self, field: i64, name: bytes, values: vec[i64]) -> None:
+        if len(values):
+            self.open(field, name)
+            for value in values:
+                _varint(self._out, value)
+            self.close()
+
+    def choices(self, field: i64, name: bytes, values: vec[i64], words: list[bytes]) -> None:
+        self.numbers(field, name, values)
+
+    def part(self, field: i64, name: bytes, data: bytes) -> None:
+        """What `written` or `text` has given in this form."""
+        _varint(self._out, field << 3 | _LENGTH_DELIMITED)
+        _varint(self._out, len(data))
         self._out.write(data)
+
+    def parts(self, field: i64, name: bytes, members: i64, table: list[bytes]) -> None:
+        """Those parts of the table whose ranks are in the set."""
+        self.open_list(name)
+        while members:
+            self.part(field, b"", table[bits.lowest(members)])
+            members = bits.without_lowest(members)
+        self.close_list()
+
+    def open(self, field: i64, name: bytes) -> None:
+        """Begin a message within this one. In a list, it has no name."""
+        _varint(self._out, field << 3 | _LENGTH_DELIMITED)
+        self._outer.append(self._out)
+        self._out = BytesWriter()
+
+    def close(self) -> None:
+        data = self._out.getvalue()
+        self._out = self._outer.pop()
+        _varint(self._out, len(data))
+        self._out.write(data)
+
+    def open_list(self, name: bytes) -> None:
+        pass
+
+    def close_list(self) -> None:
+        pass
+
+    def text(self, value: str) -> bytes:
+        return value.encode()
 
     def written(self) -> bytes:
         return self._out.getvalue()
 
-    def _varint(self, value: i64) -> None:
-        if value < 0:  # 64 bits of two's complement
-            for _ in range(9):
-                self._out.append(value & 127 | 128)
-                value >>= 7
-            value = 1
-        while value > 127:
-            self._out.append(value & 127 | 128)
+
+@final
+@mypyc_attr(acyclic=True)
+class JsonWriter(Writer):
+    """A message that is being written as ASCII JSON, with its zeros.
+
+    A comma follows every value, and the end of an object or a list overwrites the last.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._out.append(_OBJECT)
+
+    def number(self, field: i64, name: bytes, value: i64) -> None:
+        self.optional(field, name, value)
+
+    def optional(self, field: i64, name: bytes, value: i64) -> None:
+        self._name(name)
+        _digits(self._out, value)
+        self._out.append(_COMMA)
+
+    def flag(self, field: i64, name: bytes, value: bool) -> None:
+        self.part(field, name, b"true" if value else b"false")
+
+    def choice(self, field: i64, name: bytes, value: i64, words: list[bytes]) -> None:
+        self.part(field, name, words[value])
+
+    def numbers(self, field: i64, name: bytes, values: vec[i64]) -> None:
+        self.open_list(name)
+        for value in values:
+            self.optional(field, b"", value)
+        self.close_list()
+
+    def choices(self, field: i64, name: bytes, values: vec[i64], words: list[bytes]) -> None:
+        self.open_list(name)
+        for value in values:
+            self.choice(field, b"", value, words)
+        self.close_list()
+
+    def part(self, field: i64, name: bytes, data: bytes) -> None:
+        self._name(name)
+        self._out.write(data)
+        self._out.append(_COMMA)
+
+    def open(self, field: i64, name: bytes) -> None:
+        self._name(name)
+        self._out.append(_OBJECT)
+
+    def close(self) -> None:
+        self._end(_OBJECT_END)
+        self._out.append(_COMMA)
+
+    def open_list(self, name: bytes) -> None:
+        self._name(name)
+        self._out.append(_LIST)
+
+    def close_list(self) -> None:
+        self._end(_LIST_END)
+        self._out.append(_COMMA)
+
+    def text(self, value: str) -> bytes:
+        return json.dumps(value).encode()
+
+    def written(self) -> bytes:
+        self._end(_OBJECT_END)
+        return self._out.getvalue()
+
+    def _name(self, name: bytes) -> None:
+        if len(name):
+            out = self._out
+            out.append(_QUOTE)
+            out.write(name)
+            out.append(_QUOTE)
+            out.append(_COLON)
+
+    def _end(self, bracket: u8) -> None:
+        out = self._out
+        if out[len(out) - 1] == _COMMA:
+            out.truncate(len(out) - 1)
+        out.append(bracket)
+
+
+def _varint(out: BytesWriter, value: i64) -> None:
+    if value < 0:  # 64 bits of two's complement
+        for _ in range(9):
+            out.append(u8(value & 127 | 128))
             value >>= 7
-        self._out.append(value)
+        value = 1
+    while value > 127:
+        out.append(u8(value & 127 | 128))
+        value >>= 7
+    out.append(u8(value))  # With any other type, this is a slow call through Python.
+
+
+def _digits(out: BytesWriter, value: i64) -> None:
+    if value < 0:
+        out.append(_MINUS)
+        value = -value
+    if value > 9:
+        _digits(out, value // 10)
+    out.append(u8(_ZERO + value % 10))
 
 
 @final
