@@ -15,14 +15,14 @@ from arena.api.inputs import LeagueSource, Text, open_league
 from arena.api.jobs import Command, DuelJob, RunJob, TuneJob, VersusJob, chosen_ranges
 from arena.errors import ArenaError, InputError
 from arena.league.play import Options
-from arena.model.bots import BotSpec, GameSpec, Installed, token_names
+from arena.model.bots import BotSpec, Failed, GameSpec, Installed, token_names
 from arena.model.leagues import MAX_GAMES, Endpoint, League, endpoint
 from arena.programs.parse import Player, parse_player
 from arena.ratings.sequential import Question
 from arena.referee import BotFailed, Referee, is_forced
-from arena.reports.league_reader import Query
+from arena.reports.league_reader import FileReader, Query
 from arena.reports.standings import Standings
-from arena.results.versions import Versions, with_kept_versions
+from arena.results.versions import with_kept_versions
 from arena.schedules.duel import MAX_GAMES as MAX_DUEL_GAMES
 from arena.schedules.duel import duel_league, versus_league
 from arena.seats.pool import Pool
@@ -274,8 +274,13 @@ def standings(
     if versions:
         head_to_head = by_board = by_start = times = True
     with open_league(source, results=results, token=token, ca=ca) as reader:
+        waiting: list[BotSpec | Failed] = []
+        if isinstance(reader, FileReader) and Path(source).suffix.lower() == ".toml":
+            from arena.league.marking import unplayed
+
+            reader.unplayed = waiting = unplayed(Path(source), reader.results)
         report = reader.report(Query(anchor, bot, head_to_head, close, versions, baselines))
-    _say_changed(Path(source), results, report.standings)
+    _say_changed(waiting, report.standings)
     return StandingsView(report, bot, by_board, by_start, times)
 
 
@@ -357,19 +362,10 @@ def _word(bot: BotSpec) -> str:
     return re.sub(r"\W+", "_", bot.name).strip("_")[:25]
 
 
-def _say_changed(path: Path, results: Text | None, standings: Standings) -> None:
+def _say_changed(unplayed: Sequence[BotSpec | Failed], standings: Standings) -> None:
     """Point out the bots whose ratings are those of code that the league no longer has."""
-    if path.suffix.lower() != ".toml":
-        return
-    from arena.league.file import load_league
-
-    try:
-        league = load_league(path, served=True)
-    except InputError:  # The results do not depend on it.
-        return
-    versions = Versions(league, inputs.results_path(path, results))
-    now = {bot.shown or bot.name: bot.version for bot in versions.league.bots}
-    if changed := [r.name for r in standings.bots if now.get(r.name, r.version) != r.version]:
+    names_now = {bot.shown or bot.name for bot in unplayed if isinstance(bot, BotSpec)}
+    if changed := [row.name for row in standings.bots if row.name in names_now]:
         names = ", ".join(changed[:10]) + (", ..." if len(changed) > 10 else "")
         said = f"{names} {'have' if len(changed) > 1 else 'has'} changed since these games."
         print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)

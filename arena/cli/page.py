@@ -32,7 +32,7 @@ def configure_web(parser: Parser) -> None:
 def web_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args)
     if args.export:
-        _export(path, args.export)
+        _export(args.league, path, args.export)
         return
     from arena.web.league_data import PageReader  # No other command waits for its imports.
 
@@ -58,12 +58,14 @@ def add_option(
     )
 
 
-def _export(results: Path, folder: Path) -> None:
+def _export(league: Path, results: Path, folder: Path) -> None:
     from arena.terminal.live import LiveDisplay  # No other command waits for these imports.
     from arena.web.export import export
 
     with LiveDisplay(stderr=True) as display:
-        site = export(results, folder, lambda now: display.update(progress=now), display.notice)
+        site = export(
+            results, folder, lambda now: display.update(progress=now), display.notice, league
+        )
     what = f"{plural(site.bots, 'bot')} and {plural(site.games, 'game')}"
     print(plain(f"Exported {what} to {folder} ({written_size(site.size)})."))
     command = f"python -m http.server -b 127.0.0.1 -d {shlex.quote(str(folder))}"

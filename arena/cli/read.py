@@ -64,6 +64,9 @@ def standings_command(args: argparse.Namespace) -> None:
     else:
         show_standings(view.report.standings)
         show(view.further_tables())
+    if (marks := view.report.baselines) and marks.warning:
+        sys.stdout.flush()
+        raise ArenaError(marks.warning)
 
 
 def _csv_rows(report: Report, rows: list[Row], asked: list[str]) -> Rows:

@@ -15,6 +15,7 @@ from arena.programs import paths
 from arena.programs.store import Store, unpack
 from arena.results.finals import without_banned
 from arena.results.reader import Results
+from arena.results.rows import Entrant
 from arena.results.versions import as_stored
 from powergrid.textfile import identifier
 
@@ -48,7 +49,7 @@ def contests_named(league: Mapping[str, Any], folder: Path) -> dict[Path, bool]:
 
 def unplayed(league_file: Path, results: Results) -> list[BotSpec | Failed]:
     """The bots that the league file has now, and that no run has taken up as they are."""
-    if league_file.suffix.lower() != ".toml" or results.settings.served:
+    if league_file.suffix.lower() != ".toml":
         return []
     try:
         league = load_league(league_file, served=True)
@@ -88,12 +89,20 @@ def write_code(results: Results, folder: Path) -> tuple[int, list[str]]:
 def _team_bundles(results: Results) -> dict[str, str]:
     """The digest of each team's code, by its name today. Banned teams are among them."""
     current = [bot for bot in results.entrants() if bot.current and not bot.baseline]
-    bundles = {bot.owner: bot.bundle for bot in current if bot.owner}
     if not results.settings.served:
-        return bundles or {bot.name: bot.bundle for bot in current if bot.private or bot.bundle}
+        teams = [bot for bot in current if bot.receipt or bot.banned]
+        if not any(bot.receipt for bot in teams):  # The league took no hand-ins.
+            teams = [bot for bot in current if bot.owner or _has_files(results, bot)]
+        return {bot.name: bot.bundle for bot in teams}
+    bundles = {bot.owner: bot.bundle for bot in current if bot.owner}
     if any(bundles.values()):  # A contest's table may show an upload that no final would play.
         entry = {"entrants": results.path.name}
         final = read_league({"bots": [entry]}, results.path.with_suffix(".toml"))
         names = results.owner_names()
         bundles |= {names.now(bot.owner): bot.bundle for bot in final.bots if bot.owner}
     return bundles
+
+
+def _has_files(results: Results, bot: Entrant) -> bool:
+    """An installed bot's bundle lists none."""
+    return bool(bot.bundle and Store.beside(results.path).bundle(bot.bundle).files)

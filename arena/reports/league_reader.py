@@ -18,9 +18,10 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypeVar, cast
 
 from arena import helper_process
 from arena.errors import ArenaError, InputError, suggestion
-from arena.model.bots import NUMBERED
+from arena.model.bots import NUMBERED, BotSpec, Failed
 from arena.model.games import Record
-from arena.reports.standings import LATEST_GAMES, MarkSheet, Matchup, Snapshot, Standings, Version
+from arena.reports.marks import MarkSheet, baselines_of, mark_sheet
+from arena.reports.standings import LATEST_GAMES, Matchup, Snapshot, Standings, Version
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.results.rows import Entrant, Game, Progress
@@ -175,6 +176,8 @@ class FileReader(LeagueReader):
 
     def __init__(self, path: Path, *, for_organiser: bool = False) -> None:
         self.path, self._for_organiser = path, for_organiser
+        # A mark sheet has rows for these too. They are in the league file, and have yet to be run.
+        self.unplayed: Sequence[BotSpec | Failed] = ()
         self._opening, self._rating = threading.Lock(), threading.RLock()
         self._results: Results | None = None
         self._rater: FileRater | None = None
@@ -197,7 +200,9 @@ class FileReader(LeagueReader):
             standings, rater = file_rater.standings(query.anchor), file_rater.rater
             head_to_head = rater.matchups(query.bot) if query.head_to_head else None
             close = rater.close_matchups(query.bot) if query.close else None
-            marks = file_rater.mark_sheet(standings, query.bot) if query.baselines else None
+            marks = self._marks(standings) if query.baselines else None
+        if marks and query.bot:
+            marks = replace(marks, rows=[row for row in marks.rows if row.name == query.bot])
         versions = None
         if query.versions and query.bot:
             versions = self.versions(query.bot, standings, query.anchor)
@@ -241,7 +246,9 @@ class FileReader(LeagueReader):
                 return snapshot
             best = [row.name for row in standings.bots[:GRID_BOTS]]
             grid = [[pair for pair in self.matchups(name) if pair.other in best] for name in best]
-            return snapshot._replace(history=file_rater.rater.history(), grid=grid)
+            marked = baselines_of(file_rater.results) and not file_rater.results.settings.served
+            marks = self._marks(standings) if marked else None
+            return snapshot._replace(history=file_rater.rater.history(), grid=grid, marks=marks)
 
     def matchups(self, name: str) -> list[Matchup]:
         """One bot against each other bot, as of the last rating."""
@@ -270,6 +277,13 @@ class FileReader(LeagueReader):
                     progress = replace(progress, waiting="no run or server is playing now")
                 yield Snapshot(standings, progress, games)
             time.sleep(_POLL_INTERVAL)
+
+    def _marks(self, standings: Standings) -> MarkSheet:
+        """`standings` are those of the last rating."""
+        results, rater = self._file_rater().results, self._file_rater().rater
+        shares = {name: rater.shares_above(name) for name in baselines_of(results)}
+        private = self._for_organiser
+        return mark_sheet(results, standings, shares, self.unplayed, for_organiser=private)
 
     def _file_rater(self) -> "FileRater":
         from arena.reports.rater import FileRater  # Listing games needs no NumPy.

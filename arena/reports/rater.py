@@ -5,18 +5,17 @@ import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.errors import InputError
 from arena.model.bots import without_number
 from arena.ratings.elo import History, Ratings
 from arena.ratings.tally import UNRATED, Flags, Floats, Ints, Share, Tally, shares_above
+from arena.reports.marks import short_of
 from arena.reports.standings import (
-    MarkSheet,
     Matchup,
     Moment,
     Row,
@@ -25,6 +24,7 @@ from arena.reports.standings import (
     Times,
     Version,
 )
+from arena.results.finals import games_due
 from arena.results.reader import Results
 from arena.results.rows import Entrant
 from arena.results.schema import SEAT_FIELDS
@@ -137,6 +137,11 @@ class Rater:
             retired=tuple(rows[bot.id] for bot in ranked if not bot.current and rows[bot.id].games),
         )
 
+    def totals(self, bot: int) -> tuple[int, int]:
+        """A bot's games and faults so far."""
+        games = sum(split.games for _, split in self._placings.splits(bot))
+        return games, self._placings.faults(bot)
+
     def matchups(self, name: str | None = None) -> list[Matchup]:
         """Each bot of the last standings, or the named one, against each other bot."""
         return [
@@ -236,30 +241,25 @@ class FileRater:
             everyone = self.results.entrants(archived=False)
             counted = [bot for bot in everyone if bot.counts]
             self._catch_up(settings.seats, [bot.id for bot in counted])
-            watched = settings.served and self.results.progress().running
-        entrants = [
-            replace(bot, id=number, online=bot.online if watched else None)
-            for number, bot in enumerate(counted)
-        ]
+            running = self.results.progress().running
+            due = {} if running else games_due(self.results)
+        entrants, unfinished = [], []
+        for number, bot in enumerate(counted):
+            games, faults = self.rater.totals(number) if due else (0, 0)
+            if bot.current and games < due.get(bot.id, 0):
+                # A few games can flatter a team, so a gauntlet that has stopped does not rate it.
+                row = Row(bot.name, games=games, faults=faults, status="unfinished")
+                reason = short_of(games, due[bot.id])
+                unfinished.append(replace(row, version=bot.version, owner=bot.owner, reason=reason))
+            else:
+                online = bot.online if settings.served and running else None
+                entrants.append(replace(bot, id=number, online=online))
         standings = self.rater.standings(entrants, anchor or settings.anchor, self._detail)
-        failed = sorted(
-            (bot for bot in everyone if bot.failure and not bot.banned), key=lambda bot: bot.name
-        )
-        bots = *standings.bots, *map(self._failed_row, failed)
+        failed = [self._failed_row(bot) for bot in everyone if bot.failure and not bot.is_banned]
+        by_name = attrgetter("name")
+        bots = *standings.bots, *sorted(unfinished, key=by_name), *sorted(failed, key=by_name)
         self._latest = replace(standings, name=settings.name, bots=bots)
         return self._latest
-
-    def mark_sheet(self, standings: Standings, only: str | None) -> MarkSheet:
-        """`standings` are the last that this gave."""
-        flagged = {bot.name for bot in self.results.entrants() if bot.baseline and bot.current}
-        baselines = sorted(row.name for row in standings.bots if row.name in flagged)
-        if not baselines:
-            raise InputError(
-                "these results have no baseline. Add baseline = true to a bot in the league "
-                "file, and run it again, which keeps its games"
-            )
-        rows = [r for r in standings.bots if r.name not in baselines and only in (None, r.name)]
-        return MarkSheet(rows, {name: self.rater.shares_above(name) for name in baselines})
 
     def _forget(self, revision: object) -> None:
         self._revision = revision

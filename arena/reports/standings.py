@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TextIO
 from arena.results.rows import Entrant, Game, Progress, iso_time
 
 if TYPE_CHECKING:
-    from arena.ratings.tally import Share
+    from arena.reports.marks import MarkSheet
 
 LATEST_GAMES = 5  # how many a live display shows
 
@@ -27,8 +27,6 @@ _GAME = ("deal", "board", "rounds", "truncated", "finished", "counts")
 _SEAT = ("bot", "version", "owner", "place", "powered", "money", "start")
 _STATUS = ("status", "reason")
 _SEAT_TIMES = ("decisions", "think_time", "longest_think", "cpu_time")
-_ABOUT = ("name", "owner", "status", "reason", "games", "faults")
-_FIGURES = {"ahead": "share", "low": "low", "high": "high"}  # by the start of a column's name
 
 
 @dataclass(frozen=True)
@@ -74,8 +72,8 @@ class Row:
     by_board: Mapping[str, Split] = field(default_factory=dict)
     by_start: Mapping[int, Split] = field(default_factory=dict)
     times: Times = Times()
-    status: Literal["rated", "failed"] = "rated"
-    reason: str | None = None  # why it could not be loaded
+    status: Literal["rated", "unfinished", "failed"] = "rated"
+    reason: str | None = None  # why it is not rated
 
 
 # These fields hold a single value each.
@@ -106,7 +104,7 @@ class Moment:
 
 @dataclass(frozen=True)
 class Standings:
-    """`bots` is best first, group by group, then those with no rating, then failed ones."""
+    """`bots` is best first, group by group, then those with no rating, then the rest."""
 
     games: int = 0
     bots: tuple[Row, ...] = ()
@@ -143,34 +141,14 @@ class Version:
 
 
 class Snapshot(NamedTuple):
-    """What a live display shows. Only the web page has `history` and `grid`."""
+    """What a live display shows. Only the web page has `history`, `grid` and `marks`."""
 
     standings: Standings
     progress: Progress
     games: Sequence[Game]  # the latest, newest first
     history: Sequence[Moment] = ()
     grid: Sequence[Sequence[Matchup]] = ()  # each of the best bots against the others of them
-
-
-@dataclass(frozen=True)
-class MarkSheet:
-    """A row for each bot that is no baseline. `ahead` is by baseline, and then by bot."""
-
-    rows: Sequence[Row]
-    ahead: Mapping[str, Mapping[str, "Share"]]
-
-    def to_list(self) -> list[dict[str, Any]]:
-        return [
-            {name: getattr(row, name) for name in _ABOUT}
-            | {"ahead": {name: _figures(by.get(row.name)) for name, by in self.ahead.items()}}
-            for row in self.rows
-        ]
-
-    def csv_rows(self) -> Rows:
-        yield *_ABOUT, *(f"{start}_{name}" for name in self.ahead for start in _FIGURES)
-        for row in self.to_list():
-            figures = (each[key] for each in row["ahead"].values() for key in _FIGURES.values())
-            yield *(row[name] for name in _ABOUT), *figures
+    marks: "MarkSheet | None" = None  # if the league has a baseline
 
 
 def write_csv(file: TextIO, rows: Iterable[Sequence[object]]) -> None:
@@ -230,9 +208,3 @@ def _cell(value: object) -> object:
     if isinstance(value, str):
         return defuse(value)
     return str(value).lower() if isinstance(value, bool) else value
-
-
-def _figures(share: "Share | None") -> dict[str, float | None]:
-    if share is None:
-        return {"games": 0, **dict.fromkeys(_FIGURES.values())}
-    return {name: round(value, 4) for name, value in share._asdict().items()}

@@ -39,7 +39,8 @@ def begin_gauntlet(results: Results, league: League, missing: Mapping[str, int])
             for bot in results.entrants()
             if bot.in_table and not bot.baseline
         }
-        database.put("games_due", due)
+        # A banned team keeps its number, for the day when the ban is undone.
+        database.put("games_due", games_due(results) | due)
 
 
 def end_gauntlet(results: Results) -> None:

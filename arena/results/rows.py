@@ -138,6 +138,11 @@ class Entrant:
     def in_table(self) -> bool:
         return self.current and self.counts
 
+    @property
+    def is_banned(self) -> bool:
+        """Whether its owner is banned here, or in the contest that it comes from."""
+        return self.banned or bool(self.receipt and self.receipt.status == "banned")
+
 
 @dataclass(frozen=True)
 class Progress:

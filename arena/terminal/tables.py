@@ -9,7 +9,8 @@ from rich.console import Console
 from rich.text import Text
 
 from arena.model.games import FaultKind
-from arena.reports.standings import MarkSheet, Matchup, Row, Split, Standings, Times, Version
+from arena.reports.marks import Mark, MarkSheet
+from arena.reports.standings import Matchup, Row, Split, Standings, Times, Version
 from arena.results.rows import Cause, Game
 from arena.terminal.screen import GAP, Cell, console, fold, grid, shorten, show
 from arena.terminal.text import duration, percent, plain, plural
@@ -39,7 +40,7 @@ def standings_lines(
         return [*heading, Text("No bots yet.", "dim")][:height]
     foot = [Text(), *(Text(note, "dim") for note in notes(standings))]
     for row in (row for row in rows if row.reason):
-        reason = fold(plain(f"{row.name} failed: {row.reason}"), width if cut else 0, 3)
+        reason = fold(plain(why_not_rated(row)), width if cut else 0, 3)
         foot += map(Text, reason.split("\n"))
     room = len(rows) + len(foot)
     if height is not None:
@@ -50,6 +51,10 @@ def standings_lines(
         return [*heading, *_body(shown, width, cut), Text(hidden, "dim")][:height]
     fits = 1 < len(foot) <= room - len(rows)
     return [*heading, *_body(rows, width, cut), *(foot if fits else [])]
+
+
+def why_not_rated(row: Row) -> str:
+    return f"{row.name} {'failed' if row.status == 'failed' else 'is unfinished'}: {row.reason}"
 
 
 def _title(standings: Standings) -> Text:
@@ -73,7 +78,7 @@ def notes(standings: Standings) -> Iterator[str]:
         yield "<  Has always finished below the main field, so only an upper bound is known."
     if any(row.bound and row.name == standings.anchor for row in rows):
         yield "The anchor has only a bound, so the others' distance from 1500 is a guess."
-    if any(row.elo is None and row.status != "failed" for row in rows):
+    if any(row.elo is None and row.status == "rated" for row in rows):
         yield "-  Not enough games for a rating."
     if standings.copies:
         yield "Copies of a bot shared tables: Wins counts a win by any, Place each copy."
@@ -159,8 +164,8 @@ def _name(row: Row, tracked: bool, width: int | None) -> Text:
 
 
 def _elo(row: Row, unmarked: str) -> Text:
-    if row.status == "failed":
-        return Text(f"failed{unmarked}", "red")
+    if row.status != "rated":
+        return Text(f"{row.status}{unmarked}", "red")
     mark = "?" if row.provisional and not row.bound else unmarked
     return Text.assemble((rating(row)[0], "dim" if row.elo is None else "bold"), (mark, "yellow"))
 
@@ -262,20 +267,50 @@ def versions(found: Sequence[Version]) -> list[Text]:
 
 
 def mark_sheet(marks: MarkSheet) -> list[Text]:
-    header = ["Bot", *(title for name in marks.ahead for title in (shorten(name, 12), "")), ""]
+    header = ["Bot", *(title for name in marks.baselines for title in (shorten(name, 12), "")), ""]
     rows = []
     for row in marks.rows:
         cells: list[Cell] = [shorten(row.name, _MAX_NAME)]
-        for by_bot in marks.ahead.values():
-            if (share := by_bot.get(row.name)) is None:
-                cells += ["-", ""]
-            else:
-                interval = f"{share.low * 100:.0f}-{share.high * 100:.0f}"
-                cells += [percent(share.share), Text(interval, "dim")]
-        rows.append([*cells, Text("failed" if row.status == "failed" else "", "red")])
-    table = grid(f"<{'><' * len(marks.ahead)}<", header, rows)
+        for share, interval in (share_figures(row, name) for name in marks.baselines):
+            cells += [share, Text(interval, "dim")]
+        rows.append([*cells, Text("" if row.status == "rated" else row.status, "red")])
+    table = grid(f"<{'><' * len(marks.baselines)}<", header, rows)
     note = "How often the bot finished above that baseline, with the 95% interval."
-    return _section("Ahead of the baselines", table, note)
+    return [*_section("Ahead of the baselines", table, note), *_hand_ins(marks.rows)]
+
+
+def _hand_ins(marks: Sequence[Mark]) -> list[Text]:
+    rows = ([shorten(row.name, _MAX_NAME), *record_figures(row).values()] for row in marks)
+    lines = grid("<<<<>>>", ["Bot", *record_figures(Mark("", None, "", ""))], rows)
+    for row in marks:
+        if said := [*(row.flags or ()), *row.remarks]:
+            lines.append(Text(plain(f"{row.name}: {'; '.join(said)}."), "yellow"))
+    members = [f"{row.name}: {'; '.join(row.members)}" for row in marks if row.members]
+    if members:
+        lines += _section("Members", (Text(plain(line)) for line in members))
+    unaudited = any(row.flags is None and row.games for row in marks)
+    notes = ["Not every bot has been audited: 'arena admin audit' does that."] if unaudited else []
+    return _section("Hand-ins", lines, *notes)
+
+
+def share_figures(mark: Mark, baseline: str) -> tuple[str, str]:
+    """The share of games ahead of a baseline, and its interval."""
+    if (share := mark.ahead.get(baseline)) is None:
+        return "-", ""
+    return percent(share.share), f"{share.low * 100:.0f}-{share.high * 100:.0f}"
+
+
+def record_figures(mark: Mark) -> dict[str, str]:
+    """What a mark sheet shows beside the shares, by its heading."""
+    when = time.strftime("%Y-%m-%d %H:%M", time.gmtime(mark.handed_in)) if mark.handed_in else ""
+    return {
+        "Version": shorten(mark.version, 12),
+        "Handed in (UTC)": when,
+        "Late": "late" if mark.late else "",
+        "Games": f"{mark.games:,}",
+        "Faults": f"{mark.faults:,}",
+        "Forfeits": f"{mark.forfeits:,}",
+    }
 
 
 def by_board(rows: Sequence[Row]) -> list[Text]:

@@ -118,7 +118,7 @@ class StandingsView(Tabular):
                 [rank, row.name, elo, margin, *tables.split_figures(row), f"{row.faults:,}"]
             )
         lines = list(tables.notes(self.report.standings))
-        lines += [f"{row.name} failed: {row.reason}" for row in self.bots if row.reason]
+        lines += [tables.why_not_rated(row) for row in self.bots if row.reason]
         lines += [line.plain for line in self.further_tables()]
         return Table(title, "><>>>>>>", header, rows, lines)
 

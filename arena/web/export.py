@@ -30,6 +30,7 @@ from starlette.datastructures import QueryParams
 
 from arena.errors import ArenaError, InputError
 from arena.reports.league_reader import LeagueReader
+from arena.reports.marks import baselines_of
 from arena.results.reader import Results
 from arena.results.rows import Progress
 from arena.web.game_data import Lineage, game_line, stored_replay
@@ -54,11 +55,22 @@ class Site(NamedTuple):
 
 
 def export(
-    path: Path, folder: Path, report: Callable[[Progress], object], notice: Callable[[str], object]
+    path: Path,
+    folder: Path,
+    report: Callable[[Progress], object],
+    notice: Callable[[str], object],
+    league: Path | None = None,
 ) -> Site:
-    """An earlier export in `folder` is replaced once the new one is whole. Other files stay."""
+    """An earlier export in `folder` is replaced once the new one is whole. Other files stay.
+
+    With the `league` file, the mark sheet also has the teams that have yet to be run.
+    """
     with PageReader(path, live=False) as reader, reader.results.database.transaction():
         results = reader.results
+        if league and baselines_of(results):
+            from arena.league.marking import unplayed  # The processes for replays do without it.
+
+            reader.unplayed = unplayed(league, results)
         lineage, ids = Lineage(results.entrants(), all_private=True), results.counted_ids()
         with _replacing(folder, path) as draft:
             data, started = draft / "data", time.monotonic()
@@ -71,6 +83,8 @@ def export(
                     report(Progress(done, len(ids), done / (time.monotonic() - started + 0.01)))
             _write_viewer(draft)
             size = sum(file.stat().st_size for file in draft.rglob("*") if file.is_file())
+        if (marks := reader.recent().marks) and marks.warning:
+            notice(marks.warning)
         return Site(len(reader.recent().standings.bots), len(ids), size)
 
 

@@ -21,6 +21,7 @@ from starlette.responses import JSONResponse, Response
 
 from arena.errors import ArenaError
 from arena.reports.league_reader import FileReader, Throttle
+from arena.reports.marks import MarkSheet
 from arena.reports.play_stats import statistics
 from arena.reports.standings import Matchup, Row, Snapshot, Split, Standings
 from arena.results.database import NoResults
@@ -34,6 +35,8 @@ from arena.terminal.tables import (
     notes,
     ranks,
     rating,
+    record_figures,
+    share_figures,
     split_figures,
     time_figures,
 )
@@ -182,10 +185,11 @@ def league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
         "grid": [
             {"bot": row.name, "rivals": list(map(_matchup, pairs))}
             for row, pairs in zip(standings.bots, snapshot.grid, strict=False)
-            if row.status != "failed"
+            if row.status == "rated"
         ],
         **_progress(results.progress(), snapshot.progress, results.settings.kind),
         "latest": latest_games(results, lineage, limit=_LATEST_GAMES),
+        "marks": snapshot.marks and _marks(snapshot.marks),
     }
 
 
@@ -379,7 +383,7 @@ def _row(rank: str, row: Row, lineage: Lineage) -> Answer:
         "status": row.status,
         "reason": row.reason,
         "group": row.group,
-        "elo": "failed" if row.status == "failed" else elo,
+        "elo": elo if row.status == "rated" else row.status,
         "margin": plus_or_minus,
         "interval": None if row.elo is None else [row.low, row.elo, row.high],
         "bound": row.bound,
@@ -389,6 +393,21 @@ def _row(rank: str, row: Row, lineage: Lineage) -> Answer:
         "place": place,
         "faults": f"{row.faults:,}",
     }
+
+
+def _marks(sheet: MarkSheet) -> Answer:
+    rows = [
+        {
+            "name": mark.name,
+            "status": mark.status,
+            "shares": [share_figures(mark, baseline) for baseline in sheet.baselines],
+            "record": list(record_figures(mark).items()),
+        }
+        for mark in sheet.rows
+    ]
+    waiting = sum(mark.status == "unfinished" for mark in sheet.rows)
+    warning = f"Unfinished: no mark yet for {waiting:,} of {plural(len(rows), 'team')}."
+    return {"baselines": sheet.baselines, "rows": rows, "warning": warning if waiting else None}
 
 
 def _history(snapshot: Snapshot, charted: Sequence[str], everyone: Sequence[str]) -> Answer:

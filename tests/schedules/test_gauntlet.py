@@ -140,10 +140,11 @@ def test_the_mark_sheet_has_a_row_for_every_team(tmp_path):
     # Wilson's intervals for 20 of 20, 5 of 20, 2 of 4 and 0 of 4.
     assert text.splitlines() == [
         "name,owner,status,reason,games,faults,"
-        "ahead_easy,low_easy,high_easy,ahead_hard,low_hard,high_hard",
-        "ann,Ann's team,rated,,20,0,1.0,0.8389,1.0,0.25,0.1119,0.4687",
-        "bob,,rated,,4,0,0.5,0.15,0.85,0.0,0.0,0.4899",
-        "'=lost,,failed,it could not be started: SyntaxError: oh,0,0,,,,,,",
+        "ahead_easy,low_easy,high_easy,ahead_hard,low_hard,high_hard,"
+        "forfeits,version,handed_in,late,members,flags,remarks",
+        "ann,Ann's team,rated,,20,0,1.0,0.8389,1.0,0.25,0.1119,0.4687,0,,,,,not audited,",
+        "bob,,rated,,4,0,0.5,0.15,0.85,0.0,0.0,0.4899,0,,,,,not audited,",
+        "'=lost,,failed,it could not be started: SyntaxError: oh,0,0,,,,,,,0,,,,,not audited,",
     ]
     rows = json.loads(arena("standings", path, "--baselines", "--json").stdout)["baselines"]
     assert rows[0]["ahead"]["hard"] == {"games": 20, "share": 0.25, "low": 0.1119, "high": 0.4687}

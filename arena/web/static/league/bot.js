@@ -62,7 +62,7 @@ export function botView(bot) {
 }
 
 function standing({ row, bots, listed }) {
-  if (row.status === "failed") return ["Not rated: ", words(row.reason)];
+  if (row.status !== "rated") return ["Not rated: ", words(row.reason)];
   if (listed) return row.rank ? `Ranked ${row.rank} of ${bots}` : "Not yet rated";
   const state = row.state === "retired" ? "Retired" : "Replaced by another version";
   return row.counts ? state : `${state} · its games no longer count`;

@@ -3,6 +3,7 @@
 import { h, percent, sentence } from "../shared/dom.js";
 import { setTitles } from "../shared/frame.js";
 import { gameTable } from "./games.js";
+import { markSheet } from "./marks.js";
 import { botLink, distinct, eloChart, nothing, numberedPager, panel } from "./parts.js";
 import { standings } from "./standings.js";
 
@@ -17,6 +18,7 @@ export function leagueView(league) {
       league.ended && h("p.ended", league.ended),
     ),
     league.terms && h("p.terms", league.terms.join(" "), " ", h("a", { href: "#/team" }, "How to enter")),
+    !league.progress && league.marks?.warning && h("p.terms.bad", league.marks.warning),
     h(
       "div.columns",
       h(
@@ -27,6 +29,7 @@ export function leagueView(league) {
           league.notes.map((note) => h("p.note", sentence(note))),
           numberedPager("#/", league.paging),
         ),
+        league.marks?.rows.length > 0 && markSheet(league.marks),
         panel("Latest games", h("a", { href: "#/games" }, "All games"), gameTable(league.latest)),
       ),
       h(

@@ -70,7 +70,7 @@ export function standings({ rows, extent }) {
 }
 
 export const elo = (row) => [
-  row.status === "failed" ? h("span.bad", row.elo) : row.elo,
+  row.status !== "rated" ? h("span.bad", row.elo) : row.elo,
   row.provisional && h("span.doubt", { title: "Provisional" }, "?"),
 ];
 
