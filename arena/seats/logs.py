@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import threading
+import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -13,6 +14,9 @@ from typing import BinaryIO
 from arena.model.games import Fault, Record
 
 LOG_BYTES = 2**20
+FOLDER_BYTES = 2**30  # Past this, the logs that were written to longest ago are deleted.
+MAX_LOGS = 4000  # Past this many they are too.
+_IN_USE = 24 * 3600  # seconds after a write, for which a log stays whatever the limits
 _HOLD = 0.25  # seconds for which a game's output is gathered under one heading
 _MAX_HELD = 2**16  # bytes
 _KEY_MASK = 2**32 - 1
@@ -122,25 +126,35 @@ class LogFolder:
         with contextlib.suppress(OSError):
             self.folder.mkdir(parents=True, exist_ok=True)
             with path.open("ab") as log:
+                is_new = not log.tell()
                 log.write(data)
+            if is_new:
+                self._prune()
+
+    def _prune(self) -> None:
+        """A server would otherwise keep the logs of every name that has ever been entered."""
+        logs = {path: path.stat() for path in self.folder.glob("*.log*")}
+        size, count = sum(status.st_size for status in logs.values()), len(logs)
+        for path, status in sorted(logs.items(), key=lambda log: log[1].st_mtime):
+            fits = size <= FOLDER_BYTES and count <= MAX_LOGS
+            if fits or status.st_mtime > time.time() - _IN_USE:
+                return
+            path.unlink(missing_ok=True)
+            size, count = size - status.st_size, count - 1
 
     def number_games(self, records: Sequence[Record], number_of: Callable[[int], int]) -> None:
         """Write the numbers of games that have just been stored into their marks, by their keys."""
-        try:
-            present = {entry.name for entry in os.scandir(self.folder)}
-        except OSError:
+        if not self.folder.exists():
             return
         keys = {record.key & _KEY_MASK: record.key for record in records}
         for bot in {seat.bot for record in records for seat in record.seats}:
-            path, before = self.path(bot), self._numbered.get(bot, {})
-            self._numbered[bot] = after = {}
-            for name in present & {path.name, f"{path.name}.old"}:
-                with (
-                    contextlib.suppress(OSError, ValueError),
-                    (self.folder / name).open("r+b") as log,
-                ):
+            before, after = self._numbered.pop(bot, {}), {}
+            for path in self.files(bot):
+                with contextlib.suppress(OSError, ValueError), path.open("r+b") as log:
                     inode = os.fstat(log.fileno()).st_ino
                     after[inode] = _number_marks(log, before.get(inode, 0), keys, number_of)
+            if after:
+                self._numbered[bot] = after
 
 
 def _number_marks(

@@ -1,6 +1,7 @@
 """A bot's log says which game each line belongs to."""
 
 import json
+import os
 import re
 import zlib
 from types import SimpleNamespace
@@ -77,3 +78,16 @@ def test_names_with_one_checksum_do_not_share_a_log(tmp_path):
     one, other = "x" * 48 + "gnyijstj", "x" * 48 + "etislvlf"
     assert zlib.crc32(one.encode()) == zlib.crc32(other.encode())
     assert LogFolder(tmp_path).path(one) != LogFolder(tmp_path).path(other)
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_LOGS", 3), ("FOLDER_BYTES", 30)])
+def test_a_full_folder_loses_its_oldest_logs_but_none_in_use(tmp_path, monkeypatch, limit, value):
+    monkeypatch.setattr(f"arena.seats.logs.{limit}", value)
+    folder = LogFolder(tmp_path)
+    for written, bot in enumerate("abcde"):
+        folder.append(bot, b"ten bytes\n")
+        os.utime(folder.path(bot), (written, written))
+    assert {path.stem for path in tmp_path.iterdir()} == set("cde")
+    for bot in "cfghi":
+        folder.append(bot, b"ten bytes\n")
+    assert {path.stem for path in tmp_path.iterdir()} == set("cfghi")
