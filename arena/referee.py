@@ -117,7 +117,7 @@ def preflight(
                 )
             )
         except Faulted as fault:
-            return Fault(fault.kind, fault.message)
+            return Fault(fault.kind, fault.message, missed_file=fault.missed_file)
     return None
 
 
@@ -208,7 +208,9 @@ class Referee:
                 if player.seat:
                     player.seat.start(self._seating(index))
             except Faulted as error:
-                self._replace(index, Fault(error.kind, error.message), error)
+                self._replace(
+                    index, Fault(error.kind, error.message, missed_file=error.missed_file), error
+                )
 
     def step(self) -> bool:
         """Play one move. False if the game is over, or if the next choice is the caller's."""
@@ -364,7 +366,8 @@ class Referee:
 
     def _fault_now(self, error: Faulted) -> Fault:
         state = self.state
-        return Fault(error.kind, error.message, len(self.history), state.round, str(state.phase))
+        when = len(self.history), state.round, str(state.phase)
+        return Fault(error.kind, error.message, *when, missed_file=error.missed_file)
 
     def _take_over(self, seat: int, error: Faulted) -> tuple[Move, float]:
         """Make the move that a bot failed to. The time that it took stays on the record."""

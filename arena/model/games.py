@@ -44,6 +44,8 @@ class Fault:
     move: int = 0
     round: int = 1
     phase: str = ""
+    # True if the bot looked for a file of its author's that its bundle lacks. This is not stored.
+    missed_file: bool = field(default=False, compare=False)
 
     @property
     def is_forfeit(self) -> bool:
@@ -214,10 +216,13 @@ def _inflate(data: bytes) -> bytes:
 class Faulted(Exception):
     """A bot has lost its seat. `seconds` is what the failed decision is charged."""
 
-    def __init__(self, kind: FaultKind, message: str, seconds: float = 0.0) -> None:
+    def __init__(
+        self, kind: FaultKind, message: str, seconds: float = 0.0, missed_file: bool = False
+    ) -> None:
         self.kind = kind
         self.message = one_line(message)
         self.seconds = seconds
+        self.missed_file = missed_file
         super().__init__(self.message)
 
 

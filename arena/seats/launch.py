@@ -14,8 +14,8 @@ import re
 import shutil
 import sys
 import threading
+import time
 import weakref
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterator
 from pathlib import Path
 
@@ -35,6 +35,7 @@ from arena.seats.sandbox.confined import SandboxProcess
 _CHILD = "import gc; gc.disable(); from arena.wire.compact import main; main()"
 # -P keeps the files in the bot's folder from hiding the modules that we need.
 _PYTHON: tuple[str, ...] = (sys.executable, "-P", "-c", _CHILD)
+_KEPT_FOR = 3600.0  # seconds, after the last process of a confined bot has started
 _UNRUNNABLE = (errno.ENOENT, errno.EACCES, errno.ENOEXEC, errno.E2BIG, errno.ELOOP)
 _NOT_FOUND = re.compile("not ?found|no such|ENOENT|cannot (find|open)|not exist", re.IGNORECASE)
 _NAME = re.compile(r"""(?=["']([^"']{1,250})["'])|([\w./-]{1,250}\.\w+)""")
@@ -77,6 +78,7 @@ class Workspace:
                 fix = f'Write include = ["{missed.relative_to(home).as_posix()}"] in its bot.toml'
             advice = f". {missed.name} is not among the files that it plays from. {fix}"
             message = message[: max(100, MAX_MESSAGE - len(advice))].rstrip(".") + advice
+            return Faulted(fault.kind, message, fault.seconds, missed_file=True)
         return Faulted(fault.kind, message, fault.seconds)
 
     def _missed(self, message: str, home: Path) -> Iterator[Path]:
@@ -115,12 +117,13 @@ class Launcher:
         self._logs, self._hidden, self._check = logs, hidden, check
         self._data, self._relocate = data, relocate
         self._lock = threading.Lock()
-        self._making: dict[object, threading.Lock] = defaultdict(threading.Lock)
+        self._making = weakref.WeakValueDictionary[object, threading.Lock]()
         self._scratch: Scratch | None = None
         self._numbers = itertools.count()
         # A copy lasts while a process uses it, or until another version takes its bot's name.
+        # A confined bot may have been withdrawn, so its copy also goes when it is long unused.
         self._workspaces = weakref.WeakValueDictionary[object, Workspace]()
-        self._latest: dict[str, Workspace] = {}
+        self._latest: dict[str, tuple[Workspace, float]] = {}  # and when each may go
 
     def workspace(self, bot: BotSpec) -> Workspace | None:
         """The bot's files, ready to run: copied, and built if it has a `build`."""
@@ -128,12 +131,15 @@ class Launcher:
             return None
         key = bot.files, bot.sandbox
         with self._lock:
-            making = self._making[key]
+            making = self._making.setdefault(key, threading.Lock())
         with making:
             if (found := self._workspaces.get(key)) is None:
                 files = self._relocate(bot.files) if self._relocate else bot.files
                 found = self._workspaces[key] = self._make_workspace(bot, files)
-        self._latest[bot.name] = found
+        with self._lock:
+            now, before = time.monotonic(), self._latest  # A copy is deleted outside the lock.
+            self._latest = {name: kept for name, kept in before.items() if kept[1] > now}
+            self._latest[bot.name] = found, now + (_KEPT_FOR if bot.sandbox else math.inf)
         return found
 
     def launch(self, bot: BotSpec, workspace: Workspace | None, port: int = 0) -> Process:

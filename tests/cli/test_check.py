@@ -61,6 +61,17 @@ def test_a_crash_comes_with_its_traceback_and_a_command_that_repeats_it():
     assert fault in arena(*shlex.split(command)).stdout
 
 
+@pytest.mark.parametrize(
+    ("action", "repeats"),
+    [("open('notes' + '.txt')", False), ("raise ValueError('Write include = 1')", True)],
+)
+def test_no_game_is_offered_for_a_missed_file_since_play_would_find_it(tmp_path, action, repeats):
+    source = f"import arena\nclass Mine(arena.Bot):\n    def act(self, view):\n        {action}\n"
+    write(tmp_path, {"bot.py": source, "notes.txt": ""})
+    stderr = arena("check", "bot.py", cwd=tmp_path, status=1).stderr
+    assert ("To play that game here" in stderr) == repeats
+
+
 def test_the_leagues_clock_and_options_apply(tmp_path):
     bots = "".join(
         f'[[bots]]\nname = "{name}"\nfile = "{FIXTURES}/faulty.py:{name}"\noptions.{option}\n'
