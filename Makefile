@@ -5,7 +5,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python; do \
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 # Named after what the sources hold, so that any edit, rename or removal leads to a new build.
-BUILD := .venv/build-$(shell find pyproject.toml arena bots engine proto examples/file examples/node \
+BUILD := .venv/build-$(shell find pyproject.toml arena bots engine proto examples \
 	-name node_modules -prune -o -type f ! -name '*.pyc' -exec cksum {} + | sort | cksum | cut -d ' ' -f 1)
 LIBRARIES := .venv/libraries-$(shell cksum < pyproject.toml | cut -d ' ' -f 1)
 # An environment with what building needs, which is kept from one build to the next.

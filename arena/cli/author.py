@@ -17,7 +17,6 @@ from pathlib import Path, PurePosixPath
 from rich.cells import cell_len, set_cell_size
 from rich.text import Text
 
-import arena
 from arena.api import inputs
 from arena.checkup import Checkup, DecisionKind
 from arena.cli.arguments import BOT_HELP, Parser, print_json, whole_number
@@ -25,8 +24,9 @@ from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, Failed, GameSpec, clean_name, name_key, token_names
 from arena.model.games import Damaged, one_line, summary
 from arena.model.leagues import League
-from arena.programs import paths, plugins
+from arena.programs import paths, plugins, starters
 from arena.programs.plugins import description_of
+from arena.programs.starters import STARTERS
 from arena.referee import preflight_in
 from arena.seats.pool import Pool
 from arena.terminal.commentary import show_position
@@ -35,12 +35,6 @@ from arena.terminal.text import build_failed, duration, excerpt, plain, plural
 from arena.workers.executor import check_sandbox, cores
 
 _KEPT_BYTES, _SHOWN_LINES = 2**14, 20  # of the output of a bot that is checked
-# For each language: its folder in examples/, the files to copy, and its entry in the league.
-_STARTERS = {
-    "python": ("file", ["bot.py"], 'file = "bot.py"'),
-    "cpp": ("cpp", ["bot.cpp", "bot.toml"], 'file = "."  # this folder: see bot.toml'),
-    "node": ("node", ["bot.js", "package.json"], 'command = "node bot.js"'),
-}
 _OPPONENTS = ("random", "greedy", "miser", "builder", "valuer", "haggler", "closer", "planner")
 _LEAGUE = """\
 # Play it with:  arena run league.toml
@@ -57,34 +51,13 @@ name = {name}
 
 # Its opponents, from the weakest to the strongest. Aim for the next one above you.
 """
-_NEXT = {
-    "python": {
-        "arena run league.toml": "rate it against the built-in bots",
-        "arena play bot.py": "watch one game",
-        "arena check bot.py": "after an edit: does it still work?",
-        "arena duel bot.py greedy": "is it stronger than greedy?",
-    },
-    "cpp": {
-        "arena check .": "build it and try it. It needs g++ and nlohmann/json: see bot.toml",
-        "arena run league.toml": "rate it against the built-in bots",
-        "arena play .": "watch one game",
-        "arena duel . greedy": "is it stronger than greedy?",
-    },
-    "node": {
-        "npm install": "once",
-        "arena run league.toml": "rate it against the built-in bots",
-        'arena play "cmd:node bot.js"': "watch one game",
-        'arena check "cmd:node bot.js"': "after an edit: does it still work?",
-    },
-    "proto": {'arena check "cmd:./your-bot"': "once it serves BotService, as bot.proto describes"},
-}
 
 
 def configure_new(parser: Parser) -> None:
     parser.add("NAME", "the bot's name, and the folder to write")
     parser.add_argument(
         "--lang",
-        choices=list(_NEXT),
+        choices=[*STARTERS, "proto"],
         type=str.lower,
         default="python",
         help="proto writes only the .proto files, for any other language (default: python)",
@@ -95,15 +68,34 @@ def new_command(args: argparse.Namespace) -> None:
     if not args.name.strip():
         raise InputError("the bot needs a name, as in: arena new mine")
     folder = Path(args.name)
-    if folder.suffix.lower() in (".py", ".js", ".cpp", ".toml"):
+    if folder.suffix.lower() in (".py", ".js", ".cpp", ".java", ".rs", ".toml"):
         stem = shlex.quote(str(folder.with_suffix("")))
         raise InputError(f"NAME is for a folder, not a file. Write: arena new {stem}")
     for path in _write_starter(folder, args.lang):
         print(f"Wrote {plain(str(path))}")
-    steps = _NEXT[args.lang]
+    steps = _next_steps(args.lang)
     print(f"\nNext:\n  cd {plain(shlex.quote(str(folder)))}")
     for command, purpose in steps.items():
         print(f"  {command:<{max(map(len, steps))}}  # {purpose}")
+
+
+def _next_steps(language: str) -> dict[str, str]:
+    """Commands to try, each with its purpose."""
+    if language == "proto":
+        return {'arena check "cmd:./your-bot"': "once it serves BotService, as bot.proto describes"}
+    if language == "python":
+        return {
+            "arena run league.toml": "rate it against the built-in bots",
+            "arena play bot.py": "watch one game",
+            "arena check bot.py": "after an edit: does it still work?",
+            "arena duel bot.py greedy": "is it stronger than greedy?",
+        }
+    return {
+        "arena check .": f"try it. It needs {STARTERS[language].needs}: see bot.toml",
+        "arena run league.toml": "rate it against the built-in bots",
+        "arena play .": "watch one game",
+        "arena duel . greedy": "is it stronger than greedy?",
+    }
 
 
 def _write_starter(folder: Path, language: str) -> list[Path]:
@@ -127,18 +119,12 @@ def _write_starter(folder: Path, language: str) -> list[Path]:
 
 
 def _files(folder: Path, language: str) -> dict[str, bytes]:
-    # A wheel has proto/ and examples/ inside the package, and a checkout has them beside it.
-    package = Path(arena.__file__).parent
-    root = package if (package / "proto").is_dir() else package.parent
-    files = {}
-    if language in _STARTERS:
-        example, names, source = _STARTERS[language]
-        files = {name: (root / "examples" / example / name).read_bytes() for name in names}
-        files["league.toml"] = _league(folder, source)
-    if language != "python":
-        for path in sorted(root.glob("proto/arena/v1/*.proto")):
-            files[path.relative_to(root).as_posix()] = path.read_bytes()
-    return files
+    if language == "proto":
+        return starters.protocol()
+    if language == "python":
+        return starters.files(language) | {"league.toml": _league(folder, 'file = "bot.py"')}
+    league = _league(folder, 'file = "."  # this folder: see bot.toml')
+    return starters.files(language) | {"league.toml": league} | starters.protocol()
 
 
 def _league(folder: Path, source: str) -> bytes:
@@ -246,7 +232,7 @@ def _games(checkup: Checkup, args: argparse.Namespace) -> str | None:
         seat = checkup.play(game, index).seats[index]
         if seat.fault:
             print(seat.fault.kind)
-            if "Write include = " in seat.fault.message:  # `arena play` would find that file.
+            if seat.fault.missed_file:  # `arena play` would find that file.
                 return summary(seat.bot, seat.fault)
             again = _play_command(game, index, args)
             return f"{summary(seat.bot, seat.fault)}\nTo play that game here: {again}"

@@ -7,7 +7,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
@@ -25,6 +25,7 @@ from arena.model.games import Faulted, summary
 from arena.model.leagues import CHUNK_BYTES
 from arena.programs import packing
 from arena.programs.paths import largest, written_size
+from arena.programs.starters import STARTERS
 from arena.reports import protobuf
 from arena.reports.standings import LATEST_GAMES, Snapshot, Standings
 from arena.results.rows import Game, Progress
@@ -285,6 +286,8 @@ def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator
         if limits.sandbox:
             yield "Uploads are built and played in a sandbox, with no network and read-only files."
         yield f"Python {software.python} on {software.system}."
+        if software.languages:  # An earlier release's server does not say.
+            yield _starters(software.languages)
         yield f"Programs: {', '.join(software.programs) or 'no compiler'}."
         packages = sorted(software.packages.items(), key=lambda pair: pair[0].lower())
         yield f"Packages: {', '.join(f'{name}=={version}' for name, version in packages)}"
@@ -296,6 +299,13 @@ def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator
         for upload in latest_uploads(team):
             yield f"Your upload of {receipt(upload)}"
             yield from excerpt(upload.output, upload.reason, _MAX_OUTPUT_LINES).splitlines()
+
+
+def _starters(languages: Mapping[str, str]) -> str:
+    offered = ", ".join(f"{name} ({version})" for name, version in sorted(languages.items()))
+    lacking = ", ".join(name for name in STARTERS if name not in languages)
+    but = f" It cannot build: {lacking}." if lacking else ""
+    return f"It can build the starters of arena new --lang: {offered}.{but}"
 
 
 def _limit(seconds: float) -> str:

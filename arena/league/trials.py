@@ -196,8 +196,10 @@ class Judge:
             self._check_room(upload, bot, size)
             stage(f"{'building it, and ' if bot.program.build else ''}playing its trial game")
             called = self._results.bot_names().now(bot.name)
+            limits = bot.limits._replace(storage=upload.storage_per_owner)
+            limited = replace(bot, owner=upload.owner, limits=limits)
             try:
-                trial, output = play_trial(league, bot, called, play)
+                trial, output = play_trial(league, limited, called, play)
             except TrialFailed as failed:
                 self._check_going()
                 failed.args = (f"{failed}{_advice(failed.fault, self._software)}",)

@@ -231,6 +231,7 @@ class Limits(NamedTuple):
     memory: int | None = None  # resident bytes
     cpus: float | None = None
     gpus: float = 0
+    storage: int | None = None  # bytes, for all of its owner's builds; only a trial has this limit
 
 
 class Takeover(NamedTuple):

@@ -1,15 +1,16 @@
 """Running a command's `build`: once for each version on each machine, in a copy of its sources.
 
-    CACHE/KEY/         the copy, with what the build made
-    CACHE/KEY.done     a digest of that folder's listing; it is touched whenever the build is used
-    CACHE/KEY.lock     held while a process builds or copies it
+A bot plays from its own copy of what `build_cache` keeps. A trusted build is made where it is kept,
+since some programs remember that place. A sandbox shows a build as /bot, both while it is made and
+while it plays.
 
-A bot plays from its own copy of a build, so nothing that is removed from here is in use. A trusted
-build is never moved, since some programs remember where they were made. A sandbox shows a build as
-/bot, both while it is made and while it plays.
+Each version is built from its sources alone, since `make` and `javac` can leave what an earlier one
+made. Cargo knows exactly what is stale, so a trusted crate's versions take turns in one workshop,
+which keeps `target`.
 """
 
 import contextlib
+import filecmp
 import itertools
 import os
 import platform
@@ -25,14 +26,19 @@ import filelock
 
 from arena.model.bots import BotSpec, Bundle
 from arena.model.games import Faulted, FaultKind
-from arena.programs import bundles, scratch
+from arena.programs import scratch
+from arena.programs.bundles import short_digest
+from arena.programs.paths import written_size
 from arena.programs.store import link
+from arena.seats import build_cache
+from arena.seats.build_cache import Build
 from arena.seats.process import Process, how_it_ended
 from arena.seats.sandbox import mounts
 from arena.seats.sandbox.confined import SandboxProcess
 
 TIMEOUT = 600.0  # seconds
 _MAX_DEPTH = 50
+_MAX_FAILURES = 1000  # that are remembered
 _POLL_INTERVAL = 0.05
 _MAX_OUTPUT = 2**16  # bytes, from the start: a compiler's first errors cause the rest
 # In a sandbox, this copies the sources to /bot, and runs its arguments in the folder $0.
@@ -49,7 +55,7 @@ class Builds:
     def __init__(self, check: Callable[[], None]) -> None:
         self._check = check
         self._failures: dict[Path, str] = {}
-        self._made: dict[Path, int] = {}  # the copies that it has built, and when they were done
+        self._newest: tuple[Build, float] | None = None  # the last that it made, and when
 
     def build(
         self, bot: BotSpec, root: Path, env: Mapping[str, str], output: Callable[[bytes], None]
@@ -58,42 +64,47 @@ class Builds:
         assert bot.files and bot.program  # noqa: PT018
         bundle, cache = bot.files.bundle, scratch.cache("builds")
         how = bundle.folder, bot.program.build, sys.platform, platform.machine(), bot.sandbox
-        copy = cache / Bundle(bundle.files, bot={"how": how}).digest[:32]
-        done = copy.with_suffix(".done")
-        with self._locked(copy.with_suffix(".lock")):
-            if copy in self._failures:
-                raise Faulted(FaultKind.STARTUP, self._failures[copy])
-            if done.exists() and done.read_text() == _listing(copy):
-                done.touch()
-            else:
-                _remove_unused(cache)
-                _remove(copy)
+        kept = Build(cache / Bundle(bundle.files, bot={"how": how}).digest[:32])
+        with self._locked(kept):
+            if failure := self._failures.get(kept.folder):
+                raise Faulted(FaultKind.STARTUP, failure)
+            if is_new := not kept.is_whole():
+                kept.remove()
                 try:
-                    self._run(bot, root, copy, env, output)
+                    self._make(bot, root, kept.folder, env, output)
+                    _charge(bot, kept)
                 except BaseException as error:
-                    _remove(copy)
+                    kept.remove()
                     if isinstance(error, Faulted):
-                        self._failures[copy] = error.message
+                        self._remember(kept.folder, error.message)
                     raise
-                done.write_text(_listing(copy))
-                self._made[copy] = done.stat().st_mtime_ns
+                finally:
+                    build_cache.prune(cache)
             scratch.remove(root)
-            shutil.copytree(copy, root, symlinks=True)
+            shutil.copytree(kept.folder, root, symlinks=True)
+            kept.lend(root)
+            if is_new:
+                self._newest = kept, kept.used
 
     def discard(self) -> None:
-        """Delete what this has built, unless another process has used it since."""
-        for copy, made in self._made.items():
-            with contextlib.suppress(OSError), filelock.FileLock(copy.with_suffix(".lock"), 0):
-                if copy.with_suffix(".done").stat().st_mtime_ns == made:
-                    _remove(copy)
+        """Delete what this has built last, unless another process has used it since."""
+        if self._newest:
+            kept, made = self._newest
+            if kept.used == made:
+                kept.evict(even_in_use=True)
 
-    def _locked(self, path: Path) -> contextlib.AbstractContextManager[object]:
+    def _remember(self, folder: Path, failure: str) -> None:
+        if len(self._failures) >= _MAX_FAILURES:
+            self._failures = {}
+        self._failures[folder] = failure
+
+    def _locked(self, build: Build) -> contextlib.AbstractContextManager[object]:
         while True:
             with contextlib.suppress(filelock.Timeout):
-                return filelock.FileLock(path).acquire(timeout=_POLL_INTERVAL)
+                return filelock.FileLock(build.lock).acquire(timeout=_POLL_INTERVAL)
             self._check()
 
-    def _run(
+    def _make(
         self,
         bot: BotSpec,
         sources: Path,
@@ -101,31 +112,44 @@ class Builds:
         env: Mapping[str, str],
         output: Callable[[bytes], None],
     ) -> None:
-        """Build in `copy` or, in a sandbox, copy what is made to there."""
+        """Fill the folder `copy` with what the build of `sources` leaves."""
         assert bot.files and bot.program  # noqa: PT018
-        folder, build, printed = bot.files.bundle.folder, bot.program.build, bytearray()
+        files, build, printed = bot.files, bot.program.build, bytearray()
+        folder = files.bundle.folder
 
         def keep(data: bytes) -> None:
             printed.extend(data[: _MAX_OUTPUT - len(printed)])
             output(data)
 
-        output(f"Building {bot.name}: {build}\n".encode())
-        if not bot.sandbox:
-            shutil.copytree(sources, copy)
-            for name, target in bot.files.links.items():
-                link(copy / folder / name, target)
-            env = {**env, "PWD": str(copy / folder)}
-            process = Process(_shell(build), copy / folder, env, None, keep, pipes=False)
+        def build_in(place: Path) -> None:
+            for name, target in files.links.items():
+                link(place / folder / name, target)
+            variables = {**env, "PWD": str(place / folder)}
+            process = Process(shell(build), place / folder, variables, None, keep, pipes=False)
             self._await(process, TIMEOUT, printed)
-            return
-        argv = [*_shell(_FILL_AND_RUN), str(mounts.BOT / folder), *_shell(build)]
-        cap = max(mounts.BUILD_MEMORY, bot.limits.memory or 0)
-        confined = SandboxProcess(argv, mounts.BOT, env, cap, keep, sources, building=True)
-        try:
-            self._await(confined, mounts.BUILD_SECONDS, printed)
-            _copy_products(confined.products, copy)
-        finally:
-            confined.release()
+
+        output(f"Building {bot.name}: {build}\n".encode())
+        if bot.sandbox:
+            argv = [*shell(_FILL_AND_RUN), str(mounts.BOT / folder), *shell(build)]
+            cap = max(mounts.BUILD_MEMORY, bot.limits.memory or 0)
+            confined = SandboxProcess(argv, mounts.BOT, env, cap, keep, sources, building=True)
+            try:
+                self._await(confined, mounts.BUILD_SECONDS, printed)
+                _copy_products(confined.products, copy)
+            finally:
+                confined.release()
+        elif files.home and _is_movable_crate(sources / folder):
+            workshop = Build(copy.with_name(short_digest([str(files.home), folder])))
+            with self._locked(workshop):
+                try:
+                    _restock(workshop.folder, sources, workshop.folder / folder / "target")
+                    build_in(workshop.folder)
+                finally:
+                    workshop.finish()  # The work is worth keeping after an error too.
+                shutil.copytree(workshop.folder, copy, symlinks=True)
+        else:
+            shutil.copytree(sources, copy)
+            build_in(copy)
 
     def _await(self, process: Process, timeout: float, printed: bytearray) -> None:
         process.begin_game()
@@ -145,7 +169,53 @@ class Builds:
         raise Faulted(FaultKind.STARTUP, f"its build {cause}{_first_errors(printed)}")
 
 
-def _shell(build: str) -> list[str]:
+def _charge(bot: BotSpec, kept: Build) -> None:
+    """Finish a build, and hold its owner's builds to their storage. Raises `Faulted`."""
+    most = bot.limits.storage
+    size = kept.finish(bot.owner if most else None).size
+    if most and size > most:
+        cause = f"{written_size(size)}, and storage_per_owner is {written_size(most)}"
+        raise _refusal(f"{cause}. End the build by deleting what the bot does not need")
+    if most and bot.owner:
+        build_cache.keep_within(kept.folder.parent, bot.owner, most)
+
+
+def _is_movable_crate(folder: Path) -> bool:
+    """Whether this is Cargo's, and its own code does not ask for the place where it is built."""
+    if not (folder / "Cargo.toml").is_file() or (folder / "target").exists():
+        return False
+    vendored = [path.parent for path in folder.rglob(".cargo-checksum.json")]
+    own = (path for path in folder.rglob("*.rs") if not any(map(path.is_relative_to, vendored)))
+    return not any(b"CARGO_MANIFEST_DIR" in path.read_bytes() for path in own if path.is_file())
+
+
+def _restock(workshop: Path, sources: Path, target: Path) -> None:
+    """Leave only these sources in a workshop, and the intermediate files in Cargo's `target`.
+
+    Cargo goes by time stamps, so a file that has not changed keeps its stamp, and any other is new.
+    """
+    for source in filter(Path.is_file, sources.rglob("*")):
+        old = workshop / source.relative_to(sources)
+        if old.is_file() and filecmp.cmp(source, old, shallow=False):
+            shutil.copymode(source, old)
+            shutil.copystat(old, source)
+        else:
+            os.utime(source)
+    filecmp.clear_cache()
+    aside = sources.with_suffix(".target")  # A process that is killed leaves it in its `Scratch`.
+    if target.is_dir():
+        shutil.move(target, aside)
+    scratch.remove(workshop)
+    shutil.copytree(sources, workshop)
+    if aside.is_dir():
+        shutil.move(aside, target)
+    # Cargo puts its programs back, and would leave one that this version no longer makes.
+    for profile in (*target.glob("*/.fingerprint"), *target.glob("*/*/.fingerprint")):
+        for program in filter(Path.is_file, profile.parent.iterdir()):
+            program.unlink()
+
+
+def shell(build: str) -> list[str]:
     if sys.platform == "win32":
         return [os.environ.get("COMSPEC", "cmd.exe"), "/c", build]
     return ["/bin/sh", "-c", build]
@@ -194,23 +264,3 @@ def _copy_products(made: Path, copy: Path) -> None:
 
 def _refusal(what: str) -> Faulted:
     return Faulted(FaultKind.STARTUP, f"its build left {what}")
-
-
-def _listing(copy: Path) -> str:
-    """A digest that changes when anything in a build is written to. It is then made again."""
-    files = (Path(folder, name) for folder, _, names in os.walk(copy) for name in names)
-    stamps = [(str(path), path.lstat().st_ctime_ns) for path in files if path.suffix != ".pyc"]
-    return bundles.short_digest([copy.is_dir(), sorted(stamps)])
-
-
-def _remove_unused(cache: Path) -> None:
-    for done in cache.glob("*.done"):
-        with contextlib.suppress(OSError):  # That includes a lock that another process holds.
-            if time.time() - done.stat().st_mtime > scratch.UNUSED:
-                with filelock.FileLock(done.with_suffix(".lock"), timeout=0):
-                    _remove(done.with_suffix(""))
-
-
-def _remove(copy: Path) -> None:
-    copy.with_suffix(".done").unlink(missing_ok=True)
-    shutil.rmtree(copy, ignore_errors=True)

@@ -235,10 +235,31 @@ class Software(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class LanguagesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PYTHON_FIELD_NUMBER: _builtins.int
     SYSTEM_FIELD_NUMBER: _builtins.int
     PACKAGES_FIELD_NUMBER: _builtins.int
     PROGRAMS_FIELD_NUMBER: _builtins.int
+    LANGUAGES_FIELD_NUMBER: _builtins.int
     python: _builtins.str
     """Such as "3.12.4"."""
     system: _builtins.str
@@ -251,6 +272,12 @@ class Software(_message.Message):
     def programs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Those of the usual compilers and interpreters that are installed, such as "g++"."""
 
+    @_builtins.property
+    def languages(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The languages whose starters can be built, by their names in `arena new --lang`, each with its
+        toolchain's version. For example, "rust" has "1.63.0".
+        """
+
     def __init__(
         self,
         *,
@@ -258,10 +285,11 @@ class Software(_message.Message):
         system: _builtins.str = ...,
         packages: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         programs: _abc.Iterable[_builtins.str] | None = ...,
+        languages: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["packages", b"packages", "programs", b"programs", "python", b"python", "system", b"system"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["languages", b"languages", "packages", b"packages", "programs", b"programs", "python", b"python", "system", b"system"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -239,6 +239,7 @@ class TeamRoutes:
         return {
             "name": contest.league,
             "about": list(about(contest, with_team=False)),
+            "languages": dict(sorted(contest.software.languages.items())),
             "command": self.sign_in.service.result().command,
             "obstacle": self.sign_in.obstacle(),
             "limit": {"bytes": most, "words": written_size(most)} if contest.uploads else None,

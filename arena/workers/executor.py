@@ -4,7 +4,6 @@ import functools
 import math
 import os
 import platform
-import shutil
 import threading
 import time
 from abc import ABC, abstractmethod
@@ -28,8 +27,6 @@ T = TypeVar("T")
 REPORT_EVERY = 0.2  # seconds; a call through Ray costs about as much CPU as one fast game
 _MAX_OUTPUT_KEPT = 256 * 2**10  # for each bot, between two reports
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-_PROGRAMS = "gcc g++ clang clang++ make cmake cargo rustc go javac java dotnet node ruby ghc"
-_SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin"  # A sandbox shows no other.
 
 
 class Resources(NamedTuple):
@@ -326,14 +323,17 @@ class Software(NamedTuple):
     system: str
     packages: dict[str, str]  # their versions, by name
     programs: list[str]  # those of the usual compilers and interpreters that are there
+    languages: dict[str, str]  # those whose starters can be built, with their toolchains' versions
 
 
 def installed(sandbox: bool) -> Software:
+    from arena.seats import toolchains
+
     packages = {each.name: each.version for each in metadata.distributions() if each.name}
-    path = _SYSTEM_PATH if sandbox else None
     return Software(
         platform.python_version(),
         f"{platform.system()} {platform.machine()}",
         {name: packages[name] for name in sorted(packages, key=str.lower)},
-        [name for name in _PROGRAMS.split() if shutil.which(name, path=path)],
+        toolchains.programs(sandbox),
+        {"python": platform.python_version(), **toolchains.languages(sandbox)},
     )

@@ -1,4 +1,5 @@
-// A Power Grid bot: it grows its plants and its network in step, and never looks ahead.
+// The starter as a gRPC server: it grows its plants and its network in step, and never looks ahead.
+// In this folder, run `npm install`, and then: arena check "cmd:node bot.js"
 //
 // Things that it ignores, and you need not: what its rivals want, how dear a fuel has become, the
 // player order, room to grow on the map, and whether ending the game would win it.
@@ -68,7 +69,7 @@ class Bot {
   buyFuel(me, legalMoves) {
     const { coal, gas, oil, uranium } = me.fuel;
     const spare = { FUEL_COAL: coal, FUEL_GAS: gas, FUEL_OIL: oil, FUEL_URANIUM: uranium };
-    for (const { fuels, burns } of me.plants.toReversed()) {
+    for (const { fuels, burns } of [...me.plants].reverse()) {
       const buys = legalMoves.filter(({ move: { buy } }) => buy?.count === 1 && fuels.includes(buy.fuel));
       for (let token = 0; token < burns; token++) {
         const held = fuels.find((fuel) => spare[fuel] > 0);

@@ -61,11 +61,11 @@ def test_the_node_bot_plays_the_python_starters_moves_in_many_seats_at_once(tmp_
             assert moves(played_by(Remote(Address(target)), expected)) == moves(expected)
 
 
-def test_what_new_writes_for_node_passes_the_check(tmp_path, tmp_path_factory):
-    arena("new", "js", "--lang", "node", cwd=tmp_path)
-    folder = tmp_path / "js"
-    (folder / "node_modules").symlink_to(node_bot(tmp_path_factory) / "node_modules")
-    assert "js passed" in arena("check", "js", "--league", "league.toml", cwd=folder).stdout
+def test_the_node_bot_passes_the_check_as_a_command(tmp_path, tmp_path_factory):
+    installed, folder = node_bot(tmp_path_factory), tmp_path / "js"
+    shutil.copytree(installed, folder, ignore=shutil.ignore_patterns("node_modules"))
+    (folder / "node_modules").symlink_to(installed / "node_modules")
+    assert "bot passed" in arena("check", "cmd:node bot.js", cwd=folder).stdout
 
     source = (folder / "bot.js").read_text()
     (folder / "bot.js").write_text(source.replace("return this.build(", "return this.biuld("))

@@ -39,6 +39,14 @@ class Dicey(arena.Bot):
             print("a private line")
         return helper.pick(self.rng, view.legal_moves())
 """
+FIRST_MOVE = """
+import json, sys
+for request in map(json.loads, sys.stdin):
+    if "start" in request:
+        print("ready")
+    elif "decision" in request:
+        print(request["decision"]["legal_moves"][0]["text"])
+"""
 NOSY = """
 import os
 from powergrid_bots import Greedy
@@ -251,6 +259,25 @@ def test_a_bad_upload_is_refused_and_leaves_nothing(served, files, code, words):
     with refused(code, words):
         served.upload("bad", files, "cat")
     assert (kept(served), served.row("bad")) == (before, None)
+
+
+def test_an_owners_builds_stay_within_their_storage(served, builds):
+    def upload(name, kilobytes, owner="cat"):
+        build = f'build = "head -c {kilobytes}K /dev/zero > table"\n'
+        how = f'{build}command = "python bot.py"\nprotocol = "stdio"'
+        return served.upload(name, {"bot.toml": how, "bot.py": FIRST_MOVE}, owner)
+
+    def tables():
+        found = builds.glob("powergrid-arena/builds/*/table")
+        return sorted(path.stat().st_size // 1024 for path in found)
+
+    with refused("FAILED_PRECONDITION", "its build left 3 MB, and storage_per_owner is 2 MB"):
+        upload("tabled", 3072)
+    assert tables() == []
+    upload("rival", 900, "ben")
+    for kilobytes in (801, 802, 803):
+        upload("tabled", kilobytes)
+    assert tables() == [802, 803, 900]
 
 
 def test_an_upload_that_is_cut_off_leaves_nothing(served):

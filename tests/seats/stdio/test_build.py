@@ -2,22 +2,25 @@
 
 import json
 import os
-import shutil
+import re
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from arena import play
 from arena.errors import InputError
 from arena.league.file import load_league
-from arena.model.bots import Clocks, GameSpec
+from arena.model.bots import Clocks
+from arena.model.games import Faulted
 from arena.programs.parse import parse_bot
-from arena.referee import play_game, preflight
-from arena.seats import build
+from arena.referee import preflight
+from arena.seats import build, build_cache, launch
 from arena.seats.pool import Pool
 from powergrid import Rules, load_board
-from support.cli import ROOT, arena, require
+from support.cli import arena, require
+from support.sandbox import needs_sandbox
 
 READY = "#!/bin/sh\nwhile read -r line; do echo ready; done\n"
 
@@ -115,13 +118,105 @@ def test_a_build_has_a_deadline_of_its_own(folder, monkeypatch):
     assert fault_of(folder, start=0.01).message == "its build took over 0.3 s"
 
 
-def test_a_build_that_is_long_unused_is_removed(folder, builds):
+def edit_and_build(folder):
+    with (folder / "bot.src").open("a") as source:
+        source.write("\n")
     assert fault_of(folder) is None
-    [old] = builds.glob("*.done")
-    os.utime(old, (0, 0))
-    (folder / "bot.src").write_text(f"{READY}\n")
+
+
+def test_what_is_long_unused_is_removed_with_its_lock(folder, builds):
     assert fault_of(folder) is None
-    assert (old.with_suffix("").exists(), len(list(builds.glob("*.done")))) == (False, 1)
+    (builds / "interrupted").mkdir()
+    old = list(builds.iterdir())
+    for path in old:
+        os.utime(path, (0, 0))
+    edit_and_build(folder)
+    for lock in builds.glob("*.lock"):
+        os.utime(lock, (0, 0))
+    edit_and_build(folder)
+    assert not any(path.exists() for path in old)
+    assert len(list(builds.glob("*.done"))) == 2
+
+
+@pytest.mark.parametrize(("limit", "value"), [("MAX_BUILDS", 3), ("MAX_BYTES", 3 * 2 * 4096)])
+def test_a_full_cache_loses_its_oldest_builds_but_none_in_use(
+    folder, builds, monkeypatch, limit, value
+):
+    monkeypatch.setattr(build_cache, limit, value)
+    with Pool() as pool:
+        pool.prepare(parse_bot(str(folder)))
+        [in_use] = builds.glob("*.done")
+        os.utime(in_use, (0, 0))
+        for _ in range(5):
+            edit_and_build(folder)
+        lines = sorted(path.read_text().count("\n") for path in builds.glob("*/bot"))
+    assert lines == [2, 6, 7]
+
+
+@needs_sandbox
+def test_a_pool_keeps_no_copy_of_a_replaced_or_long_idle_bot(folder, monkeypatch):
+    monkeypatch.setattr(launch, "_KEPT_FOR", 0)
+    set_build(folder, "cp bot.src bot")
+    with Pool() as pool:
+        bot = parse_bot(str(folder))
+        withdrawn = pool.prepare(replace(bot, name="withdrawn", sandbox=True)).root
+        replaced = pool.prepare(bot).root
+        (folder / "bot.src").write_text("new")
+        current = pool.prepare(parse_bot(str(folder))).root
+        assert [path.exists() for path in (withdrawn, replaced, current)] == [False, False, True]
+
+
+CRATE = '[package]\nname = "{}"\nversion = "0.1.0"\nedition = "2021"\n'
+MAIN = 'fn main() {{ println!("{{}} {{}}", {}, part::ANSWER); }}'
+
+
+@pytest.fixture
+def crate(folder, tmp_path, monkeypatch):
+    """A function that builds a crate with a dependency, and returns what was compiled and made."""
+    require(Path("/usr/bin/cargo").exists(), "cargo")
+    monkeypatch.setenv("PATH", f"/usr/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("CARGO_HOME", str(tmp_path / "cargo"))
+    set_build(folder, "cargo build --offline")
+
+    def built(main, answer=1, name="bot"):
+        files = {
+            "Cargo.toml": CRATE.format(name) + '[dependencies]\npart = { path = "part" }\n',
+            "src/main.rs": MAIN.format(main),
+            "part/Cargo.toml": CRATE.format("part"),
+            "part/src/lib.rs": f"pub const ANSWER: i32 = {answer};",
+        }
+        for path, text in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text(text)
+        log = bytearray()
+        with Pool(lambda _, data: log.extend(data)) as pool:
+            program = pool.prepare(parse_bot(str(folder))).folder / "target/debug/bot"
+            said = program.exists() and subprocess.check_output([program], text=True).strip()
+        return re.findall(r"Compiling (\w+)", log.decode()), said
+
+    return built
+
+
+def test_an_edit_to_a_crate_compiles_only_what_it_changed(crate):
+    assert crate(1) == (["part", "bot"], "1 1")
+    with pytest.raises(Faulted, match="typo"):
+        crate("typo")
+    assert crate(2) == (["bot"], "2 1")
+    assert crate(2, answer=3) == (["part", "bot"], "2 3")
+    assert crate(1) == ([], "1 1")
+    assert crate(2, answer=3, name="other") == (["other"], False)
+
+
+def test_a_crate_that_remembers_its_folder_finds_its_own_version_there(crate):
+    place = crate('env!("CARGO_MANIFEST_DIR")')[1].rpartition(" ")[0]
+    crate(2)
+    assert "CARGO_MANIFEST_DIR" in Path(place, "src/main.rs").read_text()
+
+
+def test_no_other_build_finds_what_an_earlier_version_made(folder):
+    set_build(folder, "test ! -e bot && cp bot.src bot && chmod +x bot")
+    edit_and_build(folder)
+    edit_and_build(folder)
 
 
 @pytest.mark.parametrize(
@@ -140,21 +235,3 @@ def test_a_wrong_key_is_refused_in_both_files(folder, text, cause):
         parse_bot(str(folder))
     with pytest.raises(InputError, match=cause):
         load_league(folder / "league.toml")
-
-
-def test_the_cpp_starter_passes_the_check_and_plays_as_the_python_one_does(tmp_path):
-    """All in one test, since compiling is slow."""
-    require(shutil.which("g++") and Path("/usr/include/nlohmann").is_dir(), "nlohmann-json3-dev")
-    assert "arena check ." in arena("new", "mine", "--lang", "cpp", cwd=tmp_path).stdout
-    folder = tmp_path / "mine"
-    assert "mine passed" in arena("check", ".", cwd=folder, timeout=600).stdout
-    duel = ("duel", ".", "random", "--workers", 1, "--elo1", 200)
-    arena(*duel, cwd=folder)  # status 0: it is stronger
-
-    bot = load_league(folder / "league.toml").bots[0]
-    expected = play([ROOT / "examples/file/bot.py"] * 3, seed=7)
-    game = GameSpec(7, expected.board, expected.rules, Clocks(30, 30, 60), (bot,) * 3)
-    with Pool() as pool:
-        record = play_game(game, [pool.seat(bot) for _ in range(3)])
-    assert [turn.move for turn in record.moves] == [turn.move for turn in expected.moves]
-    assert not any(seat.fault for seat in record.seats)
