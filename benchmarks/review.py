@@ -97,20 +97,26 @@ class Scripted(Planner):
 
 
 def plant(blunder: Blunder, seed: int) -> Planted | None:
-    """Spoil a random turn of a player who has something to lose: at least an even share."""
+    """Spoil a random turn of the winner's, at which it had an even share or more, so that it loses.
+
+    A loser's game is no control: `planner` has often thrown it away with a real blunder of its own.
+    """
     board = powergrid.BOARDS[seed % 2]
     clean = arena.play([Planner] * SEATS, seed=seed, board=board)
+    winner = [seat.place for seat in clean.seats].index(1)
     starts, last = [], None
     for number, (state, turn) in enumerate(clean.positions(), 1):
-        if (turn.seat, state.phase) != last:
-            starts.append((number, state, turn))
+        if turn.seat == winner and (winner, state.phase) != last:
+            starts.append((number, state, turn.move))
         last = turn.seat, state.phase
     random.Random(seed).shuffle(starts)
-    for number, state, turn in starts:
-        if (moves := blunder(state, turn.move)) and win_chances(state)[turn.seat] >= 1 / SEATS:
+    for number, state, planned in starts:
+        if (moves := blunder(state, planned)) and win_chances(state)[winner] >= 1 / SEATS:
             bots = [Planner() for _ in range(SEATS)]
-            bots[turn.seat] = Scripted(state.view(), moves)
-            return Planted(clean, arena.play(bots, seed=seed, board=board), turn.seat, number)
+            bots[winner] = Scripted(state.view(), moves)
+            spoilt = arena.play(bots, seed=seed, board=board)
+            if spoilt.seats[winner].place > 1:
+                return Planted(clean, spoilt, winner, number)
     return None
 
 

@@ -170,9 +170,9 @@ def _mistake(number: int, finding: "Finding", name: str) -> Mistake:
         kind=_kind(view, played, better),
         played=tuple(played),
         better=tuple(better),
-        chance=round(finding.chance, 4),
-        cost=round(100 * (finding.better_chance - finding.chance), 1),
-        margin=round(196 * finding.error, 1),
+        chance=round(finding.lead.played, 4),
+        cost=round(100 * finding.lead.size, 1),
+        margin=round(196 * finding.lead.error, 1),
         text=f"{name} {did}. It was better to {advice}.",
     )
 

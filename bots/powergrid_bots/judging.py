@@ -4,11 +4,14 @@ A turn is compared with those that `search` would have considered. Each is playe
 player's view, on the same made-up decks, and `win_chances` says where it led. A first look picks
 the best other turn. Fresh decks then measure its lead, since the best of several is flattered by
 the decks that picked it. Work is counted and never timed, so a verdict repeats exactly.
+
+Each deck is played by two tables: one of planners, and one of the learnt policy. The smaller lead
+counts, because a turn that wins only against one way of playing shows no mistake.
 """
 
 import math
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from random import Random
 from typing import NamedTuple
@@ -25,14 +28,18 @@ from powergrid_bots.searching.simulation import UNASKED, Simulation
 
 # Work is counted in turns of the table: a round that is simulated costs one for each seat.
 _WORK_TO_PICK = 7000
-_WORK_TO_MEASURE = 7000
-_HEATS = ((12, 1), (6, 1), (3, 2), (2, 4))  # how many other turns are still in, and the decks added
-_BATCH = 8  # decks between two looks at a lead
-_MIN_DECKS, _MAX_DECKS = 16, 96
+_WORK_TO_MEASURE = 9000
+_HEATS = ((12, 1), (3, 1), (2, 2))  # how many other turns are still in, and the decks added
+_BATCH = 6  # decks between two looks at a lead
+_MIN_DECKS, _MAX_DECKS = 12, 120
 _SMALLEST = 0.02  # The network that ends a playout is not surer than this.
 _ERRORS = 2.5  # standard errors by which a lead must be above zero
 _PRECISION = 0.1  # A lead is measured until its standard error is this share of it.
 _OTHER_RUNS = 3
+_DEEP, _DEEPEST = 2, 4  # rounds
+_ENDING = 4  # cities that the largest network lacks
+
+_Scores = list[float]  # a turn's chances on one deck, by table
 
 
 class Decision(NamedTuple):
@@ -43,15 +50,21 @@ class Decision(NamedTuple):
     out: Collection[int]
 
 
+class Lead(NamedTuple):
+    """The chance of winning that another turn adds to that of the played one, from 0 to 1."""
+
+    size: float
+    error: float  # its standard error
+    played: float
+
+
 class Finding(NamedTuple):
-    """A turn that beats a decision. The chances are those after each, from 0 to 1."""
+    """A turn that beats a decision."""
 
     decision: Decision
     better: Sequence[Move]
     limit: int | None  # how far to follow up a bid
-    chance: float
-    better_chance: float
-    error: float  # the standard error of their difference
+    lead: Lead
 
 
 def chances(position: Position, out: Collection[int]) -> list[float]:
@@ -78,9 +91,9 @@ def judge(decisions: Sequence[Decision]) -> list[Finding]:
         for case in cases:
             if heat == 0 or simulator.work < _WORK_TO_PICK:
                 case.narrow(kept, decks)
-        cases.sort(key=lambda case: -case.lead)
+        cases.sort(key=lambda case: -case.lead.size)
     most = simulator.work + _WORK_TO_MEASURE
-    suspects = [case for case in cases if case.lead >= _SMALLEST / 2]
+    suspects = [case for case in cases if case.lead.size >= _SMALLEST / 2]
     while simulator.work < most and (unsettled := [c for c in suspects if not c.is_settled]):
         max(unsettled, key=lambda case: case.urgency).measure()
     return [case.finding() for case in suspects if case.is_mistake]
@@ -94,29 +107,33 @@ class _Simulator:
         self.tuned = Weights()
         self.work = 0
 
-    def chance(self, decision: Decision, choice: Choice, seed: int, rounds: int) -> float:
-        """The player's mean chance at the ends of so many rounds, of which this is the first."""
-        view = decision.view
-        game, found = self._start(view, choice, seed), []
-        state = game.state
-        for ended in range(view.round, view.round + rounds):
-            if state.round == ended:
+    def chances(self, decision: Decision, choice: Choice, seed: int, *, deep: bool) -> _Scores:
+        """The player's chance at each table, when the round is over or, if `deep`, later."""
+        games = (self._start(decision.view, choice, seed, table) for table in (None, self.policy))
+        return [self._play_on(game, decision, deep) for game in games]
+
+    def _play_on(self, game: Simulation, decision: Decision, deep: bool) -> float:
+        """The result if the game ends, or else the mean of the verdicts at the rounds' ends.
+
+        A deep playout has another round, and goes on to an end that is then near.
+        """
+        view, state, verdicts = decision.view, game.state, list[float]()
+        while len(verdicts) < (_DEEP if deep else 1) or (deep and _is_ending(state, len(verdicts))):
+            if state.round == view.round + len(verdicts):
                 game.play_round()
             self.work += view.seats
-            found.append(chances(state, decision.out)[view.seat])
+            verdicts.append(chances(state, decision.out)[view.seat])
             if state.is_over:
-                return statistics.fmean(found + found[-1:] * (rounds - len(found)))
-        return statistics.fmean(found)
+                return verdicts[-1]
+        return statistics.fmean(verdicts)
 
-    def _start(self, view: View, choice: Choice, seed: int) -> Simulation:
+    def _start(self, view: View, choice: Choice, seed: int, policy: Policy | None) -> Simulation:
         """Rivals differ from deck to deck, so no turn wins by knowing just what they will do."""
-        state, rng = view.sample(seed), Random(seed)
-        weights = [rng.choice(styles()) for _ in range(view.seats)]
-        policies = [rng.choice([self.policy, None]) for _ in range(view.seats)]
-        weights[view.seat], policies[view.seat] = self.tuned, self.policy
+        state, weights = view.sample(seed), Random(seed).choices(styles(), k=view.seats)
+        weights[view.seat] = self.tuned
         for move in choice.moves:
             state.play(move)
-        game = Simulation(state, weights, policies)
+        game = Simulation(state, weights, [policy] * view.seats)
         if state.auction and choice.limit != UNASKED:
             limits = [choice.limit if seat == view.seat else UNASKED for seat in range(view.seats)]
             game.settle_auction(limits)
@@ -130,57 +147,78 @@ class _Case:
         self._decision, self._simulator, self._rng = decision, simulator, rng
         self._played = Choice(list(decision.moves))
         self.others = _other_turns(decision, simulator)
-        self._scores: dict[Choice, list[float]] = {each: [] for each in self.others}
-        self._scores[self._played] = []
-        self._chances: list[float] = []  # of the played turn, on each deck that measures
-        self._leads: list[float] = []  # of the best other turn, on those decks
-        self.lead = self._error = 0.0
+        self._picking: dict[Choice, list[_Scores]] = defaultdict(list)
+        self._measuring: dict[Choice, list[_Scores]] = defaultdict(list)
+        self._leads: list[Lead] = []  # of the best other turn, by table
 
     def narrow(self, kept: int, decks: int) -> None:
         """Try the best few other turns on more decks, to the end of the round."""
         del self.others[kept:]
-        for _ in range(decks):
-            seed = self._rng.getrandbits(48)
-            for choice in (self._played, *self.others):
-                self._scores[choice].append(self._simulator.chance(self._decision, choice, seed, 1))
-        means = {choice: statistics.fmean(self._scores[choice]) for choice in self.others}
-        self.others.sort(key=lambda choice: -means[choice])
-        self.lead = means[self.others[0]] - statistics.fmean(self._scores[self._played])
+        leads = self._compare(self._picking, decks, deep=False)
+        self.others.sort(key=lambda choice: -min(leads[choice]).size)
+        self._leads = leads[self.others[0]]
 
     def measure(self) -> None:
         """Compare the best other turn with the played one on fresh decks, a round further."""
-        for _ in range(_BATCH):
-            seed = self._rng.getrandbits(48)
-            played, other = (
-                self._simulator.chance(self._decision, choice, seed, 2)
-                for choice in (self._played, self.others[0])
-            )
-            self._chances.append(played)
-            self._leads.append(other - played)
-        self.lead = statistics.fmean(self._leads)
-        self._error = statistics.stdev(self._leads) / math.sqrt(len(self._leads))
+        del self.others[1:]
+        self._leads = self._compare(self._measuring, _BATCH, deep=True)[self.others[0]]
+
+    @property
+    def lead(self) -> Lead:
+        return min(self._leads)
 
     @property
     def urgency(self) -> float:
         """Large leads are measured first, but not to the end before the others have begun."""
-        return (self.lead + self._error) / (len(self._leads) + _BATCH)
+        return self.lead.size / (self._decks + _BATCH)
 
     @property
     def is_settled(self) -> bool:
-        decks = len(self._leads)
-        if decks and self.lead + self._error < _SMALLEST:
+        if self._decks and any(lead.size + lead.error < _SMALLEST for lead in self._leads):
             return True
-        is_precise = decks >= _MIN_DECKS and self._error <= _PRECISION * self.lead
-        return is_precise or decks >= _MAX_DECKS
+        is_precise = self.is_mistake and self.lead.error <= _PRECISION * self.lead.size
+        return is_precise or self._decks >= _MAX_DECKS
 
     @property
     def is_mistake(self) -> bool:
-        return len(self._leads) >= _MIN_DECKS and self.lead >= max(_SMALLEST, _ERRORS * self._error)
+        is_clear = all(lead.size >= max(_SMALLEST, _ERRORS * lead.error) for lead in self._leads)
+        return is_clear and self._decks >= _MIN_DECKS
 
     def finding(self) -> Finding:
-        best, chance = self.others[0], statistics.fmean(self._chances)
-        limit = best.limit if best.limit > 0 else None
-        return Finding(self._decision, best.moves, limit, chance, chance + self.lead, self._error)
+        best = self.others[0]
+        return Finding(
+            self._decision, best.moves, best.limit if best.limit > 0 else None, self.lead
+        )
+
+    @property
+    def _decks(self) -> int:
+        return len(self._measuring[self._played])
+
+    def _compare(
+        self, scores: dict[Choice, list[_Scores]], decks: int, *, deep: bool
+    ) -> dict[Choice, list[Lead]]:
+        """Add decks to `scores`, and give each other turn's leads on all of them."""
+        for _ in range(decks):
+            seed = self._rng.getrandbits(48)
+            for choice in (self._played, *self.others):
+                found = self._simulator.chances(self._decision, choice, seed, deep=deep)
+                scores[choice].append(found)
+        return {
+            choice: [_lead(scores[self._played], scores[choice], table) for table in (0, 1)]
+            for choice in self.others
+        }
+
+
+def _is_ending(state: State, rounds: int) -> bool:
+    largest = max(player.city_count for player in state.players)
+    return rounds < _DEEPEST and largest + _ENDING >= state.end_cities
+
+
+def _lead(played: list[_Scores], other: list[_Scores], table: int) -> Lead:
+    gaps = [theirs[table] - ours[table] for ours, theirs in zip(played, other, strict=True)]
+    size, decks = statistics.fmean(gaps), len(gaps)
+    variance = math.fsum((gap - size) ** 2 for gap in gaps) / max(decks - 1, 1)
+    return Lead(size, math.sqrt(variance / decks), statistics.fmean(s[table] for s in played))
 
 
 def _other_turns(decision: Decision, simulator: _Simulator) -> list[Choice]:
