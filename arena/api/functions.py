@@ -17,6 +17,7 @@ from arena.errors import ArenaError, InputError
 from arena.league.play import Options
 from arena.model.bots import BotSpec, Failed, GameSpec, Installed, token_names
 from arena.model.leagues import MAX_GAMES, Endpoint, League, endpoint
+from arena.model.positions import playable
 from arena.programs.parse import Player, parse_player
 from arena.ratings.sequential import Question
 from arena.referee import BotFailed, Referee, is_forced
@@ -295,16 +296,15 @@ def ask(
     """The move that a bot makes in a position, once it is loaded. The position is not changed.
 
     `bot` is named as on a command line, in any language, or is a `Bot` class or instance.
-    `position` is a `State`, a `View`, or a written position. `seed` is that of the bot's own dice.
+    `position` is a `State`, a `View`, a written position, or a line of `replay --positions` as a
+    dict. `seed` is that of the bot's own dice.
     There is no time limit, unless a `league` gives its clock; `bot` may then be one of its bots.
 
         assert arena.ask("bot.py", {"players": [...], "market": [...]}) == powergrid.Pass()
 
     Raises `ArenaError` if the bot fails or its move is illegal. What it prints goes to the screen.
     """
-    state, settings = _state(position), inputs.optional_league(league)
-    if state.to_move is None:
-        raise InputError("the game is over in this position, so nobody has a move")
+    state, settings = playable(position), inputs.optional_league(league)
     named = isinstance(bot, str | os.PathLike)
     spec = inputs.bot(inputs.text(bot), settings) if named else parse_player(bot)
     clocks = settings.clocks
@@ -369,18 +369,6 @@ def _say_changed(unplayed: Sequence[BotSpec | Failed], standings: Standings) -> 
         names = ", ".join(changed[:10]) + (", ..." if len(changed) > 10 else "")
         said = f"{names} {'have' if len(changed) > 1 else 'has'} changed since these games."
         print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)
-
-
-def _state(position: object) -> State:
-    if isinstance(position, Mapping):
-        position = (View if "seat" in position else State).from_dict(dict(position))
-    if isinstance(position, View):
-        return position.sample(0)  # The bot is shown none of the cards that this makes up.
-    if not isinstance(position, State):
-        raise InputError(
-            f"a position is a State, a View or a dict, not a {type(position).__name__}"
-        )
-    return position.copy()
 
 
 def _pass_on(name: str, output: bytes) -> None:

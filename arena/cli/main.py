@@ -27,6 +27,7 @@ _GROUPS = {
         "check": ("author", "try a bot as a league would, or every bot of a league"),
         "duel": ("matches", "play until it is known whether one bot is stronger than another"),
         "stats": ("matches", "show how each bot plays, and why it loses"),
+        "review": ("review", "find the turns that cost a game, or a bot's usual mistakes"),
         "tune": ("matches", "search for the best values of a bot's options"),
     },
     "Entering a contest": {

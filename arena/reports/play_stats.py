@@ -323,7 +323,7 @@ def _cause(bot: Profile, loss: Loss, subject: str) -> str:
             odds = f", one time in {round(1 / cause.share)}" if cause.share < 0.55 else ""
             return (
                 f"{subject} ends the game and loses it in {games}{odds}: it then powers "
-                f"{last.powered:.1f} of its {last.cities:.1f} cities, and {winner}."
+                f"{_share_of_cities(last)}, and {winner}."
             )
         case Loss.MONEY:
             return (
@@ -333,11 +333,18 @@ def _cause(bot: Profile, loss: Loss, subject: str) -> str:
         case Loss.FUEL:
             how = f"it has {last.cities:.1f} cities and capacity for {last.capacity:.1f}"
             how += f" but fuel for {last.powered:.1f}"
+        case Loss.CAPACITY if f"{last.capacity:.1f}" == f"{last.cities:.1f}":
+            how = f"it ends with {last.cities:.1f} cities and no plant that could power another"
         case Loss.CAPACITY:
             how = f"it ends with capacity for {last.capacity:.1f} of its {last.cities:.1f} cities"
         case _:
             how = f"it ends with {last.cities:.1f} and capacity for {last.capacity:.1f}"
     return f"{subject} loses {games} short of {loss}: {how}, and {winner}."
+
+
+def _share_of_cities(last: Holdings) -> str:
+    powered, cities = f"{last.powered:.1f}", f"{last.cities:.1f}"
+    return f"{'all' if powered == cities else powered} of its {cities} cities"
 
 
 def _stall(bot: Profile, winners: Profile, loss: Loss) -> str | None:

@@ -22,6 +22,7 @@ from arena.narration import (
     unknown_colours,
 )
 from arena.referee import STAND_IN
+from arena.results.rows import Cause, Game
 from arena.terminal.screen import GAP, Cell, columns, console, fold, grid, say, shorten, show
 from arena.terminal.text import duration, plain, plural
 from powergrid import (
@@ -292,10 +293,22 @@ def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
     say(*filter(None, warnings))
 
 
-def show_game(title: str, record: Record) -> None:
+def annulment(game: Game) -> str:
+    """Why a game's result does not stand, if the organiser has voided it or set it aside."""
+    if game.cause == Cause.VOID:
+        reason = f": {game.reason.rstrip('.')}" if game.reason else ""
+        return f"This game is void{reason}. Nobody won it, and it counts for nothing."
+    if game.cause == Cause.REPLAYED:
+        return "This game was set aside after a fault, to be played again. It counts for nothing."
+    return ""
+
+
+def show_game(game: Game, record: Record) -> None:
     """A whole stored game, with each fault where it happened."""
     names, opening = seat_names([seat.bot for seat in record.seats]), record.opening()
-    show_setting(title, opening, names)
+    show_setting(f"Game {game.id}", opening, names)
+    if annulled := annulment(game):
+        say(annulled)
     commentary, powered = Commentary(names), [0] * len(names)
     for number, scene in enumerate(scenes(record)):
         commentary.before_move(scene.before)
@@ -309,21 +322,30 @@ def show_game(title: str, record: Record) -> None:
             commentary.close_round(before.round, after, after.result().powered)
         elif after.round != before.round:
             commentary.close_round(before.round, after, powered)
-    show_result(record)
+    show_result(record, annulled)
 
 
-def show_result(record: Record) -> None:
+def show_result(record: Record, annulled: str = "") -> None:
+    """A game that is `annulled` has no places, and ends with that sentence."""
     names = seat_names([seat.bot for seat in record.seats])
     ranked = sorted(enumerate(record.seats), key=lambda pair: pair[1].place)
     rows = [
-        [str(seat.place), names[index], *map(str, (index, seat.powered, seat.money))]
+        [
+            "-" if annulled else str(seat.place),
+            names[index],
+            *map(str, (index, seat.powered, seat.money)),
+        ]
         for index, seat in ranked
     ]
     ending = "Stopped" if record.truncated else "Result"
+    if annulled:
+        ending = "No result"
     lines = [Text(), Text(f"{ending} after {plural(record.rounds, 'round')}", "bold")]
     lines += grid("><>>>", ["Place", "Player", "Seat", "Powered", "Money"], rows)
     faults = [summary(names[index], seat.fault) for index, seat in ranked if seat.fault]
     lines += [Text(fold(plain(fault), columns(sys.stdout), 2), "red") for fault in faults]
     if faults:
         lines.append(Text(f"A fault places a bot last. {STAND_IN} played the rest of its game."))
+    if annulled:
+        lines.append(Text(fold(plain(annulled), columns(sys.stdout)), "red"))
     show(lines)

@@ -1,4 +1,7 @@
-"""Taking a Python bot through a stored game again, in this process, up to where it failed."""
+"""Taking a bot through a stored game again, up to where it failed.
+
+A trusted Python bot plays in this process, where pdb can stop it. Any other plays as in a league.
+"""
 
 import contextlib
 import faulthandler
@@ -11,7 +14,7 @@ from dataclasses import replace
 from types import TracebackType
 
 from arena.errors import ArenaError, InputError
-from arena.model.bots import BotSpec, GameSpec, name_key, without_number
+from arena.model.bots import BotSpec, GameSpec, name_key, token_names, without_number
 from arena.model.games import FaultKind, Record, SeenRecord, Turn, is_ours, summary
 from arena.model.leagues import League
 from arena.narration import Scene, scenes, seat_names
@@ -20,15 +23,18 @@ from arena.programs.parse import is_same_code, parse_bot
 from arena.referee import BotFailed, Referee, is_forced
 from arena.results.versions import Versions
 from arena.seats.inprocess import InProcessSeat
+from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
+from arena.seats.seat import Seat
 from arena.terminal.commentary import show_position
 from arena.terminal.screen import say
 from arena.terminal.text import plural
+from arena.workers.executor import check_sandbox
 from powergrid import Move, Result, View
 
 _WHY_IT_DIFFERS = (
-    " If its code is the same, it depends on the time, on dice other than "
-    "self.rng, or on the order of a set (set PYTHONHASHSEED=0)."
+    "Its code is the same, so it depends on the time, on dice that its seat's seed does not fix, "
+    "or on the order of a set (set PYTHONHASHSEED=0)."
 )
 
 
@@ -72,11 +78,14 @@ def debug(
         raise InputError(f"move {at} is not a choice of seat {seat}. The nearest is move {nearest}")
     bots = tuple(bot if n == seat else BotSpec(each.bot) for n, each in enumerate(record.seats))
     spec = GameSpec(record.seed, record.board, record.rules, league.clocks, bots)
-    with Pool(foreground=True) as pool:
+    if bot.sandbox:
+        check_sandbox(replace(league, bots=(bot,)))
+        say("It plays in the sandbox, where no debugger can stop it.")
+    with Pool(pass_on, token_names([bot, *league.bots]), foreground=True) as pool:
         own = pool.seat(bot)
-        assert isinstance(own, InProcessSeat)
         try:
-            _Rerun(record, seat, own, spec, at).run(choices, why)
+            with contextlib.closing(own):
+                _Rerun(record, seat, own, spec, at).run(choices, why)
         except BotFailed as failed:
             if _can_stop() and (frames := _bots_frames(failed.__cause__)):
                 say("This is where it failed. 'p view' prints, 'w' shows the stack and 'q' quits.")
@@ -96,29 +105,19 @@ def _bot(text: str, league: League, versions: Versions | None, record: Record) -
         seated = {seat.bot for seat in record.seats}
         same = [each for each in league.bots if is_same_code(each, bot) and each.name in seated]
         bot = same[0] if len(same) == 1 else bot
-    if not bot.is_python:
-        raise InputError(
-            f"--debug is for Python bots, and {bot.name} is a program of its own. "
-            "--json gives the game's moves"
-        )
+    if bot.owner is not None:
+        bot = replace(bot, sandbox=True)
     # The league file may be missing or broken, so the results are asked too.
-    trusted = any(not each.sandbox and is_same_code(each, bot) for each in league.bots)
-    if (
-        versions
-        and bot.program
-        and not (trusted or bot.sandbox or bot.owner)
-        and versions.was_confined(bot)
-    ):
+    entries = [each for each in league.bots if is_same_code(each, bot)]
+    if bot.sandbox:
+        is_settled = bool(entries) or _is_earlier(bot)
+    else:
+        is_settled = any(not each.sandbox for each in entries)
+    if versions and bot.program and not is_settled and versions.was_confined(bot):
         raise InputError(
-            f"--debug would run {bot.name} in this process, with your rights, and the same code "
-            "is sandboxed in this league. If you trust it, give it an entry with sandbox = false"
-        )
-    if bot.sandbox or bot.owner is not None:
-        trust = "" if bot.owner else ". For code that you trust, write sandbox = false in its entry"
-        raise InputError(
-            f"--debug would run {bot.name} in this process, with your rights, and it is "
-            f"{'sandboxed' if bot.sandbox else 'an upload'}. Its log has its traceback, and its "
-            f"author can debug it{trust}"
+            f"{bot.name} was sandboxed in this league, and no entry of the league file says how to "
+            "run this code now. Name its entry, or a kept version such as NAME@1. "
+            "If you trust it, give it an entry with sandbox = false"
         )
     return versions.as_stored(bot) if versions else bot
 
@@ -148,13 +147,13 @@ class _Rerun:
     """A stored game that is played again, with one seat's bot asked at each of its choices."""
 
     def __init__(
-        self, record: Record, seat: int, own: InProcessSeat, game: GameSpec, at: int | None
+        self, record: Record, seat: int, own: Seat, game: GameSpec, at: int | None
     ) -> None:
         self._record, self._bot, self._clocks = record, game.bots[seat], game.clocks
         self._fault = fault = record.seats[seat].fault
         self._stop = at or (fault.move + 1 if fault and fault.phase else None)
         self._asked_to_stop = at is not None
-        self._seat = own
+        self._here = own if isinstance(own, InProcessSeat) else None  # Any other has a real clock.
         self._decisions = self._differences = 0
         seats = [own if index == seat else None for index in range(len(record.seats))]
         if isinstance(record, SeenRecord):
@@ -164,13 +163,13 @@ class _Rerun:
             self._referee = Referee(game, seats, strict=True)
 
     def run(self, choices: Collection[int], why: str) -> None:
-        """`why` explains the first move that differs from the stored one."""
+        """`why` explains why moves differ from the stored ones."""
         record, fault, referee = self._record, self._fault, self._referee
-        with _watchdog(self._clocks.start if fault and not fault.phase else None):
+        with _watchdog(self._clocks.start if self._here and fault and not fault.phase else None):
             referee.start()
         for number, turn in enumerate(record.moves, 1):
             if number in choices:
-                self._decide(number, turn, why)
+                self._decide(number, turn)
             if number == self._stop:
                 break
             referee.play(turn.move, turn.seconds)
@@ -184,18 +183,21 @@ class _Rerun:
         differed = f" It chose differently in {self._differences}." if self._differences else ""
         decisions = plural(self._decisions, "decision")
         say(f"{self._bot.name} made {decisions} and did not fail.{differed}")
+        if self._differences and why:
+            say(why)
 
-    def _decide(self, number: int, turn: Turn, why: str) -> None:
+    def _decide(self, number: int, turn: Turn) -> None:
         last, timeout, fault = number == self._stop, None, self._fault
         if last:
             names = seat_names([seat.bot for seat in self._record.seats])
             show_position(self._referee.state, names, f"Move {number}. ")
             print()
+        if last and self._here:
             # An exception brings its own frames. Any other fault leaves none to look at afterwards.
             kind = fault.kind if fault else None
             if _can_stop() and (self._asked_to_stop or kind != FaultKind.CRASH):
                 say("This is the start of act. 'n' steps, 'c' goes on (then Ctrl-C stops it).")
-                self._seat.act_through(_in_the_debugger)
+                self._here.act_through(_in_the_debugger)
             elif kind == FaultKind.TIMEOUT and not self._asked_to_stop:
                 timeout = turn.seconds + 1
         with _watchdog(timeout):
@@ -203,13 +205,12 @@ class _Rerun:
         self._decisions += 1
         if last:
             say(f"It plays '{move}'.")
-        elif move != turn.move and not (fault and number > fault.move):  # or the stand-in moved
+        if move != turn.move and not (fault and number > fault.move):  # or the stand-in moved
             self._differences += 1
             if self._differences == 1:
-                say(
-                    f"At move {number} it plays '{move}', and the game goes on with the stored "
-                    f"'{turn.move}'.{why}"
-                )
+                say("It chooses differently at these moves. The game goes on with the stored ones.")
+            state = self._referee.state
+            say(f"  Move {number}, round {state.round}: '{move}' in place of '{turn.move}'")
 
 
 def _in_the_debugger(act: Callable[[View], Move], view: View) -> Move:

@@ -26,6 +26,7 @@ from arena.terminal.commentary import (
     move_lines,
     position_lines,
     question,
+    show_position,
     show_setting,
 )
 from arena.terminal.screen import console, show
@@ -69,12 +70,17 @@ class Quit(Exception):
     """The person has left the game."""
 
 
-def play_in_terminal(game: GameSpec, *, quiet: bool) -> Record:
-    """Python bots play in this process. With `quiet`, no move is shown."""
+def play_in_terminal(game: GameSpec, opening: State | None, *, quiet: bool) -> Record:
+    """Python bots play in this process. With `quiet`, no move is shown.
+
+    A game that has an `opening` cannot be played again from its record.
+    """
     names = seat_names([bot.name for bot in game.bots])
     commentary = Commentary(names)
     prompts = {seat: _Prompt(names) for seat, bot in enumerate(game.bots) if bot.source is None}
-    with started(game, None if quiet else commentary) as referee:
+    with started(game, None if quiet else commentary, opening) as referee:
+        if opening and not (quiet or prompts):
+            show_position(opening, names, "From here. ")
         if not prompts:  # A note may give away a bid.
             commentary.notes = referee.notes
         referee.run()
@@ -86,13 +92,15 @@ def play_in_terminal(game: GameSpec, *, quiet: bool) -> Record:
 
 
 @contextlib.contextmanager
-def started(game: GameSpec, observer: Observer | None) -> Iterator[Referee]:
+def started(
+    game: GameSpec, observer: Observer | None, opening: State | None = None
+) -> Iterator[Referee]:
     """A game whose bots are ready. The caller makes the moves of the people in it."""
     names = seat_names([bot.name for bot in game.bots])
     with Pool(pass_on, token_names(game.bots), foreground=True) as pool:
         seats = [pool.seat(bot) if bot.source else None for bot in game.bots]
         # A bot that cannot start ends the game: the stand-in's moves would only bury the cause.
-        referee = Referee(game, seats, observer, strict=True)
+        referee = Referee(game, seats, observer, strict=True, opening=opening)
         show_setting(f"Seed {game.seed}", referee.state, names)
         # A game would wait all the start-up allowance for an address where nothing listens.
         for bot in (bot for bot in game.bots if bot.address):

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Sequence
 from rich.text import Text
 
 from arena.reports.play_stats import Loss, Profile, Statistics
-from arena.terminal.screen import GAP, fold, grid, shorten
-from arena.terminal.text import percent, plain, plural
+from arena.terminal.screen import GAP, grid, prose, shorten
+from arena.terminal.text import percent, plural
 
 _OWN, _OTHER = ("●", "cyan"), ("○", "yellow")  # each series' mark and its colour
 
@@ -57,23 +57,23 @@ def overview(stats: Statistics, width: int) -> list[Text]:
     ]
     titles = ["Bot", "Games", "Won", *(short for short, _ in _LOSSES.values())]
     money = [[_name(bot), *(read(bot) for read in list(_FIGURES.values())[3:])] for bot in bots]
-    lines = _prose(f"How each bot plays, in {source(stats)}", width, "bold")
+    lines = prose(f"How each bot plays, in {source(stats)}", width, "bold")
     lines += _section("Won, and lost by cause", _table(titles, outcomes))
-    lines += _prose(_ABOUT_LOSSES, width, "dim")
+    lines += prose(_ABOUT_LOSSES, width, "dim")
     titles = ["Bot", "Idle", "Plants", "Fuel", "Cities", "Bought", "Over"]
     lines += _section("Money", _table(titles, money))
-    lines += _prose(_ABOUT_MONEY, width, "dim")
+    lines += prose(_ABOUT_MONEY, width, "dim")
     for title, name in _BY_ROUND.items():
         lines += _section(f"{title} by round", _by_round(bots, name, width))
     hint = "--bot NAME sets one bot beside the winners, and says where they differ most."
-    return [*lines, Text(), *_prose(hint, width, "dim")]
+    return [*lines, Text(), *prose(hint, width, "dim")]
 
 
 def comparison(stats: Statistics, width: int) -> list[Text]:
     """One bot beside the winners of its games. The findings come last, where the eye rests."""
     width, [bot], winners = min(width, _MAX_WIDTH), stats.bots, stats.winners
     assert winners
-    lines = _prose(f"{bot.name} beside the winners, in {source(stats)}", width, "bold")
+    lines = prose(f"{bot.name} beside the winners, in {source(stats)}", width, "bold")
     if bot.common_rounds:
         key = Text.assemble(_OWN, f" {_name(bot)}  ", _OTHER, " winners  ")
         key.append("by round, after building", "dim")
@@ -87,7 +87,7 @@ def comparison(stats: Statistics, width: int) -> list[Text]:
         lines += [Text(), *_beside([means, outcomes], column)]
     lines += [Text(), *_favourites(bot, "Its usual plants", width)]
     lines += _favourites(winners, "The winners' plants", width)
-    return [*lines, Text(), *_prose(" ".join(stats.findings), width, "bold")]
+    return [*lines, Text(), *prose(" ".join(stats.findings), width, "bold")]
 
 
 def series(bot: Profile, winners: Profile) -> dict[str, tuple[list[float], list[float]]]:
@@ -177,7 +177,7 @@ def _favourites(bot: Profile, title: str, width: int) -> list[Text]:
         return []
     often = sorted(bot.plants.by_number, key=lambda plant: -plant.share)[:_PLANTS_SHOWN]
     listed = ", ".join(f"{plant.number} for {plant.paid:.0f}" for plant in often)
-    return _prose(f"{title}: {listed}", width)
+    return prose(f"{title}: {listed}", width)
 
 
 def _beside(blocks: Sequence[list[Text]], column: int) -> list[Text]:
@@ -198,10 +198,6 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> list[Text]:
 
 def _section(title: str, body: list[Text]) -> list[Text]:
     return [Text(), Text(title, "bold"), *body]
-
-
-def _prose(text: str, width: int, style: str = "") -> list[Text]:
-    return [Text(line, style) for line in fold(plain(text), width).split("\n")]
 
 
 def _name(bot: Profile) -> str:

@@ -85,6 +85,11 @@ def shorten(text: str, width: int) -> str:
     return f"{set_cell_size(text, width - 1 - cell_len(tail)).rstrip()}…{tail}"
 
 
+def prose(text: str, width: int, style: str = "") -> list[Text]:
+    """A paragraph, escaped and folded. An empty one has no line."""
+    return [Text(line, style) for line in fold(plain(text), width).splitlines()]
+
+
 def say(*lines: str, indent: int = 0, file: IO[str] | None = None) -> None:
     """Print lines, escaped and folded. A pipe gets each line whole, for scripts to search."""
     file = file or sys.stdout

@@ -72,12 +72,13 @@ def notes(standings: Standings) -> Iterator[str]:
     rows = standings.bots
     if any(row.provisional and not row.bound for row in rows):
         yield "?  Provisional: too few games, or results too one-sided, to fix the rating."
-    if any(row.bound == "lower" for row in rows):
+    bounds = {row.bound for row in rows if row.name != standings.anchor}
+    if "lower" in bounds:
         yield ">  Has always finished above the main field, so only a lower bound is known."
-    if any(row.bound == "upper" for row in rows):
+    if "upper" in bounds:
         yield "<  Has always finished below the main field, so only an upper bound is known."
     if any(row.bound and row.name == standings.anchor for row in rows):
-        yield "The anchor has only a bound, so the others' distance from 1500 is a guess."
+        yield "The anchor's results are one-sided, so the others' distance from 1500 is a guess."
     if any(row.elo is None and row.status == "rated" for row in rows):
         yield "-  Not enough games for a rating."
     if standings.copies:
@@ -90,6 +91,8 @@ def rating(row: Row) -> tuple[str, str]:
     """The Elo and its margin, in words: `1712` and `18`, or `>1650` and nothing."""
     if row.elo is None or row.low is None or row.high is None:
         return "-", ""
+    if row.bound and row.elo == 1500:  # This is the anchor, whose rating is fixed.
+        return "1500", ""
     if row.bound:  # A perfect score's rating comes from the prior, so only its bound is shown.
         return f">{row.low:.0f}" if row.bound == "lower" else f"<{row.high:.0f}", ""
     return f"{row.elo:.0f}", _margin(row.high - row.elo)

@@ -1,3 +1,4 @@
+import itertools
 import json
 import os
 import re
@@ -8,6 +9,9 @@ from contextlib import closing
 
 import pytest
 
+from arena import ask
+from arena.cli.main import main
+from powergrid import State, new_game, parse_move
 from support.cli import ARENA, ROOT, arena
 from support.leagues import write
 
@@ -31,6 +35,16 @@ DICEY = """
                 digest = self.seen.hexdigest()
                 raise ValueError(digest)
             return self.rng.choice(view.legal_moves())
+"""
+WRITTEN = json.dumps(new_game(3, seed=1).to_dict())
+SHELL = r"""
+while read -r line; do
+    case $line in
+        *'"start"'*) echo ready ;;
+        *PHASE_RESOURCES*) echo "no idea what to buy" >&2; exit 3 ;;
+        *'"decision"'*) echo "$line" | grep -o '"text": *"[^"]*' | head -n 1 | cut -d '"' -f 4 ;;
+    esac
+done
 """
 LEAGUE = f"""
     boards = ["europe"]
@@ -140,8 +154,81 @@ def test_a_bot_that_plays_otherwise_is_kept_to_the_stored_game(folder, game):
     same = arena("replay", "league.db", 1, "--debug", "greedy", cwd=folder).stdout
     other = arena("replay", "league.db", 1, "--debug", "random", "--seat", seat, cwd=folder).stdout
     assert "differently" not in same
-    assert "the game goes on with the stored" in other
+    listed = re.findall(r"Move (\d+), round \d+: '(.+)' in place of '(.+)'", other)
+    assert f"It chose differently in {len(listed)}." in other
+    assert len(listed) > 5
+    assert all(game["moves"][int(n) - 1]["move"] == was != now for n, now, was in listed)
     assert re.search(r"made \d+ decisions", same)[0] in other
+
+
+def test_a_program_in_another_language_is_taken_to_its_crash(tmp_path):
+    league = """
+        seats = 2
+        boards = ["europe"]
+        clock.move = 60
+        bots = ["greedy", { name = "shell", command = "sh bot.sh", protocol = "stdio" }]
+    """
+    write(tmp_path, {"league.toml": league, "bot.sh": SHELL})
+    arena("run", "league.toml", "--workers", 1, cwd=tmp_path)
+    done = arena("replay", "league.toml", 1, "--debug", "shell", cwd=tmp_path, status=1)
+    assert "Then: shell: crash in round 1" in done.stdout
+    assert "differently" not in done.stdout
+    assert "no idea what to buy" in done.stderr
+    assert "shell: crash in round 1, resources" in done.stderr
+
+
+def test_each_position_leads_to_the_next_by_its_move(folder, game):
+    printed = arena("replay", "league.db", 1, "--positions", cwd=folder).stdout.splitlines()
+    lines = list(map(json.loads, printed))
+    assert [line["move"] for line in lines] == [move["move"] for move in game["moves"]]
+    for line, following in itertools.pairwise(lines):
+        state = State.from_dict(line["position"])
+        assert list(map(str, state.legal_moves())) == line["legal_moves"]
+        state.play(parse_move(line["move"]))
+        assert state.to_dict() == following["position"]
+    one = arena("replay", "league.db", 1, "--positions", "--at", 40, cwd=folder).stdout
+    assert one.splitlines() == [printed[39]]
+
+
+def test_a_kept_position_can_be_asked_about_and_played_on(folder, game, tmp_path):
+    seat = [seat["bot"] for seat in game["seats"]].index("greedy")
+    number = [n for n, move in enumerate(game["moves"], 1) if move["seat"] == seat][30]
+    kept = arena("replay", "league.db", 1, "--positions", "--at", number, cwd=folder).stdout
+    line = json.loads(kept)
+    assert str(ask("greedy", line)) == str(ask("greedy", line["position"])) == line["move"]
+    (tmp_path / "line.json").write_text(kept, "utf-16")  # as PowerShell's > writes it
+    view = State.from_dict(line["position"]).view()
+    write(tmp_path, {"view.json": json.dumps(view.to_dict(), indent=2)})
+    for name in ("line.json", "view.json"):
+        played = arena("play", "planner", "--from", name, "--seed", 1, cwd=tmp_path).stdout
+        assert f"From here. Round {view.round}," in played
+        assert re.search(r"^ +1  planner ", played, re.M)
+        assert "Round 1," not in played
+
+
+@pytest.mark.parametrize(
+    ("text", "args", "cause"),
+    [
+        ("{}\n{}\n", [], "holds more than one position"),
+        ("", [], "this is not a position"),
+        ("[1]", [], "p.json: a position is"),
+        ('{"position": 3}', [], "p.json: a position"),
+        (WRITTEN, ["greedy"], "the position has 3 seats, and you named 2"),
+        (WRITTEN, ["--board", "europe"], "has its own board"),
+    ],
+)
+def test_a_bad_position_is_refused(tmp_path, capsys, text, args, cause):
+    write(tmp_path, {"p.json": text})
+    assert main(["play", "greedy", *args, "--from", str(tmp_path / "p.json")]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_a_void_game_has_no_winner(folder, tmp_path):
+    path = shutil.copy(folder / "league.db", tmp_path)
+    arena("admin", "void", path, 1, "--reason", "the power failed")
+    output = arena("replay", path, 1).stdout
+    assert output.count("This game is void: the power failed. Nobody won it") == 2
+    assert re.search(r"No result after \d+ rounds\nPlace.*\n( +-  .*\n){4}", output)
 
 
 def test_the_debugger_stops_where_it_crashed(folder, game):
@@ -186,11 +273,11 @@ def test_a_hang_shows_its_stack_when_nobody_can_interrupt_it(tmp_path):
     ("args", "cause"),
     [
         ([99], "there is no game 99"),
-        ([1, "--at", 3], "go with --debug"),
+        ([1, "--at", 3], "goes with --positions or --debug"),
+        ([1, "--positions", "--at", 9999], "there is no move 9999"),
         ([1, "--debug", "miser"], "miser has no seat in this game. Give --seat, one of 0 ("),
         ([1, "--debug", "greedy", "--seat", 5], "there is no seat 5"),
         ([1, "--debug", "greedy", "--at", 99999], "The nearest is move"),
-        ([1, "--debug", "cmd:sh"], "--debug is for Python bots"),
         ([1, "--html", "no/such/folder.html"], "cannot write"),
     ],
 )

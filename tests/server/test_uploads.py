@@ -10,6 +10,7 @@ import zipfile
 
 import pytest
 
+from arena.reports.reviews import review
 from arena.results.reader import Results, last_uploads
 from arena.v1 import arena_pb2 as pb
 from support.cli import wait_until
@@ -126,6 +127,18 @@ def test_code_and_output_are_for_their_owner_alone(served, dicey):
 def test_a_download_can_be_uploaded_again_as_the_same_version(served, dicey):
     accepted = served.upload("dicey", download(served, "dicey", "ann"), "ann")
     assert (accepted.version, accepted.games > 0) == (served.row("dicey").version, True)
+
+
+def test_a_visitor_gets_positions_without_the_deck_and_the_same_review(served, dicey):
+    game = served.games(bot="dicey")[0].id
+    printed = served.command("replay", served.target, game, "--positions", owner="ben").stdout
+    for line in map(json.loads, printed.splitlines()):
+        assert set(line["position"]["deck"]) == {"size", "top", "dark", "unseen"}
+        assert not {"seed", "removed_unseen"} & set(line["position"])
+    seen = served.command("review", served.target, game, "--seat", 0, "--json", owner="ben").stdout
+    with Results(served.path) as results:
+        own = review(results.record(game), [0]).to_dict()
+    assert own.items() <= json.loads(seen).items()
 
 
 def test_an_owner_goes_back_into_a_game_without_the_deals_seed(served, dicey):

@@ -47,10 +47,11 @@ def test_perfect_scores_are_bounds_and_doubts_are_explained():
 
 
 @pytest.mark.parametrize(("anchor", "explained"), [("top", True), ("other", False)])
-def test_an_anchor_that_is_not_shown_at_1500_is_explained(anchor, explained):
+def test_an_anchor_that_has_beaten_everyone_is_shown_at_1500_and_explained(anchor, explained):
     rows = (row("top", 1500, 600, bound="lower"), row("other", 500))
     text = standings_lines(Standings(30, rows, anchor=anchor), 80)
-    assert ("The anchor has only a bound" in text[-1].plain) == explained
+    assert ("The anchor's results are one-sided" in text[-1].plain) == explained
+    assert text[3].plain.split()[1:3] == ["top", "1500"]
 
 
 def test_a_margin_is_never_shown_as_zero():

@@ -100,7 +100,7 @@ class NodeCheck:
         self.pending: dict[Node, tuple[Transfer, Any]] = {}  # with the call that is out
         self.league, self._logs, self._shipper = league, logs, shipper
         self._release, self._plugins = shipping.release(), shipping.plugin_versions(league)
-        self._task: Any = ray.remote(_checked_call())
+        self._task: Any = ray.remote(checked_call())
         self._failures: Counter[Node] = Counter()
 
     def follow(self, nodes: list[Node]) -> dict[Node, Finding]:
@@ -361,7 +361,7 @@ def _error_line(error: RayError) -> str:
     return lines[-1][:300] if lines else type(error).__name__
 
 
-def _checked_call() -> Callable[[str, bytes], object]:
+def checked_call() -> Callable[[str, bytes], object]:
     """Ray sends a nested function whole, so this one runs where our package is missing, too."""
 
     def call(release: str, packed: bytes) -> object:

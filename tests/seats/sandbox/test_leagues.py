@@ -119,8 +119,8 @@ def test_no_command_runs_it_outside(tmp_path):
     ):
         arena(*words.split(), "--league", "league.toml", cwd=tmp_path, status=status)
     for bot in ("mine", "mine.py", "mine@1"):
-        done = arena("replay", "league.toml", 1, "--debug", bot, cwd=tmp_path, status=2)
-        assert "sandboxed" in done.stderr
+        done = arena("replay", "league.toml", 1, "--debug", bot, cwd=tmp_path)
+        assert "It plays in the sandbox" in done.stdout
     done = arena("host", "mine", "--threads", "--league", "league.toml", cwd=tmp_path, status=2)
     assert "sandboxed" in done.stderr
     assert not escaped.exists()
