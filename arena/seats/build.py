@@ -46,6 +46,9 @@ _FILL_AND_RUN = (
     f'cp -R {mounts.SOURCES}/. {mounts.BOT} && chmod -R u+w {mounts.BOT} && cd "$0" && exec "$@"'
 )
 _ERROR = re.compile(r"\b(error|fatal)\b|not found|no such file|undefined|\*\*\*", re.IGNORECASE)
+_RUST_PLACE = re.compile(r"\r?\n *--> (\S+)")  # rustc gives it on the line after the error.
+# These lines quote the source, or only sum up the errors.
+_NOISE = re.compile(r"\d* *\||error: (aborting due to|could not compile)|For more info|1 error$")
 _IN_SYSTEM_HEADER = re.compile(r"/\S*/include/\S+:[0-9]+:")
 
 
@@ -222,8 +225,10 @@ def shell(build: str) -> list[str]:
 
 
 def _first_errors(printed: bytearray) -> str:
-    lines = [line.strip() for line in printed.decode(errors="replace").splitlines() if line.strip()]
-    errors = list(dict.fromkeys(filter(_ERROR.search, lines)))
+    text = _RUST_PLACE.sub(r" at \1", printed.decode(errors="replace"))
+    lines = [line.strip() for line in text.splitlines() if line.strip()]
+    errors = [line for line in dict.fromkeys(lines) if _ERROR.search(line)]
+    errors = [line for line in errors if not _NOISE.match(line)]
     # An error in a library's header is nearly always caused by another.
     own = [line for line in errors if not _IN_SYSTEM_HEADER.match(line)]
     shown = (own or errors)[:3] or lines[-3:]

@@ -180,6 +180,13 @@ def test_another_site_cannot_act_even_with_a_token(site, faulted):
 
 
 @needs_sandbox
+def test_the_page_has_the_languages_that_the_server_can_build(site):
+    languages = json.loads(site.ask(None, "team"))["languages"]
+    assert languages == dict(site.served.call("GetContest", "ann").software.languages)
+    assert "python" in languages
+
+
+@needs_sandbox
 def test_an_upload_meets_the_rules_of_the_service(site):
     assert "max_upload" in site.upload("bob", "big", b"#" * 2_000_000)["verdict"]
     assert ".py file" in site.upload("bob", "notes", b"text", "notes.txt")["verdict"]

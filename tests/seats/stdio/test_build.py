@@ -199,7 +199,7 @@ def crate(folder, tmp_path, monkeypatch):
 
 def test_an_edit_to_a_crate_compiles_only_what_it_changed(crate):
     assert crate(1) == (["part", "bot"], "1 1")
-    with pytest.raises(Faulted, match="typo"):
+    with pytest.raises(Faulted, match=r"`typo` in this scope at src/main\.rs:1:\d+$"):
         crate("typo")
     assert crate(2) == (["bot"], "2 1")
     assert crate(2, answer=3) == (["part", "bot"], "2 3")
