@@ -17,6 +17,7 @@ _TOP = 14  # the rank at which half of the top's extra weight is left
 _TOP_WEIGHT = 30.0
 _NEAR, _WIDE = 130.0, 500.0  # the usual distance, in Elo, from a bot to its rivals
 _WIDE_SHARE = 0.45
+_LAST_RESORT = 1e-12
 _UNKNOWN = 500.0  # how far out a rating may be after one game
 
 
@@ -185,7 +186,23 @@ class LadderPairing(Pairing):
             for rank, player in enumerate(ranked)
         }
         settled = {p: weight for p, weight in self._weights.items() if p.games >= self._wanted}
-        return super()._leaders(online) + self._by_lot(settled)
+        leaders = super()._leaders(online) + self._by_lot(settled)
+        crowding = self._crowding(online)
+        for player in online:
+            if player.party in crowding:
+                self._weights[player] *= _LAST_RESORT
+        return sorted(leaders, key=lambda player: player.party in crowding)
+
+    def _crowding(self, online: Sequence[Player]) -> set[object]:
+        """The parties that are in over half of the games under way.
+
+        They wait for the others. Otherwise one owner's slow newcomers could hold every table.
+        """
+        seats: Counter[object] = Counter()
+        for player in online:
+            if player.under_way:
+                seats[player.party] += player.under_way
+        return {party for party, own in seats.items() if 2 * own * self._seats > seats.total()}
 
     def _rivals(self, leader: Player, online: Sequence[Player]) -> list[Player]:
         reach = _WIDE if self._rng.random() < _WIDE_SHARE else _NEAR

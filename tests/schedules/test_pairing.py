@@ -157,3 +157,19 @@ def test_on_a_ladder_one_owners_bots_sit_apart_however_close_they_are():
         table = pairing.next(players, lambda match: True)
         table.count()
         assert sum(player.owner == "ann" for player in table.players) == 1
+
+
+def test_on_a_ladder_one_owners_slow_newcomers_leave_tables_for_the_others():
+    slow, settled = field("ann", "ann", "ann", seats=16), field(*"bcdefghijklm", seats=16)
+    for player in settled:
+        player.games = 500
+    pairing, under_way = LadderPairing(4, 2, 100, random.Random(1)), []
+    for _ in range(100):
+        while len(under_way) < 8:
+            under_way.append(pairing.next(slow + settled, lambda match: True))
+            under_way[-1].count()
+            under_way[-1].hold()
+        quick = next(table for table in under_way if set(table.players).isdisjoint(slow))
+        under_way.remove(quick)
+        quick.hold(-1)
+    assert sum(player.under_way for player in slow) == 4
