@@ -96,7 +96,7 @@ def test_a_step_needs_a_reset():
 
 def test_the_example_bot_plays_saved_weights(tmp_path):
     shutil.copy(ROOT / "examples/rl/bot.py", tmp_path)
-    shapes = [(8, rl.FEATURES), 8, (8, 8), 8, (rl.ACTIONS, 8), rl.ACTIONS]
+    shapes = [(8, 404), 8, (8, 8), 8, (rl.ACTIONS + 20, 8), rl.ACTIONS + 20]
     weights = [np.random.default_rng(1).normal(size=shape) for shape in shapes]
     np.savez(tmp_path / "policy.npz", *weights, version=rl.ENCODING_VERSION)
     seat = arena.play([tmp_path / "bot.py", "greedy", "greedy"], seed=1).seats[0]
