@@ -22,7 +22,7 @@ from arena import helper_process
 from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, GameSpec
 from arena.model.games import Fault, Record, Voided, summary
-from arena.model.leagues import MAX_VERSIONS, League, LeagueFiles, Server
+from arena.model.leagues import League, LeagueFiles, Server
 from arena.programs import packing
 from arena.programs.paths import shown, written_size
 from arena.programs.store import Store, keep
@@ -32,6 +32,7 @@ from arena.results.admin import InForce
 from arena.results.arrivals import Arrival
 from arena.results.backup import InUse
 from arena.results.reader import Results, uploads
+from arena.results.rows import Entrant
 from arena.results.versions import first_names, stored_version
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import secret_deal
@@ -146,7 +147,7 @@ class Judge:
         """Record the verdict, and return whether the bot is now the one in the table."""
         bot = passed.bot
         # Before a --restart, another owner may have had this name, and so these logs.
-        if not any(each.name == bot.name for each in uploads(self._results)):
+        if not uploads(self._results, name=bot.name):
             for path in self._logs.files(bot.name):
                 path.unlink(missing_ok=True)
         if passed.output:
@@ -215,21 +216,22 @@ class Judge:
 
         Files can differ in ways that do not count, and an owner's storage is counted by version.
         """
-        bot = replace(bot, version=stored_version(bot, first_names(self._results), self._store))
-        for upload in uploads(self._results):
-            if (upload.name, upload.version) == (bot.name, bot.version):
+        rated = [each for each in self._versions_of(bot) if not each.archived]
+        bot = replace(bot, version=stored_version(bot, rated, self._store))
+        for upload in uploads(self._results, name=bot.name):
+            if upload.version == bot.version:
                 with contextlib.suppress(ArenaError):  # It is damaged, and the new one replaces it.
                     return upload.bot(self._store, sandbox=bot.sandbox)
         return bot
 
+    def _versions_of(self, bot: BotSpec) -> list[Entrant]:
+        return first_names(self._results.entrants(self._results.bot_names().now(bot.name)))
+
     def _check_room(self, upload: Arrival, bot: BotSpec, size: int) -> None:
         """The rules that an upload can be held to only once it has been read."""
-        stored = first_names(self._results)
-        own = {
-            (each.name, each.version): each.size
-            for each in uploads(self._results)
-            if each.owner == upload.owner
-        }
+        stored = self._versions_of(bot)
+        sent = uploads(self._results, owner=upload.owner)
+        own = {(each.name, each.version): each.size for each in sent}
         if any(each.name == bot.name and each.current and not each.submitted for each in stored):
             cause = "its name now belongs to one of the league's own bots. Choose another"
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
@@ -238,9 +240,6 @@ class Judge:
         if any(each.key == (bot.name, bot.version) for each in stored):
             cause = f"{bot.version} is the label of a bot that was not uploaded. Edit any file"
             raise Refusal(StatusCode.ALREADY_EXISTS, cause)
-        if len(stored) >= MAX_VERSIONS:
-            cause = f"the league is full: it may have {MAX_VERSIONS:,} versions of bots"
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
         if (used := sum(own.values())) + size > upload.storage_per_owner:
             raise Refusal(
                 StatusCode.RESOURCE_EXHAUSTED,

@@ -50,8 +50,18 @@ def move_horizon(results: Results) -> None:
             results.database.revise()
 
 
+def games_of(results: Results, first_name: str, version: str) -> int:
+    """How many rated games one version has."""
+    return results.database.number(
+        "SELECT count(*) FROM bots JOIN versions ON versions.bot = bots.id "
+        "JOIN appearances ON appearances.version = versions.id JOIN games ON games.id = game "
+        "WHERE first_name = ? AND versions.version = ? AND game > ? AND games.counts",
+        [first_name, version, results.horizon()],
+    )
+
+
 def games_by_version(results: Results) -> Counter[int]:
-    """How many rated games each version has, by its id, unless it is archived."""
+    """`games_of` each version that is not archived, by its id. It takes far less time."""
     database, horizon = results.database, results.horizon()
     counts = database.rows(
         "SELECT id, (SELECT count(*) FROM appearances WHERE version = id AND game > ?) "

@@ -70,6 +70,18 @@ def waiting(results: Results) -> list[Arrival]:
     return _read(results, "state = 'waiting'")
 
 
+def stored_bytes(results: Results, owner: str | None = None) -> dict[str, int]:
+    """What the accepted uploads of each owner, or of one, take. A version counts once."""
+    where, values = ("1", []) if owner is None else ("first_name = ?", [owner])
+    rows = results.database.rows(
+        "SELECT first_name, sum(size) FROM (SELECT first_name, max(size) AS size FROM uploads "
+        f"JOIN owners ON owners.id = owner WHERE state = 'accepted' AND {where} GROUP BY version) "
+        "GROUP BY first_name",
+        values,
+    )
+    return dict(rows)
+
+
 def _read(results: Results, where: str, *values: object) -> list[Arrival]:
     rows = results.database.rows(
         f"SELECT {_COLUMNS} FROM uploads JOIN owners ON owners.id = owner "

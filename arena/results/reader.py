@@ -126,6 +126,10 @@ class Results:
         where = [*given, "1" if archived else "archived IS NULL"]
         return self._entrants(" AND ".join(where), *given.values())
 
+    def newest_versions(self) -> list[Entrant]:
+        """One for each bot that there has ever been."""
+        return self._entrants("versions.id IN (SELECT max(id) FROM versions GROUP BY bot)")
+
     def entrant(self, id: int) -> Entrant:
         for found in self._entrants("versions.id = ?", id):
             return found
@@ -197,9 +201,9 @@ class Results:
         """The number of every stored game, in rising order."""
         return (id for (id,) in self._stream("id"))
 
-    def played(self) -> Iterator[Played]:
+    def played(self, after: int = 0) -> Iterator[Played]:
         """Every stored game, whether it counts or not, but for those set aside to be replayed."""
-        return self._played(self._stream(_PLAYED))
+        return self._played(chain.from_iterable(self._pages(_PLAYED, "1", after, _PAGE)))
 
     def earlier(self, digest: str) -> Iterator[Played]:
         """The games that were stored before the bots and boards had this digest, read lazily.
@@ -443,13 +447,23 @@ class Refused:
     reason: str
 
 
-def uploads(results: Results) -> list[Upload]:
-    """Every accepted upload, in the order of their arrival."""
+def uploads(
+    results: Results, *, owner: str | None = None, name: str | None = None, current: bool = False
+) -> list[Upload]:
+    """Every accepted upload, or those of one owner or bot, in the order of their arrival.
+
+    With `current`, only those whose versions have been neither replaced nor withdrawn.
+    """
+    tests = {"owners.first_name = ?": owner, "bots.first_name = ?": name}
+    given = {test: value for test, value in tests.items() if value is not None}
+    where = " AND ".join([*given, "current" if current else "1"])
     rows = results.database.rows(
         "SELECT bots.first_name, versions.version, owners.first_name, uploads.bundle, size, "
         "uploads.arrived, withdrawn, uploads.sandboxed FROM uploads "
         "JOIN versions ON versions.id = uploads.version JOIN bots ON bots.id = bot "
-        "JOIN owners ON owners.id = uploads.owner ORDER BY uploads.arrived, uploads.id"
+        f"JOIN owners ON owners.id = uploads.owner WHERE {where} "
+        "ORDER BY uploads.arrived, uploads.id",
+        list(given.values()),
     )
     with results.database.decoding("the list of uploads"):
         for row in rows:

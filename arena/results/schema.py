@@ -180,6 +180,7 @@ CREATE TABLE uploads (
     details TEXT NOT NULL DEFAULT '{}'
 );
 CREATE INDEX uploads_by_owner ON uploads (owner, arrived);
+CREATE INDEX uploads_by_version ON uploads (version);
 
 -- Each owner's last submission that was refused, whichever way it came.
 CREATE TABLE refusals (

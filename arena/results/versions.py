@@ -240,7 +240,7 @@ class Versions:
         self._played = {(s.bot, s.version): s.bundle for s in record.seats} if record else {}
         self._entrants: list[Entrant] = []
         with suppress(NoResults), Results(results) as stored:
-            self._entrants = first_names(stored)
+            self._entrants = first_names(stored.entrants())
         self.league = _as_stored(league, self._entrants, self._store)
 
     def as_stored(self, bot: BotSpec) -> BotSpec:
@@ -321,14 +321,15 @@ class Versions:
         )
 
 
-def first_names(results: Results) -> list[Entrant]:
-    """Every stored version, as a league file knows it: by the name that it first had."""
-    return [replace(each, name=each.key[0], version=each.key[1]) for each in results.entrants()]
+def first_names(versions: Iterable[Entrant]) -> list[Entrant]:
+    """These versions as a league file knows them: by the names that they first had."""
+    return [replace(each, name=each.key[0], version=each.key[1]) for each in versions]
 
 
 def as_stored(league: League, results: Results) -> League:
     """The league, with each bot under the version that the results know it by."""
-    return _as_stored(league, first_names(results), Store.beside(results.path))
+    stored = first_names(results.entrants(archived=False))
+    return _as_stored(league, stored, Store.beside(results.path))
 
 
 def _as_stored(league: League, stored: Sequence[Entrant], store: Store) -> League:

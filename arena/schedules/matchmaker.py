@@ -24,7 +24,8 @@ class Field(Protocol):
 
     def online(self) -> Sequence[Player]: ...
 
-    def player(self, name: str, version: str) -> Player: ...
+    def playing(self) -> Sequence[Player]:
+        """The bots that are in the table, online or not, or have games to finish."""
 
 
 def secret_deal(league: League, bots: Iterable[BotSpec], board: Board, key: int = 0) -> GameSpec:
@@ -34,7 +35,7 @@ def secret_deal(league: League, bots: Iterable[BotSpec], board: Board, key: int 
 
 
 class Matchmaker(Schedule):
-    """Games for whoever is online and short of them. `counted` has the stored games that count.
+    """Games for whoever is online and short of them, or on a ladder for ever.
 
     Games among house bots and uploads would slow the server's other games. So unless they are
     played `on_workers`, one is dealt at a time, and one among house bots alone only when nothing
@@ -43,9 +44,7 @@ class Matchmaker(Schedule):
 
     endless = True
 
-    def __init__(
-        self, league: League, field: Field, counted: Iterable[Played], *, on_workers: bool = False
-    ) -> None:
+    def __init__(self, league: League, field: Field, *, on_workers: bool = False) -> None:
         self._continuous = league.server.continuous
         usual = GAMES_PER_NEWCOMER if self._continuous else GAMES_PER_BOT
         self.wanted = league.games_per_bot or usual
@@ -55,15 +54,24 @@ class Matchmaker(Schedule):
         self._under_way: dict[int, Match] = {}
         self._here: set[int] = set()  # the keys of those that are played in the server
         self._boards = {board.digest: number for number, board in enumerate(league.boards)}
-        for game in counted:
-            self.count(game)
 
-    def count(self, game: Played, step: int = 1) -> None:
-        """Add a stored game to the tallies or, with -1, take it out, so that it is made up for."""
-        if game.board_digest in self._boards:
-            players = tuple(self._field.player(*bot) for bot in game.bots)
-            Match(players, self._boards[game.board_digest]).count(step)
-            self.done += step
+    def recount(
+        self, latest: Iterable[Played], stored: Mapping[tuple[str, str], int], done: int
+    ) -> None:
+        """Set the tallies from the results. `stored` has each version's games that count."""
+        players = {(each.bot.name, each.bot.version): each for each in self._field.playing()}
+        for player in players.values():
+            player.boards.clear()
+            player.met.clear()
+        for game in latest:
+            if game.board_digest in self._boards:
+                known = tuple(players[bot] for bot in game.bots if bot in players)
+                Match(known, self._boards[game.board_digest]).count()
+        for match in self._under_way.values():
+            match.count()
+        for key, player in players.items():
+            player.games = stored.get(key, 0) + player.under_way
+        self.done = done
 
     def rate(self, elo: Mapping[tuple[str, str], float | None]) -> None:
         """Take in the latest ratings, by first name and version. Any thread may call this."""

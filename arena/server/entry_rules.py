@@ -10,7 +10,7 @@ from grpc import StatusCode
 
 from arena.errors import InputError
 from arena.model.bots import name_key
-from arena.model.leagues import MAX_BOTS, MAX_VERSIONS, Server
+from arena.model.leagues import MAX_BOTS, Server
 from arena.programs.paths import written_size
 from arena.results.arrivals import BLOCK, Arrival
 from arena.server.registry import Member, Registry
@@ -56,7 +56,6 @@ class EntryRules:
                 cause = f"a trial of {shown} is under way. Wait for its verdict, or stop it"
                 raise Refusal(StatusCode.ABORTED, cause)
             self._check_room(owner, name)
-            self._check_versions(name, version)
             self.count_submission(owner)
             self._on_trial[name_key(name)] = name, owner
         try:
@@ -106,7 +105,7 @@ class EntryRules:
     def check_return(self, owner: str, entry: pb.Entry) -> Member:
         """Refuse a bot that dials in again, unless it is still the one in the table."""
         name, version, shown = entry.name, entry.version, self._registry.bots.now(entry.name)
-        if (name, version) not in self._registry.versions:
+        if all(bot.key[1] != version for bot in self._registry.stored_versions(name)):
             raise Refusal(StatusCode.NOT_FOUND, f"the league has never had this version of {shown}")
         self._check_owner(owner)
         self._check_name(owner, name)
@@ -153,8 +152,7 @@ class EntryRules:
 
     def _check_not_uploaded(self, name: str, version: str) -> None:
         """Refuse an upload's version, or unseen code could play under that upload's rating."""
-        known = self._registry.versions.get((name, version))
-        if known and known.stored_bytes:
+        if self._registry.was_uploaded(name, version):
             cause = f"{version} is the version of an upload. Give this one another"
             raise Refusal(StatusCode.ALREADY_EXISTS, cause)
 
@@ -186,10 +184,4 @@ class EntryRules:
             )
         if len(bots) >= MAX_BOTS:
             cause = f"the league is full: it may have {MAX_BOTS:,} bots"
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-
-    def _check_versions(self, name: str, version: str) -> None:
-        versions = self._registry.versions
-        if (name, version) not in versions and len(versions) >= MAX_VERSIONS:
-            cause = f"the league is full: it may have {MAX_VERSIONS:,} versions of bots"
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)

@@ -26,8 +26,9 @@ from arena.results import arrivals
 from arena.results.arrivals import Arrival
 from arena.results.writer import Writer
 from arena.server.admission import announced
-from arena.server.contest import Contest, upload_message
+from arena.server.contest import Contest
 from arena.server.handling import log, notices, on_a_thread
+from arena.server.teams import upload_message
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 from arena.workers.executor import cores

@@ -18,7 +18,7 @@ from arena.model.leagues import (
     written_address,
 )
 from arena.programs.store import Store
-from arena.results import arrivals
+from arena.results import archive, arrivals
 from arena.results.admin import InForce
 from arena.results.arrivals import Arrival
 from arena.results.reader import Results, Upload, uploads
@@ -45,7 +45,7 @@ class Member(Player):
 
 
 class Registry:
-    """Every version of every bot in a contest, and which of them are in the table.
+    """The bots that are in a contest's table, or have games to finish.
 
     Threads may share it. `edition` rises with each change that a watcher would see.
     `capacity` gives the seats that a house bot can play at once. Bots and owners go by their
@@ -71,21 +71,19 @@ class Registry:
         self.stages: dict[int, str] = {}  # what is being done with each upload that is on trial
         self.tokens, self._results, self._settings = tokens, results, league.server
         self._store = Store.beside(results.path)
-        self.versions: dict[tuple[str, str], Member] = {}
+        self.versions: dict[tuple[str, str], Member] = {}  # those of `current` and `retiring`
         # By the name's key, its spelling and its owner. A name is never given to another owner.
         self.holders: dict[str, tuple[str, str | None]] = {}
         self._revision = results.revision()
         self.actions = InForce.read(results)
-        uploaded = {(upload.name, upload.version): upload for upload in uploads(results)}
-        for bot in sorted(results.entrants(), key=_is_current):
-            name, member = bot.key[0], self.player(*bot.key)
-            owner = self.owners.by_id[bot.owner_id].first_name if bot.owner_id else None
-            self.holders[name_key(name)] = name, owner if bot.submitted else None
-            if upload := uploaded.get(bot.key):
-                member.owner, member.stored_bytes = upload.owner, upload.size
-            if not _is_current(bot):
-                continue
-            self.current[name] = member
+        self._stored_bytes = arrivals.stored_bytes(results)
+        current = [bot for bot in results.entrants(archived=False) if _is_current(bot)]
+        for bot in (*results.newest_versions(), *current):
+            self.holders[name_key(bot.key[0])] = bot.key[0], self._submitter(bot)
+        uploaded = {(each.name, each.version): each for each in uploads(results, current=True)}
+        for bot in current:
+            name, owner, upload = bot.key[0], self._submitter(bot), uploaded.get(bot.key)
+            member = self.current[name] = self._member(*bot.key)
             if not bot.submitted:
                 member.bot, member.online = league.bot(name), True
                 member.seats = capacity(member.bot)
@@ -93,6 +91,7 @@ class Registry:
             member.owner, member.seats = owner, bot.details.get("max_games", USUAL_SEATS)
             member.code = bot.details.get("code", "")
             if upload:
+                member.stored_bytes = upload.size
                 self._restore(member, upload)
             elif bot.address and self._settings.dial_in:
                 token, ca = tokens.bot_token(name), bot.details.get("ca", "")
@@ -106,16 +105,6 @@ class Registry:
     @property
     def owners(self) -> Names:
         return self.actions.owners
-
-    def player(self, name: str, version: str) -> Member:
-        def open_stream() -> Stream:  # A bot may dial in again during a game, so this looks anew.
-            if (connection := member.connection) is None:
-                raise Dropped("it is offline")
-            return connection.open()
-
-        new = Member(BotSpec(name, Remote(open=open_stream), version))
-        member = self.versions.setdefault((name, version), new)
-        return member
 
     def online(self) -> list[Member]:
         return [member for member in self.current.values() if member.online]
@@ -175,7 +164,14 @@ class Registry:
 
     def stored_bytes(self, owner: str) -> int:
         """What an owner's versions take. This needs no lock."""
-        return sum(m.stored_bytes for m in self.versions.copy().values() if m.owner == owner)
+        return self._stored_bytes.get(owner, 0)
+
+    def stored_versions(self, name: str) -> list[Entrant]:
+        """Every version that a bot has had, oldest first."""
+        return [bot for bot in self._reader.entrants(self.bots.now(name)) if bot.key[0] == name]
+
+    def was_uploaded(self, name: str, version: str) -> bool:
+        return any(each.version == version for each in uploads(self._reader, name=name))
 
     def add_waiting(self, upload: Arrival) -> Arrival:
         """Queue an upload whose file has been kept. It is stored when this returns."""
@@ -198,7 +194,7 @@ class Registry:
                 code = self.current[name].code or code
             details["code"] = code
             self._results.enter(name, version, owner=owner, address=address, details=details)
-            member = self.player(name, version)
+            member = self._entered(name, version)
             if member.connection:
                 shown = self.bots.now(name)
                 member.connection.close(f"{shown} has been submitted again from elsewhere.")
@@ -208,14 +204,24 @@ class Registry:
 
     def admit_upload(self, owner: str, bot: BotSpec, size: int, *, current: bool) -> Member:
         """Take in an upload that the results have just accepted. The caller holds the lock."""
-        member = self.player(bot.name, bot.version)
+        member = self._entered(bot.name, bot.version)
+        self._stored_bytes |= arrivals.stored_bytes(self._results, owner)
         member.bot, member.stored_bytes, member.seats = bot, size, USUAL_SEATS
         member.owner, self.holders[name_key(bot.name)] = owner, (bot.name, owner)
         if current:
             with suppress(ArenaError):  # The token of a bot that is no longer hosted is not used.
                 self._keep_bot_token(bot.name, None)
             self._make_current(member, owner)
+        elif self.current.get(bot.name) is not member:
+            self.retiring.add(member)
         return member
+
+    def forget(self, member: Member) -> None:
+        """Drop a bot that is out of the table and has finished its games."""
+        self.retiring.remove(member)
+        del self.versions[member.bot.name, member.bot.version]
+        for other in self.versions.values():
+            del other.met[member], other.beside[member]
 
     def withdraw(self, owner: str, text: str) -> None:
         """Take a bot out of the table, and drop its uploads that wait."""
@@ -263,6 +269,27 @@ class Registry:
     def knows(self, text: str) -> bool:
         """Whether a bot has ever had this name."""
         return name_key(self.bots.first(text)) in self.holders
+
+    def _submitter(self, bot: Entrant) -> str | None:
+        submitted = bot.submitted and bot.owner_id
+        return self.owners.by_id[submitted].first_name if submitted else None
+
+    def _member(self, name: str, version: str) -> Member:
+        def open_stream() -> Stream:  # A bot may dial in again during a game, so this looks anew.
+            if (connection := member.connection) is None:
+                raise Dropped("it is offline")
+            return connection.open()
+
+        member = Member(BotSpec(name, Remote(open=open_stream), version))
+        self.versions[name, version] = member
+        return member
+
+    def _entered(self, name: str, version: str) -> Member:
+        """The member for a version that has just been stored, with any games that it had before."""
+        if (member := self.versions.get((name, version))) is None:
+            member = self._member(name, version)
+            member.games = archive.games_of(self._results, name, version)
+        return member
 
     def _known(self, text: str) -> tuple[str, str | None] | None:
         return self.holders.get(name_key(self.bots.first(clean_name(text))))

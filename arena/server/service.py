@@ -19,7 +19,8 @@ from arena.reports import protobuf
 from arena.reports.league_reader import Query
 from arena.results.reader import Results
 from arena.server.admission import Admission, hosted_bot
-from arena.server.contest import Broadcast, Contest, Teams
+from arena.server.broadcast import Broadcast
+from arena.server.contest import Contest
 from arena.server.handling import (
     Context,
     arrival_at_page,
@@ -35,6 +36,7 @@ from arena.server.handling import (
 )
 from arena.server.intake import Intake, News
 from arena.server.links import Inbound
+from arena.server.teams import Teams
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
 from arena.wire import connections

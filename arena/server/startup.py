@@ -24,15 +24,17 @@ from arena.model.leagues import MAX_MESSAGE_BYTES, Endpoint, League, Server, is_
 from arena.reports.league_reader import ReaderProcess
 from arena.reports.standings import Snapshot
 from arena.results.arrivals import waiting
+from arena.results.database import NoResults
 from arena.results.reader import Results, uploads
 from arena.results.rows import Kind, Progress
 from arena.results.tokens import Tokens
-from arena.results.versions import Versions
+from arena.results.versions import as_stored
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
 from arena.seats.process import max_open_files
 from arena.seats.sandbox import require_sandbox
-from arena.server.contest import Broadcast, Contest
+from arena.server.broadcast import Broadcast
+from arena.server.contest import Contest
 from arena.server.handling import log, notices, shown_by, written_to
 from arena.server.intake import Intake
 from arena.server.links import allowances
@@ -88,7 +90,8 @@ class Serving(play.Job):
         enter(self._portal.wrap_async_context_manager(self._listening()))
         options = self.options
         if not options.restart:
-            self.league = Versions(self.league, options.results).league
+            with suppress(NoResults), Results(options.results) as results:
+                self.league = as_stored(self.league, results)
         if self.league.server.uploads or (not options.restart and _has_uploads(options.results)):
             self.league = _confining(self.league, options.results)
         elif not (options.workers or options.ray):
@@ -186,7 +189,7 @@ async def _add_health_and_reflection(server: grpc.aio.Server) -> None:
 def _has_uploads(path: Path) -> bool:
     """Stored uploads go on playing, even if the league now takes no new ones."""
     with suppress(ArenaError), Results(path) as results:
-        return bool(uploads(results) or waiting(results))
+        return bool(uploads(results, current=True) or waiting(results))
     return False
 
 

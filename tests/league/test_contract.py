@@ -1,6 +1,7 @@
 """What every schedule and every executor must do. A new one gets a line in the fixtures here."""
 
 import threading
+from collections import Counter
 from contextlib import closing, contextmanager
 from dataclasses import replace
 
@@ -42,8 +43,13 @@ class Field:
     def online(self):
         return list(self.players.values())
 
-    def player(self, name, version):
-        return self.players[name]
+    playing = online
+
+
+def matchmaker(league, stored):
+    schedule, games = Matchmaker(replace(league, games_per_bot=5), Field(league)), [*stored.games]
+    schedule.recount(games, Counter(bot for game in games for bot in set(game.bots)), len(games))
+    return schedule
 
 
 class KingOfTheHill(Schedule):
@@ -89,9 +95,7 @@ SCHEDULES = {
     "duel": lambda league, stored: Duel(replace(league, bots=BOTS[:2]), stored, 12),
     "versus": lambda league, stored: Versus(replace(league, bots=(SHARED, *BOTS[1:3])), stored, 6),
     "tuning": lambda league, stored: Tuning(TUNED, stored, {"pace": Range(1, 3, start=2)}, 84),
-    "matchmaker": lambda league, stored: Matchmaker(
-        replace(league, games_per_bot=5), Field(league), stored.games
-    ),
+    "matchmaker": matchmaker,
     "a plugin's": lambda league, stored: RoundsSchedule(
         league, stored, Offer("ladder", ladder, "ladders", "ladders")
     ),

@@ -5,7 +5,7 @@ import pytest
 
 from arena.errors import ArenaError
 from arena.results.rows import Progress
-from arena.server.contest import Broadcast
+from arena.server.broadcast import Broadcast
 from support.cli import ROOT
 
 

@@ -1,0 +1,135 @@
+"""What a contest tells an entrant about its rules and about their own bots."""
+
+import re
+from contextlib import suppress
+from typing import IO
+
+from grpc import StatusCode
+
+from arena.errors import InputError
+from arena.league.trials import refused_output
+from arena.model.bots import NUMBERED, Files
+from arena.model.leagues import LeagueFiles
+from arena.programs import packing
+from arena.programs.store import Store
+from arena.reports import protobuf
+from arena.results.arrivals import Arrival, arrivals
+from arena.results.reader import Results, refusals, uploads
+from arena.results.rows import Entrant
+from arena.seats.logs import LOG_BYTES, LogFolder
+from arena.server.contest import Contest
+from arena.server.registry import Registry
+from arena.v1 import arena_pb2 as pb
+from arena.wire.connections import Refusal
+
+_LATEST_UPLOADS = 25  # This is more than may wait.
+
+
+class Teams:
+    """The answers to an entrant's questions about the contest and about their own bots.
+
+    Its methods read files, so call them off the event loop. Owners go by their first names.
+    """
+
+    def __init__(self, contest: Contest, results: Results) -> None:
+        self._contest, self._registry, self._results = contest, contest.registry, results
+        self._store = Store.beside(results.path)
+        self._logs = LogFolder(LeagueFiles.of(results.path).logs)
+
+    def about(self, owner: str | None) -> pb.GetContestResponse:
+        league, rules = self._contest.league, self._contest.league.server
+        about = pb.GetContestResponse(
+            league=league.name,
+            seats=league.seats,
+            boards=[board.id for board in league.boards],
+            games_per_bot=self._contest.matchmaker.wanted,
+            clock=protobuf.clocks_message(league.clocks),
+            uploads=rules.uploads,
+            dial_in=rules.dial_in,
+            bots_per_owner=rules.bots_per_owner,
+            submissions_per_minute=rules.submissions_per_minute,
+        )
+        about.now.GetCurrentTime()
+        if closes := self._registry.closes(owner):
+            about.closes.FromSeconds(int(closes))
+        if rules.uploads:
+            most, limits = packing.limits(rules.max_upload), about.upload_limits
+            limits.bytes, limits.unpacked_bytes = most.packed, most.unpacked
+            limits.files, limits.storage_bytes = most.entries, rules.storage_per_owner
+            limits.sandbox = rules.sandbox
+            about.software.CopyFrom(pb.Software(**self._contest.software._asdict()))
+        if owner:
+            about.team.CopyFrom(self._team(owner))
+        return about
+
+    def _team(self, owner: str) -> pb.Team:
+        name, id = self._results.owner_names().now(owner), self._results.owner_id(owner)
+        sizes = {upload.bundle: upload.size for upload in uploads(self._results, owner=owner)}
+        team = pb.Team(owner=name, id=id, stored_bytes=self._registry.stored_bytes(owner))
+        for bot in self._results.entrants(owner=id):
+            version = protobuf.version_message(bot)
+            version.uploaded, version.size = bot.bundle in sizes, sizes.get(bot.bundle, 0)
+            team.versions.append(version)
+        if refused := refusals(self._results).get(owner):
+            team.last_refusal.name, team.last_refusal.reason = refused.name, refused.reason
+            team.last_refusal.time.FromSeconds(refused.time)
+        latest = arrivals(self._results, owner)[-_LATEST_UPLOADS:]
+        team.uploads.extend(upload_message(self._registry, upload) for upload in latest)
+        if failed := [each for each in team.uploads if each.state == "refused"]:
+            with suppress(OSError):
+                failed[-1].output = refused_output(self._results.path, owner).read_bytes()
+        return team
+
+    def code(self, owner: str, text: str, target: IO[bytes]) -> str:
+        """Write an upload's files as a zip, and return a name for it. `text` may end in `@N`."""
+        bot = self._upload(owner, text)
+        files = Files(self._store.bundle(bot.bundle), store=self._store.path)
+        packing.pack(packing.contents(files), target)
+        return _file_name(bot, ".zip")
+
+    def output(self, owner: str, text: str, target: IO[bytes]) -> str:
+        """Write the latest of what a bot has printed, and return a name for it."""
+        bot = self._upload(owner, text)
+        for part in self._logs.files(bot.key[0]):
+            with suppress(FileNotFoundError):
+                target.write(part.read_bytes()[-LOG_BYTES:])
+        return _file_name(bot, ".log")
+
+    def _upload(self, owner: str, text: str) -> Entrant:
+        """The version that `text` names, or else the bot's last upload."""
+        numbered = None if self._registry.knows(text) else NUMBERED.fullmatch(text)
+        try:
+            name = self._registry.spelling(numbered[1] if numbered else text)
+        except InputError as error:
+            raise Refusal(StatusCode.INVALID_ARGUMENT, str(error)) from error
+        shown = self._registry.bots.now(name)
+        versions = self._registry.stored_versions(name)
+        id = self._results.owner_id(owner)
+        if not all(bot.submitted and bot.owner_id == id for bot in versions):
+            raise Refusal(StatusCode.PERMISSION_DENIED, f"only its owner may download {shown}")
+        sent = [upload.version for upload in uploads(self._results, name=name)]
+        if numbered and not 1 <= int(numbered[2]) <= len(versions):
+            cause = f"the versions of {shown} go from 1 to {len(versions)}"
+            raise Refusal(StatusCode.NOT_FOUND, cause)
+        wanted = [versions[int(numbered[2]) - 1].key[1]] if numbered else sent[-1:]
+        if not (wanted and wanted[0] in sent):
+            cause = f"{text} was not uploaded, so the server has neither its code nor its output"
+            raise Refusal(StatusCode.NOT_FOUND, cause)
+        return next(bot for bot in versions if bot.key[1] == wanted[0])
+
+
+def upload_message(registry: Registry, upload: Arrival) -> pb.ReceivedUpload:
+    message = pb.ReceivedUpload(
+        name=registry.bots.now(upload.name),
+        file_name=upload.file_name,
+        state=upload.state,
+        stage=registry.stages.get(upload.id, "") if upload.state == "waiting" else "",
+        reason=upload.reason,
+    )
+    message.arrived.FromMicroseconds(int(upload.time * 1e6))
+    return message
+
+
+def _file_name(bot: Entrant, suffix: str) -> str:
+    stem = re.sub(r"[^\w-]+", "_", bot.name[:48]).strip("_-")
+    return f"{stem or 'bot'}-{bot.version}{suffix}"
