@@ -31,7 +31,7 @@ def fresh(results):
 
 
 def test_a_live_table_and_a_fresh_one_agree_whatever_is_archived_or_comes_back(contest):
-    rng, table, retired = random.Random(1), {name: 0 for name in "abcde"}, []
+    rng, table, retired = random.Random(1), dict.fromkeys("abcde", 0), []
     ids = {f"{name}@0": upload(contest, f"{name}@0")[0] for name in table}
     with FileReader(contest.path) as live:
         for step in range(1, 40):
