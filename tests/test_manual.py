@@ -82,9 +82,10 @@ def test_the_readmes_commands_for_authors_work(tmp_path):
 
 def test_the_house_league_plays_without_a_fault(tmp_path):
     league, results = ROOT / "tournaments/league.toml", tmp_path / "house.db"
-    table = json.loads(arena("run", league, "--results", results, "--workers", 1, "--json").stdout)
+    flags = "--results", results, "--games-per-bot", 4, "--workers", 1, "--json"
+    table = json.loads(arena("run", league, *flags).stdout)
     names = [bot["name"] for bot in table["bots"]]
-    assert (names[0], names[-1]) == ("planner", "random")
+    assert (names[0], names[-1]) == ("search", "random")
     assert not any(bot["faults"] for bot in table["bots"])
 
 

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import powergrid_bots
 from arena.errors import InputError
 from arena.league.entries import ENTRY_KEYS, ClockConfig, LeagueConfig
 from arena.league.file import load_league
@@ -123,8 +124,9 @@ def test_the_page_about_league_files_has_every_key():
     ] == []
 
 
-def test_the_house_league_is_valid():
-    assert len(load_league(ROOT / "tournaments/league.toml").bots) == 5
+def test_the_house_league_has_the_whole_ladder():
+    names = {bot.name for bot in load_league(ROOT / "tournaments/league.toml").bots}
+    assert names == set(powergrid_bots.arena_bots())
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"])

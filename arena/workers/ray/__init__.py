@@ -1,1 +1,1 @@
-"""Playing on Ray. Only `launch` may start it or connect to it."""
+"""Playing on Ray. Only `start` may start it or connect to it."""
