@@ -292,7 +292,7 @@ def _check_league(league: League, path: Path, seed: int) -> None:
             apart = {bot.name: threads.submit(try_bot, bot) for bot in league.bots if bot.isolate}
             for bot in bots:
                 if isinstance(bot, Failed):
-                    word, detail = "failed", one_line(bot.detail or bot.cause)
+                    word, detail = "failed", one_line(bot.reason)
                 else:
                     word, detail = apart[bot.name].result() if bot.isolate else try_bot(bot)
                 _show_verdict(set_cell_size(plain(_name(bot)), width), word, detail)

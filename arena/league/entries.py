@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 
 from arena.errors import InputError, suggestion
 from arena.league import hand_ins
+from arena.league.finalists import Contest, read_contest
+from arena.league.patterns import Match, Pattern
 from arena.model.bots import BotSpec, Clocks, Failed, Limits, clean_name, free_name, name_key
 from arena.model.keys import (
     Number,
@@ -129,7 +131,7 @@ class EntryConfig:
     """The keys of a `[[bots]]` entry that are the league's own. `BotConfig` has the rest."""
 
     name: Text | None = key("write the bot's name in quotes")
-    files: Text | None = key('write one pattern in quotes, such as "submissions/*/bot.py"')
+    files: Text | None = key('write one pattern in quotes, such as "submissions/*"')
     entrants: Text | None = key('write a contest\'s league file in quotes: "contest.toml"')
     version: Annotated[str, Via(_label)] = key('write a label, such as "v2"', "")
     keep_versions: Whole = count(0, 100, least=0)
@@ -177,9 +179,12 @@ class Entries:
             for number, table in enumerate(league.bots, 1)
         ]
         rivals = {path for entry in entries for path in entry.paths()}
+        _share_out_students(entries)
         for entry in entries:
             entry.read(rivals, self._claim)
             problems.lines += entry.problems.lines
+        self.contests = [entry.contest for entry in entries if entry.contest]
+        self.notes += [note for contest in self.contests for note in contest.notes]
         missed: list[_Listed] = []
         for failed in _missed_by_all(entries, rivals):
             if league.forfeit:
@@ -195,6 +200,7 @@ class Entries:
         self.bots = tuple(each for each in listed if isinstance(each, BotSpec))
         self.failed = tuple(each for each in listed if isinstance(each, Failed))
         self.notes += [each.note for each in self.failed]
+        self.notes += filter(None, map(hand_ins.note, self.bots))
         self.notes += filter(None, map(class_note, self.bots))
         self.keep_versions = {
             each.name: entry.config.keep_versions
@@ -243,7 +249,8 @@ class _Entry:
         self.kind: str | None = None
         self.found: list[_Listed] = []
         self.missed: dict[Path, Failed] = {}
-        self._matched: dict[Path, str] = {}  # by its `files`, with their bots' names
+        self.matched: list[Match] = []  # by its `files`
+        self.contest: Contest | None = None  # of its `entrants`
         self._confined = False
         if isinstance(table, str):
             table = {"name": table}
@@ -257,7 +264,7 @@ class _Entry:
         if self.kind == "file":
             with contextlib.suppress(InputError):  # Reading the bot will say so.
                 return [paths.locate(split_class(self.described.file or "")[0], self._folder)]
-        return self._matched.keys()
+        return [path for match in self.matched for path in match.paths]
 
     def read(self, rivals: Collection[Path], claim: Callable[[str], str]) -> None:
         """Fill `found`. A bot that is not a submission gets its name from `claim`."""
@@ -265,11 +272,12 @@ class _Entry:
         terms = Terms(self._confined, config.version, not config.bundle, rivals)
         if self.kind == "files":
             described = replace(self.described, file=config.files)  # It may name a class.
-            for path, name in self._matched.items():
-                self._add(hand_ins.read(path, name, described, self._folder, terms))
+            for match in self.matched:
+                self._add(hand_ins.read(match.team, described, self._folder, terms))
         elif self.kind == "entrants":
             with self.problems.at(f"{where}, entrants"):
-                for found in hand_ins.entrants(config.entrants or "", self._folder):
+                self.contest = read_contest(config.entrants or "", self._folder)
+                for found in self.contest.bots:
                     self._add(found)
         elif bot := self._one_bot(terms):
             with self.problems.at(where):
@@ -298,7 +306,7 @@ class _Entry:
             self._confined = strangers or (sandbox and self.kind in _PROGRAMS)
         if self.kind == "files":
             with self.problems.at(f"{self._where}, files"):
-                self._matched, self.missed = hand_ins.find(config.files or "", self._folder)
+                self.matched, self.missed = Pattern(config.files or "", self._folder).find()
         for name, fix in self._conflicts(written):
             self.problems.add(f"{self._where}, {name}", fix)
 
@@ -390,6 +398,16 @@ def _named_alone(name: str, config: BotConfig, folder: Path, terms: Terms) -> Bo
             raise InputError(f"{error} A bot of your own needs a file or a command too") from error
         fix = f'Write {key} = "{name}" under a line [[bots]]'
         raise InputError(f"a name alone is an installed bot. {fix}") from error
+
+
+def _share_out_students(entries: list[_Entry]) -> None:
+    """A student in a course site's download has one bot: that of the first entry that fits."""
+    takers: dict[Path, _Entry] = {}
+    found = [(entry, match) for entry in entries for match in entry.matched if match.from_site]
+    for entry, match in sorted(found, key=lambda pair: not pair[1].fits):
+        takers.setdefault(match.paths[0], entry)
+    for entry in entries:
+        entry.matched = [m for m in entry.matched if not m.from_site or takers[m.paths[0]] is entry]
 
 
 def _missed_by_all(entries: list[_Entry], rivals: Collection[Path]) -> list[Failed]:

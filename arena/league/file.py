@@ -1,5 +1,6 @@
 """Reading a league file."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any
 import powergrid
 from arena.errors import InputError, suggestion
 from arena.league.entries import ClockConfig, Entries, LeagueConfig, unknown_key
+from arena.league.finalists import Contest
 from arena.model.bots import BotSpec, Clocks, name_key
 from arena.model.keys import Problems, read_keys
 from arena.model.leagues import League, Server
@@ -34,13 +36,18 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
     folder = paths.tidy(path).parent
     problems = Problems(unknown_key)
     config = problems.read(LeagueConfig, table)
+    of_bots = Problems(unknown_key)  # They are listed last, though a final's terms depend on them.
+    entries = Entries(config, folder, of_bots)
+    written = set(map(identifier, table))
+    contest = entries.contests[0].settings if entries.contests else None
+    if contest and "seats" not in written:
+        config = replace(config, seats=contest.seats)
     boards = _boards(config, folder, problems)
     schedule = _schedule(config.schedule, problems)
-    rules = _rules(config.rules, problems)
-    clocks = _clocks(config.clock, problems)
+    rules = _rules(config.rules, contest.rules if contest else Rules(), problems)
+    clocks = _clocks(config.clock, (contest and contest.clocks) or Clocks(), problems)
     server = _server(config.server, folder, problems)
-    entries = Entries(config, folder, problems)
-    written = set(map(identifier, table))
+    problems.lines += of_bots.lines
     refused = "bot" in written or any(line.startswith("bots") for line in problems.lines)
     if not (config.bots or served or refused):
         problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
@@ -50,6 +57,7 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
     problems.raise_any(path)
     warnings = [endless(board, config.seats, board.zones(config.seats)) for board in boards]
     warnings += map(unknown_colours, boards)
+    warnings += (_other_terms(each, config.seats, rules, clocks) for each in entries.contests)
     return League(
         name=" ".join((config.name or "").split()) or path.stem,
         bots=entries.bots,
@@ -68,8 +76,28 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
         clocks=clocks,
         server=server,
         path=path,
+        contests=tuple(each.results for each in entries.contests),
         notes=(*entries.notes, *filter(None, warnings)),
     )
+
+
+def _other_terms(contest: Contest, seats: int, rules: Rules, clocks: Clocks) -> str | None:
+    """A sentence on how a final differs from the contest in which its teams practised."""
+    then = contest.settings
+    before = {"seats": then.seats, **then.rules.to_dict(), **vars(then.clocks or clocks)}
+    now = {"seats": seats, **rules.to_dict(), **vars(clocks)}
+    changes = [
+        f"{key} was {_written(before[key])} and is {_written(value)} here"
+        for key, value in now.items()
+        if value != before[key]
+    ]
+    return f"In {contest.results.stem}, {'; '.join(changes)}." if changes else None
+
+
+def _written(value: object) -> str:
+    if isinstance(value, float):  # Only the clock has those.
+        return "off" if math.isinf(value) else f"{value:g} s"
+    return json.dumps(value)
 
 
 def _schedule(name: str, problems: Problems) -> str:
@@ -106,9 +134,9 @@ def _board(text: str, folder: Path) -> Board:
     return powergrid.load_board(paths.existing_file(text, folder))
 
 
-def _rules(table: Mapping[str, Any], problems: Problems) -> Rules:
+def _rules(table: Mapping[str, Any], usual: Rules, problems: Problems) -> Rules:
     """The engine checks its own options, here one at a time so that each gets its line."""
-    accepted: dict[str, Any] = {}
+    accepted: dict[str, Any] = usual.to_dict()
     for key, written in problems.known(table, Rules().to_dict(), "rules.").items():
         with problems.at(f"rules.{key}"):
             option = {key: _unquoted(written)}
@@ -126,14 +154,17 @@ def _unquoted(value: Any) -> Any:
     return _FLAGS.get(word, value)
 
 
-def _clocks(table: Mapping[str, Any], problems: Problems) -> Clocks:
-    clock = problems.read(ClockConfig, table, "clock.")
+def _clocks(table: Mapping[str, Any], usual: Clocks, problems: Problems) -> Clocks:
+    own, written = problems.read(ClockConfig, table, "clock."), set(map(identifier, table))
+    if math.isinf(usual.bank) and math.isfinite(own.move) and "move" in written:
+        usual = replace(usual, bank=Clocks.bank)  # An endless bank would undo the limit.
+    clock = replace(usual, **{key: value for key, value in vars(own).items() if key in written})
     if clock.move == clock.bank == 0:
         problems.add("clock", 'with move and bank at 0 no bot can move. For no limit, write "off"')
     if math.isinf(clock.bank) and math.isfinite(clock.move):
         fix = 'write bank = 0 for no reserve, or move = "off" for no limit'
         problems.add('clock.bank = "off"', fix)
-    return Clocks(clock.move, clock.bank, clock.start)
+    return clock
 
 
 def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Server:

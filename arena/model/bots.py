@@ -327,8 +327,14 @@ class Failed(NamedTuple):
         return f"{self.cause}: {self.detail}" if self.detail else self.cause
 
     @property
+    def reason(self) -> str:
+        """For the organiser. A team's status, such as "refused", is not clear from the detail."""
+        has_status = self.bot.receipt and self.bot.receipt.status
+        return str(self) if has_status else self.detail or self.cause
+
+    @property
     def note(self) -> str:
-        return f"{self.bot.shown or self.bot.name} is left out: {self.detail or self.cause}"
+        return f"{self.bot.shown or self.bot.name} is left out: {self.reason}"
 
 
 def token_names(bots: Iterable[BotSpec]) -> list[str]:

@@ -27,7 +27,8 @@ class Receipt(NamedTuple):
     attempt: Attempt | None = None  # the one that counts
     others: tuple[Attempt, ...] = ()  # oldest first
     members: tuple[str, ...] = ()
-    # Why it has no bot: "withdrawn", "banned", "never submitted", "refused", "late" or "no upload".
+    # Why it has no bot: "withdrawn", "banned", "never submitted", "refused", "late", "waiting"
+    # or "no upload".
     status: str | None = None
     remark: str = ""  # which bot was taken, if the attempt holds two
 

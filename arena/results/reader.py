@@ -472,11 +472,6 @@ def uploads(
     return [Upload(*row[:-1], sandboxed=bool(row[-1])) for row in rows]  # type: ignore[misc]
 
 
-def last_uploads(results: Results) -> dict[str, Upload]:
-    """Each owner's latest upload that is not withdrawn."""
-    return {upload.owner: upload for upload in uploads(results) if not upload.withdrawn}
-
-
 def refusals(results: Results) -> dict[str, Refused]:
     """By the owner's first name."""
     rows = results.database.rows(

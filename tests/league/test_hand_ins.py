@@ -1,50 +1,24 @@
-"""`files`, with submissions as course sites deliver them and as students make them."""
+"""`files`, with hand-ins as students make them."""
 
-import io
 import os
 import pickle
-import zipfile
+import shutil
 
 import pytest
 
-from arena.league.hand_ins import team_names
+from arena.league.patterns import team_names
+from support.downloads import hand_in, reasons, zipped
 from support.leagues import BOT, load, refusal, write
 
 LONG = "Advanced Topics in Artificial Intelligence - Project 2 - Team Rocket"
 
 
-def zipped(files):
-    data = io.BytesIO()
-    with zipfile.ZipFile(data, "w") as archive:
-        for name, content in files.items():
-            entry = zipfile.ZipInfo(name)
-            entry.external_attr = (0o120777 if name.endswith("bin/python") else 0o100644) << 16
-            archive.writestr(entry, content)
-    return data.getvalue()
-
-
-def hand_in(folder, submissions):
-    for name, files in submissions.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(files if isinstance(files, bytes) else zipped(files))
-
-
-def reasons(league):
-    return {each.bot.name: str(each) for each in league.failed}
-
-
 @pytest.mark.parametrize(
     ("paths", "names"),
     [
-        (["Ann Smith_123456_assignsubmission_file_bot"], ["Ann Smith"]),
-        (["team_7_4711_assignsubmission_file/final"], ["team_7"]),
-        (["smithann_LATE_12345_7890123_bot-1"], ["smithann"]),
-        (["Project 2_asmith_attempt_2030-03-01-12-00-00_bot"], ["asmith"]),
-        (["123456-78901 - Ann-Marie Smith - Mar 1, 2030 1200 PM"], ["Ann-Marie Smith"]),
         (["team_1", "team-b-main", "v_2_3"], ["team_1", "team-b-main", "v_2_3"]),
         (["all/a/my project", "all/b/my project", "all/c/src"], ["a", "b", "c"]),
         (["a", "a/old", "b"], ["a", "a/old", "b"]),
-        (["jo_101_5001_bot", "jo_102_5002_bot"], ["jo_101_5001_bot", "jo_102_5002_bot"]),
         ([LONG, "a\u202eb", "\u200b"], [LONG[:64], "a b", "unnamed"]),
     ],
 )
@@ -108,29 +82,31 @@ def test_a_folder_for_each_team_with_its_zip_file_inside(tmp_path, pattern):
 
 
 @pytest.mark.parametrize(
-    ("handed_in", "pattern", "better"),
+    ("handed_in", "pattern"),
     [
-        ("A_12_assignsubmission_file/bot.zip", "lms/*.zip", "lms/*/"),
-        ("A_12_assignsubmission_file/bot.zip", "lms/*", "lms/*/"),
-        ("A.zip", "lms/*/", "lms/*.zip"),
-        ("A.zip", "lms/*", "lms/*.zip"),
+        ("A_12_assignsubmission_file/bot.zip", "lms/*.zip"),
+        ("A.zip", "lms/*/"),
+        ("A.zip", "lms/*.py"),
     ],
 )
-def test_a_pattern_for_another_form_of_download_is_corrected(tmp_path, handed_in, pattern, better):
+def test_a_pattern_for_another_form_of_download_is_corrected(tmp_path, handed_in, pattern):
     hand_in(tmp_path / "lms", {handed_in: {"bot.py": BOT}})
-    assert f'write "{better}"' in refusal(tmp_path, f'bots = [{{ files = "{pattern}" }}]')
-    assert [bot.name for bot in load(tmp_path, f'bots = [{{ files = "{better}" }}]').bots] == ["A"]
+    assert 'write "lms/*"' in refusal(tmp_path, f'bots = [{{ files = "{pattern}" }}]')
+    assert [bot.name for bot in load(tmp_path, 'bots = [{ files = "lms/*" }]').bots] == ["A"]
 
 
-@pytest.mark.parametrize(
-    ("pattern", "team", "other"), [("lms/*.zip", "b", "lms/*.py"), ("lms/*", "a", "lms/*.zip")]
-)
-def test_no_team_vanishes_from_a_mix_of_zip_and_python_files(tmp_path, pattern, team, other):
-    hand_in(tmp_path / "lms", {"a.zip": {"bot.py": BOT}, "b.py": BOT.encode()})
-    text = f'forfeit = true\n[[bots]]\nfiles = "{pattern}"\n'
-    assert f'Add an entry with files = "{other}"' in reasons(load(tmp_path, text))[team]
-    league = load(tmp_path, f'{text}[[bots]]\nfiles = "{other}"')
+def test_no_team_vanishes_from_a_mix_of_forms(tmp_path):
+    hand_in(tmp_path / "lms", {"a.zip": {"bot.py": BOT}, "b.py": BOT})
+    text = 'forfeit = true\n[[bots]]\nfiles = "lms/*.zip"\n'
+    assert 'write "lms/*"' in reasons(load(tmp_path, text))["b"]
+    league = load(tmp_path, f'{text}[[bots]]\nfiles = "lms/*.py"')
     assert ({bot.name for bot in league.bots}, reasons(league)) == ({"a", "b"}, {})
+    hand_in(tmp_path / "lms", {"c/main.py": BOT, "e.rar": "Rar!", "index.html": ""})
+    shutil.make_archive(tmp_path / "lms/d", "gztar", tmp_path / "lms/c")
+    league = load(tmp_path, 'bots = [{ files = "lms/*" }]')
+    assert [bot.name for bot in league.bots] == list("abcd")
+    assert reasons(league).keys() == {"e"}
+    assert "lms/e.rar is not a .zip or a .tar.gz" in reasons(league)["e"]
 
 
 def test_no_folders_name_stops_the_others(tmp_path):

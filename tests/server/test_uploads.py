@@ -11,7 +11,7 @@ import zipfile
 import pytest
 
 from arena.reports.reviews import review
-from arena.results.reader import Results, last_uploads
+from arena.results.reader import Results, uploads
 from arena.v1 import arena_pb2 as pb
 from support.cli import wait_until
 from support.contests import Served, greedy_bot, refused, zipped
@@ -104,7 +104,7 @@ def test_a_file_goes_with_its_imports_and_plays_with_no_entrant_there(served, di
     row = served.row("dicey")
     assert (row.owner, row.online, row.faults) == ("ann", True, 0)
     with Results(served.path) as results:
-        assert last_uploads(results)["ann"].sandboxed
+        assert all(upload.sandboxed for upload in uploads(results))
 
 
 def test_code_and_output_are_for_their_owner_alone(served, dicey):
@@ -333,4 +333,4 @@ def test_only_the_servers_own_key_waives_the_sandbox(tmp_path):
         with refused("FAILED_PRECONDITION", "takes uploads alone"):
             served.enter("guest")
         with Results(served.path) as results:
-            assert not last_uploads(results)["local"].sandboxed
+            assert not uploads(results)[-1].sandboxed
