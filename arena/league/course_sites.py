@@ -25,6 +25,7 @@ _CANVAS = re.compile(
 )
 _GRADESCOPE = "submission_metadata.yml"
 _BRIGHTSPACE_DATES = ("%b %d %Y", "%B %d %Y", "%d %b %Y", "%d %B %Y", "%Y-%m-%d")
+_MAX_NAMED = 4  # files, in the name of an attempt
 _MOST = 100_000  # files in one folder
 _BLIND = "Participant"  # is every student's name while Moodle hides them
 
@@ -77,7 +78,8 @@ class Downloads:
                 if uses[name_key(name)] > 1 or name == _BLIND:
                     name = fitted(f"{name[:30]} {items[0].id[-30:]}")
                 members = dict.fromkeys(member for item in items for member in item.members)
-                yield Team(name, list(map(_hand_in, _attempts(items))), tuple(members)), own
+                hand_ins = list(map(_hand_in, _attempts(items)))
+                yield Team(name, hand_ins, tuple(members), from_site=True), own
 
 
 def _items_in(folder: Path) -> dict[Path, _Item]:
@@ -187,19 +189,22 @@ def _hand_in(items: list[_Item]) -> HandIn[Paths]:
     own = [i for i in items if not (i.is_text or i.path.suffix.lower() in REPORTS)] or items
     uses = Counter(map(_first_name, own))
     files = {_first_name(i) if uses[_first_name(i)] == 1 else i.name: i.path for i in own}
-    has_code = any(not item.is_text and _has_code(item.path) for item in own)
+    sent = [name for item in own if not item.is_text for name in _sent(item)]
+    # A report that comes later must not displace a bot.
+    has_code = not all(name.lower().endswith((*REPORTS, ".txt")) for name in sent)
+    names = ", ".join(sent[:_MAX_NAMED]) + (", ..." if sent[_MAX_NAMED:] else "")
     last = own[-1]
-    names = ", ".join(item.name or item.path.name for item in own)
-    attempt = Attempt(names, last.time, last.late, "" if has_code else "no code")
+    attempt = Attempt(names or last.path.name, last.time, last.late, "" if has_code else "no code")
     return HandIn(attempt, files, last.time or last.number)
 
 
-def _has_code(path: Path) -> bool:
-    """Whether this is more than a report. One that comes later must not displace a bot."""
-    with contextlib.suppress(InputError, OSError):
-        files = collect.files_in(path) if path.is_dir() else [path]
-        return any(file.suffix.lower() not in (*REPORTS, ".txt") for file in files)
-    return True
+def _sent(item: _Item) -> list[str]:
+    """The names of its files, as the student knows them."""
+    if item.path.is_dir():
+        with contextlib.suppress(InputError, OSError):
+            files = collect.files_in(item.path)
+            return sorted(file.relative_to(item.path).as_posix() for file in files)
+    return [item.name or item.path.name]
 
 
 def _without_copies(students: list[list[_Item]]) -> list[tuple[list[_Item], list[Path]]]:

@@ -403,11 +403,15 @@ def _named_alone(name: str, config: BotConfig, folder: Path, terms: Terms) -> Bo
 def _share_out_students(entries: list[_Entry]) -> None:
     """A student in a course site's download has one bot: that of the first entry that fits."""
     takers: dict[Path, _Entry] = {}
-    found = [(entry, match) for entry in entries for match in entry.matched if match.from_site]
+    found = [(entry, match) for entry in entries for match in entry.matched if match.team.from_site]
     for entry, match in sorted(found, key=lambda pair: not pair[1].fits):
         takers.setdefault(match.paths[0], entry)
     for entry in entries:
-        entry.matched = [m for m in entry.matched if not m.from_site or takers[m.paths[0]] is entry]
+        entry.matched = [
+            match
+            for match in entry.matched
+            if not match.team.from_site or takers[match.paths[0]] is entry
+        ]
 
 
 def _missed_by_all(entries: list[_Entry], rivals: Collection[Path]) -> list[Failed]:

@@ -38,6 +38,7 @@ class Team(Generic[_Files]):
     name: str
     hand_ins: Sequence[HandIn[_Files]]
     members: tuple[str, ...] = ()
+    from_site: bool = False  # True if a course site has named its files.
 
     def counting(self) -> tuple[_Files | None, Receipt]:
         """The newest attempt that is not barred counts. Of two that are equally new, none does."""
@@ -63,7 +64,7 @@ def read(
     try:
         path = _one_path(files, receipt, shown)
         if path.is_dir() or paths.is_archive(path.name):
-            path, remark = _bot_in(path, shown)
+            path, remark = _bot_in(path, shown, from_site=team.from_site)
             receipt = receipt._replace(remark=remark)
         if not paths.is_archive(path.name) and path.suffix.lower() in OTHER_ARCHIVES:
             raise InputError(f"{path} is not a .zip or a .tar.gz. Unpack it, and zip it again")
@@ -122,24 +123,19 @@ def _one_path(files: Paths | None, receipt: Receipt, shown: dict[Path, str]) -> 
     return gathered
 
 
-def _bot_in(path: Path, shown: dict[Path, str]) -> tuple[Path, str]:
-    """A folder or an archive, or else the archive in it that has the bot, and a remark on that.
-
-    A student who hands in an archive means that, unless a `bot.py` or a `bot.toml` lies beside it.
-    """
+def _bot_in(path: Path, shown: dict[Path, str], *, from_site: bool) -> tuple[Path, str]:
+    """A folder or an archive, or else the archive in it that has the bot, and a remark on that."""
     root = path if path.is_dir() else resolve.unzipped(path)
     if root != path:
         shown[root] = str(path)
     files = sorted(collect.files_in(root))
-    archives = [file for file in files if paths.is_archive(file.name)]
-    if not archives:
-        others = [file for file in files if file.suffix.lower() in OTHER_ARCHIVES]
-        return (others[0] if others and not any(map(_may_be_code, files)) else path), ""
-    if any(map(_is_main, files)):
+    archives = [f for f in files if f.name.lower().endswith((*paths.ARCHIVES, *OTHER_ARCHIVES))]
+    if not archives or any(map(_is_main, files)):
         return path, ""
-    loose = list(filter(sources.bot_classes, files))
-    # An archive within an archive, or deep in a project, is more likely an old copy.
-    if loose and (root != path or any(file.parent != root for file in archives)):
+    loose = list(filter(_is_bot, files))
+    # A student who gives a course site an archive means that. Elsewhere it is likely an old copy.
+    handed_in = from_site and root == path and all(file.parent == root for file in archives)
+    if loose and not handed_in:
         return path, ""
     inside = list(filter(_has_bot, archives))
     if len(inside) > 1:
@@ -148,7 +144,7 @@ def _bot_in(path: Path, shown: dict[Path, str]) -> tuple[Path, str]:
     if inside and loose:
         names = ", ".join(file.name for file in loose[:5])
         return inside[0], f"Its bot is taken from {inside[0].name}, and not from {names}"
-    if inside or (len(archives) == 1 and not (loose or any(map(sources.seems_a_bot, files)))):
+    if inside or (len(archives) == 1 and not loose):
         return (inside or archives)[0], ""
     return path, ""
 
@@ -157,12 +153,13 @@ def _is_main(file: Path) -> bool:
     return file.name.lower() in ("bot.py", BOT_TOML)
 
 
-def _may_be_code(file: Path) -> bool:
-    return file.suffix.lower() in (".py", ".toml")
+def _is_bot(file: Path) -> bool:
+    is_python = file.suffix.lower() == ".py"
+    return is_python and (bool(sources.bot_classes(file)) or sources.seems_a_bot(file))
 
 
 def _has_bot(archive: Path) -> bool:
     with contextlib.suppress(InputError):
         files = collect.files_in(resolve.unzipped(archive))
-        return any(_is_main(file) or sources.bot_classes(file) for file in files)
+        return any(_is_main(file) or _is_bot(file) for file in files)
     return False

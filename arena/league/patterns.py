@@ -26,7 +26,6 @@ class Match(NamedTuple):
 
     team: Team[Paths]
     paths: list[Path]  # all that are the team's own
-    from_site: bool = False
     fits: bool = True  # False for a student in the download whose files have another form.
 
 
@@ -70,7 +69,7 @@ class Pattern:
         for team, own in self._downloads.teams(wanted):
             hand_ins = [_narrowed(hand_in, inside) for hand_in in team.hand_ins]
             fits = any(path in inside for path in own)
-            teams.append(Match(replace(team, hand_ins=hand_ins), own, True, fits))
+            teams.append(Match(replace(team, hand_ins=hand_ins), own, fits))
         if len(teams) > MAX_BOTS:
             raise InputError(f"it matches {len(teams):,} bots, and a league may have {MAX_BOTS:,}")
         return teams, self._missed([p for p in beside if not self._downloads.has(p)], plain)

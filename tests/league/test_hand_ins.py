@@ -109,6 +109,11 @@ def test_no_team_vanishes_from_a_mix_of_forms(tmp_path):
     assert "lms/e.rar is not a .zip or a .tar.gz" in reasons(league)["e"]
 
 
+def test_an_old_copy_in_a_teams_folder_does_not_play(tmp_path):
+    hand_in(tmp_path / "lms", {"a/agent.py": BOT, "a/backup.zip": {"bot.py": BOT}})
+    assert load(tmp_path, 'bots = [{ files = "lms/*" }]').bot("a").program.file == "agent.py"
+
+
 def test_no_folders_name_stops_the_others(tmp_path):
     teams = [LONG, LONG + " 2", "ann", "tab\there", os.fsdecode(b"caf\xe9")]
     write(tmp_path, {f"in/{team}/bot.py": BOT for team in teams})

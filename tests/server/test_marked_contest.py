@@ -129,7 +129,7 @@ def test_from_the_roster_to_the_published_results(tmp_path):
         gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         for path in tmp_path.glob("site/**/*.*")
     )
-    for text in ("Voltage", "hidden-3", "it has no accepted upload"):
+    for text in ("Voltage", "hidden-3", "never submitted"):
         assert text.encode() in published
     for text in ("Rudeword", "classified", str(tmp_path), *tokens.values()):
         assert text.encode() not in published
