@@ -46,6 +46,7 @@ bots_per_owner = 1
 closes = {closes}
 """
 _FINAL = """
+rules.max_rounds = 1
 schedule = "gauntlet"
 games_per_bot = 1
 boards = ["europe"]
@@ -64,8 +65,9 @@ class Ours(Greedy):
 """
 _BROKEN = "raise RuntimeError({mark!r})"
 _HISTORIES = [_GOOD], [_BROKEN, _GOOD], [_GOOD, _BROKEN], [_GOOD, _GOOD]
+_DAY = 86_400
 _PATIENCE = 60  # seconds for an acknowledgement that is overdue
-_LAST_MOMENT = 0.5  # seconds before the deadline
+_FIRST_BY, _SECOND_BY = 1.0, 0.5  # A team sends no later than these seconds before the deadline.
 
 
 @dataclass
@@ -80,7 +82,7 @@ class _Team:
     early: float  # It begins this many seconds before the deadline.
     delays: list[float] = field(default_factory=list)
     refusals: list[str] = field(default_factory=list)
-    last_good: bytes = b""  # of those that it sent in time
+    last_good: str | None = None  # the digest of the last one that it sent in time and is good
 
     def rush(self, address: str, page: str, closes: float, held: contextlib.ExitStack) -> None:
         client = held.enter_context(Client(endpoint(address), self.token))
@@ -88,10 +90,10 @@ class _Team:
         time.sleep(max(0, closes - self.early - time.time()))
         for number, template in enumerate(self.history):
             code = template.format(mark=f"{self.name}, try {number}").encode()
-            if (sent := time.time()) > closes - _LAST_MOMENT and number:
+            if (sent := time.time()) > closes - _SECOND_BY and number:
                 return
             if template is _GOOD:
-                self.last_good = code
+                self.last_good = hashlib.sha256(code).hexdigest()
             try:
                 call = self._post(page, code, sent) if self.by_page else self._send(client, code)
             except (ArenaError, OSError) as error:
@@ -129,9 +131,9 @@ class _Team:
 
 
 def rush(
-    count: int = 200, seed: int = 1, workers: int = 2, window: float = 10, margin: float = 0
+    count: int = 200, seed: int = 1, workers: int = 2, window: float = 10, timed: bool = True
 ) -> Iterator[Figure]:
-    """The teams begin within `window` seconds, which end `margin` seconds before the deadline."""
+    """The teams have `window` seconds. Unless it is `timed`, the server's deadline is far off."""
     rng = random.Random(seed)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -143,11 +145,11 @@ def rush(
                 history=_HISTORIES[number % len(_HISTORIES)],
                 by_page=number % 3 == 2,
                 hangs_up=rng.random() < 0.5,
-                early=margin + rng.uniform(window / 10, window),
+                early=rng.uniform(_FIRST_BY, window),
             )
             for number, holder in enumerate(tokens.items())
         ]
-        left = _serve(folder, teams, workers, window + margin)
+        left = _serve(folder, teams, workers, window, timed)
         (folder / "final.toml").write_text(_FINAL)
         arena("run", folder / "final.toml", "--workers", workers)
         played = _code_played(folder / "final.db")
@@ -156,7 +158,7 @@ def rush(
     refusals = [refusal for team in teams for refusal in team.refusals]
     print(*refusals, sep="\n", end="\n" if refusals else "", file=sys.stderr)
     delays = [delay for team in teams for delay in team.delays]
-    wrong = sum(played.get(t.name) != hashlib.sha256(t.last_good).hexdigest() for t in teams)
+    wrong = sum(played.get(team.name) != team.last_good for team in teams)
     yield Figure(f"rush: uploads of {count} teams", len(delays), "")
     yield Figure("rush: slowest acknowledgement", max(delays), "s", at_most=2)
     yield Figure("rush: sent in time, and not taken", len(refusals), "", at_most=0)
@@ -166,7 +168,9 @@ def rush(
     yield Figure("rush: teams without their last good upload", wrong, "", at_most=0)
 
 
-def _serve(folder: Path, teams: list[_Team], workers: int, lead: float) -> tuple[int, int]:
+def _serve(
+    folder: Path, teams: list[_Team], workers: int, window: float, timed: bool
+) -> tuple[int, int]:
     """Returns how many uploads wait after the kill, and after the stop."""
 
     def set_deadline(closes: float) -> None:
@@ -178,14 +182,16 @@ def _serve(folder: Path, teams: list[_Team], workers: int, lead: float) -> tuple
         server.wait()
         return _waiting(folder)
 
-    began = time.time()
-    set_deadline(began)
-    with _serving(folder, workers):  # This shows how long a start takes.
-        start = time.time() - began
-    set_deadline(closes := math.ceil(time.time() + 2 * start + lead))
+    set_deadline(closes := time.time() + _DAY)
+    if timed:
+        began = time.time()
+        with _serving(folder, workers):  # This shows how long a start takes.
+            start = time.time() - began
+        set_deadline(closes := math.ceil(time.time() + 2 * start + window))
     with _serving(folder, workers) as (server, address, page), contextlib.ExitStack() as held:
+        ends = closes if timed else time.time() + window
         with ThreadPoolExecutor(len(teams)) as threads:
-            list(threads.map(lambda team: team.rush(address, page, closes, held), teams))
+            list(threads.map(lambda team: team.rush(address, page, ends, held), teams))
         killed = end(server, signal.SIGKILL)
     with _serving(folder, workers) as (server, _, _):
         while _waiting(folder) == killed > 0 and server.poll() is None:
