@@ -39,6 +39,7 @@ from benchmarks.server import await_line, running
 _CONTEST = """
 rules.max_rounds = 1
 clock = {{ move = "30s", start = "120s" }}
+boards = ["north_america"]
 bots = ["greedy"]
 [server]
 uploads = true
@@ -60,7 +61,7 @@ class Ours(Greedy):
     mark = {mark!r}
 
     def act(self, view):
-        time.sleep(0.1)
+        time.sleep(0.1 if view.board.id == "north_america" else 0)  # The final need not be slow.
         return super().act(view)
 """
 _BROKEN = "raise RuntimeError({mark!r})"
@@ -131,7 +132,7 @@ class _Team:
 
 
 def rush(
-    count: int = 200, seed: int = 1, workers: int = 2, window: float = 10, timed: bool = True
+    count: int = 200, seed: int = 1, workers: int = 2, window: float = 10, *, timed: bool = True
 ) -> Iterator[Figure]:
     """The teams have `window` seconds. Unless it is `timed`, the server's deadline is far off."""
     rng = random.Random(seed)

@@ -182,6 +182,7 @@ def check_command(args: argparse.Namespace) -> None:
     if _is_league_file(args.bot) and not league.find(args.bot):
         if args.league:
             raise InputError(f"{path} is a league file, so leave --league out")
+        inputs.judge_uploads(path)
         _check_league(inputs.league(path), path, args.seed)
     else:
         _check_bot(inputs.bot(args.bot, league), league, args)

@@ -66,11 +66,12 @@ class Connection:
         self._service, self._token = service, token
         self._client: Client | None = None
         self._contest: pb.GetContestResponse | None = None
-        self._due = 0.0
+        self._due, self._changes = 0.0, 0
 
     def contest(self) -> pb.GetContestResponse | None:
         """What the server last told this caller, or None if it refused them."""
         if time.monotonic() >= self._due:
+            changes = self._changes
             try:
                 with self.calling() as client:
                     self._contest = client.contest()
@@ -79,11 +80,13 @@ class Connection:
                     self._contest = None
                 elif not self._due:  # Once the server has stopped, tabs still get its last table.
                     raise
-            self._due = time.monotonic() + _FRESH
+            # An answer may be older than a change that was made while it was on its way.
+            self._due = time.monotonic() + (_FRESH if changes == self._changes else 0)
         return self._contest
 
     def changed(self) -> None:
         """Have `contest` ask again, since the caller has changed something."""
+        self._changes += 1
         self._due = time.monotonic()
 
     @contextlib.contextmanager

@@ -5,6 +5,8 @@ import signal
 import sys
 import time
 import zipfile
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
@@ -30,13 +32,16 @@ bots = [{ entrants = "league.toml", sandbox = false }, "greedy"]
 """
 
 
-def serving(folder, owners, more=""):
-    return Served(folder, TOP, RULES + more, games=2, owners=owners, options=["--workers", "1"])
+def serving(folder, owners, more="", flags=()):
+    return Served(
+        folder, TOP, RULES + more, games=2, owners=owners, options=["--workers", "1", *flags]
+    )
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("waiting"), ["ann", "ben", "cat", "dan"]) as it:
+    folder, owners = tmp_path_factory.mktemp("waiting"), ["ann", "ben", "cat", "dan", "eve"]
+    with serving(folder, owners, flags=["--web", "127.0.0.1:0"]) as it:
         yield it
 
 
@@ -89,6 +94,21 @@ def test_a_teams_uploads_queue_and_the_last_good_one_counts(served):
     last = served.call("GetContest", "ann").team.uploads[-1]
     assert ("ZeroDivisionError" in last.reason, b"so far" in last.output) == (True, True)
     assert not served.call("GetContest", "ben").team.uploads[-1].output
+
+
+def test_the_page_keeps_an_upload_whose_tab_closes_at_its_last_byte(served):
+    def shown():
+        with closing(HTTPConnection(page)) as tab:
+            tab.request("GET", "/data/team", headers=token)
+            return [each["state"] for each in json.load(tab.getresponse())["team"]["uploads"]]
+
+    page, gate = served.server.says(r"page is at http://([^/\s]+)")[1], served.folder / "eve-gate"
+    token = {"Arena-Token": served.tokens["eve"]}
+    with closing(HTTPConnection(page)) as tab:
+        tab.request("POST", "/data/team/upload?name=web&file=a.py", held(gate, greedy_bot()), token)
+    assert wait_until(shown) == ["waiting"]
+    gate.touch()
+    wait_until(lambda: shown() == ["accepted"])
 
 
 def test_a_withdrawal_drops_what_waits(served):
