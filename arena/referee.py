@@ -32,7 +32,7 @@ from arena.programs.parse import Player, parse_player
 from arena.seats.inprocess import InProcessSeat
 from arena.seats.logs import GameLog, pass_on
 from arena.seats.pool import Pool
-from arena.seats.seat import Decide, Seat, Turns
+from arena.seats.seat import Decide, Seat, Turns, on_one_core
 from powergrid import Board, IllegalMove, Move, Offer, Result, Rules, State
 
 STAND_IN = "greedy"
@@ -98,9 +98,11 @@ def play_game(
 ) -> Record:
     """Play a game to its end and close its seats. Raises `Voided` if we, not a bot, failed."""
     with contextlib.closing(Referee(game, seats, logs=logs, cores=cores)) as referee:
-        referee.start()
-        referee.run()
-        referee.finish()
+        # Games that wait for `cores` are played many at once, so none has a core to itself.
+        with contextlib.nullcontext() if cores else on_one_core(seats, game.seed):
+            referee.start()
+            referee.run()
+            referee.finish()
         return referee.record()
 
 

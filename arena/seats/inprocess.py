@@ -54,6 +54,9 @@ class InProcessSeat(Driver, Seat):
                 _using_a_folder.add(self)
         super().start(seating)
 
+    def fits_one_core(self, deal: int) -> bool:
+        return plugins.is_built_in(self._spec.source)  # Another might start threads.
+
     def close(self) -> None:
         if self._folder:
             with _folder_lock:

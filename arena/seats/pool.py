@@ -125,27 +125,28 @@ class Pool:
 
     def borrow(self, bot: BotSpec, deal: int | None) -> "Child":
         """A child for one game. A sandboxed bot gets one that has never met this deal."""
-        if not bot.sandbox:
-            deal = None
-        bot = replace(bot, options={})  # They travel with each game, so any process can play any.
+        if child := self.borrow_idle(bot, deal):
+            return child
+        bot = _without_options(bot)
+        if bot.sandbox:
+            self._stop_outworn(bot)
+        self._make_room()
+        child = self._start_child(bot)  # A sandbox takes a while, so the lock is not held.
+        with self._lock:
+            self._busy.add(child)
+        if self._closed:
+            child.stop()
+            self._check_open()
+        return _lent(child, deal)
+
+    def borrow_idle(self, bot: BotSpec, deal: int | None) -> "Child | None":
+        """As `borrow`, if no process has to be started for it."""
+        bot = _without_options(bot)
         while child := self._take_idle(bot, deal):
             if child.reusable:
-                break
+                return _lent(child, deal)
             self.give_back(child)  # It died between games, which is not a fault.
-        else:
-            if bot.sandbox:
-                self._stop_outworn(bot)
-            self._make_room()
-            child = self._start_child(bot)  # A sandbox takes a while, so the lock is not held.
-            with self._lock:
-                self._busy.add(child)
-            if self._closed:
-                child.stop()
-                self._check_open()
-        if deal is not None:
-            child.deals.add(deal)  # It learns the deck even if the game is never finished.
-        child.process.begin_game()
-        return child
+        return None
 
     def give_back(self, child: "Child") -> None:
         reusable = child.reusable and len(child.deals) < _MAX_DEALS
@@ -275,6 +276,18 @@ class Pool:
     def _check_open(self) -> None:
         if self._closed:
             raise Voided(SHUTTING_DOWN)
+
+
+def _lent(child: "Child", deal: int | None) -> "Child":
+    if child.bot.sandbox and deal is not None:
+        child.deals.add(deal)  # It learns the deck even if the game is never finished.
+    child.process.begin_game()
+    return child
+
+
+def _without_options(bot: BotSpec) -> BotSpec:
+    """Options travel with each game, so any process of a bot can play with any."""
+    return replace(bot, options={}) if bot.options else bot
 
 
 def _with_paths(bot: BotSpec) -> BotSpec:

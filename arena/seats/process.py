@@ -19,6 +19,7 @@ import psutil
 
 from arena.model.games import Faulted, FaultKind
 from arena.seats.guard import Guard
+from arena.seats.stopwatch import Usage
 from arena.seats.usage import MemoryWatch, ProcessTree, with_heap_size
 from arena.wire.streams import Pipes
 
@@ -87,6 +88,9 @@ class Process:
         self._memory = MemoryWatch(self.tree, max_memory, self._stop_for_memory)
         self.verdict: tuple[FaultKind, str] | None = None  # the cap that it was killed for
         self.output = output  # A seat sets another for the length of a game.
+        self._core: int | None = None  # the one that it shares with its referee
+        self._own_cores: set[int] = set()  # those that it had before
+        self._moving = threading.Lock()
         self._tail = b""
         self._stopping = threading.Lock()
         self._stopped = threading.Event()
@@ -116,6 +120,28 @@ class Process:
 
     def resume(self) -> None:
         """Begin its turn."""
+
+    def keep_to(self, core: int | None) -> None:
+        """Run its only thread on a core that the caller has claimed. None gives its cores back."""
+        if sys.platform != "linux" or core == self._core:
+            return
+        with self._moving, contextlib.suppress(OSError):
+            kept, self._core = self._core, None
+            if kept is not None and self.status is None:
+                for thread in self.tree.each_thread():
+                    with contextlib.suppress(OSError):
+                        if os.sched_getaffinity(thread) == {kept}:  # Otherwise it chose its own.
+                            os.sched_setaffinity(thread, self._own_cores)
+            if core is not None and core in (own := os.sched_getaffinity(self._leader.pid)):
+                os.sched_setaffinity(self._leader.pid, [core])
+                self._core, self._own_cores = core, own
+
+    def usage(self) -> Usage:
+        """Its use of the machine. If it has started a thread or a process, it gets its cores."""
+        usage = self.tree.usage()
+        if not self.tree.alone:
+            self.keep_to(None)
+        return usage
 
     def fault(self) -> Faulted | None:
         """Why the process is gone, if it is."""
@@ -171,7 +197,7 @@ class Process:
                     process.kill()
             self._leader.wait()
             if self.pipes:
-                self.pipes.ended = True
+                self.pipes.end()
             self._reader.join(0.5)  # A process that has escaped may hold the pipe open.
             self._stopped.set()
 

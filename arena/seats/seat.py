@@ -4,7 +4,7 @@ import contextlib
 import functools
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from arena.model.bots import Takeover
@@ -43,6 +43,13 @@ class Seat(ABC):
     def finish(self, result: Result, history: History) -> None:
         """Tell the bot how the game ended. A `Faulted` from here does not change the result."""
 
+    def fits_one_core(self, deal: int) -> bool:
+        """Before `start`, whether the bot is known to be content with the referee's core."""
+        return False
+
+    def keep_to(self, core: int) -> None:  # noqa: B027
+        """Before `start`, have a bot that fits one core play this game on that one."""
+
     def stream(self) -> "Stream | None":
         """After `start`, the stream to a bot that speaks gRPC, for a relay to ask it directly."""
         return None
@@ -59,6 +66,21 @@ class Seat(ABC):
     def cpu_time(self, think_time: float) -> float | None:
         """After `close`, the CPU seconds that the bot used. None if that is unknown."""
         return None
+
+
+@contextlib.contextmanager
+def on_one_core(seats: Sequence[Seat], deal: int) -> Iterator[None]:
+    """Keep this thread and a game's processes on one core, if every bot is content with that."""
+    if not (any(s.own_process for s in seats) and all(s.fits_one_core(deal) for s in seats)):
+        yield
+        return
+    from arena.seats.cores import one_core  # Built-in bots can do without it.
+
+    with one_core() as core:
+        if core is not None:
+            for seat in seats:
+                seat.keep_to(core)
+        yield
 
 
 class Turns:

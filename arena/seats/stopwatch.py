@@ -34,6 +34,19 @@ class Usage(NamedTuple):
     worked: float = 0.0  # CPU seconds, divided by the cores that the bot is meant to have
 
 
+class _Tick(NamedTuple):
+    """The seconds that had been counted at a tick, and what both clocks showed."""
+
+    counted: float = 0.0
+    steady: float = 0.0
+    wall: float = 0.0
+
+    def at(self, instant: float) -> float:
+        """The seconds counted up to an `instant` of the steady clock, before the next tick."""
+        gap = instant - self.steady
+        return self.counted + (gap if gap <= _LATE else _TICK)
+
+
 class Ticker:
     """The time that stopwatches count, and the thread that rings them.
 
@@ -48,13 +61,7 @@ class Ticker:
         self._watches: set[Stopwatch] = set()
         self._ticking = False
         self._pauses = 0
-        self._last = (0.0, 0.0, 0.0)  # the counted seconds and both clocks, at the last tick
-
-    def at(self, instant: float) -> float:
-        """The seconds counted up to a recent `instant` of the steady clock."""
-        counted, ticked, _ = self._last
-        gap = instant - ticked
-        return counted + (gap if gap <= _LATE else _TICK)
+        self.last = _Tick()
 
     def pauses(self) -> int:
         """How often this process has stood still for seconds."""
@@ -65,7 +72,7 @@ class Ticker:
         with self._lock:
             self._watches.add(watch)
             if not self._ticking:
-                self._last = (self._last[0], self.steady(), self._wall())
+                self.last = _Tick(self.last.counted, self.steady(), self._wall())
                 self.keep_ticking()
                 self._ticking = True
 
@@ -83,18 +90,17 @@ class Ticker:
             if self._is_after_a_pause():
                 self._pauses += 1
             instant = self.steady()
-            now = self.at(instant)
-            self._last = (now, instant, self._wall())
+            self.last = _Tick(self.last.at(instant), instant, self._wall())
             if not self._watches:
                 self._ticking = False
                 return None
-            due = [watch for watch in self._watches if now > watch.next_ring]
+            due = [watch for watch in self._watches if instant > watch.next_ring]
         for watch in due:
             watch.next_ring = math.inf
         return due
 
     def _is_after_a_pause(self) -> bool:
-        return self._wall() - self._last[2] > _PAUSE
+        return self._wall() - self.last.wall > _PAUSE
 
     def _run(self) -> None:
         while True:
@@ -107,6 +113,8 @@ class Ticker:
 
 
 ReadUsage = Callable[[], Usage]
+Reading = tuple[Usage, float]  # and when it was taken, on the steady clock
+NO_READING: Reading = Usage(), -math.inf
 
 _ticker = Ticker()
 
@@ -114,36 +122,47 @@ _ticker = Ticker()
 class Stopwatch:
     """A timer for one wait at a time. Another thread calls `alarm` when one passes its limit.
 
-    `usage` reads a local bot's use of the machine.
+    `usage` reads a local bot's use of the machine. The `reading` of an earlier stopwatch spares
+    this one its first, if it is recent enough.
     """
 
-    def __init__(self, alarm: Callable[[], None], usage: ReadUsage | None = None) -> None:
-        self.next_ring = math.inf
+    def __init__(
+        self,
+        alarm: Callable[[], None],
+        usage: ReadUsage | None = None,
+        reading: Reading = NO_READING,
+    ) -> None:
+        self.next_ring = math.inf  # on the steady clock
         self._alarm, self._usage, self._ticker = alarm, usage, _ticker
-        self._before, self._read_at = Usage(), -math.inf  # the last reading outside a wait
-        self._started = self._really_started = 0.0  # in counted time, and on the steady clock
+        self._steady = _ticker.steady
+        self._before, self._read_at = reading  # the last one outside a wait
+        self._started, self._tick_before = 0.0, _Tick()
         self._limit = math.inf
         self._rung_after = 0.0  # the seconds that had been charged when the alarm went off
         _ticker.add(self)
         self._pauses = _ticker.pauses()
 
+    @property
+    def reading(self) -> Reading:
+        return self._before, self._read_at
+
     def start(self, limit: float) -> None:
-        ticker = self._ticker
-        instant = ticker.steady()
+        instant = self._steady()
         # What the bot did between its turns must count neither for it nor against it.
         if self._usage and ((age := instant - self._read_at) > _STALE or age > limit / 4):
             self._before = self._usage()
-            self._read_at = instant = ticker.steady()
-        self._really_started = instant
-        self._started = started = ticker.at(instant)
-        self._limit, self._rung_after = limit, 0.0
-        self.next_ring = started + (_TICK if self._usage and limit > _TICK else limit)
+            self._read_at = instant = self._steady()
+        self._started = instant
+        self._tick_before = self._ticker.last
+        self._limit = limit
+        self._rung_after = 0.0
+        self.next_ring = instant + (_TICK if self._usage and limit > _TICK else limit)
 
     def stop(self) -> float:
         """End the wait, and return the seconds to charge for it."""
         self.next_ring = self._limit = math.inf
-        instant = self._ticker.steady()
-        if (seconds := instant - self._really_started) <= _SHORT_WAIT:
+        instant = self._steady()
+        if (seconds := instant - self._started) <= _SHORT_WAIT:
             return seconds
         seconds, self._before = self._charged(instant)
         self._read_at = instant
@@ -151,21 +170,21 @@ class Stopwatch:
 
     def ring(self) -> None:
         """Sound the alarm if the wait is over its limit, or else say when to look again."""
-        wait, ticker = self._really_started, self._ticker
+        wait = self._started
         elapsed, limit = self.elapsed, self._limit
-        if wait != self._really_started:  # Another wait has begun meanwhile.
+        if wait != self._started:  # Another wait has begun meanwhile.
             self.next_ring = 0.0
         elif elapsed > limit:
             self._rung_after = elapsed
             self._alarm()
         elif limit < math.inf:
             # Linux forgets how long a thread queued when it ends, so we look while it works.
-            instant = ticker.steady()
-            self.next_ring = ticker.at(instant) + min(limit - elapsed, (instant - wait) / 16)
+            instant = self._steady()
+            self.next_ring = instant + min(limit - elapsed, (instant - wait) / 16)
 
     @property
     def elapsed(self) -> float:
-        return self._charged(self._ticker.steady())[0]
+        return self._charged(self._steady())[0]
 
     @property
     def expired(self) -> bool:
@@ -182,8 +201,8 @@ class Stopwatch:
 
     def _charged(self, instant: float) -> tuple[float, Usage]:
         """The seconds to charge up to `instant`, and the reading that they rest on."""
-        passed = instant - self._really_started
-        counted = self._ticker.at(instant) - self._started
+        passed = instant - self._started
+        counted = self._ticker.last.at(instant) - self._tick_before.at(self._started)
         usage = self._usage() if self._usage else Usage()
         queued, worked = usage.queued - self._before.queued, usage.worked - self._before.worked
         # Our delays and the bot's overlap, so the greater is subtracted and not their sum.
@@ -194,8 +213,14 @@ class Stopwatch:
 class Timer(Stopwatch):
     """The stopwatch of one game's waits for a bot outside this process. Lateness is a fault."""
 
-    def __init__(self, clocks: Clocks, alarm: Callable[[], None], usage: ReadUsage | None) -> None:
-        super().__init__(alarm, usage)
+    def __init__(
+        self,
+        clocks: Clocks,
+        alarm: Callable[[], None],
+        usage: ReadUsage | None,
+        reading: Reading = NO_READING,
+    ) -> None:
+        super().__init__(alarm, usage, reading)
         self._clocks = clocks
 
     def wait(

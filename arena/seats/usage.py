@@ -65,14 +65,22 @@ class ProcessTree:
         members = self.members(fresh=True)
         return {thread for process in members for thread in _threads(process.pid)}
 
+    def each_thread(self) -> Iterator[int]:
+        """As `threads`, and then any that those have started in the meantime."""
+        seen: set[int] = set()
+        while threads := self.threads() - seen:
+            yield from threads
+            seen |= threads
+
+    @property
+    def alone(self) -> bool:
+        """Whether `usage` has been read, and has only ever found one thread of the bot's."""
+        return self._meter.most_threads == (1 if self.main is self._root else 2)
+
     def cpu_time(self, *, ended: bool = False) -> float:
         """The seconds used so far. Once the processes have `ended`, this is the last count."""
-        total = 0.0
-        for process in [] if ended else self.members():
-            with contextlib.suppress(psutil.Error):
-                times = process.cpu_times()
-                total += times.user + times.system + times.children_user + times.children_system
-        self._cpu_time = max(self._cpu_time, total)
+        if not ended:
+            self._cpu_time = max(self._cpu_time, self._read_cpu_time())
         return self._cpu_time
 
     def usage(self) -> Usage:
@@ -80,6 +88,17 @@ class ProcessTree:
         if not _COUNTS_WAITS:
             return Usage()
         return self._meter.read([process.pid for process in self._members])
+
+    def _read_cpu_time(self) -> float:
+        if self.alone:  # This takes one system call.
+            with contextlib.suppress(OSError):
+                return _own_work(self.main.pid) + self._meter.reaped
+        total = 0.0
+        for process in self.members():
+            with contextlib.suppress(psutil.Error):
+                times = process.cpu_times()
+                total += times.user + times.system + times.children_user + times.children_system
+        return total
 
     def _has_changed(self) -> bool:
         """A sandbox's own /proc is small, so it tells of a new process at little cost."""
@@ -100,6 +119,12 @@ class _Meter:
         self._queued: dict[int, float] = {}  # by thread
         self._worked: dict[int, float] = {}  # by process, with its threads that have ended
         self._reaped: dict[int, float] = {}  # by process: the work of its children that have ended
+        self.most_threads = 0  # at any reading
+
+    @property
+    def reaped(self) -> float:
+        """The work of the processes that had ended by the last reading."""
+        return sum(self._reaped.values())
 
     def read(self, pids: list[int]) -> Usage:
         """Count these processes, and any that they have started since they were listed."""
@@ -109,7 +134,7 @@ class _Meter:
         with self._lock:
             for pid, threads in _with_descendants(pids):
                 with contextlib.suppress(OSError, IndexError):  # It has just ended.
-                    worked[pid], reaped[pid] = _work_of(pid)
+                    worked[pid], reaped[pid] = _own_work(pid), _reaped_work(pid)
                 for thread in threads:
                     if counts := _read(f"/proc/{pid}/task/{thread}/schedstat").split():
                         queued[thread] = int(counts[1]) / 1e9
@@ -121,6 +146,7 @@ class _Meter:
                 self._total.worked + work / self._cores,
             )
             self._queued, self._worked, self._reaped = queued, worked, reaped
+            self.most_threads = max(self.most_threads, len(queued))
             return self._total
 
 
@@ -128,14 +154,20 @@ def _growth(before: dict[int, float], after: dict[int, float]) -> float:
     return sum(max(0.0, seconds - before.get(key, 0.0)) for key, seconds in after.items())
 
 
-def _work_of(pid: int) -> tuple[float, float]:
-    """The CPU seconds of a process, and those of the children that it has waited for."""
+def _own_work(pid: int) -> float:
+    """The CPU seconds of a process."""
     if sys.platform != "linux":
         raise NotImplementedError
-    clock = ~pid << 3 | 2  # This is what clock_getcpuclockid gives, which Python lacks.
+    return time.clock_gettime(~pid << 3 | 2)  # clock_getcpuclockid gives this. Python lacks it.
+
+
+def _reaped_work(pid: int) -> float:
+    """The CPU seconds of the children that a process has waited for."""
+    if sys.platform != "linux":
+        raise NotImplementedError
     # The fields are counted from the end of the process's name, which may hold spaces.
     fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-    return time.clock_gettime(clock), (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
 def _descendants(root: psutil.Process) -> list[psutil.Process]:

@@ -3,8 +3,8 @@
 Both ends are this code, so it may change freely. The program starts once for each bot and worker,
 so it imports as little as it can.
 
-A request is a header and a body: a packed view for a decision, and otherwise a pickle. A reply
-comes from a process that runs a bot's code, so it is only ever a line of text:
+Most requests are a zero byte and a packed view. Any other is a header and a pickle. A reply comes
+from a process that runs a bot's code, so it is only ever a line of text:
 
     ready, ready observing, done      to a start, and to the end of a game
     ["Offer", 13, 15]                 a move's class and arguments, then perhaps a tab and a note
@@ -19,24 +19,37 @@ import json
 import os
 import pickle
 import struct
+import sys
 import time
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Any, BinaryIO
+from typing import Any, ClassVar
 
-from arena.model.bots import BotSpec
+from arena.model.bots import Clocks
 from arena.model.games import Faulted, FaultKind
 from arena.programs.driver import Driver, History, Seating, is_plain
 from arena.wire.streams import Encoding
-from powergrid import Bid, Build, Buy, Move, Offer, Pass, PlaceTrust, Result, Run, Scrap, View
+from powergrid import (
+    Bid,
+    Board,
+    Build,
+    Buy,
+    Move,
+    Offer,
+    Pass,
+    PlaceTrust,
+    Result,
+    Rules,
+    Run,
+    Scrap,
+    View,
+)
 from powergrid.packing import ViewReader, pack_board, pack_view, unpack_board
 
-_START, _AREAS, _HISTORY, _DECISION, _GAME_OVER, _ASK_DEFAULTS = range(6)
-_HEADER = struct.Struct("<BI")  # the kind of request, and the length of its body
-_CLOCK = struct.Struct("<dd")  # A decision's body begins with the free time and the bank.
-_HEADER_AND_CLOCK = struct.Struct("<BIdd")
+_VIEW, _START, _DECISION, _GAME_OVER, _ASK_DEFAULTS = range(5)
+_VIEW_FOLLOWS = bytes([_VIEW])
+_HEADER = struct.Struct("<BI")  # the kind of request, and the length of its pickle
 _READY, _OBSERVING, _DONE = b"ready", b"ready observing", b"done"
 _FAILURE, _DEFAULTS = b"failure ", b"defaults "
 _REPORTED_KINDS = {b"illegal": FaultKind.ILLEGAL, b"memory": FaultKind.MEMORY}
@@ -44,30 +57,34 @@ _MOVES: dict[str, Any] = {
     kind.__name__: kind for kind in (Bid, Build, Buy, Offer, Pass, PlaceTrust, Run, Scrap)
 }
 _MAX_MOVE = 2000  # bytes; a longer one is wrong
+_MAX_LINES = 8192
 _LINGER = 2.0  # seconds
 
 
 class Compact(Encoding):
     """The referee's end of one game. `bot` must name its file as the child sees it."""
 
+    plain_moves: ClassVar = {}
     _observes = False
+    _areas: tuple[str, ...] = ()
+    _free = _bank = -1.0  # as the bot was last told them
 
     def start(self, seating: Seating) -> bytes:
-        self._areas = seating.areas
-        rest = seating.rules, seating.seats, seating.seat, seating.seed, seating.clocks, self._areas
-        return _request(_START, (self._bot, pack_board(seating.board), *rest))
+        terms = _packed_terms(seating.board, seating.rules, seating.seats, seating.clocks)
+        bot = pickle.dumps(self._bot)
+        return _request(_START, (bot, terms, seating.seat, seating.seed, seating.areas))
 
     def decision(self, view: View, history: History, free: float, bank: float) -> bytes:
-        packed = pack_view(view)
-        data = _HEADER_AND_CLOCK.pack(_DECISION, _CLOCK.size + len(packed), free, bank) + packed
-        if view.areas != self._areas:  # Somebody else's referee need not name them at the start.
-            self._areas = view.areas
-            data = _request(_AREAS, self._areas) + data
-        return _request(_HISTORY, self._new_moves(history)) + data if self._observes else data
+        same_clock = free == self._free and bank == self._bank
+        if same_clock and view.areas is self._areas and not self._observes:
+            return _VIEW_FOLLOWS + pack_view(view)
+        # Somebody else's referee need not name the areas at the start.
+        self._areas, self._free, self._bank = view.areas, free, bank
+        request = _VIEW_FOLLOWS + pack_view(view)
+        return _request(_DECISION, (request, free, bank, view.areas, self._observed(history)))
 
     def game_over(self, result: Result, history: History) -> bytes:
-        data = _request(_GAME_OVER, result)
-        return _request(_HISTORY, self._new_moves(history)) + data if self._observes else data
+        return _request(_GAME_OVER, (result, self._observed(history)))
 
     def is_ready(self, line: bytes) -> bool:
         if line.startswith(_FAILURE):
@@ -98,13 +115,24 @@ class Compact(Encoding):
             return {}
         return {name: values[name] for name in names if is_plain(values.get(name))}
 
+    def _observed(self, history: History) -> History:
+        return self._new_moves(history) if self._observes else ()
+
 
 def _request(kind: int, value: object) -> bytes:
     body = pickle.dumps(value)
     return _HEADER.pack(kind, len(body)) + body
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16)
+def _packed_terms(board: Board, rules: Rules, seats: int, clocks: Clocks) -> bytes:
+    """What many games have in common, so that neither end need work on it each time."""
+    return pickle.dumps((pack_board(board), rules, seats, clocks))
+
+
+_unpickled = lru_cache(maxsize=32)(pickle.loads)
+
+
 def move_line(move: Move) -> bytes:
     """A move as a reply. The notation's reader would make the illegal `Build("Berlin")` legal."""
     kind, arguments = move.__reduce__()
@@ -114,7 +142,7 @@ def move_line(move: Move) -> bytes:
     return line
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096)  # A line with a note is not among the `plain_moves`.
 def _move_in(text: bytes) -> Move | None:
     try:
         kind, *arguments = json.loads(text)
@@ -131,62 +159,91 @@ def _failure_in(line: bytes) -> Faulted:
     return Faulted(_REPORTED_KINDS.get(kind, FaultKind.CRASH), message.decode(errors="replace"))
 
 
+class _Lines(dict[Move, bytes]):
+    """The lines of the moves that the bot has made. This is quicker than `lru_cache`."""
+
+    def __missing__(self, move: Move) -> bytes:
+        if len(self) >= _MAX_LINES:
+            self.clear()
+        line = self[move] = move_line(move) + b"\n"
+        return line
+
+
 class _Game:
     """The bot's end of one game, which it is ready for once this is made."""
 
-    def __init__(self, bot: BotSpec, seating: Seating) -> None:
+    def __init__(
+        self, bot: bytes, terms: bytes, seat: int, seed: int, areas: tuple[str, ...]
+    ) -> None:
         self.history: list[tuple[int, Move]] = []
-        self._notes: deque[str] = deque(maxlen=1)  # Each replaces the one before.
-        self._seating = seating
-        if seating.areas:  # The zone's tables are made now, and not on the bot's clock.
-            self.set_areas(seating.areas)
-        self.driver = Driver(bot)
-        self.driver.start(replace(seating, on_note=self._notes.append))
+        self.notes: deque[str] = deque(maxlen=1)  # Each replaces the one before.
+        board, rules, seats, clocks = _unpickled(terms)
+        self._seating = Seating(
+            unpack_board(board), rules, seats, seat, seed, clocks, areas, on_note=self.notes.append
+        )
+        self._areas: tuple[str, ...] = ()
+        self.hear(areas, ())  # The zone's tables are made now, and not on the bot's clock.
+        self.driver = Driver(_unpickled(bot), alone=True)
+        self.driver.start(self._seating)
 
-    def set_areas(self, areas: tuple[str, ...]) -> None:
-        seating = self._seating
-        self._views = ViewReader(seating.board, seating.seats, areas, seating.rules)
+    def hear(self, areas: tuple[str, ...], moves: History) -> None:
+        self.history += moves
+        if areas != self._areas:
+            self._areas, seating = areas, self._seating
+            self.views = ViewReader(seating.board, seating.seats, areas, seating.rules)
 
-    def decide(self, body: bytes) -> bytes:
-        free, bank = _CLOCK.unpack_from(body)
-        move, _ = self.driver.decide(self._views.read(body, _CLOCK.size), self.history, bank, free)
-        line = move_line(move)
-        return line + b"\t" + self._notes.pop().encode() if self._notes else line
+    def finish(self, result: Result, moves: History) -> None:
+        with contextlib.suppress(Faulted):  # Its traceback is in the bot's log.
+            self.driver.finish(result, [*self.history, *moves])
 
 
-def _serve(requests: BinaryIO, replies: int) -> None:
-    """Answer requests until there are no more."""
-    game: _Game | None = None
-    while len(header := requests.read(_HEADER.size)) == _HEADER.size:
-        kind, size = _HEADER.unpack(header)
-        body = requests.read(size)
+def _serve(requests: int, replies: int) -> None:
+    """Answer requests until there are no more. None is sent before the last has its reply."""
+    game: Any = None
+    lines, size = _Lines(), _HEADER.size  # A view is written at once, so one read gets all of it.
+    while request := os.read(requests, size):
         try:
-            if kind == _ASK_DEFAULTS:
-                bot, names = pickle.loads(body)
-                reply = _DEFAULTS + json.dumps(Driver(bot).option_defaults(names)).encode()
-            elif kind == _START or game is None:
-                game = None  # This frees the bot of a game that was never finished.
-                bot, board, *rest = pickle.loads(body)
-                game = _Game(bot, Seating(unpack_board(board), *rest))
-                reply = _OBSERVING if game.driver.observes else _READY
-            elif kind == _DECISION:
-                reply = game.decide(body)
-            elif kind == _GAME_OVER:
-                with contextlib.suppress(Faulted):  # Its traceback is in the bot's log.
-                    game.driver.finish(pickle.loads(body), game.history)
-                reply, game = _DONE, None
-            elif kind == _HISTORY:
-                game.history += pickle.loads(body)
-                continue
-            else:
-                game.set_areas(pickle.loads(body))
-                continue
+            if kind := request[0]:
+                told = _rest_of(request, requests)
+                if kind == _DECISION:
+                    request, free, bank, areas, moves = told
+                    game.hear(areas, moves)
+                    size = len(request)
+                elif kind == _START:
+                    game = None  # This frees the bot of a game that was never finished.
+                    game = _Game(*told)
+                    os.write(replies, (_OBSERVING if game.driver.observes else _READY) + b"\n")
+                    continue
+                elif kind == _GAME_OVER:
+                    game.finish(*told)
+                    game = None
+                    os.write(replies, _DONE + b"\n")
+                    continue
+                else:
+                    bot, names = told
+                    defaults = json.dumps(Driver(bot).option_defaults(names))
+                    os.write(replies, _DEFAULTS + f"{defaults}\n".encode())
+                    continue
+            move, _ = game.driver.decide(game.views.read(request, 1), game.history, bank, free)
+            reply = lines[move]
+            if game.notes:
+                reply = b"%b\t%b\n" % (reply[:-1], game.notes.pop().encode())
         except Faulted as fault:
-            reply = _FAILURE + f"{fault.kind} {fault.message}".encode()
-        os.write(replies, reply + b"\n")
+            reply = _FAILURE + f"{fault.kind} {fault.message}\n".encode()
+        os.write(replies, reply)
 
 
-def _take_pipes() -> tuple[BinaryIO, int]:
+def _rest_of(request: bytes, requests: int) -> Any:
+    """What is in the pickle of a request whose beginning has been read."""
+    end = _HEADER.size + _HEADER.unpack_from(request)[1]
+    while len(request) < end:
+        if not (more := os.read(requests, end - len(request))):
+            raise BrokenPipeError
+        request += more
+    return pickle.loads(request[_HEADER.size :])
+
+
+def _take_pipes() -> tuple[int, int]:
     """Move the pipes off the standard streams, out of the reach of `print` and `input`."""
     requests, replies, nothing = os.dup(0), os.dup(1), os.open(os.devnull, os.O_RDWR)
     os.dup2(nothing, 0)
@@ -199,7 +256,35 @@ def _take_pipes() -> tuple[BinaryIO, int]:
 
     if hasattr(os, "register_at_fork"):  # A forked copy of the bot must not answer for it.
         os.register_at_fork(after_in_child=disconnect)
-    return os.fdopen(requests, "rb"), replies
+    return requests, replies
+
+
+def _keep_cores_in_reach() -> None:
+    """A quick bot is kept to its referee's core. One that counts its cores, or forks, has them all.
+
+    The referee gives them back too, but only once it has seen a thread or a process.
+    """
+    if sys.platform != "linux":
+        return
+    read, write = os.sched_getaffinity, os.sched_setaffinity
+    usual = read(0)
+
+    def take_back() -> None:
+        with contextlib.suppress(OSError):
+            if usual and len(read(0)) == 1:
+                write(0, usual)
+
+    def sched_getaffinity(pid: int, /) -> set[int]:
+        take_back()
+        return read(pid)
+
+    def sched_setaffinity(pid: int, mask: Iterable[int], /) -> None:
+        take_back()
+        usual.clear()  # The bot's own choice stands.
+        write(pid, mask)
+
+    os.sched_getaffinity, os.sched_setaffinity = sched_getaffinity, sched_setaffinity
+    os.register_at_fork(before=take_back)
 
 
 def main() -> None:
@@ -207,6 +292,7 @@ def main() -> None:
     gc.freeze()  # All that has been imported stays, so no collection need look at it.
     gc.enable()
     faulthandler.enable()  # A crash in C code leaves a traceback in the log.
+    _keep_cores_in_reach()
     with contextlib.suppress(BrokenPipeError):
         _serve(*_take_pipes())
     # The arena has been killed. Its guard finds the bot's own processes through this one.

@@ -1,30 +1,34 @@
 """The encoding of a `stdio` bot: each request is a line of protobuf's JSON form.
 
 Fields keep their own names, zero values are written, and each legal move gains `text`, its
-notation. Protobuf's own writer takes milliseconds for a decision. Little changes from one decision
-to the next, so ours keeps the text of each part of a message, by the part's bytes.
+notation. Protobuf's own writer takes milliseconds for a decision. So the engine writes the view,
+and the text of each move, clock and start is kept for the next time that it is sent.
 """
 
 import json
 import math
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import Any
+from itertools import starmap
+from typing import Any, ClassVar
 
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message_factory import GetMessageClass
 
+from arena.model.bots import Clocks
 from arena.model.games import Faulted, FaultKind
 from arena.programs.driver import History, Seating
-from arena.v1 import game_pb2
-from arena.v1.bot_pb2 import Clock, Decision, GameOver, LegalMove, PlayRequest, Start
+from arena.v1.bot_pb2 import Clock, LegalMove, PlayedMove, Start
 from arena.wire import messages
 from arena.wire.streams import Encoding
-from powergrid import InvalidMove, Move, Result, View, parse_move
+from powergrid import Board, InvalidMove, Move, Result, Rules, View, parse_move
+from powergrid.written.protobuf import write_view
 
 _Writer = Callable[[Any], str]
 
-_NEVER_REPEATED = (Start, Decision, GameOver, game_pb2.View, Clock)
+_DECISION = b'{"decision":{"view":%b,"legal_moves":[%b],"moves":[%b],"clock":%b}}\n'
+_GAME_OVER = b'{"game_over":{"result":%b,"moves":[%b]}}\n'
+_SEAT = b'"seat":%d,"seed":"%d"'
 _CACHED_PARTS = 2048  # of each type
 _VERBS = ("pass", "offer", "bid", "scrap", "buy", "build", "trust", "run")
 _STRAY = "Is that a stray print? Standard output is for answers: print to standard error instead"
@@ -36,16 +40,28 @@ class Stdio(Encoding):
     """The encoding of one game with a program in any language."""
 
     answers_game_over = False
+    plain_moves: ClassVar = {}
     silence = f"It must answer a start with 'ready'. {_FLUSH} {_IF_GRPC}"
 
     def start(self, seating: Seating) -> bytes:
-        return json_line(messages.start(seating, self._bot.options))
+        options = json.dumps(dict(self._bot.options))
+        before, after = _start(
+            seating.board, seating.rules, seating.seats, seating.clocks, seating.areas, options
+        )
+        return before + _SEAT % (seating.seat, seating.seed) + after
 
     def decision(self, view: View, history: History, free: float, bank: float) -> bytes:
-        return json_line(messages.decision(view, self._new_moves(history), free, bank))
+        legal = view.legal_moves()
+        return _DECISION % (
+            write_view(view._game, view.seat, True),
+            b",".join(map(_legal, legal, map(view.cost, legal))),
+            b",".join(starmap(_played, self._new_moves(history))),
+            _clock(free, bank),
+        )
 
     def game_over(self, result: Result, history: History) -> bytes:
-        return json_line(messages.game_over(result, self._new_moves(history)))
+        outcome = _json(messages.game_over(result, ()).game_over.result)
+        return _GAME_OVER % (outcome, b",".join(starmap(_played, self._new_moves(history))))
 
     def is_ready(self, line: bytes) -> bool:
         text = _decoded(line)
@@ -60,7 +76,6 @@ class Stdio(Encoding):
         raise Faulted(FaultKind.STARTUP, f"{cause}. {_STRAY}. {_IF_GRPC}")
 
     def move(self, line: bytes) -> tuple[Move, str]:
-        self.silence = ""  # It has shown that it flushes.
         whole = _decoded(line)
         text, _, note = whole.partition("#")
         try:
@@ -95,9 +110,35 @@ def _quoted(text: str) -> str:
     return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
-def json_line(request: PlayRequest) -> bytes:
-    """One line of ASCII, with its line end."""
-    return f"{_message_writer(PlayRequest)(request)}\n".encode()
+@lru_cache(maxsize=256)
+def _start(
+    board: Board, rules: Rules, seats: int, clocks: Clocks, areas: tuple[str, ...], options: str
+) -> tuple[bytes, bytes]:
+    """A start's line, before and after the bot's seat and seed."""
+    seating = Seating(board, rules, seats, 0, 0, clocks, areas)
+    line = _json(messages.start(seating, json.loads(options))) + b"\n"
+    before, _, after = line.partition(_SEAT % (0, 0))
+    return before, after
+
+
+@lru_cache(maxsize=8192)
+def _legal(move: Move, cost: int) -> bytes:
+    fields = _json(LegalMove(move=messages.move_message(move), cost=cost)).removesuffix(b"}")
+    return b'%b,"text":%b}' % (fields, json.dumps(str(move)).encode())
+
+
+@lru_cache(maxsize=8192)
+def _played(seat: int, move: Move) -> bytes:
+    return _json(PlayedMove(seat=seat, move=messages.move_message(move)))
+
+
+@lru_cache(maxsize=256)
+def _clock(free: float, bank: float) -> bytes:
+    return _json(Clock(move_seconds=free, bank_seconds=bank))
+
+
+def _json(message: Any) -> bytes:
+    return _message_writer(message.__class__)(message).encode()
 
 
 @cache
@@ -113,8 +154,6 @@ def _message_writer(kind: Any) -> _Writer:
             for name, key, optional, written in fields
             if not optional or message.HasField(name)
         ]
-        if kind is LegalMove:
-            members.append(f'"text":{json.dumps(str(messages.move_from(message.move)))}')
         return f"{{{','.join(members)}}}"
 
     return write
@@ -122,6 +161,7 @@ def _message_writer(kind: Any) -> _Writer:
 
 @cache
 def _part_writer(kind: Any) -> Callable[[bytes], str]:
+    """A part such as the board is written once, though a tuning changes the options around it."""
     write = _message_writer(kind)
     return lru_cache(_CACHED_PARTS)(lambda data: write(kind.FromString(data)))
 
@@ -131,7 +171,7 @@ def _field_writer(field: Any) -> _Writer:
         write = _value_writer(field)
         return (lambda values: f"[{','.join(map(write, values))}]") if field.is_repeated else write
     kind: Any = GetMessageClass(field.message_type)
-    if kind in _NEVER_REPEATED:
+    if kind is Start:
         return _message_writer(kind)
     part = _part_writer(kind)
     if field.is_repeated:

@@ -3,10 +3,12 @@
 import os
 import re
 import sys
+import threading
 
 import pytest
 
 from arena.model.games import Faulted
+from arena.wire import streams
 from arena.wire.compact import Compact, move_line
 from arena.wire.streams import Pipes
 from powergrid import Bid, Build, Buy, Offer, Pass, PlaceTrust, Run, Scrap
@@ -73,19 +75,35 @@ def test_a_reply_that_is_no_move_is_illegal(line):
     assert raised.value.kind == "illegal"
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="there a wait ends only with its pipe")
-def test_pipes_give_up_when_told_and_refuse_an_endless_line():
+@pytest.fixture(params=[True, False], ids=["reopened", "polled"])
+def held_open(request, monkeypatch):
+    """Pipes whose other ends stay open, and the descriptor on which to answer."""
+    if sys.platform == "win32":
+        pytest.skip("there a wait ends only with its pipe")
+    monkeypatch.setattr(streams, "_CAN_REOPEN", streams._CAN_REOPEN and request.param)
     (unread, requests), (replies, answers) = os.pipe(), os.pipe()
     pipes = Pipes(os.fdopen(requests, "wb"), os.fdopen(replies, "rb"))
-    pipes.ended = True
-    pipes.send(b"x" * 2**20)
-    os.write(answers, b"one\ntw")
-    assert [pipes.receive(), pipes.receive()] == [b"one", None]
-    os.write(answers, b"o\n" + b"x" * 40_000)
-    assert [pipes.receive(), pipes.receive()] == [b"two", None]
-    os.write(answers, b"x" * 40_000)
-    with pytest.raises(Faulted, match="over 65,536 bytes"):
-        pipes.receive()
+    yield pipes, answers
     pipes.close()
     os.close(unread)
     os.close(answers)
+
+
+def test_a_wait_on_pipes_gives_up_when_told(held_open):
+    pipes, _ = held_open
+    threading.Timer(0.05, pipes.end).start()
+    assert (pipes.ask(b"anyone?"), pipes.owed) == (None, True)
+    assert pipes.ask(b"x" * 2**20) is None
+
+
+def test_pipes_give_one_line_at_a_time_and_refuse_an_endless_one(held_open):
+    pipes, answers = held_open
+    pipes.known_lines = {b"o\n"}
+    os.write(answers, b"one\ntw")
+    assert pipes.ask(b"") == b"one\n"
+    os.write(answers, b"o\n" + b"x" * 40_000)
+    pipes.end()
+    assert [pipes.ask(b""), pipes.ask(b"")] == [b"two\n", None]
+    os.write(answers, b"x" * 40_000)
+    with pytest.raises(Faulted, match="over 65,536 bytes"):
+        pipes.ask(b"")

@@ -2,6 +2,7 @@ import contextlib
 import json
 import math
 import random
+from dataclasses import replace
 
 import pytest
 from google.protobuf.json_format import MessageToDict
@@ -14,7 +15,7 @@ from arena.programs.driver import Seating
 from arena.v1 import game_pb2
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from arena.wire import messages
-from arena.wire.json_lines import json_line
+from arena.wire.json_lines import Stdio
 from arena.wire.messages import (
     board_from,
     board_message,
@@ -23,6 +24,7 @@ from arena.wire.messages import (
     view_from,
 )
 from powergrid import BOARDS, Bid, Board, Build, Buy, Move, Rules, SetupError, load_board
+from support.tables import GREEDY
 
 
 def positions(seats, board, **rules):
@@ -117,8 +119,7 @@ def test_a_start_holds_the_options_and_the_distances():
         assert row.costs == [state.distance(row.city, city) for city in state.cities]
 
 
-def strict_json(request):
-    line = json_line(request)
+def strict_json(line):
     assert line.isascii()
     assert line.index(b"\n") == len(line) - 1
     return json.loads(line, parse_constant=pytest.fail)
@@ -140,13 +141,15 @@ def test_the_json_form_is_protobufs_own_with_the_text_of_each_legal_move(seats, 
             listed = expected["decision"]["legal_moves"]
             for legal, move in zip(listed, view.legal_moves(), strict=True):
                 legal["text"] = str(move)
-            assert strict_json(request) == expected
-    seating = Seating(state.board, Rules(), seats, 0, 2**53, Clocks(), state.areas)
-    for request in (
-        messages.start(seating, {"a": "\n\u2028é"}),
-        messages.game_over(state.result(), played),
-    ):
-        assert strict_json(request) == as_protobuf_writes_it(request)
+            assert strict_json(Stdio(GREEDY).decision(view, played, 0.25, math.inf)) == expected
+    options = {"a": "\n\u2028é", "seat": 0, "seed": "0", "cap": math.inf}
+    stdio = Stdio(replace(GREEDY, options=options))
+    for seat, seed in [(0, 0), (1, 2**53)]:
+        seating = Seating(state.board, Rules(), seats, seat, seed, Clocks(), state.areas)
+        start = messages.start(seating, options)
+        assert strict_json(stdio.start(seating)) == as_protobuf_writes_it(start)
+    end = messages.game_over(state.result(), played)
+    assert strict_json(stdio.game_over(state.result(), played)) == as_protobuf_writes_it(end)
 
 
 @pytest.mark.parametrize(

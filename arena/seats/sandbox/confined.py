@@ -3,19 +3,14 @@
 # Other systems import this file, and never run it.
 # mypy: disable-error-code="attr-defined, name-defined"
 import contextlib
-import ctypes
 import functools
 import marshal
-import math
 import os
 import re
 import signal
 import socket
 import struct
-import sys
 import tempfile
-import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -24,16 +19,11 @@ import psutil
 
 from arena.model.games import Faulted, FaultKind
 from arena.seats import usage
+from arena.seats.cores import Cores
 from arena.seats.process import Process
 from arena.seats.sandbox import mounts
+from arena.seats.stopwatch import Usage
 
-if sys.platform != "win32":
-    import fcntl
-
-    _libc = ctypes.CDLL(None)
-
-_FOLDER = "/dev/shm"  # Unlike the temporary folder, it is the same for every run.
-_SETTLED = 1.0  # seconds for which a thread's bots stay where they are, if nobody else comes
 _SETUP_TIMEOUT = 60.0  # seconds, in which none of the bot's code runs
 _WHAT_IT_HAS = ". The sandbox has only the bot's own files, Python, and the programs in /usr"
 _CREDENTIALS = struct.Struct("iII")
@@ -42,8 +32,6 @@ _CONTROLS = re.compile(rb"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f]|\r(?!\n)|\xc2[\x80-\x
 
 # A sandbox dies with the thread that started it, so all are started by one that stays.
 _starter = ThreadPoolExecutor(1, "sandbox")
-_claiming = threading.Lock()
-_claimed: set[int] = set()  # This keeps our own threads apart, which a lock on a file does not.
 
 
 class SandboxProcess(Process):
@@ -92,6 +80,8 @@ class SandboxProcess(Process):
                     passed.append(listener)
                 _starter.submit(start, pipes=not (port or building), pass_fds=passed).result()
             if_it_fails.callback(self.stop)
+            if self.pipes:
+                self.pipes.wake = self.resume
             plan = {
                 "argv": list(argv),
                 "folder": str(folder),
@@ -124,31 +114,37 @@ class SandboxProcess(Process):
 
     def pause(self) -> None:
         self._memory.paused = True
-        self._signal(signal.SIGSTOP)
-        self._cores.release()
-
-    def resume(self) -> None:
-        if self._memory.paused and self._bot_group:
-            self._memory.paused = False
-            if self._cores.claim():
-                self._move()
-            self._signal(signal.SIGCONT)
-
-    def _move(self) -> None:
-        """Put every thread on the sandbox's cores. One may start another before its pause."""
-        moved: set[int] = set()
-        while threads := self.tree.threads() - moved:
-            for thread in threads:
-                with contextlib.suppress(OSError):
-                    os.sched_setaffinity(thread, self._cores.numbers)
-            moved |= threads
-
-    def _signal(self, number: int) -> None:
         if group := self._bot_group:
-            try:  # noqa: SIM105 - this runs twice for each move, and `suppress` is slow
-                os.killpg(group, number)
+            try:  # noqa: SIM105 - this runs for most moves, and `suppress` is slow
+                os.killpg(group, signal.SIGSTOP)
             except OSError:
                 pass
+        if self._cores.held:
+            self._cores.release()
+
+    def resume(self) -> None:
+        if self._memory.paused and (group := self._bot_group):
+            self._memory.paused = False
+            if self._core is None and self._cores.claim():
+                self._move()
+            try:  # noqa: SIM105
+                os.killpg(group, signal.SIGCONT)
+            except OSError:
+                pass
+
+    def keep_to(self, core: int | None) -> None:
+        self._core = core
+        if core is not None and self._cores.numbers != [core]:
+            self._cores.numbers = [core]
+            self._move()
+
+    def usage(self) -> Usage:
+        return self.tree.usage()  # Its threads have no other cores to go to.
+
+    def _move(self) -> None:
+        for thread in self.tree.each_thread():
+            with contextlib.suppress(OSError):
+                os.sched_setaffinity(thread, self._cores.numbers)
 
     def begin_game(self) -> None:
         self._printed = 0
@@ -224,76 +220,3 @@ def _pipe_with(text: str, cleanup: contextlib.ExitStack) -> int:
     with os.fdopen(writing, "w", encoding="utf-8") as file:
         file.write(text)
     return reading
-
-
-class _Home(threading.local):
-    """The core of the bot that this thread asked last. One game's bots take turns, and share it."""
-
-    core = -1
-    until = -math.inf
-
-
-_home = _Home()
-
-
-class Cores:
-    """One sandbox's share of the cores that this process may use.
-
-    Linux cannot move a confined bot off a busy core, so we do. A sandbox claims its cores when its
-    turn begins, and gives them up when it is paused. A claim is a lock on one byte of a file that
-    all this user's workers and runs share, so it ends with the process that held it.
-    """
-
-    def __init__(self, count: int) -> None:
-        self._allowed = sorted(os.sched_getaffinity(0))
-        self._count = min(count, len(self._allowed))
-        self._file = _claims()
-        self._held: list[int] = []
-        self.numbers: list[int] = []  # where it runs
-
-    def claim(self) -> bool:
-        """Take cores on which no other sandbox is running, if there are any. True if it moves."""
-        if (now := time.monotonic()) > _home.until:
-            # Linux keeps this thread away from other work, of which our claims know nothing.
-            _home.core, _home.until = _libc.sched_getcpu(), now + _SETTLED
-        before, home = self.numbers, _home.core
-        with _claiming:
-            if before == [home] and self._take(home):  # This is so in nearly every turn.
-                return False
-            by_preference = dict.fromkeys([home, *before, *self._allowed])
-            wanted = [core for core in by_preference if core in self._allowed]
-            for core in wanted:
-                if len(self._held) < self._count:
-                    self._take(core)
-            shared = [core for core in wanted if core not in self._held]
-            self.numbers = [*self._held, *shared][: self._count]
-        _home.core = self.numbers[0]
-        return set(self.numbers) != set(before)
-
-    def release(self) -> None:
-        with _claiming:
-            while self._held:
-                core = self._held.pop()
-                fcntl.lockf(self._file, fcntl.LOCK_UN, 1, core)
-                _claimed.remove(core)
-
-    def _take(self, core: int) -> bool:
-        if core in _claimed:
-            return False
-        try:
-            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, core)
-        except OSError:
-            return False
-        _claimed.add(core)
-        self._held.append(core)
-        return True
-
-
-@functools.cache
-def _claims() -> int:
-    """The shared file, which stays empty. Without it, only this process's claims are known."""
-    with contextlib.suppress(OSError):
-        path = f"{_FOLDER}/powergrid-arena-cores-{os.getuid()}"
-        return os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())

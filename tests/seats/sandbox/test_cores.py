@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from arena.model.bots import Limits
-from arena.seats.sandbox import confined, mounts
+from arena.seats import cores
+from arena.seats.sandbox import mounts
 from arena.seats.sandbox.confined import SandboxProcess
 from support.cli import wait_until
 from support.sandbox import needs_sandbox
@@ -25,28 +26,13 @@ print("cores", len(os.sched_getaffinity(0)), os.cpu_count(), file=sys.stderr)
 """
 CLAIM = """
 import sys
-from arena.seats.sandbox import confined
-confined._FOLDER = sys.argv[1]
-mine = confined.Cores(1)
+from arena.seats import cores
+cores._FOLDER = sys.argv[1]
+mine = cores.Cores(1)
 mine.claim()
 print(*mine.numbers, flush=True)
 sys.stdin.read()
 """
-
-
-@pytest.fixture
-def two_cores(tmp_path, monkeypatch):
-    """This thread may use two cores, and no run outside the test has claimed either."""
-    allowed = os.sched_getaffinity(0)
-    if len(allowed) < 2:
-        pytest.skip("this machine has one core")
-    monkeypatch.setattr(confined, "_FOLDER", str(tmp_path))
-    confined._claims.cache_clear()
-    os.sched_setaffinity(0, two := sorted(allowed)[:2])
-    yield set(two)
-    os.sched_setaffinity(0, allowed)
-    os.close(confined._claims())
-    confined._claims.cache_clear()
 
 
 @pytest.fixture
@@ -100,7 +86,7 @@ def test_a_bot_keeps_off_the_core_of_another_run_until_that_is_killed(two_cores,
         ours = start()
         for _ in range(3):
             ours.pause()
-            confined._home.core = taken
+            cores._home.core = taken
             ours.resume()
             assert where(ours) == two_cores - {taken}
         other.kill()
