@@ -17,8 +17,10 @@ from arena.cli import arguments
 from arena.cli.arguments import Parser, print_csv, print_json, whole_number
 from arena.errors import ArenaError, InputError
 from arena.model.bots import clean_name, name_key
+from arena.programs import paths
 from arena.results.admin import Action, Admin, log
 from arena.results.backup import Contents, OnProgress, Steps, back_up, restore
+from arena.results.findings import keep_findings
 from arena.results.reader import Results
 from arena.results.rows import Names, iso_time, written_time
 from arena.results.tokens import Tokens
@@ -30,12 +32,13 @@ from arena.terminal.text import plain, plural
 
 _NUMBER = whole_number(0, 2**63 - 1)
 _ADMIN_ACTIONS = {
-    "status": "Show each owner's submission, or its refusal, and who has the same code.",
+    "status": "Show each owner's submission, or its refusal.",
     "rename": "Show another name for a bot or an owner, in past games too.",
     "hide": "Show a bot or an owner as hidden-N, and refuse that name from now on.",
     "extend": "Give one owner a later deadline.",
     "ban": "Take an owner out of the table, the ratings and the final.",
     "void": "Take a game out of the ratings. The server or the next run plays it again.",
+    "audit": "Show evidence of bots that are alike, and of bots that help one another.",
     "code": "Write each team's code into a folder with its name, for reading or for MOSS.",
     "log": "List the changes that have been made.",
     "undo": "Take back one line of the log.",
@@ -97,6 +100,8 @@ def admin_command(args: argparse.Namespace) -> None:
             _log(log(results), args.json)
     elif args.action == "code":
         _code(path, args.folder)
+    elif args.action == "audit":
+        _audit(path, args.json)
     else:
         roster = [holder.owner for holder in Tokens(path).holders.values()]
         with LiveDisplay(stderr=True) as display:
@@ -126,6 +131,24 @@ def _code(path: Path, folder: Path) -> None:
     with Results(path) as results:
         teams, problems = write_code(results, folder)
     say(f"Wrote the code of {plural(teams, 'team')} to {folder}.", *problems)
+
+
+def _audit(path: Path, as_json: bool) -> None:
+    from arena.reports.audit import audit
+    from arena.terminal.suspicions import show_audit
+
+    with Results(path) as results, _steps_on_screen() as steps:
+        found = audit(results, steps)
+    try:
+        with Admin(path, []) as admin:
+            warn(*admin.changes)
+            keep_findings(admin, found.findings())
+    except ArenaError as error:
+        warn(f"The flags were not kept for the mark sheet: {error}")
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        show_audit(found, paths.shown(path))
 
 
 def _change(admin: Admin, args: argparse.Namespace) -> Action:
@@ -206,14 +229,6 @@ def _remarks(owners: list[OwnerStatus]) -> Iterator[str]:
             yield f"{each.owner} may submit until {written_time(each.extended_to)}."
         if each.revoked:
             yield f"The token of {each.owner} is revoked."
-    same = {
-        tuple(sorted([each.owner, *bot.same_code_as]))
-        for each in owners
-        for bot in each.bots
-        if bot.same_code_as
-    }
-    for group in sorted(same):
-        yield f"Identical code: {', '.join(group)}."
 
 
 def _owner_to_dict(each: OwnerStatus) -> dict[str, Any]:

@@ -2,29 +2,24 @@
 
 import io
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from arena.errors import ArenaError, InputError
 from arena.model.bots import name_key
-from arena.programs.description import BOT_TOML
-from arena.programs.store import Store
 from arena.reports.standings import write_csv
 from arena.results.admin import InForce
 from arena.results.arrivals import waiting
 from arena.results.database import NoResults
 from arena.results.reader import Refused, Results, refusals, uploads
-from arena.results.rows import Entrant
 from arena.results.tokens import Deliver, Tokens
 
 Emails = Mapping[str, list[str]]  # by owner
 
 _HEADER = "owner,token"
-_PROSE = (".md", ".txt", ".rst", ".pdf")
 
 
 def issue_tokens(
@@ -108,7 +103,6 @@ class Entered:
     version: str
     how: str  # "upload", "dial-in" or "hosted"
     time: int | None  # Unix time
-    same_code_as: list[str] = field(default_factory=list)  # other owners
 
 
 @dataclass(frozen=True)
@@ -167,7 +161,6 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     bots_now, owners, deadlines, _, banned = InForce.read(results)
     sent = {(upload.name, upload.version): int(upload.time) for upload in uploads(results)}
     accepted: dict[str, int] = defaultdict(int)
-    alike: dict[object, list[tuple[str, Entered]]] = defaultdict(list)
     for bot in results.entrants():
         if not bot.owner_id:
             continue
@@ -183,11 +176,6 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
             remote = "hosted" if bot.address else "dial-in"
             entered = Entered(bot.name, bot.version, "upload" if upload else remote, came)
             row(owner).bots.append(entered)
-            if code := _code(bot, Store.beside(results.path)):
-                alike[code].append((owner, entered))
-    for bots in alike.values():
-        for owner, entered in bots:
-            entered.same_code_as.extend(sorted({owners.now(o) for o, _ in bots if o != owner}))
     for owner, refused in refusals(results).items():
         if refused.time >= accepted[owner]:
             row(owner).refused = refused
@@ -196,19 +184,3 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     for owner, status in rows.items():
         status.banned = owner in banned
         status.owner, status.extended_to = owners.now(owner), deadlines.get(owner)
-
-
-def _code(bot: Entrant, store: Store) -> object:
-    """A value that is equal for equal code, whatever its files are called. None if unknown."""
-    if not bot.bundle:
-        digest = bot.details.get("code") or bot.key[1]  # Its client gave this.
-        return digest if re.fullmatch("[0-9a-f]{12}", digest) else None
-    with suppress(ArenaError):
-        files = store.bundle(bot.bundle).files
-        code = frozenset(e.digest for e in files if e.size and _is_code(PurePosixPath(e.path)))
-        return code or bot.bundle
-    return None
-
-
-def _is_code(path: PurePosixPath) -> bool:
-    return path.name != BOT_TOML and path.suffix.lower() not in _PROSE

@@ -44,7 +44,7 @@ def admin(served, action, *args):
 
 
 @needs_sandbox
-def test_status_has_a_row_for_each_owner_and_points_out_identical_code(served):
+def test_status_has_a_row_for_each_owner(served):
     with refused("FAILED_PRECONDITION", "SyntaxError"):
         served.upload("oops", {"bot.py": "def"}, "cat")
     rows = {row["owner"]: row for row in json.loads(admin(served, "status", "--json"))}
@@ -52,10 +52,15 @@ def test_status_has_a_row_for_each_owner_and_points_out_identical_code(served):
         *("in", "in", "refused", "never submitted")
     ]
     [bot] = rows["ben"]["bots"]
-    assert (bot["version"], bot["same_code_as"]) == (served.row("copy").version, ["Crude Crew"])
+    assert bot["version"] == served.row("copy").version
     said = admin(served, "status")
-    assert "Identical code: Crude Crew, ben." in said
     assert "cat was last refused: oops failed its trial game" in said
+
+
+@needs_sandbox
+def test_an_audit_beside_the_server_finds_equal_uploads(served):
+    found = json.loads(admin(served, "audit", "--json"))
+    assert {"rudeword", "copy"} in [set(each["bots"]) for each in found["alike"]]
 
 
 @needs_sandbox
