@@ -22,8 +22,8 @@ from arena.workers.ray.private import ThisMachine
 
 # All these are in seconds.
 _BATCH = 0.05  # of play between two turns of the loop
-_FIRST_LOOK = 0.2  # of play, after which the pace is known roughly
-_RAYS_QUICKEST = 1.5  # Ray is never up sooner, so it is not started for less play than this.
+_FIRST_LOOK = 0.5  # of play, after which the pace is known roughly
+_RAYS_START = 2.5  # Ray takes about this long, so it is not started for less play than this.
 _LAST_GAME = 1.0  # for a game in this process to end when the run does
 
 
@@ -140,4 +140,4 @@ class HeadStart(Executor):
 def is_worth_ray(seconds: float, played: int, games: int) -> bool:
     """Whether Ray would find games left, given how many were `played` in the first `seconds`."""
     begun = played + 1
-    return seconds >= _FIRST_LOOK and (games - begun) * seconds / begun > _RAYS_QUICKEST
+    return seconds >= _FIRST_LOOK and (games - begun) * seconds / begun > _RAYS_START

@@ -85,9 +85,9 @@ def test_play_goes_on_if_ray_cannot_start(tmp_path, monkeypatch):
     ("seconds", "played", "games", "worth"),
     [
         (0.01, 1, 1_000_000, False),  # The pace is not known yet.
-        (0.3, 100, 1_000_000, True),
-        (0.3, 100, 400, False),
-        (2, 0, 2, True),
+        (0.6, 100, 1_000_000, True),
+        (0.6, 100, 400, False),
+        (3, 0, 2, True),
         (600, 1, 2, False),  # The last game is under way.
     ],
 )
