@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 Group = argparse._ArgumentGroup
 
 BOT_HELP = (
-    "an installed bot's name, a .py file, a folder or .zip, grpc://HOST:PORT, cmd:COMMAND or "
-    "stdio:COMMAND"
+    "an installed bot's name, a .py file, a folder, .zip or .tar.gz, grpc://HOST:PORT, "
+    "cmd:COMMAND or stdio:COMMAND"
 )
 
 

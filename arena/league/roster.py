@@ -74,7 +74,10 @@ def read_roster(path: Path, column: str | None = None, encoding: str | None = No
             name = clean_name(cell)
         except InputError as error:
             raise table.refuse(line, str(error)) from error
-        first, owner = firsts.setdefault(name_key(name), (line, name))
+        first, owner = firsts.setdefault(name_key(name).rstrip("."), (line, name))
+        if name_key(owner) != name_key(name):
+            fix = "Spell it one way, or name them further apart"
+            raise table.refuse(line, f"is {name!r} the same as {owner!r} on line {first}? {fix}")
         if first != line and heading in (*_OWNERS, *_PEOPLE):
             raise table.refuse(
                 line,
@@ -83,7 +86,7 @@ def read_roster(path: Path, column: str | None = None, encoding: str | None = No
             )
         emails = roster.owners.setdefault(owner, [])
         emails += [one for one in filter(_EMAIL.fullmatch, dict.fromkeys(row)) if one not in emails]
-        roster.members.setdefault(owner, []).extend(people)
+        roster.members.setdefault(owner, []).extend(" ".join(one.split()) for one in people)
     if not roster.owners:
         raise InputError(f"{path} has no names. Write one on each line")
     return roster
@@ -135,7 +138,7 @@ def _members(header: list[str], rows: list[Row]) -> list[list[str]]:
     """The people in each row: those of a column of members, or else the row's one person."""
     if listed := next((heading for heading in _MEMBERS if heading in header), None):
         lists = (re.split("[;\n]", cell) for cell in _cells(header, rows, listed))
-        return [[name.strip() for name in names if name.strip()] for names in lists]
+        return [[name for name in names if name.strip()] for names in lists]
     columns = [_cells(header, rows, heading) for heading in _known(header) if heading in _PEOPLE]
     return [[column[at] for column in columns if column[at]][:1] for at in range(len(rows))]
 

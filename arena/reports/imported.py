@@ -145,6 +145,8 @@ def read_results(
     _check_games(sheet, sizes)
     _check_places(sheet, places, bots)
     _refuse_scores(sheet, places, sizes)
+    if places.min() == 0:
+        say(f"In {path}, place 0 is taken for the winner's. If it means a loss, write places.")
     deals = _deals(sheet)
     order = np.argsort(games, kind="stable")
     for size in np.flatnonzero(np.bincount(sizes)):

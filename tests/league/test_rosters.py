@@ -142,3 +142,8 @@ def test_a_team_gets_one_token_with_its_members_addresses(tmp_path):
 )
 def test_a_team_has_its_members(tmp_path, text, members):
     assert read(tmp_path, text).members == members
+
+
+def test_a_stray_full_stop_does_not_split_a_team(tmp_path):
+    with pytest.raises(InputError, match=r"line 3: is 'Owls\.' the same as 'Owls' on line 2"):
+        read(tmp_path, "name,team\nKim,Owls\nAnn,Owls.\n")

@@ -34,6 +34,13 @@ def rate(data):
     return rater.standings(bots)
 
 
+def test_a_place_of_0_is_not_taken_for_a_win_in_silence(tmp_path):
+    (tmp_path / "a.csv").write_text("game,bot,place\n1,a,1\n1,b,0\n")
+    said = []
+    read_results(tmp_path / "a.csv", said.append)
+    assert "place 0 is taken for the winner's" in said[0]
+
+
 def test_a_clean_file():
     rows = {row.name: (row.games, row.win_rate, row.mean_place) for row in rate(CLEAN).bots}
     assert rows == {"ann": (3, 0.3333, 1.6667), "Zoë": (2, 0.5, 1.5), "bo": (2, 0.5, 1.5)}

@@ -4,6 +4,7 @@ import io
 import itertools
 import json
 import ssl
+import tarfile
 import urllib.error
 import urllib.request
 import zipfile
@@ -191,9 +192,11 @@ def test_an_upload_meets_the_rules_of_the_service(site):
     assert "max_upload" in site.upload("bob", "big", b"#" * 2_000_000)["verdict"]
     assert ".py file" in site.upload("bob", "notes", b"text", "notes.txt")["verdict"]
     packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("folder/bot.py", BOT)
-    assert site.upload("bob", "zipped", packed.getvalue(), "folder.zip")["accepted"]
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        entry = tarfile.TarInfo("folder/bot.py")
+        entry.size = len(BOT.encode())
+        archive.addfile(entry, io.BytesIO(BOT.encode()))
+    assert site.upload("bob", "zipped", packed.getvalue(), "folder.tar.gz")["accepted"]
     [version] = json.loads(site.ask("bob", "team"))["team"]["versions"]
     assert (version["name"], version["uploaded"]) == ("zipped", True)
     site.ask("bob", "team/withdraw?name=zipped", body=b"")
