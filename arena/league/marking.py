@@ -56,7 +56,7 @@ def unplayed(league_file: Path, results: Results) -> list[BotSpec | Failed]:
     except InputError:  # The results do not depend on it.
         return []
     league = without_banned(as_stored(league, results), results)
-    known = {bot.key for bot in results.entrants() if bot.current}
+    known = {bot.key for bot in results.entrants(archived=False) if bot.current}
     bots = [bot for bot in league.bots if (bot.name, bot.version) not in known]
     failed = [each for each in league.failed if (each.bot.name, each.bot.version) not in known]
     return [*bots, *failed]
@@ -88,7 +88,8 @@ def write_code(results: Results, folder: Path) -> tuple[int, list[str]]:
 
 def _team_bundles(results: Results) -> dict[str, str]:
     """The digest of each team's code, by its name today. Banned teams are among them."""
-    current = [bot for bot in results.entrants() if bot.current and not bot.baseline]
+    everyone = results.entrants(archived=False)
+    current = [bot for bot in everyone if bot.current and not bot.baseline]
     if not results.settings.served:
         teams = [bot for bot in current if bot.receipt or bot.banned]
         if not any(bot.receipt for bot in teams):  # The league took no hand-ins.

@@ -246,7 +246,7 @@ class FileReader(LeagueReader):
                 return snapshot
             best = [row.name for row in standings.bots[:GRID_BOTS]]
             grid = [[pair for pair in self.matchups(name) if pair.other in best] for name in best]
-            marked = baselines_of(file_rater.results) and not file_rater.results.settings.served
+            marked = not file_rater.results.settings.served and baselines_of(file_rater.results)
             marks = self._marks(standings) if marked else None
             return snapshot._replace(history=file_rater.rater.history(), grid=grid, marks=marks)
 

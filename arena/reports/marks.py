@@ -88,7 +88,8 @@ class MarkSheet:
 
 
 def baselines_of(results: Results) -> list[str]:
-    return sorted(bot.name for bot in results.entrants() if bot.baseline and bot.current)
+    bots = results.entrants(archived=False)
+    return sorted(bot.name for bot in bots if bot.baseline and bot.current)
 
 
 def short_of(games: int, due: int) -> str:
@@ -113,7 +114,8 @@ def mark_sheet(
             "these results have no baseline. Add baseline = true to a bot in the league "
             "file, and run it again, which keeps its games"
         )
-    teams = {bot.name: bot for bot in results.entrants() if bot.current and not bot.baseline}
+    everyone = results.entrants(archived=False)
+    teams = {bot.name: bot for bot in everyone if bot.current and not bot.baseline}
     forfeits, flags = finals.forfeits(results), audit_flags(results)
     progress, due = results.progress(), finals.games_due(results)
     stopped = results.settings.kind == Kind.LEAGUE and progress.done < (progress.total or 0)

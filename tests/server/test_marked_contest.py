@@ -101,12 +101,13 @@ def test_from_the_roster_to_the_published_results(tmp_path):
     run = arena(*shown("docs/contest.md", "run"), "--workers", 1, cwd=tmp_path)
     said = run.stdout + run.stderr
     assert "Kilo: timeout" in said
-    assert "Kilo failed to answer" in said
+    assert "Kilo has failed on every board" in said
     assert "Watt" not in said
     arena("admin", "hide", "contest.toml", "Rudeword", cwd=tmp_path)
     again = arena("run", "final.toml", "--workers", 1, cwd=tmp_path)
     assert "Nothing to play" in again.stdout + again.stderr
     lecturer("verify")
+    lecturer("admin audit")
 
     marks = {row["name"]: row for row in csv.DictReader(io.StringIO(lecturer("standings")))}
     assert {name: (row["status"], row["games"], row["faults"]) for name, row in marks.items()} == {
@@ -114,15 +115,20 @@ def test_from_the_roster_to_the_published_results(tmp_path):
         "Voltage": ("rated", "8", "0"),
         "hidden-3": ("rated", "8", "8"),
         "Kilo": ("rated", "8", "8"),
-        "Joule": ("failed", "0", "0"),
-        "Tesla": ("failed", "0", "0"),
+        "Joule": ("never submitted", "0", "0"),
+        "Tesla": ("refused", "0", "0"),
     }
     assert all(row["owner"] == name for name, row in marks.items())
     assert "classified_package" in marks["Tesla"]["reason"]
     assert (marks["Kilo"]["ahead_greedy"], marks["Joule"]["ahead_greedy"]) == ("0.0", "")
     assert float(marks["Ohm"]["low_planner"]) < float(marks["Ohm"]["high_planner"])
-    [code] = tmp_path.glob(f"final.bundles/unpacked/{status['Ohm']['bots'][0]['version']}*/bot.py")
-    assert code.read_bytes() == (ROOT / "examples/file/bot.py").read_bytes()
+    assert marks["Ohm"]["members"] == "Student 0; Student 6"
+    assert marks["Ohm"]["version"] == status["Ohm"]["bots"][0]["version"]
+    assert marks["Ohm"]["handed_in"] == status["Ohm"]["bots"][0]["time"]
+    assert marks["Ohm"]["flags"] == "unchanged starter"
+    lecturer("admin code")
+    starter = ROOT / "examples/file/bot.py"
+    assert (tmp_path / "code/Ohm/bot.py").read_bytes() == starter.read_bytes()
 
     lecturer("web final.toml --export")
     published = b"".join(
@@ -131,5 +137,5 @@ def test_from_the_roster_to_the_published_results(tmp_path):
     )
     for text in ("Voltage", "hidden-3", "never submitted"):
         assert text.encode() in published
-    for text in ("Rudeword", "classified", str(tmp_path), *tokens.values()):
+    for text in ("Rudeword", "classified", "Student 0", "unchanged starter", str(tmp_path), *tokens.values()):
         assert text.encode() not in published
