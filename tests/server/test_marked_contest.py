@@ -137,5 +137,12 @@ def test_from_the_roster_to_the_published_results(tmp_path):
     )
     for text in ("Voltage", "hidden-3", "never submitted"):
         assert text.encode() in published
-    for text in ("Rudeword", "classified", "Student 0", "unchanged starter", str(tmp_path), *tokens.values()):
+    for text in (
+        "Rudeword",
+        "classified",
+        "Student 0",
+        "unchanged starter",
+        str(tmp_path),
+        *tokens.values(),
+    ):
         assert text.encode() not in published
