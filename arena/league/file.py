@@ -76,7 +76,6 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
         clocks=clocks,
         server=server,
         path=path,
-        contests=tuple(each.results for each in entries.contests),
         notes=(*entries.notes, *filter(None, warnings)),
     )
 

@@ -96,7 +96,6 @@ class League:
     clocks: Clocks = field(default_factory=Clocks)
     server: Server = field(default_factory=Server)
     path: Path | None = field(default=None, compare=False)  # of its file
-    contests: tuple[Path, ...] = ()  # the results files that its `entrants` entries name
     notes: tuple[str, ...] = ()  # sentences about the file that whoever runs it should see
 
     @property

@@ -94,7 +94,7 @@ def test_every_key(tmp_path):
         datetime(2030, 6, 30, 16, tzinfo=UTC),
         (tmp_path / "cert.pem", tmp_path / "key.pem"),
     )
-    assert league.server == Server(("10.0.0.0/8",), closes, 8, 1, 2, 3, True, *tls)
+    assert league.server == Server(("10.0.0.0/8",), closes, False, 8, 1, 2, 3, True, *tls)
     deep, mine, ann, js, far = league.bots
     assert (deep.source, deep.options, deep.isolate) == (
         Installed("greedy"),
