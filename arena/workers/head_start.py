@@ -15,6 +15,7 @@ from arena.workers.executor import (
     Report,
     Resources,
     cores,
+    needs,
     workers_for,
 )
 from arena.workers.ray.actors import BatchSize, Worker
@@ -57,8 +58,9 @@ class HeadStart(Executor):
 
     def start(self, league: League, games: int) -> None:
         self._league, self._games = league, games
-        self._workers = min(games, len(workers_for(league, Resources(cores()))))
-        if any(bot.limits.gpus for bot in league.bots) or not self._workers:
+        room = Resources(cores())
+        self._workers = min(games, len(workers_for(league, room)))
+        if not room.covers(needs(league.bots)):
             # Only Ray can share out GPUs, or say that a bot asks for too much.
             self._close_here()
             self._ray.start(league, games)

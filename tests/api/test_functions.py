@@ -167,15 +167,17 @@ league = {LEAGUE!r}
 meddled = league | dict(bots=["greedy", dict(file="meddler.py", isolate=False)])
 print(arena.run(meddled, results="one.db", workers=1).games)
 assert state() == before
+print(arena.run(meddled, results="default.db").games)
+assert state() == before and "worker" not in [each.name for each in threading.enumerate()]
 print(arena.run(league, results="two.db", workers=2).games)
-assert state() == before
+assert state() == before and "ray" not in sys.modules
 more = lambda: print(arena.run(league, results="two.db", workers=2, games_per_bot=8).games)
 thread = threading.Thread(target=more)
 thread.start()
 thread.join()
 assert state() == before
 """)
-    assert done.stdout.split() == ["4", "4", "8"], done.stderr
+    assert done.stdout.split() == ["4", "4", "4", "8"], done.stderr
 
 
 def test_threads_play_side_by_side():

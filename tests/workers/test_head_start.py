@@ -81,6 +81,14 @@ def test_play_goes_on_if_ray_cannot_start(tmp_path, monkeypatch):
     assert (runs.stored(league), runs.faults(league)) == (16, [])
 
 
+@several_cores
+def test_a_bot_that_asks_for_more_than_the_machine_has_gets_no_game(tmp_path):
+    league = runs.league(tmp_path, f"{runs.puppet(tmp_path)}cpus = {cores() + 1}", games=8)
+    league.write_text(f"seats = 3\n{league.read_text()}")
+    assert "more than this machine has" in arena("run", league, status=1).stderr
+    assert runs.stored(league) == 0
+
+
 @pytest.mark.parametrize(
     ("seconds", "played", "games", "worth"),
     [
