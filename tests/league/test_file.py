@@ -103,7 +103,7 @@ def test_every_key(tmp_path):
     )
     assert (mine.source, mine.isolate) == (Program("my_bot.py", "Mine"), True)
     assert [entry.path for entry in mine.files.bundle.files] == ["my_bot.py", "policy.npz"]
-    assert mine.limits == (2**31, 2, 0.5)
+    assert mine.limits == (2**31, 2, 0.5, None)
     assert (ann.name, ann.files.home, ann.isolate) == ("ann", tmp_path / "in/ann", False)
     assert js.source == Program(command=(sys.executable, "my bot"), env={"LEVEL": "3"})
     assert far.address == Address(
