@@ -472,11 +472,14 @@ def uploads(
     return [Upload(*row[:-1], sandboxed=bool(row[-1])) for row in rows]  # type: ignore[misc]
 
 
-def refusals(results: Results) -> dict[str, Refused]:
-    """By the owner's first name."""
+def refusals(results: Results, owner: str | None = None) -> dict[str, Refused]:
+    """Everybody's or one owner's, by the owner's first name."""
+    where, values = ("1", []) if owner is None else ("owners.first_name = ?", [owner])
     rows = results.database.rows(
         "SELECT owners.first_name, time, coalesce(bots.name, refusals.name), reason FROM refusals "
-        "JOIN owners ON owners.id = owner LEFT JOIN bots ON bots.first_name = refusals.name"
+        "JOIN owners ON owners.id = owner LEFT JOIN bots ON bots.first_name = refusals.name "
+        f"WHERE {where}",
+        values,
     )
     with results.database.decoding("the list of refusals"):
         return {str(owner): Refused(int(at), str(name), str(why)) for owner, at, name, why in rows}

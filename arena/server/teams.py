@@ -63,14 +63,14 @@ class Teams:
         return about
 
     def _team(self, owner: str) -> pb.Team:
-        name, id = self._results.owner_names().now(owner), self._results.owner_id(owner)
+        name, id = self._registry.owners.now(owner), self._results.owner_id(owner)
         sizes = {upload.bundle: upload.size for upload in uploads(self._results, owner=owner)}
         team = pb.Team(owner=name, id=id, stored_bytes=self._registry.stored_bytes(owner))
         for bot in self._results.entrants(owner=id):
             version = protobuf.version_message(bot)
             version.uploaded, version.size = bot.bundle in sizes, sizes.get(bot.bundle, 0)
             team.versions.append(version)
-        if refused := refusals(self._results).get(owner):
+        if refused := refusals(self._results, owner).get(owner):
             team.last_refusal.name, team.last_refusal.reason = refused.name, refused.reason
             team.last_refusal.time.FromSeconds(refused.time)
         latest = arrivals(self._results, owner)[-_LATEST_UPLOADS:]

@@ -66,27 +66,25 @@ class Connection:
         self._service, self._token = service, token
         self._client: Client | None = None
         self._contest: pb.GetContestResponse | None = None
-        self._due, self._changes = 0.0, 0
+        self._due, self._answered = 0.0, False
 
     def contest(self) -> pb.GetContestResponse | None:
         """What the server last told this caller, or None if it refused them."""
-        if time.monotonic() >= self._due:
-            changes = self._changes
+        if time.monotonic() >= self._due or not self._answered:
+            self._due = time.monotonic() + _FRESH  # Meanwhile, other threads take the last answer.
             try:
                 with self.calling() as client:
                     self._contest = client.contest()
             except HTTPException as error:
                 if error.status_code == 401:
                     self._contest = None
-                elif not self._due:  # Once the server has stopped, tabs still get its last table.
+                elif not self._answered:  # Once the server has stopped, tabs get its last table.
                     raise
-            # An answer may be older than a change that was made while it was on its way.
-            self._due = time.monotonic() + (_FRESH if changes == self._changes else 0)
+            self._answered = True
         return self._contest
 
     def changed(self) -> None:
         """Have `contest` ask again, since the caller has changed something."""
-        self._changes += 1
         self._due = time.monotonic()
 
     @contextlib.contextmanager
