@@ -373,9 +373,9 @@ def _send(
             output = response.output or output
             if response.stage not in ("", "receiving"):
                 display.update(progress=Progress(waiting=f"the server is {response.stage}"))
-    except Away as away:
+    except Away:
         if received:
-            raise Away(f"there is no verdict yet: {away}\n{_KEPT}") from None
+            raise Away(f"the call has ended before the verdict. {_KEPT}") from None
         raise
     except KeyboardInterrupt:
         if received:

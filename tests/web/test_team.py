@@ -183,7 +183,7 @@ def test_another_site_cannot_act_even_with_a_token(site, faulted):
 @needs_sandbox
 def test_the_page_has_the_languages_that_the_server_can_build(site):
     languages = json.loads(site.ask(None, "team"))["languages"]
-    assert languages == dict(site.served.call("GetContest", "ann").software.languages)
+    assert languages == dict(site.served.call("GetContest", "bob").software.languages)
     assert "python" in languages
 
 

@@ -41,8 +41,9 @@ function own({ team, limit }) {
   ];
 }
 
-function uploadForm({ bots }, limit) {
-  const name = { type: "text", name: "bot", required: true, autocomplete: "off", value: bots.at(-1) };
+function uploadForm({ bots, uploads }, limit) {
+  const own = uploads.findLast(({ state }) => state === "waiting")?.name ?? bots.at(-1);
+  const name = { type: "text", name: "bot", required: true, autocomplete: "off", value: own };
   return h(
     "form.form.upload",
     { "data-bytes": limit.bytes, "data-limit": limit.words },

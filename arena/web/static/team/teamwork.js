@@ -4,6 +4,7 @@ import { h } from "../shared/dom.js";
 import { credentials, forgetToken } from "./token.js";
 
 const OUTPUT_SHOWN = 50_000; // bytes, from the end
+const MOST_UNANSWERED = 3; // a browser has only six connections to a server
 const SILENT = "The server does not answer. Try again.";
 const IDLE = { sent: null, verdict: null, output: null, problem: "" };
 
@@ -11,6 +12,7 @@ const IDLE = { sent: null, verdict: null, output: null, problem: "" };
 export const work = { ...IDLE };
 
 let redraw = () => {};
+const unanswered = []; // the latest uploads that have been sent whole
 let latest = null; // the form may send another upload while one waits for its verdict
 
 addEventListener("tokenchange", () => Object.assign(work, IDLE));
@@ -104,6 +106,10 @@ function send(file, name, headers, onSent) {
     redraw();
   });
   request.upload.addEventListener("load", onSent);
+  request.upload.addEventListener("load", () => {
+    unanswered.push(request);
+    if (unanswered.length > MOST_UNANSWERED) unanswered.shift().abort();
+  });
   request.send(file);
   const lost = { message: "No verdict came back. Unless this page lists the upload as received, choose the file again." };
   return new Promise((resolve) => request.addEventListener("loadend", () => resolve(request.response ?? lost)));
