@@ -209,21 +209,6 @@ class Writer(Results):
                 [int(time.time()), name],
             )
 
-    def enter_upload(self, bot: BotSpec, owner: str, size: int) -> None:
-        """`enter`, for a bot whose bundle is in the store already."""
-        self.check_in_place()
-        with self.database.transaction():
-            entrant = self.enter(
-                bot.name, bot.version, owner=owner, bundle=bot.bundle, sandboxed=bot.sandbox
-            )
-            now = time.time()
-            self.database.rows(
-                "INSERT INTO uploads (owner, name, arrived, state, judged, version, bundle, size, "
-                "sandboxed) SELECT owner, ?, ?, 'accepted', ?, id, ?, ?, ? "
-                "FROM versions WHERE id = ?",
-                [bot.name, now, int(now), bot.bundle, size, bot.sandbox, entrant.id],
-            )
-
     def note_refusal(self, owner: str, name: str, reason: str, at: float | None = None) -> None:
         """Remember why an owner's submission was refused, in place of any earlier reason."""
         texts = (storable(text[:_MAX_MESSAGE]) for text in (name, reason))

@@ -10,6 +10,7 @@ from arena.league.file import load_league
 from arena.model.bots import Clocks
 from arena.programs import packing
 from arena.programs.store import Store
+from arena.results import arrivals
 from arena.results.admin import Admin
 from arena.results.rows import Settings
 from arena.results.tokens import Tokens
@@ -32,7 +33,10 @@ def contest(folder, handed_in, *, sandbox=True, server="", **settings):
             write(folder, {f"{number}/upload": f"{BOT}# {number}"})
             bot = packing.read(folder / f"{number}/upload", "bot.py", store, 2**20)
             bot = replace(bot, name=name, sandbox=sandbox)
-            results.enter_upload(bot, owner, 1)
+            sent = arrivals.Arrival(
+                owner, name, "", datetime.now().timestamp(), 1, stored_as="0" * 32
+            )
+            arrivals.accept(results, arrivals.add(results, sent), bot, 1)
             versions.append(bot.version)
         results.retire("withdrawn")
         results.enter("dialled", "v1", owner="dan")
