@@ -1,6 +1,13 @@
-"""What it costs that a user's bot has a process of its own: in each game, and at its start."""
+"""What it costs that a user's bot has a process of its own: for each decision, and at its start.
 
+A decision's time is the slope between a short and a long `arena run`, with every move stored. A
+call is that time with `isolate = false`. `python -m benchmarks.children GAMES` sets the long run.
+"""
+
+import json
+import shutil
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,57 +19,101 @@ from arena.model.bots import BotSpec, Clocks, GameSpec
 from arena.programs.parse import parse_bot
 from arena.referee import built_in, play_game, preflight
 from arena.seats.pool import Pool
-from benchmarks.measure import Figure, loop_seconds
-from benchmarks.running import Run
+from benchmarks.measure import Figure, loop_seconds, report
+from benchmarks.running import Run, arena
 from powergrid import Rules, load_board
 
-BOT = "from powergrid_bots import Greedy\n\n\nclass Mine(Greedy):\n    pass\n"
+# These are the keys of each bot's entry, by the bot's number.
+IN_FILE = 'file = "bot{}.py"\n'
+SANDBOXED = IN_FILE + "sandbox = true\n"
+_CALLED = IN_FILE + "isolate = false\n"
+_BARE = 'name = "bare{}"\nfile = "bare"\n'
+_BARE_TOML = 'protocol = "stdio"\nbuild = "g++ -O2 -o bare bare.cpp"\ncommand = "./bare"\n'
+
+_BOT = "from powergrid_bots import Greedy\n\n\nclass Mine(Greedy):\n    pass\n"
+_CROWD = 30  # bots
 _PASSES = 3
 _WARM_UP = 60  # games
-_SECONDS = 3.0  # of each pass
 _STARTS = 5  # in each pass
 
 
-def figures() -> Iterator[Figure]:
+def figures(games: int = 1200, passes: int = _PASSES) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for number in range(30):
-            (folder / f"bot{number}.py").write_text(BOT)
+        write_bots(folder)
+        yield from decisions(folder, games, passes)
+        yield from crowd(folder, games / 400, passes)
         yield from start_up(folder / "bot0.py")
-        yield from leagues(folder)
 
 
-def leagues(folder: Path) -> Iterator[Figure]:
-    """Real runs with every move stored, in turns, so that a noisy machine slows them all."""
-    passes = [
-        (pace(folder, 4, isolate=False), pace(folder, 4), pace(folder, 30)) for _ in range(_PASSES)
+def write_bots(folder: Path) -> None:
+    for number in range(_CROWD):
+        (folder / f"bot{number}.py").write_text(_BOT)
+    (folder / "bare").mkdir()
+    (folder / "bare" / "bot.toml").write_text(_BARE_TOML)
+    shutil.copy(Path(__file__).with_name("bare.cpp"), folder / "bare")
+
+
+def decisions(folder: Path, games: int, passes: int) -> Iterator[Figure]:
+    """The kinds of bot take turns, so that a noisy machine slows them all."""
+    kinds = [
+        ("a Python bot in a file", IN_FILE, 3.2),
+        ("the same in the sandbox", SANDBOXED, 3.7),
+        ("a bare stdio bot in C++", _BARE, 4.5),
     ]
-    together, four, thirty = map(statistics.median, zip(*passes, strict=True))
-    yield Figure("4 bots in files, isolate = false, one worker", together, "games/s")
+    _timed_run(folder, _BARE, 4)  # This builds it.
+    entries = [_CALLED, *(entry for _, entry, _ in kinds)]
+    rows = [[_slope(folder, entry, games) for entry in entries] for _ in range(passes)]
+    calls, *columns = zip(*rows, strict=True)
+    yield Figure("a call: a decision with isolate = false", 1e6 * statistics.median(calls), "µs")
+    for (name, _, target), times in zip(kinds, columns, strict=True):
+        ratio = statistics.median(each / call for each, call in zip(times, calls, strict=True))
+        yield Figure(f"a decision by {name}", 1e6 * statistics.median(times), "µs")
+        yield Figure("the same, in calls", ratio, "calls", at_most=target)
+
+
+def crowd(folder: Path, seconds: float, passes: int) -> Iterator[Figure]:
+    pairs = [[pace(folder, IN_FILE, seconds, bots=n) for n in (4, _CROWD)] for _ in range(passes)]
+    four, many = map(statistics.median, zip(*pairs, strict=True))
     yield Figure("4 bots in files, one worker", four, "games/s")
-    yield Figure("30 bots in files, one worker", thirty, "games/s")
-    isolation = statistics.median(a / b for a, b, _ in passes)
-    yield Figure("a game, against isolate = false", isolation, "times", at_most=10)
-    crowding = statistics.median(b / c for _, b, c in passes)
-    yield Figure("a game of 30 bots, against one of 4", crowding, "times", at_most=1.5)
-    yield Figure("4 bots in files, two workers", pace(folder, 4, workers=2), "games/s")
+    yield Figure(f"{_CROWD} bots in files, one worker", many, "games/s")
+    crowding = statistics.median(a / b for a, b in pairs)
+    yield Figure(f"a game of {_CROWD} bots, against one of 4", crowding, "times", at_most=1.5)
 
 
-def pace(
-    folder: Path, bots: int, *, isolate: bool = True, workers: int = 1, sandbox: bool = False
-) -> float:
+def pace(folder: Path, entry: str, seconds: float, *, bots: int = 4, workers: int = 1) -> float:
     """Games a second, once a run is under way."""
-    league = folder / f"league{time.monotonic_ns()}.toml"
-    entry = f"isolate = {str(isolate).lower()}\n" + "sandbox = true\n" * sandbox
-    entries = "".join(f'[[bots]]\nfile = "bot{number}.py"\n{entry}' for number in range(bots))
-    league.write_text(f"seed = 1\ngames_per_bot = 100_000\n{entries}")
-    run = Run(league, "--workers", workers)
+    run = Run(_league(folder, entry, 100_000, bots), "--workers", workers)
     try:
         before, began = run.reach(_WARM_UP * workers), time.monotonic()
-        time.sleep(_SECONDS * workers)
+        time.sleep(seconds)
         return (run.stored() - before) / (time.monotonic() - began)
     finally:
         run.stop()
+
+
+def _slope(folder: Path, entry: str, games: int) -> float:
+    short, few = _timed_run(folder, entry, games // 6)
+    long, many = _timed_run(folder, entry, games)
+    return (long - short) / (many - few)
+
+
+def _timed_run(folder: Path, entry: str, games: int) -> tuple[float, int]:
+    """The seconds that a whole run takes, and its decisions."""
+    league, began = _league(folder, entry, games), time.perf_counter()
+    arena("run", league, "--workers", 1, "--json")
+    seconds = time.perf_counter() - began
+    played = map(json.loads, arena("games", league, "--json").splitlines())
+    seats = [seat for game in played for seat in game["seats"]]
+    assert not any(seat["fault"] for seat in seats)
+    return seconds, sum(seat["decisions"] for seat in seats)
+
+
+def _league(folder: Path, entry: str, games: int, bots: int = 4) -> Path:
+    league = folder / f"league{time.monotonic_ns()}.toml"
+    entries = "".join(f"[[bots]]\n{entry.format(number)}" for number in range(bots))
+    league.write_text(f"seed = 1\ngames_per_bot = {games}\n{entries}")
+    return league
 
 
 def start_up(file: Path) -> Iterator[Figure]:
@@ -90,3 +141,7 @@ def _one_start(bot: BotSpec) -> tuple[float, int]:
         game = GameSpec(1, board, Rules(), Clocks(), (bot, *[built_in("greedy")] * 3))
         play_game(game, [pool.seat(each) for each in game.bots])
         return times.user + times.system, child.memory_info().rss
+
+
+if __name__ == "__main__":
+    sys.exit(0 if report(figures(*map(int, sys.argv[1:]))) else 1)

@@ -1,28 +1,34 @@
-"""What the sandbox costs: the pace of a league of quick bots, with it and without."""
+"""What a second worker gains for quick bots in files, with the sandbox and without.
+
+`python -m benchmarks.sandbox SECONDS PASSES` sets how long each run is watched, and how often.
+"""
 
 import statistics
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from arena.workers.executor import cores
-from benchmarks.children import BOT, pace
-from benchmarks.measure import Figure
+from benchmarks.children import IN_FILE, SANDBOXED, pace, write_bots
+from benchmarks.measure import Figure, report
 
 
-def figures(passes: int = 3) -> Iterator[Figure]:
-    """Real runs with every move stored, in turns, so that a noisy machine slows both kinds."""
+def figures(seconds: int = 60, passes: int = 1) -> Iterator[Figure]:
+    """Real runs with every move stored."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        for number in range(4):
-            (folder / f"bot{number}.py").write_text(BOT)
-        for workers in sorted({1, cores()}):
+        write_bots(folder)
+        for kind, entry in (("in files", IN_FILE), ("sandboxed", SANDBOXED)):
             pairs = [
-                [pace(folder, 4, workers=workers, sandbox=sandbox) for sandbox in (False, True)]
+                [pace(folder, entry, seconds, workers=workers) for workers in (1, 2)]
                 for _ in range(passes)
             ]
-            free, confined = map(statistics.median, zip(*pairs, strict=True))
-            share = 100 * statistics.median(b / a for a, b in pairs)
-            yield Figure(f"4 bots in files, --workers {workers}", free, "games/s")
-            yield Figure("the same, sandboxed", confined, "games/s")
-            yield Figure("sandboxed, against unconfined", share, "%", at_least=70)
+            one, two = map(statistics.median, zip(*pairs, strict=True))
+            yield Figure(f"4 bots {kind}, one worker", one, "games/s")
+            yield Figure(f"4 bots {kind}, two workers", two, "games/s")
+            gain = statistics.median(b / a for a, b in pairs)
+            yield Figure("two workers, against one", gain, "times", at_least=1.85)
+
+
+if __name__ == "__main__":
+    sys.exit(0 if report(figures(*map(int, sys.argv[1:]))) else 1)

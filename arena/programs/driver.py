@@ -94,16 +94,16 @@ class _Notes:
 class Driver:
     """The caller of one Python bot's methods. Whatever goes wrong in them raises `Faulted`.
 
-    A bot that is `alone` has the process to itself. Its folder stays entered, and the process's CPU
-    time is counted from outside.
+    A bot that is `alone` has the process to itself. Its class is found once, its folder stays
+    entered, and the process's CPU time is counted from outside.
     """
 
     def __init__(self, bot: BotSpec | Callable[[], Bot] | Bot, *, alone: bool = False) -> None:
         self._spec = spec = BotSpec.of(bot)
         if spec.sandbox:
             raise InputError(f"{spec.name} is sandboxed, so it cannot run in this process")
-        self._file = Path(spec.program.file).absolute() if spec.program else None
-        self._folder = importing.Folder.of(self._file.parent) if self._file else None
+        self._file, self._folder = (_place_once if alone else _place)(spec.program)
+        self._maker = _maker_once if alone else _maker
         self._context = contextvars.copy_context()
         self._observed = 0
         self.idle_time = 0.0  # the seconds of its decisions in which it was not on a core
@@ -182,7 +182,7 @@ class Driver:
             return source.value
         # Loading draws from another generator, or a process's first game would be unlike the rest.
         seat_rng.set(_LOADING_RNG)
-        make = _maker(source)
+        make = self._maker(source)
         shared = _load(self._spec.name, make, options)
         seat_rng.set(rng)
         return _set_attributes(_construct(make, options), shared)
@@ -229,6 +229,14 @@ def _is_user_interrupt(error: BaseException) -> bool:
     return type(error).__name__ == "BdbQuit" and os.isatty(0)
 
 
+def _place(program: Program | None) -> tuple[Path | None, importing.Folder | None]:
+    """A bot's file, and the modules beside it."""
+    if program is None:
+        return None, None
+    file = Path(program.file).absolute()
+    return file, importing.Folder.of(file.parent)
+
+
 def _maker(source: Source | None) -> Callable[..., Bot]:
     match source:
         case Program(file, class_name):
@@ -238,6 +246,9 @@ def _maker(source: Source | None) -> Callable[..., Bot]:
         case Object(make):
             return cast(Callable[..., Bot], make)
     raise TypeError(f"{source} is not a Python bot")
+
+
+_place_once, _maker_once = functools.cache(_place), functools.cache(_maker)
 
 
 def _construct(make: Callable[..., Bot], options: Mapping[str, Any]) -> Bot:

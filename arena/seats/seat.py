@@ -87,7 +87,7 @@ class Turns:
     """The turns of one game's seats. Bots are asked inside its `with`, whose end pauses the last.
 
     A confined bot is paused only when another is about to be asked: a third of all decisions follow
-    one by the same bot, and a pause costs a quarter of a quick one. Where many games share `cores`,
+    one by the same bot, and a pause costs a fifth of a quick one. Where many games share `cores`,
     a bot in a process of its own waits for one before its clock starts.
     """
 
@@ -100,7 +100,9 @@ class Turns:
         pass
 
     def __exit__(self, *exception: object) -> None:
-        self._pass_to(None)
+        if self._running:
+            self._running.pause()
+        self._running = None
 
     def decider(self, seat: Seat) -> Decide:
         """What to call for this seat's moves. Most games need nothing around `decide`."""
@@ -109,17 +111,14 @@ class Turns:
         return seat.decide
 
     def _decide(self, seat: Seat, view: View, history: History, bank: float) -> tuple[Move, float]:
-        if seat is not self._running:
-            self._pass_to(seat)
+        if seat is not (running := self._running):
+            if running:
+                running.pause()
+            self._running = seat
         if self._cores and seat.own_process:
             with self._cores:
                 return seat.decide(view, history, bank)
         return seat.decide(view, history, bank)
-
-    def _pass_to(self, seat: Seat | None) -> None:
-        if self._running:
-            self._running.pause()
-        self._running = seat
 
 
 class TakeoverSeat(Seat):
