@@ -28,12 +28,13 @@ from powergrid_bots.searching.simulation import UNASKED, Simulation
 
 # Work is counted in turns of the table: a round that is simulated costs one for each seat.
 _WORK_TO_PICK = 7000
-_WORK_TO_MEASURE = 9000
+_WORK_TO_MEASURE = 11_000
 _HEATS = ((12, 1), (3, 1), (2, 2))  # how many other turns are still in, and the decks added
 _BATCH = 6  # decks between two looks at a lead
 _MIN_DECKS, _MAX_DECKS = 12, 120
 _SMALLEST = 0.02  # The network that ends a playout is not surer than this.
-_ERRORS = 2.5  # standard errors by which a lead must be above zero
+_FIRST_LOOK = 3  # what the first look weighs, in decks, in choosing what to measure
+_ERRORS = 2  # standard errors by which a lead must be above zero, at each table
 _PRECISION = 0.1  # A lead is measured until its standard error is this share of it.
 _OTHER_RUNS = 3
 _DEEP, _DEEPEST = 2, 4  # rounds
@@ -150,6 +151,7 @@ class _Case:
         self._picking: dict[Choice, list[_Scores]] = defaultdict(list)
         self._measuring: dict[Choice, list[_Scores]] = defaultdict(list)
         self._leads: list[Lead] = []  # of the best other turn, by table
+        self._first_look = 0.0
 
     def narrow(self, kept: int, decks: int) -> None:
         """Try the best few other turns on more decks, to the end of the round."""
@@ -157,6 +159,7 @@ class _Case:
         leads = self._compare(self._picking, decks, deep=False)
         self.others.sort(key=lambda choice: -min(leads[choice]).size)
         self._leads = leads[self.others[0]]
+        self._first_look = self.lead.size
 
     def measure(self) -> None:
         """Compare the best other turn with the played one on fresh decks, a round further."""
@@ -169,12 +172,13 @@ class _Case:
 
     @property
     def urgency(self) -> float:
-        """Large leads are measured first, but not to the end before the others have begun."""
-        return self.lead.size / (self._decks + _BATCH)
+        """Large leads are measured first, and those that are still in doubt before the others."""
+        urgency = self._expected / (self._decks + _BATCH)
+        return urgency / 3 if self.is_mistake else urgency
 
     @property
     def is_settled(self) -> bool:
-        if self._decks and any(lead.size + lead.error < _SMALLEST for lead in self._leads):
+        if self._decks and self._expected + self.lead.error < _SMALLEST:
             return True
         is_precise = self.is_mistake and self.lead.error <= _PRECISION * self.lead.size
         return is_precise or self._decks >= _MAX_DECKS
@@ -189,6 +193,12 @@ class _Case:
         return Finding(
             self._decision, best.moves, best.limit if best.limit > 0 else None, self.lead
         )
+
+    @property
+    def _expected(self) -> float:
+        """Near the end a deck is won or lost, so a few may show nothing of a large lead."""
+        weighted = _FIRST_LOOK * self._first_look + self._decks * self.lead.size
+        return weighted / (_FIRST_LOOK + self._decks)
 
     @property
     def _decks(self) -> int:
