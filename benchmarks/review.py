@@ -1,7 +1,7 @@
 """Whether a review finds a blunder that was planted in a game of `planner`, and how long it takes.
 
 It takes about five minutes of one core. `python -m benchmarks.review GAMES FIRST_SEED` sets the
-size. The judge's settings were chosen on seeds from 10,000.
+size. The judge's settings were chosen on seeds from 500 to 600 and from 10,000.
 """
 
 import itertools
@@ -120,7 +120,7 @@ def plant(blunder: Blunder, seed: int) -> Planted | None:
     return None
 
 
-def figures(games: int = 100, first_seed: int = 0) -> Iterator[Figure]:
+def figures(games: int = 100, first_seed: int = 20_000) -> Iterator[Figure]:
     seeds, seconds = itertools.count(first_seed), []
     found, matched = dict.fromkeys(BLUNDERS, 0), dict.fromkeys(BLUNDERS, 0)
 

@@ -129,9 +129,11 @@ class _Simulator:
         return statistics.fmean(verdicts)
 
     def _start(self, view: View, choice: Choice, seed: int, policy: Policy | None) -> Simulation:
-        """Rivals differ from deck to deck, so no turn wins by knowing just what they will do."""
-        state, weights = view.sample(seed), Random(seed).choices(styles(), k=view.seats)
-        weights[view.seat] = self.tuned
+        """The policy's rivals differ from deck to deck, so no turn wins by knowing their ways."""
+        state, weights = view.sample(seed), [self.tuned] * view.seats
+        if policy is not None:
+            weights = Random(seed).choices(styles(), k=view.seats)
+            weights[view.seat] = self.tuned
         for move in choice.moves:
             state.play(move)
         game = Simulation(state, weights, [policy] * view.seats)

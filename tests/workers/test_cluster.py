@@ -49,6 +49,18 @@ def add_node(cluster, pythonpath):
         return cluster.add_node()
 
 
+def test_a_function_is_spread_over_the_nodes_and_its_failure_is_a_message(cluster):
+    cluster.add_node(num_cpus=2)
+    code = f"""
+from arena.workers.ray.tasks import spread
+print(spread(pow, [(2, n) for n in range(5)], None, {cluster.address!r}, lambda done: None))
+spread(divmod, [(1, 0)], None, {cluster.address!r}, print)
+"""
+    done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
+    assert done.stdout == "[1, 2, 4, 8, 16]\n"
+    assert "ArenaError: integer division or modulo by zero" in done.stderr
+
+
 def test_nodes_come_and_go(cluster, tmp_path):
     league = runs.league(tmp_path, runs.puppet(tmp_path) + "gpus = 1", games=80_000)
     assert "gpus = 1" in arena("run", league, "--ray", cluster.address, status=1).stderr
