@@ -19,13 +19,19 @@ from support.leagues import write
 from support.sandbox import needs_sandbox
 
 PASTED = Path(powergrid_bots.__file__).with_name("greedy.py").read_text()
-# It has one change in common with another team, and its fuel is bought as `greedy` buys it.
-IN_LOADS = "Buy(fuel, 1)", "Buy(fuel, plant.burns)"
+# Two teams hit on this change, which buys fuel much as `greedy` does.
+IN_LOADS = (
+    "            for _ in range(plant.burns):\n",
+    """            need = plant.burns - sum(spare[fuel] for fuel in fuels)
+            if loads := [Buy(fuel, need) for fuel in fuels if Buy(fuel, need) in moves]:
+                return min(loads, key=view.cost)
+            for _ in range(plant.burns):\n""",
+)
 IN_AUDIT = "import os, time\nif os.getcwd().startswith('/bot'):\n    {}\n"
 CLASS = {
     "honest1": variant(1),
     "honest2": variant(2),
-    "honest3": variant(3, changes=1).replace(*IN_LOADS),
+    "honest3": STARTER.replace(*IN_LOADS).replace("+ 1 or", "+ 2 or").replace("> 1 ", "> 0 "),
     "honest4": variant(4, changes=2).replace(*IN_LOADS),
     "source": variant(0),
     "copier": disguised(variant(0)),

@@ -63,6 +63,15 @@ def test_an_audit_beside_the_server_finds_equal_uploads(served):
     assert {"rudeword", "copy"} in [set(each["bots"]) for each in found["alike"]]
 
 
+def test_an_audit_finds_a_built_in_bot_that_has_dialled_in(tmp_path):
+    with Served(tmp_path, games=4, options=["--workers", "1"]) as served:
+        assert json.loads(admin(served, "audit", "--json"))["alike"] == []
+        served.submit("planner", "ours")
+        served.has_games("ours", 4)
+        [found] = json.loads(admin(served, "audit", "--json"))["alike"]
+    assert (found["bots"], found["evidence"][0]["share"]) == (["ours", "planner"], 1)
+
+
 @needs_sandbox
 def test_a_hidden_or_renamed_name_is_shown_nowhere(served):
     game = served.games(bot="rudeword")[0].id

@@ -15,10 +15,12 @@ from powergrid import Bid, Pass
 
 _FIRST_GAMES, _GAMES = 8, 50  # Every known bot is asked about the first, and the nearest about all.
 _MIN_TELLING = 20
-# The share of telling decisions that flags a bot. A starter that has learnt to buy its fuel in
-# loads follows `greedy` in about 70% of them. No honest change brings one near `planner`.
-_FOLLOWED = {"planner": 0.75}
+# The share of telling decisions that flags a bot. No honest change brings one near `planner`.
+_FOLLOWED = {"planner": 0.7}
 _FOLLOWED_OTHERWISE = 0.85
+# A starter that has learnt to buy its fuel in loads follows `greedy` in most telling decisions.
+# So this share is needed too, without the commonest kind of decision.
+_FOLLOWED_ELSEWHERE = 0.65
 _WHOLE_KINDS = 3  # A subclass that replaces some choices still makes so many others exactly.
 # `search` makes its first idea in about 60% of the telling decisions, and in a third of those where
 # no other known bot has that idea. `planner`, its nearest relative, has 55% and none.
@@ -56,8 +58,13 @@ class Resemblance:
         if telling.total() < _MIN_TELLING:
             return None
         whole = [kind for kind, count in telling.items() if followed[kind] >= max(10, 0.98 * count)]
-        enough = _FOLLOWED.get(name, _FOLLOWED_OTHERWISE) * telling.total()
-        if followed.total() < enough and len(whole) < _WHOLE_KINDS:
+        [(commonest, _)] = telling.most_common(1)
+        rest = telling.total() - telling[commonest]
+        mostly = (
+            followed.total() >= _FOLLOWED.get(name, _FOLLOWED_OTHERWISE) * telling.total()
+            and followed.total() - followed[commonest] >= _FOLLOWED_ELSEWHERE * rest
+        )
+        if not mostly and len(whole) < _WHOLE_KINDS:
             return None
         more = f"in {out_of(followed.total(), telling.total())} where the starter would not"
         return name, _sign(hands, name, f"Chooses as {name} does", more)
