@@ -67,6 +67,7 @@ def test_an_audit_finds_a_built_in_bot_that_has_dialled_in(tmp_path):
     with Served(tmp_path, games=4, options=["--workers", "1"]) as served:
         assert json.loads(admin(served, "audit", "--json"))["alike"] == []
         served.submit("planner", "ours")
+        wait_until(lambda: served.row("ours"))
         served.has_games("ours", 4)
         [found] = json.loads(admin(served, "audit", "--json"))["alike"]
     assert (found["bots"], found["evidence"][0]["share"]) == (["ours", "planner"], 1)
