@@ -7,13 +7,14 @@ from collections import Counter
 from contextlib import closing
 from dataclasses import replace
 from statistics import fmean
+from types import SimpleNamespace
 
 import pytest
 
 import arena as api
 from arena.cli.main import main
 from arena.model.games import bare_moves, pack
-from arena.reports.play_stats import Holdings, Loss, seat_facts, shortfall, statistics
+from arena.reports.play_stats import Holdings, Loss, _cause, seat_facts, shortfall, statistics
 from arena.results.reader import Results
 from arena.terminal.profiles import comparison, overview
 from powergrid import Build, Buy, Phase, parse_move
@@ -179,3 +180,10 @@ def test_a_replay_closes_each_round_with_a_line_for_each_player(league_of, run):
     assert [int(number) for number, _ in closings] == list(range(1, record.rounds + 1))
     for seat in record.seats:
         assert re.search(rf"{seat.bot} +\d+ +\d+ +{seat.powered} +{seat.money} ", closings[-1][1])
+
+
+@pytest.mark.parametrize("loss", [Loss.CAPACITY, Loss.ENDED])
+def test_no_finding_sets_a_number_against_itself(loss):
+    cause = SimpleNamespace(share=0.5, final=Holdings(14.81, 14.79, 14.79, 20), behind=2)
+    said = _cause(SimpleNamespace(lost={loss: cause}), loss, "mine")
+    assert said.count("14.8") == 1
