@@ -58,7 +58,7 @@ def decisions(folder: Path, games: int, passes: int) -> Iterator[Figure]:
     """The kinds of bot take turns, so that a noisy machine slows them all."""
     kinds = [
         ("a Python bot in a file", IN_FILE, 3.2),
-        ("the same in the sandbox", SANDBOXED, 3.7),
+        ("a Python bot in the sandbox", SANDBOXED, 3.7),
         ("a bare stdio bot in C++", _BARE, 4.5),
     ]
     _timed_run(folder, _BARE, 4)  # This builds it.

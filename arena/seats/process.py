@@ -146,7 +146,7 @@ class Process:
     def fault(self) -> Faulted | None:
         """Why the process is gone, if it is."""
         # The thread that waits for it learns its status a moment after it has gone.
-        running = self.status is None and psutil.pid_exists(self._leader.pid)
+        running = self.status is None and _exists(self._leader.pid)
         if self.verdict is None and running:
             return None
         self.stop()
@@ -273,6 +273,16 @@ def how_it_ended(status: int) -> str:
     with contextlib.suppress(ValueError):
         return f"was killed by {signal.Signals(-status).name}"
     return f"was killed by signal {-status}"
+
+
+def _exists(pid: int) -> bool:
+    if sys.platform == "win32":
+        return psutil.pid_exists(pid)
+    try:
+        os.kill(pid, 0)  # psutil would read /proc too, and this is asked thrice for each game.
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)
+    return True
 
 
 def _thread(target: Callable[[], None]) -> threading.Thread:

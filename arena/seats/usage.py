@@ -75,7 +75,8 @@ class ProcessTree:
     @property
     def alone(self) -> bool:
         """Whether `usage` has been read, and has only ever found one thread of the bot's."""
-        return self._meter.most_threads == (1 if self.main is self._root else 2)
+        threads = 1 if self.main is self._root else 2  # A sandbox's first process is ours.
+        return _LISTS_CHILDREN and self._meter.most_threads == threads
 
     def cpu_time(self, *, ended: bool = False) -> float:
         """The seconds used so far. Once the processes have `ended`, this is the last count."""

@@ -66,8 +66,9 @@ class Compact(Encoding):
 
     plain_moves: ClassVar = {}
     _observes = False
+    # These are as the bot was last told them.
     _areas: tuple[str, ...] = ()
-    _free = _bank = -1.0  # as the bot was last told them
+    _free = _bank = -1.0
 
     def start(self, seating: Seating) -> bytes:
         terms = _packed_terms(seating.board, seating.rules, seating.seats, seating.clocks)
@@ -78,7 +79,7 @@ class Compact(Encoding):
         same_clock = free == self._free and bank == self._bank
         if same_clock and view.areas is self._areas and not self._observes:
             return _VIEW_FOLLOWS + pack_view(view)
-        # Somebody else's referee need not name the areas at the start.
+        # The areas go too, since somebody else's referee need not name them at the start.
         self._areas, self._free, self._bank = view.areas, free, bank
         request = _VIEW_FOLLOWS + pack_view(view)
         return _request(_DECISION, (request, free, bank, view.areas, self._observed(history)))
@@ -200,7 +201,8 @@ class _Game:
 def _serve(requests: int, replies: int) -> None:
     """Answer requests until there are no more. None is sent before the last has its reply."""
     game: Any = None
-    lines, size = _Lines(), _HEADER.size  # A view is written at once, so one read gets all of it.
+    lines, size = _Lines(), _HEADER.size
+    # A view is written at once, and each game's first decision tells its size, so one read gets it.
     while request := os.read(requests, size):
         try:
             if kind := request[0]:
