@@ -94,8 +94,8 @@ class _Notes:
 class Driver:
     """The caller of one Python bot's methods. Whatever goes wrong in them raises `Faulted`.
 
-    A bot that is `alone` has the process to itself. Its class is found once, its folder stays
-    entered, and the process's CPU time is counted from outside.
+    A bot that is `alone` has the process to itself. Its class is found once, and its CPU time is
+    counted from outside.
     """
 
     def __init__(self, bot: BotSpec | Callable[[], Bot] | Bot, *, alone: bool = False) -> None:
@@ -108,7 +108,6 @@ class Driver:
         self._observed = 0
         self.idle_time = 0.0  # the seconds of its decisions in which it was not on a core
         self._cpu_read, self._cpu_read_expires = 0.0, math.inf if alone else 0.0
-        self._shared_folder = None if alone else self._folder
 
     def option_defaults(self, names: Sequence[str]) -> dict[str, Any]:
         """The values that the bot gives these options when nobody sets them, if they are plain."""
@@ -136,8 +135,8 @@ class Driver:
     ) -> tuple[Move, float]:
         """The bot's move and the seconds that it took. `free` is what is left of the move time."""
         # The referee's hottest path: it spells out what `_call` does, and sets the clock directly.
-        if self._shared_folder:
-            self._shared_folder.enter()
+        if self._folder:
+            self._folder.enter()
         self._history = history
         clock = self._clock
         clock._move = self._free if free is None else free

@@ -4,13 +4,16 @@ import os
 import re
 from dataclasses import replace
 
+import psutil
 import pytest
 
 from arena.model.bots import Limits
+from arena.referee import play_game
 from arena.seats import child
 from arena.seats.cores import Cores
+from support.cli import wait_until
 from support.sandbox import needs_sandbox
-from support.tables import RecordingPool, file_bot
+from support.tables import RecordingPool, file_bot, game
 
 # It reads /proc, as a library in C would, because asking `os` gives a bot its cores back.
 BOT = """
@@ -126,3 +129,24 @@ def test_a_system_without_affinity_plays_on(play, two_cores, monkeypatch):
 @needs_sandbox
 def test_a_confined_bot_never_has_more_than_the_shared_core(play):
     assert [play(sandbox=True)[0].bit_count() for _ in range(3)] == [1, 1, 1]
+
+
+@needs_sandbox
+def test_a_confined_bot_on_the_shared_core_is_paused_in_every_turn_of_a_rival(play):
+    bot, looks = replace(file_bot("steady.py"), sandbox=True), []
+    with RecordingPool() as pool:
+        pool.play(bot, seats=2, max_rounds=1)
+        spec = game(bot, seats=2, seed=2, max_rounds=1)
+        confined, rival = map(pool.seat, spec.bots)
+        decide = rival.decide
+
+        def look_and_decide(*question):
+            process = confined._child.process.tree.main
+            wait_until(lambda: process.status() == psutil.STATUS_STOPPED)
+            looks.append((set(process.cpu_affinity()), os.sched_getaffinity(0)))
+            return decide(*question)
+
+        rival.decide = look_and_decide
+        assert not any(seat.fault for seat in play_game(spec, [confined, rival]).seats)
+    assert looks
+    assert all(own == referees and len(own) == 1 for own, referees in looks)
