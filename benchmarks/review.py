@@ -1,7 +1,7 @@
 """Whether a review finds a blunder that was planted in a game of `planner`, and how long it takes.
 
 It takes about five minutes of one core. `python -m benchmarks.review GAMES FIRST_SEED` sets the
-size. The judge's settings were chosen on seeds from 500 to 600 and from 10,000.
+size. The judge's settings were chosen on seeds below 11,000.
 """
 
 import itertools
