@@ -57,7 +57,7 @@ def figures() -> Iterator[Figure]:
     yield Figure("a bare gRPC stream echo", bare * 1e6, "µs")
     yield Figure("a decision over gRPC", over_grpc * 1e6, "µs")
     ratio = statistics.median(decision / echoed for decision, echoed, _ in passes[1:])
-    yield Figure("a decision over gRPC, in echoes", ratio, "times", at_most=2)
+    yield Figure("a decision over gRPC, in echoes", ratio, "times", at_most=1.6)
     yield Figure("a decision over stdio", over_stdio * 1e6, "µs")
 
 

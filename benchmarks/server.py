@@ -1,7 +1,9 @@
 """How soon a submitted bot is rated, and how a server bears a crowd of bots and watchers.
 
 The crowd speaks the protocol from this one process, each member over a connection of its own.
-`python -m benchmarks.server SECONDS` tries it for less than the full ten minutes.
+`python -m benchmarks.server SECONDS` tries it for less than the full ten minutes. With a CHECKOUT
+after that, it also compares a game's CPU time with that of 1232c6f, each serving its own crowd.
+It takes a checkout of that commit, after `make setup-base+rl`.
 """
 
 import asyncio
@@ -23,23 +25,34 @@ import psutil
 from arena.results.reader import Results
 from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
-from arena.v1.bot_pb2 import PlayResponse
+from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from arena.wire.messages import READY
 from benchmarks.measure import Figure, report
 
 BOTS, WATCHERS, SECONDS = 50, 100, 600
 
 _ARENA = [sys.executable, "-P", "-m", "arena"]
-STARTER = Path(__file__).parents[1] / "examples/file/bot.py"
+_ROOT = Path(__file__).parents[1]
+STARTER = _ROOT / "examples/file/bot.py"
 _SUBMISSIONS = 5
 _LEAGUE = """
 games_per_bot = {games}
 bots = [{{ name = "greedy" }}, {{ name = "random" }}]
 server = {{ bots_per_owner = 100, submissions_per_minute = 100 }}
 """
+_PASSES, _PASS_SECONDS = 3, 30
+# This runs in either checkout, on the benchmark that it has.
+_CPU_OF_A_GAME = """
+import asyncio, sys
+sys.path.append(sys.argv[1])
+from benchmarks.server import _LEAGUE, _Crowd, serving
+with serving(_LEAGUE.format(games=1_000_000)) as (address, server, folder):
+    figures = asyncio.run(_Crowd(address, server, folder / "league.db").measure(float(sys.argv[2])))
+print(next(figure.value for figure in figures if "CPU" in figure.name))
+"""
 
 
-def figures(seconds: float = SECONDS) -> Iterator[Figure]:
+def figures(seconds: float = SECONDS, release: Path | None = None) -> Iterator[Figure]:
     with serving(_LEAGUE.format(games=20)) as (address, _, folder):
         times = [_first_rated_game(address, folder, f"bot{n}") for n in range(_SUBMISSIONS)]
     yield Figure(
@@ -47,6 +60,19 @@ def figures(seconds: float = SECONDS) -> Iterator[Figure]:
     )
     with serving(_LEAGUE.format(games=1_000_000)) as (address, server, folder):
         yield from asyncio.run(_Crowd(address, server, folder / "league.db").measure(seconds))
+    if release:
+        then, now = (release / ".venv/bin/python", release), (Path(sys.executable), _ROOT)
+        seconds = min(seconds, _PASS_SECONDS)
+        passes = [(_cpu_in(*then, seconds), _cpu_in(*now, seconds)) for _ in range(_PASSES)]
+        ratio = statistics.median(new / old for old, new in passes)
+        yield Figure(
+            "the server's CPU time for a game, against 1232c6f", ratio, "times", at_most=0.4
+        )
+
+
+def _cpu_in(python: Path, checkout: Path, seconds: float) -> float:
+    command = [str(python), "-B", "-P", "-c", _CPU_OF_A_GAME, str(checkout), str(seconds)]
+    return float(subprocess.check_output(command))
 
 
 @contextlib.contextmanager
@@ -132,18 +158,15 @@ class _Crowd:
     async def _play(self, name: str) -> None:
         async with self._connect() as channel:
             call: Any = ArenaServiceStub(channel).DialIn()
-            await call.write(pb.DialInRequest(entry=pb.Entry(name=name)))
-            async for response in call:
-                self._accepted += response.HasField("accepted")
-                request = response.play.request
-                if request.HasField("start"):
-                    answer = READY
-                elif request.HasField("decision"):
-                    answer = PlayResponse(move=random.choice(request.decision.legal_moves).move)
-                else:
-                    continue
-                reply = pb.Reply(stream=response.play.stream, response=answer)
-                await call.write(pb.DialInRequest(reply=reply))
+            await call.write(pb.DialInRequest(entry=pb.Entry(name=name), batches=True))
+            async for first in call:
+                replies = []
+                for response in (first, *first.more):
+                    self._accepted += response.HasField("accepted")
+                    if answer := _answer(response.play.request):
+                        replies.append(pb.Reply(stream=response.play.stream, response=answer))
+                if replies:
+                    await call.write(pb.DialInRequest(reply=replies[0], more_replies=replies[1:]))
 
     async def _watch(self, number: int) -> None:
         async with self._connect() as channel:
@@ -167,5 +190,11 @@ class _Crowd:
         return time.monotonic() - since
 
 
+def _answer(request: PlayRequest) -> PlayResponse | None:
+    if request.HasField("decision"):
+        return PlayResponse(move=random.choice(request.decision.legal_moves).move)
+    return READY if request.HasField("start") else None
+
+
 if __name__ == "__main__":
-    sys.exit(not report(figures(float(sys.argv[1]))))
+    sys.exit(not report(figures(float(sys.argv[1]), *map(Path, sys.argv[2:3]))))

@@ -28,7 +28,7 @@ from arena.v1 import arena_pb2 as pb
 from arena.v1.arena_pb2_grpc import ArenaServiceStub
 from arena.v1.bot_pb2 import PlayRequest, PlayResponse
 from arena.wire import connections, messages
-from arena.wire.connections import QUIET, Refusal, cause_in, keepalive
+from arena.wire.connections import MAX_BATCH, QUIET, Refusal, cause_in, keepalive
 
 _REDIAL = 0.5  # seconds between attempts to reach a server that has gone
 
@@ -266,6 +266,7 @@ class DialIn:
         self.games: dict[int, _RelayedGame] = {}  # those under way, by the number of their stream
         self._start_time = Clocks().start
         self._accepted = self._resuming = self._leaving = False
+        self._batches = False  # True if this call's server takes many replies in one message.
         self._silence = connections.Silence()
         self._ended = threading.Event()
 
@@ -299,17 +300,18 @@ class DialIn:
 
     def _call(self) -> None:
         """Make one call. It raises only if dialling again would be of no use."""
-        outbox = _Outbox()
-        outbox.put(pb.DialInRequest(entry=self._entry, resume=self._resuming))
+        outbox, self._batches = _Outbox(), False
+        outbox.put(pb.DialInRequest(entry=self._entry, resume=self._resuming, batches=True))
         outbox.put(_HEARTBEAT)
         self._outbox, client = outbox, self._client
         if self._leaving:
             return
         try:
             with client.explaining(reached=self._accepted):
-                responses = client.stub.DialIn(iter(outbox.get, None), metadata=client.metadata)
-                for response in responses:
-                    self._take(response)
+                writes = in_batches(outbox, lambda: self._batches)
+                for response in client.stub.DialIn(writes, metadata=client.metadata):
+                    for each in (response, *response.more):
+                        self._take(each)
         except Away as away:
             if not self._accepted:
                 raise
@@ -334,6 +336,7 @@ class DialIn:
                     game.cancel()
             case "welcome":
                 self._start_time = _SHARE_OF_START * response.welcome.start_seconds
+                self._batches = response.welcome.batches
                 self._tell(response.welcome)
             case "accepted":
                 self._accepted = self._resuming = True
@@ -353,6 +356,29 @@ class DialIn:
             self.games[number].requests.put(request)
         if request.HasField("game_over"):
             self.games.pop(number, None)
+
+
+def in_batches(outbox: _Outbox, allowed: Callable[[], bool]) -> Iterator[pb.DialInRequest]:
+    """Replies that have queued up behind a write go out together. None waits for another."""
+    write: pb.DialInRequest | None = None
+    for request in iter(outbox.get, None):
+        if write is None:
+            write = request
+        elif allowed() and _can_join(write, request):
+            write.more_replies.append(request.reply)
+        else:
+            yield write
+            write = request
+        if outbox.empty():
+            yield write
+            write = None
+
+
+def _can_join(write: pb.DialInRequest, request: pb.DialInRequest) -> bool:
+    if not (write.HasField("reply") and request.HasField("reply")):
+        return False
+    size = write.ByteSize() + request.ByteSize()
+    return len(write.more_replies) + 1 < MAX_BATCH and size <= CHUNK_BYTES
 
 
 class _RelayedGame(NamedTuple):

@@ -141,7 +141,7 @@ class Relay:
 
 def _forward(decision: PlayRequest, stream: Stream) -> PlayResponse:
     """Pass a decision on unread, which is much quicker than to read it and write it again."""
-    stream.send(decision)
+    stream.send(decision.SerializeToString())
     try:
         reply = stream.receive()
     except Dropped as drop:

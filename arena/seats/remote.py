@@ -20,8 +20,8 @@ from arena.seats.launch import Workspace
 from arena.seats.process import Process, reserve_port
 from arena.seats.seat import Seat
 from arena.seats.stopwatch import ReadUsage, Timer
-from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayRequest, PlayResponse
-from arena.wire import messages
+from arena.v1.bot_pb2 import FAULT_KIND_MEMORY, PlayResponse
+from arena.wire import messages, tasks
 from arena.wire.connections import Dialer
 from arena.wire.streams import Aborted, Dropped, Stream
 from powergrid import Move, Result, View
@@ -55,7 +55,7 @@ class RemoteSeat(Seat):
 
     def start(self, seating: Seating) -> None:
         self._seating = seating
-        self._start = messages.start(seating, self._options)
+        self._start = messages.start(seating, self._options).SerializeToString()
         self.timer = Timer(seating.clocks, self._alarm, self._usage)
         self._started = True
         retry = functools.partial(self._retry, seating.clocks.start, None)
@@ -67,11 +67,13 @@ class RemoteSeat(Seat):
         if free is None:
             free = self._seating.clocks.move
 
-        def ask(elapsed: float) -> PlayRequest:
+        def ask(elapsed: float) -> bytes:
             free_left, overrun = max(0.0, free - elapsed), max(0.0, elapsed - free)
             return messages.decision(view, history[self._moves_sent :], free_left, bank - overrun)
 
         request = ask(0.0)  # It is built before the bot's clock starts.
+        if self._stream:
+            self._stream.wait_for_turn()
         limit = free + bank if self._seating.timed else math.inf
         reply, seconds = self.timer.wait(functools.partial(self._retry, limit, ask), request, limit)
         self._moves_sent = len(history)
@@ -81,9 +83,10 @@ class RemoteSeat(Seat):
 
     def finish(self, result: Result, history: History) -> None:
         if stream := self._stream:
+            request = messages.game_over(result, history[self._moves_sent :])
             self.timer.start(_GAME_OVER_TIMEOUT)
             with contextlib.suppress(Dropped, Faulted, Voided):
-                stream.send(messages.game_over(result, history[self._moves_sent :]))
+                stream.send(request.SerializeToString(), last=True)
                 stream.receive()
 
     def stream(self) -> Stream | None:
@@ -95,7 +98,7 @@ class RemoteSeat(Seat):
         self._hang_up()
 
     def _retry(
-        self, limit: float, ask: Callable[[float], PlayRequest] | None, request: PlayRequest
+        self, limit: float, ask: Callable[[float], bytes] | None, request: bytes
     ) -> PlayResponse | None:
         """The reply, or None if the bot was there but time ran out. It redials as needed.
 
@@ -126,7 +129,7 @@ class RemoteSeat(Seat):
                     raise Faulted(FaultKind.CRASH, str(drop)) from drop
                 lost = drop
             give_up = min(give_up, timer.elapsed + timeout)
-            time.sleep(delay)
+            tasks.blocking(functools.partial(time.sleep, delay))
             delay = min(2 * delay, _MAX_RETRY_DELAY)
             if timer.expired or timer.elapsed > give_up:
                 break
@@ -139,7 +142,7 @@ class RemoteSeat(Seat):
             return None
         return self._ask(self._start, "ready")
 
-    def _ask(self, request: PlayRequest, wanted: str) -> PlayResponse | None:
+    def _ask(self, request: bytes, wanted: str) -> PlayResponse | None:
         assert self._stream
         self._stream.send(request)
         reply = self._stream.receive()
@@ -210,18 +213,18 @@ class GrpcChild(Child):
         return _ChildStream(self, self._dialer.open())
 
 
-class _ChildStream:
+class _ChildStream(Stream):
     """A stream to a child. If it breaks, the error says what happened to the process."""
 
     def __init__(self, child: GrpcChild, stream: Stream) -> None:
         self._child, self._stream = child, stream
         self._closed = False
 
-    def send(self, request: PlayRequest) -> None:
+    def send(self, request: bytes, *, last: bool = False) -> None:
         # A command that forgets to end its stream after the game is not hung.
-        self._child.owes_reply = not request.HasField("game_over")
+        self._child.owes_reply = not last
         self._child.process.resume()
-        self._stream.send(request)
+        self._stream.send(request, last=last)
 
     def receive(self) -> PlayResponse | None:
         child = self._child

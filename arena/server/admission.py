@@ -18,7 +18,8 @@ from arena.model.leagues import (
 from arena.reports import protobuf
 from arena.server.contest import Contest
 from arena.server.handling import log, notices, on_a_thread
-from arena.server.links import Inbound, Outbound
+from arena.server.inbound import Inbound
+from arena.server.links import Outbound
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 from arena.wire.streams import Stream

@@ -28,7 +28,7 @@ class Update:
 
     edition: int
     standings: Standings
-    message: pb.WatchStandingsResponse
+    message: bytes  # a `WatchStandingsResponse`, serialised once for all watchers
 
     @cached_property
     def whole(self) -> pb.GetStandingsResponse:
@@ -110,7 +110,8 @@ class Broadcast:
         edition, progress = self._contest.registry.edition, self._contest.progress
         snapshot, cost = await asyncio.to_thread(self._ask)
         snapshot = snapshot._replace(progress=progress)  # This is newer than the file's.
-        self._update = Update(edition, snapshot.standings, protobuf.snapshot_message(snapshot))
+        message = protobuf.snapshot_message(snapshot).SerializeToString()
+        self._update = Update(edition, snapshot.standings, message)
         self._contest.standings = snapshot.standings
         self._published.set()
         self._published = asyncio.Event()

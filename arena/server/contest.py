@@ -20,7 +20,8 @@ from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
 from arena.server.entry_rules import EntryRules
 from arena.server.handling import notices
-from arena.server.links import Inbound, Outbound, allowances
+from arena.server.inbound import Inbound
+from arena.server.links import Outbound, allowances
 from arena.server.registry import Member, Registry
 from arena.server.upkeep import Upkeep
 from arena.v1 import arena_pb2 as pb
@@ -107,7 +108,7 @@ class Contest:
                 member = self.registry.versions.get(entrant.key)
                 if isinstance(connection := member and member.connection, Inbound):
                     message = protobuf.game_message(game, entrant.owner_id or 0)
-                    connection.send(pb.DialInResponse(game=message))
+                    connection.send(pb.DialInResponse(game=message), urgent=False)
                 elif connection:
                     connection.checked = time.monotonic()
                     if seat.fault and seat.fault.kind is FaultKind.UNREACHABLE:

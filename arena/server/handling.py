@@ -13,6 +13,9 @@ from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any, TypeVar
 
+import grpc
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import Message
 from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
@@ -78,7 +81,19 @@ class _Format(logging.Formatter):
         return _TOKEN.sub("[token]", plain(super().format(record)))
 
 
-def refusing(call: Call) -> Call:
+def handler(method: MethodDescriptor, call: Call) -> Any:
+    """What gRPC needs of a call. Unlike the generated code, it lets the call write bytes too."""
+    requests = "stream" if method.client_streaming else "unary"
+    responses = "stream" if method.server_streaming else "unary"
+    make = getattr(grpc, f"{requests}_{responses}_rpc_method_handler")
+    return make(_refusing(call), getattr(pb, method.input_type.name).FromString, serialised)
+
+
+def serialised(response: Message | bytes) -> bytes:
+    return response if isinstance(response, bytes) else response.SerializeToString()
+
+
+def _refusing(call: Call) -> Call:
     """Wrap one of the service's calls, so that its refusal is logged and becomes its status."""
 
     async def answer(request: Any, context: Context) -> Any:

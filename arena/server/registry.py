@@ -27,7 +27,8 @@ from arena.results.tokens import Tokens
 from arena.results.writer import Writer
 from arena.schedules.pairing import Player
 from arena.server.handling import notices
-from arena.server.links import Inbound, Outbound
+from arena.server.inbound import Inbound
+from arena.server.links import Outbound
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 from arena.wire.streams import Dropped, Stream
@@ -269,6 +270,10 @@ class Registry:
     def knows(self, text: str) -> bool:
         """Whether a bot has ever had this name."""
         return name_key(self.bots.first(text)) in self.holders
+
+    def is_dialled_in(self, bot: BotSpec) -> bool:
+        member = self.versions.get((bot.name, bot.version))
+        return isinstance(member and member.connection, Inbound)
 
     def _submitter(self, bot: Entrant) -> str | None:
         submitted = bot.submitted and bot.owner_id

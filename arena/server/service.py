@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from types import SimpleNamespace
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 from urllib.parse import unquote
 
-from grpc import StatusCode, aio
+from grpc import StatusCode, aio, method_handlers_generic_handler
 
 from arena.errors import ArenaError, InputError
 from arena.model.bots import LOCAL_OWNER
@@ -26,20 +25,19 @@ from arena.server.handling import (
     arrival_at_page,
     first_message,
     first_of,
+    handler,
     is_forwarded,
     log,
     on_a_thread,
     open_stream,
     reading,
-    refusing,
     token_of,
 )
+from arena.server.inbound import Inbound, Pacer
 from arena.server.intake import Intake, News
-from arena.server.links import Inbound
 from arena.server.teams import Teams
 from arena.v1 import arena_pb2 as pb
-from arena.v1.arena_pb2_grpc import add_ArenaServiceServicer_to_server
-from arena.wire import connections
+from arena.wire import connections, tasks
 from arena.wire.connections import Refusal
 
 T = TypeVar("T")
@@ -68,10 +66,12 @@ class Service:
         self._reader = ThreadPoolExecutor(1, "reader")
         self._informer = ThreadPoolExecutor(1, "informer")  # An upload never waits for a replay.
         self._under_way = Counter[str]()  # the calls that have a limit, by their kind
+        self._pacer = Pacer(tasks.Loop(asyncio.get_running_loop()))
+        contest.threads.share(self._pacer.loop, self._registry.is_dialled_in)
 
     def add_to(self, server: aio.Server) -> None:
-        calls = {call.name: refusing(getattr(self, call.name)) for call in SERVICE.methods}
-        add_ArenaServiceServicer_to_server(cast(Any, SimpleNamespace(**calls)), server)
+        calls = {call.name: handler(call, getattr(self, call.name)) for call in SERVICE.methods}
+        server.add_generic_rpc_handlers([method_handlers_generic_handler(SERVICE.full_name, calls)])
 
     def close(self) -> None:
         self._reader.shutdown(cancel_futures=True)
@@ -117,15 +117,15 @@ class Service:
             raise
 
     async def DialIn(self, requests: AsyncIterator[pb.DialInRequest], context: Context) -> None:
-        owner, inbound = self._owner(context), Inbound()
+        owner = self._owner(context)
         first = await first_message(requests, "entry", "an entry")
-        silence = connections.Silence()
+        inbound, silence = Inbound(self._pacer, batches=first.batches), connections.Silence()
         await open_stream(context)
         log.info("%s dials in from %s", owner, peer := context.peer())
         try:
             await first_of(
                 self._enter(owner, first, inbound),
-                self._receive_all(owner, requests, inbound, silence),
+                self._receive_all(owner, context, inbound, silence),
                 _until_silent(silence),
                 _send_all(inbound, context),
                 self._until_revoked(owner, context, inbound),
@@ -238,6 +238,7 @@ class Service:
             league=league.name,
             games_per_bot=self._contest.matchmaker.wanted,
             start_seconds=league.clocks.start,
+            batches=True,
         )
         inbound.send(pb.DialInResponse(welcome=welcome))
         if request.resume:
@@ -248,20 +249,16 @@ class Service:
         await asyncio.Future()  # The call goes on until one of its other tasks ends.
 
     async def _receive_all(
-        self,
-        owner: str,
-        requests: AsyncIterator[pb.DialInRequest],
-        inbound: Inbound,
-        silence: connections.Silence,
+        self, owner: str, context: Context, inbound: Inbound, silence: connections.Silence
     ) -> None:
         outages = self._contest.threads.host.outages
-        async for request in requests:
+        while isinstance(request := await context.read(), pb.DialInRequest):
             kind = request.WhichOneof("request")
             silence.heard(heartbeat=kind == "heartbeat")
             outages.heard(owner, heartbeat=kind == "heartbeat" and not inbound.leaving)
             match kind:
                 case "reply":
-                    inbound.deliver(request.reply)
+                    inbound.deliver(request)
                 case "heartbeat":
                     inbound.send(pb.DialInResponse(heartbeat=pb.Heartbeat()))
                 case "leave":
@@ -372,8 +369,5 @@ async def _until_silent(silence: connections.Silence) -> None:
 
 
 async def _send_all(inbound: Inbound, context: Context) -> None:
-    while (response := await inbound.outbox.get()) is not None:
-        await context.write(response)
-        if response.HasField("farewell"):
-            return
-    raise Refusal(StatusCode.UNAVAILABLE, "the server has ended the call. Dial again")
+    if not await inbound.send_all(context.write):
+        raise Refusal(StatusCode.UNAVAILABLE, "the server has ended the call. Dial again")

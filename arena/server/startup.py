@@ -1,6 +1,7 @@
 """Starting a server, with the checks of its certificate, address and limits, and stopping it."""
 
 import errno
+import gc
 import os
 import ssl
 import sys
@@ -126,6 +127,7 @@ class Serving(play.Job):
         log.info("Serving %s at %s", self.league.name, self.address.target)
         self.started(self.address, f"127.0.0.1:{self._inside}", self._intake.page_key)
         self._intake.start()
+        gc.freeze()  # A collection stops every game, so it should not look at all that is imported.
         due = 0.0
         try:
             for _ in playing:

@@ -776,11 +776,15 @@ class DialInRequest(_message.Message):
     LEAVE_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
     RESUME_FIELD_NUMBER: _builtins.int
+    BATCHES_FIELD_NUMBER: _builtins.int
+    MORE_REPLIES_FIELD_NUMBER: _builtins.int
     resume: _builtins.bool
     """With the entry: this bot was accepted before and is only coming back. There is no trial, and
     neither the deadline nor the limit on submissions applies. It is refused if the bot has been
     replaced or withdrawn meanwhile, and with NOT_FOUND if the league has never had it.
     """
+    batches: _builtins.bool
+    """With the entry: this bot reads DialInResponse.more, which saves both ends many writes."""
     @_builtins.property
     def entry(self) -> Global___Entry:
         """First, within 10 seconds, and only once."""
@@ -791,6 +795,12 @@ class DialInRequest(_message.Message):
     def leave(self) -> Global___Leave: ...
     @_builtins.property
     def heartbeat(self) -> Global___Heartbeat: ...
+    @_builtins.property
+    def more_replies(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reply]:
+        """With a reply, if the welcome has `batches`: up to 31 others, within the 64 KiB of a message.
+        Clocks run until a reply arrives, so never hold one back for another.
+        """
+
     def __init__(
         self,
         *,
@@ -799,10 +809,12 @@ class DialInRequest(_message.Message):
         leave: Global___Leave | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
         resume: _builtins.bool = ...,
+        batches: _builtins.bool = ...,
+        more_replies: _abc.Iterable[Global___Reply] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry", "heartbeat", b"heartbeat", "leave", b"leave", "reply", b"reply", "request", b"request"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["entry", b"entry", "heartbeat", b"heartbeat", "leave", b"leave", "reply", b"reply", "request", b"request", "resume", b"resume"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "entry", b"entry", "heartbeat", b"heartbeat", "leave", b"leave", "more_replies", b"more_replies", "reply", b"reply", "request", b"request", "resume", b"resume"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_request: _TypeAlias = _typing.Literal["entry", "reply", "leave", "heartbeat"]  # noqa: Y015
     _WhichOneofArgType_request: _TypeAlias = _typing.Literal["request", b"request"]  # noqa: Y015
@@ -884,6 +896,7 @@ class DialInResponse(_message.Message):
     GAME_FIELD_NUMBER: _builtins.int
     FAREWELL_FIELD_NUMBER: _builtins.int
     HEARTBEAT_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def welcome(self) -> Global___Welcome: ...
     @_builtins.property
@@ -900,6 +913,12 @@ class DialInResponse(_message.Message):
     def farewell(self) -> Global___Farewell: ...
     @_builtins.property
     def heartbeat(self) -> Global___Heartbeat: ...
+    @_builtins.property
+    def more(self) -> _containers.RepeatedCompositeFieldContainer[Global___DialInResponse]:
+        """Only if the entry came with `batches`: up to 31 responses that follow this one, in order. They
+        have no `more` of their own. A decision that waits for others is not yet on the clock.
+        """
+
     def __init__(
         self,
         *,
@@ -910,10 +929,11 @@ class DialInResponse(_message.Message):
         game: Global___Game | None = ...,
         farewell: Global___Farewell | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
+        more: _abc.Iterable[Global___DialInResponse] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "cancel", b"cancel", "farewell", b"farewell", "game", b"game", "heartbeat", b"heartbeat", "play", b"play", "response", b"response", "welcome", b"welcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "cancel", b"cancel", "farewell", b"farewell", "game", b"game", "heartbeat", b"heartbeat", "play", b"play", "response", b"response", "welcome", b"welcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["accepted", b"accepted", "cancel", b"cancel", "farewell", b"farewell", "game", b"game", "heartbeat", b"heartbeat", "more", b"more", "play", b"play", "response", b"response", "welcome", b"welcome"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_response: _TypeAlias = _typing.Literal["welcome", "play", "cancel", "accepted", "game", "farewell", "heartbeat"]  # noqa: Y015
     _WhichOneofArgType_response: _TypeAlias = _typing.Literal["response", b"response"]  # noqa: Y015
@@ -930,21 +950,25 @@ class Welcome(_message.Message):
     LEAGUE_FIELD_NUMBER: _builtins.int
     GAMES_PER_BOT_FIELD_NUMBER: _builtins.int
     START_SECONDS_FIELD_NUMBER: _builtins.int
+    BATCHES_FIELD_NUMBER: _builtins.int
     league: _builtins.str
     games_per_bot: _builtins.int
     """How many games each bot is given, at least."""
     start_seconds: _builtins.float
     """The time to answer a start. Infinity without a limit."""
+    batches: _builtins.bool
+    """This server reads DialInRequest.more_replies."""
     def __init__(
         self,
         *,
         league: _builtins.str = ...,
         games_per_bot: _builtins.int = ...,
         start_seconds: _builtins.float = ...,
+        batches: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["games_per_bot", b"games_per_bot", "league", b"league", "start_seconds", b"start_seconds"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches", "games_per_bot", b"games_per_bot", "league", b"league", "start_seconds", b"start_seconds"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -18,13 +18,14 @@ from grpc import StatusCode
 from arena.errors import ArenaError, InputError, cannot_read
 from arena.model.bots import Address
 from arena.model.games import SHUTTING_DOWN, Faulted, FaultKind, Voided
-from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+from arena.v1.bot_pb2 import PlayResponse
 from arena.wire.streams import MAX_REPLY, Aborted, Dropped, Stream
 
 ARRIVED = "arena-arrived"  # the metadata in which a page tells its server when an upload came
 QUIET = 15.0  # seconds, where the other end is known to allow pings that often
 INTERVAL = 1.0  # seconds between an entrant's heartbeats, each of which the server answers
 ENTRANT_WAITS, SERVER_WAITS = 3, 6  # intervals; the entrant is back before the server gives up
+MAX_BATCH = 32  # messages in one write of a `DialIn` call
 # Without this, a second server binds an occupied port in silence and takes half of the calls.
 SERVER_OPTIONS: Sequence[tuple[str, Any]] = (("grpc.so_reuseport", 0),)
 # The identifiers with which a certificate says that its key is RSA, P-256 or P-384.
@@ -137,7 +138,7 @@ class Dialer:
         return Aborted(f"it ended its stream with the status {code.name}: {details}")
 
 
-class _Call:
+class _Call(Stream):
     """A `Stream` that is one call of `BotService.Play`."""
 
     def __init__(self, play: Any, explain: Callable[[grpc.RpcError], Exception]) -> None:
@@ -146,9 +147,9 @@ class _Call:
         self._explain = explain
         self._closed = False
 
-    def send(self, request: PlayRequest) -> None:
-        self._requests.put(request.SerializeToString())
-        if request.HasField("game_over"):
+    def send(self, request: bytes, *, last: bool = False) -> None:
+        self._requests.put(request)
+        if last:
             self._requests.put(None)
 
     def receive(self) -> PlayResponse | None:

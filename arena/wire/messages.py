@@ -37,6 +37,7 @@ from powergrid import (
     new_game,
 )
 from powergrid.written import protobuf
+from powergrid.written.wire import framed
 
 FAULT_CODES = {kind: pb.FaultKind.Value(f"FAULT_KIND_{kind.name}") for kind in FaultKind}
 READY = pb.PlayResponse(ready=pb.Ready())
@@ -92,18 +93,16 @@ def seating_in(message: pb.Start) -> Seating:
     return Seating(board, rules, message.seats, message.seat, message.seed, clocks, areas)
 
 
-def decision(view: View, moves: History, free: float, bank: float) -> pb.PlayRequest:
-    request = pb.PlayRequest()
-    message, legal = request.decision, view.legal_moves()
-    # Serialised messages merge by being joined, so each part is serialised once and kept.
-    parts = [
+def decision(view: View, moves: History, free: float, bank: float) -> bytes:
+    """A serialised `PlayRequest`. Fields merge by being joined, so each is serialised only once."""
+    legal = view.legal_moves()
+    fields = [
+        framed(pb.Decision.VIEW_FIELD_NUMBER, view_bytes(view)),
         *map(_legal, legal, map(view.cost, legal)),
         *starmap(_played, moves),
         _clock(free, bank),
     ]
-    message.MergeFromString(b"".join(parts))
-    message.view.MergeFromString(view_bytes(view))
-    return request
+    return framed(pb.PlayRequest.DECISION_FIELD_NUMBER, b"".join(fields))
 
 
 def game_over(result: Result, moves: History) -> pb.PlayRequest:
@@ -309,4 +308,5 @@ def view_from(message: game_pb2.View, board: Board, rules: Rules) -> View:
     """Raises `SetupError` if the message is not a position."""
     message.DiscardUnknownFields()
     values = protobuf.read_view(message.SerializeToString())
-    return View.from_dict(values | {"board": board, "rules": rules})
+    values["board"], values["rules"] = board, rules
+    return View.from_dict(values)

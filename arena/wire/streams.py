@@ -17,7 +17,7 @@ from arena.programs.driver import History, Seating
 from powergrid import Move, Result, View
 
 if TYPE_CHECKING:
-    from arena.v1.bot_pb2 import PlayRequest, PlayResponse
+    from arena.v1.bot_pb2 import PlayResponse
 
 MAX_REPLY = 64 * 2**10  # bytes
 _POLL_INTERVAL = 50  # milliseconds between looks at whether the child has ended
@@ -39,10 +39,14 @@ class Aborted(Dropped):
 
 
 class Stream(Protocol):
-    """One game's requests and replies, as messages."""
+    """One game's requests and replies."""
 
-    def send(self, request: "PlayRequest") -> None:
-        """Queue a request without waiting. On a broken stream it is lost, and `receive` tells."""
+    def wait_for_turn(self) -> None:
+        """Wait, before the bot's clock starts, until a decision could be sent at once."""
+        return
+
+    def send(self, request: bytes, *, last: bool = False) -> None:
+        """Queue a serialised `PlayRequest`. On a broken stream it is lost, and `receive` tells."""
 
     def receive(self) -> "PlayResponse | None":
         """Wait for a reply. None once either end has closed the stream.

@@ -1,6 +1,8 @@
-"""The server's executor. Its games mostly wait for the network, so each has a thread."""
+"""The server's executor. Its games mostly wait for the network, so each has a thread or a task."""
 
 import contextlib
+import functools
+import math
 import queue
 import threading
 import time
@@ -14,6 +16,7 @@ from arena.model.leagues import League
 from arena.programs import plugins
 from arena.referee import Referee
 from arena.seats.seat import Seat
+from arena.wire import tasks
 from arena.wire.connections import Outages
 from arena.workers.executor import REPORT_EVERY, Executor, GameHost, Games, Report, T, cores
 
@@ -21,6 +24,7 @@ _POLL_INTERVAL = 0.02  # seconds, while games are under way on the workers
 _CHILDREN = 8  # for each bot that needs processes
 _SAMPLE = 100  # moves
 _QUICK = 0.002  # seconds of CPU for each of them, on average
+_INSTANT = 0.0001  # likewise, for a bot that may play on the event loop
 _BRIEF = Clocks(move=0.5, bank=0.0)  # for the sample: a bot may use all the time that it has
 
 
@@ -30,16 +34,20 @@ class SharedHost(GameHost):
     def __init__(self, league: League, logs: Path) -> None:
         super().__init__(league, logs, cores())
         self._slow: set[tuple[str, str]] = set()  # names and versions
+        self._instant: set[tuple[str, str]] = set()
         self.outages = Outages()
 
     def load(self, at_once: int) -> dict[str, Fault]:
-        self._slow = {(b.name, b.version) for b in self._league.bots if not self._is_quick(b)}
+        costs = {(bot.name, bot.version): self._cost(bot) for bot in self._league.bots}
+        self._slow = {key for key, cost in costs.items() if cost > _QUICK}
+        self._instant = {key for key, cost in costs.items() if cost <= _INSTANT}
         return super().load(at_once)
 
     def play(self, game: GameSpec) -> Record:
         began, record = time.monotonic(), super().play(game)
         remote = {bot.name for bot in game.bots if bot.is_entrants}
-        if remote.intersection(failed_to_answer(record)) and self.outages.since(began):
+        lost = not remote.isdisjoint(failed_to_answer(record))
+        if lost and tasks.blocking(lambda: self.outages.since(began)):
             raise Voided("every entrant was lost at once, so the server's network must have failed")
         return record
 
@@ -54,20 +62,23 @@ class SharedHost(GameHost):
             bot = replace(bot, isolate=True)
         return super().seat(bot)
 
-    def _is_quick(self, bot: BotSpec) -> bool:
-        """Whether this is a built-in bot that decides in a moment."""
+    def is_instant(self, bot: BotSpec) -> bool:
+        return (bot.name, bot.version) in self._instant
+
+    def _cost(self, bot: BotSpec) -> float:
+        """The CPU seconds of a built-in bot's move, if it is quick. Infinity for any other bot."""
         if bot.isolate or not plugins.is_built_in(bot.source):
-            return False
+            return math.inf
         league = self._league
         game = GameSpec(0, league.boards[0], league.rules, _BRIEF, (bot,) * league.seats)
         with contextlib.closing(Referee(game, list(map(self.pool.seat, game.bots)))) as referee:
             referee.start()
-            allowance = time.thread_time() + _SAMPLE * _QUICK
+            began = time.thread_time()
             for _ in range(_SAMPLE):
                 referee.step()
-                if time.thread_time() > allowance:
-                    return False
-        return True
+                if (spent := time.thread_time() - began) > _SAMPLE * _QUICK:
+                    return math.inf
+        return spent / _SAMPLE
 
 
 class Threads(Executor):
@@ -83,6 +94,12 @@ class Threads(Executor):
         self._most = league.server.max_games
         self._playing = 0
         self._reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
+        self._loop: tasks.Loop | None = None
+
+    def share(self, loop: tasks.Loop, is_dialled_in: Callable[[BotSpec], bool]) -> None:
+        """Play on the loop of the dialled-in bots' calls each game that can never hold it up."""
+        self._is_dialled_in = is_dialled_in
+        self._loop = loop
 
     def load(self, league: League) -> dict[str, Fault]:
         faults = self.host.load(at_once=cores())
@@ -98,7 +115,7 @@ class Threads(Executor):
         room = self._most - self._playing
         for game in games.take(room, fits=lambda needs: needs.connection or not self.workers):
             self._playing += 1
-            threading.Thread(target=self._play, args=[game], name="game", daemon=True).start()
+            self._begin(game)
         if len(games.under_way) > self._playing:
             wait = 0 if reports else min(wait, _POLL_INTERVAL)
         with contextlib.suppress(queue.Empty):
@@ -132,6 +149,14 @@ class Threads(Executor):
     @property
     def waiting(self) -> str:
         return self.workers.waiting if self.workers and not self._playing else ""
+
+    def _begin(self, game: GameSpec) -> None:
+        play = functools.partial(self._play, game)
+        others = [bot for bot in game.bots if not self.host.is_instant(bot)]
+        if self._loop and others and all(map(self._is_dialled_in, others)):
+            self._loop.start(play)
+        else:
+            threading.Thread(target=play, name="game", daemon=True).start()
 
     def _play(self, game: GameSpec) -> None:
         self._reports.put(self.host.report(game))

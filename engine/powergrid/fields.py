@@ -29,7 +29,7 @@ def suggestion(word: str, known: Collection[str]) -> str:
 
 def whole(value: Any, where: str, low: int, high: int) -> int:
     if not isinstance(value, bool) and (isinstance(value, int) or hasattr(value, "__index__")):
-        number = operator.index(value)
+        number: int = value if type(value) is int else operator.index(value)
         if low <= number <= high:
             return number
     raise SetupError(f"{where} must be a whole number from {low} to {high:,}, not {shown(value)}")
@@ -58,7 +58,7 @@ def choice(value: object, where: str, known: Collection[str]) -> str:
 
 
 def items(value: object, where: str, low: int, high: int) -> list[Any]:
-    if not isinstance(value, list | tuple):
+    if not isinstance(value, list) and not isinstance(value, tuple):
         raise SetupError(f"{where} must be a list, not {shown(value)}")
     if not low <= len(value) <= high:
         size = f"{low}" if low == high else f"{low} to {high:,}"

@@ -9,6 +9,7 @@ from arena.errors import InputError
 from arena.model.bots import Clocks
 from arena.programs.driver import Seating
 from arena.seats.relay import Relay
+from arena.v1.bot_pb2 import PlayRequest
 from arena.wire import messages
 from powergrid import Rules, new_game
 from support.cli import ROOT
@@ -17,7 +18,8 @@ from support.tables import GREEDY, RecordingPool, described, file_bot
 
 STATE = new_game(3, "europe", 1)
 SEATING = Seating(STATE.board, Rules(), 3, STATE.to_move, 1, Clocks(0, 0), STATE.areas)
-START, DECISION = messages.start(SEATING), messages.decision(STATE.view(STATE.to_move), [], 0, 0)
+START = messages.start(SEATING)
+DECISION = PlayRequest.FromString(messages.decision(STATE.view(STATE.to_move), [], 0, 0))
 SERVES_GRPC = described("own", ROOT / "examples" / "standalone", command=[sys.executable, "bot.py"])
 EVERY_SEAT = pytest.mark.parametrize(
     "bot",

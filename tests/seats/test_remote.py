@@ -13,9 +13,10 @@ from arena.model.games import Voided
 from arena.referee import play_game
 from arena.seats import remote
 from arena.seats.remote import RemoteSeat
-from arena.v1.bot_pb2 import FAULT_KIND_TIMEOUT, Failure, PlayResponse, Ready
+from arena.v1.bot_pb2 import FAULT_KIND_TIMEOUT, Failure, PlayRequest, PlayResponse, Ready
 from arena.wire import messages
 from arena.wire.messages import move_from
+from arena.wire.streams import Stream
 from support.clock import hold_the_clocks
 from support.scripted import Scripted, first_move
 from support.tables import PATIENT, RecordingPool, game, moves
@@ -160,14 +161,15 @@ def test_of_the_deal_a_start_tells_only_the_areas(pool):
     assert starts[0] == starts[1]
 
 
-class Relay:
+class Relay(Stream):
     """A stream that is not gRPC, as when a server relays a bot that has dialled in."""
 
     def __init__(self, answer):
         self.answer = answer
         self.replies = queue.SimpleQueue()
 
-    def send(self, request):
+    def send(self, data, *, last=False):
+        request = PlayRequest.FromString(data)
         kind = request.WhichOneof("request")
         if kind == "decision":
             self.replies.put(self.answer(request.decision))

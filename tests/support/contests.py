@@ -138,13 +138,15 @@ class Served(contextlib.ExitStack):
 class Dialled:
     """Plays the first legal move. While `holding`, it leaves its rated decisions unanswered."""
 
-    def __init__(self, served, name, owner, *, holding=False, resume=False, play=None, **entry):
+    def __init__(
+        self, served, name, owner, *, holding=False, resume=False, batches=False, play=None, **entry
+    ):
         self.holding, self._play = holding, play or first_move
         self.held, self.games, self.requests, self.cancelled = [], [], [], []
         self.accepted = self.farewell = self.error = None
-        self.most_open, self._open = 0, set()
+        self.most_open, self.batched, self._open = 0, 0, set()
         self._outbox, self._lock = queue.SimpleQueue(), threading.Lock()
-        self.send(entry=pb.Entry(name=name, **entry), resume=resume)
+        self.send(entry=pb.Entry(name=name, **entry), resume=resume, batches=batches)
         self._call = served.stub.DialIn(
             iter(self._outbox.get, None), metadata=served.metadata(owner)
         )
@@ -179,7 +181,9 @@ class Dialled:
         try:
             for response in self._call:
                 with self._lock:
-                    self._take(response)
+                    self.batched += len(response.more)
+                    for each in (response, *response.more):
+                        self._take(each)
         except grpc.RpcError as error:
             self.error = error
 

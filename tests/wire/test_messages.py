@@ -36,7 +36,7 @@ def positions(seats, board, **rules):
 
 def decision_at(state):
     request = messages.decision(state.view(state.to_move), [], 1.0, 2.0)
-    return PlayRequest.FromString(request.SerializeToString()).decision
+    return PlayRequest.FromString(request).decision
 
 
 def odd_board():
@@ -136,7 +136,7 @@ def test_the_json_form_is_protobufs_own_with_the_text_of_each_legal_move(seats, 
     for number, state in enumerate(positions(seats, board, discount_token=True)):
         if number % 5 == 0:
             view, played = state.view(state.to_move), [(1, state.legal_moves()[0])]
-            request = messages.decision(view, played, 0.25, math.inf)
+            request = PlayRequest.FromString(messages.decision(view, played, 0.25, math.inf))
             expected = as_protobuf_writes_it(request)
             listed = expected["decision"]["legal_moves"]
             for legal, move in zip(listed, view.legal_moves(), strict=True):

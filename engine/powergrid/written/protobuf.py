@@ -76,7 +76,7 @@ def write_view(game: Game, seat: i64, as_json: bool = False) -> bytes:
 
 def read_view(data: bytes) -> dict[str, Any]:
     """What `View.from_dict` takes and checks, but for the board and the rules."""
-    view = Reader(data)
+    view = Reader(data, 0, len(data))
     pile, phase = view.part(19), view.number(4)
     top = pile.number(2)
     values: dict[str, Any] = {
@@ -87,7 +87,7 @@ def read_view(data: bytes) -> dict[str, Any]:
         "to_move": view.optional(5),
         "order": view.numbers(6),
         "areas": view.texts(7),
-        "players": [{"money": each.number(1), **_holdings(each, 2)} for each in view.parts(8)],
+        "players": [_holdings(each, 2, "money", 1) for each in view.parts(8)],
         "market": _plants_in(view, 10) + _plants_in(view, 11),
         "step3_card": "deck" if pile.number(5) else "market" if view.number(12) else "gone",
         "discount": view.optional(13),
@@ -104,10 +104,9 @@ def read_view(data: bytes) -> dict[str, Any]:
         "slots": {"".join(city.texts(1)): _owners_in(city) for city in view.parts(20)},
         "sold": bool(view.number(21)),
     }
-    if view.has_part(9):
-        trust = view.part(9)
-        values["trust"] = {"reserve": trust.number(4), **_holdings(trust, 1)}
-    if view.has_part(14):
+    if view.has(9):
+        values["trust"] = _holdings(view.part(9), 1, "reserve", 4)
+    if view.has(14):
         auction = view.part(14)
         values["auction"] = {
             "plant": auction.part(1).number(1),
@@ -218,16 +217,17 @@ def _picked(members: i64, table: vec[i64]) -> vec[i64]:
     return picked
 
 
-def _holdings(company: Reader, first_field: int) -> dict[str, Any]:
-    """A player and the Trust have the same three fields in a row."""
+def _holdings(company: Reader, first_field: i64, name: str, field: i64) -> dict[str, Any]:
+    """A player and the Trust have the same three fields in a row, and one number of their own."""
     return {
+        name: company.number(field),
         "plants": _plants_in(company, first_field),
         "fuel": _fuels_in(company.part(first_field + 1)),
         "cities": company.texts(first_field + 2),
     }
 
 
-def _plants_in(message: Reader, field: int) -> list[int]:
+def _plants_in(message: Reader, field: i64) -> list[int]:
     return [plant.number(1) for plant in message.parts(field)]
 
 

@@ -11,6 +11,7 @@ from powergrid.core import bits
 
 _VARINT: Final = 0
 _LENGTH_DELIMITED: Final = 2
+_FIELDS: Final = 24  # more than any field's number in a view
 # These are characters of JSON.
 _QUOTE: Final[u8] = 34
 _COMMA: Final[u8] = 44
@@ -62,9 +63,7 @@ class Writer:
 
     def part(self, field: i64, name: bytes, data: bytes) -> None:
         """What `written` or `text` has given in this form."""
-        _varint(self._out, field << 3 | _LENGTH_DELIMITED)
-        _varint(self._out, len(data))
-        self._out.write(data)
+        _frame(self._out, field, data)
 
     def parts(self, field: i64, name: bytes, members: i64, table: list[bytes]) -> None:
         """Those parts of the table whose ranks are in the set."""
@@ -180,6 +179,19 @@ class JsonWriter(Writer):
         out.append(bracket)
 
 
+def framed(field: i64, data: bytes) -> bytes:
+    """A serialised message as a field of another. Joined fields make a message."""
+    out = BytesWriter()
+    _frame(out, field, data)
+    return out.getvalue()
+
+
+def _frame(out: BytesWriter, field: i64, data: bytes) -> None:
+    _varint(out, field << 3 | _LENGTH_DELIMITED)
+    _varint(out, len(data))
+    out.write(data)
+
+
 def _varint(out: BytesWriter, value: i64) -> None:
     if value < 0:  # 64 bits of two's complement
         for _ in range(9):
@@ -204,51 +216,72 @@ def _digits(out: BytesWriter, value: i64) -> None:
 @final
 @mypyc_attr(acyclic=True)
 class Reader:
-    """A message's fields, by number. It must be as protobuf writes it, with no unknown fields."""
+    """The fields of the message in `data[start:end]`, by their numbers.
 
-    def __init__(self, data: bytes) -> None:
-        self._numbers: dict[int, int] = {}
-        self._parts: dict[int, list[bytes]] = {}
-        at: i64 = 0
-        while at < len(data):
-            tag, at = _varint_at(data, at)
-            value, at = _varint_at(data, at)
-            if tag & 7 == _VARINT:
-                self._numbers[tag >> 3] = value
-            else:
-                self._parts.setdefault(tag >> 3, []).append(data[at : at + value])
+    It must be as protobuf writes it: with no unknown field, and a list's entries in a row.
+    """
+
+    def __init__(self, data: bytes, start: i64, end: i64) -> None:
+        self._data, self._end = data, end
+        self._firsts = firsts = vec[i64]([end] * _FIELDS)  # where each field's first entry begins
+        at = start
+        while at < end:
+            tag, after = _varint_at(data, at)
+            if firsts[tag >> 3] == end:
+                firsts[tag >> 3] = at
+            value, at = _varint_at(data, after)
+            if tag & 7 != _VARINT:
                 at += value
 
-    def number(self, field: int) -> int:
-        return self._numbers.get(field, 0)
+    def has(self, field: i64) -> bool:
+        return self._firsts[field] < self._end
 
-    def optional(self, field: int) -> int | None:
-        return self._numbers.get(field)
+    def number(self, field: i64) -> i64:
+        if not self.has(field):
+            return 0
+        _, at = _varint_at(self._data, self._firsts[field])
+        return _varint_at(self._data, at)[0]
 
-    def numbers(self, field: int) -> list[int]:
+    def optional(self, field: i64) -> int | None:
+        return int(self.number(field)) if self.has(field) else None
+
+    def numbers(self, field: i64) -> list[int]:
         values: list[int] = []
-        for data in self._all(field):
-            at: i64 = 0
-            while at < len(data):
-                value, at = _varint_at(data, at)
-                values.append(value)
+        at, end = self._span(field, self._firsts[field])
+        while at < end:
+            value, at = _varint_at(self._data, at)
+            values.append(value)
         return values
 
-    def texts(self, field: int) -> list[str]:
-        return [data.decode() for data in self._all(field)]
+    def texts(self, field: i64) -> list[str]:
+        texts: list[str] = []
+        start, end = self._span(field, self._firsts[field])
+        while end:
+            texts.append(self._data[start:end].decode())
+            start, end = self._span(field, end)
+        return texts
 
-    def has_part(self, field: int) -> bool:
-        return field in self._parts
-
-    def part(self, field: int) -> "Reader":
+    def part(self, field: i64) -> "Reader":
         """An empty message, if the field is not set."""
-        return Reader(b"".join(self._all(field)))
+        start, end = self._span(field, self._firsts[field])
+        return Reader(self._data, start, end)
 
-    def parts(self, field: int) -> list["Reader"]:
-        return [Reader(data) for data in self._all(field)]
+    def parts(self, field: i64) -> list["Reader"]:
+        parts: list[Reader] = []
+        start, end = self._span(field, self._firsts[field])
+        while end:
+            parts.append(Reader(self._data, start, end))
+            start, end = self._span(field, end)
+        return parts
 
-    def _all(self, field: int) -> list[bytes]:
-        return self._parts.get(field) or []
+    def _span(self, field: i64, at: i64) -> tuple[i64, i64]:
+        """Where the contents of the entry at `at` begin and end, or zeros for another field."""
+        if at < self._end:
+            tag, at = _varint_at(self._data, at)
+            if tag >> 3 == field:
+                length, at = _varint_at(self._data, at)
+                return at, at + length
+        return 0, 0
 
 
 def _varint_at(data: bytes, at: i64) -> tuple[i64, i64]:

@@ -1,0 +1,257 @@
+"""A bot that has dialled in: one call, which carries the streams of all its games.
+
+A write costs the server far more than the decision in it. So when many bots are being asked at
+once, decisions wait their turn before their clocks start, and a bot gets all of its own together.
+"""
+
+import asyncio
+import itertools
+import threading
+import time
+from collections import deque
+from collections.abc import Awaitable, Callable
+
+from arena.errors import InputError
+from arena.server.handling import serialised
+from arena.v1 import arena_pb2 as pb
+from arena.v1.bot_pb2 import PlayResponse
+from arena.wire import tasks
+from arena.wire.connections import MAX_BATCH
+from arena.wire.streams import Dropped, Stream
+from powergrid.written.wire import framed
+
+_MAX_UNSENT = 500  # messages; a bot that reads has a few waiting for each seat at most
+_GONE = "its connection to the server was lost"
+
+_AT_ONCE = 8  # bots that are being asked; this many quick ones keep the server busy
+_PATIENCE = 0.004  # seconds after which a bot that has not answered makes room for another
+_MAX_WAIT = 0.05  # seconds for which a message waits for others to join it
+
+
+class Pacer:
+    """The queue of the bots that have decisions waiting. It lives on the event loop.
+
+    While only a few bots are being asked, nothing waits. Otherwise the fullest batch goes first.
+    """
+
+    def __init__(self, loop: tasks.Loop) -> None:
+        self.loop = loop
+        self._waiting: dict[Inbound, float] = {}  # since when, the longest first
+        self._decisions: dict[Inbound, int] = {}  # how many each of those has
+        self._asked: dict[Inbound, float] = {}  # likewise
+        self._timer_set = False
+
+    @property
+    def crowded(self) -> bool:
+        return bool(self._waiting)
+
+    def join(self, bot: "Inbound", decisions: int) -> None:
+        self._decisions[bot] = decisions
+        if bot not in self._waiting:
+            self._waiting[bot] = time.perf_counter()
+            self._advance()
+
+    def leave(self, bot: "Inbound") -> None:
+        if self._decisions.pop(bot, 0):
+            del self._waiting[bot]
+
+    def answered(self, bot: "Inbound") -> None:
+        if self._asked.pop(bot, None):
+            self._advance()
+
+    def _advance(self) -> None:
+        while self._waiting and self._make_room(now := time.perf_counter()):
+            bot, since = next(iter(self._waiting.items()))
+            if now < since + _MAX_WAIT:
+                bot = max(self._decisions, key=self._decisions.__getitem__)
+            self.leave(bot)
+            self._asked.pop(bot, None)
+            self._asked[bot] = now
+            bot.flush()
+
+    def _make_room(self, now: float) -> bool:
+        """Whether another bot may be asked. If not, a timer looks again."""
+        if len(self._asked) < _AT_ONCE:
+            return True
+        slowest, since = next(iter(self._asked.items()))
+        if now >= since + _PATIENCE:
+            del self._asked[slowest]
+            return True
+        if not self._timer_set:
+            self._timer_set = True
+            self.loop.events.call_later(since + _PATIENCE - now, self._look_again)
+        return False
+
+    def _look_again(self) -> None:
+        self._timer_set = False
+        self._advance()
+
+
+class Inbound:
+    """The server's end of one `DialIn` call. With `batches`, a write may hold many messages.
+
+    Any thread may call `open`, `send`, `forget` and `close`. The rest is for the event loop.
+    """
+
+    def __init__(self, pacer: Pacer, *, batches: bool) -> None:
+        self.leaving = False
+        self.why_leaving = ""  # This ends its farewell, if it did not ask to leave.
+        self._held: list[tasks.Task] = []  # the games that are waiting to ask it
+        self._pacer, self._loop, self._batches = pacer, pacer.loop, batches
+        self._outbox: deque[bytes] = deque()
+        self._due = asyncio.Event()
+        self._idle = False  # True while `send_all` could write at once.
+        self._lock = threading.Lock()
+        self._streams: dict[int, _Stream] = {}
+        self._numbers = itertools.count(1)
+        self._closed = False
+        self._farewell = ""
+
+    @property
+    def up(self) -> bool:
+        return not (self._closed or self.leaving)
+
+    def open(self) -> Stream:
+        with self._lock:
+            if self._closed:
+                raise Dropped(_GONE)
+            number = next(self._numbers)
+            stream = self._streams[number] = _Stream(self, number)
+        return stream
+
+    def send(self, response: pb.DialInResponse | bytes, *, urgent: bool = True) -> None:
+        """Queue a message without waiting. One that is not `urgent` may ride with the next."""
+        if len(self._outbox) > _MAX_UNSENT:
+            self.close()
+        elif not self._closed:
+            self._outbox.append(serialised(response))
+            self._loop.call(self.flush if urgent else self._flush_soon)
+
+    def forget(self, number: int) -> bool:
+        """Whether that stream was still open."""
+        with self._lock:
+            return self._streams.pop(number, None) is not None
+
+    def close(self, farewell: str = "") -> None:
+        """End the call. Without a `farewell`, the bot is welcome to dial again."""
+        with self._lock:
+            if self._closed:
+                return
+            self._farewell = farewell
+            self._closed = True
+            streams, self._streams = self._streams, {}
+        for stream in streams.values():
+            stream.replies.put(Dropped(_GONE))
+        self._loop.call(self.flush)
+
+    def deliver(self, request: pb.DialInRequest) -> None:
+        """Pass a message's replies to their games. One on the loop plays on before this returns."""
+        more = request.more_replies
+        if len(more) >= MAX_BATCH:
+            raise InputError(f"a message may hold at most {MAX_BATCH} replies")
+        for reply in (request.reply, *more):
+            if stream := self._streams.get(reply.stream):
+                stream.deliver(reply.response)
+        self._pacer.answered(self)
+
+    def wait_for_turn(self) -> None:
+        """Keep a game on the loop waiting until the write that is to carry its decision."""
+        if self._batches and (task := tasks.current()):
+            self._held.append(task)
+            if len(self._held) >= len(self._streams):  # No other game could join it.
+                self.flush()
+            else:
+                self._pacer.join(self, len(self._held))
+            task.suspend()
+
+    def flush(self) -> None:
+        """Have all that is waiting written."""
+        self._due.set()
+        if self._held and not self._idle:  # A bot that does not read must still run out of time.
+            self._loop.events.call_soon(self._release)
+
+    async def send_all(self, write: Callable[[bytes], Awaitable[None]]) -> bool:
+        """Write what is sent, until the link is closed. Returns whether the bot had a farewell."""
+        try:
+            while self._outbox or not self._closed:
+                if not self._outbox:
+                    self._idle = True
+                    await self._due.wait()
+                    self._idle = False
+                self._release()
+                self._due.clear()
+                if self._outbox:
+                    await write(self._next_write())
+        finally:
+            self._idle = False
+            self._release()
+        if self._farewell:
+            last = pb.DialInResponse(farewell=pb.Farewell(reason=self._farewell))
+            await write(last.SerializeToString())
+        return bool(self._farewell)
+
+    def _flush_soon(self) -> None:
+        if self._batches and self._pacer.crowded:
+            self._loop.events.call_later(_MAX_WAIT, self._flush_if_unsent)
+        else:
+            self.flush()
+
+    def _flush_if_unsent(self) -> None:
+        if self._outbox:
+            self.flush()
+
+    def _release(self) -> None:
+        """Let the games that are held start their clocks, and send their decisions."""
+        self._pacer.leave(self)
+        held, self._held = self._held, []
+        for task in held:
+            task.resume()
+
+    def _next_write(self) -> bytes:
+        outbox = self._outbox
+        data = outbox.popleft()
+        if self._batches:
+            for _ in range(min(len(outbox), MAX_BATCH - 1)):
+                data += framed(pb.DialInResponse.MORE_FIELD_NUMBER, outbox.popleft())
+        return data
+
+
+class _Stream(Stream):
+    """One game's share of a dialled-in bot's call."""
+
+    def __init__(self, inbound: Inbound, number: int) -> None:
+        self.replies: tasks.Mailbox[PlayResponse | Dropped | None] = tasks.Mailbox()
+        self._inbound = inbound
+        self._number = number
+        self._header = pb.Play(stream=number).SerializeToString()
+        self._awaited = False
+
+    def wait_for_turn(self) -> None:
+        self._inbound.wait_for_turn()
+
+    def send(self, request: bytes, *, last: bool = False) -> None:
+        self._awaited = not last
+        play = self._header + framed(pb.Play.REQUEST_FIELD_NUMBER, request)
+        self._inbound.send(framed(pb.DialInResponse.PLAY_FIELD_NUMBER, play), urgent=not last)
+        if last:
+            self._inbound.forget(self._number)
+            self.replies.put(None)
+
+    def deliver(self, response: PlayResponse) -> None:
+        if self._awaited:  # Replies that nobody asked for could fill the server's memory.
+            self._awaited = False
+            self.replies.hand_over(response)
+
+    def receive(self) -> PlayResponse | None:
+        reply = self.replies.get()
+        if isinstance(reply, PlayResponse):
+            return reply
+        self.replies.put(reply)  # Later calls must see the end too.
+        if reply:
+            raise reply
+        return None
+
+    def close(self) -> None:
+        if self._inbound.forget(self._number):
+            self._inbound.send(pb.DialInResponse(cancel=pb.Cancel(stream=self._number)))
+        self.replies.put(None)
