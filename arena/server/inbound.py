@@ -23,23 +23,25 @@ from powergrid.written.wire import framed
 _MAX_UNSENT = 500  # messages; a bot that reads has a few waiting for each seat at most
 _GONE = "its connection to the server was lost"
 
-_AT_ONCE = 8  # bots that are being asked; this many quick ones keep the server busy
-_PATIENCE = 0.004  # seconds after which a bot that has not answered makes room for another
-_MAX_WAIT = 0.05  # seconds for which a message waits for others to join it
+_BUSY = 0.5  # the share of a core beyond which the server saves on writes
+_PERIOD = 0.05  # seconds over which that is measured
+_AT_ONCE = 6  # bots that a busy server asks at a time; this many quick ones keep it busy
+_MAX_WAIT = 0.1  # seconds after which a message waits no longer for others to join it
 
 
 class Pacer:
     """The queue of the bots that have decisions waiting. It lives on the event loop.
 
-    While only a few bots are being asked, nothing waits. Otherwise the fullest batch goes first.
+    Nothing waits unless the server is busy. Then it asks a few bots at a time, and first the one
+    with the most decisions.
     """
 
     def __init__(self, loop: tasks.Loop) -> None:
         self.loop = loop
         self._waiting: dict[Inbound, float] = {}  # since when, the longest first
         self._decisions: dict[Inbound, int] = {}  # how many each of those has
-        self._asked: dict[Inbound, float] = {}  # likewise
-        self._timer_set = False
+        self._asked: set[Inbound] = set()  # in this period, and yet to answer
+        self._busy = self._measuring = False
 
     @property
     def crowded(self) -> bool:
@@ -50,41 +52,40 @@ class Pacer:
         if bot not in self._waiting:
             self._waiting[bot] = time.perf_counter()
             self._advance()
+        if not self._measuring:
+            self._begin_period()
 
     def leave(self, bot: "Inbound") -> None:
         if self._decisions.pop(bot, 0):
             del self._waiting[bot]
 
     def answered(self, bot: "Inbound") -> None:
-        if self._asked.pop(bot, None):
-            self._advance()
+        self._asked.discard(bot)
+        self._advance()
 
     def _advance(self) -> None:
-        while self._waiting and self._make_room(now := time.perf_counter()):
+        while self._waiting:
             bot, since = next(iter(self._waiting.items()))
-            if now < since + _MAX_WAIT:
+            if self._busy and time.perf_counter() < since + _MAX_WAIT:
+                if len(self._asked) >= _AT_ONCE:
+                    return
                 bot = max(self._decisions, key=self._decisions.__getitem__)
             self.leave(bot)
-            self._asked.pop(bot, None)
-            self._asked[bot] = now
+            self._asked.add(bot)
             bot.flush()
 
-    def _make_room(self, now: float) -> bool:
-        """Whether another bot may be asked. If not, a timer looks again."""
-        if len(self._asked) < _AT_ONCE:
-            return True
-        slowest, since = next(iter(self._asked.items()))
-        if now >= since + _PATIENCE:
-            del self._asked[slowest]
-            return True
-        if not self._timer_set:
-            self._timer_set = True
-            self.loop.events.call_later(since + _PATIENCE - now, self._look_again)
-        return False
+    def _begin_period(self) -> None:
+        self._measuring = True
+        began = time.perf_counter(), time.process_time()
+        self.loop.events.call_later(_PERIOD, self._end_period, *began)
 
-    def _look_again(self) -> None:
-        self._timer_set = False
+    def _end_period(self, began: float, used: float) -> None:
+        self._busy = time.process_time() - used > _BUSY * (time.perf_counter() - began)
+        self._measuring = False
+        self._asked.clear()  # A bot that is still thinking must not keep the others waiting.
         self._advance()
+        if self._busy:
+            self._begin_period()
 
 
 class Inbound:

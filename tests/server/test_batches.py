@@ -86,13 +86,13 @@ def on_a_loop(test):
 
 def test_decisions_wait_for_each_other_off_the_clock(monkeypatch):
     monkeypatch.setattr(inbound, "_AT_ONCE", 1)
-    monkeypatch.setattr(inbound, "_PATIENCE", 0.3)
+    monkeypatch.setattr(inbound, "_PERIOD", 0.3)
 
     async def test(pacer):
         deaf, bot = Bot(pacer), Bot(pacer)
         ahead, _ = await deaf.seat(), await deaf.seat()
         first, second, _ = [await bot.seat() for _ in range(3)]
-        deaf.reads = False
+        deaf.reads, pacer._busy = False, True
         began = time.perf_counter()
         ahead()
         charged = await asyncio.gather(first(), second())
