@@ -23,7 +23,7 @@ from arena.v1.bot_pb2 import Decision, GameOver, PlayedMove, PlayRequest, PlayRe
 from arena.wire import messages
 from arena.wire.connections import QUIET, SERVER_OPTIONS, keepalive, listen
 from arena.wire.streams import Dropped, Stream
-from powergrid import InvalidMove, Move, SetupError, new_game
+from powergrid import InvalidMove, Move, SetupError, View, new_game
 
 _SERVICE = "arena.v1.BotService"
 _SPARE_CALLS = 8  # for health checks, reflection and refusals
@@ -40,6 +40,7 @@ class Relay:
         self._start_time, self._end_time = start_time, end_time
         self._history: list[tuple[int, Move]] = []
         self._note = ""
+        self._view: View | None = None  # the last
         self._lock = threading.Lock()
         self._started = self._waiting = self._cancelled = False
 
@@ -117,10 +118,10 @@ class Relay:
     def _decide(self, decision: Decision) -> PlayResponse:
         seating, clock = self._seating, decision.clock
         self._add_moves(decision.moves)
-        view = messages.view_from(decision.view, seating.board, seating.rules)
+        view = messages.view_from(decision.view, seating.board, seating.rules, self._view)
         if view.seats != seating.seats:
             raise SetupError(f"its view has {view.seats} players, and its start {seating.seats}")
-        self._note = ""
+        self._view, self._note = view, ""
         move, _ = self._seat.decide(view, self._history, clock.bank_seconds, clock.move_seconds)
         return messages.answer(move, self._note)
 

@@ -21,11 +21,13 @@ from arena.wire.streams import Dropped, Stream
 from powergrid.written.wire import framed
 
 _MAX_UNSENT = 500  # messages; a bot that reads has a few waiting for each seat at most
+_PLAY, _MORE = pb.DialInResponse.PLAY_FIELD_NUMBER, pb.DialInResponse.MORE_FIELD_NUMBER
+_REQUEST = pb.Play.REQUEST_FIELD_NUMBER
 _GONE = "its connection to the server was lost"
 
 _BUSY = 0.5  # the share of a core beyond which the server saves on writes
 _PERIOD = 0.05  # seconds over which that is measured
-_AT_ONCE = 6  # bots that a busy server asks at a time; this many quick ones keep it busy
+_AT_ONCE = 4  # bots that a busy server asks at a time; this many quick ones keep it busy
 _MAX_WAIT = 0.1  # seconds after which a message waits no longer for others to join it
 
 
@@ -213,7 +215,7 @@ class Inbound:
         data = outbox.popleft()
         if self._batches:
             for _ in range(min(len(outbox), MAX_BATCH - 1)):
-                data += framed(pb.DialInResponse.MORE_FIELD_NUMBER, outbox.popleft())
+                data += framed(_MORE, outbox.popleft())
         return data
 
 
@@ -232,8 +234,8 @@ class _Stream(Stream):
 
     def send(self, request: bytes, *, last: bool = False) -> None:
         self._awaited = not last
-        play = self._header + framed(pb.Play.REQUEST_FIELD_NUMBER, request)
-        self._inbound.send(framed(pb.DialInResponse.PLAY_FIELD_NUMBER, play), urgent=not last)
+        play = self._header + framed(_REQUEST, request)
+        self._inbound.send(framed(_PLAY, play), urgent=not last)
         if last:
             self._inbound.forget(self._number)
             self.replies.put(None)

@@ -43,6 +43,7 @@ FAULT_CODES = {kind: pb.FaultKind.Value(f"FAULT_KIND_{kind.name}") for kind in F
 READY = pb.PlayResponse(ready=pb.Ready())
 
 _REPORTED_KINDS = {FAULT_CODES[kind]: kind for kind in (FaultKind.ILLEGAL, FaultKind.MEMORY)}
+_DECISION, _VIEW = pb.PlayRequest.DECISION_FIELD_NUMBER, pb.Decision.VIEW_FIELD_NUMBER
 _MAX_MOVE = 1000  # characters; a longer one is wrong, and might not fit in a reply
 _MAX_NOTE = 8000  # characters; more than a referee keeps, but it fits in a reply
 
@@ -97,12 +98,12 @@ def decision(view: View, moves: History, free: float, bank: float) -> bytes:
     """A serialised `PlayRequest`. Fields merge by being joined, so each is serialised only once."""
     legal = view.legal_moves()
     fields = [
-        framed(pb.Decision.VIEW_FIELD_NUMBER, view_bytes(view)),
+        framed(_VIEW, view_bytes(view)),
         *map(_legal, legal, map(view.cost, legal)),
         *starmap(_played, moves),
         _clock(free, bank),
     ]
-    return framed(pb.PlayRequest.DECISION_FIELD_NUMBER, b"".join(fields))
+    return framed(_DECISION, b"".join(fields))
 
 
 def game_over(result: Result, moves: History) -> pb.PlayRequest:
@@ -123,13 +124,20 @@ def moves_in(played: Iterable[pb.PlayedMove]) -> list[tuple[int, Move]]:
 
 
 def answer(move: Move, note: str = "") -> pb.PlayResponse:
-    """Raises `Faulted` for a move so wrong that the protocol cannot carry it."""
+    """The reply is shared: do not change it. Raises `Faulted` for a move that it cannot carry."""
     try:
         if len(str(move)) > _MAX_MOVE:
             raise InvalidMove("no move is that long")
+        if not note:
+            return _plain_answer(move)
         return pb.PlayResponse(move=move_message(move), note=note[:_MAX_NOTE])
     except InvalidMove as error:
         raise Faulted(FaultKind.ILLEGAL, f"{str(move)[:100]}: {error}") from error
+
+
+@lru_cache(maxsize=4096)
+def _plain_answer(move: Move) -> pb.PlayResponse:
+    return pb.PlayResponse(move=move_message(move))
 
 
 def failure(fault: Faulted) -> pb.PlayResponse:
@@ -304,9 +312,8 @@ def view_bytes(view: View) -> bytes:
     return protobuf.write_view(view._game, view.seat)
 
 
-def view_from(message: game_pb2.View, board: Board, rules: Rules) -> View:
-    """Raises `SetupError` if the message is not a position."""
-    message.DiscardUnknownFields()
+def view_from(message: game_pb2.View, board: Board, rules: Rules, last: View | None = None) -> View:
+    """Raises `SetupError` if it is not a position. The game's `last` view makes it quicker."""
     values = protobuf.read_view(message.SerializeToString())
-    values["board"], values["rules"] = board, rules
+    values["board"], values["rules"] = board if last is None else last._game.layout, rules
     return View.from_dict(values)

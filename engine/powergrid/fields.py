@@ -70,7 +70,14 @@ def table(value: object, where: str, keys: Collection[str]) -> dict[str, Any]:
     """A mapping with no other keys than these. A key whose value is null counts as left out."""
     if not isinstance(value, dict) and not isinstance(value, Mapping):
         raise SetupError(f"{where} must be a table of keys and values, not {shown(value)}")
-    given: dict[Any, Any] = value if isinstance(value, dict) else dict(value)
+    given: dict[Any, Any] = value if type(value) is dict else dict(value)
+    for key, entry in given.items():
+        if entry is None or key not in keys:
+            return _tidied(given, where, keys)
+    return given.copy()
+
+
+def _tidied(given: dict[Any, Any], where: str, keys: Collection[str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, entry in given.items():
         name = key

@@ -40,6 +40,16 @@ def submit(served, name, address, version="", **more):
     return served.call("Submit", entry=entry, address=address, **more).accepted
 
 
+def test_a_game_goes_on_if_its_bot_had_dialled_in_and_is_now_hosted(tmp_path):
+    top = f'clock.move = "10 min"\n{HOUSE}'
+    with Served(tmp_path, top, 'allow = ["127.0.0.1"]') as served, Scripted() as bot:
+        dialled = served.enter("moved", holding=True, max_games=1)
+        wait_until(lambda: dialled.held)
+        submit(served, "moved", f"127.0.0.1:{bot.port}")
+        served.has_games("moved", 4)
+        assert served.row("moved").faults == 0
+
+
 def test_one_that_goes_down_loses_the_game_under_way_and_the_rest_wait(served):
     asked, gone = threading.Event(), threading.Event()
 

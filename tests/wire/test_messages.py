@@ -1,4 +1,5 @@
 import contextlib
+import itertools
 import json
 import math
 import random
@@ -61,6 +62,9 @@ def test_every_decision_says_all_that_its_view_does(seats, board):
     for state in positions(seats, board, discount_token=True):
         view, decision = state.view(state.to_move), decision_at(state)
         assert view_from(decision.view, state.board, state.rules) == view
+        other_zone = powergrid.new_game(seats, board, 99, **state.rules.to_dict()).view(0)
+        for last in (view, other_zone):
+            assert view_from(decision.view, state.board, state.rules, last) == view
         listed = [(move_from(legal.move), legal.cost) for legal in decision.legal_moves]
         assert listed == [(move, view.cost(move)) for move in view.legal_moves()]
         assert decision.view == built_by_name(view)
@@ -208,3 +212,22 @@ def test_a_damaged_reply_is_a_move_or_a_fault():
             except (Faulted, powergrid.IllegalMove) as error:
                 outcomes.add(type(error).__name__)
     assert outcomes == {"played", "Faulted", "IllegalMove"}
+
+
+@pytest.mark.parametrize(
+    "unknown",
+    [
+        b"\xf8\x07\x01",
+        b"\xb2\x01\x02ab",
+        b"\xb5\x01abcd",
+        b"\xb3\x01\x08\x01\xb4\x01",
+        b"\x12\x01a",
+    ],
+    ids=["a high number", "text", "four bytes", "a group", "a known number of another type"],
+)
+def test_a_view_is_read_whatever_a_newer_referee_adds(unknown):
+    *_, state = itertools.islice(positions(4, "europe"), 100)
+    message = decision_at(state).view
+    for part in (message, message.players[0], message.current_market[0], message.deck):
+        part.MergeFromString(unknown if part is message else b"\xb2\x01\x02ab")
+    assert view_from(message, state.board, state.rules) == state.view(state.to_move)

@@ -21,6 +21,25 @@ MOST_MONEY: Final = 10**10
 
 
 @final
+class _Keys:
+    """What errors call the values of one player, or of the Trust."""
+
+    def __init__(self, owner: str) -> None:
+        self.owner = owner
+        self.money = f"{owner}.money"
+        self.plants = f"{owner}.plants"
+        self.fuel = f"{owner}.fuel"
+        self.fuels = [f"{owner}.fuel.{name}, to fit the plants," for name in FUELS]
+        self.cities = f"{owner}.cities"
+        self.city = f"a city in {owner}.cities"
+
+
+_PLAYER_KEYS: Final = [_Keys(f"players[{seat}]") for seat in range(6)]
+_TRUST_KEYS: Final = _Keys("trust")
+_TRACK_KEYS: Final = [f"tracks.{name}" for name in FUELS]
+
+
+@final
 class Pieces:
     """Puts pieces on a bare table, and sees to it that none is there twice."""
 
@@ -40,18 +59,17 @@ class Pieces:
 
     def plants(self, numbers: object, where: str, most: int = 60) -> i64:
         members: i64 = 0
-        each = f"a plant in {where}"
         for number in items(numbers, where, 0, most):
-            members |= bits.only(self._place(number, where, each))
+            members |= bits.only(self._place(number, where))
         self.places.append((members, where))
         return members
 
     def player(self, seat: int, entry: object, most_plants: int) -> None:
-        where = f"players[{seat}]"
-        values = table(entry, where, ("money", "plants", "fuel", "cities"))
+        keys = _PLAYER_KEYS[seat]
+        values = table(entry, keys.owner, ("money", "plants", "fuel", "cities"))
         player = self.game.players[seat]
-        player.money = whole(values.get("money", player.money), f"{where}.money", 0, MOST_MONEY)
-        self._holdings(player, seat, values, where, most_plants)
+        player.money = whole(values.get("money", player.money), keys.money, 0, MOST_MONEY)
+        self._holdings(player, seat, values, keys, most_plants)
 
     def trust(self, entry: object) -> None:
         company = self.game.trust
@@ -61,7 +79,7 @@ class Pieces:
             return
         values = table(entry or {}, "trust", ("plants", "fuel", "cities", "reserve"))
         left = max(
-            0, trust.GENERATORS - self._holdings(company, "trust", values, "trust", MOST_OWNED)
+            0, trust.GENERATORS - self._holdings(company, "trust", values, _TRUST_KEYS, MOST_OWNED)
         )
         self.game.reserve = whole(values.get("reserve", left), "trust.reserve", 0, left)
 
@@ -93,7 +111,7 @@ class Pieces:
         for fuel, name in enumerate(FUELS):
             most = min(amount(layout.spaces, fuel), amount(layout.tokens - self.tokens_held, fuel))
             count = given.get(name, min(most, amount(layout.opening_tracks, fuel)))
-            self.game.tracks += tokens(fuel, whole(count, f"tracks.{name}", 0, most))
+            self.game.tracks += tokens(fuel, whole(count, _TRACK_KEYS[fuel], 0, most))
 
     def market(self, values: dict[str, Any]) -> None:
         game = self.game
@@ -113,9 +131,7 @@ class Pieces:
         game.unseen = self.plants(values.get("removed_unseen", []), "removed_unseen")
         rest = self.catalogue.listed(self.catalogue.everything & ~self.plants_placed)
         numbers = items(values.get("deck", rest), "deck", 0, 60)
-        pile = vec[i64](
-            [self._place(number, "deck", "a plant in deck") for number in numbers[::-1]]
-        )
+        pile = vec[i64]([self._place(number, "deck") for number in numbers[::-1]])
         for plant in pile:
             game.unseen |= bits.only(plant)
         deck.stack(game, pile)
@@ -138,8 +154,12 @@ class Pieces:
             backs.append("light")
         game.top_dark = choice(values.get("top", "light"), "deck.top", backs) == "dark"
 
-    def _place(self, number: object, where: str, each: str) -> i64:
-        plant = self.plant(number, each, self.catalogue.everything)
+    def _place(self, number: object, where: str) -> i64:
+        everything, plant = self.catalogue.everything, i64(NONE)
+        if type(number) is int and 0 < number < 1000:
+            plant = self.catalogue.find(number, everything)
+        if plant == NONE:
+            plant = self.plant(number, f"a plant in {where}", everything)
         if bits.has(self.plants_placed, plant):
             earlier = [key for members, key in self.places if bits.has(members, plant)]
             again = f"and in {earlier[0]} too" if earlier else "twice"
@@ -158,30 +178,29 @@ class Pieces:
         return city
 
     def _holdings(
-        self, company: Company, owner: object, values: dict[str, Any], where: str, most_plants: int
+        self, company: Company, owner: object, values: dict[str, Any], keys: _Keys, most_plants: int
     ) -> int:
         """Returns the number of its cities, which `slots` settles."""
         layout = self.game.layout
-        members = self.plants(values.get("plants", []), f"{where}.plants", most_plants)
+        members = self.plants(values.get("plants", []), keys.plants, most_plants)
         company.portfolio = self.catalogue.portfolio(members)
-        given = table(values.get("fuel", {}), f"{where}.fuel", FUELS)
+        given = table(values.get("fuel", {}), keys.fuel, FUELS)
         for fuel, name in enumerate(FUELS):
             count = given.get(name, 0)
             if type(count) is int and count == 0:
                 continue
             left = amount(layout.tokens - self.tokens_held, fuel)
             most = min(left, storage.room(company.portfolio, company.stock, fuel))
-            count = whole(count, f"{where}.fuel.{name}, to fit the plants,", 0, most)
+            count = whole(count, keys.fuels[fuel], 0, most)
             company.stock += tokens(fuel, count)
             self.tokens_held += tokens(fuel, count)
         most_cities = trust.GENERATORS if owner == "trust" else int(layout.max_cities)
-        cities = items(values.get("cities", []), f"{where}.cities", 0, most_cities)
-        each = f"a city in {where}.cities"
+        cities = items(values.get("cities", []), keys.cities, 0, most_cities)
         held: i64 = 0
         for entry in cities:
-            city = self._city(entry, each)
+            city = self._city(entry, keys.city)
             if bits.has(held, city):
-                raise SetupError(f"{where}.cities has {layout.zone.cities[city]} twice")
+                raise SetupError(f"{keys.cities} has {layout.zone.cities[city]} twice")
             held |= bits.only(city)
         self.networks.append((owner, company, held))
         return len(cities)

@@ -23,6 +23,7 @@ from powergrid.written.wire import JsonWriter, Reader, Writer
 _PHASES: Final = ["unspecified", "setup", "auction", "resources", "building", "bureaucracy", "over"]
 _BACKS: Final = [None, "dark", "light"]
 _BURNS: Final = {"coal": [1], "gas": [2], "oil": [3], "uranium": [4], "hybrid": [2, 3], "green": []}
+_OPTIONAL: Final = [(5, "to_move"), (13, "discount"), (16, "scrapping")]
 _TRUST: Final = -1  # among a city's owners
 _MAX_MONEY: Final = 2**31 - 1  # only a custom board's endless game has more
 
@@ -84,16 +85,13 @@ def read_view(data: bytes) -> dict[str, Any]:
         "round": view.number(2),
         "step": view.number(3),
         "phase": _PHASES[phase if 0 <= phase < len(_PHASES) else 0],
-        "to_move": view.optional(5),
         "order": view.numbers(6),
         "areas": view.texts(7),
         "players": [_holdings(each, 2, "money", 1) for each in view.parts(8)],
-        "market": _plants_in(view, 10) + _plants_in(view, 11),
+        "market": view.first_numbers(10) + view.first_numbers(11),
         "step3_card": "deck" if pile.number(5) else "market" if view.number(12) else "gone",
-        "discount": view.optional(13),
         "active": view.numbers(15),
-        "scrapping": view.optional(16),
-        "tracks": _fuels_in(view.part(17)),
+        "tracks": _fuels_in(view.part(17), True),
         "buried": pile.numbers(4),
         "deck": {
             "size": pile.number(1),
@@ -104,6 +102,9 @@ def read_view(data: bytes) -> dict[str, Any]:
         "slots": {"".join(city.texts(1)): _owners_in(city) for city in view.parts(20)},
         "sold": bool(view.number(21)),
     }
+    for field, key in _OPTIONAL:
+        if view.has(field):
+            values[key] = view.number(field)
     if view.has(9):
         values["trust"] = _holdings(view.part(9), 1, "reserve", 4)
     if view.has(14):
@@ -221,18 +222,18 @@ def _holdings(company: Reader, first_field: i64, name: str, field: i64) -> dict[
     """A player and the Trust have the same three fields in a row, and one number of their own."""
     return {
         name: company.number(field),
-        "plants": _plants_in(company, first_field),
-        "fuel": _fuels_in(company.part(first_field + 1)),
+        "plants": company.first_numbers(first_field),
+        "fuel": _fuels_in(company.part(first_field + 1), False),
         "cities": company.texts(first_field + 2),
     }
 
 
-def _plants_in(message: Reader, field: i64) -> list[int]:
-    return [plant.number(1) for plant in message.parts(field)]
-
-
-def _fuels_in(fuels: Reader) -> dict[str, int]:
-    return {name: fuels.number(fuel + 1) for fuel, name in enumerate(FUELS)}
+def _fuels_in(fuels: Reader, with_zeros: bool) -> dict[str, int]:
+    counts: dict[str, int] = {}
+    for fuel in range(i64(stock.KINDS)):
+        if with_zeros or fuels.has(fuel + 1):
+            counts[FUELS[fuel]] = fuels.number(fuel + 1)
+    return counts
 
 
 def _owners_in(city: Reader) -> list[int | str]:

@@ -13,7 +13,7 @@ from powergrid.core import bits
 from powergrid.core.bits import NONE
 from powergrid.core.catalogue import MOST_OWNED
 from powergrid.core.game import BIDDING, BUYING, IN_MARKET, OVER, RUNNING, SCRAPPING, Game
-from powergrid.core.layout import checked_areas, layout_of
+from powergrid.core.layout import Layout, checked_areas, layout_of
 from powergrid.core.stock import KINDS
 from powergrid.errors import SetupError
 from powergrid.fields import choice, flag, items, required, shown, table, whole
@@ -85,12 +85,22 @@ def _read_public(values: dict[str, Any]) -> Pieces:
 
 
 def _bare_table(values: dict[str, Any], seats: int) -> Game:
+    """For a board, our own code may give the layout of the game's last view, to save finding it."""
+    layout = values.get("board")
+    if not isinstance(layout, Layout):
+        layout = _layout(values, seats)
+    elif layout.seats != seats or values.get("areas") != list(layout.zone.areas):
+        layout = _layout(values | {"board": layout.board}, seats)
+    return setup.bare_table(layout)
+
+
+def _layout(values: dict[str, Any], seats: int) -> Layout:
     named = values.get("board", "europe")
     board = Board.from_dict(named) if isinstance(named, Mapping) else load_board(named)
     areas = (
         checked_areas(board, seats, values["areas"]) if "areas" in values else board.zones(seats)[0]
     )
-    return setup.bare_table(layout_of(board, seats, areas, read_rules(values.get("rules", {}))))
+    return layout_of(board, seats, areas, read_rules(values.get("rules", {})))
 
 
 def _read_turn(pieces: Pieces, values: dict[str, Any]) -> None:
@@ -191,8 +201,9 @@ def _seat(game: Game, value: object, where: str) -> i64:
 def _seats(game: Game, value: object, where: str) -> i64:
     listed = items(value, where, 0, game.layout.seats)
     seats: i64 = 0
+    each = f"a seat in {where}"
     for seat in listed:
-        seats |= bits.only(_seat(game, seat, f"a seat in {where}"))
+        seats |= bits.only(_seat(game, seat, each))
     if bits.count(seats) != len(listed):
         raise SetupError(f"{where} lists a seat twice: {shown(value)}")
     return seats

@@ -218,7 +218,7 @@ def _digits(out: BytesWriter, value: i64) -> None:
 class Reader:
     """The fields of the message in `data[start:end]`, by their numbers.
 
-    It must be as protobuf writes it: with no unknown field, and a list's entries in a row.
+    It must be as protobuf writes it: fields in order, a list's entries in a row, unknown ones last.
     """
 
     def __init__(self, data: bytes, start: i64, end: i64) -> None:
@@ -227,6 +227,8 @@ class Reader:
         at = start
         while at < end:
             tag, after = _varint_at(data, at)
+            if not 0 < tag >> 3 < _FIELDS or tag & 7 & ~_LENGTH_DELIMITED:
+                break  # No known field has such a number or wire type.
             if firsts[tag >> 3] == end:
                 firsts[tag >> 3] = at
             value, at = _varint_at(data, after)
@@ -237,13 +239,16 @@ class Reader:
         return self._firsts[field] < self._end
 
     def number(self, field: i64) -> i64:
-        if not self.has(field):
-            return 0
-        _, at = _varint_at(self._data, self._firsts[field])
-        return _varint_at(self._data, at)[0]
+        return self._number_at(field, self._firsts[field], self._end)
 
-    def optional(self, field: i64) -> int | None:
-        return int(self.number(field)) if self.has(field) else None
+    def first_numbers(self, field: i64) -> list[int]:
+        """Field 1 of each message in a list, which is quicker than to read them whole."""
+        values: list[int] = []
+        start, end = self._span(field, self._firsts[field])
+        while end:
+            values.append(self._number_at(1, start, end))
+            start, end = self._span(field, end)
+        return values
 
     def numbers(self, field: i64) -> list[int]:
         values: list[int] = []
@@ -274,11 +279,18 @@ class Reader:
             start, end = self._span(field, end)
         return parts
 
+    def _number_at(self, field: i64, at: i64, end: i64) -> i64:
+        if at < end:
+            tag, at = _varint_at(self._data, at)
+            if tag == field << 3 | _VARINT:
+                return _varint_at(self._data, at)[0]
+        return 0
+
     def _span(self, field: i64, at: i64) -> tuple[i64, i64]:
         """Where the contents of the entry at `at` begin and end, or zeros for another field."""
         if at < self._end:
             tag, at = _varint_at(self._data, at)
-            if tag >> 3 == field:
+            if tag == field << 3 | _LENGTH_DELIMITED:
                 length, at = _varint_at(self._data, at)
                 return at, at + length
         return 0, 0
