@@ -68,8 +68,8 @@ class RemoteSeat(Seat):
             free = self._seating.clocks.move
 
         def ask(elapsed: float) -> bytes:
-            free_left, overrun = max(0.0, free - elapsed), max(0.0, elapsed - free)
-            return messages.decision(view, history[self._moves_sent :], free_left, bank - overrun)
+            left = (free - elapsed, bank) if elapsed < free else (0.0, bank - (elapsed - free))
+            return messages.decision(view, history[self._moves_sent :], *left)
 
         request = ask(0.0)  # It is built before the bot's clock starts.
         if self._stream:

@@ -27,20 +27,21 @@ _GONE = "its connection to the server was lost"
 
 _BUSY = 0.5  # the share of a core beyond which the server saves on writes
 _PERIOD = 0.05  # seconds over which that is measured
-_AT_ONCE = 4  # bots that a busy server asks at a time; this many quick ones keep it busy
+_ROUND = 8  # bots that a busy server asks together, which also saves waking gRPC's threads
+_STRAGGLERS = 1  # of those, for whose answers the next round does not wait
 _MAX_WAIT = 0.1  # seconds after which a message waits no longer for others to join it
 
 
 class Pacer:
     """The queue of the bots that have decisions waiting. It lives on the event loop.
 
-    Nothing waits unless the server is busy. Then it asks a few bots at a time, and first the one
-    with the most decisions.
+    Nothing waits unless the server is busy. Then it asks a few bots at a time: those with the most
+    decisions, and any that have waited long enough.
     """
 
     def __init__(self, loop: tasks.Loop) -> None:
         self.loop = loop
-        self._waiting: dict[Inbound, float] = {}  # since when, the longest first
+        self._waiting: dict[Inbound, float] = {}  # since when
         self._decisions: dict[Inbound, int] = {}  # how many each of those has
         self._asked: set[Inbound] = set()  # in this period, and yet to answer
         self._busy = self._measuring = False
@@ -66,15 +67,15 @@ class Pacer:
         self._advance()
 
     def _advance(self) -> None:
-        while self._waiting:
-            bot, since = next(iter(self._waiting.items()))
-            if self._busy and time.perf_counter() < since + _MAX_WAIT:
-                if len(self._asked) >= _AT_ONCE:
-                    return
-                bot = max(self._decisions, key=self._decisions.__getitem__)
-            self.leave(bot)
-            self._asked.add(bot)
-            bot.flush()
+        if self._busy and len(self._asked) > _STRAGGLERS:
+            return
+        overdue = time.perf_counter() - _MAX_WAIT
+        fullest_first = sorted(self._waiting, key=self._decisions.__getitem__, reverse=True)
+        for rank, bot in enumerate(fullest_first):
+            if rank < _ROUND or not self._busy or self._waiting[bot] < overdue:
+                self.leave(bot)
+                self._asked.add(bot)
+                bot.flush()
 
     def _begin_period(self) -> None:
         self._measuring = True
@@ -102,8 +103,7 @@ class Inbound:
         self._held: list[tasks.Task] = []  # the games that are waiting to ask it
         self._pacer, self._loop, self._batches = pacer, pacer.loop, batches
         self._outbox: deque[bytes] = deque()
-        self._due = asyncio.Event()
-        self._idle = False  # True while `send_all` could write at once.
+        self._due: asyncio.Future[None] | None = None  # while `send_all` could write at once
         self._lock = threading.Lock()
         self._streams: dict[int, _Stream] = {}
         self._numbers = itertools.count(1)
@@ -169,24 +169,25 @@ class Inbound:
 
     def flush(self) -> None:
         """Have all that is waiting written."""
-        self._due.set()
-        if self._held and not self._idle:  # A bot that does not read must still run out of time.
-            self._loop.events.call_soon(self._release)
+        if self._due is None:
+            if self._held:  # A bot that does not read must still run out of time.
+                self._loop.events.call_soon(self._release)
+        elif not self._due.done():
+            self._due.set_result(None)
 
     async def send_all(self, write: Callable[[bytes], Awaitable[None]]) -> bool:
         """Write what is sent, until the link is closed. Returns whether the bot had a farewell."""
         try:
             while self._outbox or not self._closed:
                 if not self._outbox:
-                    self._idle = True
-                    await self._due.wait()
-                    self._idle = False
+                    self._due = self._loop.events.create_future()
+                    await self._due
+                    self._due = None
                 self._release()
-                self._due.clear()
                 if self._outbox:
                     await write(self._next_write())
         finally:
-            self._idle = False
+            self._due = None
             self._release()
         if self._farewell:
             last = pb.DialInResponse(farewell=pb.Farewell(reason=self._farewell))

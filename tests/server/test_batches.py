@@ -85,7 +85,7 @@ def on_a_loop(test):
 
 
 def test_decisions_wait_for_each_other_off_the_clock(monkeypatch):
-    monkeypatch.setattr(inbound, "_AT_ONCE", 1)
+    monkeypatch.setattr(inbound, "_STRAGGLERS", 0)
     monkeypatch.setattr(inbound, "_PERIOD", 0.3)
 
     async def test(pacer):
