@@ -32,7 +32,7 @@ from arena.terminal.text import plain, plural
 
 _NUMBER = whole_number(0, 2**63 - 1)
 _ADMIN_ACTIONS = {
-    "status": "Show each owner's submission, or its refusal.",
+    "status": "Show each owner's submission, or its refusal, and who has the same code.",
     "rename": "Show another name for a bot or an owner, in past games too.",
     "hide": "Show a bot or an owner as hidden-N, and refuse that name from now on.",
     "extend": "Give one owner a later deadline.",
@@ -229,6 +229,14 @@ def _remarks(owners: list[OwnerStatus]) -> Iterator[str]:
             yield f"{each.owner} may submit until {written_time(each.extended_to)}."
         if each.revoked:
             yield f"The token of {each.owner} is revoked."
+    same = {
+        tuple(sorted([each.owner, *bot.same_code_as]))
+        for each in owners
+        for bot in each.bots
+        if bot.same_code_as
+    }
+    for group in sorted(same):
+        yield f"Identical code: {', '.join(group)}."
 
 
 def _owner_to_dict(each: OwnerStatus) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """An organiser's lists of entrants: the sheet of tokens, and where each stands."""
 
 import io
+import itertools
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,11 +11,13 @@ from pathlib import Path
 
 from arena.errors import ArenaError, InputError
 from arena.model.bots import name_key
+from arena.programs.store import Store
 from arena.reports.standings import write_csv
 from arena.results.admin import InForce
 from arena.results.arrivals import waiting
 from arena.results.database import NoResults
 from arena.results.reader import Refused, Results, refusals, uploads
+from arena.results.rows import Entrant
 from arena.results.tokens import Deliver, Tokens
 
 Emails = Mapping[str, list[str]]  # by owner
@@ -103,6 +106,7 @@ class Entered:
     version: str
     how: str  # "upload", "dial-in" or "hosted"
     time: int | None  # Unix time
+    same_code_as: list[str] = field(default_factory=list)  # other owners
 
 
 @dataclass(frozen=True)
@@ -161,6 +165,7 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     bots_now, owners, deadlines, _, banned = InForce.read(results)
     sent = {(upload.name, upload.version): int(upload.time) for upload in uploads(results)}
     accepted: dict[str, int] = defaultdict(int)
+    listed: list[tuple[Entrant, Entered]] = []
     for bot in results.entrants():
         if not bot.owner_id:
             continue
@@ -176,6 +181,8 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
             remote = "hosted" if bot.address else "dial-in"
             entered = Entered(bot.name, bot.version, "upload" if upload else remote, came)
             row(owner).bots.append(entered)
+            listed.append((bot, entered))
+    _find_same_code(listed, Store.beside(results.path))
     for owner, refused in refusals(results).items():
         if refused.time >= accepted[owner]:
             row(owner).refused = refused
@@ -184,3 +191,16 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
     for owner, status in rows.items():
         status.banned = owner in banned
         status.owner, status.extended_to = owners.now(owner), deadlines.get(owner)
+
+
+def _find_same_code(listed: list[tuple[Entrant, Entered]], store: Store) -> None:
+    from arena.reports.audit import copied  # It needs NumPy, and the other actions do not.
+
+    codes = []
+    for bot, entered in listed:
+        with suppress(ArenaError, OSError):
+            codes.append((bot.owner or "", copied.read_code(bot, store), entered.same_code_as))
+    codes.sort(key=lambda each: each[0])
+    for (owner, code, same), (other, theirs, _) in itertools.permutations(codes, 2):
+        if copied.is_same(code, theirs) and other not in (owner, *same):
+            same.append(other)

@@ -44,7 +44,7 @@ def admin(served, action, *args):
 
 
 @needs_sandbox
-def test_status_has_a_row_for_each_owner(served):
+def test_status_has_a_row_for_each_owner_and_points_out_identical_code(served):
     with refused("FAILED_PRECONDITION", "SyntaxError"):
         served.upload("oops", {"bot.py": "def"}, "cat")
     rows = {row["owner"]: row for row in json.loads(admin(served, "status", "--json"))}
@@ -52,8 +52,9 @@ def test_status_has_a_row_for_each_owner(served):
         *("in", "in", "refused", "never submitted")
     ]
     [bot] = rows["ben"]["bots"]
-    assert bot["version"] == served.row("copy").version
+    assert (bot["version"], bot["same_code_as"]) == (served.row("copy").version, ["Crude Crew"])
     said = admin(served, "status")
+    assert "Identical code: Crude Crew, ben." in said
     assert "cat was last refused: oops failed its trial game" in said
 
 
