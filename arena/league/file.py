@@ -80,6 +80,15 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
     )
 
 
+def read_settings(path: Path) -> tuple[LeagueConfig, Server]:
+    """A league file's keys and its checked `[server]` table. No bot is looked at."""
+    problems = Problems(unknown_key)
+    config = problems.read(LeagueConfig, read_keys(path))
+    server = _server(config.server, paths.tidy(path).parent, problems)
+    problems.raise_any(path)
+    return config, server
+
+
 def _other_terms(contest: Contest, seats: int, rules: Rules, clocks: Clocks) -> str | None:
     """A sentence on how a final differs from the contest in which its teams practised."""
     then = contest.settings

@@ -45,6 +45,7 @@ class Matchmaker(Schedule):
     endless = True
 
     def __init__(self, league: League, field: Field, *, on_workers: bool = False) -> None:
+        self.settings = league.server  # The contest replaces it when the league file changes.
         self._continuous = league.server.continuous
         usual = GAMES_PER_NEWCOMER if self._continuous else GAMES_PER_BOT
         self.wanted = league.games_per_bot or usual
@@ -116,7 +117,7 @@ class Matchmaker(Schedule):
 
     @property
     def ahead(self) -> int:
-        return self._league.server.max_games if self._continuous else self.remaining
+        return self.settings.max_games if self._continuous else self.remaining
 
     @property
     def waiting(self) -> str:
@@ -125,7 +126,7 @@ class Matchmaker(Schedule):
             if self._under_way:
                 return ""
             if not (self._continuous or self._pairing.missing(online)):
-                closed = self._league.server.closed and "submissions have closed"
+                closed = self.settings.closed and "submissions have closed"
                 state = "every bot that is online has its games; " if online else ""
                 return state + (closed or "waiting for submissions")
             if not self._pairing.can_fill(online):
@@ -156,14 +157,14 @@ class Matchmaker(Schedule):
         return [player for player in self._field.online() if player.bot.name not in self.absent]
 
     def _has_room(self) -> bool:
-        return len(self._here) < self._league.server.max_games
+        return len(self._here) < self.settings.max_games
 
     def _next(self) -> Match | None:
         ready = self._ready()
         here = self._has_room() and any(not p.is_local and p.taken < p.seats for p in ready)
         if self._on_workers:
             # A game that is dealt before a worker wants it would keep a newcomer waiting.
-            room = len(self._under_way) - len(self._here) < self._league.server.max_games
+            room = len(self._under_way) - len(self._here) < self.settings.max_games
             uploads = house = room and not self.queued
         else:
             house = not self._under_way

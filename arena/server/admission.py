@@ -30,7 +30,6 @@ class Admission:
 
     def __init__(self, contest: Contest) -> None:
         self._contest, self._registry, self._rules = contest, contest.registry, contest.rules
-        self._server = contest.league.server
 
     async def submit(self, owner: str, entry: pb.Entry, link: Inbound | Outbound) -> pb.Accepted:
         """Admit a dialled-in or hosted bot, if it passes its trial."""
@@ -58,7 +57,7 @@ class Admission:
 
     def _checked(self, entry: pb.Entry) -> pb.Entry:
         """A copy of the entry, with its name and version cleaned and its default filled in."""
-        if not self._server.dial_in:
+        if not self._registry.settings.dial_in:
             cause = "this league takes uploads alone. Submit the bot's code with --upload"
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
         name, version, code = clean_name(entry.name), entry.version.strip(), entry.code_digest

@@ -10,7 +10,7 @@ from arena.league.loop import Tournament
 from arena.league.play import Steps
 from arena.model.bots import BotSpec, Remote
 from arena.model.games import Fault, FaultKind, Voided
-from arena.model.leagues import MAX_BOTS, League
+from arena.model.leagues import MAX_BOTS, League, Server
 from arena.reports import protobuf
 from arena.reports.standings import Standings
 from arena.results.reader import Results
@@ -40,7 +40,7 @@ class Contest:
     ) -> None:
         self.league, self.threads, self._results = league, threads, results
         self.registry = Registry(league, results, reader, tokens, threads.host.capacity)
-        self.rules = EntryRules(self.registry, league.server)
+        self.rules = EntryRules(self.registry)
         self.matchmaker = Matchmaker(league, self.registry, on_workers=bool(threads.workers))
         self._upkeep = Upkeep(league, results, self.registry, self.matchmaker)
         self.standings: Standings | None = None  # The broadcast sets it, from another thread.
@@ -82,6 +82,17 @@ class Contest:
                 self.progress = progress
             yield
 
+    def change(self, settings: Server) -> None:
+        """Put new settings in force. Whatever is under way or was accepted stays."""
+        registry, host = self.registry, self.threads.host
+        with registry.lock:
+            registry.settings = self.matchmaker.settings = settings
+            host.max_games = settings.max_games
+            for member in registry.current.values():
+                if member.owner is None:
+                    member.seats = host.capacity(member.bot)
+            registry.edition += 1
+
     def close(self) -> None:
         """Hang up on every bot. The games under way are void."""
         self.threads.abort()
@@ -92,7 +103,7 @@ class Contest:
 
     def health_check(self, hosted: Outbound) -> Fault | None:
         """See whether a hosted bot is there. Raises `Refusal` if it may not be dialled."""
-        hosted.locate(allowances(self.league.server.allow))
+        hosted.locate(allowances(self.registry.settings.allow))
         fault = self.threads.host.check(BotSpec("", Remote(open=hosted.open)))
         hosted.reachable, hosted.checked = fault is None, time.monotonic()
         return fault

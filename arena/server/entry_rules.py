@@ -10,7 +10,7 @@ from grpc import StatusCode
 
 from arena.errors import InputError
 from arena.model.bots import name_key
-from arena.model.leagues import MAX_BOTS, Server
+from arena.model.leagues import MAX_BOTS
 from arena.programs.paths import written_size
 from arena.results.arrivals import BLOCK, Arrival
 from arena.server.registry import Member, Registry
@@ -24,8 +24,8 @@ _MAX_WAITING = 20  # uploads of one owner
 class EntryRules:
     """The checks on a submission, however it comes. Each raises `Refusal`."""
 
-    def __init__(self, registry: Registry, server: Server) -> None:
-        self._registry, self._server = registry, server
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
         self._on_trial: dict[str, tuple[str, str]] = {}  # as the registry's `holders`
         self._trials: dict[str, deque[float]] = defaultdict(deque)  # recent ones, by owner
 
@@ -93,7 +93,7 @@ class EntryRules:
     def count_submission(self, owner: str) -> None:
         """Only the event loop calls this."""
         recent, now = self._trials[owner], time.monotonic()
-        most = self._server.submissions_per_minute
+        most = self._registry.settings.submissions_per_minute
         while recent and recent[0] <= now - _MINUTE:
             recent.popleft()
         if len(recent) >= most:
@@ -176,7 +176,7 @@ class EntryRules:
         own = [
             repr(self._registry.bots.now(bot)) for bot, holder in bots.items() if holder == owner
         ]
-        if len(own) >= (most := self._server.bots_per_owner):
+        if len(own) >= (most := self._registry.settings.bots_per_owner):
             raise Refusal(
                 StatusCode.RESOURCE_EXHAUSTED,
                 f"bots_per_owner is {most}, and you have that many. To replace a bot, submit under "

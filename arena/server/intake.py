@@ -52,7 +52,7 @@ class Intake:
 
     def __init__(self, contest: Contest, results: Writer, stopping: Callable[[], bool]) -> None:
         self._contest, self._registry, self._rules = contest, contest.registry, contest.rules
-        self._results, self._server = results, contest.league.server
+        self._results = results
         self._judge = Judge(contest.league, results, contest.threads, stopping)
         self.page_key = secrets.token_hex(16)  # It shows that a call is from this server's page.
         self._receiving = Counter[str]()  # by owner; only the event loop touches it
@@ -113,7 +113,7 @@ class Intake:
             raise
 
     def _described(self, owner: str, name: str, header: pb.UploadHeader, at: float) -> Arrival:
-        server = self._server
+        server = self._registry.settings
         if not server.uploads:
             cause = "this league takes no uploads. Submit without --upload, and keep that running"
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)

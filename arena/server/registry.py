@@ -70,7 +70,8 @@ class Registry:
         self.arrivals: list[str] = []  # the bots that have come online since this was emptied
         self.waiting = {upload.id: upload for upload in arrivals.waiting(results)}
         self.stages: dict[int, str] = {}  # what is being done with each upload that is on trial
-        self.tokens, self._results, self._settings = tokens, results, league.server
+        self.tokens, self._results = tokens, results
+        self.settings = league.server  # A change to the league file replaces it, so keep no copy.
         self._store = Store.beside(results.path)
         self.versions: dict[tuple[str, str], Member] = {}  # those of `current` and `retiring`
         # By the name's key, its spelling and its owner. A name is never given to another owner.
@@ -94,7 +95,7 @@ class Registry:
             if upload:
                 member.stored_bytes = upload.size
                 self._restore(member, upload)
-            elif bot.address and self._settings.dial_in:
+            elif bot.address and self.settings.dial_in:
                 token, ca = tokens.bot_token(name), bot.details.get("ca", "")
                 member.connection = Outbound(read_target(bot.address), token, ca)
             self.set_online(member, online=member.is_local and self.admits(owner or ""))
@@ -143,9 +144,9 @@ class Registry:
 
     def closes(self, owner: str | None) -> float | None:
         """An owner's deadline, as a Unix time."""
-        if self._settings.closes is None:
+        if self.settings.closes is None:
             return None
-        return max(self._settings.closes.timestamp(), self.actions.deadlines.get(owner or "", 0))
+        return max(self.settings.closes.timestamp(), self.actions.deadlines.get(owner or "", 0))
 
     def closed(self, owner: str, at: float | None = None) -> str:
         """The words of a refusal if this owner's deadline has passed, or had `at` that time."""
@@ -305,7 +306,7 @@ class Registry:
 
     def _restore(self, member: Member, upload: Upload) -> None:
         try:
-            member.bot = upload.bot(self._store, sandbox=self._settings.sandbox)
+            member.bot = upload.bot(self._store, sandbox=self.settings.sandbox)
         except ArenaError as error:
             name = self.bots.now(upload.name)
             notices.error("%s is offline until it is uploaded again: %s", name, error)

@@ -61,7 +61,7 @@ class Service:
         self, contest: Contest, intake: Intake, broadcast: Broadcast, results: Results
     ) -> None:
         self._contest, self._registry, self._intake = contest, contest.registry, intake
-        self._broadcast, self._results, self._settings = broadcast, results, contest.league.server
+        self._broadcast, self._results = broadcast, results
         self._admission, self._teams = Admission(contest), Teams(contest, results)
         self._reader = ThreadPoolExecutor(1, "reader")
         self._informer = ThreadPoolExecutor(1, "informer")  # An upload never waits for a replay.
@@ -163,12 +163,12 @@ class Service:
         return await self._read(lambda: self._broadcast.answer(query))
 
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
-        reader, most = self._watcher(context), self._settings.max_watchers
+        reader, most = self._watcher(context), self._registry.settings.max_watchers
         busy = f"max_watchers is {most:,}, and that many are watching. Try again later"
         with self._limited("watch", most, busy):
             await open_stream(context)
             log.info("A watcher connects from %s", context.peer())
-            if self._settings.watch_needs_token:
+            if self._registry.settings.watch_needs_token:
                 await first_of(self._stream(context), self._until_revoked(reader, context))
             else:
                 await self._stream(context)
@@ -335,7 +335,8 @@ class Service:
         raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
 
     def _watcher(self, context: Context) -> str | None:
-        return self._owner(context) if self._settings.watch_needs_token else self._caller(context)
+        private = self._registry.settings.watch_needs_token
+        return self._owner(context) if private else self._caller(context)
 
     async def _until_revoked(
         self, owner: str | None, context: Context, inbound: Inbound | None = None

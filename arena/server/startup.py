@@ -40,6 +40,7 @@ from arena.server.handling import log, notices, shown_by, written_to
 from arena.server.intake import Intake
 from arena.server.links import allowances
 from arena.server.service import SERVICE, Service
+from arena.server.settings import LeagueWatch
 from arena.terminal.live import LiveDisplay
 from arena.wire.connections import QUIET, SERVER_OPTIONS, keepalive, listen, tls_credentials
 from arena.workers.executor import Inline
@@ -87,6 +88,7 @@ class Serving(play.Job):
         enter(shown_by(self.display.notice))
         # Whatever can be refused comes before the results file is touched.
         allowances(self.league.server.allow)
+        self._watch = self.league.path and LeagueWatch(self.league.path)
         self._portal = enter(start_blocking_portal())
         enter(self._portal.wrap_async_context_manager(self._listening()))
         options = self.options
@@ -133,6 +135,8 @@ class Serving(play.Job):
             for _ in playing:
                 if (now := time.monotonic()) >= due:
                     due = now + (_WARN_EVERY if _warn_of_few_files() else _LOOK_EVERY)
+                if self._watch and (new := self._watch.changed(contest.registry.settings)):
+                    contest.change(new)
                 broadcast.check()
         except Exception as error:
             log.error("The server has failed: %s", error)
@@ -244,7 +248,7 @@ def _warn_of_few_files() -> bool:
         notices.warning(
             f"Warning: the server has used up the {max_open_files():,} files and connections that "
             "it may have open, so new callers may hang. Raise the limit that 'ulimit -Hn' shows, "
-            "or lower max_watchers, and restart it."
+            "and restart it, or lower max_watchers."
         )
     return short
 

@@ -37,7 +37,7 @@ class Teams:
         self._logs = LogFolder(LeagueFiles.of(results.path).logs)
 
     def about(self, owner: str | None) -> pb.GetContestResponse:
-        league, rules = self._contest.league, self._contest.league.server
+        league, rules = self._contest.league, self._registry.settings
         about = pb.GetContestResponse(
             league=league.name,
             seats=league.seats,

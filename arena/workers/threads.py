@@ -36,6 +36,7 @@ class SharedHost(GameHost):
         self._slow: set[tuple[str, str]] = set()  # names and versions
         self._instant: set[tuple[str, str]] = set()
         self.outages = Outages()
+        self.max_games = league.server.max_games  # It may change while the server runs.
 
     def load(self, at_once: int) -> dict[str, Fault]:
         costs = {(bot.name, bot.version): self._cost(bot) for bot in self._league.bots}
@@ -55,7 +56,7 @@ class SharedHost(GameHost):
         """The most seats that one of the league's bots plays at once."""
         if (bot.name, bot.version) in self._slow:
             return _CHILDREN
-        return self._league.server.max_games * self._league.seats
+        return self.max_games * self._league.seats
 
     def seat(self, bot: BotSpec) -> Seat:
         if (bot.name, bot.version) in self._slow:
@@ -91,7 +92,6 @@ class Threads(Executor):
     def __init__(self, league: League, logs: Path, workers: Executor | None = None) -> None:
         self.host = SharedHost(league, logs)
         self.workers = workers
-        self._most = league.server.max_games
         self._playing = 0
         self._reports: queue.SimpleQueue[Report | None] = queue.SimpleQueue()
         self._loop: tasks.Loop | None = None
@@ -112,7 +112,7 @@ class Threads(Executor):
     def play(self, games: Games, wait: float = REPORT_EVERY) -> list[Report]:
         # The workers draw first, or the games that this passes over would wait for them.
         reports = self.workers.play(games, 0) if self.workers else []
-        room = self._most - self._playing
+        room = max(0, self.host.max_games - self._playing)
         for game in games.take(room, fits=lambda needs: needs.connection or not self.workers):
             self._playing += 1
             self._begin(game)
