@@ -285,30 +285,34 @@ def _check_league(league: League, path: Path, seed: int) -> None:
         if all(note != each.note for each in league.failed):  # Those get a row.
             warn(note)
     width = max(cell_len(plain(_name(bot))) for bot in bots)
-    failed = []
+    failed, without = [], 0
     threads = ThreadPoolExecutor(cores())
     with Pool(hidden=token_names(league.bots), idle=cores()) as pool:
         try_bot = functools.partial(_try, pool=pool, league=league, seed=seed)
         try:
             apart = {bot.name: threads.submit(try_bot, bot) for bot in league.bots if bot.isolate}
             for bot in bots:
-                if isinstance(bot, Failed):
+                if isinstance(bot, Failed) and bot.bot.receipt and bot.bot.receipt.status:
+                    word, detail = "no bot", one_line(bot.reason)
+                    without += 1
+                elif isinstance(bot, Failed):
                     word, detail = "failed", one_line(bot.reason)
                 else:
                     word, detail = apart[bot.name].result() if bot.isolate else try_bot(bot)
                 _show_verdict(set_cell_size(plain(_name(bot)), width), word, detail)
-                if word != "passed":
+                if word not in ("passed", "no bot"):
                     failed.append(bot)
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
     print(flush=True)
+    tried = plural(len(bots) - without, "bot")
     if failed:
         more = ""
         if names := [_name(bot) for bot in failed if not isinstance(bot, Failed)]:
             again = shlex.join(["arena", "check", names[0], "--league", str(path)])
             more = f" For a bot's output and a longer check: {again}"
-        raise ArenaError(f"{len(failed):,} of {plural(len(bots), 'bot')} did not pass.{more}")
-    console().print(f"{plural(len(bots), 'bot')} passed.", style="green")
+        raise ArenaError(f"{len(failed):,} of {tried} did not pass.{more}")
+    console().print(f"{tried} passed.", style="green")
 
 
 def _show_verdict(name: str, word: str, detail: str) -> None:

@@ -41,7 +41,7 @@ _LOGS = Path("submit.logs")
 _LOST = "The connection is lost. Games under way wait while their clocks run."
 _KEPT = (
     "The server keeps the upload, and will judge it. "
-    "'arena watch --about', with your token, shows the verdict."
+    "'arena watch ADDRESS --about', with your token, shows the verdict."
 )
 _FAULT_LINES = 3
 _MAX_LISTED = 30  # files

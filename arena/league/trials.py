@@ -274,7 +274,7 @@ def _advice(fault: Fault, software: Callable[[], Software]) -> str:
         there = software()
         listed = ", ".join(f"{name} {version}" for name, version in there.packages.items())
         if len(listed) > _MAX_LISTED:
-            listed = listed[:_MAX_LISTED].rpartition(", ")[0] + ", ... (see 'arena watch --about')"
+            listed = listed[:_MAX_LISTED].rpartition(", ")[0] + ", ... (--about lists all)"
         return (
             f"\nThe server has no package {missing[1]!r}. Do without it, put its source in the "
             f"bot's folder, or ask the organiser. The server has Python {there.python} with: "

@@ -17,8 +17,8 @@ class Attempt(NamedTuple):
         text = self.name
         if self.time is not None:
             text += f" of {datetime.fromtimestamp(self.time, UTC):%Y-%m-%d %H:%M:%S} UTC"
-        why = self.barred or ("late" if self.late else "")
-        return f"{text} ({why})" if why else text
+        why = {self.barred, "late" if self.late else ""} - {""}
+        return f"{text} ({', '.join(sorted(why))})" if why else text
 
 
 class Receipt(NamedTuple):

@@ -21,6 +21,7 @@ _RECORD = ("forfeits", "version", "handed_in", "late")
 _LISTS = ("members", "flags", "remarks")
 _FIGURES = {"ahead": "share", "low": "low", "high": "high"}  # by the start of a column's name
 _MAX_NAMED = 10
+_OWN_DEALS = "it had deals of its own, since it was entered after the first game"
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Mark:
     # These are for the organiser alone. `flags` is None if no audit has looked at this version.
     members: Sequence[str] = ()
     flags: Sequence[str] | None = None
-    remarks: Sequence[str] = ()  # about its hand-ins that did not play
+    remarks: Sequence[str] = ()  # about its hand-ins and its deals
 
 
 @dataclass(frozen=True)
@@ -118,6 +119,7 @@ def mark_sheet(
     teams = {bot.name: bot for bot in everyone if bot.current and not bot.baseline}
     forfeits, flags = finals.forfeits(results), audit_flags(results)
     progress, due = results.progress(), finals.games_due(results)
+    first_field = finals.first_field(results)
     stopped = results.settings.kind == Kind.LEAGUE and progress.done < (progress.total or 0)
 
     def played(row: Row, bot: Entrant) -> Mark:
@@ -140,6 +142,9 @@ def mark_sheet(
             marks[bot.name] = Mark(bot.name, bot.owner, bot.version, "banned")
         if mark := marks.get(bot.name):
             marks[bot.name] = replace(_with_receipt(mark, bot.receipt), flags=flags.get(bot.id))
+            if first_field and bot.id in due and bot.key not in first_field:
+                remarks = [*marks[bot.name].remarks, _OWN_DEALS]
+                marks[bot.name] = replace(marks[bot.name], remarks=remarks)
     for listed in unplayed:
         if mark := _unplayed(results, listed, for_organiser=for_organiser):
             marks[mark.name] = mark

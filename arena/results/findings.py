@@ -17,8 +17,19 @@ class Findings(NamedTuple):
 
 
 def keep_findings(results: Results, findings: Findings) -> None:
-    """Replace those of any earlier audit. `results` must be writable."""
-    with results.database.transaction():
+    """Replace those of any earlier audit. `results` must be writable.
+
+    An audit leaves out banned teams, so the evidence that may have led to a ban stays.
+    """
+    with results.database.transaction(), results.database.decoding("the audit's findings"):
+        if stored := results.database.get("audit"):
+            old, banned = Findings(**stored), {b.id for b in results.entrants() if b.is_banned}
+            findings = Findings(
+                [*findings.audited, *banned.intersection(old.audited)],
+                [*findings.alike, *(pair for pair in old.alike if banned.intersection(pair))],
+                [*findings.helped, *(pair for pair in old.helped if banned.intersection(pair))],
+                [*findings.starters, *banned.intersection(old.starters)],
+            )
         results.database.put("audit", findings._asdict())
 
 

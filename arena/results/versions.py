@@ -161,12 +161,12 @@ def describe_changes(results: Results, before: Sequence[Entrant]) -> list[str]:
     """Sentences about the bots that have played and have now changed or left."""
     after = results.entrants(archived=False)
     known = {bot.id for bot in before}
-    now = {bot.name: bot for bot in after if bot.in_table}
+    now = {bot.key[0]: bot for bot in after if bot.in_table}
     counted = {bot.id for bot in after if bot.counts}
     failed = {bot.name for bot in after if bot.failure}
     lines = []
     for old in before:
-        new = now.get(old.name)
+        new = now.get(old.key[0])
         if not old.in_table or (new and new.id == old.id):
             continue
         games, _ = results.totals(old)

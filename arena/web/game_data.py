@@ -100,7 +100,7 @@ class Lineage:
         load: Callable[[str], list[Entrant]] = lambda name: [],
     ) -> None:
         self._owner, self._all_private, self._load = owner, all_private, functools.cache(load)
-        self._by_version = {(bot.name, bot.version): bot for bot in entrants}
+        self._by_version = {(bot.name, bot.version): bot for bot in entrants if not bot.is_banned}
         self._by_name: dict[str, list[Entrant]] = defaultdict(list)
         for bot in self._by_version.values():
             self._by_name[bot.name].append(bot)

@@ -17,7 +17,7 @@ from arena.model.games import FORFEITED, Fault, FaultKind
 from arena.model.receipts import Attempt, Receipt
 from arena.reports.league_reader import FileReader
 from arena.results.admin import Admin
-from arena.results.findings import Findings, keep_findings
+from arena.results.findings import Findings, audit_flags, keep_findings
 from arena.results.reader import Results
 from arena.results.rows import Settings
 from arena.results.writer import Writer
@@ -100,6 +100,7 @@ def test_equal_code_gets_equal_marks_until_the_first_game_is_played(final):
     assert moves(final, "ann") == moves(final, "zoe")
     ann, late = ({g.seed for g in api.games(final / "final.db", bot)} for bot in ("ann", "late"))
     assert (len(ann), len(late), ann & late) == (12, 12, set())
+    assert [name for name, row in sheet(final).items() if row["remarks"]] == ["late"]
 
 
 @needs_sandbox
@@ -171,6 +172,19 @@ def test_a_ban_takes_a_team_out_of_a_final_that_is_played_and_can_be_undone(fina
                 admin.ban(name, "")
         admin.undo(1, "")
     assert (sheet(final)["zoe"]["ahead"], stored(final)) == (before, 12)
+
+
+def test_a_banned_team_is_not_published_and_keeps_its_flags_through_another_audit(final):
+    with Results(final / "final.db") as results:
+        teams = [bot for bot in results.entrants() if not bot.baseline]
+    cheat, source = teams[:2]
+    with Admin(final / "final.db", []) as admin:
+        keep_findings(admin, Findings([cheat.id, source.id], [(cheat.id, source.id)], [], []))
+        admin.ban(cheat.name, "")
+        keep_findings(admin, Findings([source.id], [], [], []))
+        assert audit_flags(admin)[source.id] == [f"alike: {cheat.name}"]
+    _, published, _ = site(final)
+    assert (f'"{source.name}"' in published, f'"{cheat.name}"' in published) == (True, False)
 
 
 def test_a_team_that_was_banned_half_way_comes_back_unfinished(final):
