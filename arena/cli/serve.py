@@ -5,6 +5,7 @@ import shlex
 import socket
 import sys
 from collections.abc import Iterator
+from functools import partial
 
 from arena.api import inputs
 from arena.cli import arguments, matches
@@ -25,10 +26,11 @@ from arena.programs.paths import shown
 from arena.results.rows import written_time
 from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
+from arena.seats.process import raise_file_limit
 from arena.server.startup import Certificate, Serving, check_exposure, examine
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
-from arena.web.serving import introduce, serving
+from arena.web.serving import introduce, report, serving
 from arena.wire.connections import tls_credentials
 
 
@@ -69,8 +71,10 @@ def serve_command(args: argparse.Namespace) -> None:
         tls_credentials(cert, key)  # says what is wrong with them, which the page could not
         host = _public(args.web, certificate).host
         contest = contest._replace(cert=str(cert.absolute()), key=str(key.absolute()), host=host)
+    raise_file_limit()
+    stop = Stop(service=True)
     try:
-        with Stop(gentle=False).listening() as stop:
+        with stop.listening():
             display = stop.cleanup.enter_context(LiveDisplay(tables=True))
             page = None
             if args.web is not False:
@@ -86,10 +90,14 @@ def serve_command(args: argparse.Namespace) -> None:
                     introduce(page, ServiceAddress(inside, command, page_key))
                 display.notice("\n".join(_opening(league, where, tokens, command)))
 
-            Serving(league, options, tokens, args.listen, display, page, started).serve(stop)
+            monitor = partial(report, page) if page else None
+            Serving(league, options, tokens, args.listen, display, page, started, monitor).serve(
+                stop
+            )
     except KeyboardInterrupt:
         print(f"Stopped. {shown(path)} keeps every bot, upload and finished game.", file=sys.stderr)
-        raise
+        if stop.status:
+            raise
 
 
 def _public(where: Endpoint, certificate: Certificate) -> Endpoint:

@@ -18,6 +18,7 @@ from arena.model.games import Fault, FaultKind, Record, summary
 from arena.model.leagues import League
 from arena.programs.paths import shown
 from arena.results import finals
+from arena.results.database import NoRoom
 from arena.results.reader import Results
 from arena.results.rows import Names, Progress
 from arena.results.writer import Writer
@@ -146,6 +147,9 @@ class Tournament:
     def __init__(self, executor: Executor, logs: Path, screen: Screen, stop: Stop) -> None:
         self.status = _Status(screen, stop.at_once)
         self.stop = stop
+        self.void_games = 0
+        self.no_room: NoRoom | None = None  # why finished games are waiting to be stored
+        self._unstored: list[Record] = []
         self._executor, self._logs = executor, LogFolder(logs)
         self._backlog: Backlog | None = None
         self._faults_told: Counter[str] = Counter()  # by bot
@@ -241,12 +245,10 @@ class Tournament:
             if (revision := results.revision()) != self._revision:
                 self._revision, self._names = revision, results.bot_names()
             records, news = self._sort_out(reports, backlog, strict)
+            records = [*self._unstored, *records]
+            newest = results.last_id() if any(map(_has_fault, records)) else 0
+            records = self._store(records, schedule, results)
             faulted = any(map(_has_fault, records))
-            newest = results.last_id() if faulted else 0
-            if records:
-                results.store(records)
-                self._logs.number_games(records, results.id_of)
-                schedule.observe(list(map(to_played, records)))
             results.check_in_place()
             if faulted:
                 news = [*self._fault_lines(results, newest), *news]
@@ -257,6 +259,22 @@ class Tournament:
             self._replay_lost(reports, backlog)
             self._show_progress(schedule, backlog)
             yield records
+
+    def _store(self, records: list[Record], schedule: Schedule, results: Writer) -> list[Record]:
+        """Returns the games that it has stored. A server keeps any that there is no room for."""
+        if not records:
+            return []
+        try:
+            results.store(records)
+        except NoRoom as error:
+            if not schedule.endless:
+                raise
+            self._unstored, self.no_room = records, error.with_traceback(None)
+            return []
+        self._unstored, self.no_room = [], None
+        self._logs.number_games(records, results.id_of)
+        schedule.observe(list(map(to_played, records)))
+        return records
 
     def _reports(self, backlog: Backlog) -> Iterator[list[Report]]:
         def reports() -> list[Report]:
@@ -297,6 +315,7 @@ class Tournament:
                 for key in report.lost:
                     backlog.give_back(key)
             elif report.lost:
+                self.void_games += len(report.lost)
                 reasons = [backlog.lose(*lost, self._names.now) for lost in report.lost.items()]
                 for reason in filter(None, reasons):
                     self.status.notice(f"Giving up for now: {reason}")

@@ -21,16 +21,19 @@ class Stop:
     signal after that ends the process. The handler only sets flags: an exception from it could land
     anywhere, such as inside gRPC while that holds a lock, or between a game's end and its storing.
 
+    A `service` stops now at any signal, and SIGTERM is its ordinary end.
+
     When a program calls us, the process is not ours. We then take only Ctrl-C, never end the
     process, and leave a third Ctrl-C to the program's own handler.
     """
 
-    def __init__(self, *, gentle: bool = True, owns_process: bool = True) -> None:
+    def __init__(self, *, service: bool = False, owns_process: bool = True) -> None:
         self.asked = self.now = False
+        self.status = _INTERRUPTED  # what the process should exit with after a signal
         self.cleanup = ExitStack()
         self.on_asked: Callable[[], None] = lambda: None  # Both are called on another thread.
         self.on_now: Callable[[], None] = lambda: None
-        self._gentle, self._owns_process = gentle, owns_process
+        self._service, self._owns_process = service, owns_process
         self._handlers: dict[int, Any] = {}
         self._signals: queue.SimpleQueue[bool] = queue.SimpleQueue()  # safe to use in a handler
         self._block: tuple[bool, threading.Event] | None = None
@@ -82,8 +85,10 @@ class Stop:
         return [signal.SIGINT, signal.SIGTERM]
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
-        self.now = self.asked or number != signal.SIGINT or not self._gentle
+        self.now = self.asked or number != signal.SIGINT or self._service
         self.asked = True
+        if self._service and number == signal.SIGTERM:
+            self.status = 0
         if self.now:
             for each, callers in self._handlers.items():
                 signal.signal(each, signal.SIG_DFL if self._owns_process else callers)
@@ -105,4 +110,4 @@ class Stop:
         with suppress(BaseException):
             self.cleanup.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
             sys.stdout.flush()
-        os._exit(_INTERRUPTED)
+        os._exit(self.status)

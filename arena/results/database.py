@@ -38,6 +38,10 @@ class NoResults(InputError):
     """The results file does not exist yet."""
 
 
+class NoRoom(ArenaError):
+    """The disk is full or a quota is reached, so the same write may succeed later."""
+
+
 class Unusable(InputError):
     """The file is damaged, or is not a results file that this version can read."""
 
@@ -343,9 +347,9 @@ class Database:
             case sqlite3.SQLITE_NOTADB:
                 return self._foreign()
             case sqlite3.SQLITE_FULL:
-                return ArenaError(f"the disk that holds {self.path} is full. Make room. {kept}")
+                return NoRoom(f"the disk that holds {self.path} is full. Make room. {kept}")
             case sqlite3.SQLITE_IOERR:
-                return ArenaError(
+                return NoRoom(
                     f"cannot use {self.path}: {error}. Is the disk full, or a quota reached? {kept}"
                 )
             case sqlite3.SQLITE_BUSY | sqlite3.SQLITE_LOCKED | sqlite3.SQLITE_PROTOCOL:

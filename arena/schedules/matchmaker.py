@@ -46,6 +46,7 @@ class Matchmaker(Schedule):
 
     def __init__(self, league: League, field: Field, *, on_workers: bool = False) -> None:
         self.settings = league.server  # The contest replaces it when the league file changes.
+        self.pause = ""  # While this gives a reason, no game is dealt.
         self._continuous = league.server.continuous
         usual = GAMES_PER_NEWCOMER if self._continuous else GAMES_PER_BOT
         self.wanted = league.games_per_bot or usual
@@ -83,7 +84,7 @@ class Matchmaker(Schedule):
     def games(self) -> Iterator[GameSpec | None]:
         while True:
             with self._field.lock:
-                match = self._next()
+                match = None if self.pause else self._next()
                 game = self._begin(match) if match else None
                 self._count_remaining()
             yield game
@@ -120,7 +121,13 @@ class Matchmaker(Schedule):
         return self.settings.max_games if self._continuous else self.remaining
 
     @property
+    def under_way(self) -> int:
+        return len(self._under_way)
+
+    @property
     def waiting(self) -> str:
+        if self.pause:
+            return self.pause
         with self._field.lock:
             online = self._field.online()
             if self._under_way:
@@ -143,7 +150,9 @@ class Matchmaker(Schedule):
         if left <= 0:
             return "It has all its rated games, and plays on when another bot needs an opponent."
         ready = list({player, *self._ready()})
-        if not self._pairing.can_fill(ready):
+        if self.pause:
+            when = "when play resumes"
+        elif not self._pairing.can_fill(ready):
             when = f"when other bots are online to fill a table of {self._league.seats}"
         elif self._has_room() and self._pairing.next(ready, Match.has_entrant):
             when = "now"

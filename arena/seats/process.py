@@ -266,6 +266,20 @@ def max_open_files() -> int:
     return sys.maxsize if limit == resource.RLIM_INFINITY else limit
 
 
+def raise_file_limit() -> None:
+    """Each connection takes an open file, and macOS starts with a limit of only 256."""
+    if sys.platform == "win32":
+        return
+    import resource
+
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    for wanted in (65_536, 10_240):  # The second is the most that some versions of macOS give.
+        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        if limit > max_open_files():
+            with contextlib.suppress(ValueError, OSError):
+                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
+
+
 def how_it_ended(status: int) -> str:
     """How a process ended, in words."""
     if status >= 0:

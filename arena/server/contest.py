@@ -13,11 +13,13 @@ from arena.model.games import Fault, FaultKind, Voided
 from arena.model.leagues import MAX_BOTS, League, Server
 from arena.reports import protobuf
 from arena.reports.standings import Standings
+from arena.results.database import NoRoom
 from arena.results.reader import Results
 from arena.results.rows import Progress
 from arena.results.tokens import Tokens
 from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
+from arena.server.disk import SHORT, Disk
 from arena.server.entry_rules import EntryRules
 from arena.server.handling import notices
 from arena.server.inbound import Inbound
@@ -43,6 +45,8 @@ class Contest:
         self.rules = EntryRules(self.registry)
         self.matchmaker = Matchmaker(league, self.registry, on_workers=bool(threads.workers))
         self._upkeep = Upkeep(league, results, self.registry, self.matchmaker)
+        self.disk = Disk(results.path)
+        self._pause_if_short(None)
         self.standings: Standings | None = None  # The broadcast sets it, from another thread.
         self.progress = Progress(self.matchmaker.done)
         self._announced = results.last_id()
@@ -68,12 +72,18 @@ class Contest:
         """Go through the loop's steps until a signal. Yields after each."""
         registry = self.registry
         for records in steps:
-            if records:
-                self._announce()
             registry.refresh()
+            try:
+                if records:
+                    self._announce()
+                with registry.lock:
+                    self._upkeep.follow(self.standings)
+                    self._review()
+            except NoRoom as error:  # The next step tries again.
+                self._pause_if_short(error)
+            else:
+                self._pause_if_short(tournament.no_room)
             with registry.lock:
-                self._upkeep.follow(self.standings)
-                self._review()
                 while registry.arrivals:
                     tournament.absences.forget(registry.arrivals.pop())
                 progress = tournament.status.progress
@@ -107,6 +117,10 @@ class Contest:
         fault = self.threads.host.check(BotSpec("", Remote(open=hosted.open)))
         hosted.reachable, hosted.checked = fault is None, time.monotonic()
         return fault
+
+    def _pause_if_short(self, failure: NoRoom | None) -> None:
+        self.disk.look(failure)
+        self.matchmaker.pause = f"paused, since {SHORT}" if self.disk.short else ""
 
     def _announce(self) -> None:
         """Tell the bots of the games that have just been stored."""

@@ -27,6 +27,7 @@ from arena.results.arrivals import Arrival
 from arena.results.writer import Writer
 from arena.server.admission import announced
 from arena.server.contest import Contest
+from arena.server.disk import SHORT
 from arena.server.handling import log, notices, on_a_thread
 from arena.server.teams import upload_message
 from arena.v1 import arena_pb2 as pb
@@ -117,6 +118,9 @@ class Intake:
         if not server.uploads:
             cause = "this league takes no uploads. Submit without --upload, and keep that running"
             raise Refusal(StatusCode.FAILED_PRECONDITION, cause)
+        if self._contest.disk.short:
+            cause = f"{SHORT}, so it takes no upload now. Try again later, or tell the organiser"
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
         if header.size <= 0:
             raise InputError("the upload is empty, or its header does not give its size")
         if header.size > (most := server.max_upload):
@@ -186,7 +190,7 @@ class Intake:
     def _is_ready(self, upload: Arrival) -> bool:
         _, until = self._pauses.get(upload.id, (0, 0))
         held = upload.owner in self._on_trial or upload.owner in self._registry.actions.banned
-        return not held and time.monotonic() >= until
+        return not (held or self._contest.disk.short) and time.monotonic() >= until
 
     def _place_in_line(self, upload: Arrival) -> tuple[float, float]:
         return max(upload.time, self._last_turn.get(upload.owner, 0)), upload.time

@@ -117,8 +117,8 @@ class Registry:
 
     def set_online(self, member: Member, *, online: bool) -> None:
         with self.lock:
-            member.online = online
             self._results.set_online(member.bot.name, online)
+            member.online = online
             if online:
                 self.arrivals.append(member.bot.name)
             self.edition += 1

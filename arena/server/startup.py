@@ -22,6 +22,7 @@ from arena.league import play
 from arena.league.loop import Tournament
 from arena.league.signals import Stop
 from arena.model.leagues import MAX_MESSAGE_BYTES, Endpoint, League, Server, is_loopback
+from arena.model.vitals import Vitals
 from arena.reports.league_reader import ReaderProcess
 from arena.reports.standings import Snapshot
 from arena.results.arrivals import waiting
@@ -37,6 +38,7 @@ from arena.seats.sandbox import require_sandbox
 from arena.server.broadcast import Broadcast
 from arena.server.contest import Contest
 from arena.server.handling import log, notices, shown_by, written_to
+from arena.server.health import Pulse, reporting
 from arena.server.intake import Intake
 from arena.server.links import allowances
 from arena.server.service import SERVICE, Service
@@ -55,7 +57,6 @@ _OPTIONS = (
 )
 # Python lets a busy thread keep the others waiting for 5 ms, and a bot's clock would be running.
 _SWITCH_INTERVAL = 0.001
-_OPEN_FILES = 65_536, 10_240  # The second is the most that some versions of macOS give.
 _SPARE_FILES = 16
 _LOOK_EVERY, _WARN_EVERY = 1.0, 600.0  # seconds
 _OUT_OF_DATE = {9: "is not valid yet", 10: "has expired"}  # by OpenSSL's codes
@@ -76,6 +77,7 @@ class Serving(play.Job):
     page: ReaderProcess | None  # The page's process calls the server, and rates for it.
     # This is given the server's address, the one at which its page may call it, and the page's key.
     started: Callable[[Endpoint, str, str], None]
+    monitor: Callable[[Vitals], None] | None  # It is told twice a second how the server is.
 
     def serve(self, stop: Stop) -> None:
         """Serve until a signal raises `KeyboardInterrupt`. Games under way are then void.
@@ -83,7 +85,6 @@ class Serving(play.Job):
         The tournament loop runs on this thread, the main one, and gRPC on an event loop beside it.
         """
         sys.setswitchinterval(_SWITCH_INTERVAL)
-        _raise_file_limit()
         enter = stop.cleanup.enter_context
         enter(shown_by(self.display.notice))
         # Whatever can be refused comes before the results file is touched.
@@ -127,6 +128,9 @@ class Serving(play.Job):
         cleanup.callback(contest.close)
         cleanup.callback(self._intake.close)
         log.info("Serving %s at %s", self.league.name, self.address.target)
+        pulse = Pulse(self.league, time.monotonic())
+        if self.monitor:
+            cleanup.enter_context(reporting(contest, pulse, self.options.results, self.monitor))
         self.started(self.address, f"127.0.0.1:{self._inside}", self._intake.page_key)
         self._intake.start()
         gc.freeze()  # A collection stops every game, so it should not look at all that is imported.
@@ -135,6 +139,13 @@ class Serving(play.Job):
             for _ in playing:
                 if (now := time.monotonic()) >= due:
                     due = now + (_WARN_EVERY if _warn_of_few_files() else _LOOK_EVERY)
+                pulse.beat(
+                    now,
+                    games=contest.matchmaker.done,
+                    voids=tournament.void_games,
+                    under_way=contest.matchmaker.under_way,
+                    workers=contest.threads.ready,
+                )
                 if self._watch and (new := self._watch.changed(contest.registry.settings)):
                     contest.change(new)
                 broadcast.check()
@@ -221,20 +232,6 @@ class _Screen(NamedTuple):
 
     def notice(self, text: str) -> None:
         notices.info(text)
-
-
-def _raise_file_limit() -> None:
-    """Each connection takes an open file, and macOS starts with a limit of only 256."""
-    if sys.platform == "win32":
-        return
-    import resource
-
-    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    for wanted in _OPEN_FILES:
-        limit = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
-        if limit > max_open_files():
-            with suppress(ValueError, OSError):
-                resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
 
 
 def _warn_of_few_files() -> bool:

@@ -84,10 +84,15 @@ def create_app(reader: PageReader, hosts: list[str], teams: "TeamRoutes | None")
     async def file(request: Request) -> Response:
         return asset(request.path_params["name"])
 
+    servers_routes: list[Route] = []
+    if teams:
+        from arena.web.monitoring import MONITOR  # Only a server needs Prometheus's library.
+
+        servers_routes = [*teams.routes(), *MONITOR.routes()]
     return Starlette(
         routes=[
             *(Route(f"/data/{name}", answering(data(name))) for name in ROUTES),
-            *(teams.routes() if teams else []),
+            *servers_routes,
             Route("/data/status", answering(status)),
             Route("/", front),
             Route("/static/{name:path}", file),

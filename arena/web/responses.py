@@ -79,6 +79,8 @@ def check_same_origin(request: Request) -> None:
         ours = site == "same-origin"
     else:  # browsers leave that header out over plain HTTP, except on loopback
         origin = headers.get("origin")
-        ours = origin is None or origin.partition("://")[2] == headers.get("host")
+        # A proxy passes on the visitor's host in a header, which no other site's page may set.
+        host = headers.get("x-forwarded-host") or headers.get("host")
+        ours = origin is None or origin.partition("://")[2] == host
     if not ours:
         raise HTTPException(403, "Only the page itself may ask for this.")

@@ -11,6 +11,7 @@ import signal
 import socket
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 from arena import helper_process
 from arena.errors import ArenaError
 from arena.model.leagues import ContestSettings, Endpoint, ServiceAddress, endpoint
+from arena.model.vitals import Vitals
 from arena.reports.league_reader import ReaderProcess, answer_calls
 
 if TYPE_CHECKING:
@@ -72,9 +74,11 @@ def serve(
     contest: ContestSettings | None = None,
 ) -> None:
     """Serve until SIGINT or SIGTERM. It calls `ready` once the page can answer at once."""
+    from arena.seats.process import raise_file_limit
     from arena.web.app import create_app
     from arena.web.responses import host_names
 
+    raise_file_limit()
     host, teams = listener.getsockname()[0], None
     if contest:
         from arena.web.team import SignIn, TeamRoutes  # These load gRPC.
@@ -92,12 +96,15 @@ def serve(
 def http_server(app: "ASGIApp", contest: ContestSettings | None = None) -> "uvicorn.Server":
     import uvicorn
 
+    from arena.web.impatience import Impatient
+
     config = uvicorn.Config(
         app,
         # Lines on the terminal would tear the live table of a run.
         log_level="critical",
         server_header=False,
         lifespan="off",
+        http=Impatient,
         ws="none",
         timeout_graceful_shutdown=2,
         ssl_certfile=(contest and contest.cert) or None,
@@ -142,6 +149,11 @@ def introduce(page: ReaderProcess, server: ServiceAddress) -> None:
     _tell(page, _reach_server, server)
 
 
+def report(page: ReaderProcess, vitals: Vitals) -> None:
+    """Tell the page of a contest how its server is."""
+    _tell(page, _take_vitals, vitals)
+
+
 def _tell(page: ReaderProcess, function: Callable[..., None], *args: object) -> None:
     with suppress(ArenaError):  # The games go on even if the page's process has died.
         page.call(function, *args)
@@ -168,6 +180,12 @@ def _serve(parent: BinaryIO, results: str, target: str, settings: str) -> None:
 
 def _reach_server(reader: object, address: ServiceAddress) -> None:
     _SERVICE.set_result(address)
+
+
+def _take_vitals(reader: object, vitals: Vitals) -> None:
+    from arena.web.monitoring import MONITOR
+
+    MONITOR.take(vitals, time.monotonic())
 
 
 def _hand_over(reader: object) -> None:

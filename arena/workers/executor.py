@@ -123,6 +123,11 @@ class Executor(ABC):
         """Why no game can be played now, if that is so."""
         return ""
 
+    @property
+    def ready(self) -> int:
+        """How many workers are up. Without Ray, this process is the one."""
+        return 1
+
 
 class Inline(Executor):
     """The executor that plays one game at a time, on the calling thread."""

@@ -150,6 +150,10 @@ class Threads(Executor):
     def waiting(self) -> str:
         return self.workers.waiting if self.workers and not self._playing else ""
 
+    @property
+    def ready(self) -> int:
+        return self.workers.ready if self.workers else super().ready
+
     def _begin(self, game: GameSpec) -> None:
         play = functools.partial(self._play, game)
         others = [bot for bot in game.bots if not self.host.is_instant(bot)]

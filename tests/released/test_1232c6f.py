@@ -1,13 +1,14 @@
 """What 1232c6f stored opens whole, and an unchanged bot plays no stored game again."""
 
 import json
+import signal
 from contextlib import closing
 
 import pytest
 
 from released.make_1232c6f import DUEL, FIXTURES, STEMS, TUNING, organised, printed
 from released.stored import copy_fixtures
-from support.cli import Command, arena
+from support.cli import Command, arena, wait_until
 
 EXPECTED = json.loads((FIXTURES / "expected.json").read_text("utf-8"))
 
@@ -92,6 +93,8 @@ def test_undoing_an_edit_brings_back_the_games_of_the_earlier_version(folder):
 
 
 def test_a_contest_goes_on_with_its_uploads_tokens_and_names(folder):
+    league = folder / "contest.toml"  # With more games to play, it is upgraded in mid-contest.
+    league.write_text(league.read_text().replace("games_per_bot = 4", "games_per_bot = 12"))
     serve = "serve", "contest.toml", "--listen", "127.0.0.1:0", "--workers", 1
     with closing(Command(folder, *serve)) as server:
         address = server.says(r"Serving .* at grpc://(\S+)\n")[1]
@@ -107,7 +110,10 @@ def test_a_contest_goes_on_with_its_uploads_tokens_and_names(folder):
         to = "--to", address, *token
         arena("submit", "uploads/first.py", "--upload", "--name", "spark", *to, cwd=folder)
         assert table()["spark"] == "Anna"
-    stored = EXPECTED["contest"]["games"]
+        stored = EXPECTED["contest"]["games"]
+        wait_until(lambda: len(printed(folder, "contest")["games"]) > len(stored))
+        server.process.send_signal(signal.SIGTERM)
+        assert server.process.wait(60) == 0
     assert outline(printed(folder, "contest")["games"])[: len(stored)] == outline(stored)
 
 

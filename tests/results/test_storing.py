@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from arena.errors import InputError
-from arena.results.database import NoResults
+from arena.results.database import Database, NoResults
 from arena.results.reader import SILENCE, NoSuchGame, Results
 from arena.results.rows import Progress
 from powergrid import Rules
@@ -21,6 +21,13 @@ def path(tmp_path):
 
 def ids(found):
     return [game.id for game in found]
+
+
+def test_only_the_run_checkpoints(path):
+    """Before SQLite 3.51.3, two connections that checkpoint at once can spoil the file."""
+    with writer(path) as results, closing(Database(path, writable=True)) as admins:
+        assert results.database.number("PRAGMA wal_autocheckpoint") > 0
+        assert admins.number("PRAGMA wal_autocheckpoint") == 0
 
 
 def test_a_game_comes_back_as_it_was_stored(path):

@@ -1,19 +1,92 @@
 """A server that runs as a service. The tests share one, and the last of them stops it."""
 
-import pytest
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
+from shutil import which
 
-from support.cli import wait_until
-from support.contests import HOUSE, Served, refused
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from arena.seats.process import raise_file_limit
+from support.cli import ROOT, require, wait_until
+from support.contests import HOUSE, Served, greedy_bot, refused
+
+resource = pytest.importorskip("resource")
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder, options = tmp_path_factory.mktemp("service"), ("--web", "127.0.0.1:0", "--workers", 1)
+    top = f"clock = {{ move = 1, bank = 0 }}\n{HOUSE}"
     table = "continuous = true\nuploads = true\nsandbox = false\n"
-    with Served(folder, HOUSE, table, owners=["ann", "bo"], options=options) as served:
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (512, most))  # The server starts with this limit.
+    with Served(folder, top, table, owners=["ann", "bo"], options=options) as served:
+        raise_file_limit()
         served.file = folder / "league.toml"
         served.text = served.file.read_text()
+        served.page = "127.0.0.1", int(served.server.says(r"page is at \S+:(\d+)/")[1])
         yield served
+
+
+def get(served, path):
+    with closing(HTTPConnection(*served.page, timeout=60)) as page:
+        page.request("GET", path)
+        response = page.getresponse()
+        return response.status, response.read().decode()
+
+
+def metrics(served):
+    families = text_string_to_metric_families(get(served, "/metrics")[1])
+    samples = (sample for family in families for sample in family.samples)
+    return {" ".join([each.name, *each.labels.values()]): each.value for each in samples}
+
+
+def test_a_thousand_silent_connections_keep_nobody_out(served):
+    wait_until(lambda: get(served, "/healthz") == (200, "ok\n"))
+    with ExitStack() as silent:
+        for _ in range(1000):
+            silent.enter_context(socket.create_connection(served.page, 60))
+        assert get(served, "/")[0] == 200
+        assert "Too many open files" not in served.server.output
+
+
+def test_the_metrics_count_games_and_faults_and_name_nobody(served):
+    bot = served.enter("quitter", "bo", holding=True)
+    wait_until(lambda: bot.held)
+    bot.close()
+    wait_until(lambda: metrics(served).get("arena_faults_total unreachable"))
+    found = metrics(served)
+    assert 0 < found["arena_games_total"] <= len(served.games())
+    assert (found["arena_workers"], found["arena_uploads_waiting"]) == (1, 0)
+    assert (found["arena_faults_total illegal"], found["arena_healthy"]) == (0, 1)
+    assert found["arena_disk_free_bytes"] > found["arena_disk_reserve_bytes"] > 0
+    text = get(served, "/metrics")[1]
+    assert not any(word in text for word in ("quitter", "greedy", str(served.folder)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_disk_that_takes_no_more_pauses_play_until_it_does(served):
+    server, size = psutil.Process(served.server.process.pid), psutil.RLIMIT_FSIZE
+    usual = server.rlimit(size)
+    server.rlimit(size, (2**15, usual[1]))  # Its output fits in this, and its results do not.
+    try:
+        wait_until(lambda: get(served, "/healthz") == (503, "the server's disk is short of room\n"))
+        served.server.says("Play is paused")
+        with refused("RESOURCE_EXHAUSTED", "disk is short of room"):
+            served.upload("sent", {"bot.py": greedy_bot()}, "ann")
+        paused = metrics(served)
+    finally:
+        server.rlimit(size, usual)
+    served.server.says("has room again")
+    assert paused["arena_games_under_way"] > 0  # These are finished, and held.
+    wait_until(lambda: metrics(served)["arena_games_total"] > paused["arena_games_total"] + 10)
+    assert (get(served, "/healthz")[0], metrics(served)["arena_void_games_total"]) == (200, 0)
 
 
 def save(served, text, answer):
@@ -36,3 +109,18 @@ def test_a_deadline_and_a_limit_change_without_a_restart(served):
     save(served, served.text, "now in force")
     served.enter("late", "ann")
     served.call("Withdraw", "ann", name="late")
+
+
+def test_sigterm_is_a_clean_end(served):
+    children = psutil.Process(served.server.process.pid).children(recursive=True)
+    served.server.process.send_signal(signal.SIGTERM)
+    assert served.server.process.wait(60) == 0
+    assert "Traceback" not in served.server.output
+    wait_until(lambda: not any(child.is_running() for child in children))
+
+
+def test_systemd_finds_no_fault_in_the_unit():
+    verify = require(which("systemd-analyze"), "systemd-analyze"), "verify"
+    done = subprocess.run([*verify, ROOT / "deploy/arena.service"], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "arena.service" not in done.stderr  # An unknown key is only a warning.

@@ -36,7 +36,7 @@ def test_house_bots_play_each_other_on_ray_and_entrants_in_the_server(tmp_path):
         wait_until(lambda: served.server.process.pid in parents())
         assert (len(served.games()), served.games(faults=True)) == (12, [])
         served.server.process.send_signal(signal.SIGTERM)
-        assert served.server.process.wait(60) == 130
+        assert served.server.process.wait(60) == 0
         wait_until(lambda: not any(worker.is_running() for worker in workers))
 
 

@@ -94,7 +94,7 @@ def test_the_page_and_an_upload_through_it(served):
     assert get("/" + re.search(r'src="([^"]+\.js)', get("/"))[1])
     wait_until(lambda: "greedy" in get("/data/league"))
     browser = {"Host": "arena.example.org", "Origin": "https://arena.example.org"}
-    browser |= {"Sec-Fetch-Site": "same-origin", "Arena-Token": served.tokens["ann"]}
+    browser |= {"Arena-Token": served.tokens["ann"]}  # An older one sends no Sec-Fetch-Site.
     page.request("POST", "/data/team/upload?name=paged&file=bot.py", BOT + "#" * 2**16, browser)
     assert "Accepted: paged" in page.getresponse().read().decode()
     page.close()

@@ -110,6 +110,10 @@ class Cluster(Executor):
             return "waiting for the cluster to start a worker"
         return f"waiting for a node with {self._largest}"
 
+    @property
+    def ready(self) -> int:
+        return self._actors.ready if self._actors else 0
+
     def load(self, league: League) -> dict[str, Fault]:
         folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
         self._shipper = Shipper(league.bots)

@@ -205,6 +205,10 @@ class ActorPool:
         """Those of the workers that are ready."""
         return {worker.size for worker in self._actors if worker.ready}
 
+    @property
+    def ready(self) -> int:
+        return sum(worker.ready for worker in self._actors)
+
     def fill(self, nodes: list[Node]) -> None:
         """Fill these nodes with workers, and give up those on any other."""
         for worker in [worker for worker in self._actors if worker.node not in nodes]:

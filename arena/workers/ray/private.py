@@ -50,6 +50,7 @@ class ThisMachine(Executor):
         self._workers, self._logs = workers, logs.absolute()
         # A bot that plays in this process may have changed these by the time that Ray is started.
         self._folder, self._variables = Path.cwd(), dict(os.environ)
+        self._ready = 0
         self._loading: GameHost | None = None
         self._helper: helper_process.Helper | None = None
         self._cleanup = ExitStack()
@@ -57,6 +58,10 @@ class ThisMachine(Executor):
     @property
     def waiting(self) -> str:
         return "" if self.started.is_set() else "starting Ray"
+
+    @property
+    def ready(self) -> int:
+        return self._ready
 
     def load(self, league: League) -> dict[str, Fault]:
         with closing(GameHost(league, self._logs)) as self._loading:
@@ -83,7 +88,8 @@ class ThisMachine(Executor):
         answer = self._exchange((_Driver.play, theirs, wait, self.resting))
         while isinstance(answer, _Take):
             answer = self._exchange((games.take(*answer), games.drawing))
-        return cast(list[Report], answer)
+        reports, self._ready = answer
+        return cast(list[Report], reports)
 
     def abort(self) -> None:
         if self._loading:
@@ -171,12 +177,13 @@ class _Driver:
         while not self.actors.sizes:
             self.play(_ParentsGames(closed=False, remaining=0, drawing=False), REPORT_EVERY, 0)
 
-    def play(self, games: _ParentsGames, wait: float, resting: int) -> list[Report]:
+    def play(self, games: _ParentsGames, wait: float, resting: int) -> tuple[list[Report], int]:
+        """Returns the reports, and how many workers are ready."""
         if not games.closed and time.monotonic() >= self._nodes_due:
             self._nodes_due = time.monotonic() + NODES_EVERY
             self._fill()
         games.parent = self._parent
-        return self.actors.play(games, wait, resting)
+        return self.actors.play(games, wait, resting), self.actors.ready
 
     def _fill(self) -> None:
         from arena.workers.ray.nodes import alive

@@ -32,6 +32,7 @@ from arena.workers.executor import GameHost, Report, check_sandbox, play_alone
 from arena.workers.ray.sweeper import MARK
 
 _BYTES_PER_CALL = 16 * 2**20
+_DAY = 24 * 3600  # seconds
 _HEAD_TIMEOUT = 0.9  # seconds; less than TCP takes to try again, by when a link may be back
 # No node runs these packages, so they may differ there.
 _NOT_ON_NODES = {"cli", "client", "ratings", "reports", "results", "server", "terminal", "web"}
@@ -50,6 +51,7 @@ class Shipper:
     def __init__(self, bots: Iterable[BotSpec]) -> None:
         self._origins: dict[str, Path] = {}  # where to read each file, by its digest
         self._sent: dict[object, set[str]] = defaultdict(set)
+        self._forget_at = time.time() + _DAY
         try:
             linking = (bot.files for bot in bots if bot.files and bot.files.links)
             # A node cannot link to this machine's libraries, so it gets them with the bundle.
@@ -80,6 +82,9 @@ class Shipper:
 
     def unsent(self, node: object, bots: Iterable[BotSpec]) -> dict[str, Files]:
         """The files of these bots that the node has not been sent, by bundle."""
+        if time.time() > self._forget_at:  # A node keeps only the files that it is asked about.
+            self._forget_at = time.time() + _DAY
+            self._sent.clear()
         sent, playing = self._sent[node], list(bots)
         playing += [each for bot in playing if bot.takeover for each in bot.takeover[:2]]
         return {bot.bundle: bot.files for bot in playing if bot.files and bot.bundle not in sent}
@@ -132,6 +137,7 @@ def announce(wanted: list[Bundle]) -> list[str]:
     for entry in (entry for bundle in wanted for entry in bundle.files):
         with contextlib.suppress(FileNotFoundError):
             os.utime(store.file(entry.digest))
+    _prune(store)
     return sorted({entry.digest for bundle in wanted for entry in store.lacks(bundle)})
 
 
@@ -146,9 +152,14 @@ def receive(transfer: str, pieces: list[Piece]) -> None:
             part.unlink()
 
 
-def _prune() -> None:
-    """Delete what no run has asked for in a month."""
-    for path in cache().path.glob("*/*"):
+def _prune(store: Store) -> None:
+    """Once a day, delete what no run has asked for in a month."""
+    last_time = store.path / "pruned"
+    with contextlib.suppress(OSError):
+        if last_time.exists() and last_time.stat().st_mtime > time.time() - _DAY:
+            return
+        last_time.touch()
+    for path in store.path.glob("*/*"):
         with contextlib.suppress(OSError):
             if path.stat().st_mtime < time.time() - scratch.UNUSED:
                 if path.is_dir():
@@ -241,7 +252,6 @@ def inspect(
         check_sandbox(league)
     except ArenaError as error:
         return str(error)
-    _prune()
     with closing(make_host()) as host:
         faults = host.load(at_once=cpus)
     for name, version in plugin_versions(league).items():
