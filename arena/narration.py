@@ -3,11 +3,12 @@
 Names are passed through as they are: whoever shows the words must escape them.
 """
 
+import functools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from arena.model.games import Record, SeatRecord, SeenRecord, Turn
+from arena.model.games import Record, SeatRecord, Turn, steps
 from powergrid import (
     Bid,
     Board,
@@ -15,6 +16,7 @@ from powergrid import (
     Buy,
     Move,
     Offer,
+    Pass,
     Phase,
     PlaceTrust,
     Position,
@@ -24,6 +26,13 @@ from powergrid import (
     View,
 )
 from powergrid.colours import is_colour
+
+_TURN_PHASES = frozenset([Phase.RESOURCES, Phase.BUILDING, Phase.BUREAUCRACY])
+_DONE = {
+    Phase.AUCTION: "buys no plant this round",
+    Phase.RESOURCES: "is done buying fuel",
+    Phase.BUILDING: "is done building",
+}
 
 
 class Narration(NamedTuple):
@@ -55,27 +64,73 @@ def seat_names(bots: Sequence[str]) -> list[str]:
 def scenes(record: Record) -> Iterator[Scene]:
     """Play a stored game again. Raises `ArenaError` at a move that does not fit."""
     names = seat_names([seat.bot for seat in record.seats])
-    for number, (before, turn) in enumerate(record.positions(), 1):
-        if isinstance(record, SeenRecord):
-            after = record.state(number)
-        else:
-            after = before.copy()
-            after.play(turn.move)
+    for before, turn, after in steps(record, record.opening()):
         yield Scene(turn, before, after, narrate(before, turn.move, after, names))
 
 
 def narrate(before: Position, move: Move, after: Position, names: Sequence[str]) -> Narration:
     """Tell of the move that led from `before` to `after`. `names` are by seat."""
     assert before.to_move is not None
-    action = f"{names[before.to_move]} {_action(before, move, after)}."
-    consequences = (
+    action = f"{names[before.to_move]} {action_words(before, move, after)}."
+    return Narration(action, consequences_of(before, move, after, names))
+
+
+def action_words(before: Position, move: Move, after: Position) -> str:
+    """What the mover did, as "bids 5 for plant 4"."""
+    # An export comes here for every move, and a `match` takes several times as long.
+    if isinstance(move, Pass):
+        if done := "drops out" if before.auction else _DONE.get(before.phase):
+            return done
+    elif isinstance(move, Bid) and (auction := before.auction):
+        return f"bids {move.amount} for plant {auction.plant}"
+    was, now = before.player(before.to_move), after.player(before.to_move)
+    paid = was.money - now.money
+    if isinstance(move, Buy):
+        return f"buys {move.count} {move.fuel} for {paid}"
+    if isinstance(move, Build):
+        return f"builds in {city_name(before.board, move.city)} for {paid}: city {now.city_count}"
+    if isinstance(move, Offer):
+        if len(before.active) == 1:
+            return f"takes plant {move.plant} unopposed, for {paid}"
+        return f"offers plant {move.plant} for {move.bid}"
+    if isinstance(move, PlaceTrust):
+        return f"places the Trust in {city_name(before.board, move.city)}"
+    lost = _gain(now.fuel, was.fuel)
+    if isinstance(move, Run):
+        running = plants_named(move.plants) + (f" on {lost}" if lost else "")
+        return f"runs {running}, powers {cities(powered_by(before, move))} and earns {-paid}"
+    if isinstance(move, Scrap):
+        return f"scraps plant {move.plant}" + (f", losing {lost}" if lost else "")
+    return f"runs no plant and earns {-paid}"
+
+
+def consequences_of(
+    before: Position, move: Move, after: Position, names: Sequence[str]
+) -> tuple[str, ...]:
+    """All that followed a move before the next decision, in whole sentences."""
+    return (
         *_sale(before, after, names),
         *_trust(before, move, after),
         *_refill(before, after),
         *_market(before, after),
         *_milestones(before, after, names),
     )
-    return Narration(action, consequences)
+
+
+def is_routine(before: Position, after: Position) -> bool:
+    """A quick test that a move had no consequences. It may say False of one that had none.
+
+    Such a move changes whose turn it is, and either the bidding, or else the phase, the tracks, the
+    mover's holdings and the slots of one city. So nothing else needs to be compared.
+    """
+    if after.phase not in _TURN_PHASES:
+        return after.auction is not None
+    return (
+        before.phase in _TURN_PHASES
+        and before.step == after.step
+        and before.market == after.market
+        and before.trust == after.trust
+    )
 
 
 def turn_words(
@@ -103,8 +158,9 @@ def verdict(seats: Sequence[SeatRecord], networks: Sequence[int]) -> str:
 
 def powered_by(before: Position, move: Move) -> int:
     """The cities that a move powers."""
-    plants = move.plants if isinstance(move, Run) else ()
-    output = sum(before.plant(plant).powers for plant in plants)
+    output = 0
+    for plant in move.plants if isinstance(move, Run) else ():
+        output += before.plant(plant).powers
     return min(before.player(before.to_move).city_count, output)
 
 
@@ -132,17 +188,22 @@ def unknown_colours(board: Board) -> str | None:
 
 
 def city_name(board: Board, city: str) -> str:
-    return next(each.name for each in board.cities if each.id == city)
+    return _city_names(board)[city]
+
+
+@functools.lru_cache(16)
+def _city_names(board: Board) -> dict[str, str]:
+    return {city.id: city.name for city in board.cities}
 
 
 def tokens(fuel: Mapping[str, int]) -> str:
     """Such as "2 coal and 1 oil". Empty if there are none."""
-    return listed(f"{count} {kind}" for kind, count in fuel.items() if count)
+    return listed([f"{count} {kind}" for kind, count in fuel.items() if count])
 
 
 def listed(items: Iterable[object]) -> str:
     words = list(map(str, items))
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return f"{', '.join(words[:-1])} and {words[-1]}" if len(words) > 1 else "".join(words)
 
 
 def cities(count: int) -> str:
@@ -150,7 +211,7 @@ def cities(count: int) -> str:
 
 
 def plants_named(plants: Sequence[int]) -> str:
-    return f"{'plants' if len(plants) > 1 else 'plant'} {listed(plants)}"
+    return f"plant {plants[0]:d}" if len(plants) == 1 else f"plants {listed(map(int, plants))}"
 
 
 def _win(seats: Sequence[SeatRecord], names: Sequence[str], faultless: Sequence[int]) -> str:
@@ -170,38 +231,6 @@ def _win(seats: Sequence[SeatRecord], names: Sequence[str], faultless: Sequence[
             f"and have {best.money} and {second.money} Elektro."
         )
     return f"{name} wins by powering {powered}, ahead of {rival} with {second.powered}."
-
-
-def _action(before: Position, move: Move, after: Position) -> str:
-    was, now = before.player(before.to_move), after.player(before.to_move)
-    paid, lost = was.money - now.money, tokens(_gain(now.fuel, was.fuel))
-    match move:
-        case Offer(plant, _) if len(before.active) == 1:
-            return f"takes plant {plant} unopposed, for {paid}"
-        case Offer(plant, bid):
-            return f"offers plant {plant} for {bid}"
-        case Bid(amount) if before.auction:
-            return f"bids {amount} for plant {before.auction.plant}"
-        case Scrap(plant):
-            return f"scraps plant {plant}" + (f", losing {lost}" if lost else "")
-        case Buy(fuel, count):
-            return f"buys {count} {fuel} for {paid}"
-        case Build(city):
-            return f"builds in {city_name(before.board, city)} for {paid}: city {now.city_count}"
-        case PlaceTrust(city):
-            return f"places the Trust in {city_name(before.board, city)}"
-        case Run(plants):
-            powered = powered_by(before, move)
-            running = plants_named(plants) + (f" on {lost}" if lost else "")
-            return f"runs {running}, powers {cities(powered)} and earns {-paid}"
-    if before.auction:
-        return "drops out"
-    return {
-        Phase.AUCTION: "buys no plant this round",
-        Phase.RESOURCES: "is done buying fuel",
-        Phase.BUILDING: "is done building",
-        Phase.BUREAUCRACY: f"runs no plant and earns {-paid}",
-    }[before.phase]
 
 
 def _turn(view: View, moves: Sequence[Move], limit: int | None) -> str:
@@ -256,31 +285,32 @@ def _trust(before: Position, move: Move, after: Position) -> Iterator[str]:
         dropped = _missing(was.plants, now.plants)
         instead = f" in place of {plants_named(dropped)}" if dropped else ""
         yield f"The Trust takes {plants_named(taken)}{instead}."
-    if fuel := tokens(_gain(was.fuel, now.fuel)):
+    if fuel := _gain(was.fuel, now.fuel):
         yield f"The Trust takes {fuel}."
     if isinstance(move, Build) and len(now.cities) > len(was.cities):
         yield f"The Trust follows into {city_name(before.board, move.city)}."
 
 
 def _refill(before: Position, after: Position) -> Iterator[str]:
-    if fuel := tokens(_gain(before.tracks, after.tracks)):
+    if fuel := _gain(before.tracks, after.tracks):
         yield f"The tracks get {fuel}."
 
 
 def _market(before: Position, after: Position) -> Iterator[str]:
-    if before.market != after.market:
-        owned = [plant for player in after.players for plant in player.plants]
-        owned += after.trust.plants if after.trust else ()
-        gone = _missing(before.market, [*after.market, *owned])
+    was, now, deck = before.market, after.market, after.deck
+    if was != now:
+        gone = set(was).difference(now, *[player.plants for player in after.players])
+        gone.difference_update(after.trust.plants if after.trust else ())
         changes = [
-            (_missing(gone, after.deck.buried), "leaves the market", "leave the market"),
-            ([p for p in gone if p in after.deck.buried], "goes under the deck", "go under it"),
-            (_missing(after.market, before.market), "is drawn", "are drawn"),
+            (gone.difference(deck.buried), "leaves the market", "leave the market"),
+            (gone.intersection(deck.buried), "goes under the deck", "go under it"),
+            (set(now).difference(was), "is drawn", "are drawn"),
         ]
         for plants, one, several in changes:
             if plants:
-                yield f"{plants_named(plants).capitalize()} {one if len(plants) == 1 else several}."
-    if before.deck.step3 and not after.deck.step3:
+                named = plants_named(sorted(plants)).capitalize()
+                yield f"{named} {one if len(plants) == 1 else several}."
+    if not deck.step3 and before.deck.step3:
         yield "The Step 3 card is drawn."
     if after.discount is not None and (
         after.discount != before.discount or after.round != before.round
@@ -304,5 +334,8 @@ def _missing(plants: Sequence[int], others: Sequence[int]) -> list[int]:
     return [plant for plant in plants if plant not in others]
 
 
-def _gain(old: Mapping[str, int], new: Mapping[str, int]) -> dict[str, int]:
-    return {fuel: max(new[fuel] - count, 0) for fuel, count in old.items()}
+def _gain(old: Mapping[str, int], new: Mapping[str, int]) -> str:
+    """The tokens that `new` has more of, in words."""
+    if old == new:
+        return ""
+    return listed([f"{new[fuel] - had} {fuel}" for fuel, had in old.items() if new[fuel] > had])

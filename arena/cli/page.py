@@ -34,7 +34,7 @@ def web_command(args: argparse.Namespace) -> None:
     if args.export:
         _export(args.league, path, args.export)
         return
-    from arena.web.league_data import PageReader  # No other command waits for its imports.
+    from arena.web.page_reader import PageReader  # No other command waits for its imports.
 
     try:
         Results(path).close()

@@ -130,16 +130,7 @@ class Record:
 
     def positions(self) -> Iterator[tuple[State, Turn]]:
         """For each move, the position before it and its entry of `moves`. Each state is a copy."""
-        state = self.opening()
-        for number, turn in enumerate(self.moves, 1):
-            before = state.copy()
-            try:
-                if turn.seat != state.to_move:
-                    raise IllegalMove(f"it is not seat {turn.seat}'s turn")
-                state.play(turn.move)
-            except IllegalMove as error:
-                raise ArenaError(f"the game's stored move {number} is damaged: {error}") from error
-            yield before, turn
+        return ((before, turn) for before, turn, _ in steps(self, self.opening()))
 
 
 @dataclass(frozen=True)
@@ -160,8 +151,23 @@ class SeenRecord(Record):
     def opening(self) -> State:
         return self.state(0)
 
-    def positions(self) -> Iterator[tuple[State, Turn]]:
-        return ((self.state(number), turn) for number, turn in enumerate(self.moves))
+
+def steps(record: Record, opening: State) -> Iterator[tuple[State, Turn, State]]:
+    """Each move between the positions before and after it. The latter is the next one's former."""
+    before, seen = opening, record if isinstance(record, SeenRecord) else None
+    for number, turn in enumerate(record.moves, 1):
+        if seen:
+            after = seen.state(number)
+        else:
+            after = before.copy()
+            try:
+                if turn.seat != after.to_move:
+                    raise IllegalMove(f"it is not seat {turn.seat}'s turn")
+                after.play(turn.move)
+            except IllegalMove as error:
+                raise ArenaError(f"the game's stored move {number} is damaged: {error}") from error
+        yield before, turn, after
+        before = after
 
 
 def bare_moves(record: Record) -> list[Move]:

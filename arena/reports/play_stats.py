@@ -14,6 +14,7 @@ from arena.errors import ArenaError
 from arena.model.games import Record, bare_moves
 from arena.reports.standings import Rows
 from arena.results.reader import Results
+from arena.results.rows import Entrant
 from powergrid import IllegalMove, Phase, Player, State
 
 MAX_GAMES = 10_000  # Beyond it, a sample of this size is read.
@@ -416,29 +417,71 @@ class Statistics:
 
 def statistics(results: Results, bot: str | None = None, most: int = MAX_GAMES) -> Statistics:
     """Profile every bot in the table, or one. The same games always give the same sample."""
-    current = [each for each in results.entrants(archived=False) if each.in_table]
-    chosen = [each for each in current if bot in (None, each.name)]
-    ids = results.counted_ids(None if bot is None else chosen)
-    sample = ids if len(ids) <= most else sorted(random.Random(0).sample(ids, most))
-    totals = {(each.name, each.version): _Totals(each.name) for each in chosen}
-    winners = None if bot is None else _Totals("winners")
-    for record in results.records(sample):
+    chosen = [each for each in _in_table(results) if bot in (None, each.name)]
+    study = _Study(results, chosen, most, alone=bot is not None)
+    for record in results.records(study.sample):
         try:
-            facts = seat_facts(record)
+            study.add(record, seat_facts(record))
         except ArenaError as error:
             hint = "'arena verify' lists every damaged game"
             raise ArenaError(f"game {record.id}: {error}. {hint}") from error
+    return study.statistics()
+
+
+def statistics_by_bot(results: Results, most: int) -> dict[str, Statistics]:
+    """What `statistics` gives for each bot in the table, with each game played again only once.
+
+    A bot is left out if its sample has a damaged game.
+    """
+    versions = defaultdict(list)
+    for bot in _in_table(results):
+        versions[bot.name].append(bot)
+    studies = {name: _Study(results, own, most, alone=True) for name, own in versions.items()}
+    readers = defaultdict(list)  # by game, the bots whose samples have it
+    for name, study in studies.items():
+        for id in study.sample:
+            readers[id].append(name)
+    damaged = set()
+    for id in sorted(readers):
+        try:
+            record = results.record(id)
+            facts = seat_facts(record)
+        except ArenaError:
+            damaged.update(readers[id])
+        else:
+            for name in readers[id]:
+                studies[name].add(record, facts)
+    return {name: study.statistics() for name, study in studies.items() if name not in damaged}
+
+
+def _in_table(results: Results) -> list[Entrant]:
+    return [each for each in results.entrants(archived=False) if each.in_table]
+
+
+class _Study:
+    """A sample of some bots' games, and their sums. A bot `alone` is compared with the winners."""
+
+    def __init__(self, results: Results, bots: list[Entrant], most: int, *, alone: bool) -> None:
+        ids = results.counted_ids(bots if alone else None)
+        self.sample = ids if len(ids) <= most else sorted(random.Random(0).sample(ids, most))
+        self._stored = len(ids)
+        self._totals = {(each.name, each.version): _Totals(each.name) for each in bots}
+        self._winners = _Totals("winners") if alone else None
+
+    def add(self, record: Record, facts: list[SeatFacts]) -> None:
         seated = [(seat.bot, seat.version) for seat in record.seats]
-        for key in totals.keys() & seated:
-            totals[key].add_game([own for at, own in enumerate(facts) if seated[at] == key])
-        if winners:
-            winners.add_game([own for own in facts if own.loss is None])
-    profiles = (each.profile() for each in totals.values())
-    bots = tuple(sorted((p for p in profiles if p.games), key=lambda p: (-p.won, p.name)))
-    if not (winners and bots):
-        return Statistics(len(sample), len(ids), bots)
-    best = winners.profile()
-    return Statistics(len(sample), len(ids), bots, best, _findings(bots[0], best))
+        for key in self._totals.keys() & seated:
+            self._totals[key].add_game([own for at, own in enumerate(facts) if seated[at] == key])
+        if self._winners:
+            self._winners.add_game([own for own in facts if own.loss is None])
+
+    def statistics(self) -> Statistics:
+        profiles = (each.profile() for each in self._totals.values())
+        bots = tuple(sorted((p for p in profiles if p.games), key=lambda p: (-p.won, p.name)))
+        if not (self._winners and bots):
+            return Statistics(len(self.sample), self._stored, bots)
+        best = self._winners.profile()
+        return Statistics(len(self.sample), self._stored, bots, best, _findings(bots[0], best))
 
 
 def csv_rows(profiles: Iterable[Profile]) -> Rows:

@@ -13,7 +13,8 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, Response
 from starlette.routing import Route
 
-from arena.web.league_data import ROUTES, Answer, PageReader, answering
+from arena.web.league_data import ROUTES, Answer, answering
+from arena.web.page_reader import PageReader
 from arena.web.responses import UNFRAMED, asset, index
 
 if TYPE_CHECKING:

@@ -5,23 +5,16 @@ notes or fault messages.
 """
 
 import base64
-import gzip
 import hashlib
 import json
-import multiprocessing
 import os
 import posixpath
 import re
 import shutil
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from html import escape
-from itertools import chain
 from pathlib import Path
 from string import Template
 from typing import Any, NamedTuple
@@ -31,17 +24,17 @@ from starlette.datastructures import QueryParams
 from arena.errors import ArenaError, InputError
 from arena.reports.league_reader import LeagueReader
 from arena.reports.marks import baselines_of
-from arena.results.reader import Results
 from arena.results.rows import Progress
 from arena.web.game_data import Lineage, game_line, stored_replay
-from arena.web.league_data import GAMES_PER_PAGE, ROUTES, Answer, PageReader
+from arena.web.league_data import GAMES_PER_PAGE, ROUTES, Answer, bot_pages
+from arena.web.page_reader import PageReader
 from arena.web.responses import MEDIA, POLICY, SERVED_POLICY, assets, index
+from arena.web.site_files import write_data, writing_replays
 from arena.workers.executor import cores
 
 _PARTS = ("static", "data", "index.html")  # all that an export replaces in its folder
 _MARK = "data/site.json.gz"
 _DRAFT = ".exporting"
-_BATCH = 25  # replays that a process writes at a time
 _IMPORT = re.compile(r'(?<= from ")[./\w-]+\.js(?=")')
 _STYLE = re.compile(r'(?<=href="static/)[/\w-]+\.css')
 
@@ -68,13 +61,13 @@ def export(
     with PageReader(path, live=False) as reader, reader.results.database.transaction():
         results = reader.results
         if league and baselines_of(results):
-            from arena.league.marking import unplayed  # The processes for replays do without it.
+            from arena.league.marking import unplayed  # Only a final waits for its imports.
 
             reader.unplayed = unplayed(league, results)
         lineage, ids = Lineage(results.entrants(), all_private=True), results.counted_ids()
         with _replacing(folder, path) as draft:
             data, started = draft / "data", time.monotonic()
-            with _replays(path, data, ids) as replays:
+            with writing_replays(path, data, ids, cores()) as replays:
                 for name in _write_league(reader, lineage, data):
                     report(Progress(0, len(ids), waiting=f"writing the page of {name}"))
                 for done, problem in enumerate(replays, 1):
@@ -139,16 +132,12 @@ def _write_viewer(folder: Path) -> None:
 def _write_league(reader: PageReader, lineage: Lineage, data: Path) -> Iterator[str]:
     """Everything but the replays. Yields each bot's name before it writes that bot's pages."""
 
-    def pages(route: str, **query: Any) -> Iterator[tuple[int, Answer]]:
-        page = last = 1
-        while page <= last:
-            answer = ROUTES[route](reader, lineage, QueryParams({**query, "page": str(page)}))
-            yield page, answer
-            page, last = page + 1, answer["paging"]["pages"]
+    def table_page(page: int) -> Answer:
+        return ROUTES["league"](reader, lineage, QueryParams(page=str(page)))
 
     results, bots = reader.results, []
-    for page, table in pages("league"):
-        _write(data / f"league/{page}.json.gz", table | {"progress": None})
+    for page, table in _each_page(table_page):
+        write_data(data / f"league/{page}.json.gz", table | {"progress": None})
     for name in lineage.names():
         yield name
         versions = lineage.versions(name)
@@ -156,71 +145,20 @@ def _write_league(reader: PageReader, lineage: Lineage, data: Path) -> Iterator[
         bots.append({"name": name, "ids": [bot.id for bot in versions], "shown": shown})
         for bot in versions:
             unlisted: Answer = {} if bot.counts else {"latest": [], "faults": []}
-            for page, answer in pages("bot", name=name, version=str(bot.number)):
-                _write(data / f"bots/{bot.id}-{page}.json.gz", answer | unlisted)
-    _write(data / "names.json.gz", ROUTES["names"](reader, lineage, QueryParams()))
-    _write(data / "games.json.gz", [game_line(game, lineage) for game in results.games()])
+            for page, answer in _each_page(bot_pages(reader, lineage, bot)):
+                write_data(data / f"bots/{bot.id}-{page}.json.gz", answer | unlisted)
+    write_data(data / "names.json.gz", ROUTES["names"](reader, lineage, QueryParams()))
+    write_data(data / "games.json.gz", [game_line(game, lineage) for game in results.games()])
     site = {"name": results.settings.name, "page": GAMES_PER_PAGE, "bots": bots}
-    _write(data.parent / _MARK, site)
+    write_data(data.parent / _MARK, site)
 
 
-@contextmanager
-def _replays(results: Path, data: Path, ids: Sequence[int]) -> Iterator[Iterator[str]]:
-    """Write them on every core. Gives an item for each one that is done: its problem, if any."""
-    batches = [ids[first : first + _BATCH] for first in range(0, len(ids), _BATCH)]
-    count = max(min(cores(), len(batches)), 1)
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _end_with_parent)
-    try:
-        yield chain.from_iterable(pool.map(partial(_write_replays, results, data), batches))
-    except BrokenProcessPool:
-        raise ArenaError("a process that was writing the replays has ended") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _end_with_parent() -> None:
-    """A pool's workers would outlive a parent that is killed, and each would report Ctrl-C."""
-
-    def wait() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=wait, daemon=True).start()
-
-
-def _write_replays(path: Path, data: Path, ids: Sequence[int]) -> list[str]:
-    problems = []
-    with Results(path) as results, results.database.transaction():
-        lineage, league = Lineage(results.entrants(), all_private=True), results.settings.name
-        for id in ids:
-            try:
-                game = stored_replay(results.record(id), league, lineage)
-                problems.append("")
-            except ArenaError as error:
-                game = {"message": "This game has no replay here."}
-                problems.append(f"Game {id} has no replay: {error}")
-            _write_game(data, id, game)
-    return problems
-
-
-def _write_game(data: Path, id: int, game: Answer) -> None:
-    """Its map is most of a replay, and many games have the same one, so that is kept apart."""
-    if drawing := game.get("map"):
-        game["map"] = hashlib.sha256(drawing.encode()).hexdigest()[:16]
-        with suppress(FileExistsError), (data / f"maps/{game['map']}.json.gz").open("xb") as file:
-            file.write(_packed(drawing))
-    _write(data / f"games/{id}.json.gz", game)
-
-
-def _write(path: Path, value: object) -> None:
-    path.write_bytes(_packed(value))
-
-
-def _packed(value: object) -> bytes:
-    """With no date in it, so that an export of the same games has the same bytes."""
-    return gzip.compress(json.dumps(value, separators=(",", ":")).encode(), 6, mtime=0)
+def _each_page(answer_to: Callable[[int], Answer]) -> Iterator[tuple[int, Answer]]:
+    page = last = 1
+    while page <= last:
+        answer = answer_to(page)
+        yield page, answer
+        page, last = page + 1, answer["paging"]["pages"]
 
 
 def replay_page(reader: LeagueReader, game: int) -> str:

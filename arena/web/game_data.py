@@ -13,15 +13,16 @@ from typing import Any
 
 from arena.errors import InputError
 from arena.model.bots import name_key
-from arena.model.games import Fault, FaultKind, Record, SeatRecord, Turn
-from arena.narration import Narration, scenes, seat_names, verdict
+from arena.model.games import Fault, FaultKind, Record, SeatRecord, steps
+from arena.narration import action_words, consequences_of, is_routine, seat_names, verdict
 from arena.results.reader import Results
 from arena.results.rows import Entrant, Game
 from arena.terminal.text import duration
-from powergrid import Build, PlaceTrust, Position
+from powergrid import Auction, Build, Buy, Move, Pass, PlaceTrust, Player, Position
 from powergrid.drawing import LETTERS, board_svg
 
 _MIN_TIME_SHOWN = 0.001  # seconds of thought
+_CITY_MOVES = Build, PlaceTrust
 _MAX_ROUNDS = 300  # A game takes about ten, and the rules stop one at 100 unless told otherwise.
 # These are about the machines, and the cause may be a bare host name, which no pattern can spot.
 _FIXED = {
@@ -206,7 +207,7 @@ def _is_right_to_left(name: str) -> bool:
 
 def setting(opening: Position) -> dict[str, Any]:
     """All that stays the same during a game, and its first position."""
-    board = opening.board
+    board, slots = opening.board, {city: opening.slots(city) for city in opening.cities}
     return {
         "board": board.name,
         "map": _map(board, tuple(opening.areas)),
@@ -219,7 +220,7 @@ def setting(opening: Position) -> dict[str, Any]:
             for plant in board.plants
         },
         "prices": dict(board.prices),
-        "opening": _frame(opening, _slots(opening)),
+        "opening": _frame(opening, range(opening.seats)) | {"slots": slots},
     }
 
 
@@ -228,34 +229,65 @@ class MoveLog:
 
     def __init__(self, start: Position, names: Sequence[str]) -> None:
         self.moves: list[dict[str, Any]] = []
-        self._names = names
-        self._last = _frame(start, _slots(start))
+        self._names, self._right_to_left = names, list(filter(_is_right_to_left, names))
+        self._position, self._frame = start, _frame(start, range(start.seats))
 
-    def add(
-        self, turn: Turn, after: Position, narration: Narration, note: str | None = None
-    ) -> None:
-        city = turn.move.city if isinstance(turn.move, Build | PlaceTrust) else None
-        frame = _frame(after, _slots(after) if city else self._last["slots"])
-        self.moves.append(
-            {
-                "seat": turn.seat,
-                "action": isolate_names(narration.action, self._names),
-                "consequences": [isolate_names(s, self._names) for s in narration.consequences],
-                "time": duration(turn.seconds) if turn.seconds >= _MIN_TIME_SHOWN else "",
-                "city": city,
-                "changes": _changes(self._last, frame),
-            }
-        )
+    def add(self, move: Move, after: Position, seconds: float = 0, note: str | None = None) -> None:
+        before, self._position = self._position, after
+        seat = before.to_move
+        assert seat is not None
+        action = f"{self._names[seat]} {action_words(before, move, after)}."
+        consequences: Sequence[str] = ()
+        if is_routine(before, after):
+            changes = self._routine_changes(seat, move, after)
+        else:
+            # Only an auction's winner pays or gains by another's move.
+            seats = sorted({seat, sale.leader}) if (sale := before.auction) else [seat]
+            changes = _update(self._frame, _frame(after, seats))
+            consequences = consequences_of(before, move, after, self._names)
+        city = move.city if isinstance(move, _CITY_MOVES) else None
+        if city:
+            changes["slots"] = {city: after.slots(city)}
+        if names := self._right_to_left:
+            action = isolate_names(action, names)
+            consequences = [isolate_names(each, names) for each in consequences]
+        entry = {
+            "seat": seat,
+            "action": action,
+            "consequences": consequences,
+            "time": duration(seconds) if seconds >= _MIN_TIME_SHOWN else "",
+            "city": city,
+            "changes": changes,
+        }
         if note:
-            self.moves[-1]["note"] = note
-        self._last = frame
+            entry["note"] = note
+        self.moves.append(entry)
+
+    def _routine_changes(self, seat: int, move: Move, after: Position) -> dict[str, Any]:
+        """What comparing whole frames would give, from the few parts that can have changed."""
+        frame = self._frame
+        changes: dict[str, Any] = {}
+        if (phase := after.phase) is not frame["phase"]:
+            frame["phase"] = changes["phase"] = phase
+        if (to_move := after.to_move) != frame["to_move"]:
+            frame["to_move"] = changes["to_move"] = to_move
+        if auction := after.auction:
+            if (old := frame["auction"]) is None:
+                frame["auction"], changes["auction"] = _bidding(auction), _bidding(auction)
+            else:
+                changes["auction"] = _update(old, _bidding(auction))
+            return changes
+        if isinstance(move, Buy):
+            changes["tracks"] = _update(frame["tracks"], after.tracks)
+        player, held = after.player(seat), frame["players"][seat]
+        may_differ = not isinstance(move, Pass) or player.money != held["money"]
+        if may_differ and (holdings := _update(held, _holdings(player))):
+            changes["players"] = {seat: holdings}
+        return changes
 
 
-def _slots(position: Position) -> dict[str, Any]:
-    return {city: position.slots(city) for city in position.cities}
-
-
-def _frame(position: Position, slots: dict[str, Any]) -> dict[str, Any]:
+def _frame(position: Position, seats: Iterable[int]) -> dict[str, Any]:
+    """All that the page shows of a position, but for the cities' slots and the other seats."""
     auction, trust, deck = position.auction, position.trust, position.deck
     return {
         "round": position.round,
@@ -267,31 +299,43 @@ def _frame(position: Position, slots: dict[str, Any]) -> dict[str, Any]:
         "future": position.future_market,
         "step3_in_market": position.step3_in_market,
         "discount": position.discount,
-        "auction": auction and auction._asdict(),
+        "auction": auction and _bidding(auction),
         "deck": {"size": deck.size, "top": deck.top},
         "tracks": position.tracks,
         "refill": position.refill,
-        "players": {
-            player.seat: {
-                "money": player.money,
-                "plants": player.plants,
-                "fuel": player.fuel,
-                "cities": player.city_count,
-                "capacity": player.capacity,
-            }
-            for player in position.players
-        },
+        "players": {seat: _holdings(position.player(seat)) for seat in seats},
         "trust": trust
         and {"plants": trust.plants, "fuel": trust.fuel, "cities": len(trust.cities)},
-        "slots": slots,
     }
 
 
-def _changes(old: Any, new: Any) -> Any:
-    """The parts of `new` that differ from `old`. Both always have the same keys."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return {key: _changes(old[key], value) for key, value in new.items() if value != old[key]}
-    return new
+def _bidding(auction: Auction) -> dict[str, Any]:
+    plant, bid, leader, bidders = auction
+    return {"plant": plant, "bid": bid, "leader": leader, "bidders": bidders}
+
+
+def _holdings(player: Player) -> dict[str, Any]:
+    return {
+        "money": player.money,
+        "plants": player.plants,
+        "fuel": player.fuel,
+        "cities": player.city_count,
+        "capacity": player.capacity,
+    }
+
+
+def _update(frame: dict[Any, Any], parts: dict[Any, Any]) -> dict[Any, Any]:
+    """Write `parts` into `frame`, at any depth. Returns those of them that were different."""
+    changes = {}
+    for key, new in parts.items():
+        if new != (old := frame[key]):
+            if type(new) is not dict:
+                frame[key] = changes[key] = new
+            elif old is None:
+                frame[key], changes[key] = new.copy(), new
+            elif inner := _update(old, new):
+                changes[key] = inner
+    return changes
 
 
 class TooLong(InputError):
@@ -316,10 +360,11 @@ def replay(record: Record, game: int, access: Sequence[Access], league: str = ""
             "most. 'arena replay' prints a game of any length."
         )
     opening = last = record.opening()
+    noted = [each is not Access.NONE for each in access]
     log = MoveLog(opening, seat_names([seat.bot for seat in record.seats]))
-    for scene in scenes(record):
-        note = None if access[scene.turn.seat] is Access.NONE else scene.turn.note
-        log.add(scene.turn, last := scene.after, scene.narration, note)
+    for _, turn, last in steps(record, opening):
+        note = turn.note if noted[turn.seat] else None
+        log.add(turn.move, last, turn.seconds, note)
     return {
         "id": game,
         "name": league,

@@ -3,16 +3,10 @@
 Each answer depends only on the results, a query and who is reading, so it can be written to a file.
 """
 
-import contextlib
-import functools
 import math
-import threading
-import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
@@ -20,9 +14,8 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from arena.errors import ArenaError
-from arena.reports.league_reader import FileReader, Throttle
 from arena.reports.marks import MarkSheet
-from arena.reports.play_stats import statistics
+from arena.reports.play_stats import Statistics
 from arena.reports.standings import Matchup, Row, Snapshot, Split, Standings
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame, Results
@@ -51,6 +44,7 @@ from arena.web.game_data import (
     masked,
     stored_replay,
 )
+from arena.web.page_reader import NotReady, PageReader
 from arena.web.responses import PRIVATE, number
 from powergrid import SetupError
 
@@ -61,116 +55,13 @@ GAMES_PER_PAGE = 25
 _BOTS_PER_PAGE = 50
 _LATEST_GAMES = 8
 _CHARTED = 8  # More lines than this cannot be told apart.
-_SAMPLE = 1000  # the most games that a bot's statistics read
-_PATIENCE = 0.3  # seconds that a visitor waits for newer figures
-_MAX_CACHED = 400  # sets of figures about one bot
-
-
-class NotReady(ArenaError):
-    """The file is being read for the first time, or made anew."""
-
-
-class _Cached(Generic[T]):
-    """Figures that a visit renews on a `thread` when they are due. Without one, they are final."""
-
-    def __init__(self, thread: ThreadPoolExecutor | None) -> None:
-        self._thread, self._throttle, self._lock = thread, Throttle(), threading.Lock()
-        self._job: Future[None] | None = None
-        self._latest: tuple[T, object] | None = None
-
-    def get(self, work: Callable[[], T], stamp: object, *, urgent: bool = False) -> T:
-        """The figures are out of date if they were worked out under another `stamp`."""
-
-        def renew() -> None:
-            self._latest = self._throttle.run(work), stamp
-
-        if self._thread is None:
-            self._latest = self._latest or (work(), stamp)
-        elif self._latest is None or self._latest[1] != stamp:
-            with self._lock:
-                job = self._job if self._job and not self._job.done() else None
-                if job is None and (urgent or self._throttle.is_due()):
-                    job = self._job = self._thread.submit(renew)
-            if job and wait([job], _PATIENCE).done:
-                job.result()
-        if self._latest is None:
-            raise NotReady
-        return self._latest[0]
-
-
-class PageReader(FileReader):
-    """A results file that may be missing or replaced.
-
-    One that is not `live` works everything out at once, and only once, on one connection.
-    """
-
-    def __init__(self, path: Path, *, live: bool = True) -> None:
-        super().__init__(path)
-        self._live = live
-        # A bot's statistics take seconds, and must not hold up the table.
-        self._threads = [ThreadPoolExecutor(1), ThreadPoolExecutor(1)] if live else []
-        table_thread, bots_thread = self._threads or (None, None)
-        self._table = _Cached[Snapshot](table_thread)
-        self._of_bot = functools.lru_cache(_MAX_CACHED)(lambda *key: _Cached[Any](bots_thread))
-
-    def __exit__(self, *exception: object) -> None:
-        for thread in self._threads:
-            thread.shutdown(cancel_futures=True)
-        super().__exit__(*exception)
-
-    @property
-    def results(self) -> Results:
-        results = super().results
-        if self._live:
-            results.database.follow()
-            if results.database.is_blank():  # This is the middle of --restart.
-                raise NotReady
-        return results
-
-    def recent(self) -> Snapshot:
-        """A recent snapshot with its charts. Once a run has ended, it soon has all the games."""
-        progress = self.results.progress()
-        stamp = progress, self.results.database.edition()
-        work = functools.partial(self.snapshot, charts=True)
-        return self._table.get(work, stamp, urgent=not progress.running)
-
-    def lineage(self, owner: int = 0) -> Lineage:
-        results = self.results
-        active, served = results.entrants(archived=False), results.settings.served
-        return Lineage(active, owner, all_private=served, load=results.entrants)
-
-    def edition(self) -> str | None:
-        """A mark of the stored games that only --restart changes, or None while there are none."""
-        with contextlib.suppress(ArenaError):
-            for game in self.results.games(everything=True, limit=1):
-                seats = [(seat.place, seat.money, seat.think_time) for seat in game.seats]
-                return f"{game.finished}-{zlib.crc32(ascii(seats).encode())}"
-        return None
-
-    def cached(self, bot: Entrant, kind: str, work: Callable[[], T]) -> T | None:
-        """One `kind` of figures about a bot, or None until `work` has given them."""
-
-        def forgiving() -> T | None:
-            # A damaged game should not take the rest of the bot's page with it.
-            with contextlib.suppress(ArenaError):
-                return work()
-            return None
-
-        results = self.results
-        cached: _Cached[T | None] = self._of_bot(kind, bot.name, bot.version, results.revision())
-        with contextlib.suppress(NotReady):
-            return cached.get(forgiving, results.last_id())
-        return None
-
-    def _results_to_rate(self) -> Results:
-        """Rating holds its connection for a while, so a live page gives it one of its own."""
-        return Results(self.path) if self._live else self.results
 
 
 def league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     snapshot, results = reader.recent(), reader.results
     standings = snapshot.standings
-    ranked, paging = _page(list(zip(ranks(standings.bots), standings.bots, strict=True)), query)
+    table = list(zip(ranks(standings.bots), standings.bots, strict=True))
+    ranked, paging = _page(table, number(query, "page") or 1)
     rated = [row.name for _, row in ranked if row.elo is not None]
     everyone = lineage.names()
     return {
@@ -208,31 +99,40 @@ def names(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
 def bot(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     """One version of a bot, with the list of all its versions."""
     shown = lineage.version(query.get("name", ""), number(query, "version"))
-    results, stats = reader.results, None
-    if shown.in_table:
-        stats = reader.cached(shown, "statistics", lambda: _statistics(reader.results, shown.name))
+    return bot_pages(reader, lineage, shown)(number(query, "page") or 1)
+
+
+def bot_pages(reader: PageReader, lineage: Lineage, shown: Entrant) -> Callable[[int], Answer]:
+    """What gives each page of `bot`, by its number. They differ only in the rivals."""
+    results, stats = reader.results, reader.statistics(shown) if shown.in_table else None
     snapshot = reader.recent()
     standings = snapshot.standings
     every_version = versions(reader, lineage, shown.name, standings)
     row, line = every_version[-shown.number]
     listed = shown.in_table and row in standings.bots
-    rivals, paging = _page(reader.matchups(shown.name) if listed else [], query)
-    return {
+    matchups = reader.matchups(shown.name) if listed else []
+    common = {
         "name": standings.name,
         "row": line,
         "bots": len(standings.bots),
         "listed": shown.in_table,
         "versions": [line for _, line in every_version],
         "history": _history(snapshot, [row.name] if listed else [], lineage.names()),
-        "rivals": list(map(_matchup, rivals)),
-        "paging": paging,
+        "rivals": [],
+        "paging": None,
         "by_board": _splits(row.by_board),
         "by_start": _splits(row.by_start),
         "times": list(time_figures(row.times).items()),
         "latest": latest_games(results, lineage, limit=_LATEST_GAMES, **_only(shown)),
         "faults": latest_games(results, lineage, limit=_LATEST_GAMES, faults=True, **_only(shown)),
-        "stats": stats,
+        "stats": stats and _statistics(stats),
     }
+
+    def page(asked: int) -> Answer:
+        rivals, paging = _page(matchups, asked)
+        return common | {"rivals": list(map(_matchup, rivals)), "paging": paging}
+
+    return page
 
 
 def games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
@@ -314,16 +214,15 @@ def _progress(now: Progress, rated: Progress, kind: Kind) -> Answer:
     return {"progress": None, "ended": ended}
 
 
-def _statistics(results: Results, name: str) -> Answer | None:
+def _statistics(stats: Statistics) -> Answer | None:
     """The figures of a bot's present version and of its games' winners. None without games."""
-    stats = statistics(results, name, _SAMPLE)
     if not (stats.bots and stats.winners):
         return None
     bot, winners = stats.bots[0], stats.winners
     rounds = bot.common_rounds
     return {
         "source": source(stats),
-        "findings": isolate_names(" ".join(stats.findings), [name]),
+        "findings": isolate_names(" ".join(stats.findings), [bot.name]),
         "rounds": [each.round for each in rounds],
         "charts": [
             {"title": title, "own": own, "winners": theirs}
@@ -355,9 +254,9 @@ def _version(bot: Entrant, newest: Entrant) -> Answer:
     return {"label": bot.version, "arrived": bot.arrived, "state": state, "counts": bot.counts}
 
 
-def _page(items: Sequence[T], query: QueryParams) -> tuple[Sequence[T], dict[str, int]]:
+def _page(items: Sequence[T], asked: int) -> tuple[Sequence[T], dict[str, int]]:
     pages = max(math.ceil(len(items) / _BOTS_PER_PAGE), 1)
-    page = min(number(query, "page") or 1, pages)
+    page = min(asked, pages)
     first = (page - 1) * _BOTS_PER_PAGE
     return items[first : first + _BOTS_PER_PAGE], {"page": page, "pages": pages}
 

@@ -23,8 +23,8 @@ from starlette.routing import Route
 
 from arena.errors import ArenaError
 from arena.model.bots import GameSpec
-from arena.model.games import Fault, Record, Turn
-from arena.narration import narrate, seat_names
+from arena.model.games import Fault, Record
+from arena.narration import seat_names
 from arena.referee import Referee, is_forced
 from arena.terminal.commentary import Commentary, show_result
 from arena.terminal.exhibition import started
@@ -90,14 +90,11 @@ class Session:
 
     def add_move(self, move: Move, after: View) -> None:
         """The page gets it with the next pause, question or ending."""
-        before = self._position
-        assert before.to_move is not None
-        narration = narrate(before, move, after, self._names)
         with self._changed:
-            self._log.add(Turn(before.to_move, move, 0.0), after, narration)
+            self._log.add(move, after)
             self._position = after
             self._share = 0.5 if move == Pass() else 1.0
-            if narration.consequences:
+            if self._log.moves[-1]["consequences"]:
                 self._share = 1.5
 
     def add_fault(self, seat: int, fault: Fault) -> None:
@@ -218,9 +215,8 @@ class Session:
         if not self._draft:
             return []
         log = MoveLog(self._position, self._names)
-        for before, move, after in self._draft.steps():
-            seat = before.player().seat
-            log.add(Turn(seat, move, 0.0), after, narrate(before, move, after, self._names))
+        for _, move, after in self._draft.steps():
+            log.add(move, after)
         return log.moves
 
     def _publish(self) -> None:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     import uvicorn
     from starlette.types import ASGIApp
 
-    from arena.web.league_data import PageReader
+    from arena.web.page_reader import PageReader
 
 DEFAULT_ADDRESS = Endpoint("127.0.0.1", 8050, None)
 
@@ -164,7 +164,7 @@ def _serve(parent: BinaryIO, results: str, target: str, settings: str) -> None:
     listener = listen(endpoint(target) if target else None)
     # Visitors queue at the socket while the rest loads, so the run need not wait for that.
     helper_process.send(url(*listener.getsockname()[:2], contest=contest))
-    from arena.web.league_data import PageReader
+    from arena.web.page_reader import PageReader
 
     def end_with_parent() -> None:
         try:

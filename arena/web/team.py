@@ -31,7 +31,8 @@ from arena.model.leagues import ContestSettings, ServiceAddress, endpoint, is_lo
 from arena.programs.paths import written_size
 from arena.v1 import arena_pb2 as pb
 from arena.web.game_data import latest_games
-from arena.web.league_data import Answer, NotReady, PageReader, answering, versions
+from arena.web.league_data import Answer, answering, versions
+from arena.web.page_reader import NotReady, PageReader
 from arena.web.responses import PRIVATE, check_same_origin
 from arena.wire.connections import ARRIVED, Refusal
 

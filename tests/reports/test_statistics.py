@@ -14,7 +14,15 @@ import pytest
 import arena as api
 from arena.cli.main import main
 from arena.model.games import bare_moves, pack
-from arena.reports.play_stats import Holdings, Loss, _cause, seat_facts, shortfall, statistics
+from arena.reports.play_stats import (
+    Holdings,
+    Loss,
+    _cause,
+    seat_facts,
+    shortfall,
+    statistics,
+    statistics_by_bot,
+)
 from arena.results.reader import Results
 from arena.terminal.profiles import comparison, overview
 from powergrid import Build, Buy, Phase, parse_move
@@ -160,6 +168,15 @@ def test_bad_input_and_damage_get_a_clear_error(league_of, run, tmp_path):
     with closing(sqlite3.connect(copy)) as database, database:
         database.execute("UPDATE moves SET transcript = x'00' WHERE game = 7")
     assert "game 7: the game's stored moves are damaged" in run("stats", copy, status=1)
+    with Results(copy.with_suffix(".db")) as results:
+        assert not statistics_by_bot(results, 1000).keys() & {s.bot for s in results.game(7).seats}
+
+
+def test_one_pass_gives_each_bot_the_statistics_of_its_own_sample(league_of):
+    with Results(league_of("Stalls").with_suffix(".db")) as results:
+        names = [bot.name for bot in results.entrants()]
+        alone = {name: statistics(results, name, 10) for name in names}
+        assert statistics_by_bot(results, 10) == alone
 
 
 def test_lost_lists_the_games_that_a_bot_did_not_win(league_of, run):
