@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Sequence
 
 from rich.text import Text
 
-from arena.reports.play_stats import Loss, Profile, Statistics
+from arena.reports.game_facts import Loss
+from arena.reports.play_stats import Profile, Statistics
 from arena.terminal.screen import GAP, grid, prose, shorten
 from arena.terminal.text import percent, plural
 

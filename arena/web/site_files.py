@@ -19,13 +19,14 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from zlib_ng import gzip_ng
+from zlib_ng import zlib_ng
 
 from arena.errors import ArenaError
 from arena.results.reader import Results
 from arena.web.game_data import Lineage, stored_replay
 
 _BATCH = 25  # replays that a process writes at a time
+_GZIP = 16 + zlib_ng.MAX_WBITS  # This asks for the header of gzip.
 
 
 @contextmanager
@@ -97,4 +98,4 @@ def write_data(path: Path, value: object) -> None:
 
 def _packed(text: bytes) -> bytes:
     """With no date in it, so that an export of the same games has the same bytes."""
-    return gzip_ng.compress(text, 6, mtime=0)
+    return zlib_ng.compress(text, 6, wbits=_GZIP)

@@ -14,15 +14,8 @@ import pytest
 import arena as api
 from arena.cli.main import main
 from arena.model.games import bare_moves, pack
-from arena.reports.play_stats import (
-    Holdings,
-    Loss,
-    _cause,
-    seat_facts,
-    shortfall,
-    statistics,
-    statistics_by_bot,
-)
+from arena.reports.game_facts import Holdings, Loss, seat_facts, shortfall
+from arena.reports.play_stats import _cause, statistics, statistics_by_bot
 from arena.results.reader import Results
 from arena.terminal.profiles import comparison, overview
 from powergrid import Build, Buy, Phase, parse_move
