@@ -123,14 +123,13 @@ def is_routine(before: Position, after: Position) -> bool:
     Such a move changes whose turn it is, and either the bidding, or else the phase, the tracks, the
     mover's holdings and the slots of one city. So nothing else needs to be compared.
     """
-    if after.phase not in _TURN_PHASES:
-        return after.auction is not None
-    return (
-        before.phase in _TURN_PHASES
-        and before.step == after.step
-        and before.market == after.market
-        and before.trust == after.trust
-    )
+    if after.phase in _TURN_PHASES:
+        calm = before.phase in _TURN_PHASES and before.step == after.step
+    elif after.auction:
+        return True
+    else:  # Only a player who buys no plant this round leaves the market as it was.
+        calm = before.phase is after.phase and before.scrapping is None
+    return calm and before.market == after.market and before.trust == after.trust
 
 
 def turn_words(
@@ -299,8 +298,8 @@ def _refill(before: Position, after: Position) -> Iterator[str]:
 def _market(before: Position, after: Position) -> Iterator[str]:
     was, now, deck = before.market, after.market, after.deck
     if was != now:
-        gone = set(was).difference(now, *[player.plants for player in after.players])
-        gone.difference_update(after.trust.plants if after.trust else ())
+        buyer = after.player(sale.leader if (sale := before.auction) else before.to_move)
+        gone = set(was).difference(now, buyer.plants, after.trust.plants if after.trust else ())
         changes = [
             (gone.difference(deck.buried), "leaves the market", "leave the market"),
             (gone.intersection(deck.buried), "goes under the deck", "go under it"),
