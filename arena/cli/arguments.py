@@ -63,6 +63,9 @@ class Parser(argparse.ArgumentParser):
 
     def add_credentials(self) -> None:
         self.add("--token TOKEN", "yours, from the organiser (default: $ARENA_TOKEN)")
+        self.add_trust()
+
+    def add_trust(self) -> None:
         self.add(
             "--ca FILE",
             "trust the server by this PEM certificate, in place of the public authorities",

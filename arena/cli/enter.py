@@ -1,4 +1,4 @@
-"""An entrant's commands: `submit`, `watch`, `download`, `withdraw` and `host`.
+"""An entrant's commands: `join`, `submit`, `watch`, `download`, `withdraw` and `host`.
 
 They run on entrants' laptops, so nothing here may need POSIX or Ray.
 """
@@ -33,7 +33,7 @@ from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.seats.relay import BotServer
 from arena.terminal.live import LiveDisplay
-from arena.terminal.screen import say
+from arena.terminal.screen import say, warn
 from arena.terminal.tables import show_standings
 from arena.terminal.text import plain
 from arena.v1 import arena_pb2 as pb
@@ -60,6 +60,27 @@ def _say_terms(client: Client) -> None:
     """Print the deadline and the clock. If that fails, the call that follows will say why."""
     with contextlib.suppress(ArenaError):
         print(*terms(client.contest()), sep="\n", flush=True)
+
+
+def configure_join(parser: Parser) -> None:
+    parser.add(
+        "server ADDRESS",
+        "the server's HOST:PORT. Beyond loopback that means TLS, unless grpc:// comes before it",
+        type=endpoint,
+    )
+    parser.add("CODE", "the code of the organiser's invite")
+    parser.add("--name TEAM", "your team's name, which everyone sees", required=True)
+    parser.add_trust()
+
+
+def join_command(args: argparse.Namespace) -> None:
+    with Client(args.server, ca=args.ca) as client:
+        joined = client.join(args.code, clean_name(args.name))
+    print(plain(joined.token), flush=True)
+    warn(
+        f"You are {joined.owner}. That token is your team's password, and cannot be shown again. "
+        "Save it, and give it to other commands with --token or in $ARENA_TOKEN."
+    )
 
 
 def configure_submit(parser: Parser) -> None:
@@ -160,7 +181,7 @@ def configure_watch(parser: Parser) -> None:
     parser.add_league_or_server()
     parser.add("--once", "print the table, and end")
     parser.add("--json", "print the table as JSON, and end")
-    parser.add("--about", "print a server's deadline, clock, limits, Python and packages, and end")
+    parser.add("--about", "print a server's rules, deadline, clock, limits and software, and end")
 
 
 def watch_command(args: argparse.Namespace) -> None:
@@ -197,6 +218,8 @@ def _print_about(args: argparse.Namespace) -> None:
         print_json(MessageToDict(contest, **how))  # type: ignore[arg-type]
     else:
         say(*about(contest), indent=2)
+        if contest.about.strip():
+            say("", *contest.about.expandtabs(4).rstrip().splitlines())
 
 
 def configure_download(parser: Parser) -> None:

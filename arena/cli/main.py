@@ -31,6 +31,7 @@ _GROUPS = {
         "tune": ("matches", "search for the best values of a bot's options"),
     },
     "Entering a contest": {
+        "join": ("enter", "sign up with an invite's code, and get your team's token"),
         "submit": ("enter", "enter a bot in a running league"),
         "watch": ("enter", "follow live standings from a results file or a server"),
         "download": ("enter", "fetch your own uploaded code and its output"),
@@ -40,7 +41,7 @@ _GROUPS = {
     "Running a league or a contest": {
         "run": ("matches", "play a league's missing games, with live standings"),
         "serve": ("serve", "run a league that is open to submissions"),
-        "token": ("organise", "issue, replace, revoke or list the tokens of a league's entrants"),
+        "token": ("organise", "issue, replace, revoke or list entrants' tokens, or invite anyone"),
         "admin": ("organise", "see who has submitted; rename, hide, extend or void"),
         "backup": ("organise", "copy a league's results, bots' code and secrets into one file"),
         "restore": ("organise", "put a backup back, and keep what it replaces"),

@@ -59,6 +59,7 @@ _TOKEN_ACTIONS = {
     "replace": "Print a new token in place of a lost one. It costs the owner no game.",
     "revoke": "End owners' tokens. Their bots go offline, and keep their names and ratings.",
     "list": "Show who has a token. The tokens themselves are not stored.",
+    "invite": "Print a code with which anyone can sign up. It ends the code before it.",
 }
 _MAX_NAME = 24
 
@@ -275,7 +276,7 @@ def _iso(seconds: int | None) -> str | None:
 
 
 def configure_token(parser: Parser) -> None:
-    issue, replacing, revoke, listing = _add_actions(parser, _TOKEN_ACTIONS).values()
+    issue, replacing, revoke, listing, _ = _add_actions(parser, _TOKEN_ACTIONS).values()
     issue.add("owners OWNER", "an entrant's name", nargs="*")
     issue.add(
         "--roster FILE",
@@ -304,6 +305,13 @@ def token_command(args: argparse.Namespace) -> None:
         [owner] = tokens.replace(names.first(args.owner), partial(_print, alone=True))
         said = f"The old token of {names.now(owner)} no longer works. Its bots keep their games."
         print(plain(said), file=sys.stderr)
+    elif args.action == "invite":
+        ended = " The code before it has ended." if tokens.invite else ""
+        tokens.new_invite(lambda code: _print({"": code}, alone=True))
+        warn(
+            "With this code anyone can sign up, on the page or with 'arena join ADDRESS CODE "
+            f"--name TEAM'. Only its hash is stored.{ended}"
+        )
     elif args.action == "revoke":
         for owner in tokens.revoke(list(map(names.first, args.owners))):
             print(f"The token of {names.now(owner)} is revoked.")
@@ -368,6 +376,8 @@ def _list(tokens: Tokens, names: Names, as_json: bool) -> None:
     elif holders:
         rows = ([holder.owner, holder.issued, holder.revoked or ""] for holder in holders)
         show(grid("<<<", ["Owner", "Issued", "Revoked"], rows))
+    elif tokens.invite:
+        print("There is an invite, and nobody has signed up yet.")
     else:
         print("There are no tokens, so everyone who reaches the server is one owner.")
 

@@ -27,6 +27,7 @@ from arena.results.rows import written_time
 from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
 from arena.seats.process import raise_file_limit
+from arena.server import season
 from arena.server.startup import Certificate, Serving, check_exposure, examine
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
@@ -61,6 +62,7 @@ def serve_command(args: argparse.Namespace) -> None:
     if not args.restart:
         league = with_kept_versions(league, path)
     tokens = Tokens(path)
+    league = season.prepare(league, tokens)
     check_exposure(
         args.listen, league.server, tokens=tokens.required, waive_tls=args.no_tls, page=args.web
     )

@@ -131,10 +131,19 @@ class Client:
             response: pb.SubmitResponse = self.stub.Submit(request, metadata=self.metadata)
         return response.accepted
 
-    def call(self, method: str, request: Message) -> Any:
+    def call(self, method: str, request: Message, metadata: Iterable[tuple[str, str]] = ()) -> Any:
         """The response to a call that waits for no bot."""
         with self.explaining():
-            return getattr(self.stub, method)(request, _TIMEOUT, self.metadata)
+            return getattr(self.stub, method)(request, _TIMEOUT, (*self.metadata, *metadata))
+
+    def join(
+        self, code: str, name: str, metadata: Iterable[tuple[str, str]] = ()
+    ) -> pb.JoinResponse:
+        if len(code) > 200 or not code.strip().isprintable():
+            raise InputError("that is not an invite's code. Copy it again")
+        request = pb.JoinRequest(code=code, name=name)
+        joined: pb.JoinResponse = self.call("Join", request, metadata)
+        return joined
 
     def contest(self) -> pb.GetContestResponse:
         about: pb.GetContestResponse = self.call("GetContest", pb.GetContestRequest())

@@ -267,7 +267,10 @@ def terms(contest: pb.GetContestResponse) -> Iterator[str]:
 def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator[str]:
     """All that the server says of its contest, in sentences."""
     games, boards = plural(contest.games_per_bot, "game"), ", ".join(contest.boards)
-    yield f"{contest.league}: {games} for each bot, at {contest.seats} seats, on {boards}."
+    games += " for each newcomer" if contest.continuous else " for each bot"
+    yield f"{contest.league}: {games}, at {contest.seats} seats, on {boards}."
+    if contest.continuous:
+        yield "It is continuous: play never stops, and every bot goes on being tested."
     yield from terms(contest)
     ways = ["uploads"] if contest.uploads else []
     if contest.dial_in:
@@ -276,6 +279,10 @@ def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator
         f"It takes {', and '.join(ways)}: {plural(contest.bots_per_owner, 'bot')} for each owner, "
         f"and {plural(contest.submissions_per_minute, 'submission')} a minute."
     )
+    if most := contest.submissions_per_day:
+        yield f"Each owner may make {plural(most, 'submission')} a day, in any 24 hours."
+    if contest.sign_ups:
+        yield "Anyone with the organiser's invite may sign up, on the page or with 'arena join'."
     if contest.uploads:
         limits, software = contest.upload_limits, contest.software
         yield (

@@ -59,6 +59,7 @@ _ELSEWHERE = {
     "port": "Give it to 'arena serve': --listen HOST:PORT",
     "listen": "Give it to 'arena serve': --listen HOST:PORT",
     "tokens": "'arena token issue' makes them",
+    "invite": "'arena token invite' makes one",
 }
 _PROGRAMS = ("file", "files", "command")
 _LOCAL = ("plugin", *_PROGRAMS)
@@ -174,6 +175,7 @@ class Entries:
     def __init__(self, league: LeagueConfig, folder: Path, problems: Problems) -> None:
         self.names: dict[str, str] = {}  # by `name_key`; those of refused bots too
         self.notes: list[str] = []
+        self._without_bot = 0  # An open ladder may have more such teams than a league has bots.
         entries = [
             _Entry(number, table, folder, sandbox=league.sandbox)
             for number, table in enumerate(league.bots, 1)
@@ -216,12 +218,13 @@ class Entries:
             alike = "is taken" if other == name else f"looks like {other!r}"
             raise InputError(f"the name {name!r} {alike}. Give each bot a name of its own")
         self.names[name_key(name)] = name
-        if len(self.names) == MAX_BOTS + 1:
+        if len(self.names) - self._without_bot == MAX_BOTS + 1:
             raise InputError(f"a league may have {MAX_BOTS:,} bots, and this is one more")
         return name
 
     def _with_free_name(self, found: _Listed) -> _Listed:
         bot = found.bot if isinstance(found, Failed) else found
+        self._without_bot += isinstance(found, Failed) and bool(bot.owner)
         name, shown = self._claim(free_name(bot.name, self.names)), bot.shown
         if name != bot.name and not shown:
             self.notes.append(f"The name {bot.name} is taken, so a submission plays as {name}.")

@@ -70,6 +70,7 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
         schedule=schedule,
         forfeit=config.forfeit,
         failed=entries.failed,
+        contests=tuple(contest.results for contest in entries.contests),
         keep_versions=entries.keep_versions,
         anchor=anchor,
         rules=rules,
@@ -176,10 +177,11 @@ def _clocks(table: Mapping[str, Any], usual: Clocks, problems: Problems) -> Cloc
 
 
 def _server(table: Mapping[str, Any], folder: Path, problems: Problems) -> Server:
-    """The TLS files are not opened: whoever only runs the league may not have them."""
+    """The files that it names are not opened: whoever only runs the league may not have them."""
     config = problems.read(Server, table, "server.")
     settings: dict[str, Any] = {"allow": tuple(target.strip() for target in config.allow)}
-    for key, path in (("tls_cert", config.tls_cert), ("tls_key", config.tls_key)):
+    for key in ("about", "tls_cert", "tls_key"):
+        path = getattr(config, key)
         with problems.at(f"server.{key}"):
             settings[key] = path and paths.locate(str(path), folder)
     if (config.tls_cert is None) != (config.tls_key is None):

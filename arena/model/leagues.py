@@ -26,6 +26,7 @@ MAX_GAMES = 10_000_000
 DEFAULT_ADDRESS = "127.0.0.1:50050"
 GAMES_PER_BOT = 200  # where the league does not say
 GAMES_PER_NEWCOMER = 100  # likewise, on a continuous ladder
+SUBMISSIONS_PER_DAY = 20  # likewise
 MAX_MESSAGE_BYTES = 64 * 2**10  # to the server
 MAX_VERSION_LENGTH = 64
 MAX_BOT_TOKEN_LENGTH = 1024
@@ -48,6 +49,7 @@ _ENDPOINT = re.compile(
 class Server:
     """The `[server]` table, which only `arena serve` reads."""
 
+    about: Path | None = key('write the path of a Markdown file in quotes, such as "rules.md"')
     # These are the private targets at which a submitted bot may be dialled.
     allow: Texts = key('list targets in quotes, as in ["10.0.0.0/8"]', (), max_length=1000)
     closes: Annotated[datetime, Via(deadline)] | None = None  # always with its time zone
@@ -55,6 +57,7 @@ class Server:
     max_games: Whole = count(64, 1000)
     bots_per_owner: Whole = count(5, MAX_BOTS)
     submissions_per_minute: Whole = count(10, 100_000)
+    submissions_per_day: Whole | None = count(None, 100_000)
     max_watchers: Whole = count(500, 100_000)
     watch_needs_token: bool = flag(False)
     tls_cert: Path | None = key("write a path in quotes")
@@ -64,6 +67,11 @@ class Server:
     sandbox: bool = flag(True)  # for uploads
     max_upload: Size = 50 * 2**20
     storage_per_owner: Size = 2**30
+
+    @property
+    def daily_limit(self) -> int | None:
+        """The submissions that one owner may make in a day. A ladder always has a limit."""
+        return self.submissions_per_day or (SUBMISSIONS_PER_DAY if self.continuous else None)
 
     @property
     def closed(self) -> bool:
@@ -90,6 +98,8 @@ class League:
     forfeit: bool = False  # no game is postponed, and no bot that fails to load stops a run
     sandbox: bool = False  # bots are sandboxed unless they say otherwise, so it must work
     failed: tuple[Failed, ...] = ()
+    contests: tuple[Path, ...] = ()  # the results that its `entrants` name
+    carried: tuple[BotSpec, ...] = ()  # A server has their bots here, and not in `bots`.
     keep_versions: Mapping[str, int] = field(default_factory=dict)  # by the bot's name
     anchor: str | None = None
     rules: Rules = field(default_factory=Rules)

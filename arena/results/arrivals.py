@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Literal
 from arena.model.bots import BotSpec
 from arena.model.leagues import LeagueFiles
 from arena.results.reader import Results
-from arena.results.rows import expect, row_id
+from arena.results.rows import Names, expect, row_id
 from arena.results.schema import storable
 
 if TYPE_CHECKING:
@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 WAITING = "waiting"  # the folder of the store that has their files
 BLOCK = 4096  # the least that a file takes of an owner's storage
+
+DAY = 86_400  # seconds
 
 _KEPT_UNSUCCESSFUL = 100  # rows for each owner
 _MAX_REASON = 2000
@@ -168,6 +170,62 @@ def accept(results: "Writer", upload: Arrival, bot: BotSpec, size: int) -> bool:
         )
     upload.file(results.path).unlink(missing_ok=True)
     return not outdated
+
+
+def carry(results: "Writer", bot: BotSpec) -> None:
+    """Record a bot of the last season as its owner's upload. Its bundle is in the store."""
+    assert bot.files
+    size = sum(max(entry.size, BLOCK) for entry in bot.files.bundle.files)
+    sent = (bot.receipt and bot.receipt.attempt and bot.receipt.attempt.time) or time.time()
+    terms = {"sandbox": bot.sandbox, "memory": bot.limits.memory, "cpus": bot.limits.cpus}
+    with results.database.transaction():
+        entrant = results.enter(
+            bot.name,
+            bot.version,
+            owner=bot.owner,
+            details={"carried": terms},
+            bundle=bot.bundle,
+            sandboxed=bot.sandbox,
+        )
+        results.database.rows(
+            "INSERT INTO uploads (owner, name, arrived, version, bundle, size, sandboxed, state) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, 'accepted')",
+            [entrant.owner_id, bot.name, sent, entrant.id, bot.bundle, size, bot.sandbox],
+        )
+        if bot.shown:
+            results.database.rows(
+                "UPDATE bots SET name = ? WHERE first_name = ? AND name = first_name",
+                [bot.shown, bot.name],
+            )
+            results.database.revise()
+
+
+def carry_names(results: "Writer", owners: Names) -> None:
+    """Keep what the organiser renamed or hid last season, for the owners who are new here."""
+    changed = (row for row in owners.by_id.values() if row.name != row.first_name)
+    with results.database.transaction() as connection:
+        connection.executemany(
+            "INSERT OR IGNORE INTO owners (first_name, name, hidden) VALUES (?, ?, ?)",
+            [(row.first_name, row.name, row.hidden) for row in changed],
+        )
+
+
+def submission_times(results: Results) -> dict[str, list[int]]:
+    """When each owner made their latest submissions, of whatever kind, oldest first."""
+    rows = results.database.rows(
+        "SELECT first_name, json_extract(details, '$.submissions') AS times FROM owners "
+        "WHERE times IS NOT NULL"
+    )
+    with results.database.decoding("the times of submissions"):
+        return {owner: list(map(int, json.loads(times))) for owner, times in rows}
+
+
+def keep_submission_times(results: "Writer", owner: str, times: list[int]) -> None:
+    with results.database.transaction():
+        results.database.rows(
+            "UPDATE owners SET details = json_set(details, '$.submissions', json(?)) WHERE id = ?",
+            [json.dumps(times), row_id(results.database, "owner", owner)],
+        )
 
 
 def refuse(results: "Writer", upload: Arrival, reason: str) -> None:

@@ -28,7 +28,6 @@ CREATE TABLE owners (
     name TEXT NOT NULL CHECK (typeof(name) = 'text'),
     hidden INTEGER NOT NULL DEFAULT 0 CHECK (hidden IN (0, 1)),
     deadline INTEGER CHECK (typeof(deadline) IN ('integer', 'null')),
-    signed_up INTEGER CHECK (typeof(signed_up) IN ('integer', 'null')),
     banned INTEGER CHECK (typeof(banned) IN ('integer', 'null')),
     details TEXT NOT NULL DEFAULT '{}'
 );

@@ -1,4 +1,4 @@
-"""`<stem>.secrets`: hashes of the entrants' tokens, and the tokens that hosted bots ask of us.
+"""`<stem>.secrets`: hashes of the tokens and the invite, and the tokens that hosted bots ask of us.
 
 It is apart from the results, which people share. `arena token` and a server may use it at once.
 """
@@ -9,9 +9,9 @@ import os
 import secrets
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import filelock
@@ -38,17 +38,29 @@ class Holder:
     issued: str
     revoked: str | None = None
     members: list[str] = field(default_factory=list)  # from the roster
+    signed_up: bool = False  # They chose the name themselves.
 
     @property
     def changed(self) -> str:
         return self.revoked or self.issued
 
 
+@dataclass(frozen=True)
+class Invite:
+    """What lets anyone sign up."""
+
+    digest: str  # A code is 80 random bits.
+    issued: str
+
+    def has(self, code: str) -> bool:
+        return secrets.compare_digest(self.digest.encode(), _code_digest(code).encode())
+
+
 class Tokens:
     """The file as it was at the last `refresh`.
 
-    Tokens are `required` once any has been issued. Neither revoking them all nor deleting the
-    file throws a running server open.
+    Tokens are `required` once any has been issued, or an invite. Neither revoking them all nor
+    deleting the file throws a running server open.
     """
 
     def __init__(self, results: Path, shown: Callable[[str], str] = str) -> None:
@@ -56,6 +68,7 @@ class Tokens:
         self.path = LeagueFiles.of(results).secrets
         self.required = False
         self.holders: dict[str, Holder] = {}  # by the key of the owner's name
+        self.invite: Invite | None = None
         self._bot_tokens: dict[str, str] = {}  # by the bot's name
         self._owners: dict[str, str] = {}  # by digest
         self._seen: object = None
@@ -113,6 +126,38 @@ class Tokens:
             deliver(issued)
         return issued
 
+    def new_invite(self, deliver: Callable[[str], None]) -> None:
+        """End any earlier code, if `deliver`, which writes down the new one, succeeds."""
+        code = secrets.token_bytes(10).hex("-", 2)
+        with self._editing():
+            self.invite = Invite(_code_digest(code), _now())
+            deliver(code)
+
+    def sign_up(self, owner: str) -> str | None:
+        """The token of a new owner, or None if the name has ever had one."""
+        with self._editing():
+            if (key := name_key(owner)) in self.holders:
+                return None
+            token = self._new_token(owner)
+            self.holders[key] = replace(self.holders[key], signed_up=True)
+        return token
+
+    def take_over(self, earlier: "Tokens", banned: Collection[str]) -> set[str]:
+        """Add the last season's owners who are not here yet. The `banned` come as revoked.
+
+        Returns those whose names others have signed up with.
+        """
+        if earlier.holders.keys() - self.holders.keys():
+            with self._editing():
+                for key, holder in earlier.holders.items():
+                    revoked = holder.revoked or (_now() if holder.owner in banned else None)
+                    self.holders.setdefault(key, replace(holder, revoked=revoked, signed_up=False))
+        return {
+            holder.owner
+            for key, holder in earlier.holders.items()
+            if self.holders[key].signed_up and self.holders[key].digest != holder.digest
+        }
+
     def replace(self, owner: str, deliver: Deliver = lambda issued: None) -> dict[str, str]:
         """A new token in place of an owner's own, with no moment at which they have none."""
         name = self._holder(owner).owner
@@ -137,15 +182,21 @@ class Tokens:
                     self.holders[name_key(owner)] = replace(self._holder(owner), members=people)
 
     def keep_later_changes(self, other: "Tokens") -> None:
-        """Take over what `other` has revoked or replaced since, so that no ended token returns."""
+        """Take over what `other` has revoked or replaced since, so that no ended token returns.
+
+        The same goes for the invite.
+        """
         later = {
             key: theirs
             for key, theirs in other.holders.items()
             if (ours := self.holders.get(key)) and theirs != ours and theirs.changed >= ours.changed
         }
-        if later:
+        invites = filter(None, [other.invite, self.invite])
+        invite = max(invites, key=lambda each: each.issued, default=None)
+        if later or invite != self.invite:
             with self._editing():
                 self.holders |= later
+                self.invite = invite
 
     def bot_token(self, name: str) -> str | None:
         return self._bot_tokens.get(name)
@@ -167,9 +218,9 @@ class Tokens:
 
     def _new_token(self, owner: str) -> str:
         token = f"pga_{secrets.token_hex(24)}"
-        earlier = self.holders.get(name_key(owner))
-        members = earlier.members if earlier else []
-        self.holders[name_key(owner)] = Holder(owner, _digest(token), _now(), members=members)
+        holder = self.holders.get(name_key(owner)) or Holder(owner, "", "")
+        renewed = replace(holder, digest=_digest(token), issued=_now(), revoked=None)
+        self.holders[name_key(owner)] = renewed
         return token
 
     def _edition(self) -> object:
@@ -189,8 +240,9 @@ class Tokens:
             listed = [Holder(**holder) for holder in data["holders"]]
             owners = {holder.digest: holder.owner for holder in listed if not holder.revoked}
             holders, bots = {name_key(each.owner): each for each in listed}, dict(data["bots"])
+            invite = Invite(**data["invite"]) if data.get("invite") else None
         except FileNotFoundError:
-            owners, holders, bots = {}, {}, {}
+            owners, holders, bots, invite = {}, {}, {}, None
         except OSError as error:
             raise ArenaError(f"cannot read {self.path}: {error.strerror}") from error
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as error:
@@ -199,7 +251,8 @@ class Tokens:
                 "or delete it and issue the tokens again"
             ) from error
         self._owners, self.holders, self._bot_tokens = owners, holders, bots
-        self.required |= bool(self.holders)
+        self.invite = invite
+        self.required |= bool(holders or invite)
 
     @contextmanager
     def _editing(self) -> Iterator[None]:
@@ -216,8 +269,9 @@ class Tokens:
             raise ArenaError(f"cannot write {self.path}: {error.strerror or error}") from error
 
     def _write(self) -> None:
-        holders = list(map(asdict, self.holders.values()))
-        text = json.dumps({"format": _FORMAT, "holders": holders, "bots": self._bot_tokens})
+        holders, bots = list(self.holders.values()), self._bot_tokens
+        data = {"format": _FORMAT, "holders": holders, "bots": bots, "invite": self.invite}
+        text = json.dumps(data, default=vars)
         # mkstemp gives mode 0600 from the first moment.
         descriptor, name = tempfile.mkstemp(dir=self.path.parent, prefix=f".{self.path.name}.")
         try:
@@ -232,6 +286,11 @@ class Tokens:
 
 def _digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
+
+
+def _code_digest(code: str) -> str:
+    """A code may be copied from a slide, so only its letters and digits count."""
+    return _digest("".join(filter(str.isalnum, code.lower())))
 
 
 def _now() -> str:

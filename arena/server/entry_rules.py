@@ -12,8 +12,10 @@ from arena.errors import InputError
 from arena.model.bots import name_key
 from arena.model.leagues import MAX_BOTS
 from arena.programs.paths import written_size
-from arena.results.arrivals import BLOCK, Arrival
+from arena.results.arrivals import BLOCK, DAY, Arrival
+from arena.results.rows import written_time
 from arena.server.registry import Member, Registry
+from arena.terminal.text import duration
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 
@@ -56,7 +58,13 @@ class EntryRules:
                 cause = f"a trial of {shown} is under way. Wait for its verdict, or stop it"
                 raise Refusal(StatusCode.ABORTED, cause)
             self._check_room(owner, name)
+            member = self._registry.current.get(name)
+            is_new = member is None or member.bot.version != version
+            if is_new:  # The version that is in the table may always come back.
+                self._check_day(owner)
             self.count_submission(owner)
+            if is_new:
+                self._registry.note_submission(owner)
             self._on_trial[name_key(name)] = name, owner
         try:
             yield
@@ -77,6 +85,7 @@ class EntryRules:
         self._check_name(owner, upload.name)
         self._check_deadline(owner, upload.name, None, upload.time)
         self._check_room(owner, upload.name)
+        self._check_day(owner)
         own = [each for each in registry.waiting.copy().values() if each.owner == owner]
         if len(own) >= _MAX_WAITING:
             cause = f"{len(own)} uploads of yours wait for their trial. Send this after a verdict"
@@ -121,6 +130,17 @@ class EntryRules:
         if owner in self._registry.actions.banned:
             cause = "the organiser has taken you out of this league. Ask them why"
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
+
+    def _check_day(self, owner: str) -> None:
+        most, made = self._registry.settings.daily_limit, self._registry.submissions(owner)
+        if most and len(made) >= most:
+            free = made[-most] + DAY
+            wait = duration(max(1, math.ceil(free - time.time())))
+            raise Refusal(
+                StatusCode.RESOURCE_EXHAUSTED,
+                f"submissions_per_day is {most:,}, and you have made them. Try again in {wait}, "
+                f"at {written_time(free)}",
+            )
 
     def _claims(self) -> dict[str, tuple[str, str]]:
         """The names of the bots that wait for a verdict, as the registry's `holders` has them."""

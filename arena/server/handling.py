@@ -12,6 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor
@@ -19,10 +20,11 @@ from google.protobuf.message import Message
 from grpc import StatusCode, aio
 
 from arena.errors import ArenaError, InputError
+from arena.model.leagues import is_loopback
 from arena.results.reader import NoSuchGame
 from arena.terminal.text import plain
 from arena.v1 import arena_pb2 as pb
-from arena.wire.connections import ARRIVED, Refusal
+from arena.wire.connections import ARRIVED, FORWARDED_FOR, Refusal
 
 T = TypeVar("T")
 Request = TypeVar("Request", pb.DialInRequest, pb.UploadRequest)
@@ -173,8 +175,21 @@ async def first_message(requests: AsyncIterator[Request], field: Any, what: str)
 
 def is_forwarded(context: Context) -> bool:
     """Whether a proxy says that it has passed the call on, so that it may be from anywhere."""
-    marks = "forwarded", "x-forwarded-for", "x-real-ip"
+    marks = "forwarded", FORWARDED_FOR, "x-real-ip"
     return any(key in marks for key, _ in context.invocation_metadata() or ())
+
+
+def peer_host(context: Context) -> str:
+    """The IP address at the other end. gRPC writes "ipv4:1.2.3.4:5" or "ipv6:%5B::1%5D:5"."""
+    return unquote(context.peer()).partition(":")[2].rpartition(":")[0].strip("[]")
+
+
+def caller_address(context: Context) -> str:
+    """Where a call comes from. Only a proxy on this machine, or the page, is believed."""
+    peer, given = peer_host(context), context.invocation_metadata() or ()
+    hops = ",".join(str(value) for key, value in given if key == FORWARDED_FOR)
+    # A proxy puts the address that it has seen after any that the caller has made up.
+    return hops.rpartition(",")[2].strip()[:64] if hops and is_loopback(peer) else peer
 
 
 def token_of(context: Context) -> str | None:

@@ -4,13 +4,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from grpc import StatusCode
 
 from arena.errors import ArenaError, suggestion
-from arena.model.bots import BotSpec, Remote, clean_name, name_key
+from arena.model.bots import BotSpec, Limits, Remote, clean_name, name_key
 from arena.model.leagues import (
     USUAL_SEATS,
     League,
@@ -79,6 +79,7 @@ class Registry:
         self._revision = results.revision()
         self.actions = InForce.read(results)
         self._stored_bytes = arrivals.stored_bytes(results)
+        self._submissions = arrivals.submission_times(results)
         current = [bot for bot in results.entrants(archived=False) if _is_current(bot)]
         for bot in (*results.newest_versions(), *current):
             self.holders[name_key(bot.key[0])] = bot.key[0], self._submitter(bot)
@@ -94,7 +95,7 @@ class Registry:
             member.code = bot.details.get("code", "")
             if upload:
                 member.stored_bytes = upload.size
-                self._restore(member, upload)
+                self._restore(member, upload, bot.details.get("carried"))
             elif bot.address and self.settings.dial_in:
                 token, ca = tokens.bot_token(name), bot.details.get("ca", "")
                 member.connection = Outbound(read_target(bot.address), token, ca)
@@ -168,6 +169,17 @@ class Registry:
         """What an owner's versions take. This needs no lock."""
         return self._stored_bytes.get(owner, 0)
 
+    def submissions(self, owner: str) -> list[int]:
+        """The Unix times of an owner's submissions in the last day. This needs no lock."""
+        since = time.time() - arrivals.DAY
+        return [at for at in self._submissions.get(owner, ()) if at > since]
+
+    def note_submission(self, owner: str) -> None:
+        """The caller holds the lock."""
+        times = self._submissions[owner] = [*self.submissions(owner), int(time.time())]
+        with suppress(ArenaError):  # Storing the next game will say what is wrong.
+            arrivals.keep_submission_times(self._results, owner, times)
+
     def stored_versions(self, name: str) -> list[Entrant]:
         """Every version that a bot has had, oldest first."""
         return [bot for bot in self._reader.entrants(self.bots.now(name)) if bot.key[0] == name]
@@ -180,6 +192,7 @@ class Registry:
         with self._storing(upload.name):
             upload = arrivals.add(self._results, upload)
             self.waiting[upload.id] = upload
+            self.note_submission(upload.owner)
             self.edition += 1
         return upload
 
@@ -304,9 +317,14 @@ class Registry:
         with self._refreshing:
             self.tokens.keep_bot_token(name, token)
 
-    def _restore(self, member: Member, upload: Upload) -> None:
+    def _restore(self, member: Member, upload: Upload, carried: dict[str, Any] | None) -> None:
+        """A bot that was `carried` from the last season keeps the terms of its entry."""
         try:
             member.bot = upload.bot(self._store, sandbox=self.settings.sandbox)
+            if carried:
+                limits = Limits(carried["memory"], carried["cpus"])
+                confined = member.bot.sandbox or carried["sandbox"]
+                member.bot = replace(member.bot, sandbox=confined, limits=limits)
         except ArenaError as error:
             name = self.bots.now(upload.name)
             notices.error("%s is offline until it is uploaded again: %s", name, error)

@@ -7,13 +7,12 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
-from urllib.parse import unquote
 
 from grpc import StatusCode, aio, method_handlers_generic_handler
 
 from arena.errors import ArenaError, InputError
 from arena.model.bots import LOCAL_OWNER
-from arena.model.leagues import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE
+from arena.model.leagues import CHUNK_BYTES, MAX_PAGE, USUAL_PAGE, is_loopback
 from arena.reports import protobuf
 from arena.reports.league_reader import Query
 from arena.results.reader import Results
@@ -23,6 +22,7 @@ from arena.server.contest import Contest
 from arena.server.handling import (
     Context,
     arrival_at_page,
+    caller_address,
     first_message,
     first_of,
     handler,
@@ -30,11 +30,13 @@ from arena.server.handling import (
     log,
     on_a_thread,
     open_stream,
+    peer_host,
     reading,
     token_of,
 )
 from arena.server.inbound import Inbound, Pacer
 from arena.server.intake import Intake, News
+from arena.server.signing_up import SignUps
 from arena.server.teams import Teams
 from arena.v1 import arena_pb2 as pb
 from arena.wire import connections, tasks
@@ -46,6 +48,7 @@ SERVICE = pb.DESCRIPTOR.services_by_name["ArenaService"]
 
 _TOKEN_CHECK = 0.5  # seconds between looks at the token of a long call
 _MAX_DOWNLOADS = 2  # at once, for one owner
+_MAX_JOINS = 20  # at once, from one address
 _MAX_PAIRED = 300  # bots whose every matchup is given in one answer
 _MAX_READS = 100  # waiting for the one thread that lists games and makes replays
 _BUSY = "the server is busy. Try again soon"
@@ -63,6 +66,10 @@ class Service:
         self._contest, self._registry, self._intake = contest, contest.registry, intake
         self._broadcast, self._results = broadcast, results
         self._admission, self._teams = Admission(contest), Teams(contest, results)
+        self._sign_ups, self._porter = (
+            SignUps(self._registry, results),
+            ThreadPoolExecutor(1, "join"),
+        )
         self._reader = ThreadPoolExecutor(1, "reader")
         self._informer = ThreadPoolExecutor(1, "informer")  # An upload never waits for a replay.
         self._under_way = Counter[str]()  # the calls that have a limit, by their kind
@@ -76,6 +83,7 @@ class Service:
     def close(self) -> None:
         self._reader.shutdown(cancel_futures=True)
         self._informer.shutdown(cancel_futures=True)
+        self._porter.shutdown(cancel_futures=True)
 
     async def GetContest(
         self, request: pb.GetContestRequest, context: Context
@@ -83,6 +91,12 @@ class Service:
         owner = self._owner(context) if token_of(context) else self._watcher(context)
         with self._limited(f"question by {owner}", _MAX_READS, _BUSY), reading():
             return await asyncio.wrap_future(self._informer.submit(self._teams.about, owner))
+
+    async def Join(self, request: pb.JoinRequest, context: Context) -> pb.JoinResponse:
+        address = caller_address(context)
+        with self._limited(f"sign-up from {address}", _MAX_JOINS, _BUSY):
+            joining = self._porter.submit(self._sign_ups.join, address, request)
+            return await asyncio.wrap_future(joining)
 
     async def Upload(self, requests: AsyncIterator[pb.UploadRequest], context: Context) -> None:
         owner = self._owner(context)
@@ -312,6 +326,8 @@ class Service:
             yield
         finally:
             self._under_way[kind] -= 1
+            if not self._under_way[kind]:
+                del self._under_way[kind]
 
     def _shown(self, bot: str) -> str | None:
         """The name that the results have for a bot that a request names, if it does."""
@@ -332,7 +348,9 @@ class Service:
         if owner := self._caller(context):
             return owner
         cause = "the token is wrong or was revoked" if token_of(context) else "this needs a token"
-        raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. Ask the organiser for one")
+        invited = self._registry.tokens.invite and not token_of(context)
+        fix = "Get one with 'arena join'" if invited else "Ask the organiser for one"
+        raise Refusal(StatusCode.UNAUTHENTICATED, f"{cause}. {fix}")
 
     def _watcher(self, context: Context) -> str | None:
         private = self._registry.settings.watch_needs_token
@@ -359,8 +377,7 @@ class Service:
 
 def _is_here(context: Context) -> bool:
     """Whether the call comes from this machine, and not through a proxy that says so."""
-    loopback = "ipv4:127.", "ipv6:[::1]", "ipv6:[::ffff:127."
-    return unquote(context.peer()).startswith(loopback) and not is_forwarded(context)
+    return is_loopback(peer_host(context)) and not is_forwarded(context)
 
 
 async def _until_silent(silence: connections.Silence) -> None:

@@ -35,6 +35,7 @@ from arena.results.writer import Writer
 from arena.schedules.matchmaker import Matchmaker
 from arena.seats.process import max_open_files
 from arena.seats.sandbox import require_sandbox
+from arena.server import season
 from arena.server.broadcast import Broadcast
 from arena.server.contest import Contest
 from arena.server.handling import log, notices, shown_by, written_to
@@ -43,6 +44,7 @@ from arena.server.intake import Intake
 from arena.server.links import allowances
 from arena.server.service import SERVICE, Service
 from arena.server.settings import LeagueWatch
+from arena.server.teams import read_about
 from arena.terminal.live import LiveDisplay
 from arena.wire.connections import QUIET, SERVER_OPTIONS, keepalive, listen, tls_credentials
 from arena.workers.executor import Inline
@@ -89,6 +91,7 @@ class Serving(play.Job):
         enter(shown_by(self.display.notice))
         # Whatever can be refused comes before the results file is touched.
         allowances(self.league.server.allow)
+        read_about(self.league.server.about)
         self._watch = self.league.path and LeagueWatch(self.league.path)
         self._portal = enter(start_blocking_portal())
         enter(self._portal.wrap_async_context_manager(self._listening()))
@@ -96,7 +99,8 @@ class Serving(play.Job):
         if not options.restart:
             with suppress(NoResults), Results(options.results) as results:
                 self.league = as_stored(self.league, results)
-        if self.league.server.uploads or (not options.restart and _has_uploads(options.results)):
+        has_code = self.league.server.uploads or self.league.carried
+        if has_code or (not options.restart and _has_uploads(options.results)):
             self.league = _confining(self.league, options.results)
         elif not (options.workers or options.ray):
             self.options = replace(options, workers=1)
@@ -114,6 +118,7 @@ class Serving(play.Job):
             notices.info(change)
         stop = tournament.stop
         reader = stop.cleanup.enter_context(Results(results.path))
+        season.begin(self.league, results, self.tokens)
         self._contest = Contest(self.league, results, reader, self.tokens, self._threads)
         self._intake = Intake(self._contest, results, lambda: stop.asked)
         return self._contest.matchmaker
@@ -217,6 +222,8 @@ def _confining(league: League, path: Path) -> League:
             "Warning: [server] has sandbox = false, so uploaded code runs with the server's own "
             "rights. It can read the results, the tokens' file and other entrants' code."
         )
+        if any(bot.sandbox for bot in league.carried):
+            require_sandbox(path)
         return league
     require_sandbox(path, *filter(None, [league.server.tls_key]), uploads=True)
     return replace(league, sandbox=True)

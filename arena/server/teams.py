@@ -1,7 +1,10 @@
 """What a contest tells an entrant about its rules and about their own bots."""
 
+import math
 import re
+import time
 from contextlib import suppress
+from pathlib import Path
 from typing import IO
 
 from grpc import StatusCode
@@ -21,8 +24,19 @@ from arena.server.contest import Contest
 from arena.server.registry import Registry
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
+from powergrid import SetupError
+from powergrid.textfile import read_text
 
 _LATEST_UPLOADS = 25  # This is more than may wait.
+_MAX_ABOUT = 2**17  # bytes
+
+
+def read_about(path: Path | None) -> str:
+    """The organiser's own text, if `[server]` names one."""
+    try:
+        return read_text(path, _MAX_ABOUT)[0] if path else ""
+    except SetupError as error:
+        raise InputError(f"server.about: {error}") from error
 
 
 class Teams:
@@ -35,6 +49,7 @@ class Teams:
         self._contest, self._registry, self._results = contest, contest.registry, results
         self._store = Store.beside(results.path)
         self._logs = LogFolder(LeagueFiles.of(results.path).logs)
+        self._text, self._text_read = "", -math.inf
 
     def about(self, owner: str | None) -> pb.GetContestResponse:
         league, rules = self._contest.league, self._registry.settings
@@ -48,6 +63,10 @@ class Teams:
             dial_in=rules.dial_in,
             bots_per_owner=rules.bots_per_owner,
             submissions_per_minute=rules.submissions_per_minute,
+            submissions_per_day=rules.daily_limit or 0,
+            continuous=rules.continuous,
+            sign_ups=bool(self._registry.tokens.invite) and not rules.closed,
+            about=self._own_text(rules.about),
         )
         about.now.GetCurrentTime()
         if closes := self._registry.closes(owner):
@@ -61,6 +80,14 @@ class Teams:
         if owner:
             about.team.CopyFrom(self._team(owner))
         return about
+
+    def _own_text(self, path: Path | None) -> str:
+        """An edit shows within a second. While the file cannot be read, its last text stays."""
+        if time.monotonic() > self._text_read + 1:
+            self._text_read = time.monotonic()
+            with suppress(InputError):
+                self._text = read_about(path)
+        return self._text
 
     def _team(self, owner: str) -> pb.Team:
         name, id = self._registry.owners.now(owner), self._results.owner_id(owner)

@@ -82,6 +82,10 @@ class GetContestResponse(_message.Message):
     UPLOAD_LIMITS_FIELD_NUMBER: _builtins.int
     SOFTWARE_FIELD_NUMBER: _builtins.int
     TEAM_FIELD_NUMBER: _builtins.int
+    ABOUT_FIELD_NUMBER: _builtins.int
+    SUBMISSIONS_PER_DAY_FIELD_NUMBER: _builtins.int
+    CONTINUOUS_FIELD_NUMBER: _builtins.int
+    SIGN_UPS_FIELD_NUMBER: _builtins.int
     league: _builtins.str
     seats: _builtins.int
     games_per_bot: _builtins.int
@@ -92,6 +96,14 @@ class GetContestResponse(_message.Message):
     """It takes DialIn and Submit."""
     bots_per_owner: _builtins.int
     submissions_per_minute: _builtins.int
+    about: _builtins.str
+    """The organiser's own text, in Markdown."""
+    submissions_per_day: _builtins.int
+    """For each owner, in any 24 hours. 0 means no limit."""
+    continuous: _builtins.bool
+    """The server never idles, and games_per_bot is what a newcomer is given first."""
+    sign_ups: _builtins.bool
+    """It takes Join."""
     @_builtins.property
     def closes(self) -> _timestamp_pb2.Timestamp:
         """The deadline for submissions, if there is one. With a token it is your own."""
@@ -133,14 +145,70 @@ class GetContestResponse(_message.Message):
         upload_limits: Global___UploadLimits | None = ...,
         software: Global___Software | None = ...,
         team: Global___Team | None = ...,
+        about: _builtins.str = ...,
+        submissions_per_day: _builtins.int = ...,
+        continuous: _builtins.bool = ...,
+        sign_ups: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "closes", b"closes", "now", b"now", "software", b"software", "team", b"team", "upload_limits", b"upload_limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["boards", b"boards", "bots_per_owner", b"bots_per_owner", "clock", b"clock", "closes", b"closes", "dial_in", b"dial_in", "games_per_bot", b"games_per_bot", "league", b"league", "now", b"now", "seats", b"seats", "software", b"software", "submissions_per_minute", b"submissions_per_minute", "team", b"team", "upload_limits", b"upload_limits", "uploads", b"uploads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "boards", b"boards", "bots_per_owner", b"bots_per_owner", "clock", b"clock", "closes", b"closes", "continuous", b"continuous", "dial_in", b"dial_in", "games_per_bot", b"games_per_bot", "league", b"league", "now", b"now", "seats", b"seats", "sign_ups", b"sign_ups", "software", b"software", "submissions_per_day", b"submissions_per_day", "submissions_per_minute", b"submissions_per_minute", "team", b"team", "upload_limits", b"upload_limits", "uploads", b"uploads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetContestResponse: _TypeAlias = GetContestResponse  # noqa: Y015
+
+@_typing.final
+class JoinRequest(_message.Message):
+    """A new team."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CODE_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    code: _builtins.str
+    """Its case, spaces and hyphens make no difference."""
+    name: _builtins.str
+    """The team's, under the rules for the name in an Entry."""
+    def __init__(
+        self,
+        *,
+        code: _builtins.str = ...,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JoinRequest: _TypeAlias = JoinRequest  # noqa: Y015
+
+@_typing.final
+class JoinResponse(_message.Message):
+    """The team has been stored."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OWNER_FIELD_NUMBER: _builtins.int
+    TOKEN_FIELD_NUMBER: _builtins.int
+    owner: _builtins.str
+    """As it is stored and shown."""
+    token: _builtins.str
+    """It cannot be shown again."""
+    def __init__(
+        self,
+        *,
+        owner: _builtins.str = ...,
+        token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["owner", b"owner", "token", b"token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___JoinResponse: _TypeAlias = JoinResponse  # noqa: Y015
 
 @_typing.final
 class TimeLimits(_message.Message):

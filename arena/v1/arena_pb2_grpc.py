@@ -40,6 +40,11 @@ class ArenaServiceStub:
                 request_serializer=arena_dot_v1_dot_arena__pb2.GetContestRequest.SerializeToString,
                 response_deserializer=arena_dot_v1_dot_arena__pb2.GetContestResponse.FromString,
                 _registered_method=True)
+        self.Join = channel.unary_unary(
+                '/arena.v1.ArenaService/Join',
+                request_serializer=arena_dot_v1_dot_arena__pb2.JoinRequest.SerializeToString,
+                response_deserializer=arena_dot_v1_dot_arena__pb2.JoinResponse.FromString,
+                _registered_method=True)
         self.Upload = channel.stream_stream(
                 '/arena.v1.ArenaService/Upload',
                 request_serializer=arena_dot_v1_dot_arena__pb2.UploadRequest.SerializeToString,
@@ -98,6 +103,15 @@ class ArenaServiceServicer:
 
     def GetContest(self, request, context):
         """The deadline, the clock, the limits and the software on offer, and with a token what is yours.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Join(self, request, context):
+        """Sign up with the code of the organiser's invite, and get a token. This call needs none. A wrong
+        code gets PERMISSION_DENIED, a name that is taken ALREADY_EXISTS, and too many wrong codes or
+        sign-ups RESOURCE_EXHAUSTED.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -210,6 +224,11 @@ def add_ArenaServiceServicer_to_server(servicer, server):
                     request_deserializer=arena_dot_v1_dot_arena__pb2.GetContestRequest.FromString,
                     response_serializer=arena_dot_v1_dot_arena__pb2.GetContestResponse.SerializeToString,
             ),
+            'Join': grpc.unary_unary_rpc_method_handler(
+                    servicer.Join,
+                    request_deserializer=arena_dot_v1_dot_arena__pb2.JoinRequest.FromString,
+                    response_serializer=arena_dot_v1_dot_arena__pb2.JoinResponse.SerializeToString,
+            ),
             'Upload': grpc.stream_stream_rpc_method_handler(
                     servicer.Upload,
                     request_deserializer=arena_dot_v1_dot_arena__pb2.UploadRequest.FromString,
@@ -289,6 +308,33 @@ class ArenaService:
             '/arena.v1.ArenaService/GetContest',
             arena_dot_v1_dot_arena__pb2.GetContestRequest.SerializeToString,
             arena_dot_v1_dot_arena__pb2.GetContestResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Join(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/arena.v1.ArenaService/Join',
+            arena_dot_v1_dot_arena__pb2.JoinRequest.SerializeToString,
+            arena_dot_v1_dot_arena__pb2.JoinResponse.FromString,
             options,
             channel_credentials,
             insecure,

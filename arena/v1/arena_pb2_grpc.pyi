@@ -56,6 +56,11 @@ class ArenaServiceStub:
     def __new__(cls, channel: _aio.Channel) -> ArenaServiceAsyncStub: ...
     GetContest: _grpc.UnaryUnaryMultiCallable[_arena_pb2.GetContestRequest, _arena_pb2.GetContestResponse]
     """The deadline, the clock, the limits and the software on offer, and with a token what is yours."""
+    Join: _grpc.UnaryUnaryMultiCallable[_arena_pb2.JoinRequest, _arena_pb2.JoinResponse]
+    """Sign up with the code of the organiser's invite, and get a token. This call needs none. A wrong
+    code gets PERMISSION_DENIED, a name that is taken ALREADY_EXISTS, and too many wrong codes or
+    sign-ups RESOURCE_EXHAUSTED.
+    """
     Upload: _grpc.StreamStreamMultiCallable[_arena_pb2.UploadRequest, _arena_pb2.UploadResponse]
     """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
     Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
@@ -117,6 +122,11 @@ class ArenaServiceAsyncStub(ArenaServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetContest: _aio.UnaryUnaryMultiCallable[_arena_pb2.GetContestRequest, _arena_pb2.GetContestResponse]  # type: ignore[assignment]
     """The deadline, the clock, the limits and the software on offer, and with a token what is yours."""
+    Join: _aio.UnaryUnaryMultiCallable[_arena_pb2.JoinRequest, _arena_pb2.JoinResponse]  # type: ignore[assignment]
+    """Sign up with the code of the organiser's invite, and get a token. This call needs none. A wrong
+    code gets PERMISSION_DENIED, a name that is taken ALREADY_EXISTS, and too many wrong codes or
+    sign-ups RESOURCE_EXHAUSTED.
+    """
     Upload: _aio.StreamStreamMultiCallable[_arena_pb2.UploadRequest, _arena_pb2.UploadResponse]  # type: ignore[assignment]
     """Enter a bot's code, which the server then plays. Send a header, and then the bytes of one
     Python file or of a zip of the bot's folder, whose bot.toml says how to build and run it.
@@ -181,6 +191,17 @@ class ArenaServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_arena_pb2.GetContestResponse, _abc.Awaitable[_arena_pb2.GetContestResponse]]:
         """The deadline, the clock, the limits and the software on offer, and with a token what is yours."""
+
+    @_abc_1.abstractmethod
+    def Join(
+        self,
+        request: _arena_pb2.JoinRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_arena_pb2.JoinResponse, _abc.Awaitable[_arena_pb2.JoinResponse]]:
+        """Sign up with the code of the organiser's invite, and get a token. This call needs none. A wrong
+        code gets PERMISSION_DENIED, a name that is taken ALREADY_EXISTS, and too many wrong codes or
+        sign-ups RESOURCE_EXHAUSTED.
+        """
 
     @_abc_1.abstractmethod
     def Upload(

@@ -10,6 +10,7 @@ cookie that another site could have it send, and no session that could outlive t
 import asyncio
 import contextlib
 import functools
+import json
 import math
 import time
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ from urllib.parse import quote
 
 import anyio.to_thread
 from grpc import StatusCode
+from markdown_it import MarkdownIt
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
@@ -27,6 +29,7 @@ from starlette.routing import Route
 from arena.client.calls import Away, Client
 from arena.client.submit import about, latest_uploads, terms, verdict
 from arena.errors import InputError
+from arena.model.bots import clean_name
 from arena.model.leagues import ContestSettings, ServiceAddress, endpoint, is_loopback
 from arena.programs.paths import written_size
 from arena.v1 import arena_pb2 as pb
@@ -34,7 +37,7 @@ from arena.web.game_data import latest_games
 from arena.web.league_data import Answer, answering, versions
 from arena.web.page_reader import NotReady, PageReader
 from arena.web.responses import PRIVATE, check_same_origin
-from arena.wire.connections import ARRIVED, Refusal
+from arena.wire.connections import ARRIVED, FORWARDED_FOR, Refusal
 
 HEADER = "Arena-Token"  # not Authorization, which a proxy may want for a password of its own
 
@@ -51,6 +54,7 @@ _READ_AHEAD = 4  # parts of an upload, each of up to a few hundred kilobytes
 _MAX_CONNECTIONS = 512
 _FRESH = 2  # seconds for which the server is not asked again about a token
 _LATEST_GAMES = 10
+_MAX_FORM = 4096  # bytes
 _DRAIN_TIMEOUT = 3.0  # seconds to take in the rest of a refused upload
 _STATUS = {
     StatusCode.UNAUTHENTICATED: 401,
@@ -212,6 +216,13 @@ def _upload_row(upload: pb.ReceivedUpload) -> Answer:
     }
 
 
+@functools.lru_cache(1)
+def _html(markdown: str) -> str:
+    """Raw HTML stays text. The page may load nothing from elsewhere, so an image becomes a link."""
+    html: str = MarkdownIt("js-default", {"html": False}).disable("image").render(markdown)
+    return html
+
+
 class TeamRoutes:
     """The entrants' side of a contest."""
 
@@ -223,6 +234,7 @@ class TeamRoutes:
             Route("/data/team", answering(self._page)),
             Route("/data/team/download", answering(self._download)),
             Route("/data/team/withdraw", answering(self._withdraw), methods=["POST"]),
+            Route("/data/team/join", self._join, methods=["POST"]),
             Route("/data/team/upload", self._upload, methods=["POST"]),
         ]
 
@@ -241,6 +253,8 @@ class TeamRoutes:
         return {
             "name": contest.league,
             "about": list(about(contest, with_team=False)),
+            "text": _html(contest.about),
+            "sign_ups": contest.sign_ups,
             "languages": dict(sorted(contest.software.languages.items())),
             "command": self.sign_in.service.result().command,
             "obstacle": self.sign_in.obstacle(),
@@ -285,6 +299,33 @@ class TeamRoutes:
             client.withdraw(request.query_params.get("name", ""))
         connection.changed()
         return {}
+
+    async def _join(self, request: Request) -> Response:
+        """The code comes in the body, since proxies write addresses into their logs."""
+        form = b""
+        with contextlib.suppress(ClientDisconnect), anyio.move_on_after(_DRAIN_TIMEOUT):
+            async for data in request.stream():
+                if len(form := form + data) > _MAX_FORM:
+                    break
+        respond = answering(functools.partial(self._sign_up, form))
+        return await anyio.to_thread.run_sync(respond, request)
+
+    def _sign_up(self, form: bytes, request: Request) -> Answer:
+        check_same_origin(request)
+        if obstacle := self.sign_in.obstacle():
+            raise HTTPException(403, obstacle)
+        try:
+            fields = json.loads(form[:_MAX_FORM])
+            code, name = str(fields["code"]), str(fields["name"])
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise HTTPException(400, "Give a code and a name, and keep them short.") from None
+        caller = [(FORWARDED_FOR, quote(request.client.host, ":"))] if request.client else []
+        with self.sign_in.public.calling() as client:
+            try:
+                joined = client.join(code, clean_name(name), caller)
+            except InputError as error:
+                raise HTTPException(400, f"Refused: {error}") from None
+        return {"owner": joined.owner, "token": joined.token}
 
     async def _upload(self, request: Request) -> Response:
         """The body is the file. It is passed on as it comes, and the answer is the verdict."""

@@ -22,6 +22,7 @@ from arena.v1.bot_pb2 import PlayResponse
 from arena.wire.streams import MAX_REPLY, Aborted, Dropped, Stream
 
 ARRIVED = "arena-arrived"  # the metadata in which a page tells its server when an upload came
+FORWARDED_FOR = "x-forwarded-for"  # the metadata in which a proxy or the page names the caller
 QUIET = 15.0  # seconds, where the other end is known to allow pings that often
 INTERVAL = 1.0  # seconds between an entrant's heartbeats, each of which the server answers
 ENTRANT_WAITS, SERVER_WAITS = 3, 6  # intervals; the entrant is back before the server gives up

@@ -249,3 +249,23 @@ def test_beyond_loopback_a_token_needs_https_or_a_waiver(tmp_path):
         assert owner(ContestSettings(), "::1", token) == "ann"
         assert owner(ContestSettings(waive_tls=True), "0.0.0.0", token) == "ann"
         assert owner(ContestSettings(cert="c"), "::", token) == "ann"
+
+
+def test_a_stranger_reads_the_rules_and_signs_up(tmp_path, page):
+    text = f"# Rules\n\n- Be **kind** {MARKUP}\n- [run](javascript:alert(1)) ![it](/a.png)"
+    (tmp_path / "rules.md").write_text(text, "utf-8")
+    served, codes = Served(tmp_path, server='about = "rules.md"', options=WEB), []
+    Tokens(served.path).new_invite(codes.append)
+    with served:
+        page.goto(served.server.says(r"The page is at (\S+)")[1] + "#/team")
+        expect(page.locator(".about strong")).to_have_text("kind")
+        expect(page.locator(".about")).to_contain_text(MARKUP)
+        expect(page.locator(".about :is(img, script, [href^=javascript])")).to_have_count(0)
+        page.get_by_label("Invite code").fill(codes[0])
+        page.get_by_label("Team name").fill("Volt")
+        page.get_by_role("button", name="Sign up").click()
+        token = page.locator(".token").inner_text()
+        assert Tokens(served.path).owner(token) == "Volt"
+        page.get_by_role("button", name="I have saved it").click()
+        expect(page.locator(".title")).to_contain_text("Volt")
+        leave(page)

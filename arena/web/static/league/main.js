@@ -4,6 +4,7 @@ import { showReplay } from "../board/replay.js";
 import { h, patch } from "../shared/dom.js";
 import { address, offerThemes, setTitles } from "../shared/frame.js";
 import { signInForm } from "../team/signin.js";
+import { signUpForm } from "../team/signup.js";
 import { teamView } from "../team/team.js";
 import { offerTeamwork } from "../team/teamwork.js";
 import { botView } from "./bot.js";
@@ -52,7 +53,7 @@ function followTeam(restoreScroll) {
 function askForToken() {
   visit.abort();
   const form = signInForm("This contest is shown only to those who have a token.");
-  main.replaceChildren(h("div.locked", panel("Sign in", null, form)));
+  main.replaceChildren(h("div.locked", panel("Sign in", null, form, h("details", h("summary", "I have an invite"), signUpForm()))));
 }
 
 function watch(game) {

@@ -7,6 +7,7 @@ import { elo, faults, light } from "../league/standings.js";
 import { h, words } from "../shared/dom.js";
 import { setTitles } from "../shared/frame.js";
 import { signInForm } from "./signin.js";
+import { signUpForm } from "./signup.js";
 import { work } from "./teamwork.js";
 
 export function teamView(page) {
@@ -20,15 +21,29 @@ export function teamView(page) {
     ),
     h(
       "div.columns.team",
-      h("div.column", team ? own(page) : panel("Sign in", null, welcome(page))),
-      h("div.column", panel("The contest", null, terms(page.about)), panel("How to enter", null, howToEnter(page))),
+      h("div.column", team ? own(page) : door(page)),
+      h(
+        "div.column",
+        page.text !== "" && panel("From the organiser", null, organisersText(page.text)),
+        panel("The contest", null, terms(page.about)),
+        panel("How to enter", null, howToEnter(page)),
+      ),
     ),
   ];
 }
 
-function welcome({ obstacle, limit }) {
+function door(page) {
+  return [panel("Sign in", null, welcome(page)), page.sign_ups && !page.obstacle && panel("Sign up", null, signUpForm())];
+}
+
+/** The server has made this from Markdown, with raw HTML off. */
+function organisersText(html) {
+  return Object.assign(h("div.prose.about"), { innerHTML: html });
+}
+
+function welcome({ obstacle, limit, sign_ups }) {
   const can = limit ? "upload a bot, and see its games, faults and output" : "see your bot's versions and faults";
-  return obstacle ? nothing(obstacle) : signInForm(`Sign in with the token that the organiser gave you, to ${can}.`);
+  return obstacle ? nothing(obstacle) : signInForm(`Sign in with ${sign_ups ? "your team's token" : "the token that the organiser gave you"}, to ${can}.`);
 }
 
 // Each panel keeps its place whatever it holds, so that an update never replaces the form.
