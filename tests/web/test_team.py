@@ -264,7 +264,7 @@ def test_a_stranger_reads_the_rules_and_signs_up(tmp_path, page):
         page.get_by_label("Invite code").fill(codes[0])
         page.get_by_label("Team name").fill("Volt")
         page.get_by_role("button", name="Sign up").click()
-        token = page.locator(".token").inner_text()
+        token = page.locator(".new-token").inner_text()
         assert Tokens(served.path).owner(token) == "Volt"
         page.get_by_role("button", name="I have saved it").click()
         expect(page.locator(".title")).to_contain_text("Volt")

@@ -30,7 +30,7 @@ function fields() {
   if (joined) {
     return [
       h("p", "You are ", words(joined.owner), ". This token is your team's password. Save it now, since it is not shown again:"),
-      h("pre.token", joined.token),
+      h("pre.new-token", joined.token),
       h("label.tick", h("input", { type: "checkbox", name: "lasting" }), "Stay signed in on this computer"),
       h("div", h("button.main", "I have saved it")),
     ];
