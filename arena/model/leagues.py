@@ -49,7 +49,6 @@ _ENDPOINT = re.compile(
 class Server:
     """The `[server]` table, which only `arena serve` reads."""
 
-    about: Path | None = key('write the path of a Markdown file in quotes, such as "rules.md"')
     # These are the private targets at which a submitted bot may be dialled.
     allow: Texts = key('list targets in quotes, as in ["10.0.0.0/8"]', (), max_length=1000)
     closes: Annotated[datetime, Via(deadline)] | None = None  # always with its time zone
@@ -57,7 +56,6 @@ class Server:
     max_games: Whole = count(64, 1000)
     bots_per_owner: Whole = count(5, MAX_BOTS)
     submissions_per_minute: Whole = count(10, 100_000)
-    submissions_per_day: Whole | None = count(None, 100_000)
     max_watchers: Whole = count(500, 100_000)
     watch_needs_token: bool = flag(False)
     tls_cert: Path | None = key("write a path in quotes")
@@ -67,6 +65,8 @@ class Server:
     sandbox: bool = flag(True)  # for uploads
     max_upload: Size = 50 * 2**20
     storage_per_owner: Size = 2**30
+    submissions_per_day: Whole | None = count(None, 100_000)
+    about: Path | None = key('write the path of a Markdown file in quotes, such as "rules.md"')
 
     @property
     def daily_limit(self) -> int | None:
