@@ -133,7 +133,7 @@ def test_a_new_season_keeps_each_bot_its_owners(tmp_path):
             last.upload(f"{owner}'s", (seen + greedy_bot(owner)).encode(), owner, "bot.py")
         with refused("RESOURCE_EXHAUSTED", "submissions_per_day is 1"):
             last.upload("ann's", greedy_bot().encode(), "ann", "bot.py")
-    with Admin(last.path, []) as admin:
+    with Admin(last.path, owners) as admin:
         admin.hide("rude", "")
         admin.ban("cheat", "")
 
