@@ -179,7 +179,11 @@ class Service:
     async def WatchStandings(self, request: pb.WatchStandingsRequest, context: Context) -> None:
         reader, most = self._watcher(context), self._registry.settings.max_watchers
         busy = f"max_watchers is {most:,}, and that many are watching. Try again later"
-        with self._limited("watch", most, busy):
+        # Nobody gets more streams than they leave free. Without tokens, `local` may be anybody.
+        watcher = f"watch by {reader}" if reader else f"watch from {caller_address(context)}"
+        share = most if reader == LOCAL_OWNER else most - self._under_way["watch"]
+        too_many = f"max_watchers is {most:,}, and you have your share of them. Close a stream"
+        with self._limited("watch", most, busy), self._limited(watcher, share, too_many):
             await open_stream(context)
             log.info("A watcher connects from %s", context.peer())
             if self._registry.settings.watch_needs_token:

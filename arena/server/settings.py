@@ -10,6 +10,7 @@ from arena.model.leagues import Server
 from arena.programs.paths import shown
 from arena.server.handling import notices
 from arena.server.links import allowances
+from arena.server.teams import read_about
 
 _LOOK_EVERY = 0.5  # seconds
 # The server's ports, workers, pairing and page are built from these.
@@ -55,6 +56,7 @@ class LeagueWatch:
                 "write the defaults out or restart the server"
             )
         allowances(written.allow)
+        read_about(written.about)
         self._had_table = bool(config.server)
         new = replace(written, **{key: getattr(old, key) for key in _FIXED})
         if keys := _differences(old, new):

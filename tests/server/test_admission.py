@@ -127,15 +127,16 @@ def test_messages_pages_and_watchers_are_limited(served):
     with refused("INVALID_ARGUMENT", "must be an entry"):
         next(served.stub.DialIn(iter([pb.DialInRequest()]), metadata=served.metadata("gus")))
 
-    def watcher():
-        call = served.stub.WatchStandings(pb.WatchStandingsRequest())
+    def watcher(owner=None):
+        call = served.stub.WatchStandings(pb.WatchStandingsRequest(), metadata=served.metadata(owner))
         try:
             return next(call) and call
         except grpc.RpcError:
             return None
 
-    watchers = [watcher(), watcher()]
-    with refused("RESOURCE_EXHAUSTED", "max_watchers is 2"):
+    watchers = [watcher(), watcher(), watcher("ann")]
+    assert list(map(bool, watchers)) == [True, False, True]  # No caller gets both.
+    with refused("RESOURCE_EXHAUSTED", "max_watchers is 2, and that many"):
         next(served.stub.WatchStandings(pb.WatchStandingsRequest()))
     watchers[0].cancel()
     wait_until(watcher)

@@ -1,5 +1,6 @@
 """A server that runs as a service. The tests share one, and the last of them stops it."""
 
+import re
 import signal
 import socket
 import subprocess
@@ -12,11 +13,14 @@ import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from arena.cli.main import load
+from arena.league.file import load_league
 from arena.seats.process import raise_file_limit
 from support.cli import ROOT, require, wait_until
 from support.contests import HOUSE, Served, greedy_bot, refused
 
 resource = pytest.importorskip("resource")
+UNIT = ROOT / "deploy/arena.service"
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +125,15 @@ def test_sigterm_is_a_clean_end(served):
 
 def test_systemd_finds_no_fault_in_the_unit():
     verify = require(which("systemd-analyze"), "systemd-analyze"), "verify"
-    done = subprocess.run([*verify, ROOT / "deploy/arena.service"], capture_output=True, text=True)
+    done = subprocess.run([*verify, UNIT], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "arena.service" not in done.stderr  # An unknown key is only a warning.
+
+
+def test_the_unit_serves_the_open_ladder():
+    [command] = re.findall(r"^ExecStart=.* arena serve (.*)", UNIT.read_text(), re.MULTILINE)
+    args = load("serve")[0].parse_args(command.split())
+    server = load_league(ROOT / "tournaments" / args.league, served=True).server
+    assert (server.continuous, server.uploads, server.dial_in) == (True, True, False)
+    assert server.submissions_per_day
+    assert server.about.is_file()
