@@ -16,6 +16,7 @@ from arena.league.signals import Stop
 from arena.model.leagues import (
     DEFAULT_ADDRESS,
     GAMES_PER_BOT,
+    GAMES_PER_NEWCOMER,
     ContestSettings,
     Endpoint,
     League,
@@ -123,11 +124,14 @@ def _command(league: League, where: Endpoint, tokens: Tokens, certificate: Certi
 def _opening(league: League, where: Endpoint, tokens: Tokens, command: str) -> Iterator[str]:
     yield f"Serving {league.name} at {_url(where)}"
     yield f"To enter: {command}"
-    games = plural(league.games_per_bot or GAMES_PER_BOT, "game")
+    share = f"Each bot gets {plural(league.games_per_bot or GAMES_PER_BOT, 'game')}"
+    if league.server.continuous:
+        games = plural(league.games_per_bot or GAMES_PER_NEWCOMER, "game")
+        share = f"Play never stops, and a newcomer goes first for {games}"
     owners = "There are no tokens, so everyone is one local owner"
     if tokens.required:
         owners = f"Tokens in use: {sum(not holder.revoked for holder in tokens.holders.values()):,}"
-    yield f"Each bot gets {games}. {owners}."
+    yield f"{share}. {owners}."
     if closes := league.server.closes:
         yield f"The deadline for submissions is {written_time(closes.timestamp())}."
     settings = {"seed": league.seed is not None, "shared deals": league.shared_deals}

@@ -128,7 +128,9 @@ def test_messages_pages_and_watchers_are_limited(served):
         next(served.stub.DialIn(iter([pb.DialInRequest()]), metadata=served.metadata("gus")))
 
     def watcher(owner=None):
-        call = served.stub.WatchStandings(pb.WatchStandingsRequest(), metadata=served.metadata(owner))
+        call = served.stub.WatchStandings(
+            pb.WatchStandingsRequest(), metadata=served.metadata(owner)
+        )
         try:
             return next(call) and call
         except grpc.RpcError:

@@ -51,6 +51,10 @@ def metrics(served):
     return {" ".join([each.name, *each.labels.values()]): each.value for each in samples}
 
 
+def test_a_ladder_promises_no_last_game(served):
+    served.server.says("Play never stops, and a newcomer goes first for 4 games")
+
+
 def test_a_thousand_silent_connections_keep_nobody_out(served):
     wait_until(lambda: get(served, "/healthz") == (200, "ok\n"))
     with ExitStack() as silent:
