@@ -1,7 +1,6 @@
 """An organiser's lists of entrants: the sheet of tokens, and where each stands."""
 
 import io
-import itertools
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -201,6 +200,6 @@ def _find_same_code(listed: list[tuple[Entrant, Entered]], store: Store) -> None
         with suppress(ArenaError, OSError):
             codes.append((bot.owner or "", copied.read_code(bot, store), entered.same_code_as))
     codes.sort(key=lambda each: each[0])
-    for (owner, code, same), (other, theirs, _) in itertools.permutations(codes, 2):
-        if copied.is_same(code, theirs) and other not in (owner, *same):
-            same.append(other)
+    for owner, code, same in codes:
+        alike = (other for other, theirs, _ in codes if copied.is_same(code, theirs))
+        same += (other for other in dict.fromkeys(alike) if other != owner)

@@ -36,6 +36,12 @@ def known_bots() -> dict[str, BotSpec]:
     return bots
 
 
+@functools.lru_cache(2**14, typed=True)
+def _turn(seat: int, move: Move) -> tuple[int, Move]:
+    """Hands share these pairs, which would otherwise be most of an audit's memory."""
+    return seat, move
+
+
 class Hand:
     """One seat of one stored game. `chosen` and `kinds` have an entry for each of its decisions."""
 
@@ -54,7 +60,7 @@ class Hand:
                 if mover == seat and not is_forced(state, legal := state.legal_moves()):
                     self.numbers.append(len(self.history))
                     self.kinds.append(type(legal[0]))
-                self.history.append((mover, move))
+                self.history.append(_turn(mover, move))
                 state.play(move)
         except IllegalMove as error:
             raise ArenaError(f"the game's stored moves are damaged: {error}") from error

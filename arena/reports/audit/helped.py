@@ -13,7 +13,6 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtr
 
 from arena.ratings.tally import Flags, Floats, Ints
 from arena.reports.audit.evidence import MAX_GAMES, Form, Helped
@@ -53,6 +52,8 @@ class _Test(NamedTuple):
     @property
     def chance(self) -> float:
         """For this pair alone. It is doubled, since there are two ways to stand out."""
+        from scipy.special import stdtr  # `arena admin status` imports this package without it.
+
         score, freedom = self.gain.score, self.gain.freedom
         if self.helpers:
             # Both are measured against the same rivals, so their difference varies less than this.
@@ -86,6 +87,10 @@ class _Seats:
         self.won = own[:, 0] == 1
         self.ahead = (own < places) + 0.5 * (own == places)
         self.surprise = self.ahead - strengths[version] / (strengths[version] + strengths[rivals])
+
+    def often_met(self) -> list[int]:
+        """The bots that it may have met on enough deals to tell."""
+        return list(np.flatnonzero(np.bincount(self.rivals.ravel()) >= _MIN_DEALS).tolist())
 
     def split(self, helper: int, usable: Flags) -> tuple[Flags, Flags]:
         """The results against the other seats: with the helper at the table, and without."""
@@ -136,7 +141,12 @@ def helped(
     strengths = _strengths(tables, len(bots))
     seats = {bot.id: _Seats(tables, bot.id, bots, strengths) for bot in teams if bot.in_table}
     helpers = {newest[bot.name].id for bot in teams}
-    pairs = [(bot, helper) for bot in seats for helper in sorted(helpers) if helper != bot]
+    pairs = [
+        (bot, helper)
+        for bot, own in seats.items()
+        for helper in sorted(helpers.intersection(own.often_met()))
+        if helper != bot
+    ]
 
     usable = np.ones(len(tables.ids), bool)
 
