@@ -17,6 +17,7 @@ JAVASCRIPT = (".js", ".mjs", ".cjs", ".ts", ".mts")
 SCRIPTS = {".py", *JAVASCRIPT, ".sh", ".rb", ".lua", ".pl", ".php"}
 
 _MAX_SOURCE = 4 * 2**20  # a larger script counts, but is not searched
+_USUAL_SOURCE = 2**16
 _MAX_PATH = 250
 _OURS = ("arena", "powergrid_bots")
 _QUOTED = re.compile(r"""(?=["'`]([^"'`\0\n]{1,250})["'`])""")
@@ -106,10 +107,10 @@ def _source(path: Path) -> bytes:
 
 
 def _python(path: Path) -> _Python:
-    return _parsed(_source(path) if path.suffix.lower() == ".py" else b"")
+    source = _source(path) if path.suffix.lower() == ".py" else b""
+    return _parsed_usual(source) if len(source) <= _USUAL_SOURCE else _parsed_large(source)
 
 
-@functools.lru_cache(maxsize=64)  # each file is asked about several times
 def _parsed(source: bytes) -> _Python:
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -118,6 +119,11 @@ def _parsed(source: bytes) -> _Python:
         nodes = []  # loading the bot will say what is wrong, and the others can still play
     written = _texts(nodes)
     return _Python(list(_imports(nodes)), written, _patterns(nodes, written), _bots(nodes))
+
+
+# Each file is asked about several times, and once more when the whole league has been read.
+_parsed_usual = functools.lru_cache(maxsize=1024)(_parsed)
+_parsed_large = functools.lru_cache(maxsize=64)(_parsed)
 
 
 def _imports(nodes: list[ast.AST]) -> Iterator[tuple[int, str, tuple[str, ...]]]:
