@@ -87,11 +87,11 @@ class Ratings:
         elo = float(self.elo[bot] - self.elo[other])
         newer = bot if self._degrees[bot] < self._degrees[other] else other
         high, low = (bot, other) if elo > 0 else (other, bot)
-        sides = field.open_side[[high, low]]
+        sides = field.open_side[high], field.open_side[low]
         apart = field.tiers[bot] != field.tiers[other]
         if apart and (slack := self._tier_slack(high, low)) is not None:
             margin = slack + self._inner[bot] + self._inner[other]
-        elif apart and sides.any():
+        elif apart and any(sides):
             margin = self.margin[bot] + self.margin[other]
             # Only a bound is known, and on its open side the bot could be anywhere.
             if sides[0] < 0 or sides[1] > 0:

@@ -9,7 +9,7 @@ from typing import IO
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
-from rich.text import Text
+from rich.text import Span, Text
 
 from arena.terminal.text import plain
 
@@ -49,7 +49,10 @@ class Lines:
             for line in self.lines:
                 if options.ascii_only:
                     line = Text(line.plain.translate(_ASCII), line.style, spans=line.spans)
-                self._segments += Text().append_text(line).render(console, end="\n")
+                if console.color_system is None:  # No style would be written.
+                    self._segments.append(Segment(f"{line.plain}\n"))
+                else:
+                    self._segments += Text().append_text(line).render(console, end="\n")
         return self._segments
 
 
@@ -59,20 +62,22 @@ def grid(align: str, header: Sequence[Cell], rows: Iterable[Sequence[Cell]]) -> 
     A `rich.table.Table` takes ten times as long, which a live display cannot afford.
     """
     titles = [Text(title, "dim") if isinstance(title, str) else title for title in header]
-    cells = [titles]
-    for given in rows:
-        cells.append([Text(plain(cell)) if isinstance(cell, str) else cell for cell in given])
-    widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
+    cells: list[Sequence[Cell]] = [titles, *rows]
+    texts = [[plain(cell) if isinstance(cell, str) else cell.plain for cell in r] for r in cells]
+    widths = [max(map(cell_len, set(column))) for column in zip(*texts, strict=True)]
     lines = []
-    for row in cells:
-        line = Text()
-        for cell, side, width in zip(row, align, widths, strict=True):
+    for row, words in zip(cells, texts, strict=True):
+        line, spans = "", list[Span]()
+        for cell, text, side, width in zip(row, words, align, widths, strict=True):
             if width:
-                spare = " " * (width - cell.cell_len)
-                line.append(spare if side == ">" else "").append_text(cell)
-                line.append(("" if side == ">" else spare) + " " * GAP)
-        line.rstrip()
-        lines.append(line)
+                spare = " " * (width - cell_len(text))
+                line += spare if side == ">" else ""
+                if isinstance(cell, Text):
+                    own = [Span(0, len(text), cell.style)] if cell.style and text else []
+                    spans += (span.move(len(line)) for span in (*own, *cell.spans))
+                line += text + ("" if side == ">" else spare) + " " * GAP
+        lines.append(Text(line, spans=spans))
+        lines[-1].plain = line.rstrip()  # This cuts the spans to fit.
     return lines
 
 
