@@ -327,7 +327,8 @@ def upload(client: Client, bot: BotSpec) -> None:
     contest = client.contest()
     limits = contest.upload_limits if contest.uploads else None
     with tempfile.TemporaryFile() as packed:
-        packing.pack(files, packed)
+        # Near the server's limit, every byte counts.
+        packing.pack(files, packed, quick=bool(limits and sum(sizes.values()) < 0.9 * limits.bytes))
         size = packed.tell()
         if limits and (size > limits.bytes or sum(sizes.values()) > limits.unpacked_bytes):
             raise InputError(

@@ -5,6 +5,7 @@ import os
 import shutil
 import stat
 import zipfile
+import zlib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from arena.programs.resolve import Terms, read_bot, read_in_place
 from arena.programs.store import Store, keep, restored
 
 _UNPACKED_PER_BYTE = 5  # of an upload
+_LARGE, _SAMPLES, _SAMPLE_BYTES = 2**22, 16, 2**14
 
 
 class Packed(NamedTuple):
@@ -80,11 +82,14 @@ def files_to_send(bot: BotSpec) -> dict[str, Packed]:
     return sent
 
 
-def pack(files: Mapping[str, Packed], target: IO[bytes]) -> None:
+def pack(files: Mapping[str, Packed], target: IO[bytes], *, quick: bool = False) -> None:
+    """A `quick` zip may be larger: it does not compress a large file that would hardly shrink."""
     with zipfile.ZipFile(target, "w") as archive:
-        for name, (content, _, mode) in files.items():
+        for name, (content, size, mode) in files.items():
             entry = zipfile.ZipInfo(name)
-            entry.compress_type, entry.create_system = zipfile.ZIP_DEFLATED, 3  # which has modes
+            as_it_is = quick and isinstance(content, Path) and _hardly_shrinks(content, size)
+            entry.compress_type = zipfile.ZIP_STORED if as_it_is else zipfile.ZIP_DEFLATED
+            entry.create_system = 3  # which has modes
             entry.external_attr = (stat.S_IFREG | mode) << 16
             with archive.open(entry, "w") as packed:
                 if isinstance(content, bytes):
@@ -122,6 +127,18 @@ def read_in_helper(parent: BinaryIO, upload: str, called: str, store: str, most:
         helper_process.send(InputError(str(error)))
     except OSError as error:  # A full disk is ours.
         raise ArenaError(str(error)) from error
+
+
+def _hardly_shrinks(path: Path, size: int) -> bool:
+    """A network's weights take about as long to compress as it saves in sending them."""
+    if size < _LARGE:
+        return False
+    sample = b""
+    with path.open("rb") as file:
+        for part in range(_SAMPLES):
+            file.seek(size * part // _SAMPLES)
+            sample += file.read(_SAMPLE_BYTES)
+    return len(zlib.compress(sample)) > 0.9 * len(sample)
 
 
 def _is_script_on_windows(path: Path) -> bool:

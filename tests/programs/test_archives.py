@@ -186,3 +186,17 @@ def test_an_archive_is_one_bot_on_a_command_line_and_as_an_upload(tmp_path, name
     assert (named.name, named.sandbox, named.program.file) == ("ohm", True, "main.py")
     uploaded = packing.read(archive, name, Store(tmp_path / "store"), 2**20)
     assert uploaded.version == named.version
+
+
+def test_a_quick_upload_compresses_all_but_what_would_hardly_shrink(tmp_path):
+    noise = random.Random(1).randbytes(2**22)
+    contents = {"weights": noise, "table": noise[: 2**20] + bytes(2**22), "bot.py": b"pass\n"}
+    for name, data in contents.items():
+        (tmp_path / name).write_bytes(data)
+    files = {name: packing.Packed(tmp_path / name, len(data)) for name, data in contents.items()}
+    for quick, expected in ((True, ["weights"]), (False, [])):
+        packing.pack(files, packed := io.BytesIO(), quick=quick)
+        with zipfile.ZipFile(packed) as archive:
+            assert {name: archive.read(name) for name in files} == contents
+            kinds = {entry.filename: entry.compress_type for entry in archive.infolist()}
+        assert [name for name in files if kinds[name] == zipfile.ZIP_STORED] == expected
