@@ -18,6 +18,7 @@ from arena.terminal.screen import console, say, show
 from arena.workers.ray.tasks import spread
 
 _MOST = 10_000  # games in a sample, or workers
+_FEW = 4  # So many seats are judged here before Ray could have started and judged one.
 
 
 def configure_review(parser: Parser) -> None:
@@ -81,7 +82,8 @@ def _review_bot(args: argparse.Namespace) -> None:
     with arguments.reader(args) as reader:
         sample = habits.sample(reader, args.bot, args.games or habits.SAMPLE)
     seats = [(record, seat) for _, record, seat in sample.seats]
-    found = habits.habits(sample, _judged(seats, args.workers, args.ray))
+    short = len(seats) <= _FEW and not (args.workers or args.ray)
+    found = habits.habits(sample, _judged(seats, 1 if short else args.workers, args.ray))
     if args.json:
         print_json(found.to_dict())
     elif not found.games:
