@@ -5,13 +5,15 @@ import queue
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from types import FrameType
 from typing import Any
 
 _GRACE = 2.0  # seconds that the main thread gets to leave an `interruptible` block
 _INTERRUPTED = 130
+_WAKE_AFTER = 0.1  # seconds
 
 
 class Stop:
@@ -44,8 +46,9 @@ class Stop:
         """Take over the signals. At the end, all in `cleanup` is closed."""
         self._handlers = {number: signal.signal(number, self._handle) for number in self._numbers()}
         threading.Thread(target=self._watch, name="signals", daemon=True).start()
+        waking = _waking() if self._owns_process and self._handlers else nullcontext()
         try:
-            with self.cleanup:
+            with waking, self.cleanup:
                 yield self
         finally:
             self._signals.put(False)
@@ -111,3 +114,33 @@ class Stop:
             self.cleanup.__exit__(KeyboardInterrupt, KeyboardInterrupt(), None)
             sys.stdout.flush()
         os._exit(self.status)
+
+
+@contextmanager
+def _waking() -> Iterator[None]:
+    """Interrupt the main thread's wait soon after each signal, so that it runs the handler.
+
+    A signal that comes just before a blocking read, or to another thread, does not end that read.
+    """
+    if sys.platform == "win32":
+        yield
+        return
+
+    def wake() -> None:
+        with os.fdopen(signals, "rb", buffering=0) as numbers:
+            while number := numbers.read(1):
+                if number[0] != signal.SIGURG:
+                    time.sleep(_WAKE_AFTER)
+                    signal.pthread_kill(main, signal.SIGURG)  # By default it is ignored.
+
+    (signals, sink), main = os.pipe(), threading.get_ident()
+    os.set_blocking(sink, False)
+    handler = signal.signal(signal.SIGURG, lambda number, frame: None)
+    before = signal.set_wakeup_fd(sink, warn_on_full_buffer=False)
+    threading.Thread(target=wake, name="waking", daemon=True).start()
+    try:
+        yield
+    finally:
+        signal.set_wakeup_fd(before)
+        signal.signal(signal.SIGURG, handler)
+        os.close(sink)

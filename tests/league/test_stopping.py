@@ -1,14 +1,17 @@
 """Signals and closed pipes, without Ray. test_on_ray.py has them with it."""
 
 import json
+import os
 import random
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
+from arena.league.signals import Stop
 from support import runs
 from support.cli import arena
 
@@ -131,3 +134,16 @@ def test_a_further_signal_ends_a_run_that_hangs_while_it_cleans_up():
         assert process.stdout.readline() == b"closing\n"
         process.terminate()
         assert process.wait(60) == -signal.SIGTERM
+
+
+def test_a_signal_that_reaches_another_thread_ends_a_blocking_read():
+    def interrupt():
+        signal.pthread_kill(threading.get_ident(), signal.SIGINT)
+
+    (never, writer), stop = os.pipe(), Stop(service=True)
+    stop.on_now = lambda: os.write(writer, b"stopped")
+    with stop.listening():
+        threading.Timer(0.2, interrupt).start()
+        assert os.read(never, 100) == b"stopped"
+    os.close(never)
+    os.close(writer)
