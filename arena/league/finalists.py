@@ -14,9 +14,9 @@ from arena.model.receipts import Attempt, Receipt
 from arena.programs import paths
 from arena.programs.store import Store
 from arena.results.admin import InForce
-from arena.results.arrivals import arrivals
+from arena.results.arrivals import Upload, arrivals, refusals, uploads
 from arena.results.database import NoResults
-from arena.results.reader import Results, Upload, refusals, uploads
+from arena.results.reader import Results
 from arena.results.rows import Entrant, Settings, written_time
 from arena.results.tokens import Tokens
 from powergrid.textfile import identifier

@@ -29,9 +29,9 @@ from arena.programs.store import Store, keep
 from arena.referee import STAND_IN, built_in
 from arena.results import arrivals
 from arena.results.admin import InForce
-from arena.results.arrivals import Arrival
+from arena.results.arrivals import Arrival, uploads
 from arena.results.backup import InUse
-from arena.results.reader import Results, uploads
+from arena.results.reader import Results
 from arena.results.rows import Entrant
 from arena.results.versions import first_names, stored_version
 from arena.results.writer import Writer

@@ -14,8 +14,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from arena.errors import InputError
 from arena.model.bots import BotSpec
 from arena.model.leagues import LeagueFiles
+from arena.programs.store import Store, restored
 from arena.results.reader import Results
 from arena.results.rows import Names, expect, row_id
 from arena.results.schema import storable
@@ -56,6 +58,74 @@ class Arrival:
 
     def file(self, results: Path) -> Path:
         return waiting_folder(results) / self.stored_as
+
+
+@dataclass(frozen=True)
+class Upload:
+    """One accepted upload, with the first names of its bot and owner. Times are Unix times."""
+
+    name: str
+    version: str
+    owner: str
+    bundle: str  # it says how the bot is run, too
+    size: int  # bytes, unpacked
+    time: float  # when its last byte came
+    withdrawn: int | None
+    sandboxed: bool  # false if the server had `sandbox = false`
+
+    def bot(self, store: Store, *, sandbox: bool = True) -> BotSpec:
+        """The bot, ready to play. Raises `ArenaError` if `store` lacks its files."""
+        bot = restored(self.name, self.version, store, self.bundle)
+        if not bot.program:
+            raise InputError(f"the bundle of {self.name} is not an upload")
+        return replace(bot, sandbox=sandbox)
+
+
+@dataclass(frozen=True)
+class Refused:
+    """An owner's last submission that was refused."""
+
+    time: int
+    name: str
+    reason: str
+
+
+def uploads(
+    results: Results, *, owner: str | None = None, name: str | None = None, current: bool = False
+) -> list[Upload]:
+    """Every accepted upload, or those of one owner or bot, in the order of their arrival.
+
+    With `current`, only those whose versions have been neither replaced nor withdrawn.
+    """
+    tests = {"owners.first_name = ?": owner, "bots.first_name = ?": name}
+    given = {test: value for test, value in tests.items() if value is not None}
+    where = " AND ".join([*given, "current" if current else "1"])
+    rows = results.database.rows(
+        "SELECT bots.first_name, versions.version, owners.first_name, uploads.bundle, size, "
+        "uploads.arrived, withdrawn, uploads.sandboxed FROM uploads "
+        "JOIN versions ON versions.id = uploads.version JOIN bots ON bots.id = bot "
+        f"JOIN owners ON owners.id = uploads.owner WHERE {where} "
+        "ORDER BY uploads.arrived, uploads.id",
+        list(given.values()),
+    )
+    with results.database.decoding("the list of uploads"):
+        for row in rows:
+            expect(str, *row[:4])
+            expect(int, row[4], int(row[5]), row[6] or 0)
+    return [Upload(*row[:-1], sandboxed=bool(row[-1])) for row in rows]  # type: ignore[misc]
+
+
+def refusals(results: Results, owner: str | None = None) -> dict[str, Refused]:
+    """Everybody's or one owner's, by the owner's first name."""
+    where, values = ("1", []) if owner is None else ("owners.first_name = ?", [owner])
+    rows = results.database.rows(
+        "SELECT owners.first_name, time, coalesce(bots.name, refusals.name), reason FROM refusals "
+        "JOIN owners ON owners.id = owner LEFT JOIN bots ON bots.first_name = refusals.name "
+        f"WHERE {where}",
+        values,
+    )
+    with results.database.decoding("the list of refusals"):
+        return {str(owner): Refused(int(at), str(name), str(why)) for owner, at, name, why in rows}
 
 
 def waiting_folder(results: Path) -> Path:

@@ -13,9 +13,9 @@ from arena.model.bots import name_key
 from arena.programs.store import Store
 from arena.reports.standings import write_csv
 from arena.results.admin import InForce
-from arena.results.arrivals import waiting
+from arena.results.arrivals import Refused, refusals, uploads, waiting
 from arena.results.database import NoResults
-from arena.results.reader import Refused, Results, refusals, uploads
+from arena.results.reader import Results
 from arena.results.rows import Entrant
 from arena.results.tokens import Deliver, Tokens
 

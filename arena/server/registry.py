@@ -20,8 +20,8 @@ from arena.model.leagues import (
 from arena.programs.store import Store
 from arena.results import archive, arrivals
 from arena.results.admin import InForce
-from arena.results.arrivals import Arrival
-from arena.results.reader import Results, Upload, uploads
+from arena.results.arrivals import Arrival, Upload, uploads
+from arena.results.reader import Results
 from arena.results.rows import Entrant, Names, written_time
 from arena.results.tokens import Tokens
 from arena.results.writer import Writer

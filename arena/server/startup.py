@@ -25,9 +25,9 @@ from arena.model.leagues import MAX_MESSAGE_BYTES, Endpoint, League, Server, is_
 from arena.model.vitals import Vitals
 from arena.reports.league_reader import ReaderProcess
 from arena.reports.standings import Snapshot
-from arena.results.arrivals import waiting
+from arena.results.arrivals import uploads, waiting
 from arena.results.database import NoResults
-from arena.results.reader import Results, uploads
+from arena.results.reader import Results
 from arena.results.rows import Kind, Progress
 from arena.results.tokens import Tokens
 from arena.results.versions import as_stored

@@ -16,8 +16,8 @@ from arena.model.leagues import LeagueFiles
 from arena.programs import packing
 from arena.programs.store import Store
 from arena.reports import protobuf
-from arena.results.arrivals import Arrival, arrivals
-from arena.results.reader import Results, refusals, uploads
+from arena.results.arrivals import Arrival, arrivals, refusals, uploads
+from arena.results.reader import Results
 from arena.results.rows import Entrant
 from arena.seats.logs import LOG_BYTES, LogFolder
 from arena.server.contest import Contest

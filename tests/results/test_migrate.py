@@ -14,7 +14,8 @@ from arena.errors import InputError
 from arena.model.bots import Clocks
 from arena.reports.league_reader import FileReader
 from arena.results.admin import InForce
-from arena.results.reader import Results, refusals, uploads
+from arena.results.arrivals import refusals, uploads
+from arena.results.reader import Results
 from arena.results.rows import Kind
 from arena.results.schema import FORMAT
 from arena.results.verify import file_flaws, game_flaw

@@ -11,7 +11,8 @@ import zipfile
 import pytest
 
 from arena.reports.reviews import review
-from arena.results.reader import Results, uploads
+from arena.results.arrivals import uploads
+from arena.results.reader import Results
 from arena.v1 import arena_pb2 as pb
 from support.cli import wait_until
 from support.contests import Served, greedy_bot, refused, zipped

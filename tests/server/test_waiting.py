@@ -14,8 +14,8 @@ from arena.errors import ArenaError
 from arena.league.trials import judge_waiting
 from arena.programs.store import Store
 from arena.results.admin import Admin
-from arena.results.arrivals import arrivals, waiting_folder
-from arena.results.reader import Results, uploads
+from arena.results.arrivals import arrivals, uploads, waiting_folder
+from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import ARRIVED
