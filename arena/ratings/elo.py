@@ -20,7 +20,8 @@ _FEW_DEALS = 10
 
 _QUANTILE = 0.975
 _UNSEEN_DEALS = 3  # the rule of three: what has not happened in n tries may yet, 3 times in n
-_TOLERANCE = 1e-8
+_TOLERANCE = 1e-5  # for Newton's last step, which leaves an error of about its square
+_SAFE_STEP = 0.5  # The curvature changes too little over such a step for it to overshoot.
 _MAX_STEPS = 200
 _DEALS_AT_ONCE = 2**14
 _MAX_POINTS = 40  # of a history
@@ -188,10 +189,13 @@ class History:
             block.add_to(self._points)
         self._counted = games
         points = _without_shared_faults(self._points, self._tally.finishers)
-        field = Field(points, self._tally.finishers)
+        # On a ladder, most of today's bots had yet to come.
+        bots = np.flatnonzero(points.any(axis=0) | points.any(axis=1)).tolist()
+        points = points[np.ix_(bots, bots)]
+        anchor = bots.index(self.anchor) if self.anchor in bots else None
         with _POOLS.limit(limits=1):
-            elo = _to_elo(fit(points), field, self.anchor)
-        return {int(bot): float(elo[bot]) for bot in np.flatnonzero(field.rated)}
+            elo = _to_elo(fit(points), Field(points, self._tally.finishers[bots]), anchor)
+        return dict(zip(bots, elo.tolist(), strict=True))
 
 
 class _Pairs:
@@ -248,9 +252,10 @@ def fit(points: Floats, near: Floats | None = None) -> Floats:
         if np.abs(step).max(initial=0) < _TOLERANCE:
             return strengths + step
         # Newton's step overshoots on lopsided scores. The allowance is for rounding.
-        worst = pairs.loss(strengths) * (1 + 1e-12)
-        while pairs.loss(strengths + step) > worst:
-            step /= 2
+        if np.ptp(np.append(step, 0)) > _SAFE_STEP:
+            worst = pairs.loss(strengths) * (1 + 1e-12)
+            while pairs.loss(strengths + step) > worst:
+                step /= 2
         strengths += step
     return strengths
 
@@ -269,7 +274,8 @@ def _scatter(tally: Tally, strengths: Floats) -> tuple[Floats, Ints]:
     for blocks in _whole_deals(tally.blocks):
         residuals = np.concatenate([_residuals(block, edges, size).ravel() for block in blocks])
         by_deal = _by_deal(blocks, residuals, np.arange(size))
-        total += (by_deal.T @ by_deal).toarray()
+        products = (by_deal.T @ by_deal).tocoo()
+        total[products.row, products.col] += products.data
         entries = np.diff(by_deal.indptr)
         deals += np.bincount(by_deal.indices[(entries > 1).repeat(entries)], minlength=size)
         count += int((entries > 1).sum())

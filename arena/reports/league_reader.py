@@ -245,7 +245,7 @@ class FileReader(LeagueReader):
             if not charts:
                 return snapshot
             best = [row.name for row in standings.bots[:GRID_BOTS]]
-            grid = [[pair for pair in self.matchups(name) if pair.other in best] for name in best]
+            grid = [file_rater.rater.matchups(name, among=GRID_BOTS) for name in best]
             marked = not file_rater.results.settings.served and baselines_of(file_rater.results)
             marks = self._marks(standings) if marked else None
             return snapshot._replace(history=file_rater.rater.history(), grid=grid, marks=marks)

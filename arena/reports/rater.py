@@ -142,13 +142,13 @@ class Rater:
         games = sum(split.games for _, split in self._placings.splits(bot))
         return games, self._placings.faults(bot)
 
-    def matchups(self, name: str | None = None) -> list[Matchup]:
-        """Each bot of the last standings, or the named one, against each other bot."""
+    def matchups(self, name: str | None = None, among: int | None = None) -> list[Matchup]:
+        """Each bot of the last standings, or the named one, against each other, or the best few."""
         return [
             self._matchup(bot, other)
             for bot in self._ranked
             if name in (None, bot.name)
-            for other in self._ranked
+            for other in self._ranked[:among]
             if other is not bot
         ]
 

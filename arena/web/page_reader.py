@@ -55,6 +55,14 @@ class _Cached(Generic[T]):
             raise NotReady
         return self._latest[0]
 
+    @property
+    def is_known(self) -> bool:
+        return self._latest is not None
+
+    def put(self, figures: T) -> None:
+        """Take newer figures, which were worked out for somebody else."""
+        self._latest = figures, None
+
 
 class PageReader(FileReader):
     """A results file that may be missing or replaced.
@@ -84,6 +92,13 @@ class PageReader(FileReader):
             if results.database.is_blank():  # This is the middle of --restart.
                 raise NotReady
         return results
+
+    def snapshot(self, *, charts: bool = False) -> Snapshot:
+        """A server asks for one at each change. Once the page has had a visitor, it shows each."""
+        if charts or not self._table.is_known:
+            return super().snapshot(charts=charts)
+        self._table.put(whole := super().snapshot(charts=True))
+        return whole._replace(history=(), grid=(), marks=None)
 
     def recent(self) -> Snapshot:
         """A recent snapshot with its charts. Once a run has ended, it soon has all the games."""
