@@ -270,6 +270,7 @@ def withdraw_command(args: argparse.Namespace) -> None:
     with arguments.client(args.server, args) as client:
         client.withdraw(name)
     print(f"{name} is withdrawn. If you submit the same version again, it has its rating back.")
+    print("That counts as a submission, for any limit or deadline that the league has.")
 
 
 def configure_host(parser: Parser) -> None:

@@ -132,6 +132,8 @@ def _opening(league: League, where: Endpoint, tokens: Tokens, command: str) -> I
     if tokens.required:
         owners = f"Tokens in use: {sum(not holder.revoked for holder in tokens.holders.values()):,}"
     yield f"{share}. {owners}."
+    if league.server.continuous and not tokens.invite:
+        yield "Nobody can sign up until 'arena token invite' has made a code."
     if closes := league.server.closes:
         yield f"The deadline for submissions is {written_time(closes.timestamp())}."
     settings = {"seed": league.seed is not None, "shared deals": league.shared_deals}

@@ -262,12 +262,6 @@ def carry(results: "Writer", bot: BotSpec) -> None:
             "VALUES (?, ?, ?, ?, ?, ?, ?, 'accepted')",
             [entrant.owner_id, bot.name, sent, entrant.id, bot.bundle, size, bot.sandbox],
         )
-        if bot.shown:
-            results.database.rows(
-                "UPDATE bots SET name = ? WHERE first_name = ? AND name = first_name",
-                [bot.shown, bot.name],
-            )
-            results.database.revise()
 
 
 def carry_names(results: "Writer", owners: Names) -> None:

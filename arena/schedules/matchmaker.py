@@ -159,7 +159,7 @@ class Matchmaker(Schedule):
         else:
             when = "as soon as a table is free"
         if self._continuous:
-            return f"Rated games begin {when}: it goes first for {left:,}, and then plays on."
+            return f"Rated games begin {when}: it goes first for {left:,} more, and then plays on."
         return f"Rated games begin {when}: it has {left:,} to play."
 
     def _ready(self) -> list[Player]:

@@ -164,7 +164,7 @@ class EntryRules:
         shown = self._registry.bots.now(spelling)
         if holder != owner:
             whose = "another entrant" if holder else "one of the league's own bots"
-            cause = f"the name {shown!r} belongs to {whose}. Choose another"
+            cause = f"the name {shown!r} belongs to {whose}. Choose another, with --name"
             raise Refusal(StatusCode.PERMISSION_DENIED, cause)
         if spelling != name:
             cause = f"{name!r} looks like your {shown!r}. Spell it so, or choose another name"

@@ -44,9 +44,12 @@ def begin(league: League, results: Writer, tokens: Tokens) -> None:
     """Store the `carried` bot of each owner who has never had a bot of their own here."""
     if not league.contests:
         return
+    names = {}  # what each bot is called there, by its owner and version
     for path in league.contests:
         with Results(path) as earlier:
             arrivals.carry_names(results, earlier.owner_names())
+            now = earlier.bot_names().now
+            names |= {(up.owner, up.version): now(up.name) for up in arrivals.uploads(earlier)}
     store, stored, count = Store.beside(results.path), results.newest_versions(), 0
     entered = {bot.owner_id for bot in stored if bot.submitted}
     entered |= {results.owner_id(upload.owner) for upload in arrivals.waiting(results)}
@@ -57,8 +60,8 @@ def begin(league: League, results: Writer, tokens: Tokens) -> None:
         if (id := results.owner_id(owner)) in entered:
             continue
         taken = {key for key, other in holders.items() if not id or other != id}
-        name = free_name(bot.name, taken)
-        if _carry(replace(bot, name=name, owner=owner), results, store):
+        name = free_name(names[bot.owner or "", bot.version], taken)
+        if _carry(replace(bot, name=name, owner=owner, shown=None), results, store):
             holders[name_key(name)] = results.owner_id(owner)
             count += 1
     if count:

@@ -34,15 +34,17 @@ OFFER, BUILD = slice(1, 10), slice(113, 162)
 
 
 def parse_arguments():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(
+        description=__doc__.splitlines()[0], formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
     parser.add_argument("--steps", type=int, default=20_000_000, help="moves to learn from")
     parser.add_argument("--games", type=int, default=256, help="games under way on each board")
     parser.add_argument("--rollout", type=int, default=32, help="moves of each game in an update")
-    parser.add_argument("--learning-rate", type=float, default=1e-3)
+    parser.add_argument("--learning-rate", type=float, default=1e-3, help="at the start")
     parser.add_argument("--entropy", type=float, default=0.02, help="the bonus for exploring")
-    parser.add_argument("--checkpoints", type=int, default=10)
+    parser.add_argument("--checkpoints", type=int, default=10, help="how many to save and rate")
     parser.add_argument("--ladder", nargs="+", default=LADDER, help="whom checkpoints play")
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=1, help="for the games and the network")
     return parser.parse_args()
 
 
@@ -195,6 +197,13 @@ def rate(checkpoints, ladder):
     return next(row for row in table.bots if row.name == checkpoints[-1].stem)
 
 
+def rating(row):
+    """One that has won all its games, or lost them all, has only a bound."""
+    if row.bound:
+        return f"over {row.low:.0f} Elo" if row.bound == "lower" else f"under {row.high:.0f} Elo"
+    return f"{row.elo:4.0f} Elo ({row.low:.0f} to {row.high:.0f})"
+
+
 def main():
     args = parse_arguments()
     folder = HERE / "checkpoints" / time.strftime("%Y%m%d-%H%M%S")
@@ -219,8 +228,7 @@ def main():
             agent.save(checkpoints[-1])
             row = rate(checkpoints, {"greedy", *args.ladder})
             minutes = (time.monotonic() - started) / 60
-            elo = f"{row.elo:4.0f} Elo ({row.low:.0f} to {row.high:.0f})"
-            print(f"{update * each:>11,} steps  {minutes:4.1f} min  {elo}", flush=True)
+            print(f"{update * each:>11,} steps  {minutes:4.1f} min  {rating(row)}", flush=True)
 
     agent.save(HERE / "policy.npz")
 

@@ -148,21 +148,20 @@ def test_a_new_season_keeps_each_bot_its_owners(tmp_path):
 
     with served:
         first = table()
-        assert {name: owner for name, (owner, _) in first.items()} == {
-            name: name for name in ("ann", "bob", "hidden-1")
-        }
-        served.has_games("ann", 1)
-        request = pb.DownloadRequest(name="ann", logs=True)
+        owners = {name: owner for name, (owner, _) in first.items()}
+        assert owners == {"ann's": "ann", "bob's": "bob", "rude's": "hidden-1"}
+        served.has_games("ann's", 1)
+        request = pb.DownloadRequest(name="ann's", logs=True)
         parts = served.stub.Download(request, 60, served.metadata("ann"))
         assert b"It sees the results: False" in b"".join(part.data for part in parts)
         assert served.call("GetContest", "idle").team.owner == "idle"
         with refused("UNAUTHENTICATED", "revoked"):
             served.call("GetContest", "cheat")
         with refused("PERMISSION_DENIED", "only its owner"):
-            served.call("Withdraw", "bob", name="ann")
-        new = served.upload("ann", greedy_bot("new").encode(), "ann", "bot.py")
-        served.call("Withdraw", "bob", name="bob")
+            served.call("Withdraw", "bob", name="ann's")
+        new = served.upload("ann's", greedy_bot("new").encode(), "ann", "bot.py")
+        served.call("Withdraw", "bob", name="bob's")
         served.restart()
-        assert table() == {"ann": ("ann", new.version), "hidden-1": first["hidden-1"]}
+        assert table() == {"ann's": ("ann", new.version), "rude's": first["rude's"]}
     with Results(served.path) as results:
-        assert [bot.sandboxed for bot in results.entrants("ann")] == [True, False]
+        assert [bot.sandboxed for bot in results.entrants("ann's")] == [True, False]
