@@ -44,7 +44,7 @@ def begin(league: League, results: Writer, tokens: Tokens) -> None:
     """Store the `carried` bot of each owner who has never had a bot of their own here."""
     if not league.contests:
         return
-    names = {}  # what each bot is called there, by its owner and version
+    names = dict[tuple[str, str], str]()  # what each bot is called there, by its owner and version
     for path in league.contests:
         with Results(path) as earlier:
             arrivals.carry_names(results, earlier.owner_names())
