@@ -102,15 +102,24 @@ def worst_first(found: Iterable[Mistake]) -> tuple[Mistake, ...]:
 
 def curve(record: Record) -> tuple[Point, ...]:
     """The chances at the start of each phase, and then the result. A fault ends a seat's chance."""
-    judge, points, moves = plugins.judging(), list[Point](), 0
-    for state, _ in record.positions():
-        if not points or (state.round, state.phase) != (points[-1].round, points[-1].phase):
-            chances = (round(each, 4) for each in judge.chances(state, _faulted(record, moves)))
-            points.append(Point(moves, state.round, state.phase.value, tuple(chances)))
-        moves += 1
+    phases = itertools.groupby(
+        enumerate(state for state, _ in record.positions()),
+        lambda entry: (entry[1].round, entry[1].phase),
+    )
+    return curve_through(record, (next(positions) for _, positions in phases), len(record.moves))
+
+
+def curve_through(
+    record: Record, positions: Iterable[tuple[int, State]], last: int
+) -> tuple[Point, ...]:
+    """The chances at positions that come after so many moves, and the result after the `last`."""
+    judge, points = plugins.judging(), list[Point]()
+    for moves, state in positions:
+        chances = (round(each, 4) for each in judge.chances(state, _faulted(record, moves)))
+        points.append(Point(moves, state.round, state.phase.value, tuple(chances)))
     won = [seat.place == 1 and not seat.fault for seat in record.seats]
     shares = tuple(1 / sum(won) if has_won else 0.0 for has_won in won)
-    return (*points, Point(moves, record.rounds, Phase.OVER.value, shares))
+    return (*points, Point(last, record.rounds, Phase.OVER.value, shares))
 
 
 def mistakes(record: Record, seat: int) -> tuple[Mistake, ...]:

@@ -25,6 +25,7 @@ from arena.errors import ArenaError, InputError
 from arena.reports.league_reader import LeagueReader
 from arena.reports.marks import baselines_of
 from arena.results.rows import Progress
+from arena.terminal.commentary import annulment
 from arena.web.game_data import Lineage, game_line, stored_replay
 from arena.web.league_data import GAMES_PER_PAGE, ROUTES, Answer, bot_pages
 from arena.web.page_reader import PageReader
@@ -163,11 +164,11 @@ def _each_page(answer_to: Callable[[int], Answer]) -> Iterator[tuple[int, Answer
 
 def replay_page(reader: LeagueReader, game: int) -> str:
     """The file is for passing on, so it holds only what any visitor may see."""
-    (_, record), league = reader.replay(game), reader.outline()
+    (stored, record), league = reader.replay(game), reader.outline()
     names = {seat.bot for seat in record.seats}
     entrants = [bot for name in names for bot in reader.entrants(name)]
     lineage = Lineage(entrants, all_private=league.served)
-    return viewer_page(stored_replay(record, league.name, lineage))
+    return viewer_page(stored_replay(record, league.name, lineage, annulment=annulment(stored)))
 
 
 def viewer_page(replay: dict[str, Any]) -> str:

@@ -15,6 +15,7 @@ from arena.errors import InputError
 from arena.model.bots import name_key
 from arena.model.games import Fault, FaultKind, Record, SeatRecord, steps
 from arena.narration import action_words, consequences_of, is_routine, seat_names, verdict
+from arena.reports.reviews import curve_through
 from arena.results.reader import Results
 from arena.results.rows import Entrant, Game
 from arena.terminal.text import duration
@@ -342,17 +343,26 @@ class TooLong(InputError):
     """The game is too long for the viewer. The message names no file, so anyone may see it."""
 
 
-def stored_replay(record: Record, league: str, lineage: Lineage) -> dict[str, Any]:
-    shown = replay(record, record.id or 0, list(map(lineage.access, record.seats)), league)
+def stored_replay(
+    record: Record, league: str, lineage: Lineage, *, annulment: str = "", by_round: bool = False
+) -> dict[str, Any]:
+    """A game with an `annulment`, which says why its result does not stand, has no winner."""
+    access = list(map(lineage.access, record.seats))
+    shown = replay(record, record.id or 0, access, league, by_round=by_round)
     for entry, seat in zip(shown["seats"], record.seats, strict=True):
         entry["version"] = lineage.number(seat.bot, seat.version)
+    if annulment:
+        shown |= {"void": True, "verdict": annulment, "curve": shown["curve"][:-1]}
     return shown
 
 
-def replay(record: Record, game: int, access: Sequence[Access], league: str = "") -> dict[str, Any]:
+def replay(
+    record: Record, game: int, access: Sequence[Access], league: str = "", *, by_round: bool = False
+) -> dict[str, Any]:
     """Each of `moves` holds only what it changed in the position, starting from `opening`.
 
-    `access` is by seat.
+    `access` is by seat. The `curve` has a point for each phase. `by_round` it has one for each
+    round, and takes a tenth of the time, since no round has to be played out.
     """
     if record.rounds > _MAX_ROUNDS:
         raise TooLong(
@@ -362,15 +372,20 @@ def replay(record: Record, game: int, access: Sequence[Access], league: str = ""
     opening = last = record.opening()
     noted = [each is not Access.NONE for each in access]
     log = MoveLog(opening, seat_names([seat.bot for seat in record.seats]))
+    starts, span = [(0, opening)], "round" if by_round else "phase"
     for _, turn, last in steps(record, opening):
         note = turn.note if noted[turn.seat] else None
         log.add(turn.move, last, turn.seconds, note)
+        if span in log.moves[-1]["changes"] and not last.is_over:
+            starts.append((len(log.moves), last))
+    curve = curve_through(record, starts, len(log.moves))
     return {
         "id": game,
         "name": league,
         **setting(opening),
         **ending(record, [player.city_count for player in last.players], access),
         "moves": log.moves,
+        "curve": [{"moves": point.moves, "chances": point.chances} for point in curve],
     }
 
 

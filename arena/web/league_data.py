@@ -20,6 +20,7 @@ from arena.reports.standings import Matchup, Row, Snapshot, Split, Standings
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame, Results
 from arena.results.rows import Entrant, Game, Kind, Progress
+from arena.terminal.commentary import annulment
 from arena.terminal.live import figures
 from arena.terminal.profiles import figure_rows, outcome_rows, series, source
 from arena.terminal.tables import (
@@ -166,8 +167,9 @@ def games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
 
 def replay(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     edition, results = reader.edition(), reader.results
-    record = results.record(number(query, "game") or 0)
-    return stored_replay(record, results.settings.name, lineage) | {"edition": edition}
+    game, record = reader.replay(number(query, "game") or 0)
+    shown = stored_replay(record, results.settings.name, lineage, annulment=annulment(game))
+    return shown | {"edition": edition}
 
 
 ROUTES = {"league": league, "names": names, "bot": bot, "games": games, "replay": replay}

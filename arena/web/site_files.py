@@ -16,7 +16,6 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import orjson
 from zlib_ng import zlib_ng
@@ -64,7 +63,7 @@ def _write_replays(path: Path, data: Path, ids: Sequence[int]) -> list[str]:
         league = results.settings.name
         for id in ids:
             try:
-                game: dict[str, Any] = stored_replay(results.record(id), league, lineage)
+                game = stored_replay(results.record(id), league, lineage, by_round=True)
                 game["map"] = _write_map(data, game["map"])
                 problems.append("")
             except ArenaError as error:

@@ -16,7 +16,7 @@ export function players(game, n) {
   return [
     h(
       "div.player.legend",
-      h("h2", over ? "Result" : "Player order"),
+      h("h2", over ? (game.void ? "No result" : "Result") : "Player order"),
       h("span", "Elektro"),
       h("span", { title: goals }, "Cities"),
       h("span", over ? "Powered" : "Capacity"),
@@ -41,7 +41,7 @@ function player(game, n, seat) {
         "span",
         words(name),
         versionTag(version),
-        over && h("span.tag", { class: place === 1 && !fault && "won" }, PLACES[place - 1]),
+        over && !game.void && h("span.tag", { class: place === 1 && !fault && "won" }, PLACES[place - 1]),
         fault && h("span.tag.bad", { title: "A stand-in plays this seat" }, fault.kind),
       ),
     ),

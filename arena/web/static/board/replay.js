@@ -2,6 +2,7 @@
 
 import { h, patch } from "../shared/dom.js";
 import { address, setTitles } from "../shared/frame.js";
+import { createCurve } from "./curve.js";
 import { unpack } from "./game.js";
 import { growthCharts } from "./growth.js";
 import { createTable } from "./table.js";
@@ -13,6 +14,8 @@ const ADDRESS_DELAY = 350; // milliseconds; browsers refuse an address that chan
 export function showReplay(main, data, signal) {
   const game = unpack(data);
   const transport = createTransport(game, show, signal);
+  const curve = createCurve(game, transport.go);
+  transport.element.prepend(curve.element);
   const table = createTable(game, transport.element);
   const charts = h("div.growth");
   let pending = null;
@@ -20,6 +23,7 @@ export function showReplay(main, data, signal) {
 
   function show(n) {
     table.show(game, n);
+    curve.show(n);
     patch(charts, growthCharts(game, n));
     pending ??= setTimeout(writeAddress, ADDRESS_DELAY);
   }

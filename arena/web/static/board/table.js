@@ -20,7 +20,7 @@ export function createTable(first, controls) {
       "div.stage",
       h(
         "div.headline",
-        h("h1", `Game ${first.id} `, h("span.faint", words(first.board))),
+        h("h1", `Game ${first.id} `, h("span.faint", words(first.board)), first.void && [" ", h("span.tag.bad", { title: first.verdict }, "Does not count")]),
         map.zoom,
         status,
       ),
