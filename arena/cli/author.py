@@ -29,7 +29,7 @@ from arena.programs.plugins import description_of
 from arena.programs.starters import STARTERS
 from arena.referee import preflight_in
 from arena.seats.pool import Pool
-from arena.terminal.commentary import show_position
+from arena.terminal.position import show_position
 from arena.terminal.screen import columns, console, fold, grid, say, show, warn
 from arena.terminal.text import build_failed, duration, excerpt, plain, plural
 from arena.workers.executor import check_sandbox, cores

@@ -19,8 +19,9 @@ from arena.errors import ArenaError, InputError
 from arena.model.bots import clean_name, name_key
 from arena.programs import paths
 from arena.results.admin import Action, Admin, log
-from arena.results.backup import Contents, OnProgress, Steps, back_up, restore
+from arena.results.backup import Contents, Steps, back_up, restore
 from arena.results.findings import keep_findings
+from arena.results.guard import OnProgress
 from arena.results.reader import Results
 from arena.results.rows import Names, iso_time, written_time
 from arena.results.tokens import Tokens

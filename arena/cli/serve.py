@@ -29,7 +29,8 @@ from arena.results.tokens import Tokens
 from arena.results.versions import with_kept_versions
 from arena.seats.process import raise_file_limit
 from arena.server import season
-from arena.server.startup import Certificate, Serving, check_exposure, examine
+from arena.server.exposure import Certificate, check_exposure, examine
+from arena.server.startup import Serving
 from arena.terminal.live import LiveDisplay
 from arena.terminal.text import plural
 from arena.web.serving import introduce, report, serving

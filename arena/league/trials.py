@@ -30,7 +30,7 @@ from arena.referee import STAND_IN, built_in
 from arena.results import arrivals
 from arena.results.admin import InForce
 from arena.results.arrivals import Arrival, uploads
-from arena.results.backup import InUse
+from arena.results.guard import InUse
 from arena.results.reader import Results
 from arena.results.rows import Entrant
 from arena.results.versions import first_names, stored_version

@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 from arena.errors import InputError, suggestion
 from arena.model.bots import clean_name, name_key
 from arena.results import finals, versions
-from arena.results.backup import locked, upgrading
 from arena.results.database import Database
+from arena.results.guard import locked, upgrading
 from arena.results.reader import Results
 from arena.results.rows import (
     Cause,

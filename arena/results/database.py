@@ -14,15 +14,14 @@ import struct
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any, ClassVar
 
 from arena.errors import ArenaError, InputError
 from arena.programs.paths import shown
 from arena.results.migrate import migrate
 from arena.results.schema import APPLICATION_ID, FORMAT
-
-STAMP = "stamp"  # its key in the table `league`
+from arena.results.wal import Stamp, is_stale, last_write, log_of, sqlite_files, uri
 
 _TIMEOUT = 30  # seconds to wait for another process's lock
 _SLOW_TO_COPY = 200 * 2**20  # bytes
@@ -68,7 +67,7 @@ class Database:
     """One connection, which threads may share. Only a `writable` one creates or changes a file.
 
     A file of an old format is read from a temporary copy in today's, unless it is wanted
-    `as_stored`. Whoever writes to one that `is_old` must first call `backup.upgrading`.
+    `as_stored`. Whoever writes to one that `is_old` must first call `guard.upgrading`.
     """
 
     connection: sqlite3.Connection
@@ -81,7 +80,7 @@ class Database:
     def __init__(self, path: Path, *, writable: bool = False, as_stored: bool = False) -> None:
         self.path = path
         self._absolute = path.absolute()  # a bot in this process may change the working folder
-        self._stamp: _Stamp | None = None
+        self._stamp: Stamp | None = None
         self.lock = threading.RLock()
         self._writable = writable
         self._as_stored = as_stored or writable
@@ -104,7 +103,7 @@ class Database:
         with self.lock, self.explaining():
             self.rows("PRAGMA wal_autocheckpoint = 4000")
             self.rows("PRAGMA busy_timeout = 2000")
-            self._stamp = _Stamp(self.connection)
+            self._stamp = Stamp(self.connection)
             self.rows(f"PRAGMA busy_timeout = {_TIMEOUT * 1000}")
         self._written.add(self.place)
         self._drop_spare_copy()
@@ -235,7 +234,7 @@ class Database:
         # A reader asks for "rw" so that, if it closes last, it can checkpoint and remove the log.
         access = "mode=rwc" if self._writable else "mode=rw"
         with self.explaining():
-            if _is_stale(place):
+            if is_stale(place):
                 raise StaleLog(self.path)
             self.connection = sqlite3.connect(
                 uri(place, "immutable=1" if self._frozen else access),
@@ -326,7 +325,7 @@ class Database:
         except OSError:
             return None
         if self._frozen or self._copied:  # the connection does not see others' changes
-            return stat.st_ino, stat.st_mtime_ns, _last_write(self.place)
+            return stat.st_ino, stat.st_mtime_ns, last_write(self.place)
         return (stat.st_ino,)
 
     def _no_results(self) -> NoResults:
@@ -382,91 +381,3 @@ def read_only(path: Path) -> ArenaError:
 def can_write(place: Path) -> bool:
     """Whether the folder can be written, and so can the file if it exists."""
     return all(os.access(part, os.W_OK) for part in (place.parent, place) if part.exists())
-
-
-def uri(place: PurePath, query: str) -> str:
-    """SQLite takes no host in a URI, so that of a Windows network drive goes into the path."""
-    text = place.as_uri().removeprefix("file:")
-    return f"file:{'' if text.startswith('///') else '//'}{text}?{query}"
-
-
-def sqlite_files(place: Path) -> list[Path]:
-    """A results file, and SQLite's two beside it."""
-    return [place, log_of(place), Path(f"{place}-shm")]
-
-
-def log_of(place: Path) -> Path:
-    return Path(f"{place}-wal")
-
-
-def _last_write(place: Path) -> int | None:
-    """When the log was last written to, or None if it holds nothing."""
-    try:
-        facts = log_of(place).stat()
-    except OSError:
-        return None
-    return facts.st_mtime_ns if facts.st_size else None
-
-
-class _Stamp:
-    """A writer's random id, which tells whether a write-ahead log belongs to the file beside it.
-
-    SQLite applies any `-wal` that it finds, so one that a killed run has left would destroy a
-    backup that is then copied into the file's place. Making a stamp puts its id into the file, and
-    each transaction repeats it: a log whose id the file lacks is another file's.
-    """
-
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection, self._writes = connection, 0
-        # Until a checkpoint has put the new id into the file itself, that has an older one.
-        ids = [secrets.token_hex(8), *_ids(connection)]
-        self._ids = json.dumps(ids)
-        self.repeat()
-        [(busy, *_)] = connection.execute("PRAGMA wal_checkpoint(FULL)").fetchall()
-        if not busy:
-            self._ids = json.dumps(ids[:1])
-            self.repeat()
-
-    def repeat(self) -> None:
-        self._writes += 1  # SQLite does not log a page that stays the same
-        value = f'{{"ids": {self._ids}, "writes": {self._writes}}}'
-        self._connection.execute("INSERT OR REPLACE INTO league VALUES (?, ?)", [STAMP, value])
-
-
-def _is_stale(place: Path) -> bool:
-    """Whether the log is another file's. Neither is changed."""
-    if _last_write(place) is None:
-        return False
-    with closing(sqlite3.connect(uri(place, "mode=ro"), uri=True)) as logged:
-        logged.execute("BEGIN")  # so that no new writer changes the file's id meanwhile
-        try:
-            allowed = _ids(logged)
-        except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_CORRUPT and _alone(place):
-                return True
-            raise
-        if allowed == [None]:
-            return False
-        own = _alone(place)
-        return bool(own) and own[0] not in allowed
-
-
-def _alone(place: Path) -> list[str | None]:
-    """The ids in the file without its log. Empty if it cannot be read so."""
-    try:
-        with closing(sqlite3.connect(uri(place, "immutable=1"), uri=True)) as alone:
-            return _ids(alone)
-    except sqlite3.DatabaseError:  # as in the middle of a checkpoint
-        return []
-
-
-def _ids(connection: sqlite3.Connection) -> list[str | None]:
-    """The stamp's ids, newest first. None stands for no stamp."""
-    execute = connection.execute
-    if not execute("SELECT 1 FROM sqlite_master WHERE name = 'league'").fetchall():
-        return [None]
-    try:
-        [(value,)] = execute("SELECT value FROM league WHERE key = ?", [STAMP]).fetchall()
-        return list(json.loads(value)["ids"]) or [None]
-    except (ValueError, TypeError, KeyError, RecursionError):
-        return [None]

@@ -15,8 +15,8 @@ from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, Failed
 from arena.model.games import Record, SeatRecord
 from arena.results import finals, schema, versions
-from arena.results.backup import Presence, backup_name, copy, locked, set_aside, upgrading
 from arena.results.database import restore_command
+from arena.results.guard import Presence, backup_name, copy, locked, set_aside, upgrading
 from arena.results.reader import SILENCE, Results
 from arena.results.rows import Cause, Entrant, Kind, Progress, Settings, clocks_to_dict, row_id
 from arena.results.schema import SETUP, pack_seat, storable

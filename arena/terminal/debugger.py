@@ -26,7 +26,7 @@ from arena.seats.inprocess import InProcessSeat
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.seats.seat import Seat
-from arena.terminal.commentary import show_position
+from arena.terminal.position import show_position
 from arena.terminal.screen import say
 from arena.terminal.text import plural
 from arena.workers.executor import check_sandbox

@@ -20,15 +20,8 @@ from arena.programs import driver, plugins
 from arena.referee import STAND_IN, BotFailed, Observer, Referee, preflight
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
-from arena.terminal.commentary import (
-    Commentary,
-    map_lines,
-    move_lines,
-    position_lines,
-    question,
-    show_position,
-    show_setting,
-)
+from arena.terminal.commentary import Commentary, show_setting
+from arena.terminal.position import map_lines, move_lines, position_lines, question, show_position
 from arena.terminal.screen import console, show
 from arena.terminal.text import plain
 from powergrid import (

@@ -14,7 +14,7 @@ import pytest
 from arena.errors import ArenaError, InputError
 from arena.reports.league_reader import FileReader
 from arena.results import backup
-from arena.results.backup import copy
+from arena.results.guard import copy
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
 from released.stored import copy_fixtures
@@ -72,7 +72,7 @@ def test_a_contest_of_ee56aba_moves_with_its_tokens_and_its_code(tmp_path):
 
 
 def test_a_copy_is_of_one_moment_while_a_run_writes(path, monkeypatch):
-    monkeypatch.setattr("arena.results.backup._STEP", 1)
+    monkeypatch.setattr("arena.results.guard._STEP", 1)
     with writer(path) as run, Results(path) as reader:
         copy(reader.database, path.with_stem("copy"), lambda share: run.store(games(1)))
         assert (count(path.with_stem("copy")), run.count() > 10) == (5, True)

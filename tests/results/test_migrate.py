@@ -103,8 +103,8 @@ def test_a_kill_at_any_moment_of_the_upgrade_loses_nothing(tmp_path, name):
         old = contents(results)
     code = """import os, signal, sys
 from pathlib import Path
-from arena.results import backup, database, migrate
-backup._STEP, migrate._STEP, left = 16, 10, int(sys.argv[2])
+from arena.results import database, guard, migrate
+guard._STEP, migrate._STEP, left = 16, 10, int(sys.argv[2])
 def report(progress):
     global left
     if (left := left - 1) < 0:
@@ -114,7 +114,7 @@ file.connection.set_trace_callback(
     # With so small a cache, pages reach the log long before the commit.
     lambda sql: "RENAME" in sql and file.connection.execute("PRAGMA cache_size = 1")
 )
-with backup.upgrading(file, report):
+with guard.upgrading(file, report):
     report(None)
 os.kill(os.getpid(), signal.SIGKILL)"""
     logged = 0

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 import pytest
 
 from arena.errors import ArenaError
-from arena.results import database
+from arena.results import wal
 from arena.results.database import Unusable
 from arena.results.reader import Results
 from support.cli import ROOT, Command, arena
@@ -73,7 +73,7 @@ def test_a_log_that_moves_with_its_file_is_applied(path):
         lambda path: path.unlink(),
         lambda path: path.rename(path.with_stem("other")),
         lambda path: path.with_stem("junk").replace(path),
-        lambda path: database.log_of(path).unlink(),
+        lambda path: wal.log_of(path).unlink(),
         lambda path: [part.unlink() for part in path.parent.glob("l.db*")],
     ],
 )
@@ -129,10 +129,10 @@ def test_a_bot_that_changes_the_working_folder_does_not_move_the_results(tmp_pat
 
 
 def test_sqlite_is_given_a_network_drive_as_a_path():
-    share = database.uri(PureWindowsPath(r"\\server\share\a b.db"), "mode=rw")
+    share = wal.uri(PureWindowsPath(r"\\server\share\a b.db"), "mode=rw")
     assert share == "file:////server/share/a%20b.db?mode=rw"
-    assert database.uri(PureWindowsPath(r"C:\l.db"), "mode=rw") == "file:///C:/l.db?mode=rw"
-    assert database.uri(PurePosixPath("/a?/l.db"), "mode=rw") == "file:///a%3F/l.db?mode=rw"
+    assert wal.uri(PureWindowsPath(r"C:\l.db"), "mode=rw") == "file:///C:/l.db?mode=rw"
+    assert wal.uri(PurePosixPath("/a?/l.db"), "mode=rw") == "file:///a%3F/l.db?mode=rw"
 
 
 def test_only_damage_is_called_damage(path):

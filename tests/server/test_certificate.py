@@ -6,7 +6,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 
 from arena.errors import InputError
-from arena.server.startup import Certificate, examine
+from arena.server.exposure import Certificate, examine
 from arena.wire.connections import tls_credentials
 from support.certificates import self_signed
 from support.cli import arena

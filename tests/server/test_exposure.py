@@ -8,7 +8,7 @@ import pytest
 from arena.client.calls import uses_tls
 from arena.errors import InputError
 from arena.model.leagues import Server, endpoint
-from arena.server.startup import check_exposure
+from arena.server.exposure import check_exposure
 
 TLS = Server(tls_cert=Path("cert.pem"), tls_key=Path("key.pem"))
 

@@ -2,8 +2,8 @@ import pytest
 
 import arena
 from arena.narration import scenes
-from arena.terminal.commentary import map_lines, move_lines, position_lines, question
 from arena.terminal.exhibition import read_move
+from arena.terminal.position import map_lines, move_lines, position_lines, question
 from powergrid import Build, InvalidMove, Phase, new_game, parse_move
 
 NAMES = ["a\x1b[2J", "a very long name for a bot, as bots go", "c", "d", "e", "f"]
