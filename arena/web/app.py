@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.middleware.gzip import GZipMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
@@ -15,7 +16,8 @@ from starlette.routing import Route
 
 from arena.web.league_data import ROUTES, Answer, answering
 from arena.web.page_reader import PageReader
-from arena.web.responses import UNFRAMED, asset, index
+from arena.web.responses import UNFRAMED, asset, check_same_origin, index, number
+from arena.web.reviews import Reviewer
 
 if TYPE_CHECKING:
     from arena.web.team import TeamRoutes
@@ -58,7 +60,7 @@ class Tabs:
 TABS = Tabs()  # A process serves one page.
 
 
-def create_app(reader: PageReader, hosts: list[str], teams: "TeamRoutes | None") -> Starlette:
+def create_app(reader: PageReader, reviewer: Reviewer, hosts: list[str], teams: "TeamRoutes | None") -> Starlette:
     """`hosts` are the names that it answers to. There are `teams` only beside a server."""
 
     def status(request: Request) -> Answer:
@@ -77,6 +79,16 @@ def create_app(reader: PageReader, hosts: list[str], teams: "TeamRoutes | None")
 
         return answer
 
+    def review(request: Request) -> Answer:
+        check_same_origin(request)
+        if teams:
+            teams.sign_in.visitor(request)
+        game, seat = (number(request.query_params, key) or 0 for key in ("game", "seat"))
+        edition, record = reader.edition(), reader.results.record(game)
+        if request.query_params.get("edition", edition) != edition:
+            raise HTTPException(409, "This game is no longer among the league's results.")
+        return reviewer.answer(record, seat)
+
     async def front(request: Request) -> Response:
         if teams:
             return HTMLResponse(index("contest"), headers=UNFRAMED)
@@ -94,6 +106,7 @@ def create_app(reader: PageReader, hosts: list[str], teams: "TeamRoutes | None")
         routes=[
             *(Route(f"/data/{name}", answering(data(name))) for name in ROUTES),
             *servers_routes,
+            Route("/data/review", answering(review)),
             Route("/data/status", answering(status)),
             Route("/", front),
             Route("/static/{name:path}", file),

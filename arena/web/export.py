@@ -25,7 +25,6 @@ from arena.errors import ArenaError, InputError
 from arena.reports.league_reader import LeagueReader
 from arena.reports.marks import baselines_of
 from arena.results.rows import Progress
-from arena.terminal.commentary import annulment
 from arena.web.game_data import Lineage, game_line, stored_replay
 from arena.web.league_data import GAMES_PER_PAGE, ROUTES, Answer, bot_pages
 from arena.web.page_reader import PageReader
@@ -168,7 +167,7 @@ def replay_page(reader: LeagueReader, game: int) -> str:
     names = {seat.bot for seat in record.seats}
     entrants = [bot for name in names for bot in reader.entrants(name)]
     lineage = Lineage(entrants, all_private=league.served)
-    return viewer_page(stored_replay(record, league.name, lineage, annulment=annulment(stored)))
+    return viewer_page(stored_replay(record, league.name, lineage, stored))
 
 
 def viewer_page(replay: dict[str, Any]) -> str:

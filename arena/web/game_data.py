@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
 
@@ -17,7 +18,7 @@ from arena.model.games import Fault, FaultKind, Record, SeatRecord, steps
 from arena.narration import action_words, consequences_of, is_routine, seat_names, verdict
 from arena.reports.reviews import curve_through
 from arena.results.reader import Results
-from arena.results.rows import Entrant, Game
+from arena.results.rows import Cause, Entrant, Game
 from arena.terminal.text import duration
 from powergrid import Auction, Build, Buy, Move, Pass, PlaceTrust, Player, Position
 from powergrid.drawing import LETTERS, board_svg
@@ -343,16 +344,27 @@ class TooLong(InputError):
     """The game is too long for the viewer. The message names no file, so anyone may see it."""
 
 
+def check_length(record: Record, game: int) -> None:
+    if record.rounds > _MAX_ROUNDS:
+        raise TooLong(
+            f"Game {game} has {record.rounds:,} rounds, and the viewer takes {_MAX_ROUNDS} at "
+            "most. 'arena replay' prints a game of any length."
+        )
+
+
 def stored_replay(
-    record: Record, league: str, lineage: Lineage, *, annulment: str = "", by_round: bool = False
+    record: Record, league: str, lineage: Lineage, game: Game | None = None, *, by_round: bool = False
 ) -> dict[str, Any]:
-    """A game with an `annulment`, which says why its result does not stand, has no winner."""
+    """If `game` says that its result does not stand, it has no winner."""
     access = list(map(lineage.access, record.seats))
     shown = replay(record, record.id or 0, access, league, by_round=by_round)
     for entry, seat in zip(shown["seats"], record.seats, strict=True):
         entry["version"] = lineage.number(seat.bot, seat.version)
-    if annulment:
-        shown |= {"void": True, "verdict": annulment, "curve": shown["curve"][:-1]}
+    if game and game.cause in (Cause.VOID, Cause.REPLAYED):
+        from arena.terminal.commentary import annulment  # An export's processes do without Rich.
+
+        words = annulment(replace(game, reason=""))  # The reason is for the organiser's log.
+        shown |= {"void": True, "verdict": words, "curve": shown["curve"][:-1]}
     return shown
 
 
@@ -364,11 +376,7 @@ def replay(
     `access` is by seat. The `curve` has a point for each phase. `by_round` it has one for each
     round, and takes a tenth of the time, since no round has to be played out.
     """
-    if record.rounds > _MAX_ROUNDS:
-        raise TooLong(
-            f"Game {game} has {record.rounds:,} rounds, and the viewer takes {_MAX_ROUNDS} at "
-            "most. 'arena replay' prints a game of any length."
-        )
+    check_length(record, game)
     opening = last = record.opening()
     noted = [each is not Access.NONE for each in access]
     log = MoveLog(opening, seat_names([seat.bot for seat in record.seats]))

@@ -20,7 +20,6 @@ from arena.reports.standings import Matchup, Row, Snapshot, Split, Standings
 from arena.results.database import NoResults
 from arena.results.reader import NoSuchGame, Results
 from arena.results.rows import Entrant, Game, Kind, Progress
-from arena.terminal.commentary import annulment
 from arena.terminal.live import figures
 from arena.terminal.profiles import figure_rows, outcome_rows, series, source
 from arena.terminal.tables import (
@@ -168,7 +167,7 @@ def games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
 def replay(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     edition, results = reader.edition(), reader.results
     game, record = reader.replay(number(query, "game") or 0)
-    shown = stored_replay(record, results.settings.name, lineage, annulment=annulment(game))
+    shown = stored_replay(record, results.settings.name, lineage, game)
     return shown | {"edition": edition}
 
 

@@ -77,6 +77,7 @@ def serve(
     from arena.seats.process import raise_file_limit
     from arena.web.app import create_app
     from arena.web.responses import host_names
+    from arena.web.reviews import Reviewer
 
     raise_file_limit()
     host, teams = listener.getsockname()[0], None
@@ -86,11 +87,12 @@ def serve(
         teams = TeamRoutes(reader, SignIn(contest, host, _SERVICE))
     # With HTTPS, the certificate keeps other sites from reaching it under names of their own.
     hosts = ["*"] if contest and contest.cert else host_names(host)
-    server = http_server(create_app(reader, hosts, teams), contest)
-    with suppress(ArenaError):  # The first visitor hears of it.
-        reader.snapshot(charts=True)
-    ready()
-    server.run([listener])
+    with Reviewer() as reviewer:
+        server = http_server(create_app(reader, reviewer, hosts, teams), contest)
+        with suppress(ArenaError):  # The first visitor hears of it.
+            reader.snapshot(charts=True)
+        ready()
+        server.run([listener])
 
 
 def http_server(app: "ASGIApp", contest: ContestSettings | None = None) -> "uvicorn.Server":

@@ -50,7 +50,7 @@ export function createTable(first, controls) {
   }
 
   new ResizeObserver(showCurrentMove).observe(list);
-  return { element, map, show };
+  return { element, map, caption: said, list, show };
 }
 
 function stage({ round, step, phase }) {

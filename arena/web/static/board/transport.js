@@ -15,8 +15,8 @@ const ICONS = {
   end: "M17 5h2v14h-2zM5 5v14l11-7z",
 };
 
-/** Calls `show(n)` for each position that it comes to. */
-export function createTransport(game, show, signal) {
+/** Calls `show(n)` for each position that it comes to. `shortcuts` are more keys, with no button. */
+export function createTransport(game, show, signal, shortcuts = []) {
   let at = 0;
   let timer = null;
   let tabbed = false;
@@ -45,6 +45,7 @@ export function createTransport(game, show, signal) {
       act: () => go((game.faults.find(({ move }) => move > at) ?? game.faults[0]).move),
     },
   ].filter(Boolean);
+  const keys = [...actions, ...shortcuts];
   const buttons = actions.map(button);
   const play = buttons[actions.findIndex(({ icon }) => icon === "play")];
   const slider = h("input", { type: "range", max: game.last, "aria-label": "Move" });
@@ -85,7 +86,7 @@ export function createTransport(game, show, signal) {
   function press(event) {
     const name =
       event.key === " " ? "Space" : event.key.length === 1 ? event.key.toUpperCase() : event.key;
-    const action = actions.find(({ key }) => key === (event.shiftKey ? `Shift+${name}` : name));
+    const action = keys.find(({ key }) => key === (event.shiftKey ? `Shift+${name}` : name));
     // Someone who has tabbed to a control expects the space bar to work that control.
     const taken = name === "Space" && event.target.matches("button, select") && tabbed;
     if (name === "Tab") tabbed = true;
@@ -106,7 +107,7 @@ export function createTransport(game, show, signal) {
     h("div.timeline", slider, marks(game)),
     h("div.controls", h("div.buttons", buttons), counter, rounds, speed),
   );
-  return { element, help: help(actions), go, at: () => at };
+  return { element, help: help(keys), go, at: () => at };
 }
 
 function button({ icon, name, key, act }) {

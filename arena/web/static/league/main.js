@@ -58,7 +58,9 @@ function askForToken() {
 
 function watch(game) {
   edition = game.edition ?? "";
-  showReplay(main, game, visit.signal);
+  const askReview = async (seat) =>
+    JSON.parse(await ask(dataPath("review", { game: game.id, seat, edition: game.edition })));
+  showReplay(main, game, visit.signal, mode === "exported" ? {} : { askReview });
 }
 
 /** Ask again and again until the visitor moves on, or until a replay, which never changes, has come. */
