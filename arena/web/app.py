@@ -60,7 +60,9 @@ class Tabs:
 TABS = Tabs()  # A process serves one page.
 
 
-def create_app(reader: PageReader, reviewer: Reviewer, hosts: list[str], teams: "TeamRoutes | None") -> Starlette:
+def create_app(
+    reader: PageReader, reviewer: Reviewer, hosts: list[str], teams: "TeamRoutes | None"
+) -> Starlette:
     """`hosts` are the names that it answers to. There are `teams` only beside a server."""
 
     def status(request: Request) -> Answer:

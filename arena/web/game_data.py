@@ -353,7 +353,12 @@ def check_length(record: Record, game: int) -> None:
 
 
 def stored_replay(
-    record: Record, league: str, lineage: Lineage, game: Game | None = None, *, by_round: bool = False
+    record: Record,
+    league: str,
+    lineage: Lineage,
+    game: Game | None = None,
+    *,
+    by_round: bool = False,
 ) -> dict[str, Any]:
     """If `game` says that its result does not stand, it has no winner."""
     access = list(map(lineage.access, record.seats))

@@ -64,7 +64,7 @@ class Reviewer:
             thread.join()
 
     def answer(self, record: Record, seat: int) -> dict[str, Any]:
-        """At once: the seat's `mistakes`, or `waiting` (so ask again), or a `message` of why not."""
+        """At once: the seat's `mistakes`, or `waiting` (so ask again), or a refusal's `message`."""
         if seat >= len(record.seats):
             raise HTTPException(400, f"This game's seats go from 0 to {len(record.seats) - 1}.")
         check_length(record, record.id or 0)
@@ -136,7 +136,7 @@ class Reviewer:
 def _key(record: Record, seat: int) -> bytes:
     """All that a review depends on. A game's number says nothing once the results are replaced."""
     seats = [(each.bot, each.fault and each.fault.move) for each in record.seats]
-    setting = seat, seats, record.seed, record.rules.to_dict(), record.board.digest
+    setting = seat, seats, record.seed, record.rules.to_dict(), record.board.to_dict()
     return hashlib.sha256(ascii(setting).encode() + record.transcript).digest()
 
 
