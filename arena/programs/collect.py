@@ -1,7 +1,7 @@
 """Finding the files that a bot brings. They are all that it has, and all count as its version.
 
 A folder brings all that it holds. A Python file or a command brings what it imports and what it
-names. docs/league.md has the rules. Whatever is collected is copied to backups, nodes and servers,
+names. docs/bots.md has the rules. Whatever is collected is copied to backups, nodes and servers,
 and shown to the bot, so it never includes results, logs, leagues, secrets or litter.
 """
 

@@ -6,6 +6,11 @@
 
 One network plays every seat of many games. Now and then it is saved in checkpoints/ and rated
 against the built-in bots. The last one is also policy.npz, which bot.py plays by default.
+
+Three things are particular to this game. The network scores every city with the same ten weights,
+and every plant on offer likewise. The critic gives a value for each seat, so advantages run through
+everybody's moves in one pass. And a place comes only after hundreds of moves, so a rough count of
+each company's lead is rewarded too, less and less.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The code and the commands of docs/bots.md work as they are written."""
+"""The code and the commands of docs/bots.md and docs/improving.md work as they are written."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from support.cli import arena
 from support.manual import blocks
 
 GUIDE = "docs/bots.md"
+LOOP = "docs/improving.md"
 
 
 @pytest.fixture(scope="module")
@@ -73,13 +74,13 @@ def test_the_loop_from_a_loss_to_a_tuning(tmp_path):
     home, one = tmp_path / "mine", ("--workers", 1)
     arena("run", "league.toml", *one, "--games-per-bot", 8, cwd=home)
     (stats, lost, replay), [duel], [tune] = (
-        [shlex.split(line)[1:] for line in block.splitlines()] for block in blocks(GUIDE, "sh")[1:4]
+        [shlex.split(line)[1:] for line in block.splitlines()] for block in blocks(LOOP, "sh")
     )
     assert "beside the winners" in arena(*stats, cwd=home).stdout
     assert "mine" in arena(*lost, cwd=home).stdout
     assert "After round 1" in arena(*replay, cwd=home).stdout
     code = (home / "bot.py").read_text()
-    for hunk in blocks(GUIDE, "diff")[0].split("\n\n"):
+    for hunk in blocks(LOOP, "diff")[0].split("\n\n"):
         old, *new = (line[1:] for line in hunk.splitlines())
         assert old in code
         code = code.replace(old, "\n".join(new))

@@ -25,7 +25,7 @@ def test_the_example_of_allowed_targets_loads(tmp_path):
 
 
 def test_the_smallest_entrant_is_rated(served):
-    [program] = blocks("docs/dialling.md", "python")
+    _, program = blocks("docs/protocol.md", "python")
     argv = [sys.executable, "-P", "-c", program, served.target]
     with subprocess.Popen(argv, stdout=subprocess.PIPE, text=True) as entrant:
         try:

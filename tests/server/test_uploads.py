@@ -236,7 +236,7 @@ def test_a_refused_bot_leaves_no_build(served, builds):
 
 
 def test_the_manuals_program_uploads_a_file(served):
-    [program] = blocks("docs/protocol.md", "python")
+    program, _ = blocks("docs/protocol.md", "python")
     (bot := served.folder / "by_hand.py").write_text(greedy_bot("by hand"))
     env = os.environ | {"ARENA_TOKEN": served.tokens["ben"], "no_grpc_proxy": "127.0.0.1"}
     subprocess.run([sys.executable, "-P", "-c", program, served.target, bot], env=env, check=True)
