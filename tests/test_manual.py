@@ -89,7 +89,7 @@ def test_the_house_league_plays_without_a_fault(tmp_path):
     assert not any(bot["faults"] for bot in table["bots"])
 
 
-EXAMPLES = blocks("docs/engine.md", "python") + blocks("docs/rl.md", "python")
+EXAMPLES = blocks("docs/game.md", "python") + blocks("docs/rl.md", "python")
 
 
 # The example that reads a league is run by tests/engine/rl/test_imitation.py.
@@ -102,7 +102,7 @@ def test_the_engines_examples_run(code):
 
 @pytest.mark.parametrize("seats", [2, 3, 4])
 def test_the_example_board_plays(tmp_path, seats):
-    [text] = blocks("docs/engine.md", "toml")
+    [text] = blocks("docs/game.md", "toml")
     (tmp_path / "lowlands.toml").write_text(text)
     record = play(["greedy"] * seats, seed=1, board=tmp_path / "lowlands.toml")
     assert not record.truncated

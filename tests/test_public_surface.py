@@ -31,7 +31,7 @@ def test_a_module_exports_what_is_listed(name, listed):
 
 
 def test_the_engines_page_names_every_public_member():
-    text = page("docs/engine.md")
+    text = page("docs/game.md")
     state = powergrid.new_game(seed=1)
     for value in (state, state.view(), state.player(), state.board):
         public = [name for name in dir(value) if not name.startswith("_")]

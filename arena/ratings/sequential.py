@@ -1,4 +1,4 @@
-"""A sequential test of whether one bot is stronger than another. docs/duel.md explains it.
+"""A sequential test of whether one bot is stronger than another. docs/improving.md explains it.
 
 The unit is a deal of two games in which the bots swap seats. Its score is the share of them in
 which the first bot finishes above the second, a tie being half: 0, ¼, ½, ¾ or 1.

@@ -1,4 +1,4 @@
-"""How each bot plays, found by playing its games again. docs/stats.md defines every figure."""
+"""How each bot plays, found by playing its games again. docs/improving.md defines every figure."""
 
 import itertools
 import json

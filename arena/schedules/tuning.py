@@ -1,4 +1,4 @@
-"""The schedule of `arena tune`, and its search. docs/tuning.md explains the method."""
+"""The schedule of `arena tune`, and its search. docs/improving.md explains the method."""
 
 import hashlib
 import itertools

@@ -92,7 +92,7 @@ def test_an_entrant_dials_again_before_the_server_or_a_default_clock_gives_up():
         seconds_until(connections.ENTRANT_WAITS),
         seconds_until(connections.SERVER_WAITS),
     )
-    assert (dials, offline) == (4, 7)  # as docs/dialling.md promises
+    assert (dials, offline) == (4, 7)  # as docs/protocol.md promises
     assert offline < Clocks().move + Clocks().bank
 
 

@@ -1,4 +1,4 @@
-"""The planner's judgement, as numbers. `arena tune` finds them: see docs/ladder.md."""
+"""The planner's judgement, as numbers. bots/training/README.md says how they are tuned."""
 
 import difflib
 import math

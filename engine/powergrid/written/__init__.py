@@ -1,1 +1,1 @@
-"""Positions as plain JSON. docs/engine.md describes the format."""
+"""Positions as plain JSON. docs/game.md describes the format."""
