@@ -1,6 +1,6 @@
 """Elo ratings with 95% intervals, now and over a league's course.
 
-docs/ratings.md explains the method.
+docs/results.md explains the method.
 """
 
 import math

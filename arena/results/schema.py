@@ -1,4 +1,4 @@
-"""The tables of a results file, and how a game's seats are packed. docs/results.md explains them.
+"""The tables of a results file, and how a game's seats are packed. See also docs/results.md.
 
 A change to a released format needs a new `FORMAT`, and a step in `migrate.py`. The types are held
 by CHECKs, since STRICT tables need SQLite 3.37 and RHEL 9 has 3.34.
@@ -14,14 +14,18 @@ from arena.model.games import Fault, SeatRecord
 APPLICATION_ID = int.from_bytes(b"PGAr", "big")
 FORMAT = 3
 
-# Times are Unix times. A comment in here must hold no semicolon.
+# Times are Unix times, and a column that is named after a table holds an id of it. Every `details`
+# is reserved. A comment in here must hold no semicolon.
 SCHEMA = """
+-- Each value is JSON. The keys `settings`, `seed` and `secret` are the league's, and the others are
+-- a run's own.
 CREATE TABLE league (
     key TEXT PRIMARY KEY,
     value TEXT NOT NULL CHECK (typeof(value) = 'text')
 ) WITHOUT ROWID;
 
--- The first name never changes, since tokens are issued to it.
+-- The first name never changes, since tokens are issued to it. `deadline` is an extension, and
+-- `banned` is reserved.
 CREATE TABLE owners (
     id INTEGER PRIMARY KEY,
     first_name TEXT NOT NULL UNIQUE CHECK (typeof(first_name) = 'text'),
@@ -42,6 +46,14 @@ CREATE TABLE bots (
 CREATE INDEX bots_by_name ON bots (name);
 
 -- No row is ever deleted, so the ids run from 1 without a gap.
+--   number: the N of NAME@N
+--   current, counts: whether it is in the table, and whether its games are rated
+--   bundle: the digest of its newest code
+--   private: whether what it says is only for its owner and the organiser
+--   sandboxed: whether it has ever run confined
+--   failure: why it could not be loaded
+--   archived: its last figures as JSON, once it has left the ratings
+--   status, handed_in, late: reserved
 CREATE TABLE versions (
     id INTEGER PRIMARY KEY,
     bot INTEGER NOT NULL REFERENCES bots,
@@ -70,6 +82,7 @@ CREATE INDEX versions_by_owner ON versions (owner);
 CREATE INDEX active_versions ON versions (id) WHERE archived IS NULL;
 CREATE INDEX current_versions ON versions (bot) WHERE current;
 
+-- `data` is the whole board as JSON.
 CREATE TABLE boards (
     id INTEGER PRIMARY KEY,
     digest TEXT NOT NULL UNIQUE,
@@ -78,6 +91,7 @@ CREATE TABLE boards (
     data TEXT NOT NULL
 );
 
+-- The limits are seconds, and infinite if they are off.
 CREATE TABLE clocks (
     id INTEGER PRIMARY KEY,
     move REAL NOT NULL CHECK (typeof(move) = 'real'),
@@ -86,7 +100,7 @@ CREATE TABLE clocks (
     UNIQUE (move, bank, start)
 );
 
--- One version may play with many options, and from many bundles.
+-- One version may play with many options, and from many bundles. `options` is JSON.
 CREATE TABLE setups (
     id INTEGER PRIMARY KEY,
     options TEXT NOT NULL,
@@ -96,7 +110,8 @@ CREATE TABLE setups (
 
 CREATE TABLE deals (id INTEGER PRIMARY KEY, key INTEGER NOT NULL UNIQUE);
 
--- With AUTOINCREMENT, the number of a game that was dropped is never given to another.
+-- With AUTOINCREMENT, the number of a game that was dropped is never given to another. The key
+-- follows from what the game is. `seats` and `setups` are packed, as `SEAT` and `SETUP` say.
 CREATE TABLE games (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     key INTEGER NOT NULL UNIQUE CHECK (typeof(key) = 'integer'),
@@ -111,7 +126,8 @@ CREATE TABLE games (
     setups BLOB
 );
 
--- The moves are apart from the games, so that standings read a tenth of the file.
+-- The moves are apart from the games, so that standings read a tenth of the file. The seed is
+-- hexadecimal, and the other two are zlib-compressed JSON.
 CREATE TABLE moves (
     game INTEGER PRIMARY KEY REFERENCES games,
     seed TEXT NOT NULL,
@@ -125,6 +141,7 @@ CREATE TABLE appearances (
     PRIMARY KEY (version, game)
 ) WITHOUT ROWID;
 
+-- `forfeit` is reserved.
 CREATE TABLE faults (
     game INTEGER NOT NULL REFERENCES games,
     seat INTEGER NOT NULL,
@@ -140,7 +157,8 @@ CREATE TABLE faults (
 CREATE INDEX faults_by_version ON faults (version, game);
 
 -- These games stay out of the table, whatever their bots and boards do. One that is played
--- again hands its key to the new game: the key moves here, and games.key becomes -id.
+-- again hands its key to the new game: the key moves here, and games.key becomes -id. The cause
+-- is `void` or `replayed`.
 CREATE TABLE exclusions (
     game INTEGER NOT NULL REFERENCES games,
     cause TEXT NOT NULL,
@@ -149,7 +167,7 @@ CREATE TABLE exclusions (
     PRIMARY KEY (game, cause)
 ) WITHOUT ROWID;
 
--- The organiser's log.
+-- The organiser's log. `arguments` is JSON, and `undone` is a time.
 CREATE TABLE actions (
     id INTEGER PRIMARY KEY,
     time INTEGER NOT NULL CHECK (typeof(time) = 'integer'),
@@ -161,7 +179,8 @@ CREATE TABLE actions (
     owner INTEGER REFERENCES owners
 );
 
--- An upload has a version only once it is accepted.
+-- An upload has a version only once it is accepted. `judged` and `withdrawn` are times, and
+-- `file_name` is reserved.
 CREATE TABLE uploads (
     id INTEGER PRIMARY KEY,
     owner INTEGER NOT NULL REFERENCES owners,

@@ -1,4 +1,4 @@
-"""A contest behind a real nginx with TLS, from the stanza in docs/proxy.md."""
+"""A contest behind a real nginx with TLS, from the stanza in docs/open-ladder.md."""
 
 import http.client
 import random

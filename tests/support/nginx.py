@@ -1,4 +1,4 @@
-"""A real nginx on loopback, set up as docs/proxy.md says."""
+"""A real nginx on loopback, set up as docs/open-ladder.md says."""
 
 import contextlib
 import os
@@ -8,7 +8,7 @@ import socket
 import subprocess
 
 from support.certificates import self_signed
-from support.cli import ROOT, require, wait_until
+from support.cli import require, wait_until
 
 # Its limits are far below nginx's defaults, so a short test shows that the stanza lifts them.
 _AROUND = """
@@ -35,7 +35,7 @@ def nginx(folder, server, page, *, without=None, key=None):
     cert, _ = self_signed(folder, key=key)
     with socket.create_server(("127.0.0.1", 0)) as free:
         target = f"127.0.0.1:{free.getsockname()[1]}"
-    stanza = re.search("```nginx\n(.*?)```", (ROOT / "docs/proxy.md").read_text(), re.DOTALL)[1]
+    [stanza] = blocks("docs/open-ladder.md", "nginx")
     ours = {"127.0.0.1:50050": server, "127.0.0.1:8050": page, "/etc/ssl/arena": str(folder)}
     for written, actual in (ours | {"listen 443": f"listen {target}"}).items():
         assert written in stanza

@@ -1,4 +1,4 @@
-"""Running a bot that nobody has vouched for, with bubblewrap. docs/sandbox.md has the promises.
+"""Running a bot that nobody has vouched for, with bubblewrap. docs/running.md has the promises.
 
 bwrap (as an ordinary user; `drop_root` sees to that)
 └── `init`, the first process of the sandbox
@@ -112,13 +112,13 @@ def _remedy(cause: str) -> str:
     if _setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
         return (
             "AppArmor keeps bwrap from making user namespaces. Load its profile "
-            "bwrap-userns-restrict, as docs/sandbox.md shows"
+            "bwrap-userns-restrict, as docs/running.md shows"
         )
     if _setting("kernel/unprivileged_userns_clone") == "0":
         return "Allow user namespaces: sudo sysctl kernel.unprivileged_userns_clone=1"
     if _setting("user/max_user_namespaces") == "0":
         return "Allow user namespaces: sudo sysctl user.max_user_namespaces=10000"
-    return "The system must let ordinary users make user namespaces. See docs/sandbox.md"
+    return "The system must let ordinary users make user namespaces. See docs/running.md"
 
 
 def _how_to_install() -> str:

@@ -1,4 +1,4 @@
-"""Each promise of docs/sandbox.md. As root, `test_users.py` runs them as an ordinary user too."""
+"""Each promise of docs/running.md. As root, `test_users.py` runs them as an ordinary user too."""
 
 import json
 import os
