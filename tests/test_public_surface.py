@@ -1,4 +1,4 @@
-"""docs/reference.md lists what is promised. Nothing may be missing from it, or from the code."""
+"""docs/architecture.md lists what is promised. Nothing may be missing from it or the code."""
 
 import argparse
 import importlib
@@ -13,7 +13,7 @@ from arena.cli.main import COMMANDS, load
 from support.cli import arena
 from support.manual import page
 
-PAGE = page("docs/reference.md")
+PAGE = page("docs/architecture.md")
 
 
 def rows(heading):
@@ -48,14 +48,15 @@ def flags(words, parser):
     return {words: set(parser._option_string_actions) - {"-h", "--help"}}
 
 
-def test_the_commands_take_the_listed_flags():
+def test_the_listed_commands_take_the_promised_flags():
+    lines = [line for line in page("tests/public_flags.txt").splitlines() if line[0] != "#"]
+    promised = dict(line.split(": ") for line in lines)
     actual = {}
     for name in COMMANDS:
         parser, _ = load(name)
         actual |= flags(name, parser)
-    assert actual == {
-        re.sub(" [A-Z].*", "", usage): each for usage, each in rows("Commands").items()
-    }
+    assert actual == {name: set(each.split()) for name, each in promised.items()}
+    assert set(actual) == set().union(*rows("Commands").values())
 
 
 def test_help_lists_every_command_once_under_those_who_use_it():

@@ -9,6 +9,7 @@ import subprocess
 
 from support.certificates import self_signed
 from support.cli import require, wait_until
+from support.manual import blocks
 
 # Its limits are far below nginx's defaults, so a short test shows that the stanza lifts them.
 _AROUND = """
