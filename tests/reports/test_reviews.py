@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import arena
-from arena.model.games import SeenRecord
+from arena.model.games import SeenRecord, steps
 from arena.reports.reviews import Slip, curve, mistakes, review
 from powergrid import Bid, Offer, Pass, Phase
 from powergrid_bots import Greedy, Planner, Random
@@ -54,7 +54,8 @@ def test_each_better_turn_is_legal_and_clear_of_the_noise(thirsty):
 
 def test_it_is_the_same_without_the_deck(thirsty):
     record, found = thirsty
-    views = [state.view() for state, _ in record.positions()]
+    opening = record.opening()
+    views = [opening.view(), *(after.view() for _, _, after in steps(record, opening))]
     assert review(SeenRecord(**vars(replace(record, seed=0)), views=views), [0]) == found
 
 

@@ -18,7 +18,7 @@ def served(tmp_path_factory):
 
 
 def test_the_example_of_allowed_targets_loads(tmp_path):
-    [text] = blocks("docs/server.md", "toml")
+    [text] = [block for block in blocks("docs/server.md", "toml") if "allow =" in block]
     (tmp_path / "league.toml").write_text(text)
     league = load_league(tmp_path / "league.toml", served=True)
     assert len(allowances(league.server.allow)) == len(league.server.allow) == 4

@@ -91,12 +91,12 @@ def test_from_the_roster_to_the_published_results(tmp_path):
         lecturer("admin rename")
         arena("admin", "rename", "contest.toml", "Watt", "Kilo", cwd=tmp_path)
 
-    rows = dict(line.split()[:2] for line in lecturer("check", status=1).strip().splitlines())
+    rows = dict(re.findall(r"(?m)^(\S+) +(no bot|\S+)", lecturer("check", status=1)))
     assert {team: word for team, word in rows.items() if word != "passed"} == {
         "Rudeword": "faulted",
         "Kilo": "faulted",
-        "Joule": "failed",
-        "Tesla": "failed",
+        "Joule": "no bot",
+        "Tesla": "no bot",
     }
     run = arena(*shown("docs/contest.md", "run"), "--workers", 1, cwd=tmp_path)
     said = run.stdout + run.stderr
