@@ -56,9 +56,10 @@ def test_stopping_now_leaves_no_process_and_blames_nobody(league, how):
 
 
 def test_a_reader_that_leaves_ends_the_run(league):
-    with running(league, stdout=subprocess.PIPE) as run:
-        run.process.stdout.readline()
-        run.process.stdout.close()
+    reader, writer = map(open, os.pipe(), "rw")
+    with writer, running(league, stdout=writer) as run:
+        with reader:
+            reader.readline()
         assert run.status() == 141
     assert run.output == ""
 
@@ -85,7 +86,8 @@ def test_five_kills_change_nothing(tmp_path):
             run.status()
     flags = "--workers", 1, "--json", "--games-per-bot", runs.stored(league) + 1
     resumed = json.loads(arena("run", league, *flags).stdout)
-    quiet = json.loads(arena("run", league, *flags, "--results", tmp_path / "quiet.db").stdout)
+    elsewhere = "--results", tmp_path / "quiet.db"
+    quiet = json.loads(arena("run", league, *flags, *elsewhere, fresh=True).stdout)
     assert runs.moves(league) == runs.moves(tmp_path / "quiet.db")
     assert runs.table(resumed) == runs.table(quiet)
     arena("verify", league)

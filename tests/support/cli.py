@@ -1,32 +1,38 @@
 """Running the real `arena` command, and waiting for what it does."""
 
+import contextlib
 import itertools
 import os
 import re
-import subprocess
-import sys
 import time
 from pathlib import Path
+from subprocess import CompletedProcess
+from tempfile import TemporaryFile
 
 import pytest
 
+from support import warm
+
 ROOT = Path(__file__).parents[2]
-# -P keeps the working folder off the import path, as the installed command does.
-ARENA = [sys.executable, "-P", "-m", "arena"]
+ARENA = warm.ARENA
 _outputs = itertools.count()
 
 
-def arena(*args, cwd=None, status=0, env=None, stdin="", timeout=240):
-    """Run a command to its end and check its exit status. None accepts any."""
-    done = subprocess.run(
-        [*ARENA, *map(str, args)],
-        cwd=cwd,
-        env={**os.environ, **(env or {})},
-        input=stdin,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=timeout,
-    )
+def arena(*args, cwd=None, status=0, env=None, stdin="", timeout=240, fresh=False):
+    """Run a command to its end and check its exit status. None accepts any.
+
+    Ask for a `fresh` Python to test what the command imports, or to have it hash differently.
+    """
+    with contextlib.ExitStack() as stack:
+        files = [stack.enter_context(TemporaryFile("w+", encoding="utf-8")) for _ in range(3)]
+        files[0].write(stdin)
+        files[0].seek(0)
+        process = warm.start(args, files, cwd, env, fresh=fresh)
+        stack.callback(process.kill)
+        process.wait(timeout)
+        for file in files:
+            file.seek(0)
+        done = CompletedProcess(process.args, process.returncode, files[1].read(), files[2].read())
     assert status is None or done.returncode == status, done.stdout + done.stderr
     return done
 
@@ -34,17 +40,10 @@ def arena(*args, cwd=None, status=0, env=None, stdin="", timeout=240):
 class Command:
     """An `arena` command that keeps running, with all its output in a file."""
 
-    def __init__(self, folder, *args, env=None):
+    def __init__(self, folder, *args, env=None, fresh=False):
         self._path = folder / f"{args[0]}-{next(_outputs)}.out"
-        with self._path.open("wb") as out:
-            self.process = subprocess.Popen(
-                [*ARENA, *map(str, args)],
-                cwd=folder,
-                env={**os.environ, **(env or {})},
-                stdin=subprocess.DEVNULL,
-                stdout=out,
-                stderr=out,
-            )
+        with Path(os.devnull).open() as nothing, self._path.open("wb") as out:
+            self.process = warm.start(args, (nothing, out, out), folder, env, fresh=fresh)
 
     @property
     def output(self):

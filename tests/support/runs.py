@@ -4,14 +4,15 @@ import contextlib
 import ipaddress
 import json
 import os
-import subprocess
 import uuid
+from pathlib import Path
 
 import psutil
 
 from arena.errors import ArenaError
 from arena.results.reader import Results
-from support.cli import ARENA, wait_until
+from support import warm
+from support.cli import wait_until
 
 PUPPET = '''
 import os, subprocess, sys, time
@@ -106,16 +107,9 @@ class Background:
     def __init__(self, folder, *args, stdout=None, prefix=()):
         self._mark = uuid.uuid4().hex
         self._output = folder / f"{self._mark}.out"
-        with self._output.open("w") as output:
-            self.process = subprocess.Popen(
-                [*prefix, *ARENA, *map(str, args)],
-                cwd=folder,
-                env={**os.environ, "TEST_MARK": self._mark},
-                stdin=subprocess.DEVNULL,
-                stdout=stdout or output,
-                stderr=output,
-                start_new_session=True,
-            )
+        with Path(os.devnull).open() as nothing, self._output.open("w") as output:
+            streams, env = (nothing, stdout or output, output), {"TEST_MARK": self._mark}
+            self.process = warm.start(args, streams, folder, env, prefix=prefix, new_session=True)
 
     def __enter__(self):
         return self
@@ -161,10 +155,11 @@ class Background:
         return status
 
     def processes(self):
-        found = []
+        # The system shows a fork with its parent's variables, so the command itself has no mark.
+        found, own = [], self.process.pid if self.process.poll() is None else None
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error):
-                if process.environ().get("TEST_MARK") == self._mark:
+                if process.pid == own or process.environ().get("TEST_MARK") == self._mark:
                     found.append(process)
         return found
 

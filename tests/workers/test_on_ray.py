@@ -23,7 +23,7 @@ def test_one_seed_gives_the_same_games_on_any_number_of_workers(tmp_path):
     (tmp_path / "pluggy.py").write_text("raise SystemExit")
     flags = "run", league, "--json", "--workers"
     four = arena(*flags, 4, cwd=tmp_path)
-    one = arena(*flags, 1, "--results", tmp_path / "one.db")
+    one = arena(*flags, 1, "--results", tmp_path / "one.db", fresh=True)
     assert runs.moves(league) == runs.moves(tmp_path / "one.db")
     assert runs.table(json.loads(four.stdout)) == runs.table(json.loads(one.stdout))
     assert "starting Ray" in four.stderr
