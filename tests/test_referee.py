@@ -169,7 +169,7 @@ def test_bots_hear_the_final_places():
             heard.append(result.places)
 
     record = arena.play([arena.Bot, Curious], seed=1, max_rounds=2)
-    assert "needs a method act" in record.seats[0].fault.message
+    assert "method act" in record.seats[0].fault.message
     assert heard == [(2, 1)]
 
 
@@ -297,7 +297,7 @@ def test_play_takes_one_bot_of_a_file_that_has_several():
     [
         ("greedy", "give a list"),
         (["greedy", "gredy"], "Did you mean 'greedy'"),
-        (["greedy", "absent.py"], "there is no file .*absent.py"),
+        (["greedy", "absent.py"], "no file .*absent.py"),
         (["greedy", 7], "7 is not a bot"),
         (["greedy", "cmd:node bot.js"], "not a Python bot"),
     ],

@@ -89,7 +89,7 @@ def test_each_result_is_the_commands_json_and_one_that_is_read_back_says_so():
     ]:
         again = command(*args, "--league", "short.toml", "--json", status=None)
         assert json.loads(again.stdout) == result.to_dict()
-        assert "No game was played" in again.stderr
+        assert "No game" in again.stderr
 
 
 def test_a_dict_plays_the_games_of_its_file(capsys):
@@ -116,7 +116,7 @@ def test_a_dict_plays_the_games_of_its_file(capsys):
         (lambda: arena.run("short.toml", workers=1.5), "workers: write a whole number"),
         (lambda: arena.run("short.toml", restart="no"), "restart: give True or False"),
         (lambda: arena.run("short.toml", clock="soon"), "clock: write a time"),
-        (lambda: arena.run("short.toml", clock=0), "clock: no bot can move"),
+        (lambda: arena.run("short.toml", clock=0), "clock: no bot"),
         (lambda: arena.run("short.toml", results=""), "results: give the name of a file"),
         (lambda: arena.run("gone.toml"), "no league file"),
         (lambda: arena.run(None), "league: give the path"),

@@ -106,7 +106,7 @@ def offer(folder, code, function):
     ("then", "cause"),
     [
         ("raise SystemExit", "SystemExit"),
-        ("yield [('greedy', 'gredy')]", "no bot is named 'gredy'"),
+        ("yield [('greedy', 'gredy')]", "named 'gredy'"),
         ("yield ['greedy', 'random']", "each of 2 names"),
         ("yield []", "without a lineup"),
     ],

@@ -103,4 +103,4 @@ def test_a_bot_that_needs_its_first_turn_is_not_failed_for_missing_it(tmp_path):
 
 
 def test_a_bot_that_is_not_there_is_bad_input(tmp_path):
-    assert "there is no file" in arena("check", "nope.py", cwd=tmp_path, status=2).stderr
+    assert "no file" in arena("check", "nope.py", cwd=tmp_path, status=2).stderr

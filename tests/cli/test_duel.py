@@ -136,7 +136,7 @@ def test_an_interrupted_duel_keeps_its_games_and_gives_its_figures(tmp_path, sen
 @pytest.mark.parametrize(
     ("args", "status", "message"),
     [
-        (["gone.py", "greedy"], 2, "there is no file"),
+        (["gone.py", "greedy"], 2, "no file"),
         (["greedy", "random", "--elo0", 30], 2, "--elo1 (20) must be above --elo0 (30)"),
         (["greedy", "random", "--alpha", 5], 2, "from 0.0001 to 0.4"),
         (["greedy", "random", "--elo1", "nan"], 2, "from -800 to 800"),

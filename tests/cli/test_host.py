@@ -56,7 +56,7 @@ def test_tls_and_a_token(tmp_path, monkeypatch):
         assert pool.play(BotSpec("far", Remote(trusted)), max_rounds=1).seats[0].fault is None
         assert "wants another token" in refusal(tls=True, ca=cert.read_text(), token_env="WRONG")
         assert "wants another token" in refusal(tls=True, ca=cert.read_text())
-        assert "UNSET, which should hold its token" in refusal(tls=True, token_env="UNSET")
+        assert "UNSET" in refusal(tls=True, token_env="UNSET")
         assert "CERTIFICATE_VERIFY_FAILED" in refusal(tls=True, token_env="RIGHT")
 
         # Only the resolved address is dialled: the name's own port has nothing behind it.

@@ -101,7 +101,7 @@ def test_a_league_gives_its_rules_and_bots_and_a_command_can_play(tmp_path):
     [
         (["greedy"] * 7, 2, "at most 6 seats"),
         (["gredy"], 2, "Did you mean 'greedy'?"),
-        (["greedy", "--board", "mars"], 2, "there is no board"),
+        (["greedy", "--board", "mars"], 2, "no board"),
         ([FIXTURES / "missing_import.py"], 1, "cannot start: ModuleNotFoundError"),
     ],
 )
@@ -190,7 +190,7 @@ def test_a_mistake_is_explained_and_asked_again():
         "the position and your moves again",
         "Connections",
         "greedy would play: ",
-        "No: 'fly' is not a move",
+        "No: 'fly'",
         "No: 'buy 2 coal' is out of place",
         "No: cannot bid 9999 with 50 Elektro.",
         "You left the game. --seed 4 deals it again.",

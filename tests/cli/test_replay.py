@@ -134,7 +134,7 @@ def test_a_crash_repeats_exactly_from_a_results_file_in_another_folder(folder, g
     digest = fault_of(game, "dice")["message"].split()[1]
     assert f"ValueError: {digest} (renamed.py, line" in done.stderr
     assert "Traceback" in done.stderr
-    assert "not those that played" not in done.stdout
+    assert "those that played" not in done.stdout
 
 
 def test_a_leagues_bot_gets_its_options(folder, game):
@@ -276,7 +276,7 @@ def test_a_hang_shows_its_stack_when_nobody_can_interrupt_it(tmp_path):
         ([1, "--at", 3], "goes with --positions or --debug"),
         ([1, "--positions", "--at", 9999], "there is no move 9999"),
         ([1, "--debug", "miser"], "miser has no seat in this game. Give --seat, one of 0 ("),
-        ([1, "--debug", "greedy", "--seat", 5], "there is no seat 5"),
+        ([1, "--debug", "greedy", "--seat", 5], "no seat 5"),
         ([1, "--debug", "greedy", "--at", 99999], "The nearest is move"),
         ([1, "--html", "no/such/folder.html"], "cannot write"),
     ],

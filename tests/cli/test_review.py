@@ -78,7 +78,7 @@ def test_a_game_of_an_earlier_format_is_reviewed(results, review, tmp_path):
     ("args", "cause"),
     [
         ([], "give a GAME"),
-        ([99], "there is no game 99"),
+        ([99], "no game 99"),
         ([1, "--seat", 4], "there is no seat 4 in game 1. Its seats are 0 ("),
         (["--bot", "gredy"], "greedy"),
         ([1, "--games", 5], "go with --bot NAME and no GAME"),

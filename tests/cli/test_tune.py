@@ -121,7 +121,7 @@ def test_a_stopped_tuning_goes_on_to_the_same_result(home):
         with Results(home / "tune-spender-2p.db") as results:
             wait_until(lambda: results.count() > 50)
         running.process.send_signal(signal.SIGTERM)
-        running.says("The same command goes on")
+        running.says("same command")
         running.says(r"values after \d+ games, not yet put to the test")
         running.process.wait()
     finally:

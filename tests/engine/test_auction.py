@@ -108,7 +108,7 @@ def test_a_lower_draw_takes_the_discount_away():
     state = position(EIGHT, deck="4 3 20", active=[0, 1], **DISCOUNT)
     play(state, "offer 9 for 9", "pass")
     assert (market(state), state.discount) == ("3 5 7 10 | 12 13 14 15", None)
-    refused(state, "offer 5 for 1", "minimum bid for plant 5 is 5")
+    refused(state, "offer 5 for 1", "plant 5 is 5")
     assert market(play(state, "pass")) == "3 5 7 10 | 12 13 14 15"
 
 

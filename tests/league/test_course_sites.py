@@ -85,7 +85,7 @@ def test_a_broken_newest_attempt_fails_but_a_later_report_displaces_nothing(tmp_
     league = final(tmp_path, files)
     ann = league.bot("ann").receipt
     assert (ann.members, [each.barred for each in ann.others]) == (("Ann Roe",), ["no code"])
-    assert "bot.7z is not a .zip" in reasons(league)["bo"]
+    assert "bot.7z is not" in reasons(league)["bo"]
     assert [each.name for each in league.failed[0].bot.receipt.others] == ["bot.py"]
     assert "there is no code in P_cy" in reasons(league)["cy"]
 

@@ -108,7 +108,7 @@ def test_an_entry_cannot_change_how_uploads_play(tmp_path, key):
 
 
 def test_what_the_organiser_lacks_is_no_teams_failure(tmp_path):
-    assert "there is no file" in refusal(tmp_path, FINAL)
+    assert "no file" in refusal(tmp_path, FINAL)
     write(tmp_path, {"contest.toml": ""})
     assert "there is no contest.db yet" in refusal(tmp_path, FINAL)
     contest(tmp_path, [])

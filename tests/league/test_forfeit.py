@@ -26,6 +26,7 @@ from support.leagues import BOT, league_of, names, write
 from support.records import CRASH, ended, game, writer
 from support.tables import described
 
+NOT_STARTED = "it could not be started: ModuleNotFoundError"
 HANGS = BOT.replace("return", "while True: pass\n        return")
 
 
@@ -147,7 +148,7 @@ def test_the_run_finishes_and_the_hanging_bot_loses_every_game(final):
 
 def test_a_bot_that_cannot_be_loaded_has_a_row_everywhere(final):
     folder, run = final
-    assert "imports failed: it could not be started: ModuleNotFoundError" in run.stdout
+    assert f"imports failed: {NOT_STARTED}" in run.stdout
     rows = json.loads(arena("standings", "final.toml", "--json", cwd=folder).stdout)["bots"]
     assert [(row["name"], row["status"], row["elo"]) for row in rows[4:]] == [
         ("empty", "failed", None),
@@ -159,7 +160,7 @@ def test_a_bot_that_cannot_be_loaded_has_a_row_everywhere(final):
     assert "secret_sauce" in list(csv.DictReader(io.StringIO(text)))[-1]["reason"]
     with FileReader(folder / "final.db") as reader:
         public = reader.standings()
-    assert public.bots[-1].reason == "it could not be started: ModuleNotFoundError"
+    assert public.bots[-1].reason == NOT_STARTED
     assert report_from(report_message(Report(public)), Query()).standings == public
 
 
@@ -222,4 +223,4 @@ def test_a_server_has_a_row_for_a_house_bot_that_cannot_be_loaded(tmp_path):
         it.has_games("miser", 4)
         row = it.call("GetStandings").standings.bots[-1]
     assert (row.name, row.status, row.HasField("elo")) == ("lost", "failed", False)
-    assert row.reason == "it could not be started: ModuleNotFoundError"
+    assert row.reason == NOT_STARTED

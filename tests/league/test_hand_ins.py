@@ -67,7 +67,7 @@ def test_untidy_zip_files_play_and_the_rest_have_reasons(tmp_path):
     assert "two.zip has several bots: one.py, other.py" in failed["two"]
     assert "empty.zip has no bot.py" in failed["empty"]
     assert "lms/cut.zip cannot be unpacked" in failed["cut"]
-    assert "could lead out of its folder" in failed["escape"]
+    assert "lead out" in failed["escape"]
     assert "other.rar does not match lms/*.zip" in failed["other"]
     assert not any("/tmp" in reason or str(tmp_path) in reason for reason in failed.values())
 

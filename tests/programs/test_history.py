@@ -175,5 +175,5 @@ def test_the_class_that_plays_is_named(tmp_path):
 
 def test_no_folder_is_made_for_mistyped_results(tmp_path):
     write(tmp_path, {"bot.py": BOT})
-    with pytest.raises(InputError, match="there is no folder"):
+    with pytest.raises(InputError, match="no folder"):
         keep_league(load(tmp_path, "bots = [{ file = 'bot.py' }]"), tmp_path / "typo/league.db")

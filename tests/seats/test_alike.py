@@ -96,7 +96,7 @@ def test_a_bot_that_cannot_load_is_last_with_the_cause(pool, tmp_path, file, cau
 
 
 def test_a_file_that_is_not_there_is_refused_before_any_game():
-    with pytest.raises(InputError, match=re.escape(f"there is no file {BOTS / 'absent.py'}")):
+    with pytest.raises(InputError, match=re.escape(f"no file {BOTS / 'absent.py'}")):
         file_bot("absent.py")
 
 

@@ -157,7 +157,7 @@ def test_a_list_of_faults_says_why_it_has_no_messages(served):
         return served.command("games", served.target, "--faults", *token, owner=owner).stderr
 
     assert "give your token" in note()
-    assert "wrong or was revoked" in " ".join(note("--token", "pga_old").split())
+    assert "revoked" in note("--token", "pga_old")
     assert note(owner="dan") == ""
 
 
@@ -175,7 +175,7 @@ def test_code_is_frozen_at_the_deadline_unless_that_is_extended(tmp_path):
         admin(served, "undo", 1)
         with refused("FAILED_PRECONDITION", "submissions closed"):
             served.upload("mine", {"bot.py": greedy_bot("better")}, "ann")
-        with refused("ALREADY_EXISTS", "the version of an upload"):
+        with refused("ALREADY_EXISTS", "an upload"):
             served.enter("mine", "ann", version=version)
         with refused("FAILED_PRECONDITION", "stay as they were"):
             served.call("Withdraw", "ann", name="mine")

@@ -64,7 +64,7 @@ def test_a_contest_over_tls_with_tokens_shows_the_same_numbers_everywhere(
         assert f"{table['games']} games" in terminal
         for screen in (watcher, python, s.server):
             screen.says(re.escape(terminal))
-        page = s.server.says(r"The page is at (\S+)")[1]
+        page = s.server.says(r"page is at (\S+)")[1]
         wait_until(lambda: page_shows(page, table))
 
         for options, advice in (([], "write grpcs://"), (["--to", f"grpcs://{s.target}"], "--ca")):

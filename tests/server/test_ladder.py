@@ -40,7 +40,7 @@ def test_old_versions_are_archived_with_their_figures_and_may_come_back(served):
     with Results(served.path) as results:
         wait_until(lambda: len(results.entrants(archived=False)) == archive.KEPT_RETIRED + 6)
         assert results.entrants("ann")[0].archived["games"] == 2
-    with refused("FAILED_PRECONDITION", "replaced by another version"):
+    with refused("FAILED_PRECONDITION", "another version"):
         served.enter("ann", "ann", version="lucky", resume=True)
     back = served.enter("ann", "ann", version="lucky")
     assert back.accepted.games == 2

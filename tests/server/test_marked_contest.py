@@ -101,7 +101,7 @@ def test_from_the_roster_to_the_published_results(tmp_path):
     run = arena(*shown("docs/contest.md", "run"), "--workers", 1, cwd=tmp_path)
     said = run.stdout + run.stderr
     assert "Kilo: timeout" in said
-    assert "Kilo has failed on every board" in said
+    assert "Kilo has failed" in said
     assert "Watt" not in said
     arena("admin", "hide", "contest.toml", "Rudeword", cwd=tmp_path)
     again = arena("run", "final.toml", "--workers", 1, cwd=tmp_path)

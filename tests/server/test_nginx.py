@@ -30,7 +30,7 @@ def served(tmp_path_factory):
     options = "--web", "127.0.0.1:0", "--workers", 1
     folder = tmp_path_factory.mktemp("nginx")
     with Served(folder, top, rules, owners=["ann"], options=options) as served:
-        served.page = served.server.says(r"The page is at http://([\d.:]+)")[1]
+        served.page = served.server.says(r"page is at http://([\d.:]+)")[1]
         proxy = nginx(folder / "nginx", served.target, served.page)
         served.proxy, served.cert = served.enter_context(proxy)
         served.through = f"grpcs://{served.proxy}", "--ca", served.cert

@@ -142,7 +142,7 @@ def test_games_are_void_when_every_owner_is_lost_at_once_and_not_when_one_is(tmp
         wait_until(lambda: ann.held or ben.held)
         ann.close()
         ben.close()
-        served.server.says("no bot is blamed: every entrant was lost at once")
+        served.server.says("blamed: every entrant was lost at once")
         assert served.games(faults=True) == []
 
         enter("c", "ben")

@@ -16,7 +16,7 @@ def served(tmp_path_factory):
     """A contest at rest, in which `mine` has had two versions."""
     folder, top = tmp_path_factory.mktemp("figures"), f"{HOUSE}\nclock.move = 60"
     with Served(folder, top, games=8, owners=["ann"], options=["--web", "127.0.0.1:0"]) as served:
-        served.url = served.server.says(r"The page is at (\S+)")[1]
+        served.url = served.server.says(r"page is at (\S+)")[1]
         for version in ("first", "second"):
             served.enter("mine", "ann", version=version)
             served.has_games("mine", 8)

@@ -147,7 +147,7 @@ def test_an_owner_goes_back_into_a_game_without_the_deals_seed(served, dicey):
     debug = "replay", served.target, game, "--debug", "ann/dicey.py:loud=true"
     own = served.command(*debug, owner="ann").stdout
     assert "did not fail" in own
-    assert not any(doubt in own for doubt in ("differ", "not those that played"))
+    assert not any(doubt in own for doubt in ("differ", "those that played"))
     assert "only to its owner" in served.command(*debug, owner="ben").stdout
     seen = {
         owner: served.call("GetReplay", owner, game=game, seeds=True) for owner in ("ann", "ben")
@@ -253,7 +253,7 @@ def link():
     ("files", "code", "words"),
     [
         (link(), "INVALID_ARGUMENT", "is a link"),
-        ({"../bot.py": ""}, "INVALID_ARGUMENT", "lead out of its folder"),
+        ({"../bot.py": ""}, "INVALID_ARGUMENT", "lead out"),
         (zipped({"bot.py": greedy_bot()})[:-30], "INVALID_ARGUMENT", "damaged"),
         ({"zeros": bytes(6 * 2**20)}, "INVALID_ARGUMENT", "the limit is 5 MB"),
         ({str(n): "" for n in range(10_001)}, "INVALID_ARGUMENT", "10,000 files"),

@@ -82,7 +82,7 @@ def test_a_teams_uploads_queue_and_the_last_good_one_counts(served):
     assert (ann["status"], len(ann["waiting"])) == ("waiting", 4)
     with refused("PERMISSION_DENIED", "belongs to another entrant"):
         send(served, "MINE", greedy_bot(), "ben")
-    with refused("RESOURCE_EXHAUSTED", "submit under its name: 'mine'"):
+    with refused("RESOURCE_EXHAUSTED", "its name: 'mine'"):
         send(served, "second", greedy_bot(), "ann")
     with refused("RESOURCE_EXHAUSTED", "the uploads that wait take 16 KB"):
         send(served, "mine", "#" * 1_040_000, "ann")

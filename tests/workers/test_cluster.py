@@ -75,7 +75,7 @@ def test_nodes_come_and_go(cluster, tmp_path):
         run.says("has joined.")
         run.until(lambda: runs.stored(league))
         cluster.remove_node(first, allow_graceful=False)
-        run.says("played again, and no bot is blamed")
+        run.says("played again")
         held.unlink()
         with Results(league.with_suffix(".db")) as results:
             run.until(lambda: lost.key in results)

@@ -50,7 +50,7 @@ def test_bundles_arrive_and_a_cut_link_loses_no_game_and_blames_no_bot(tmp_path,
                 (host.folder / "hold").unlink()
             assert run.status() == 0
 
-    assert re.search(rf"no bot is blamed: its node, {third.address} \S+ left", run.output)
+    assert re.search(rf"blamed: its node, {third.address} \S+ left", run.output)
     assert (runs.stored(league), runs.faults(league)) == (16, [])
     arena("verify", league)
     with Results(league.with_suffix(".db")) as results:

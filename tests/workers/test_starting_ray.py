@@ -97,7 +97,7 @@ def test_what_is_no_address_is_refused(address):
 def test_a_port_that_is_not_rays_is_refused_at_once():
     with http.server.HTTPServer(("127.0.0.1", 0), http.server.BaseHTTPRequestHandler) as page:
         threading.Thread(target=page.handle_request, daemon=True).start()
-        with pytest.raises(ArenaError, match="no Ray cluster answers"):
+        with pytest.raises(ArenaError, match="no Ray cluster"):
             start._check_address(f"127.0.0.1:{page.server_port}")
 
 

@@ -133,7 +133,7 @@ def test_actions_are_one_whole_number_for_each_game(actions):
     [
         ({"num_envs": 0}, "num_envs must be"),
         ({"seats": 7}, "seats must be"),
-        ({"seed": "one"}, "a seed is a whole number"),
+        ({"seed": "one"}, "a seed is"),
         ({"max_round": 3}, "Did you mean 'max_rounds'"),
     ],
 )

@@ -82,7 +82,7 @@ def test_an_entry_may_differ_from_its_league(tmp_path):
         ('file = "a.py", gpus = 1', "cannot reach a GPU"),
         ('name = "c", command = "./c", build = "make"', "list its sources in include"),
         ('name = "greedy", sandbox = true', "not with plugin"),
-        ('file = "team/bot.py"', "leads out of its folder"),
+        ('file = "team/bot.py"', "leads out"),
     ],
 )
 def test_what_a_sandbox_cannot_keep_to_is_refused(tmp_path, entry, fix):

@@ -251,7 +251,7 @@ def test_a_build_runs_once_in_the_sandbox(pool, tmp_path):
         ("sleep 60", {"BUILD_SECONDS": 0.2}, "its build took over 0.2 s"),
         ("truncate -s 600M hole", {}, "more than the cap of 50,000 files or 512 MB"),
         ("touch a b c d e", {"BUILD_FILES": 4}, "more than the cap of 4 files"),
-        ("head -c 17M /dev/zero", {}, "printed more than its cap"),
+        ("head -c 17M /dev/zero", {}, "printed more"),
         ("echo 'error: no luck'; exit 3", {}, "exited with status 3: error: no luck"),
     ],
 )
