@@ -124,7 +124,7 @@ def games_command(args: argparse.Namespace) -> None:
 def _print_lines(games: Iterable[Game], league: Outline, bot: str | None, *, faults: bool) -> bool:
     """Returns whether there was any game to print."""
     if faults:
-        lines = fault_lines(games, league.last_game, [bot] if bot else league.faulty_bots)
+        lines = fault_lines(games, league.last_game, league.faulty_bots, bot)
     else:
         lines = game_lines(games, league.last_game, league.boards)
     header, first = next(lines), next(lines, None)

@@ -67,6 +67,7 @@ def write_code(results: Results, folder: Path) -> tuple[int, list[str]]:
     if paths.exists(folder) and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use, and nothing is written over. Name a new folder")
     store, bundles = Store.beside(results.path), _team_bundles(results)
+    receipts = {bot.name: bot.receipt for bot in results.entrants(archived=False) if bot.current}
     taken: set[str] = set()
     problems = []
     try:
@@ -78,12 +79,21 @@ def write_code(results: Results, folder: Path) -> tuple[int, list[str]]:
             name = free_name(_UNFIT.sub("_", team[:_MAX_FOLDER_NAME]), taken)
             try:
                 unpack(Files(store.bundle(digest), store=store.path), folder / name)
+                if (receipt := receipts.get(team)) and receipt.attempt:
+                    _rename_as_sent(folder / name, receipt.attempt.name)
             except ArenaError as error:
                 problems.append(f"The code of {team} is not whole: {error}")
             taken.add(name_key(name))
     except OSError as error:
         raise ArenaError(f"cannot write to {folder}: {error.strerror}") from error
     return len(taken), problems
+
+
+def _rename_as_sent(folder: Path, sent: str) -> None:
+    """A course site puts the student's name and number before that of a lone file."""
+    for file in list(folder.iterdir()):
+        if sent and file.name.endswith((f"_{sent}", f" - {sent}")) and not (folder / sent).exists():
+            file.rename(folder / sent)
 
 
 def _team_bundles(results: Results) -> dict[str, str]:

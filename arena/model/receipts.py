@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+# Why a team may have no bot.
+NO_BOT = "withdrawn", "banned", "never submitted", "refused", "late", "waiting", "no upload"
+
 
 class Attempt(NamedTuple):
     """One time that a team handed something in."""
@@ -27,9 +30,7 @@ class Receipt(NamedTuple):
     attempt: Attempt | None = None  # the one that counts
     others: tuple[Attempt, ...] = ()  # oldest first
     members: tuple[str, ...] = ()
-    # Why it has no bot: "withdrawn", "banned", "never submitted", "refused", "late", "waiting"
-    # or "no upload".
-    status: str | None = None
+    status: str | None = None  # one of `NO_BOT`, if it has none
     remark: str = ""  # which bot was taken, if the attempt holds two
 
     @property

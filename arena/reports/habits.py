@@ -67,7 +67,7 @@ def sample(reader: LeagueReader, text: str, most: int = SAMPLE) -> Sample:
     name, earlier = reader.find(text)
     entrants = reader.entrants(name)
     newest = next((bot for bot in reversed(entrants) if bot.current), entrants[-1])
-    version = earlier or newest.version
+    version = newest.version if earlier is None else earlier  # A hosted bot's may be empty.
     seats = {}
     for game in reader.games(name, version, faults=False, everything=earlier is not None):
         if game.cause not in (Cause.VOID, Cause.REPLAYED):

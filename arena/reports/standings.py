@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TextIO
 
+from arena.model.receipts import NO_BOT
 from arena.results.rows import Entrant, Game, Progress, iso_time
 
 if TYPE_CHECKING:
@@ -74,6 +75,12 @@ class Row:
     times: Times = Times()
     status: Literal["rated", "unfinished", "failed"] = "rated"
     reason: str | None = None  # why it is not rated
+
+    @property
+    def shown_status(self) -> str:
+        """For people. A team that has no bot has not failed, though JSON and CSV say so."""
+        cause = (self.reason or "").partition(":")[0]
+        return "no bot" if cause in NO_BOT else self.status
 
 
 # These fields hold a single value each.

@@ -115,7 +115,7 @@ def _forbidden(target: str, what: str, item: str) -> Refusal:
     return Refusal(
         StatusCode.PERMISSION_DENIED,
         f"{target} {what}, which this server does not dial. Dial in, by submitting the bot's "
-        "file or command, or ask the organiser to add this under [server] and restart: "
+        "file or command, or ask the organiser to add this under [server]: "
         f"allow = [{json.dumps(item)}]",
     )
 

@@ -2,7 +2,7 @@
 
 import itertools
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from rich.cells import cell_len, set_cell_size
 from rich.console import Console
@@ -54,7 +54,8 @@ def standings_lines(
 
 
 def why_not_rated(row: Row) -> str:
-    return f"{row.name} {'failed' if row.status == 'failed' else 'is unfinished'}: {row.reason}"
+    words = {"failed": "failed", "unfinished": "is unfinished", "no bot": "has no bot"}
+    return f"{row.name} {words[row.shown_status]}: {row.reason}"
 
 
 def _title(standings: Standings) -> Text:
@@ -168,7 +169,7 @@ def _name(row: Row, tracked: bool, width: int | None) -> Text:
 
 def _elo(row: Row, unmarked: str) -> Text:
     if row.status != "rated":
-        return Text(f"{row.status}{unmarked}", "red")
+        return Text(f"{row.shown_status}{unmarked}", "red")
     mark = "?" if row.provisional and not row.bound else unmarked
     return Text.assemble((rating(row)[0], "dim" if row.elo is None else "bold"), (mark, "yellow"))
 
@@ -413,20 +414,23 @@ def game_lines(games: Iterable[Game], last: int, boards: Iterable[str]) -> Itera
     digits, width = _widest("Game", str(last)), _widest("Board", *boards)
     yield f"{'Game':>{digits}}  {'Board':<{width}}  Rounds  {FINISHERS}"
     for game in games:
-        board = set_cell_size(plain(game.board), width)
+        board = _padded(game.board, width)
         remarks = ("  (cut short)" if game.truncated else "") + _exclusion(game)
         yield f"{game.id:>{digits}}  {board}  {game.rounds:>6}  {finishers(game)}{remarks}"
 
 
-def fault_lines(games: Iterable[Game], last: int, bots: Collection[str]) -> Iterator[str]:
-    """A header, then the faults of `bots`."""
-    digits, width, kinds = _widest("Game", str(last)), _widest("Bot", *bots), _widest(*FaultKind)
+def fault_lines(
+    games: Iterable[Game], last: int, bots: Iterable[str], only: str | None
+) -> Iterator[str]:
+    """A header, then the faults of all bots or of `only` one. The rest is as for `game_lines`."""
+    digits, kinds = _widest("Game", str(last)), _widest(*FaultKind)
+    width = _widest("Bot", *([only] if only else bots))
     yield f"{'Game':>{digits}}  {'Bot':<{width}}  {'Fault':<{kinds}}  Cause"
     for game in games:
         for seat in game.seats:
-            if (fault := seat.fault) and seat.bot in bots:
+            if (fault := seat.fault) and only in (None, seat.bot):
                 when = ", ".join(filter(None, [f"round {fault.round}", fault.phase]))
-                bot = set_cell_size(plain(seat.bot), width)
+                bot = _padded(seat.bot, width)
                 cause = plain(f"{when}: {fault.message}" if fault.message else when)
                 yield f"{game.id:>{digits}}  {bot}  {fault.kind:<{kinds}}  {cause}"
 
@@ -437,6 +441,11 @@ def _exclusion(game: Game) -> str:
     if game.cause == Cause.REPLAYED:
         return "  (set aside to be played again)"
     return "" if game.counts else "  (out of the table)"
+
+
+def _padded(text: str, width: int) -> str:
+    """A server names only the bots and boards of its table, so a longer one may still come."""
+    return set_cell_size(plain(text), max(width, _widest(text)))
 
 
 def _widest(*texts: str) -> int:

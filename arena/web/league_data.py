@@ -283,7 +283,7 @@ def _row(rank: str, row: Row, lineage: Lineage) -> Answer:
         "status": row.status,
         "reason": row.reason,
         "group": row.group,
-        "elo": elo if row.status == "rated" else row.status,
+        "elo": elo if row.status == "rated" else row.shown_status,
         "margin": plus_or_minus,
         "interval": None if row.elo is None else [row.low, row.elo, row.high],
         "bound": row.bound,

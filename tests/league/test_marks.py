@@ -11,6 +11,7 @@ import pytest
 
 import arena as api
 from arena.errors import ArenaError, InputError
+from arena.league.file import load_league
 from arena.league.marking import write_code
 from arena.model.bots import Failed
 from arena.model.games import FORFEITED, Fault, FaultKind
@@ -20,6 +21,7 @@ from arena.results.admin import Admin
 from arena.results.findings import Findings, audit_flags, keep_findings
 from arena.results.reader import Results
 from arena.results.rows import Settings
+from arena.results.versions import keep_league
 from arena.results.writer import Writer
 from arena.web.export import export
 from powergrid import Rules, load_board
@@ -292,6 +294,16 @@ def test_each_teams_code_gets_a_folder_of_its_own_whatever_its_name(final):
     assert (final / "code/_._up/ann.py").read_text() == DICE
     with Results(final / "final.db") as results, pytest.raises(InputError, match="new folder"):
         write_code(results, final / "lms")
+
+
+def test_a_lone_file_from_a_course_site_has_the_name_that_its_author_gave_it(tmp_path):
+    files = "Ann Roe_71_assignsubmission_file_my_bot.py", "zoe_512_7890_bot.py", "kim_lee.py"
+    write(tmp_path, {"final.toml": FINAL} | {f"lms/{name}": DICE for name in files})
+    league = keep_league(load_league(tmp_path / "final.toml"), path := tmp_path / "final.db")
+    with Writer.open(path, Settings("Final", 3, Rules()), league.listed, []) as results:
+        write_code(results, code := tmp_path / "code")
+    written = {path.relative_to(code).as_posix() for path in code.rglob("*.py")}
+    assert written == {"Ann Roe/my_bot.py", "zoe/bot.py", "kim_lee/kim_lee.py"}
 
 
 def test_a_contests_code_is_what_its_final_plays(tmp_path):

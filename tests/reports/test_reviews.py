@@ -4,9 +4,12 @@ import pytest
 
 import arena
 from arena.model.games import SeenRecord, steps
+from arena.reports.habits import sample
+from arena.reports.league_reader import FileReader
 from arena.reports.reviews import Slip, curve, mistakes, review
 from powergrid import Bid, Offer, Pass, Phase
 from powergrid_bots import Greedy, Planner, Random
+from support.records import games, writer
 
 
 class Thirsty(Planner):
@@ -81,3 +84,12 @@ def test_a_fault_ends_a_seats_chance_and_its_stand_in_is_not_judged():
 def test_nobody_has_a_chance_once_all_have_faulted():
     record = arena.play([Brittle, Brittle], seed=1, max_rounds=4)
     assert review(record).curve[-1].chances == (0, 0)
+
+
+def test_a_sample_of_an_earlier_version_without_a_label_is_not_of_the_newest(tmp_path):
+    with writer(tmp_path / "contest.db", "b", served=True) as results:
+        for version, count in (("", 1), ("v2", 2)):
+            results.enter("hosted", version, owner="ann")
+            results.store(games(count, f"hosted@{version} b"))
+    with FileReader(results.path) as reader:
+        assert [sample(reader, bot).stored for bot in ("hosted@1", "hosted")] == [1, 2]

@@ -36,7 +36,7 @@ def test_a_private_address_is_refused_and_the_line_in_the_refusal_allows_it(ip):
         with pytest.raises(Refusal, match=r"add this under \[server\]") as caught:
             verdict(address, leads_to=leads_to)
         assert caught.value.code.name == "PERMISSION_DENIED"
-        allow = tomllib.loads(str(caught.value).partition("restart: ")[2])["allow"]
+        allow = tomllib.loads(str(caught.value).partition("[server]: ")[2])["allow"]
         assert [verdict(address, allow, leads_to)] == allow
         with pytest.raises(Refusal):
             verdict(

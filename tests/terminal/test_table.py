@@ -5,8 +5,10 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from arena.reports.standings import Row, Standings
-from arena.terminal.tables import show_standings, standings_lines
+from arena.results.rows import Game
+from arena.terminal.tables import fault_lines, game_lines, show_standings, standings_lines
 from arena.terminal.text import duration, percent
+from support.records import CRASH, game
 
 
 def row(name, elo, margin=40, **more):
@@ -80,6 +82,29 @@ def test_it_fits_the_height(height):
     text = lines(*(row(f"bot{n}", 1800 - n) for n in range(30)), height=height)
     assert len(text) == min(height, 33)
     assert height != 10 or text[-1].startswith("and 24 more")
+
+
+def test_a_team_without_a_bot_is_not_said_to_have_failed():
+    reasons = {"Joule": "never submitted", "Tesla": "refused: no torch", "Ohm": "it crashed: late"}
+    text = lines(*(Row(name, status="failed", reason=why) for name, why in reasons.items()))
+    assert ["no bot" in line for line in text[3:6]] == [True, True, False]
+    assert text[-3:] == [
+        "Joule has no bot: never submitted",
+        "Tesla has no bot: refused: no torch",
+        "Ohm failed: it crashed: late",
+    ]
+
+
+def test_lists_show_a_bot_and_a_board_that_a_servers_table_no_longer_has():
+    seats = game("archived b", faults={0: CRASH, 1: CRASH}).seats
+    games = [Game(1, 1, "north-america", 11, False, seats, (None, None))]
+
+    def second_column(table):
+        return [line.split()[1] for line in table][1:]
+
+    assert second_column(fault_lines(games, 1, ["b"], None)) == ["archived", "b"]
+    assert second_column(fault_lines(games, 1, ["b"], "b")) == ["b"]
+    assert second_column(game_lines(games, 1, ["europe"])) == ["north-america"]
 
 
 def test_names_stay_text():
