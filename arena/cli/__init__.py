@@ -1,1 +1,1 @@
-"""The `arena` command: one small module for each subcommand."""
+"""The `arena` command: each module holds the subcommands for one kind of work."""

@@ -41,6 +41,7 @@ from arena.wire.connections import tls_credentials, token_in
 from arena.workers.executor import cores
 
 _HOST_ADDRESS = "127.0.0.1:50051"
+_SERVER = "the server's HOST:PORT. Beyond loopback that means TLS, unless grpc:// comes before it"
 
 
 def _add_server(parser: Parser, *flags: str) -> None:
@@ -50,8 +51,7 @@ def _add_server(parser: Parser, *flags: str) -> None:
         metavar="ADDRESS",
         type=endpoint,
         default=DEFAULT_ADDRESS,
-        help="the server's HOST:PORT. Beyond loopback that means TLS, unless grpc:// comes before "
-        f"it (default: {DEFAULT_ADDRESS})",
+        help=f"{_SERVER} (default: {DEFAULT_ADDRESS})",
     )
     parser.add_credentials()
 
@@ -63,11 +63,7 @@ def _say_terms(client: Client) -> None:
 
 
 def configure_join(parser: Parser) -> None:
-    parser.add(
-        "server ADDRESS",
-        "the server's HOST:PORT. Beyond loopback that means TLS, unless grpc:// comes before it",
-        type=endpoint,
-    )
+    parser.add("server ADDRESS", _SERVER, type=endpoint)
     parser.add("CODE", "the code of the organiser's invite")
     parser.add("--name TEAM", "your team's name, which everyone sees", required=True)
     parser.add_trust()
@@ -159,9 +155,10 @@ def _submitted_bot(args: argparse.Namespace) -> tuple[BotSpec, str]:
     if bot.address and args.name is None and not args.league:
         raise InputError("give the bot a --name, since its address is not shown to others")
     label = args.version or (bot.label and bot.version)
-    if bot.address:
-        return replace(bot, version=label or bot.version), ""
-    return (replace(bot, version=label), version_of(replace(bot, label=""))) if label else (bot, "")
+    if not label:
+        return bot, ""
+    code = "" if bot.address else version_of(replace(bot, label=""))
+    return replace(bot, version=label), code
 
 
 def _submit_address(
@@ -319,7 +316,7 @@ def host_command(args: argparse.Namespace) -> None:
             raise ArenaError(f"{bot.name} cannot start: {fault.message}")
         with contextlib.closing(BotServer(bot, pool, league.clocks, args.games, token)) as host:
             where = args.listen._replace(port=host.start(args.listen.target, credentials))
-            address = f"{'grpcs' if credentials else 'grpc'}://{where.target}"
+            address = written_address(Address(where.target, bool(credentials)))
             print(f"Serving {plain(bot.name)} at {address}", flush=True)
             # On Windows only a sleep can be interrupted. It is short, because a signal that
             # another thread receives does not end it.

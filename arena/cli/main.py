@@ -42,7 +42,7 @@ _GROUPS = {
         "run": ("matches", "play a league's missing games, with live standings"),
         "serve": ("serve", "run a league that is open to submissions"),
         "token": ("organise", "issue, replace, revoke or list entrants' tokens, or invite anyone"),
-        "admin": ("organise", "see who has submitted; rename, hide, extend or void"),
+        "admin": ("organise", "see who has submitted; rename, extend, ban, void or audit"),
         "backup": ("organise", "copy a league's results, bots' code and secrets into one file"),
         "restore": ("organise", "put a backup back, and keep what it replaces"),
     },

@@ -116,7 +116,8 @@ def _again(args: argparse.Namespace, begun: bool) -> str:
     words = ["arena", "run", str(args.league)]
     for name in ("results", "games_per_bot", "clock", "workers", "ray", "strict", "skip_broken"):
         if value := getattr(args, name):
-            words += [f"--{name.replace('_', '-')}", *([] if value is True else [str(value)])]
+            flag = f"--{name.replace('_', '-')}"
+            words += [flag] if value is True else [flag, str(value)]
     if args.web is not False:
         words += ["--web", *([args.web.target] if args.web else [])]
     if not begun:
@@ -209,5 +210,7 @@ def stats_command(args: argparse.Namespace) -> None:
     elif not stats.bots:
         whose = f" of {args.bot}" if args.bot else ""
         say(f"No games{whose} yet. 'arena run' plays them.")
+    elif args.bot is None:
+        show(overview(stats, console().width))
     else:
-        show((overview if args.bot is None else comparison)(stats, console().width))
+        show(comparison(stats, console().width))

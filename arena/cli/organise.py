@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, replace
-from datetime import UTC, datetime
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,7 +29,7 @@ from arena.server import entrants
 from arena.server.entrants import Emails, OwnerStatus
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import console, grid, say, shorten, show, warn
-from arena.terminal.text import plain, plural
+from arena.terminal.text import plain, plural, utc_minute
 
 _NUMBER = whole_number(0, 2**63 - 1)
 _ADMIN_ACTIONS = {
@@ -112,9 +112,11 @@ def admin_command(args: argparse.Namespace) -> None:
             warn(*admin.changes)
             line = _change(admin, args)
             undone = [each for each in log(admin) if each.id == line.arguments.get("line")]
-        say(f"Line {line.id} of the log: {line}{''.join(f' ({it})' for it in undone)}.")
-        for ban in (each for each in (line, *undone) if each.action == "ban"):
-            _pass_on_to_finals(path, ban)
+        said = f"{line} ({undone[0]})" if undone else str(line)
+        say(f"Line {line.id} of the log: {said}.")
+        for each in (line, *undone):
+            if each.action == "ban":
+                _pass_on_to_finals(path, each)
 
 
 def _pass_on_to_finals(contest: Path, ban: Action) -> None:
@@ -207,18 +209,13 @@ def _rows(each: OwnerStatus) -> Iterator[list[str]]:
     owner = shorten(each.owner, _MAX_NAME)
     for bot in each.bots:
         names = shorten(bot.name, _MAX_NAME), shorten(bot.version, 12)
-        yield [owner, "in", *names, bot.how, _minute(bot.time)]
+        yield [owner, "in", *names, bot.how, utc_minute(bot.time)]
     for upload in each.waiting:
-        yield [
-            owner,
-            "waiting",
-            shorten(upload.name, _MAX_NAME),
-            "",
-            "upload",
-            _minute(upload.time),
-        ]
+        name = shorten(upload.name, _MAX_NAME)
+        yield [owner, "waiting", name, "", "upload", utc_minute(upload.time)]
     if refused := each.refused:
-        yield [owner, "refused", shorten(refused.name, _MAX_NAME), "", "", _minute(refused.time)]
+        name = shorten(refused.name, _MAX_NAME)
+        yield [owner, "refused", name, "", "", utc_minute(refused.time)]
     if each.banned or not (each.bots or each.waiting or each.refused):
         yield [owner, each.status, "", "", "", ""]
 
@@ -260,16 +257,12 @@ def _log(lines: list[Action], as_json: bool) -> None:
         print_json([asdict(line) | iso for line, iso in zip(lines, times, strict=True)])
     elif lines:
         rows = (
-            [str(it.id), _minute(it.time), f"{it} (undone)" if it.undone else str(it), it.reason]
+            [str(it.id), utc_minute(it.time), f"{it} (undone)" if it.undone else str(it), it.reason]
             for it in lines
         )
         show(grid("><<<", ["Line", "When (UTC)", "Change", "Reason"], rows))
     else:
         print("Nothing has been changed.")
-
-
-def _minute(seconds: int | None) -> str:
-    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else ""
 
 
 def _iso(seconds: int | None) -> str | None:

@@ -225,7 +225,7 @@ def verdict(accepted: pb.Accepted) -> str:
     )
 
 
-def receipt(upload: pb.ReceivedUpload) -> str:
+def _receipt(upload: pb.ReceivedUpload) -> str:
     """Where one upload stands, in a sentence."""
     sent = f"{upload.name}, received at {_local_time(upload.arrived)},"
     match upload.state:
@@ -304,7 +304,7 @@ def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator
         stored = f", and have stored {written_size(team.stored_bytes)}" if contest.uploads else ""
         yield f"You are {team.owner}{stored}. Your bots: {', '.join(bots) or 'none'}."
         for upload in latest_uploads(team):
-            yield f"Your upload of {receipt(upload)}"
+            yield f"Your upload of {_receipt(upload)}"
             yield from excerpt(upload.output, upload.reason, _MAX_OUTPUT_LINES).splitlines()
 
 

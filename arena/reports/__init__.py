@@ -1,1 +1,1 @@
-"""The standings that follow from stored games, and their exports."""
+"""What follows from stored games: standings, marks, statistics, reviews and the audit."""

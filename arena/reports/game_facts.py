@@ -36,7 +36,7 @@ class SeatFacts:
     rounds: list[Holdings] = field(default_factory=list)
     plants: list[tuple[int, int]] = field(default_factory=list)  # the number, and the price paid
     fuel: int = 0  # spent on it
-    cities: int = 0  # likewise
+    cities: int = 0  # spent on them
     ended: bool = False
     loss: Loss | None = None  # None for a winner
     behind: int = 0  # how many fewer cities it powered than the winner

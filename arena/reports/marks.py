@@ -59,8 +59,8 @@ class MarkSheet:
         names = [row.name for row in self.rows if row.status == "unfinished"]
         if not names:
             return ""
-        more = f" and {len(names) - _MAX_NAMED:,} more" if names[_MAX_NAMED:] else ""
-        who = f"{', '.join(names[:_MAX_NAMED])}{more} {'have' if names[1:] else 'has'}"
+        more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+        who = f"{', '.join(names[:_MAX_NAMED])}{more} {'have' if len(names) > 1 else 'has'}"
         return f"The games are unfinished, so {who} no mark yet. 'arena run' plays the rest."
 
     def to_list(self) -> list[dict[str, Any]]:
@@ -127,7 +127,7 @@ def mark_sheet(
         forfeited = min(forfeits[bot.id], row.faults)  # A run may have stored more games by now.
         mark = replace(mark, faults=row.faults - forfeited, forfeits=forfeited)
         if row.status == "failed":
-            return replace(mark, status=(bot.receipt and bot.receipt.status) or "failed")
+            return replace(mark, status=_failure_status(bot.receipt))
         if row.games < due.get(bot.id, 0):
             return replace(mark, status="unfinished", reason=short_of(row.games, due[bot.id]))
         if stopped and bot.id not in due:
@@ -163,10 +163,14 @@ def _unplayed(results: Results, listed: BotSpec | Failed, *, for_organiser: bool
     name = stored.name if stored else bot.shown or bot.name
     status, reason = "unfinished", "this version has played no game"
     if isinstance(listed, Failed):
-        status = (bot.receipt and bot.receipt.status) or "failed"
+        status = _failure_status(bot.receipt)
         reason = str(listed) if for_organiser else listed.cause
     owner = name if bot.owner or bot.receipt else None
     return _with_receipt(Mark(name, owner, bot.version, status, reason), bot.receipt)
+
+
+def _failure_status(receipt: Receipt | None) -> str:
+    return receipt.status if receipt and receipt.status else "failed"
 
 
 def _with_receipt(mark: Mark, receipt: Receipt | None) -> Mark:

@@ -1,4 +1,4 @@
-"""A league's standings and mark sheet, as the terminal, the page, gRPC and exports give them."""
+"""A league's standings, as the terminal, the page, gRPC and exports give them."""
 
 import csv
 import functools
@@ -75,6 +75,11 @@ class Row:
     times: Times = Times()
     status: Literal["rated", "unfinished", "failed"] = "rated"
     reason: str | None = None  # why it is not rated
+
+    @property
+    def shown_as_provisional(self) -> bool:
+        """A rating that is only a bound has a mark of its own."""
+        return self.provisional and not self.bound
 
     @property
     def shown_status(self) -> str:

@@ -1,7 +1,7 @@
 """What an organiser does to the results, and the log of it.
 
-After each change, the rows that its line names are set from their lines that are not undone. So
-any line can be undone. A server or a run may be writing the file meanwhile.
+A name, deadline, ban or void game is always worked out again from the lines of the log that are
+not undone, so any line can be undone. A server or a run may be writing the file meanwhile.
 """
 
 import json
@@ -183,9 +183,10 @@ class Admin(Results):
             line = next((line for line in log(self) if line.id == number), None)
             if line is None:
                 raise InputError(f"the log has no line {number}. 'arena admin log' lists them")
-            if line.undone or line.action == "undo":
-                what = "is undone already" if line.undone else "is an undo. Make that change again"
-                raise InputError(f"line {number} {what}")
+            if line.undone:
+                raise InputError(f"line {number} is undone already")
+            if line.action == "undo":
+                raise InputError(f"line {number} is an undo. Make that change again")
             return self._undo(line, reason)
 
     def _undo(self, line: Action, reason: str) -> Action:
@@ -215,8 +216,8 @@ class Admin(Results):
                 row_id(self.database, "owner", owner)
             before = self._clashes()
             yield
-            for name in self._clashes() - before:
-                raise InputError(f"the name {name!r} is taken, so nothing was changed")
+            if clashes := self._clashes() - before:
+                raise InputError(f"the name {min(clashes)!r} is taken, so nothing was changed")
             self.database.revise()
 
     def _add(
@@ -296,7 +297,7 @@ class Admin(Results):
         return {"bot": self.bot_names(), "owner": self.owner_names()}
 
     def _find(self, text: str, only: Role | None) -> tuple[str, dict[Role, Named]]:
-        """What is called so: its name today, and its row or rows."""
+        """Today's name of what `text` names, and its row as a bot, as an owner or as both."""
         text = clean_name(text)
         tables = {role: names for role, names in self._names().items() if only in (None, role)}
         rows = {role: row for role, names in tables.items() if (row := names.find(text))}

@@ -1,4 +1,4 @@
-"""What keeps a contest's work level over months: old versions and games leave the ratings.
+"""Taking old versions and games out of a contest's ratings, so that rating stays quick.
 
 Nothing is deleted. An archived version keeps its last figures, and its games can be replayed.
 """
@@ -14,7 +14,7 @@ from arena.results.schema import SEAT
 
 KEPT_RETIRED = 300  # A fit's cost grows with the cube of the versions in it.
 KEPT_GAMES = 1_000_000  # on a continuous ladder
-_SLACK = 1.2  # Each is let grow by this factor, so that it is seldom trimmed.
+_SLACK = 1.2  # Each may grow by this factor first, so that it is seldom trimmed.
 
 
 def surplus(active: Sequence[Entrant], in_use: Collection[tuple[str, str]]) -> list[Entrant]:

@@ -19,7 +19,7 @@ from arena.model.bots import BotSpec
 from arena.model.leagues import LeagueFiles
 from arena.programs.store import Store, restored
 from arena.results.reader import Results
-from arena.results.rows import Names, expect, row_id
+from arena.results.rows import Names, expect, matching, row_id
 from arena.results.schema import storable
 
 if TYPE_CHECKING:
@@ -97,16 +97,16 @@ def uploads(
 
     With `current`, only those whose versions have been neither replaced nor withdrawn.
     """
-    tests = {"owners.first_name = ?": owner, "bots.first_name = ?": name}
-    given = {test: value for test, value in tests.items() if value is not None}
-    where = " AND ".join([*given, "current" if current else "1"])
+    where, values = matching({"owners.first_name": owner, "bots.first_name": name})
+    if current:
+        where += " AND current"
     rows = results.database.rows(
         "SELECT bots.first_name, versions.version, owners.first_name, uploads.bundle, size, "
         "uploads.arrived, withdrawn, uploads.sandboxed FROM uploads "
         "JOIN versions ON versions.id = uploads.version JOIN bots ON bots.id = bot "
         f"JOIN owners ON owners.id = uploads.owner WHERE {where} "
         "ORDER BY uploads.arrived, uploads.id",
-        list(given.values()),
+        values,
     )
     with results.database.decoding("the list of uploads"):
         for row in rows:
@@ -117,7 +117,7 @@ def uploads(
 
 def refusals(results: Results, owner: str | None = None) -> dict[str, Refused]:
     """Everybody's or one owner's, by the owner's first name."""
-    where, values = ("1", []) if owner is None else ("owners.first_name = ?", [owner])
+    where, values = matching({"owners.first_name": owner})
     rows = results.database.rows(
         "SELECT owners.first_name, time, coalesce(bots.name, refusals.name), reason FROM refusals "
         "JOIN owners ON owners.id = owner LEFT JOIN bots ON bots.first_name = refusals.name "
@@ -134,17 +134,17 @@ def waiting_folder(results: Path) -> Path:
 
 def arrivals(results: Results, owner: str | None = None) -> list[Arrival]:
     """Everybody's uploads or one owner's, in the order of their arrival."""
-    return _read(results, "1") if owner is None else _read(results, "first_name = ?", owner)
+    return _read(results, *matching({"first_name": owner}))
 
 
 def waiting(results: Results) -> list[Arrival]:
     """The uploads that have no verdict yet, in the order of their arrival."""
-    return _read(results, "state = 'waiting'")
+    return _read(results, "state = 'waiting'", [])
 
 
 def stored_bytes(results: Results, owner: str | None = None) -> dict[str, int]:
     """What the accepted uploads of each owner, or of one, take. A version counts once."""
-    where, values = ("1", []) if owner is None else ("first_name = ?", [owner])
+    where, values = matching({"first_name": owner})
     rows = results.database.rows(
         "SELECT first_name, sum(size) FROM (SELECT first_name, max(size) AS size FROM uploads "
         f"JOIN owners ON owners.id = owner WHERE state = 'accepted' AND {where} GROUP BY version) "
@@ -154,7 +154,7 @@ def stored_bytes(results: Results, owner: str | None = None) -> dict[str, int]:
     return dict(rows)
 
 
-def _read(results: Results, where: str, *values: object) -> list[Arrival]:
+def _read(results: Results, where: str, values: list[object]) -> list[Arrival]:
     rows = results.database.rows(
         f"SELECT {_COLUMNS} FROM uploads JOIN owners ON owners.id = owner "
         f"WHERE {where} ORDER BY arrived, uploads.id",
@@ -246,7 +246,8 @@ def carry(results: "Writer", bot: BotSpec) -> None:
     """Record a bot of the last season as its owner's upload. Its bundle is in the store."""
     assert bot.files
     size = sum(max(entry.size, BLOCK) for entry in bot.files.bundle.files)
-    sent = (bot.receipt and bot.receipt.attempt and bot.receipt.attempt.time) or time.time()
+    attempt = bot.receipt.attempt if bot.receipt else None
+    sent = attempt.time if attempt and attempt.time else time.time()
     terms = {"sandbox": bot.sandbox, "memory": bot.limits.memory, "cpus": bot.limits.cpus}
     with results.database.transaction():
         entrant = results.enter(

@@ -25,6 +25,7 @@ from arena.results.rows import (
     RowDecoder,
     Settings,
     expect,
+    matching,
     read_entrant,
 )
 from arena.results.schema import SEAT
@@ -46,7 +47,7 @@ class NoSuchGame(InputError):
 class Results:
     """A results file, open for reading. Threads may share one. Long lists are read in pages.
 
-    Bots and owners have today's names. Only what a dealer reads has their first ones.
+    Bots and owners have today's names. Only a `Played` and a `key` have their first ones.
     """
 
     def __init__(self, path: Path, *, writable: bool = False) -> None:
@@ -119,18 +120,16 @@ class Results:
 
         A contest may have any number of `archived` ones, so leave them out of what is done often.
         """
-        tests = {"bots.name = ?": bot, "owner = ?": owner}
-        given = {test: value for test, value in tests.items() if value is not None}
-        where = [*given, "1" if archived else "archived IS NULL"]
-        return self._entrants(" AND ".join(where), *given.values())
+        where, values = matching({"bots.name": bot, "owner": owner})
+        return self._entrants(where if archived else f"{where} AND archived IS NULL", *values)
 
     def newest_versions(self) -> list[Entrant]:
         """One for each bot that there has ever been."""
         return self._entrants("versions.id IN (SELECT max(id) FROM versions GROUP BY bot)")
 
     def entrant(self, id: int) -> Entrant:
-        for found in self._entrants("versions.id = ?", id):
-            return found
+        if found := self._entrants("versions.id = ?", id):
+            return found[0]
         raise self.database.damaged(f"version {id} is missing")
 
     def last_version(self) -> int:

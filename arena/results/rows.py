@@ -89,8 +89,16 @@ class Settings:
     def of(league: League, kind: Kind) -> "Settings":
         served = kind == Kind.CONTEST
         seed = None if served else league.seed
-        basics = league.name, league.seats, league.rules, seed, league.anchor
-        return Settings(*basics, served, kind, league.clocks)
+        return Settings(
+            league.name,
+            league.seats,
+            league.rules,
+            seed,
+            league.anchor,
+            served,
+            kind,
+            league.clocks,
+        )
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> "Settings":
@@ -118,8 +126,8 @@ class Entrant:
     current: bool = True  # it has been neither replaced nor taken out
     counts: bool = True  # its games go into the ratings
     online: bool | None = None  # None where nobody keeps track
-    address: str | None = None  # for the server alone: never show it
-    details: Mapping[str, Any] = field(default_factory=dict)  # likewise
+    address: str | None = None  # It is for the server alone, as is `details`.
+    details: Mapping[str, Any] = field(default_factory=dict)
     arrived: int | None = None  # Unix time
     bundle: str = ""  # the digest of its newest bundle, if its files are kept
     private: bool = False  # what it says is for its owner and the organiser alone
@@ -271,6 +279,12 @@ def row_id(database: Database, role: Role, first_name: str) -> int:
     return database.number(f"SELECT id FROM {role}s WHERE first_name = ?", [first_name])
 
 
+def matching(cells: Mapping[str, object]) -> tuple[str, list[object]]:
+    """A condition in SQL, and its values, for the rows that have these cells. None matches any."""
+    given = {column: value for column, value in cells.items() if value is not None}
+    return " AND ".join(f"{column} = ?" for column in given) or "1", list(given.values())
+
+
 def is_digest(version: str) -> bool:
     """Whether a version was worked out from a bot's code, and is not its author's label."""
     return bool(re.fullmatch("[0-9a-f]{12}", version))
@@ -347,7 +361,8 @@ class RowDecoder:
 
     def _exclusion(self, game: int, entrants: Sequence[Entrant]) -> tuple[Cause, str]:
         sql = "SELECT cause, reason FROM exclusions WHERE game = ? ORDER BY cause != 'void'"
-        for cause, reason in self._database.rows(sql, [game]):
+        if rows := self._database.rows(sql, [game]):
+            cause, reason = rows[0]
             return Cause(cause), str(reason)
         return Cause.BOARD if all(bot.counts for bot in entrants) else Cause.BOT, ""
 
@@ -370,6 +385,7 @@ def read_entrant(row: tuple[Any, ...]) -> Entrant:
     """The version in a row of `ENTRANTS`."""
     id, first_name, name, hidden, version, owner_id, owner, submitted, current, counts = row[:10]
     online, address, details, arrived, bundle, private, sandboxed, baseline, failure = row[10:19]
+    status, owner_details, banned, number, archived = row[19:]
     expect(str, first_name, name, version, owner or "", address or "", failure or "")
     if arrived is not None and not (isinstance(arrived, int) and 0 <= arrived < _LAST_SECOND):
         raise ValueError(f"the date of version {id} is wrong")
@@ -394,11 +410,11 @@ def read_entrant(row: tuple[Any, ...]) -> Entrant:
         private=bool(private),
         sandboxed=bool(sandboxed),
         baseline=bool(baseline),
-        banned=row[21] is not None,
+        banned=banned is not None,
         failure=failure,
-        receipt=_receipt(details, *row[19:21]),
-        number=int(row[22]),
-        archived=None if row[23] is None else _figures(json.loads(row[23])),
+        receipt=_receipt(details, status, owner_details),
+        number=int(number),
+        archived=None if archived is None else _figures(json.loads(archived)),
         owner_id=owner_id,
         key=key,
     )

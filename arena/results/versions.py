@@ -217,15 +217,15 @@ def _restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
         bot = replace(bot, sandbox=False)
     # Format 2 did not list the options that name a bundle's file from elsewhere.
     texts = [value for value in bot.options.values() if isinstance(value, str)]
-    paths = {
+    named_files = {
         text: bundle.relative(entry)
         for text in texts
         for entry in bundle.files
         if text != bundle.relative(entry)
         and (text.endswith(f"/{entry.path}") or entry.path.endswith(f"/{text}"))
     }
-    if paths and "paths" not in bundle.bot:
-        bundle = replace(bundle, bot={**bundle.bot, "paths": paths})
+    if named_files and "paths" not in bundle.bot:
+        bundle = replace(bundle, bot={**bundle.bot, "paths": named_files})
     return replace(bot, files=replace(files, bundle=bundle))
 
 
@@ -290,9 +290,9 @@ class Versions:
     def name_of(self, name: str, version: str) -> str | None:
         """The BOT, such as `mine@3`, that plays this version again, if there is one."""
         name = name if self.league.find(name) else without_number(name)
-        for number, bot in enumerate(self.of(name), 1):
+        for bot in self.of(name):
             if bot.version == version and bot.bundle and not bot.submitted:
-                return f"{name}@{number}"
+                return f"{name}@{bot.number}"
         return None
 
     def _restore(self, stored: Entrant, now: BotSpec | None) -> BotSpec:

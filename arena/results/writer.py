@@ -23,7 +23,7 @@ from arena.results.schema import SETUP, pack_seat, storable
 from powergrid import Board
 
 _COMMANDS = {Kind.LEAGUE: "run", Kind.DUEL: "duel", Kind.TUNING: "tune", Kind.CONTEST: "serve"}
-_SHARING = {Kind.LEAGUE, Kind.CONTEST}  # these may share a file, until there is an entrant
+_SHARING = {Kind.LEAGUE, Kind.CONTEST}  # These may share a file, until there is an entrant.
 _MAX_CACHED = 4096  # Tuning plays ever new options, and memory must not grow with them.
 _MAX_MESSAGE = 2000
 _REPORT_EVERY = 0.5

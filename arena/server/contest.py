@@ -84,8 +84,8 @@ class Contest:
             else:
                 self._pause_if_short(tournament.no_room)
             with registry.lock:
-                while registry.arrivals:
-                    tournament.absences.forget(registry.arrivals.pop())
+                while registry.came_online:
+                    tournament.absences.forget(registry.came_online.pop())
                 progress = tournament.status.progress
                 if records or progress != self.progress:
                     registry.edition += 1
@@ -131,7 +131,8 @@ class Contest:
             for id, seat in dict(zip(game.version_ids, game.seats, strict=True)).items():
                 entrant = self._entrant(id)
                 member = self.registry.versions.get(entrant.key)
-                if isinstance(connection := member and member.connection, Inbound):
+                connection = member.connection if member else None
+                if isinstance(connection, Inbound):
                     message = protobuf.game_message(game, entrant.owner_id or 0)
                     connection.send(pb.DialInResponse(game=message), urgent=False)
                 elif connection:

@@ -174,7 +174,8 @@ def _fill(rows: dict[str, OwnerStatus], results: Results) -> None:
                 "file, or see these bots with 'arena standings'"
             )
         owner, upload = owners.by_id[bot.owner_id].first_name, sent.get(bot.key)
-        row(owner).has_entered, came = True, upload or bot.arrived
+        came = upload or bot.arrived
+        row(owner).has_entered = True
         accepted[owner] = max(accepted[owner], came or 0)
         if bot.in_table:
             remote = "hosted" if bot.address else "dial-in"
@@ -198,8 +199,7 @@ def _find_same_code(listed: list[tuple[Entrant, Entered]], store: Store) -> None
     codes = []
     for bot, entered in listed:
         with suppress(ArenaError, OSError):
-            codes.append((bot.owner or "", copied.read_code(bot, store), entered.same_code_as))
-    codes.sort(key=lambda each: each[0])
-    for owner, code, same in codes:
-        alike = (other for other, theirs, _ in codes if copied.is_same(code, theirs))
-        same += (other for other in dict.fromkeys(alike) if other != owner)
+            codes.append((bot.owner or "", copied.read_code(bot, store), entered))
+    for owner, code, entered in codes:
+        alike = {other for other, theirs, _ in codes if copied.is_same(code, theirs)}
+        entered.same_code_as.extend(sorted(alike - {owner}))

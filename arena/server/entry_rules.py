@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -19,8 +19,36 @@ from arena.terminal.text import duration
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 
-_MINUTE = 60.0
+MINUTE = 60  # seconds
+
 _MAX_WAITING = 20  # uploads of one owner
+
+
+class Recent:
+    """A count of what each caller has done in the last `seconds`."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+        self._events = deque[tuple[float, str]]()  # when each is forgotten, and whose it is
+        self._counts = Counter[str]()
+
+    def add(self, caller: str) -> None:
+        self._events.append((time.monotonic() + self._seconds, caller))
+        self._counts[caller] += 1
+
+    def count(self, caller: str | None = None) -> int:
+        """One caller's, or everybody's."""
+        while self._events and self._events[0][0] <= time.monotonic():
+            _, old = self._events.popleft()
+            self._counts[old] -= 1
+            if not self._counts[old]:
+                del self._counts[old]
+        return len(self._events) if caller is None else self._counts[caller]
+
+    def seconds_left(self, caller: str | None) -> int:
+        """How long it is until that count falls."""
+        until = next(until for until, who in self._events if caller in (who, None))
+        return max(1, math.ceil(until - time.monotonic()))
 
 
 class EntryRules:
@@ -29,7 +57,7 @@ class EntryRules:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._on_trial: dict[str, tuple[str, str]] = {}  # as the registry's `holders`
-        self._trials: dict[str, deque[float]] = defaultdict(deque)  # recent ones, by owner
+        self._submissions = Recent(MINUTE)
 
     def first_name(self, name: str) -> str:
         """The bot that a submission of this name is for, which may have been renamed."""
@@ -101,15 +129,12 @@ class EntryRules:
 
     def count_submission(self, owner: str) -> None:
         """Only the event loop calls this."""
-        recent, now = self._trials[owner], time.monotonic()
         most = self._registry.settings.submissions_per_minute
-        while recent and recent[0] <= now - _MINUTE:
-            recent.popleft()
-        if len(recent) >= most:
-            wait = math.ceil(recent[0] + _MINUTE - now)
+        if self._submissions.count(owner) >= most:
+            wait = self._submissions.seconds_left(owner)
             cause = f"submissions_per_minute is {most}, and you have made them. Try in {wait} s"
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-        recent.append(now)
+        self._submissions.add(owner)
 
     def check_return(self, owner: str, entry: pb.Entry) -> Member:
         """Refuse a bot that dials in again, unless it is still the one in the table."""

@@ -28,6 +28,7 @@ class Pulse:
         clocks = league.clocks
         for_a_seat = clocks.start + clocks.bank + _MOST_MOVES * clocks.move
         self._longest_game = PATIENCE + league.seats * for_a_seat
+        # The last time that the loop stepped, a game ended, a worker was up, and a game was void.
         self._stepped = self._moved = self._staffed = self._voided = now
         self._games = self._voids_in_a_row = self.voids = 0
 

@@ -126,7 +126,7 @@ class Outbound:
     def __init__(self, address: Address, token: str | None, ca: str) -> None:
         self.address, self.token, self.ca = address, token, ca
         self.checked = -math.inf  # when it was last seen to be there, or not to be
-        self.reachable = False  # at that time
+        self.reachable = False  # as it was when last checked
         self._lock = threading.Lock()
         self._dialer: Dialer | None = None
         self._resolved = ""

@@ -11,12 +11,7 @@ from grpc import StatusCode
 
 from arena.errors import ArenaError, suggestion
 from arena.model.bots import BotSpec, Limits, Remote, clean_name, name_key
-from arena.model.leagues import (
-    USUAL_SEATS,
-    League,
-    read_target,
-    written_address,
-)
+from arena.model.leagues import USUAL_SEATS, League, read_target, written_address
 from arena.programs.store import Store
 from arena.results import archive, arrivals
 from arena.results.admin import InForce
@@ -67,7 +62,7 @@ class Registry:
         self.edition = 0
         self.current: dict[str, Member] = {}  # the bots in the table, by name
         self.retiring: set[Member] = set()  # out of the table, with games to finish
-        self.arrivals: list[str] = []  # the bots that have come online since this was emptied
+        self.came_online: list[str] = []  # The loop empties this, and forgets their absences.
         self.waiting = {upload.id: upload for upload in arrivals.waiting(results)}
         self.stages: dict[int, str] = {}  # what is being done with each upload that is on trial
         self.tokens, self._results = tokens, results
@@ -121,7 +116,7 @@ class Registry:
             self._results.set_online(member.bot.name, online)
             member.online = online
             if online:
-                self.arrivals.append(member.bot.name)
+                self.came_online.append(member.bot.name)
             self.edition += 1
 
     def refresh(self) -> None:
@@ -253,7 +248,7 @@ class Registry:
             if not (member or waiting):
                 own = [other for other, member in self.current.items() if member.owner == owner]
                 hint = suggestion(text, map(self.bots.now, own)) if own else "You have none in it"
-                raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
+                raise _not_found(text, hint)
             uploaded = waiting or (member and member.stored_bytes)
             if uploaded and not self.tokens.left_out(owner) and (closed := self.closed(owner)):
                 cause = f"{closed}, and the uploads stay as they were then"
@@ -278,8 +273,7 @@ class Registry:
         """A bot's first name."""
         if known := self._known(text):
             return known[0]
-        hint = suggestion(text, map(self.bots.now, list(self.current)))
-        raise Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {text!r}. {hint}")
+        raise _not_found(text, suggestion(text, map(self.bots.now, list(self.current))))
 
     def knows(self, text: str) -> bool:
         """Whether a bot has ever had this name."""
@@ -290,8 +284,9 @@ class Registry:
         return isinstance(member and member.connection, Inbound)
 
     def _submitter(self, bot: Entrant) -> str | None:
-        submitted = bot.submitted and bot.owner_id
-        return self.owners.by_id[submitted].first_name if submitted else None
+        if bot.submitted and bot.owner_id:
+            return self.owners.by_id[bot.owner_id].first_name
+        return None
 
     def _member(self, name: str, version: str) -> Member:
         def open_stream() -> Stream:  # A bot may dial in again during a game, so this looks anew.
@@ -352,6 +347,10 @@ class Registry:
         except ArenaError as error:  # Its message has the organiser's paths.
             notices.error("A change to %s could not be stored: %s", self.bots.now(name), error)
             raise Refusal(StatusCode.UNAVAILABLE, "the server cannot store that now") from error
+
+
+def _not_found(name: str, hint: str) -> Refusal:
+    return Refusal(StatusCode.NOT_FOUND, f"the league has no bot named {name!r}. {hint}")
 
 
 def _is_current(bot: Entrant) -> bool:

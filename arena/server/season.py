@@ -44,16 +44,17 @@ def begin(league: League, results: Writer, tokens: Tokens) -> None:
     """Store the `carried` bot of each owner who has never had a bot of their own here."""
     if not league.contests:
         return
-    names = dict[tuple[str, str], str]()  # what each bot is called there, by its owner and version
+    names: dict[tuple[str, str], str] = {}  # each bot's name last season, by owner and version
     for path in league.contests:
         with Results(path) as earlier:
             arrivals.carry_names(results, earlier.owner_names())
             now = earlier.bot_names().now
             names |= {(up.owner, up.version): now(up.name) for up in arrivals.uploads(earlier)}
-    store, stored, count = Store.beside(results.path), results.newest_versions(), 0
+    store, stored = Store.beside(results.path), results.newest_versions()
     entered = {bot.owner_id for bot in stored if bot.submitted}
     entered |= {results.owner_id(upload.owner) for upload in arrivals.waiting(results)}
     holders = {name_key(bot.key[0]): bot.owner_id for bot in stored}
+    count = 0
     for bot in league.carried:
         holder = tokens.holders.get(name_key(bot.owner or ""))
         owner = holder.owner if holder else bot.owner  # The organiser may have spelt it otherwise.

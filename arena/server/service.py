@@ -66,12 +66,11 @@ class Service:
         self._contest, self._registry, self._intake = contest, contest.registry, intake
         self._broadcast, self._results = broadcast, results
         self._admission, self._teams = Admission(contest), Teams(contest, results)
-        self._sign_ups, self._porter = (
-            SignUps(self._registry, results),
-            ThreadPoolExecutor(1, "join"),
-        )
-        self._reader = ThreadPoolExecutor(1, "reader")
-        self._informer = ThreadPoolExecutor(1, "informer")  # An upload never waits for a replay.
+        self._sign_ups = SignUps(self._registry, results)
+        # Each kind of work has a thread, so that no sign-up or upload waits for a replay.
+        self._join_thread = ThreadPoolExecutor(1, "join")
+        self._about_thread = ThreadPoolExecutor(1, "about")
+        self._read_thread = ThreadPoolExecutor(1, "read")
         self._under_way = Counter[str]()  # the calls that have a limit, by their kind
         self._pacer = Pacer(tasks.Loop(asyncio.get_running_loop()))
         contest.threads.share(self._pacer.loop, self._registry.is_dialled_in)
@@ -81,21 +80,20 @@ class Service:
         server.add_generic_rpc_handlers([method_handlers_generic_handler(SERVICE.full_name, calls)])
 
     def close(self) -> None:
-        self._reader.shutdown(cancel_futures=True)
-        self._informer.shutdown(cancel_futures=True)
-        self._porter.shutdown(cancel_futures=True)
+        for thread in (self._read_thread, self._about_thread, self._join_thread):
+            thread.shutdown(cancel_futures=True)
 
     async def GetContest(
         self, request: pb.GetContestRequest, context: Context
     ) -> pb.GetContestResponse:
         owner = self._owner(context) if token_of(context) else self._watcher(context)
         with self._limited(f"question by {owner}", _MAX_READS, _BUSY), reading():
-            return await asyncio.wrap_future(self._informer.submit(self._teams.about, owner))
+            return await asyncio.wrap_future(self._about_thread.submit(self._teams.about, owner))
 
     async def Join(self, request: pb.JoinRequest, context: Context) -> pb.JoinResponse:
         address = caller_address(context)
         with self._limited(f"sign-up from {address}", _MAX_JOINS, _BUSY):
-            joining = self._porter.submit(self._sign_ups.join, address, request)
+            joining = self._join_thread.submit(self._sign_ups.join, address, request)
             return await asyncio.wrap_future(joining)
 
     async def Upload(self, requests: AsyncIterator[pb.UploadRequest], context: Context) -> None:
@@ -151,9 +149,11 @@ class Service:
 
     async def Withdraw(self, request: pb.WithdrawRequest, context: Context) -> pb.WithdrawResponse:
         # Nobody has a token for a test bot from before the first one was issued.
-        test = not self._caller(context) and _is_here(context)
-        test = test and self._registry.is_left_out(request.name)
-        owner = LOCAL_OWNER if test else self._owner(context)
+        anonymous = not self._caller(context)
+        if anonymous and _is_here(context) and self._registry.is_left_out(request.name):
+            owner = LOCAL_OWNER
+        else:
+            owner = self._owner(context)
         await on_a_thread(lambda: self._registry.withdraw(owner, request.name))
         self._contest.threads.wake()
         return pb.WithdrawResponse()
@@ -318,7 +318,7 @@ class Service:
 
     async def _read(self, work: Callable[[], T]) -> T:
         with self._limited("read", _MAX_READS, _BUSY), reading():
-            return await asyncio.get_running_loop().run_in_executor(self._reader, work)
+            return await asyncio.get_running_loop().run_in_executor(self._read_thread, work)
 
     @contextmanager
     def _limited(self, kind: str, most: int, refusal: str) -> Iterator[None]:
@@ -338,6 +338,7 @@ class Service:
         return self._registry.bots.now(self._registry.spelling(bot)) if bot else None
 
     def _caller(self, context: Context) -> str | None:
+        """The owner of the call's token, with any token that has only just been issued."""
         self._registry.refresh()
         return self._holder(context)
 
@@ -349,6 +350,7 @@ class Service:
         return tokens.owner(token_of(context))
 
     def _owner(self, context: Context) -> str:
+        """As `_caller`, but a visitor is refused."""
         if owner := self._caller(context):
             return owner
         cause = "the token is wrong or was revoked" if token_of(context) else "this needs a token"

@@ -27,8 +27,8 @@ class LeagueWatch:
         self._path = path.absolute()
         self._at_start, _ = read_settings(self._path)
         self._had_table = bool(self._at_start.server)
-        self._seen: object = None
-        self._read: object = None
+        self._seen: object = None  # the file's fingerprint at the last look
+        self._read: object = None  # and when it was last read
         self._due = 0.0
 
     def changed(self, old: Server) -> Server | None:

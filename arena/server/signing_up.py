@@ -1,8 +1,5 @@
 """Signing up: whoever has the invite's code takes a name, and gets its token."""
 
-import math
-import time
-from collections import Counter, deque
 from contextlib import suppress
 from ipaddress import ip_network
 
@@ -11,44 +8,19 @@ from grpc import StatusCode
 from arena.errors import ArenaError
 from arena.model.bots import LOCAL_OWNER, clean_name, name_key
 from arena.model.leagues import parse_ip
+from arena.results.arrivals import DAY
 from arena.results.reader import Results
 from arena.results.tokens import MAX_OWNERS, Invite, Tokens
+from arena.server.entry_rules import MINUTE, Recent
 from arena.server.handling import notices, reading
 from arena.server.registry import Registry
 from arena.terminal.text import duration
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
 
-_MINUTE, _DAY = 60, 86_400
 _GUESSES_EACH, _GUESSES_IN_ALL = 10, 1000  # a minute
 _SIGN_UPS_EACH, _SIGN_UPS_IN_ALL = 60, 1000  # a day; a whole class may be behind one address
 _IPV6_SITE = 48  # One subscriber may have all the addresses that share this many bits.
-
-
-class _Tally:
-    """What callers have done in the last `seconds`."""
-
-    def __init__(self, seconds: float) -> None:
-        self._seconds = seconds
-        self._events = deque[tuple[float, str]]()  # when each is forgotten, and whose it is
-        self._counts = Counter[str]()
-
-    def add(self, caller: str) -> None:
-        self._events.append((time.monotonic() + self._seconds, caller))
-        self._counts[caller] += 1
-
-    def count(self, caller: str | None = None) -> int:
-        """One caller's, or everybody's."""
-        while self._events and self._events[0][0] <= time.monotonic():
-            _, old = self._events.popleft()
-            self._counts[old] -= 1
-            if not self._counts[old]:
-                del self._counts[old]
-        return len(self._events) if caller is None else self._counts[caller]
-
-    def advice(self, caller: str | None = None) -> str:
-        until = next(until for until, who in self._events if caller in (who, None))
-        return f"Try again in {duration(max(1, math.ceil(until - time.monotonic())))}"
 
 
 class Door:
@@ -56,7 +28,7 @@ class Door:
 
     def __init__(self, invite: Invite | None) -> None:
         self.invite = invite
-        self._guesses, self._sign_ups = _Tally(_MINUTE), _Tally(_DAY)
+        self._guesses, self._sign_ups = Recent(MINUTE), Recent(DAY)
 
     def check(self, address: str, code: str) -> None:
         if self.invite is None:
@@ -66,7 +38,8 @@ class Door:
         # However many guess, a caller who has not guessed wrongly is still heard.
         most = _GUESSES_EACH if guesses.count() < _GUESSES_IN_ALL else 1
         if guesses.count(caller) >= most:
-            cause = f"too many wrong codes have come from your address. {guesses.advice(caller)}"
+            wait = duration(guesses.seconds_left(caller))
+            cause = f"too many wrong codes have come from your address. Try again in {wait}"
             raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
         if not self.invite.has(code):
             guesses.add(caller)
@@ -77,9 +50,10 @@ class Door:
             (None, _SIGN_UPS_IN_ALL, "in all"),
         ):
             if sign_ups.count(who) >= most:
+                wait = duration(sign_ups.seconds_left(who))
                 raise Refusal(
                     StatusCode.RESOURCE_EXHAUSTED,
-                    f"the limit is {most:,} sign-ups a day {where}. {sign_ups.advice(who)}, "
+                    f"the limit is {most:,} sign-ups a day {where}. Try again in {wait}, "
                     "or ask the organiser for a new code",
                 )
 
@@ -92,7 +66,7 @@ class SignUps:
 
     def __init__(self, registry: Registry, results: Results) -> None:
         self._registry, self._results = registry, results
-        self._tokens: Tokens | None = None  # With its own copy, no other call waits for a write.
+        self._tokens: Tokens | None = None  # This is its own copy, so a write delays no other call.
         self._door = Door(None)
 
     def join(self, address: str, request: pb.JoinRequest) -> pb.JoinResponse:

@@ -132,7 +132,7 @@ class Serving(play.Job):
         pulse = Pulse(self.league, time.monotonic())
         if self.monitor:
             cleanup.enter_context(reporting(contest, pulse, self.options.results, self.monitor))
-        self.started(self.address, f"127.0.0.1:{self._inside}", self._intake.page_key)
+        self.started(self.address, f"127.0.0.1:{self._page_port}", self._intake.page_key)
         self._intake.start()
         gc.freeze()  # A collection stops every game, so it should not look at all that is imported.
         due = 0.0
@@ -167,7 +167,7 @@ class Serving(play.Job):
             port = listen(server, self.address.target, credentials)
             self.address = self.address._replace(port=port, tls=credentials is not None)
             # The certificate is seldom for loopback, so the page gets a port without it.
-            self._inside = listen(server, "127.0.0.1:0") if self.page else 0
+            self._page_port = listen(server, "127.0.0.1:0") if self.page else 0
             yield
         finally:
             await self._server.stop(None)

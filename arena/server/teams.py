@@ -27,7 +27,7 @@ from arena.wire.connections import Refusal
 from powergrid import SetupError
 from powergrid.textfile import read_text
 
-_LATEST_UPLOADS = 25  # This is more than may wait.
+_LATEST_UPLOADS = 25  # This is more than an owner may have waiting, so all those are shown.
 _MAX_ABOUT = 2**17  # bytes
 
 
@@ -127,7 +127,7 @@ class Teams:
         numbered = None if self._registry.knows(text) else NUMBERED.fullmatch(text)
         try:
             name = self._registry.spelling(numbered[1] if numbered else text)
-        except InputError as error:
+        except InputError as error:  # The service would take it for a failure to read the results.
             raise Refusal(StatusCode.INVALID_ARGUMENT, str(error)) from error
         shown = self._registry.bots.now(name)
         versions = self._registry.stored_versions(name)
@@ -138,11 +138,13 @@ class Teams:
         if numbered and not 1 <= int(numbered[2]) <= len(versions):
             cause = f"the versions of {shown} go from 1 to {len(versions)}"
             raise Refusal(StatusCode.NOT_FOUND, cause)
-        wanted = [versions[int(numbered[2]) - 1].key[1]] if numbered else sent[-1:]
-        if not (wanted and wanted[0] in sent):
+        wanted = sent[-1] if sent else None
+        if numbered:
+            wanted = versions[int(numbered[2]) - 1].key[1]
+        if wanted not in sent:
             cause = f"{text} was not uploaded, so the server has neither its code nor its output"
             raise Refusal(StatusCode.NOT_FOUND, cause)
-        return next(bot for bot in versions if bot.key[1] == wanted[0])
+        return next(bot for bot in versions if bot.key[1] == wanted)
 
 
 def upload_message(registry: Registry, upload: Arrival) -> pb.ReceivedUpload:

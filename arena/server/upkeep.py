@@ -1,4 +1,4 @@
-"""Keeping a contest's pairing in step with its results, and its work level as they grow."""
+"""Keeping a contest's pairing in step with its results, and archiving what has grown old."""
 
 from arena.model.leagues import League
 from arena.reports.standings import Row, Standings

@@ -61,10 +61,9 @@ def debug(
     if isinstance(record, SeenRecord) and seat not in record.seeds:
         say("The server gives a seat's seed only to its owner (--token), so self.rng differs.")
     why = _WHY_IT_DIFFERS
-    unlisted = not (
-        bot in league.bots or league.find(text) or _is_earlier(bot) or split_options(text)[1]
-    )
-    if unlisted and stored.bot == bot.name and stored.options and stored.options != bot.options:
+    # A league's entry, a kept version and NAME:OPTION=VALUE each say what the options are.
+    has_own = bot in league.bots or league.find(text) or _is_earlier(bot) or split_options(text)[1]
+    if not has_own and stored.bot == bot.name and stored.options and stored.options != bot.options:
         bot = replace(bot, options=stored.options)  # such as those of a tuning's trial
         say("It gets the options that it had in that game.")
     elif stored.version != bot.version:

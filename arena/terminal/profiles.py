@@ -27,10 +27,12 @@ _LOSSES = {
     Loss.ENDED: ("Ended it", "Ended it and lost"),
     Loss.FAULT: ("Fault", "By a fault"),
 }
-_FIGURES: dict[str, Callable[[Profile], str]] = {
+_AT_THE_END: dict[str, Callable[[Profile], str]] = {
     "Cities at the end": lambda bot: _figure(bot.final, "cities", 1),
     "Capacity at the end": lambda bot: _figure(bot.final, "capacity", 1),
     "Powered at the end": lambda bot: _figure(bot.final, "powered", 1),
+}
+_MONEY: dict[str, Callable[[Profile], str]] = {
     "Idle money, a round": lambda bot: _figure(bot, "idle"),
     "Spent on plants": lambda bot: _figure(bot.spent, "plants"),
     "Spent on fuel": lambda bot: _figure(bot.spent, "fuel"),
@@ -57,7 +59,7 @@ def overview(stats: Statistics, width: int) -> list[Text]:
         for bot in bots
     ]
     titles = ["Bot", "Games", "Won", *(short for short, _ in _LOSSES.values())]
-    money = [[_name(bot), *(read(bot) for read in list(_FIGURES.values())[3:])] for bot in bots]
+    money = [[_name(bot), *(read(bot) for read in _MONEY.values())] for bot in bots]
     lines = prose(f"How each bot plays, in {source(stats)}", width, "bold")
     lines += _section("Won, and lost by cause", _table(titles, outcomes))
     lines += prose(_ABOUT_LOSSES, width, "dim")
@@ -104,7 +106,8 @@ def series(bot: Profile, winners: Profile) -> dict[str, tuple[list[float], list[
 
 
 def figure_rows(bot: Profile, winners: Profile) -> list[list[str]]:
-    return [[title, read(bot), read(winners)] for title, read in _FIGURES.items()]
+    figures = _AT_THE_END | _MONEY
+    return [[title, read(bot), read(winners)] for title, read in figures.items()]
 
 
 def outcome_rows(bot: Profile) -> list[list[str]]:

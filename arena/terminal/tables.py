@@ -13,7 +13,7 @@ from arena.reports.marks import Mark, MarkSheet
 from arena.reports.standings import Matchup, Row, Split, Standings, Times, Version
 from arena.results.rows import Cause, Game
 from arena.terminal.screen import GAP, Cell, console, fold, grid, shorten, show
-from arena.terminal.text import duration, percent, plain, plural
+from arena.terminal.text import duration, percent, plain, plural, utc_minute
 
 FINISHERS = "Finishing order (cities powered)"
 
@@ -39,9 +39,10 @@ def standings_lines(
     if not rows:
         return [*heading, Text("No bots yet.", "dim")][:height]
     foot = [Text(), *(Text(note, "dim") for note in notes(standings))]
-    for row in (row for row in rows if row.reason):
-        reason = fold(plain(why_not_rated(row)), width if cut else 0, 3)
-        foot += map(Text, reason.split("\n"))
+    for row in rows:
+        if row.reason:
+            reason = fold(plain(why_not_rated(row)), width if cut else 0, 3)
+            foot += map(Text, reason.split("\n"))
     room = len(rows) + len(foot)
     if height is not None:
         room = height - len(heading) - 1 - max(standings.groups - 1, 0)
@@ -71,7 +72,7 @@ def _title(standings: Standings) -> Text:
 def notes(standings: Standings) -> Iterator[str]:
     """A sentence for each mark that the table uses."""
     rows = standings.bots
-    if any(row.provisional and not row.bound for row in rows):
+    if any(row.shown_as_provisional for row in rows):
         yield "?  Provisional: too few games, or results too one-sided, to fix the rating."
     bounds = {row.bound for row in rows if row.name != standings.anchor}
     if "lower" in bounds:
@@ -106,13 +107,14 @@ def _margin(elo: float) -> str:
 
 def _body(rows: Sequence[Row], width: int, cut: bool) -> list[Text]:
     # If any rating has a question mark after it, the others have a space there.
-    unmarked = " " if any(row.provisional and not row.bound for row in rows) else ""
+    unmarked = " " if any(row.shown_as_provisional for row in rows) else ""
     tracked = any(row.online is not None for row in rows)
     # In a final each bot is named after its owner, and the column would only repeat the names.
     owners = width >= _WIDE and any(row.owner and row.owner != row.name for row in rows)
     columns: dict[str, Sequence[Cell]] = {
         "#": [Text(rank, "dim") for rank in ranks(rows)],
         "Bot": [_name(row, tracked, None) for row in rows],
+        # An empty column takes no room, and keeps the others in their places.
         "Owner" if owners else "": [
             Text(shorten(row.owner or "", 14) if owners else "", "dim") for row in rows
         ],
@@ -170,7 +172,7 @@ def _name(row: Row, tracked: bool, width: int | None) -> Text:
 def _elo(row: Row, unmarked: str) -> Text:
     if row.status != "rated":
         return Text(f"{row.shown_status}{unmarked}", "red")
-    mark = "?" if row.provisional and not row.bound else unmarked
+    mark = "?" if row.shown_as_provisional else unmarked
     return Text.assemble((rating(row)[0], "dim" if row.elo is None else "bold"), (mark, "yellow"))
 
 
@@ -306,10 +308,9 @@ def share_figures(mark: Mark, baseline: str) -> tuple[str, str]:
 
 def record_figures(mark: Mark) -> dict[str, str]:
     """What a mark sheet shows beside the shares, by its heading."""
-    when = time.strftime("%Y-%m-%d %H:%M", time.gmtime(mark.handed_in)) if mark.handed_in else ""
     return {
         "Version": shorten(mark.version, 12),
-        "Handed in (UTC)": when,
+        "Handed in (UTC)": utc_minute(mark.handed_in),
         "Late": "late" if mark.late else "",
         "Games": f"{mark.games:,}",
         "Faults": f"{mark.faults:,}",

@@ -112,7 +112,7 @@ class StandingsView(Tabular):
         rows = []
         for rank, row in zip(tables.ranks(self.bots), self.bots, strict=True):
             elo, margin = tables.rating(row)
-            if row.provisional and not row.bound:
+            if row.shown_as_provisional:
                 elo += "?"
             rows.append(
                 [rank, row.name, elo, margin, *tables.split_figures(row), f"{row.faults:,}"]

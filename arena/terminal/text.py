@@ -1,5 +1,7 @@
 """Formatting numbers, and making users' text safe to show."""
 
+from datetime import UTC, datetime
+
 # A notebook would take the text between two dollar signs for a formula.
 NO_FORMULAS = 'class="tex2jax_ignore mathjax_ignore"'
 
@@ -52,6 +54,11 @@ def duration(seconds: float) -> str:
     if hours < 48:
         return f"{hours} h {rest} min".removesuffix(" 0 min")
     return plural(round(seconds / 86_400), "day")
+
+
+def utc_minute(seconds: int | None) -> str:
+    """A Unix time for a table's cell, which is empty if the time is unknown."""
+    return f"{datetime.fromtimestamp(seconds, UTC):%Y-%m-%d %H:%M}" if seconds else ""
 
 
 def build_failed(failure: str) -> bool:

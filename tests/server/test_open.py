@@ -9,7 +9,7 @@ from arena.model.leagues import Server
 from arena.results.admin import Admin
 from arena.results.reader import Results
 from arena.results.tokens import Tokens
-from arena.server import signing_up
+from arena.server import entry_rules
 from arena.server.handling import caller_address
 from arena.server.signing_up import Door
 from arena.v1 import arena_pb2 as pb
@@ -98,7 +98,7 @@ def test_nobody_can_lock_the_others_out(tmp_path, monkeypatch):
     with pytest.raises(Refusal, match="1,000 sign-ups a day in all"):
         door.check("192.0.2.1", code)
     tomorrow = time.monotonic() + 86_401
-    monkeypatch.setattr(signing_up, "time", SimpleNamespace(monotonic=lambda: tomorrow))
+    monkeypatch.setattr(entry_rules, "time", SimpleNamespace(monotonic=lambda: tomorrow))
     door.check("10.0.0.1", code)
 
 
