@@ -89,16 +89,8 @@ class Settings:
     def of(league: League, kind: Kind) -> "Settings":
         served = kind == Kind.CONTEST
         seed = None if served else league.seed
-        return Settings(
-            league.name,
-            league.seats,
-            league.rules,
-            seed,
-            league.anchor,
-            served,
-            kind,
-            league.clocks,
-        )
+        basics = league.name, league.seats, league.rules, seed, league.anchor
+        return Settings(*basics, served, kind, league.clocks)
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> "Settings":

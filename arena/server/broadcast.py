@@ -1,13 +1,14 @@
 """A contest's live standings, rated once for everybody who watches."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from arena.errors import ArenaError
 from arena.reports import protobuf
@@ -15,6 +16,8 @@ from arena.reports.league_reader import FileReader, Query, ReaderProcess, Report
 from arena.reports.standings import Snapshot, Standings
 from arena.server.contest import Contest
 from arena.v1 import arena_pb2 as pb
+
+T = TypeVar("T")
 
 _POLL_INTERVAL = 0.02
 _SHARE_OF_A_CORE = 0.25  # the most that rating may take, when there are hundreds of bots
@@ -52,7 +55,9 @@ class Broadcast:
         page: ReaderProcess | None = None,
     ) -> None:
         self._path, self._contest, self._show = path, contest, show
-        self._page = self._process = page
+        self._page = page
+        self._own: ReaderProcess | None = None
+        self._starting = threading.Lock()
         self._update: Update | None = None
         self._failure: Exception | None = None
         self._published = asyncio.Event()
@@ -87,8 +92,7 @@ class Broadcast:
 
     def answer(self, query: Query) -> pb.GetStandingsResponse:
         """What an update does not hold. This blocks, so call it off the event loop."""
-        assert self._process
-        return self._process.call(_answer, query)
+        return self._call(_answer, query)
 
     async def _run(self) -> None:
         try:
@@ -108,7 +112,7 @@ class Broadcast:
         """Returns the seconds to wait before the next update."""
         started = time.monotonic()
         edition, progress = self._contest.registry.edition, self._contest.progress
-        snapshot, cost = await asyncio.to_thread(self._ask)
+        snapshot, cost = await asyncio.to_thread(self._call, _snapshot)
         snapshot = snapshot._replace(progress=progress)  # This is newer than the file's.
         message = protobuf.snapshot_message(snapshot).SerializeToString()
         self._update = Update(edition, snapshot.standings, message)
@@ -119,13 +123,15 @@ class Broadcast:
         period = min(max(_MIN_PERIOD, cost / _SHARE_OF_A_CORE), _MAX_PERIOD)
         return started + period - time.monotonic()
 
-    def _ask(self) -> tuple[Snapshot, float]:
-        if self._page:
+    def _call(self, function: Callable[..., T], *args: object) -> T:
+        if page := self._page:
             with suppress(ArenaError):  # The contest goes on even if the page's process has died.
-                return self._page.call(_snapshot)
-            self._page = self._process = None
-        self._process = self._process or self._stack.enter_context(reader_process(self._path))
-        return self._process.call(_snapshot)
+                return page.call(function, *args)
+            self._page = None
+        with self._starting:
+            self._own = self._own or self._stack.enter_context(reader_process(self._path))
+        return self._own.call(function, *args)
+
 
 
 def _snapshot(reader: FileReader) -> tuple[Snapshot, float]:

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from arena.errors import ArenaError
+from arena.reports.league_reader import Query, reader_process
 from arena.results.rows import Progress
 from arena.server.broadcast import Broadcast
 from support.cli import ROOT
@@ -25,6 +26,20 @@ def test_a_last_update_is_published_on_exit(tmp_path):
 
     asyncio.run(watch())
     assert [snapshot.progress.done for snapshot in shown] == [4, 5]
+
+
+def test_an_idle_contest_still_answers_once_the_pages_process_has_ended(tmp_path):
+    path = tmp_path / "league.db"
+    path.write_bytes((ROOT / "tests/fixtures/format1/league.db").read_bytes())
+
+    async def ask():
+        with reader_process(path) as page:
+            async with Broadcast(path, contest_at(Progress()), print, page) as broadcast:
+                await broadcast.current()
+                page._helper.kill()
+                return broadcast.answer(Query(head_to_head=True))
+
+    assert asyncio.run(ask()).head_to_head
 
 
 def test_a_failure_reaches_every_caller(tmp_path):
