@@ -213,6 +213,7 @@ def test_with_watch_needs_token_the_page_asks_for_one(page, tmp_path):
             "bot?name=greedy",
             "games",
             "replay?game=1",
+            "review?game=1&seat=0",
             "team",
             "status",
         ):

@@ -1,9 +1,10 @@
 // Each seat's chance of winning through a game, with a cursor at the move on show.
 
-import { h, patch, percent } from "../shared/dom.js";
+import { h, patch, percent, whole } from "../shared/dom.js";
 import { token } from "./pieces.js";
 
-const EXPLAINED = "Each seat's chance of winning, if good players go on from the last dot";
+const EXPLAINED = "A quick estimate of each seat's chance of winning, as of the dots on the curve";
+const MARK = { width: 0.025, height: 0.26 }; // about how much of the curve a mark covers
 
 /** A click or a drag calls `go(n)`. Without `go` it is only to look at. */
 export function createCurve(game, go) {
@@ -37,7 +38,7 @@ export function createCurve(game, go) {
       figures,
       h("span.faint", "Win chance"),
       chances.map((chance, seat) =>
-        h("span.chance", token(game, seat), h("b", `${Math.round(100 * chance)}%`)),
+        h("span.chance", token(game, seat), h("b", `${whole(100 * chance)}%`)),
       ),
     );
     patch(
@@ -47,15 +48,18 @@ export function createCurve(game, go) {
     );
   }
 
-  /** Puts a button on a seat's line for each of `{ seat, moves, attributes, label }`. */
+  /** Puts a button on a seat's line for each `{ seat, moves, attributes, label }`, or else near it. */
   function mark(spots) {
-    const button = ({ seat, moves, attributes, label }) =>
-      h(
-        "button",
-        { type: "button", tabindex: -1, "data-pg-owner": seat, style: place(moves, height(seat, moves)), ...attributes },
-        label,
-      );
-    patch(marks, spots.map(button));
+    const taken = [];
+    const button = ({ seat, moves, attributes, label }) => {
+      const isFree = (y) =>
+        taken.every((other) => across(Math.abs(other.moves - moves)) > MARK.width || Math.abs(other.y - y) > MARK.height);
+      const tries = [0, 1, -1, 2, -2, 3].map((step) => height(seat, moves) + 1.01 * step * MARK.height);
+      const y = tries.find((each) => each >= 0 && each <= 1 && isFree(each)) ?? tries[0];
+      taken.push({ moves, y });
+      return h("button", { type: "button", tabindex: -1, "data-pg-owner": seat, style: place(moves, y), ...attributes }, label);
+    };
+    patch(marks, spots.map(button).reverse());
   }
 
   function height(seat, moves) {

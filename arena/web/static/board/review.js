@@ -1,10 +1,10 @@
 // Asking for a game's review, and showing its mistakes: in a list, on the curve and on the table.
 
-import { h, patch, sentence, words } from "../shared/dom.js";
+import { h, patch, sentence, whole, words } from "../shared/dom.js";
 import { token } from "./pieces.js";
 
 const ASK_EVERY = 500; // milliseconds
-const ON_CURVE = 3; // mistakes of each seat
+const ON_CURVE = 6; // the worst mistakes
 const GRADES = [
   { from: 20, sign: "??", name: "blunder" },
   { from: 10, sign: "?", name: "mistake" },
@@ -16,7 +16,9 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
   const reviewed = new Map(); // each seat's mistakes
   let mistakes = []; // the worst first
   let chosen = null;
+  let asking = false;
   let status = "";
+  let problem = "";
 
   const whom = h(
     "select",
@@ -31,8 +33,6 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
   const list = h("ol.mistakes", { "aria-label": "Mistakes" });
   const log = table.list.parentNode;
   const wanted = () => (whom.value ? [Number(whom.value)] : [...game.seats.keys()]);
-  let asking = false;
-  let problem = "";
 
   async function request(seats) {
     if (asking) return;
@@ -63,9 +63,8 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
   }
 
   function refresh() {
-    const worst = [...reviewed.values()].flatMap((found) => found.slice(0, ON_CURVE));
     curve.mark(
-      worst.toReversed().map((mistake) => ({
+      mistakes.slice(0, ON_CURVE).map((mistake) => ({
         seat: mistake.seat,
         moves: mistake.move - 1,
         label: grade(mistake).sign,
@@ -155,7 +154,7 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
 }
 
 const grade = ({ cost }) => GRADES.find(({ from }) => cost >= from);
-const points = ({ cost }) => `${Math.round(cost)} points`;
+const points = ({ cost }) => `${whole(cost)} points`;
 const summary = (mistake) => `Round ${mistake.round}: ${mistake.kind} cost ${points(mistake)}`;
 const sign = (mistake) => h("span.grade", { class: grade(mistake).name, title: grade(mistake).name }, grade(mistake).sign);
 
@@ -173,7 +172,7 @@ const row = (game, mistake, isChosen) =>
   );
 
 function explanation(game, mistake) {
-  const [from, to] = [100 * mistake.chance + mistake.cost, 100 * mistake.chance].map(Math.round);
+  const [from, to] = [100 * mistake.chance + mistake.cost, 100 * mistake.chance].map(whole);
   return h(
     "p.explained",
     token(game, mistake.seat),

@@ -26,6 +26,9 @@ export function patch(element, ...children) {
 
 export const percent = (share) => `${(100 * share).toFixed(2)}%`;
 
+/** A half goes to the even number, as in the terminal. */
+export const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0, roundingMode: "halfEven" }).format;
+
 /** Someone else's words. A name written right to left must not reorder what is around it. */
 export const words = (text) => h("bdi", text);
 
