@@ -107,6 +107,10 @@ def test_the_files_give_the_answers_of_the_server(page, contest):
         for what in asked:
             expected = data(live, what)
             expected.pop("edition", None)
+            if "curve" in expected:  # An export has a point for each round, and not each phase.
+                changes = enumerate((move["changes"] for move in expected["moves"]), 1)
+                kept = {0, len(expected["moves"]), *(n for n, each in changes if "round" in each)}
+                expected["curve"] = [each for each in expected["curve"] if each["moves"] in kept]
             assert json.loads(page.evaluate(ask, what)) == expected, what
 
 
