@@ -2,12 +2,12 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from arena.cli import arguments
 from arena.cli.arguments import Parser, print_json, whole_number
 from arena.errors import InputError
-from arena.model.games import Record
 from arena.narration import seat_names
 from arena.reports import habits, reviews
 from arena.reports.league_reader import LeagueReader
@@ -52,9 +52,8 @@ def _review_game(args: argparse.Namespace) -> None:
     with arguments.reader(args) as reader:
         game, record = reader.replay(args.game)
         seats = _seats(reader, game, args.seat, args.bot)
-    found = _judged([(record, seat) for seat in seats], workers=1)
-    mistakes = reviews.worst_first(mistake for each in found for mistake in each)
-    review = reviews.Review(seats, reviews.curve(record), mistakes)
+    with _progress(len(seats)) as say_done:
+        review = reviews.review(record, seats, say_done)
     if args.json:
         print_json(game.to_dict() | review.to_dict())
     else:
@@ -83,7 +82,9 @@ def _review_bot(args: argparse.Namespace) -> None:
         sample = habits.sample(reader, args.bot, args.games or habits.SAMPLE)
     seats = [(record, seat) for _, record, seat in sample.seats]
     short = len(seats) <= _FEW and not (args.workers or args.ray)
-    found = habits.habits(sample, _judged(seats, 1 if short else args.workers, args.ray))
+    with _progress(len(seats)) as say_done:
+        mistakes = spread(reviews.mistakes, seats, 1 if short else args.workers, args.ray, say_done)
+    found = habits.habits(sample, mistakes)
     if args.json:
         print_json(found.to_dict())
     elif not found.games:
@@ -92,14 +93,13 @@ def _review_bot(args: argparse.Namespace) -> None:
         show(habit_lines(found, console().width))
 
 
-def _judged(
-    seats: Sequence[tuple[Record, int]], workers: int | None, cluster: str | None = None
-) -> list[tuple[reviews.Mistake, ...]]:
+@contextmanager
+def _progress(seats: int) -> Iterator[Callable[[int], None]]:
     with LiveDisplay(stderr=True) as display:
 
         def say_done(done: int) -> None:
             if sys.stderr.isatty():  # A pipe would get a line for each.
-                display.update(progress=Progress(waiting=f"judged {done} of {len(seats)} seats"))
+                display.update(progress=Progress(waiting=f"judged {done} of {seats} seats"))
 
         say_done(0)
-        return spread(reviews.mistakes, seats, workers, cluster, say_done)
+        yield say_done

@@ -72,7 +72,7 @@ def serve_command(args: argparse.Namespace) -> None:
     certificate = examine(cert, key) if cert and key else Certificate()
     contest = ContestSettings(league.server.watch_needs_token, args.no_tls)
     if args.web and args.web.tls and cert and key:
-        tls_credentials(cert, key)  # says what is wrong with them, which the page could not
+        tls_credentials(cert, key)  # This says what is wrong with them, which the page could not.
         host = _public(args.web, certificate).host
         contest = contest._replace(cert=str(cert.absolute()), key=str(key.absolute()), host=host)
     raise_file_limit()
@@ -95,9 +95,8 @@ def serve_command(args: argparse.Namespace) -> None:
                 display.notice("\n".join(_opening(league, where, tokens, command)))
 
             monitor = partial(report, page) if page else None
-            Serving(league, options, tokens, args.listen, display, page, started, monitor).serve(
-                stop
-            )
+            job = Serving(league, options, tokens, args.listen, display, page, started, monitor)
+            job.serve(stop)
     except KeyboardInterrupt:
         print(f"Stopped. {shown(path)} keeps every bot, upload and finished game.", file=sys.stderr)
         if stop.status:

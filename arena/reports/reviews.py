@@ -5,7 +5,7 @@ deck, and is the same from a results file and from a server.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -89,14 +89,18 @@ class Review:
         }
 
 
-def review(record: Record, seats: Iterable[int] | None = None) -> Review:
-    """Review these seats, or all. Each takes a second or two, and is judged apart from the rest."""
-    chosen = tuple(range(len(record.seats)) if seats is None else seats)
-    found = [mistake for seat in chosen for mistake in mistakes(record, seat)]
-    return Review(chosen, curve(record), worst_first(found))
+def review(
+    record: Record, seats: Sequence[int], on_done: Callable[[int], None] = lambda count: None
+) -> Review:
+    """Each seat takes a second or two. `on_done` is told how many have been judged."""
+    found: list[Mistake] = []
+    for count, seat in enumerate(seats, 1):
+        found += mistakes(record, seat)
+        on_done(count)
+    return Review(tuple(seats), curve(record), _worst_first(found))
 
 
-def worst_first(found: Iterable[Mistake]) -> tuple[Mistake, ...]:
+def _worst_first(found: Iterable[Mistake]) -> tuple[Mistake, ...]:
     return tuple(sorted(found, key=lambda mistake: (-mistake.cost, mistake.move)))
 
 
@@ -131,7 +135,7 @@ def mistakes(record: Record, seat: int) -> tuple[Mistake, ...]:
     }
     numbers = {id(decision): number for number, decision in decisions.items()}
     findings = judge.judge(list(decisions.values()))
-    return worst_first(_mistake(numbers[id(each.decision)], each, name) for each in findings)
+    return _worst_first(_mistake(numbers[id(each.decision)], each, name) for each in findings)
 
 
 def _faulted(record: Record, moves: int) -> list[int]:

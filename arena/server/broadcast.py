@@ -133,7 +133,6 @@ class Broadcast:
         return self._own.call(function, *args)
 
 
-
 def _snapshot(reader: FileReader) -> tuple[Snapshot, float]:
     """In the reader's process: a snapshot, and the CPU seconds that it took."""
     started = time.thread_time()

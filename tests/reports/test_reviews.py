@@ -83,7 +83,7 @@ def test_a_fault_ends_a_seats_chance_and_its_stand_in_is_not_judged():
 
 def test_nobody_has_a_chance_once_all_have_faulted():
     record = arena.play([Brittle, Brittle], seed=1, max_rounds=4)
-    assert review(record).curve[-1].chances == (0, 0)
+    assert review(record, [0, 1]).curve[-1].chances == (0, 0)
 
 
 def test_a_sample_of_an_earlier_version_without_a_label_is_not_of_the_newest(tmp_path):
