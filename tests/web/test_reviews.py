@@ -63,7 +63,10 @@ def test_the_curve_has_the_terminals_figures_and_leads_to_a_move(page, url, prin
 def test_the_review_is_the_terminals_and_shows_each_better_turn(page, url, printed):
     page.goto(f"{url}#/games/1")
     page.get_by_label("Whom to review").select_option("0")
+    page.route("**/data/review?*", lambda route: route.fulfill(json={"message": "Busy."}), times=1)
     page.get_by_role("button", name="Review", exact=True).click()
+    expect(page.locator(".refusal")).to_have_text("Busy.")
+    page.get_by_role("button", name="Try again").click()
     mistakes, rows = printed["mistakes"], page.locator(".mistakes button")
     expect(rows).to_have_count(len(mistakes), timeout=PATIENCE)
     sent = data(url, "review?game=1&seat=0")["mistakes"]

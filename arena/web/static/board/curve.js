@@ -5,6 +5,7 @@ import { token } from "./pieces.js";
 
 const EXPLAINED = "A quick estimate of each seat's chance of winning, as of the dots on the curve";
 const MARK = { width: 0.025, height: 0.26 }; // about how much of the curve a mark covers
+const NUDGES = Array.from({ length: 20 }, (_, n) => [n / 20, -n / 20]).flat(); // the smallest first
 
 /** A click or a drag calls `go(n)`. Without `go` it is only to look at. */
 export function createCurve(game, go) {
@@ -54,7 +55,7 @@ export function createCurve(game, go) {
     const button = ({ seat, moves, attributes, label }) => {
       const isFree = (y) =>
         taken.every((other) => across(Math.abs(other.moves - moves)) > MARK.width || Math.abs(other.y - y) > MARK.height);
-      const tries = [0, 1, -1, 2, -2, 3].map((step) => height(seat, moves) + 1.01 * step * MARK.height);
+      const tries = NUDGES.map((nudge) => height(seat, moves) + nudge);
       const y = tries.find((each) => each >= 0 && each <= 1 && isFree(each)) ?? tries[0];
       taken.push({ moves, y });
       return h("button", { type: "button", tabindex: -1, "data-pg-owner": seat, style: place(moves, y), ...attributes }, label);

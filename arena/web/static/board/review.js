@@ -28,6 +28,7 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
   );
   const start = h("button.start-review", { type: "button" }, "Review");
   const onward = h("button", { type: "button", title: "Next mistake (M)", hidden: true }, "Next mistake");
+  const refusal = h("p.refusal.bad", { role: "alert" });
   const tabs = ["Moves", "Mistakes"].map((name) => h("button", { type: "button" }, name));
   const tabRow = h("div.tabs", tabs);
   const list = h("ol.mistakes", { "aria-label": "Mistakes" });
@@ -41,7 +42,8 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
     log.prepend(tabRow, list);
     openTab(1);
     for (const seat of seats) if (!problem && !reviewed.has(seat)) await fetchSeat(seat);
-    [asking, status] = [false, ""];
+    asking = false;
+    if (reviewed.size === 0) openTab(0);
     refresh();
   }
 
@@ -80,14 +82,14 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
     const done = wanted().every((seat) => reviewed.has(seat));
     start.disabled = asking || done;
     start.textContent = asking ? "Reviewing…" : done ? "Reviewed" : problem ? "Try again" : "Review";
-    start.title = problem;
+    refusal.textContent = problem;
     whom.hidden = start.hidden = reviewed.size === game.seats.length && mistakes.length > 0;
     onward.hidden = mistakes.length === 0;
     tabs[1].textContent = reviewed.size ? `Mistakes (${mistakes.length})` : "Mistakes";
     const clean = [...reviewed.keys()].filter((seat) => reviewed.get(seat).length === 0);
     patch(
       list,
-      (problem || status) && h("li", { role: "status", class: problem ? "bad" : "faint" }, h("span", problem || status)),
+      asking && h("li.faint", h("span", { role: "status" }, status)),
       mistakes.map((mistake) => h("li", row(game, mistake, mistake === chosen))),
       clean.map((seat) =>
         h("li.faint", token(game, seat), h("span", "No clear mistake by ", words(game.seats[seat].name), ".")),
@@ -149,7 +151,7 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
   whom.addEventListener("change", showList);
   onward.addEventListener("click", next);
   tabs.forEach((tab, index) => tab.addEventListener("click", () => openTab(index)));
-  curve.top.append(h("div.review-controls", whom, start, onward));
+  curve.top.append(h("div.review-controls", whom, start, onward), refusal);
   return { request, show, next };
 }
 
