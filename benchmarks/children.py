@@ -81,11 +81,11 @@ def crowd(folder: Path, seconds: float, passes: int) -> Iterator[Figure]:
     yield Figure(f"a game of {_CROWD} bots, against one of 4", crowding, "times", at_most=1.5)
 
 
-def pace(folder: Path, entry: str, seconds: float, *, bots: int = 4, workers: int = 1) -> float:
+def pace(folder: Path, entry: str, seconds: float, *, bots: int) -> float:
     """Games a second, once a run is under way."""
-    run = Run(_league(folder, entry, 100_000, bots), "--workers", workers)
+    run = Run(_league(folder, entry, 100_000, bots), "--workers", 1)
     try:
-        before, began = run.reach(_WARM_UP * workers), time.monotonic()
+        before, began = run.reach(_WARM_UP), time.monotonic()
         time.sleep(seconds)
         return (run.stored() - before) / (time.monotonic() - began)
     finally:
