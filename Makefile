@@ -13,16 +13,17 @@ TOOLS := .venv/tools
 
 .PHONY: league install test quick lint bench clean
 
-# These two are slow to start unless Python may keep what it compiles.
-league quick: export PYTHONDONTWRITEBYTECODE =
+# These are slow to start unless Python may keep what it compiles.
+league test quick: export PYTHONDONTWRITEBYTECODE =
 
 league: install
 	$(BIN)/arena run tournaments/league.toml
 
 install: setup-base
 
+# Many tests wait for other processes, so four at a time suit even two cores.
 test: setup-base+rl+test
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/pytest -n 4 --dist loadfile $(ARGS)
 
 quick: setup-base+rl+test
 	$(BIN)/pytest --quick -q -rfE -n auto --maxprocesses 4 --dist loadfile $(ARGS)

@@ -15,6 +15,7 @@ if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
 # Python announces these audit events just before it starts a process.
 _STARTS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.system"}
 _REASON = "it needs another process"
+_SLOWEST_FOLDERS = "workers", "web", "examples", "server", "cli"
 
 
 def pytest_addoption(parser):
@@ -25,7 +26,13 @@ def pytest_addoption(parser):
     )
 
 
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no core waits for the last of them."""
+    items.sort(key=lambda item: item.path.parent.name not in _SLOWEST_FOLDERS)
+
+
 def pytest_configure(config):
+    config.option.loadscopereorder = False  # xdist would begin with the files that have most tests
     if config.getoption("quick"):
         config.pluginmanager.register(Quick())
         config.addinivalue_line("filterwarnings", f"ignore:(?s).*{_REASON}:pytest.PytestWarning")

@@ -112,6 +112,7 @@ def test_the_built_in_boards_play_as_stored_leagues_know_them():
     assert [load_board(name).digest for name in BOARDS] == ["194642472db3aa6f", "36a8afd295d6a33e"]
 
 
+@pytest.mark.slow
 def test_a_damaged_board_is_refused_or_can_be_played():
     rng, played = random.Random(1), 0
     for seed in range(1500):

@@ -105,6 +105,7 @@ NUMBERS = (st.integers(-1, 20) | st.integers()).map(str)
 
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
 @given(st.sampled_from(VERBS), st.lists(NUMBERS | WORDS, max_size=4))
+@pytest.mark.slow
 def test_any_text_is_played_or_refused_in_our_own_words(verb, words):
     try:
         move = parse_move(" ".join([verb, *words]))

@@ -66,6 +66,7 @@ def test_an_impossible_position_is_refused_with_its_key(player, more, message):
 
 
 @pytest.mark.parametrize(("board", "seats"), TABLES[::3])
+@pytest.mark.slow
 def test_a_damaged_position_is_refused_or_plays_to_its_end(board, seats):
     rng, accepted, refusals = random.Random(seats), 0, 0
     for state in random_states(board, seats, seed=8, discount_token=True):

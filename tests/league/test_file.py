@@ -356,6 +356,7 @@ def _table(keys):
     _table(keys_of(Server)),
     _table(ENTRY_KEYS),
 )
+@pytest.mark.slow
 def test_any_values_give_a_league_or_our_own_error(
     tmp_path_factory, top, rules, clock, server, bot
 ):

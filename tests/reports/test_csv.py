@@ -118,6 +118,7 @@ def test_a_refusal_names_the_line_and_the_cause(data, words):
         rate(data)
 
 
+@pytest.mark.slow
 def test_files_past_the_limits_are_refused(tmp_path, monkeypatch):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(imported.MAX_FILE_SIZE + 1)

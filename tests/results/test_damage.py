@@ -268,6 +268,7 @@ VALUES = st.one_of(
 
 @settings(max_examples=FUZZ, derandomize=True, deadline=None)
 @given(st.sampled_from(CELLS), VALUES, st.integers(0, 5))
+@pytest.mark.slow
 def test_any_stored_value_gives_a_result_or_our_own_error(sound, cell, value, row):
     table = cell.split()[0]
     key = "key" if table == "league" else "rowid"

@@ -202,6 +202,7 @@ def test_a_version_that_has_run_confined_is_remembered_as_that(tmp_path):
             assert [bot.sandboxed for bot in now.entrants()] == [True, False]
 
 
+@pytest.mark.slow
 def test_the_format_holds_more_versions_than_16_bits_can_count(tmp_path):
     writer(path := tmp_path / "l.db").close()
     query(

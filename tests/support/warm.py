@@ -100,11 +100,22 @@ def _warm_process():
 
 
 def _import_all():
+    import chardet
+    import pydantic
+
     import arena
+    import powergrid
+    import powergrid_bots
 
     for module in pkgutil.walk_packages(arena.__path__, "arena."):
         if not module.name.startswith(_NOT_IMPORTED):
             importlib.import_module(module.name)
+    # Each of these is slow only the first time.
+    chardet.detect(b"text")
+    pydantic.TypeAdapter(int)
+    powergrid_bots.arena_bots()
+    for board in powergrid.BOARDS:
+        powergrid.load_board(board)
     assert not {"bdb", "ray"} & sys.modules.keys()
     gc.freeze()  # A collection would copy every page that it looks at.
 

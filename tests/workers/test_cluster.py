@@ -49,18 +49,6 @@ def add_node(cluster, pythonpath):
         return cluster.add_node()
 
 
-def test_a_function_is_spread_over_the_nodes_and_its_failure_is_a_message(cluster):
-    cluster.add_node(num_cpus=2)
-    code = f"""
-from arena.workers.ray.tasks import spread
-print(spread(pow, [(2, n) for n in range(5)], None, {cluster.address!r}, lambda done: None))
-spread(divmod, [(1, 0)], None, {cluster.address!r}, print)
-"""
-    done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
-    assert done.stdout == "[1, 2, 4, 8, 16]\n"
-    assert "ArenaError: integer division or modulo by zero" in done.stderr
-
-
 def test_nodes_come_and_go(cluster, tmp_path):
     league = runs.league(tmp_path, runs.puppet(tmp_path) + "gpus = 1", games=80_000)
     assert "gpus = 1" in arena("run", league, "--ray", cluster.address, status=1).stderr
@@ -112,34 +100,72 @@ def reports(executor, backlog):
     return found
 
 
-def test_every_file_arrives_and_so_does_a_bot_that_comes_late(cluster, tmp_path, monkeypatch):
-    cluster.add_node(num_cpus=2)
-    messages, sent = Shipper._messages, []
+SPREAD = """
+from arena.workers.ray.tasks import spread
+print(spread(pow, [(2, n) for n in range(5)], None, {address!r}, lambda done: None))
+spread(divmod, [(1, 0)], None, {address!r}, print)
+"""
 
-    def noted(shipper, wanted):
-        for message in messages(shipper, wanted):
-            sent.extend(data for _, data in message)
-            yield message
 
-    monkeypatch.setattr(Shipper, "_messages", noted)
-    folder = tmp_path / "venv"  # Ray's own upload would drop this, and what .gitignore lists
-    for name in ("early", "late"):
-        write(folder / name, {"bot.py": READER, "w.txt": f"{name} weights", ".gitignore": "*.txt"})
-    bots = "bots = [{ file = 'early/bot.py' }, { file = 'late' }]"
-    text = f"seats = 2\nrules.max_rounds = 1\nclock.move = 60\n{bots}"
-    whole = keep_league(load(folder, text), folder / "league.db")
-    backlog = Backlog(league_schedule(whole, Stored(1)), lambda key: False, Absences(60))
-    with closing(Cluster(cluster.address, print, 2, tmp_path / "logs")) as executor:
-        assert executor.load(whole.without(["late"])) == {}
-        executor.start(whole.without(["late"]), 2)
-        shutil.rmtree(folder / "late")
-        assert b"late weights" not in sent
-        played = reports(executor, backlog)
-    assert not any(report.lost for report in played)
-    assert {s.fault for report in played for game in report.records for s in game.seats} == {None}
-    assert sent.count(b"late weights") == 1  # for both of the node's workers
-    for name in ("early", "late"):
-        assert f"it has {name} weights" in (tmp_path / f"logs/{name}.log").read_text()
+class TestOnOneNodeOfTwoCores:
+    """These tests leave the nodes as they are, so they share a cluster."""
+
+    @pytest.fixture(scope="class")
+    @staticmethod
+    def cluster():
+        with loopback_cluster() as cluster:
+            cluster.add_node(num_cpus=0)
+            cluster.add_node(num_cpus=2)
+            yield cluster
+
+    def test_a_function_is_spread_over_the_nodes_and_its_failure_is_a_message(self, cluster):
+        code = SPREAD.format(address=cluster.address)
+        done = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True)
+        assert done.stdout == "[1, 2, 4, 8, 16]\n"
+        assert "ArenaError: integer division or modulo by zero" in done.stderr
+
+    def test_every_file_arrives_and_so_does_a_bot_that_comes_late(
+        self, cluster, tmp_path, monkeypatch
+    ):
+        messages, sent = Shipper._messages, []
+
+        def noted(shipper, wanted):
+            for message in messages(shipper, wanted):
+                sent.extend(data for _, data in message)
+                yield message
+
+        monkeypatch.setattr(Shipper, "_messages", noted)
+        folder = tmp_path / "venv"  # Ray's own upload would drop this, and what .gitignore lists
+        for name in ("early", "late"):
+            write(
+                folder / name, {"bot.py": READER, "w.txt": f"{name} weights", ".gitignore": "*.txt"}
+            )
+        bots = "bots = [{ file = 'early/bot.py' }, { file = 'late' }]"
+        text = f"seats = 2\nrules.max_rounds = 1\nclock.move = 60\n{bots}"
+        whole = keep_league(load(folder, text), folder / "league.db")
+        backlog = Backlog(league_schedule(whole, Stored(1)), lambda key: False, Absences(60))
+        with closing(Cluster(cluster.address, print, 2, tmp_path / "logs")) as executor:
+            assert executor.load(whole.without(["late"])) == {}
+            executor.start(whole.without(["late"]), 2)
+            shutil.rmtree(folder / "late")
+            assert b"late weights" not in sent
+            played = reports(executor, backlog)
+        assert not any(report.lost for report in played)
+        assert {s.fault for report in played for game in report.records for s in game.seats} == {
+            None
+        }
+        assert sent.count(b"late weights") == 1  # for both of the node's workers
+        for name in ("early", "late"):
+            assert f"it has {name} weights" in (tmp_path / f"logs/{name}.log").read_text()
+
+    def test_a_node_goes_on_when_ray_remakes_its_working_folder(self, cluster, tmp_path):
+        with closing(Cluster(cluster.address, print, 1, tmp_path / "logs")) as executor:
+            assert executor.load(load(tmp_path, "bots = ['greedy', 'miser']")) == {}
+            [node] = executor._check.findings
+            folder = executor._check.run(node, threading.Event(), os.getcwd)
+            shutil.rmtree(folder)
+            Path(folder).mkdir()
+            assert executor._check.run(node, threading.Event(), os.getcwd) == folder
 
 
 def test_a_busy_node_is_passed_over_and_a_lost_bundle_blames_nobody(cluster, tmp_path):
@@ -163,17 +189,6 @@ def test_a_busy_node_is_passed_over_and_a_lost_bundle_blames_nobody(cluster, tmp
         [cause] = reports(executor, backlog)[-1].lost.values()
     assert "a bot's files did not reach node" in cause
     assert first.name not in cause
-
-
-def test_a_node_goes_on_when_ray_remakes_its_working_folder(cluster, tmp_path):
-    cluster.add_node()
-    with closing(Cluster(cluster.address, print, 1, tmp_path / "logs")) as executor:
-        assert executor.load(load(tmp_path, "bots = ['greedy', 'miser']")) == {}
-        [node] = executor._check.findings
-        folder = executor._check.run(node, threading.Event(), os.getcwd)
-        shutil.rmtree(folder)
-        Path(folder).mkdir()
-        assert executor._check.run(node, threading.Event(), os.getcwd) == folder
 
 
 def test_what_a_node_lacks_is_named(cluster, tmp_path):
