@@ -1,9 +1,12 @@
 """The manual's links lead somewhere, and the README's and the engine's examples work."""
 
+import ast
 import json
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 
 import pytest
@@ -13,6 +16,7 @@ from arena import play
 from arena.model.leagues import DEFAULT_ADDRESS
 from support.cli import ROOT, Command, arena, wait_until
 from support.manual import blocks, page
+from support.plugins import install_into
 from support.sandbox import needs_sandbox
 
 PAGES = [
@@ -38,14 +42,30 @@ def test_the_readme_leads_to_every_page():
     assert [name for name in PAGES[1:] if f"({name})" not in page("README.md")] == []
 
 
+BOT, SCRIPT, PLUGIN = blocks("README.md", "python")
+
+
 def test_the_readmes_bot_plays(tmp_path):
-    [code] = blocks("README.md", "python")
-    (tmp_path / "simple.py").write_text(code)
+    (tmp_path / "simple.py").write_text(BOT)
     seats = [
         play([tmp_path / "simple.py", "random", "random"], seed).seats[0] for seed in range(20)
     ]
     assert not any(seat.fault for seat in seats)
     assert sum(seat.place == 1 for seat in seats) > 10
+
+
+def test_the_readmes_script_runs_and_its_plugin_hears_of_it(tmp_path):
+    (tmp_path / "simple.py").write_text(BOT)
+    install_into(tmp_path, "mine", PLUGIN)
+    code = f"{SCRIPT}print(arena.play(['simple', 'random']).seats[0].bot)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    winner, ratings, verdict, offered = done.stdout.splitlines()
+    assert winner.startswith("greedy wins")
+    assert list(ast.literal_eval(ratings)) == ["greedy", "simple", "random"]
+    assert (verdict, offered) == ("stronger", "simple")
 
 
 def commands(block):
@@ -73,10 +93,11 @@ def test_the_readmes_contest_rates_an_upload(tmp_path):
 
 
 def test_the_readmes_commands_for_authors_work(tmp_path):
-    run, stats, duel = commands(2)
+    run, stats, review, duel = commands(2)
     arena("new", "mine", cwd=tmp_path)
     assert "mine" in arena(*run, "--workers", 1, "--games-per-bot", 4, cwd=tmp_path).stdout
     assert "mine" in arena(*stats, cwd=tmp_path).stdout
+    assert "mine" in arena(*review, cwd=tmp_path).stdout
     arena(*duel, "--workers", 1, "--max-games", 8, cwd=tmp_path, status=3)
 
 
