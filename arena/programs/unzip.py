@@ -1,6 +1,7 @@
 """Unpacking a zip or tar file that anybody may have made."""
 
 import contextlib
+import errno
 import functools
 import gzip
 import os
@@ -17,7 +18,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
 from arena.programs.collect import needs_listing
 from arena.programs.description import BOT_TOML
 from arena.programs.paths import largest, written_size
@@ -60,7 +61,8 @@ class _Member(NamedTuple):
 def unpack(archive: Path, folder: Path, limits: Limits, name: str | None = None) -> None:
     """Make `folder` and fill it with an archive's files, or raise `InputError` and leave none.
 
-    The error calls the archive `name`, and shows no other path of this machine.
+    The error calls the archive `name`, and shows no other path of this machine. A full disk is not
+    the archive's fault, so that is an `ArenaError`.
     """
     folder.mkdir(parents=True)
     try:
@@ -69,7 +71,9 @@ def unpack(archive: Path, folder: Path, limits: Limits, name: str | None = None)
                 _extract(member, folder / path)
     except Exception as error:  # zipfile and tarfile raise all sorts for a damaged archive
         shutil.rmtree(folder, ignore_errors=True)
-        raise InputError(f"{name or archive} cannot be unpacked: {_reason(error)}") from error
+        is_full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        kind = ArenaError if is_full else InputError
+        raise kind(f"{name or archive} cannot be unpacked: {_reason(error)}") from error
 
 
 def mend_programs(folder: Path) -> None:

@@ -1,3 +1,4 @@
+import errno
 import io
 import random
 import stat
@@ -9,7 +10,7 @@ import zlib
 
 import pytest
 
-from arena.errors import InputError
+from arena.errors import ArenaError, InputError
 from arena.programs import packing
 from arena.programs.parse import parse_player
 from arena.programs.store import Store
@@ -200,3 +201,15 @@ def test_a_quick_upload_compresses_all_but_what_would_hardly_shrink(tmp_path):
             assert {name: archive.read(name) for name in files} == contents
             kinds = {entry.filename: entry.compress_type for entry in archive.infolist()}
         assert [name for name in files if kinds[name] == zipfile.ZIP_STORED] == expected
+
+
+def test_a_full_disk_is_not_the_fault_of_an_upload(tmp_path, monkeypatch):
+    def fill(*arguments):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    archive = zipped(tmp_path / "a.zip", [("bot.py", BOT)])
+    monkeypatch.setattr("shutil.copyfileobj", fill)
+    with pytest.raises(ArenaError, match="No space left") as failure:
+        packing.read(archive, "a.zip", Store(tmp_path / "store"), 2**20)
+    assert not isinstance(failure.value, InputError)
+    assert not (tmp_path / "unpacked").exists()
