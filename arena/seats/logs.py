@@ -30,7 +30,10 @@ _UNFIT = re.compile(r"[^\w.-]|^[.-]|^(?=(con|prn|aux|nul|com\d|lpt\d)(\.|$))", r
 def pass_on(bot: str, output: bytes) -> None:
     """Show what a bot's own process prints, in place of keeping it."""
     with contextlib.suppress(OSError):
-        sys.stderr.buffer.write(output)
+        if hasattr(sys.stderr, "buffer"):
+            sys.stderr.buffer.write(output)
+        else:  # A notebook's takes only text.
+            sys.stderr.write(output.decode(errors="replace"))
         sys.stderr.flush()
 
 

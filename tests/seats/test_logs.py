@@ -1,5 +1,7 @@
 """A bot's log says which game each line belongs to."""
 
+import contextlib
+import io
 import json
 import os
 import re
@@ -8,7 +10,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from arena.seats.logs import LOG_BYTES, GameLog, LogFolder
+from arena.seats.logs import LOG_BYTES, GameLog, LogFolder, pass_on
 from support.cli import arena, wait_until
 from support.tables import BOTS
 
@@ -91,3 +93,9 @@ def test_a_full_folder_loses_its_oldest_logs_but_none_in_use(tmp_path, monkeypat
     for bot in "cfghi":
         folder.append(bot, b"ten bytes\n")
     assert {path.stem for path in tmp_path.iterdir()} == set("cfghi")
+
+
+def test_output_is_shown_where_standard_error_takes_only_text():
+    with contextlib.redirect_stderr(io.StringIO()) as shown:
+        pass_on("bot", "żółw\n".encode())
+    assert shown.getvalue() == "żółw\n"
