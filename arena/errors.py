@@ -1,7 +1,7 @@
 """Errors that are shown to the user as a message, never as a traceback."""
 
 import difflib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from powergrid.textfile import identifier
 
@@ -36,7 +36,9 @@ def suggestion(
         return f"Did you mean {spell(names[close[0]])}?"
     if otherwise is not None:
         return otherwise
-    listed = list(names.values())
-    if len(listed) > 16:
-        listed[16:] = ["..."]
-    return f"Use one of: {', '.join(listed)}" if listed else "There are none"
+    return f"Use one of: {some_of(list(names.values()), 16)}" if names else "There are none"
+
+
+def some_of(items: Sequence[object], most: int) -> str:
+    """The first few, as "a, b, ..."."""
+    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")

@@ -111,15 +111,12 @@ def preflight(
 ) -> Fault | None:
     """Have a bot get ready for a game that is never played. Returns what stopped it."""
     areas = board.zones(seats)[0]
+    seating = Seating(board, rules, seats, attempt % seats, attempt, clocks, areas, preflight=True)
     with contextlib.closing(seat):
         try:
-            seat.start(
-                Seating(
-                    board, rules, seats, attempt % seats, attempt, clocks, areas, preflight=True
-                )
-            )
-        except Faulted as fault:
-            return Fault(fault.kind, fault.message, missed_file=fault.missed_file)
+            seat.start(seating)
+        except Faulted as error:
+            return error.to_fault()
     return None
 
 
@@ -210,9 +207,7 @@ class Referee:
                 if player.seat:
                     player.seat.start(self._seating(index))
             except Faulted as error:
-                self._replace(
-                    index, Fault(error.kind, error.message, missed_file=error.missed_file), error
-                )
+                self._replace(index, error.to_fault(), error)
 
     def step(self) -> bool:
         """Play one move. False if the game is over, or if the next choice is the caller's."""
@@ -367,9 +362,7 @@ class Referee:
             player.bank = max(0.0, player.bank - overrun)
 
     def _fault_now(self, error: Faulted) -> Fault:
-        state = self.state
-        when = len(self.history), state.round, str(state.phase)
-        return Fault(error.kind, error.message, *when, missed_file=error.missed_file)
+        return error.to_fault(len(self.history), self.state.round, str(self.state.phase))
 
     def _take_over(self, seat: int, error: Faulted) -> tuple[Move, float]:
         """Make the move that a bot failed to. The time that it took stays on the record."""

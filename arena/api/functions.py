@@ -13,9 +13,10 @@ from typing import Any
 from arena.api import inputs
 from arena.api.inputs import LeagueSource, Text, open_league
 from arena.api.jobs import Command, DuelJob, RunJob, TuneJob, VersusJob, chosen_ranges
-from arena.errors import ArenaError, InputError
+from arena.errors import ArenaError, InputError, some_of
 from arena.league.play import Options
 from arena.model.bots import BotSpec, Failed, GameSpec, Installed, token_names
+from arena.model.keys import seconds
 from arena.model.leagues import MAX_GAMES, Endpoint, League, endpoint
 from arena.model.positions import playable
 from arena.programs.parse import Player, parse_player
@@ -38,8 +39,6 @@ DUEL_GAMES, TUNING_GAMES, VERSUS_GAMES = 10_000, 4000, 400  # the defaults
 
 
 def _move_time(value: object) -> float:
-    from arena.model.keys import seconds
-
     if not (time := seconds(value)):
         raise ValueError('no bot can move in no time. Write one such as "20ms", or "off"')
     return time
@@ -366,8 +365,8 @@ def _say_changed(unplayed: Sequence[BotSpec | Failed], standings: Standings) -> 
     """Point out the bots whose ratings are those of code that the league no longer has."""
     names_now = {bot.shown or bot.name for bot in unplayed if isinstance(bot, BotSpec)}
     if changed := [row.name for row in standings.bots if row.name in names_now]:
-        names = ", ".join(changed[:10]) + (", ..." if len(changed) > 10 else "")
-        said = f"{names} {'have' if len(changed) > 1 else 'has'} changed since these games."
+        have = "have" if len(changed) > 1 else "has"
+        said = f"{some_of(changed, 10)} {have} changed since these games."
         print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)
 
 

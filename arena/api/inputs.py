@@ -16,6 +16,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from arena.errors import ArenaError, InputError, suggestion
 from arena.model.bots import BotSpec
+from arena.model.keys import read_keys
 from arena.model.leagues import League, endpoint
 from arena.programs import paths
 from arena.programs.parse import Earlier, parse_bot, parse_bots
@@ -197,7 +198,6 @@ def _restore_variables(found: Mapping[str, str], *, everything: bool) -> None:
 def judge_uploads(source: LeagueSource) -> None:
     """Have every upload judged that still waits in a contest which this league is the final of."""
     from arena.league.marking import contests_named  # This is slow to import.
-    from arena.model.keys import read_keys
 
     contests = {}
     with suppress(InputError):  # Reading the league will say what is wrong.

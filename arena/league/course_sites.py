@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from arena.errors import InputError
+from arena.errors import InputError, some_of
 from arena.league.hand_ins import REPORTS, HandIn, Paths, Team, fitted
 from arena.model.bots import name_key
 from arena.model.receipts import Attempt
@@ -192,8 +192,7 @@ def _hand_in(items: list[_Item]) -> HandIn[Paths]:
     sent = [name for item in own if not item.is_text for name in _sent(item)]
     # A report that comes later must not displace a bot.
     has_code = not all(name.lower().endswith((*REPORTS, ".txt")) for name in sent)
-    names = ", ".join(sent[:_MAX_NAMED]) + (", ..." if sent[_MAX_NAMED:] else "")
-    last = own[-1]
+    names, last = some_of(sent, _MAX_NAMED), own[-1]
     attempt = Attempt(names or last.path.name, last.time, last.late, "" if has_code else "no code")
     return HandIn(attempt, files, last.time or last.number)
 

@@ -25,6 +25,7 @@ from arena.model.keys import (
     flag,
     key,
     keys_of,
+    respelt,
     text,
     word,
 )
@@ -34,7 +35,6 @@ from arena.programs.description import BotConfig
 from arena.programs.importing import split_class
 from arena.programs.resolve import Terms, class_note, is_archive, read_bot
 from powergrid import Rules
-from powergrid.textfile import identifier
 
 _MAX_BOARDS = 16
 
@@ -290,7 +290,7 @@ class _Entry:
                 claim(config.name)
 
     def _check(self, table: dict[str, Any], *, sandbox: bool) -> None:
-        written = {identifier(key): value for key, value in table.items()}
+        written = respelt(table)
         if isinstance(written.get("name"), str):
             self._where += f" ({written['name'][:64]!r})"
         prefix = f"{self._where}, "

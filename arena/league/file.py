@@ -12,13 +12,12 @@ from arena.errors import InputError, suggestion
 from arena.league.entries import ClockConfig, Entries, LeagueConfig, unknown_key
 from arena.league.finalists import Contest
 from arena.model.bots import BotSpec, Clocks, name_key
-from arena.model.keys import Problems, read_keys
+from arena.model.keys import Problems, read_keys, respelt
 from arena.model.leagues import League, Server
 from arena.narration import endless, unknown_colours
 from arena.programs import paths, plugins
 from arena.programs.bundles import MAX_BYTES
 from powergrid import Board, Rules
-from powergrid.textfile import identifier
 
 _FLAGS = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 
@@ -38,7 +37,7 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
     config = problems.read(LeagueConfig, table)
     of_bots = Problems(unknown_key)  # They are listed last, though a final's terms depend on them.
     entries = Entries(config, folder, of_bots)
-    written = set(map(identifier, table))
+    written = respelt(table)
     contest = entries.contests[0].settings if entries.contests else None
     if contest and "seats" not in written:
         config = replace(config, seats=contest.seats)
@@ -164,7 +163,7 @@ def _unquoted(value: Any) -> Any:
 
 
 def _clocks(table: Mapping[str, Any], usual: Clocks, problems: Problems) -> Clocks:
-    own, written = problems.read(ClockConfig, table, "clock."), set(map(identifier, table))
+    own, written = problems.read(ClockConfig, table, "clock."), respelt(table)
     if math.isinf(usual.bank) and math.isfinite(own.move) and "move" in written:
         usual = replace(usual, bank=Clocks.bank)  # An endless bank would undo the limit.
     clock = replace(usual, **{key: value for key, value in vars(own).items() if key in written})

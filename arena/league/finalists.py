@@ -9,7 +9,7 @@ from typing import NamedTuple
 from arena.errors import ArenaError, InputError
 from arena.league.hand_ins import HandIn, Team
 from arena.model.bots import BotSpec, Failed, name_key
-from arena.model.keys import deadline, read_keys
+from arena.model.keys import deadline, read_keys, respelt
 from arena.model.receipts import Attempt, Receipt
 from arena.programs import paths
 from arena.programs.store import Store
@@ -19,7 +19,6 @@ from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.results.rows import Entrant, Settings, written_time
 from arena.results.tokens import Tokens
-from powergrid.textfile import identifier
 
 
 class Contest(NamedTuple):
@@ -59,16 +58,12 @@ def read_contest(text: str, folder: Path) -> Contest:
 
 def _closes(league: Path) -> float:
     """The deadline as the file has it now, which a server that was not restarted did not know."""
-    if not paths.is_file(league):
-        return math.inf
-    server = {identifier(key): value for key, value in read_keys(league).items()}.get("server")
-    for key, value in server.items() if isinstance(server, dict) else ():
-        if identifier(key) == "closes":
-            try:
-                return deadline(value).timestamp()
-            except ValueError as error:
-                raise InputError(f"{league}: server.closes: {error}") from error
-    return math.inf
+    server = respelt(read_keys(league)).get("server") if paths.is_file(league) else None
+    closes = respelt(server).get("closes") if isinstance(server, dict) else None
+    try:
+        return math.inf if closes is None else deadline(closes).timestamp()
+    except ValueError as error:
+        raise InputError(f"{league}: server.closes: {error}") from error
 
 
 class _Teams:
@@ -89,14 +84,12 @@ class _Teams:
         for arrival in arrivals(results):
             self._states[arrival.owner].add(arrival.state)
         self.owners = {*self._members, *self._entered, *self._states}
-        states = (self._states[owner] for owner in self.owners)
-        self.has_uploads = any(each & {"accepted", "waiting"} for each in states)
+        self.has_uploads = any(each & {"accepted", "waiting"} for each in self._states.values())
 
     def bot(self, owner: str) -> BotSpec | Failed:
         today = self._in_force.owners.now(owner)
-        upload, receipt = Team(
-            owner, self._hand_ins(owner), self._members.get(owner, ())
-        ).counting()
+        team = Team(owner, self._hand_ins(owner), self._members.get(owner, ()))
+        upload, receipt = team.counting()
         who = BotSpec(owner, owner=owner, shown=None if today == owner else today, receipt=receipt)
         if upload is None or owner in self._in_force.banned:
             status, detail = self._status(owner, receipt)

@@ -10,14 +10,13 @@ from arena.errors import ArenaError, InputError
 from arena.league.entries import EntryConfig, unknown_key
 from arena.league.file import load_league, read_league
 from arena.model.bots import BotSpec, Failed, Files, free_name, name_key
-from arena.model.keys import Problems, read_keys
+from arena.model.keys import Problems, read_keys, respelt
 from arena.programs import paths
 from arena.programs.store import Store, unpack
 from arena.results.finals import without_banned
 from arena.results.reader import Results
 from arena.results.rows import Entrant
 from arena.results.versions import as_stored
-from powergrid.textfile import identifier
 
 _UNFIT = re.compile(r'[/\\:*?"<>|]|^\.|[. ]$')  # in a folder's name, on some system
 _MAX_FOLDER_NAME = 60  # characters, of up to four bytes each
@@ -36,11 +35,10 @@ def finals_of(contest: Path) -> Iterator[Path]:
 def contests_named(league: Mapping[str, Any], folder: Path) -> dict[Path, bool]:
     """The results that a league's `entrants` name, each with whether its bots are confined."""
     found: dict[Path, bool] = {}
-    entries = {identifier(key): value for key, value in league.items()}.get("bots")
+    entries = respelt(league).get("bots")
     for entry in entries if isinstance(entries, list) else []:
         if isinstance(entry, dict):
-            known = {identifier(key): value for key, value in entry.items()}
-            config = Problems(unknown_key).check(EntryConfig, known, "")
+            config = Problems(unknown_key).check(EntryConfig, respelt(entry), "")
             if config.entrants:
                 path = paths.results_file(paths.locate(config.entrants, folder)).resolve()
                 found[path] = found.get(path, False) or config.sandbox is not False

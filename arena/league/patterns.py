@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from arena.errors import InputError
+from arena.errors import InputError, some_of
 from arena.league.course_sites import Downloads
 from arena.league.hand_ins import OTHER_ARCHIVES, HandIn, Paths, Team, fitted, unreadable
 from arena.model.bots import Failed, name_key
@@ -38,6 +38,7 @@ class Pattern:
         parts = self._parts = paths.typed_path(self._written).parts or (".",)
         last = len(parts) - 1
         self._level = next((n for n, part in enumerate(parts) if WILDCARD.search(part)), last)
+        self._wild_folders = [n for n, part in enumerate(parts[:-1]) if WILDCARD.search(part)]
         self._top = paths.tidy(folder.joinpath(*parts[: self._level]))
         self._downloads = Downloads()
         if self._written.endswith(("/", "\\")):
@@ -108,16 +109,19 @@ class Pattern:
         If that gives two bots one name, all are named after their teams, as the other forms are.
         """
         if self._form == ".py file":
-            parts = self._parts
-            names = [resolve.name_of(path) for path in found]
-            if wild := [place for place, part in enumerate(parts[:-1]) if WILDCARD.search(part)]:
-                names = [path.parents[len(parts) - wild[-1] - 2].name for path in found]
-            names = list(map(fitted, names))
+            if self._wild_folders:
+                names = [fitted(self._home(path).name) for path in found]
+            else:
+                names = [fitted(resolve.name_of(path)) for path in found]
             if len(set(map(name_key, names))) == len(names):
                 return names
-            if not WILDCARD.search(parts[-1]):
+            if not WILDCARD.search(self._parts[-1]):
                 found = [path.parent for path in found]
         return team_names([(*self._varying(path)[:-1], _stem(path)) for path in found])
+
+    def _home(self, file: Path) -> Path:
+        """The last folder above a match that a wildcard has matched."""
+        return file.parents[len(self._parts) - self._wild_folders[-1] - 2]
 
     def _neighbours(self) -> list[Path]:
         """What is where the teams' hand-ins are, whatever its form."""
@@ -133,10 +137,9 @@ class Pattern:
         """A row for each team that the pattern would pass over in silence."""
         parts, why = self._parts, {}
         if self._form == ".py file":
-            wild = [place for place, part in enumerate(parts[:-1]) if WILDCARD.search(part)]
-            if wild and "**" not in parts:
-                homes = {path.parents[len(parts) - wild[-1] - 2] for path in found}
-                for path in matches(parts[: wild[-1] + 1], self._folder, MAX_FILES):
+            if self._wild_folders and "**" not in parts:
+                homes = set(map(self._home, found))
+                for path in matches(parts[: self._wild_folders[-1] + 1], self._folder, MAX_FILES):
                     if path.is_dir() and path not in homes and not self._site_item(path):
                         why[path] = self._no_match(path)
         else:
@@ -166,9 +169,7 @@ class Pattern:
         """For a folder with no match. Its file may have another name, or lie deeper."""
         near = (path for depth in ("*.py", "*/*.py") for path in sorted(folder.glob(depth)))
         others = [path.relative_to(folder).as_posix() for path in near]
-        if len(others) > 3:
-            others[3:] = ["..."]
-        has = f" It has {', '.join(others)}" if others else ""
+        has = f" It has {some_of(others, 3)}" if others else ""
         return f"nothing in its folder matches {self._text}.{has}"
 
 

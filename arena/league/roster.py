@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from arena.errors import InputError, suggestion
+from arena.errors import InputError, some_of, suggestion
 from arena.model.bots import clean_name, name_key
 from arena.reports.spreadsheets import Table, headings, read_table
 from arena.results.tokens import MAX_OWNERS
@@ -171,7 +171,5 @@ def _plain_list(table: Table) -> Iterator[Row]:
 
 
 def _lines_named(numbers: list[int]) -> str:
-    listed = ", ".join(map(str, numbers[:20]))
-    if len(numbers) > 20:
-        listed += ", ..."
+    listed = some_of(numbers, 20)
     return f"{len(numbers):,} lines ({listed})" if numbers[1:] else f"line {listed}"

@@ -231,6 +231,10 @@ class Faulted(Exception):
         self.missed_file = missed_file
         super().__init__(self.message)
 
+    def to_fault(self, move: int = 0, round: int = 1, phase: str = "") -> Fault:
+        """What is recorded of it. By default it came before the first move."""
+        return Fault(self.kind, self.message, move, round, phase, self.missed_file)
+
 
 class Voided(ArenaError):
     """The game failed for a reason of ours. Nobody is blamed, and it can be played again."""

@@ -171,6 +171,11 @@ def read_keys(path: Path, limit: int = _MAX_FILE_SIZE) -> dict[str, Any]:
         raise InputError(str(error)) from error
 
 
+def respelt(table: Mapping[str, Any]) -> dict[str, Any]:
+    """A table with each key in its usual spelling."""
+    return {identifier(key): value for key, value in table.items()}
+
+
 def _near_key(key: str, keys: Collection[str]) -> str:
     return f"there is no such key. {suggestion(key, keys)}"
 

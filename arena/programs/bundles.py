@@ -16,14 +16,7 @@ from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NamedTuple
 
 from arena.errors import InputError
-from arena.model.bots import (
-    BotSpec,
-    Bundle,
-    Entry,
-    Files,
-    Installed,
-    Program,
-)
+from arena.model.bots import BotSpec, Bundle, Entry, Files, Installed, Program
 from arena.programs import plugins
 from arena.programs.collect import CODE, Collector
 from arena.programs.paths import largest, written_size

@@ -13,9 +13,8 @@ from typing import Annotated, Any, Literal, TypeGuard
 
 from arena.errors import InputError, suggestion
 from arena.model.bots import Range
-from arena.model.keys import Problems, Text, Texts, Via, key, read_keys, word
+from arena.model.keys import Problems, Text, Texts, Via, key, read_keys, respelt, word
 from arena.programs import paths
-from powergrid.textfile import identifier
 
 BOT_TOML = "bot.toml"
 MAX_RANGES = 500
@@ -153,7 +152,7 @@ def _number(text: str) -> float:
 
 
 def _range(written: dict[str, Any]) -> Range:
-    keys = {identifier(key): value for key, value in written.items()}
+    keys = respelt(written)
     if unknown := [key for key in keys if key not in _KEYS]:
         hint = suggestion(unknown[0], _KEYS, f"It takes {', '.join(_KEYS)}")
         raise ValueError(f"there is no key {unknown[0][:80]!r}. {hint}")

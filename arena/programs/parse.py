@@ -58,7 +58,7 @@ def parse_bot(
             if kind not in _TAKE_OPTIONS:
                 raise
             if not (found := _EARLIER.fullmatch(bare)):
-                raise _with_league_hint(error, text, league) from error
+                raise InputError(_with_league_hint(error, text, league)) from error
             if not earlier:
                 fix = "is an earlier version of a league's bot. Add --league FILE"
                 raise InputError(f"{text} {fix}") from error
@@ -196,13 +196,13 @@ def _described(kind: str, text: str, options: Mapping[str, Any]) -> BotConfig:
     return BotConfig(**keys, options=dict(options))
 
 
-def _with_league_hint(error: InputError, text: str, league: League | None) -> InputError:
+def _with_league_hint(error: InputError, text: str, league: League | None) -> str:
     if league and league.bots and re.fullmatch(r"[^.:/\\]+", text):
         names = ", ".join(listed.name for listed in league.bots[:20])
-        return InputError(f"{error} The league's bots are {names}.")
+        return f"{error} The league's bots are {names}."
     if _kind_of(text)[0] == "plugin" and not (league and league.path) and _in_league_here(text):
-        return InputError(f"{text} is a bot of {_LEAGUE}. Add --league {_LEAGUE}")
-    return InputError(str(error))
+        return f"{text} is a bot of {_LEAGUE}. Add --league {_LEAGUE}"
+    return str(error)
 
 
 def _in_league_here(name: str) -> bool:

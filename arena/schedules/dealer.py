@@ -8,6 +8,7 @@ import hashlib
 import hmac
 import itertools
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from arena.model.bots import BotSpec, GameSpec
@@ -103,8 +104,10 @@ class Dealer:
 
         Its version goes in too, or its author could learn the decks from an earlier one's replays.
         """
-        if not (self._guessable and any(bot.sandbox for bot in bots)):
-            return self._seed
+        hidden = self._guessable and any(bot.sandbox for bot in bots)
+        return self._hidden_seed(bots) if hidden else self._seed
+
+    def _hidden_seed(self, bots: Iterable[BotSpec]) -> bytes:
         confined = sorted({_word(bot.name, bot.version) for bot in bots if bot.sandbox})
         return hmac.digest(self._secret, b"".join([self._seed, b":", *confined]), "sha256")
 
@@ -154,10 +157,8 @@ class GauntletDealer(Dealer):
 
     def _source(self, circle: list[BotSpec]) -> bytes:
         """As `_seed_for`, but the same for trusted and confined teams."""
-        if not (self._guessable and (self._any_confined or any(bot.sandbox for bot in circle))):
-            return self._seed
-        confined = sorted({_word(bot.name, bot.version) for bot in circle[1:] if bot.sandbox})
-        return hmac.digest(self._secret, b"".join([self._seed, b":", *confined]), "sha256")
+        hidden = self._guessable and (self._any_confined or any(bot.sandbox for bot in circle))
+        return self._hidden_seed(circle[1:]) if hidden else self._seed
 
 
 def _word(*parts: str) -> bytes:

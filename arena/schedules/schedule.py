@@ -94,9 +94,8 @@ class Schedule(ABC):
 
 def check_size(league: League, games: int) -> None:
     if games > MAX_GAMES:
-        cause = (
-            f"games_per_bot = {league.games_per_bot}" if league.games_per_bot else "this schedule"
-        )
+        wanted = league.games_per_bot
+        cause = f"games_per_bot = {wanted}" if wanted else "this schedule"
         raise InputError(
             f"{cause} makes {games:,} games, and a league may have {MAX_GAMES:,}. Ask for fewer"
         )

@@ -223,7 +223,7 @@ def board_message(board: Board) -> game_pb2.Board:
         ],
         setups=[_setup_message(board, seats) for seats in board.limits],
         max_cities=board.max_cities,
-        **_fields(board, *_SAME_NAME),
+        **{name: getattr(board, name) for name in _SAME_NAME},
     )
 
 
@@ -244,10 +244,6 @@ def _board_from_bytes(data: bytes) -> Board:
         board, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
     )
     return Board.from_dict(written)
-
-
-def _fields(source: object, *names: str) -> dict[str, Any]:
-    return {name: getattr(source, name) for name in names}
 
 
 @lru_cache(maxsize=4096)

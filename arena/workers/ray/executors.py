@@ -16,18 +16,9 @@ from arena.model.bots import GameSpec
 from arena.model.games import Fault
 from arena.model.leagues import League
 from arena.seats.logs import LogFolder
-from arena.workers.executor import (
-    REPORT_EVERY,
-    Executor,
-    Games,
-    Inline,
-    Report,
-    T,
-    cores,
-    needs,
-)
+from arena.workers.executor import REPORT_EVERY, Executor, Games, Inline, Report, T, cores, needs
 from arena.workers.head_start import HeadStart
-from arena.workers.ray import start, sweeper
+from arena.workers.ray import start
 from arena.workers.ray.actors import NODES_EVERY
 from arena.workers.ray.private import ThisMachine
 from arena.workers.ray.shipping import Shipper, play_trial
@@ -115,16 +106,12 @@ class Cluster(Executor):
         return self._actors.ready if self._actors else 0
 
     def load(self, league: League) -> dict[str, Fault]:
-        folder = Path(self._cleanup.enter_context(sweeper.swept_folder()))
         self._shipper = Shipper(league.bots)
         if start.is_in_a_jobs_folder(self._logs):
             self._notice(
                 "Warning: Ray deletes a job's folder. Use --results to store games elsewhere."
             )
-        # Ray makes one working folder on each node for each content, so this run gets its own.
-        (upload := folder / "upload").mkdir()
-        (upload / "run").write_text(secrets.token_hex())
-        self._cleanup.enter_context(start.existing_ray(self._address, upload))
+        self._cleanup.enter_context(start.existing_ray(self._address))
         from arena.workers.ray.nodes import NodeCheck, check_room
 
         check_room(league, "any node of the cluster")

@@ -237,7 +237,7 @@ class ActorPool:
 
         The first `resting` workers, which are the largest, get no more games.
         """
-        ready = sum(worker.ready for worker in self._actors)
+        ready = self.ready
         for number, worker in enumerate(self._actors):
             if worker.reply is None:
                 wanted = worker.batch.wanted(games.remaining, ready) if number >= resting else 0

@@ -79,13 +79,16 @@ def not_started(cause: str) -> str:
 
 
 @contextmanager
-def existing_ray(address: str, working_dir: Path) -> Iterator[None]:
-    """Connect to the user's cluster, with their token and addresses, and upload `working_dir`."""
+def existing_ray(address: str) -> Iterator[None]:
+    """Connect to the user's cluster, with their token and addresses."""
     if address == "auto":
         address = os.environ.get("RAY_ADDRESS") or address
     if address != "auto":
         _check_address(address)
-    with _alone(), _environment(_ANY_RAY):
+    with sweeper.swept_folder() as folder, _alone(), _environment(_ANY_RAY):
+        # Ray makes one working folder on each node for each content, so this run gets its own.
+        (working_dir := Path(folder, "upload")).mkdir()
+        (working_dir / "run").write_text(secrets.token_hex())
         ray = _import_ray()
         failure = functools.partial(_not_joined, address)
         with _connected(ray, failure, address=address, runtime_env=_runtime_env(working_dir)):

@@ -2,9 +2,7 @@
 
 import importlib.util
 import pickle
-import secrets
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any, TypeVar
 
 from arena.errors import ArenaError
@@ -36,16 +34,13 @@ def spread(
             results.append(function(*arguments))
             on_done(len(results))
         return results
-    from arena.workers.ray import start, sweeper
+    from arena.workers.ray import start
 
     if cluster is None:
         with start.own_ray(local):
             return _on_ray(function, calls, local, on_done)
-    with sweeper.swept_folder() as folder:
-        (upload := Path(folder, "upload")).mkdir()
-        (upload / "run").write_text(secrets.token_hex())
-        with start.existing_ray(cluster, upload):
-            return _on_ray(function, calls, workers or len(calls), on_done)
+    with start.existing_ray(cluster):
+        return _on_ray(function, calls, workers or len(calls), on_done)
 
 
 def _on_ray(
