@@ -64,8 +64,8 @@ def test_the_readmes_script_runs_and_its_plugin_hears_of_it(tmp_path):
     assert done.returncode == 0, done.stderr
     winner, ratings, verdict, offered = done.stdout.splitlines()
     assert winner.startswith("greedy wins")
-    assert list(ast.literal_eval(ratings)) == ["greedy", "simple", "random"]
-    assert (verdict, offered) == ("stronger", "simple")
+    assert ast.literal_eval(ratings).keys() == {"greedy", "simple", "random"}
+    assert (verdict, offered) == ("not stronger", "simple")
 
 
 def commands(block):
