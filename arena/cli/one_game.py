@@ -70,7 +70,7 @@ def play_command(args: argparse.Namespace) -> None:
 
         later = (replace(game, seed=secrets.randbelow(10**6)) for _ in itertools.count())
         with listen(args.web) as listener:
-            play_in_browser(itertools.chain([game], later), listener, quiet=args.quiet)
+            play_in_browser(itertools.chain([game], later), opening, listener, quiet=args.quiet)
         return
     try:
         show_result(play_in_terminal(game, opening, quiet=args.quiet))
@@ -83,8 +83,6 @@ def _opening(args: argparse.Namespace, seed: int) -> State | None:
         return None
     if args.board is not None:
         raise InputError("the position of --from has its own board, so leave out --board")
-    if args.web is not False:
-        raise InputError("--from plays in the terminal, so leave out --web")
     return read_position(args.position, seed)
 
 

@@ -152,6 +152,16 @@ class SeenRecord(Record):
         return self.state(0)
 
 
+@dataclass(frozen=True, kw_only=True)
+class ContinuedRecord(Record):
+    """A game that was played on from a position, which its seed does not give. It is not stored."""
+
+    start: State = field(repr=False)
+
+    def opening(self) -> State:
+        return self.start.copy()
+
+
 def steps(record: Record, opening: State) -> Iterator[tuple[State, Turn, State]]:
     """Each move between the positions before and after it. The latter is the next one's former."""
     before, seen = opening, record if isinstance(record, SeenRecord) else None

@@ -13,11 +13,12 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from arena.errors import ArenaError
+from arena.hints import ADVISER, hint
 from arena.model.bots import GameSpec, token_names
 from arena.model.games import Record, is_ours
 from arena.narration import listed, seat_names
-from arena.programs import driver, plugins
-from arena.referee import STAND_IN, BotFailed, Observer, Referee, preflight
+from arena.programs import driver
+from arena.referee import BotFailed, Observer, Referee, preflight
 from arena.seats.logs import pass_on
 from arena.seats.pool import Pool
 from arena.terminal.commentary import Commentary, show_setting
@@ -55,7 +56,7 @@ Type a move as it is listed. You may leave out its first word, or a city's end:
 
   show   the position and your moves again
   map    every city: its cost to you, who is there, and its connections
-  hint   what {STAND_IN} would do
+  hint   what {ADVISER} would do
   quit   leave the game"""
 
 
@@ -168,8 +169,7 @@ class _Prompt:
             case "map":
                 show(map_lines(view, self._names, self._console.width))
             case "hint":
-                advice = plugins.built_in()[STAND_IN]().act(view)
-                self._console.print(f"{STAND_IN} would play: {advice}")
+                self._console.print(plain(hint(view).words))
             case "quit" | "exit":
                 raise Quit
             case _:

@@ -9,9 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from arena.narration import cities, city_name, listed, narrate, plants_named, powered_by, tokens
-from arena.programs import plugins
-from arena.referee import STAND_IN
+from arena.narration import cities, city_name, listed, plants_named, powered_by, tokens
 from powergrid import (
     FUELS,
     Bid,
@@ -92,12 +90,6 @@ def choices(state: State) -> Choice:
         Phase.BUILDING: _building,
         Phase.BUREAUCRACY: _running,
     }[state.phase](state)
-
-
-def hint(state: State) -> Choice:
-    move = plugins.built_in()[STAND_IN]().act(state.view())
-    action = narrate(state, move, _after(state, move), [STAND_IN] * state.seats).action
-    return {"move": str(move), "words": f"Hint: in your place, {action}"}
 
 
 def reason(state: State, move: Move, error: IllegalMove) -> str:

@@ -22,16 +22,18 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from arena.errors import ArenaError
+from arena.hints import hint
 from arena.model.bots import GameSpec
-from arena.model.games import Fault, Record
+from arena.model.games import ContinuedRecord, Fault, Record
 from arena.narration import seat_names
 from arena.referee import Referee, is_forced
 from arena.terminal.commentary import Commentary, show_result
 from arena.terminal.exhibition import started
-from arena.web.choices import Draft, choices, hint, reason
+from arena.web.choices import Draft, choices, reason
 from arena.web.export import viewer_page
 from arena.web.game_data import Access, MoveLog, TooLong, ending, replay, setting, shown_fault
 from arena.web.responses import UNFRAMED, asset, check_same_origin, number
+from arena.web.reviews import Reviewer
 from arena.web.serving import http_server, url
 from powergrid import IllegalMove, InvalidMove, Move, Pass, State, View, parse_move
 
@@ -40,6 +42,7 @@ _PACES = {"slow": 1.8, "normal": 0.9, "fast": 0.3, "instant": 0.0}  # seconds be
 _LONG_POLL = 10.0  # seconds
 _WAKE_INTERVAL = 0.5  # Ctrl-C does not end a wait on Windows.
 _MAX_BODY = 1000  # bytes
+_MOST_PAID = 20  # cities
 
 _Endpoint = Callable[[Request], Awaitable[Response]]
 
@@ -70,12 +73,12 @@ class Session:
         self._pace = "normal"
         self._visited = self._closed = False
         self._draft: Draft | None = None
-        self._record: Record | None = None
+        self._records: dict[int, Record] = {}  # the games that are over, by their numbers
 
     def begin(
         self, opening: View, names: Sequence[str], humans: Sequence[int], access: Sequence[Access]
     ) -> None:
-        drawn = setting(opening)
+        drawn = setting(opening) | {"income": list(map(opening.income, range(_MOST_PAID + 1)))}
         with self._changed:
             self._number += 1
             self._id = secrets.token_hex(8)  # A tab may be left open from an earlier command.
@@ -83,7 +86,7 @@ class Session:
             self._names, self._position, self._access = names, opening, access
             self._log, self._shown = MoveLog(opening, names), 0
             self._seats: list[dict[str, Any]] = [{"name": name} for name in names]
-            self._verdict, self._record, self._again = "", None, False
+            self._verdict, self._again = "", False
             self._confirmed: list[Move] = []
             self._share = 1.0  # of the pace, for the pause after the last move
             self._publish()
@@ -123,7 +126,8 @@ class Session:
         """Show the result, and wait until another game is asked for."""
         with self._changed:
             result = ending(record, [p.city_count for p in self._position.players], self._access)
-            self._record, self._seats, self._verdict = record, result["seats"], result["verdict"]
+            self._seats, self._verdict = result["seats"], result["verdict"]
+            self._records[self._number] = record
             self._publish()
             self._wait(lambda: self._again)
 
@@ -181,8 +185,11 @@ class Session:
             self._publish()
 
     def hint(self, game: str, turn: int) -> dict[str, Any]:
+        """The search holds no lock, so the game goes on answering meanwhile."""
         with self._changed:
-            return hint(self._current_draft(game, turn).state)
+            view, version = self._current_draft(game, turn).state.view(), self._version
+        move, words = hint(view)
+        return {"move": str(move), "words": f"Hint: {words}", "version": version}
 
     def set_pace(self, pace: str) -> None:
         if pace not in _PACES:
@@ -194,17 +201,22 @@ class Session:
 
     def play_again(self, game: str) -> None:
         with self._changed:
-            if game != self._id or not self._record:
+            if game != self._id or self._number not in self._records:
                 raise Refused("A game is under way.")
             self._again = True
             self._changed.notify_all()
 
-    def replay(self) -> dict[str, Any]:
+    def record(self, game: int) -> Record:
         with self._changed:
-            record, number = self._record, self._number
-        if not record:
-            raise Refused("A game has a replay once it is over.")
-        return replay(record, number, self._access)
+            if game not in self._records:
+                raise Refused("A game has a replay once it is over.")
+            return self._records[game]
+
+    def replay(self, game: int) -> dict[str, Any]:
+        """Its `own` seats are the people's, or all of them if the bots played alone."""
+        record = self.record(game)
+        own = self._setting["humans"] or list(range(len(record.seats)))
+        return replay(record, game, self._access) | {"own": own}
 
     def _current_draft(self, game: str, turn: int) -> Draft:
         if not self._draft or (game, turn) != (self._id, self._shown):
@@ -229,7 +241,7 @@ class Session:
             self._changed.wait(_WAKE_INTERVAL)
 
 
-def _create_app(session: Session) -> Starlette:
+def _create_app(session: Session, reviewer: Reviewer) -> Starlette:
     async def page(request: Request) -> Response:
         return asset(request.path_params.get("name", "play/play.html"), UNFRAMED)
 
@@ -245,7 +257,17 @@ def _create_app(session: Session) -> Starlette:
         return JSONResponse(body, headers=UNFRAMED)
 
     async def replay(request: Request) -> Response:
-        game = await run_in_threadpool(session.replay)
+        check_same_origin(request)
+        game = await run_in_threadpool(session.replay, _game_number(request))
+        return JSONResponse(game, headers=UNFRAMED)
+
+    async def review(request: Request) -> Response:
+        check_same_origin(request)
+        record, seat = session.record(_game_number(request)), number(request.query_params, "seat")
+        return JSONResponse(reviewer.answer(record, seat or 0), headers=UNFRAMED)
+
+    async def saved_replay(request: Request) -> Response:
+        game = await run_in_threadpool(session.replay, _game_number(request))
         saved = {"Content-Disposition": f'attachment; filename="game-{game["id"]}.html"'}
         return HTMLResponse(viewer_page(game), headers=UNFRAMED | saved)
 
@@ -255,7 +277,9 @@ def _create_app(session: Session) -> Starlette:
             Route("/static/{name:path}", _checked(page)),
             Route("/data/play", _checked(news)),
             Route("/data/play/{action}", _checked(act), methods=["POST"]),
-            Route("/replay.html", _checked(replay)),
+            Route("/data/replay", _checked(replay)),
+            Route("/data/review", _checked(review)),
+            Route("/replay.html", _checked(saved_replay)),
         ]
     )
 
@@ -294,6 +318,10 @@ def _host(request: Request) -> str:
 def _known(request: Request) -> Known:
     query = request.query_params
     return Known(query.get("game", ""), number(query, "moves") or 0, number(query, "version") or 0)
+
+
+def _game_number(request: Request) -> int:
+    return number(request.query_params, "game") or 1
 
 
 async def _fields(request: Request) -> dict[str, Any]:
@@ -335,21 +363,28 @@ def _act(session: Session, action: str, known: Known, fields: dict[str, Any]) ->
     return session.news(known) | more
 
 
-def play_in_browser(games: Iterable[GameSpec], listener: socket.socket, *, quiet: bool) -> None:
-    """Play each game when the page asks for it. The terminal follows as it does without a page."""
+def play_in_browser(
+    games: Iterable[GameSpec], opening: State | None, listener: socket.socket, *, quiet: bool
+) -> None:
+    """Play each game when the page asks for it, from `opening` if there is one.
+
+    The terminal follows as it does without a page.
+    """
     with _serving(listener) as session:
         for game in games:
             names = seat_names([bot.name for bot in game.bots])
             humans = [seat for seat, bot in enumerate(game.bots) if bot.source is None]
             access = [Access.NONE if bot.private else Access.PUBLIC for bot in game.bots]
             observer = _Relay(session, None if quiet else Commentary(names))
-            with started(game, observer) as referee:
+            with started(game, observer, opening and opening.copy()) as referee:
                 session.begin(referee.state.view(), names, humans, access)
                 address = url(*listener.getsockname()[:2])
                 print(f"The game is at {address} (Ctrl-C ends it)", flush=True)
                 _play_out(referee, session, humans)
                 referee.finish()
                 record = referee.record()
+            if opening:
+                record = ContinuedRecord(**vars(record), start=opening)
             show_result(record)
             session.end(record)
 
@@ -389,8 +424,8 @@ class _Relay:
 
 @contextmanager
 def _serving(listener: socket.socket) -> Iterator[Session]:
-    session = Session()
-    server = http_server(_create_app(session))
+    session, reviewer = Session(), Reviewer(share=1)
+    server = http_server(_create_app(session, reviewer))
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
     try:
@@ -398,4 +433,5 @@ def _serving(listener: socket.socket) -> Iterator[Session]:
     finally:
         server.should_exit = True
         session.close()
+        reviewer.close()
         thread.join()

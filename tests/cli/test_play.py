@@ -189,7 +189,7 @@ def test_a_mistake_is_explained_and_asked_again():
     for words in (
         "the position and your moves again",
         "Connections",
-        "greedy would play: ",
+        "search would ",
         "No: 'fly'",
         "No: 'buy 2 coal' is out of place",
         "No: cannot bid 9999 with 50 Elektro.",

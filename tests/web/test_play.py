@@ -1,5 +1,7 @@
 """`arena play --web` in Chromium."""
 
+import itertools
+import json
 import signal
 from contextlib import closing, contextmanager
 
@@ -7,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 import arena
+from arena.hints import hint
 from arena.narration import city_name, scenes
 from arena.referee import is_forced
 from powergrid import Bid, Build, Buy, Offer, Pass, Phase, PlaceTrust, Run, Scrap
@@ -20,6 +23,7 @@ TASKS = {
     Phase.BUREAUCRACY: "run",
 }
 SEEDS = {2: 107, 4: 24}  # in these, seat 0 scraps a plant and chooses what a hybrid burns
+WON = 4  # of three, seat 0 wins by its last builds, after a rival has made the round the last
 
 
 @contextmanager
@@ -90,9 +94,17 @@ def tab_to(page, selector):
     pytest.fail(f"the keyboard does not reach {selector}")
 
 
+class Hinted(arena.Bot):
+    def act(self, view):
+        return hint(view).move
+
+
 def by_keyboard(page, state, move):
+    """Make the hinted move."""
+    page.keyboard.press("h")
+    expect(page.locator(".notice")).to_have_text(f"Hint: {hint(state.view()).words}")
     match move:
-        case Pass() if state.phase != Phase.BUREAUCRACY:
+        case Pass() | Run():
             page.keyboard.press("p")
             return
         case Offer(plant, _):
@@ -100,17 +112,20 @@ def by_keyboard(page, state, move):
             page.keyboard.press("Enter")
             tab_to(page, ".primary")
         case Bid(amount):
-            tab_to(page, "input")
+            page.keyboard.press("Shift+Tab")
             page.keyboard.type(str(amount))
         case Buy(fuel, count):
-            tab_to(page, f'[data-play="buy 1 {fuel}"]')
-            page.keyboard.press("Tab")
-            page.keyboard.press("h")
             expect(page.locator(f'[data-play="buy 1 {fuel}"]')).to_be_focused()
-            for _ in range(count - 1):
-                page.keyboard.press("Enter")
+            for _ in range(count):
+                page.keyboard.down("Enter")
+                page.keyboard.down("Enter")  # It is held.
+                page.keyboard.up("Enter")
+            return
+        case Build():
+            expect(page.locator(f'[data-play="{move}"]')).to_be_focused()
+            page.keyboard.press("Enter")  # The next press is one too many.
+            page.locator("main:not([aria-busy])").wait_for()
         case _:
-            page.keyboard.press("h")
             expect(page.locator(f'[data-play="{move}"]')).to_be_focused()
     page.keyboard.press("Enter")
 
@@ -135,14 +150,40 @@ def test_a_whole_game_by_clicks_is_the_game_that_those_moves_make(page, tmp_path
             by_mouse(page, state, move)
         shows_result(page, record)
         expect(page.locator(".verdict")).to_contain_text(" wins ")
-        said = page.locator(".verdict").text_content()
         command.says(f"Result after {record.rounds} rounds")
-        with page.expect_download() as download:
-            page.get_by_role("link", name="Save the replay").click()
-        download.value.save_as(file := tmp_path / "game.html")
-        page.get_by_role("button", name="Play again").click()
+        expect(page.locator(".moves .part", has_text="Auction")).to_have_count(record.rounds)
+
+
+def test_a_game_by_keyboard_and_hints_and_then_another(page, tmp_path):
+    league = 'bots = [{ name = "greedy" }, { name = "miser" }]\n[rules]\nmax_rounds = 2\n'
+    (tmp_path / "short.toml").write_text(league)
+    record = arena.play([Hinted, "greedy"], seed=5, max_rounds=2)
+    moves, seconds = list(decisions(record)), itertools.count(1)
+    assert {"trust", "offer", "buy", "build", "run"} <= {task for task, *_ in moves}
+    page.clock.set_fixed_time(next(seconds))
+    options = "--league", "short.toml", "--board", "europe"
+    with game_in(page, tmp_path, ["greedy"], 5, *options) as command:
+        page.get_by_label("Pace").focus()
+        for (before, *_), (task, state, move) in itertools.pairwise([("",), *moves]):
+            asked(page, task)
+            if (before, task) == ("buy", "build"):
+                page.keyboard.press("p")
+                expect(page.locator(".notice")).to_contain_text("This is a new decision")
+            page.clock.set_fixed_time(next(seconds))
+            by_keyboard(page, state, move)
+        shows_result(page, record)
+        said = page.locator(".verdict").text_content()
+        expect(page.get_by_role("link", name="Save the replay")).to_have_attribute(
+            "href", saved := "replay.html?game=1"
+        )
+        tab_to(page, "[data-act=again]")
+        page.keyboard.press("Enter")
         expect(page.locator("h1")).to_contain_text("Game 2")
         expect(page.locator(".status .round")).to_have_text("Round 1")
+        with page.expect_download() as download:
+            page.get_by_role("link", name="save", exact=True).click()
+        assert download.value.url.endswith(saved)
+        download.value.save_as(file := tmp_path / "game.html")
         command.process.send_signal(signal.SIGINT)
         assert command.process.wait(60) == 130
         assert "Traceback" not in command.output
@@ -150,20 +191,26 @@ def test_a_whole_game_by_clicks_is_the_game_that_those_moves_make(page, tmp_path
     expect(page.locator(".verdict")).to_have_text(said)
 
 
-def test_a_game_by_keyboard_alone(page, tmp_path):
-    league = 'bots = [{ name = "greedy" }, { name = "miser" }]\n[rules]\nmax_rounds = 2\n'
-    (tmp_path / "short.toml").write_text(league)
-    record = arena.play(["greedy"] * 2, seed=5, max_rounds=2)
-    with game_in(page, tmp_path, ["greedy"], 5, "--league", "short.toml", "--board", "europe"):
-        for task, state, move in decisions(record):
-            asked(page, task)
-            by_keyboard(page, state, move)
-        shows_result(page, record)
-        tab_to(page, "[data-act=again]")
+def test_a_game_from_a_position_is_thrown_away_and_reviewed(page, tmp_path):
+    record = arena.play(["greedy"] * 3, seed=WON)
+    builds = [(state, move) for task, state, move in decisions(record) if task == "build"]
+    start = next(state for state, _ in builds if state.round == record.rounds)
+    (tmp_path / "late.json").write_text(json.dumps(start.to_dict()))
+    with game_in(page, tmp_path, [], 1, "--from", "late.json"):
+        asked(page, "build")
+        page.click(".pass")
+        page.get_by_role("link", name="Review my game").click()
+        expect(page.locator(".graph path")).to_have_count(3)
+        expect(page.locator(".advice")).to_contain_text("human builds nothing. It was better to")
+        expect(page.locator(".pg-map .better").first).to_be_visible()
+        page.get_by_role("link", name="Back to the game").click()
+        page.get_by_role("button", name="Play again").click()
+        expect(page.locator("h1")).to_contain_text("Game 2")
+        expect(page.locator(".purse b")).to_have_text(str(start.player().money))
 
 
 def test_a_phone_takes_back_resumes_and_hears_why_not(page, tmp_path):
-    page.set_viewport_size({"width": 390, "height": 760})
+    page.set_viewport_size({"width": 375, "height": 553})
     notice, purse = page.locator(".notice"), page.locator(".purse b")
     with game_in(page, tmp_path, ["greedy"] * 2, 1):
         for task, state, move in decisions(arena.play(["greedy"] * 3, seed=1)):
@@ -173,22 +220,28 @@ def test_a_phone_takes_back_resumes_and_hears_why_not(page, tmp_path):
             if task == "offer":
                 page.locator(".future .plant").first.click()
                 expect(notice).to_contain_text("is not in the current market")
+                expect(notice).to_be_in_viewport(ratio=1)
                 page.keyboard.press("p")
                 expect(notice).to_have_text("Everyone must buy a plant in round 1.")
             by_mouse(page, state, move)
         money, name = state.player().money, city_name(state.board, move.city)
         page.click(f'.city[data-play="{move}"]')
         expect(purse).to_have_text(str(money - state.cost(move)))
+        expect(page.locator(".income [aria-current] b")).to_have_text(str(state.income(1)))
         page.reload()
         page.click(f'[data-city="{move.city}"] .pg-slot')
         expect(notice).to_have_text(f"You already have a generator in {name}.")
+        expect(notice).to_be_in_viewport(ratio=1)
+        pane, corner = page.locator(".pane"), "(pane) => [pane.scrollLeft, pane.scrollTop]"
+        pane.evaluate("(pane) => pane.scrollTo(0, 0)")
         other = page.context.new_page()
         other.goto(page.url)
         other.get_by_role("button", name="Take back").click()
         other.close()
         expect(purse).to_have_text(str(money))
         expect(page.locator(f'[data-city="{move.city}"] [data-pg-owner]')).to_have_count(0)
-        for width, height in ((390, 760), (760, 360)):
+        assert pane.evaluate(corner) == [0, 0]
+        for width, height in ((375, 553), (390, 760), (760, 360)):
             page.set_viewport_size({"width": width, "height": height})
             page.evaluate("scrollTo(0, 0)")
             expect(page.locator(".map")).to_be_in_viewport(ratio=1)

@@ -9,6 +9,7 @@ from contextlib import closing
 import pytest
 
 import powergrid
+from arena.hints import hint
 from arena.web.choices import Draft, choices
 from arena.web.game_data import Access
 from arena.web.playing import Known, Session, is_own_name
@@ -95,6 +96,26 @@ def test_the_order_of_the_deck_changes_nothing_that_is_sent():
     assert sent(one) == sent(other)
 
 
+def test_the_game_answers_while_a_hint_is_sought(monkeypatch):
+    session, state = Session(), powergrid.new_game(3, seed=1)
+    session.begin(state.view(), ["a", "b", "c"], [0, 1, 2], [Access.PUBLIC] * 3)
+    with ThreadPoolExecutor(2) as threads:
+
+        def interrupted(view):
+            threads.submit(session.set_pace, "fast").result(60)
+            return hint(view)
+
+        monkeypatch.setattr("arena.web.playing.hint", interrupted)
+        threads.submit(session.ask, state.view())
+        game = wait_until(lambda: (news := session.news(Known()))["choices"] and news["game"])
+        try:
+            advice = session.hint(game, 0)
+        finally:
+            session.close()
+            session.play(game, 0, state.legal_moves()[0])
+    assert parse_move(advice["move"]) in state.legal_moves()
+
+
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     folder = tmp_path_factory.mktemp("play")
@@ -139,7 +160,8 @@ def test_a_wrong_or_late_request_changes_nothing(url):
     assert "under way" in post(url, f"again?game={news['game']}")["refusal"]
     post(url, action, 400, turn="0", move=move)
     post(url, action, 413, turn=turn, move="x" * 2000)
-    fetch(f"{url}replay.html", 409)
+    for unfinished in ("replay.html", "data/replay", "data/review?seat=0"):
+        fetch(f"{url}{unfinished}", 409)
     assert data(url, "play")["version"] == news["version"]
 
 
@@ -150,7 +172,7 @@ def test_a_whole_game_sends_no_seed_and_no_path(url):
             query, turn = f"?game={news['game']}&moves={len(news['moves'])}", len(news["moves"])
             advice = post(url, f"hint{query}", turn=turn)["hint"]["move"]
             text += json.dumps(post(url, f"move{query}", turn=turn, move=advice))
-    text += json.dumps(news) + fetch(f"{url}replay.html")
+    text += json.dumps(news) + fetch(f"{url}replay.html") + fetch(f"{url}data/replay")
     assert "broken is placed last for a fault (crash)." in news["verdict"]
     secrets = [str(SEED), f"{SEED:x}", '"seed"', '"unseen"', "/home/ann"]
     assert [secret for secret in secrets if secret in text] == []

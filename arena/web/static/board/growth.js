@@ -14,6 +14,7 @@ export function growthCharts(game, n) {
     stops.length - 2,
   );
   const cursor = round + (n - stops[round]) / (stops[round + 1] - stops[round] || 1);
+  const before = game.opening.round - 1; // a game may start from any position
   return Object.entries(FIGURES).map(([figure, name]) => {
     const lines = game.seats.map((_, seat) => ({
       ys: stops.map((stop) => game.positions[stop].players[seat][figure]),
@@ -25,7 +26,7 @@ export function growthCharts(game, n) {
     return h(
       "section.panel",
       h("div.heading", h("h2", title)),
-      chart({ title, xs: [...stops.keys()], lines, range, cursor }),
+      chart({ title, xs: stops.map((_, n) => before + n), lines, range, cursor: before + cursor }),
     );
   });
 }

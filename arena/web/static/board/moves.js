@@ -46,10 +46,10 @@ export function caption(game, n) {
   );
 }
 
-/** The round of position n, after the move that led to it. A round is one page of the list. */
+/** The round of position n, after the move that led to it. A game in progress lists every round. */
 export function moveList(game, n) {
   const index = game.rounds.findLastIndex(({ start }) => start <= n);
-  const first = Math.max(game.rounds[index].start - 1, 0);
+  const first = game.humans ? 0 : Math.max(game.rounds[index].start - 1, 0);
   const end = game.rounds[index + 1]?.start ?? game.last;
   return game.moves.slice(first, end).map((move, offset) => {
     const from = first + offset;

@@ -62,5 +62,5 @@ export function showReplay(main, data, signal, { askReview, reviewSeats, keepAdd
     addEventListener("hashchange", readAddress, { signal });
     readAddress();
   }
-  if (reviewSeats) review.request(reviewSeats);
+  if (reviewSeats) review.request(reviewSeats).then(() => transport.at() === 0 && review.showWorst());
 }

@@ -152,7 +152,7 @@ export function createReview(game, { table, curve, transport }, ask, signal) {
   onward.addEventListener("click", next);
   tabs.forEach((tab, index) => tab.addEventListener("click", () => openTab(index)));
   curve.top.append(h("div.review-controls", whom, start, onward), refusal);
-  return { request, show, next };
+  return { request, show, next, showWorst: () => mistakes.length && choose(mistakes[0]) };
 }
 
 const grade = ({ cost }) => GRADES.find(({ from }) => cost >= from);
