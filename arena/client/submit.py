@@ -9,7 +9,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, tzinfo
 from pathlib import Path
 from typing import IO
 
@@ -244,16 +244,16 @@ def latest_uploads(team: pb.Team) -> list[pb.ReceivedUpload]:
     return judged[-1:] + [each for each in team.uploads if each.state == "waiting"]
 
 
-def _local_time(time: Timestamp) -> str:
-    local = time.ToDatetime(UTC).astimezone()
+def _local_time(time: Timestamp, zone: tzinfo | None = None) -> str:
+    local = time.ToDatetime(UTC).astimezone(zone)
     return f"{local:%Y-%m-%d %H:%M:%S} {local.tzname()}"
 
 
-def terms(contest: pb.GetContestResponse) -> Iterator[str]:
-    """The deadline and the clock."""
+def terms(contest: pb.GetContestResponse, zone: tzinfo | None = None) -> Iterator[str]:
+    """The deadline, in that time zone or else this machine's, and the clock."""
     if contest.HasField("closes"):
         left = contest.closes.seconds - contest.now.seconds
-        when = _local_time(contest.closes)
+        when = _local_time(contest.closes, zone)
         yield f"Deadline: {when}, " + (f"in {duration(left)}." if left > 0 else "which has passed.")
     else:
         yield "Deadline: none."
@@ -264,14 +264,16 @@ def terms(contest: pb.GetContestResponse) -> Iterator[str]:
     yield f"Clock: {moves}, {_limit(clock.start_seconds)} to start."
 
 
-def about(contest: pb.GetContestResponse, *, with_team: bool = True) -> Iterator[str]:
+def about(
+    contest: pb.GetContestResponse, zone: tzinfo | None = None, *, with_team: bool = True
+) -> Iterator[str]:
     """All that the server says of its contest, in sentences."""
     games, boards = plural(contest.games_per_bot, "game"), ", ".join(contest.boards)
     games += " for each newcomer" if contest.continuous else " for each bot"
     yield f"{contest.league}: {games}, at {contest.seats} seats, on {boards}."
     if contest.continuous:
         yield "It is continuous: play never stops, and every bot goes on being tested."
-    yield from terms(contest)
+    yield from terms(contest, zone)
     ways = ["uploads"] if contest.uploads else []
     if contest.dial_in:
         ways.append("bots that dial in or are hosted")

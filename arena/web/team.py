@@ -10,11 +10,13 @@ cookie that another site could have it send, and no session that could outlive t
 import asyncio
 import contextlib
 import functools
+import io
 import json
 import math
 import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Future
+from datetime import UTC
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -29,8 +31,9 @@ from starlette.routing import Route
 from arena.client.calls import Away, Client
 from arena.client.submit import about, latest_uploads, terms, verdict
 from arena.errors import InputError
-from arena.model.bots import clean_name
+from arena.model.bots import clean_name, name_key
 from arena.model.leagues import ContestSettings, ServiceAddress, endpoint, is_loopback
+from arena.programs import packing, starters
 from arena.programs.paths import written_size
 from arena.v1 import arena_pb2 as pb
 from arena.web.game_data import latest_games
@@ -216,6 +219,51 @@ def _upload_row(upload: pb.ReceivedUpload) -> Answer:
     }
 
 
+def _refusal(team: pb.Team) -> Answer | None:
+    """The last refusal, if it is newer than any upload, and no upload's row has it already."""
+    refusal = team.last_refusal
+    arrivals = [each.arrived.seconds for each in team.versions]
+    arrivals += [each.arrived.seconds for each in team.uploads]
+    told = [each.reason.partition("\n")[0] for each in latest_uploads(team)]
+    if refusal.time.seconds <= max(arrivals, default=0) or refusal.reason in told:
+        return None
+    return {"reason": _for_the_page(refusal.reason), "time": refusal.time.ToMilliseconds()}
+
+
+def _for_the_page(refusal: str) -> str:
+    """Without the advice that is for a terminal."""
+    return refusal.removesuffix(", with --name")
+
+
+def _name_to_offer(team: pb.Team) -> str:
+    """That of the bot which an upload would replace, or else the team's own."""
+    entered = [each.name for each in team.versions if each.current]
+    entered += [each.name for each in team.uploads if each.state == "waiting"]
+    # The server refuses a new spelling of a name that it knows.
+    alike = [each.name for each in team.versions if name_key(each.name) == name_key(team.owner)]
+    return (entered or alike or [team.owner])[-1]
+
+
+def _starter(request: Request) -> Response:
+    """The bot that `arena new` hands out, as a file that can be uploaded as it is."""
+    language = request.query_params.get("language", "")
+    if language not in starters.STARTERS:
+        raise HTTPException(404, f"There are starters in {', '.join(starters.STARTERS)}.")
+    files = starters.files(language)
+    if language == "python":
+        [(name, content)] = files.items()
+    else:
+        files |= starters.protocol()
+        packed = {path: packing.Packed(text, len(text)) for path, text in files.items()}
+        packing.pack(packed, archive := io.BytesIO())
+        name, content = f"starter-{language}.zip", archive.getvalue()
+    return Response(content, 200, _saved_as(name), "application/octet-stream")
+
+
+def _saved_as(name: str) -> dict[str, str]:
+    return PRIVATE | {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
+
+
 @functools.lru_cache(1)
 def _html(markdown: str) -> str:
     """Raw HTML stays text. The page may load nothing from elsewhere, so an image becomes a link."""
@@ -232,6 +280,7 @@ class TeamRoutes:
     def routes(self) -> list[Route]:
         return [
             Route("/data/team", answering(self._page)),
+            Route("/data/team/starter", answering(_starter)),
             Route("/data/team/download", answering(self._download)),
             Route("/data/team/withdraw", answering(self._withdraw), methods=["POST"]),
             Route("/data/team/join", self._join, methods=["POST"]),
@@ -241,7 +290,7 @@ class TeamRoutes:
     def terms(self, caller: Caller | None) -> list[str]:
         """The deadline and the clock, or nothing while the server does not answer."""
         with contextlib.suppress(HTTPException, NotReady):
-            return list(terms(self._contest(caller)))
+            return list(terms(self._contest(caller), UTC))
         return []
 
     def _page(self, request: Request) -> Answer:
@@ -252,7 +301,8 @@ class TeamRoutes:
         most = contest.upload_limits.bytes
         return {
             "name": contest.league,
-            "about": list(about(contest, with_team=False)),
+            "about": list(about(contest, UTC, with_team=False)),
+            "closed": contest.HasField("closes") and contest.closes.seconds <= contest.now.seconds,
             "text": _html(contest.about),
             "sign_ups": contest.sign_ups,
             "languages": dict(sorted(contest.software.languages.items())),
@@ -267,15 +317,14 @@ class TeamRoutes:
         results, lineage = reader.results, reader.lineage(team.id)
         uploaded = {(each.name, each.number) for each in team.versions if each.uploaded}
         names = [name for name in lineage.names() if lineage.is_own(lineage.version(name))]
-        accepted = [each.arrived.seconds for each in team.versions]
-        accepted += [each.arrived.seconds for each in team.uploads]
-        refusal = team.last_refusal
         own = {"owner": team.id, "limit": _LATEST_GAMES}
         return {
             "owner": team.owner,
             "stored": written_size(team.stored_bytes),
             "uploads": list(map(_upload_row, latest_uploads(team))),
-            "refusal": refusal.reason if refusal.time.seconds > max(accepted, default=0) else None,
+            "refusal": _refusal(team),
+            "offered": _name_to_offer(team),
+            "entered": [each.name for each in team.versions if each.current],
             "bots": names,
             "versions": [
                 row | {"uploaded": (name, row["version"] or 1) in uploaded}
@@ -290,8 +339,7 @@ class TeamRoutes:
         query = request.query_params
         with self.sign_in.entrant(request).connection.calling() as client:
             name, chunks = client.download(query.get("name", ""), logs="logs" in query)
-        saved = {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}"}
-        return StreamingResponse(chunks, 200, PRIVATE | saved, "application/octet-stream")
+        return StreamingResponse(chunks, 200, _saved_as(name), "application/octet-stream")
 
     def _withdraw(self, request: Request) -> Answer:
         connection = self.sign_in.entrant(request).connection
@@ -362,7 +410,7 @@ class TeamRoutes:
             except Refusal as refusal:
                 if refusal.code is StatusCode.UNAUTHENTICATED:
                     raise
-                answer["verdict"] = f"Refused: {refusal}"
+                answer["verdict"] = _for_the_page(f"Refused: {refusal}")
             except Away:
                 if not answer["received"]:
                     raise

@@ -3,6 +3,9 @@
 import io
 import itertools
 import json
+import operator
+import re
+import signal
 import ssl
 import tarfile
 import urllib.error
@@ -15,7 +18,9 @@ from playwright.sync_api import expect
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
+import powergrid
 from arena.model.leagues import ContestSettings, ServiceAddress
+from arena.programs import starters
 from arena.results.tokens import Tokens
 from arena.web.team import HEADER, SignIn
 from support.certificates import self_signed
@@ -81,7 +86,7 @@ def site(tmp_path_factory):
         f"seats = 2\n{HOUSE}",
         SERVER.format(cert.name, key.name),
         games=16,  # The bot crashes only in seat 1, and seats are drawn at random.
-        owners=["ann", "bob", "cat"],
+        owners=["ann", "bob", "cat", "dee"],
         ca=cert,
         options=[*WEB, "https://127.0.0.1:0"],
     ) as served:
@@ -116,18 +121,23 @@ def test_from_sign_in_to_a_rated_game_and_until_the_token_is_revoked(page, site)
     addresses, token = [], site.tokens["ann"]
     page.on("request", lambda request: addresses.append(request.url))
     page.goto(site.url)
-    expect(page.locator(".terms")).to_contain_text("Deadline: 299")
+    expect(page.locator(".terms")).to_contain_text(re.compile("Deadline: .* 299"))
     page.get_by_role("link", name="How to enter").click()
     expect(page.locator(".command")).to_contain_text(f"--upload --to grpcs://{site.served.target}")
     sign_in(page, "pga_wrong")
     expect(page.get_by_role("alert")).to_contain_text("That token is wrong")
     sign_in(page, f" {token} ")
 
-    upload(page, "mine.py", b"#" * 20_000_000)
+    expect(page.get_by_label("The bot's name")).to_have_value("ann")
+    page.get_by_label("The bot's name").fill("mine")
+    upload(page, "mine.py", b"#" * 2_000_000)
     expect(page.locator(".outcome")).to_contain_text("larger than the 1")
     upload(page, "broken.py", b"print('so far')\nimport not_installed")
     expect(page.locator(".outcome")).to_contain_text("The server has no package 'not_installed'")
     expect(page.locator(".outcome pre")).to_contain_text("so far")
+    page.reload()
+    expect(page.locator(".outcome pre")).to_contain_text("so far")
+    page.get_by_label("The bot's name").fill("mine")
     upload(page, "second.py", BOT.encode())
     expect(page.locator(".outcome")).to_contain_text("Accepted: mine")
     expect(page.locator(".cause").first).to_contain_text(MESSAGE)
@@ -155,6 +165,49 @@ def test_from_sign_in_to_a_rated_game_and_until_the_token_is_revoked(page, site)
     assert [text for text in (*addresses, *logs, site.served.server.output) if token in text] == []
     assert page.context.cookies() == []
     leave(page, "401")
+
+
+@needs_sandbox
+def test_a_team_enters_the_starter_from_two_places_and_withdraws_it(page, site):
+    outcome, name = page.locator(".outcome"), page.get_by_label("The bot's name")
+    page.goto(f"{site.url}#/team")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Python").click()
+    starter = download.value.path().read_bytes()
+    assert {download.value.suggested_filename: starter} == starters.files("python")
+    with zipfile.ZipFile(
+        io.BytesIO(site.ask(None, "team/starter?language=rust").encode("latin-1"))
+    ) as rust:
+        assert {"bot.rs", "bot.toml", "proto/arena/v1/game.proto"} <= set(rust.namelist())
+    site.ask(None, "team/starter?language=cobol", 404)
+    guide, view = page.locator(".guide code").all_text_contents(), powergrid.new_game(3).view()
+    taught = re.findall(r"view\.([\w.]+)", " ".join(guide))
+    assert len(taught) > 10
+    operator.attrgetter(*taught)(view)
+    expect(page.locator("main")).to_contain_text("the last that passes its trial counts")
+
+    sign_in(page, site.tokens["dee"])
+    name.wait_for()
+    page.get_by_text("The rules in short").click()
+    name.fill("greedy")
+    upload(page, "bot.py", starter)
+    expect(outcome).to_contain_text("Choose another")
+    expect(outcome).not_to_contain_text("--name")
+    assert site.upload("dee", "spark", starter)["accepted"]
+    expect(outcome).to_have_text(re.compile("spark, received at .* was accepted"))
+    expect(page.get_by_text("A round has five phases")).to_be_visible()  # An update closes nothing.
+    page.reload()
+    expect(name).to_have_value("spark")
+    upload(page, "bot.py", starter + b"# again")
+    expect(outcome).to_contain_text("Accepted: spark")
+    expect(page.get_by_role("button", name="Download the code")).to_have_count(2)
+    expect(page.get_by_role("button", name="Output")).to_have_count(1)
+
+    page.evaluate("() => { window.confirm = (question) => (window.question = question) }")
+    page.get_by_role("button", name="Withdraw").click()
+    expect(outcome).to_have_text(re.compile("spark, received .* withdrawn.* no bot in the contest"))
+    assert "left out of the final" in page.evaluate("question")
+    expect(name).to_have_value("dee")
 
 
 @needs_sandbox
@@ -203,8 +256,12 @@ def test_an_upload_meets_the_rules_of_the_service(site):
     assert not site.served.call("GetContest", "bob").team.versions[0].current
 
 
-def test_with_watch_needs_token_the_page_asks_for_one(page, tmp_path):
-    rules, options = "watch_needs_token = true", [*WEB, "127.0.0.1:0"]
+def test_a_private_contest_asks_for_a_token_and_says_when_it_is_over(page, tmp_path):
+    rules = "watch_needs_token = true\nuploads = true\nsandbox = false\n"
+    rules, options = f"{rules}closes = 2020-01-01T20:00:00Z", [*WEB, "127.0.0.1:0"]
+    zone = {"timezoneId": "Asia/Tokyo"}
+    page.context.new_cdp_session(page).send("Emulation.setTimezoneOverride", zone)
+    deadline = re.compile(r"Deadline: Jan 2, 2020, 5:00:00\sAM GMT\+9")
     with Served(tmp_path, server=rules, owners=["ann"], options=options) as served:
         url = served.server.says(r"The page is at (\S+)")[1]
         for route in (
@@ -222,6 +279,12 @@ def test_with_watch_needs_token_the_page_asks_for_one(page, tmp_path):
         page.get_by_label("Stay signed in").check()
         sign_in(page, served.tokens["ann"])
         expect(page.locator("h1")).to_have_text("greedy")
+        page.get_by_role("link", name="Standings").click()
+        expect(page.locator(".terms")).to_contain_text(deadline)
+        page.get_by_role("link", name="My team").click()
+        expect(page.locator(".team")).to_contain_text(deadline)
+        expect(page.locator(".closed")).to_be_visible()
+        expect(page.get_by_role("button", name="Upload")).to_have_count(0)
         second = page.context.new_page()
         second.goto(f"{url}#/team")
         second.get_by_role("button", name="Sign out").click()
@@ -269,4 +332,6 @@ def test_a_stranger_reads_the_rules_and_signs_up(tmp_path, page):
         assert Tokens(served.path).owner(token) == "Volt"
         page.get_by_role("button", name="I have saved it").click()
         expect(page.locator(".title")).to_contain_text("Volt")
-        leave(page)
+        served.server.process.send_signal(signal.SIGTERM)
+        expect(page.locator("#offline")).to_contain_text("until the organiser starts it again")
+        leave(page, "net::ERR_")

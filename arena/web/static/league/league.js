@@ -2,6 +2,7 @@
 
 import { h, percent, sentence } from "../shared/dom.js";
 import { setTitles } from "../shared/frame.js";
+import { inLocalTime } from "../team/times.js";
 import { gameTable } from "./games.js";
 import { markSheet } from "./marks.js";
 import { botLink, distinct, eloChart, nothing, numberedPager, panel } from "./parts.js";
@@ -17,7 +18,7 @@ export function leagueView(league) {
       league.progress && progress(league.progress),
       league.ended && h("p.ended", league.ended),
     ),
-    league.terms && h("p.terms", league.terms.join(" "), " ", h("a", { href: "#/team" }, "How to enter")),
+    league.terms && h("p.terms", inLocalTime(league.terms.join(" ")), " ", h("a", { href: "#/team" }, "How to enter")),
     !league.progress && league.marks?.warning && h("p.terms.bad", league.marks.warning),
     h(
       "div.columns",

@@ -7,6 +7,7 @@ const MOST_KEPT = 40; // answers
 const MOST_PAGES = 30; // of the last table
 const SILENT = "The server does not answer. This is the last that it sent.";
 const ENDED = "The command has ended, and only its last table is kept here. 'arena web' shows it all.";
+const STOPPED = "The contest's server has stopped, and takes no uploads until the organiser starts it again.";
 
 export const mode = document.documentElement.dataset.mode; // "exported", "contest" or nothing
 
@@ -34,7 +35,7 @@ export function dataPath(route, query = {}) {
 export async function ask(path) {
   const text = await (mode === "exported" ? exportedAnswer(path) : fetched(path));
   const banner = document.querySelector("#offline");
-  banner.textContent = ended ? ENDED : SILENT;
+  banner.textContent = ended ? (mode === "contest" ? STOPPED : ENDED) : SILENT;
   banner.hidden = text !== null;
   if (text === null) return null;
   kept.delete(path);

@@ -59,7 +59,8 @@ function copy(target, source) {
     return;
   }
   for (const name of target.getAttributeNames()) {
-    if (!source.hasAttribute(name)) target.removeAttribute(name);
+    const readers = name === "open" && target.nodeName === "DETAILS"; // what they opened stays open
+    if (!source.hasAttribute(name) && !readers) target.removeAttribute(name);
   }
   for (const { name, value } of source.attributes) target.setAttribute(name, value);
   copyChildren(target, source);

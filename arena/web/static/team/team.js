@@ -1,17 +1,23 @@
 // "My team": how to enter, and for whoever has signed in, their uploads, versions and faults.
 
-import { arrival, versionLink } from "../league/bot.js";
+import { versionLink } from "../league/bot.js";
 import { faultTable, gameTable } from "../league/games.js";
 import { botLink, figures, nothing, panel } from "../league/parts.js";
 import { elo, faults, light } from "../league/standings.js";
 import { h, words } from "../shared/dom.js";
 import { setTitles } from "../shared/frame.js";
+import { howToEnter, rulesInShort, whatABotSees } from "./guide.js";
 import { signInForm } from "./signin.js";
 import { signUpForm } from "./signup.js";
 import { work } from "./teamwork.js";
+import { inLocalTime, localTime } from "./times.js";
 
 export function teamView(page) {
   const { team } = page;
+  const guide = [
+    !page.closed && panel("How to enter", null, howToEnter(page)),
+    panel("The game", null, h("div.prose", rulesInShort(), whatABotSees())),
+  ];
   setTitles(page.name, "My team");
   return [
     h(
@@ -21,12 +27,12 @@ export function teamView(page) {
     ),
     h(
       "div.columns.team",
-      h("div.column", team ? own(page) : door(page)),
+      h("div.column", team ? own(page) : [door(page), guide]),
       h(
         "div.column",
         page.text !== "" && panel("From the organiser", null, organisersText(page.text)),
         panel("The contest", null, terms(page.about)),
-        panel("How to enter", null, howToEnter(page)),
+        team && guide,
       ),
     ),
   ];
@@ -47,44 +53,59 @@ function welcome({ obstacle, limit, sign_ups }) {
 }
 
 // Each panel keeps its place whatever it holds, so that an update never replaces the form.
-function own({ team, limit }) {
+function own({ team, limit, closed }) {
+  const over = h("p.closed", "The deadline has passed, so the server takes no more uploads.");
   return [
-    limit && panel("Upload", null, uploadForm(team, limit), outcome(team)),
-    panel("Versions", null, versions(team.versions), h("p.bad", { role: "alert" }, work.problem), output()),
+    limit && panel("Upload", null, closed ? over : uploadForm(team, limit), outcome(team)),
+    panel("Versions", null, versions(team.versions, closed), h("p.bad", { role: "alert" }, inLocalTime(work.problem)), output()),
     panel("Latest faults", null, faultTable(team.faults, team.bots)),
     panel("Latest games", "Their replays show your bot's notes", gameTable(team.latest, team.bots)),
   ];
 }
 
-function uploadForm({ bots, uploads }, limit) {
-  const own = uploads.findLast(({ state }) => state === "waiting")?.name ?? bots.at(-1);
-  const name = { type: "text", name: "bot", required: true, autocomplete: "off", value: own };
+function uploadForm(team, limit) {
+  const name = { type: "text", name: "bot", required: true, autocomplete: "off", value: team.offered };
   return h(
     "form.form.upload",
-    { "data-bytes": limit.bytes, "data-limit": limit.words },
+    { "data-bytes": limit.bytes, "data-limit": limit.words, "data-latest": latestNews(team) },
     h("label", `A .py file, or a .zip or .tar.gz of the bot's folder, of up to ${limit.words}`, h("input", { type: "file", name: "file", accept: ".py,.zip,.gz,.tgz,.tar", required: true })),
     h("label", "The bot's name", h("input", name)),
     h("div", h("button.main", { disabled: work.sent !== null && work.sent < 1 }, "Upload")),
+    h("p.faint", "Your last upload that passes its trial is the one that counts."),
   );
 }
 
+/** When the server last received or refused something of this team's, by its own clock. */
+const latestNews = ({ uploads, refusal }) => Math.max(refusal?.time ?? 0, ...uploads.map(({ arrived }) => arrived));
+
+/** This tab's verdict has the most detail, so it is shown for as long as it is the latest word. */
+function stillHolds(verdict, team) {
+  if (latestNews(team) > (verdict.received ?? verdict.latest)) return false;
+  const upload = team.uploads.find(({ arrived }) => arrived === verdict.received);
+  if (!upload || upload.state === "waiting") return true;
+  return !verdict.waiting && !isWithdrawn(upload, team);
+}
+
+const isWithdrawn = ({ state, name }, { bots, entered }) =>
+  state === "dropped" || (state === "accepted" && bots.includes(name) && !entered.includes(name));
+
 // What the server says holds after a reload too, and after a teammate's upload.
-function outcome({ uploads, refusal }) {
+function outcome(team) {
+  const { uploads, refusal } = team;
   const { sent, verdict } = work;
   const waiting = uploads.filter(({ state }) => state === "waiting");
   const last = uploads.find(({ state }) => state !== "waiting");
-  const outdated = verdict?.received && last?.arrived >= verdict.received + (verdict.waiting ? 0 : 1);
-  let said = refusal ? judgement("bad", `Your last submission was refused: ${refusal}`) : last && judged(last);
+  let said = refusal ? judgement("bad", `Your last submission was refused: ${refusal.reason}`) : last && judged(last, team);
   if (sent !== null && sent < 1) said = h("p", `Sending: ${Math.floor(100 * sent)}%`);
   else if (sent !== null) said = !waiting.length && h("p", "The server is reading it…");
-  else if (verdict && !outdated) {
+  else if (verdict && stillHolds(verdict, team)) {
     const kind = verdict.waiting ? "faint" : verdict.accepted ? "accepted" : "bad";
     said = [judgement(kind, verdict.verdict ?? verdict.message), printed(verdict.output)];
   }
   return h("div.outcome", { role: "status" }, said, waiting.map(queued));
 }
 
-const received = ({ name, arrived }) => `${name}, received at ${new Date(arrived).toLocaleString([], { dateStyle: "medium", timeStyle: "long" })},`;
+const received = ({ name, arrived }) => `${name}, received at ${localTime(arrived)},`;
 const printed = (output) => (output ? h("pre", { tabindex: 0 }, output) : null);
 
 function queued(upload) {
@@ -92,30 +113,35 @@ function queued(upload) {
   return h("p.waiting", words(`${received(upload)} is waiting for its verdict. ${now}`));
 }
 
-function judged(upload) {
+function judged(upload, team) {
   if (upload.state === "refused") return [judgement("bad", `${received(upload)} was refused: ${upload.reason}`), printed(upload.output)];
-  return h("p.faint", words(`${received(upload)} was ${upload.state === "dropped" ? "withdrawn" : upload.state}.`));
+  if (!isWithdrawn(upload, team)) return h("p.accepted", words(`${received(upload)} was accepted.`));
+  const left = team.entered.length ? "" : " Your team now has no bot in the contest.";
+  return h("p", words(`${received(upload)} was withdrawn.${left}`));
 }
 
 /** Any advice follows the first line, and may be long. */
 function judgement(kind, text) {
-  const [first, ...advice] = text.split("\n");
+  const [first, ...advice] = inLocalTime(text).split("\n");
   return [h(`p.${kind}`, words(first)), advice.length > 0 && h("p.advice", words(advice.join("\n")))];
 }
 
-function versions(rows) {
+function versions(rows, closed) {
   if (!rows.length) return nothing("You have no bot yet.");
   const button = (action, name, label) => h("button", { type: "button", "data-do": action, "data-name": name }, label);
+  // The server keeps one log for a bot, whatever its version.
+  const hasLog = (row) => row === rows.find(({ name, uploaded }) => uploaded && name === row.name);
   const line = (row) => {
     const [playing, numbered] = [row.state === "in the table", `${row.name}@${row.version ?? 1}`];
     return [
       [
         h("div", botLink(row.name, row.version), " ", playing && light(row.online)),
-        h("div", versionLink(row), h("span.faint", ` ${row.state} · ${arrival(row)}`)),
+        h("div", versionLink(row), h("span.faint", ` ${row.state} · ${row.arrived === null ? "-" : localTime(1000 * row.arrived)}`)),
         h(
           "div.tools",
-          row.uploaded && [button("code", numbered, "Download the code"), button("output", numbered, "Output")],
-          playing && button("withdraw", row.name, "Withdraw"),
+          row.uploaded && button("code", numbered, "Download the code"),
+          hasLog(row) && button("output", row.name, "Output"),
+          playing && !(closed && row.uploaded) && button("withdraw", row.name, "Withdraw"),
         ),
       ],
       [elo(row), row.margin && h("div.faint", `± ${row.margin}`)],
@@ -132,7 +158,7 @@ function output() {
   const button = (action, label) => h("button", { type: "button", "data-do": action, "data-name": output.name }, label);
   return h(
     "div.output",
-    h("div.heading", h("h2", "What it printed last"), h("div.tools", button("log", "Download it all"), button("close", "Close"))),
+    h("div.heading", h("h2", words(`What ${output.name} printed last, in any version`)), h("div.tools", button("log", "Download it all"), button("close", "Close"))),
     output.text ? h("pre", { tabindex: 0 }, output.text) : nothing("It has printed nothing."),
   );
 }
@@ -143,30 +169,5 @@ function terms(lines) {
     if (label === "Packages") return h("details", h("summary", "Python packages"), h("p.faint", rest));
     return h("p", label ? [h("strong", `${label}: `), rest] : text);
   };
-  return h("div.prose", lines.map(line));
+  return h("div.prose", lines.map(inLocalTime).map(line));
 }
-
-function howToEnter({ limit, obstacle, command }) {
-  const here = limit && !obstacle;
-  return h(
-    "div.prose",
-    h("p", "A bot can be one Python file, with a class whose ", h("code", "act"), " returns a move:"),
-    h("pre", { tabindex: 0 }, EXAMPLE),
-    here && h("p", "Sign in and upload it. It plays a trial game, and if that goes well it takes the place of your last version."),
-    h("p", `${here ? "Or enter" : "Enter"} it from a terminal, with powergrid-arena installed${limit ? "" : ", and keep that running"}:`),
-    h("pre.command", fromHere(command)),
-  );
-}
-
-/** A server on loopback whose page has HTTPS is behind a proxy, which takes its calls as well. */
-function fromHere(command) {
-  const proxy = `grpcs://${location.hostname}:${location.port || 443}`;
-  return location.protocol === "https:" ? command.replace(/grpc:\/\/(127\.0\.0\.1|localhost|\[::1\]):\d+/, proxy) : command;
-}
-
-const EXAMPLE = `import arena
-
-class Mine(arena.Bot):
-    def act(self, view):
-        self.note("any move will do")
-        return self.rng.choice(view.legal_moves())`;

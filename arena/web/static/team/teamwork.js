@@ -26,9 +26,6 @@ export function offerTeamwork(main, changed, signal) {
     event.preventDefault();
     upload(form);
   });
-  on("change", ".upload [type=file]", ({ files, form }) => {
-    form.elements.bot.value ||= files[0]?.name.replace(/\.\w+$/, "") ?? "";
-  });
   on("click", "[data-do]", async ({ dataset }) => {
     work.problem = "";
     try {
@@ -53,7 +50,8 @@ const ACTIONS = {
   },
 
   async withdraw(name) {
-    if (confirm(`Take ${name} out of the table? Its games are kept.`)) await call("withdraw", { name }, "POST");
+    const question = `Withdraw ${name}? It leaves the table, and will not play in the final. A team with no bot at the deadline is left out of the final.`;
+    if (confirm(question)) await call("withdraw", { name }, "POST");
   },
 };
 
@@ -83,6 +81,7 @@ async function upload(form) {
   const name = form.elements.bot.value.trim();
   const headers = credentials();
   const own = (latest = {});
+  const known = Number(form.dataset.latest);
   Object.assign(work, { sent: 0, verdict: null });
   redraw();
   // A browser will not read a file that has been edited since it was chosen.
@@ -90,7 +89,7 @@ async function upload(form) {
   const tooLarge = { message: `${file.name} is larger than the ${form.dataset.limit} that this contest takes.` };
   const verdict = file.size > form.dataset.bytes ? tooLarge : await send(file, name, headers, clear);
   if (own !== latest || JSON.stringify(headers) !== JSON.stringify(credentials())) return; // they have moved on
-  Object.assign(work, { sent: null, verdict });
+  Object.assign(work, { sent: null, verdict: { ...verdict, latest: known } });
   clear();
   redraw();
 }
