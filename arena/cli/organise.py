@@ -25,8 +25,8 @@ from arena.results.guard import OnProgress
 from arena.results.reader import Results
 from arena.results.rows import Names, iso_time, written_time
 from arena.results.tokens import Tokens
-from arena.server import entrants
-from arena.server.entrants import Emails, OwnerStatus
+from arena.server.entrants import OwnerStatus, owner_statuses
+from arena.server.token_sheet import Emails, issue_tokens, token_rows, token_sheet
 from arena.terminal.live import LiveDisplay
 from arena.terminal.screen import console, grid, say, shorten, show, warn
 from arena.terminal.text import plain, plural, utc_minute
@@ -96,7 +96,7 @@ def configure_admin(parser: Parser) -> None:
 def admin_command(args: argparse.Namespace) -> None:
     path = arguments.results_path(args)
     if args.action == "status":
-        _status(entrants.owner_statuses(path), args.json)
+        _status(owner_statuses(path), args.json)
     elif args.action == "log":
         with Results(path) as results:
             _log(log(results), args.json)
@@ -335,9 +335,9 @@ def _issue(tokens: Tokens, names: Names, args: argparse.Namespace) -> None:
     warn(*roster.notes)
     emails = roster.owners if any(roster.owners.values()) else None
     printing = partial(_print, alone=len(named) == 1 and not args.roster, emails=emails)
-    with entrants.token_sheet(out, emails) if out else nullcontext(printing) as deliver:
+    with token_sheet(out, emails) if out else nullcontext(printing) as deliver:
         listed = list(map(names.first, roster.owners))
-        issued, skipped = entrants.issue_tokens(tokens, named, listed, deliver)
+        issued, skipped = issue_tokens(tokens, named, listed, deliver)
     tokens.keep_members({names.first(owner): people for owner, people in roster.members.items()})
     said = f"Issued {plural(len(issued), 'token')}."
     if skipped:
@@ -353,7 +353,7 @@ def _print(issued: dict[str, str], *, alone: bool, emails: Emails | None = None)
         if alone:
             print(*issued.values())
         else:
-            print_csv(entrants.token_rows(issued, emails))
+            print_csv(token_rows(issued, emails))
         sys.stdout.flush()
     except OSError as error:
         # Or Python would try to write the rest again on its way out.

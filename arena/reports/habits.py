@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from arena.model.games import Record
 from arena.reports.league_reader import LeagueReader
 from arena.reports.reviews import Mistake, Slip
-from arena.results.rows import Cause
 
 SAMPLE = 20  # games, by default
 
@@ -70,7 +69,7 @@ def sample(reader: LeagueReader, text: str, most: int = SAMPLE) -> Sample:
     version = newest.version if earlier is None else earlier  # A hosted bot's may be empty.
     seats = {}
     for game in reader.games(name, version, faults=False, everything=earlier is not None):
-        if game.cause not in (Cause.VOID, Cause.REPLAYED):
+        if not game.annulment:
             seated = [(seat.bot, seat.version) for seat in game.seats]
             seats[game.id] = seated.index((name, version))
     chosen = sorted(random.Random(0).sample(list(seats), min(most, len(seats))))

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from arena.errors import InputError, suggestion
 from arena.model.bots import clean_name, name_key
-from arena.results import finals, versions
+from arena.results import counting
 from arena.results.database import Database
 from arena.results.guard import locked, upgrading
 from arena.results.reader import Results
@@ -256,25 +256,24 @@ class Admin(Results):
                     "owner = owners.id AND action = 'ban' AND undone IS NULL) WHERE id = ?",
                     [owner],
                 )
-                versions.recount(self.database)
+                counting.recount(self.database)
             case "void":
                 self._set_void(line)
-                versions.recount(self.database)
+                counting.recount(self.database)
 
     def _set_void(self, line: Action) -> None:
         """A run replaces a void game. If the line is undone, the replacement gives way."""
         database, game = self.database, line.arguments["game"]
         its_row = "FROM exclusions WHERE game = ? AND cause = 'void'"
         for (key,) in database.rows(f"SELECT key {its_row} AND key IS NOT NULL", [game]):
-            finals.take_key_back(database, game, key)
+            counting.take_key_back(database, game, key)
         database.rows(f"DELETE {its_row}", [game])
         if log(self, "id = ? AND undone IS NULL", line.id):
             sql = "INSERT INTO exclusions (game, cause, reason) VALUES (?, 'void', ?)"
             database.rows(sql, [game, line.reason])
             if self.settings.kind == Kind.LEAGUE:
-                finals.free_key(database, game, Cause.VOID)
-        if game <= self._field_mark()[1]:  # A sample was drawn with this game in mind.
-            database.put("lineup", None)
+                counting.free_key(database, game, Cause.VOID)
+        self._unmark_field(game)
 
     def _set_name(self, role: Role, id: int | None) -> None:
         lines = log(self, f"{role} = ? AND action IN ('rename', 'hide')", id)

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from arena.model.leagues import League
-from arena.results.database import Database
 from arena.results.reader import Results
-from arena.results.rows import Cause, Kind
+from arena.results.rows import Kind
 
 # The name and version of each bot, with whether it is confined.
 Field = Mapping[tuple[str, str], bool]
@@ -83,20 +82,3 @@ def without_banned(league: League, results: Results) -> League:
     banned = {bot.key[0] for bot in results.entrants() if bot.banned}
     failed = tuple(each for each in league.failed if each.bot.name not in banned)
     return replace(league.without(banned), failed=failed)
-
-
-def free_key(database: Database, game: int, cause: Cause) -> None:
-    """Take a game out of the table, and have the next run play another under its key."""
-    database.rows(
-        "INSERT INTO exclusions (game, cause, key) SELECT id, ?, key FROM games "
-        "WHERE id = ? AND key >= 0 ON CONFLICT (game, cause) DO UPDATE SET key = excluded.key",
-        [cause.value, game],
-    )
-    database.rows("UPDATE games SET counts = 0, key = -id WHERE id = ?", [game])
-
-
-def take_key_back(database: Database, game: int, key: int) -> None:
-    """The reverse of `free_key`. A game that was played in its place is set aside."""
-    if other := database.number("SELECT id FROM games WHERE key = ?", [key]):
-        free_key(database, other, Cause.REPLAYED)
-    database.rows("UPDATE games SET key = ? WHERE id = ?", [key, game])

@@ -1,4 +1,4 @@
-"""From formats 1 and 2 to today's. Only `versions.py` also knows of an old format.
+"""From formats 1 and 2 to today's. Only `versions.py` and `rows.py` also know of them.
 
 The old tables are renamed, today's are made beside them, and the rows are copied across. All of
 that is inside the caller's one transaction, so a kill leaves the file as it was.

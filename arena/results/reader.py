@@ -63,7 +63,7 @@ class Results:
         self.close()
 
     def __contains__(self, key: int) -> bool:
-        return bool(self.database.rows("SELECT 1 FROM games WHERE key = ?", [key]))
+        return bool(self.id_of(key))
 
     def close(self) -> None:
         self.database.close()
@@ -300,6 +300,11 @@ class Results:
             digest, last = self.database.get("lineup") or (None, 0)
             return digest, int(last)
 
+    def _unmark_field(self, game: int) -> None:
+        """Have the next run draw its sample anew, if this one was drawn with that game in mind."""
+        if game <= self._field_mark()[1]:
+            self.database.put("lineup", None)
+
     def _row(self, id: int) -> Any:
         sql = f"SELECT {GAME_COLUMNS} FROM games WHERE id = ?"
         if rows := self.database.rows(sql, [_clamp(id)]):
@@ -401,11 +406,10 @@ def games(path: str | os.PathLike[str], bot: str | None = None) -> Iterator[Reco
     """
     file = paths.results_file(Path(path)).absolute()
     with Results(file) as results:
-        known = results.entrants()
-        names = sorted({each.name for each in known})
+        names = sorted({each.name for each in results.entrants()})
         if bot is not None and bot not in names:
             raise InputError(f"these results have no bot {bot!r}. {suggestion(bot, names)}")
-        ids = results.counted_ids(None if bot is None else [e for e in known if e.name == bot])
+        ids = results.counted_ids(None if bot is None else results.entrants(bot))
 
     def read() -> Iterator[Record]:
         with Results(file) as results:

@@ -77,23 +77,24 @@ class Settings:
     rules: Rules
     seed: int | None = None  # None: a random one, which is kept with the results
     anchor: str | None = None
-    served: bool = False  # `arena serve`: no seed, and a replaced bot's games go on counting
-    kind: Kind = Kind.LEAGUE  # a contest if it is `served`
+    kind: Kind = Kind.LEAGUE
     clocks: Clocks | None = None
 
-    def __post_init__(self) -> None:
-        if self.served:
-            object.__setattr__(self, "kind", Kind.CONTEST)
+    @property
+    def served(self) -> bool:
+        """A contest has no seed, and a replaced bot's games go on counting."""
+        return self.kind == Kind.CONTEST
 
     @staticmethod
     def of(league: League, kind: Kind) -> "Settings":
-        served = kind == Kind.CONTEST
-        seed = None if served else league.seed
-        basics = league.name, league.seats, league.rules, seed, league.anchor
-        return Settings(*basics, served, kind, league.clocks)
+        seed = None if kind == Kind.CONTEST else league.seed
+        rules, clocks = league.rules, league.clocks
+        return Settings(league.name, league.seats, rules, seed, league.anchor, kind, clocks)
 
     @staticmethod
     def from_dict(stored: dict[str, Any]) -> "Settings":
+        if stored.pop("served", False):  # Older files mark a contest with this key.
+            stored["kind"] = Kind.CONTEST
         limits = (stored.get("clocks") or {}).items()
         seconds = {name: math.inf if limit is None else float(limit) for name, limit in limits}
         stored["clocks"] = Clocks(**seconds) if seconds else None
@@ -195,6 +196,18 @@ class Game:
     # By seat: the ids of the versions, and those of their owners, which say who may see what.
     version_ids: tuple[int, ...] = field(default=(), compare=False, repr=False)
     owner_ids: tuple[int | None, ...] = field(default=(), compare=False, repr=False)
+
+    @property
+    def annulment(self) -> str:
+        """Why its result does not stand, if the organiser has voided it or set it aside."""
+        if self.cause == Cause.VOID:
+            reason = f": {self.reason.rstrip('.')}" if self.reason else ""
+            return f"This game is void{reason}. Nobody won it, and it counts for nothing."
+        if self.cause == Cause.REPLAYED:
+            return (
+                "This game was set aside after a fault, to be played again. It counts for nothing."
+            )
+        return ""
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON of `arena games`."""

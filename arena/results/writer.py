@@ -14,7 +14,7 @@ from typing import Any, Self
 from arena.errors import ArenaError, InputError
 from arena.model.bots import BotSpec, Clocks, Failed
 from arena.model.games import Record, SeatRecord
-from arena.results import finals, schema, versions
+from arena.results import counting, schema
 from arena.results.database import restore_command
 from arena.results.guard import Presence, backup_name, copy, locked, set_aside, upgrading
 from arena.results.reader import SILENCE, Results
@@ -91,7 +91,7 @@ class Writer(Results):
             writer = cls(path)
             cleanup.callback(writer.database.close)
             writer._progress = writer.progress()
-            writer._refresh_ids(versions.excluded(writer.database))
+            writer._refresh_ids(counting.excluded(writer.database))
             writer._begin(cleanup)
         return writer
 
@@ -128,7 +128,7 @@ class Writer(Results):
             try:
                 with self.database.transaction() as connection:
                     if self.revision() != self._revision:  # `arena admin` may have banned an owner.
-                        self._refresh_ids(versions.excluded(self.database))
+                        self._refresh_ids(counting.excluded(self.database))
                     appearances: list[tuple[int, int]] = []
                     new = sum(self._insert(record, appearances) for record in records)
                     connection.executemany("INSERT INTO appearances VALUES (?, ?)", appearances)
@@ -156,9 +156,8 @@ class Writer(Results):
                 [name],
             )
             for (game,) in ids:
-                finals.free_key(self.database, game, Cause.REPLAYED)
-            if ids and min(ids)[0] <= self._field_mark()[1]:
-                self.database.put("lineup", None)
+                counting.free_key(self.database, game, Cause.REPLAYED)
+                self._unmark_field(game)
             self.database.revise()
         return len(ids)
 
@@ -184,8 +183,8 @@ class Writer(Results):
         """
         self.check_in_place()
         with self.database.transaction():
-            excluded = versions.excluded(self.database)
-            record = versions.make_current if current else versions.add_version
+            excluded = counting.excluded(self.database)
+            record = counting.make_current if current else counting.add_version
             id = record(self.database, name, version, bundle)
             owner_id = None if owner is None else row_id(self.database, "owner", owner)
             described = json.dumps(dict(details or {}))
@@ -248,11 +247,11 @@ class Writer(Results):
             if self.last_id():
                 self.changes += _describe_clocks(self.settings.clocks, settings.clocks)
             self._store_settings(settings)
-            before, excluded = self.entrants(archived=False), versions.excluded(database)
-            versions.list_bots(database, bots, served=settings.served)
-            versions.list_boards(database, boards)
-            self.changes += versions.describe_changes(self, before)
-            newly_excluded = versions.excluded(database) - excluded
+            before, excluded = self.entrants(archived=False), counting.excluded(database)
+            counting.list_bots(database, bots, served=settings.served)
+            counting.list_boards(database, boards)
+            self.changes += counting.describe_changes(self, before)
+            newly_excluded = counting.excluded(database) - excluded
             self.changes += [
                 f"The board {name} has changed or left, and its games stay out of the table."
                 for id, name in self.board_names().items()
@@ -277,9 +276,9 @@ class Writer(Results):
 
     def _refresh_ids(self, excluded_before: set[tuple[str, int]]) -> None:
         """After a change of bots or boards: reload their ids, and update which games count."""
-        excluded = versions.excluded(self.database)
+        excluded = counting.excluded(self.database)
         if excluded != excluded_before:
-            versions.recount(self.database)
+            counting.recount(self.database)
         self._excluded, self._revision = excluded, self.revision()
         self._bot_ids = {bot.key: bot.id for bot in self.entrants(archived=False)}
         self._board_ids = dict(self.database.rows("SELECT digest, id FROM boards"))

@@ -6,6 +6,7 @@ import logging
 import re
 import threading
 import time
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
@@ -127,6 +128,23 @@ def reading() -> Iterator[None]:
     except (ArenaError, OSError) as error:
         notices.error("A caller's request failed: %s", error)
         raise Refusal(StatusCode.INTERNAL, "the server cannot read its results") from None
+
+
+class UnderWay(Counter[str]):
+    """How many calls of each kind are under way. Only the event loop may use it."""
+
+    @contextmanager
+    def limited(self, kind: str, most: int, refusal: str) -> Iterator[None]:
+        """Count a call while it lasts, or refuse it if the `most` of its kind are under way."""
+        if self[kind] >= most:
+            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, refusal)
+        self[kind] += 1
+        try:
+            yield
+        finally:
+            self[kind] -= 1
+            if not self[kind]:
+                del self[kind]
 
 
 async def first_of(*works: Coroutine[Any, Any, T]) -> T:

@@ -10,7 +10,6 @@ import re
 import secrets
 import threading
 import time
-from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -28,7 +27,7 @@ from arena.results.writer import Writer
 from arena.server.admission import announced
 from arena.server.contest import Contest
 from arena.server.disk import SHORT
-from arena.server.handling import log, notices, on_a_thread
+from arena.server.handling import UnderWay, log, notices, on_a_thread
 from arena.server.teams import upload_message
 from arena.v1 import arena_pb2 as pb
 from arena.wire.connections import Refusal
@@ -38,6 +37,7 @@ News = pb.UploadResponse | ArenaError  # An error or `accepted` is the last.
 Tell = Callable[[News], None]  # Any thread may call it.
 
 _MAX_RECEIVING = 5  # uploads of one owner at once
+_TOO_MANY = f"{_MAX_RECEIVING} uploads of yours are being sent. Wait for one, or stop it"
 _POLL_INTERVAL = 0.5  # seconds, as are the next three
 _PATIENCE = 2.0  # for the trials under way to clear up, when the server stops
 _FIRST_PAUSE, _MAX_PAUSE = 2.0, 600.0  # before a trial that failed through our fault is repeated
@@ -56,7 +56,7 @@ class Intake:
         self._results = results
         self._judge = Judge(contest.league, results, contest.threads, stopping)
         self.page_key = secrets.token_hex(16)  # It shows that a call is from this server's page.
-        self._receiving = Counter[str]()  # by owner; only the event loop touches it
+        self._receiving = UnderWay()  # by owner
         self._stopping, self._closed = stopping, False
         self._threads: list[threading.Thread] = []
         # The registry's lock guards the rest.
@@ -103,7 +103,7 @@ class Intake:
             log.info("%s uploads %s as %s", owner, upload.file_name, name)
             with _own_failure():
                 file = self._judge.scratch / secrets.token_hex(8)
-                with self._one_more(owner):
+                with self._receiving.limited(owner, _MAX_RECEIVING, _TOO_MANY):
                     tell(pb.UploadResponse(stage="receiving"))
                     await _receive(chunks, header.size, file)
                 upload = replace(upload, time=arrived or time.time())
@@ -135,17 +135,6 @@ class Intake:
             max_upload=most,
             storage_per_owner=server.storage_per_owner,
         )
-
-    @contextlib.contextmanager
-    def _one_more(self, owner: str) -> Iterator[None]:
-        if self._receiving[owner] >= _MAX_RECEIVING:
-            cause = f"{_MAX_RECEIVING} uploads of yours are being sent. Wait for one, or stop it"
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, cause)
-        self._receiving[owner] += 1
-        try:
-            yield
-        finally:
-            self._receiving[owner] -= 1
 
     def _keep(self, upload: Arrival, file: Path, tell: Tell) -> None:
         try:

@@ -236,7 +236,7 @@ class Registry:
     def withdraw(self, owner: str, text: str) -> None:
         """Take a bot out of the table, and drop its uploads that wait."""
         with self.lock:
-            name, holder = self._known(text) or (clean_name(text), owner)
+            name, holder = self.holding(clean_name(text)) or (clean_name(text), owner)
             if holder != owner:
                 raise Refusal(StatusCode.PERMISSION_DENIED, f"only its owner may withdraw {text}")
             member = self.current.get(name)
@@ -266,18 +266,18 @@ class Registry:
 
     def is_left_out(self, text: str) -> bool:
         """Whether this is the name of a test bot from before the first token."""
-        _, holder = self.holders.get(name_key(self.bots.first(text)), (text, None))
+        _, holder = self.holding(text) or (text, None)
         return holder is not None and self.tokens.left_out(holder)
 
     def spelling(self, text: str) -> str:
         """A bot's first name."""
-        if known := self._known(text):
+        if known := self.holding(clean_name(text)):
             return known[0]
         raise _not_found(text, suggestion(text, map(self.bots.now, list(self.current))))
 
-    def knows(self, text: str) -> bool:
-        """Whether a bot has ever had this name."""
-        return name_key(self.bots.first(text)) in self.holders
+    def holding(self, name: str) -> tuple[str, str | None] | None:
+        """The first name and the owner of the bot that has, or once had, this name."""
+        return self.holders.get(name_key(self.bots.first(name)))
 
     def is_dialled_in(self, bot: BotSpec) -> bool:
         member = self.versions.get((bot.name, bot.version))
@@ -304,9 +304,6 @@ class Registry:
             member = self._member(name, version)
             member.games = archive.games_of(self._results, name, version)
         return member
-
-    def _known(self, text: str) -> tuple[str, str | None] | None:
-        return self.holders.get(name_key(self.bots.first(clean_name(text))))
 
     def _keep_bot_token(self, name: str, token: str | None) -> None:
         with self._refreshing:

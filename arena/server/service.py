@@ -2,10 +2,9 @@
 
 import asyncio
 import tempfile
-from collections import Counter
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from grpc import StatusCode, aio, method_handlers_generic_handler
@@ -21,6 +20,7 @@ from arena.server.broadcast import Broadcast
 from arena.server.contest import Contest
 from arena.server.handling import (
     Context,
+    UnderWay,
     arrival_at_page,
     caller_address,
     first_message,
@@ -71,7 +71,7 @@ class Service:
         self._join_thread = ThreadPoolExecutor(1, "join")
         self._about_thread = ThreadPoolExecutor(1, "about")
         self._read_thread = ThreadPoolExecutor(1, "read")
-        self._under_way = Counter[str]()  # the calls that have a limit, by their kind
+        self._calls = UnderWay()
         self._pacer = Pacer(tasks.Loop(asyncio.get_running_loop()))
         contest.threads.share(self._pacer.loop, self._registry.is_dialled_in)
 
@@ -87,12 +87,12 @@ class Service:
         self, request: pb.GetContestRequest, context: Context
     ) -> pb.GetContestResponse:
         owner = self._owner(context) if token_of(context) else self._watcher(context)
-        with self._limited(f"question by {owner}", _MAX_READS, _BUSY), reading():
+        with self._calls.limited(f"question by {owner}", _MAX_READS, _BUSY), reading():
             return await asyncio.wrap_future(self._about_thread.submit(self._teams.about, owner))
 
     async def Join(self, request: pb.JoinRequest, context: Context) -> pb.JoinResponse:
         address = caller_address(context)
-        with self._limited(f"sign-up from {address}", _MAX_JOINS, _BUSY):
+        with self._calls.limited(f"sign-up from {address}", _MAX_JOINS, _BUSY):
             joining = self._join_thread.submit(self._sign_ups.join, address, request)
             return await asyncio.wrap_future(joining)
 
@@ -109,7 +109,7 @@ class Service:
         owner = self._owner(context)
         write = self._teams.output if request.logs else self._teams.code
         busy = f"{_MAX_DOWNLOADS} downloads of yours are under way. Wait for them"
-        limit = self._limited(f"download by {owner}", _MAX_DOWNLOADS, busy)
+        limit = self._calls.limited(f"download by {owner}", _MAX_DOWNLOADS, busy)
         with limit, tempfile.TemporaryFile() as file, reading():
             name = await on_a_thread(lambda: write(owner, request.name, file))
             file.seek(0)
@@ -181,9 +181,10 @@ class Service:
         busy = f"max_watchers is {most:,}, and that many are watching. Try again later"
         # Nobody gets more streams than they leave free. Without tokens, `local` may be anybody.
         watcher = f"watch by {reader}" if reader else f"watch from {caller_address(context)}"
-        share = most if reader == LOCAL_OWNER else most - self._under_way["watch"]
+        share = most if reader == LOCAL_OWNER else most - self._calls["watch"]
         too_many = f"max_watchers is {most:,}, and you have your share of them. Close a stream"
-        with self._limited("watch", most, busy), self._limited(watcher, share, too_many):
+        limited = self._calls.limited
+        with limited("watch", most, busy), limited(watcher, share, too_many):
             await open_stream(context)
             log.info("A watcher connects from %s", context.peer())
             if self._registry.settings.watch_needs_token:
@@ -317,21 +318,8 @@ class Service:
         return await self._read(page)
 
     async def _read(self, work: Callable[[], T]) -> T:
-        with self._limited("read", _MAX_READS, _BUSY), reading():
+        with self._calls.limited("read", _MAX_READS, _BUSY), reading():
             return await asyncio.get_running_loop().run_in_executor(self._read_thread, work)
-
-    @contextmanager
-    def _limited(self, kind: str, most: int, refusal: str) -> Iterator[None]:
-        """Count a call while it lasts, or refuse it if the `most` of its kind are under way."""
-        if self._under_way[kind] >= most:
-            raise Refusal(StatusCode.RESOURCE_EXHAUSTED, refusal)
-        self._under_way[kind] += 1
-        try:
-            yield
-        finally:
-            self._under_way[kind] -= 1
-            if not self._under_way[kind]:
-                del self._under_way[kind]
 
     def _shown(self, bot: str) -> str | None:
         """The name that the results have for a bot that a request names, if it does."""

@@ -124,7 +124,7 @@ class Teams:
 
     def _upload(self, owner: str, text: str) -> Entrant:
         """The version that `text` names, or else the bot's last upload."""
-        numbered = None if self._registry.knows(text) else NUMBERED.fullmatch(text)
+        numbered = None if self._registry.holding(text) else NUMBERED.fullmatch(text)
         try:
             name = self._registry.spelling(numbered[1] if numbered else text)
         except InputError as error:  # The service would take it for a failure to read the results.

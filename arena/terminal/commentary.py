@@ -16,14 +16,11 @@ from arena.narration import (
     unknown_colours,
 )
 from arena.referee import STAND_IN
-from arena.results.rows import Cause, Game
+from arena.results.rows import Game
 from arena.terminal.position import heading
 from arena.terminal.screen import columns, console, fold, grid, say, shorten, show
 from arena.terminal.text import duration, plain, plural
-from powergrid import (
-    Move,
-    Position,
-)
+from powergrid import Move, Position
 
 _NOTABLE_TIME = 0.01  # seconds
 _MAX_NAME = 24
@@ -96,22 +93,12 @@ def show_setting(title: str, opening: Position, names: Sequence[str]) -> None:
     say(*filter(None, warnings))
 
 
-def annulment(game: Game) -> str:
-    """Why a game's result does not stand, if the organiser has voided it or set it aside."""
-    if game.cause == Cause.VOID:
-        reason = f": {game.reason.rstrip('.')}" if game.reason else ""
-        return f"This game is void{reason}. Nobody won it, and it counts for nothing."
-    if game.cause == Cause.REPLAYED:
-        return "This game was set aside after a fault, to be played again. It counts for nothing."
-    return ""
-
-
 def show_game(game: Game, record: Record) -> None:
     """A whole stored game, with each fault where it happened."""
     names, opening = seat_names([seat.bot for seat in record.seats]), record.opening()
     show_setting(f"Game {game.id}", opening, names)
-    if annulled := annulment(game):
-        say(annulled)
+    if game.annulment:
+        say(game.annulment)
     commentary, powered = Commentary(names), [0] * len(names)
     for number, scene in enumerate(scenes(record)):
         commentary.before_move(scene.before)
@@ -125,7 +112,7 @@ def show_game(game: Game, record: Record) -> None:
             commentary.close_round(before.round, after, after.result().powered)
         elif after.round != before.round:
             commentary.close_round(before.round, after, powered)
-    show_result(record, annulled)
+    show_result(record, game.annulment)
 
 
 def show_result(record: Record, annulled: str = "") -> None:

@@ -11,7 +11,6 @@ from arena.referee import STAND_IN
 from arena.reports.habits import Habits
 from arena.reports.reviews import Mistake, Point, Review
 from arena.results.rows import Game
-from arena.terminal.commentary import annulment
 from arena.terminal.screen import GAP, grid, prose, shorten
 from arena.terminal.text import plural
 
@@ -28,7 +27,7 @@ def review_lines(game: Game, review: Review, width: int) -> list[Text]:
     lines = prose(
         f"Game {game.id}: the chance of winning as each round begins, in %", width, "bold"
     )
-    lines += prose(annulment(game), width, "red")
+    lines += prose(game.annulment, width, "red")
     lines += _chances(review.curve, names, width)
     most = _SHOWN_ALONE if len(review.seats) == 1 else _SHOWN
     for seat in review.seats:

@@ -6,13 +6,7 @@ from collections.abc import Iterable, Sequence
 from rich.cells import cell_len
 from rich.text import Text
 
-from arena.narration import (
-    cities,
-    city_name,
-    listed,
-    powered_by,
-    tokens,
-)
+from arena.narration import cities, city_name, listed, powered_by, tokens
 from arena.terminal.screen import GAP, Cell, console, grid, shorten, show
 from arena.terminal.text import plain
 from powergrid import (

@@ -18,7 +18,7 @@ from arena.model.games import Fault, FaultKind, Record, SeatRecord, steps
 from arena.narration import action_words, consequences_of, is_routine, seat_names, verdict
 from arena.reports.reviews import curve_through
 from arena.results.reader import Results
-from arena.results.rows import Cause, Entrant, Game
+from arena.results.rows import Entrant, Game
 from arena.terminal.text import duration
 from powergrid import Auction, Build, Buy, Move, Pass, PlaceTrust, Player, Position
 from powergrid.drawing import LETTERS, board_svg
@@ -365,10 +365,8 @@ def stored_replay(
     shown = replay(record, record.id or 0, access, league, by_round=by_round)
     for entry, seat in zip(shown["seats"], record.seats, strict=True):
         entry["version"] = lineage.number(seat.bot, seat.version)
-    if game and game.cause in (Cause.VOID, Cause.REPLAYED):
-        from arena.terminal.commentary import annulment  # An export's processes do without Rich.
-
-        words = annulment(replace(game, reason=""))  # The reason is for the organiser's log.
+    if game and game.annulment:
+        words = replace(game, reason="").annulment  # The reason is for the organiser's log.
         shown |= {"void": True, "verdict": words, "curve": shown["curve"][:-1]}
     return shown
 

@@ -8,7 +8,7 @@ import pytest
 
 from arena.errors import InputError
 from arena.model.bots import Clocks
-from arena.results import versions
+from arena.results import counting
 from arena.results.rows import Kind
 from support.records import CRASH, game, games, writer
 
@@ -22,7 +22,7 @@ def path(tmp_path):
 @pytest.mark.parametrize("second", Kind)
 def test_a_file_with_games_refuses_another_kind(path, first, second):
     def opened(kind):
-        return writer(path, kind=kind, served=kind == Kind.CONTEST)
+        return writer(path, kind=kind)
 
     opened(second).close()  # without games, it is anyone's
     with opened(first) as results:
@@ -81,7 +81,7 @@ def test_each_game_says_why_it_does_not_count(path):
         results.forget_faulted("a")
         with results.database.transaction():
             results.database.rows("INSERT INTO exclusions VALUES (2, 'void', 'a power cut', NULL)")
-            versions.recount(results.database)
+            counting.recount(results.database)
     with writer(path, boards=["europe"]) as results:
         causes = [each.cause for each in results.games(everything=True)]
         assert causes == ["replayed", "void", "bot", "board", "board"]

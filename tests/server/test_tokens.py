@@ -11,7 +11,7 @@ import pytest
 from arena.errors import ArenaError, InputError
 from arena.league.roster import read_roster
 from arena.results.tokens import Tokens
-from arena.server.entrants import token_sheet
+from arena.server.token_sheet import token_sheet
 from support.cli import ARENA, arena
 
 

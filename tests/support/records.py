@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from arena.model.bots import BotSpec, Installed
 from arena.model.games import Fault, FaultKind, Record, SeatRecord, pack
-from arena.results.rows import Settings
+from arena.results.rows import Kind, Settings
 from arena.results.writer import Writer
 from powergrid import BOARDS, Rules, load_board
 
@@ -20,9 +20,10 @@ def spec(bot):
     return BotSpec(name, Installed("random"), version)
 
 
-def writer(path, bots="a b", *, boards=BOARDS, restart=False, **settings):
+def writer(path, bots="a b", *, boards=BOARDS, restart=False, served=False, **settings):
     specs = [spec(bot) for bot in (bots.split() if isinstance(bots, str) else bots)]
-    settings = replace(Settings("Test league", 2, Rules()), **settings)
+    kind = Kind.CONTEST if served else Kind.LEAGUE
+    settings = replace(Settings("Test league", 2, Rules(), kind=kind), **settings)
     return Writer.open(path, settings, specs, list(map(load_board, boards)), restart=restart)
 
 
