@@ -371,5 +371,5 @@ def _say_changed(unplayed: Sequence[BotSpec | Failed], standings: Standings) -> 
 
 
 def _pass_on(name: str, output: bytes) -> None:
-    text = output.decode(errors="replace")
-    sys.stderr.write(plain_lines(text))
+    """Show what a bot prints, without the control characters that a terminal would obey."""
+    sys.stderr.write(plain_lines(output.decode(errors="replace")))

@@ -180,7 +180,7 @@ class Judge:
             except InputError:
                 raise
             except ArenaError as error:
-                # The helper reports our own failures, and ends with 0. Others would only recur.
+                # After a failure of ours it exits with 0. A crash or a hang would only recur.
                 if helper.wait() > 0 or too_slow.is_set():
                     raise InputError(f"{called} could not be read. Pack it afresh") from error
                 raise

@@ -99,7 +99,7 @@ class League:
     sandbox: bool = False  # bots are sandboxed unless they say otherwise, so it must work
     failed: tuple[Failed, ...] = ()
     contests: tuple[Path, ...] = ()  # the results that its `entrants` name
-    carried: tuple[BotSpec, ...] = ()  # A server has their bots here, and not in `bots`.
+    carried: tuple[BotSpec, ...] = ()  # the bots of those contests, which a server keeps apart
     keep_versions: Mapping[str, int] = field(default_factory=dict)  # by the bot's name
     anchor: str | None = None
     rules: Rules = field(default_factory=Rules)

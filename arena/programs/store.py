@@ -123,7 +123,8 @@ def restored(name: str, version: str, store: Store, digest: str) -> BotSpec:
             source = Program(described["file"], described["class"], env=described["env"])
         else:
             how = described["command"]
-            words = tuple(word.replace("\0", ".") for word in how["argv"])  # \0 is its folder
+            # In the bundles of an earlier release, a null character stands for the bot's folder.
+            words = tuple(word.replace("\0", ".") for word in how["argv"])
             source = Program("", None, words, how["protocol"], how["build"], how["env"])
         options = dict(described["options"])
     except (KeyError, TypeError, ValueError, AttributeError) as error:

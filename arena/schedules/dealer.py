@@ -129,8 +129,9 @@ class GauntletDealer(Dealer):
         [team] = [bot for bot in lineup if not self.bots[bot].baseline]
         baselines = tuple(bot for bot in lineup if bot != team)
         circle = [self.bots[bot] for bot in (team, *self._rivals(baselines, board, repetition))]
-        what = b"gauntlet" + self.label(baselines, board, repetition) + self._own_word(circle[0])
-        key, source = self.key(lineup, board, repetition), self._source(circle)
+        mark = self._latecomers_mark(circle[0])
+        what = b"gauntlet" + self.label(baselines, board, repetition) + mark
+        key, source = self.key(lineup, board, repetition), self._seed_for_circle(circle)
         # A key stands for the seat that the team has in the same sitting of a round-robin.
         first_seat = self.seating(lineup, board, repetition).index(team)
         games = []
@@ -148,15 +149,16 @@ class GauntletDealer(Dealer):
         _, *places = circles[(repetition + board) % len(circles)]
         return [baselines[place - 1] for place in places]
 
-    def _own_word(self, team: BotSpec) -> bytes:
+    def _latecomers_mark(self, team: BotSpec) -> bytes:
+        """What sets its deals apart from those of the first field. Empty for a team of that."""
         if (team.name, team.version) in self._first_field:
             return b""
         # Teams with one digest have the same code. A label or an address says nothing of that.
         same_code = team.is_local and not team.label
         return _word(team.version) if same_code else _word(team.name, team.version)
 
-    def _source(self, circle: list[BotSpec]) -> bytes:
-        """As `_seed_for`, but the same for trusted and confined teams."""
+    def _seed_for_circle(self, circle: list[BotSpec]) -> bytes:
+        """As `_seed_for`, but the same for trusted and confined teams. The team comes first."""
         hidden = self._guessable and (self._any_confined or any(bot.sandbox for bot in circle))
         return self._hidden_seed(circle[1:]) if hidden else self._seed
 

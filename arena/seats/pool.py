@@ -63,7 +63,7 @@ class Pool:
         self._busy: set[Child] = set()
         self._dialers: dict[Address, Dialer] = {}
         self._data, self._relocate = data, relocate
-        self._started: Launcher | None = None  # A league of built-in bots never needs one.
+        self._made_launcher: Launcher | None = None  # Built-in bots never need one.
         self._imported: set[Path] = set()  # the copies of files that this process has imported from
         self.late_ends: Counter[str] = Counter()  # by bot: late `game_over`s in a row
         self._closed = False
@@ -174,19 +174,19 @@ class Pool:
             child.stop()
         for root in self._imported:
             importing.forget(root)
-        if self._started:
-            self._started.close()
+        if self._made_launcher:
+            self._made_launcher.close()
 
     @property
     def _launcher(self) -> "Launcher":
         from arena.seats.launch import Launcher
 
         with self._lock:
-            if self._started is None:
-                self._started = Launcher(
+            if self._made_launcher is None:
+                self._made_launcher = Launcher(
                     self._logs, self._hidden, self._check_open, self._data, self._relocate
                 )
-            return self._started
+            return self._made_launcher
 
     def _in_process(self, bot: BotSpec) -> Seat:
         output = None if self._foreground else functools.partial(self._logs, bot.name)
