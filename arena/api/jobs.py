@@ -4,7 +4,7 @@ import sys
 import time
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -38,6 +38,7 @@ R = TypeVar("R")
 V = TypeVar("V", bound=DuelView | TuningView | VersusView)
 
 _PIPE_PAUSE = 10.0  # seconds between the lines that give a pipe a duel's evidence
+_IDLE_PAUSE = 1.0  # seconds of sleep at a time, so that a signal to another thread is heeded
 
 
 @dataclass(frozen=True)
@@ -96,13 +97,33 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
     def make(self, stored: Stored) -> SittingSchedule | RoundsSchedule:
         return league_schedule(self.league, stored)
 
+    def perform(self, command: Command | None) -> StandingsView:
+        """At a terminal, the command goes on serving the page after the last game."""
+        self._url = ""
+        self._page_stays = bool(command and self.web and _is_at_a_terminal())
+        with ExitStack() as self._page:
+            result = super().perform(command)
+            if self._page_stays:
+                with suppress(KeyboardInterrupt):  # The run has succeeded.
+                    print(f"The page stays at {self._url} (Ctrl-C stops it)", file=sys.stderr)
+                    while True:
+                        time.sleep(_IDLE_PAUSE)
+        return result
+
     def _open(self, stop: Stop) -> None:
+        def close_page(kind: type[BaseException] | None, *_: object) -> None:
+            if kind or stop.asked or not self._page_stays:
+                self._page_stays = False
+                self._page.close()
+
         if self.web:
             from arena.web.serving import serving
 
             where = self.web if isinstance(self.web, Endpoint) else None
             page = serving(self.options.results, where, hand_over=True)
-            self.display.notice(f"The page is at {stop.cleanup.enter_context(page).url}")
+            self._url = self._page.enter_context(page).url
+            stop.cleanup.push(close_page)
+            self.display.notice(f"The page is at {self._url}")
         for note in self.league.notes:
             self.display.notice(note)
         self.display.update(progress=Progress(waiting="planning"))
@@ -130,6 +151,10 @@ class RunJob(_Shown[SittingSchedule | RoundsSchedule, StandingsView]):
             return f"Playing the rounds of {self.league.schedule} into {path}."
         earlier = f", which has the other {done:,}" if done else ""
         return f"Playing {plural(missing, 'game')} into {path}{earlier}."
+
+
+def _is_at_a_terminal() -> bool:
+    return all(stream and stream.isatty() for stream in (sys.stdin, sys.stdout, sys.stderr))
 
 
 @dataclass

@@ -103,14 +103,16 @@ class _Status:
             ended.set()
             thread.join()
 
-    def update(self, waiting: str, done: int = 0, total: int | None = None) -> None:
+    def update(
+        self, waiting: str, done: int = 0, total: int | None = None, postponed: tuple[str, ...] = ()
+    ) -> None:
         now, before = time.monotonic(), self.progress
         if before.total is None or total is None or (before.waiting and before.rate is None):
             self._pace = Pace(now)  # Starting up and idling are no part of the rate.
         self._pace.add(done - before.done if before.total else 0, now)
         if done != before.done or waiting or before.waiting:
             self._last_news = now
-        self.progress = Progress(done, total, self._pace.rate, waiting)
+        self.progress = Progress(done, total, self._pace.rate, waiting, postponed=postponed)
         self._show()
 
     def check(self) -> None:
@@ -348,16 +350,16 @@ class Tournament:
         return f" [log: {shown(path)}]" if path.exists() else ""
 
     def _show_progress(self, schedule: Schedule, backlog: Backlog) -> None:
-        idle = schedule.waiting
+        idle, postponed = schedule.waiting, tuple(map(self._names.now, backlog.awaited))
         if self.stop.asked:
             waiting = "stopping"
         elif backlog.only_waiting:
-            waiting = f"waiting for {', '.join(map(self._names.now, backlog.awaited))} to answer"
+            waiting = f"waiting for {', '.join(postponed)} to answer"
         else:
             waiting = idle or self._executor.waiting
         no_end = schedule.endless and (idle or not schedule.remaining)
         total = None if no_end else schedule.done + schedule.remaining
-        self.status.update(waiting, schedule.done, total)
+        self.status.update(waiting, schedule.done, total, postponed)
 
     def _overdue(self) -> str:
         games = list(self._backlog.under_way.values()) if self._backlog else []

@@ -4,6 +4,7 @@ docs/results.md explains the method.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -157,45 +158,75 @@ class Ratings:
             self.margin[bot] = slack * ELO_PER_UNIT
 
 
-class History:
-    """The Elo, without intervals, at evenly spaced game counts. Each is fitted only once."""
+class Estimate(NamedTuple):
+    """One bot's rating at one moment. Only those of one `group` are on one scale."""
 
-    def __init__(self, tally: Tally, anchor: int | None) -> None:
-        self.anchor = anchor
+    elo: float
+    group: int
+    games: int  # that the bot had played
+
+
+class History:
+    """The Elo, without intervals, at evenly spaced game counts. Each is fitted only once.
+
+    A fit has only the bots of each group's main tier, since the prior decides the others' ratings.
+    """
+
+    def __init__(self, tally: Tally) -> None:
         self._tally = tally
-        self._fits: dict[int, dict[int, float]] = {}
+        self._fits: dict[int, dict[int, Estimate]] = {}
         self._points: Floats = np.zeros((0, 0))
+        self._played: Ints = np.zeros(0, np.int64)
         self._counted = 0
 
-    def fits(self) -> dict[int, dict[int, float]]:
-        """For each of up to 40 game counts short of the present one, the Elo by bot."""
+    def fits(self, today: Ratings) -> dict[int, dict[int, Estimate]]:
+        """For each of up to 40 game counts short of the present one, the estimates by bot."""
         # Doubling keeps every earlier multiple among those that are fitted already.
         stride = 1 << (self._tally.games // _MAX_POINTS).bit_length()
         counts = range(stride, self._tally.games, stride)
         self._fits = {n: self._fits[n] if n in self._fits else self._fit(n) for n in counts}
-        return self._fits
+        return {games: _on_scale_of(today, fit) for games, fit in self._fits.items()}
 
     def renumber(self, numbers: Ints) -> None:
         """Follow `Tally.renumber`. The fits that are made already stay as they were."""
         stay = numbers[: len(self._points)] != UNRATED
         self._points, new = self._points[np.ix_(stay, stay)], numbers.tolist()
+        self._played = self._played[stay]
         for games, fit in self._fits.items():
-            self._fits[games] = {new[bot]: elo for bot, elo in fit.items() if new[bot] != UNRATED}
+            self._fits[games] = {new[bot]: each for bot, each in fit.items() if new[bot] != UNRATED}
 
-    def _fit(self, games: int) -> dict[int, float]:
+    def _fit(self, games: int) -> dict[int, Estimate]:
         size = len(self._tally.points)
         self._points = np.pad(self._points, (0, size - len(self._points)))
+        self._played = np.pad(self._played, (0, size - len(self._played)))
         for block in self._tally.between(self._counted, games):
             block.add_to(self._points)
+            self._played += block.games_by_bot(size)
         self._counted = games
         points = _without_shared_faults(self._points, self._tally.finishers)
         # On a ladder, most of today's bots had yet to come.
-        bots = np.flatnonzero(points.any(axis=0) | points.any(axis=1)).tolist()
+        bots = np.flatnonzero(points.any(axis=0) | points.any(axis=1))
         points = points[np.ix_(bots, bots)]
-        anchor = bots.index(self.anchor) if self.anchor in bots else None
         with _POOLS.limit(limits=1):
-            elo = _to_elo(fit(points), Field(points, self._tally.finishers[bots]), anchor)
-        return dict(zip(bots, elo.tolist(), strict=True))
+            elo, field = fit(points) * ELO_PER_UNIT, Field(points, self._tally.finishers[bots])
+        columns = bots, elo, field.groups, self._played[bots]
+        rows = zip(*(column[field.grounded].tolist() for column in columns), strict=True)
+        return {bot: Estimate(*figures) for bot, *figures in rows}
+
+
+def _on_scale_of(today: Ratings, fit: dict[int, Estimate]) -> dict[int, Estimate]:
+    """Move each group so that its bots have the mean that they have today.
+
+    A fit's own middle jumps when a bot joins the main tier, and so does an anchor that joins it.
+    """
+    now = today.elo.tolist()
+    gains = defaultdict(list)
+    for bot, then in fit.items():
+        gains[then.group].append(now[bot] - then.elo)
+    shifts = {group: sum(each) / len(each) for group, each in gains.items()}
+    return {
+        bot: Estimate(elo + shifts[group], group, games) for bot, (elo, group, games) in fit.items()
+    }
 
 
 class _Pairs:

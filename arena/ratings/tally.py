@@ -35,6 +35,13 @@ class Block(NamedTuple):
         np.add.at(cells, (bots[other] * len(points) + bots[one]).ravel(), 1 - scores)
         np.fill_diagonal(points, 0)  # copies of one bot say nothing about its strength
 
+    def games_by_bot(self, size: int) -> Ints:
+        """How many of these games each of `size` bots played. Its copies count once."""
+        bots = np.sort(self.bots, axis=1)
+        copy = np.zeros(bots.shape, bool)
+        copy[:, 1:] = bots[:, 1:] == bots[:, :-1]
+        return np.bincount(bots[~copy], minlength=size)
+
 
 class Tally:
     """Finishing orders so far. Bots and deals are numbered from 0 up, with few gaps.

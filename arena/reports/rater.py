@@ -3,8 +3,9 @@
 import builtins
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter, itemgetter
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arena.model.bots import without_number
-from arena.ratings.elo import History, Ratings
+from arena.ratings.elo import Estimate, History, Ratings
 from arena.ratings.tally import UNRATED, Flags, Floats, Ints, Share, Tally, shares_above
 from arena.reports.marks import short_of
 from arena.reports.standings import (
@@ -84,13 +85,61 @@ class _Placings(_Sums):
         return int(sum(totals[-1] for totals in self.by_bot[bot].values()))
 
 
+class _Details:
+    """Each bot's results by board and by starting order, and its use of time."""
+
+    def __init__(self) -> None:
+        self._by_board, self._by_start, self._times = _Placings(), _Placings(), _Sums()
+        self._longest = np.zeros(0, np.float32)
+
+    def count(self, bots: Ints, boards: Ints, seats: NDArray[Any]) -> None:
+        """`boards` is a column of ids, and the others are by game and seat."""
+        places, faulted = seats["place"], seats["faulted"] > 0
+        self._by_board.count(bots, boards, places, faulted)
+        self._by_start.count(bots, seats["start"], places, faulted)
+        think, longest, cpu = seats["think_time"], seats["longest_think"], seats["cpu_time"]
+        if not (np.isfinite(think).all() and np.isfinite(longest).all()) or np.isinf(cpu).any():
+            raise ValueError("its times are not numbers")
+        local = ~np.isnan(cpu)
+        figures = np.ones(seats.shape), seats["decisions"], think, local, np.where(local, cpu, 0)
+        self._times.add(bots, 0, *figures)
+        rated = bots != UNRATED
+        self._make_room(int(bots.max()) + 1)
+        np.maximum.at(self._longest, bots[rated], longest[rated])
+
+    def renumber(self, numbers: Ints) -> None:
+        for part in (self._by_board, self._by_start, self._times):
+            part.renumber(numbers)
+        self._make_room(len(numbers))
+        self._longest = self._longest[numbers != UNRATED]
+
+    def added_to(self, boards: Mapping[int, str], id: int, row: Row) -> Row:
+        """The row of the bot with this id, with its details. `boards` has their names by id."""
+        if not row.games:
+            return row
+        seats, decisions, think, local, cpu = self._times.by_bot[id][0].tolist()
+        times = Times(
+            decisions=int(decisions),
+            mean_think=_mean(think, decisions),
+            longest_think=round(float(self._longest[id]), 6) if decisions else None,
+            think_per_game=_mean(think, seats),
+            cpu_per_game=_mean(cpu, local),
+        )
+        named = {boards[board]: split for board, split in self._by_board.splits(id)}
+        by_board, by_start = dict(sorted(named.items())), dict(self._by_start.splits(id))
+        return replace(row, by_board=by_board, by_start=by_start, times=times)
+
+    def _make_room(self, bots: int) -> None:
+        self._longest = np.pad(self._longest, (0, max(bots - len(self._longest), 0)))
+
+
 class Rater:
     """What turns the places of a growing set of games into standings, in any order of games."""
 
     def __init__(self) -> None:
         self._tally = Tally()
         self._placings = _Placings()
-        self._history = History(self._tally, None)
+        self._history = History(self._tally)
         self._ratings = Ratings(self._tally)
         self._rated: tuple[int, int | None] = (0, None)  # the games and the anchor of `_ratings`
         self._near = self._ratings.strengths
@@ -163,17 +212,17 @@ class Rater:
 
     def history(self) -> list[Moment]:
         """The ratings at up to 40 evenly spaced game counts, ending with the last standings."""
-        games, anchor = self._rated
-        if self._history.anchor != anchor:
-            self._history = History(self._tally, anchor)
-        rated = np.flatnonzero(self._ratings.field.rated).tolist()
-        fits = self._history.fits() | {games: {id: float(self._ratings.elo[id]) for id in rated}}
-        names = {bot.id: bot.name for bot in self._ranked}
-        return [
-            Moment(count, {name: round(elo[id], 2) for id, name in names.items() if id in elo})
-            for count, elo in fits.items()
-            if elo
-        ]
+        ratings, field = self._ratings, self._ratings.field
+        today = {
+            id: Estimate(float(ratings.elo[id]), int(field.groups[id]), self.totals(id)[0])
+            for id in np.flatnonzero(field.rated & (field.open_side == 0)).tolist()
+        }
+        moments = []
+        for games, fit in (self._history.fits(ratings) | {self._rated[0]: today}).items():
+            if known := {bot.name: fit[bot.id] for bot in self._ranked if bot.id in fit}:
+                elo = {name: round(each.elo, 2) for name, each in known.items()}
+                moments.append(Moment(games, elo, {name: e.games for name, e in known.items()}))
+        return moments
 
     def _number_groups(self, entrants: Sequence[Entrant]) -> dict[int, int]:
         """The group of each rated bot, the largest being 1."""
@@ -252,9 +301,10 @@ class FileRater:
                 reason = short_of(games, due[bot.id])
                 unfinished.append(replace(row, version=bot.version, owner=bot.owner, reason=reason))
             else:
-                online = bot.online if settings.served and running else None
+                online = bot.online if settings.served and running and bot.current else None
                 entrants.append(replace(bot, id=number, online=online))
-        standings = self.rater.standings(entrants, anchor or settings.anchor, self._detail)
+        detail = partial(self._details.added_to, self._boards)
+        standings = self.rater.standings(entrants, anchor or settings.anchor, detail)
         failed = [self._failed_row(bot) for bot in everyone if bot.failure and not bot.is_banned]
         by_name = attrgetter("name")
         bots = *standings.bots, *sorted(unfinished, key=by_name), *sorted(failed, key=by_name)
@@ -266,8 +316,7 @@ class FileRater:
         self._last_game = 0
         self._counted: list[int] = []  # the ids of the versions, in the order of their numbers
         self.rater = Rater()
-        self._by_board, self._by_start, self._times = _Placings(), _Placings(), _Sums()
-        self._longest = np.zeros(0, np.float32)
+        self._details = _Details()
 
     def _catch_up(self, size: int, counted: list[int]) -> None:
         database = self.results.database
@@ -283,7 +332,6 @@ class FileRater:
         self._revision = object()
         if counted[: len(self._counted)] != self._counted:
             self._renumber(numbers[self._counted])
-        self._longest = np.pad(self._longest, (0, len(counted) - len(self._longest)))
         self._counted = counted
         for rows in self.results.packed_games(self._last_game):
             with database.decoding(f"one of the games {rows[0][0]} to {rows[-1][0]}"):
@@ -291,9 +339,8 @@ class FileRater:
         self._revision, self._last_game = revision, last
 
     def _renumber(self, numbers: Ints) -> None:
-        for part in (self.rater, self._by_board, self._by_start, self._times):
-            part.renumber(numbers)
-        self._longest = self._longest[numbers != UNRATED]
+        self.rater.renumber(numbers)
+        self._details.renumber(numbers)
 
     def _count(self, rows: list[Any], size: int, numbers: Ints, last_deal: int) -> None:
         # `zip(*rows)` would make an iterator for each row, and keep the garbage collector busy.
@@ -310,35 +357,8 @@ class FileRater:
         ):
             raise ValueError("it names a seat, bot, board or deal that is not there")
         self.rater.add(deals, bots, places, faulted)
-        self._by_board.count(bots, boards, places, faulted)
-        self._by_start.count(bots, seats["start"], places, faulted)
-        self._count_times(bots, seats)
+        self._details.count(bots, boards, seats)
         self._last_game = ids[-1]
-
-    def _count_times(self, bots: Ints, seats: NDArray[Any]) -> None:
-        think, longest, cpu = seats["think_time"], seats["longest_think"], seats["cpu_time"]
-        if not (np.isfinite(think).all() and np.isfinite(longest).all()) or np.isinf(cpu).any():
-            raise ValueError("its times are not numbers")
-        local = ~np.isnan(cpu)
-        figures = np.ones(seats.shape), seats["decisions"], think, local, np.where(local, cpu, 0)
-        self._times.add(bots, 0, *figures)
-        rated = bots != UNRATED
-        np.maximum.at(self._longest, bots[rated], longest[rated])
-
-    def _detail(self, id: int, row: Row) -> Row:
-        if not row.games:
-            return row
-        seats, decisions, think, local, cpu = self._times.by_bot[id][0].tolist()
-        times = Times(
-            decisions=int(decisions),
-            mean_think=_mean(think, decisions),
-            longest_think=round(float(self._longest[id]), 6) if decisions else None,
-            think_per_game=_mean(think, seats),
-            cpu_per_game=_mean(cpu, local),
-        )
-        boards = {self._boards[board]: split for board, split in self._by_board.splits(id)}
-        by_board, by_start = dict(sorted(boards.items())), dict(self._by_start.splits(id))
-        return replace(row, by_board=by_board, by_start=by_start, times=times)
 
     def _failed_row(self, bot: Entrant) -> Row:
         reason = bot.failure if self._for_organiser else _public(bot.failure or "")
@@ -380,7 +400,9 @@ class _Past:
         self._entrants, self._anchor = {bot.id: bot for bot in entrants}, anchor
         self._served, self._last_version = results.settings.served, results.last_version()
         rows = [row for page in results.packed_games(past=True) for row in page]
-        with results.database.decoding("a game"):
+        self._board_names, self._decoding = results.board_names(), results.database.decoding
+        with self._decoding("a game"):
+            self._boards = np.array([board for _, _, board, _ in rows], np.uint16)[:, None]
             self._deals = np.array([deal for _, deal, _, _ in rows], np.int32)
             seats = np.frombuffer(b"".join(seats for *_, seats in rows), _SEAT_TYPE)
             self._seats: NDArray[Any] = seats.reshape(len(rows), results.settings.seats)
@@ -407,4 +429,11 @@ class _Past:
             for number, each in enumerate(counted)
         ]
         standings = rater.standings(table, self._anchor)
-        return next((row for row in standings.bots if row.name == bot.name), None)
+        row = next((row for row in standings.bots if row.name == bot.name), None)
+        if not (row and row.games):
+            return row
+        own, details = (seats["bot"] == bot.id).any(axis=1), _Details()
+        boards = self._boards[: len(count)][count]
+        with self._decoding("a game"):
+            details.count(numbers[seats["bot"][own]], boards[own], seats[own])
+            return details.added_to(self._board_names, int(numbers[bot.id]), row)

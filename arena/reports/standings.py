@@ -108,10 +108,14 @@ class Matchup:
 
 @dataclass(frozen=True)
 class Moment:
-    """The Elo of each current bot, by name, when `games` games had been played."""
+    """The current bots, by name, when `games` games had been played.
+
+    The Elo is on today's scale. A bot of which only a bound was known is left out.
+    """
 
     games: int
     elo: Mapping[str, float]
+    played: Mapping[str, int]  # each bot's own games
 
 
 @dataclass(frozen=True)

@@ -94,10 +94,11 @@ class Results:
             return Progress(running=False)
         with self.database.decoding("the run's progress"):
             fresh = time.time() - stored.pop("time") < SILENCE
-            progress = Progress(**stored)
+            postponed = tuple(stored.pop("postponed", ()))
+            progress = Progress(**stored, postponed=postponed)
             if progress.running and fresh:
                 return progress
-            return Progress(progress.done, progress.total, running=False)
+            return Progress(progress.done, progress.total, running=False, postponed=postponed)
 
     def revision(self) -> object:
         """A value that changes when a name does, or which of the stored games count."""

@@ -154,6 +154,7 @@ class Progress:
     rate: float | None = None  # games a second
     waiting: str = ""  # what holds the run up, such as "starting Ray"
     running: bool = True
+    postponed: tuple[str, ...] = ()  # the bots whose games wait until they answer again
 
     @property
     def seconds_left(self) -> float | None:

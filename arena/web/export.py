@@ -142,7 +142,8 @@ def _write_league(reader: PageReader, lineage: Lineage, data: Path) -> Iterator[
         yield name
         versions = lineage.versions(name)
         shown = lineage.version(name).number
-        bots.append({"name": name, "ids": [bot.id for bot in versions], "shown": shown})
+        ids, uncounted = [bot.id for bot in versions], [b.number for b in versions if not b.counts]
+        bots.append({"name": name, "ids": ids, "shown": shown, "uncounted": uncounted})
         for bot in versions:
             unlisted: Answer = {} if bot.counts else {"latest": [], "faults": []}
             for page, answer in _each_page(bot_pages(reader, lineage, bot)):

@@ -62,12 +62,12 @@ def league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     standings = snapshot.standings
     table = list(zip(ranks(standings.bots), standings.bots, strict=True))
     ranked, paging = _page(table, number(query, "page") or 1)
-    rated = [row.name for _, row in ranked if row.elo is not None]
+    rated = [row.name for _, row in ranked if row.elo is not None and not row.bound]
     everyone = lineage.names()
     return {
         "name": standings.name,
         "facts": _facts(standings),
-        "rows": [_row(rank, row, lineage) for rank, row in ranked],
+        "rows": [_row(rank, row, lineage, snapshot.progress) for rank, row in ranked],
         "paging": paging,
         "extent": extent([row for _, row in ranked]),
         "notes": [isolate_names(note, everyone) for note in notes(standings)],
@@ -116,13 +116,14 @@ def bot_pages(reader: PageReader, lineage: Lineage, shown: Entrant) -> Callable[
         "row": line,
         "bots": len(standings.bots),
         "listed": shown.in_table,
+        "served": results.settings.served,
         "versions": [line for _, line in every_version],
-        "history": _history(snapshot, [row.name] if listed else [], lineage.names()),
+        "history": _own_history(snapshot, row.name, lineage.names()) if listed else None,
         "rivals": [],
         "paging": None,
         "by_board": _splits(row.by_board),
         "by_start": _splits(row.by_start),
-        "times": list(time_figures(row.times).items()),
+        "times": list(time_figures(row.times).items()) if row.times.decisions else [],
         "latest": latest_games(results, lineage, limit=_LATEST_GAMES, **_only(shown)),
         "faults": latest_games(results, lineage, limit=_LATEST_GAMES, faults=True, **_only(shown)),
         "stats": stats and _statistics(stats),
@@ -141,11 +142,17 @@ def games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     name, version = query.get("bot") or None, number(query, "version")
     which: dict[str, Any] = {"bot": name}
     rows = [row for row in (*standings.bots, *standings.retired) if name in (None, row.name)]
-    # A bot that has left the league has no games that count, so it shows its last version's.
-    if name and not (shown := lineage.version(name, version)).counts:
-        which, rows = _only(shown), [_unrated(results, shown)]
-    elif name and version:
+    if name and version:
+        shown = lineage.version(name, version)
         which, rows = _only(shown), [row for row in rows if row.version == shown.version]
+        if not shown.counts or shown.archived:
+            rows = [_unrated(results, shown)]
+    elif name:
+        # A list of every version must also have the games that no longer count.
+        bots = lineage.versions(name)
+        which["everything"] = not all(bot.counts for bot in bots)
+        if which["everything"] or any(bot.archived for bot in bots):
+            rows = [_unrated(results, bot) for bot in bots]
     total = plural(sum(row.games for row in rows) if name else standings.games, "game")
 
     def find(limit: int, **bounds: Any) -> list[Game]:
@@ -156,7 +163,7 @@ def games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     if len(page) < GAMES_PER_PAGE:
         page = find(GAMES_PER_PAGE, before=before, newest_first=True)
     return {
-        "games": [game_line(game, lineage) for game in page],
+        "games": [game_line(game, lineage) | {"counts": game.counts} for game in page],
         "newer": page[0].id if page and find(1, after=page[0].id) else None,
         "older": page[-1].id if page and find(1, before=page[-1].id, newest_first=True) else None,
         "name": results.settings.name,
@@ -187,10 +194,16 @@ def versions(
     for rank, row in zip(ranks(standings.bots), standings.bots, strict=True):
         if row.name == name:
             rows[row.version] = rank, row
-    lines = []
+    lines, progress = [], reader.results.progress()
     for bot in reversed(bots):
         rank, row = rows.get(bot.version) or ("", _unrated(reader.results, bot))
-        lines.append((row, _row(rank, row, lineage) | _version(bot, newest)))
+        lines.append(
+            (
+                row,
+                _row(rank, row, lineage, progress if bot.in_table else Progress())
+                | _version(bot, newest),
+            )
+        )
     return lines
 
 
@@ -271,7 +284,7 @@ def _facts(standings: Standings) -> list[str]:
     return facts
 
 
-def _row(rank: str, row: Row, lineage: Lineage) -> Answer:
+def _row(rank: str, row: Row, lineage: Lineage, progress: Progress) -> Answer:
     elo, plus_or_minus = rating(row)
     games, wins, place = split_figures(row)
     return {
@@ -280,6 +293,7 @@ def _row(rank: str, row: Row, lineage: Lineage) -> Answer:
         "version": lineage.number(row.name, row.version),
         "owner": row.owner,
         "online": row.online,
+        "postponed": row.name in progress.postponed,
         "status": row.status,
         "reason": row.reason,
         "group": row.group,
@@ -319,6 +333,13 @@ def _history(snapshot: Snapshot, charted: Sequence[str], everyone: Sequence[str]
             for name in charted
         ],
     }
+
+
+def _own_history(snapshot: Snapshot, name: str, everyone: Sequence[str]) -> Answer:
+    """One bot's line, against its own games. A rating also moves while the others play."""
+    elo = {m.played[name]: m.elo[name] for m in snapshot.history if name in m.elo}
+    line = {"name": name, "colour": _colours([name], everyone)[name], "elo": list(elo.values())}
+    return {"games": list(elo), "lines": [line]}
 
 
 def _colours(charted: Sequence[str], everyone: Sequence[str]) -> dict[str, int]:

@@ -2,15 +2,13 @@
 
 import { h, versionTag, words } from "../shared/dom.js";
 import { setTitles } from "../shared/frame.js";
-import { faultTable, gameTable, gamesAddress } from "./games.js";
+import { LEFT_OUT, faultTable, gameTable, gamesAddress } from "./games.js";
 import { botAddress, botLink, eloChart, figures, namesOwner, nothing, numberedPager, panel } from "./parts.js";
-import { elo, faults, light } from "./standings.js";
+import { elo, faults, isLeftOut, light } from "./standings.js";
 import { statistics } from "./statistics.js";
 
 export function botView(bot) {
   const { row } = bot;
-  const own = { bot: row.name, version: row.version };
-  const all = (label, faults) => h("a", { href: gamesAddress({ ...own, faults }) }, label);
   const tile = (label, ...value) => h("div.panel", h("dt", label), h("dd", value));
   setTitles(bot.name, row.name);
   return [
@@ -18,7 +16,7 @@ export function botView(bot) {
       "div.title",
       h(
         "div",
-        h("h1", words(row.name), versionTag(row.version), light(row.online)),
+        h("h1", words(row.name), versionTag(row.version), light(row.online, row.postponed)),
         h("p.faint", standing(bot), namesOwner(row) && [" · entered by ", words(row.owner)]),
       ),
     ),
@@ -35,12 +33,7 @@ export function botView(bot) {
       h(
         "div.column",
         panel("Versions", null, versions(bot)),
-        panel("Latest games", all("All its games", false), gameTable(bot.latest, [row.name])),
-        panel(
-          "Latest faults",
-          bot.faults.length > 0 && all("All its faults", true),
-          faultTable(bot.faults, [row.name]),
-        ),
+        latest(bot),
         bot.listed &&
           panel(
             "Head to head",
@@ -51,15 +44,28 @@ export function botView(bot) {
       ),
       h(
         "div.column",
-        bot.listed && panel("Elo by games played", null, eloChart(bot.history)),
-        panel("By board", null, splits("Board", bot.by_board)),
-        panel("By starting order", null, splits("Start", bot.by_start)),
-        panel("Think times", null, figures(null, bot.times)),
+        bot.history && panel("Elo by its own games", null, history(bot)),
+        splits("By board", "Board", bot.by_board),
+        splits("By starting order", "Start", bot.by_start),
+        bot.times.length > 0 && panel("Think times", null, figures(null, bot.times)),
       ),
     ),
     bot.stats && statistics(bot.stats),
   ];
 }
+
+function latest({ row, latest, faults }) {
+  if (isLeftOut(row)) return panel("Games", null, nothing(LEFT_OUT));
+  const all = (label, faults) =>
+    h("a", { href: gamesAddress({ bot: row.name, version: row.version, faults }) }, label);
+  return [
+    panel("Latest games", all("All its games", false), gameTable(latest, [row.name])),
+    panel("Latest faults", faults.length > 0 && all("All its faults", true), faultTable(faults, [row.name])),
+  ];
+}
+
+const history = ({ row, history }) =>
+  row.bound ? nothing("Its results are one-sided, so only a bound is known.") : eloChart(history);
 
 function standing({ row, bots, listed }) {
   if (row.status !== "rated") return ["Not rated: ", words(row.reason)];
@@ -81,7 +87,7 @@ const date = new Intl.DateTimeFormat([], { dateStyle: "medium", timeStyle: "shor
 
 export const arrival = ({ arrived }) => (arrived === null ? "-" : date.format(1000 * arrived));
 
-function versions({ row: shown, versions: rows }) {
+function versions({ row: shown, versions: rows, served }) {
   const line = (row) => [
     [versionLink(row, row.version === shown.version), h("span.faint", ` ${row.state}`)],
     [elo(row), row.margin && h("span.faint", ` ± ${row.margin}`)],
@@ -90,12 +96,13 @@ function versions({ row: shown, versions: rows }) {
     faults(row),
     arrival(row),
   ];
-  const header = ["Version", "Elo", "Games", "Wins", "Faults", "Arrived"];
+  // Only a server knows when a bot was sent. A league or a final meets it when it is run.
+  const header = ["Version", "Elo", "Games", "Wins", "Faults", served ? "Arrived" : "First run"];
   return h("div.versions", figures(header, rows.map(line)));
 }
 
-function splits(label, rows) {
-  return rows.length ? figures([label, "Games", "Wins", "Place"], rows) : nothing("No games that count.");
+function splits(title, label, rows) {
+  return rows.length > 0 && panel(title, null, figures([label, "Games", "Wins", "Place"], rows));
 }
 
 function rivals(pairs) {

@@ -34,7 +34,8 @@ const ROUTES = {
   async games(query) {
     const [{ name, page }, all] = await Promise.all([once("site"), once("games")]);
     const [bot, version, faults] = [query.get("bot"), number(query, "version"), query.has("faults")];
-    if (bot && !(await findBot(bot))) return NO_BOT;
+    const known = bot && (await findBot(bot));
+    if (bot && !known) return NO_BOT;
     const wanted = (seat) =>
       (!faults || seat.fault) && (!bot || (seat.bot === bot && (!version || (seat.version ?? 1) === version)));
     const found = all.filter(({ seats }) => seats.some(wanted));
@@ -48,6 +49,7 @@ const ROUTES = {
       newer: end(-1),
       older: end(0),
       name,
+      partial: known?.uncounted?.some((number) => !version || number === version),
       total: `${count.toLocaleString("en")} ${faults ? "fault" : "game"}${count === 1 ? "" : "s"}`,
     };
   },

@@ -4,8 +4,11 @@ import { WHOLE_MESSAGES, isCut } from "../board/moves.js";
 import { h, versionTag, words } from "../shared/dom.js";
 import { address, setTitles } from "../shared/frame.js";
 import { botLink, nothing, pager } from "./parts.js";
+import { findBots } from "./search.js";
 
-export function gamesView({ name, games, total, newer, older }, query) {
+export const LEFT_OUT = "Games that no longer count, such as an earlier version's, are not on this site.";
+
+export function gamesView({ name, games, total, newer, older, partial }, query) {
   const [bot, version, faults] = [query.get("bot"), query.get("version"), query.has("faults")];
   const title = faults ? "Faults" : "Games";
   const from = (side, id) => id && gamesAddress({ bot, version, faults, [side]: id });
@@ -29,7 +32,8 @@ export function gamesView({ name, games, total, newer, older }, query) {
     ),
     h(
       "section.panel",
-      (faults ? faultTable : gameTable)(games, bot ? [bot] : null),
+      (games.length > 0 || !partial) && (faults ? faultTable : gameTable)(games, bot ? [bot] : null),
+      partial && h("p.note", LEFT_OUT),
       pager(["Newer", from("after", newer)], "", ["Older", from("before", older)]),
     ),
   ];
@@ -69,7 +73,10 @@ export function gameTable(games, bots) {
             game.rounds,
             game.truncated && h("span.faint", " (cut short)"),
           ),
-          h("td.rest", h("ol.finishers", game.seats.map(finisher))),
+          h(
+            "td.rest",
+            h("ol.finishers", game.seats.map(finisher), game.counts === false && h("li.faint", "does not count")),
+          ),
         ),
       ),
     ),
@@ -116,10 +123,11 @@ function botFilter() {
     h("input", { type: "search", list: "names", placeholder: "Bot", "aria-label": "Only this bot" }),
     h("button", "Filter"),
   );
-  form.addEventListener("submit", (event) => {
+  form.addEventListener("submit", async (event) => {
     event.preventDefault();
-    const faults = address().query.has("faults");
-    location.hash = gamesAddress({ bot: form.elements[0].value.trim(), faults });
+    const [text, faults] = [form.elements[0].value.trim(), address().query.has("faults")];
+    const [best] = await findBots(text);
+    location.hash = gamesAddress({ bot: best?.name ?? text, faults });
   });
   return form;
 }

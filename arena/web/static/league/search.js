@@ -5,21 +5,27 @@ import { botAddress, namesOwner } from "./parts.js";
 import { ask, dataPath, lastAnswer } from "./server.js";
 
 const MOST_SHOWN = 12;
+// These letters are not a plain one with a mark added, so Unicode does not take them apart.
+const SPELT = { Æ: "AE", Ð: "D", Đ: "D", Ħ: "H", Ł: "L", Ŋ: "N", Ø: "O", Œ: "OE", Þ: "TH", Ŧ: "T" };
+
+let loaded = null; // every bot, as of when a box was last entered
+
+/** The bots whose names or owners have all these words, best first. */
+export const findBots = async (text) => matches(await (loaded ??= load()), text);
+
+async function load() {
+  const path = dataPath("names");
+  const bots = JSON.parse((await ask(path)) ?? lastAnswer(path))?.bots ?? [];
+  patch(document.querySelector("#names"), bots.map(({ name }) => h("option", { value: name })));
+  return bots;
+}
 
 export function offerSearch() {
   const form = document.querySelector("#search");
-  const [box, list, names] = form.children;
-  let loaded = Promise.resolve([]);
-
-  async function load() {
-    const path = dataPath("names");
-    const bots = JSON.parse((await ask(path)) ?? lastAnswer(path))?.bots ?? [];
-    patch(names, bots.map(({ name }) => h("option", { value: name })));
-    return bots;
-  }
+  const [box, list] = form.children;
 
   async function show() {
-    const found = matches(await loaded, box.value);
+    const found = await findBots(box.value);
     const more = found.length - MOST_SHOWN;
     patch(
       list,
@@ -60,11 +66,18 @@ export function offerSearch() {
 function matches(bots, text) {
   const wanted = plain(text).split(/\s+/).filter(Boolean);
   const has = ({ name, owner }) => wanted.every((word) => plain(`${name} ${owner ?? ""}`).includes(word));
-  const exact = ({ name }) => plain(name) === plain(text).trim();
+  const exact = ({ name }) => (name === text.trim() ? 2 : Number(plain(name) === plain(text).trim()));
   return wanted.length ? bots.filter(has).sort((a, b) => exact(b) - exact(a)) : [];
 }
 
-const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+/** Without case or accents. Going to small letters and then to capitals makes "SS" of ß and ẞ. */
+const plain = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .toUpperCase()
+    .replace(/\p{M}/gu, "")
+    .replace(/[^ -~]/g, (letter) => SPELT[letter] ?? letter);
 
 const line = ({ name, owner, rank }) =>
   h(

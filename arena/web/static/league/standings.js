@@ -4,6 +4,7 @@ import { ticks } from "../shared/chart.js";
 import { h, percent, versionTag, words } from "../shared/dom.js";
 import { gamesAddress } from "./games.js";
 import { botLink, namesOwner } from "./parts.js";
+import { mode } from "./server.js";
 
 const NARROWEST = 20; // Elo
 
@@ -24,7 +25,7 @@ export function standings({ rows, extent }) {
           "div",
           botLink(row.name),
           versionTag(row.version),
-          light(row.online),
+          light(row.online, row.postponed),
           namesOwner(row) && h("span.owner", words(row.owner)),
           row.reason && h("span.reason", words(row.reason)),
         ),
@@ -74,12 +75,20 @@ export const elo = (row) => [
   row.provisional && h("span.doubt", { title: "Provisional" }, "?"),
 ];
 
+/** An exported site has only the games that count. */
+export const isLeftOut = ({ counts }) => mode === "exported" && counts === false;
+
 export function faults(row) {
   const href = gamesAddress({ bot: row.name, version: row.version, faults: true });
-  return row.faults === "0" ? h("span.faint", "0") : h("a.bad", { href }, row.faults);
+  if (row.faults === "0") return h("span.faint", "0");
+  return h("a.bad", { href: !isLeftOut(row) && href }, row.faults);
 }
 
-export function light(online) {
+export function light(online, postponed = false) {
+  if (postponed && online !== false) {
+    const title = "It keeps failing to answer, so its games wait";
+    return h("span.tag.light.offline", { title }, "postponed");
+  }
   const state = online ? "online" : "offline";
   return online !== null && h("span.tag.light", { class: state }, state);
 }
