@@ -148,6 +148,8 @@ def _write_league(reader: PageReader, lineage: Lineage, data: Path) -> Iterator[
             unlisted: Answer = {} if bot.counts else {"latest": [], "faults": []}
             for page, answer in _each_page(bot_pages(reader, lineage, bot)):
                 write_data(data / f"bots/{bot.id}-{page}.json.gz", answer | unlisted)
+    live = ROUTES["live"](reader, lineage, QueryParams())
+    write_data(data / "live.json.gz", live | {"progress": None})
     write_data(data / "names.json.gz", ROUTES["names"](reader, lineage, QueryParams()))
     write_data(data / "games.json.gz", [game_line(game, lineage) for game in results.games()])
     site = {"name": results.settings.name, "page": GAMES_PER_PAGE, "bots": bots}

@@ -55,6 +55,10 @@ GAMES_PER_PAGE = 25
 _BOTS_PER_PAGE = 50
 _LATEST_GAMES = 8
 _CHARTED = 8  # More lines than this cannot be told apart.
+_FOLLOWED = 30  # The live view has room for ten bots, and says how far one has climbed into them.
+_NEWCOMERS = 5
+_LEADERS = 4
+_FEATURED = 12  # games that the live view chooses from
 
 
 def league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
@@ -67,7 +71,7 @@ def league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     return {
         "name": standings.name,
         "facts": _facts(standings),
-        "rows": [_row(rank, row, lineage, snapshot.progress) for rank, row in ranked],
+        "rows": [_row(rank, row, lineage, snapshot.progress.postponed) for rank, row in ranked],
         "paging": paging,
         "extent": extent([row for _, row in ranked]),
         "notes": [isolate_names(note, everyone) for note in notes(standings)],
@@ -82,6 +86,49 @@ def league(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
         "latest": latest_games(results, lineage, limit=_LATEST_GAMES),
         "marks": snapshot.marks and _marks(snapshot.marks),
     }
+
+
+def live(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
+    """The top of the table, the bots that came last wherever they stand, and games to show."""
+    snapshot, results = reader.recent(), reader.results
+    standings = snapshot.standings
+    table = list(zip(ranks(standings.bots), standings.bots, strict=True))
+    arrivals = {(bot.name, bot.version): bot.id for bot in results.entrants(archived=False)}
+
+    def arrival(row: Row) -> int:
+        return arrivals.get((row.name, row.version), 0)
+
+    def line(rank: str, row: Row) -> Answer:
+        return _row(rank, row, lineage, snapshot.progress.postponed) | {"arrival": arrival(row)}
+
+    newest = sorted(table, key=lambda entry: -arrival(entry[1]))[:_NEWCOMERS]
+    return {
+        "name": standings.name,
+        "facts": _facts(standings),
+        "rows": [line(rank, row) for rank, row in table[:_FOLLOWED]],
+        "newest": [line(rank, row) for rank, row in newest],
+        "bots": len(table),
+        "games": _featured(results, standings.bots),
+        **_progress(results.progress(), snapshot.progress, results.settings.kind),
+    }
+
+
+def _featured(results: Results, table: Sequence[Row]) -> list[int]:
+    """The best of the leaders' latest games: those that were played out, by the strongest bots."""
+    place = _order(row.name for row in table)
+    recent = {
+        game.id: game
+        for row in table[:_LEADERS]
+        for game in results.games(
+            bot=row.name, version=row.version, newest_first=True, limit=_FEATURED
+        )
+    }
+
+    def dullness(game: Game) -> tuple[bool, int, int]:
+        spoilt = game.truncated or any(seat.fault for seat in game.seats)
+        return spoilt, sum(place(seat.bot) for seat in game.seats), -game.id
+
+    return [game.id for game in sorted(recent.values(), key=dullness)[:_FEATURED]]
 
 
 def names(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
@@ -178,7 +225,7 @@ def replay(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     return shown | {"edition": edition}
 
 
-ROUTES = {"league": league, "names": names, "bot": bot, "games": games, "replay": replay}
+ROUTES = {"league": league, "live": live, "names": names, "bot": bot, "games": games, "replay": replay}
 
 
 def versions(
@@ -194,16 +241,11 @@ def versions(
     for rank, row in zip(ranks(standings.bots), standings.bots, strict=True):
         if row.name == name:
             rows[row.version] = rank, row
-    lines, progress = [], reader.results.progress()
+    lines, postponed = [], reader.results.progress().postponed
     for bot in reversed(bots):
         rank, row = rows.get(bot.version) or ("", _unrated(reader.results, bot))
-        lines.append(
-            (
-                row,
-                _row(rank, row, lineage, progress if bot.in_table else Progress())
-                | _version(bot, newest),
-            )
-        )
+        line = _row(rank, row, lineage, postponed if bot.in_table else ())
+        lines.append((row, line | _version(bot, newest)))
     return lines
 
 
@@ -284,7 +326,7 @@ def _facts(standings: Standings) -> list[str]:
     return facts
 
 
-def _row(rank: str, row: Row, lineage: Lineage, progress: Progress) -> Answer:
+def _row(rank: str, row: Row, lineage: Lineage, postponed: Sequence[str]) -> Answer:
     elo, plus_or_minus = rating(row)
     games, wins, place = split_figures(row)
     return {
@@ -293,7 +335,7 @@ def _row(rank: str, row: Row, lineage: Lineage, progress: Progress) -> Answer:
         "version": lineage.number(row.name, row.version),
         "owner": row.owner,
         "online": row.online,
-        "postponed": row.name in progress.postponed,
+        "postponed": row.name in postponed,
         "status": row.status,
         "reason": row.reason,
         "group": row.group,

@@ -2,12 +2,19 @@
 
 import itertools
 import json
+import threading
 import urllib.error
 import urllib.request
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import arena
+from arena.errors import ArenaError
 from arena.model.games import Fault, FaultKind
+from arena.model.leagues import Endpoint
+from arena.web import serving
+from arena.web.app import create_app
+from arena.web.page_reader import PageReader
 from support import records
 
 MARKUP = "<img src=x onerror=alert(1)></script><!--$&"
@@ -34,6 +41,23 @@ def store(path, games, **settings):
     with records.writer(path, names, boards=boards, **settings) as writer:
         writer.store(games)
     return path
+
+
+@contextmanager
+def page_server(path, port=0):
+    """The address of the league's page, served by a thread. A process takes seconds to start."""
+    with serving.listen(Endpoint("127.0.0.1", port, None)) as listener, PageReader(path) as reader:
+        with suppress(ArenaError):  # As `arena web` does, it rates the games before it answers.
+            reader.snapshot(charts=True)
+        server = serving.http_server(create_app(reader, ["127.0.0.1"], None))
+        thread = threading.Thread(target=server.run, args=[[listener]])
+        url = serving.url(*listener.getsockname())
+        thread.start()
+        try:
+            yield url
+        finally:
+            server.should_exit = True
+            thread.join()
 
 
 def fetch(url, status=200, **request):

@@ -18,6 +18,7 @@ export async function exportedAnswer(path) {
 
 const ROUTES = {
   names: () => file("names"),
+  live: () => file("live"),
   league: async (query) => (await file(`league/${number(query, "page") ?? 1}`)) ?? NO_PAGE,
 
   async bot(query) {

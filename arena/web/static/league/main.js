@@ -1,6 +1,7 @@
 // Shows the view that the address names, and keeps it up to date.
 
 import { showReplay } from "../board/replay.js";
+import { liveView } from "../live/live.js";
 import { h, patch } from "../shared/dom.js";
 import { address, offerThemes, setTitles } from "../shared/frame.js";
 import { signInForm } from "../team/signin.js";
@@ -39,8 +40,15 @@ function route() {
   else if (name) live("bot", [...query, ["name", name]], botView);
   else if (path === "/games") live("games", query, gamesView);
   else if (path === "/") live("league", query, leagueView);
+  else if (path === "/live") followLive(query, restoreScroll);
   else if (path === "/team" && mode === "contest") followTeam(restoreScroll);
   else say("There is no such page.");
+}
+
+function followLive(query, restoreScroll) {
+  const view = liveView(query, visit.signal);
+  main.replaceChildren(view.element);
+  follow(dataPath("live"), view.show, restoreScroll, view.showTrouble);
 }
 
 function followTeam(restoreScroll) {
@@ -64,7 +72,7 @@ function watch(game) {
 }
 
 /** Ask again and again until the visitor moves on, or until a replay, which never changes, has come. */
-async function follow(path, show, restoreScroll) {
+async function follow(path, show, restoreScroll, showTrouble = replaceView) {
   const { signal } = visit;
   let last = null;
 
@@ -73,9 +81,8 @@ async function follow(path, show, restoreScroll) {
     if (last !== null) await released();
     if (signal.aborted || edition !== null || (last !== null && (text ?? last) === last)) return;
     const data = JSON.parse(text);
-    if (!data) showLastTable();
-    else if (data.locked) askForToken();
-    else if (data.message) say(data.message);
+    if (data?.locked) askForToken();
+    else if (!data || data.message) showTrouble(data);
     else show(data);
     if (last === null) restoreScroll();
     last = text ?? "";
@@ -88,6 +95,12 @@ async function follow(path, show, restoreScroll) {
     if (mode === "exported" && last) return; // its files never change
     if (!document.hidden && !signal.aborted) await update();
   }
+}
+
+/** `answer` has a message in place of the data, or is null if the server has gone. */
+function replaceView(answer) {
+  if (answer) say(answer.message);
+  else showLastTable();
 }
 
 /** Better than an empty page, when the server has gone and never sent what was asked for. */
