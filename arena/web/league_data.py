@@ -225,7 +225,14 @@ def replay(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     return shown | {"edition": edition}
 
 
-ROUTES = {"league": league, "live": live, "names": names, "bot": bot, "games": games, "replay": replay}
+ROUTES = {
+    "league": league,
+    "live": live,
+    "names": names,
+    "bot": bot,
+    "games": games,
+    "replay": replay,
+}
 
 
 def versions(

@@ -9,6 +9,7 @@ import subprocess
 
 import pytest
 
+from arena.results.reader import Results
 from arena.workers.executor import cores
 from support import records, runs
 from support.cli import ARENA, ROOT, arena
@@ -178,6 +179,8 @@ def test_a_bot_that_always_hangs_costs_three_games_of_a_thousand(tmp_path):
     done = run(league, status=1)
     assert "997 of 1,000 games are postponed" in done.stderr
     assert "without a bot, take it out" in done.stderr
+    with Results(league.with_suffix(".db")) as results:
+        assert results.progress().postponed == ("puppet",)
     assert runs.faults(league) == [("puppet", "timeout")] * 3
 
 

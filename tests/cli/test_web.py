@@ -1,3 +1,4 @@
+import os
 import re
 import signal
 import socket
@@ -42,6 +43,27 @@ def test_it_serves_on_loopback_until_ctrl_c_and_changes_nothing(results):
             server.kill()
     assert server.returncode == 130
     assert results.read_bytes() == before
+
+
+def test_at_a_terminal_a_runs_page_stays_until_ctrl_c(tmp_path):
+    (tmp_path / "l.toml").write_text('seats = 2\ngames_per_bot = 2\nbots = ["greedy", "miser"]')
+    keyboard, terminal = os.openpty()
+    command = [*ARENA, "run", "l.toml", "--workers", "1", "--web", "127.0.0.1:0"]
+    streams = dict.fromkeys(["stdin", "stdout", "stderr"], terminal)
+    with subprocess.Popen(command, cwd=tmp_path, **streams) as run, open(keyboard) as screen:
+        os.close(terminal)
+        try:
+            line = next(line for line in screen if "The page stays at" in line)
+            url = re.search(r"http://\S+", line)[0]
+            wait_until(lambda: data(url, "league").get("ended") == "Finished")
+            assert data(url, "replay?game=1")["moves"]
+            assert run.poll() is None
+            children = psutil.Process(run.pid).children()
+            run.send_signal(signal.SIGINT)
+            assert run.wait(60) == 0
+        finally:
+            run.kill()
+    wait_until(lambda: not any(is_running(child.pid) for child in children))
 
 
 def test_without_an_address_a_second_page_finds_a_free_port():

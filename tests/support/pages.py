@@ -1,5 +1,6 @@
 """Results files with real games, and the page that serves them."""
 
+import http.server
 import itertools
 import json
 import threading
@@ -7,6 +8,7 @@ import urllib.error
 import urllib.request
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 import arena
 from arena.errors import ArenaError
@@ -14,7 +16,9 @@ from arena.model.games import Fault, FaultKind
 from arena.model.leagues import Endpoint
 from arena.web import serving
 from arena.web.app import create_app
+from arena.web.export import export
 from arena.web.page_reader import PageReader
+from arena.web.reviews import Reviewer
 from support import records
 
 MARKUP = "<img src=x onerror=alert(1)></script><!--$&"
@@ -46,10 +50,11 @@ def store(path, games, **settings):
 @contextmanager
 def page_server(path, port=0):
     """The address of the league's page, served by a thread. A process takes seconds to start."""
-    with serving.listen(Endpoint("127.0.0.1", port, None)) as listener, PageReader(path) as reader:
+    where = Endpoint("127.0.0.1", port, None)
+    with serving.listen(where) as listener, PageReader(path) as reader, Reviewer() as reviewer:
         with suppress(ArenaError):  # As `arena web` does, it rates the games before it answers.
             reader.snapshot(charts=True)
-        server = serving.http_server(create_app(reader, ["127.0.0.1"], None))
+        server = serving.http_server(create_app(reader, reviewer, ["127.0.0.1"], None))
         thread = threading.Thread(target=server.run, args=[[listener]])
         url = serving.url(*listener.getsockname())
         thread.start()
@@ -58,6 +63,23 @@ def page_server(path, port=0):
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def exported_site(path):
+    """The address of the league's export, on a plain web server."""
+
+    class Files(http.server.SimpleHTTPRequestHandler):
+        def log_message(self, *words):
+            pass
+
+    export(path, folder := path.with_name("site"), lambda progress: None, lambda notice: None)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), partial(Files, directory=folder)) as web:
+        threading.Thread(target=web.serve_forever, args=[0.05]).start()
+        try:
+            yield f"http://127.0.0.1:{web.server_port}/"
+        finally:
+            web.shutdown()
 
 
 def fetch(url, status=200, **request):

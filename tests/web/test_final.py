@@ -3,9 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from arena.web.serving import serving
 from support.cli import arena
-from support.pages import MARKUP, data, fetch
+from support.pages import MARKUP, data, fetch, page_server
 from support.sandbox import needs_sandbox
 
 pytestmark = needs_sandbox
@@ -49,7 +48,7 @@ def final(tmp_path_factory):
     for name, text in files.items():
         (folder / name).write_text(text)
     arena("run", "final.toml", "--workers", "1", cwd=folder)
-    with serving(folder / "final.db", None) as (url, _):
+    with page_server(folder / "final.db") as url:
         yield folder, url
 
 

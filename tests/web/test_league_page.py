@@ -1,16 +1,19 @@
 """The page while a league changes, ends or restarts, and with awkward names, in Chromium."""
 
 import json
+from dataclasses import replace
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
 
+from arena.cli.main import main
 from arena.model.games import Fault, FaultKind
 from arena.results.rows import Progress
 from arena.web.serving import serving
 from support import records
-from support.cli import arena, wait_until
-from support.pages import data, leave, played, store
+from support.cli import wait_until
+from support.pages import data, exported_site, leave, page_server, played, store
 
 LONG = [f"cs101-autumn-term-power-grid-submission-team-{n:02}-final-bot" for n in range(10)]
 # Chromium cannot be hidden from a test, so this does what hiding does to a page's timers.
@@ -20,6 +23,17 @@ HIDE = """() => {
     window.setTimeout = window.setInterval = () => {};
     window.unhide = () => void Object.assign(window, timers);
 }"""
+
+
+@pytest.fixture
+def printed(capsys):
+    """What a command prints."""
+
+    def printed(*args):
+        assert main(list(map(str, args))) == 0
+        return capsys.readouterr().out
+
+    return printed
 
 
 def ring(names, *steps):
@@ -55,7 +69,7 @@ def test_a_hidden_tab_ends_on_the_last_table_of_a_large_field(page, tmp_path):
 def test_each_figure_belongs_to_a_named_version(page, tmp_path):
     path, tiles = tmp_path / "contest.db", page.locator(".tiles dd")
     crash = {1: Fault(FaultKind.CRASH, "private")}
-    with records.writer(path, "a", served=True) as writer, serving(path, None) as (url, _):
+    with records.writer(path, "a", served=True) as writer, page_server(path) as url:
         page.goto(f"{url}#/bots/mine")
         expect(page.locator(".message")).to_have_text("This league has no such bot.")
         writer.enter("mine", "first", owner="ann")
@@ -87,40 +101,109 @@ def test_a_leagues_old_version_keeps_its_games_though_they_do_not_count(tmp_path
     path = tmp_path / "league.db"
     with records.writer(path, "a b@old") as writer:
         writer.store(records.games(2, "a b@old", faults={1: records.CRASH}))
-    with records.writer(path, "a b@new"), serving(path, None) as (url, _):
+    with records.writer(path, "a b@new"), page_server(path) as url:
         new, old = data(url, "bot?name=b"), data(url, "bot?name=b&version=1")
         assert "from 1 to 2" in data(url, "bot?name=b&version=3", 404)["message"]
     assert (new["row"]["games"], new["latest"]) == ("0", [])
     assert (old["row"]["faults"], len(old["faults"]), old["row"]["counts"]) == ("2", 2, False)
 
 
-def test_an_earlier_version_has_the_rating_that_the_terminal_gives_it(tmp_path):
-    path = tmp_path / "league.db"
-    with records.writer(path, "a b@old") as writer:
-        writer.store(records.games(6, "a b@old") + records.games(3, "b@old a"))
-    with records.writer(path, "a b@new"), serving(path, None) as (url, _):
-        old, _ = json.loads(arena("standings", path, "--bot", "b", "--json").stdout)["versions"]
-        interval = [old["low"], old["elo"], old["high"]]
-        assert None not in interval
-        wait_until(lambda: data(url, "bot?name=b&version=1")["row"]["interval"] == interval)
+@pytest.mark.parametrize("exported", [False, True])
+def test_each_version_has_the_figures_that_the_terminal_gives_it(page, tmp_path, printed, exported):
+    path, real = tmp_path / "league.db", played(["a", "b"])
+    for number, wins in enumerate([3, 6, 2], 1):
+        both = f"a b@v{number}", f"b@v{number} a"
+        games = records.games(4, both[0], decisions=50) + records.games(wins, both[1], decisions=50)
+        with records.writer(path, both[0]) as writer:
+            writer.store([replace(game, transcript=real.transcript, seed=1) for game in games])
+    versions = json.loads(printed("standings", path, "--bot", "b", "--json"))["versions"]
+    expected = [[f"{v['elo']:.0f} ± {v['high'] - v['elo']:.0f}", str(v["games"])] for v in versions]
+    assert [games for _, games in expected] == ["7", "10", "6"]
+    with (exported_site if exported else page_server)(path) as url:
+        page.goto(f"{url}#/bots/b")
+        listed = page.locator(".versions td:is(:nth-child(2), :nth-child(3))")
+        expect(listed).to_have_text([cell for row in reversed(expected) for cell in row])
+        expect(page.locator(".versions th").last).to_have_text("First run")
+        for number, figures in enumerate(expected, 1):
+            page.locator(".versions").get_by_role("link", name=f"v{number} ").click()
+            expect(page.locator("h1")).to_have_text(f"bv{number}")
+            assert page.locator(".tiles dd").all_text_contents()[:2] == figures
+            games = int(figures[1])
+            expect(page.locator("tr", has_text="Decisions")).to_have_text(f"Decisions{50 * games}")
+            expect(page.locator("tr", has_text="europe").last).to_contain_text(f"europe{games}")
+            left_out = exported and number < 3
+            expect(page.locator("a.game")).to_have_count(0 if left_out else min(games, 8))
+            expect(page.get_by_text("not on this site")).to_have_count(int(left_out))
+        page.get_by_role("link", name="All its games").click()
+        expect(page.locator("a.game")).to_have_count(6)
+        page.get_by_role("link", name="Every version").click()
+        expect(page.locator(".total")).not_to_contain_text("Every version")
+        expect(page.locator(".total")).to_contain_text("6 games" if exported else "23 games")
+        expect(page.get_by_text("does not count")).to_have_count(0 if exported else 17)
+        expect(page.get_by_text("not on this site")).to_have_count(int(exported))
+        leave(page)
 
 
-def test_an_owner_is_named_unless_the_bot_has_that_name(page, tmp_path):
+def test_a_row_names_its_owner_and_says_whether_the_bot_is_playing(page, tmp_path):
     path = tmp_path / "contest.db"
-    with records.writer(path, "house", served=True) as writer, serving(path, None) as (url, _):
+    with records.writer(path, "house", served=True) as writer:
         writer.enter("Ohm", "", owner="Ohm")
-        writer.enter("spark", "", owner="Volt")
-        page.goto(url)
-        expect(page.locator(".standings .owner")).to_have_text(["Volt"])
-        page.goto(f"{url}#/bots/Ohm")
-        expect(page.locator("h1")).to_contain_text("Ohm")
-        expect(page.locator(".title")).not_to_contain_text("entered by")
+        for version in ("old", "new"):
+            writer.enter("spark", version, owner="Volt")
+            writer.set_online("spark", True)
+            writer.store(ring(["house", f"spark@{version}"], 1))
+        writer.report(Progress(4, postponed=("house",)))
+        with page_server(path) as url:
+            page.goto(url)
+            expect(page.locator(".standings .owner")).to_have_text(["Volt"])
+            expect(page.locator(".standings .light")).to_have_text(["postponed", "online"])
+            titles = {"spark": "sparkv2online", "spark?version=1": "sparkv1", "Ohm": "Ohm"}
+            for address, title in ({"house": "housepostponed"} | titles).items():
+                page.goto(f"{url}#/bots/{address}")
+                expect(page.locator("h1")).to_have_text(title)
+            expect(page.locator(".title")).not_to_contain_text("entered by")
+            expect(page.locator(".versions th").last).to_have_text("Arrived")
+            leave(page)
+
+
+@pytest.mark.parametrize("anchor", [None, "weak"])
+def test_the_chart_keeps_its_scale_when_a_bot_joins_the_main_field(tmp_path, anchor):
+    path = tmp_path / "league.db"
+    with records.writer(path, "a b weak hopeless", anchor=anchor) as writer:
+        for turn in range(32):
+            weak = "weak b" if turn in (20, 26) else "b weak"
+            writer.store(list(map(records.game, ["a b", "b a", weak, "weak hopeless"])))
+    with page_server(path) as url:
+        league, own = data(url, "league"), data(url, "bot?name=a")["history"]
+    lines = {line["name"]: line["elo"] for line in league["history"]["lines"]}
+    assert {name: elo[-1] for name, elo in lines.items()} == {
+        row["name"]: row["interval"][1] for row in league["rows"] if row["name"] != "hopeless"
+    }
+    assert max(abs(after - before) for before, after in pairwise(lines["a"])) < 50
+    assert lines["weak"].count(None) == 20
+    assert (own["games"], own["lines"][0]["elo"]) == (list(range(2, 65, 2)), lines["a"])
+
+
+def test_the_search_and_the_filter_ignore_case_and_accents(page, tmp_path):
+    typed = {"lodz": "Łódź", "strasse": "Straße", "AERO": "Ærø", "isik": "I\u015f\u0131k"}
+    typed |= {"οδοσ": "Οδός 9", "STRA\u1e9eE": "Straße", "lod": "Łódź", "Bot": "Bot"}
+    names = sorted({*typed.values(), "A Bot"})
+    with page_server(store(tmp_path / "league.db", ring(names, 1))) as url:
+        page.goto(f"{url}#/games")
+        for text, name in typed.items():
+            page.get_by_label("Find a bot").fill(text)
+            expect(page.locator("#search a bdi").first).to_have_text(name)
+            page.keyboard.press("Escape")
+            page.get_by_label("Only this bot").fill(text)
+            page.keyboard.press("Enter")
+            expect(page.locator("h1")).to_have_text(f"Games of {name}")
+        leave(page)
 
 
 @pytest.fixture(scope="module")
 def contest(tmp_path_factory):
     path, names = tmp_path_factory.mktemp("names") / "contest.db", ["house", *LONG]
-    with records.writer(path, "house", served=True) as writer, serving(path, None) as (url, _):
+    with records.writer(path, "house", served=True) as writer, page_server(path) as url:
         for number, name in enumerate(LONG):
             writer.enter(name, "", owner=f"Zoë and the rest of table {number}")
             writer.set_online(name, number > 0)
@@ -143,6 +226,9 @@ def test_long_names_can_be_told_apart_and_nothing_overlaps(page, contest):
         )
         assert cut == [], width
         expect(page.locator("td.faults").first).to_be_in_viewport(ratio=1)
+        labels = [label.bounding_box() for label in page.locator("th.scale span:visible").all()]
+        assert labels
+        assert all(a["x"] + a["width"] + 2 < b["x"] for a, b in pairwise(labels)), width
     for labels in (".ends > span", ".grid .bot"):
         starts = [text[:8] for text in page.locator(labels).all_text_contents()]
         assert len(set(starts)) == len(starts) >= 8
@@ -189,7 +275,7 @@ def test_a_newcomer_changes_no_colour(tmp_path):
         return {line["name"]: line["colour"] for line in data(url, "league")["history"]["lines"]}
 
     path = tmp_path / "contest.db"
-    with records.writer(path, "b c", served=True) as writer, serving(path, None) as (url, _):
+    with records.writer(path, "b c", served=True) as writer, page_server(path) as url:
         writer.store(ring(["b", "c"], 1, 1))
         before = wait_until(colours)
         writer.enter("a", "")
@@ -214,7 +300,7 @@ def test_a_proxy_may_add_a_charset(page, contest):
 def test_a_replay_on_small_screens_and_after_a_restart(page, tmp_path):
     game = played(["עברית", "b", "c"], seed=3)
     path = store(tmp_path / "league.db", [game])
-    with serving(path, None) as (url, _):
+    with page_server(path) as url:
         moves = data(url, "replay?game=1")["moves"]
         own = next(n for n, move in enumerate(moves, 1) if move["seat"] == 0)
         page.set_viewport_size({"width": 390, "height": 760})
@@ -251,17 +337,17 @@ def test_a_replay_on_small_screens_and_after_a_restart(page, tmp_path):
         leave(page)
 
 
-def test_a_bots_page_has_the_figures_of_arena_stats(page, tmp_path):
+def test_a_bots_page_has_the_figures_of_arena_stats(page, tmp_path, printed):
     path = store(tmp_path / "league.db", [played(["a", "b", "c"], seed=n) for n in range(6)])
-    printed = " ".join(arena("stats", path, "--bot", "a").stdout.split())
-    [expected] = json.loads(arena("stats", path, "--bot", "a", "--json").stdout)["bots"]
-    with serving(path, None) as (url, _):
+    words = " ".join(printed("stats", path, "--bot", "a").split())
+    [expected] = json.loads(printed("stats", path, "--bot", "a", "--json"))["bots"]
+    with page_server(path) as url:
         page.goto(f"{url}#/bots/a")
         expect(page.locator(".statistics path")).to_have_count(3 * 2)
         rows = page.locator(".statistics tbody tr").all_inner_texts()
         assert rows
-        assert [row for row in rows if " ".join(row.split()) not in printed] == []
-        assert page.locator(".findings").text_content() in printed
+        assert [row for row in rows if " ".join(row.split()) not in words] == []
+        assert page.locator(".findings").text_content() in words
         cities = data(url, "bot?name=a")["stats"]["charts"][0]["own"]
         leave(page)
     means = [each["cities"] for each in expected["by_round"]]

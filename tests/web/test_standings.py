@@ -8,10 +8,9 @@ import pytest
 from playwright.sync_api import expect
 
 from arena.results.rows import Progress
-from arena.web.serving import serving
 from support import records
 from support.cli import ARENA, arena, wait_until
-from support.pages import FAULT, MARKUP
+from support.pages import FAULT, MARKUP, page_server
 
 ODD = "a/b?c#d%20 " + "W" * 50
 NAMES = ["ada", "bob", MARKUP, ODD]
@@ -49,7 +48,7 @@ def results(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def url(results):
-    with serving(results, None) as (url, _):
+    with page_server(results) as url:
         yield url
 
 
@@ -144,7 +143,7 @@ def test_the_theme_is_the_systems_until_one_is_chosen(page, url):
 
 
 def test_the_page_says_when_its_server_has_gone(page, results):
-    with serving(results, None) as (url, _):
+    with page_server(results) as url:
         page.goto(url)
         expect(page.locator(".standings tbody tr")).to_have_count(4)
         expect(page.locator("#offline")).to_be_hidden()
@@ -158,7 +157,7 @@ def test_a_run_is_not_called_live_once_the_page_is_cut_off(page, tmp_path):
     with records.writer(tmp_path / "league.db") as results:
         results.store(records.games(2))
         results.report(Progress(2, 10))
-        with serving(results.path, None) as (url, _):
+        with page_server(results.path) as url:
             page.goto(url)
             expect(page.locator(".live")).to_be_visible()
         expect(page.locator("#offline")).to_be_visible()
@@ -176,7 +175,7 @@ def test_the_table_follows_a_run_without_a_reload(page, tmp_path, monkeypatch):
     )
     output = tmp_path / "output"
     command = [*ARENA, "run", "league.toml", "--workers", "1", "--web", "127.0.0.1:0"]
-    with serving(tmp_path / "league.db", None) as (url, _), output.open("w") as file:
+    with page_server(tmp_path / "league.db") as url, output.open("w") as file:
         page.goto(url)
         expect(page.locator(".message")).to_contain_text("No games yet")
         with subprocess.Popen(command, cwd=tmp_path, stdout=file, stderr=file) as run:
