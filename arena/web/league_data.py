@@ -350,7 +350,7 @@ def _row(rank: str, row: Row, lineage: Lineage, postponed: Sequence[str]) -> Ans
         "margin": plus_or_minus,
         "interval": None if row.elo is None else [row.low, row.elo, row.high],
         "bound": row.bound,
-        "provisional": row.provisional and not row.bound,
+        "provisional": row.shown_as_provisional,
         "games": games,
         "wins": wins,
         "place": place,

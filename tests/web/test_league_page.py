@@ -117,7 +117,11 @@ def test_each_version_has_the_figures_that_the_terminal_gives_it(page, tmp_path,
         with records.writer(path, both[0]) as writer:
             writer.store([replace(game, transcript=real.transcript, seed=1) for game in games])
     versions = json.loads(printed("standings", path, "--bot", "b", "--json"))["versions"]
-    expected = [[f"{v['elo']:.0f} ± {v['high'] - v['elo']:.0f}", str(v["games"])] for v in versions]
+    doubts = ["?", "", "?"]  # the two with the fewest games are provisional
+    expected = [
+        [f"{v['elo']:.0f}{doubt} ± {v['high'] - v['elo']:.0f}", str(v["games"])]
+        for v, doubt in zip(versions, doubts, strict=True)
+    ]
     assert [games for _, games in expected] == ["7", "10", "6"]
     with (exported_site if exported else page_server)(path) as url:
         page.goto(f"{url}#/bots/b")

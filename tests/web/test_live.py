@@ -68,7 +68,7 @@ def test_the_leaders_games_play_one_after_another(page, finished, server):
         page.evaluate(WATCH, ".now h2")
         page.goto(f"{url}#/live?speed=1000")
         page.wait_for_function("() => seen.length >= 5")
-        assert page.evaluate("seen")[:5] == [f"Game {n} europe" for n in (3, 4, 2, 1, 3)]
+        assert page.evaluate("seen")[:5] == [f"Game {n} Europe" for n in (3, 4, 2, 1, 3)]
         assert page.locator("main img").count() == 0
         leave(page)
 
