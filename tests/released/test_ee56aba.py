@@ -49,7 +49,8 @@ def test_a_contest_keeps_its_games_its_entrants_and_their_tokens(folder):
     league = folder / "contest.toml"
     wanted = entrant["games"] + 2
     league.write_text(league.read_text().replace("per_bot = 4", f"per_bot = {wanted}"))
-    with closing(Command(folder, "serve", league, "--listen", "127.0.0.1:0")) as server:
+    serve = "serve", league, "--listen", "127.0.0.1:0", "--workers", 1
+    with closing(Command(folder, *serve)) as server:
         address = server.says(r"Serving .* at grpc://(\S+)\n")[1]
 
         def table():

@@ -16,6 +16,7 @@ import signal
 import socket
 import subprocess
 import sys
+from importlib.machinery import PathFinder
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
 
@@ -39,6 +40,8 @@ def start(args, streams, cwd=None, env=None, *, fresh=False, prefix=(), new_sess
     """
     args, env = [*map(str, args)], {**os.environ, **(env or {})}
     changed = {name for name, _ in env.items() ^ _VARIABLES.items()}
+    if "PYTHONPATH" in changed and _only_adds_modules(env):
+        changed.remove("PYTHONPATH")
     unheeded = any(name.startswith(_READ_AT_START) for name in changed)
     if fresh or prefix or unheeded or sys.platform != "linux":
         files = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
@@ -46,6 +49,20 @@ def start(args, streams, cwd=None, env=None, *, fresh=False, prefix=(), new_sess
             [*prefix, *ARENA, *args], cwd=cwd, env=env, start_new_session=new_session, **files
         )
     return Fork(args, streams, Path(cwd or ".").resolve(), env, new_session)
+
+
+def _python_path(env):
+    return [folder for folder in env.get("PYTHONPATH", "").split(os.pathsep) if folder]
+
+
+def _only_adds_modules(env):
+    """Whether its PYTHONPATH holds nothing that the warm process might have imported."""
+    folders = _python_path(env)
+    if _python_path(_VARIABLES) or not all(map(os.path.isabs, folders)):
+        return False
+    names = {module.name for module in pkgutil.iter_modules(folders)}
+    namesakes = filter(None, map(PathFinder.find_spec, names))
+    return "sitecustomize" not in names and not any(spec.origin for spec in namesakes)
 
 
 class Fork:
@@ -153,6 +170,7 @@ def _become_the_command(channel, streams):
     set_by_imports = dict(os.environ.items() - _VARIABLES.items())
     os.environ.clear()
     os.environ.update(set_by_imports | env)
+    sys.path[:0] = [folder for folder in _python_path(env) if folder not in sys.path]
     sys.argv[1:], sys.orig_argv = args, [*ARENA, *args]
 
 
