@@ -46,7 +46,7 @@ function show(latest) {
   if (another) {
     table = createTable(game, turn);
     const keys = KEYS.map(([key, name]) => h("span", h("kbd", key), name));
-    table.element.querySelector(".log").before(income);
+    table.element.querySelector(".log").after(income);
     table.element.append(charts, h("p.keys.faint", keys), earlierGames());
     main.replaceChildren(table.element);
   }

@@ -10,7 +10,7 @@ const paragraph = (text) => h("p", marked(text));
 const topic = (title, ...content) => h("details.guide", h("summary", title), content);
 const glossary = (rows) => h("dl", rows.map(([term, meaning]) => [h("dt", marked(term)), h("dd", marked(meaning))]));
 
-export function howToEnter({ limit, obstacle, command, languages }) {
+export function howToEnter({ limit, obstacle, command, languages, team }) {
   const here = limit && !obstacle;
   const starter = ([language, name]) => h("a.button", { href: `data/team/starter?language=${language}`, download: true }, name);
   // A bot that is not uploaded runs on its author's machine, so any language will do.
@@ -19,7 +19,7 @@ export function howToEnter({ limit, obstacle, command, languages }) {
     "div.prose",
     h("p", "Download a starter. It plays a whole game as it is, and has a short function for each decision, for you to improve."),
     h("div.starters", offered.map(starter)),
-    here && h("p", "Sign in and upload it. It plays a trial game, and if that goes well it takes the place of your last version."),
+    here && h("p", `${team ? "Upload" : "Sign in and upload"} it. It plays a trial game, and if that goes well it takes the place of your last version.`),
     limit &&
       h("p", h("strong", "Of the uploads that arrive by the deadline, the last that passes its trial counts,"), " even if an earlier one was stronger."),
     limit && whatAZipHolds(),
