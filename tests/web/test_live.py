@@ -64,6 +64,8 @@ def test_the_leaders_games_play_one_after_another(page, finished, server):
         expect(page.locator(".finished")).to_be_visible()
         assert top_down(page) == [MARKUP, "b", "c"]
         expect(page.locator(".now")).to_contain_text("Game 3")
+        clip = page.locator(".graph svg").evaluate("(svg) => getComputedStyle(svg).clipPath")
+        assert float(re.search(r"([\d.]+)%", clip)[1]) > 0  # the curve keeps the result to itself
         page.goto(f"{url}#/games")
         page.evaluate(WATCH, ".now h2")
         page.goto(f"{url}#/live?speed=1000")

@@ -90,7 +90,7 @@ export const arrival = ({ arrived }) => (arrived === null ? "-" : date.format(10
 function versions({ row: shown, versions: rows, served }) {
   const line = (row) => [
     [versionLink(row, row.version === shown.version), h("span.faint", ` ${row.state}`)],
-    [elo(row), row.margin && h("span.faint", ` ± ${row.margin}`)],
+    [elo(row), row.margin && h("span.faint", ` ±\u00a0${row.margin}`)],
     row.games,
     row.wins,
     faults(row),

@@ -91,15 +91,16 @@ function setUp(element, game) {
     const { round, step } = game.positions[n];
     const stage = n === game.last ? "Result" : `Round ${round} · Step ${step}`;
     patch(headline, h("h2", `Game ${game.id} `, h("span.faint", words(game.board))), h("strong", stage));
-    patch(seats, standing(game, n));
+    const { moves, chances } = game.curve.findLast((point) => point.moves <= n);
+    patch(seats, standing(game, n, chances));
     patch(said, happening(game, n));
     map.show(game, n);
     curve.show(n);
+    side.style.setProperty("--to-come", percent(1 - moves / (game.last || 1)));
   };
 }
 
-function standing(game, n) {
-  const { chances } = game.curve.findLast(({ moves }) => moves <= n);
+function standing(game, n, chances) {
   const names = game.seats.map(({ name }) => name);
   return names.map((name, seat) => {
     const { cities } = game.positions[n].players[seat];
