@@ -107,7 +107,12 @@ def play(job: Job, screen: Screen, stop: Stop) -> None:
     )
     enter(results)
     schedule = job.begin(tournament, results)
-    listeners = enter(closing(_Listeners(results, status.notice, stop)))
+    catalogue = plugins.catalogue()
+    for line in catalogue.broken:
+        status.notice(f"Warning: {line}")
+    # The games of a duel or a tuning are trials, which a plugin could not tell from a league's.
+    hearing = catalogue.plugins if job.kind in (Kind.LEAGUE, Kind.CONTEST) else []
+    listeners = enter(closing(_Listeners(hearing, results, status.notice, stop)))
     with closing(tournament.play(league, schedule, results, strict=options.strict)) as steps:
         listeners.final_standings = job.follow(tournament, steps)
 
@@ -194,18 +199,21 @@ class _Listeners:
     plugin, and no games pile up in memory behind a slow one.
     """
 
-    def __init__(self, results: Results, notice: Callable[[str], None], stop: Stop) -> None:
+    def __init__(
+        self,
+        hearing: Sequence[plugins.Hooks],
+        results: Results,
+        notice: Callable[[str], None],
+        stop: Stop,
+    ) -> None:
         self.final_standings: Standings | None = None  # Set this if the run has finished.
         self._results, self._notice, self._stop = results, notice, stop
         self._over, self._closed = threading.Event(), False
         self._last_call: dict[str, float] = {}  # when each plugin's latest call began
         self._failed: set[tuple[str, str]] = set()  # plugins and their hooks
-        catalogue = plugins.catalogue()
-        for line in catalogue.broken:
-            notice(f"Warning: {line}")
         self._threads = [
             threading.Thread(None, self._follow, str(each), (each, results.last_id()), daemon=True)
-            for each in catalogue.plugins
+            for each in hearing
             if _STORED in each.hooks or _FINISHED in each.hooks
         ]
         for thread in self._threads:
@@ -241,7 +249,7 @@ class _Listeners:
             self._call(plugin, _FINISHED, standings=self.final_standings)
 
     def _call(self, plugin: plugins.Hooks, hook: str, **arguments: object) -> None:
-        """A hook that fails is still called again, and only its first failure is shown."""
+        """A hook that fails still gets later games, and only its first failure is shown."""
         self._last_call[str(plugin)] = time.monotonic()
         try:
             plugin.call(hook, **arguments)

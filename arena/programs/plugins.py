@@ -53,7 +53,7 @@ class _Specs:
 
     @_hookspec
     def arena_games_stored(self, records: object) -> None:
-        """Take note of games that have just been stored."""
+        """Take note of a league's games that have just been stored."""
 
     @_hookspec
     def arena_run_finished(self, standings: object) -> None:

@@ -155,3 +155,13 @@ def test_a_built_in_bot_imports_no_other_plugin_and_a_plugins_bot_no_schedule(in
         "assert 'numpy' not in sys.modules\n"
     )
     assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0
+
+
+def test_the_games_of_a_duel_or_a_tuning_are_no_news(installed, tmp_path):
+    options = "--league", league(tmp_path, "seats = 2"), "--workers", 1, "--results"
+    duel, tuning = tmp_path / "duel.db", tmp_path / "tuning.db"
+    arena("duel", "greedy", "random", "--max-games", 2, *options, duel, status=None)
+    arena("tune", "planner", "--option", "pace=1..3", "--games", 2, *options, tuning, status=None)
+    assert list(games(duel))
+    assert list(games(tuning))
+    assert not (tmp_path / "news").exists()
