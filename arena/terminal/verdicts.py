@@ -58,6 +58,19 @@ class DuelView(Tabular):
     def games(self) -> int:
         return 2 * sum(self.counts)
 
+    @property
+    def elo(self) -> float | None:
+        """How far `new` is ahead. `low` and `high` are the ends of its interval, where known."""
+        return self.estimate.elo if self.estimate else None
+
+    @property
+    def low(self) -> float | None:
+        return self.estimate.low if self.estimate else None
+
+    @property
+    def high(self) -> float | None:
+        return self.estimate.high if self.estimate else None
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "verdict": self.verdict.value,

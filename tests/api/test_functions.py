@@ -266,3 +266,10 @@ def test_a_dicts_results_are_no_part_of_a_bot_that_brings_the_working_folder(cap
         table = arena.run(SHORT | {"bots": ["greedy", bot]}, results="x.db", workers=1)
     assert [row.faults for row in table.bots] == [0, 0]
     assert "Nothing to play" in capsys.readouterr().err
+
+
+def test_a_duel_has_the_gap_of_its_json():
+    duel = arena.duel("greedy", "random", league=SHORT, max_games=20, workers=1)
+    assert duel.elo is not None
+    for name in ("elo", "low", "high"):
+        assert getattr(duel, name) == pytest.approx(duel.to_dict()[name], abs=0.06)
