@@ -18,7 +18,7 @@ from arena.league.play import Options
 from arena.model.bots import BotSpec, Failed, GameSpec, Installed, token_names
 from arena.model.keys import seconds
 from arena.model.leagues import MAX_GAMES, Endpoint, League, endpoint
-from arena.model.positions import playable
+from arena.model.positions import playable, read_position
 from arena.programs.parse import Player, parse_player
 from arena.ratings.sequential import Question
 from arena.referee import BotFailed, Referee, is_forced
@@ -287,7 +287,7 @@ def standings(
 @inputs.public(league=inputs.league_source, seed=inputs.whole(0, 2**64))
 def ask(
     bot: Player,
-    position: State | View | Mapping[str, Any],
+    position: State | View | Mapping[str, Any] | Text,
     *,
     league: LeagueSource | None = None,
     seed: int = 0,
@@ -295,14 +295,17 @@ def ask(
     """The move that a bot makes in a position, once it is loaded. The position is not changed.
 
     `bot` is named as on a command line, in any language, or is a `Bot` class or instance.
-    `position` is a `State`, a `View`, a written position, or a line of `replay --positions` as a
-    dict. `seed` is that of the bot's own dice.
+    `position` is a `State`, a `View`, a written position or a line of `replay --positions`: as a
+    dict, or the path of its file. `seed` is that of the bot's own dice.
     There is no time limit, unless a `league` gives its clock; `bot` may then be one of its bots.
 
         assert arena.ask("bot.py", {"players": [...], "market": [...]}) == powergrid.Pass()
 
     Raises `ArenaError` if the bot fails or its move is illegal. What it prints goes to the screen.
     """
+    __tracebackhide__ = True  # for pytest
+    if isinstance(position, str | os.PathLike):
+        position = read_position(Path(position), seed=0)
     state, settings = playable(position), inputs.optional_league(league)
     named = isinstance(bot, str | os.PathLike)
     spec = inputs.bot(inputs.text(bot), settings) if named else parse_player(bot)
@@ -321,7 +324,7 @@ def ask(
                 return legal[0] if is_forced(state, legal) else referee.ask()[0]
             except BotFailed as error:
                 message = f"{spec.name} failed: {error.fault.kind}: {error}"
-                raise ArenaError(message) from error.__cause__
+                raise ArenaError(message) from None  # The bot's traceback has been printed.
 
 
 def _settings(

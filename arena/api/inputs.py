@@ -48,6 +48,7 @@ def public(**checks: Check) -> Callable[[Callable[P, R]], Callable[P, R]]:
     def decorate(function: Callable[P, R]) -> Callable[P, R]:
         @functools.wraps(function)
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
+            __tracebackhide__ = True  # for pytest
             try:
                 with process_restored():
                     checked: Callable[..., R] = function

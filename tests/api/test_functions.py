@@ -130,7 +130,10 @@ def test_a_dict_plays_the_games_of_its_file(capsys):
         (lambda: arena.duel("greedy", "random", alpha=float("nan")), "alpha: write a number"),
         (lambda: arena.tune("planner", option={"pace": 3}), "two ends"),
         (lambda: arena.ask("greedy", {"players": []}), "market|players"),
-        (lambda: arena.ask("greedy", "my turn"), "not a str"),
+        (lambda: arena.ask("greedy", "gone.json"), "gone.json"),
+        (lambda: arena.ask("greedy", "short.toml"), "not a position"),
+        (lambda: arena.ask("greedy", ""), "folder|directory"),
+        (lambda: arena.ask("greedy", [3]), "not a list"),
         (lambda: arena.ask(3, powergrid.new_game()), "not a bot"),
     ],
 )
@@ -220,7 +223,9 @@ def test_any_bot_is_asked_in_any_form_of_a_position(bot):
     while len(state.legal_moves()) < 3:
         state.play(state.legal_moves()[0])
     before = state.to_dict()
-    for position in (state, before, state.view(), state.view().to_dict()):
+    Path("kept.json").write_text(json.dumps({"number": 31, "position": before}))
+    files = "kept.json", Path("kept.json")
+    for position in (state, before, state.view(), state.view().to_dict(), *files):
         assert arena.ask(bot, position) == state.legal_moves()[-1]
     assert state.to_dict() == before
 
@@ -273,3 +278,13 @@ def test_a_duel_has_the_gap_of_its_json():
     assert duel.elo is not None
     for name in ("elo", "low", "high"):
         assert getattr(duel, name) == pytest.approx(duel.to_dict()[name], abs=0.06)
+
+
+def test_pytest_shows_a_crash_once_and_none_of_the_arenas_code():
+    Path("mine.py").write_text(BOT.replace("view.legal_moves()[-1]", "1 / 0"))
+    test = "def test_it():\n    arena.ask('mine.py', powergrid.new_game(seed=1))"
+    Path("test_mine.py").write_text(f"import arena, powergrid\n{test}")
+    said = script("import pytest; pytest.main(['-q', 'test_mine.py'])").stdout
+    assert "ArenaError: mine failed" in said
+    assert said.count("1 / 0") == 1
+    assert str(Path("arena", "api")) not in said
