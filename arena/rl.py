@@ -50,7 +50,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
     ) -> None:
         self.render_mode = environments.checked_mode(render_mode)
         self._bots = _opponents(opponents)
-        self._setup = {"board": powergrid.load_board(board), **options}
+        self._setup = {"board": plugins.load_board(board), **options}
         self._state = powergrid.new_game(len(self._bots) + 1, **self._setup)
         self._names = [""] * self._state.seats
         self._seat = 0
@@ -75,7 +75,7 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_Observation, dict[str, Any]]:
         """`options` may set the `opponents`, `board` and `areas`, for this game and later ones."""
-        if changes := environments.changes(options, ("opponents", "board", "areas")):
+        if changes := environments.changes(_with_board(options), ("opponents", "board", "areas")):
             rivals = _opponents(changes.pop("opponents")) if "opponents" in changes else self._bots
             self._setup = environments.changed_setup(self._setup, len(rivals) + 1, changes)
             self._bots = rivals
@@ -134,6 +134,25 @@ class LearnerEnv(gymnasium.Env[_Observation, int]):
         return rl.encode(view), {"action_mask": _mask(view)}
 
 
+class _BatchedEnv(learner.LearnerVectorEnv):
+    """The engine's batch, which also knows the boards of plugins."""
+
+    def reset(
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
+    ) -> tuple[_Observation, dict[str, Any]]:
+        return super().reset(seed=seed, options=_with_board(options))
+
+
+def _with_board(options: dict[str, Any] | None) -> dict[str, Any]:
+    """The options with their board loaded, since the engine knows nothing of plugins."""
+    if options and "board" in options:
+        return options | {"board": plugins.load_board(options["board"])}
+    return options or {}
+
+
 def _mask(view: View) -> NDArray[np.int8]:
     """A game that is over allows a pass, since an empty mask gives NaN in a softmax."""
     mask = rl.action_mask(view)
@@ -160,7 +179,7 @@ def _blaming_opponents(call: Callable[[], _T]) -> _T:
 def _make_vec(num_envs: int, opponents: Sequence[Player] = _OPPONENTS, **options: Any) -> Any:
     """One batch if the opponents can play inside it, and otherwise a `LearnerEnv` for each game."""
     if all(map(_batched_bot, opponents)) and not options.keys() & _NOT_BATCHED:
-        return learner.LearnerVectorEnv(num_envs, _makers, opponents, **options)
+        return _BatchedEnv(num_envs, _makers, opponents, **_with_board(options))
     return gymnasium.make_vec("PowerGrid-v0", num_envs, "sync", opponents=opponents, **options)
 
 

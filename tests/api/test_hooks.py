@@ -165,3 +165,18 @@ def test_the_games_of_a_duel_or_a_tuning_are_no_news(installed, tmp_path):
     assert list(games(duel))
     assert list(games(tuning))
     assert not (tmp_path / "news").exists()
+
+
+def test_a_learner_plays_on_a_plugins_board(installed):
+    pytest.importorskip("gymnasium")
+    code = """
+import functools, gymnasium
+from arena.rl import LearnerEnv
+batch = functools.partial(gymnasium.make_vec, "PowerGrid-v0", 2)
+for make in (LearnerEnv, batch):
+    new = functools.partial(make, opponents=["random"])
+    alps, _ = new(board="alps").reset(seed=1)
+    assert (new().reset(seed=1, options={"board": "alps"})[0] == alps).all()
+    assert (new().reset(seed=1)[0] != alps).any()
+"""
+    assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0
