@@ -30,7 +30,7 @@ from arena.model.keys import (
     word,
 )
 from arena.model.leagues import MAX_BOTS, MAX_GAMES, League, Server
-from arena.programs import collect, paths
+from arena.programs import collect, paths, plugins
 from arena.programs.description import BotConfig
 from arena.programs.importing import split_class
 from arena.programs.resolve import Terms, class_note, is_archive, read_bot
@@ -397,6 +397,8 @@ def _named_alone(name: str, config: BotConfig, folder: Path, terms: Terms) -> Bo
             key = "files" if "*" in name else "file"
         elif "://" in name:
             key = "address"
+        elif plugins.is_installed(name) or plugins.catalogue().broken:
+            raise  # A clash or a broken plugin is the likelier cause.
         else:
             raise InputError(f"{error} A bot of your own needs a file or a command too") from error
         fix = f'Write {key} = "{name}" under a line [[bots]]'

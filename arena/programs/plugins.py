@@ -8,7 +8,7 @@ import inspect
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any, Literal
@@ -83,7 +83,9 @@ class Hooks:
     hooks: Mapping[str, pluggy.HookImpl]
 
     def __str__(self) -> str:
-        return f"the plugin {self.module} of {self.package}"
+        if identifier(self.module) == identifier(self.package):
+            return f"the plugin {self.package}"
+        return f"the plugin {self.package} ({self.module})"
 
     def call(self, hook: str, **arguments: object) -> object:
         """A hook gets only the arguments that it names."""
@@ -146,12 +148,14 @@ class Catalogue:
         try:
             self._manager.register(module, f"plugin {id(module)}")
         except pluggy.PluginValidationError as error:
-            specs = (inspect.signature(getattr(_Specs(), name)).parameters for name in known)
-            forms = (f"{name}({', '.join(each)})" for name, each in zip(known, specs, strict=True))
-            raise TypeError(f"a hook has other parameters than {', '.join(forms)}") from error
+            raise TypeError(_wrong_parameter(module, known) or str(error)) from error
         hooks = {}
         for caller in self._manager.get_hookcallers(module) or ():
             [own] = (each for each in caller.get_hookimpls() if each.plugin is module)
+            if inspect.iscoroutinefunction(own.function) or inspect.isasyncgenfunction(
+                own.function
+            ):
+                raise TypeError(f"a hook cannot be async. Write a plain def {caller.name}")
             if caller.has_spec():
                 hooks[caller.name] = own
             elif not own.optionalhook:
@@ -172,6 +176,17 @@ class Catalogue:
                 yield
         except (Exception, SystemExit) as error:
             self.broken.append(f"{plugin} is broken: {describe(error)}")
+
+
+def _wrong_parameter(module: object, hooks: Iterable[str]) -> str | None:
+    """What to say of the first parameter that its hook is not given."""
+    for hook in hooks:
+        if callable(function := getattr(module, hook, None)):
+            given = inspect.signature(getattr(_Specs(), hook)).parameters
+            for name, parameter in inspect.signature(function).parameters.items():
+                if name not in given and parameter.default is parameter.empty:
+                    return f"{hook} is not given {name!r}. Write def {hook}({', '.join(given)})"
+    return None
 
 
 @functools.cache

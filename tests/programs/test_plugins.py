@@ -6,6 +6,7 @@ from arena.errors import InputError
 from arena.model.bots import BotSpec, Installed
 from arena.programs import plugins
 from support.cli import ARENA
+from support.leagues import refusal
 from support.plugins import install_into
 from support.tables import RecordingPool, described
 
@@ -51,7 +52,11 @@ def install(tmp_path, monkeypatch):
         (PLUGIN.format(name="x") + "def arena_boards(): ...", "hookimpl above arena_boards()"),
         (
             "import arena\n@arena.hookimpl\ndef arena_games_stored(games): ...",
-            "arena_games_stored(records)",
+            "not given 'games'. Write def arena_games_stored(records)",
+        ),
+        (
+            "import arena\n@arena.hookimpl\nasync def arena_run_finished(standings): ...",
+            "cannot be async. Write a plain def arena_run_finished",
         ),
     ],
 )
@@ -61,7 +66,7 @@ def test_a_broken_plugin_hides_no_other(install, source, cause):
     found = plugins.catalogue()
     assert {"sound", "greedy"} <= found.bots.keys()
     [line] = found.broken
-    assert "broken_bots" in line
+    assert line.startswith("the plugin broken_bots is broken: ")
     assert cause in line
     with pytest.raises(InputError, match="broken_bots"):
         plugins.find("lost")
@@ -103,3 +108,10 @@ def test_an_older_release_plays_the_installed_one_as_a_command(install, tmp_path
     for turn in record.moves:
         assert turn.seat not in choices or turn.move == state.legal_moves()[choices[turn.seat]]
         state.play(turn.move)
+
+
+def test_a_league_gives_a_plugins_problem_the_last_word(install, tmp_path):
+    install("their_bots", PLUGIN.format(name="valuer"))
+    install("broken_bots", PLUGIN.format(name="lost").replace("@arena.hookimpl", ""))
+    assert refusal(tmp_path, 'bots = ["valuer"]').endswith("Rename or uninstall one")
+    assert refusal(tmp_path, 'bots = ["lost"]').endswith("above arena_bots()")
