@@ -216,10 +216,12 @@ def judge_uploads(source: LeagueSource) -> None:
 def league(source: LeagueSource, *, served: bool = False) -> League:
     """Read and check a league. One that is `served` needs no bots."""
     from arena.league.file import load_league, read_league  # This is slow to import.
+    from arena.league.notation import DICT
 
     if isinstance(source, Mapping):
         # Its paths are relative to the working folder, as those of a file there would be.
-        return replace(read_league(_as_toml(source), Path("league"), served=served), path=None)
+        read = read_league(_as_toml(source), Path("league"), served=served, notation=DICT)
+        return replace(read, path=None)
     path = Path(source)
     if paths.holds_results(path):
         raise InputError(

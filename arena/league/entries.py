@@ -1,6 +1,7 @@
 """A league file's keys, and the bots of its `[[bots]]` entries."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, replace
@@ -10,6 +11,7 @@ from typing import Annotated, Any, Literal
 from arena.errors import InputError, suggestion
 from arena.league import hand_ins
 from arena.league.finalists import Contest, read_contest
+from arena.league.notation import FILE, Notation
 from arena.league.patterns import Match, Pattern
 from arena.model.bots import BotSpec, Clocks, Failed, Limits, clean_name, free_name, name_key
 from arena.model.keys import (
@@ -31,7 +33,7 @@ from arena.model.keys import (
 )
 from arena.model.leagues import MAX_BOTS, MAX_GAMES, League, Server
 from arena.programs import collect, paths, plugins
-from arena.programs.description import BotConfig
+from arena.programs.description import BotConfig, split_options
 from arena.programs.importing import split_class
 from arena.programs.resolve import Terms, class_note, is_archive, read_bot
 from powergrid import Rules
@@ -148,14 +150,18 @@ class EntryConfig:
 ENTRY_KEYS = keys_of(BotConfig) | keys_of(EntryConfig)
 
 
-def unknown_key(name: str, keys: Collection[str]) -> str:
+def league_problems(notation: Notation = FILE) -> Problems:
+    return Problems(functools.partial(_unknown_key, notation), notation.fixes)
+
+
+def _unknown_key(notation: Notation, name: str, keys: Collection[str]) -> str:
     """What to say of a key that its table does not have."""
     homes: dict[str, Collection[str]] = {
-        "at the top of the file, above the first line in [brackets]": keys_of(LeagueConfig),
-        "under [rules]": Rules().to_dict(),
-        "under [clock]": keys_of(ClockConfig),
-        "under [server]": keys_of(Server),
-        "under a [[bots]] line": ENTRY_KEYS,
+        notation.top: keys_of(LeagueConfig),
+        notation.in_table("rules"): Rules().to_dict(),
+        notation.in_table("clock"): keys_of(ClockConfig),
+        notation.in_table("server"): keys_of(Server),
+        notation.in_entry: ENTRY_KEYS,
     }
     meant = _SYNONYMS.get(name, name)
     for home, others in homes.items():
@@ -172,12 +178,14 @@ class Entries:
     A team's submission is not the league file's mistake, so nothing about it stops the league.
     """
 
-    def __init__(self, league: LeagueConfig, folder: Path, problems: Problems) -> None:
+    def __init__(
+        self, league: LeagueConfig, folder: Path, problems: Problems, notation: Notation
+    ) -> None:
         self.names: dict[str, str] = {}  # by `name_key`; those of refused bots too
         self.notes: list[str] = []
         self._without_bot = 0  # An open ladder may have more such teams than a league has bots.
         entries = [
-            _Entry(number, table, folder, sandbox=league.sandbox)
+            _Entry(number, table, folder, notation, sandbox=league.sandbox)
             for number, table in enumerate(league.bots, 1)
         ]
         rivals = {path for entry in entries for path in entry.paths()}
@@ -244,10 +252,12 @@ class Entries:
 class _Entry:
     """One entry, with its keys checked. It has no `kind` if one of its mistakes hides that."""
 
-    def __init__(self, number: int, table: object, folder: Path, *, sandbox: bool) -> None:
+    def __init__(
+        self, number: int, table: object, folder: Path, notation: Notation, *, sandbox: bool
+    ) -> None:
         """`sandbox` is the league's own key, which holds if the entry does not say."""
-        self._where, self._folder = f"bot {number}", folder
-        self.problems = Problems(unknown_key)  # its own, so that its mistakes are listed together
+        self._where, self._folder, self._notation = f"bot {number}", folder, notation
+        self.problems = league_problems(notation)  # its own, so its mistakes are listed together
         self.described, self.config = BotConfig(), EntryConfig()
         self.kind: str | None = None
         self.found: list[_Listed] = []
@@ -260,7 +270,7 @@ class _Entry:
         if isinstance(table, dict):
             self._check(table, sandbox=sandbox)
         else:
-            self.problems.add(self._where, "start it with a line [[bots]], then give its name")
+            self.problems.add(self._where, notation.not_an_entry)
 
     def paths(self) -> Collection[Path]:
         """The files and folders of its bots."""
@@ -299,7 +309,7 @@ class _Entry:
         described = self.problems.check(BotConfig, known, prefix)
         self.described = replace(described, include=self._matching_includes(described.include))
         with self.problems.at(self._where):
-            self.kind = _kind_of(vars(described) | vars(config), written)
+            self.kind = _kind_of(vars(described) | vars(config), written, self._notation)
         if self.kind is None:
             return
         if config.sandbox is not None and self.kind in _ONLY_FOR["sandbox"]:
@@ -349,7 +359,7 @@ class _Entry:
         described, name, file = self.described, self.config.name, self.described.file or ""
         if self.kind == "plugin" and described.plugin is None:
             with self.problems.at(self._where):
-                return _named_alone(name or "", described, self._folder, terms)
+                return _named_alone(name or "", described, self._folder, terms, self._notation)
         elif self.kind:
             with self.problems.at(f"{self._where}, {self.kind}"):
                 if "*" in file and not paths.is_file(self._folder / file):
@@ -370,7 +380,7 @@ class _Entry:
         self.found.append(found)
 
 
-def _kind_of(values: dict[str, Any], written: Collection[str]) -> str | None:
+def _kind_of(values: dict[str, Any], written: Collection[str], notation: Notation) -> str | None:
     """Which key says where the bot is. None if a problem that is already noted hides that."""
     kinds = [kind for kind in _KINDS if kind in written]
     if len(kinds) > 1:
@@ -384,25 +394,34 @@ def _kind_of(values: dict[str, Any], written: Collection[str]) -> str | None:
     if kinds[0] in ("command", "address") and values["name"] is None:
         if "name" in written:
             return None
-        raise InputError('it needs a name. Add a line such as name = "mine"')
+        raise InputError(f"it needs a name. Add one, such as {notation.pair('name', 'mine')}")
     return None if values[kinds[0]] is None else kinds[0]
 
 
-def _named_alone(name: str, config: BotConfig, folder: Path, terms: Terms) -> BotSpec:
+def _named_alone(
+    name: str, config: BotConfig, folder: Path, terms: Terms, notation: Notation
+) -> BotSpec:
     """An entry with only a name is an installed bot, but another kind may have been meant."""
     try:
         return read_bot(replace(config, plugin=name), folder, terms)
     except InputError as error:
-        if name.lower().endswith(".py"):
-            key = "files" if "*" in name else "file"
-        elif "://" in name:
-            key = "address"
-        elif plugins.is_installed(name) or plugins.catalogue().broken:
+        if meant := _entry_meant(name):
+            fix = f"Write {notation.entry(**meant)}"
+            raise InputError(f"a name alone is an installed bot. {fix}") from error
+        if plugins.is_installed(name) or plugins.catalogue().broken:
             raise  # A clash or a broken plugin is the likelier cause.
-        else:
-            raise InputError(f"{error} A bot of your own needs a file or a command too") from error
-        fix = f'Write {key} = "{name}" under a line [[bots]]'
-        raise InputError(f"a name alone is an installed bot. {fix}") from error
+        raise InputError(f"{error} A bot of your own needs a file or a command too") from error
+
+
+def _entry_meant(name: str) -> dict[str, Any] | None:
+    """The entry for a name that is written as a command line's bot."""
+    if "://" in name.partition("=")[0]:
+        return {"address": name}
+    bot, options = split_options(name)
+    more = {"options": options} if options else {}
+    if split_class(bot)[0].lower().endswith(".py") or "/" in bot or paths.is_archive(bot):
+        return {"files" if "*" in bot else "file": bot, **more}
+    return {"name": bot, **more} if options else None
 
 
 def _share_out_students(entries: list[_Entry]) -> None:

@@ -9,8 +9,9 @@ from typing import Any
 
 import powergrid
 from arena.errors import InputError, suggestion
-from arena.league.entries import ClockConfig, Entries, LeagueConfig, unknown_key
+from arena.league.entries import ClockConfig, Entries, LeagueConfig, league_problems
 from arena.league.finalists import Contest
+from arena.league.notation import FILE, Notation
 from arena.model.bots import BotSpec, Clocks, name_key
 from arena.model.keys import Problems, read_keys, respelt
 from arena.model.leagues import League, Server
@@ -30,13 +31,15 @@ def load_league(path: Path, *, served: bool = False) -> League:
     return read_league(read_keys(paths.league_file(path)), path, served=served)
 
 
-def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -> League:
+def read_league(
+    table: Mapping[str, Any], path: Path, *, served: bool = False, notation: Notation = FILE
+) -> League:
     """The league of a file at `path` that has these keys. There need be no such file."""
     folder = paths.tidy(path).parent
-    problems = Problems(unknown_key)
+    problems = league_problems(notation)
     config = problems.read(LeagueConfig, table)
-    of_bots = Problems(unknown_key)  # They are listed last, though a final's terms depend on them.
-    entries = Entries(config, folder, of_bots)
+    of_bots = league_problems(notation)  # listed last, though a final's terms depend on them
+    entries = Entries(config, folder, of_bots, notation)
     written = respelt(table)
     contest = entries.contests[0].settings if entries.contests else None
     if contest and "seats" not in written:
@@ -49,10 +52,10 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
     problems.lines += of_bots.lines
     refused = "bot" in written or any(line.startswith("bots") for line in problems.lines)
     if not (config.bots or served or refused):
-        problems.add("bots", 'there are none. Add one with the lines [[bots]] and name = "greedy"')
+        problems.add("bots", f"there are none. Write {notation.entry(name='greedy')}")
     anchor = _anchor(config.anchor, entries.names, problems, served or not config.bots)
     if schedule == "gauntlet" and not (served or problems.lines):
-        _check_gauntlet([*entries.bots, *(each.bot for each in entries.failed)], problems)
+        _check_gauntlet([*entries.bots, *(each.bot for each in entries.failed)], problems, notation)
     problems.raise_any(path)
     warnings = [endless(board, config.seats, board.zones(config.seats)) for board in boards]
     warnings += map(unknown_colours, boards)
@@ -82,7 +85,7 @@ def read_league(table: Mapping[str, Any], path: Path, *, served: bool = False) -
 
 def read_settings(path: Path) -> tuple[LeagueConfig, Server]:
     """A league file's keys and its checked `[server]` table. No bot is looked at."""
-    problems = Problems(unknown_key)
+    problems = league_problems()
     config = problems.read(LeagueConfig, read_keys(path))
     server = _server(config.server, paths.tidy(path).parent, problems)
     problems.raise_any(path)
@@ -115,9 +118,10 @@ def _schedule(name: str, problems: Problems) -> str:
     return League.schedule
 
 
-def _check_gauntlet(bots: list[BotSpec], problems: Problems) -> None:
+def _check_gauntlet(bots: list[BotSpec], problems: Problems, notation: Notation) -> None:
     if not any(bot.baseline for bot in bots):
-        fix = "it needs a bot to play against. Add baseline = true under that bot's [[bots]] line"
+        line = notation.pair("baseline", True)
+        fix = f"it needs a bot to play against. Add {line} {notation.in_entry}"
         problems.add('schedule = "gauntlet"', fix)
     elif all(bot.baseline for bot in bots):
         problems.add('schedule = "gauntlet"', "every bot is a baseline. Add the bots to be marked")

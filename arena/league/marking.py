@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from arena.errors import ArenaError, InputError
-from arena.league.entries import EntryConfig, unknown_key
+from arena.league.entries import EntryConfig, league_problems
 from arena.league.file import load_league, read_league
 from arena.model.bots import BotSpec, Failed, Files, free_name, name_key
-from arena.model.keys import Problems, read_keys, respelt
+from arena.model.keys import read_keys, respelt
 from arena.programs import paths
 from arena.programs.store import Store, unpack
 from arena.results.finals import without_banned
@@ -38,7 +38,7 @@ def contests_named(league: Mapping[str, Any], folder: Path) -> dict[Path, bool]:
     entries = respelt(league).get("bots")
     for entry in entries if isinstance(entries, list) else []:
         if isinstance(entry, dict):
-            config = Problems(unknown_key).check(EntryConfig, respelt(entry), "")
+            config = league_problems().check(EntryConfig, respelt(entry), "")
             if config.entrants:
                 path = paths.results_file(paths.locate(config.entrants, folder)).resolve()
                 found[path] = found.get(path, False) or config.sandbox is not False

@@ -181,10 +181,17 @@ def _near_key(key: str, keys: Collection[str]) -> str:
 
 
 class Problems:
-    """The mistakes found so far in a file, a line each. `unknown` explains a wrong key."""
+    """The mistakes found so far in a file, a line each.
 
-    def __init__(self, unknown: Callable[[str, Collection[str]], str] = _near_key) -> None:
-        self._unknown = unknown
+    `unknown` explains a wrong key, and `fixes` replace those that keys have of their own.
+    """
+
+    def __init__(
+        self,
+        unknown: Callable[[str, Collection[str]], str] = _near_key,
+        fixes: Mapping[str, str] | None = None,
+    ) -> None:
+        self._unknown, self._fixes = unknown, fixes or {}
         self.lines: list[str] = []
 
     def add(self, where: str, message: str) -> None:
@@ -230,8 +237,8 @@ class Problems:
             except ValidationError as refusal:
                 error = refusal.errors()[0]
                 own = error["type"] == "value_error" and error["ctx"]["error"]
-                fix = own or fields[name].metadata.get("fix") or error["msg"]
-                self.add(_setting(prefix, name, value), str(fix))
+                fix = own or self._fixes.get(name) or fields[name].metadata.get("fix")
+                self.add(_setting(prefix, name, value), str(fix or error["msg"]))
         return kind(**values)
 
     def raise_any(self, path: Path) -> None:

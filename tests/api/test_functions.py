@@ -288,3 +288,26 @@ def test_pytest_shows_a_crash_once_and_none_of_the_arenas_code():
     assert "ArenaError: mine failed" in said
     assert said.count("1 / 0") == 1
     assert str(Path("arena", "api")) not in said
+
+
+@pytest.mark.parametrize(
+    ("keys", "advice"),
+    [
+        ({"bots": ["../mine/bot.py"]}, '{"file": "../mine/bot.py"}'),
+        ({"bots": ["bot.py:Mine"]}, '{"file": "bot.py:Mine"}'),
+        ({"bots": ["bot.py:bold=true"]}, '{"file": "bot.py", "options": {"bold": True}}'),
+        ({"bots": ["planner:pace=2"]}, '{"name": "planner", "options": {"pace": 2}}'),
+        ({"bots": [Loader]}, '{"file": "bot.py"}. A class must be saved'),
+        ({"bots": [{"command": "./bot"}]}, '"name": "mine"'),
+        ({"bots": []}, '{"name": "greedy"}'),
+        ({"bots": "greedy"}, "give a list"),
+        ({"clock": "1s"}, '{"move": "1s"}'),
+        ({"move": "1s"}, 'in the dict "clock"'),
+        ({"schedule": "gauntlet"}, '"baseline": True'),
+    ],
+)
+def test_advice_about_a_dict_shows_a_dict(keys, advice):
+    with pytest.raises(arena.ArenaError) as refusal:
+        arena.run(LEAGUE | keys, results="x.db")
+    assert advice in str(refusal.value)
+    assert "[[" not in str(refusal.value)

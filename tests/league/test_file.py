@@ -230,6 +230,7 @@ def test_every_error_is_told_at_once(tmp_path):
         ('bots = ["bot.py"]', 'Write file = "bot.py"'),
         ('bots = ["in/*/bot.py"]', 'Write files = "in/*/bot.py"'),
         ('bots = ["grpc://localhost:1"]', 'Write address = "grpc://localhost:1"'),
+        ('bots = ["planner:pace=2"]', 'Write name = "planner" and options = { pace = 2 }'),
         ('bots = ["mine"]', "needs a file or a command"),
         ('bots = [{ file = "in/*/bot.py" }]', "write files"),
         (GREEDY + GREEDY, "the name 'greedy' is taken"),
