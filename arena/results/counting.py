@@ -7,13 +7,17 @@ import json
 import time
 from collections.abc import Sequence
 
+from arena.errors import ArenaError, some_of
 from arena.model.bots import BotSpec, Failed
 from arena.model.games import one_line
 from arena.model.receipts import Attempt, Receipt
+from arena.programs.store import Store
 from arena.results.database import Database
 from arena.results.reader import Results
 from arena.results.rows import Cause, Entrant, row_id
 from powergrid import Board
+
+_NAMED_FILES = 3  # of those added, of those changed, and of those removed
 
 # These are conditions on a row of `versions`.
 _BANNED = "EXISTS (SELECT 1 FROM owners WHERE owners.id = owner AND banned IS NOT NULL)"
@@ -162,11 +166,30 @@ def describe_changes(results: Results, before: Sequence[Entrant]) -> list[str]:
             lines.append(
                 f"{old.name} has changed: the new version plays its own games, "
                 f"and the old one's {games:,} {fate}."
+                + _describe_files(Store.beside(results.path), old, new)
             )
         elif games:
             gone = "cannot be loaded" if old.name in failed else "has left the league"
             lines.append(f"{old.name} {gone}, and its games {fate}.")
     return lines
+
+
+def _describe_files(store: Store, old: Entrant, new: Entrant) -> str:
+    """A sentence, after a space, on the files that differ. It is empty unless both are kept."""
+    try:
+        bundles = store.bundle(old.bundle), store.bundle(new.bundle)
+    except ArenaError:
+        return ""
+    was, now = ({each.relative(file): file.digest for file in each.files} for each in bundles)
+    kinds = {
+        "added": now.keys() - was.keys(),
+        "changed": {name for name in was.keys() & now.keys() if was[name] != now[name]},
+        "removed": was.keys() - now.keys(),
+    }
+    parts = [
+        f"{kind}: {some_of(sorted(names), _NAMED_FILES)}" for kind, names in kinds.items() if names
+    ]
+    return f" Files {'; '.join(parts)}".removesuffix(".") + "." if parts else ""
 
 
 def free_key(database: Database, game: int, cause: Cause) -> None:

@@ -111,6 +111,24 @@ def test_a_kept_version_is_listed_with_the_rating_that_the_table_gives_it(folder
     assert listed[1:] == [table["mine@2"], table["mine"]]
 
 
+def test_a_run_names_the_files_that_make_a_new_version(tmp_path):
+    def run():
+        done = arena("run", "league.toml", "--workers", 1, cwd=tmp_path)
+        return " ".join((done.stdout + done.stderr).split())
+
+    league = LEAGUE.replace('"my/bot.py", include = ["my/nets"]', '"my"')
+    write(tmp_path, {"league.toml": league, "my/bot.py": BOT, "my/nets/a": "1", "my/old": "1"})
+    run()
+    write(tmp_path, {"my/nets/a": "2"} | {f"my/pos{n}.json": "{}" for n in range(4)})
+    (tmp_path / "my/old").unlink()
+    assert "added: pos0.json, pos1.json, pos2.json, ...; changed: nets/a; removed: old." in run()
+    shutil.rmtree(tmp_path / "league.bundles")
+    write(tmp_path, {"my/nets/a": "3"})
+    said = run()
+    assert "mine has changed" in said
+    assert "nets/a" not in said
+
+
 def test_kept_versions_join_the_league(folder):
     (path := folder / "kept.toml").write_text(
         LEAGUE.replace("include", "keep_versions = 2, include")
