@@ -14,7 +14,7 @@ from arena.model.games import Record
 from arena.narration import seat_names, turn_words
 from arena.programs import plugins
 from arena.referee import is_forced
-from powergrid import Bid, Buy, Move, Offer, Phase, State, View
+from powergrid import Bid, Build, Buy, Move, Offer, Phase, State, View
 
 if TYPE_CHECKING:
     from powergrid_bots.judging import Finding
@@ -200,7 +200,7 @@ def _kind(view: View, played: Sequence[Move], better: Sequence[Move]) -> Slip:
                 return Slip.WRONG_FUEL
             return Slip.MUCH_FUEL if surplus > 0 else Slip.LITTLE_FUEL
         case Phase.BUILDING:
-            return _kind_in_building(view, len(played) - 1, len(better) - 1)
+            return _kind_in_building(view, _cities(played), _cities(better))
     return Slip.WRONG_TRUST if view.phase == Phase.SETUP else Slip.WRONG_RUN
 
 
@@ -218,16 +218,20 @@ def _kind_in_auction(view: View, played: Move, better: Move) -> Slip:
     return Slip.OVERBID if better.plant == played.plant else Slip.WRONG_PLANT
 
 
-def _kind_in_building(view: View, built: int, better: int) -> Slip:
+def _kind_in_building(view: View, built: set[str], better: set[str]) -> Slip:
     to_end = view.end_cities - view.me.city_count
     if all(player.city_count < view.end_cities for player in view.players):
-        if better < to_end <= built:
+        if len(better) < to_end <= len(built):
             return Slip.ENDED
-        if built < to_end <= better:
+        if len(built) < to_end <= len(better):
             return Slip.NOT_ENDED
-    if built == better:
-        return Slip.WRONG_CITIES
-    return Slip.MANY_CITIES if built > better else Slip.FEW_CITIES
+    if built < better:  # The better turn has all that was built, and more.
+        return Slip.FEW_CITIES
+    return Slip.MANY_CITIES if built > better else Slip.WRONG_CITIES
+
+
+def _cities(turn: Sequence[Move]) -> set[str]:
+    return {move.city for move in turn if isinstance(move, Build)}
 
 
 def _tokens(turn: Sequence[Move]) -> int:

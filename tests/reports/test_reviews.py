@@ -6,8 +6,8 @@ import arena
 from arena.model.games import SeenRecord, steps
 from arena.reports.habits import sample
 from arena.reports.league_reader import FileReader
-from arena.reports.reviews import Slip, curve, mistakes, review
-from powergrid import Bid, Offer, Pass, Phase
+from arena.reports.reviews import Slip, _kind, curve, mistakes, review
+from powergrid import Bid, Build, Offer, Pass, Phase
 from powergrid_bots import Greedy, Planner, Random
 from support.records import games, writer
 
@@ -44,6 +44,23 @@ def test_a_blunder_is_the_worst_mistake_and_is_told_in_words(thirsty):
     assert worst.text.startswith("Thirsty buys no fuel. It was better to buy ")
     assert record.moves[worst.move - 1][:2] == (0, Pass())
     assert worst.cost > 2 * worst.margin
+
+
+@pytest.mark.parametrize(
+    ("played", "better", "kind"),
+    [
+        ("", "paris", Slip.FEW_CITIES),
+        ("paris", "lyon paris", Slip.FEW_CITIES),
+        ("paris lyon", "lyon", Slip.MANY_CITIES),
+        ("dublin", "lyon paris", Slip.WRONG_CITIES),
+        ("lyon paris", "dublin", Slip.WRONG_CITIES),
+    ],
+)
+def test_a_turn_that_builds_elsewhere_is_not_wrong_for_its_size(thirsty, played, better, kind):
+    record, _ = thirsty
+    view = next(state.view() for state, _ in record.positions() if state.phase == Phase.BUILDING)
+    turns = ([*map(Build, cities.split()), Pass()] for cities in (played, better))
+    assert _kind(view, *turns) == kind
 
 
 def test_each_better_turn_is_legal_and_clear_of_the_noise(thirsty):
