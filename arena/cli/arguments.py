@@ -4,15 +4,19 @@ import argparse
 import io
 import json
 import os
+import shlex
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from arena.api import inputs
 from arena.model.leagues import Endpoint
+from arena.programs import paths
 from arena.reports import standings
 from arena.reports.league_reader import LeagueReader
+from arena.terminal.text import plain
 
 if TYPE_CHECKING:
     from arena.client.calls import Client
@@ -23,6 +27,7 @@ BOT_HELP = (
     "an installed bot's name, a .py file, a folder, .zip or .tar.gz, grpc://HOST:PORT, "
     "cmd:COMMAND or stdio:COMMAND"
 )
+_SOURCE = "a league file, its results file, or a server's HOST:PORT"
 
 
 class Parser(argparse.ArgumentParser):
@@ -55,11 +60,23 @@ class Parser(argparse.ArgumentParser):
 
     def add_league_or_server(self) -> None:
         """`add_league` for a command that can ask a server too. `reader` opens either."""
-        self.add(
-            "source LEAGUE_OR_ADDRESS", "a league file, its results file, or a server's HOST:PORT"
-        )
+        self.add("source LEAGUE_OR_ADDRESS", _SOURCE, type=_source)
         self.add("--results FILE", "the league's results file")
         self.add_credentials()
+
+    def add_game(self, *, or_bot: bool = False) -> None:
+        """Add GAME. With `or_bot`, the command takes --bot NAME in its place."""
+
+        def read(text: str) -> object:
+            with suppress(ValueError):
+                return inputs.whole(0, 2**63 - 1)(text)
+            fix = "'arena games' lists them"
+            if or_bot and not text.lstrip("-").isdecimal():
+                fix += f". For a bot, write --bot {plain(shlex.quote(text))}"
+            raise argparse.ArgumentTypeError(f"{text!r} is not the number of a game: {fix}")
+
+        about = "its number, as 'arena games' lists it"
+        self.add("GAME", about, type=read, nargs="?" if or_bot else None)
 
     def add_credentials(self) -> None:
         self.add("--token TOKEN", "yours, from the organiser (default: $ARENA_TOKEN)")
@@ -87,6 +104,12 @@ class Parser(argparse.ArgumentParser):
         self.add(
             "--encoding NAME", "the file's encoding, such as windows-1252 (default: it is detected)"
         )
+
+
+def _source(text: str) -> str:
+    if text.isdecimal() and not paths.is_file(text):
+        raise argparse.ArgumentTypeError(f"the league is missing. Before {text}, name {_SOURCE}")
+    return text
 
 
 def whole_number(least: int, most: int) -> Callable[[str], object]:

@@ -108,7 +108,7 @@ def _board(args: argparse.Namespace, league: League) -> Board:
 
 def configure_replay(parser: Parser) -> None:
     parser.add_league_or_server()
-    parser.add("GAME", "its number, as 'arena games' lists it", type=whole_number(0, 2**63 - 1))
+    parser.add_game()
     form = parser.add_mutually_exclusive_group()
     parser.add("--json", "print JSON", group=form)
     parser.add("--html FILE", "write a viewer that works offline, as one file", group=form)

@@ -24,8 +24,7 @@ _FEW = 4  # So many seats are judged here before Ray could have started and judg
 def configure_review(parser: Parser) -> None:
     parser.epilog = "Each seat of each game takes a second or two of one core."
     parser.add_league_or_server()
-    about = "its number, as 'arena games' lists it"
-    parser.add("GAME", about, type=whole_number(0, 2**63 - 1), nargs="?")
+    parser.add_game(or_bot=True)
     whose = parser.add_mutually_exclusive_group()
     parser.add("--seat N", "only this seat, from 0", type=whole_number(0, 5), group=whose)
     parser.add("--bot NAME", "only this bot's seats; with no GAME, its usual mistakes", group=whose)

@@ -86,3 +86,19 @@ def test_a_game_of_an_earlier_format_is_reviewed(results, review, tmp_path):
 )
 def test_bad_input_is_refused(league, review, args, cause):
     assert cause in review(league, *args, status=2)
+
+
+@pytest.mark.parametrize(
+    ("line", "fix"),
+    [
+        ("review 243", "the league is missing"),
+        ("replay 243", "the league is missing"),
+        ("review league.toml mine", "write --bot mine\n"),
+        ("review league.toml -1", "'arena games' lists them\n"),
+        ("replay league.toml mine", "'arena games' lists them\n"),
+    ],
+)
+def test_a_misplaced_operand_gets_its_fix(line, fix, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(line.split())
+    assert fix in capsys.readouterr().err
