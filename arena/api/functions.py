@@ -13,17 +13,16 @@ from typing import Any
 from arena.api import inputs
 from arena.api.inputs import LeagueSource, Text, open_league
 from arena.api.jobs import Command, DuelJob, RunJob, TuneJob, VersusJob, chosen_ranges
-from arena.errors import ArenaError, InputError, some_of
+from arena.errors import ArenaError, InputError
 from arena.league.play import Options
-from arena.model.bots import BotSpec, Failed, GameSpec, Installed, token_names
+from arena.model.bots import BotSpec, GameSpec, Installed, token_names
 from arena.model.keys import seconds
 from arena.model.leagues import MAX_GAMES, Endpoint, League, endpoint
 from arena.model.positions import playable, read_position
 from arena.programs.parse import Player, parse_player
 from arena.ratings.sequential import Question
 from arena.referee import BotFailed, Referee, is_forced
-from arena.reports.league_reader import FileReader, Query
-from arena.reports.standings import Standings
+from arena.reports.league_reader import Query
 from arena.results.versions import with_kept_versions
 from arena.schedules.duel import MAX_GAMES as MAX_DUEL_GAMES
 from arena.schedules.duel import duel_league, versus_league
@@ -274,13 +273,9 @@ def standings(
     if versions:
         head_to_head = by_board = by_start = times = True
     with open_league(source, results=results, token=token, ca=ca) as reader:
-        waiting: list[BotSpec | Failed] = []
-        if isinstance(reader, FileReader) and Path(source).suffix.lower() == ".toml":
-            from arena.league.marking import unplayed
-
-            reader.unplayed = waiting = unplayed(Path(source), reader.results)
+        inputs.find_unplayed(reader, source)
         report = reader.report(Query(anchor, bot, head_to_head, close, versions, baselines))
-    _say_changed(waiting, report.standings)
+    inputs.say_changed(reader, (row.name for row in report.standings.bots))
     return StandingsView(report, bot, by_board, by_start, times)
 
 
@@ -362,15 +357,6 @@ def _file_name(
 def _word(bot: BotSpec) -> str:
     """A bot's name, as part of the name of a file."""
     return re.sub(r"\W+", "_", bot.name).strip("_")[:25]
-
-
-def _say_changed(unplayed: Sequence[BotSpec | Failed], standings: Standings) -> None:
-    """Point out the bots whose ratings are those of code that the league no longer has."""
-    names_now = {bot.shown or bot.name for bot in unplayed if isinstance(bot, BotSpec)}
-    if changed := [row.name for row in standings.bots if row.name in names_now]:
-        have = "have" if len(changed) > 1 else "has"
-        said = f"{some_of(changed, 10)} {have} changed since these games."
-        print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)
 
 
 def _pass_on(name: str, output: bytes) -> None:

@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
-from arena.errors import ArenaError, InputError, suggestion
+from arena.errors import ArenaError, InputError, some_of, suggestion
 from arena.model.bots import BotSpec
 from arena.model.keys import read_keys
 from arena.model.leagues import League, endpoint
@@ -310,3 +310,20 @@ def open_league(
     from arena.client.remote_league import RemoteReader
 
     return RemoteReader(Client(endpoint(str(source)), token or os.environ.get("ARENA_TOKEN"), ca))
+
+
+def find_unplayed(reader: LeagueReader, source: Text) -> None:
+    """If `source` is a league file, tell its reader which of the bots have yet to be run."""
+    if isinstance(reader, FileReader) and Path(source).suffix.lower() == ".toml":
+        from arena.league.marking import unplayed  # This is slow to import.
+
+        reader.unplayed = unplayed(Path(source), reader.results)
+
+
+def say_changed(reader: LeagueReader, names: Iterable[str]) -> None:
+    """Point out which of these bots played with code that the league no longer has."""
+    names_now = {bot.shown or bot.name for bot in reader.unplayed if isinstance(bot, BotSpec)}
+    if changed := [name for name in names if name in names_now]:
+        have = "have" if len(changed) > 1 else "has"
+        said = f"{some_of(changed, 10)} {have} changed since these games."
+        print(plain(f"{said} Run the league again to rate the new code."), file=sys.stderr)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from typing import Any, TypeVar
 
-from arena.api import functions
+from arena.api import functions, inputs
 from arena.api.functions import DUEL_GAMES, MAX_WORKERS, TUNING_GAMES, VERSUS_GAMES
 from arena.api.jobs import Command
 from arena.cli import arguments
@@ -16,9 +16,8 @@ from arena.cli.arguments import Group, Parser, print_csv, print_json, whole_numb
 from arena.cli.page import add_option
 from arena.errors import InputError
 from arena.ratings.sequential import Question, Verdict
-from arena.reports.league_reader import require_bot
-from arena.reports.play_stats import csv_rows, statistics
-from arena.results.reader import Results
+from arena.reports.league_reader import FileReader, require_bot
+from arena.reports.play_stats import Statistics, csv_rows, statistics, statistics_of_version
 from arena.terminal.profiles import comparison, overview
 from arena.terminal.screen import console, say, show
 from arena.terminal.tabular import PlanView
@@ -182,7 +181,7 @@ def tune_command(args: argparse.Namespace) -> None:
 
 def configure_stats(parser: Parser) -> None:
     parser.add_league(reads_only=True)
-    parser.add("--bot NAME", "set this bot beside its games' winners")
+    parser.add("--bot NAME", "set this bot, or NAME@N or NAME@previous, beside its games' winners")
     parser.add_formats()
     group = parser.add_argument_group("what each phase costs, from fresh games")
     parser.add("--versus BOT", "this bot plays one phase at a time for --bot", group=group)
@@ -200,9 +199,10 @@ def stats_command(args: argparse.Namespace) -> None:
         return
     if args.games or args.workers or args.ray or args.restart:
         raise InputError("--games, --workers, --ray and --restart go with --versus BOT")
-    with Results(arguments.results_path(args)) as results:
-        require_bot(args.bot, (b.name for b in results.entrants() if b.in_table))
-        stats = statistics(results, args.bot)
+    with FileReader(arguments.results_path(args)) as reader:
+        inputs.find_unplayed(reader, args.league)
+        stats = _statistics(reader, args.bot)
+    inputs.say_changed(reader, (bot.name for bot in stats.bots))
     if args.json:
         print_json(stats.to_dict())
     elif args.csv:
@@ -214,3 +214,12 @@ def stats_command(args: argparse.Namespace) -> None:
         show(overview(stats, console().width))
     else:
         show(comparison(stats, console().width))
+
+
+def _statistics(reader: FileReader, bot: str | None) -> Statistics:
+    if bot is not None:
+        name, version = reader.find(bot)
+        if version is not None:
+            return statistics_of_version(reader.results, name, version, bot)
+        require_bot(bot, (each.name for each in reader.results.entrants() if each.in_table))
+    return statistics(reader.results, bot)

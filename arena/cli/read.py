@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from arena.api import inputs
 from arena.cli import arguments
 from arena.cli.arguments import Parser, print_csv, print_json
 from arena.errors import ArenaError, InputError
@@ -87,7 +88,7 @@ def _csv_rows(report: Report, rows: list[Row], asked: list[str]) -> Rows:
 
 def configure_games(parser: Parser) -> None:
     parser.add_league_or_server()
-    parser.add("--bot NAME", "only the games of this bot, or of its version NAME@N")
+    parser.add("--bot NAME", "only the games of this bot, or of NAME@N or NAME@previous")
     parser.add("--lost", "with --bot: those that it did not win")
     parser.add("--faults", "only games with a fault, and why")
     parser.add("--all", "also the games that are out of the table")
@@ -100,7 +101,11 @@ def games_command(args: argparse.Namespace) -> None:
     if args.lost and args.bot is None:
         raise InputError("--lost goes with --bot NAME")
     with arguments.reader(args) as reader:
-        bot, version = (None, None) if args.bot is None else reader.find(args.bot)
+        bot, version = None, None
+        if args.bot is not None:
+            inputs.find_unplayed(reader, args.source)
+            bot, version = reader.find(args.bot)
+            inputs.say_changed(reader, [args.bot])
 
         def games(*, everything: bool = args.all or version is not None) -> Iterator[Game]:
             for game in reader.games(bot, version, faults=args.faults, everything=everything):

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from arena.api import inputs
 from arena.cli import arguments
 from arena.cli.arguments import Parser, print_json, whole_number
 from arena.errors import InputError
@@ -50,6 +51,8 @@ def review_command(args: argparse.Namespace) -> None:
 def _review_game(args: argparse.Namespace) -> None:
     with arguments.reader(args) as reader:
         game, record = reader.replay(args.game)
+        if args.bot is not None:
+            inputs.find_unplayed(reader, args.source)
         seats = _seats(reader, game, args.seat, args.bot)
     with _progress(len(seats)) as say_done:
         review = reviews.review(record, seats, say_done)
@@ -78,7 +81,9 @@ def _seats(
 
 def _review_bot(args: argparse.Namespace) -> None:
     with arguments.reader(args) as reader:
+        inputs.find_unplayed(reader, args.source)
         sample = habits.sample(reader, args.bot, args.games or habits.SAMPLE)
+    inputs.say_changed(reader, [args.bot])
     seats = [(record, seat) for _, record, seat in sample.seats]
     short = len(seats) <= _FEW and not (args.workers or args.ray)
     with _progress(len(seats)) as say_done:

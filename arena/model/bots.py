@@ -21,6 +21,7 @@ DIGEST = re.compile("[0-9a-f]{64}")
 MAX_NAME_LENGTH = 64
 LOCAL_OWNER = "local"  # owns every bot on a server that has issued no tokens
 NUMBERED = re.compile(r"(.+)@([0-9]{1,9})")  # a version of a bot, such as mine@3
+EARLIER = re.compile(r"(.+)@(previous|[0-9]{1,9})", re.IGNORECASE)  # that, or mine@previous
 
 # Controls, format characters (direction overrides among them), surrogates, private use, and line
 # breaks. Unassigned characters pass: they may be newer than this Python.

@@ -15,6 +15,7 @@ from typing import Any
 from arena.bot import Bot
 from arena.errors import InputError
 from arena.model.bots import (
+    EARLIER,
     MAX_NAME_LENGTH,
     BotSpec,
     Installed,
@@ -34,7 +35,6 @@ Earlier = Callable[[str, str], BotSpec]  # gives `mine@3` or `mine@previous`, fr
 
 _LEAGUE = "league.toml"
 _TAKE_OPTIONS = ("file", "plugin")  # kinds of bot
-_EARLIER = re.compile(r"(.+)@(previous|[0-9]{1,9})", re.IGNORECASE)
 
 
 def parse_bot(
@@ -57,7 +57,7 @@ def parse_bot(
         except InputError as error:
             if kind not in _TAKE_OPTIONS:
                 raise
-            if not (found := _EARLIER.fullmatch(bare)):
+            if not (found := EARLIER.fullmatch(bare)):
                 raise InputError(_with_league_hint(error, text, league)) from error
             if not earlier:
                 fix = "is an earlier version of a league's bot. Add --league FILE"

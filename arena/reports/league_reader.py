@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, Self, TypeVar, cast
 
 from arena import helper_process
 from arena.errors import ArenaError, InputError, suggestion
-from arena.model.bots import NUMBERED, BotSpec, Failed
+from arena.model.bots import EARLIER, BotSpec, Failed
 from arena.model.games import Record
 from arena.reports.marks import MarkSheet, baselines_of, mark_sheet
 from arena.reports.standings import LATEST_GAMES, Matchup, Snapshot, Standings, Version
@@ -105,6 +105,9 @@ class Throttle:
 class LeagueReader(ABC):
     """A league's results, wherever they are."""
 
+    # The bots that the league file has now, and that have yet to be run as they are.
+    unplayed: Sequence[BotSpec | Failed] = ()
+
     def __enter__(self) -> Self:
         return self
 
@@ -123,20 +126,32 @@ class LeagueReader(ABC):
         return report
 
     def find(self, text: str) -> tuple[str, str | None]:
-        """The name and the version that `mine@3` stands for. `mine` has None for a version.
+        """The name and the version that `mine@3` or `mine@previous` stands for.
 
-        With `keep_versions`, the league has a bot of that very name, which comes first.
+        `mine` has None for a version. With `keep_versions`, the league has a bot of the very name
+        `mine@3`, which comes first.
         """
+        found = EARLIER.fullmatch(text)
         try:
-            return self.entrants(text)[0].name, None
+            versions = self.entrants(text)
         except InputError:
-            if not (found := NUMBERED.fullmatch(text)):
+            if not found:
                 raise
-        versions = self.entrants(found[1])
-        for bot in versions:
-            if bot.number == int(found[2]):
-                return bot.name, bot.version
-        raise InputError(f"the versions of {found[1]} go from 1 to {len(versions)}")
+        else:
+            has_left = found and not any(bot.counts for bot in versions)
+            return versions[-1].name, versions[-1].version if has_left else None
+        name, which = found.groups()
+        versions = self.entrants(name)
+        if which.isdecimal():
+            matching = [bot for bot in versions if bot.number == int(which)]
+            problem = f"the versions of {name} go from 1 to {len(versions)}"
+        else:
+            today = {bot.name: bot.version for bot in self.unplayed if isinstance(bot, BotSpec)}
+            matching = [bot for bot in versions if bot.is_earlier(today.get(bot.key[0]))]
+            problem = f"{name} has no earlier version in these results. Write --bot {name}"
+        if not matching:
+            raise InputError(problem)
+        return matching[-1].name, matching[-1].version
 
     @abstractmethod
     def answer(self, query: Query) -> Report:
@@ -176,8 +191,6 @@ class FileReader(LeagueReader):
 
     def __init__(self, path: Path, *, for_organiser: bool = False) -> None:
         self.path, self._for_organiser = path, for_organiser
-        # A mark sheet has rows for these too. They are in the league file, and have yet to be run.
-        self.unplayed: Sequence[BotSpec | Failed] = ()
         self._opening, self._rating = threading.Lock(), threading.RLock()
         self._results: Results | None = None
         self._rater: FileRater | None = None
@@ -298,10 +311,11 @@ class FileReader(LeagueReader):
 
 def require_bot(name: str | None, known: Iterable[str]) -> None:
     if name is not None and name not in (names := sorted(set(known))):
-        if (found := NUMBERED.fullmatch(name)) and found[1] in names:
+        if (found := EARLIER.fullmatch(name)) and found[1] in names:
             raise InputError(
-                f"{name} is not in the table. Write --bot {found[1]}, or enter its earlier "
-                f"versions with keep_versions. 'arena games' takes --bot {name}"
+                f"the table has {found[1]}, and no row named {name}. Write {found[1]}, or enter its "
+                "earlier versions with keep_versions. 'arena stats', 'review' and 'games' take "
+                f"--bot {name}"
             )
         raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
 

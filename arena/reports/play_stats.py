@@ -323,7 +323,16 @@ class Statistics:
 def statistics(results: Results, bot: str | None = None, most: int = MAX_GAMES) -> Statistics:
     """Profile every bot in the table, or one. The same games always give the same sample."""
     chosen = [each for each in _in_table(results) if bot in (None, each.name)]
-    study = _Study(results, chosen, most, alone=bot is not None)
+    return _read(results, _Study(results, chosen, most, alone=bot is not None))
+
+
+def statistics_of_version(results: Results, bot: str, version: str, label: str) -> Statistics:
+    """Profile one version under the name `label`, from its games in the table and out of it."""
+    chosen = [each for each in results.entrants(bot) if each.version == version]
+    return _read(results, _Study(results, chosen, MAX_GAMES, alone=True, label=label))
+
+
+def _read(results: Results, study: "_Study") -> Statistics:
     for record in results.records(study.sample):
         try:
             study.add(record, seat_facts(record))
@@ -364,13 +373,18 @@ def _in_table(results: Results) -> list[Entrant]:
 
 
 class _Study:
-    """A sample of some bots' games, and their sums. A bot `alone` is compared with the winners."""
+    """A sample of some bots' games, and their sums. A bot `alone` is compared with the winners.
 
-    def __init__(self, results: Results, bots: list[Entrant], most: int, *, alone: bool) -> None:
-        ids = results.counted_ids(bots if alone else None)
+    A `label` names one version, whose games need not count any more.
+    """
+
+    def __init__(
+        self, results: Results, bots: list[Entrant], most: int, *, alone: bool, label: str = ""
+    ) -> None:
+        ids = results.counted_ids(bots if alone else None, past=bool(label))
         self.sample = ids if len(ids) <= most else sorted(random.Random(0).sample(ids, most))
         self._stored = len(ids)
-        self._totals = {(each.name, each.version): _Totals(each.name) for each in bots}
+        self._totals = {(each.name, each.version): _Totals(label or each.name) for each in bots}
         self._winners = _Totals("winners") if alone else None
 
     def add(self, record: Record, facts: list[SeatFacts]) -> None:

@@ -37,6 +37,7 @@ _PAGE = 2000
 _RECORDS_PAGE = 100
 _PACKED_PAGE = 16_384
 _LAST_ID = 2**63 - 1
+_NOT_STRUCK_OUT = "id NOT IN (SELECT game FROM exclusions)"
 _PLAYED = "id, key, board, seats"  # the columns that make a `Played`
 
 
@@ -188,7 +189,7 @@ class Results:
 
         With `past`, the games of bots and boards that have changed or left are among them.
         """
-        where = "id NOT IN (SELECT game FROM exclusions)" if past else "counts"
+        where = _NOT_STRUCK_OUT if past else "counts"
         return self._pages("id, deal, board, seats", where, after, _PACKED_PAGE)
 
     def keys(self) -> Iterator[int]:
@@ -235,9 +236,14 @@ class Results:
         for first in range(0, len(ids), _RECORDS_PAGE):
             yield from self._records(ids[first : first + _RECORDS_PAGE])
 
-    def counted_ids(self, bots: Iterable[Entrant] | None = None) -> list[int]:
-        """The numbers of the games that count, rising: all, or those that any of `bots` played."""
-        where = "counts"
+    def counted_ids(
+        self, bots: Iterable[Entrant] | None = None, *, past: bool = False
+    ) -> list[int]:
+        """The numbers of the games that count, rising: all, or those that any of `bots` played.
+
+        `past` is as in `packed_games`.
+        """
+        where = _NOT_STRUCK_OUT if past else "counts"
         if bots is not None:
             chosen = ", ".join(str(bot.id) for bot in bots)
             where += f" AND id IN (SELECT game FROM appearances WHERE version IN ({chosen}))"

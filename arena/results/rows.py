@@ -139,6 +139,10 @@ class Entrant:
     def in_table(self) -> bool:
         return self.current and self.counts
 
+    def is_earlier(self, now: str | None) -> bool:
+        """`now` is the bot's version in the league file, if that is known."""
+        return not self.current if now is None else self.key[1] != now
+
     @property
     def is_banned(self) -> bool:
         """Whether its owner is banned here, or in the contest that it comes from."""

@@ -94,12 +94,8 @@ class Versions:
 
     def earlier(self, name: str) -> list[int]:
         """The numbers of a bot's versions other than the one that it is now."""
-        now, versions = self.league.find(name), self.of(name)
-        return [
-            bot.number
-            for bot in versions
-            if (bot.version != now.version if now else not bot.current)
-        ]
+        now = self.league.find(name)
+        return [bot.number for bot in self.of(name) if bot.is_earlier(now.version if now else None)]
 
     def bot(self, name: str, which: str) -> BotSpec:
         """What `NAME@previous` or `NAME@3` stands for."""

@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from arena.cli.main import main
 from arena.errors import InputError
 from arena.league.file import load_league
 from arena.programs.parse import parse_bot
@@ -81,8 +82,34 @@ def test_the_games_of_an_earlier_version_can_be_listed(folder):
     assert (ids("mine@1"), ids("mine@2")) == ([1, 2], [3, 4])
     beyond = arena("games", "league.toml", "--bot", "mine@3", cwd=folder, status=2)
     assert "go from 1 to 2" in beyond.stderr
-    stats = arena("stats", "league.toml", "--bot", "mine@1", cwd=folder, status=2)
-    assert "keep_versions" in stats.stderr
+    table = arena("standings", "league.toml", "--bot", "mine@previous", cwd=folder, status=2)
+    assert "keep_versions" in table.stderr
+
+
+@pytest.mark.parametrize("command", ["stats", "review", "games"])
+def test_a_report_takes_any_version_and_says_when_the_bot_has_changed(folder, command, capsys):
+    def report(bot, source="league.toml", status=0):
+        assert main([command, str(folder / source), "--bot", bot, "--json"]) == status
+        out, err = capsys.readouterr()
+        return out.replace(bot, "mine"), err
+
+    latest, notice = report("mine")
+    assert "mine has changed" in notice
+    assert report("mine@2") == report("mine@previous") == (latest, "")
+    # The results alone know nothing of the edit.
+    assert report("mine@previous", "league.db") == report("mine@1")
+    assert report("random")[1] == ""
+    assert "no earlier version" in report("random@previous", status=2)[1]
+
+
+def test_the_statistics_of_a_version_are_those_of_its_own_games(folder, tmp_path):
+    def games(bot):
+        stats = json.loads(arena("stats", path, "--bot", bot, "--json").stdout)
+        return [(each["name"], each["games"]) for each in stats["bots"]]
+
+    path = shutil.copy(folder / "league.db", tmp_path)
+    arena("admin", "void", path, 1, "--reason", "the power failed")
+    assert games("mine@1") + games("mine@2") == [("mine@1", 1), ("mine@2", 2)]
 
 
 def test_standings_list_the_versions_and_say_that_the_bot_has_changed(folder):
