@@ -313,9 +313,9 @@ def require_bot(name: str | None, known: Iterable[str]) -> None:
     if name is not None and name not in (names := sorted(set(known))):
         if (found := EARLIER.fullmatch(name)) and found[1] in names:
             raise InputError(
-                f"the table has {found[1]}, and no row named {name}. Write {found[1]}, or enter its "
-                "earlier versions with keep_versions. 'arena stats', 'review' and 'games' take "
-                f"--bot {name}"
+                f"the table has {found[1]}, and no row named {name}. Write {found[1]}, or enter "
+                "its earlier versions with keep_versions. 'arena stats', 'review' and 'games' "
+                f"take --bot {name}"
             )
         raise InputError(f"these results have no bot {name!r}. {suggestion(name, names)}")
 

@@ -163,7 +163,7 @@ class Pipes:
         """Let a wait end once it has read what is there."""
         self._ended = True
         with self._closing, contextlib.suppress(OSError):
-            if _CAN_REOPEN and not self._closed:
+            if sys.platform == "linux" and _CAN_REOPEN and not self._closed:
                 pipe = os.open(f"{_DESCRIPTORS}/{self._in}", os.O_WRONLY | os.O_NONBLOCK)
                 with os.fdopen(pipe, "wb", buffering=0) as file:
                     file.write(b"\0")  # This ends no line.

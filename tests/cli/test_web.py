@@ -50,7 +50,7 @@ def test_at_a_terminal_a_runs_page_stays_until_ctrl_c(tmp_path):
     keyboard, terminal = os.openpty()
     command = [*ARENA, "run", "l.toml", "--workers", "1", "--web", "127.0.0.1:0"]
     streams = dict.fromkeys(["stdin", "stdout", "stderr"], terminal)
-    with subprocess.Popen(command, cwd=tmp_path, **streams) as run, open(keyboard) as screen:
+    with subprocess.Popen(command, cwd=tmp_path, **streams) as run, os.fdopen(keyboard) as screen:
         os.close(terminal)
         try:
             line = next(line for line in screen if "The page stays at" in line)

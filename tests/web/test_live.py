@@ -21,7 +21,8 @@ WATCH = """(selector) => {
 }"""
 MISFITS = """(all) => all.filter((each) => {
     const box = each.getBoundingClientRect();
-    const spills = each.scrollHeight > each.clientHeight + 1 || each.scrollWidth > each.clientWidth + 1;
+    const spills = each.scrollHeight > each.clientHeight + 1
+        || each.scrollWidth > each.clientWidth + 1;
     return spills || box.right > innerWidth || box.bottom > innerHeight || box.height < 20;
 }).map((each) => each.className || each.tagName)"""
 
