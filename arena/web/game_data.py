@@ -187,6 +187,7 @@ def game_line(game: Game, lineage: Lineage) -> dict[str, Any]:
         "board": game.board,
         "rounds": game.rounds,
         "truncated": game.truncated,
+        "counts": game.counts,
         "seats": [
             _outcome(seat, lineage.access(seat))
             | {"version": lineage.number(seat.bot, seat.version)}

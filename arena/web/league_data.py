@@ -210,7 +210,7 @@ def games(reader: PageReader, lineage: Lineage, query: QueryParams) -> Answer:
     if len(page) < GAMES_PER_PAGE:
         page = find(GAMES_PER_PAGE, before=before, newest_first=True)
     return {
-        "games": [game_line(game, lineage) | {"counts": game.counts} for game in page],
+        "games": [game_line(game, lineage) for game in page],
         "newer": page[0].id if page and find(1, after=page[0].id) else None,
         "older": page[-1].id if page and find(1, before=page[-1].id, newest_first=True) else None,
         "name": results.settings.name,

@@ -171,7 +171,7 @@ def test_pulling_the_plug_or_hanging_is_a_fault_that_only_the_owner_may_read(tmp
         served.has_games("quitter", 2)
         hung = served.enter("hung", "ben", holding=True, max_games=3)
         served.server.says("hung failed to answer in 3 games in a row")
-        assert len(hung.cancelled) >= 3
+        wait_until(lambda: len(hung.cancelled) >= 3)
         row = served.row("quitter")
         assert (row.games, row.faults, row.mean_place, row.online) == (2, 2, 4, False)
 

@@ -111,7 +111,11 @@ def test_the_files_give_the_answers_of_the_server(page, contest):
                 changes = enumerate((move["changes"] for move in expected["moves"]), 1)
                 kept = {0, len(expected["moves"]), *(n for n, each in changes if "round" in each)}
                 expected["curve"] = [each for each in expected["curve"] if each["moves"] in kept]
-            assert json.loads(page.evaluate(ask, what)) == expected, what
+            answer = json.loads(page.evaluate(ask, what))
+            assert not answer.pop("partial", False), (
+                "All of these games count, so none is left out."
+            )
+            assert answer == expected, what
 
 
 def test_it_holds_nothing_private_and_a_game_is_small(contest):

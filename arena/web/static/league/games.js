@@ -75,7 +75,7 @@ export function gameTable(games, bots) {
           ),
           h(
             "td.rest",
-            h("ol.finishers", game.seats.map(finisher), game.counts === false && h("li.faint", "does not count")),
+            h("ol.finishers", game.seats.map(finisher), !game.counts && h("li.faint", "does not count")),
           ),
         ),
       ),
