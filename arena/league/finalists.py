@@ -1,6 +1,7 @@
 """What an `entrants` entry takes from a contest: a bot for each team, and the terms of play."""
 
 import math
+from bisect import insort
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from arena.model.receipts import Attempt, Receipt
 from arena.programs import paths
 from arena.programs.store import Store
 from arena.results.admin import InForce
-from arena.results.arrivals import Upload, arrivals, refusals, uploads
+from arena.results.arrivals import Refused, Upload, arrivals, refusals, uploads
 from arena.results.database import NoResults
 from arena.results.reader import Results
 from arena.results.rows import Entrant, Settings, written_time
@@ -71,7 +72,7 @@ class _Teams:
 
     def __init__(self, results: Results, tokens: Tokens, closes: float) -> None:
         self._store, self._closes = Store.beside(results.path), closes
-        self._in_force, self._refused = InForce.read(results), refusals(results)
+        self._in_force = InForce.read(results)
         self._members = {holder.owner: tuple(holder.members) for holder in tokens.holders.values()}
         self._uploads: dict[str, list[Upload]] = defaultdict(list)
         for upload in uploads(results):
@@ -81,8 +82,15 @@ class _Teams:
             if bot.owner_id:
                 self._entered[self._in_force.owners.by_id[bot.owner_id].first_name].append(bot)
         self._states: dict[str, set[str]] = defaultdict(set)
-        for arrival in arrivals(results):
-            self._states[arrival.owner].add(arrival.state)
+        self._refused: dict[str, list[Refused]] = defaultdict(list)  # oldest first
+        for each in arrivals(results):
+            self._states[each.owner].add(each.state)
+            if each.state == "refused":
+                name = self._in_force.bots.now(each.name)
+                self._refused[each.owner].append(Refused(int(each.time), name, each.reason))
+        for owner, last in refusals(results).items():  # One that had no trial left no arrival.
+            if all(each.time != last.time for each in self._refused[owner]):
+                insort(self._refused[owner], last, key=lambda each: each.time)
         self.owners = {*self._members, *self._entered, *self._states}
         self.has_uploads = any(each & {"accepted", "waiting"} for each in self._states.values())
 
@@ -120,7 +128,7 @@ class _Teams:
                 barred = "withdrawn"
             name = f"{self._in_force.bots.now(upload.name)} {upload.version}"
             found.append(HandIn(attempt(name, upload.time, barred), upload, number))
-        if refused := self._refused.get(owner):
+        for refused in self._refused[owner]:
             before = sum(int(upload.time) <= refused.time for upload in sent)
             found.append(HandIn(attempt(refused.name, refused.time, "refused"), None, before - 0.5))
         return found
@@ -137,10 +145,11 @@ class _Teams:
         entered = self._entered[owner]
         if any(bot.current and not bot.bundle for bot in entered):
             return "no upload", "its bot played from its own machine, and left no code"
-        refused = self._refused.get(owner)
         came = [*(upload.time for upload in self._uploads[owner]), *(e.arrived for e in entered)]
-        if refused and refused.time >= int(max(filter(None, came), default=0)):
-            return "refused", refused.reason
+        since = int(max(filter(None, came), default=0))
+        if refused := [each for each in self._refused[owner] if each.time >= since]:
+            in_time = [each for each in refused if each.time <= self._deadline(owner)]
+            return "refused", (in_time or refused)[-1].reason
         if entered or "dropped" in self._states[owner]:
             return "withdrawn", ""
         return "never submitted", ""

@@ -83,7 +83,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class Refused:
-    """An owner's last submission that was refused."""
+    """A submission that was refused."""
 
     time: int
     name: str
@@ -116,7 +116,7 @@ def uploads(
 
 
 def refusals(results: Results, owner: str | None = None) -> dict[str, Refused]:
-    """Everybody's or one owner's, by the owner's first name."""
+    """The last refusal of each owner, or of one, by the owner's first name."""
     where, values = matching({"owners.first_name": owner})
     rows = results.database.rows(
         "SELECT owners.first_name, time, coalesce(bots.name, refusals.name), reason FROM refusals "

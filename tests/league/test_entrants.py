@@ -162,6 +162,20 @@ def test_the_last_upload_in_time_plays_and_the_late_one_is_named(tmp_path):
     assert load(tmp_path, FINAL.replace(".toml", ".db")).bot("ann").version == on_time
 
 
+def test_a_late_attempt_does_not_hide_one_that_was_refused_in_time(tmp_path):
+    contest(tmp_path, [("ann", "a")])
+    write(tmp_path, {"contest.toml": CLOSES})
+    with writer(tmp_path / "contest.db", served=True) as results:
+        for when, reason in [(-20, "no class"), (-10, "no torch")]:
+            sent = arrivals.Arrival("fay", "f", "", NOON + when, 1, stored_as="0" * 32)
+            arrivals.refuse(results, arrivals.add(results, sent), reason)
+        results.note_refusal("fay", "f", "submissions closed", NOON + 10)
+    [fay] = [each for each in load(tmp_path, FINAL).failed if each.bot.name == "fay"]
+    assert str(fay) == "refused: no torch"
+    attempts = [(each.time - NOON, each.late) for each in fay.bot.receipt.others]
+    assert attempts == [(-20, False), (-10, False), (10, True)]
+
+
 def test_after_the_deadline_a_team_may_leave_but_not_choose_an_older_bot(tmp_path):
     versions = contest(tmp_path, [("ann", "old"), ("ann", "new"), ("bob", "b")])
     write(tmp_path, {"contest.toml": CLOSES})

@@ -16,6 +16,7 @@ from arena.league.marking import write_code
 from arena.model.bots import Failed
 from arena.model.games import FORFEITED, Fault, FaultKind
 from arena.model.receipts import Attempt, Receipt
+from arena.reports.audit import audit
 from arena.reports.league_reader import FileReader
 from arena.results.admin import Admin
 from arena.results.findings import Findings, audit_flags, keep_findings
@@ -185,6 +186,7 @@ def test_a_banned_team_is_not_published_and_keeps_its_flags_through_another_audi
         admin.ban(cheat.name, "")
         keep_findings(admin, Findings([source.id], [], [], []))
         assert audit_flags(admin)[source.id] == [f"alike: {cheat.name}"]
+        assert any(f"left out: {cheat.name}." in note for note in audit(admin).notes)
     _, published, _ = site(final)
     assert (f'"{source.name}"' in published, f'"{cheat.name}"' in published) == (True, False)
 

@@ -42,6 +42,10 @@ def audit(results: Results, begin: Callable[[str], object] = lambda step: None) 
     found.compare_teams()
     begin("Looking for help")
     helpers, pairs = helped(tables, entrants, teams)
+    if banned := sorted({bot.name for bot in teams if bot.current and bot.is_banned}):
+        found.notes.append(
+            f"Banned, and so left out: {', '.join(banned)}. Earlier flags stay on the mark sheet."
+        )
     audited = [bot for bot in teams if bot.in_table]
     return Audit(
         audited, len(tables.ids), found.alike(), helpers, pairs, found.starters, found.notes
