@@ -78,10 +78,11 @@ def _chances(curve: Sequence[Point], names: Sequence[str], width: int) -> list[T
 
 
 def _mistake(where: str, mistake: Mistake, width: int) -> list[Text]:
-    before, after = 100 * mistake.chance + mistake.cost, 100 * mistake.chance
+    before = round(100 * mistake.chance + mistake.cost)
+    after = before - round(mistake.cost)  # The three figures must add up as they are shown.
     heading = Text.assemble(
         f"{where}, round {mistake.round}: ",
         (f"{mistake.cost:.0f} points", "yellow"),
-        (f", from {before:.0f}% to {after:.0f}%", "dim"),
+        (f", from {before}% to {after}%", "dim"),
     )
     return [heading, *prose(_INDENT + mistake.text, width)]

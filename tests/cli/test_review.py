@@ -46,6 +46,8 @@ def test_a_seat_gets_the_same_review_alone_and_the_words_agree_with_the_json(lea
     assert {"move", "seat", "played", "better", "cost"} < set(own[0])
     words = " ".join(review(league, 1, "--bot", "[red]dice").split())
     assert f"Move {own[0]['move']}, round {own[0]['round']}: {own[0]['cost']:.0f} points" in words
+    shown = re.findall(r"(\d+) points, from (\d+)% to (\d+)%", words)
+    assert {int(before) - int(after) - int(cost) for cost, before, after in shown} == {0}
     assert own[0]["text"] in words
 
 

@@ -174,7 +174,8 @@ const row = (game, mistake, isChosen) =>
   );
 
 function explanation(game, mistake) {
-  const [from, to] = [100 * mistake.chance + mistake.cost, 100 * mistake.chance].map(whole);
+  const from = whole(100 * mistake.chance + mistake.cost);
+  const to = from - whole(mistake.cost); // The three figures must add up as they are shown.
   return h(
     "p.explained",
     token(game, mistake.seat),
