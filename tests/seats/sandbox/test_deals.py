@@ -33,8 +33,8 @@ def play(pool, *bots, seed):
 
 def said(pool):
     """How many deals were new to the bot, how many it knew, and how often it was started."""
-    lines = pool.log(TRUSTED).splitlines()
-    return lines.count("new"), lines.count("known"), lines.count("started")
+    log = pool.log(TRUSTED)  # Two copies share it, so one may print inside the other's line.
+    return log.count("new"), log.count("known"), log.count("started")
 
 
 @pytest.mark.parametrize(("bot", "expected"), [(TRUSTED, (6, 6, 1)), (CONFINED, (12, 0, 2))])
