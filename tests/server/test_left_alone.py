@@ -78,11 +78,15 @@ def test_the_metrics_count_games_and_faults_and_name_nobody(served):
     assert not any(word in text for word in ("quitter", "greedy", str(served.folder)))
 
 
-def metrics_on_a_full_disk(served):
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_disk_that_takes_no_more_pauses_play_until_it_does(served):
     server, size = psutil.Process(served.server.process.pid), psutil.RLIMIT_FSIZE
     usual = server.rlimit(size)
+    bot = served.enter("quitter", "bo", holding=True)
+    wait_until(lambda: bot.held)
     server.rlimit(size, (2**15, usual[1]))  # Its output fits in this, and its results do not.
     try:
+        bot.close()  # Its games end now. Any other write might fail first, between two games.
         wait_until(lambda: get(served, "/healthz") == (503, "the server's disk is short of room\n"))
         served.server.says("Play is paused")
         with refused("RESOURCE_EXHAUSTED", "disk is short of room"):
@@ -91,15 +95,6 @@ def metrics_on_a_full_disk(served):
     finally:
         server.rlimit(size, usual)
     served.server.says("has room again")
-    wait_until(lambda: get(served, "/healthz")[0] == 200)
-    return paused
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
-def test_a_disk_that_takes_no_more_pauses_play_until_it_does(served):
-    paused = metrics_on_a_full_disk(served)
-    if not paused["arena_games_under_way"]:  # Another write failed first, between two games.
-        paused = metrics_on_a_full_disk(served)
     assert paused["arena_games_under_way"] > 0  # These are finished, and held.
     wait_until(lambda: metrics(served)["arena_games_total"] > paused["arena_games_total"] + 10)
     assert (get(served, "/healthz")[0], metrics(served)["arena_void_games_total"]) == (200, 0)
