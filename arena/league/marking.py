@@ -72,7 +72,7 @@ def write_code(results: Results, folder: Path) -> tuple[int, list[str]]:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         for team, digest in sorted(bundles.items()):
             if not digest:
-                problems.append(f"{team} has no code here: a refused hand-in is not kept.")
+                problems.append(f"{team} has no code here: only an accepted hand-in is kept.")
                 continue
             name = free_name(_UNFIT.sub("_", team[:_MAX_FOLDER_NAME]), taken)
             try:
